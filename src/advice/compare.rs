@@ -1,0 +1,146 @@
+//! Did a change deliver?
+//!
+//! Load differs from week to week, so hours before and after cannot simply be compared. The later
+//! arrivals are replayed under the earlier settings, and that is set against what was really billed.
+
+use serde::{Deserialize, Serialize};
+
+use crate::config::Given;
+use crate::record::{Span, Time, Window};
+use crate::replay::fit::{Fit, Sample, change_of_settings};
+use crate::replay::{Effect, Figures, Model, Settings, SettingsView};
+use crate::stats::{percent, ratio, round};
+use crate::timeline::{History, Life};
+
+const FEWEST_TASKS: usize = 100;
+/// Beyond this the replay says too little of either period to judge by.
+const WORST_BASELINE_PERCENT: f64 = 5.0;
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Delivery {
+    Delivered,
+    FellShort,
+    NoChange,
+    NotEnoughEvidence,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Comparison {
+    pub pool: String,
+    pub verdict: Delivery,
+    pub reason: String,
+    pub at: Option<Time>,
+    #[serde(flatten)]
+    pub measured: Option<Measured>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Measured {
+    pub before: Period,
+    pub after: Period,
+    /// In task hours per day.
+    pub load_change_percent: f64,
+    /// The earlier arrivals, replayed under both settings: what advice would have promised.
+    pub predicted_saved_percent: f64,
+    pub predicted_extra_wait_s: f64,
+    /// What the later arrivals would have been billed under the earlier settings.
+    pub billed_hours_without_change: f64,
+    pub delivered_saved_percent: f64,
+    pub delivered_saved_hours: f64,
+    /// Observed where runs say when tasks became pending, and otherwise replayed.
+    pub extra_wait_s: f64,
+    pub wait_observed: bool,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Period {
+    pub window: Window,
+    pub settings: SettingsView,
+    pub observed: Figures,
+    pub baseline_error_percent: f64,
+}
+
+impl Comparison {
+    /// Without `at`, the change is looked for in the history.
+    pub fn of(history: &History<'_>, given: &Given<'_>, window: Window, at: Option<Time>) -> Comparison {
+        let at = at.or_else(|| change_of_settings(&Sample::new(history, window, |_| true)));
+        let (verdict, reason, measured) = match at.map(|at| measure(history, given, window, at)) {
+            None => (Delivery::NoChange, "No change of timeout or task limit shows in the logs. Give --at if you know of one.".into(), None),
+            Some(Err(why)) => (Delivery::NotEnoughEvidence, why, None),
+            Some(Ok(measured)) => {
+                let (verdict, reason) = measured.judge();
+                (verdict, reason, Some(measured))
+            }
+        };
+        Comparison { pool: history.name.to_owned(), verdict, reason, at, measured }
+    }
+}
+
+fn measure(history: &History<'_>, given: &Given<'_>, window: Window, at: Time) -> Result<Measured, String> {
+    // What was stated of today's settings holds for the later period alone.
+    let earlier_given = given.without_settings();
+    // An instance keeps the settings it was launched with, so each life goes whole to one side.
+    let side = |name: &str, given: &Given<'_>, keep: &dyn Fn(&Life) -> bool| {
+        let sample = Sample::new(history, window, keep);
+        let fit = Fit::of(&sample, given).ok().filter(|fit| sample.is_logged() && fit.model.workload.tasks.len() >= FEWEST_TASKS);
+        let fit = fit.ok_or(format!("Fewer than {FEWEST_TASKS} tasks were logged {name} {at}. Export worker logs for a day or more on each side."))?;
+        let baseline = fit.model.trial(&fit.model.current);
+        let period = Period {
+            window: Window::new(sample.window.since, sample.window.until.floor(Span::SECOND)),
+            settings: fit.model.current.view(),
+            observed: fit.observed.clone().unwrap_or_default(),
+            baseline_error_percent: fit.error_percent(&baseline.figures).unwrap_or_default(),
+        };
+        Ok::<_, String>((fit.model, baseline, period))
+    };
+    let (old, old_baseline, before) = side("before", &earlier_given, &|life| life.start < at)?;
+    let (new, new_baseline, after) = side("after", given, &|life| life.start >= at)?;
+
+    // Only the ways of stopping are swapped. A cap that one period never reached, say, is no change.
+    let under = |model: &Model, other: &Model| {
+        let Settings { idle_timeout, max_tasks, halt_when_empty, min_capacity, .. } = other.current;
+        let mut model = model.clone();
+        model.facts.polling = other.facts.polling;
+        if model.facts.reboot.is_none() && model.current.max_tasks == Some(1) {
+            model.facts.reboot = other.facts.reboot.clone();
+        }
+        model.trial(&Settings { idle_timeout, max_tasks, halt_when_empty, min_capacity, ..model.current.clone() })
+    };
+    let predicted = Effect::of(&old_baseline, &under(&old, &new));
+    let unchanged = under(&new, &old).figures;
+    // The replay's bias under the old settings is known from the earlier period, and taken out.
+    let without_change = unchanged.billed_hours * ratio(before.observed.billed_hours, old_baseline.figures.billed_hours);
+    let wait = |figures: &Figures| figures.wait_mean_s;
+    let observed_wait = wait(&after.observed).zip(wait(&before.observed)).map(|(after, before)| after - before + wait(&old_baseline.figures).unwrap_or(0.0));
+    let load = |period: &Period| ratio(period.observed.phase_hours[crate::timeline::Phase::Task], period.window.length().as_hours());
+    Ok(Measured {
+        load_change_percent: percent(load(&after) - load(&before), load(&before)),
+        predicted_saved_percent: predicted.saved_percent,
+        predicted_extra_wait_s: predicted.extra_wait_s,
+        billed_hours_without_change: round(without_change, 4),
+        delivered_saved_percent: percent(without_change - after.observed.billed_hours, without_change),
+        delivered_saved_hours: round(without_change - after.observed.billed_hours, 4),
+        extra_wait_s: round(observed_wait.or(wait(&new_baseline.figures)).unwrap_or(0.0) - wait(&unchanged).unwrap_or(0.0), 1),
+        wait_observed: observed_wait.is_some(),
+        before,
+        after,
+    })
+}
+
+impl Measured {
+    fn judge(&self) -> (Delivery, String) {
+        let (predicted, delivered) = (self.predicted_saved_percent, self.delivered_saved_percent);
+        let ways = |settings: &SettingsView| (settings.idle_timeout_s, settings.max_tasks, settings.halt_when_empty, settings.min_capacity);
+        let error = self.before.baseline_error_percent;
+        if error.abs() > WORST_BASELINE_PERCENT {
+            (Delivery::NotEnoughEvidence, format!("The replay misses the earlier hours by {error:+.1}%. Export the pool's runs too."))
+        } else if ways(&self.before.settings) == ways(&self.after.settings) {
+            (Delivery::NoChange, "The logs show the same settings on both sides: any difference in hours comes from the load.".into())
+        } else if delivered > 0.0 && delivered >= 0.75 * predicted - 1.0 {
+            (Delivery::Delivered, format!("It saved {delivered:.1}% of billed hours, against {predicted:.1}% predicted."))
+        } else {
+            (Delivery::FellShort, format!("It saved {delivered:.1}% of billed hours, against {predicted:.1}% predicted."))
+        }
+    }
+}

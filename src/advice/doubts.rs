@@ -1,0 +1,63 @@
+//! When not to advise, and what to export next.
+
+use crate::config::Polling;
+use crate::record::Span;
+use crate::replay::fit::Fit;
+use crate::stats::percent;
+use crate::timeline::{Evidence, Phase};
+
+/// Load follows the day, so less than most of one misleads.
+const SHORTEST_HISTORY: Span = Span::secs(20 * 3600);
+const FEWEST_TASKS: usize = 100;
+const MOST_UNKNOWN_PERCENT: f64 = 10.0;
+const MOST_UNLOGGED_RUNS: f64 = 0.1;
+const WORST_BASELINE_PERCENT: f64 = 5.0;
+
+/// The first reason why the history cannot support advice.
+pub(super) fn first(fit: &Fit, baseline_error: Option<f64>) -> Option<String> {
+    let workload = &fit.model.workload;
+    let (tasks, length) = (workload.tasks.len(), workload.period.length());
+    let unknown = fit.observed.as_ref().map_or(0.0, |seen| percent(seen.phase_hours[Phase::Unknown], seen.hours));
+    let managed = fit.model.facts.polling == Polling::WorkerManager;
+    let unknowns = [("bootstrap_s", "--bootstrap"), ("idle_timeout_s", "--current-idle-timeout")];
+    // Logs that show no idle shutdown, where instances stay, do show a timeout of "never".
+    let shown = |fact: &str| fact == "idle_timeout_s" && (managed || fit.basis.evidence == Some(Evidence::Events));
+    let flags: Vec<&str> = unknowns.into_iter().filter(|(fact, _)| fit.is_assumed(fact) && !shown(fact)).map(|(_, flag)| flag).collect();
+
+    Some(if fit.basis.evidence == Some(Evidence::SampledRuns) {
+        "A task group is only a sample of the pool's work. Export the pool's worker logs, or all its runs.".into()
+    } else if tasks < FEWEST_TASKS || length < SHORTEST_HISTORY {
+        let hours = length.as_hours();
+        format!("The history is too short: {tasks} tasks in {hours:.1} hours. Export at least a day and {FEWEST_TASKS} tasks; a week is better.")
+    } else if fit.basis.unlogged_runs > MOST_UNLOGGED_RUNS {
+        let share = 100.0 * fit.basis.unlogged_runs;
+        format!("The logs are only a sample: {share:.0}% of the pool's runs were on workers that logged nothing. Export the logs of all its workers.")
+    } else if unknown > MOST_UNKNOWN_PERCENT {
+        format!("{unknown:.0}% of the hours are unknown, as events are missing. Export every event type, for whole days.")
+    } else if !flags.is_empty() {
+        format!("No boot or shutdown was seen. Export the worker logs, or give {}.", flags.join(" and "))
+    } else if let Some(at) = fit.basis.changed_at {
+        format!("The settings changed at {at}. Advise on what followed with --since {at}, or judge the change with `compare`.")
+    } else {
+        let error = baseline_error.filter(|error| error.abs() > WORST_BASELINE_PERCENT)?;
+        format!(
+            "The replay of today's settings misses the observed hours by {error:+.1}%, so its predictions cannot be trusted. \
+             Check the facts that `simulate` lists, and export the pool's runs and its definition."
+        )
+    })
+}
+
+/// What weakens advice without barring it.
+pub(super) fn caveats(fit: &Fit) -> Vec<String> {
+    let mut caveats = Vec::new();
+    match fit.basis.evidence {
+        None => caveats.push("This is a bare workload, so the replay could not be checked against what happened.".into()),
+        Some(Evidence::Runs) => caveats.push("Runs show no boot or shutdown: the bootstrap and the timeout are as you gave them.".into()),
+        _ => {}
+    }
+    if fit.is_assumed("cold_start_s") {
+        let why = if fit.basis.has_labels { "Too few runs share a label" } else { "Runs have no labels" };
+        caveats.push(format!("{why}, so the cost of cold caches is unknown and taken as 0: see the break-even, or give --cold-start."));
+    }
+    caveats
+}

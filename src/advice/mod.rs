@@ -1,0 +1,229 @@
+//! The search over settings, how each system spells them, and whether a change delivered.
+
+mod compare;
+mod doubts;
+mod explain;
+mod patch;
+mod search;
+mod spelling;
+
+use serde::{Deserialize, Serialize};
+
+pub(crate) use compare::Comparison;
+pub(crate) use explain::{BreakEven, IdleTotal};
+pub(crate) use patch::{Patch, patch};
+use search::{Search, Tried};
+pub(crate) use spelling::Snippet;
+
+use crate::config::{Given, Polling};
+use crate::record::{Software, Span, Window};
+use crate::replay::fit::{Facts, Fit, Sample};
+use crate::replay::{Effect, Figures, Settings, SettingsView};
+use crate::stats::{percent, round};
+use crate::timeline::History;
+
+const DEFAULT_BUDGET: Span = Span::MINUTE;
+/// The replay's own error, measured on simulated fleets, is about this large.
+const LEAST_SAVING_PERCENT: f64 = 0.5;
+
+/// What to do about a pool.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Verdict {
+    /// Other settings would bill fewer hours within the wait budget.
+    Change,
+    /// No other timeout or task limit is clearly better.
+    Keep,
+    /// The history cannot support advice.
+    #[default]
+    NotEnoughEvidence,
+}
+
+/// The two settings that advice is given on. An absent limit is none.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Choice {
+    pub idle_timeout_s: Option<i64>,
+    pub max_tasks: Option<u32>,
+}
+
+impl Choice {
+    fn of(settings: &Settings) -> Choice {
+        let SettingsView { idle_timeout_s, max_tasks, .. } = settings.view();
+        Choice { idle_timeout_s, max_tasks }
+    }
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub(crate) struct Advice {
+    pub pool: String,
+    pub verdict: Verdict,
+    pub reason: String,
+    pub software: Software,
+    pub current: Choice,
+    pub recommended: Option<Choice>,
+    /// Of `recommended`; all zero when there is none.
+    #[serde(flatten)]
+    pub effect: Effect,
+    pub max_extra_wait_s: f64,
+    /// What matters more than the timeout, if anything does.
+    pub lever: Option<String>,
+    pub confirmation: Option<Confirmation>,
+    pub break_even: Option<BreakEven>,
+    pub idle_total: Option<IdleTotal>,
+    pub snippet: Option<Snippet>,
+    pub traps: Vec<String>,
+    pub alternatives: Vec<Alternative>,
+    pub curve: Vec<Point>,
+    pub observed: Option<Figures>,
+    pub baseline: Option<Figures>,
+    pub baseline_error_percent: Option<f64>,
+    /// The replay of `recommended`.
+    pub candidate: Option<Figures>,
+    pub facts: Facts,
+    pub notes: Vec<String>,
+    /// Each task's time in the queue, recorded or inferred, for charts.
+    #[serde(skip)]
+    pub pending: Vec<Window>,
+}
+
+/// How settings chosen on the earlier days did on the later ones.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub(crate) struct Confirmation {
+    pub later: Window,
+    pub earlier_saved_percent: f64,
+    pub later_saved_percent: f64,
+    pub later_extra_wait_s: f64,
+    pub holds: bool,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Alternative {
+    pub name: String,
+    pub settings: SettingsView,
+    #[serde(flatten)]
+    pub effect: Effect,
+    pub needs_code_change: bool,
+}
+
+/// One setting that was tried.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub(crate) struct Point {
+    #[serde(flatten)]
+    pub choice: Choice,
+    pub billed_hours: f64,
+    pub wait_mean_s: f64,
+    pub wait_p95_s: f64,
+    pub saved_percent: f64,
+    pub extra_wait_s: f64,
+}
+
+impl Advice {
+    pub fn of(history: &History<'_>, given: &Given<'_>, window: Window) -> Advice {
+        let budget = given.get(|stated| stated.max_extra_wait).unwrap_or(DEFAULT_BUDGET);
+        let pool = history.name.to_owned();
+        let mut advice = Advice { pool, software: history.software, max_extra_wait_s: budget.as_secs(), ..Advice::default() };
+        match Fit::of(&Sample::new(history, window, |_| true), given) {
+            Ok(fit) => advice.weigh(fit, budget),
+            Err(why) => advice.reason = why,
+        }
+        advice
+    }
+
+    fn weigh(&mut self, mut fit: Fit, budget: Span) {
+        self.pending = std::mem::take(&mut fit.pending);
+        let mut search = Search::new(&fit, budget);
+        self.software = fit.software;
+        self.current = Choice::of(&fit.model.current);
+        self.observed = fit.observed.clone();
+        self.baseline = Some(search.baseline.figures.clone());
+        self.baseline_error_percent = fit.error_percent(&search.baseline.figures);
+        (self.facts, self.notes) = (fit.facts.clone(), fit.notes.clone());
+        if fit.basis.hardware {
+            self.verdict = Verdict::Keep;
+            self.reason = "These are your own machines: idle time costs capacity, not money, so a timeout saves nothing.".into();
+            self.lever = Some("The number of machines, and the time they spend rebooting.".into());
+            return;
+        }
+        if let Some(doubt) = doubts::first(&fit, self.baseline_error_percent) {
+            self.reason = doubt;
+            return;
+        }
+        self.notes.extend(doubts::caveats(&fit));
+        search.explore();
+        self.curve = search.curve();
+        self.alternatives = search.alternatives();
+        self.decide(&fit, &search);
+        self.lever = self.lever(&fit);
+    }
+
+    fn decide(&mut self, fit: &Fit, search: &Search<'_>) {
+        self.verdict = Verdict::Keep;
+        let budget = self.max_extra_wait_s;
+        let Some(best) = search.best() else {
+            self.reason = format!("No other timeout or task limit bills fewer hours within {budget} s of extra mean wait.");
+            return;
+        };
+        let confirmation = self.confirm(best, search);
+        let Effect { saved_percent, saved_percent_range: [low, high], .. } = best.effect;
+        if low <= 0.0 || saved_percent < LEAST_SAVING_PERCENT {
+            self.reason = format!("The best other setting saves {saved_percent:.1}% ({low:.1}% to {high:.1}%), which is within the noise.");
+            return;
+        }
+        self.confirmation = Some(confirmation);
+        let later = confirmation.later_saved_percent;
+        if later <= 0.0 {
+            self.reason = format!("The setting that was best on the earlier days does not hold on the later ones: it saves {later:.1}% there.");
+            return;
+        }
+        let choice = Choice::of(&best.settings);
+        self.verdict = Verdict::Change;
+        self.reason = format!("Of {} settings replayed, this bills the fewest hours within {budget} s of extra mean wait.", search.tried());
+        if !confirmation.holds {
+            let wait = confirmation.later_extra_wait_s;
+            self.notes.push(format!("It does not fully hold on the later days: it saves {later:.1}% there, and adds {wait:.0} s of wait."));
+        }
+        self.recommended = Some(choice);
+        self.effect = best.effect;
+        self.candidate = Some(best.trial.figures.clone());
+        self.break_even = BreakEven::of(&search.baseline.figures, &best.trial.figures);
+        self.idle_total = Some(IdleTotal::of(fit, &search.baseline.figures, &best.trial.figures));
+        self.snippet = Some(Snippet::of(fit.software, self.current, choice));
+        self.traps = spelling::traps(fit, self.current, choice);
+    }
+
+    fn confirm(&self, best: &Tried, search: &Search<'_>) -> Confirmation {
+        let saved = |days: std::ops::Range<usize>| {
+            let before = search.baseline.billed_hours(days.clone());
+            percent(before - best.trial.billed_hours(days), before)
+        };
+        let (earlier, later) = (saved(search.earlier()), saved(search.later()));
+        let wait = round(best.trial.mean_wait(search.later()) - search.baseline.mean_wait(search.later()), 1);
+        Confirmation {
+            later: search.later_window(),
+            earlier_saved_percent: earlier,
+            later_saved_percent: later,
+            later_extra_wait_s: wait,
+            // Days differ, so half the saving and a quarter over the budget still count.
+            holds: later >= earlier / 2.0 && wait <= 1.25 * self.max_extra_wait_s + 1.0,
+        }
+    }
+
+    fn lever(&self, fit: &Fit) -> Option<String> {
+        let floor = fit.model.current.min_capacity;
+        let without_floor = self.alternatives.iter().find(|other| floor > 0 && other.settings.min_capacity == 0);
+        let by_floor = without_floor.filter(|other| other.effect.saved_percent > (2.0 * self.effect.saved_percent).max(5.0));
+        let by_floor = by_floor.map(|Alternative { effect, .. }| {
+            format!(
+                "The pool is held up by its floor of {floor}: with minCapacity 0 it would bill {:.1}% less, for {:+.0} s of mean wait.",
+                effect.saved_percent, effect.extra_wait_s
+            )
+        });
+        if fit.model.facts.polling != Polling::WorkerManager {
+            return by_floor;
+        }
+        let managed = "worker-manager stops these workers (Taskcluster v96 and later), so idleTimeoutSecs changes almost nothing. \
+                       Idle time follows minCapacity and the time between its scans.";
+        Some([Some(managed.to_owned()), by_floor].into_iter().flatten().collect::<Vec<_>>().join(" "))
+    }
+}

@@ -1,0 +1,45 @@
+//! `idlewise demo`
+
+use std::path::PathBuf;
+
+use super::{Exit, output, report};
+use crate::Error;
+use crate::demo::{self, Size};
+
+/// Make up a small fleet's logs, and write their report
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  idlewise demo
+  idlewise demo big --days 30 --scale 20 --chatter 10 --archives-only --no-report")]
+pub(super) struct Args {
+    /// The folder to write fleet/, idlewise.toml and report/ into
+    #[arg(value_name = "DIR", default_value = "idlewise-demo")]
+    folder: PathBuf,
+    /// Write only the logs
+    #[arg(long)]
+    no_report: bool,
+    #[command(flatten)]
+    size: Size,
+}
+
+impl Args {
+    pub fn run(self) -> Result<Exit, Error> {
+        let (fleet, config) = (self.folder.join("fleet"), self.folder.join("idlewise.toml"));
+        if let Some(taken) = [&fleet, &config].into_iter().find(|path| path.exists()) {
+            return Err(Error::Usage(format!("{} exists already: remove it, or give another folder", taken.display())));
+        }
+        if self.size.days * self.size.scale > 5000 {
+            return Err(Error::Usage("--days times --scale is over the limit of 5000, about 10 million tasks".into()));
+        }
+        demo::write(&fleet, &self.size).map_err(output::unwritable(&fleet))?;
+        output::save(&config, demo::CONFIG)?;
+        output::note(&format!("Wrote the logs of a made-up fleet to {}, and made-up prices to {}.", fleet.display(), config.display()));
+        if self.no_report {
+            return Ok(Exit::Done);
+        }
+        let mut report = report::Args::default();
+        report.out = self.folder.join("report");
+        (report.selection.reading.inputs, report.selection.reading.config) = (vec![fleet], Some(config));
+        report.run()
+    }
+}

@@ -1,0 +1,102 @@
+//! The command line: one thin file per command, and the only code that prints.
+//!
+//! This module is public only so that the binary can call it. It is not part of the library's API.
+
+mod compare;
+mod demo;
+mod ingest;
+mod manual;
+mod output;
+mod query;
+mod recommend;
+mod report;
+mod selection;
+mod simulate;
+mod timeline;
+mod waste;
+
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+
+use crate::Error;
+
+const EXAMPLES: &str = "\
+Examples:
+  idlewise demo                               Make up a fleet's logs and report on them
+  idlewise report logs/ --out report          The main job: hours, advice and evidence
+  idlewise waste logs/ --by day               Where the hours went
+  idlewise simulate logs/ --idle-timeout 2m   What another setting would have done
+
+An INPUT is a file, a folder, a store, or - for standard input: plain, gzip or zstd. Formats are
+told by content and may be mixed: Papertrail archives, worker logs, BigQuery exports, run tables,
+job histories and pool definitions.
+
+Exit status: 0 done, 1 not all done, 2 a wrong call, 3 a gate tripped.";
+
+/// Shows where a CI or batch fleet's paid hours went, and which settings would cost less.
+#[derive(Parser)]
+#[command(name = "idlewise", version, after_help = EXAMPLES, max_term_width = 100)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    Report(report::Args),
+    Waste(waste::Args),
+    Timeline(timeline::Args),
+    Recommend(recommend::Args),
+    Simulate(simulate::Args),
+    Compare(compare::Args),
+    Ingest(ingest::Args),
+    Query(query::Args),
+    Demo(demo::Args),
+    Completions(manual::Completions),
+    Man(manual::Man),
+}
+
+/// How a command that printed its results ended.
+#[derive(Clone, Copy, PartialEq)]
+enum Exit {
+    Done = 0,
+    Incomplete = 1,
+    GateTripped = 3,
+}
+
+/// Runs the command that the process was started with.
+pub fn run() -> ExitCode {
+    hush_caught_panics();
+    let outcome = match Cli::parse().command {
+        Command::Report(args) => args.run(),
+        Command::Waste(args) => args.run(),
+        Command::Timeline(args) => args.run(),
+        Command::Recommend(args) => args.run(),
+        Command::Simulate(args) => args.run(),
+        Command::Compare(args) => args.run(),
+        Command::Ingest(args) => args.run(),
+        Command::Query(args) => args.run(),
+        Command::Demo(args) => args.run(),
+        Command::Completions(args) => args.run(),
+        Command::Man(args) => args.run(),
+    };
+    ExitCode::from(match outcome {
+        Ok(exit) => exit as u8,
+        Err(error) => {
+            output::error(&error.to_string());
+            if matches!(error, Error::Usage(_)) { 2 } else { 1 }
+        }
+    })
+}
+
+/// These libraries can panic on a damaged file or an odd query. Every call into them catches that
+/// and gives a proper message, which the default hook would bury.
+fn hush_caught_panics() {
+    let default = std::panic::take_hook();
+    std::panic::set_hook(Box::new(move |panic| {
+        if !crate::error::is_guarded() {
+            default(panic);
+        }
+    }));
+}

@@ -1,0 +1,96 @@
+//! `idlewise query`
+
+use std::path::PathBuf;
+
+use serde_json::{Value, json};
+
+use super::Exit;
+use super::output::{self, Format, Shown};
+use super::selection::Selection;
+use crate::Error;
+use crate::query::{self, Answer, Material, NAMED, Query};
+use crate::render::{Table, csv, json, view};
+use crate::report::Inputs;
+use crate::store::write_parquet;
+
+/// Run SQL, or a named query, over events, runs, instances and phases
+#[derive(clap::Args)]
+#[command(
+    mut_arg("inputs", |arg| arg.required(false).required_unless_present_any(["list", "schema"]).index(2)),
+    after_help = "Examples:
+  idlewise query --list
+  idlewise query time-to-shutdown logs/
+  idlewise query task-worker logs/ --param task_id=Ab3dEf6hQ1mKnOpQrStUvw
+  idlewise query 'SELECT label, avg(wait_s) FROM runs GROUP BY label' store/ --since 7d"
+)]
+pub(super) struct Args {
+    /// SQL, a query's name, or a file ending in .sql
+    #[arg(value_name = "SQL_OR_NAME", index = 1, required_unless_present_any = ["list", "schema"])]
+    query: Option<String>,
+    /// List the named queries; JSON has their SQL too
+    #[arg(long, conflicts_with_all = ["query", "schema"])]
+    list: bool,
+    /// List the tables and their columns
+    #[arg(long, conflicts_with = "query")]
+    schema: bool,
+    /// The text for $NAME in the query (repeatable)
+    #[arg(long = "param", value_name = "NAME=VALUE", value_parser = pair)]
+    parameters: Vec<(String, String)>,
+    /// Write the rows to this Parquet file, in place of printing them
+    #[arg(long, value_name = "FILE")]
+    parquet: Option<PathBuf>,
+    #[command(flatten)]
+    selection: Selection,
+}
+
+fn pair(text: &str) -> Result<(String, String), String> {
+    text.split_once('=').map(|(name, value)| (name.to_owned(), value.to_owned())).ok_or_else(|| "write it as NAME=VALUE".into())
+}
+
+impl Args {
+    pub fn run(self) -> Result<Exit, Error> {
+        let selection = self.selection.without_metrics()?;
+        let Some(text) = &self.query else { return selection.show(self.listing(), &Inputs::default(), Vec::new()) };
+        let from_file = text.ends_with(".sql").then(|| output::load(text.as_ref())).transpose()?;
+        let query = Query::new(&from_file.as_deref().map_or(text.into(), String::from_utf8_lossy), &self.parameters)?;
+        let study = selection.open()?;
+        if study.records.len() == 0 {
+            return Err(study.nothing_found());
+        }
+        let histories = if query.needs_lives() { study.histories() } else { Vec::new() };
+        let has_pool = |pool: &str| study.scope.has_pool(pool);
+        let material = Material { records: &study.records, histories: &histories, config: &study.config, window: study.scope.window, has_pool: &has_pool };
+        self.deliver(&query.run(&material)?, &study.inputs)?;
+        Ok(selection.reading.exit(&study.inputs, Vec::new()))
+    }
+
+    fn deliver(&self, answer: &Answer, inputs: &Inputs) -> Result<(), Error> {
+        #[derive(serde::Serialize)]
+        struct Rows<'a> {
+            rows: &'a Answer,
+            complete: bool,
+            inputs: &'a Inputs,
+        }
+        if let Some(path) = &self.parquet {
+            let bytes = write_parquet(answer.columns()).map_err(|error| output::unwritable(path)(std::io::Error::other(error)))?;
+            return output::save(path, bytes);
+        }
+        match self.selection.format {
+            Format::Json => output::print(&json::render(&Rows { rows: answer, complete: inputs.is_complete(), inputs })),
+            Format::Csv => output::print(&csv::table(&answer.titles(), answer.rows())),
+            format => Shown::new("rows", &(), view::query::answer(answer)).print(format, inputs),
+        }
+    }
+
+    fn listing(&self) -> Shown {
+        if self.list {
+            let listed: Vec<Value> = NAMED.iter().map(|named| json!({"name": named.name, "about": named.about(), "sql": named.sql})).collect();
+            let rows = NAMED.iter().map(|named| vec![named.name.into(), named.about().into()]);
+            return Shown::new("queries", &listed, vec![Table::new(["Query", "Shows"], rows).into()]);
+        }
+        let tables = query::schema().into_iter();
+        let rows: Vec<Vec<String>> = tables.flat_map(|(table, columns)| columns.into_iter().map(move |(name, kind)| vec![table.into(), name, kind.into()])).collect();
+        let listed: Vec<Value> = rows.iter().map(|row| json!({"table": row[0], "column": row[1], "type": row[2]})).collect();
+        Shown::new("columns", &listed, vec![Table::new(["Table", "Column", "Type"], rows).into()])
+    }
+}

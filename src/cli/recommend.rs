@@ -1,0 +1,73 @@
+//! `idlewise recommend`
+
+use std::path::{Path, PathBuf};
+
+use serde_json::json;
+
+use super::Exit;
+use super::output::{self, Format, Shown};
+use super::selection::Selection;
+use crate::Error;
+use crate::advice::{self, Advice, Patch};
+use crate::render::{prometheus, view};
+
+/// Find the idle timeout and task limit that bill the fewest hours
+#[derive(clap::Args)]
+#[command(mut_arg("max_extra_wait", |arg| arg.hide_short_help(false)), after_help = "Examples:
+  idlewise recommend logs/
+  idlewise recommend logs/ --max-extra-wait 15s --billing-minimum 60s --explain
+  idlewise recommend logs/ --patch worker-pools.yml > advice.diff")]
+pub(super) struct Args {
+    /// Also show every setting that was tried, and the facts behind the replay
+    #[arg(long)]
+    explain: bool,
+    /// Print the advice as a unified diff of this worker-pools.yml, which is left as it is
+    #[arg(long, value_name = "FILE")]
+    patch: Option<PathBuf>,
+    #[command(flatten)]
+    selection: Selection,
+}
+
+impl Args {
+    pub fn run(self) -> Result<Exit, Error> {
+        let original = self.patch.as_deref().map(Original::load).transpose()?;
+        let study = self.selection.open()?;
+        let pools = self.selection.replay(&study, |history| Some(study.advice(history)))?;
+        let pools: Vec<&Advice> = pools.iter().collect();
+        let mut shown = Shown::new("pools", &pools, view::advice::all(&pools, self.explain));
+        shown.metrics = prometheus::advice(&pools);
+        if let Some(patch) = original.map(|original| original.patch(&pools)).transpose()? {
+            output::notes(&view::advice::patch_notes(&patch, &pools));
+            if self.selection.format == Format::Table {
+                output::print(&patch.diff)?;
+                return Ok(self.selection.reading.exit(&study.inputs, Vec::new()));
+            }
+            shown.json["patch"] = json!(patch.diff);
+            shown.blocks.push(crate::render::Block::Code { language: "diff".into(), text: patch.diff });
+        }
+        self.selection.show(shown, &study.inputs, Vec::new())
+    }
+}
+
+/// The file that `--patch` names.
+pub(super) struct Original<'a> {
+    path: &'a Path,
+    text: String,
+}
+
+impl Original<'_> {
+    /// Loaded and checked before the slow work starts.
+    pub fn load(path: &Path) -> Result<Original<'_>, Error> {
+        let text = String::from_utf8(output::load(path)?).map_err(|_| Error::Failed(format!("{}: is not UTF-8 text", path.display())))?;
+        let original = Original { path, text };
+        original.patch(&[]).map(|_| original)
+    }
+
+    pub fn patch(&self, pools: &[&Advice]) -> Result<Patch, Error> {
+        // `patch -p1` refuses a path that leads out of the folder it is run in.
+        let is_below = self.path.components().all(|part| matches!(part, std::path::Component::Normal(_) | std::path::Component::CurDir));
+        let name = if is_below { self.path.strip_prefix(".").unwrap_or(self.path).as_os_str() } else { self.path.file_name().unwrap_or_default() };
+        let patch = advice::patch(&name.to_string_lossy(), &self.text, pools);
+        patch.map_err(|error| Error::Failed(format!("{}:{}: {}: --patch takes a worker-pools.yml", self.path.display(), error.line, error.why)))
+    }
+}

@@ -1,0 +1,110 @@
+//! `idlewise report`
+
+use std::path::{Path, PathBuf};
+
+use serde_json::json;
+
+use super::Exit;
+use super::output::{self, Format, Shown};
+use super::recommend::Original;
+use super::selection::{Gate, Selection};
+use crate::Error;
+use crate::render::{Block, json, prometheus, view};
+use crate::report::Report;
+
+/// The main job: write report.html, report.md and report.json, and print the answer
+#[derive(clap::Args, Default)]
+#[command(
+    mut_arg("max_extra_wait", |arg| arg.hide_short_help(false)),
+    mut_arg("inputs", |arg| arg.required(false).required_unless_present("from")),
+    after_help = "Examples:
+  idlewise report logs/ --out report
+  idlewise report store/ --since 7d --out report --previous report/report.json
+  idlewise report logs/ --out for-the-bug --redact --patch worker-pools.yml
+  idlewise report --from report/report.json --out public --redact"
+)]
+pub(super) struct Args {
+    /// The folder to write into; its report files are replaced
+    #[arg(long, value_name = "DIR")]
+    pub out: PathBuf,
+    /// Add what changed since this report.json
+    #[arg(long, value_name = "FILE")]
+    previous: Option<PathBuf>,
+    /// Replace worker ids, task ids and paths, for a public bug
+    #[arg(long)]
+    redact: bool,
+    /// Also write advice.diff, which changes this worker-pools.yml as advised
+    #[arg(long, value_name = "FILE")]
+    patch: Option<PathBuf>,
+    /// Draw this report.json again, and read no logs
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["inputs", "pools", "since", "until", "config", "Stated"])]
+    from: Option<PathBuf>,
+    #[command(flatten)]
+    gate: Gate,
+    #[command(flatten)]
+    pub selection: Selection,
+}
+
+fn load(path: &Path) -> Result<Report, Error> {
+    Report::from_json(&output::load(path)?).map_err(|why| Error::Failed(format!("{}: {why}", path.display())))
+}
+
+impl Args {
+    pub fn run(self) -> Result<Exit, Error> {
+        let original = self.patch.as_deref().map(Original::load).transpose()?;
+        let previous = self.previous()?;
+        output::make_folder(&self.out)?;
+        let mut report = self.from.as_deref().map_or_else(|| self.analyse(), load)?;
+        if let Some(previous) = &previous {
+            report.note_changes_since(previous);
+        }
+        if self.redact {
+            report.redact();
+        }
+
+        let (text, markdown) = (json::render(&report), view::report::to_markdown(&report));
+        output::save(&self.out.join("report.json"), &text)?;
+        output::save(&self.out.join("report.md"), &markdown)?;
+        output::save(&self.out.join("report.html"), view::report::to_html(&report))?;
+        let advice: Vec<_> = report.pools.iter().map(|pool| &pool.advice).collect();
+        if let Some(patch) = original.map(|original| original.patch(&advice)).transpose()? {
+            output::save(&self.out.join("advice.diff"), &patch.diff)?;
+            output::notes(&view::advice::patch_notes(&patch, &advice));
+        }
+
+        let waste: Vec<_> = report.pools.iter().filter_map(|pool| pool.waste.as_ref()).collect();
+        match self.selection.format {
+            Format::Json => output::print(&text)?,
+            Format::Markdown => output::print(&markdown)?,
+            format => {
+                let rows: Vec<_> = report.pools.iter().map(|pool| json!({"pool": pool.pool, "waste": pool.waste, "advice": pool.advice})).collect();
+                let mut shown = Shown::new("pools", &rows, view::report::summary(&report));
+                shown.blocks.push(Block::Text(format!("The lines to paste and the evidence are in {}", self.out.join("report.html").display())));
+                shown.metrics = prometheus::waste(&waste) + &prometheus::advice(&advice);
+                shown.print(format, &report.inputs)?;
+            }
+        }
+        Ok(self.selection.reading.exit(&report.inputs, self.gate.tripped(&waste)))
+    }
+
+    /// On a nightly job's first night there is none yet.
+    fn previous(&self) -> Result<Option<Report>, Error> {
+        match &self.previous {
+            Some(path) if !path.exists() => {
+                output::warning(&format!("{}: does not exist, so the report shows no changes", path.display()));
+                Ok(None)
+            }
+            path => path.as_deref().map(load).transpose(),
+        }
+    }
+
+    fn analyse(&self) -> Result<Report, Error> {
+        let study = self.selection.open()?;
+        let arguments = std::env::args_os().skip(1).map(|word| word.to_string_lossy().into_owned());
+        let bar = output::progress("Replaying", 1, self.selection.reading.quiet);
+        Report::of(&study, ["idlewise".to_owned()].into_iter().chain(arguments).collect(), &|pools| {
+            bar.set_length(pools as u64);
+            bar.inc(1);
+        })
+    }
+}

@@ -1,0 +1,144 @@
+//! The flags that commands share, and the steps from them to a [`Study`] and to an exit status.
+
+use std::path::PathBuf;
+
+use globset::GlobMatcher;
+
+use super::Exit;
+use super::output::{self, Format, Shown};
+use crate::Error;
+use crate::config::{Config, Stated, glob};
+use crate::record::{Span, Time, Window};
+use crate::render::view;
+use crate::report::{Inputs, Scope, Sources, Study};
+use crate::source::{Clock, Dialect, Fault};
+use crate::waste::PoolWaste;
+
+/// What to read, and how to take trouble with it.
+#[derive(clap::Args, Default)]
+pub(super) struct Reading {
+    /// Files, folders or stores; - is standard input
+    #[arg(value_name = "INPUT", required = true)]
+    pub inputs: Vec<PathBuf>,
+    /// A TOML file of prices, and of facts for each pool pattern
+    #[arg(long, value_name = "FILE", display_order = 50)]
+    pub config: Option<PathBuf>,
+    /// Exit with 3 if a line was malformed, or a file was skipped or warned of
+    #[arg(long, display_order = 51)]
+    pub strict: bool,
+    /// Do not show progress or say what was read; warnings still show
+    #[arg(long, display_order = 52)]
+    pub quiet: bool,
+    #[command(flatten)]
+    pub dialect: Dialect,
+}
+
+#[derive(clap::Args, Default)]
+pub(super) struct Selection {
+    /// Only the pools that match, such as 'demo/*' (repeatable)
+    #[arg(long = "pool", value_name = "GLOB", value_parser = glob, display_order = 40)]
+    pub pools: Vec<GlobMatcher>,
+    /// From this time, date or age, such as 2025-03-04 or 7d (UTC)
+    #[arg(long, value_name = "TIME", value_parser = moment, display_order = 41)]
+    pub since: Option<Time>,
+    /// Up to this time, date or age, which is itself left out
+    #[arg(long, value_name = "TIME", value_parser = moment, display_order = 42)]
+    pub until: Option<Time>,
+    /// How to print the result
+    #[arg(long, value_enum, default_value_t, display_order = 43)]
+    pub format: Format,
+    #[command(flatten)]
+    pub reading: Reading,
+    #[command(flatten)]
+    pub stated: Stated,
+}
+
+pub(super) fn moment(text: &str) -> Result<Time, String> {
+    if let Ok(age) = humantime::parse_duration(text) {
+        let age = Span(age.as_millis().min(Time::LATEST.0 as u128) as i64);
+        return Ok((Time::from(chrono::Utc::now()) - age).floor(Span::SECOND).max(Time(0)));
+    }
+    Clock::default().parse(text).map_err(|(Fault::Line(_) | Fault::File(_))| {
+        "give a date such as 2025-03-04, a time such as 2025-03-04T15:00:00Z, or an age such as 7d".into()
+    })
+}
+
+pub(super) fn percentage(text: &str) -> Result<f64, String> {
+    let share = text.strip_suffix('%').and_then(|number| number.parse().ok()).filter(|share| (0.0..=100.0).contains(share));
+    share.ok_or_else(|| "give a percentage with its sign, such as 25%".into())
+}
+
+impl Reading {
+    pub fn config(&self) -> Result<Config, Error> {
+        Ok(self.config.as_deref().map(Config::load).transpose()?.unwrap_or_default())
+    }
+
+    /// Says what was read, and what was not.
+    pub fn announce(&self, inputs: &Inputs) {
+        if !self.quiet {
+            output::note(&view::inputs::summary(inputs));
+        }
+        view::inputs::warnings(inputs).iter().for_each(|warning| output::warning(warning));
+        inputs.failed.iter().for_each(|failure| output::error(&failure.to_string()));
+    }
+
+    /// Incomplete results outrank a gate, as the gate may have judged the wrong figures.
+    pub fn exit(&self, inputs: &Inputs, mut tripped: Vec<String>) -> Exit {
+        tripped.extend((self.strict && !inputs.is_clean()).then(|| "--strict: the input drew the warnings above".into()));
+        tripped.iter().for_each(|gate| output::error(gate));
+        match () {
+            _ if !inputs.is_complete() => Exit::Incomplete,
+            _ if !tripped.is_empty() => Exit::GateTripped,
+            _ => Exit::Done,
+        }
+    }
+}
+
+impl Selection {
+    /// For commands whose results are no metrics.
+    pub fn without_metrics(&self) -> Result<&Selection, Error> {
+        match self.format {
+            Format::Prometheus => Err(Error::Usage("--format prometheus is for `waste`, `recommend` and `report`".into())),
+            _ => Ok(self),
+        }
+    }
+
+    pub fn open(&self) -> Result<Study, Error> {
+        let config = Config { flags: self.stated.clone(), ..self.reading.config()? };
+        let window = Window::new(self.since.unwrap_or(Window::ALL.since), self.until.unwrap_or(Window::ALL.until));
+        let sources = Sources::find(&self.reading.inputs);
+        let bar = output::progress("Reading", sources.files.iter().map(|file| file.bytes).sum(), self.reading.quiet);
+        let study = Study::open(sources, self.reading.dialect.clone(), config, Scope { pools: self.pools.clone(), window }, &|bytes| bar.inc(bytes))?;
+        drop(bar);
+        self.reading.announce(&study.inputs);
+        Ok(study)
+    }
+
+    /// Applies a slow analysis to every pool, with a progress bar. It is an error if no pool gives a result.
+    pub fn replay<T: Send>(&self, study: &Study, analyse: impl Fn(&crate::timeline::History<'_>) -> Option<T> + Sync) -> Result<Vec<T>, Error> {
+        let histories = study.histories();
+        let bar = output::progress("Replaying", histories.len() as u64, self.reading.quiet);
+        let results = study.each(&histories, |history| (analyse(history), bar.inc(1)).0);
+        if results.is_empty() { Err(study.nothing_found()) } else { Ok(results) }
+    }
+
+    pub fn show(&self, shown: Shown, inputs: &Inputs, tripped: Vec<String>) -> Result<Exit, Error> {
+        shown.print(self.format, inputs)?;
+        Ok(self.reading.exit(inputs, tripped))
+    }
+}
+
+#[derive(clap::Args, Default)]
+pub(super) struct Gate {
+    /// Exit with 3 if any pool's overhead is above this share, such as 25%
+    #[arg(long, value_name = "PERCENT", value_parser = percentage, display_order = 51)]
+    fail_over: Option<f64>,
+}
+
+impl Gate {
+    pub fn tripped(&self, pools: &[&PoolWaste]) -> Vec<String> {
+        let Some(most) = self.fail_over else { return Vec::new() };
+        let over = pools.iter().filter(|pool| pool.overhead_percent > most);
+        over.map(|pool| format!("--fail-over {most}%: {} has {}% overhead", pool.pool, pool.overhead_percent)).collect()
+    }
+}

@@ -1,0 +1,80 @@
+//! `idlewise simulate`
+
+use std::path::{Path, PathBuf};
+
+use super::Exit;
+use super::output::{self, Shown};
+use super::selection::Selection;
+use crate::Error;
+use crate::config::Changes;
+use crate::record::Software;
+use crate::render::{logs, view};
+use crate::replay::fit::{Fit, Sample};
+use crate::replay::{Simulation, provisioner};
+use crate::report::Study;
+
+/// Replay the real workload under other settings
+#[derive(clap::Args)]
+#[command(after_help = examples())]
+pub(super) struct Args {
+    /// Also write the replay into this folder, as the logs and runs that it would have left
+    #[arg(long, value_name = "DIR")]
+    write_logs: Option<PathBuf>,
+    #[command(flatten)]
+    changes: Changes,
+    #[command(flatten)]
+    selection: Selection,
+}
+
+fn examples() -> String {
+    let provisioners: String = provisioner::ALL.iter().map(|kind| format!("  {:<25}{}\n", kind.name, kind.about)).collect();
+    format!(
+        "Provisioners:\n{provisioners}\nExamples:
+  idlewise simulate logs/ --pool demo/linux-test --idle-timeout 2m
+  idlewise simulate logs/ --max-tasks 1 --unlogged 3m
+  idlewise simulate workload.csv --bootstrap 90s --idle-timeout 5m --provisioner demand"
+    )
+}
+
+impl Args {
+    pub fn run(self) -> Result<Exit, Error> {
+        self.changes.provisioner.as_deref().map(provisioner::check).transpose().map_err(Error::Usage)?;
+        let study = self.selection.without_metrics()?.open()?;
+        let outcomes = self.selection.replay(&study, |history| {
+            let simulated = Fit::of(&Sample::new(history, study.scope.window, |_| true), &study.given(history)).and_then(|fit| {
+                let settings = fit.model.current.with(&self.changes);
+                fit.model.refusal(&settings).map_or_else(|| Ok((Simulation::of(history.name, &fit, &settings), fit)), Err)
+            });
+            Some(simulated.map_err(|why| format!("{} was not replayed. {why}", history.name)))
+        })?;
+        outcomes.iter().filter_map(|outcome| outcome.as_ref().err()).for_each(|why| output::warning(why));
+        let replays: Vec<(Simulation, Fit)> = outcomes.into_iter().flatten().collect();
+        if replays.is_empty() {
+            return Err(Error::Failed("no pool could be replayed".into()));
+        }
+        if let Some(folder) = &self.write_logs {
+            self.write_logs(folder, &study, &replays)?;
+        }
+        let pools: Vec<&Simulation> = replays.iter().map(|(simulation, _)| simulation).collect();
+        let blocks = pools.iter().flat_map(|simulation| view::replay::simulation(simulation)).collect();
+        self.selection.show(Shown::new("pools", &pools, blocks), &study.inputs, Vec::new())
+    }
+
+    fn write_logs(&self, folder: &Path, study: &Study, replays: &[(Simulation, Fit)]) -> Result<(), Error> {
+        let mut pools = Vec::new();
+        for (simulation, Fit { model, software, .. }) in replays {
+            pools.push(logs::Replayed {
+                pool: &simulation.pool,
+                software: (*software).max(Software::GenericWorker),
+                instance_type: "simulated",
+                names: &study.records.names,
+                tasks: &model.workload.tasks,
+                journal: model.journal(&model.current.with(&self.changes), 0),
+            });
+        }
+        output::make_folder(folder)?;
+        output::save(&folder.join("simulated-events.csv"), logs::events_csv(&pools, true))?;
+        output::save(&folder.join("simulated-launches.csv"), logs::events_csv(&pools, false))?;
+        output::save(&folder.join("simulated-runs.csv"), logs::runs_csv(&pools))
+    }
+}

@@ -1,0 +1,47 @@
+//! `idlewise timeline`
+
+use super::Exit;
+use super::output::{Shown, unnest};
+use super::selection::Selection;
+use crate::Error;
+use crate::render::view;
+use crate::waste::{LifeView, most_wasteful};
+
+/// Show one instance's life phase by phase, or list the most wasteful lives
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  idlewise timeline logs/ --pool demo/win-test
+  idlewise timeline logs/ --instance i-0123456789abcdef0")]
+pub(super) struct Args {
+    /// The worker id to show; hardware has several lives under one
+    #[arg(long, value_name = "ID")]
+    instance: Option<String>,
+    /// How many lives to list
+    #[arg(long, value_name = "N", default_value_t = 10, conflicts_with = "instance", value_parser = clap::value_parser!(u32).range(1..))]
+    top: u32,
+    #[command(flatten)]
+    selection: Selection,
+}
+
+impl Args {
+    pub fn run(self) -> Result<Exit, Error> {
+        let study = self.selection.without_metrics()?.open()?;
+        let (histories, window) = (study.histories(), study.scope.window);
+        let worst = most_wasteful(&histories, window, self.top as usize);
+        if worst.is_empty() {
+            return Err(study.nothing_found());
+        }
+        let Some(id) = &self.instance else {
+            return self.selection.show(Shown::new("instances", &worst, view::lives::ranking(&worst)), &study.inputs, Vec::new());
+        };
+        let lives = histories.iter().flat_map(|history| history.lives_in(window).map(move |life| (history, life)));
+        let named = lives.filter(|(history, life)| history.names[life.worker].eq_ignore_ascii_case(id));
+        let lives: Vec<LifeView> = named.map(|(history, life)| LifeView::of(history, life, window)).collect();
+        if lives.is_empty() {
+            return Err(Error::Failed(format!("no instance `{id}` was found. Ids are like `{}`; leave out --instance to list some", worst[0].worker_id)));
+        }
+        let mut shown = Shown::new("instances", &lives, lives.iter().flat_map(view::lives::one).collect());
+        shown.rows = Some(unnest(&shown.json["instances"], &["pool", "worker_id"], "phases"));
+        self.selection.show(shown, &study.inputs, Vec::new())
+    }
+}

@@ -1,0 +1,87 @@
+//! A made-up fleet, written as the files that a real one leaves. The same seed gives the same files.
+
+mod fleet;
+mod papertrail;
+
+use std::fs::{self, File};
+use std::io::{self, BufWriter, Write};
+use std::path::Path;
+
+use flate2::Compression;
+use flate2::write::GzEncoder;
+
+use crate::record::{Names, Software, Time};
+use crate::render::logs::{self, Replayed};
+use crate::replay::Note;
+
+/// How large a fleet to make up.
+#[derive(Clone, Debug, clap::Args)]
+pub(crate) struct Size {
+    /// Days of history
+    #[arg(long, default_value_t = 4, value_parser = clap::value_parser!(u32).range(1..=366))]
+    pub days: u32,
+    /// How many times the usual load
+    #[arg(long, default_value_t = 1, value_parser = clap::value_parser!(u32).range(1..=1000))]
+    pub scale: u32,
+    /// Another seed gives another fleet of the same kind
+    #[arg(long, default_value_t = 1)]
+    pub seed: u32,
+    /// Unrelated lines in the Papertrail archives for each event
+    #[arg(long, default_value_t = 1, value_parser = clap::value_parser!(u32).range(..=100))]
+    pub chatter: u32,
+    /// Write every pool as hourly Papertrail archives, and nothing else, as for a benchmark
+    #[arg(long)]
+    pub archives_only: bool,
+}
+
+/// Made-up prices for the made-up instance types.
+pub(crate) const CONFIG: &str = include_str!("idlewise.toml");
+
+pub(crate) fn write(folder: &Path, size: &Size) -> io::Result<()> {
+    let mut names = Names::default();
+    let models: Vec<_> = (0..).zip(&fleet::POOLS).map(|(place, pool)| pool.model(size, place, &mut names)).collect();
+    let replay = |(pool, model): (&'static fleet::Pool, &'_ _)| -> (&fleet::Pool, _) { (pool, crate::replay::Model::journal(model, &model.current, size.seed.into())) };
+    let journals = fleet::POOLS.iter().zip(&models).map(replay);
+    let pools: Vec<Replayed<'_>> = journals
+        .zip(&models)
+        .map(|((pool, journal), model)| Replayed {
+            pool: pool.name,
+            software: pool.software,
+            instance_type: pool.instance_type,
+            names: &names,
+            tasks: &model.workload.tasks,
+            journal,
+        })
+        .collect();
+
+    fs::create_dir_all(folder)?;
+    if size.archives_only {
+        return papertrail::write(folder, &pools, size);
+    }
+    papertrail::write(&folder.join("papertrail"), &pools[..1], size)?;
+    gzip(&folder.join("worker_metrics.csv.gz"), |out| out.write_all(logs::events_csv(&pools[1..2], true).as_bytes()))?;
+    fs::write(folder.join("syslog.zst"), zstd::encode_all(syslog(&pools[2]).as_bytes(), 9)?)?;
+    gzip(&folder.join("task_runs.csv.gz"), |out| out.write_all(logs::runs_csv(&pools).as_bytes()))?;
+    fs::write(folder.join("worker-pools.yml"), include_str!("worker-pools.yml"))
+}
+
+fn gzip(path: &Path, fill: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> io::Result<()> {
+    let mut out = BufWriter::with_capacity(1 << 16, GzEncoder::new(File::create(path)?, Compression::default()));
+    fill(&mut out)?;
+    out.into_inner()?.finish().map(drop)
+}
+
+/// The line as its worker writes it.
+fn message(pool: &Replayed<'_>, note: Note) -> String {
+    let prefix = if pool.software == Software::GenericWorker { stamp(note.at).replace('-', "/") + "Z " } else { String::new() };
+    format!("{prefix}WORKER_METRICS {}", pool.event(note))
+}
+
+fn stamp(at: Time) -> String {
+    crate::render::words::time(at)
+}
+
+fn syslog(pool: &Replayed<'_>) -> String {
+    let line = |note: Note| format!("{}Z host-{} start-worker[812]: {}\n", stamp(note.at).replace(' ', "T"), note.instance, message(pool, note));
+    pool.notes(true).into_iter().map(line).collect()
+}

@@ -1,0 +1,44 @@
+//! Finds where the paid hours of a CI or batch fleet went, from the logs it already writes, and
+//! replays its real workload to recommend an idle timeout and a task limit.
+//!
+//! An [`Analysis`] says what to read. Running it gives a [`Report`], which holds the figures of
+//! each [`Pool`] and can be written as HTML, Markdown or JSON. Nothing here prints.
+//!
+//! ```
+//! use idlewise::{Analysis, Phase, Verdict};
+//!
+//! let report = Analysis::new(["fixtures/fleet"]).pool("demo/linux-test").run()?;
+//! assert!(report.is_complete());
+//! for pool in report.pools() {
+//!     println!("{}: {:.0} h after last tasks", pool.name(), pool.hours(Phase::FinalIdle));
+//!     assert_eq!(pool.verdict(), Verdict::Change);
+//!     assert!(pool.saved_percent() > 20.0);
+//! }
+//! assert!(report.to_markdown().contains("afterIdleSeconds"));
+//! # Ok::<(), idlewise::Error>(())
+//! ```
+//!
+//! Every other figure is in [`Report::to_json`], whose keys are documented and kept stable.
+
+mod advice;
+mod api;
+#[doc(hidden)]
+pub mod cli;
+mod config;
+mod demo;
+mod error;
+mod query;
+mod record;
+mod render;
+mod replay;
+mod report;
+mod source;
+mod stats;
+mod store;
+mod timeline;
+mod waste;
+
+pub use advice::Verdict;
+pub use api::{Analysis, Pool, Report};
+pub use error::Error;
+pub use timeline::Phase;

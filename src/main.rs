@@ -1,0 +1,5 @@
+//! The `idlewise` command.
+
+fn main() -> std::process::ExitCode {
+    idlewise::cli::run()
+}

@@ -1,0 +1,144 @@
+//! The tables offered to SQL. All of them keep to the chosen pools and window.
+
+use std::collections::HashSet;
+use std::sync::LazyLock;
+
+use crate::config::{Billing, Config};
+use crate::record::{Column, Columns, PoolId, Record, Records, Run, Span, Values, Window, event_columns};
+use crate::timeline::{History, Life, Phase, PhaseTotals};
+use crate::waste;
+
+pub(super) const ALL: [&str; 4] = ["events", "runs", "instances", "phases"];
+pub(super) const FROM_LIVES: [&str; 3] = ["runs", "instances", "phases"];
+
+/// What the tables are made from.
+pub(crate) struct Material<'a> {
+    pub records: &'a Records,
+    pub histories: &'a [History<'a>],
+    pub config: &'a Config,
+    pub window: Window,
+    pub has_pool: &'a dyn Fn(&str) -> bool,
+}
+
+/// Each table's columns, with their types.
+pub(crate) fn schema() -> Vec<(&'static str, Vec<(String, &'static str)>)> {
+    let typed = |column: Column<'_>| {
+        let kind = match column.values {
+            Values::Text(_) => "text",
+            Values::Integer(_) => "integer",
+            Values::Float(_) => "number",
+            Values::Flag(_) => "boolean",
+            Values::Time(_) => "time (UTC)",
+        };
+        (column.name.to_owned(), kind)
+    };
+    ALL.map(|table| (table, Material::none().columns(table).into_iter().map(typed).collect())).into()
+}
+
+type Lived<'a> = (&'a History<'a>, &'a Life);
+
+impl<'a> Material<'a> {
+    pub(super) fn none() -> Material<'static> {
+        static NOTHING: LazyLock<(Records, Config)> = LazyLock::new(Default::default);
+        Material { records: &NOTHING.0, histories: &[], config: &NOTHING.1, window: Window::ALL, has_pool: &|_| true }
+    }
+
+    pub(super) fn columns(&self, table: &str) -> Vec<Column<'a>> {
+        let Material { records, window, has_pool, .. } = *self;
+        match table {
+            "events" => {
+                let pools = records.events.chunk_by(|a, b| a.pool == b.pool).filter(|events| has_pool(&records.names[events[0].pool]));
+                let pools: Vec<_> = pools.collect();
+                event_columns(pools.into_iter().flatten().filter(move |event| window.contains(event.at)), &records.names)
+            }
+            "runs" => self.runs(),
+            "instances" => self.instances(),
+            _ => self.phases(),
+        }
+    }
+
+    fn lives(&self) -> impl Iterator<Item = Lived<'a>> + Clone + use<'a> {
+        let window = self.window;
+        self.histories.iter().flat_map(move |history| history.lives.iter().filter(move |life| life.touches(window)).map(move |life| (history, life)))
+    }
+
+    /// The queue's record of each run where there is one, and otherwise what its worker logged.
+    fn runs(&self) -> Vec<Column<'a>> {
+        let mut runs: Vec<Run> = Vec::new();
+        for history in self.histories {
+            let mut matched = HashSet::new();
+            for (life, stint) in history.lives.iter().flat_map(|life| life.stints.iter().map(move |stint| (life, stint))) {
+                let recorded = history.run_of(life, stint);
+                matched.extend(recorded.map(Run::key));
+                let run = recorded.copied().unwrap_or(Run { pool: history.id, task: stint.task, run: stint.run, ..Run::default() });
+                let (started, resolved) = (run.started.or(stint.logged_start()), run.resolved.or(stint.logged_finish()));
+                runs.extend(self.window.contains(stint.start).then_some(Run { worker: life.worker, started, resolved, ..run }));
+            }
+            let unmatched = history.runs.iter().filter(|run| !matched.contains(&run.key()));
+            runs.extend(unmatched.filter(|run| self.window.contains(run.started.unwrap_or(run.time()))));
+        }
+        let runs = std::rc::Rc::new(runs);
+        Columns::new((0..runs.len()).map(move |place| runs[place]), &self.records.names)
+            .name("pool", |run| run.pool.0)
+            .name("worker_id", |run| run.worker.0)
+            .name("task_id", |run| run.task.0)
+            .integer("run_id", |run| run.run)
+            .name("label", |run| run.label)
+            .time("scheduled", |run| run.scheduled)
+            .time("started", |run| run.started)
+            .time("resolved", |run| run.resolved)
+            .seconds("duration_s", |run| run.length())
+            .seconds("wait_s", |run| run.wait())
+            .name("state", |run| run.state)
+            .name("reason_resolved", |run| run.reason)
+            .made
+    }
+
+    fn instances(&self) -> Vec<Column<'a>> {
+        const HOURS: [&str; 8] = [
+            "task_hours", "bootstrap_hours", "reboot_hours", "idle_hours", "final_reboot_hours", "final_idle_hours", "unused_hours", "unknown_hours",
+        ];
+        let Material { window, config, .. } = *self;
+        let billings: Vec<(PoolId, Billing)> = self.histories.iter().map(|history| (history.id, Billing::of(&config.given(history.name)))).collect();
+        let billed = move |(history, life): Lived<'_>| {
+            let place = billings.binary_search_by_key(&history.id, |&(pool, _)| pool).ok()?;
+            Some(waste::billed(life, billings[place].1, window).as_hours())
+        };
+        let columns = identity(Columns::new(self.lives(), &self.records.names), |lived| lived)
+            .time("started", move |(_, life)| Some(life.start.max(window.since)))
+            .time("ended", move |(_, life)| Some(life.end().min(window.until)))
+            .text("evidence", |(_, life)| Some(life.evidence.name()))
+            .text("ending", |(_, life)| Some(life.ending.name()))
+            .integer("tasks", move |(_, life)| Some(life.stints.iter().filter(|stint| window.contains(stint.start)).count() as i64))
+            .flag("unused", |(_, life)| life.is_unused())
+            .seconds("bootstrap_s", move |(_, life)| life.bootstrap().filter(|_| window.contains(life.start)))
+            .seconds("time_to_shutdown_s", move |(_, life)| life.time_to_shutdown().filter(|_| window.contains(life.end())))
+            .float("hours", move |(_, life)| Some(life.span().clip(window).length().as_hours()))
+            .float("billed_hours", billed);
+        let add = |columns: Columns<'a, _>, (name, phase): (&'static str, Phase)| {
+            columns.float(name, move |(_, life): Lived<'_>| Some(PhaseTotals::of([life], window)[phase].as_hours()))
+        };
+        HOURS.into_iter().zip(Phase::ALL).fold(columns, add).made
+    }
+
+    fn phases(&self) -> Vec<Column<'a>> {
+        let window = self.window;
+        let phases = self.lives().flat_map(move |lived| lived.1.phases().map(move |(phase, during)| (lived, phase, during.clip(window))));
+        identity(Columns::new(phases.filter(|(.., during)| during.length() > Span::ZERO), &self.records.names), |(lived, ..)| lived)
+            .text("phase", |(_, phase, _)| Some(phase.name()))
+            .time("started", |(.., during)| Some(during.since))
+            .time("ended", |(.., during)| Some(during.until))
+            .seconds("duration_s", |(.., during)| Some(during.length()))
+            .float("hours", |(.., during)| Some(during.length().as_hours()))
+            .made
+    }
+}
+
+/// The columns that say which instance a row is of.
+fn identity<'a, I: Iterator + Clone + 'a>(columns: Columns<'a, I>, lived: fn(I::Item) -> Lived<'a>) -> Columns<'a, I> {
+    columns
+        .name("pool", move |row| lived(row).0.id.0)
+        .name("worker_id", move |row| lived(row).1.worker.0)
+        .name("region", move |row| lived(row).1.region)
+        .name("instance_type", move |row| lived(row).1.instance_type)
+}

@@ -1,0 +1,138 @@
+//! Records as named columns, for the store and for SQL.
+
+use super::{Name, Names, Records, Span, Time};
+
+type Cells<'a, T> = Box<dyn Iterator<Item = Option<T>> + 'a>;
+
+/// Worked out only when they are asked for.
+pub(crate) enum Values<'a> {
+    Text(Cells<'a, &'a str>),
+    Integer(Cells<'a, i64>),
+    Float(Cells<'a, f64>),
+    Flag(Cells<'a, bool>),
+    Time(Cells<'a, Time>),
+}
+
+pub(crate) struct Column<'a> {
+    pub name: &'a str,
+    pub values: Values<'a>,
+}
+
+/// Makes the columns of one table from its rows.
+pub(crate) struct Columns<'a, I> {
+    rows: I,
+    names: &'a Names,
+    pub made: Vec<Column<'a>>,
+}
+
+impl<'a, I: Iterator + Clone + 'a> Columns<'a, I> {
+    pub fn new(rows: I, names: &'a Names) -> Self {
+        Columns { rows, names, made: Vec::new() }
+    }
+
+    fn add<T>(mut self, name: &'a str, kind: fn(Cells<'a, T>) -> Values<'a>, cell: impl Fn(I::Item) -> Option<T> + 'a) -> Self {
+        self.made.push(Column { name, values: kind(Box::new(self.rows.clone().map(cell))) });
+        self
+    }
+
+    pub fn name(self, name: &'a str, cell: impl Fn(I::Item) -> Name + 'a) -> Self {
+        let names = self.names;
+        self.text(name, move |row| names.get(cell(row)))
+    }
+
+    pub fn text(self, name: &'a str, cell: impl Fn(I::Item) -> Option<&'a str> + 'a) -> Self {
+        self.add(name, Values::Text, cell)
+    }
+
+    pub fn integer<T: Into<i64>>(self, name: &'a str, cell: impl Fn(I::Item) -> Option<T> + 'a) -> Self {
+        self.add(name, Values::Integer, move |row| cell(row).map(Into::into))
+    }
+
+    pub fn float(self, name: &'a str, cell: impl Fn(I::Item) -> Option<f64> + 'a) -> Self {
+        self.add(name, Values::Float, cell)
+    }
+
+    pub fn seconds(self, name: &'a str, cell: impl Fn(I::Item) -> Option<Span> + 'a) -> Self {
+        self.float(name, move |row| cell(row).map(Span::as_secs))
+    }
+
+    pub fn flag(self, name: &'a str, cell: impl Fn(I::Item) -> bool + 'a) -> Self {
+        self.add(name, Values::Flag, move |row| Some(cell(row)))
+    }
+
+    pub fn time(self, name: &'a str, cell: impl Fn(I::Item) -> Option<Time> + 'a) -> Self {
+        self.add(name, Values::Time, cell)
+    }
+}
+
+impl Records {
+    /// Every field of a table, as the store holds it. These names are part of the store's format.
+    pub fn columns(&self, table: &str) -> Vec<Column<'_>> {
+        let names = &self.names;
+        match table {
+            "events" => event_columns(self.events.iter(), names),
+            "runs" => {
+                Columns::new(self.runs.iter(), names)
+                    .name("pool", |run| run.pool.0)
+                    .name("worker_id", |run| run.worker.0)
+                    .name("task_id", |run| run.task.0)
+                    .integer("run_id", |run| run.run)
+                    .name("label", |run| run.label)
+                    .time("scheduled", |run| run.scheduled)
+                    .time("started", |run| run.started)
+                    .time("resolved", |run| run.resolved)
+                    .seconds("duration_s", |run| run.duration)
+                    .name("state", |run| run.state)
+                    .name("reason_resolved", |run| run.reason)
+                    .name("region", |run| run.region)
+                    .text("worker", |run| run.software.name())
+                    .flag("sampled", |run| run.sampled)
+                    .made
+            }
+            "tasks" => {
+                Columns::new(self.tasks.iter(), names)
+                    .name("task_id", |task| task.task.0)
+                    .name("pool", |task| task.pool.0)
+                    .name("label", |task| task.label)
+                    .time("submission_date", |task| task.day)
+                    .made
+            }
+            "estimates" => {
+                Columns::new(self.estimates.iter(), names)
+                    .time("timestamp", |estimate| Some(estimate.at))
+                    .name("pool", |estimate| estimate.pool.0)
+                    .integer("pending_tasks", |estimate| Some(estimate.pending))
+                    .integer("min_capacity", |estimate| estimate.min_capacity)
+                    .integer("max_capacity", |estimate| estimate.max_capacity)
+                    .float("scaling_ratio", |estimate| estimate.scaling_ratio)
+                    .integer("total_idle_capacity", |estimate| estimate.idle_capacity)
+                    .made
+            }
+            "bills" => {
+                Columns::new(self.bills.iter(), names)
+                    .time("usage_start_date", |bill| Some(bill.day))
+                    .name("worker_id", |bill| bill.worker.0)
+                    .name("zone", |bill| bill.zone)
+                    .name("name", |bill| bill.item)
+                    .seconds("uptime", |bill| bill.uptime)
+                    .float("total_cost", |bill| bill.cost)
+                    .made
+            }
+            _ => Vec::new(),
+        }
+    }
+}
+
+pub(crate) fn event_columns<'a>(events: impl Iterator<Item = &'a super::Event> + Clone + 'a, names: &'a Names) -> Vec<Column<'a>> {
+    Columns::new(events, names)
+        .time("timestamp", |event| Some(event.at))
+        .text("event_type", |event| Some(event.kind.name()))
+        .name("pool", |event| event.pool.0)
+        .name("worker_id", |event| event.worker.0)
+        .name("task_id", |event| event.task.0)
+        .integer("run_id", |event| event.run)
+        .name("region", |event| event.region)
+        .name("instance_type", |event| event.instance_type)
+        .text("worker", |event| event.software.name())
+        .made
+}

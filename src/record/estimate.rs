@@ -1,0 +1,40 @@
+//! What the provisioner saw.
+
+use super::{Name, PoolId, Record, Time};
+
+/// One pass of worker-manager over one pool, from its `simple-estimate` log.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) struct Estimate {
+    pub at: Time,
+    pub pool: PoolId,
+    pub pending: u32,
+    pub min_capacity: Option<u32>,
+    pub max_capacity: Option<u32>,
+    pub scaling_ratio: Option<f64>,
+    /// Logged only by versions that count idle workers against pending tasks.
+    pub idle_capacity: Option<u32>,
+}
+
+impl Record for Estimate {
+    type Key = (PoolId, Time);
+
+    fn key(&self) -> Self::Key {
+        (self.pool, self.at)
+    }
+
+    fn absorb(&mut self, repeat: &Estimate) {
+        self.pending = self.pending.max(repeat.pending);
+        self.min_capacity = self.min_capacity.max(repeat.min_capacity);
+        self.max_capacity = self.max_capacity.max(repeat.max_capacity);
+        self.idle_capacity = self.idle_capacity.max(repeat.idle_capacity);
+        self.scaling_ratio = self.scaling_ratio.into_iter().chain(repeat.scaling_ratio).reduce(f64::max);
+    }
+
+    fn names(&mut self) -> impl IntoIterator<Item = &mut Name> {
+        [&mut self.pool.0]
+    }
+
+    fn time(&self) -> Time {
+        self.at
+    }
+}

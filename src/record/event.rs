@@ -1,0 +1,122 @@
+//! One thing that happened to a worker.
+
+use serde::{Deserialize, Serialize};
+
+use super::{Name, PoolId, Record, TaskId, Time, WorkerId};
+
+/// What happened. Those a worker logs itself come first, in life-cycle order.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum EventKind {
+    Boot,
+    Ready,
+    TaskStart,
+    TaskFinish,
+    Reboot,
+    Shutdown,
+    /// Stamped with the task's creation, often before the instance existed.
+    TaskQueued,
+    /// The provisioner asked the cloud for the instance.
+    Requested,
+    Registered,
+    Removed,
+    /// The provisioner saw the instance gone.
+    Stopped,
+}
+
+impl EventKind {
+    /// Every spelling. The first for each kind is the one that is written.
+    const SPELLINGS: [(&str, EventKind); 13] = [
+        ("taskStart", EventKind::TaskStart),
+        ("taskFinish", EventKind::TaskFinish),
+        ("taskQueued", EventKind::TaskQueued),
+        ("taskQueue", EventKind::TaskQueued),
+        ("instanceBoot", EventKind::Boot),
+        ("workerReady", EventKind::Ready),
+        ("instanceReboot", EventKind::Reboot),
+        ("instanceShutdown", EventKind::Shutdown),
+        ("taskFinished", EventKind::TaskFinish),
+        ("worker-requested", EventKind::Requested),
+        ("worker-running", EventKind::Registered),
+        ("worker-removed", EventKind::Removed),
+        ("worker-stopped", EventKind::Stopped),
+    ];
+
+    pub fn parse(text: &str) -> Option<EventKind> {
+        Self::SPELLINGS.iter().find(|(spelling, _)| spelling.eq_ignore_ascii_case(text)).map(|&(_, kind)| kind)
+    }
+
+    pub fn name(self) -> &'static str {
+        Self::SPELLINGS.iter().find(|&&(_, kind)| kind == self).map_or("", |&(spelling, _)| spelling)
+    }
+
+    /// Whether the event marks a point in the instance's own life.
+    pub fn shapes_life(self) -> bool {
+        self <= EventKind::Shutdown
+    }
+}
+
+/// The program that runs a pool's tasks. It decides what the settings are called.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub(crate) enum Software {
+    #[default]
+    Unknown,
+    GenericWorker,
+    DockerWorker,
+}
+
+impl Software {
+    const NAMES: [(&str, Software); 2] =
+        [("generic-worker", Software::GenericWorker), ("docker-worker", Software::DockerWorker)];
+
+    pub fn parse(text: &str) -> Software {
+        let named = Self::NAMES.iter().find(|(name, _)| name.eq_ignore_ascii_case(text));
+        named.map_or(Software::Unknown, |&(_, software)| software)
+    }
+
+    pub fn name(self) -> Option<&'static str> {
+        Self::NAMES.iter().find(|&&(_, software)| software == self).map(|&(name, _)| name)
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) struct Event {
+    pub at: Time,
+    pub kind: EventKind,
+    pub pool: PoolId,
+    pub worker: WorkerId,
+    pub task: TaskId,
+    /// Taskcluster allows 50 runs of a task. Early docker-workers logged none.
+    pub run: Option<u8>,
+    pub region: Name,
+    pub instance_type: Name,
+    pub software: Software,
+}
+
+impl Record for Event {
+    type Key = (PoolId, WorkerId, Time, EventKind, TaskId, Option<u8>);
+
+    fn key(&self) -> Self::Key {
+        (self.pool, self.worker, self.at, self.kind, self.task, self.run)
+    }
+
+    /// An export that left out the run id still describes the same event.
+    fn is_repeated_by(&self, next: &Event) -> bool {
+        Event { run: self.run.or(next.run), ..*self }.key() == next.key()
+    }
+
+    fn absorb(&mut self, repeat: &Event) {
+        self.run = self.run.max(repeat.run);
+        self.region = self.region.max(repeat.region);
+        self.instance_type = self.instance_type.max(repeat.instance_type);
+        self.software = self.software.max(repeat.software);
+    }
+
+    fn names(&mut self) -> impl IntoIterator<Item = &mut Name> {
+        [&mut self.pool.0, &mut self.worker.0, &mut self.task.0, &mut self.region, &mut self.instance_type]
+    }
+
+    fn time(&self) -> Time {
+        self.at
+    }
+}

@@ -1,0 +1,187 @@
+//! Everything that was read, in one order that depends on neither the files nor the threads.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use rayon::prelude::*;
+
+use super::{Bill, Estimate, Event, Name, Names, PoolId, Run, Span, TaskInfo, Time};
+
+/// A row of one of the tables in [`Records`].
+pub(crate) trait Record: Copy + PartialEq + Send {
+    type Key: Ord;
+
+    /// The table's order. Rows with one key describe one thing.
+    fn key(&self) -> Self::Key;
+
+    /// Whether the row that sorts next describes the same thing.
+    fn is_repeated_by(&self, next: &Self) -> bool {
+        self.key() == next.key()
+    }
+
+    /// Takes what a repeat adds. The result must not depend on which came first.
+    fn absorb(&mut self, repeat: &Self);
+
+    fn names(&mut self) -> impl IntoIterator<Item = &mut Name>;
+
+    /// The instant that decides which day the row is stored under.
+    fn time(&self) -> Time;
+}
+
+macro_rules! tables {
+    ($($table:ident: $record:ty),*) => {
+        #[derive(Debug, Default)]
+        pub(crate) struct Records {
+            pub names: Names,
+            $(pub $table: Vec<$record>,)*
+            /// How many rows were dropped as repeats.
+            pub repeats: u64,
+        }
+
+        impl Records {
+            /// Each table's name and number of rows.
+            pub fn counts(&self) -> Vec<(&'static str, usize)> {
+                vec![$((stringify!($table), self.$table.len())),*]
+            }
+
+            fn append(&mut self, part: Records, renamed: &[Name]) {
+                self.repeats += part.repeats;
+                $(append(&mut self.$table, part.$table, renamed);)*
+            }
+
+            fn order(&mut self) {
+                $(self.repeats += order(&mut self.$table);)*
+            }
+
+            /// The rows of each UTC day, each day with names of its own.
+            pub fn by_day(self) -> BTreeMap<Time, Records> {
+                let mut days: BTreeMap<Time, Records> = BTreeMap::new();
+                $(for mut row in self.$table {
+                    let day = days.entry(row.time().floor(Span::DAY)).or_default();
+                    row.names().into_iter().for_each(|name| *name = day.names.intern(&self.names[*name]));
+                    day.$table.push(row);
+                })*
+                days
+            }
+
+            /// The rows that add something to `known`, which must be settled.
+            pub fn beyond(self, known: Records) -> Records {
+                let (names, renamed) = Names::sorted(&[&known.names, &self.names]);
+                let (mut old, mut all) = (Records::default(), Records { names, ..Records::default() });
+                old.append(known, &renamed[0]);
+                $(all.$table = old.$table.clone();)*
+                all.append(self, &renamed[1]);
+                all.order();
+                $(all.$table.retain(|row| !holds(&old.$table, row));)*
+                all
+            }
+        }
+    };
+}
+
+tables! { events: Event, runs: Run, tasks: TaskInfo, estimates: Estimate, bills: Bill }
+
+impl Records {
+    /// Joins the parts, sorts every table and drops repeats.
+    pub fn settle(parts: Vec<Records>) -> Records {
+        let (names, renamed) = Names::sorted(&parts.iter().map(|part| &part.names).collect::<Vec<_>>());
+        let mut all = Records { names, ..Records::default() };
+        for (part, renamed) in parts.into_iter().zip(&renamed) {
+            all.append(part, renamed);
+        }
+        all.order();
+        all
+    }
+
+    pub fn len(&self) -> usize {
+        self.counts().iter().map(|(_, rows)| rows).sum()
+    }
+
+    /// Fills in what one table knows of another, and returns what the user should hear of it.
+    ///
+    /// This happens on every reading and is never stored, as the other half may arrive later.
+    pub fn link(&mut self) -> Vec<String> {
+        let mut notes = Vec::new();
+        let joined = self.join_runs_to_tasks();
+        let orphans = self.runs.extract_if(.., |run| run.pool.0.is_none()).count();
+        if orphans > 0 {
+            notes.push(format!(
+                "{orphans} runs name no pool and were left out: add the `tasks` export that covers them, or a pool column"
+            ));
+        }
+        let full_names = self.full_pool_names();
+        for (&bare, &full) in &full_names {
+            notes.push(format!("the bare pool name `{}` was read as `{}`", &self.names[bare], &self.names[full]));
+        }
+        if !full_names.is_empty() {
+            let pools = self.events.iter_mut().map(|event| &mut event.pool);
+            for pool in pools.chain(self.runs.iter_mut().map(|run| &mut run.pool)) {
+                *pool = *full_names.get(pool).unwrap_or(pool);
+            }
+        }
+        if joined || !full_names.is_empty() {
+            self.order();
+        }
+        notes
+    }
+
+    fn join_runs_to_tasks(&mut self) -> bool {
+        for run in &mut self.runs {
+            if let Ok(found) = self.tasks.binary_search_by_key(&run.task, |task| task.task) {
+                let task = self.tasks[found];
+                run.pool = if run.pool.0.is_none() { task.pool } else { run.pool };
+                run.label = if run.label.is_none() { task.label } else { run.label };
+            }
+        }
+        if self.runs.iter().any(|run| run.pool.0.is_none()) {
+            // A run also belongs to the pool whose worker logged its task.
+            let pools: BTreeMap<_, _> = self.events.iter().map(|event| (event.task, event.pool)).collect();
+            for run in self.runs.iter_mut().filter(|run| run.pool.0.is_none()) {
+                run.pool = pools.get(&run.task).copied().unwrap_or_default();
+            }
+            return true;
+        }
+        !self.tasks.is_empty()
+    }
+
+    /// Early docker-workers logged `linux` for `demo-t/linux`. Where only one pool fits, that is it.
+    fn full_pool_names(&self) -> BTreeMap<PoolId, PoolId> {
+        let logged = self.events.chunk_by(|a, b| a.pool == b.pool).map(|events| events[0].pool);
+        let pools: BTreeSet<PoolId> = logged.chain(self.runs.iter().map(|run| run.pool)).collect();
+        let only_fit = |bare: PoolId| {
+            let worker_type = |pool: PoolId| self.names[pool].split_once('/').map(|(_, worker_type)| worker_type);
+            let mut fits = pools.iter().filter(|&&pool| worker_type(pool) == Some(&self.names[bare]));
+            fits.next().filter(|_| fits.next().is_none()).map(|&full| (bare, full))
+        };
+        pools.iter().filter(|&&pool| !self.names[pool].contains('/')).filter_map(|&bare| only_fit(bare)).collect()
+    }
+}
+
+fn append<R: Record>(all: &mut Vec<R>, mut part: Vec<R>, renamed: &[Name]) {
+    for name in part.iter_mut().flat_map(|row| row.names()) {
+        *name = renamed[name.index()];
+    }
+    if all.is_empty() {
+        *all = part;
+    } else {
+        all.reserve_exact(part.len());
+        all.append(&mut part);
+    }
+}
+
+/// Sorts a table and merges its repeats, returning how many there were.
+fn order<R: Record>(rows: &mut Vec<R>) -> u64 {
+    let before = rows.len();
+    rows.par_sort_unstable_by_key(R::key);
+    rows.dedup_by(|next, kept| {
+        let repeated = kept.is_repeated_by(next);
+        if repeated {
+            kept.absorb(next);
+        }
+        repeated
+    });
+    (before - rows.len()) as u64
+}
+
+fn holds<R: Record>(sorted: &[R], row: &R) -> bool {
+    sorted.binary_search_by_key(&row.key(), R::key).is_ok_and(|found| sorted[found] == *row)
+}

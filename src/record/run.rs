@@ -1,0 +1,96 @@
+//! A task's runs, as the queue recorded them.
+
+use super::{Name, PoolId, Record, Software, Span, TaskId, Time, WorkerId};
+
+/// One attempt at a task.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub(crate) struct Run {
+    /// Empty until joined to a [`TaskInfo`], for tables that have no pool column.
+    pub pool: PoolId,
+    pub task: TaskId,
+    pub run: Option<u8>,
+    pub worker: WorkerId,
+    pub region: Name,
+    /// When it became ready to run.
+    pub scheduled: Option<Time>,
+    pub started: Option<Time>,
+    pub resolved: Option<Time>,
+    /// Given by a bare workload, which has no start or end.
+    pub duration: Option<Span>,
+    /// The kind of task: runs with one label do like work.
+    pub label: Name,
+    pub state: Name,
+    pub reason: Name,
+    pub software: Software,
+    /// The export holds only some of its worker's runs, so the gaps around it are not idle time.
+    pub sampled: bool,
+}
+
+impl Run {
+    pub fn length(&self) -> Option<Span> {
+        self.started.zip(self.resolved).map(|(started, resolved)| resolved - started).or(self.duration)
+    }
+
+    /// The queue's clock and the worker's can disagree a little, hence the clamp.
+    pub fn wait(&self) -> Option<Span> {
+        Some((self.started? - self.scheduled?).max(Span::ZERO))
+    }
+}
+
+impl Record for Run {
+    type Key = (PoolId, TaskId, Option<u8>, Option<Time>);
+
+    /// Without a run id, a task's runs are told apart by their time.
+    fn key(&self) -> Self::Key {
+        (self.pool, self.task, self.run, self.run.is_none().then(|| self.time().floor(Span::SECOND)))
+    }
+
+    fn absorb(&mut self, repeat: &Run) {
+        macro_rules! fullest {
+            ($($field:ident),*) => { $(self.$field = self.$field.max(repeat.$field);)* };
+        }
+        fullest!(worker, region, scheduled, started, resolved, duration, label, state, reason, software);
+        self.sampled &= repeat.sampled;
+    }
+
+    fn names(&mut self) -> impl IntoIterator<Item = &mut Name> {
+        let Run { pool, task, worker, region, label, state, reason, .. } = self;
+        [&mut pool.0, &mut task.0, &mut worker.0, region, label, state, reason]
+    }
+
+    fn time(&self) -> Time {
+        self.scheduled.or(self.started).or(self.resolved).unwrap_or_default()
+    }
+}
+
+/// A row of a `tasks` table: the pool and label that a `task_runs` table lacks.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) struct TaskInfo {
+    pub task: TaskId,
+    pub pool: PoolId,
+    pub label: Name,
+    /// The day it was exported, where the table says.
+    pub day: Option<Time>,
+}
+
+impl Record for TaskInfo {
+    type Key = TaskId;
+
+    fn key(&self) -> TaskId {
+        self.task
+    }
+
+    fn absorb(&mut self, repeat: &TaskInfo) {
+        self.pool = self.pool.max(repeat.pool);
+        self.label = self.label.max(repeat.label);
+        self.day = self.day.max(repeat.day);
+    }
+
+    fn names(&mut self) -> impl IntoIterator<Item = &mut Name> {
+        [&mut self.task.0, &mut self.pool.0, &mut self.label]
+    }
+
+    fn time(&self) -> Time {
+        self.day.unwrap_or_default()
+    }
+}

@@ -1,0 +1,80 @@
+//! What every readable format is drawn from.
+
+use std::borrow::Cow;
+
+use crate::timeline::Phase;
+
+/// All text is plain: no format may give it a meaning.
+#[derive(Clone, Debug)]
+pub(crate) enum Block {
+    /// Level 1 is the document's title.
+    Heading(usize, String),
+    /// The answer, set apart.
+    Lead(String),
+    Text(String),
+    Warning(String),
+    Bullets(Vec<String>),
+    Table(Table),
+    Code { language: String, text: String },
+    /// Phases in proportion to their lengths. Only a terminal draws it.
+    Bar(Vec<(Phase, f64)>),
+    /// Markup from [`super::chart`], already escaped. Only HTML draws it.
+    Figure(String),
+    /// A part that HTML can link to and fold away. Elsewhere it is a heading and its blocks.
+    Section { level: usize, title: String, anchor: String, open: bool, blocks: Vec<Block> },
+}
+
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Table {
+    pub columns: Vec<Column>,
+    pub rows: Vec<Vec<String>>,
+    /// For each row, the section that its first cell leads to.
+    pub anchors: Vec<String>,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Column {
+    pub title: String,
+    pub numeric: bool,
+}
+
+impl Table {
+    /// A title that starts with `>` is of a column of figures, set to the right.
+    pub fn new<S: AsRef<str>>(titles: impl IntoIterator<Item = S>, rows: impl IntoIterator<Item = Vec<String>>) -> Table {
+        let column = |title: S| match title.as_ref().strip_prefix('>') {
+            Some(title) => Column { title: title.into(), numeric: true },
+            None => Column { title: title.as_ref().into(), numeric: false },
+        };
+        Table { columns: titles.into_iter().map(column).collect(), rows: rows.into_iter().collect(), anchors: Vec::new() }
+    }
+
+    /// Without the columns in which every cell is empty.
+    pub fn trimmed(mut self) -> Table {
+        for place in (0..self.columns.len()).rev() {
+            if !self.rows.is_empty() && self.rows.iter().all(|row| row[place].is_empty()) {
+                self.columns.remove(place);
+                self.rows.iter_mut().for_each(|row| drop(row.remove(place)));
+            }
+        }
+        self
+    }
+}
+
+impl From<Table> for Block {
+    fn from(table: Table) -> Block {
+        Block::Table(table.trimmed())
+    }
+}
+
+/// Characters that move a cursor, or reorder the text around them.
+pub(super) fn is_unruly(letter: char) -> bool {
+    letter.is_control() || matches!(letter, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+}
+
+/// The text on one line, with unruly characters spelled out.
+pub(crate) fn visible(text: &str) -> Cow<'_, str> {
+    if !text.contains(is_unruly) {
+        return text.into();
+    }
+    text.chars().map(|letter| if is_unruly(letter) { letter.escape_default().to_string() } else { letter.into() }).collect()
+}

@@ -1,0 +1,61 @@
+//! Blocks as Markdown that Bugzilla and GitHub both show: tables and code, and no HTML or images.
+
+use super::{Block, Table, visible};
+
+pub(crate) fn render(blocks: &[Block]) -> String {
+    blocks.iter().map(draw).filter(|part| !part.is_empty()).collect::<Vec<_>>().join("\n")
+}
+
+fn draw(block: &Block) -> String {
+    let heading = |level: usize, text: &str| format!("{} {}\n", "#".repeat(level), escape(text));
+    match block {
+        Block::Heading(level, text) => heading(*level, text),
+        Block::Lead(text) => format!("**{}**\n", escape(text.trim())),
+        Block::Text(text) => format!("{}\n", opening(text)),
+        Block::Warning(text) => format!("> {}\n", opening(text)),
+        Block::Bullets(items) => items.iter().map(|item| format!("- {}\n", opening(item))).collect(),
+        Block::Table(table) => draw_table(table),
+        Block::Code { language, text } => {
+            let fence = "`".repeat(3.max(1 + text.split(|letter| letter != '`').map(str::len).max().unwrap_or(0)));
+            let lines: String = text.lines().map(|line| format!("{}\n", visible(line))).collect();
+            format!("{fence}{}\n{lines}{fence}\n", language.replace(|letter: char| !letter.is_alphanumeric(), ""))
+        }
+        Block::Bar(_) | Block::Figure(_) => String::new(),
+        Block::Section { level, title, blocks, .. } => format!("{}\n{}", heading(*level, title), render(blocks)),
+    }
+}
+
+fn draw_table(table: &Table) -> String {
+    let row = |cells: &mut dyn Iterator<Item = String>| format!("| {} |\n", cells.collect::<Vec<_>>().join(" | "));
+    let mut text = row(&mut table.columns.iter().map(|column| escape(&column.title)));
+    text += &row(&mut table.columns.iter().map(|column| if column.numeric { "--:" } else { "---" }.to_owned()));
+    text.extend(table.rows.iter().map(|cells| row(&mut cells.iter().map(|cell| escape(cell)))));
+    text
+}
+
+/// Text at the start of a line, where a dash or a number could open a list.
+fn opening(text: &str) -> String {
+    let mut text = escape(text.trim_start());
+    let digits = text.bytes().take_while(u8::is_ascii_digit).count();
+    if text.starts_with(['-', '+', '=']) || digits > 0 && [". ", ") "].iter().any(|mark| text[digits..].starts_with(mark)) {
+        text.insert(digits, '\\');
+    }
+    text
+}
+
+fn escape(text: &str) -> String {
+    let letters: Vec<char> = visible(text).chars().collect();
+    let mut escaped = String::new();
+    for (place, &letter) in letters.iter().enumerate() {
+        let in_word = || place > 0 && letters[place - 1].is_alphanumeric() && letters.get(place + 1).is_some_and(|next| next.is_alphanumeric());
+        match letter {
+            '<' => escaped += "&lt;",
+            '>' => escaped += "&gt;",
+            '&' => escaped += "&amp;",
+            '_' if in_word() => escaped.push(letter),
+            '\\' | '`' | '*' | '_' | '[' | ']' | '|' | '~' | '#' | '$' => escaped.extend(['\\', letter]),
+            _ => escaped.push(letter),
+        }
+    }
+    escaped
+}

@@ -1,0 +1,18 @@
+//! Results to tables, JSON, CSV, Markdown and HTML. No analysis, no I/O.
+//!
+//! A [`view`] says what a result shows, as a list of [`Block`]s of plain text. Each output format
+//! then supplies only its own punctuation and escaping, so text from logs stays text in all of them.
+
+mod chart;
+pub(crate) mod csv;
+mod document;
+pub(crate) mod html;
+pub(crate) mod json;
+pub(crate) mod logs;
+pub(crate) mod markdown;
+pub(crate) mod prometheus;
+pub(crate) mod terminal;
+pub(crate) mod view;
+pub(crate) mod words;
+
+pub(crate) use document::{Block, Table, visible};

@@ -1,0 +1,103 @@
+//! A replay beside what was observed, and the facts that it rests on.
+
+use serde_json::Value;
+
+use crate::render::words::{self, count, counted, hours, percent, seconds, signed};
+use crate::render::{Block, Table};
+use crate::replay::fit::{Fact, Facts};
+use crate::replay::{Effect, Figures, SettingsView, Simulation};
+
+pub(crate) fn simulation(simulation: &Simulation) -> Vec<Block> {
+    let tried = differences(&simulation.current, &simulation.settings);
+    let mut blocks = vec![Block::Heading(3, simulation.pool.clone())];
+    blocks.push(Block::Lead(match (&simulation.effect, tried.is_empty()) {
+        (Some(effect), false) => format!("With {tried}: {}.", outcome(effect)),
+        (_, true) => format!("{} replayed under today's settings.", counted(simulation.tasks, "task")),
+        (None, false) => format!("{} replayed with {tried}.", counted(simulation.tasks, "task")),
+    }));
+    blocks.extend(simulation.effect.filter(|_| !tried.is_empty()).map(|effect| Block::Text(trade(&effect))));
+    let candidate = Some(&simulation.candidate).filter(|_| !tried.is_empty() || simulation.baseline.is_none());
+    blocks.push(figures([simulation.observed.as_ref(), simulation.baseline.as_ref(), candidate], "Candidate").into());
+    blocks.extend(simulation.baseline_error_percent.map(accuracy));
+    blocks.extend([facts(&simulation.facts).into(), Block::Bullets(simulation.notes.clone())]);
+    blocks
+}
+
+/// The settings of `to` that are not those of `from`.
+pub(super) fn differences(from: &SettingsView, to: &SettingsView) -> String {
+    let parts = |settings: &SettingsView| {
+        [
+            format!("timeout {}", words::timeout(settings.idle_timeout_s)),
+            format!("task limit {}", words::limit(settings.max_tasks)),
+            format!("{} on an empty queue", if settings.halt_when_empty { "halting" } else { "no halting" }),
+            format!("floor {}", settings.min_capacity),
+            format!("cap {}", words::limit(settings.max_capacity)),
+            format!("provisioner {}", settings.provisioner),
+            format!("scaling ratio {}", settings.scaling_ratio),
+        ]
+    };
+    parts(to).into_iter().zip(parts(from)).filter(|(to, from)| to != from).map(|(to, _)| to).collect::<Vec<_>>().join(", ")
+}
+
+pub(super) fn range(effect: &Effect) -> String {
+    format!("{} to {}", words::number(effect.saved_percent_range[0], 1), percent(effect.saved_percent_range[1]))
+}
+
+pub(super) fn outcome(effect: &Effect) -> String {
+    let [low, high] = effect.saved_percent_range;
+    let (verb, shown) = match effect.saved_percent {
+        0.0.. => ("saves", *effect),
+        _ => ("adds", Effect { saved_percent: -effect.saved_percent, saved_percent_range: [-high, -low], ..*effect }),
+    };
+    let (mean, p95) = (signed(seconds(effect.extra_wait_s)), signed(seconds(effect.extra_wait_p95_s)));
+    format!("{verb} {}, {} of billed hours (range {}); mean wait {mean}, p95 {p95}", hours(effect.saved_hours.abs()), percent(shown.saved_percent), range(&shown))
+}
+
+/// Reboots avoided against extra launches.
+pub(super) fn trade(effect: &Effect) -> String {
+    let more = |change: i64| format!("{} {}", count(change.abs()), if change < 0 { "fewer" } else { "more" });
+    match effect.reboots_avoided {
+        0 => format!("It takes {} launches.", more(effect.extra_launches)),
+        avoided => format!("It takes {} launches and {} reboots; both are in the figure.", more(effect.extra_launches), more(-avoided)),
+    }
+}
+
+/// Observed, the replay of today's settings, and another replay.
+pub(super) fn figures(sides: [Option<&Figures>; 3], third: &str) -> Table {
+    type Cell = fn(&Figures) -> String;
+    let rows: [(&str, Cell); 7] = [
+        ("Hours", |figures| hours(figures.hours)),
+        ("Billed hours", |figures| hours(figures.billed_hours)),
+        ("Instances", |figures| count(figures.instances)),
+        ("Unused instances", |figures| count(figures.unused_instances)),
+        ("Reboots", |figures| count(figures.reboots)),
+        ("Mean wait", |figures| figures.wait_mean_s.map_or("not logged".into(), seconds)),
+        ("p95 wait", |figures| figures.wait_p95_s.map_or("not logged".into(), seconds)),
+    ];
+    let row = |(name, cell): (&str, Cell)| [name.to_owned()].into_iter().chain(sides.map(|side| side.map(cell).unwrap_or_default())).collect();
+    Table::new(["", ">Observed", ">Replay of today", &format!(">{third}")], rows.map(row))
+}
+
+pub(super) fn accuracy(error_percent: f64) -> Block {
+    let error = signed(percent(error_percent));
+    match error_percent.abs() {
+        ..=5.0 => Block::Text(format!("The replay of today's settings differs from the observed hours by {error}.")),
+        _ => Block::Warning(format!("Replaying today's settings misses the observed hours by {error}: do not rely on this replay.")),
+    }
+}
+
+pub(super) fn facts(facts: &Facts) -> Table {
+    let row = |(name, fact): (&String, &Fact)| {
+        let unit = if name.ends_with("_s") { " s" } else { "" };
+        let value = match &fact.value {
+            Value::Null => if unit.is_empty() { "none" } else { "never" }.into(),
+            Value::Bool(flag) => if *flag { "yes" } else { "no" }.into(),
+            Value::String(text) => text.clone(),
+            number => format!("{}{unit}", crate::stats::round(number.as_f64().unwrap_or_default(), if unit.is_empty() { 4 } else { 1 })),
+        };
+        let range = fact.range.filter(|[least, greatest]| least < greatest).map(|[least, greatest]| format!(" ({least} to {greatest})"));
+        let name = name.strip_suffix("_s").unwrap_or(name).replace('_', " ");
+        vec![name, value + &range.unwrap_or_default(), fact.source.name().into(), fact.detail.clone()]
+    };
+    Table::new(["Fact", "Value", "Source", "How"], facts.iter().map(row))
+}

@@ -1,0 +1,62 @@
+//! Why the report can be believed: its checks, its definitions and its inputs.
+
+use super::inputs;
+use super::report::section;
+use crate::render::words::{self, count, hours, percent, seconds, share, signed};
+use crate::render::{Block, Table};
+use crate::report::{PoolReport, Report};
+use crate::timeline::Phase;
+
+pub(super) fn blocks(report: &Report, most_rows: usize) -> Vec<Block> {
+    let definitions = Phase::ALL.map(|phase| vec![phase.name().to_owned(), phase.definition().to_owned()]);
+    let mut read = vec![inputs::summary(&report.inputs)];
+    read.extend(report.inputs.failed.iter().take(20).map(ToString::to_string).chain(inputs::warnings(&report.inputs).into_iter().take(40)));
+    read.push(format!("Window: {}. Made by idlewise {}.", words::window(report.window), report.idlewise_version));
+    read.extend(report.redacted.then(|| "Worker ids, task ids and paths are replaced.".into()));
+    // A shell's pattern can stand for thousands of files.
+    let mut command: Vec<String> = report.command.iter().take(60).map(|word| shlex::try_quote(word).unwrap_or_default().into_owned()).collect();
+    command.extend((report.command.len() > 60).then(|| format!("# and {} more words", report.command.len() - 60)));
+
+    let mut blocks = vec![
+        section(3, "Observed against replayed", "checks", report.pools.len() <= 20, vec![
+            Block::Text("Today's settings are replayed too. No advice is given where that misses the observed hours by over 5%.".into()),
+            checks(&report.pools[..report.pools.len().min(most_rows)]).into(),
+        ]),
+        Block::Heading(3, "What the figures mean".into()),
+        Table::new(["Phase", "From, to"], definitions).into(),
+        Block::Bullets(vec![
+            "Time to shutdown is the last taskFinish to instanceShutdown: final_reboot plus final_idle.".into(),
+            "Overhead is every phase but task and unknown. Phases are logged hours; savings are billed hours.".into(),
+            billing(report),
+            "A task's wait runs from when it became pending to its start. Dependencies between tasks are not replayed, so a longer wait does not delay the tasks that follow.".into(),
+        ]),
+        Block::Heading(3, "Inputs".into()),
+        Block::Bullets(read),
+    ];
+    blocks.extend(command.first().map(|_| Block::Code { language: "sh".into(), text: command.join(" ") }));
+    blocks
+}
+
+fn checks(pools: &[PoolReport]) -> Table {
+    let row = |pool: &PoolReport| {
+        let advice = &pool.advice;
+        let sides = advice.observed.as_ref().zip(advice.baseline.as_ref()).map(|(seen, replayed)| {
+            let error = advice.baseline_error_percent.map(|error| signed(percent(error))).unwrap_or_default();
+            [hours(seen.hours), hours(replayed.hours), error, format!("{} / {}", count(seen.instances), count(replayed.instances))]
+        });
+        let coverage = pool.waste.as_ref().map(|waste| [share(waste.hours[Phase::Unknown], waste.hours.total), count(waste.open_instances)]);
+        [vec![pool.pool.clone()], sides.unwrap_or_default().into(), coverage.unwrap_or_default().into()].concat()
+    };
+    Table::new(["Pool", ">Observed", ">Replayed", ">Off by", ">Instances, observed / replayed", ">Unknown time", ">Still open"], pools.iter().map(row))
+}
+
+fn billing(report: &Report) -> String {
+    let Some(first) = report.pools.first().map(|pool| pool.billing) else { return String::new() };
+    if report.pools.iter().any(|pool| pool.billing != first) {
+        return "Billed hours are each life plus its pool's unlogged time, raised to its minimum and rounded up to its unit; report.json lists them.".into();
+    }
+    let [unlogged, minimum, unit] = [first.unlogged_s, first.minimum_s, first.unit_s].map(seconds);
+    let rule = format!("Billed hours are each life plus {unlogged} of unlogged time, raised to at least {minimum} and rounded up to {unit}.");
+    let warning = " A cloud also bills from launch to the first boot and from shutdown to power-off, which no worker logs: give it with --unlogged.";
+    rule + if first.unlogged_s == 0.0 { warning } else { "" }
+}

@@ -1,0 +1,93 @@
+//! Figures as people read them: with units, and no more digits than they can bear.
+
+use crate::advice::Choice;
+use crate::record::{Time, Window};
+use crate::stats::round;
+
+/// With thousands separated.
+pub(crate) fn number(value: f64, decimals: usize) -> String {
+    let value = round(value, decimals as i32);
+    let mut text = format!("{:.decimals$}", value.abs());
+    let whole = text.find('.').unwrap_or(text.len());
+    (1..whole).rev().filter(|place| (whole - place) % 3 == 0).for_each(|place| text.insert(place, ','));
+    if value < 0.0 { format!("-{text}") } else { text }
+}
+
+pub(crate) fn count(value: impl TryInto<i64>) -> String {
+    number(value.try_into().unwrap_or(i64::MAX) as f64, 0)
+}
+
+/// `1 file`, `2 files`.
+pub(crate) fn counted(value: impl TryInto<i64>, noun: &str) -> String {
+    let value = count(value);
+    format!("{value} {noun}{}", if value == "1" { "" } else { "s" })
+}
+
+/// To about three significant digits, or to the unit.
+pub(crate) fn amount(value: f64) -> String {
+    let decimals = [(99.95, 0), (9.995, 1)].into_iter().find(|&(from, _)| value.abs() >= from).map_or(2, |(_, decimals)| decimals);
+    number(value, if value == 0.0 { 0 } else { decimals })
+}
+
+pub(crate) fn hours(value: f64) -> String {
+    format!("{} h", amount(value))
+}
+
+pub(crate) fn percent(value: f64) -> String {
+    format!("{}%", number(value, 1))
+}
+
+pub(crate) fn share(part: f64, whole: f64) -> String {
+    percent(100.0 * crate::stats::ratio(part, whole))
+}
+
+pub(crate) fn money(value: f64, currency: Option<&str>) -> String {
+    let figure = number(value, if value.abs() >= 1000.0 { 0 } else { 2 });
+    currency.map_or_else(|| figure.clone(), |currency| format!("{figure} {currency}"))
+}
+
+/// In seconds for as long as settings are, and then in larger units.
+pub(crate) fn seconds(value: f64) -> String {
+    match value.abs() {
+        ..1000.0 => format!("{} s", number(value, 0)),
+        ..6000.0 => format!("{} min", number(value / 60.0, 0)),
+        ..172_800.0 => format!("{} h", number(value / 3600.0, 1)),
+        _ => format!("{} days", number(value / 86_400.0, 1)),
+    }
+}
+
+/// A figure with its sign, even when that is a plus.
+pub(crate) fn signed(figure: String) -> String {
+    let is_zero = !figure.contains(|digit| matches!(digit, '1'..='9'));
+    if figure.starts_with('-') || is_zero { figure } else { format!("+{figure}") }
+}
+
+pub(crate) fn time(at: Time) -> String {
+    at.utc().naive_utc().to_string().chars().take(19).collect()
+}
+
+pub(crate) fn window(window: Window) -> String {
+    let minute = |at: Time| time(at).chars().take(16).collect::<String>();
+    format!("{} to {} UTC", minute(window.since), minute(window.until))
+}
+
+pub(crate) fn timeout(seconds: Option<i64>) -> String {
+    seconds.map_or("never".into(), |seconds| format!("{seconds} s"))
+}
+
+pub(crate) fn limit(limit: Option<u32>) -> String {
+    limit.map_or("none".into(), count)
+}
+
+/// What differs, as `timeout 900 s → 60 s`.
+pub(crate) fn change(from: Choice, to: Choice) -> String {
+    let by_timeout = format!("timeout {} → {}", timeout(from.idle_timeout_s), timeout(to.idle_timeout_s));
+    let by_limit = format!("task limit {} → {}", limit(from.max_tasks), limit(to.max_tasks));
+    let parts = [(from.idle_timeout_s != to.idle_timeout_s, by_timeout), (from.max_tasks != to.max_tasks, by_limit)];
+    parts.into_iter().filter_map(|(differs, part)| differs.then_some(part)).collect::<Vec<_>>().join(", ")
+}
+
+pub(crate) fn choice(choice: Choice) -> String {
+    let limit = choice.max_tasks.map(|tasks| format!(", task limit {tasks}")).unwrap_or_default();
+    format!("timeout {}{limit}", timeout(choice.idle_timeout_s))
+}

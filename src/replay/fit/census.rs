@@ -1,0 +1,95 @@
+//! How many instances and tasks were in each state, at any moment of the history.
+
+use super::Sample;
+use super::work::Job;
+use crate::record::{Span, Time, Window};
+use crate::replay::Facts;
+use crate::stats;
+use crate::timeline::{Ending, Life};
+
+/// A count that moves over time: how many of some spells are under way.
+#[derive(Default)]
+pub(crate) struct Level {
+    pub starts: Vec<Time>,
+    pub ends: Vec<Time>,
+}
+
+impl Level {
+    pub fn of(spells: impl IntoIterator<Item = Window>) -> Level {
+        let (starts, ends): (Vec<_>, Vec<_>) = spells.into_iter().map(|spell| (spell.since, spell.until.max(spell.since))).unzip();
+        Level { starts: stats::sorted(starts), ends: stats::sorted(ends) }
+    }
+
+    pub fn started_by(&self, at: Time) -> u32 {
+        self.starts.partition_point(|&start| start <= at) as u32
+    }
+
+    pub fn at(&self, at: Time) -> u32 {
+        self.started_by(at) - self.ends.partition_point(|&end| end <= at) as u32
+    }
+
+    /// The stretches in which at least one spell is under way.
+    pub fn stretches(&self) -> Vec<Window> {
+        let mut stretches: Vec<Window> = Vec::new();
+        for (&since, &until) in self.starts.iter().zip(&self.ends) {
+            match stretches.last_mut() {
+                Some(last) if since <= last.until => last.until = until,
+                _ => stretches.push(Window::new(since, until)),
+            }
+        }
+        stretches
+    }
+}
+
+/// An instance that was launched within the window.
+#[derive(Clone, Copy)]
+pub(super) struct Launch {
+    pub boot: Time,
+    pub ready: Time,
+    pub requested: Option<Time>,
+    /// Its boot was logged, not worked back from later events.
+    pub exact: bool,
+}
+
+pub(crate) struct Census {
+    /// In order of boot.
+    pub(super) launches: Vec<Launch>,
+    pub running_at_start: u32,
+    pub registered: Level,
+    /// Instances that were asking for work. While there is one, the queue is empty.
+    pub idle: Level,
+    pub running: Level,
+    /// Known only where run records cover nearly every task.
+    pub pending: Option<Level>,
+}
+
+impl Census {
+    pub(super) fn of(sample: &Sample<'_>, jobs: &[Job], facts: &Facts) -> Census {
+        let (bootstrap, window) = (facts.bootstrap.median(), sample.window);
+        let ready = |life: &Life| life.ready.unwrap_or(life.end());
+        let launch = |life: &&Life| {
+            let boot = if life.began_with_boot { life.start } else { life.start.min(ready(life) - bootstrap) };
+            Launch { boot, ready: ready(life), requested: life.requested, exact: life.began_with_boot }
+        };
+        let (mut launches, earlier): (Vec<_>, Vec<_>) =
+            sample.lives.iter().map(launch).partition(|launch| launch.boot >= window.since || !sample.is_logged());
+        launches.sort_by_key(|launch| (launch.boot, launch.ready));
+        let end = |life: &Life| if life.ending == Ending::Open { window.until } else { life.end() };
+
+        // A spell starts with the clean-up, and its logged ends can each be a second early.
+        let asking = |spell: Window| Some(Window::new(spell.since + facts.cleanup + Span::SECOND, spell.until)).filter(|s| s.length() > Span::SECOND);
+        let waits = sample.lives.iter().flat_map(|life| life.phases()).filter(|(phase, _)| phase.is_waiting());
+        let scheduled = jobs.iter().filter(|job| job.scheduled).count();
+        Census {
+            launches,
+            running_at_start: earlier.len() as u32,
+            registered: Level::of(sample.lives.iter().map(|life| Window::new(ready(life), end(life)))),
+            idle: Level::of(waits.filter(|_| sample.is_logged()).filter_map(|(_, spell)| asking(spell))),
+            running: Level::of(jobs.iter().map(|job| {
+                let cold = if job.first { facts.cold_start } else { Span::ZERO };
+                Window::new(job.started, job.started + job.task.duration + cold)
+            })),
+            pending: (scheduled * 10 >= jobs.len() * 9).then(|| Level::of(jobs.iter().map(|job| Window::new(job.task.arrival, job.started)))),
+        }
+    }
+}

@@ -1,0 +1,144 @@
+//! Takes each fact from the first source that has it, and remembers which that was.
+
+use std::collections::BTreeMap;
+
+use clap::ValueEnum;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::config::{Claim, Given, Limit, Polling, Stated};
+use crate::record::Span;
+use crate::replay::Delay;
+use crate::replay::provisioner::Kind;
+
+pub(crate) type Facts = BTreeMap<String, Fact>;
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Fact {
+    pub value: Value,
+    pub source: Source,
+    pub detail: String,
+    /// The values that the history cannot tell apart.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub range: Option<[f64; 2]>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum Source {
+    Given,
+    /// Read directly off the records.
+    Measured,
+    /// The value that best explains the records.
+    Fitted,
+    Assumed,
+}
+
+impl Source {
+    pub fn name(self) -> &'static str {
+        ["given", "measured", "fitted", "assumed"][self as usize]
+    }
+}
+
+/// A value that the history suggests.
+#[derive(Clone)]
+pub(super) struct Found<T> {
+    pub value: T,
+    source: Source,
+    detail: String,
+}
+
+impl<T> Found<T> {
+    pub fn measured(value: T, detail: impl Into<String>) -> Found<T> {
+        Found { value, source: Source::Measured, detail: detail.into() }
+    }
+
+    pub fn fitted(value: T, detail: impl Into<String>) -> Found<T> {
+        Found { value, source: Source::Fitted, detail: detail.into() }
+    }
+
+    pub fn assumed(value: T, detail: impl Into<String>) -> Found<T> {
+        Found { value, source: Source::Assumed, detail: detail.into() }
+    }
+}
+
+pub(super) struct Ledger<'a> {
+    pub given: &'a Given<'a>,
+    facts: Facts,
+    pub notes: Vec<String>,
+}
+
+impl<'a> Ledger<'a> {
+    pub fn new(given: &'a Given<'a>) -> Ledger<'a> {
+        Ledger { given, facts: Facts::new(), notes: Vec::new() }
+    }
+
+    /// What was stated, or else what was found, or else the default.
+    pub fn settle<T: Shown>(
+        &mut self,
+        name: &str,
+        stated: impl Fn(&'a Stated) -> Option<T>,
+        found: Option<Found<T>>,
+        (default, why): (T, &str),
+    ) -> T {
+        let given = self.given.sourced(stated).map(|(value, origin)| Found { value, source: Source::Given, detail: format!("from {origin}") });
+        self.enter(name, given.or(found).unwrap_or_else(|| Found::assumed(default, why)))
+    }
+
+    /// As [`Ledger::settle`], for a setting that `compare` allows to have changed.
+    pub fn settle_setting<T: Shown>(
+        &mut self,
+        name: &str,
+        stated: impl Fn(&'a Stated) -> Option<T>,
+        found: Option<Found<T>>,
+        default: (T, &str),
+    ) -> T {
+        let applies = self.given.has_settings();
+        self.settle(name, |layer| stated(layer).filter(|_| applies), found, default)
+    }
+
+    pub fn enter<T: Shown>(&mut self, name: &str, Found { value, source, detail }: Found<T>) -> T {
+        self.facts.insert(name.to_owned(), Fact { value: value.shown(), source, detail, range: None });
+        value
+    }
+
+    pub fn set_range(&mut self, name: &str, (least, greatest): (Span, Span)) {
+        if let Some(fact) = self.facts.get_mut(name).filter(|fact| fact.source != Source::Given) {
+            fact.range = Some([least.as_secs(), greatest.as_secs()]);
+        }
+    }
+
+    pub fn close(self) -> (Facts, Vec<String>) {
+        (self.facts, self.notes)
+    }
+}
+
+/// How a fact's value appears in results.
+pub(super) trait Shown {
+    fn shown(&self) -> Value;
+}
+
+macro_rules! shown {
+    ($($kind:ty: |$value:ident| $shown:expr;)*) => {$(
+        impl Shown for $kind {
+            fn shown(&self) -> Value {
+                let $value = self;
+                $shown.into()
+            }
+        }
+    )*};
+}
+
+shown! {
+    bool: |flag| *flag;
+    u32: |count| *count;
+    f64: |number| *number;
+    &str: |text| *text;
+    Span: |span| span.as_secs();
+    Delay: |delay| delay.median().as_secs();
+    &Kind: |kind| kind.name;
+    Claim: |claim| claim.to_possible_value().map(|value| value.get_name().to_owned());
+    Polling: |polling| polling.to_possible_value().map(|value| value.get_name().to_owned());
+    Limit<Span>: |limit| limit.0.map(Span::as_secs);
+    Limit<u32>: |limit| limit.0;
+}

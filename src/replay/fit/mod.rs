@@ -1,0 +1,198 @@
+//! Works out from a pool's history how it behaves, and keeps the source of every fact.
+//!
+//! Each fact is read off the history by a test of its own. None is tuned to make the totals agree,
+//! which is why comparing the baseline's hours with the observed ones is a real check. The one
+//! exception is the scan interval of a pool that worker-manager stops, and its entry says so.
+
+mod arrivals;
+mod capacity;
+mod census;
+mod delays;
+mod formula;
+mod ledger;
+mod passes;
+mod stopping;
+mod work;
+
+pub(crate) use census::Census;
+pub(crate) use ledger::{Fact, Facts, Source};
+use ledger::{Found, Ledger};
+pub(crate) use stopping::change_of_settings;
+
+use super::{Delay, Figures, Model, Settings, Workload};
+use crate::config::{Billing, Given, Polling};
+use crate::record::{Software, Span, Time, Window};
+use crate::stats::{self, hours, percent, quantile, round};
+use crate::timeline::{Evidence, History, Life, Phase, PhaseTotals};
+use crate::waste::{self, Hours};
+
+/// Passes are kept for the whole period, so one stray timestamp must not stretch it without end.
+const LONGEST_PERIOD: Span = Span(400 * Span::DAY.0);
+
+pub(crate) struct Fit {
+    pub model: Model,
+    pub facts: Facts,
+    /// Absent for a bare workload.
+    pub observed: Option<Figures>,
+    pub basis: Basis,
+    pub software: Software,
+    /// Each task's time in the queue; empty where nothing shows it.
+    pub pending: Vec<Window>,
+    /// What a reader should know before trusting the replay.
+    pub notes: Vec<String>,
+}
+
+/// What the model rests on.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Basis {
+    /// `None` for a bare workload.
+    pub evidence: Option<Evidence>,
+    /// The share of the recorded runs, over the same time, whose worker logged nothing.
+    pub unlogged_runs: f64,
+    pub hardware: bool,
+    pub has_labels: bool,
+    /// The settings changed within the window.
+    pub changed_at: Option<Time>,
+}
+
+/// The part of a pool's history that is replayed.
+pub(crate) struct Sample<'a> {
+    pub history: &'a History<'a>,
+    /// Logged lives if there are any; otherwise those known from runs.
+    pub lives: Vec<&'a Life>,
+    pub window: Window,
+    pub evidence: Option<Evidence>,
+}
+
+impl<'a> Sample<'a> {
+    /// Of the lives that `keep` accepts, those alive in `window`.
+    pub fn new(history: &'a History<'a>, window: Window, keep: impl Fn(&Life) -> bool) -> Sample<'a> {
+        let mut lives: Vec<&Life> = history.lives_in(window).filter(|life| keep(life)).collect();
+        let best = [Evidence::Events, Evidence::Runs, Evidence::SampledRuns];
+        let evidence = best.into_iter().find(|&evidence| lives.iter().any(|life| life.evidence == evidence));
+        lives.retain(|life| Some(life.evidence) == evidence);
+        let covered = lives.iter().map(|life| Window::new(life.start, life.end() + Span(1))).reduce(Window::hull);
+        Sample { history, lives, window: covered.map_or(window, |covered| covered.clip(window)), evidence }
+    }
+
+    pub fn is_logged(&self) -> bool {
+        self.evidence == Some(Evidence::Events)
+    }
+
+    fn observed(&self, billing: Billing) -> Option<Figures> {
+        self.evidence?;
+        let totals = PhaseTotals::of(self.lives.iter().copied(), self.window);
+        let stints = self.lives.iter().flat_map(|&life| life.stints.iter().map(move |stint| (life, stint)));
+        let started = stints.filter(|(_, stint)| self.window.contains(stint.start));
+        let waits = stats::sorted(started.filter_map(|(life, stint)| self.history.run_of(life, stint)?.wait()));
+        Some(Figures {
+            hours: hours(totals.total()),
+            billed_hours: hours(self.lives.iter().map(|life| waste::billed(life, billing, self.window)).sum()),
+            instances: self.lives.len() as u64,
+            unused_instances: self.lives.iter().filter(|life| life.is_unused()).count() as u64,
+            reboots: self.lives.iter().flat_map(|life| life.reboots()).filter(|reboot| self.window.contains(reboot.since)).count() as u64,
+            wait_mean_s: waits.first().map(|_| round(stats::mean(waits.iter().map(|wait| wait.as_secs())), 3)),
+            wait_p95_s: quantile(&waits, 0.95).map(Span::as_secs),
+            phase_hours: Hours::of(&totals),
+        })
+    }
+
+    fn unlogged_runs(&self) -> f64 {
+        let runs = |life: &Life| life.stints.iter().filter(|stint| self.window.contains(stint.start)).count() as f64;
+        let unlogged = self.history.lives.iter().filter(|life| self.is_logged() && life.evidence != Evidence::Events).map(runs).sum();
+        stats::ratio(unlogged, self.history.lives.iter().map(runs).sum())
+    }
+
+    /// Machines with no instance type, whose ids outlast most of the history.
+    fn looks_like_hardware(&self) -> bool {
+        let tenure = |lives: &[&Life]| lives[lives.len() - 1].end() - lives[0].start;
+        let tenure = stats::median(self.lives.chunk_by(|a, b| a.worker == b.worker).map(tenure)).unwrap_or_default();
+        let untyped = self.lives.iter().all(|life| life.instance_type.is_none() && life.region.is_none());
+        self.is_logged() && untyped && tenure * 2 > self.window.length() && tenure > Span::HOUR * 12
+    }
+}
+
+impl Fit {
+    /// Fails, saying why, if there is nothing to replay.
+    pub fn of(sample: &Sample<'_>, given: &Given<'_>) -> Result<Fit, String> {
+        let mut jobs = work::jobs(sample);
+        let period = jobs.iter().map(|job| Window::new(job.task.arrival, job.task.arrival)).reduce(Window::hull);
+        let period = period.ok_or("No task ran in the window, so there is no workload to replay.")?;
+        if sample.evidence.map_or(period, |_| period.hull(sample.window)).length() > LONGEST_PERIOD {
+            return Err("Its history spans more than the limit of 400 days: choose a part with --since and --until.".into());
+        }
+        let software = given.get(|stated| stated.software).filter(|_| sample.history.software == Software::Unknown);
+        let software = software.unwrap_or(sample.history.software);
+        let mut ledger = Ledger::new(given);
+        let mut facts = super::Facts { billing: Billing::of(given), ..super::Facts::default() };
+        let mut current = Settings::default();
+
+        delays::fit(sample, &mut facts, &mut ledger);
+        work::fit_cold_start(sample, &mut jobs, &mut facts, &mut ledger);
+        work::note_preemptions(&jobs, &mut ledger);
+        stopping::fit(sample, software, &mut facts, &mut current, &mut ledger);
+        let census = Census::of(sample, &jobs, &facts);
+        let passes = passes::fit(sample, &census, &mut facts, &mut ledger);
+        capacity::fit(sample, &census, &passes, &facts, &mut current, &mut ledger);
+        formula::fit(sample, &census, &passes, &facts, &mut current, &mut ledger);
+        arrivals::fit(sample, &census, &passes, &facts, &current, &mut jobs, &mut ledger);
+
+        let hardware = sample.looks_like_hardware().then(|| Found::measured(true, "no instance type, and ids that last"));
+        let basis = Basis {
+            evidence: sample.evidence,
+            unlogged_runs: sample.unlogged_runs(),
+            hardware: ledger.settle("hardware", |stated| stated.hardware, hardware, (false, "taken to be rented by the hour")),
+            has_labels: jobs.iter().any(|job| !job.task.label.is_none()),
+            changed_at: change_of_settings(sample),
+        };
+        let mut workload = Workload::new(jobs.iter().map(|job| job.task).collect());
+        if sample.evidence.is_some() {
+            workload.period.since = workload.period.since.min(sample.window.since);
+            workload.running_at_start = census.running_at_start;
+        }
+        let pending = jobs.iter().map(|job| Window::new(job.task.arrival, job.started)).filter(|wait| wait.since < wait.until).collect();
+        let model = Model { workload, facts, current };
+        if let Some(why) = model.refusal(&model.current) {
+            return Err(why);
+        }
+        let mut fit = Fit { observed: sample.observed(model.facts.billing), model, facts: Facts::new(), basis, software, pending, notes: Vec::new() };
+        if fit.model.facts.polling == Polling::WorkerManager {
+            fit.fit_scan_interval(&mut ledger);
+        }
+        (fit.facts, fit.notes) = ledger.close();
+        Ok(fit)
+    }
+
+    /// No log shows scans, so this one fact is chosen to match the observed hours.
+    fn fit_scan_interval(&mut self, ledger: &mut Ledger<'_>) {
+        let default = self.model.facts.scan_interval;
+        let mut miss = |seconds: &i64| {
+            self.model.facts.scan_interval = Span::secs(*seconds);
+            self.error_percent(&self.model.trial(&self.model.current).figures).map(|error| (100.0 * error.abs()) as i64)
+        };
+        let misses = [20, 30, 45, 60, 90, 120, 180, 300, 600, 900].map(|seconds| miss(&seconds).map(|miss| (miss, seconds)));
+        let best = misses.into_iter().flatten().min().map(|(_, seconds)| Span::secs(seconds));
+        let found = best.map(|best| Found::fitted(best, "chosen so that the baseline's hours match the observed ones"));
+        let default = (default, "a 20 s pause, and the scan itself");
+        self.model.facts.scan_interval = ledger.settle("scan_interval_s", |stated| stated.scan_interval, found, default);
+    }
+
+    /// By how much a replay's hours exceed the observed ones. Runs alone show only the time from a
+    /// first start to a last finish, so only that is compared.
+    pub fn error_percent(&self, replayed: &Figures) -> Option<f64> {
+        let observed = self.observed.as_ref()?.hours;
+        let between_runs = replayed.phase_hours.sum(|phase| matches!(phase, Phase::Task | Phase::Reboot | Phase::Idle));
+        let comparable = if self.basis.evidence == Some(Evidence::Events) { replayed.hours } else { between_runs };
+        Some(percent(comparable - observed, observed))
+    }
+
+    pub fn is_assumed(&self, fact: &str) -> bool {
+        self.facts.get(fact).is_none_or(|fact| fact.source == Source::Assumed)
+    }
+}
+
+impl From<Span> for Delay {
+    fn from(length: Span) -> Delay {
+        Delay::constant(length)
+    }
+}

@@ -1,0 +1,120 @@
+//! The runs to replay, and what they show of cold starts and preemption.
+
+use std::collections::BTreeMap;
+
+use super::{Found, Ledger, Sample};
+use crate::record::{Name, Run, Span, Time};
+use crate::replay::{Facts, Task};
+use crate::stats::{self, ratio, round};
+use crate::timeline::{Ending, Life, Stint};
+
+/// A task, with what the history knows of it.
+#[derive(Clone, Copy)]
+pub(crate) struct Job {
+    pub task: Task,
+    pub started: Time,
+    /// A run record says when it became pending. Until it is inferred, `arrival` is otherwise its start.
+    pub scheduled: bool,
+    /// The first on a new instance.
+    pub first: bool,
+    /// Its length is as recorded, and it ran to its own end.
+    pub whole: bool,
+}
+
+/// In order of start.
+pub(super) fn jobs(sample: &Sample<'_>) -> Vec<Job> {
+    let mut jobs: Vec<Job> = match sample.evidence {
+        None => sample.history.runs.iter().filter_map(unplaced).filter(|job| sample.window.contains(job.started)).collect(),
+        Some(_) => of_lives(sample),
+    };
+    jobs.sort_by_key(|job| (job.started, job.task.arrival));
+    jobs
+}
+
+/// A run whose worker is not known.
+fn unplaced(run: &Run) -> Option<Job> {
+    let arrival = run.scheduled.or(run.started)?;
+    let task = Task { arrival, duration: run.length()?, preempted: false, id: run.task, run: run.run, label: run.label };
+    Some(Job { task, started: run.started.unwrap_or(arrival), scheduled: run.scheduled.is_some(), first: false, whole: true })
+}
+
+fn of_lives(sample: &Sample<'_>) -> Vec<Job> {
+    let stints = || sample.history.lives.iter().flat_map(|life| &life.stints);
+    let usual = stats::median(stints().filter(|stint| stint.whole).map(|stint| stint.finish - stint.start)).unwrap_or_default();
+    let reruns = stats::sorted(stints().filter_map(|stint| Some((stint.task, stint.run?.checked_sub(1)?))));
+    let job = |life: &Life, place: usize, stint: &Stint| {
+        let run = sample.history.run_of(life, stint);
+        let seen = stint.finish - stint.start;
+        // With one end lost, the events on either side only bound the run.
+        let guess = if seen == Span::ZERO && life.ending != Ending::Open { usual } else { seen };
+        let was_rerun = stint.run.is_some_and(|run| reruns.binary_search(&(stint.task, run)).is_ok());
+        let reason = run.and_then(|run| sample.history.names.get(run.reason));
+        let cut_off = reason.map_or(was_rerun, |reason| matches!(reason, "worker-shutdown" | "claim-expired"));
+        let preempted = cut_off && life.end() - stint.finish <= Span::secs(2) && life.ending != Ending::Open;
+        let scheduled = run.and_then(|run| run.scheduled);
+        let task = Task {
+            // Workers round their times down, so a start can seem to come before its task was pending.
+            arrival: scheduled.unwrap_or(stint.start).min(stint.start + Span::SECOND).max(sample.window.since - Span::DAY),
+            duration: if stint.whole { seen } else { run.and_then(Run::length).unwrap_or(guess) },
+            preempted,
+            id: stint.task,
+            run: stint.run,
+            label: run.map_or(Name::NONE, |run| run.label),
+        };
+        let first = place == 0 && (life.began_with_boot || !sample.is_logged());
+        Job { task, started: stint.start, scheduled: scheduled.is_some(), first, whole: stint.whole && !preempted }
+    };
+    let mut jobs = Vec::new();
+    for life in &sample.lives {
+        for (place, stint) in life.stints.iter().enumerate() {
+            let (mut job, window) = (job(life, place, stint), sample.window);
+            if stint.start < window.since && stint.finish > window.since {
+                // What is left of a run that the window cuts.
+                job.task = Task { arrival: window.since, duration: stint.finish - window.since, ..job.task };
+                jobs.push(Job { started: window.since, first: false, whole: false, ..job });
+            } else if window.contains(stint.start) {
+                job.whole &= stint.finish < window.until;
+                job.task.duration = job.task.duration.min(window.until - stint.start);
+                jobs.push(job);
+            }
+        }
+    }
+    jobs
+}
+
+/// Settles the cold start, and takes it out of the recorded first runs.
+pub(super) fn fit_cold_start(sample: &Sample<'_>, jobs: &mut [Job], facts: &mut Facts, ledger: &mut Ledger<'_>) {
+    let found = sample.evidence.and_then(|_| measure_cold_start(jobs));
+    let why = "it can only be measured between first and later runs that share a label";
+    facts.cold_start = ledger.settle("cold_start_s", |stated| stated.cold_start, found, (Span::ZERO, why));
+    for job in jobs.iter_mut().filter(|job| job.first) {
+        job.task.duration = (job.task.duration - facts.cold_start).max(Span::ZERO);
+    }
+}
+
+/// How much longer first runs take than later ones of the same label: a fixed-effects estimate.
+fn measure_cold_start(jobs: &[Job]) -> Option<Found<Span>> {
+    let mut by_label: BTreeMap<Name, [Vec<f64>; 2]> = BTreeMap::new();
+    for job in jobs.iter().filter(|job| job.whole && !job.task.label.is_none()) {
+        by_label.entry(job.task.label).or_default()[usize::from(job.first)].push(job.task.duration.as_secs());
+    }
+    let (mut weights, mut weighted, mut noise, mut labels) = (0.0, 0.0, 0.0, 0);
+    for [later, first] in by_label.values().filter(|[later, first]| !later.is_empty() && !first.is_empty()) {
+        let (laters, firsts) = (later.len() as f64, first.len() as f64);
+        let weight = laters * firsts / (laters + firsts);
+        weights += weight;
+        weighted += weight * (stats::mean(first.iter().copied()) - stats::mean(later.iter().copied()));
+        noise += weight * weight * (stats::variance(first) / firsts + stats::variance(later) / laters);
+        labels += 1;
+    }
+    let (extra, error) = (ratio(weighted, weights), ratio(noise.sqrt(), weights));
+    let detail = format!("first runs take {extra:+.0} s (standard error {error:.0} s) against later ones, over {labels} labels");
+    // Under three standard errors it is as likely to be chance, and would only add noise.
+    (weights >= 10.0).then(|| Found::measured(if extra > 3.0 * error { Span::from_secs(extra.round()) } else { Span::ZERO }, detail))
+}
+
+pub(super) fn note_preemptions(jobs: &[Job], ledger: &mut Ledger<'_>) {
+    let count = jobs.iter().filter(|job| job.task.preempted).count();
+    let rate = round(ratio(count as f64, jobs.iter().map(|job| job.task.duration.as_hours()).sum()), 4);
+    ledger.enter("preemptions_per_task_hour", Found::measured(rate, format!("{count} runs were cut off with their instance")));
+}

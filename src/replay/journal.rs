@@ -1,0 +1,19 @@
+//! Everything that happened in one replay, for writing out as logs.
+
+use crate::record::{EventKind, Time};
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Note {
+    pub at: Time,
+    pub kind: EventKind,
+    /// In order of launch.
+    pub instance: u32,
+    /// A place in the workload, for a task's events.
+    pub task: Option<u32>,
+}
+
+/// The events that the workers would have logged, in no set order.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Journal {
+    pub notes: Vec<Note>,
+}

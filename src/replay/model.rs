@@ -1,0 +1,142 @@
+//! What a replay is given: the work, and the facts that no setting changes.
+
+use rayon::prelude::*;
+
+use super::outcome::Trial;
+use super::{Journal, Settings, engine};
+use crate::config::{Billing, Claim, Polling};
+use crate::record::{Name, Span, TaskId, Time, Window};
+use crate::stats::Random;
+
+/// One run to replay.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Task {
+    pub arrival: Time,
+    /// On a warm instance.
+    pub duration: Span,
+    /// Its instance was taken away as it ended. The rerun is a task of its own.
+    pub preempted: bool,
+    pub id: TaskId,
+    pub run: Option<u8>,
+    pub label: Name,
+}
+
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Workload {
+    /// In order of arrival.
+    pub tasks: Vec<Task>,
+    /// From the provisioner's first pass to the last arrival.
+    pub period: Window,
+    /// Instances that are already up at the start.
+    pub running_at_start: u32,
+}
+
+impl Workload {
+    pub fn new(mut tasks: Vec<Task>) -> Workload {
+        tasks.sort_by_key(|task| task.arrival);
+        let arrival = |task: Option<&Task>| task.map(|task| task.arrival).unwrap_or_default();
+        Workload { period: Window::new(arrival(tasks.first()), arrival(tasks.last()) + Span(1)), tasks, running_at_start: 0 }
+    }
+
+    /// How many equal parts results are kept for: days, or at least four shorter stretches.
+    pub fn parts(&self) -> usize {
+        ((self.period.length() + Span::DAY / 2).0 / Span::DAY.0).max(4) as usize
+    }
+
+    pub fn part_length(&self) -> Span {
+        self.period.length() / self.parts() as i64 + Span(1)
+    }
+}
+
+/// The lengths that something was seen to take. A replay draws from them.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Delay(pub Vec<Span>);
+
+impl Delay {
+    pub fn constant(length: Span) -> Delay {
+        Delay(if length == Span::ZERO { Vec::new() } else { vec![length] })
+    }
+
+    pub fn is_none(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    pub fn draw(&self, random: &mut Random) -> Span {
+        self.0.get(random.below(self.0.len())).copied().unwrap_or_default()
+    }
+
+    pub fn median(&self) -> Span {
+        crate::stats::median(self.0.iter().copied()).unwrap_or_default()
+    }
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Facts {
+    pub bootstrap: Delay,
+    pub reboot: Delay,
+    pub cold_start: Span,
+    /// From a task's finish until its slot asks for work again, where there is no reboot.
+    pub cleanup: Span,
+    pub polling: Polling,
+    pub launch_lag: Delay,
+    pub pass_interval: Span,
+    /// Passes fall this long after a multiple of the interval.
+    pub pass_offset: Span,
+    pub scan_interval: Span,
+    pub claim: Claim,
+    pub slots: u32,
+    pub billing: Billing,
+}
+
+impl Default for Facts {
+    fn default() -> Facts {
+        Facts {
+            bootstrap: Delay::default(),
+            reboot: Delay::default(),
+            cold_start: Span::ZERO,
+            cleanup: Span::ZERO,
+            polling: Polling::Exact,
+            launch_lag: Delay::default(),
+            // worker-manager pauses 10 s between passes and 20 s between scans, and each takes a while.
+            pass_interval: Span::secs(30),
+            pass_offset: Span::ZERO,
+            scan_interval: Span::secs(60),
+            claim: Claim::Random,
+            slots: 1,
+            billing: Billing::default(),
+        }
+    }
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Model {
+    pub workload: Workload,
+    pub facts: Facts,
+    pub current: Settings,
+}
+
+impl Model {
+    /// Replays several times over. Small workloads are noisier, and cheaper to repeat.
+    pub fn trial(&self, settings: &Settings) -> Trial {
+        let repeats = (100_000 / self.workload.tasks.len().max(1)).clamp(2, 12) as u64;
+        let play = |seed| engine::play(&self.workload, &self.facts, settings, seed, None);
+        Trial::of((0..repeats).into_par_iter().map(play).collect())
+    }
+
+    /// Replays once, keeping everything that happened.
+    pub fn journal(&self, settings: &Settings, seed: u64) -> Journal {
+        let mut journal = Journal::default();
+        engine::play(&self.workload, &self.facts, settings, seed, Some(&mut journal));
+        journal
+    }
+
+    /// Why these settings cannot be replayed in reasonable time and memory, if they cannot.
+    pub fn refusal(&self, settings: &Settings) -> Option<String> {
+        const MOST_LAUNCHES: f64 = 2e7;
+        let life = self.facts.pass_interval + self.facts.bootstrap.median() + settings.idle_timeout.unwrap_or(Span::LONGEST);
+        let refills = f64::from(settings.min_capacity) * self.workload.period.length().as_secs() / life.as_secs();
+        (refills > MOST_LAUNCHES).then(|| {
+            format!("A floor of {} would be refilled past the limit of 20 million launches: narrow the window.", settings.min_capacity)
+        })
+    }
+}

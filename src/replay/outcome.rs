@@ -1,0 +1,118 @@
+//! What replays come to.
+
+use serde::{Deserialize, Serialize};
+
+use super::Workload;
+use crate::record::{Span, Time, Window};
+use crate::stats::{self, round};
+use crate::timeline::{Phase, PhaseTotals};
+use crate::waste::Hours;
+
+/// One replay.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Outcome {
+    pub phases: PhaseTotals,
+    pub instances: u32,
+    pub unused: u32,
+    pub reboots: u32,
+    pub wait_p95: Span,
+    /// The same figures for each of the workload's parts.
+    pub parts: Vec<Part>,
+    start: Time,
+    part_length: Span,
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Part {
+    pub billed: Span,
+    /// Of the tasks that arrived in it, in seconds: a long backlog could overflow a `Span`.
+    pub waited: f64,
+    pub tasks: u32,
+}
+
+impl Outcome {
+    pub fn new(workload: &Workload) -> Outcome {
+        let parts = vec![Part::default(); workload.parts()];
+        Outcome { parts, start: workload.period.since, part_length: workload.part_length(), ..Outcome::default() }
+    }
+
+    fn part(&self, at: Time) -> usize {
+        ((at - self.start).0 / self.part_length.0).clamp(0, self.parts.len() as i64 - 1) as usize
+    }
+
+    pub fn add_wait(&mut self, arrival: Time, wait: Span) {
+        let part = self.part(arrival);
+        self.parts[part].waited += wait.as_secs();
+        self.parts[part].tasks += 1;
+    }
+
+    /// Spreads a life over the parts it lay in. What billing adds falls at its start.
+    pub fn add_life(&mut self, life: Window, billed: Span) {
+        let (first, last) = (self.part(life.since), self.part(life.until));
+        self.parts[first].billed += billed;
+        for part in first + 1..=last {
+            let after = life.until - (self.start + self.part_length * part as i64);
+            self.parts[part - 1].billed += after * -1;
+            self.parts[part].billed += after;
+        }
+    }
+}
+
+/// The same settings replayed with several seeds.
+#[derive(Clone, Debug)]
+pub(crate) struct Trial {
+    pub outcomes: Vec<Outcome>,
+    pub figures: Figures,
+}
+
+/// A pool's totals, as observed or as the mean of replays.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub(crate) struct Figures {
+    pub hours: f64,
+    pub billed_hours: f64,
+    pub instances: u64,
+    pub unused_instances: u64,
+    pub reboots: u64,
+    /// Not observed unless run records say when tasks became pending.
+    pub wait_mean_s: Option<f64>,
+    pub wait_p95_s: Option<f64>,
+    pub phase_hours: Hours,
+}
+
+impl Trial {
+    pub(super) fn of(outcomes: Vec<Outcome>) -> Trial {
+        let mean = |figure: &dyn Fn(&Outcome) -> f64| stats::mean(outcomes.iter().map(figure));
+        let count = |figure: &dyn Fn(&Outcome) -> u32| mean(&|outcome| figure(outcome).into()).round() as u64;
+        let mut phases = PhaseTotals::default();
+        for phase in Phase::ALL {
+            phases[phase] = Span::from_secs(mean(&|outcome| outcome.phases[phase].as_secs()));
+        }
+        let figures = Figures {
+            hours: stats::hours(phases.total()),
+            billed_hours: round(mean(&|outcome| billed_hours(&outcome.parts)), 4),
+            instances: count(&|outcome| outcome.instances),
+            unused_instances: count(&|outcome| outcome.unused),
+            reboots: count(&|outcome| outcome.reboots),
+            wait_mean_s: Some(round(mean(&|outcome| mean_wait(&outcome.parts)), 3)),
+            wait_p95_s: Some(round(mean(&|outcome| outcome.wait_p95.as_secs()), 3)),
+            phase_hours: Hours::of(&phases),
+        };
+        Trial { outcomes, figures }
+    }
+
+    pub fn billed_hours(&self, parts: std::ops::Range<usize>) -> f64 {
+        stats::mean(self.outcomes.iter().map(|outcome| billed_hours(&outcome.parts[parts.clone()])))
+    }
+
+    pub fn mean_wait(&self, parts: std::ops::Range<usize>) -> f64 {
+        stats::mean(self.outcomes.iter().map(|outcome| mean_wait(&outcome.parts[parts.clone()])))
+    }
+}
+
+pub(super) fn billed_hours(parts: &[Part]) -> f64 {
+    parts.iter().map(|part| part.billed.as_hours()).sum()
+}
+
+fn mean_wait(parts: &[Part]) -> f64 {
+    stats::ratio(parts.iter().map(|part| part.waited).sum(), parts.iter().map(|part| f64::from(part.tasks)).sum())
+}

@@ -1,0 +1,103 @@
+//! One question put to the replay: what would these settings have done?
+
+use serde::{Deserialize, Serialize};
+
+use super::fit::{Facts, Fit};
+use super::outcome::billed_hours;
+use super::{Figures, Settings, SettingsView, Trial};
+use crate::config::Polling;
+use crate::record::Software;
+use crate::stats::{self, percent, ratio, round};
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Simulation {
+    pub pool: String,
+    pub tasks: usize,
+    pub current: SettingsView,
+    pub settings: SettingsView,
+    pub observed: Option<Figures>,
+    /// The replay of today's settings.
+    pub baseline: Option<Figures>,
+    pub baseline_error_percent: Option<f64>,
+    pub candidate: Figures,
+    /// Of the candidate, against the baseline.
+    pub effect: Option<Effect>,
+    pub facts: Facts,
+    pub notes: Vec<String>,
+}
+
+impl Simulation {
+    pub fn of(pool: &str, fit: &Fit, settings: &Settings) -> Simulation {
+        let model = &fit.model;
+        let candidate = model.trial(settings);
+        let baseline = fit.observed.is_some().then(|| model.trial(&model.current));
+        let mut notes = fit.notes.clone();
+        if fit.software == Software::DockerWorker && settings.max_tasks.is_some() {
+            notes.push("docker-worker has no task limit: this one would need a change to its code.".into());
+        }
+        if model.facts.polling == Polling::WorkerManager && settings.idle_timeout != model.current.idle_timeout {
+            notes.push("worker-manager stops this pool's workers, so the idle timeout changes nothing.".into());
+        }
+        Simulation {
+            pool: pool.to_owned(),
+            tasks: model.workload.tasks.len(),
+            current: model.current.view(),
+            settings: settings.view(),
+            observed: fit.observed.clone(),
+            baseline_error_percent: baseline.as_ref().and_then(|baseline| fit.error_percent(&baseline.figures)),
+            effect: baseline.as_ref().map(|baseline| Effect::of(baseline, &candidate)),
+            baseline: baseline.map(|baseline| baseline.figures),
+            candidate: candidate.figures,
+            facts: fit.facts.clone(),
+            notes,
+        }
+    }
+}
+
+/// What a change saves, and what it costs.
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+pub(crate) struct Effect {
+    /// Of the baseline's billed hours.
+    pub saved_percent: f64,
+    /// 90% range, from replay noise and day-to-day variation.
+    pub saved_percent_range: [f64; 2],
+    pub saved_hours: f64,
+    pub extra_wait_s: f64,
+    pub extra_wait_p95_s: f64,
+    pub extra_launches: i64,
+    pub reboots_avoided: i64,
+}
+
+impl Effect {
+    pub fn of(baseline: &Trial, candidate: &Trial) -> Effect {
+        let (before, after) = (&baseline.figures, &candidate.figures);
+        let saved = before.billed_hours - after.billed_hours;
+        let margin = margin(baseline, candidate);
+        let extra = |figure: fn(&Figures) -> Option<f64>| round(figure(after).unwrap_or(0.0) - figure(before).unwrap_or(0.0), 1);
+        Effect {
+            saved_percent: percent(saved, before.billed_hours),
+            saved_percent_range: [saved - margin, saved + margin].map(|end| percent(end, before.billed_hours)),
+            saved_hours: round(saved, 4),
+            extra_wait_s: extra(|figures| figures.wait_mean_s),
+            extra_wait_p95_s: extra(|figures| figures.wait_p95_s),
+            extra_launches: after.instances as i64 - before.instances as i64,
+            reboots_avoided: before.reboots as i64 - after.reboots as i64,
+        }
+    }
+}
+
+/// Half the width of a 90% interval for the hours saved.
+///
+/// Days enter as in a ratio estimator (Cochran, *Sampling Techniques*, ch. 6), and seeds as in a mean.
+fn margin(baseline: &Trial, candidate: &Trial) -> f64 {
+    /// Student's t at 95%, from 3 degrees of freedom up. A workload has at least four parts.
+    const T: [f64; 10] = [2.353, 2.132, 2.015, 1.943, 1.895, 1.860, 1.833, 1.812, 1.796, 1.782];
+    let days = baseline.outcomes[0].parts.len();
+    let share_kept = ratio(candidate.figures.billed_hours, baseline.figures.billed_hours);
+    let surprise = |day: usize| candidate.billed_hours(day..day + 1) - share_kept * baseline.billed_hours(day..day + 1);
+    let by_day: Vec<f64> = (0..days).map(surprise).collect();
+    let pairs = baseline.outcomes.iter().zip(&candidate.outcomes);
+    let by_seed: Vec<f64> = pairs.map(|(before, after)| billed_hours(&before.parts) - billed_hours(&after.parts)).collect();
+    let variance = stats::variance(&by_day) * days as f64 + stats::variance(&by_seed) / by_seed.len() as f64;
+    T[(days - 4).min(T.len() - 1)] * variance.sqrt()
+}

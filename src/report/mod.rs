@@ -1,0 +1,169 @@
+//! Gathers the analyses into one result, with its provenance.
+//!
+//! A [`Report`] is exactly what `report.json` holds, and every other form is drawn from it alone.
+
+mod changes;
+mod inputs;
+mod redact;
+mod shapes;
+mod study;
+
+use serde::{Deserialize, Serialize};
+
+pub(crate) use changes::{Changes, Standing};
+pub(crate) use inputs::Inputs;
+pub(crate) use shapes::{Histogram, Load, Shapes};
+pub(crate) use study::{Scope, Sources, Study};
+
+use crate::Error;
+use crate::advice::Advice;
+use crate::config::Billing;
+use crate::record::Window;
+use crate::stats::{percent, round};
+use crate::timeline::Phase;
+use crate::waste::{Group, Grouping, Hours, NeverLogged, PoolWaste};
+
+const FORMAT: u32 = 1;
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Report {
+    pub format_version: u32,
+    pub idlewise_version: String,
+    pub command: Vec<String>,
+    /// False if some input could not be read whole.
+    pub complete: bool,
+    pub redacted: bool,
+    /// The time that the figures cover.
+    pub window: Window,
+    pub currency: Option<String>,
+    pub totals: Totals,
+    /// Most billed hours first.
+    pub pools: Vec<PoolReport>,
+    pub by_day: Vec<Group>,
+    pub by_hour_of_week: Vec<Group>,
+    pub billed_but_never_logged: Option<NeverLogged>,
+    pub changes: Option<Changes>,
+    pub inputs: Inputs,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct PoolReport {
+    pub pool: String,
+    /// Absent for a bare workload.
+    pub waste: Option<PoolWaste>,
+    pub advice: Advice,
+    /// The advice's saving, at the pool's mean price.
+    pub saved_cost: Option<f64>,
+    pub billing: BillingView,
+    pub shapes: Shapes,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct BillingView {
+    pub unlogged_s: f64,
+    pub minimum_s: f64,
+    pub unit_s: f64,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub(crate) struct Totals {
+    pub instances: usize,
+    pub tasks: usize,
+    pub hours: Hours,
+    pub billed_hours: f64,
+    pub overhead_hours: f64,
+    pub overhead_percent: f64,
+    /// What following all the advice would have saved.
+    pub recoverable_hours: f64,
+    pub recoverable_percent: f64,
+    /// Money is totalled only if every pool has a price.
+    pub cost: Option<f64>,
+    pub overhead_cost: Option<f64>,
+    pub recoverable_cost: Option<f64>,
+}
+
+impl PoolReport {
+    pub fn billed_hours(&self) -> f64 {
+        self.waste.as_ref().map_or(0.0, |waste| waste.billed_hours)
+    }
+}
+
+impl Report {
+    /// `done` is called as each pool is finished.
+    pub fn of(study: &Study, command: Vec<String>, done: &(dyn Fn(usize) + Sync)) -> Result<Report, Error> {
+        let (histories, ledger, window) = (study.histories(), study.ledger(), study.scope.window);
+        let covered = histories.iter().filter_map(|history| history.period()).reduce(Window::hull).unwrap_or_default().clip(window);
+        let mut pools = study.each(&histories, |history| {
+            let (waste, advice) = (study.waste(history, &ledger), study.advice(history));
+            let price = waste.as_ref().and_then(|waste| Some(crate::stats::ratio(waste.cost?, waste.billed_hours)));
+            let Billing { unlogged, minimum, unit } = Billing::of(&study.given(history));
+            done(histories.len());
+            Some(PoolReport {
+                pool: history.name.to_owned(),
+                saved_cost: price.map(|price| round(price * advice.effect.saved_hours, 2)),
+                billing: BillingView { unlogged_s: unlogged.as_secs(), minimum_s: minimum.as_secs(), unit_s: unit.as_secs() },
+                shapes: Shapes::of(history, covered, &advice.pending),
+                waste,
+                advice,
+            })
+        });
+        if pools.is_empty() {
+            return Err(study.nothing_found());
+        }
+        pools.sort_by(|a, b| b.billed_hours().total_cmp(&a.billed_hours()));
+        Ok(Report {
+            format_version: FORMAT,
+            idlewise_version: env!("CARGO_PKG_VERSION").into(),
+            command,
+            complete: study.inputs.is_complete(),
+            redacted: false,
+            window: covered,
+            currency: study.config.currency.clone(),
+            totals: Totals::of(&pools),
+            pools,
+            by_day: Grouping::Day.groups(&histories, window),
+            by_hour_of_week: Grouping::HourOfWeek.groups(&histories, window),
+            billed_but_never_logged: ledger.never_logged(),
+            changes: None,
+            inputs: study.inputs.clone(),
+        })
+    }
+
+    pub fn from_json(json: &[u8]) -> Result<Report, String> {
+        let value: serde_json::Value = serde_json::from_slice(json).map_err(|error| format!("is not JSON ({error}): give a report.json"))?;
+        match value["format_version"].as_u64() {
+            Some(version) if version > FORMAT.into() => {
+                Err(format!("is in report format {version}, and this idlewise reads up to {FORMAT}: upgrade idlewise"))
+            }
+            _ => serde_json::from_value(value).map_err(|error| format!("is not a report ({error}): give a report.json")),
+        }
+    }
+}
+
+impl Totals {
+    fn of(pools: &[PoolReport]) -> Totals {
+        let observed = || pools.iter().filter_map(|pool| Some((pool, pool.waste.as_ref()?)));
+        let money = |amount: &dyn Fn(&PoolReport, &PoolWaste) -> Option<f64>| {
+            let sum: Option<f64> = observed().map(|(pool, waste)| amount(pool, waste)).sum();
+            sum.filter(|_| observed().next().is_some()).map(|sum| round(sum, 2))
+        };
+        let mut hours = Hours::default();
+        observed().for_each(|(_, waste)| hours.add(&waste.hours));
+        let billed_hours = round(pools.iter().map(PoolReport::billed_hours).sum(), 4);
+        let recoverable_hours = round(observed().map(|(pool, _)| pool.advice.effect.saved_hours).sum(), 4);
+        let overhead_hours = hours.sum(Phase::is_overhead);
+        Totals {
+            instances: observed().map(|(_, waste)| waste.instances).sum(),
+            tasks: observed().map(|(_, waste)| waste.tasks).sum(),
+            billed_hours,
+            overhead_hours,
+            overhead_percent: percent(overhead_hours, hours.total),
+            recoverable_hours,
+            recoverable_percent: percent(recoverable_hours, billed_hours),
+            cost: money(&|_, waste| waste.cost),
+            overhead_cost: money(&|_, waste| waste.overhead_cost),
+            recoverable_cost: money(&|pool, _| pool.saved_cost),
+            hours,
+        }
+    }
+}

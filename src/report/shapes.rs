@@ -1,0 +1,107 @@
+//! The series and samples that a pool's charts are drawn from.
+
+use serde::{Deserialize, Serialize};
+
+use crate::record::{Span, Time, Window};
+use crate::stats::{self, quantile, round};
+use crate::timeline::{History, Phase, PhaseTotals};
+use crate::waste::{self, Group, Grouping, LifeView};
+
+/// About as many points as a chart has room for.
+const STEPS: i64 = 160;
+const BINS: f64 = 24.0;
+/// A life of years would otherwise fill the report.
+const MOST_SEGMENTS: usize = 60;
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Shapes {
+    pub by_day: Vec<Group>,
+    pub load: Load,
+    pub bootstrap_s: Option<Histogram>,
+    pub time_to_shutdown_s: Option<Histogram>,
+    pub typical_lives: Vec<LifeView>,
+    pub worst_lives: Vec<LifeView>,
+}
+
+/// Means over equal steps of time.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Load {
+    pub start: Time,
+    pub step_s: f64,
+    pub instances: Vec<f64>,
+    pub busy_instances: Vec<f64>,
+    /// Empty where arrivals are neither recorded nor inferred.
+    pub pending_tasks: Vec<f64>,
+}
+
+/// Equal bins from 0. The last also holds all that lies beyond it.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Histogram {
+    pub bin_width: f64,
+    pub counts: Vec<usize>,
+}
+
+impl Histogram {
+    pub fn of(values: impl IntoIterator<Item = f64>, widths: &[f64]) -> Option<Histogram> {
+        let mut values: Vec<f64> = values.into_iter().collect();
+        values.sort_by(f64::total_cmp);
+        let reach = 1.15 * quantile(&values, 0.99)?;
+        let bin_width = widths.iter().copied().find(|width| width * BINS > reach).or(widths.last().copied())?;
+        let mut counts = vec![0; ((reach / bin_width) as usize + 1).clamp(4, BINS as usize)];
+        let last = counts.len() - 1;
+        values.iter().for_each(|value| counts[((value / bin_width) as usize).min(last)] += 1);
+        Some(Histogram { bin_width, counts })
+    }
+
+    pub fn of_spans(spans: impl Iterator<Item = Span>) -> Option<Histogram> {
+        const WIDTHS: [f64; 14] = [1., 2., 5., 10., 15., 30., 60., 120., 300., 600., 1800., 3600., 7200., 21600.];
+        Histogram::of(spans.map(Span::as_secs), &WIDTHS)
+    }
+}
+
+impl Shapes {
+    /// `pending` holds each task's time in the queue.
+    pub fn of(history: &History<'_>, window: Window, pending: &[Window]) -> Shapes {
+        let overhead = |life| PhaseTotals::of([life], window).sum(Phase::is_overhead);
+        let ranked = stats::sorted(history.lives.iter().enumerate().filter(|(_, life)| life.touches(window)).map(|(place, life)| (overhead(life), place)));
+        let view = |&(_, place): &(Span, usize)| {
+            let mut view = LifeView::of(history, &history.lives[place], window);
+            view.phases.truncate(MOST_SEGMENTS);
+            view.phases.iter_mut().for_each(|segment| segment.task_ids.truncate(3));
+            view
+        };
+        let (rest, worst) = ranked.split_at(ranked.len().saturating_sub(3));
+        let mut typical: Vec<_> = [0.25, 0.5, 0.75].into_iter().filter_map(|share| quantile(rest, share)).collect();
+        typical.dedup();
+        Shapes {
+            by_day: Grouping::Day.groups([history], window),
+            load: Load::of(history, window, pending),
+            bootstrap_s: Histogram::of_spans(waste::bootstraps(history, window)),
+            time_to_shutdown_s: Histogram::of_spans(waste::times_to_shutdown(history, window)),
+            typical_lives: typical.iter().map(view).collect(),
+            worst_lives: worst.iter().rev().map(view).collect(),
+        }
+    }
+}
+
+impl Load {
+    fn of(history: &History<'_>, window: Window, pending: &[Window]) -> Load {
+        let step = (window.length() / STEPS).ceil(Span::MINUTE).max(Span::MINUTE);
+        let start = window.since.floor(step);
+        let means = |spells: &mut dyn Iterator<Item = Window>| {
+            let mut sums = vec![Span::ZERO; ((window.until - start).ceil(step).0 / step.0) as usize];
+            for piece in spells.flat_map(|spell| spell.clip(window).pieces(step)) {
+                sums[((piece.since - start).0 / step.0) as usize] += piece.length();
+            }
+            sums.into_iter().map(|sum| round(sum.as_secs() / step.as_secs(), 2)).collect::<Vec<f64>>()
+        };
+        let mut busy = history.lives.iter().flat_map(|life| life.phases()).filter(|&(phase, _)| phase == Phase::Task).map(|(_, during)| during);
+        Load {
+            start,
+            step_s: step.as_secs(),
+            instances: means(&mut history.lives.iter().map(|life| life.span())),
+            busy_instances: means(&mut busy),
+            pending_tasks: if pending.is_empty() { Vec::new() } else { means(&mut pending.iter().copied()) },
+        }
+    }
+}

@@ -1,0 +1,126 @@
+//! The inputs, read and ready for any analysis.
+
+use std::path::PathBuf;
+
+use globset::GlobMatcher;
+use rayon::prelude::*;
+
+use super::Inputs;
+use crate::Error;
+use crate::advice::Advice;
+use crate::config::{Config, Given};
+use crate::record::{Records, Window};
+use crate::replay::provisioner;
+use crate::source::{self, Dialect, Input, Progress};
+use crate::store::Store;
+use crate::timeline::{self, History};
+use crate::waste::{Ledger, PoolWaste};
+
+/// What a list of paths stands for.
+pub(crate) struct Sources {
+    pub files: Vec<Input>,
+    pub stores: Vec<PathBuf>,
+}
+
+impl Sources {
+    pub fn find(paths: &[PathBuf]) -> Sources {
+        let mut stores = Vec::new();
+        let files = source::walk(paths, |folder| Store::is_at(folder) && (stores.push(folder.to_owned()), true).1);
+        stores.sort();
+        stores.dedup();
+        Sources { files, stores }
+    }
+}
+
+/// Which pools and what time to look at.
+#[derive(Debug, Default)]
+pub(crate) struct Scope {
+    /// All pools, if empty.
+    pub pools: Vec<GlobMatcher>,
+    pub window: Window,
+}
+
+impl Scope {
+    pub fn has_pool(&self, pool: &str) -> bool {
+        self.pools.is_empty() || self.pools.iter().any(|pattern| pattern.is_match(pool))
+    }
+}
+
+pub(crate) struct Study {
+    pub records: Records,
+    pub config: Config,
+    pub scope: Scope,
+    pub inputs: Inputs,
+}
+
+impl Study {
+    pub fn open(sources: Sources, mut dialect: Dialect, mut config: Config, scope: Scope, progress: Progress<'_>) -> Result<Study, Error> {
+        if scope.window.since >= scope.window.until {
+            return Err(Error::Usage(format!("the window is empty: {} is not before {}", scope.window.since, scope.window.until)));
+        }
+        let stated = config.sections.iter().map(|(_, stated)| stated).chain([&config.flags]);
+        stated.filter_map(|stated| stated.current_provisioner.as_deref()).try_for_each(provisioner::check).map_err(Error::Usage)?;
+
+        dialect.timezone = dialect.timezone.or(config.timezone);
+        let mut reading = source::read(&sources.files, &dialect, progress);
+        let mut parts = vec![reading.records];
+        for folder in &sources.stores {
+            let (records, files) = Store::read(folder, scope.window);
+            parts.push(records);
+            reading.files.extend(files);
+        }
+        parts.retain(|part| part.len() > 0);
+        let mut records = if parts.len() == 1 { parts.remove(0) } else { Records::settle(parts) };
+        let notes = records.link();
+        let counts = records.counts().into_iter().map(|(table, rows)| (table.to_owned(), rows));
+        let inputs = Inputs { notes, ..Inputs::of(reading.files, counts, records.repeats) };
+        config.definitions = reading.definitions;
+        Ok(Study { records, config, scope, inputs })
+    }
+
+    pub fn histories(&self) -> Vec<History<'_>> {
+        timeline::build(&self.records, |pool| self.scope.has_pool(pool))
+    }
+
+    pub fn given(&self, history: &History<'_>) -> Given<'_> {
+        self.config.given(history.name)
+    }
+
+    /// Applies an analysis to every pool, on all cores, keeping the pools' order.
+    pub fn each<T: Send>(&self, histories: &[History<'_>], analyse: impl Fn(&History<'_>) -> Option<T> + Sync + Send) -> Vec<T> {
+        let present = histories.par_iter().filter(|history| history.is_active_in(self.scope.window));
+        present.filter_map(analyse).collect()
+    }
+
+    pub fn ledger(&self) -> Ledger<'_> {
+        Ledger::new(&self.records, self.scope.window)
+    }
+
+    pub fn waste(&self, history: &History<'_>, ledger: &Ledger<'_>) -> Option<PoolWaste> {
+        PoolWaste::of(history, &self.given(history), ledger, self.scope.window)
+    }
+
+    pub fn advice(&self, history: &History<'_>) -> Advice {
+        let mut advice = Advice::of(history, &self.given(history), self.scope.window);
+        advice.notes.extend(self.config.definitions.doubt(history.name).map(str::to_owned));
+        advice
+    }
+
+    /// Why an analysis came to nothing, and what to try.
+    pub fn nothing_found(&self) -> Error {
+        let all = timeline::build(&self.records, |_| true);
+        let chosen: Vec<_> = all.iter().filter(|history| self.scope.has_pool(history.name)).collect();
+        let covered = chosen.iter().filter_map(|history| history.period()).reduce(Window::hull);
+        Error::Failed(match covered {
+            _ if all.is_empty() => "no worker events or runs were found: `idlewise --help` lists what can be read".into(),
+            _ if chosen.is_empty() => {
+                let names: Vec<&str> = all.iter().take(20).map(|history| history.name).collect();
+                format!("no pool matches --pool. The pools are {}{}", names.join(", "), if all.len() > 20 { " and more" } else { "" })
+            }
+            Some(covered) if covered.clip(self.scope.window).length().0 == 0 => {
+                format!("nothing happened in the window: the data runs from {} to {}", covered.since, covered.until)
+            }
+            _ => "no instance was seen: add worker logs, or runs with a worker_id. A bare workload suits `simulate`".into(),
+        })
+    }
+}

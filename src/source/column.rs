@@ -1,0 +1,127 @@
+//! The fields that tables can hold, and the names they go by.
+
+use std::str::FromStr;
+use std::sync::LazyLock;
+
+use foldhash::HashMap;
+
+use super::Dialect;
+
+macro_rules! columns {
+    ($($column:ident: $($name:literal)|+,)*) => {
+        #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+        pub(super) enum Column { $($column),* }
+
+        /// Each field's own name comes first. Earlier names win when a table has several.
+        const NAMES: &[(Column, &[&str])] = &[$((Column::$column, &[$($name),+])),*];
+    };
+}
+
+columns! {
+    Timestamp: "timestamp" | "time" | "event_time",
+    EventType: "event_type" | "event" | "type",
+    Pool: "pool" | "worker_pool_id" | "task_queue_id" | "pool_id" | "worker_pool",
+    ProvisionerId: "provisioner_id",
+    WorkerType: "worker_type",
+    WorkerId: "worker_id" | "instance_id",
+    Worker: "worker" | "worker_implementation",
+    Region: "region" | "worker_group" | "zone",
+    InstanceType: "instance_type",
+    TaskId: "task_id",
+    RunId: "run_id",
+    Scheduled: "scheduled" | "scheduled_at",
+    Started: "started" | "started_at",
+    Resolved: "resolved" | "resolved_at" | "finished" | "finished_at",
+    Duration: "duration_s" | "duration" | "execution",
+    Label: "label" | "tags_label",
+    State: "state",
+    Reason: "reason_resolved" | "result",
+    Sampled: "sampled",
+    Day: "usage_start_date" | "interval_start_time" | "submission_date" | "date",
+    Uptime: "uptime",
+    Cost: "total_cost" | "cost",
+    Item: "name",
+    Pending: "pending_tasks",
+    MinCapacity: "min_capacity",
+    MaxCapacity: "max_capacity",
+    ScalingRatio: "scaling_ratio",
+    IdleCapacity: "total_idle_capacity",
+    Message: "message" | "text_payload" | "json_payload_message",
+}
+
+/// A name without its letter case, spaces and punctuation.
+fn plain(name: &str) -> String {
+    name.chars().filter(|letter| letter.is_alphanumeric()).flat_map(char::to_lowercase).collect()
+}
+
+impl Column {
+    pub fn name(self) -> &'static str {
+        NAMES[self as usize].1[0]
+    }
+
+    /// The field that a column holds, and how strongly the name claims it: lowest wins.
+    fn named(name: &str, dialect: &Dialect) -> Option<(Column, usize)> {
+        static KNOWN: LazyLock<HashMap<String, (Column, usize)>> = LazyLock::new(|| {
+            let ranked = |&(column, names): &(Column, &'static [&str])| {
+                (1..).zip(names).map(move |(rank, name)| (plain(name), (column, rank)))
+            };
+            NAMES.iter().flat_map(ranked).collect()
+        });
+        let name = plain(name);
+        if let Some(renaming) = dialect.renamings.iter().find(|renaming| renaming.name == name) {
+            return Some((renaming.column, 0));
+        }
+        // A BigQuery log sink nests a service's fields, and CSV flattens them to one name.
+        let field = ["jsonpayloadfields", "jsonpayload"].iter().find_map(|outer| name.strip_prefix(outer));
+        KNOWN.get(&name).or_else(|| KNOWN.get(field?)).copied()
+    }
+}
+
+/// Which field each of a table's columns holds.
+#[derive(Clone, Debug)]
+pub(super) struct Header {
+    /// Each field found, with its place among the columns.
+    pub places: Vec<(Column, usize)>,
+    /// A name that stands over two columns.
+    pub twice: Option<Column>,
+}
+
+impl Header {
+    pub fn new<S: AsRef<str>>(names: impl IntoIterator<Item = S>, dialect: &Dialect) -> Header {
+        let claims = names.into_iter().enumerate().filter_map(|(place, name)| {
+            Column::named(name.as_ref(), dialect).map(|(column, rank)| (column, rank, place))
+        });
+        let mut claims: Vec<_> = claims.collect();
+        claims.sort_by_key(|&(column, rank, _)| (column as usize, rank));
+        let mut twice = None;
+        claims.dedup_by(|next, kept| {
+            twice = twice.or(((next.0, next.1) == (kept.0, kept.1)).then_some(kept.0));
+            next.0 == kept.0
+        });
+        Header { places: claims.into_iter().map(|(column, _, place)| (column, place)).collect(), twice }
+    }
+
+    pub fn has(&self, column: Column) -> bool {
+        self.places.iter().any(|&(found, _)| found == column)
+    }
+}
+
+/// The user's word that a column holds a field: `pool=queue`.
+#[derive(Clone, Debug)]
+pub(crate) struct Renaming {
+    column: Column,
+    name: String,
+}
+
+impl FromStr for Renaming {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Renaming, String> {
+        let (field, name) = text.split_once('=').ok_or("write it as FIELD=NAME, such as pool=queue")?;
+        let (column, _) = Column::named(field, &Dialect::default()).ok_or_else(|| {
+            let fields: Vec<&str> = NAMES.iter().map(|(column, _)| column.name()).collect();
+            format!("there is no field `{field}`. The fields are {}", fields.join(", "))
+        })?;
+        Ok(Renaming { column, name: plain(name) })
+    }
+}

@@ -1,0 +1,233 @@
+//! JSON, as lines, arrays or whole documents. Each value is offered to the formats in turn.
+
+use std::fmt;
+use std::io::{self, BufReader, Read};
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+
+use serde::Deserialize;
+use serde::de::value::MapAccessDeserializer;
+use serde::de::{self, DeserializeSeed, IgnoredAny, MapAccess, SeqAccess, Visitor};
+use serde_json::{Deserializer, Map, Value};
+
+use super::blocks::{self, Cut};
+use super::column::Header;
+use super::open::Stream;
+use super::row::{Cell, Row};
+use super::sink::{Fault, Reader, Sink, Stop, quoted};
+use super::tables::Table;
+use super::{Clock, log, rest_rows, service_log, task_group};
+
+/// A format that lives in JSON. It returns `None` for a value that is not its own.
+type Format = fn(&Value, &mut Sink<'_>) -> Option<Result<(), Stop>>;
+
+const FORMATS: &[Format] = &[service_log::read, task_group::read, rest_rows::read, pool_definition, flat_row];
+
+/// A top-level array is streamed, but each of its items, and any other document, is held whole.
+const LARGEST_VALUE: usize = 256 << 20;
+
+pub(super) enum Framing {
+    Lines,
+    Documents,
+}
+
+impl Framing {
+    pub fn of(head: &str) -> Option<Framing> {
+        let head = head.trim_start();
+        let array = head.strip_prefix('[').is_some_and(|items| items.trim_start().starts_with(['{', ']']));
+        if !array && !head.starts_with('{') {
+            return None;
+        }
+        let first_line = head.lines().next().unwrap_or_default();
+        if !array && serde_json::from_str::<IgnoredAny>(first_line).is_ok() {
+            return Some(Framing::Lines);
+        }
+        // A first line that is merely damaged must not cost the lines after it.
+        let second_is_whole = head.lines().nth(1).is_some_and(|line| line.starts_with('{') && line.ends_with('}'));
+        Some(if !array && second_is_whole { Framing::Lines } else { Framing::Documents })
+    }
+}
+
+fn clock_for(head: &str, reader: &Reader<'_>) -> Clock {
+    let mut clock = Clock { zone: reader.dialect.timezone, order: reader.dialect.date_order };
+    clock.learn_order(head);
+    clock
+}
+
+pub(super) fn read_lines(stream: Stream<'_>, head: &str, reader: &Reader<'_>) -> Result<(), Stop> {
+    let clock = clock_for(head, reader);
+    blocks::each(stream, Cut::AnyLine, reader, |block, sink| {
+        sink.clock = clock;
+        for line in String::from_utf8_lossy(block).lines().map(str::trim) {
+            if line.starts_with('{') {
+                for value in Deserializer::from_str(line).into_iter::<Value>() {
+                    match value {
+                        Ok(value) => read_record(&value, sink)?,
+                        Err(error) => sink.check(Err(Fault::Line(format!("{}: {}", complaint(&error), quoted(line)))))?,
+                    }
+                }
+            } else {
+                // docker-worker mixes plain lines with its JSON.
+                log::scan_message(line, sink)?;
+            }
+            sink.line += 1;
+        }
+        Ok(())
+    })
+}
+
+fn complaint(error: &serde_json::Error) -> &'static str {
+    match error {
+        _ if error.is_eof() => "the JSON is cut short",
+        _ if error.to_string().starts_with("recursion") => "the JSON nests deeper than the limit of 128",
+        _ => "the JSON is not valid",
+    }
+}
+
+pub(super) fn read_documents(stream: Stream<'_>, head: &str, reader: &Reader<'_>) -> Result<(), Stop> {
+    let held = AtomicUsize::new(0);
+    let mut parser = Deserializer::from_reader(BufReader::new(Bounded { stream, held: &held }));
+    reader.with_sink(|sink| {
+        sink.clock = clock_for(head, reader);
+        let mut top = Top { sink, held: &held, stop: None };
+        while parser.end().is_err() {
+            if let Err(error) = (&mut top).deserialize(&mut parser) {
+                return Err(match top.stop {
+                    Some(stop) => stop,
+                    None if error.is_io() => io::Error::from(error).into(),
+                    None => Stop::at(error.line() as u64, format!("{}: export it again", complaint(&error))),
+                });
+            }
+        }
+        if top.sink.line == 0 {
+            top.sink.recognise("empty");
+        }
+        Ok(())
+    })
+}
+
+/// One line, document or item of an array.
+fn read_record(value: &Value, sink: &mut Sink<'_>) -> Result<(), Stop> {
+    let is_row = value.as_object().is_some_and(|object| object.values().all(|value| !value.is_object() && !value.is_array()));
+    if !is_row || sink.tally.formats.is_empty() || !read_partial_row(value, sink)? {
+        read_value(value, sink)?;
+    }
+    Ok(())
+}
+
+/// A row that lacks a key which its table needs is malformed, and must not pass for chatter.
+fn read_partial_row(value: &Value, sink: &mut Sink<'_>) -> Result<bool, Stop> {
+    if let Some(outcome) = flat_row(value, sink) {
+        return outcome.map(|()| true);
+    }
+    let header = Header::new(value.as_object().into_iter().flat_map(Map::keys), sink.dialect);
+    let lacking = Table::near_miss(&header).filter(|_| sink.tally.rows > 0);
+    lacking.map_or(Ok(false), |why| sink.check(Err(Fault::Line(why))).map(|()| true))
+}
+
+/// Reads a value in a known format, or else looks inside it: any string may hold a worker's event.
+pub(super) fn read_value(value: &Value, sink: &mut Sink<'_>) -> Result<(), Stop> {
+    match value {
+        Value::String(text) => log::scan_message(text, sink),
+        Value::Array(items) => items.iter().try_for_each(|item| read_value(item, sink)),
+        Value::Object(object) => {
+            if object.contains_key("min_id") && object.contains_key("events") {
+                sink.recognise("Papertrail search");
+                if value["reached_record_limit"] == true || value["reached_time_limit"] == true {
+                    sink.tally.warnings.insert("has a search page that reached its limit: are the later pages here too?".into());
+                }
+            }
+            let known = FORMATS.iter().find_map(|format| format(value, sink));
+            known.unwrap_or_else(|| object.values().try_for_each(|inner| read_value(inner, sink)))
+        }
+        _ => Ok(()),
+    }
+}
+
+fn pool_definition(value: &Value, sink: &mut Sink<'_>) -> Option<Result<(), Stop>> {
+    sink.tally.definitions.add_json(value)?;
+    sink.recognise("pool definition");
+    Some(Ok(()))
+}
+
+/// An object whose keys are a known table's columns.
+fn flat_row(value: &Value, sink: &mut Sink<'_>) -> Option<Result<(), Stop>> {
+    let object = value.as_object()?;
+    let label = object.get("tags").and_then(|tags| match tags {
+        Value::Array(pairs) => pairs.iter().find(|pair| pair["key"] == "label").map(|pair| &pair["value"]),
+        tags => tags.get("label"),
+    });
+    let fields: Vec<(&str, &Value)> =
+        object.iter().map(|(key, value)| (key.as_str(), value)).chain(label.map(|label| ("tags_label", label))).collect();
+    let header = Header::new(fields.iter().map(|&(key, _)| key), sink.dialect);
+    let Some(table) = Table::of(&header).filter(|table| table.is_specific()) else {
+        if sink.tally.near_miss.is_none() {
+            sink.tally.near_miss = Table::near_miss(&header);
+        }
+        return None;
+    };
+    sink.recognise(table.format);
+    let cells: Vec<_> = header.places.iter().map(|&(column, place)| (column, Cell::json(fields[place].1))).collect();
+    Some(table.read(&Row::new(&cells), sink))
+}
+
+/// Fails once the value being read has passed the limit.
+struct Bounded<'a> {
+    stream: Stream<'a>,
+    held: &'a AtomicUsize,
+}
+
+impl Read for Bounded<'_> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        if self.held.load(Relaxed) > LARGEST_VALUE {
+            let why = format!("has a JSON value over the limit of {} MiB: export it as JSON lines", LARGEST_VALUE >> 20);
+            return Err(io::Error::new(io::ErrorKind::FileTooLarge, why));
+        }
+        let bytes = self.stream.read(buffer)?;
+        self.held.fetch_add(bytes, Relaxed);
+        Ok(bytes)
+    }
+}
+
+/// Visits a top-level value, handing on an array's items one at a time.
+struct Top<'a, 'b> {
+    sink: &'a mut Sink<'b>,
+    held: &'a AtomicUsize,
+    stop: Option<Stop>,
+}
+
+impl Top<'_, '_> {
+    fn take<E: de::Error>(&mut self, value: &Value) -> Result<(), E> {
+        self.held.store(0, Relaxed);
+        self.sink.line += 1;
+        self.sink.tally.lines += 1;
+        self.stop = read_record(value, self.sink).err();
+        if self.stop.is_some() { Err(E::custom("stopped")) } else { Ok(()) }
+    }
+}
+
+impl<'de> DeserializeSeed<'de> for &mut Top<'_, '_> {
+    type Value = ();
+
+    fn deserialize<D: de::Deserializer<'de>>(self, deserializer: D) -> Result<(), D::Error> {
+        deserializer.deserialize_any(self)
+    }
+}
+
+impl<'de> Visitor<'de> for &mut Top<'_, '_> {
+    type Value = ();
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("an object or an array")
+    }
+
+    fn visit_seq<A: SeqAccess<'de>>(self, mut items: A) -> Result<(), A::Error> {
+        while let Some(item) = items.next_element::<Value>()? {
+            self.take(&item)?;
+        }
+        Ok(())
+    }
+
+    fn visit_map<A: MapAccess<'de>>(self, object: A) -> Result<(), A::Error> {
+        self.take(&Value::deserialize(MapAccessDeserializer::new(object))?)
+    }
+}

@@ -1,0 +1,54 @@
+//! Worker logs in any wrapper: Papertrail archives, syslog, a serial console, a pasted page.
+//!
+//! The wrapper is never parsed. Its clock may lack a zone or a year and its host is not the worker
+//! id, so all that matters is in the JSON after the marker.
+
+use std::sync::LazyLock;
+
+use memchr::memmem::Finder;
+use memchr::{memchr, memchr_iter};
+use regex::Regex;
+
+use super::sink::{Sink, Stop};
+use super::worker_metrics::{self, MARKER};
+
+static MARKERS: LazyLock<Finder<'static>> = LazyLock::new(|| Finder::new(MARKER));
+
+/// Recognises an archive by its ten tab-separated columns, so that a quiet hour is no failure.
+pub(super) fn archive_format(head: &str) -> Option<&'static str> {
+    static ROW: LazyLock<Option<Regex>> =
+        LazyLock::new(|| Regex::new(r"\A[0-9]+\t[0-9]{4}-[^\t]+\t[0-9]{4}-[^\t]+\t[0-9]+(\t[^\t\n]*){6}").ok());
+    ROW.as_ref()?.is_match(head).then_some("Papertrail archive")
+}
+
+/// Reads every event in a block of lines. Other lines cost only the search for the marker.
+pub(super) fn scan(block: &[u8], sink: &mut Sink<'_>) -> Result<(), Stop> {
+    let mut counted = 0;
+    let mut found = false;
+    for marker in MARKERS.find_iter(block) {
+        let rest = &block[marker + MARKER.len()..];
+        let outcome = worker_metrics::parse(&rest[..memchr(b'\n', rest).unwrap_or(rest.len())], sink);
+        if outcome.is_err() {
+            sink.line += memchr_iter(b'\n', &block[counted..marker]).count() as u64;
+            counted = marker;
+        }
+        found |= outcome.is_ok();
+        sink.check(outcome)?;
+    }
+    if found {
+        sink.recognise("worker log");
+    }
+    Ok(())
+}
+
+/// Reads every event in one message, such as a JSON string or a table's cell.
+pub(super) fn scan_message(message: &str, sink: &mut Sink<'_>) -> Result<(), Stop> {
+    for marker in MARKERS.find_iter(message.as_bytes()) {
+        let outcome = worker_metrics::parse(&message.as_bytes()[marker + MARKER.len()..], sink);
+        if outcome.is_ok() {
+            sink.recognise("worker log");
+        }
+        sink.check(outcome)?;
+    }
+    Ok(())
+}

@@ -1,0 +1,64 @@
+//! The one place that opens, inflates and decodes.
+
+use std::fs::File;
+use std::io::{self, BufReader, Cursor, Read};
+use std::path::Path;
+
+use encoding_rs_io::DecodeReaderBytesBuilder;
+use flate2::bufread::MultiGzDecoder;
+
+use super::Progress;
+
+pub(super) type Stream<'a> = Box<dyn Read + Send + 'a>;
+
+/// A stream, with a copy of its first bytes.
+pub(super) struct Peeked<'a> {
+    pub head: Vec<u8>,
+    pub whole: Stream<'a>,
+}
+
+/// A failure while peeking is put off until the bytes before it have been read.
+pub(super) fn peek(mut stream: Stream<'_>, bytes: usize) -> Peeked<'_> {
+    let mut head = Vec::with_capacity(bytes);
+    let rest = match stream.by_ref().take(bytes as u64).read_to_end(&mut head) {
+        Ok(_) => stream,
+        Err(error) => Box::new(Failed(error)),
+    };
+    Peeked { whole: Box::new(Cursor::new(head.clone()).chain(rest)), head }
+}
+
+/// The input's bytes, inflated if they are gzip or zstd.
+pub(super) fn inflated<'a>(path: &Path, progress: Progress<'a>) -> io::Result<Peeked<'a>> {
+    let raw: Stream<'_> = if path == Path::new("-") { Box::new(io::stdin()) } else { Box::new(File::open(path)?) };
+    let Peeked { head, whole } = peek(Box::new(Counted { raw, progress }), 4);
+    let stream: Stream<'_> = match head[..] {
+        [0x1f, 0x8b, ..] => Box::new(MultiGzDecoder::new(BufReader::with_capacity(1 << 17, whole))),
+        [0x28, 0xb5, 0x2f, 0xfd] | [0x50..=0x5f, 0x2a, 0x4d, 0x18] => Box::new(zstd::Decoder::new(whole)?),
+        _ => whole,
+    };
+    Ok(peek(stream, 4))
+}
+
+/// The stream as UTF-8, going by its byte order mark.
+pub(super) fn decoded(stream: Stream<'_>) -> Stream<'_> {
+    Box::new(DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(stream))
+}
+
+struct Counted<'a> {
+    raw: Stream<'a>,
+    progress: Progress<'a>,
+}
+
+impl Read for Counted<'_> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        self.raw.read(buffer).inspect(|&bytes| (self.progress)(bytes as u64))
+    }
+}
+
+struct Failed(io::Error);
+
+impl Read for Failed {
+    fn read(&mut self, _: &mut [u8]) -> io::Result<usize> {
+        Err(io::Error::new(self.0.kind(), self.0.to_string()))
+    }
+}

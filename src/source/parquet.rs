@@ -1,0 +1,120 @@
+//! Parquet, from BigQuery, Spark or a store. Only the columns that are needed are decoded.
+
+use std::fs::File;
+use std::io;
+
+use arrow_array::cast::AsArray;
+use arrow_array::types::{Date32Type, Float64Type, Int64Type};
+use arrow_array::{Array, ArrayRef, RecordBatch, StringArray};
+use arrow_cast::cast;
+use arrow_schema::{ArrowError, DataType, Fields, TimeUnit};
+use parquet::arrow::ProjectionMask;
+use parquet::arrow::arrow_reader::{ArrowReaderOptions, ParquetRecordBatchReaderBuilder};
+
+use super::column::{Column, Header};
+use super::open::Stream;
+use super::row::{Cell, Row};
+use super::sink::{Reader, Sink, Stop};
+use super::tables::Table;
+use crate::error::guarded;
+use crate::record::{Span, Time};
+
+pub(super) fn read(mut stream: Stream<'_>, reader: &Reader<'_>) -> Result<(), Stop> {
+    // The index is at the end, so a pipe or a gzip has to be spooled; files take the same path.
+    let mut file = tempfile::tempfile()?;
+    io::copy(&mut stream, &mut file)?;
+    // The decoder indexes by what the file claims, and can panic on a damaged one.
+    guarded(|| read_file(file, reader)).unwrap_or_else(|| Err(Stop::damaged("its pages contradict its index")))
+}
+
+/// The path of every column, through nested records.
+fn paths(fields: &Fields) -> Vec<Vec<String>> {
+    let under = |name: &String, inner: Vec<String>| [vec![name.clone()], inner].concat();
+    let leaves = fields.iter().flat_map(|field| match field.data_type() {
+        DataType::Struct(inner) => paths(inner).into_iter().map(|path| under(field.name(), path)).collect(),
+        _ => vec![vec![field.name().clone()]],
+    });
+    leaves.collect()
+}
+
+fn read_file(file: File, reader: &Reader<'_>) -> Result<(), Stop> {
+    // Without the writer's Arrow hints, text is always plain `Utf8`.
+    let options = ArrowReaderOptions::new().with_skip_arrow_metadata(true);
+    let builder = ParquetRecordBatchReaderBuilder::try_new_with_options(file, options).map_err(Stop::damaged)?;
+    let paths = paths(builder.schema().fields());
+    let header = Header::new(paths.iter().map(|path| path.join("_")), reader.dialect);
+    let Some(table) = Table::of(&header) else {
+        reader.tally().near_miss = Some(Table::near_miss(&header).unwrap_or("its columns are those of no known table".into()));
+        return Ok(());
+    };
+    reader.tally().formats.insert(table.format);
+    let wanted: Vec<(Column, &[String])> = header.places.iter().map(|&(column, place)| (column, &paths[place][..])).collect();
+    let leaves = builder.parquet_schema().columns().iter().enumerate();
+    let leaves = leaves.filter(|(_, leaf)| wanted.iter().any(|(_, path)| leaf.path().parts().starts_with(path)));
+    let mask = ProjectionMask::leaves(builder.parquet_schema(), leaves.map(|(place, _)| place));
+    let mut batches = builder.with_projection(mask).with_batch_size(8192).build().map_err(Stop::damaged)?;
+    reader.with_sink(|sink| batches.try_for_each(|batch| read_batch(&batch.map_err(Stop::damaged)?, &wanted, table, sink)))
+}
+
+fn read_batch(batch: &RecordBatch, wanted: &[(Column, &[String])], table: &Table, sink: &mut Sink<'_>) -> Result<(), Stop> {
+    let mut columns = Vec::new();
+    for &(column, path) in wanted {
+        let inner = |array: Option<&'_ ArrayRef>, name: &String| array?.as_struct_opt()?.column_by_name(name).cloned();
+        let array = path[1..].iter().fold(batch.column_by_name(&path[0]).cloned(), |array, name| inner(array.as_ref(), name));
+        let unreadable = |error| Stop { line: None, why: format!("its column {} cannot be read: {error}", path.join(".")) };
+        if let Some(array) = array.filter(|array| !array.data_type().is_nested()) {
+            columns.push((column, Values::of(&array).map_err(unreadable)?));
+        }
+    }
+    let mut cells = Vec::new();
+    for row in 0..batch.num_rows() {
+        sink.line += 1;
+        sink.tally.lines += 1;
+        cells.clear();
+        cells.extend(columns.iter().map(|(column, values)| (*column, values.cell(row))));
+        table.read(&Row::new(&cells), sink)?;
+    }
+    Ok(())
+}
+
+enum Values {
+    Text(StringArray),
+    Other(Vec<Cell<'static>>),
+}
+
+impl Values {
+    fn of(array: &ArrayRef) -> Result<Values, ArrowError> {
+        let integers = |cell: &dyn Fn(i64) -> Cell<'static>| {
+            let counts = cast(array, &DataType::Int64)?;
+            Ok(Values::Other(counts.as_primitive::<Int64Type>().iter().map(|count| count.map(cell).unwrap_or_default()).collect()))
+        };
+        match array.data_type() {
+            DataType::Timestamp(unit, _) => integers(&|count| {
+                Cell::Time(Time(match unit {
+                    TimeUnit::Second => count.saturating_mul(1000),
+                    TimeUnit::Millisecond => count,
+                    TimeUnit::Microsecond => count / 1000,
+                    TimeUnit::Nanosecond => count / 1_000_000,
+                }))
+            }),
+            DataType::Date32 => {
+                let days = array.as_primitive::<Date32Type>().iter();
+                Ok(Values::Other(days.map(|day| day.map(|day| Cell::Time(Time(0) + Span::DAY * day.into())).unwrap_or_default()).collect()))
+            }
+            DataType::Int64 | DataType::Int32 => integers(&Cell::Integer),
+            DataType::Float64 => {
+                let numbers = array.as_primitive::<Float64Type>().iter();
+                Ok(Values::Other(numbers.map(|number| number.filter(|n| !n.is_nan()).map(Cell::Float).unwrap_or_default()).collect()))
+            }
+            _ => Ok(Values::Text(cast(array, &DataType::Utf8)?.as_string().clone())),
+        }
+    }
+
+    fn cell(&self, row: usize) -> Cell<'_> {
+        match self {
+            Values::Text(texts) if texts.is_null(row) => Cell::Empty,
+            Values::Text(texts) => Cell::text(texts.value(row)),
+            Values::Other(cells) => cells[row].clone(),
+        }
+    }
+}

@@ -1,0 +1,190 @@
+//! One row of any table, whatever held it, and the typed values in it.
+
+use std::borrow::Cow;
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+use super::Clock;
+use super::column::Column;
+use super::sink::{Fault, Sink, quoted};
+use crate::record::{Name, Span, Time};
+
+/// Longer than any real id, pool or label.
+const LONGEST_NAME: usize = 1024;
+
+#[derive(Clone, Debug, Default)]
+pub(super) enum Cell<'a> {
+    #[default]
+    Empty,
+    Text(Cow<'a, str>),
+    Integer(i64),
+    Float(f64),
+    Time(Time),
+}
+
+impl<'a> Cell<'a> {
+    /// Text without the spaces round it. The usual spellings of "nothing" are empty.
+    pub fn text(text: &'a str) -> Cell<'a> {
+        match text.trim() {
+            "" | "null" | "NULL" | "Null" | "None" | "NaN" | "NaT" | "NA" | "N/A" | "n/a" | "#N/A" | "\\N" | "-" => Cell::Empty,
+            text => Cell::Text(text.into()),
+        }
+    }
+
+    pub fn json(value: &'a serde_json::Value) -> Cell<'a> {
+        use serde_json::Value;
+        match value {
+            Value::String(text) => Cell::text(text),
+            Value::Bool(flag) => Cell::Integer((*flag).into()),
+            Value::Number(number) if number.is_f64() => number.as_f64().map_or(Cell::Empty, Cell::Float),
+            Value::Number(number) => number.as_i64().map_or_else(|| Cell::Text(number.to_string().into()), Cell::Integer),
+            _ => Cell::Empty,
+        }
+    }
+}
+
+pub(super) struct Row<'a> {
+    cells: &'a [(Column, Cell<'a>)],
+}
+
+impl<'a> Row<'a> {
+    pub fn new(cells: &'a [(Column, Cell<'a>)]) -> Row<'a> {
+        Row { cells }
+    }
+
+    fn cell(&self, column: Column) -> &Cell<'a> {
+        self.cells.iter().find(|(found, _)| *found == column).map_or(&Cell::Empty, |(_, cell)| cell)
+    }
+
+    pub fn has(&self, column: Column) -> bool {
+        !matches!(self.cell(column), Cell::Empty)
+    }
+
+    pub fn text(&self, column: Column) -> Cow<'_, str> {
+        match self.cell(column) {
+            Cell::Empty => "".into(),
+            Cell::Text(text) => text.as_ref().into(),
+            Cell::Integer(number) => number.to_string().into(),
+            // Past 2^53 a float has lost digits, which `id` must be able to see.
+            Cell::Float(number) if number.abs() >= 9e15 => format!("{number:E}").into(),
+            Cell::Float(number) => number.to_string().into(),
+            Cell::Time(at) => at.to_string().into(),
+        }
+    }
+
+    pub fn name(&self, column: Column, sink: &mut Sink<'_>) -> Result<Name, Fault> {
+        intern(&self.text(column), column, sink)
+    }
+
+    /// A name that must have kept all its digits.
+    pub fn id(&self, column: Column, sink: &mut Sink<'_>) -> Result<Name, Fault> {
+        static ROUNDED: LazyLock<Option<Regex>> = LazyLock::new(|| Regex::new(r"^[0-9]([.,][0-9]+[eE]\+?|[eE]\+|E)[12][0-9]$").ok());
+        let text = self.text(column);
+        let suspect = matches!(text.as_bytes(), [b'0'..=b'9', b'.' | b',' | b'e' | b'E', ..]);
+        if suspect && ROUNDED.as_ref().is_some_and(|rounded| rounded.is_match(&text)) {
+            return Err(Fault::File(format!(
+                "{} {} was turned into a number and lost its digits: export it again, with that column as text",
+                column.name(),
+                quoted(&text)
+            )));
+        }
+        intern(&text, column, sink)
+    }
+
+    pub fn time(&self, column: Column, sink: &mut Sink<'_>) -> Result<Option<Time>, Fault> {
+        let at = match self.cell(column) {
+            Cell::Empty => return Ok(None),
+            Cell::Integer(count) => Clock::epoch(*count as f64),
+            Cell::Float(count) => Clock::epoch(*count),
+            Cell::Time(at) => Clock::sane(*at, || format!("`{at}`")),
+            Cell::Text(text) => {
+                if Clock::lacks_seconds(text) {
+                    sink.tally.warnings.insert(
+                        "has times without seconds, so short phases are wrong: export it again with yyyy-mm-dd hh:mm:ss".into(),
+                    );
+                }
+                sink.clock.parse(text).or_else(|fault| number(text).map_or(Err(fault), Clock::epoch))
+            }
+        };
+        at.map(Some).map_err(|fault| within(column, fault))
+    }
+
+    /// The UTC day that a date names, whatever zone times are read in.
+    pub fn day(&self, column: Column, sink: &mut Sink<'_>) -> Result<Option<Time>, Fault> {
+        let zone = sink.clock.zone.take();
+        let at = self.time(column, sink);
+        sink.clock.zone = zone;
+        Ok(at?.map(|at| at.floor(Span::DAY)))
+    }
+
+    pub fn number(&self, column: Column) -> Result<Option<f64>, Fault> {
+        match self.cell(column) {
+            Cell::Empty => Ok(None),
+            Cell::Integer(number) => Ok(Some(*number as f64)),
+            _ => number(&self.text(column)).map(Some).map_err(|fault| within(column, fault)),
+        }
+    }
+
+    /// A whole number that fits `T`. Log sinks write 0 as `0.0`.
+    pub fn count<T: TryFrom<i64>>(&self, column: Column) -> Result<Option<T>, Fault> {
+        let whole = |number: f64| {
+            let count = T::try_from(number as i64).ok().filter(|_| number.fract() == 0.0);
+            count.ok_or_else(|| within(column, format!("`{number}` is not a whole number in its range").into()))
+        };
+        self.number(column)?.map(whole).transpose()
+    }
+
+    /// A length of time in seconds.
+    pub fn span(&self, column: Column) -> Result<Option<Span>, Fault> {
+        match self.number(column)?.map(Span::from_secs) {
+            Some(span) if !(Span::ZERO..=Span::LONGEST).contains(&span) => {
+                Err(within(column, format!("{} is not between 0 s and 366 days", quoted(&self.text(column))).into()))
+            }
+            span => Ok(span),
+        }
+    }
+
+    pub fn flag(&self, column: Column) -> bool {
+        matches!(self.text(column).to_ascii_lowercase().as_str(), "true" | "1")
+    }
+}
+
+pub(super) fn intern(text: &str, column: Column, sink: &mut Sink<'_>) -> Result<Name, Fault> {
+    if text.len() > LONGEST_NAME {
+        return Err(within(column, format!("{} is over the limit of {LONGEST_NAME} bytes", quoted(text)).into()));
+    }
+    Ok(sink.records.names.intern(text))
+}
+
+pub(super) fn missing(column: Column) -> Fault {
+    Fault::Line(format!("{} is missing", column.name()))
+}
+
+fn within(column: Column, fault: Fault) -> Fault {
+    match fault {
+        Fault::Line(why) => Fault::Line(format!("{} {why}", column.name())),
+        Fault::File(why) => Fault::File(format!("{} {why}", column.name())),
+    }
+}
+
+/// A number, with a decimal comma or grouped digits where only one reading is possible.
+fn number(text: &str) -> Result<f64, Fault> {
+    let parse = |plain: &str| plain.parse::<f64>().ok().filter(|number| number.is_finite());
+    if let Some(number) = parse(text) {
+        return Ok(number);
+    }
+    let bare = text.replace([' ', '\'', '\u{a0}', '\u{202f}'], "");
+    let groups: Vec<&str> = bare.split([',', '.']).collect();
+    let marks: Vec<char> = bare.chars().filter(|mark| matches!(mark, ',' | '.')).collect();
+    if marks == [','] && groups[1].len() == 3 && groups[0].len() <= 3 && groups[0] != "0" && bare == text {
+        let why = "could have a decimal comma or a thousands separator: save numbers with a decimal point and no grouping";
+        return Err(Fault::File(format!("{} {why}", quoted(text))));
+    }
+    let has_fraction = marks.last().is_some_and(|last| marks.iter().filter(|&mark| mark == last).count() == 1);
+    let (whole, fraction) = groups.split_at(groups.len() - usize::from(has_fraction));
+    let grouped = whole.iter().skip(1).all(|group| group.len() == 3);
+    parse(&format!("{}.{}", whole.concat(), fraction.concat()))
+        .filter(|_| grouped)
+        .ok_or_else(|| format!("{} is not a number", quoted(text)).into())
+}

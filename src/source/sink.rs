@@ -1,0 +1,235 @@
+//! Where readers put records, and the account that is kept of each file.
+
+use std::collections::BTreeSet;
+use std::io;
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use serde::{Deserialize, Serialize};
+
+use super::{Clock, Dialect, Input};
+use crate::config::Definitions;
+use crate::record::Records;
+
+/// How many malformed lines of a file are named. The rest are only counted.
+const NAMED_PROBLEMS: usize = 3;
+
+/// Why something could not be read.
+#[derive(Debug)]
+pub(crate) enum Fault {
+    /// This line is bad; the others may be fine.
+    Line(String),
+    /// Nothing in the file can be trusted until the user acts.
+    File(String),
+}
+
+impl From<String> for Fault {
+    fn from(why: String) -> Fault {
+        Fault::Line(why)
+    }
+}
+
+/// Why the reading of a file ended early.
+#[derive(Debug)]
+pub(super) struct Stop {
+    pub line: Option<u64>,
+    pub why: String,
+}
+
+impl Stop {
+    pub fn at(line: u64, why: impl Into<String>) -> Stop {
+        Stop { line: Some(line), why: why.into() }
+    }
+
+    pub fn damaged(cause: impl std::fmt::Display) -> Stop {
+        Stop { line: None, why: format!("is damaged or cut short ({cause}): fetch it again") }
+    }
+}
+
+impl From<io::Error> for Stop {
+    fn from(error: io::Error) -> Stop {
+        let why = match error.kind() {
+            io::ErrorKind::NotFound => "does not exist: check the path".into(),
+            io::ErrorKind::FileTooLarge => error.to_string(),
+            _ if error.raw_os_error().is_some() => format!("cannot be read: {error}"),
+            _ => return Stop::damaged(error),
+        };
+        Stop { line: None, why }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub(crate) struct Problem {
+    pub file: String,
+    /// A line of text, or the number of a row or JSON value.
+    pub line: Option<u64>,
+    pub message: String,
+}
+
+impl std::fmt::Display for Problem {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self.line {
+            Some(line) => write!(f, "{}:{line}: {}", self.file, self.message),
+            None => write!(f, "{}: {}", self.file, self.message),
+        }
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub(crate) enum Status {
+    #[default]
+    Read,
+    /// Met in a folder, and in no format that is known.
+    Skipped(Problem),
+    Failed(Problem),
+}
+
+/// The account of one file.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct FileRead {
+    pub status: Status,
+    pub formats: BTreeSet<&'static str>,
+    pub lines: u64,
+    pub malformed: u64,
+    pub first_malformed: Vec<Problem>,
+    pub warnings: Vec<Problem>,
+}
+
+#[derive(Debug, Default)]
+pub(super) struct Tally {
+    pub formats: BTreeSet<&'static str>,
+    pub lines: u64,
+    pub rows: u64,
+    pub malformed: u64,
+    first_malformed: Vec<(u64, String)>,
+    pub warnings: BTreeSet<String>,
+    /// What the file lacks, if it nearly is a table that is known.
+    pub near_miss: Option<String>,
+    pub definitions: Definitions,
+}
+
+impl Tally {
+    fn add(&mut self, other: Tally) {
+        self.formats.extend(other.formats);
+        self.lines += other.lines;
+        self.rows += other.rows;
+        self.malformed += other.malformed;
+        self.first_malformed.extend(other.first_malformed);
+        self.first_malformed.sort();
+        self.first_malformed.truncate(NAMED_PROBLEMS);
+        self.warnings.extend(other.warnings);
+        self.near_miss = self.near_miss.take().max(other.near_miss);
+        self.definitions.extend(other.definitions);
+    }
+}
+
+/// Takes the records of one block of one file.
+pub(super) struct Sink<'a> {
+    pub records: Records,
+    pub tally: Tally,
+    pub dialect: &'a Dialect,
+    pub clock: Clock,
+    /// The line or row being read.
+    pub line: u64,
+}
+
+impl Sink<'_> {
+    pub fn recognise(&mut self, format: &'static str) {
+        self.tally.formats.insert(format);
+    }
+
+    /// Counts a bad line and goes on, or stops the file.
+    pub fn check(&mut self, outcome: Result<(), Fault>) -> Result<(), Stop> {
+        match outcome {
+            Ok(()) => {}
+            Err(Fault::File(why)) => return Err(Stop::at(self.line, why)),
+            Err(Fault::Line(why)) => {
+                self.tally.malformed += 1;
+                if self.tally.first_malformed.len() < NAMED_PROBLEMS {
+                    self.tally.first_malformed.push((self.line, why));
+                }
+            }
+        }
+        Ok(())
+    }
+}
+
+fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// Record tables not in use just now. There are never more than there are threads.
+#[derive(Default)]
+pub(super) struct Shelf(Mutex<Vec<Records>>);
+
+impl Shelf {
+    pub fn settle(self) -> Records {
+        Records::settle(std::mem::take(&mut locked(&self.0)))
+    }
+}
+
+/// Lends sinks for one file, and adds up their tallies.
+pub(super) struct Reader<'a> {
+    pub dialect: &'a Dialect,
+    /// The file is a large part of the work, so its blocks are shared among the cores.
+    pub spread: bool,
+    shelf: &'a Shelf,
+    tally: Mutex<Tally>,
+}
+
+impl<'a> Reader<'a> {
+    pub fn new(dialect: &'a Dialect, shelf: &'a Shelf, spread: bool) -> Reader<'a> {
+        Reader { dialect, spread, shelf, tally: Mutex::default() }
+    }
+
+    pub fn with_sink<T>(&self, fill: impl FnOnce(&mut Sink<'a>) -> T) -> T {
+        let records = locked(&self.shelf.0).pop().unwrap_or_default();
+        let clock = Clock { zone: self.dialect.timezone, order: self.dialect.date_order };
+        let mut sink = Sink { records, tally: Tally::default(), dialect: self.dialect, clock, line: 0 };
+        let outcome = fill(&mut sink);
+        locked(&self.shelf.0).push(sink.records);
+        self.tally().add(sink.tally);
+        outcome
+    }
+
+    pub fn tally(&self) -> MutexGuard<'_, Tally> {
+        locked(&self.tally)
+    }
+
+    pub fn finish(self, input: &Input, outcome: Result<(), Stop>) -> (FileRead, Definitions) {
+        let mut tally = std::mem::take(&mut *self.tally());
+        let path = input.path.display().to_string();
+        let problem = |line, message| Problem { file: path.clone(), line, message };
+        if tally.rows == 100 {
+            tally.warnings.insert("has exactly 100 rows, where `bq query` stops unless given --max_rows".into());
+        }
+        let status = match outcome {
+            Err(stop) => Status::Failed(problem(stop.line, stop.why)),
+            Ok(()) if tally.formats.is_empty() => {
+                let hint = tally.near_miss.unwrap_or_else(|| {
+                    "it has no WORKER_METRICS line and no table header (for a table without one, give --columns)".into()
+                });
+                let unknown = problem(None, format!("is in no known format: {hint}"));
+                (tally.malformed, tally.first_malformed) = (0, Vec::new());
+                if input.named { Status::Failed(unknown) } else { Status::Skipped(unknown) }
+            }
+            Ok(()) => Status::Read,
+        };
+        let file = FileRead {
+            status,
+            formats: tally.formats,
+            lines: tally.lines,
+            malformed: tally.malformed,
+            first_malformed: tally.first_malformed.into_iter().map(|(line, why)| problem(Some(line), why)).collect(),
+            warnings: tally.warnings.into_iter().map(|warning| problem(None, warning)).collect(),
+        };
+        (file, tally.definitions)
+    }
+}
+
+/// A value as a message quotes it: in backticks, and not so long as to bury the message.
+pub(super) fn quoted(value: &str) -> String {
+    match value.char_indices().nth(60) {
+        Some((cut, _)) => format!("`{}…`", &value[..cut]),
+        None => format!("`{value}`"),
+    }
+}

@@ -1,0 +1,198 @@
+//! The tables that are known, each recognised by its columns, and the record that a row gives.
+
+use super::column::Column::{self, *};
+use super::column::Header;
+use super::log;
+use super::row::{Row, intern, missing};
+use super::sink::{Fault, Sink, Stop, quoted};
+use crate::record::{self, Bill, Estimate, Event, EventKind, Name, PoolId, Run, Software, Span, TaskInfo};
+
+pub(super) struct Table {
+    pub format: &'static str,
+    /// It needs one column of each group.
+    needs: &'static [&'static [Column]],
+    read: fn(&Row<'_>, &mut Sink<'_>) -> Result<(), Fault>,
+}
+
+const POOL: &[Column] = &[Pool, WorkerType];
+
+/// The first that fits is taken.
+const TABLES: &[Table] = &[
+    Table { format: "worker events", needs: &[&[Timestamp], &[EventType], POOL, &[WorkerId]], read: event_or_estimate },
+    Table { format: "provisioner estimates", needs: &[&[Timestamp], &[Pending], POOL], read: estimate },
+    Table { format: "run table", needs: &[&[TaskId], &[Scheduled, Started], &[Resolved, Duration]], read: run },
+    Table { format: "uptime or costs", needs: &[&[WorkerId], &[Day], &[Uptime, Cost]], read: bill },
+    Table { format: "log messages", needs: &[&[Message]], read: |_, _| Ok(()) },
+];
+
+const TASKS: Table = Table { format: "task table", needs: &[&[TaskId], POOL], read: task };
+
+impl Table {
+    pub fn of(header: &Header) -> Option<&'static Table> {
+        // A run or event table that lacks a column has these too, and must not pass for tasks.
+        let timed = [Timestamp, EventType, Scheduled, Started, Resolved, Duration, WorkerId].iter().any(|&c| header.has(c));
+        TABLES.iter().chain((!timed).then_some(&TASKS)).find(|table| table.lacks(header).is_empty())
+    }
+
+    /// What to tell the user of a header that has most of a known table's columns.
+    pub fn near_miss(header: &Header) -> Option<String> {
+        let found = |table: &Table| table.needs.len() - table.lacks(header).len();
+        let nearest = TABLES.iter().rev().filter(|table| found(table) >= 2).max_by_key(|table| found(table))?;
+        let lacking = nearest.lacks(header);
+        Some(format!(
+            "as {} it lacks the column {}: name yours with --column {}=NAME",
+            nearest.format,
+            lacking.join(" and "),
+            lacking.first()?
+        ))
+    }
+
+    fn lacks(&self, header: &Header) -> Vec<&'static str> {
+        let absent = self.needs.iter().filter(|group| !group.iter().any(|&column| header.has(column)));
+        absent.map(|group| group[0].name()).collect()
+    }
+
+    /// Whether the table is known by more than a column that almost any log has.
+    pub fn is_specific(&self) -> bool {
+        self.needs.len() > 1
+    }
+
+    pub fn read(&self, row: &Row<'_>, sink: &mut Sink<'_>) -> Result<(), Stop> {
+        // One log sink can hold both workers' messages and services' fields.
+        if row.has(Message) && !row.has(EventType) && !row.has(TaskId) {
+            return log::scan_message(&row.text(Message), sink);
+        }
+        sink.tally.rows += 1;
+        let outcome = (self.read)(row, sink);
+        sink.check(outcome)
+    }
+}
+
+fn required(name: Name, column: Column) -> Result<Name, Fault> {
+    if name.is_none() { Err(missing(column)) } else { Ok(name) }
+}
+
+fn pool(row: &Row<'_>, sink: &mut Sink<'_>) -> Result<Name, Fault> {
+    match (row.has(Pool), row.has(ProvisionerId)) {
+        (true, _) => row.name(Pool, sink),
+        (false, true) => intern(&format!("{}/{}", row.text(ProvisionerId), row.text(WorkerType)), Pool, sink),
+        (false, false) => row.name(WorkerType, sink),
+    }
+}
+
+/// GCE passes on `projects/1/machineTypes/n2-standard-2` for the type, and zones likewise.
+fn last_part(row: &Row<'_>, column: Column, sink: &mut Sink<'_>) -> Result<Name, Fault> {
+    let text = row.text(column);
+    let part = if text.starts_with("projects/") { text.rsplit('/').next().unwrap_or(&text) } else { &text };
+    intern(part, column, sink)
+}
+
+pub(super) fn event_or_estimate(row: &Row<'_>, sink: &mut Sink<'_>) -> Result<(), Fault> {
+    let kind = row.text(EventType);
+    match &*kind {
+        "simple-estimate" => estimate(row, sink),
+        // Services spell their types with hyphens or dots, and log many that are of no use here.
+        _ if kind.contains(['-', '.']) && EventKind::parse(&kind).is_none() => Ok(()),
+        _ => event(row, sink),
+    }
+}
+
+pub(super) fn event(row: &Row<'_>, sink: &mut Sink<'_>) -> Result<(), Fault> {
+    let spelled = row.text(EventType);
+    let kind = EventKind::parse(&spelled).ok_or_else(|| match &*spelled {
+        "" => missing(EventType),
+        other => format!("event_type {} is not a worker event such as taskStart", quoted(other)).into(),
+    })?;
+    let event = Event {
+        kind,
+        at: row.time(Timestamp, sink)?.ok_or_else(|| missing(Timestamp))?,
+        pool: PoolId(required(pool(row, sink)?, Pool)?),
+        worker: record::WorkerId(required(row.id(WorkerId, sink)?, WorkerId)?),
+        task: record::TaskId(row.id(TaskId, sink)?),
+        run: row.count(RunId)?,
+        region: last_part(row, Region, sink)?,
+        instance_type: last_part(row, InstanceType, sink)?,
+        software: Software::parse(&row.text(Worker)),
+    };
+    sink.records.events.push(event);
+    Ok(())
+}
+
+fn estimate(row: &Row<'_>, sink: &mut Sink<'_>) -> Result<(), Fault> {
+    let estimate = Estimate {
+        at: row.time(Timestamp, sink)?.ok_or_else(|| missing(Timestamp))?,
+        pool: PoolId(required(pool(row, sink)?, Pool)?),
+        pending: row.count(Pending)?.ok_or_else(|| missing(Pending))?,
+        min_capacity: row.count(MinCapacity)?,
+        max_capacity: row.count(MaxCapacity)?,
+        scaling_ratio: row.number(ScalingRatio)?,
+        idle_capacity: row.count(IdleCapacity)?,
+    };
+    sink.records.estimates.push(estimate);
+    Ok(())
+}
+
+pub(super) fn run(row: &Row<'_>, sink: &mut Sink<'_>) -> Result<(), Fault> {
+    let software = Software::parse(&row.text(Worker));
+    // `worker` is the program in Taskcluster's tables, and the machine in most others.
+    let worker = if row.has(WorkerId) || software != Software::Unknown { WorkerId } else { Worker };
+    let mut run = Run {
+        pool: PoolId(pool(row, sink)?),
+        task: record::TaskId(required(row.id(TaskId, sink)?, TaskId)?),
+        run: row.count(RunId)?,
+        worker: record::WorkerId(row.id(worker, sink)?),
+        region: row.name(Region, sink)?,
+        scheduled: row.time(Scheduled, sink)?,
+        started: row.time(Started, sink)?,
+        resolved: row.time(Resolved, sink)?,
+        duration: row.span(Duration)?,
+        label: row.name(Label, sink)?,
+        state: row.name(State, sink)?,
+        reason: row.name(Reason, sink)?,
+        software,
+        sampled: row.flag(Sampled),
+    };
+    if let Some(started) = run.started {
+        let duration = run.duration.take();
+        run.resolved = run.resolved.or(duration.map(|duration| started + duration));
+    }
+    push_run(run, sink)
+}
+
+pub(super) fn push_run(run: Run, sink: &mut Sink<'_>) -> Result<(), Fault> {
+    if run.scheduled.or(run.started).is_none() {
+        return Err(missing(Scheduled));
+    }
+    if let (Some(started), Some(resolved)) = (run.started, run.resolved)
+        && !(Span::ZERO..=Span::LONGEST).contains(&(resolved - started))
+    {
+        return Err(format!("the run started at {started} but resolved at {resolved}").into());
+    }
+    sink.records.runs.push(run);
+    Ok(())
+}
+
+fn task(row: &Row<'_>, sink: &mut Sink<'_>) -> Result<(), Fault> {
+    let task = TaskInfo {
+        task: record::TaskId(required(row.id(TaskId, sink)?, TaskId)?),
+        pool: PoolId(required(pool(row, sink)?, Pool)?),
+        label: row.name(Label, sink)?,
+        day: row.day(Day, sink)?,
+    };
+    sink.records.tasks.push(task);
+    Ok(())
+}
+
+fn bill(row: &Row<'_>, sink: &mut Sink<'_>) -> Result<(), Fault> {
+    required(row.id(WorkerId, sink)?, WorkerId)?;
+    let bill = Bill {
+        day: row.day(Day, sink)?.ok_or_else(|| missing(Day))?,
+        worker: record::WorkerId(intern(&row.text(WorkerId).to_lowercase(), WorkerId, sink)?),
+        zone: intern(&row.text(Region).to_lowercase(), Region, sink)?,
+        item: row.name(Item, sink)?,
+        uptime: row.span(Uptime)?,
+        cost: row.number(Cost)?,
+    };
+    sink.records.bills.push(bill);
+    Ok(())
+}

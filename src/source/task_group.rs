@@ -1,0 +1,43 @@
+//! Taskcluster task statuses, as `listTaskGroup` pages and Pulse messages hold them.
+
+use serde_json::Value;
+
+use super::column::Column;
+use super::row::{Cell, Row};
+use super::sink::{Sink, Stop};
+use super::tables;
+
+pub(super) fn read(value: &Value, sink: &mut Sink<'_>) -> Option<Result<(), Stop>> {
+    if value.get("taskGroupId").is_some() && value.get("tasks").is_some() {
+        sink.recognise("task group");
+        if value["continuationToken"].is_string() {
+            sink.tally.warnings.insert("is one page of a task group: are the later pages here too?".into());
+        }
+    }
+    let status = value.get("status")?;
+    let runs = status.get("runs")?.as_array()?;
+    sink.recognise("task group");
+    // Pulse carries every run of a pool, but a group is only some of each worker's work.
+    let sampled = value.get("runId").is_none();
+    Some(runs.iter().try_for_each(|run| {
+        let cells = [
+            (Column::TaskId, &status["taskId"]),
+            (Column::Pool, &status["taskQueueId"]),
+            (Column::ProvisionerId, &status["provisionerId"]),
+            (Column::WorkerType, &status["workerType"]),
+            (Column::Label, &value["task"]["metadata"]["name"]),
+            (Column::RunId, &run["runId"]),
+            (Column::WorkerId, &run["workerId"]),
+            (Column::Region, &run["workerGroup"]),
+            (Column::Scheduled, &run["scheduled"]),
+            (Column::Started, &run["started"]),
+            (Column::Resolved, &run["resolved"]),
+            (Column::State, &run["state"]),
+            (Column::Reason, &run["reasonResolved"]),
+            (Column::Sampled, if sampled { &Value::Bool(true) } else { &Value::Null }),
+        ]
+        .map(|(column, value)| (column, Cell::json(value)));
+        let outcome = tables::run(&Row::new(&cells), sink);
+        sink.check(outcome)
+    }))
+}

@@ -1,0 +1,48 @@
+//! Paths to the files that they stand for.
+
+use std::path::{Path, PathBuf};
+
+use walkdir::WalkDir;
+
+/// One file to read; `-` is standard input.
+#[derive(Clone, Debug)]
+pub(crate) struct Input {
+    pub path: PathBuf,
+    pub bytes: u64,
+    /// The user named it, so it is a failure if it is not understood.
+    pub named: bool,
+    /// Why it cannot be read, where that is plain before opening it.
+    pub fault: Option<String>,
+}
+
+impl Input {
+    pub fn named(path: &Path) -> Input {
+        Input { path: path.into(), bytes: path.metadata().map_or(0, |found| found.len()), named: true, fault: None }
+    }
+}
+
+/// The files under `paths`, sorted and each once. Hidden files and folders are left out, and so
+/// are folders that `take_whole` claims.
+pub(crate) fn walk(paths: &[PathBuf], mut take_whole: impl FnMut(&Path) -> bool) -> Vec<Input> {
+    let mut inputs = Vec::new();
+    for path in paths {
+        if !path.is_dir() {
+            inputs.push(Input::named(path));
+            continue;
+        }
+        let entries = WalkDir::new(path).follow_links(true).into_iter().filter_entry(|entry| {
+            let hidden = entry.depth() > 0 && entry.file_name().as_encoded_bytes().starts_with(b".");
+            !(hidden || entry.file_type().is_dir() && take_whole(entry.path()))
+        });
+        for entry in entries {
+            match entry {
+                Ok(entry) if entry.file_type().is_file() => inputs.push(Input { named: false, ..Input::named(entry.path()) }),
+                Ok(_) => {}
+                Err(error) => inputs.push(Input { fault: Some(error.to_string()), ..Input::named(error.path().unwrap_or(path)) }),
+            }
+        }
+    }
+    inputs.sort_by(|a, b| (&a.path, !a.named).cmp(&(&b.path, !b.named)));
+    inputs.dedup_by(|a, b| a.path == b.path);
+    inputs
+}

@@ -1,0 +1,52 @@
+//! Records in Parquet, partitioned by day.
+//!
+//! A store is a folder of `TABLE/day=DATE/part-HASH.parquet` files and a manifest that lists them.
+//! Files are never changed: an update writes new ones holding only what is new, and then replaces
+//! the manifest in one rename. Whatever the manifest does not list does not exist for a reader.
+
+mod manifest;
+mod reading;
+mod tables;
+mod update;
+
+use std::fs::File;
+use std::io;
+use std::path::{Path, PathBuf};
+
+use manifest::{Manifest, Part};
+pub(crate) use tables::write_parquet;
+pub(crate) use update::{Ingested, Update};
+
+use crate::Error;
+use crate::source::Problem;
+
+/// Held shared while reading, and alone while files are deleted.
+const READERS_LOCK: &str = "_readers.lock";
+
+pub(crate) struct Store {
+    folder: PathBuf,
+    manifest: Manifest,
+}
+
+impl Store {
+    pub fn is_at(folder: &Path) -> bool {
+        folder.join(manifest::FILE).exists() || folder.join(update::WRITER_LOCK).exists()
+    }
+
+    fn open(folder: &Path) -> Result<Store, Problem> {
+        Ok(Store { folder: folder.to_owned(), manifest: Manifest::load(folder)? })
+    }
+}
+
+/// A store on a read-only disk, or copied without its lock files, has no writer to fear.
+fn reader_lock(folder: &Path) -> Option<File> {
+    File::open(folder.join(READERS_LOCK)).ok().filter(|lock| lock.lock_shared().is_ok())
+}
+
+fn problem(path: &Path, message: impl Into<String>) -> Problem {
+    Problem { file: path.display().to_string(), line: None, message: message.into() }
+}
+
+fn cannot_write(path: &Path) -> impl Fn(io::Error) -> Error + '_ {
+    move |error| Error::Failed(format!("{}: cannot be written: {error}. The store is as it was", path.display()))
+}

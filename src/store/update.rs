@@ -1,0 +1,197 @@
+//! Adds to a store and drops from it, all or nothing.
+
+use std::collections::BTreeMap;
+use std::fs::{self, File, TryLockError};
+use std::io;
+use std::path::{Path, PathBuf};
+
+use chrono::NaiveDate;
+use rayon::prelude::*;
+
+use super::manifest::{self, Stamp, sync_folder, write_durably};
+use super::reading::load;
+use super::{Manifest, Part, READERS_LOCK, Store, cannot_write, tables};
+use crate::Error;
+use crate::record::{Records, Time};
+use crate::source::{self, Dialect, FileRead, Input, Progress, Status};
+
+pub(super) const WRITER_LOCK: &str = "_writer.lock";
+/// New files wait here, where no reader's pattern finds them.
+const STAGING: &str = "_staging";
+/// The parts that an update is about to move in or delete, so that the next can tidy up after a kill.
+const INTENT: &str = "intent.json";
+/// Inputs are taken this many bytes at a time, which bounds the memory needed.
+const BATCH_BYTES: u64 = 128 << 20;
+
+/// What an update did.
+#[derive(Debug, Default)]
+pub(crate) struct Ingested {
+    pub files: Vec<FileRead>,
+    pub unchanged_files: usize,
+    /// Rows that were new, by table.
+    pub added: BTreeMap<String, usize>,
+    /// Rows that were repeated in the inputs or already stored.
+    pub repeats: u64,
+    pub dropped_rows: usize,
+    pub met_definitions: bool,
+    /// The first and last days stored, after the update.
+    pub days: Option<(NaiveDate, NaiveDate)>,
+}
+
+/// A change in the making. Dropped without [`Update::commit`], it leaves the store as it was.
+pub(crate) struct Update {
+    store: Store,
+    next: Manifest,
+    staged: Vec<Part>,
+    done: Ingested,
+    _lock: File,
+}
+
+impl Update {
+    /// Opens the store for writing, making it if the folder is new or empty.
+    pub fn begin(folder: &Path) -> Result<Update, Error> {
+        let failed = cannot_write(folder);
+        fs::create_dir_all(folder).map_err(&failed)?;
+        let names: Vec<_> = fs::read_dir(folder).map_err(&failed)?.flatten().map(|entry| entry.file_name()).collect();
+        let is_new = names.iter().all(|name| [WRITER_LOCK, READERS_LOCK, STAGING, "lost+found"].iter().any(|own| name == own));
+        if !is_new && !Store::is_at(folder) {
+            return Err(Error::Usage(format!("{} holds other files and is not a store: give a new or empty folder", folder.display())));
+        }
+        let lock = File::create(folder.join(WRITER_LOCK)).map_err(&failed)?;
+        lock.try_lock().map_err(|error| match error {
+            TryLockError::WouldBlock => Error::Failed(format!("{}: another ingest is writing to it: try again when that ends", folder.display())),
+            TryLockError::Error(error) => failed(error),
+        })?;
+        File::create(folder.join(READERS_LOCK)).and_then(|_| fs::create_dir_all(folder.join(STAGING))).map_err(&failed)?;
+        if is_new && !folder.join(manifest::FILE).exists() {
+            Manifest::new().save(folder, &folder.join(STAGING)).map_err(&failed)?;
+        }
+        let store = Store::open(folder).map_err(|problem| Error::Failed(problem.to_string()))?;
+        let update = Update { next: store.manifest.clone(), store, staged: Vec::new(), done: Ingested::default(), _lock: lock };
+        update.tidy().and_then(|()| fs::create_dir_all(update.staging())).map_err(&failed)?;
+        Ok(update)
+    }
+
+    fn staging(&self) -> PathBuf {
+        self.store.folder.join(STAGING)
+    }
+
+    /// Those of `inputs` that have not been read whole before, or have changed since.
+    pub fn unread(&mut self, mut inputs: Vec<Input>) -> Vec<Input> {
+        let is_known = |input: &mut Input| Stamp::of(&input.path).is_some_and(|(path, stamp)| self.next.ingested.get(&path) == Some(&stamp));
+        self.done.unchanged_files += inputs.extract_if(.., is_known).count();
+        inputs
+    }
+
+    pub fn read(&mut self, mut inputs: &[Input], dialect: &Dialect, progress: Progress<'_>) -> Result<(), Error> {
+        while !inputs.is_empty() {
+            let sizes = inputs.iter().scan(0, |bytes, input| Some(std::mem::replace(bytes, *bytes + input.bytes)));
+            let batch;
+            (batch, inputs) = inputs.split_at(sizes.take_while(|&before| before < BATCH_BYTES).count());
+            // Stamped first, so that a file that grows while it is read is read again next time.
+            let stamps: Vec<_> = batch.iter().map(|input| Stamp::of(&input.path)).collect();
+            let reading = source::read(batch, dialect, progress);
+            let whole = stamps.into_iter().zip(&reading.files).filter(|(_, file)| file.status == Status::Read && !file.formats.contains("empty"));
+            self.next.ingested.extend(whole.filter_map(|(stamp, _)| stamp));
+            self.done.met_definitions |= !reading.definitions.is_empty();
+            self.add(reading.records, reading.files)?;
+        }
+        Ok(())
+    }
+
+    pub fn add(&mut self, records: Records, files: Vec<FileRead>) -> Result<(), Error> {
+        self.done.files.extend(files);
+        self.done.repeats += records.repeats + records.len() as u64;
+        let days: Vec<(Time, Records)> = records.by_day().into_iter().collect();
+        let staged = days.into_par_iter().map(|(day, records)| self.stage(day.date(), records)).collect::<Result<Vec<_>, _>>()?;
+        for part in staged.into_iter().flatten() {
+            *self.done.added.entry(part.table.clone()).or_default() += part.rows;
+            self.done.repeats = self.done.repeats.saturating_sub(part.rows as u64);
+            self.next.parts.push(part.clone());
+            self.staged.push(part);
+        }
+        Ok(())
+    }
+
+    /// Writes what is new of one day.
+    fn stage(&self, day: NaiveDate, records: Records) -> Result<Vec<Part>, Error> {
+        let counts = records.counts();
+        let in_question = |part: &&Part| part.day == day && counts.iter().any(|&(table, rows)| table == part.table && rows > 0);
+        let place = |part: &Part| if self.staged.contains(part) { self.staging().join(&part.hash) } else { self.store.folder.join(part.path()) };
+        let (known, problems) = load(self.next.parts.iter().filter(in_question).map(|part| (part, place(part))).collect());
+        if let Some(problem) = problems.first() {
+            return Err(Error::Failed(problem.to_string()));
+        }
+        let fresh = records.beyond(known);
+        let write = |(table, rows, columns): (&str, usize, _)| {
+            let bytes = tables::write_parquet(columns).map_err(io::Error::other)?;
+            let part = Part { day, table: table.to_owned(), hash: Part::hash_of(&bytes), rows };
+            write_durably(&self.staging().join(&part.hash), &bytes).map(|()| part)
+        };
+        tables::columns(&fresh).map(write).collect::<io::Result<_>>().map_err(cannot_write(&self.store.folder))
+    }
+
+    /// Drops the days that `doomed` accepts. Undated rows stay.
+    pub fn drop_days(&mut self, doomed: impl Fn(NaiveDate) -> bool) {
+        let dropped = self.next.parts.extract_if(.., |part| part.day >= Time::EARLIEST.date() && doomed(part.day));
+        self.done.dropped_rows += dropped.map(|part| part.rows).sum::<usize>();
+        self.next.ingested.retain(|path, _| Path::new(path).exists());
+    }
+
+    /// Has every input read again, as it must be to fill a day that was dropped.
+    pub fn forget_inputs(&mut self) {
+        self.next.ingested.clear();
+    }
+
+    pub fn commit(mut self) -> Result<Ingested, Error> {
+        self.next.parts.sort();
+        if self.next != self.store.manifest {
+            self.publish().map_err(cannot_write(&self.store.folder))?;
+        }
+        let mut days = self.next.parts.iter().map(|part| part.day).filter(|&day| day >= Time::EARLIEST.date());
+        self.done.days = days.next().map(|first| (first, days.next_back().unwrap_or(first)));
+        Ok(std::mem::take(&mut self.done))
+    }
+
+    fn publish(&self) -> io::Result<()> {
+        let (folder, staging) = (&self.store.folder, self.staging());
+        let is_kept = |part: &Part| self.next.parts.binary_search(part).is_ok();
+        let touched: Vec<&Part> = self.staged.iter().chain(self.store.manifest.parts.iter().filter(|part| !is_kept(part))).collect();
+        write_durably(&staging.join(INTENT), &serde_json::to_vec(&touched)?)?;
+        sync_folder(&staging)?;
+        for part in self.staged.iter().filter(|part| is_kept(part)) {
+            let path = folder.join(part.path());
+            fs::create_dir_all(path.parent().unwrap_or(folder))?;
+            fs::rename(staging.join(&part.hash), &path)?;
+            path.ancestors().skip(1).take(3).try_for_each(sync_folder)?;
+        }
+        self.next.save(folder, &staging)
+    }
+
+    /// Removes what the last update meant to touch and the manifest does not list: its new files
+    /// if it failed, its dropped ones if it succeeded.
+    fn tidy(&self) -> io::Result<()> {
+        let folder = &self.store.folder;
+        // An intent that was cut short was never acted on.
+        let intent = fs::read(self.staging().join(INTENT)).ok().and_then(|bytes| serde_json::from_slice::<Vec<Part>>(&bytes).ok());
+        if let Some(mut strays) = intent {
+            let listed = Manifest::load(folder).map_err(|problem| io::Error::other(problem.to_string()))?.parts;
+            strays.retain(|part| part.stays_inside() && listed.binary_search(part).is_err());
+            let readers = File::open(folder.join(READERS_LOCK))?;
+            for path in strays.iter().map(|part| folder.join(part.path())).filter(|path| path.exists()) {
+                readers.lock()?;
+                fs::remove_file(&path)?;
+                // This fails, rightly, while the day has other parts.
+                let _ = fs::remove_dir(path.parent().unwrap_or(&path));
+            }
+        }
+        fs::remove_dir_all(self.staging())
+    }
+}
+
+impl Drop for Update {
+    fn drop(&mut self) {
+        // Whatever is left now, the next update removes.
+        let _ = self.tidy();
+    }
+}

@@ -1,0 +1,268 @@
+//! One life of one worker, and its phases.
+
+use std::ops::{Index, IndexMut};
+
+use serde::{Deserialize, Serialize};
+
+use crate::record::{Event, EventKind, Name, Software, Span, TaskId, Time, Window, WorkerId};
+
+/// What an instance was doing. Every instant of a life is in exactly one phase.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Phase {
+    /// At least one run is active.
+    Task,
+    /// First boot to first ready, set-up reboots included.
+    Bootstrap,
+    /// A task's finish to the next ready, when a later task follows.
+    Reboot,
+    /// Ready, or a task's finish, to the next task's start.
+    Idle,
+    /// The reboot after the last task, whether or not the worker came back.
+    FinalReboot,
+    /// Waiting after the last task, until shutdown.
+    FinalIdle,
+    /// Ready to shutdown, on an instance that ran nothing.
+    Unused,
+    /// What missing events leave unexplained.
+    Unknown,
+}
+
+impl Phase {
+    pub(crate) const ALL: [Phase; 8] = {
+        use Phase::*;
+        [Task, Bootstrap, Reboot, Idle, FinalReboot, FinalIdle, Unused, Unknown]
+    };
+
+    /// The name used in every output, such as `final_idle`.
+    pub fn name(self) -> &'static str {
+        ["task", "bootstrap", "reboot", "idle", "final_reboot", "final_idle", "unused", "unknown"][self as usize]
+    }
+
+    /// The two events that it lies between.
+    pub(crate) fn definition(self) -> &'static str {
+        match self {
+            Phase::Task => "taskStart to taskFinish, while at least one run is active",
+            Phase::Bootstrap => "the first instanceBoot to the first workerReady, set-up reboots included",
+            Phase::Reboot => "taskFinish to the next workerReady, when a later task follows",
+            Phase::Idle => "workerReady or taskFinish to the next taskStart",
+            Phase::FinalReboot => "the last taskFinish to the next workerReady, or to the end if none came",
+            Phase::FinalIdle => "the last taskFinish, or the workerReady after it, to instanceShutdown",
+            Phase::Unused => "workerReady to instanceShutdown, on an instance that ran nothing",
+            Phase::Unknown => "time that lost events or the end of the data leave unexplained",
+        }
+    }
+
+    pub(crate) fn is_overhead(self) -> bool {
+        !matches!(self, Phase::Task | Phase::Unknown)
+    }
+
+    /// The worker was up, and asking for work.
+    pub(crate) fn is_waiting(self) -> bool {
+        matches!(self, Phase::Idle | Phase::FinalIdle | Phase::Unused)
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub(crate) struct PhaseTotals([Span; 8]);
+
+impl PhaseTotals {
+    pub fn sum(&self, counts: impl Fn(Phase) -> bool) -> Span {
+        Phase::ALL.into_iter().filter(|&phase| counts(phase)).map(|phase| self[phase]).sum()
+    }
+
+    pub fn total(&self) -> Span {
+        self.sum(|_| true)
+    }
+
+    /// The time that `lives` spent in each phase within `window`.
+    pub fn of<'a>(lives: impl IntoIterator<Item = &'a Life>, window: Window) -> PhaseTotals {
+        let mut totals = PhaseTotals::default();
+        for (phase, during) in lives.into_iter().flat_map(Life::phases) {
+            totals[phase] += during.clip(window).length();
+        }
+        totals
+    }
+}
+
+impl Index<Phase> for PhaseTotals {
+    type Output = Span;
+    fn index(&self, phase: Phase) -> &Span {
+        &self.0[phase as usize]
+    }
+}
+
+impl IndexMut<Phase> for PhaseTotals {
+    fn index_mut(&mut self, phase: Phase) -> &mut Span {
+        &mut self.0[phase as usize]
+    }
+}
+
+/// What a life was rebuilt from.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Evidence {
+    #[default]
+    Events,
+    /// Run records alone: no boot or shutdown was seen.
+    Runs,
+    /// Only some of its runs.
+    SampledRuns,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Ending {
+    Shutdown,
+    /// No shutdown was logged: a task limit, a preemption or a lost line.
+    #[default]
+    Silent,
+    /// The data stops while it may still be alive.
+    Open,
+}
+
+/// A run, as its worker saw it.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Stint {
+    pub task: TaskId,
+    pub run: Option<u8>,
+    pub start: Time,
+    pub finish: Time,
+    /// Both ends were logged. Otherwise the lost one is the neighbouring event, and only a bound.
+    pub whole: bool,
+    pub lost_start: bool,
+}
+
+impl Stint {
+    pub fn logged_start(&self) -> Option<Time> {
+        (!self.lost_start).then_some(self.start)
+    }
+
+    pub fn logged_finish(&self) -> Option<Time> {
+        (self.whole || self.lost_start).then_some(self.finish)
+    }
+}
+
+impl Evidence {
+    pub fn name(self) -> &'static str {
+        ["events", "runs", "sampled_runs"][self as usize]
+    }
+}
+
+impl Ending {
+    pub fn name(self) -> &'static str {
+        ["shutdown", "silent", "open"][self as usize]
+    }
+}
+
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Life {
+    pub worker: WorkerId,
+    pub region: Name,
+    pub instance_type: Name,
+    pub software: Software,
+    pub evidence: Evidence,
+    pub start: Time,
+    /// Each phase with its end. None is empty, and no two neighbours are alike.
+    pub(super) segments: Vec<(Phase, Time)>,
+    /// In order of start.
+    pub stints: Vec<Stint>,
+    pub began_with_boot: bool,
+    /// When it was first known to be up.
+    pub ready: Option<Time>,
+    /// How long it waited before its logged shutdown, where the start of that wait was logged too.
+    pub last_wait: Option<Span>,
+    pub ending: Ending,
+    /// The order of its events shows that some are missing.
+    pub lost_events: bool,
+    /// From the provisioner's log.
+    pub requested: Option<Time>,
+    pub stopped: Option<Time>,
+}
+
+impl Life {
+    pub fn end(&self) -> Time {
+        self.segments.last().map_or(self.start, |&(_, end)| end)
+    }
+
+    pub fn span(&self) -> Window {
+        Window::new(self.start, self.end())
+    }
+
+    pub fn touches(&self, window: Window) -> bool {
+        window.contains(self.start) || self.span().clip(window).length() > Span::ZERO
+    }
+
+    pub fn phases(&self) -> impl Iterator<Item = (Phase, Window)> + Clone + '_ {
+        self.segments.iter().scan(self.start, |since, &(phase, until)| Some((phase, Window::new(std::mem::replace(since, until), until))))
+    }
+
+    pub(super) fn extend(&mut self, phase: Phase, until: Time) {
+        if until <= self.end() {
+            return;
+        }
+        match self.segments.last_mut() {
+            Some((last, end)) if *last == phase => *end = until,
+            _ => self.segments.push((phase, until)),
+        }
+    }
+
+    /// Takes the launch and stop times from the worker's events, where its provisioner logged them.
+    pub(super) fn note_provisioning(&mut self, events: &[Event]) {
+        let times = |kind: EventKind| events.iter().filter(move |event| event.kind == kind).map(|event| event.at);
+        // A name can be used again, so an event far from this life belongs to another.
+        self.requested = times(EventKind::Requested).rfind(|&at| at <= self.start && self.start - at < Span::HOUR * 6);
+        self.stopped = times(EventKind::Stopped).find(|&at| at >= self.end() && at - self.end() < Span::DAY * 7);
+    }
+
+    /// Known to have run nothing, from its start to its end.
+    pub fn is_unused(&self) -> bool {
+        let seen_whole = self.began_with_boot || self.segments.iter().any(|&(phase, _)| phase == Phase::Unused);
+        self.stints.is_empty() && self.ending != Ending::Open && seen_whole
+    }
+
+    /// It went, or logged its shutdown, as its last task ended.
+    pub fn ended_with_task(&self) -> bool {
+        let last = self.stints.iter().max_by_key(|stint| stint.finish);
+        self.ending != Ending::Open && last.is_some_and(|stint| self.end() - stint.finish <= Span::SECOND * 2)
+    }
+
+    /// First boot to first ready, where both were logged.
+    pub fn bootstrap(&self) -> Option<Span> {
+        let ready = self.ready.filter(|_| self.began_with_boot)?;
+        (ready == self.start || self.segments.first() == Some(&(Phase::Bootstrap, ready))).then(|| ready - self.start)
+    }
+
+    /// Each reboot after a task that was seen from the finish to the next ready.
+    pub fn reboots(&self) -> impl Iterator<Item = Window> + '_ {
+        self.segments.windows(3).filter_map(|three| match *three {
+            [(Phase::Task, since), (Phase::Reboot | Phase::FinalReboot, until), (next, _)] if next != Phase::Unknown => {
+                Some(Window::new(since, until))
+            }
+            _ => None,
+        })
+    }
+
+    /// The last `taskFinish` to `instanceShutdown`, where both were logged.
+    pub fn time_to_shutdown(&self) -> Option<Span> {
+        let last = self.stints.iter().max_by_key(|stint| stint.finish).filter(|stint| stint.whole)?;
+        (self.ending == Ending::Shutdown).then(|| self.end() - last.finish)
+    }
+
+    /// The most runs that were active at once.
+    pub fn concurrency(&self) -> usize {
+        concurrency(&self.stints)
+    }
+}
+
+pub(super) fn concurrency(stints: &[Stint]) -> usize {
+    let mut active: Vec<Time> = Vec::new();
+    let at_start = stints.iter().filter(|stint| stint.whole).map(|stint| {
+        // Two clocks can make back-to-back runs overlap by a moment.
+        active.retain(|&finish| finish - stint.start > Span::SECOND * 2);
+        active.push(stint.finish);
+        active.len()
+    });
+    at_start.max().unwrap_or(0)
+}

@@ -1,0 +1,94 @@
+//! Records to instances, each life cut into phases.
+//!
+//! Every instant of a life is in exactly one phase, and what missing events leave unexplained is
+//! `unknown`. The result depends on the set of records alone.
+
+mod from_runs;
+mod habits;
+mod life;
+mod phases;
+mod trace;
+
+use std::collections::BTreeSet;
+
+use rayon::prelude::*;
+
+pub use life::Phase;
+pub(crate) use life::{Ending, Evidence, Life, PhaseTotals, Stint};
+
+use crate::record::{Estimate, Names, PoolId, Record, Records, Run, Software, Span, Window};
+
+/// All that is known of one pool.
+#[derive(Debug)]
+pub(crate) struct History<'a> {
+    pub id: PoolId,
+    pub name: &'a str,
+    pub names: &'a Names,
+    /// In order of worker, then of time.
+    pub lives: Vec<Life>,
+    pub runs: &'a [Run],
+    pub estimates: &'a [Estimate],
+    pub software: Software,
+}
+
+impl History<'_> {
+    /// The queue's record of a run that a worker logged.
+    pub fn run_of(&self, life: &Life, stint: &Stint) -> Option<&Run> {
+        let of_task = part(self.runs, |run| run.task, stint.task);
+        let same = |run: &&Run| match (run.run, stint.run) {
+            (Some(recorded), Some(logged)) => recorded == logged,
+            _ => run.worker == life.worker || run.worker.0.is_none(),
+        };
+        of_task.iter().filter(same).min_by_key(|run| (run.started.unwrap_or(run.scheduled.unwrap_or_default()) - stint.start).abs())
+    }
+
+    /// From the first thing recorded to just after the last.
+    pub fn period(&self) -> Option<Window> {
+        let runs = self.runs.iter().map(|run| Window::new(run.time(), run.resolved.unwrap_or(run.time())));
+        let whole = self.lives.iter().map(Life::span).chain(runs.filter(|_| self.lives.is_empty())).reduce(Window::hull)?;
+        Some(Window::new(whole.since, whole.until + Span::SECOND))
+    }
+
+    pub fn is_active_in(&self, window: Window) -> bool {
+        self.lives_in(window).next().is_some() || self.runs.iter().any(|run| window.contains(run.time()))
+    }
+
+    /// The lives that were alive at some time in `window`.
+    pub fn lives_in(&self, window: Window) -> impl Iterator<Item = &Life> {
+        self.lives.iter().filter(move |life| life.touches(window))
+    }
+}
+
+/// The rows of a sorted table that have one key.
+fn part<R, K: Ord>(rows: &[R], key: impl Fn(&R) -> K, wanted: K) -> &[R] {
+    &rows[rows.partition_point(|row| key(row) < wanted)..rows.partition_point(|row| key(row) <= wanted)]
+}
+
+/// The history of every pool whose name `wanted` accepts, in order of name.
+pub(crate) fn build<'a>(records: &'a Records, wanted: impl Fn(&str) -> bool) -> Vec<History<'a>> {
+    let logged = records.events.chunk_by(|a, b| a.pool == b.pool).map(|events| events[0].pool);
+    let pools: BTreeSet<PoolId> = logged.chain(records.runs.chunk_by(|a, b| a.pool == b.pool).map(|runs| runs[0].pool)).collect();
+    // Taken over all pools, so that choosing some of them changes no figure.
+    let horizon = records.events.iter().filter(|event| event.kind.shapes_life()).map(|event| event.at).max().unwrap_or_default();
+    let history = |pool: PoolId| {
+        let events = part(&records.events, |event| event.pool, pool);
+        let runs = part(&records.runs, |run| run.pool, pool);
+        let traces: Vec<_> = events.par_chunk_by(|a, b| a.worker == b.worker).flat_map_iter(trace::of_worker).collect();
+        let habits = habits::Habits::of(&traces, horizon);
+        let mut lives: Vec<Life> = traces.into_par_iter().map(|trace| phases::cut(trace, &habits)).collect();
+        from_runs::add(&mut lives, runs, events);
+        let software = events.iter().map(|event| event.software).chain(runs.iter().map(|run| run.software)).max();
+        History {
+            id: pool,
+            name: &records.names[pool],
+            names: &records.names,
+            estimates: part(&records.estimates, |estimate| estimate.pool, pool),
+            // A pool that moved from one program to another is advised on the latest.
+            software: lives.iter().filter(|life| life.software != Software::Unknown).max_by_key(|life| life.start).map(|life| life.software).or(software).unwrap_or_default(),
+            lives,
+            runs,
+        }
+    };
+    let pools: Vec<PoolId> = pools.into_iter().filter(|&pool| wanted(&records.names[pool])).collect();
+    pools.into_par_iter().map(history).collect()
+}

@@ -1,0 +1,100 @@
+//! Sets the cloud's uptime and cost tables beside the logs.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde::{Deserialize, Serialize};
+
+use crate::record::{Bill, Records, Span, Time, Window};
+use crate::stats::{hours, round};
+use crate::timeline::{History, Life};
+
+/// What was charged for a pool's instances, on the days that both the bills and the logs cover.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Invoice {
+    pub instances: usize,
+    pub uptime_hours: f64,
+    /// Of the same instances on the same days.
+    pub logged_hours: f64,
+    pub gap_hours: f64,
+    pub cost: Option<f64>,
+}
+
+/// Instances on the bill that no log or run names. Bills have no pool column.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct NeverLogged {
+    pub instances: usize,
+    pub uptime_hours: f64,
+    pub cost: Option<f64>,
+    /// The longest-running of them.
+    pub examples: Vec<String>,
+}
+
+/// The bills of the days in question, by worker id in lower case.
+pub(crate) struct Ledger<'a> {
+    records: &'a Records,
+    bills: BTreeMap<&'a str, Vec<&'a Bill>>,
+}
+
+fn total_cost<'a>(bills: impl Iterator<Item = &'a &'a Bill>) -> Option<f64> {
+    bills.filter_map(|bill| bill.cost).reduce(|a, b| a + b).map(|cost| round(cost, 2))
+}
+
+fn uptime(bills: &[&Bill]) -> Span {
+    bills.iter().filter_map(|bill| bill.uptime).sum()
+}
+
+fn whole_day(day: Time) -> Window {
+    Window::new(day, day + Span::DAY)
+}
+
+impl<'a> Ledger<'a> {
+    /// A bill is for a whole day, so every day that `window` and the logs touch is taken.
+    pub fn new(records: &'a Records, window: Window) -> Ledger<'a> {
+        let mut bills: BTreeMap<&str, Vec<&Bill>> = BTreeMap::new();
+        if !records.bills.is_empty() {
+            let logged = records.events.iter().filter(|event| event.kind.shapes_life()).map(|event| event.at);
+            let times = logged.chain(records.runs.iter().flat_map(|run| [run.started, run.resolved]).flatten());
+            let covered = times.map(|at| Window::new(at, at + Span::SECOND)).reduce(Window::hull).unwrap_or(window).clip(window);
+            for bill in records.bills.iter().filter(|bill| whole_day(bill.day).clip(covered).length() > Span::ZERO) {
+                bills.entry(&records.names[bill.worker]).or_default().push(bill);
+            }
+        }
+        Ledger { records, bills }
+    }
+
+    pub(super) fn invoice(&self, history: &History<'_>, lives: &[&Life]) -> Option<Invoice> {
+        self.bills.first_key_value()?;
+        let (mut instances, mut charged, mut logged, mut all) = (0, Span::ZERO, Span::ZERO, Vec::new());
+        for lives in lives.chunk_by(|a, b| a.worker == b.worker) {
+            let Some(bills) = self.bills.get(history.names[lives[0].worker].to_lowercase().as_str()) else { continue };
+            let days: BTreeSet<Time> = bills.iter().filter(|bill| bill.uptime.is_some()).map(|bill| bill.day).collect();
+            instances += 1;
+            charged += uptime(bills);
+            logged += days.iter().flat_map(|&day| lives.iter().map(move |life| life.span().clip(whole_day(day)).length())).sum();
+            all.extend(bills);
+        }
+        (instances > 0).then(|| Invoice {
+            instances,
+            uptime_hours: hours(charged),
+            logged_hours: hours(logged),
+            gap_hours: hours(charged - logged),
+            cost: total_cost(all.iter()),
+        })
+    }
+
+    pub fn never_logged(&self) -> Option<NeverLogged> {
+        self.bills.first_key_value()?;
+        let Records { names, events, runs, .. } = self.records;
+        let logged = events.iter().filter(|event| event.kind.shapes_life()).map(|event| event.worker);
+        let workers: BTreeSet<_> = logged.chain(runs.iter().map(|run| run.worker)).collect();
+        let known: BTreeSet<String> = workers.into_iter().map(|worker| names[worker].to_lowercase()).collect();
+        let mut silent: Vec<_> = self.bills.iter().filter(|&(&worker, _)| !known.contains(worker)).collect();
+        silent.sort_by_key(|(_, bills)| std::cmp::Reverse(uptime(bills)));
+        (!silent.is_empty()).then(|| NeverLogged {
+            instances: silent.len(),
+            uptime_hours: hours(silent.iter().map(|(_, bills)| uptime(bills)).sum()),
+            cost: total_cost(silent.iter().flat_map(|(_, bills)| bills.iter())),
+            examples: silent.iter().take(5).map(|&(&worker, _)| worker.to_owned()).collect(),
+        })
+    }
+}

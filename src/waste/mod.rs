@@ -1,0 +1,184 @@
+//! Phases to hours and money, by pool, day, hour of the week, region or instance type.
+//!
+//! Lives are built whole and then clipped to the window, so the hours of adjacent windows add up.
+
+mod grouping;
+mod hours;
+mod invoice;
+mod lives;
+
+use std::collections::BTreeSet;
+
+use serde::{Deserialize, Serialize};
+
+pub(crate) use grouping::{Group, Grouping};
+pub(crate) use hours::Hours;
+pub(crate) use invoice::{Invoice, Ledger, NeverLogged};
+pub(crate) use lives::{LifeView, most_wasteful};
+
+use crate::config::{Billing, Given};
+use crate::record::{Span, Window};
+use crate::stats::{self, hours, percent, quantile, round};
+use crate::timeline::{Ending, Evidence, History, Life, Phase, PhaseTotals};
+
+/// Where one pool's hours went.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct PoolWaste {
+    pub pool: String,
+    /// Alive at some time in the window.
+    pub instances: usize,
+    pub unused_instances: usize,
+    pub open_instances: usize,
+    pub instances_without_shutdown: usize,
+    pub instances_with_lost_events: usize,
+    pub instances_from_runs: usize,
+    /// Runs that started in the window.
+    pub tasks: usize,
+    pub hours: Hours,
+    pub overhead_hours: f64,
+    pub overhead_percent: f64,
+    pub billed_hours: f64,
+    /// Of the billed hours; absent unless every instance has a price.
+    pub cost: Option<f64>,
+    /// The part of `cost` that paid for neither tasks nor unknown time.
+    pub overhead_cost: Option<f64>,
+    pub unpriced_types: BTreeSet<String>,
+    pub tasks_per_instance: TasksPerInstance,
+    pub bootstrap: Option<Spread>,
+    pub reboot: Option<Spread>,
+    pub time_to_shutdown: Option<Spread>,
+    /// Request to first boot, plus last event to stop, from the provisioner's log.
+    pub unlogged: Option<Spread>,
+    pub assumed: Option<Assumed>,
+    pub invoice: Option<Invoice>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub groups: Vec<Group>,
+}
+
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+pub(crate) struct TasksPerInstance {
+    pub none: usize,
+    pub one: usize,
+    pub two: usize,
+    pub more: usize,
+}
+
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub(crate) struct Spread {
+    pub count: usize,
+    pub median_s: f64,
+    pub p90_s: f64,
+}
+
+impl Spread {
+    pub fn of(spans: impl IntoIterator<Item = Span>) -> Option<Spread> {
+        let spans = stats::sorted(spans);
+        Some(Spread { count: spans.len(), median_s: quantile(&spans, 0.5)?.as_secs(), p90_s: quantile(&spans, 0.9)?.as_secs() })
+    }
+}
+
+/// What lives known only from runs would add, going by what the user stated. In no total.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub(crate) struct Assumed {
+    pub bootstrap_hours: Option<f64>,
+    pub tail_hours: Option<f64>,
+}
+
+/// The time that a life is billed for within `window`. What billing adds falls at its start.
+pub(crate) fn billed(life: &Life, billing: Billing, window: Window) -> Span {
+    let length = life.span().length();
+    let added = if window.contains(life.start) { billing.billed(length) - length } else { Span::ZERO };
+    life.span().clip(window).length() + added
+}
+
+pub(crate) fn bootstraps<'a>(history: &'a History<'_>, window: Window) -> impl Iterator<Item = Span> + 'a {
+    history.lives.iter().filter(move |life| window.contains(life.start)).filter_map(Life::bootstrap)
+}
+
+pub(crate) fn times_to_shutdown<'a>(history: &'a History<'_>, window: Window) -> impl Iterator<Item = Span> + 'a {
+    history.lives.iter().filter(move |life| window.contains(life.end())).filter_map(Life::time_to_shutdown)
+}
+
+impl PoolWaste {
+    /// `None` if no instance of the pool was alive in the window.
+    pub fn of(history: &History<'_>, given: &Given<'_>, ledger: &Ledger<'_>, window: Window) -> Option<PoolWaste> {
+        let lives: Vec<&Life> = history.lives_in(window).collect();
+        lives.first()?;
+        let count = |test: &dyn Fn(&Life) -> bool| lives.iter().filter(|life| test(life)).count();
+        let totals = PhaseTotals::of(lives.iter().copied(), window);
+        let overhead = totals.sum(Phase::is_overhead);
+        let billing = Billing::of(given);
+        let money = Money::of(history, &lives, given, window);
+        let priced = |amount: f64| money.unpriced.is_empty().then(|| round(amount, 2));
+        let unlogged = |life: &&Life| Some(life.start - life.requested? + (life.stopped? - life.end()));
+        let from_runs = count(&|life| life.evidence != Evidence::Events);
+        Some(PoolWaste {
+            pool: history.name.to_owned(),
+            instances: lives.len(),
+            unused_instances: count(&Life::is_unused),
+            open_instances: count(&|life| life.ending == Ending::Open && life.end() < window.until),
+            instances_without_shutdown: count(&|life| life.ending == Ending::Silent && life.evidence == Evidence::Events),
+            instances_with_lost_events: count(&|life| life.lost_events),
+            instances_from_runs: from_runs,
+            tasks: history.lives.iter().flat_map(|life| &life.stints).filter(|stint| window.contains(stint.start)).count(),
+            hours: Hours::of(&totals),
+            overhead_hours: hours(overhead),
+            overhead_percent: percent(overhead.as_secs(), totals.total().as_secs()),
+            billed_hours: hours(lives.iter().map(|life| billed(life, billing, window)).sum()),
+            cost: priced(money.cost),
+            overhead_cost: priced(money.overhead),
+            tasks_per_instance: TasksPerInstance {
+                none: count(&|life| life.stints.is_empty()),
+                one: count(&|life| life.stints.len() == 1),
+                two: count(&|life| life.stints.len() == 2),
+                more: count(&|life| life.stints.len() > 2),
+            },
+            bootstrap: Spread::of(bootstraps(history, window)),
+            reboot: Spread::of(lives.iter().flat_map(|life| life.reboots()).filter(|r| window.contains(r.since)).map(Window::length)),
+            time_to_shutdown: Spread::of(times_to_shutdown(history, window)),
+            unlogged: Spread::of(lives.iter().filter_map(unlogged)),
+            assumed: (from_runs > 0).then(|| Assumed::of(given, from_runs)),
+            invoice: ledger.invoice(history, &lives),
+            groups: Vec::new(),
+            // With no price at all, the user did not ask for money, and there is nothing to report.
+            unpriced_types: if money.cost > 0.0 { money.unpriced } else { BTreeSet::new() },
+        })
+    }
+}
+
+impl Assumed {
+    fn of(given: &Given<'_>, instances: usize) -> Assumed {
+        let for_all = |each: Span| hours(each * instances as i64);
+        let reboot = given.get(|stated| stated.reboot).unwrap_or_default();
+        Assumed {
+            bootstrap_hours: given.get(|stated| stated.bootstrap).map(for_all),
+            tail_hours: given.get(|stated| stated.current_idle_timeout?.0).map(|timeout| for_all(reboot + timeout)),
+        }
+    }
+}
+
+#[derive(Default)]
+struct Money {
+    cost: f64,
+    overhead: f64,
+    unpriced: BTreeSet<String>,
+}
+
+impl Money {
+    fn of(history: &History<'_>, lives: &[&Life], given: &Given<'_>, window: Window) -> Money {
+        let billing = Billing::of(given);
+        let mut money = Money::default();
+        for alike in lives.chunk_by(|a, b| a.instance_type == b.instance_type) {
+            let instance_type = history.names.get(alike[0].instance_type).unwrap_or("(no type)");
+            let Some(price) = given.price(instance_type) else {
+                money.unpriced.insert(instance_type.to_owned());
+                continue;
+            };
+            let paid: Span = alike.iter().map(|life| billed(life, billing, window)).sum();
+            let not_overhead = PhaseTotals::of(alike.iter().copied(), window).sum(|phase| !phase.is_overhead());
+            money.cost += price * paid.as_hours();
+            money.overhead += price * (paid - not_overhead).as_hours();
+        }
+        money
+    }
+}

@@ -1,0 +1,78 @@
+//! Pool definitions in, and patches out.
+
+use serde_json::json;
+
+use crate::support::*;
+
+/// Logs of `p/a` for which the advice is a shorter timeout.
+fn advised() -> Scratch {
+    let scratch = Scratch::new();
+    scratch.play("logs", &workload((0..120).map(|task| (f64::from(task) * 2000.0, 600.0))), &format!("{POOL} --idle-timeout 900s"));
+    scratch.write("events.csv", scratch.read("logs/simulated-events.csv").replace("generic-worker", "docker-worker"));
+    scratch
+}
+
+#[test]
+fn each_layout_gets_the_least_edit_that_touches_only_the_advised_pool() {
+    let scratch = advised();
+    let defaults = "worker-defaults:\n  worker-config: {shutdown: {afterIdleSeconds: 900}}\n";
+    let layouts = [
+        "pools:\n- pool_id: p/a  # ours\n  config:\n    # why so few\n    maxCapacity: 9\n",
+        "pools:\n- pool_id: p/a\n  config:\n    worker-config: {other: é}\n",
+        "pools:\n- pool_id: p/a\n  config:\n    worker-config:\n      shutdown:\n        afterIdleSeconds: 900  # 15 minutes\n",
+        "pools:\n- pool_id: 'p/{kind}'\n  variants: [{kind: a}, {kind: b}]\n  config:\n    maxCapacity: 9\n",
+        "pools:\n- pool_id: 'p/{kind}'\n  variants: [{kind: a}, {kind: b}]\n  config:\n    worker-config:\n      shutdown:\n        afterIdleSeconds:\n          by-kind:\n            default: 900\n",
+        "pools:\n- pool_id: p/a\n  config:\n    instance_types:\n    - worker-config: {shutdown: {afterIdleSeconds: 900}}\n    - instanceType: other\n",
+        "meta: &base {maxCapacity: 9}\npools:\n- pool_id: p/a\n  config:\n    <<: *base\n- pool_id: p/b\n  config: *base\n",
+        "pools:\n- pool_id: p/a\n  config: &both\n    maxCapacity: 9\n- pool_id: p/b\n  config: *both\n",
+        "pools:\n- pool_id: p/other\n  config: {}\n",
+    ];
+    let patch = |layout: &str| {
+        scratch.write("pools.yml", format!("{defaults}{layout}"));
+        let ran = scratch.run("recommend events.csv --patch pools.yml --quiet");
+        assert_eq!((ran.code, scratch.read("pools.yml")), (0, format!("{defaults}{layout}")));
+        format!("{}{}\n", ran.err, ran.out)
+    };
+    insta::assert_snapshot!(layouts.map(patch).concat());
+}
+
+#[test]
+fn a_patch_keeps_windows_line_ends() {
+    let scratch = advised();
+    scratch.write("pools.yml", "pools:\r\n- pool_id: p/a\r\n  config:\r\n    maxCapacity: 9\r\n");
+    has(scratch.ok("recommend events.csv --patch pools.yml"), "+      shutdown:\r\n");
+    scratch.says("recommend events.csv --patch events.csv", 1, "--patch takes a worker-pools.yml");
+}
+
+#[test]
+fn definitions_are_expanded_as_fxci_config_does() {
+    let yaml = "
+worker-defaults:
+  worker-config:
+    by-implementation:
+      generic-worker/.*: {genericWorker: {config: {idleTimeoutSecs: 300, numberOfTasksToRun: 2}}}
+      default: {shutdown: {afterIdleSeconds: 120}}
+meta:
+  - &linux {implementation: 'generic-worker/linux-{suffix}', minCapacity: 1}
+pools:
+  - pool_id: '{group}/a-{suffix}'
+    attributes: {suffix: ''}
+    variants: [{group: p}, {group: p, suffix: gpu}]
+    config:
+      <<: *linux
+      maxCapacity: {by-suffix: {gpu: 50, default: {by-group: {'[pq]': 500}}}}
+      worker-config:
+        genericWorker:
+          config:
+            idleTimeoutSecs: {by-suffix: {gpu: 1, default: 60}}
+            numberOfTasksToRun: {by-suffix: {gpu: null, default: 3}}
+";
+    let scratch = Scratch::with("worker-pools.yml", yaml);
+    scratch.write("w.log", log("w", STORY) + &lines(&events("p/a-gpu", "v", STORY)));
+    let pools = scratch.pools("simulate .");
+    let settings = |place: usize| ["idle_timeout_s", "max_tasks", "min_capacity", "max_capacity"].map(|key| &pools[place]["current"][key]);
+    assert_eq!(json!([settings(0), settings(1)]), json!([[60, 3, 1, 500], [1, null, 1, 50]]));
+
+    scratch.write("older.yml", yaml.replace("default: 60", "default: 900"));
+    has(&scratch.pool("recommend .")["notes"], "no definition was used");
+}

@@ -1,0 +1,99 @@
+//! SQL, and every named query against an answer worked by hand.
+
+use serde_json::{Value, json};
+
+use crate::support::*;
+
+/// The story, an unused instance in the south, and run records for one of the tasks and one that never ran.
+fn small() -> Scratch {
+    let scratch = Scratch::with("in/w.log", log("w", STORY) + &log("v", "boot 0, ready 180, shutdown 360").replace("north", "south"));
+    let runs = format!("p/a,a,0,x,{},{},{},w\np/a,never,0,,{T0},,{},\n", T0 - 10, T0 + 110, T0 + 310, T0 + 5);
+    scratch.write("in/runs.csv", format!("pool,task_id,run_id,label,scheduled,started,resolved,worker_id\n{runs}"));
+    scratch
+}
+
+fn rows(scratch: &Scratch, query: &str) -> Value {
+    let rows = scratch.json(&format!("query {query} in"))["rows"].take();
+    rows.as_array().unwrap().iter().map(|row| row.as_object().unwrap().values().cloned().collect::<Value>()).collect()
+}
+
+#[test]
+fn every_named_query_gives_the_known_answer() {
+    let scratch = small();
+    let at = |time: &str| format!("2024-01-01T00:{time}Z");
+    let answers = json!({
+        "time-to-shutdown": [["p/a", 1, 195.0, 195.0, 0.054167]],
+        "tasks-per-instance": [["p/a", 0, 1], ["p/a", 2, 1]],
+        "slowest-bootstraps": [["p/a", "south", "small", 1, 180.0, 180.0, 180.0], ["p/a", "north", "small", 1, 100.0, 100.0, 100.0]],
+        "unused-instances": [["p/a", "v", at("00:00"), 360.0]],
+        "longest-idle-spells": [
+            ["p/a", "v", "unused", at("03:00"), 180.0], ["p/a", "w", "final_idle", at("15:05"), 95.0],
+            ["p/a", "w", "idle", at("01:40"), 10.0], ["p/a", "w", "idle", at("06:40"), 5.0],
+        ],
+        "wait-by-hour": [["p/a", 23, 1, 120.0, 120.0]],
+        "task-worker": [
+            ["p/a", "w", "bootstrap", at("00:00"), 100.0], ["p/a", "w", "idle", at("01:40"), 10.0], ["p/a", "w", "task", at("01:50"), 200.0],
+            ["p/a", "w", "reboot", at("05:10"), 90.0], ["p/a", "w", "idle", at("06:40"), 5.0], ["p/a", "w", "task", at("06:45"), 400.0],
+            ["p/a", "w", "final_reboot", at("13:25"), 100.0], ["p/a", "w", "final_idle", at("15:05"), 95.0],
+        ],
+        "hours-by-phase": [
+            ["p/a", "bootstrap", 0.077778], ["p/a", "final_idle", 0.026389], ["p/a", "final_reboot", 0.027778], ["p/a", "idle", 0.004167],
+            ["p/a", "reboot", 0.025], ["p/a", "task", 0.166667], ["p/a", "unused", 0.05],
+        ],
+    });
+    let listed = scratch.json("query --list")["queries"].take();
+    assert_eq!(listed.as_array().unwrap().len(), std::fs::read_dir(project("queries")).unwrap().filter(|entry| entry.as_ref().unwrap().path().extension().is_some_and(|ending| ending == "sql")).count());
+    for name in listed.as_array().unwrap().iter().map(|query| query["name"].as_str().unwrap()) {
+        assert_eq!(rows(&scratch, &format!("{name} --param task_id=b")), answers[name], "{name}");
+    }
+}
+
+#[test]
+fn runs_come_from_records_and_logs_with_nulls_where_unknown() {
+    let got = rows(&small(), "'SELECT task_id, worker_id, label, started IS NULL AS unstarted, duration_s, wait_s FROM runs ORDER BY task_id'");
+    assert_eq!(got, json!([["a", "w", "x", false, 200.0, 120.0], ["b", "w", null, false, 400.0, null], ["never", null, null, true, null, null]]));
+}
+
+#[test]
+fn totals_equal_those_of_waste_in_any_window() {
+    let scratch = Scratch::new();
+    scratch.copy(&project("fixtures/fleet"), "in");
+    for flags in ["", "--since 2025-03-04T15:00:00Z --until 2025-03-06 --billing-unit 1h"] {
+        let flags = format!("--pool demo/win-test {flags}");
+        let waste = scratch.pool(&format!("waste in {flags}"));
+        let got = rows(&scratch, &format!("'SELECT count(*) AS n, sum(tasks) AS t, sum(billed_hours) AS b, sum(final_idle_hours) AS f FROM instances' {flags}"));
+        for (place, key) in ["/instances", "/tasks", "/billed_hours", "/hours/final_idle"].into_iter().enumerate() {
+            near(&got[0][place], number(waste.pointer(key).unwrap()), 1e-5);
+        }
+        near(&rows(&scratch, &format!("'SELECT sum(hours) FROM phases' {flags}"))[0][0], number(&waste["hours"]["total"]), 1e-5);
+        assert_eq!(rows(&scratch, &format!("'SELECT count(*) FROM runs' {flags}"))[0][0], waste["tasks"]);
+    }
+}
+
+#[test]
+fn a_result_written_as_parquet_reads_back() {
+    let scratch = small();
+    scratch.ok("query 'SELECT * FROM events' in --parquet events.parquet");
+    assert_eq!(scratch.pools("waste events.parquet"), scratch.pools("waste in/w.log"));
+}
+
+#[test]
+fn dates_compare_files_load_and_parameters_stay_text() {
+    let scratch = small();
+    assert_eq!(rows(&scratch, "\"SELECT count(*) FROM events WHERE timestamp >= '2024-01-01 00:15:00'\""), json!([[2]]));
+    scratch.write("mine.sql", "-- $unset\nSELECT $word AS word, '$kept' AS kept, count(*) * 2 AS n FROM instances");
+    assert_eq!(rows(&scratch, "mine.sql --param \"word=' OR 1 --\""), json!([["' OR 1 --", "$kept", 4]]));
+    insta::assert_snapshot!(["table", "csv", "markdown"].map(|format| scratch.ok(&format!("query time-to-shutdown in --format {format}"))).join("\n"));
+}
+
+#[test]
+fn a_mistake_is_named_before_anything_is_read() {
+    let scratch = Scratch::new();
+    let says = |query: &str, message: &str| assert!(scratch.says(&format!("query {query} missing"), 2, message).err.len() < 400);
+    says("'SELECT hourz FROM phases'", "phases has pool, worker_id, region");
+    says("'SELECT * FROM lives'", "The tables are events, runs, instances, phases");
+    says("'SELEC 1'", "SELEC");
+    says("slowest", "--list");
+    says("task-worker", "--param task_id=VALUE");
+    has(scratch.ok("query --schema"), "time_to_shutdown_s");
+}
