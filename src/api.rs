@@ -26,7 +26,12 @@ fn time(at: SystemTime) -> Time {
 impl Analysis {
     /// Each input is a file, a folder or a store, in any format that the command reads.
     pub fn new(inputs: impl IntoIterator<Item = impl Into<PathBuf>>) -> Analysis {
-        Analysis { inputs: inputs.into_iter().map(Into::into).collect(), pools: Vec::new(), window: Window::ALL, config: None }
+        Analysis {
+            inputs: inputs.into_iter().map(Into::into).collect(),
+            pools: Vec::new(),
+            window: Window::ALL,
+            config: None,
+        }
     }
 
     /// Keeps the pools that match this pattern, such as `demo/*`, or one given earlier.
@@ -61,12 +66,18 @@ impl Analysis {
     /// cannot be read whole is no error: see [`Report::is_complete`].
     pub fn run(&self) -> Result<Report, Error> {
         let pattern = |text: &String| glob(text).map_err(|why| Error::Usage(format!("the pattern `{text}`: {why}")));
-        let scope = Scope { pools: self.pools.iter().map(pattern).collect::<Result<_, _>>()?, window: self.window };
+        let scope = Scope {
+            pools: self.pools.iter().map(pattern).collect::<Result<_, _>>()?,
+            window: self.window,
+            looks_back: false,
+        };
         let config = self.config.as_deref().map(Config::load).transpose()?.unwrap_or_default();
         let study = Study::open(Sources::find(&self.inputs), Default::default(), config, scope, &|_| {})?;
         let report = report::Report::of(&study, Vec::new(), &|_| {});
         // Where nothing was found because nothing could be read, that is the thing to say.
-        report.map(Report).map_err(|error| study.inputs.failed.first().map_or(error, |failure| Error::Failed(failure.to_string())))
+        report
+            .map(Report)
+            .map_err(|error| study.inputs.failed.first().map_or(error, |failure| Error::Failed(failure.to_string())))
     }
 }
 

@@ -1,5 +1,7 @@
 //! The few statistics that the analyses share, and a seeded source of randomness.
 
+use serde::{Deserialize, Serialize};
+
 use crate::record::Span;
 
 /// The nearest-rank quantile of sorted values: always one that was observed.
@@ -88,5 +90,32 @@ impl Random {
     pub fn log_normal(&mut self, median: f64, sigma: f64) -> f64 {
         let normal = self.exponential(2.0).sqrt() * (std::f64::consts::TAU * self.unit()).cos();
         median * (sigma * normal).exp()
+    }
+}
+
+/// Equal bins from 0. The last also holds all that lies beyond it.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Histogram {
+    pub bin_width: f64,
+    pub counts: Vec<usize>,
+}
+
+impl Histogram {
+    /// The narrowest of `widths` that shows nearly all the values is taken.
+    pub fn of(values: impl IntoIterator<Item = f64>, widths: &[f64]) -> Option<Histogram> {
+        const BINS: f64 = 24.0;
+        let mut values: Vec<f64> = values.into_iter().collect();
+        values.sort_by(f64::total_cmp);
+        let reach = 1.15 * quantile(&values, 0.99)?;
+        let bin_width = widths.iter().copied().find(|width| width * BINS > reach).or(widths.last().copied())?;
+        let mut counts = vec![0; ((reach / bin_width) as usize + 1).clamp(4, BINS as usize)];
+        let last = counts.len() - 1;
+        values.iter().for_each(|value| counts[((value / bin_width) as usize).min(last)] += 1);
+        Some(Histogram { bin_width, counts })
+    }
+
+    pub fn of_spans(spans: impl Iterator<Item = Span>) -> Option<Histogram> {
+        const WIDTHS: [f64; 14] = [1., 2., 5., 10., 15., 30., 60., 120., 300., 600., 1800., 3600., 7200., 21600.];
+        Histogram::of(spans.map(Span::as_secs), &WIDTHS)
     }
 }

@@ -66,7 +66,11 @@ impl Comparison {
     pub fn of(history: &History<'_>, given: &Given<'_>, window: Window, at: Option<Time>) -> Comparison {
         let at = at.or_else(|| change_of_settings(&Sample::new(history, window, |_| true)));
         let (verdict, reason, measured) = match at.map(|at| measure(history, given, window, at)) {
-            None => (Delivery::NoChange, "No change of timeout or task limit shows in the logs. Give --at if you know of one.".into(), None),
+            None => (
+                Delivery::NoChange,
+                "No change of timeout or task limit shows in the logs. Give --at if you know of one.".into(),
+                None,
+            ),
             Some(Err(why)) => (Delivery::NotEnoughEvidence, why, None),
             Some(Ok(measured)) => {
                 let (verdict, reason) = measured.judge();
@@ -83,7 +87,9 @@ fn measure(history: &History<'_>, given: &Given<'_>, window: Window, at: Time) -
     // An instance keeps the settings it was launched with, so each life goes whole to one side.
     let side = |name: &str, given: &Given<'_>, keep: &dyn Fn(&Life) -> bool| {
         let sample = Sample::new(history, window, keep);
-        let fit = Fit::of(&sample, given).ok().filter(|fit| sample.is_logged() && fit.model.workload.tasks.len() >= FEWEST_TASKS);
+        let fit = Fit::of(&sample, given)
+            .ok()
+            .filter(|fit| sample.is_logged() && fit.model.workload.tasks.len() >= FEWEST_TASKS);
         let fit = fit.ok_or(format!("Fewer than {FEWEST_TASKS} tasks were logged {name} {at}. Export worker logs for a day or more on each side."))?;
         let baseline = fit.model.trial(&fit.model.current);
         let period = Period {
@@ -110,10 +116,15 @@ fn measure(history: &History<'_>, given: &Given<'_>, window: Window, at: Time) -
     let predicted = Effect::of(&old_baseline, &under(&old, &new));
     let unchanged = under(&new, &old).figures;
     // The replay's bias under the old settings is known from the earlier period, and taken out.
-    let without_change = unchanged.billed_hours * ratio(before.observed.billed_hours, old_baseline.figures.billed_hours);
+    let without_change =
+        unchanged.billed_hours * ratio(before.observed.billed_hours, old_baseline.figures.billed_hours);
     let wait = |figures: &Figures| figures.wait_mean_s;
-    let observed_wait = wait(&after.observed).zip(wait(&before.observed)).map(|(after, before)| after - before + wait(&old_baseline.figures).unwrap_or(0.0));
-    let load = |period: &Period| ratio(period.observed.phase_hours[crate::timeline::Phase::Task], period.window.length().as_hours());
+    let observed_wait = wait(&after.observed)
+        .zip(wait(&before.observed))
+        .map(|(after, before)| after - before + wait(&old_baseline.figures).unwrap_or(0.0));
+    let load = |period: &Period| {
+        ratio(period.observed.phase_hours[crate::timeline::Phase::Task], period.window.length().as_hours())
+    };
     Ok(Measured {
         load_change_percent: percent(load(&after) - load(&before), load(&before)),
         predicted_saved_percent: predicted.saved_percent,
@@ -121,7 +132,10 @@ fn measure(history: &History<'_>, given: &Given<'_>, window: Window, at: Time) -
         billed_hours_without_change: round(without_change, 4),
         delivered_saved_percent: percent(without_change - after.observed.billed_hours, without_change),
         delivered_saved_hours: round(without_change - after.observed.billed_hours, 4),
-        extra_wait_s: round(observed_wait.or(wait(&new_baseline.figures)).unwrap_or(0.0) - wait(&unchanged).unwrap_or(0.0), 1),
+        extra_wait_s: round(
+            observed_wait.or(wait(&new_baseline.figures)).unwrap_or(0.0) - wait(&unchanged).unwrap_or(0.0),
+            1,
+        ),
         wait_observed: observed_wait.is_some(),
         before,
         after,
@@ -131,16 +145,30 @@ fn measure(history: &History<'_>, given: &Given<'_>, window: Window, at: Time) -
 impl Measured {
     fn judge(&self) -> (Delivery, String) {
         let (predicted, delivered) = (self.predicted_saved_percent, self.delivered_saved_percent);
-        let ways = |settings: &SettingsView| (settings.idle_timeout_s, settings.max_tasks, settings.halt_when_empty, settings.min_capacity);
+        let ways = |settings: &SettingsView| {
+            (settings.idle_timeout_s, settings.max_tasks, settings.halt_when_empty, settings.min_capacity)
+        };
         let error = self.before.baseline_error_percent;
         if error.abs() > WORST_BASELINE_PERCENT {
-            (Delivery::NotEnoughEvidence, format!("The replay misses the earlier hours by {error:+.1}%. Export the pool's runs too."))
+            (
+                Delivery::NotEnoughEvidence,
+                format!("The replay misses the earlier hours by {error:+.1}%. Export the pool's runs too."),
+            )
         } else if ways(&self.before.settings) == ways(&self.after.settings) {
-            (Delivery::NoChange, "The logs show the same settings on both sides: any difference in hours comes from the load.".into())
+            (
+                Delivery::NoChange,
+                "The logs show the same settings on both sides: any difference in hours comes from the load.".into(),
+            )
         } else if delivered > 0.0 && delivered >= 0.75 * predicted - 1.0 {
-            (Delivery::Delivered, format!("It saved {delivered:.1}% of billed hours, against {predicted:.1}% predicted."))
+            (
+                Delivery::Delivered,
+                format!("It saved {delivered:.1}% of billed hours, against {predicted:.1}% predicted."),
+            )
         } else {
-            (Delivery::FellShort, format!("It saved {delivered:.1}% of billed hours, against {predicted:.1}% predicted."))
+            (
+                Delivery::FellShort,
+                format!("It saved {delivered:.1}% of billed hours, against {predicted:.1}% predicted."),
+            )
         }
     }
 }

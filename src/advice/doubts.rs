@@ -22,27 +22,36 @@ pub(super) fn first(fit: &Fit, baseline_error: Option<f64>) -> Option<String> {
     let unknowns = [("bootstrap_s", "--bootstrap"), ("idle_timeout_s", "--current-idle-timeout")];
     // Logs that show no idle shutdown, where instances stay, do show a timeout of "never".
     let shown = |fact: &str| fact == "idle_timeout_s" && (managed || fit.basis.evidence == Some(Evidence::Events));
-    let flags: Vec<&str> = unknowns.into_iter().filter(|(fact, _)| fit.is_assumed(fact) && !shown(fact)).map(|(_, flag)| flag).collect();
+    let flags: Vec<&str> =
+        unknowns.into_iter().filter(|(fact, _)| fit.is_assumed(fact) && !shown(fact)).map(|(_, flag)| flag).collect();
 
     Some(if fit.basis.evidence == Some(Evidence::SampledRuns) {
         "A task group is only a sample of the pool's work. Export the pool's worker logs, or all its runs.".into()
     } else if tasks < FEWEST_TASKS || length < SHORTEST_HISTORY {
         let hours = length.as_hours();
-        format!("The history is too short: {tasks} tasks in {hours:.1} hours. Export at least a day and {FEWEST_TASKS} tasks; a week is better.")
+        format!(
+            "The history is too short: {tasks} tasks in {hours:.1} hours. Export at least a day and {FEWEST_TASKS} tasks; a week is better."
+        )
     } else if fit.basis.unlogged_runs > MOST_UNLOGGED_RUNS {
         let share = 100.0 * fit.basis.unlogged_runs;
-        format!("The logs are only a sample: {share:.0}% of the pool's runs were on workers that logged nothing. Export the logs of all its workers.")
+        format!(
+            "The logs are only a sample: {share:.0}% of the pool's runs were on workers that logged nothing. Export the logs of all its workers."
+        )
     } else if unknown > MOST_UNKNOWN_PERCENT {
-        format!("{unknown:.0}% of the hours are unknown, as events are missing. Export every event type, for whole days.")
+        format!(
+            "{unknown:.0}% of the hours are unknown, as events are missing. Export every event type, for whole days."
+        )
     } else if !flags.is_empty() {
         format!("No boot or shutdown was seen. Export the worker logs, or give {}.", flags.join(" and "))
     } else if let Some(at) = fit.basis.changed_at {
-        format!("The settings changed at {at}. Advise on what followed with --since {at}, or judge the change with `compare`.")
+        format!(
+            "The settings changed at {at}. Advise on what followed with --since {at}, or judge the change with the compare command."
+        )
     } else {
         let error = baseline_error.filter(|error| error.abs() > WORST_BASELINE_PERCENT)?;
         format!(
             "The replay of today's settings misses the observed hours by {error:+.1}%, so its predictions cannot be trusted. \
-             Check the facts that `simulate` lists, and export the pool's runs and its definition."
+             Check the facts that --explain lists, and export the pool's runs and its definition."
         )
     })
 }
@@ -51,13 +60,19 @@ pub(super) fn first(fit: &Fit, baseline_error: Option<f64>) -> Option<String> {
 pub(super) fn caveats(fit: &Fit) -> Vec<String> {
     let mut caveats = Vec::new();
     match fit.basis.evidence {
-        None => caveats.push("This is a bare workload, so the replay could not be checked against what happened.".into()),
-        Some(Evidence::Runs) => caveats.push("Runs show no boot or shutdown: the bootstrap and the timeout are as you gave them.".into()),
+        None => {
+            caveats.push("This is a bare workload, so the replay could not be checked against what happened.".into())
+        }
+        Some(Evidence::Runs) => {
+            caveats.push("Runs show no boot or shutdown: the bootstrap and the timeout are as you gave them.".into())
+        }
         _ => {}
     }
     if fit.is_assumed("cold_start_s") {
         let why = if fit.basis.has_labels { "Too few runs share a label" } else { "Runs have no labels" };
-        caveats.push(format!("{why}, so the cost of cold caches is unknown and taken as 0: see the break-even, or give --cold-start."));
+        caveats.push(format!(
+            "{why}, so the cost of cold caches is unknown and taken as 0: see the break-even, or give --cold-start."
+        ));
     }
     caveats
 }

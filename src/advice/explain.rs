@@ -49,7 +49,8 @@ pub(crate) struct IdleTotal {
 
 impl IdleTotal {
     pub(super) fn of(fit: &Fit, baseline: &Figures, candidate: &Figures) -> IdleTotal {
-        let idle = |figures: &Figures| figures.phase_hours.sum(|phase| phase.is_waiting() || phase == Phase::FinalReboot);
+        let idle =
+            |figures: &Figures| figures.phase_hours.sum(|phase| phase.is_waiting() || phase == Phase::FinalReboot);
         let extra = |phase: Phase| round(candidate.phase_hours[phase] - baseline.phase_hours[phase], 4);
         let added = |figures: &Figures| figures.billed_hours - figures.hours;
         // With several slots, task hours also move with how runs are packed together.

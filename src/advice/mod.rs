@@ -17,7 +17,7 @@ pub(crate) use spelling::Snippet;
 
 use crate::config::{Given, Polling};
 use crate::record::{Software, Span, Window};
-use crate::replay::fit::{Facts, Fit, Sample};
+use crate::replay::fit::{Facts, Fit};
 use crate::replay::{Effect, Figures, Settings, SettingsView};
 use crate::stats::{percent, round};
 use crate::timeline::History;
@@ -82,9 +82,6 @@ pub(crate) struct Advice {
     pub candidate: Option<Figures>,
     pub facts: Facts,
     pub notes: Vec<String>,
-    /// Each task's time in the queue, recorded or inferred, for charts.
-    #[serde(skip)]
-    pub pending: Vec<Window>,
 }
 
 /// How settings chosen on the earlier days did on the later ones.
@@ -104,6 +101,8 @@ pub(crate) struct Alternative {
     #[serde(flatten)]
     pub effect: Effect,
     pub needs_code_change: bool,
+    /// Where it takes more than a setting that its name gives.
+    pub snippet: Option<Snippet>,
 }
 
 /// One setting that was tried.
@@ -119,20 +118,20 @@ pub(crate) struct Point {
 }
 
 impl Advice {
-    pub fn of(history: &History<'_>, given: &Given<'_>, window: Window) -> Advice {
+    pub fn of(history: &History<'_>, given: &Given<'_>, fit: &Result<Fit, String>) -> Advice {
         let budget = given.get(|stated| stated.max_extra_wait).unwrap_or(DEFAULT_BUDGET);
         let pool = history.name.to_owned();
-        let mut advice = Advice { pool, software: history.software, max_extra_wait_s: budget.as_secs(), ..Advice::default() };
-        match Fit::of(&Sample::new(history, window, |_| true), given) {
+        let mut advice =
+            Advice { pool, software: history.software, max_extra_wait_s: budget.as_secs(), ..Advice::default() };
+        match fit {
             Ok(fit) => advice.weigh(fit, budget),
-            Err(why) => advice.reason = why,
+            Err(why) => advice.reason = why.clone(),
         }
         advice
     }
 
-    fn weigh(&mut self, mut fit: Fit, budget: Span) {
-        self.pending = std::mem::take(&mut fit.pending);
-        let mut search = Search::new(&fit, budget);
+    fn weigh(&mut self, fit: &Fit, budget: Span) {
+        let mut search = Search::new(fit, budget);
         self.software = fit.software;
         self.current = Choice::of(&fit.model.current);
         self.observed = fit.observed.clone();
@@ -141,54 +140,62 @@ impl Advice {
         (self.facts, self.notes) = (fit.facts.clone(), fit.notes.clone());
         if fit.basis.hardware {
             self.verdict = Verdict::Keep;
-            self.reason = "These are your own machines: idle time costs capacity, not money, so a timeout saves nothing.".into();
+            self.reason =
+                "These are your own machines: idle time costs capacity, not money, so a timeout saves nothing.".into();
             self.lever = Some("The number of machines, and the time they spend rebooting.".into());
             return;
         }
-        if let Some(doubt) = doubts::first(&fit, self.baseline_error_percent) {
+        if let Some(doubt) = doubts::first(fit, self.baseline_error_percent) {
             self.reason = doubt;
             return;
         }
-        self.notes.extend(doubts::caveats(&fit));
+        self.notes.extend(doubts::caveats(fit));
         search.explore();
         self.curve = search.curve();
         self.alternatives = search.alternatives();
-        self.decide(&fit, &search);
-        self.lever = self.lever(&fit);
+        self.decide(fit, &search);
+        self.lever = self.lever(fit);
     }
 
     fn decide(&mut self, fit: &Fit, search: &Search<'_>) {
         self.verdict = Verdict::Keep;
         let budget = self.max_extra_wait_s;
         let Some(best) = search.best() else {
-            self.reason = format!("No other timeout or task limit bills fewer hours within {budget} s of extra mean wait.");
+            self.reason =
+                format!("No other timeout or task limit bills fewer hours within {budget} s of extra mean wait.");
             return;
         };
         let confirmation = self.confirm(best, search);
         let Effect { saved_percent, saved_percent_range: [low, high], .. } = best.effect;
         if low <= 0.0 || saved_percent < LEAST_SAVING_PERCENT {
-            self.reason = format!("The best other setting saves {saved_percent:.1}% ({low:.1}% to {high:.1}%), which is within the noise.");
+            self.reason = format!(
+                "The best other setting saves {saved_percent:.1}% ({low:.1}% to {high:.1}%), which is within the noise."
+            );
             return;
         }
         self.confirmation = Some(confirmation);
         let later = confirmation.later_saved_percent;
         if later <= 0.0 {
-            self.reason = format!("The setting that was best on the earlier days does not hold on the later ones: it saves {later:.1}% there.");
+            self.reason = format!(
+                "The setting that was best on the earlier days does not hold on the later ones: it saves {later:.1}% there."
+            );
             return;
         }
         let choice = Choice::of(&best.settings);
         self.verdict = Verdict::Change;
-        self.reason = format!("Of {} settings replayed, this bills the fewest hours within {budget} s of extra mean wait.", search.tried());
+        self.reason = format!(
+            "Of {} settings replayed, none bills clearly fewer hours within {budget} s of extra mean wait.",
+            search.tried()
+        );
         if !confirmation.holds {
-            let wait = confirmation.later_extra_wait_s;
-            self.notes.push(format!("It does not fully hold on the later days: it saves {later:.1}% there, and adds {wait:.0} s of wait."));
+            self.reason += " It was chosen on the earlier days, and does not fully hold on the later ones.";
         }
         self.recommended = Some(choice);
         self.effect = best.effect;
         self.candidate = Some(best.trial.figures.clone());
         self.break_even = BreakEven::of(&search.baseline.figures, &best.trial.figures);
         self.idle_total = Some(IdleTotal::of(fit, &search.baseline.figures, &best.trial.figures));
-        self.snippet = Some(Snippet::of(fit.software, self.current, choice));
+        self.snippet = Some(Snippet::of(fit.software, &fit.model.current, &best.settings));
         self.traps = spelling::traps(fit, self.current, choice);
     }
 
@@ -212,13 +219,17 @@ impl Advice {
     fn lever(&self, fit: &Fit) -> Option<String> {
         let floor = fit.model.current.min_capacity;
         let without_floor = self.alternatives.iter().find(|other| floor > 0 && other.settings.min_capacity == 0);
-        let by_floor = without_floor.filter(|other| other.effect.saved_percent > (2.0 * self.effect.saved_percent).max(5.0));
+        let by_floor =
+            without_floor.filter(|other| other.effect.saved_percent > (2.0 * self.effect.saved_percent).max(5.0));
         let by_floor = by_floor.map(|Alternative { effect, .. }| {
             format!(
                 "The pool is held up by its floor of {floor}: with minCapacity 0 it would bill {:.1}% less, for {:+.0} s of mean wait.",
                 effect.saved_percent, effect.extra_wait_s
             )
         });
+        if fit.model.current.provisioner.stops_instances {
+            return Some("This provisioner stops idle instances by a rule of its own, and has no timeout. The alternatives show its other policies.".into());
+        }
         if fit.model.facts.polling != Polling::WorkerManager {
             return by_floor;
         }

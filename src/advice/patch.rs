@@ -31,8 +31,14 @@ pub(crate) fn patch(name: &str, original: &str, advice: &[&Advice]) -> Result<Pa
     let (mut text, mut patched, mut left_out) = (original.to_owned(), Vec::new(), Vec::new());
     for advice in advice {
         let Some(advised) = advice.recommended else { continue };
+        if !advice.software.is_taskcluster() {
+            left_out.push((advice.pool.clone(), "it is not a Taskcluster pool"));
+            continue;
+        }
         let (path, values) = spelling::worker_config(advice.software, advice.current, advised);
-        let edited = values.iter().try_fold(text.clone(), |text, &(key, value)| set(&text, &advice.pool, &[path, &[key]].concat(), value));
+        let edited = values
+            .iter()
+            .try_fold(text.clone(), |text, &(key, value)| set(&text, &advice.pool, &[path, &[key]].concat(), value));
         match edited {
             Ok(edited) => {
                 text = edited;
@@ -41,7 +47,10 @@ pub(crate) fn patch(name: &str, original: &str, advice: &[&Advice]) -> Result<Pa
             Err(why) => left_out.push((advice.pool.clone(), why)),
         }
     }
-    let diff = TextDiff::from_lines(original, &text).unified_diff().header(&format!("a/{name}"), &format!("b/{name}")).to_string();
+    let diff = TextDiff::from_lines(original, &text)
+        .unified_diff()
+        .header(&format!("a/{name}"), &format!("b/{name}"))
+        .to_string();
     Ok(Patch { diff, patched, left_out })
 }
 
@@ -55,9 +64,14 @@ fn set(text: &str, name: &str, path: &[&str], value: i64) -> Result<String, &'st
     }) {
         return Err("the file gives it another worker program than its logs show");
     }
-    let wanted: Vec<Value> = pools.iter().map(|other| if other.name == name { with_value(other, path, value) } else { other.definition.clone() }).collect();
+    let wanted: Vec<Value> = pools
+        .iter()
+        .map(|other| if other.name == name { with_value(other, path, value) } else { other.definition.clone() })
+        .collect();
     let mut results = edits(text, pool, path, value).into_iter().map(|edit| apply(text, edit));
-    let is_right = |edited: &String| pools_yaml::expand(edited).is_ok_and(|after| after.iter().map(|pool| &pool.definition).eq(&wanted));
+    let is_right = |edited: &String| {
+        pools_yaml::expand(edited).is_ok_and(|after| after.iter().map(|pool| &pool.definition).eq(&wanted))
+    };
     results.find(is_right).ok_or(UNSAFE)
 }
 
@@ -94,19 +108,30 @@ fn edits(text: &str, pool: &Pool, path: &[&str], value: i64) -> Vec<Edit> {
     let Some(config) = pool.entry.get("config") else { return Vec::new() };
     let (node, missing) = descend(config, &path, pool);
     // An instance type's own value would override the pool's.
-    let types = config.get("instance_types").and_then(|types| pool.attributes.pick(types).ok()?).map_or(&[][..], |types| types.items());
+    let types = config
+        .get("instance_types")
+        .and_then(|types| pool.attributes.pick(types).ok()?)
+        .map_or(&[][..], |types| types.items());
     let overrides = types.iter().map(|own| descend(own, &path, pool)).filter(|(_, missing)| missing.is_empty());
-    let overrides: Edit = overrides.filter_map(|(node, _)| Some((pool.attributes.pick(node).ok()??.place.clone(), value.to_string()))).collect();
+    let overrides: Edit = overrides
+        .filter_map(|(node, _)| Some((pool.attributes.pick(node).ok()??.place.clone(), value.to_string())))
+        .collect();
 
-    let today = path[1..].iter().fold(&pool.definition["config"]["launchConfigs"][0]["workerConfig"], |map, &key| &map[key]);
-    let only_here = pool.attributes.0.iter().map(|(attribute, own)| format!("{{by-{attribute}: {{{}: {value}, default: {today}}}}}", Value::from(&**own)));
+    let today =
+        path[1..].iter().fold(&pool.definition["config"]["launchConfigs"][0]["workerConfig"], |map, &key| &map[key]);
+    let only_here =
+        pool.attributes.0.iter().map(|(attribute, own)| {
+            format!("{{by-{attribute}: {{{}: {value}, default: {today}}}}}", Value::from(&**own))
+        });
     let mut edits: Vec<Edit> = Vec::new();
     for new in [value.to_string()].into_iter().chain(only_here) {
         if !missing.is_empty() {
             edits.extend(insertion(text, node, missing, &new));
             continue;
         }
-        if let Some((own, choices)) = choices(node).and_then(|(attribute, choices)| Some((pool.attributes.0.get(attribute)?, choices))) {
+        if let Some((own, choices)) =
+            choices(node).and_then(|(attribute, choices)| Some((pool.attributes.0.get(attribute)?, choices)))
+        {
             let key = Value::from(&**own).to_string();
             edits.extend(choices.get(own).is_none().then(|| insertion(text, choices, &[&key], &new)).flatten());
         }

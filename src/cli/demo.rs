@@ -33,7 +33,11 @@ impl Args {
         }
         demo::write(&fleet, &self.size).map_err(output::unwritable(&fleet))?;
         output::save(&config, demo::CONFIG)?;
-        output::note(&format!("Wrote the logs of a made-up fleet to {}, and made-up prices to {}.", fleet.display(), config.display()));
+        output::note(&format!(
+            "Wrote the logs of a made-up fleet to {}, and made-up prices to {}.",
+            fleet.display(),
+            config.display()
+        ));
         if self.no_report {
             return Ok(Exit::Done);
         }

@@ -54,7 +54,7 @@ impl Args {
         update.read(&files, &dialect, &|bytes| bar.inc(bytes))?;
         drop(bar);
         for other in sources.stores.iter().filter(|other| other.canonicalize().ok() != self.store.canonicalize().ok()) {
-            let (records, files) = Store::read(other, Window::ALL);
+            let (records, files) = Store::read(other, Window::ALL, false);
             update.add(records, files)?;
         }
         if let Some(limit) = self.drop_before {
@@ -63,7 +63,9 @@ impl Args {
         let mut done = update.commit()?;
 
         let mut inputs = Inputs::of(std::mem::take(&mut done.files), done.added.clone(), done.repeats);
-        inputs.notes.extend(done.met_definitions.then(|| "pool definitions are not stored: give them beside the store".into()));
+        inputs
+            .notes
+            .extend(done.met_definitions.then(|| "pool definitions are not stored: give them beside the store".into()));
         self.reading.announce(&inputs);
         if inputs.files + done.unchanged_files == 0 && !self.reading.inputs.is_empty() {
             return Err(Error::Failed("nothing to ingest was found: `idlewise --help` lists what can be read".into()));
@@ -73,7 +75,12 @@ impl Args {
             "added": done.added, "unchanged_files": done.unchanged_files, "dropped_rows": done.dropped_rows,
             "first_day": first_day, "last_day": last_day,
         });
-        let shown = Shown { rows: Some(vec![summary.clone()]), json: summary, blocks: vec![view::inputs::ingested(&done)], metrics: String::new() };
+        let shown = Shown {
+            rows: Some(vec![summary.clone()]),
+            json: summary,
+            blocks: vec![view::inputs::ingested(&done)],
+            metrics: String::new(),
+        };
         shown.print(self.format, &inputs)?;
         Ok(self.reading.exit(&inputs, Vec::new()))
     }

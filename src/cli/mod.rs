@@ -4,12 +4,15 @@
 
 mod compare;
 mod demo;
+mod diagnose;
 mod ingest;
 mod manual;
 mod output;
 mod query;
 mod recommend;
 mod report;
+mod resources;
+mod sample;
 mod selection;
 mod simulate;
 mod timeline;
@@ -50,8 +53,11 @@ enum Command {
     Recommend(recommend::Args),
     Simulate(simulate::Args),
     Compare(compare::Args),
+    Diagnose(diagnose::Args),
+    Resources(resources::Args),
     Ingest(ingest::Args),
     Query(query::Args),
+    Sample(sample::Args),
     Demo(demo::Args),
     Completions(manual::Completions),
     Man(manual::Man),
@@ -77,6 +83,9 @@ pub fn run() -> ExitCode {
         Command::Compare(args) => args.run(),
         Command::Ingest(args) => args.run(),
         Command::Query(args) => args.run(),
+        Command::Diagnose(args) => args.run(),
+        Command::Resources(args) => args.run(),
+        Command::Sample(args) => args.run(),
         Command::Demo(args) => args.run(),
         Command::Completions(args) => args.run(),
         Command::Man(args) => args.run(),

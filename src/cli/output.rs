@@ -81,7 +81,9 @@ pub(super) fn width() -> usize {
 pub(super) fn print(text: &str) -> Result<(), Error> {
     let mut out = anstream::stdout().lock();
     match out.write_all(text.as_bytes()).and_then(|()| out.flush()) {
-        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => Err(Error::Failed(format!("the output cannot be written: {error}"))),
+        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
+            Err(Error::Failed(format!("the output cannot be written: {error}")))
+        }
         _ => Ok(()),
     }
 }
@@ -114,13 +116,15 @@ pub(super) fn error(text: &str) {
 /// Drawn only on a terminal, and gone when dropped.
 pub(super) fn progress(doing: &'static str, length: u64, quiet: bool) -> ProgressBar {
     let bar = if quiet { ProgressBar::hidden() } else { ProgressBar::new(length) };
-    let style = ProgressStyle::with_template("{msg} {wide_bar} {percent:>3}% {elapsed}").unwrap_or_else(|_| ProgressStyle::default_bar());
+    let style = ProgressStyle::with_template("{msg} {wide_bar} {percent:>3}% {elapsed}")
+        .unwrap_or_else(|_| ProgressStyle::default_bar());
     bar.with_style(style).with_message(doing).with_finish(ProgressFinish::AndClear)
 }
 
 /// Replaces a file in one step, so that whatever serves or attaches it never sees half of one.
 pub(super) fn save(path: &Path, contents: impl AsRef<[u8]>) -> Result<(), Error> {
-    let draft = path.with_file_name(format!(".{}.{}", path.file_name().unwrap_or_default().display(), std::process::id()));
+    let draft =
+        path.with_file_name(format!(".{}.{}", path.file_name().unwrap_or_default().display(), std::process::id()));
     let saved = std::fs::write(&draft, contents).and_then(|()| std::fs::rename(&draft, path));
     saved.inspect_err(|_| drop(std::fs::remove_file(&draft))).map_err(unwritable(path))
 }

@@ -13,7 +13,7 @@ use crate::render::{Table, csv, json, view};
 use crate::report::Inputs;
 use crate::store::write_parquet;
 
-/// Run SQL, or a named query, over events, runs, instances and phases
+/// Run SQL, or a named query, over events, runs, instances, phases, jobs and samples
 #[derive(clap::Args)]
 #[command(
     mut_arg("inputs", |arg| arg.required(false).required_unless_present_any(["list", "schema"]).index(2)),
@@ -44,7 +44,9 @@ pub(super) struct Args {
 }
 
 fn pair(text: &str) -> Result<(String, String), String> {
-    text.split_once('=').map(|(name, value)| (name.to_owned(), value.to_owned())).ok_or_else(|| "write it as NAME=VALUE".into())
+    text.split_once('=')
+        .map(|(name, value)| (name.to_owned(), value.to_owned()))
+        .ok_or_else(|| "write it as NAME=VALUE".into())
 }
 
 impl Args {
@@ -59,7 +61,13 @@ impl Args {
         }
         let histories = if query.needs_lives() { study.histories() } else { Vec::new() };
         let has_pool = |pool: &str| study.scope.has_pool(pool);
-        let material = Material { records: &study.records, histories: &histories, config: &study.config, window: study.scope.window, has_pool: &has_pool };
+        let material = Material {
+            records: &study.records,
+            histories: &histories,
+            config: &study.config,
+            window: study.scope.window,
+            has_pool: &has_pool,
+        };
         self.deliver(&query.run(&material)?, &study.inputs)?;
         Ok(selection.reading.exit(&study.inputs, Vec::new()))
     }
@@ -72,11 +80,14 @@ impl Args {
             inputs: &'a Inputs,
         }
         if let Some(path) = &self.parquet {
-            let bytes = write_parquet(answer.columns()).map_err(|error| output::unwritable(path)(std::io::Error::other(error)))?;
+            let bytes = write_parquet(answer.columns())
+                .map_err(|error| output::unwritable(path)(std::io::Error::other(error)))?;
             return output::save(path, bytes);
         }
         match self.selection.format {
-            Format::Json => output::print(&json::render(&Rows { rows: answer, complete: inputs.is_complete(), inputs })),
+            Format::Json => {
+                output::print(&json::render(&Rows { rows: answer, complete: inputs.is_complete(), inputs }))
+            }
             Format::Csv => output::print(&csv::table(&answer.titles(), answer.rows())),
             format => Shown::new("rows", &(), view::query::answer(answer)).print(format, inputs),
         }
@@ -84,13 +95,21 @@ impl Args {
 
     fn listing(&self) -> Shown {
         if self.list {
-            let listed: Vec<Value> = NAMED.iter().map(|named| json!({"name": named.name, "about": named.about(), "sql": named.sql})).collect();
+            let listed: Vec<Value> = NAMED
+                .iter()
+                .map(|named| json!({"name": named.name, "about": named.about(), "sql": named.sql}))
+                .collect();
             let rows = NAMED.iter().map(|named| vec![named.name.into(), named.about().into()]);
             return Shown::new("queries", &listed, vec![Table::new(["Query", "Shows"], rows).into()]);
         }
         let tables = query::schema().into_iter();
-        let rows: Vec<Vec<String>> = tables.flat_map(|(table, columns)| columns.into_iter().map(move |(name, kind)| vec![table.into(), name, kind.into()])).collect();
-        let listed: Vec<Value> = rows.iter().map(|row| json!({"table": row[0], "column": row[1], "type": row[2]})).collect();
+        let rows: Vec<Vec<String>> = tables
+            .flat_map(|(table, columns)| {
+                columns.into_iter().map(move |(name, kind)| vec![table.into(), name, kind.into()])
+            })
+            .collect();
+        let listed: Vec<Value> =
+            rows.iter().map(|row| json!({"table": row[0], "column": row[1], "type": row[2]})).collect();
         Shown::new("columns", &listed, vec![Table::new(["Table", "Column", "Type"], rows).into()])
     }
 }

@@ -32,7 +32,7 @@ impl Args {
     pub fn run(self) -> Result<Exit, Error> {
         let original = self.patch.as_deref().map(Original::load).transpose()?;
         let study = self.selection.open()?;
-        let pools = self.selection.replay(&study, |history| Some(study.advice(history)))?;
+        let pools = self.selection.replay(&study, |history| Some(study.advice(history, &study.fit(history))))?;
         let pools: Vec<&Advice> = pools.iter().collect();
         let mut shown = Shown::new("pools", &pools, view::advice::all(&pools, self.explain));
         shown.metrics = prometheus::advice(&pools);
@@ -58,16 +58,31 @@ pub(super) struct Original<'a> {
 impl Original<'_> {
     /// Loaded and checked before the slow work starts.
     pub fn load(path: &Path) -> Result<Original<'_>, Error> {
-        let text = String::from_utf8(output::load(path)?).map_err(|_| Error::Failed(format!("{}: is not UTF-8 text", path.display())))?;
+        let text = String::from_utf8(output::load(path)?)
+            .map_err(|_| Error::Failed(format!("{}: is not UTF-8 text", path.display())))?;
         let original = Original { path, text };
         original.patch(&[]).map(|_| original)
     }
 
     pub fn patch(&self, pools: &[&Advice]) -> Result<Patch, Error> {
         // `patch -p1` refuses a path that leads out of the folder it is run in.
-        let is_below = self.path.components().all(|part| matches!(part, std::path::Component::Normal(_) | std::path::Component::CurDir));
-        let name = if is_below { self.path.strip_prefix(".").unwrap_or(self.path).as_os_str() } else { self.path.file_name().unwrap_or_default() };
+        let is_below = self
+            .path
+            .components()
+            .all(|part| matches!(part, std::path::Component::Normal(_) | std::path::Component::CurDir));
+        let name = if is_below {
+            self.path.strip_prefix(".").unwrap_or(self.path).as_os_str()
+        } else {
+            self.path.file_name().unwrap_or_default()
+        };
         let patch = advice::patch(&name.to_string_lossy(), &self.text, pools);
-        patch.map_err(|error| Error::Failed(format!("{}:{}: {}: --patch takes a worker-pools.yml", self.path.display(), error.line, error.why)))
+        patch.map_err(|error| {
+            Error::Failed(format!(
+                "{}:{}: {}: --patch takes a worker-pools.yml",
+                self.path.display(),
+                error.line,
+                error.why
+            ))
+        })
     }
 }

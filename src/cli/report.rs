@@ -77,9 +77,16 @@ impl Args {
             Format::Json => output::print(&text)?,
             Format::Markdown => output::print(&markdown)?,
             format => {
-                let rows: Vec<_> = report.pools.iter().map(|pool| json!({"pool": pool.pool, "waste": pool.waste, "advice": pool.advice})).collect();
+                let rows: Vec<_> = report
+                    .pools
+                    .iter()
+                    .map(|pool| json!({"pool": pool.pool, "waste": pool.waste, "advice": pool.advice}))
+                    .collect();
                 let mut shown = Shown::new("pools", &rows, view::report::summary(&report));
-                shown.blocks.push(Block::Text(format!("The lines to paste and the evidence are in {}", self.out.join("report.html").display())));
+                shown.blocks.push(Block::Text(format!(
+                    "The lines to paste and the evidence are in {}",
+                    self.out.join("report.html").display()
+                )));
                 shown.metrics = prometheus::waste(&waste) + &prometheus::advice(&advice);
                 shown.print(format, &report.inputs)?;
             }

@@ -51,6 +51,9 @@ pub(super) struct Selection {
     pub reading: Reading,
     #[command(flatten)]
     pub stated: Stated,
+    /// The command also needs the period before the window.
+    #[arg(skip)]
+    pub looks_back: bool,
 }
 
 pub(super) fn moment(text: &str) -> Result<Time, String> {
@@ -64,7 +67,8 @@ pub(super) fn moment(text: &str) -> Result<Time, String> {
 }
 
 pub(super) fn percentage(text: &str) -> Result<f64, String> {
-    let share = text.strip_suffix('%').and_then(|number| number.parse().ok()).filter(|share| (0.0..=100.0).contains(share));
+    let share =
+        text.strip_suffix('%').and_then(|number| number.parse().ok()).filter(|share| (0.0..=100.0).contains(share));
     share.ok_or_else(|| "give a percentage with its sign, such as 25%".into())
 }
 
@@ -84,7 +88,8 @@ impl Reading {
 
     /// Incomplete results outrank a gate, as the gate may have judged the wrong figures.
     pub fn exit(&self, inputs: &Inputs, mut tripped: Vec<String>) -> Exit {
-        tripped.extend((self.strict && !inputs.is_clean()).then(|| "--strict: the input drew the warnings above".into()));
+        tripped
+            .extend((self.strict && !inputs.is_clean()).then(|| "--strict: the input drew the warnings above".into()));
         tripped.iter().for_each(|gate| output::error(gate));
         match () {
             _ if !inputs.is_complete() => Exit::Incomplete,
@@ -98,7 +103,9 @@ impl Selection {
     /// For commands whose results are no metrics.
     pub fn without_metrics(&self) -> Result<&Selection, Error> {
         match self.format {
-            Format::Prometheus => Err(Error::Usage("--format prometheus is for `waste`, `recommend` and `report`".into())),
+            Format::Prometheus => {
+                Err(Error::Usage("--format prometheus is for `waste`, `recommend` and `report`".into()))
+            }
             _ => Ok(self),
         }
     }
@@ -108,14 +115,24 @@ impl Selection {
         let window = Window::new(self.since.unwrap_or(Window::ALL.since), self.until.unwrap_or(Window::ALL.until));
         let sources = Sources::find(&self.reading.inputs);
         let bar = output::progress("Reading", sources.files.iter().map(|file| file.bytes).sum(), self.reading.quiet);
-        let study = Study::open(sources, self.reading.dialect.clone(), config, Scope { pools: self.pools.clone(), window }, &|bytes| bar.inc(bytes))?;
+        let study = Study::open(
+            sources,
+            self.reading.dialect.clone(),
+            config,
+            Scope { pools: self.pools.clone(), window, looks_back: self.looks_back },
+            &|bytes| bar.inc(bytes),
+        )?;
         drop(bar);
         self.reading.announce(&study.inputs);
         Ok(study)
     }
 
     /// Applies a slow analysis to every pool, with a progress bar. It is an error if no pool gives a result.
-    pub fn replay<T: Send>(&self, study: &Study, analyse: impl Fn(&crate::timeline::History<'_>) -> Option<T> + Sync) -> Result<Vec<T>, Error> {
+    pub fn replay<T: Send>(
+        &self,
+        study: &Study,
+        analyse: impl Fn(&crate::timeline::History<'_>) -> Option<T> + Sync,
+    ) -> Result<Vec<T>, Error> {
         let histories = study.histories();
         let bar = output::progress("Replaying", histories.len() as u64, self.reading.quiet);
         let results = study.each(&histories, |history| (analyse(history), bar.inc(1)).0);

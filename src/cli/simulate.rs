@@ -9,7 +9,7 @@ use crate::Error;
 use crate::config::Changes;
 use crate::record::Software;
 use crate::render::{logs, view};
-use crate::replay::fit::{Fit, Sample};
+use crate::replay::fit::Fit;
 use crate::replay::{Simulation, provisioner};
 use crate::report::Study;
 
@@ -27,7 +27,8 @@ pub(super) struct Args {
 }
 
 fn examples() -> String {
-    let provisioners: String = provisioner::ALL.iter().map(|kind| format!("  {:<25}{}\n", kind.name, kind.about)).collect();
+    let provisioners: String =
+        provisioner::ALL.iter().map(|kind| format!("  {:<25}{}\n", kind.name, kind.about)).collect();
     format!(
         "Provisioners:\n{provisioners}\nExamples:
   idlewise simulate logs/ --pool demo/linux-test --idle-timeout 2m
@@ -38,12 +39,15 @@ fn examples() -> String {
 
 impl Args {
     pub fn run(self) -> Result<Exit, Error> {
-        self.changes.provisioner.as_deref().map(provisioner::check).transpose().map_err(Error::Usage)?;
+        provisioner::check(self.changes.provisioner.as_deref(), &self.changes.parameter).map_err(Error::Usage)?;
         let study = self.selection.without_metrics()?.open()?;
         let outcomes = self.selection.replay(&study, |history| {
-            let simulated = Fit::of(&Sample::new(history, study.scope.window, |_| true), &study.given(history)).and_then(|fit| {
+            let simulated = study.fit(history).and_then(|fit| {
                 let settings = fit.model.current.with(&self.changes);
-                fit.model.refusal(&settings).map_or_else(|| Ok((Simulation::of(history.name, &fit, &settings), fit)), Err)
+                provisioner::check(Some(settings.provisioner.name), &self.changes.parameter)?;
+                fit.model
+                    .refusal(&settings)
+                    .map_or_else(|| Ok((Simulation::of(history.name, &fit, &settings), fit)), Err)
             });
             Some(simulated.map_err(|why| format!("{} was not replayed. {why}", history.name)))
         })?;
@@ -63,13 +67,14 @@ impl Args {
     fn write_logs(&self, folder: &Path, study: &Study, replays: &[(Simulation, Fit)]) -> Result<(), Error> {
         let mut pools = Vec::new();
         for (simulation, Fit { model, software, .. }) in replays {
+            let settings = model.current.with(&self.changes);
             pools.push(logs::Replayed {
                 pool: &simulation.pool,
-                software: (*software).max(Software::GenericWorker),
-                instance_type: "simulated",
+                software: settings.provisioner.software.max(*software).max(Software::GenericWorker),
+                instance_types: model.classes(&settings),
                 names: &study.records.names,
-                tasks: &model.workload.tasks,
-                journal: model.journal(&model.current.with(&self.changes), 0),
+                workload: &model.workload,
+                journal: model.journal(&settings, 0),
             });
         }
         output::make_folder(folder)?;

@@ -32,13 +32,20 @@ impl Args {
             return Err(study.nothing_found());
         }
         let Some(id) = &self.instance else {
-            return self.selection.show(Shown::new("instances", &worst, view::lives::ranking(&worst)), &study.inputs, Vec::new());
+            return self.selection.show(
+                Shown::new("instances", &worst, view::lives::ranking(&worst)),
+                &study.inputs,
+                Vec::new(),
+            );
         };
         let lives = histories.iter().flat_map(|history| history.lives_in(window).map(move |life| (history, life)));
         let named = lives.filter(|(history, life)| history.names[life.worker].eq_ignore_ascii_case(id));
         let lives: Vec<LifeView> = named.map(|(history, life)| LifeView::of(history, life, window)).collect();
         if lives.is_empty() {
-            return Err(Error::Failed(format!("no instance `{id}` was found. Ids are like `{}`; leave out --instance to list some", worst[0].worker_id)));
+            return Err(Error::Failed(format!(
+                "no instance `{id}` was found. Ids are like `{}`; leave out --instance to list some",
+                worst[0].worker_id
+            )));
         }
         let mut shown = Shown::new("instances", &lives, lives.iter().flat_map(view::lives::one).collect());
         shown.rows = Some(unnest(&shown.json["instances"], &["pool", "worker_id"], "phases"));

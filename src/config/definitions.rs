@@ -29,9 +29,13 @@ impl Definitions {
     /// Why some of the pool's definition goes unused.
     pub fn doubt(&self, pool: &str) -> Option<&'static str> {
         if self.pools.get(pool)?.len() > 1 {
-            return Some("The inputs define this pool in different ways, so no definition was used: give only the one in force.");
+            return Some(
+                "The inputs define this pool in different ways, so no definition was used: give only the one in force.",
+            );
         }
-        self.uneven.contains(pool).then_some("Its launch configs differ in a worker setting, which was taken from the history.")
+        self.uneven
+            .contains(pool)
+            .then_some("Its launch configs differ in a worker setting, which was taken from the history.")
     }
 
     pub fn extend(&mut self, other: Definitions) {
@@ -73,7 +77,8 @@ impl Definitions {
             uneven |= values.len() > 1;
             values.first().copied().flatten().filter(|_| values.len() == 1).and_then(|value| u32::try_from(value).ok())
         };
-        let timeout = agreed(&["/workerConfig/genericWorker/config/idleTimeoutSecs", "/workerConfig/shutdown/afterIdleSeconds"]);
+        let timeout =
+            agreed(&["/workerConfig/genericWorker/config/idleTimeoutSecs", "/workerConfig/shutdown/afterIdleSeconds"]);
         let max_tasks = agreed(&["/workerConfig/genericWorker/config/numberOfTasksToRun"]);
         let slots = agreed(&["/workerManager/capacityPerInstance", "/capacityPerInstance"]);
 
@@ -82,8 +87,9 @@ impl Definitions {
         let never_stops = worker["shutdown"]["enabled"] == false;
         let capacity = |key: &str| config[key].as_u64().filter(|&slots| slots <= 1_000_000).map(|slots| slots as u32);
         let stated = Stated {
-            current_idle_timeout: timeout
-                .map(|seconds| Limit((seconds > 0 && !never_stops).then(|| Span::secs(seconds.into()).min(Span::LONGEST)))),
+            current_idle_timeout: timeout.map(|seconds| {
+                Limit((seconds > 0 && !never_stops).then(|| Span::secs(seconds.into()).min(Span::LONGEST)))
+            }),
             current_max_tasks: max_tasks.map(|tasks| Limit((tasks > 0).then_some(tasks))),
             current_min_capacity: capacity("minCapacity"),
             // A cap of 0 switches a pool off, and says nothing of when it ran.

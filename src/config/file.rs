@@ -31,7 +31,8 @@ type Mistake = (Range<usize>, String);
 impl Config {
     pub fn load(path: &Path) -> Result<Config, Error> {
         let name = path.display();
-        let text = std::fs::read_to_string(path).map_err(|error| Error::Usage(format!("{name}: cannot be read: {error}")))?;
+        let text =
+            std::fs::read_to_string(path).map_err(|error| Error::Usage(format!("{name}: cannot be read: {error}")))?;
         parse(&text).map_err(|(place, why)| {
             let line = 1 + text.bytes().take(place.start).filter(|&byte| byte == b'\n').count();
             Error::Usage(format!("{name}:{line}: {why}"))
@@ -40,7 +41,8 @@ impl Config {
 }
 
 fn parse(text: &str) -> Result<Config, Mistake> {
-    let file: File = toml::from_str(text).map_err(|error| (error.span().unwrap_or_default(), error.message().to_owned()))?;
+    let file: File =
+        toml::from_str(text).map_err(|error| (error.span().unwrap_or_default(), error.message().to_owned()))?;
     let mut config = Config { currency: file.currency, ..Config::default() };
     if let Some(zone) = file.timezone {
         let why = format!("`{}` is not a time zone: give a name such as America/New_York", zone.get_ref());
@@ -54,7 +56,8 @@ fn parse(text: &str) -> Result<Config, Mistake> {
     for section in file.pool {
         let place = section.span();
         let mut keys = section.into_inner();
-        let pattern = keys.remove("match").ok_or((place, "a [[pool]] needs a pattern, such as match = \"demo/*\"".into()))?;
+        let pattern =
+            keys.remove("match").ok_or((place, "a [[pool]] needs a pattern, such as match = \"demo/*\"".into()))?;
         let mut stated = Stated::default();
         for (key, value) in keys {
             state(&mut stated, &key, &plain(value.get_ref())).map_err(|why| (value.span(), why))?;
@@ -72,13 +75,16 @@ fn plain(value: &Value) -> String {
 fn state(stated: &mut Stated, key: &str, value: &str) -> Result<(), String> {
     let flags = Stated::augment_args(clap::Command::new("pool").no_binary_name(true).disable_help_flag(true));
     let keys: Vec<String> = flags.get_arguments().filter_map(|flag| flag.get_long().map(str::to_owned)).collect();
-    let matches = flags.try_get_matches_from([format!("--{}={value}", key.replace('_', "-"))]).map_err(|error| {
-        match (error.kind(), error.source(), error.get(ContextKind::ValidValue)) {
-            (ErrorKind::UnknownArgument, ..) => format!("there is no key `{key}`. The keys are match, {}", keys.join(", ")),
-            (_, Some(why), _) => format!("{key} = `{value}`: {why}"),
-            (_, _, Some(valid)) => format!("{key} = `{value}`: give one of {valid}"),
-            _ => format!("{key} = `{value}` is not a valid value"),
-        }
-    })?;
+    let matches =
+        flags.try_get_matches_from([format!("--{}={value}", key.replace('_', "-"))]).map_err(|error| {
+            match (error.kind(), error.source(), error.get(ContextKind::ValidValue)) {
+                (ErrorKind::UnknownArgument, ..) => {
+                    format!("there is no key `{key}`. The keys are match, {}", keys.join(", "))
+                }
+                (_, Some(why), _) => format!("{key} = `{value}`: {why}"),
+                (_, _, Some(valid)) => format!("{key} = `{value}`: give one of {valid}"),
+                _ => format!("{key} = `{value}` is not a valid value"),
+            }
+        })?;
     stated.update_from_arg_matches(&matches).map_err(|error| error.to_string())
 }

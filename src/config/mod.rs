@@ -16,7 +16,7 @@ use globset::GlobMatcher;
 
 pub(crate) use billing::Billing;
 pub(crate) use definitions::Definitions;
-pub(crate) use stated::{Changes, Claim, Limit, Polling, Stated, glob};
+pub(crate) use stated::{Changes, Claim, Limit, Polling, Stated, a_second_or_more, glob};
 
 #[derive(Debug, Default)]
 pub(crate) struct Config {
@@ -68,8 +68,12 @@ impl<'a> Given<'a> {
         self.sourced(field).map(|(value, _)| value)
     }
 
+    pub fn price_of_type(&self, instance_type: &str) -> Option<f64> {
+        self.prices.get(instance_type).copied()
+    }
+
     /// The price of an hour: the pool's own, or else that of the instance type.
     pub fn price(&self, instance_type: &str) -> Option<f64> {
-        self.get(|stated| stated.price).or_else(|| self.prices.get(instance_type).copied())
+        self.get(|stated| stated.price).or_else(|| self.price_of_type(instance_type))
     }
 }

@@ -37,13 +37,16 @@ impl Attributes {
         let mut chosen = None;
         if let Some(value) = self.0.get(attribute) {
             let is_pattern = |key: &str| regex::escape(&key.replace('-', "")).len() > key.replace('-', "").len();
-            let fits = |key: &str| is_pattern(key) && Regex::new(&format!("^(?:{key})$")).is_ok_and(|key| key.is_match(value));
+            let fits =
+                |key: &str| is_pattern(key) && Regex::new(&format!("^(?:{key})$")).is_ok_and(|key| key.is_match(value));
             chosen = choices.get(value);
             if chosen.is_none() {
                 let mut matches = choices.entries().iter().filter(|(key, _)| fits(key));
                 chosen = matches.next().map(|(_, node)| node);
                 if matches.next().is_some() {
-                    return Err(node.error(format!("several keys of by-{attribute} match `{value}`: make them distinct")));
+                    return Err(
+                        node.error(format!("several keys of by-{attribute} match `{value}`: make them distinct"))
+                    );
                 }
             }
         }
@@ -55,7 +58,9 @@ impl Attributes {
         match &node.kind {
             Kind::Scalar(value) => Ok(value.clone()),
             Kind::List(items) => items.iter().map(|item| self.resolve(Some(item))).collect(),
-            Kind::Map { entries, .. } => entries.iter().map(|(key, node)| Ok((key, self.resolve(Some(node))?))).collect(),
+            Kind::Map { entries, .. } => {
+                entries.iter().map(|(key, node)| Ok((key, self.resolve(Some(node))?))).collect()
+            }
         }
     }
 }
@@ -97,7 +102,11 @@ pub(crate) fn expand(text: &str) -> Result<Vec<Pool>, YamlError> {
     Ok(pools)
 }
 
-fn expand_variant(entry: &Rc<Node>, variant: Option<&Rc<Node>>, defaults: Option<&Rc<Node>>) -> Result<Pool, YamlError> {
+fn expand_variant(
+    entry: &Rc<Node>,
+    variant: Option<&Rc<Node>>,
+    defaults: Option<&Rc<Node>>,
+) -> Result<Pool, YamlError> {
     let mut attributes = Attributes::default();
     attributes.add(entry.get("attributes"));
     attributes.add(variant);
@@ -118,10 +127,18 @@ fn expand_variant(entry: &Rc<Node>, variant: Option<&Rc<Node>>, defaults: Option
     merge(&mut worker, &for_defaults.resolve(defaults)?);
     merge(&mut worker, &config["worker-config"].take());
 
-    let types = config["instance_types"].take().as_array().filter(|types| !types.is_empty()).cloned().unwrap_or(vec![Value::Null]);
+    let types = config["instance_types"]
+        .take()
+        .as_array()
+        .filter(|types| !types.is_empty())
+        .cloned()
+        .unwrap_or(vec![Value::Null]);
     let launch = |mut instance_type: Value| {
         let mut worker = worker.clone();
-        merge(&mut worker, &instance_type.as_object_mut().and_then(|own| own.remove("worker-config")).unwrap_or_default());
+        merge(
+            &mut worker,
+            &instance_type.as_object_mut().and_then(|own| own.remove("worker-config")).unwrap_or_default(),
+        );
         json!({"capacityPerInstance": instance_type["capacityPerInstance"], "workerConfig": worker, "type": instance_type})
     };
     config["launchConfigs"] = types.into_iter().map(launch).collect();

@@ -27,6 +27,8 @@ pub(crate) enum Polling {
     Exact,
     /// Stops when worker-manager says so, whatever its timer (v96 and later)
     WorkerManager,
+    /// Jenkins checks its nodes once a minute, against whole minutes
+    Jenkins,
 }
 
 /// Which idle instance gets a new task.
@@ -104,6 +106,9 @@ pub(crate) struct Stated {
     /// Slots launched for each pending task, above 0 and up to 1
     #[arg(long, value_name = "RATIO", value_parser = scaling_ratio, help_heading = TODAY, hide_short_help = true)]
     pub current_scaling_ratio: Option<f64>,
+    /// The provisioner's parameters, such as margin=50,decay=0.2
+    #[arg(long, value_name = "NAME=VALUE", value_parser = parameter, value_delimiter = ',', help_heading = TODAY, hide_short_help = true)]
+    pub current_parameter: Vec<(String, f64)>,
 
     /// How much longer tasks may wait on average, in advice [default: 60s]
     #[arg(long, value_name = "DURATION", help_heading = "Advice", hide_short_help = true)]
@@ -138,9 +143,19 @@ pub(crate) struct Changes {
     /// Slots launched for each pending task, above 0 and up to 1
     #[arg(help_heading = TRY, long, value_name = "RATIO", value_parser = scaling_ratio)]
     pub scaling_ratio: Option<f64>,
+    /// The provisioner's parameters, such as margin=50,decay=0.2
+    #[arg(help_heading = TRY, long, value_name = "NAME=VALUE", value_parser = parameter, value_delimiter = ',')]
+    pub parameter: Vec<(String, f64)>,
 }
 
-fn a_second_or_more(text: &str) -> Result<Span, String> {
+fn parameter(text: &str) -> Result<(String, f64), String> {
+    let pair = text
+        .split_once('=')
+        .and_then(|(name, value)| Some((name.trim().to_lowercase().replace('_', "-"), value.parse().ok()?)));
+    pair.ok_or_else(|| "write it as NAME=NUMBER, such as margin=50".into())
+}
+
+pub(crate) fn a_second_or_more(text: &str) -> Result<Span, String> {
     Some(text.parse()?).filter(|&span| span >= Span::SECOND).ok_or_else(|| "the least is 1s".into())
 }
 
@@ -173,7 +188,10 @@ fn cap(text: &str) -> Result<Limit<u32>, String> {
 }
 
 fn scaling_ratio(text: &str) -> Result<f64, String> {
-    text.parse().ok().filter(|&ratio| ratio > 0.0 && ratio <= 1.0).ok_or_else(|| "give a number above 0 and up to 1".into())
+    text.parse()
+        .ok()
+        .filter(|&ratio| ratio > 0.0 && ratio <= 1.0)
+        .ok_or_else(|| "give a number above 0 and up to 1".into())
 }
 
 pub(super) fn price(text: &str) -> Result<f64, String> {

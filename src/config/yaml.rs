@@ -32,7 +32,10 @@ pub(crate) enum Kind {
     Scalar(Value),
     List(Vec<Rc<Node>>),
     /// Its own entries, then those that `<<` brought in. `first_key` is where the first is written.
-    Map { entries: Vec<(String, Rc<Node>)>, first_key: Option<usize> },
+    Map {
+        entries: Vec<(String, Rc<Node>)>,
+        first_key: Option<usize>,
+    },
 }
 
 impl Node {
@@ -74,7 +77,8 @@ fn map(children: &[Rc<Node>]) -> Kind {
     let (merges, own): (Vec<_>, Vec<_>) = children.chunks_exact(2).partition(|pair| pair[0].text() == "<<");
     // As in PyYAML, the last of a repeated key wins, and the first of the merged maps.
     let own = own.iter().rev().map(|pair| (pair[0].text(), pair[1].clone()));
-    let merged = merges.iter().flat_map(|pair| pair[1].items().iter().chain([&pair[1]])).flat_map(|map| map.entries().to_vec());
+    let merged =
+        merges.iter().flat_map(|pair| pair[1].items().iter().chain([&pair[1]])).flat_map(|map| map.entries().to_vec());
     let mut seen = std::collections::HashSet::new();
     let entries = own.chain(merged).filter(|(key, _)| seen.insert(key.clone())).collect();
     Kind::Map { entries, first_key: children.first().map(|key| key.place.start) }
@@ -85,21 +89,25 @@ pub(crate) fn parse(text: &str) -> Result<Rc<Node>, YamlError> {
     let ascii = text.is_ascii();
     let offset = |marker: Marker| {
         let start = line_starts.get(marker.line().saturating_sub(1)).copied().unwrap_or(text.len());
-        let column = if ascii { marker.col() } else { text[start..].chars().take(marker.col()).map(char::len_utf8).sum() };
+        let column =
+            if ascii { marker.col() } else { text[start..].chars().take(marker.col()).map(char::len_utf8).sum() };
         (start + column).min(text.len())
     };
     let mut anchors: HashMap<usize, Rc<Node>> = HashMap::new();
     // Each collection still open: its anchor, its start, and its children so far.
     let mut open: Vec<(usize, Marker, Vec<Rc<Node>>)> = Vec::new();
     for step in Parser::new_from_str(text) {
-        let (event, span) = step.map_err(|error| YamlError { line: error.marker().line() as u64, why: error.info().into() })?;
+        let (event, span) =
+            step.map_err(|error| YamlError { line: error.marker().line() as u64, why: error.info().into() })?;
         let fail = |why: String| YamlError { line: span.start.line() as u64, why };
         let (anchor, node) = match event {
             Event::SequenceStart(anchor, _) | Event::MappingStart(anchor, _) => {
                 open.push((anchor, span.start, Vec::new()));
                 continue;
             }
-            Event::Alias(anchor) => (0, anchors.get(&anchor).cloned().ok_or_else(|| fail("an alias refers to itself".into()))?),
+            Event::Alias(anchor) => {
+                (0, anchors.get(&anchor).cloned().ok_or_else(|| fail("an alias refers to itself".into()))?)
+            }
             Event::Scalar(value, style, anchor, _) => {
                 let (place, line) = (offset(span.start)..offset(span.end), span.start.line() as u64);
                 (anchor, Rc::new(Node { kind: Kind::Scalar(scalar(&value, style)), place, line, size: 1, depth: 0 }))
@@ -112,7 +120,10 @@ pub(crate) fn parse(text: &str) -> Result<Rc<Node>, YamlError> {
                     return Err(fail(format!("it expands past the limit of {MOST_NODES} values or {DEEPEST} levels")));
                 }
                 let kind = if event == Event::MappingEnd { map(&children) } else { Kind::List(children) };
-                (anchor, Rc::new(Node { kind, place: offset(start)..offset(start), line: start.line() as u64, size, depth }))
+                (
+                    anchor,
+                    Rc::new(Node { kind, place: offset(start)..offset(start), line: start.line() as u64, size, depth }),
+                )
             }
             _ => continue,
         };

@@ -72,7 +72,8 @@ pub(super) const POOLS: [Pool; 3] = [
 impl Pool {
     pub fn model(&self, size: &Size, place: u64, names: &mut Names) -> Model {
         let mut random = Random::new(u64::from(size.seed) << 8 | place);
-        let mut about = |median: f64| Delay((0..500).map(|_| Span::from_secs(random.log_normal(median, 0.18))).collect());
+        let mut about =
+            |median: f64| Delay((0..500).map(|_| Span::from_secs(random.log_normal(median, 0.18))).collect());
         let facts = Facts {
             bootstrap: about(self.bootstrap),
             reboot: self.reboot.map(&mut about).unwrap_or_default(),
@@ -93,7 +94,9 @@ impl Pool {
 
     /// Pushes come most often in the afternoon, and each releases a burst of suites.
     fn workload(&self, size: &Size, random: &mut Random, names: &mut Names) -> Workload {
-        let suites: Vec<(Name, f64)> = (1..=12).map(|suite| (names.intern(&format!("suite-{suite}")), random.log_normal(self.task, 0.5))).collect();
+        let suites: Vec<(Name, f64)> = (1..=12)
+            .map(|suite| (names.intern(&format!("suite-{suite}")), random.log_normal(self.task, 0.5)))
+            .collect();
         let peak_gap = 1.0 / (1.7 * self.pushes_per_day * f64::from(size.scale));
         let (mut tasks, mut day) = (Vec::new(), random.exponential(peak_gap));
         while day < f64::from(size.days) {

@@ -40,17 +40,14 @@ pub(crate) const CONFIG: &str = include_str!("idlewise.toml");
 pub(crate) fn write(folder: &Path, size: &Size) -> io::Result<()> {
     let mut names = Names::default();
     let models: Vec<_> = (0..).zip(&fleet::POOLS).map(|(place, pool)| pool.model(size, place, &mut names)).collect();
-    let replay = |(pool, model): (&'static fleet::Pool, &'_ _)| -> (&fleet::Pool, _) { (pool, crate::replay::Model::journal(model, &model.current, size.seed.into())) };
-    let journals = fleet::POOLS.iter().zip(&models).map(replay);
-    let pools: Vec<Replayed<'_>> = journals
-        .zip(&models)
-        .map(|((pool, journal), model)| Replayed {
+    let pools: Vec<Replayed<'_>> = (fleet::POOLS.iter().zip(&models))
+        .map(|(pool, model)| Replayed {
             pool: pool.name,
             software: pool.software,
-            instance_type: pool.instance_type,
+            instance_types: vec![pool.instance_type],
             names: &names,
-            tasks: &model.workload.tasks,
-            journal,
+            workload: &model.workload,
+            journal: model.journal(&model.current, size.seed.into()),
         })
         .collect();
 
@@ -73,7 +70,8 @@ fn gzip(path: &Path, fill: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> io:
 
 /// The line as its worker writes it.
 fn message(pool: &Replayed<'_>, note: Note) -> String {
-    let prefix = if pool.software == Software::GenericWorker { stamp(note.at).replace('-', "/") + "Z " } else { String::new() };
+    let prefix =
+        if pool.software == Software::GenericWorker { stamp(note.at).replace('-', "/") + "Z " } else { String::new() };
     format!("{prefix}WORKER_METRICS {}", pool.event(note))
 }
 
@@ -82,6 +80,13 @@ fn stamp(at: Time) -> String {
 }
 
 fn syslog(pool: &Replayed<'_>) -> String {
-    let line = |note: Note| format!("{}Z host-{} start-worker[812]: {}\n", stamp(note.at).replace(' ', "T"), note.instance, message(pool, note));
+    let line = |note: Note| {
+        format!(
+            "{}Z host-{} start-worker[812]: {}\n",
+            stamp(note.at).replace(' ', "T"),
+            note.instance,
+            message(pool, note)
+        )
+    };
     pool.notes(true).into_iter().map(line).collect()
 }

@@ -22,9 +22,10 @@ pub(super) fn frame<'a>(columns: impl Iterator<Item = Column<'a>>) -> PolarsResu
             Values::Integer(numbers) => (DataType::Int64, any(numbers, AnyValue::Int64)),
             Values::Float(numbers) => (DataType::Float64, any(numbers, AnyValue::Float64)),
             Values::Flag(flags) => (DataType::Boolean, any(flags, AnyValue::Boolean)),
-            Values::Time(times) => {
-                (DataType::Datetime(TimeUnit::Milliseconds, None), any(times, |at| AnyValue::Datetime(at.0, TimeUnit::Milliseconds, None)))
-            }
+            Values::Time(times) => (
+                DataType::Datetime(TimeUnit::Milliseconds, None),
+                any(times, |at| AnyValue::Datetime(at.0, TimeUnit::Milliseconds, None)),
+            ),
         };
         Series::from_any_values_and_dtype(name.into(), &cells, &kind, true).map(Into::into)
     };
@@ -49,11 +50,15 @@ pub(crate) struct Answer {
 impl Answer {
     pub(super) fn of(frame: &DataFrame) -> PolarsResult<Answer> {
         let cells = |column: &polars::prelude::Column| -> PolarsResult<Cells> {
-            let integers = |column: polars::prelude::Column| Ok::<Vec<_>, polars::prelude::PolarsError>(column.cast(&DataType::Int64)?.i64()?.iter().collect());
+            let integers = |column: polars::prelude::Column| {
+                Ok::<Vec<_>, polars::prelude::PolarsError>(column.cast(&DataType::Int64)?.i64()?.iter().collect())
+            };
             // A sum's last digits depend on how it was shared among threads.
             let floats = |column: polars::prelude::Column, scale: f64| {
                 let steady = |value: f64| if value.abs() < 1e12 { round(value * scale, 6) } else { value * scale };
-                Ok(Cells::Float(column.cast(&DataType::Float64)?.f64()?.iter().map(|value| value.map(steady)).collect()))
+                Ok(Cells::Float(
+                    column.cast(&DataType::Float64)?.f64()?.iter().map(|value| value.map(steady)).collect(),
+                ))
             };
             match column.dtype() {
                 DataType::Boolean => Ok(Cells::Flag(column.bool()?.iter().collect())),
@@ -61,13 +66,21 @@ impl Answer {
                     let millis = integers(column.cast(&DataType::Datetime(TimeUnit::Milliseconds, None))?)?;
                     Ok(Cells::Time(millis.into_iter().map(|at| at.map(Time)).collect()))
                 }
-                DataType::Duration(_) => floats(column.cast(&DataType::Duration(TimeUnit::Milliseconds))?.cast(&DataType::Int64)?, 1e-3),
+                DataType::Duration(_) => {
+                    floats(column.cast(&DataType::Duration(TimeUnit::Milliseconds))?.cast(&DataType::Int64)?, 1e-3)
+                }
                 kind if kind.is_integer() => integers(column.clone()).map(Cells::Integer),
                 kind if kind.is_float() || kind.is_decimal() => floats(column.clone(), 1.0),
-                _ => Ok(Cells::Text(column.cast(&DataType::String)?.str()?.iter().map(|text| text.map(str::to_owned)).collect())),
+                _ => Ok(Cells::Text(
+                    column.cast(&DataType::String)?.str()?.iter().map(|text| text.map(str::to_owned)).collect(),
+                )),
             }
         };
-        let columns = frame.columns().iter().map(|column| Ok((column.name().to_string(), cells(column)?))).collect::<PolarsResult<_>>()?;
+        let columns = frame
+            .columns()
+            .iter()
+            .map(|column| Ok((column.name().to_string(), cells(column)?)))
+            .collect::<PolarsResult<_>>()?;
         Ok(Answer { columns, order: (0..frame.height()).collect() })
     }
 
@@ -80,7 +93,9 @@ impl Answer {
             Cells::Flag(cells) => cells[a].cmp(&cells[b]),
             Cells::Time(cells) => cells[a].cmp(&cells[b]),
         };
-        self.order.sort_by(|&a, &b| self.columns.iter().fold(Ordering::Equal, |so_far, (_, cells)| so_far.then_with(|| compare(cells, a, b))));
+        self.order.sort_by(|&a, &b| {
+            self.columns.iter().fold(Ordering::Equal, |so_far, (_, cells)| so_far.then_with(|| compare(cells, a, b)))
+        });
     }
 
     pub fn titles(&self) -> Vec<&str> {

@@ -20,13 +20,16 @@ pub(crate) use tables::{Material, schema};
 
 use crate::Error;
 use crate::error::guarded;
+use crate::error::pattern;
 
 /// The parser and the planner recurse on what they are given.
 const LONGEST_SQL: usize = 32 << 10;
 
 /// A comment, a string, a parameter, a word, or a star that stands for all columns.
-static TOKEN: LazyLock<Option<Regex>> = LazyLock::new(|| {
-    Regex::new(r"(?is)--[^\n]*|/\*.*?\*/|'[^']*'|\$(?<parameter>[a-z_]+)|(?<star>(?:\bselect|\bdistinct|\ball|[,.)])\s*\*\s*(?:,|\bfrom\b|\bex|\bre|\bilike|--|/\*))|(?<word>\w+)").ok()
+static TOKEN: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(
+        r"(?is)--[^\n]*|/\*.*?\*/|'[^']*'|\$(?<parameter>[a-z_]+)|(?<star>(?:\bselect|\bdistinct|\ball|[,.)])\s*\*\s*(?:,|\bfrom\b|\bex|\bre|\bilike|--|/\*))|(?<word>\w+)",
+    )
 });
 
 pub(crate) struct Query {
@@ -42,22 +45,34 @@ impl Query {
         let sql = match NAMED.iter().find(|named| named.name == text.replace('_', "-")) {
             Some(named) => named.sql,
             None if text.contains(char::is_whitespace) => text,
-            None => return Err(Error::Usage(format!("`{text}` is neither SQL nor a named query: `idlewise query --list` shows those"))),
+            None => {
+                return Err(Error::Usage(format!(
+                    "`{text}` is neither SQL nor a named query: `idlewise query --list` shows those"
+                )));
+            }
         };
-        let token = TOKEN.as_ref().filter(|_| sql.len() <= LONGEST_SQL);
-        let token = token.ok_or_else(|| Error::Usage(format!("the query is over the limit of {} KiB", LONGEST_SQL >> 10)))?;
+        if sql.len() > LONGEST_SQL {
+            return Err(Error::Usage(format!("the query is over the limit of {} KiB", LONGEST_SQL >> 10)));
+        }
         let (mut words, mut has_star, mut unset) = (BTreeSet::new(), false, None);
-        let sql = token.replace_all(sql, |found: &Captures<'_>| {
+        let sql = TOKEN.replace_all(sql, |found: &Captures<'_>| {
             words.extend(found.name("word").map(|word| word.as_str().to_lowercase()));
             has_star |= found.name("star").is_some();
             let Some(name) = found.name("parameter").map(|name| name.as_str()) else { return found[0].to_owned() };
-            let value = parameters.iter().rfind(|(given, _)| given == name).map(|(_, value)| format!("'{}'", value.replace('\'', "''")));
+            let value = parameters
+                .iter()
+                .rfind(|(given, _)| given == name)
+                .map(|(_, value)| format!("'{}'", value.replace('\'', "''")));
             value.unwrap_or_else(|| unset.insert(name.to_owned()).clone())
         });
         if let Some(name) = unset {
             return Err(Error::Usage(format!("the query needs a value: give --param {name}=VALUE")));
         }
-        let query = Query { sql: sql.into_owned(), has_star: has_star || words.contains("natural") || words.contains("columns"), words };
+        let query = Query {
+            sql: sql.into_owned(),
+            has_star: has_star || words.contains("natural") || words.contains("columns"),
+            words,
+        };
         query.execute(&Material::none(), true).map_err(Error::Usage)?;
         Ok(query)
     }
@@ -71,7 +86,9 @@ impl Query {
         let frame = self.execute(material, false).map_err(Error::Failed)?;
         let mut answer = Answer::of(&frame).map_err(|error| Error::Failed(self.explain(&error)))?;
         // These give their rows in an order that changes from run to run.
-        if !self.words.contains("order") && ["group", "join", "distinct", "union"].iter().any(|&word| self.words.contains(word)) {
+        if !self.words.contains("order")
+            && ["group", "join", "distinct", "union"].iter().any(|&word| self.words.contains(word))
+        {
             answer.sort();
         }
         Ok(answer)
@@ -83,7 +100,9 @@ impl Query {
             for table in tables::ALL.into_iter().filter(|&table| self.words.contains(table)) {
                 let mut columns = material.columns(table).into_iter().enumerate();
                 // The first column is always built, so that `count(*)` has rows to count.
-                let used = columns.by_ref().filter(|(place, column)| *place == 0 || self.has_star || self.words.contains(column.name));
+                let used = columns
+                    .by_ref()
+                    .filter(|(place, column)| *place == 0 || self.has_star || self.words.contains(column.name));
                 context.register(table, answer::frame(used.map(|(_, column)| column))?.lazy());
             }
             let mut plan = context.execute(&self.sql)?;
@@ -98,8 +117,11 @@ impl Query {
         let cause = text.lines().next().unwrap_or_default().split("; valid columns").next().unwrap_or_default();
         let cause = cause.trim_start_matches("not found: ").trim_start_matches("sql parser error: ");
         let listed = schema().into_iter().filter(|(table, _)| self.words.contains(*table));
-        let listed: Vec<String> =
-            listed.map(|(table, columns)| format!("{table} has {}", columns.iter().map(|(name, _)| name.as_str()).collect::<Vec<_>>().join(", "))).collect();
+        let listed: Vec<String> = listed
+            .map(|(table, columns)| {
+                format!("{table} has {}", columns.iter().map(|(name, _)| name.as_str()).collect::<Vec<_>>().join(", "))
+            })
+            .collect();
         if listed.is_empty() || cause.starts_with("relation") {
             format!("{cause}. The tables are {}", tables::ALL.join(", "))
         } else if text.to_lowercase().contains("column") {

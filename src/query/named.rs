@@ -18,6 +18,7 @@ pub(crate) const NAMED: &[Named] = named![
     "wait-by-hour",
     "task-worker",
     "hours-by-phase",
+    "waiting-jobs",
 ];
 
 impl Named {

@@ -4,11 +4,13 @@ use std::collections::HashSet;
 use std::sync::LazyLock;
 
 use crate::config::{Billing, Config};
-use crate::record::{Column, Columns, PoolId, Record, Records, Run, Span, Values, Window, event_columns};
+use crate::record::{
+    Column, Columns, PoolId, Record, Records, Run, Span, Values, Window, event_columns, job_columns, sample_columns,
+};
 use crate::timeline::{History, Life, Phase, PhaseTotals};
 use crate::waste;
 
-pub(super) const ALL: [&str; 4] = ["events", "runs", "instances", "phases"];
+pub(super) const ALL: [&str; 6] = ["events", "runs", "instances", "phases", "jobs", "samples"];
 pub(super) const FROM_LIVES: [&str; 3] = ["runs", "instances", "phases"];
 
 /// What the tables are made from.
@@ -47,9 +49,24 @@ impl<'a> Material<'a> {
         let Material { records, window, has_pool, .. } = *self;
         match table {
             "events" => {
-                let pools = records.events.chunk_by(|a, b| a.pool == b.pool).filter(|events| has_pool(&records.names[events[0].pool]));
+                let pools = records
+                    .events
+                    .chunk_by(|a, b| a.pool == b.pool)
+                    .filter(|events| has_pool(&records.names[events[0].pool]));
                 let pools: Vec<_> = pools.collect();
-                event_columns(pools.into_iter().flatten().filter(move |event| window.contains(event.at)), &records.names)
+                event_columns(
+                    pools.into_iter().flatten().filter(move |event| window.contains(event.at)),
+                    &records.names,
+                )
+            }
+            "jobs" => {
+                let chosen = move |job: &&crate::record::Job| {
+                    has_pool(&records.names[job.queue]) && (window.contains(job.time()) || !job.time().is_sane())
+                };
+                job_columns(records.jobs.iter().filter(chosen), &records.names)
+            }
+            "samples" => {
+                sample_columns(records.samples.iter().filter(move |sample| window.contains(sample.at)), &records.names)
             }
             "runs" => self.runs(),
             "instances" => self.instances(),
@@ -59,7 +76,9 @@ impl<'a> Material<'a> {
 
     fn lives(&self) -> impl Iterator<Item = Lived<'a>> + Clone + use<'a> {
         let window = self.window;
-        self.histories.iter().flat_map(move |history| history.lives.iter().filter(move |life| life.touches(window)).map(move |life| (history, life)))
+        self.histories.iter().flat_map(move |history| {
+            history.lives.iter().filter(move |life| life.touches(window)).map(move |life| (history, life))
+        })
     }
 
     /// The queue's record of each run where there is one, and otherwise what its worker logged.
@@ -67,14 +86,27 @@ impl<'a> Material<'a> {
         let mut runs: Vec<Run> = Vec::new();
         for history in self.histories {
             let mut matched = HashSet::new();
-            for (life, stint) in history.lives.iter().flat_map(|life| life.stints.iter().map(move |stint| (life, stint))) {
+            for (life, stint) in
+                history.lives.iter().flat_map(|life| life.stints.iter().map(move |stint| (life, stint)))
+            {
                 let recorded = history.run_of(life, stint);
                 matched.extend(recorded.map(Run::key));
-                let run = recorded.copied().unwrap_or(Run { pool: history.id, task: stint.task, run: stint.run, ..Run::default() });
-                let (started, resolved) = (run.started.or(stint.logged_start()), run.resolved.or(stint.logged_finish()));
-                runs.extend(self.window.contains(stint.start).then_some(Run { worker: life.worker, started, resolved, ..run }));
+                let run = recorded.copied().unwrap_or(Run {
+                    pool: history.id,
+                    task: stint.task,
+                    run: stint.run,
+                    ..Run::default()
+                });
+                let (started, resolved) =
+                    (run.started.or(stint.logged_start()), run.resolved.or(stint.logged_finish()));
+                runs.extend(self.window.contains(stint.start).then_some(Run {
+                    worker: life.worker,
+                    started,
+                    resolved,
+                    ..run
+                }));
             }
-            let unmatched = history.runs.iter().filter(|run| !matched.contains(&run.key()));
+            let unmatched = history.runs.iter().filter(|run| run.node == 0 && !matched.contains(&run.key()));
             runs.extend(unmatched.filter(|run| self.window.contains(run.started.unwrap_or(run.time()))));
         }
         let runs = std::rc::Rc::new(runs);
@@ -91,15 +123,27 @@ impl<'a> Material<'a> {
             .seconds("wait_s", |run| run.wait())
             .name("state", |run| run.state)
             .name("reason_resolved", |run| run.reason)
+            .integer("priority", |run| run.priority)
+            .name("size", |run| run.size)
+            .name("builder", |run| run.builder)
+            .integer("retries", |run| run.retries)
             .made
     }
 
     fn instances(&self) -> Vec<Column<'a>> {
         const HOURS: [&str; 8] = [
-            "task_hours", "bootstrap_hours", "reboot_hours", "idle_hours", "final_reboot_hours", "final_idle_hours", "unused_hours", "unknown_hours",
+            "task_hours",
+            "bootstrap_hours",
+            "reboot_hours",
+            "idle_hours",
+            "final_reboot_hours",
+            "final_idle_hours",
+            "unused_hours",
+            "unknown_hours",
         ];
         let Material { window, config, .. } = *self;
-        let billings: Vec<(PoolId, Billing)> = self.histories.iter().map(|history| (history.id, Billing::of(&config.given(history.name)))).collect();
+        let billings: Vec<(PoolId, Billing)> =
+            self.histories.iter().map(|history| (history.id, Billing::of(&config.given(history.name)))).collect();
         let billed = move |(history, life): Lived<'_>| {
             let place = billings.binary_search_by_key(&history.id, |&(pool, _)| pool).ok()?;
             Some(waste::billed(life, billings[place].1, window).as_hours())
@@ -109,10 +153,14 @@ impl<'a> Material<'a> {
             .time("ended", move |(_, life)| Some(life.end().min(window.until)))
             .text("evidence", |(_, life)| Some(life.evidence.name()))
             .text("ending", |(_, life)| Some(life.ending.name()))
-            .integer("tasks", move |(_, life)| Some(life.stints.iter().filter(|stint| window.contains(stint.start)).count() as i64))
+            .integer("tasks", move |(_, life)| {
+                Some(life.stints.iter().filter(|stint| window.contains(stint.start)).count() as i64)
+            })
             .flag("unused", |(_, life)| life.is_unused())
             .seconds("bootstrap_s", move |(_, life)| life.bootstrap().filter(|_| window.contains(life.start)))
-            .seconds("time_to_shutdown_s", move |(_, life)| life.time_to_shutdown().filter(|_| window.contains(life.end())))
+            .seconds("time_to_shutdown_s", move |(_, life)| {
+                life.time_to_shutdown().filter(|_| window.contains(life.end()))
+            })
             .float("hours", move |(_, life)| Some(life.span().clip(window).length().as_hours()))
             .float("billed_hours", billed);
         let add = |columns: Columns<'a, _>, (name, phase): (&'static str, Phase)| {
@@ -123,14 +171,19 @@ impl<'a> Material<'a> {
 
     fn phases(&self) -> Vec<Column<'a>> {
         let window = self.window;
-        let phases = self.lives().flat_map(move |lived| lived.1.phases().map(move |(phase, during)| (lived, phase, during.clip(window))));
-        identity(Columns::new(phases.filter(|(.., during)| during.length() > Span::ZERO), &self.records.names), |(lived, ..)| lived)
-            .text("phase", |(_, phase, _)| Some(phase.name()))
-            .time("started", |(.., during)| Some(during.since))
-            .time("ended", |(.., during)| Some(during.until))
-            .seconds("duration_s", |(.., during)| Some(during.length()))
-            .float("hours", |(.., during)| Some(during.length().as_hours()))
-            .made
+        let phases = self
+            .lives()
+            .flat_map(move |lived| lived.1.phases().map(move |(phase, during)| (lived, phase, during.clip(window))));
+        identity(
+            Columns::new(phases.filter(|(.., during)| during.length() > Span::ZERO), &self.records.names),
+            |(lived, ..)| lived,
+        )
+        .text("phase", |(_, phase, _)| Some(phase.name()))
+        .time("started", |(.., during)| Some(during.since))
+        .time("ended", |(.., during)| Some(during.until))
+        .seconds("duration_s", |(.., during)| Some(during.length()))
+        .float("hours", |(.., during)| Some(during.length().as_hours()))
+        .made
     }
 }
 

@@ -1,6 +1,6 @@
 //! Records as named columns, for the store and for SQL.
 
-use super::{Name, Names, Records, Span, Time};
+use super::{Event, Job, Name, Names, Records, Span, Time, Usage};
 
 type Cells<'a, T> = Box<dyn Iterator<Item = Option<T>> + 'a>;
 
@@ -30,7 +30,12 @@ impl<'a, I: Iterator + Clone + 'a> Columns<'a, I> {
         Columns { rows, names, made: Vec::new() }
     }
 
-    fn add<T>(mut self, name: &'a str, kind: fn(Cells<'a, T>) -> Values<'a>, cell: impl Fn(I::Item) -> Option<T> + 'a) -> Self {
+    fn add<T>(
+        mut self,
+        name: &'a str,
+        kind: fn(Cells<'a, T>) -> Values<'a>,
+        cell: impl Fn(I::Item) -> Option<T> + 'a,
+    ) -> Self {
         self.made.push(Column { name, values: kind(Box::new(self.rows.clone().map(cell))) });
         self
     }
@@ -87,6 +92,11 @@ impl Records {
                     .name("region", |run| run.region)
                     .text("worker", |run| run.software.name())
                     .flag("sampled", |run| run.sampled)
+                    .integer("priority", |run| run.priority)
+                    .name("size", |run| run.size)
+                    .name("builder", |run| run.builder)
+                    .integer("retries", |run| run.retries)
+                    .integer("node_index", |run| Some(run.node))
                     .made
             }
             "tasks" => {
@@ -118,12 +128,17 @@ impl Records {
                     .float("total_cost", |bill| bill.cost)
                     .made
             }
+            "jobs" => job_columns(self.jobs.iter(), names),
+            "samples" => sample_columns(self.samples.iter(), names),
             _ => Vec::new(),
         }
     }
 }
 
-pub(crate) fn event_columns<'a>(events: impl Iterator<Item = &'a super::Event> + Clone + 'a, names: &'a Names) -> Vec<Column<'a>> {
+pub(crate) fn event_columns<'a>(
+    events: impl Iterator<Item = &'a Event> + Clone + 'a,
+    names: &'a Names,
+) -> Vec<Column<'a>> {
     Columns::new(events, names)
         .time("timestamp", |event| Some(event.at))
         .text("event_type", |event| Some(event.kind.name()))
@@ -134,5 +149,46 @@ pub(crate) fn event_columns<'a>(events: impl Iterator<Item = &'a super::Event> +
         .name("region", |event| event.region)
         .name("instance_type", |event| event.instance_type)
         .text("worker", |event| event.software.name())
+        .made
+}
+
+pub(crate) fn job_columns<'a>(jobs: impl Iterator<Item = &'a Job> + Clone + 'a, names: &'a Names) -> Vec<Column<'a>> {
+    Columns::new(jobs, names)
+        .name("job_id", |job| job.id.0)
+        .name("step", |job| job.step)
+        .name("pool", |job| job.queue.0)
+        .name("program", |job| job.program)
+        .name("user_name", |job| job.user)
+        .name("class", |job| job.class)
+        .name("host", |job| job.host)
+        .name("state", |job| job.state)
+        .flag("succeeded", |job| job.succeeded)
+        .time("scheduled", |job| job.scheduled)
+        .time("started", |job| job.started)
+        .time("resolved", |job| job.ended)
+        .seconds("wall_s", |job| job.wall)
+        .seconds("cpu_s", |job| job.cpu)
+        .integer("cores", |job| job.cores)
+        .integer("requested_bytes", |job| job.requested_memory)
+        .integer("peak_bytes", |job| job.peak_memory)
+        .flag("request_inferred", |job| job.request_inferred)
+        .flag("peak_rounded", |job| job.peak_rounded)
+        .integer("priority", |job| job.priority)
+        .name("size", |job| job.size)
+        .made
+}
+
+pub(crate) fn sample_columns<'a>(
+    samples: impl Iterator<Item = &'a Usage> + Clone + 'a,
+    names: &'a Names,
+) -> Vec<Column<'a>> {
+    Columns::new(samples, names)
+        .time("timestamp", |sample| Some(sample.at))
+        .name("host", |sample| sample.host)
+        .name("cgroup", |sample| sample.cgroup)
+        .name("job_id", |sample| sample.job.0)
+        .seconds("cpu_s", |sample| sample.cpu)
+        .integer("rss_bytes", |sample| Some(sample.rss))
+        .integer("swap_bytes", |sample| Some(sample.swap))
         .made
 }

@@ -23,10 +23,7 @@ impl Record for Estimate {
     }
 
     fn absorb(&mut self, repeat: &Estimate) {
-        self.pending = self.pending.max(repeat.pending);
-        self.min_capacity = self.min_capacity.max(repeat.min_capacity);
-        self.max_capacity = self.max_capacity.max(repeat.max_capacity);
-        self.idle_capacity = self.idle_capacity.max(repeat.idle_capacity);
+        fullest!(self, repeat: pending, min_capacity, max_capacity, idle_capacity);
         self.scaling_ratio = self.scaling_ratio.into_iter().chain(repeat.scaling_ratio).reduce(f64::max);
     }
 

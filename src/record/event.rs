@@ -63,11 +63,30 @@ pub(crate) enum Software {
     Unknown,
     GenericWorker,
     DockerWorker,
+    Jenkins,
+    Buildbot,
+    Arvados,
+    Slurm,
 }
 
 impl Software {
-    const NAMES: [(&str, Software); 2] =
-        [("generic-worker", Software::GenericWorker), ("docker-worker", Software::DockerWorker)];
+    const NAMES: [(&str, Software); 6] = [
+        ("generic-worker", Software::GenericWorker),
+        ("docker-worker", Software::DockerWorker),
+        ("jenkins", Software::Jenkins),
+        ("buildbot", Software::Buildbot),
+        ("arvados", Software::Arvados),
+        ("slurm", Software::Slurm),
+    ];
+
+    /// Taskcluster is assumed where nothing says otherwise.
+    pub fn is_taskcluster(self) -> bool {
+        self <= Software::DockerWorker
+    }
+
+    pub fn has_task_limit(self) -> bool {
+        matches!(self, Software::Unknown | Software::GenericWorker | Software::Jenkins)
+    }
 
     pub fn parse(text: &str) -> Software {
         let named = Self::NAMES.iter().find(|(name, _)| name.eq_ignore_ascii_case(text));
@@ -93,6 +112,22 @@ pub(crate) struct Event {
     pub software: Software,
 }
 
+impl Event {
+    pub fn new(at: Time, kind: EventKind, pool: PoolId, worker: WorkerId, software: Software) -> Event {
+        Event {
+            at,
+            kind,
+            pool,
+            worker,
+            software,
+            task: TaskId::default(),
+            run: None,
+            region: Name::NONE,
+            instance_type: Name::NONE,
+        }
+    }
+}
+
 impl Record for Event {
     type Key = (PoolId, WorkerId, Time, EventKind, TaskId, Option<u8>);
 
@@ -106,10 +141,7 @@ impl Record for Event {
     }
 
     fn absorb(&mut self, repeat: &Event) {
-        self.run = self.run.max(repeat.run);
-        self.region = self.region.max(repeat.region);
-        self.instance_type = self.instance_type.max(repeat.instance_type);
-        self.software = self.software.max(repeat.software);
+        fullest!(self, repeat: run, region, instance_type, software);
     }
 
     fn names(&mut self) -> impl IntoIterator<Item = &mut Name> {

@@ -1,20 +1,28 @@
-//! The vocabulary: worker events, task runs, the provisioner's estimates and the cloud's bills.
+//! The vocabulary: worker events, task runs, jobs and their samples, estimates and bills.
 //!
 //! Records are small and `Copy`. Their text lives once, in [`Names`].
+
+/// For [`Record::absorb`]: each field becomes the greater of the two, so a value beats none.
+macro_rules! fullest {
+    ($row:ident, $repeat:ident: $($field:ident),*) => { $($row.$field = $row.$field.max($repeat.$field);)* };
+}
 
 mod bill;
 mod columns;
 mod estimate;
 mod event;
+mod job;
+mod link;
 mod names;
 mod records;
 mod run;
 mod time;
 
 pub(crate) use bill::Bill;
-pub(crate) use columns::{Column, Columns, Values, event_columns};
+pub(crate) use columns::{Column, Columns, Values, event_columns, job_columns, sample_columns};
 pub(crate) use estimate::Estimate;
 pub(crate) use event::{Event, EventKind, Software};
+pub(crate) use job::{Job, Usage};
 pub(crate) use names::{Name, Names, PoolId, TaskId, WorkerId};
 pub(crate) use records::{Record, Records};
 pub(crate) use run::{Run, TaskInfo};

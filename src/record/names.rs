@@ -53,8 +53,22 @@ id! {
 pub(crate) struct Names {
     text: String,
     bounds: Vec<usize>,
-    table: HashTable<Name>,
+    /// Each entry has its text's place and hash, which spares a lookup two cache misses.
+    table: HashTable<Entry>,
     hasher: RandomState,
+}
+
+#[derive(Clone, Copy, Debug)]
+struct Entry {
+    start: usize,
+    length: u32,
+    hash: u32,
+    name: Name,
+}
+
+/// The table wants 64 bits, and uses both ends of them.
+fn spread(hash: u32) -> u64 {
+    u64::from(hash) << 32 | u64::from(hash)
 }
 
 impl Default for Names {
@@ -63,32 +77,30 @@ impl Default for Names {
     }
 }
 
-fn slice<'a>(text: &'a str, bounds: &[usize], name: Name) -> &'a str {
-    &text[bounds[name.index()]..bounds[name.index() + 1]]
-}
-
 impl Names {
+    /// Only for a table that is being filled: one made by [`Names::sorted`] cannot be looked up in.
     pub fn intern(&mut self, word: &str) -> Name {
         if word.is_empty() {
             return Name::NONE;
         }
-        let Names { text, bounds, table, hasher } = self;
-        if table.is_empty() {
-            // `sorted` leaves the table to be built here, as most commands never add to it again.
-            for name in (1..bounds.len() as u32 - 1).map(Name) {
-                let hash = |name: &Name| hasher.hash_one(slice(text, bounds, *name));
-                table.insert_unique(hash(&name), name, hash);
-            }
+        let hash = self.hasher.hash_one(word) as u32;
+        let is_word = |entry: &Entry| {
+            entry.hash == hash && &self.text.as_bytes()[entry.start..][..entry.length as usize] == word.as_bytes()
+        };
+        if let Some(entry) = self.table.find(spread(hash), is_word) {
+            return entry.name;
         }
-        let hash = hasher.hash_one(word);
-        if let Some(&name) = table.find(hash, |&name| slice(text, bounds, name) == word) {
-            return name;
-        }
-        let name = Name(bounds.len() as u32 - 1);
-        text.push_str(word);
-        bounds.push(text.len());
-        table.insert_unique(hash, name, |&name| hasher.hash_one(slice(text, bounds, name)));
+        let (start, name) = (self.text.len(), self.push(word));
+        self.table.insert_unique(spread(hash), Entry { start, length: word.len() as u32, hash, name }, |entry| {
+            spread(entry.hash)
+        });
         name
+    }
+
+    fn push(&mut self, word: &str) -> Name {
+        self.text.push_str(word);
+        self.bounds.push(self.text.len());
+        Name(self.bounds.len() as u32 - 2)
     }
 
     pub fn iter(&self) -> impl Iterator<Item = &str> {
@@ -116,9 +128,7 @@ impl Names {
         let mut last = Name::NONE;
         for entry in &words {
             if word(entry) != &union[last] {
-                union.text.push_str(word(entry));
-                union.bounds.push(union.text.len());
-                last.0 += 1;
+                last = union.push(word(entry));
             }
             renamed[entry.1 as usize][entry.2.index()] = last;
         }
@@ -130,6 +140,7 @@ impl<N: Into<Name>> Index<N> for Names {
     type Output = str;
 
     fn index(&self, name: N) -> &str {
-        slice(&self.text, &self.bounds, name.into())
+        let place = name.into().index();
+        &self.text[self.bounds[place]..self.bounds[place + 1]]
     }
 }

@@ -1,10 +1,10 @@
 //! Everything that was read, in one order that depends on neither the files nor the threads.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 use rayon::prelude::*;
 
-use super::{Bill, Estimate, Event, Name, Names, PoolId, Run, Span, TaskInfo, Time};
+use super::{Bill, Estimate, Event, Job, Name, Names, Run, Span, TaskInfo, Time, Usage};
 
 /// A row of one of the tables in [`Records`].
 pub(crate) trait Record: Copy + PartialEq + Send {
@@ -48,7 +48,7 @@ macro_rules! tables {
                 $(append(&mut self.$table, part.$table, renamed);)*
             }
 
-            fn order(&mut self) {
+            pub(super) fn order(&mut self) {
                 $(self.repeats += order(&mut self.$table);)*
             }
 
@@ -78,7 +78,7 @@ macro_rules! tables {
     };
 }
 
-tables! { events: Event, runs: Run, tasks: TaskInfo, estimates: Estimate, bills: Bill }
+tables! { events: Event, runs: Run, tasks: TaskInfo, estimates: Estimate, bills: Bill, jobs: Job, samples: Usage }
 
 impl Records {
     /// Joins the parts, sorts every table and drops repeats.
@@ -94,65 +94,6 @@ impl Records {
 
     pub fn len(&self) -> usize {
         self.counts().iter().map(|(_, rows)| rows).sum()
-    }
-
-    /// Fills in what one table knows of another, and returns what the user should hear of it.
-    ///
-    /// This happens on every reading and is never stored, as the other half may arrive later.
-    pub fn link(&mut self) -> Vec<String> {
-        let mut notes = Vec::new();
-        let joined = self.join_runs_to_tasks();
-        let orphans = self.runs.extract_if(.., |run| run.pool.0.is_none()).count();
-        if orphans > 0 {
-            notes.push(format!(
-                "{orphans} runs name no pool and were left out: add the `tasks` export that covers them, or a pool column"
-            ));
-        }
-        let full_names = self.full_pool_names();
-        for (&bare, &full) in &full_names {
-            notes.push(format!("the bare pool name `{}` was read as `{}`", &self.names[bare], &self.names[full]));
-        }
-        if !full_names.is_empty() {
-            let pools = self.events.iter_mut().map(|event| &mut event.pool);
-            for pool in pools.chain(self.runs.iter_mut().map(|run| &mut run.pool)) {
-                *pool = *full_names.get(pool).unwrap_or(pool);
-            }
-        }
-        if joined || !full_names.is_empty() {
-            self.order();
-        }
-        notes
-    }
-
-    fn join_runs_to_tasks(&mut self) -> bool {
-        for run in &mut self.runs {
-            if let Ok(found) = self.tasks.binary_search_by_key(&run.task, |task| task.task) {
-                let task = self.tasks[found];
-                run.pool = if run.pool.0.is_none() { task.pool } else { run.pool };
-                run.label = if run.label.is_none() { task.label } else { run.label };
-            }
-        }
-        if self.runs.iter().any(|run| run.pool.0.is_none()) {
-            // A run also belongs to the pool whose worker logged its task.
-            let pools: BTreeMap<_, _> = self.events.iter().map(|event| (event.task, event.pool)).collect();
-            for run in self.runs.iter_mut().filter(|run| run.pool.0.is_none()) {
-                run.pool = pools.get(&run.task).copied().unwrap_or_default();
-            }
-            return true;
-        }
-        !self.tasks.is_empty()
-    }
-
-    /// Early docker-workers logged `linux` for `demo-t/linux`. Where only one pool fits, that is it.
-    fn full_pool_names(&self) -> BTreeMap<PoolId, PoolId> {
-        let logged = self.events.chunk_by(|a, b| a.pool == b.pool).map(|events| events[0].pool);
-        let pools: BTreeSet<PoolId> = logged.chain(self.runs.iter().map(|run| run.pool)).collect();
-        let only_fit = |bare: PoolId| {
-            let worker_type = |pool: PoolId| self.names[pool].split_once('/').map(|(_, worker_type)| worker_type);
-            let mut fits = pools.iter().filter(|&&pool| worker_type(pool) == Some(&self.names[bare]));
-            fits.next().filter(|_| fits.next().is_none()).map(|&full| (bare, full))
-        };
-        pools.iter().filter(|&&pool| !self.names[pool].contains('/')).filter_map(|&bare| only_fit(bare)).collect()
     }
 }
 

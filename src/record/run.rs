@@ -24,6 +24,16 @@ pub(crate) struct Run {
     pub software: Software,
     /// The export holds only some of its worker's runs, so the gaps around it are not idle time.
     pub sampled: bool,
+    /// Higher goes first.
+    pub priority: Option<i64>,
+    /// The kind of node that it needs.
+    pub size: Name,
+    /// The job type whose queue it waits in.
+    pub builder: Name,
+    /// Earlier attempts at it.
+    pub retries: Option<u8>,
+    /// A run on several nodes has a row for each. Those after the first only make their node busy.
+    pub node: u16,
 }
 
 impl Run {
@@ -38,24 +48,37 @@ impl Run {
 }
 
 impl Record for Run {
-    type Key = (PoolId, TaskId, Option<u8>, Option<Time>);
+    type Key = (PoolId, TaskId, Option<u8>, Option<Time>, u16);
 
-    /// Without a run id, a task's runs are told apart by their time.
+    /// Without a run id, a task's runs are told apart by their start.
     fn key(&self) -> Self::Key {
-        (self.pool, self.task, self.run, self.run.is_none().then(|| self.time().floor(Span::SECOND)))
+        (
+            self.pool,
+            self.task,
+            self.run,
+            self.run.is_none().then(|| self.started.unwrap_or(self.time()).floor(Span::SECOND)),
+            self.node,
+        )
+    }
+
+    /// A run exported while it waited, and again once it had started, is one run.
+    fn is_repeated_by(&self, next: &Run) -> bool {
+        let waited = self.started.is_none()
+            && self.resolved.is_none()
+            && self.duration.is_none()
+            && self.scheduled == next.scheduled;
+        self.key() == next.key()
+            || waited && (self.pool, self.task, self.run, self.node) == (next.pool, next.task, next.run, next.node)
     }
 
     fn absorb(&mut self, repeat: &Run) {
-        macro_rules! fullest {
-            ($($field:ident),*) => { $(self.$field = self.$field.max(repeat.$field);)* };
-        }
-        fullest!(worker, region, scheduled, started, resolved, duration, label, state, reason, software);
+        fullest!(self, repeat: worker, region, scheduled, started, resolved, duration, label, state, reason, software, priority, size, builder, retries);
         self.sampled &= repeat.sampled;
     }
 
     fn names(&mut self) -> impl IntoIterator<Item = &mut Name> {
-        let Run { pool, task, worker, region, label, state, reason, .. } = self;
-        [&mut pool.0, &mut task.0, &mut worker.0, region, label, state, reason]
+        let Run { pool, task, worker, region, label, state, reason, size, builder, .. } = self;
+        [&mut pool.0, &mut task.0, &mut worker.0, region, label, state, reason, size, builder]
     }
 
     fn time(&self) -> Time {
@@ -81,9 +104,7 @@ impl Record for TaskInfo {
     }
 
     fn absorb(&mut self, repeat: &TaskInfo) {
-        self.pool = self.pool.max(repeat.pool);
-        self.label = self.label.max(repeat.label);
-        self.day = self.day.max(repeat.day);
+        fullest!(self, repeat: pool, label, day);
     }
 
     fn names(&mut self) -> impl IntoIterator<Item = &mut Name> {

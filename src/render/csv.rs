@@ -36,7 +36,9 @@ fn flatten(name: &str, value: &Value, row: &mut Map<String, Value>) {
     let inner = |key: &str| if name.is_empty() { key.to_owned() } else { format!("{name}_{key}") };
     match value {
         Value::Object(object) => object.iter().for_each(|(key, value)| flatten(&inner(key), value, row)),
-        Value::Array(ends) if name.ends_with("range") => ["low", "high"].iter().zip(ends).for_each(|(key, end)| flatten(&inner(key), end, row)),
+        Value::Array(ends) if name.ends_with("range") => {
+            ["low", "high"].iter().zip(ends).for_each(|(key, end)| flatten(&inner(key), end, row))
+        }
         Value::Array(items) if name.ends_with("_ids") => {
             row.insert(name.into(), items.iter().filter_map(Value::as_str).collect::<Vec<_>>().join(" ").into());
         }

@@ -15,13 +15,22 @@ pub(crate) enum Block {
     Warning(String),
     Bullets(Vec<String>),
     Table(Table),
-    Code { language: String, text: String },
+    Code {
+        language: String,
+        text: String,
+    },
     /// Phases in proportion to their lengths. Only a terminal draws it.
     Bar(Vec<(Phase, f64)>),
     /// Markup from [`super::chart`], already escaped. Only HTML draws it.
     Figure(String),
     /// A part that HTML can link to and fold away. Elsewhere it is a heading and its blocks.
-    Section { level: usize, title: String, anchor: String, open: bool, blocks: Vec<Block> },
+    Section {
+        level: usize,
+        title: String,
+        anchor: String,
+        open: bool,
+        blocks: Vec<Block>,
+    },
 }
 
 #[derive(Clone, Debug, Default)]
@@ -40,12 +49,19 @@ pub(crate) struct Column {
 
 impl Table {
     /// A title that starts with `>` is of a column of figures, set to the right.
-    pub fn new<S: AsRef<str>>(titles: impl IntoIterator<Item = S>, rows: impl IntoIterator<Item = Vec<String>>) -> Table {
+    pub fn new<S: AsRef<str>>(
+        titles: impl IntoIterator<Item = S>,
+        rows: impl IntoIterator<Item = Vec<String>>,
+    ) -> Table {
         let column = |title: S| match title.as_ref().strip_prefix('>') {
             Some(title) => Column { title: title.into(), numeric: true },
             None => Column { title: title.as_ref().into(), numeric: false },
         };
-        Table { columns: titles.into_iter().map(column).collect(), rows: rows.into_iter().collect(), anchors: Vec::new() }
+        Table {
+            columns: titles.into_iter().map(column).collect(),
+            rows: rows.into_iter().collect(),
+            anchors: Vec::new(),
+        }
     }
 
     /// Without the columns in which every cell is empty.
@@ -62,7 +78,7 @@ impl Table {
 
 impl From<Table> for Block {
     fn from(table: Table) -> Block {
-        Block::Table(table.trimmed())
+        if table.rows.is_empty() { Block::Bullets(Vec::new()) } else { Block::Table(table.trimmed()) }
     }
 }
 
@@ -76,5 +92,7 @@ pub(crate) fn visible(text: &str) -> Cow<'_, str> {
     if !text.contains(is_unruly) {
         return text.into();
     }
-    text.chars().map(|letter| if is_unruly(letter) { letter.escape_default().to_string() } else { letter.into() }).collect()
+    text.chars()
+        .map(|letter| if is_unruly(letter) { letter.escape_default().to_string() } else { letter.into() })
+        .collect()
 }

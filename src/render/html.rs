@@ -29,7 +29,9 @@ fn draw(block: &Block) -> String {
         Block::Text(text) => format!("<p>{}</p>\n", escape(text)),
         Block::Warning(text) => format!("<p class=\"warning\">{}</p>\n", escape(text)),
         Block::Bullets(items) if items.is_empty() => String::new(),
-        Block::Bullets(items) => format!("<ul>{}</ul>\n", items.iter().map(|item| format!("<li>{}", escape(item))).collect::<String>()),
+        Block::Bullets(items) => {
+            format!("<ul>{}</ul>\n", items.iter().map(|item| format!("<li>{}", escape(item))).collect::<String>())
+        }
         Block::Table(table) => draw_table(table),
         Block::Code { text, .. } => format!("<pre>{}</pre>\n", text.lines().map(escape).collect::<Vec<_>>().join("\n")),
         Block::Bar(_) => String::new(),
@@ -48,16 +50,28 @@ fn draw(block: &Block) -> String {
 /// Each cell carries its column's title, so that on a phone a wide table's rows can become cards.
 fn draw_table(table: &Table) -> String {
     let class = |place: usize| if table.columns[place].numeric { " class=\"n\"" } else { "" };
-    let wide = table.columns.len() > 4 || table.columns.len() > 2 && table.rows.iter().flatten().any(|cell| cell.len() > 60);
+    let wide =
+        table.columns.len() > 4 || table.columns.len() > 2 && table.rows.iter().flatten().any(|cell| cell.len() > 60);
     let mut html = format!("<div class=\"table{}\"><table><thead><tr>", if wide { " wide" } else { "" });
-    html.extend(table.columns.iter().enumerate().map(|(place, column)| format!("<th{}>{}", class(place), escape(&column.title))));
+    html.extend(
+        table
+            .columns
+            .iter()
+            .enumerate()
+            .map(|(place, column)| format!("<th{}>{}", class(place), escape(&column.title))),
+    );
     html += "<tbody>\n";
     for (number, row) in table.rows.iter().enumerate() {
         html += "<tr>";
         for (place, cell) in row.iter().enumerate() {
-            let label = if wide && place > 0 { format!(" data-l=\"{}\"", escape(&table.columns[place].title)) } else { String::new() };
+            let label = if wide && place > 0 {
+                format!(" data-l=\"{}\"", escape(&table.columns[place].title))
+            } else {
+                String::new()
+            };
             let link = table.anchors.get(number).filter(|anchor| place == 0 && !anchor.is_empty());
-            let content = link.map_or_else(|| escape(cell), |anchor| format!("<a href=\"#{}\">{}</a>", escape(anchor), escape(cell)));
+            let content = link
+                .map_or_else(|| escape(cell), |anchor| format!("<a href=\"#{}\">{}</a>", escape(anchor), escape(cell)));
             html += &format!("<td{}{label}>{content}</td>", class(place));
         }
         html += "\n";

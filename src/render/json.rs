@@ -12,5 +12,7 @@ pub(crate) fn render(result: &impl Serialize) -> String {
     if !text.contains(is_raw) {
         return text;
     }
-    text.chars().map(|letter| if is_raw(letter) { format!("\\u{:04x}", u32::from(letter)) } else { letter.into() }).collect()
+    text.chars()
+        .map(|letter| if is_raw(letter) { format!("\\u{:04x}", u32::from(letter)) } else { letter.into() })
+        .collect()
 }

@@ -5,30 +5,47 @@ use xxhash_rust::xxh3::xxh3_64;
 
 use super::{csv, words};
 use crate::record::{EventKind, Names, Software, Span, Time};
-use crate::replay::{Journal, Note, Task};
+use crate::replay::{Journal, Note, Workload};
 
-const EVENT_COLUMNS: [&str; 9] = ["timestamp", "worker", "instanceType", "eventType", "region", "workerId", "workerPoolId", "taskId", "runId"];
-const RUN_COLUMNS: [&str; 9] = ["task_queue_id", "worker_id", "task_id", "run_id", "scheduled", "started", "resolved", "reason_resolved", "label"];
+const EVENT_COLUMNS: [&str; 9] =
+    ["timestamp", "worker", "instanceType", "eventType", "region", "workerId", "workerPoolId", "taskId", "runId"];
+const RUN_COLUMNS: [&str; 13] = [
+    "task_queue_id",
+    "worker_id",
+    "task_id",
+    "run_id",
+    "scheduled",
+    "started",
+    "resolved",
+    "reason_resolved",
+    "label",
+    "priority",
+    "size",
+    "builder",
+    "retries",
+];
 
 pub(crate) struct Replayed<'a> {
     pub pool: &'a str,
     pub software: Software,
-    pub instance_type: &'a str,
+    /// By class.
+    pub instance_types: Vec<&'a str>,
     pub names: &'a Names,
-    pub tasks: &'a [Task],
+    pub workload: &'a Workload,
     pub journal: Journal,
 }
 
 impl Replayed<'_> {
     /// Marked as simulated, and distinct from those of any other pool or period.
     fn worker_id(&self, instance: u32) -> String {
-        let first_arrival = self.tasks.first().map(|task| task.arrival.0);
+        let first_arrival = self.workload.tasks.first().map(|task| task.arrival.0);
         format!("sim-{:015x}", xxh3_64(format!("{} {first_arrival:?} {instance}", self.pool).as_bytes()) >> 4)
     }
 
     /// What the workers log, or else what the provisioner does, in order of time.
     pub fn notes(&self, of_workers: bool) -> Vec<Note> {
-        let mut notes: Vec<Note> = self.journal.notes.iter().filter(|note| note.kind.shapes_life() == of_workers).copied().collect();
+        let mut notes: Vec<Note> =
+            self.journal.notes.iter().filter(|note| note.kind.shapes_life() == of_workers).copied().collect();
         notes.sort_by_key(|note| note.at);
         notes
     }
@@ -42,9 +59,9 @@ impl Replayed<'_> {
             "workerId": self.worker_id(note.instance),
             "timestamp": note.at.floor(Span::SECOND).0 / 1000,
             "region": format!("region-{}", 1 + note.instance % 2),
-            "instanceType": self.instance_type,
+            "instanceType": self.instance_types.get(usize::from(self.journal.instances[note.instance as usize].0)).unwrap_or(&"simulated"),
         });
-        if let Some(task) = note.task.map(|place| &self.tasks[place as usize]) {
+        if let Some(task) = note.task.map(|place| &self.workload.tasks[place as usize]) {
             event["taskId"] = self.names[task.id].into();
             event["runId"] = task.run.unwrap_or(0).into();
         }
@@ -52,17 +69,33 @@ impl Replayed<'_> {
     }
 
     fn runs(&self) -> Vec<Value> {
-        let mut started = vec![Time::default(); self.tasks.len()];
+        let mut started = vec![Time::default(); self.workload.tasks.len()];
         let run = |note: &Note| {
             let place = note.task? as usize;
             if note.kind == EventKind::TaskStart {
                 started[place] = note.at;
                 return None;
             }
-            let task = &self.tasks[place];
+            let task = &self.workload.tasks[place];
             let reason = if task.preempted { "worker-shutdown" } else { "completed" };
             let (id, label) = (&self.names[task.id], self.names.get(task.label));
-            Some(json!([self.pool, self.worker_id(note.instance), id, task.run.unwrap_or(0), task.arrival, started[place], note.at, reason, label]))
+            let (size, builder) =
+                (self.workload.sizes.get(usize::from(task.size)).map(|size| &size.name), self.names.get(task.builder));
+            Some(json!([
+                self.pool,
+                self.worker_id(note.instance),
+                id,
+                task.run.unwrap_or(0),
+                task.arrival,
+                started[place],
+                note.at,
+                reason,
+                label,
+                task.priority,
+                size,
+                builder,
+                task.retries
+            ]))
         };
         self.journal.notes.iter().filter_map(run).collect()
     }
@@ -75,7 +108,8 @@ pub(crate) fn events_csv(pools: &[Replayed<'_>], of_workers: bool) -> String {
         event["timestamp"] = format!("{} UTC", words::time(note.at)).into();
         event
     };
-    let events: Vec<Value> = pools.iter().flat_map(|pool| pool.notes(of_workers).into_iter().map(move |note| row(pool, note))).collect();
+    let events: Vec<Value> =
+        pools.iter().flat_map(|pool| pool.notes(of_workers).into_iter().map(move |note| row(pool, note))).collect();
     csv::table(&EVENT_COLUMNS, events.iter().map(|event| EVENT_COLUMNS.iter().map(|column| &event[column]).collect()))
 }
 

@@ -37,7 +37,9 @@ fn draw_table(table: &Table) -> String {
 fn opening(text: &str) -> String {
     let mut text = escape(text.trim_start());
     let digits = text.bytes().take_while(u8::is_ascii_digit).count();
-    if text.starts_with(['-', '+', '=']) || digits > 0 && [". ", ") "].iter().any(|mark| text[digits..].starts_with(mark)) {
+    if text.starts_with(['-', '+', '='])
+        || digits > 0 && [". ", ") "].iter().any(|mark| text[digits..].starts_with(mark))
+    {
         text.insert(digits, '\\');
     }
     text
@@ -47,7 +49,11 @@ fn escape(text: &str) -> String {
     let letters: Vec<char> = visible(text).chars().collect();
     let mut escaped = String::new();
     for (place, &letter) in letters.iter().enumerate() {
-        let in_word = || place > 0 && letters[place - 1].is_alphanumeric() && letters.get(place + 1).is_some_and(|next| next.is_alphanumeric());
+        let in_word = || {
+            place > 0
+                && letters[place - 1].is_alphanumeric()
+                && letters.get(place + 1).is_some_and(|next| next.is_alphanumeric())
+        };
         match letter {
             '<' => escaped += "&lt;",
             '>' => escaped += "&gt;",

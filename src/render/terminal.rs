@@ -14,7 +14,8 @@ const GAP: usize = 2;
 const NARROWEST: usize = 24;
 
 pub(crate) fn render(blocks: &[Block], width: usize) -> String {
-    let parts: Vec<String> = blocks.iter().map(|block| draw(block, width.max(40))).filter(|part| !part.is_empty()).collect();
+    let parts: Vec<String> =
+        blocks.iter().map(|block| draw(block, width.max(40))).filter(|part| !part.is_empty()).collect();
     parts.join("\n")
 }
 
@@ -37,16 +38,21 @@ fn draw(block: &Block, width: usize) -> String {
         Block::Table(table) => draw_table(table, width),
         Block::Bar(phases) => draw_bar(phases, prose),
         Block::Figure(_) => String::new(),
-        Block::Section { level, title, blocks, .. } => format!("{}\n{}", draw(&Block::Heading(*level, title.clone()), width), render(blocks, width)),
+        Block::Section { level, title, blocks, .. } => {
+            format!("{}\n{}", draw(&Block::Heading(*level, title.clone()), width), render(blocks, width))
+        }
     }
 }
 
 /// Text columns are wrapped to fit. If that is not enough, the table goes on below, under its first column again.
 fn draw_table(table: &Table, width: usize) -> String {
     let cells = |place: usize| table.rows.iter().map(move |row| &row[place]).chain([&table.columns[place].title]);
-    let natural: Vec<usize> = (0..table.columns.len()).map(|place| cells(place).map(|cell| visible(cell).width()).max().unwrap_or(0)).collect();
+    let natural: Vec<usize> = (0..table.columns.len())
+        .map(|place| cells(place).map(|cell| visible(cell).width()).max().unwrap_or(0))
+        .collect();
     let least = |place: usize| {
-        let longest_word = cells(place).flat_map(|cell| visible(cell).split(' ').map(str::width).max()).max().unwrap_or(0);
+        let longest_word =
+            cells(place).flat_map(|cell| visible(cell).split(' ').map(str::width).max()).max().unwrap_or(0);
         let keeps_whole = table.columns[place].numeric;
         if keeps_whole { natural[place] } else { natural[place].min(longest_word.max(NARROWEST)).min(width / 2) }
     };
@@ -62,7 +68,8 @@ fn draw_table(table: &Table, width: usize) -> String {
         }
         let excess = shown.iter().map(|(_, width)| width + GAP).sum::<usize>().saturating_sub(width + GAP);
         for _ in 0..excess {
-            let widest = shown.iter_mut().filter(|(place, width)| *width > least[*place]).max_by_key(|(_, width)| *width);
+            let widest =
+                shown.iter_mut().filter(|(place, width)| *width > least[*place]).max_by_key(|(_, width)| *width);
             widest.into_iter().for_each(|(_, width)| *width -= 1);
         }
         parts.push(draw_columns(table, &shown));
@@ -73,8 +80,15 @@ fn draw_table(table: &Table, width: usize) -> String {
 fn draw_columns(table: &Table, shown: &[(usize, usize)]) -> String {
     let draw_row = |row: &[String], style: Style| {
         let wrapped = |&(place, width): &(usize, usize)| {
-            let (cell, options) = (visible(&row[place]), textwrap::Options::new(width.max(1)).word_splitter(textwrap::WordSplitter::NoHyphenation));
-            if cell.width() <= width { vec![cell.into_owned()] } else { textwrap::wrap(&cell, options).into_iter().map(String::from).collect() }
+            let (cell, options) = (
+                visible(&row[place]),
+                textwrap::Options::new(width.max(1)).word_splitter(textwrap::WordSplitter::NoHyphenation),
+            );
+            if cell.width() <= width {
+                vec![cell.into_owned()]
+            } else {
+                textwrap::wrap(&cell, options).into_iter().map(String::from).collect()
+            }
         };
         let cells: Vec<Vec<String>> = shown.iter().map(wrapped).collect();
         let draw_line = |line: usize| {
@@ -93,7 +107,8 @@ fn draw_columns(table: &Table, shown: &[(usize, usize)]) -> String {
 
 /// Each phase has a mark of its own, so that the bar reads without colour. The colours are the report's.
 fn mark(phase: Phase, repeats: usize) -> String {
-    let (mark, colour) = [("█", 25), ("b", 214), ("r", 175), ("·", 74), ("R", 125), ("-", 166), ("u", 36), ("?", 245)][phase as usize];
+    let (mark, colour) =
+        [("█", 25), ("b", 214), ("r", 175), ("·", 74), ("R", 125), ("-", 166), ("u", 36), ("?", 245)][phase as usize];
     let style = Ansi256Color(colour).on_default();
     format!("{style}{}{style:#}", mark.repeat(repeats))
 }

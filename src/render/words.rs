@@ -25,7 +25,8 @@ pub(crate) fn counted(value: impl TryInto<i64>, noun: &str) -> String {
 
 /// To about three significant digits, or to the unit.
 pub(crate) fn amount(value: f64) -> String {
-    let decimals = [(99.95, 0), (9.995, 1)].into_iter().find(|&(from, _)| value.abs() >= from).map_or(2, |(_, decimals)| decimals);
+    let decimals =
+        [(99.95, 0), (9.995, 1)].into_iter().find(|&(from, _)| value.abs() >= from).map_or(2, |(_, decimals)| decimals);
     number(value, if value == 0.0 { 0 } else { decimals })
 }
 
@@ -43,7 +44,7 @@ pub(crate) fn share(part: f64, whole: f64) -> String {
 
 pub(crate) fn money(value: f64, currency: Option<&str>) -> String {
     let figure = number(value, if value.abs() >= 1000.0 { 0 } else { 2 });
-    currency.map_or_else(|| figure.clone(), |currency| format!("{figure} {currency}"))
+    format!("{figure} {}", currency.unwrap_or("units"))
 }
 
 /// In seconds for as long as settings are, and then in larger units.

@@ -1,13 +1,14 @@
 //! Plays a workload through a pool, event by event.
 //!
 //! Within one instant, tasks arrive first, then instances change state, then idle ones time out,
-//! and the provisioner looks last. The four kinds are kept apart because only the second needs a heap.
+//! then a provisioner that dispatches does so, and its pass comes last. They are kept apart because
+//! only the second needs a heap.
 
 use std::cmp::Reverse;
-use std::collections::{BinaryHeap, VecDeque};
+use std::collections::{BTreeSet, BinaryHeap, VecDeque};
 
 use super::outcome::Outcome;
-use super::provisioner::Counts;
+use super::provisioner::{Counts, Instance, Orders, Pool, Provisioner};
 use super::settings::POLL;
 use super::{Facts, Journal, Note, Settings, Workload};
 use crate::config::{Claim, Polling};
@@ -22,29 +23,15 @@ const READY: u32 = u32::MAX;
 const FREED: u32 = u32::MAX - 1;
 const POLL_ENDS: u32 = u32::MAX - 2;
 
-#[derive(Clone, Copy, Default)]
-struct Instance {
-    booted: Time,
-    /// When its present phase began.
-    since: Time,
-    /// When it stops, if it is idle and nothing comes.
-    deadline: Time,
-    /// Since its last task. Which phase that was depends on whether another follows.
-    rebooted: Span,
-    tasks: u32,
-    running: u32,
-    /// Slots that are running a task or cleaning up after one.
-    occupied: u32,
-    registered: bool,
-    /// It takes no more work, and stops when it has none.
-    draining: bool,
-}
-
 struct Engine<'a> {
     workload: &'a Workload,
     facts: &'a Facts,
     settings: &'a Settings,
     journal: Option<&'a mut Journal>,
+    provisioner: Box<dyn Provisioner>,
+    /// When it is next asked to dispatch.
+    dispatch_at: Time,
+    alive: BTreeSet<u32>,
     /// A stream for each purpose, so that other settings meet nearly the same luck.
     luck: [Random; 3],
     now: Time,
@@ -67,13 +54,22 @@ struct Engine<'a> {
     outcome: Outcome,
 }
 
-pub(super) fn play(workload: &Workload, facts: &Facts, settings: &Settings, seed: u64, journal: Option<&mut Journal>) -> Outcome {
-    let timed = facts.polling != Polling::WorkerManager;
+pub(super) fn play(
+    workload: &Workload,
+    facts: &Facts,
+    settings: &Settings,
+    seed: u64,
+    journal: Option<&mut Journal>,
+) -> Outcome {
+    let timed = facts.polling != Polling::WorkerManager && !settings.provisioner.stops_instances;
     let engine = Engine {
         workload,
         facts,
         settings,
         journal,
+        provisioner: settings.provisioner.start(settings),
+        dispatch_at: NEVER,
+        alive: BTreeSet::new(),
         luck: [0, 1, 2].map(|purpose| Random::new(3 * seed + purpose)),
         now: workload.period.since,
         agenda: BinaryHeap::new(),
@@ -95,19 +91,28 @@ pub(super) fn play(workload: &Workload, facts: &Facts, settings: &Settings, seed
 impl Engine<'_> {
     fn run(mut self) -> Outcome {
         let Facts { pass_interval, pass_offset, scan_interval, .. } = *self.facts;
-        let tick_from = |at: Time, interval: Span| (at - pass_offset - Span(1)).floor(interval) + interval + pass_offset;
+        let tick_from =
+            |at: Time, interval: Span| (at - pass_offset - Span(1)).floor(interval) + interval + pass_offset;
         let mut pass = tick_from(self.now, pass_interval);
         let mut scan = if self.is_managed() { tick_from(self.now, scan_interval) } else { NEVER };
         let mut arrived = 0;
-        for _ in 0..self.workload.running_at_start {
-            self.launch(Span::ZERO, Span::ZERO);
+        let kind = self.settings.provisioner;
+        for &class in &self.workload.running_at_start {
+            self.launch(if kind.markets.is_empty() { class } else { class.min(1) }, Span::ZERO, Span::ZERO);
         }
+        // A provisioner with rules of its own can leave tasks waiting for ever.
+        let give_up = if kind.build.is_some() {
+            self.workload.period.until + self.workload.period.length().max(Span::DAY * 7)
+        } else {
+            NEVER
+        };
         loop {
             let arrival = self.workload.tasks.get(arrived).map_or(NEVER, |task| task.arrival);
             let change = self.agenda.peek().map_or(NEVER, |entry| Time((entry.0 >> 64) as i64));
             let deadline = self.idle.front().map_or(NEVER, |&id| self.instances[id as usize].deadline);
-            let next = arrival.min(change).min(deadline);
-            if self.unfinished == 0 && next == NEVER && (scan == NEVER || self.idle.is_empty()) {
+            let next = arrival.min(change).min(deadline).min(self.dispatch_at);
+            let tidying = !self.idle.is_empty() && (scan != NEVER || kind.stops_instances && pass != NEVER);
+            if next == NEVER && (self.unfinished == 0 && !tidying || pass.min(scan) == NEVER) {
                 break;
             }
             self.now = next.min(pass).min(scan);
@@ -117,18 +122,25 @@ impl Engine<'_> {
             } else if change == self.now {
                 self.change();
             } else if deadline == self.now {
-                self.idle.pop_front().into_iter().for_each(|id| self.stop(id, true));
+                self.time_out();
+            } else if self.dispatch_at == self.now {
+                self.dispatch_at = NEVER;
+                self.consult(true);
             } else if pass == self.now {
-                // A pass that launches nothing would do the same until something happens.
-                let again = if self.provision() { self.now + Span(1) } else { next.min(scan).max(self.now + Span(1)) };
-                pass = if self.unfinished == 0 || again == NEVER { NEVER } else { tick_from(again, pass_interval) };
-                if pass == NEVER && next == NEVER && scan == NEVER {
-                    break;
-                }
+                // A formula that launches nothing would do the same until something happens.
+                let restless = self.consult(false) || kind.build.is_some();
+                let again = if restless { self.now + Span(1) } else { next.min(scan).max(self.now + Span(1)) };
+                let done = self.unfinished == 0 && !kind.stops_instances || again == NEVER || self.now > give_up;
+                pass = if done { NEVER } else { tick_from(again, pass_interval) };
             } else {
                 self.scan();
-                let quiet = self.idle.is_empty() && self.pending.is_empty() && self.settings.min_capacity == 0 && next != NEVER;
-                scan = tick_from(if quiet { next } else { self.now + Span(1) }, scan_interval);
+                let quiet =
+                    self.idle.is_empty() && self.pending.is_empty() && self.settings.min_capacity == 0 && next != NEVER;
+                scan = if self.now > give_up {
+                    NEVER
+                } else {
+                    tick_from(if quiet { next } else { self.now + Span(1) }, scan_interval)
+                };
             }
         }
         self.conclude()
@@ -138,6 +150,10 @@ impl Engine<'_> {
         // Instances that never time out are counted until the work ends.
         while let Some(id) = self.idle.pop_front() {
             self.stop(id, false);
+        }
+        self.outcome.never_started = self.pending.len() as u32;
+        while let Some(place) = self.pending.pop_front() {
+            self.count_wait(place);
         }
         if let Some(last) = self.waits.len().checked_sub(1) {
             let rank = (0.95 * self.waits.len() as f64).ceil() as usize;
@@ -166,19 +182,60 @@ impl Engine<'_> {
         self.now - std::mem::replace(&mut self.instances[id as usize].since, self.now)
     }
 
-    fn provision(&mut self) -> bool {
+    /// Has the provisioner dispatch or make a pass, and does what it says. Returns whether it launched.
+    fn consult(&mut self, dispatch: bool) -> bool {
+        let Engine { now, workload, facts, settings, .. } = *self;
         let counts = Counts { pending: self.pending.len() as u32, ..self.counts };
-        let slots = if self.unfinished == 0 { 0 } else { (self.settings.provisioner.formula)(counts, self.settings) };
-        for _ in 0..slots.div_ceil(self.facts.slots) {
-            let (lag, bootstrap) = (self.facts.launch_lag.draw(&mut self.luck[0]), self.facts.bootstrap.draw(&mut self.luck[0]));
-            self.launch(lag, bootstrap);
+        let pool = Pool {
+            now,
+            counts,
+            pending: &self.pending,
+            idle: &self.idle,
+            alive: &self.alive,
+            instances: &self.instances,
+            workload,
+            facts,
+            settings,
+        };
+        let mut orders = Orders::default();
+        if dispatch {
+            self.provisioner.dispatch(&pool, &mut orders);
+        } else {
+            self.provisioner.pass(&pool, &mut orders);
         }
-        slots > 0
+        self.dispatch_at = self.dispatch_at.min(orders.wake.unwrap_or(NEVER));
+        for (task, id) in orders.start {
+            if take(&mut self.pending, task) && take(&mut self.idle, id) {
+                self.start(id, task);
+            }
+        }
+        for id in orders.stop {
+            if take(&mut self.idle, id) {
+                self.stop(id, true);
+            }
+        }
+        // The floor ends with the work.
+        orders.launch.truncate(if self.unfinished == 0 { 0 } else { usize::MAX });
+        for &class in &orders.launch {
+            let (lag, bootstrap) = (facts.launch_lag.draw(&mut self.luck[0]), facts.bootstrap.draw(&mut self.luck[0]));
+            self.launch(class, lag, bootstrap);
+        }
+        !orders.launch.is_empty()
     }
 
-    fn launch(&mut self, lag: Span, bootstrap: Span) {
+    /// Where the provisioner dispatches, it is asked to before time moves on.
+    fn leave_to_provisioner(&mut self) -> bool {
+        if self.settings.provisioner.dispatches {
+            self.dispatch_at = self.now;
+        }
+        self.settings.provisioner.dispatches
+    }
+
+    fn launch(&mut self, class: u16, lag: Span, bootstrap: Span) {
         let (id, booted) = (self.instances.len() as u32, self.now + lag);
-        self.instances.push(Instance { booted, since: booted, ..Instance::default() });
+        self.instances.push(Instance { booted, since: booted, class, ..Instance::default() });
+        self.alive.extend(self.settings.provisioner.build.map(|_| id));
+        self.journal.iter_mut().for_each(|journal| journal.instances.push((class, Span::ZERO)));
         self.counts.requested += self.facts.slots;
         self.note(self.now, EventKind::Requested, id, None);
         self.note(booted, EventKind::Boot, id, None);
@@ -186,9 +243,15 @@ impl Engine<'_> {
     }
 
     fn arrive(&mut self, task: u32) {
-        self.pending.push_back(task);
+        let priority = |place: u32| self.workload.tasks[place as usize].priority;
+        match self.pending.back() {
+            Some(&last) if priority(last) < priority(task) => {
+                self.pending.insert(self.pending.partition_point(|&other| priority(other) >= priority(task)), task);
+            }
+            _ => self.pending.push_back(task),
+        }
         let (idle, roomy) = (self.idle.len(), self.roomy.len());
-        if idle + roomy == 0 {
+        if self.leave_to_provisioner() || idle + roomy == 0 {
             return;
         }
         // Those with a task count as the most recently idle.
@@ -240,27 +303,55 @@ impl Engine<'_> {
 
     /// Fills the instance's free slots from the queue, and lists it if any stay free.
     fn take_work(&mut self, id: u32) {
+        let serves_itself = !self.leave_to_provisioner();
         loop {
-            let instance = &mut self.instances[id as usize];
+            let instance = &self.instances[id as usize];
             if instance.draining || instance.occupied == self.facts.slots {
                 return;
             }
-            match self.pending.pop_front() {
+            match self.pending.pop_front_if(|_| serves_itself) {
                 Some(task) => self.start(id, task),
                 None if instance.occupied > 0 => return self.roomy.push(id),
-                None => {
-                    instance.deadline = self.idle_wait.map_or(NEVER, |wait| self.now + wait);
-                    return self.idle.push_back(id);
-                }
+                None => return self.wait_for_work(id),
             }
         }
+    }
+
+    fn wait_for_work(&mut self, id: u32) {
+        self.instances[id as usize].deadline =
+            self.idle_wait.map_or(NEVER, |wait| self.facts.polling.deadline(self.now, wait));
+        self.idle.push_back(id);
+    }
+
+    fn time_out(&mut self) {
+        let Some(id) = self.idle.pop_front() else { return };
+        // Jenkins spares idle nodes while the pool is at its floor.
+        if self.facts.polling == Polling::Jenkins
+            && self.unfinished > 0
+            && self.counts.registered <= self.settings.min_capacity
+        {
+            self.wait_for_work(id);
+        } else {
+            self.stop(id, true);
+        }
+    }
+
+    fn count_wait(&mut self, place: u32) {
+        let arrival = self.workload.tasks[place as usize].arrival;
+        self.waits.push(self.now - arrival);
+        self.outcome.add_wait(arrival, self.now - arrival);
+    }
+
+    fn count_idle(&mut self, id: u32, phase: Phase) {
+        let idled = self.lap(id);
+        self.outcome.phases[phase] += idled;
+        self.journal.iter_mut().for_each(|journal| journal.instances[id as usize].1 += idled);
     }
 
     fn start(&mut self, id: u32, place: u32) {
         let task = &self.workload.tasks[place as usize];
         if self.instances[id as usize].running == 0 {
-            let idled = self.lap(id);
-            self.outcome.phases[Phase::Idle] += idled;
+            self.count_idle(id, Phase::Idle);
         }
         let instance = &mut self.instances[id as usize];
         self.outcome.phases[Phase::Reboot] += std::mem::take(&mut instance.rebooted);
@@ -270,8 +361,7 @@ impl Engine<'_> {
         instance.occupied += 1;
         instance.draining = Some(instance.tasks) == self.settings.max_tasks;
         self.counts.claimed += 1;
-        self.waits.push(self.now - task.arrival);
-        self.outcome.add_wait(task.arrival, self.now - task.arrival);
+        self.count_wait(place);
         self.note(self.now, EventKind::TaskStart, id, Some(place));
         self.schedule(self.now + task.duration + cold, id, place);
     }
@@ -332,28 +422,31 @@ impl Engine<'_> {
     }
 
     fn end_poll(&mut self, id: u32) {
-        if id < self.spared_from
-            && let Some(place) = self.idle.iter().position(|&other| other == id)
-        {
-            self.idle.remove(place);
+        if id < self.spared_from && take(&mut self.idle, id) {
             self.stop(id, true);
         }
     }
 
     fn stop(&mut self, id: u32, logged: bool) {
-        let waited = self.lap(id);
         let instance = self.instances[id as usize];
+        self.count_idle(id, if instance.tasks == 0 { Phase::Unused } else { Phase::FinalIdle });
+        self.alive.remove(&id);
+        self.leave_to_provisioner();
         self.counts.registered -= self.facts.slots;
         if let Ok(place) = self.registered.binary_search(&id) {
             self.registered.remove(place);
         }
         self.outcome.unused += u32::from(instance.tasks == 0);
         self.outcome.phases[Phase::FinalReboot] += instance.rebooted;
-        self.outcome.phases[if instance.tasks == 0 { Phase::Unused } else { Phase::FinalIdle }] += waited;
         let life = Window::new(instance.booted, self.now);
         self.outcome.add_life(life, self.facts.billing.billed(life.length()));
         if logged {
             self.note(self.now, EventKind::Shutdown, id, None);
         }
     }
+}
+
+/// Removes an item from a queue, and says whether it was there.
+fn take(queue: &mut VecDeque<u32>, item: u32) -> bool {
+    queue.iter().position(|&other| other == item).and_then(|place| queue.remove(place)).is_some()
 }

@@ -1,6 +1,6 @@
 //! Everything that happened in one replay, for writing out as logs.
 
-use crate::record::{EventKind, Time};
+use crate::record::{EventKind, Span, Time};
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Note {
@@ -16,4 +16,6 @@ pub(crate) struct Note {
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Journal {
     pub notes: Vec<Note>,
+    /// Each instance's class, and its time spent waiting for work.
+    pub instances: Vec<(u16, Span)>,
 }

@@ -4,6 +4,7 @@
 //! today's settings. The [`engine`] plays it event by event, asking a [`provisioner`] what to launch.
 //! All randomness is seeded, so one model and one setting always give one result.
 
+mod breakdown;
 mod engine;
 pub(crate) mod fit;
 mod journal;
@@ -13,8 +14,9 @@ pub(crate) mod provisioner;
 mod settings;
 mod simulation;
 
+pub(crate) use breakdown::Breakdown;
 pub(crate) use journal::{Journal, Note};
-pub(crate) use model::{Delay, Facts, Model, Task, Workload};
+pub(crate) use model::{Delay, Facts, Model, Size, Task, Workload};
 pub(crate) use outcome::{Figures, Trial};
 pub(crate) use settings::{Settings, SettingsView};
 pub(crate) use simulation::{Effect, Simulation};

@@ -1,11 +1,13 @@
 //! What a replay is given: the work, and the facts that no setting changes.
 
+use std::borrow::Cow;
+
 use rayon::prelude::*;
 
 use super::outcome::Trial;
 use super::{Journal, Settings, engine};
 use crate::config::{Billing, Claim, Polling};
-use crate::record::{Name, Span, TaskId, Time, Window};
+use crate::record::{Name, Software, Span, TaskId, Time, Window};
 use crate::stats::Random;
 
 /// One run to replay.
@@ -19,6 +21,20 @@ pub(crate) struct Task {
     pub id: TaskId,
     pub run: Option<u8>,
     pub label: Name,
+    /// Higher goes first.
+    pub priority: i64,
+    /// A place in the workload's sizes.
+    pub size: u16,
+    pub builder: Name,
+    /// Earlier attempts at it.
+    pub retries: u8,
+}
+
+/// A kind of node that tasks can ask for.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Size {
+    pub name: String,
+    pub price: Option<f64>,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -27,15 +43,21 @@ pub(crate) struct Workload {
     pub tasks: Vec<Task>,
     /// From the provisioner's first pass to the last arrival.
     pub period: Window,
-    /// Instances that are already up at the start.
-    pub running_at_start: u32,
+    /// The size of each instance that is already up at the start.
+    pub running_at_start: Vec<u16>,
+    /// Cheapest first; empty where tasks name none.
+    pub sizes: Vec<Size>,
 }
 
 impl Workload {
     pub fn new(mut tasks: Vec<Task>) -> Workload {
         tasks.sort_by_key(|task| task.arrival);
         let arrival = |task: Option<&Task>| task.map(|task| task.arrival).unwrap_or_default();
-        Workload { period: Window::new(arrival(tasks.first()), arrival(tasks.last()) + Span(1)), tasks, running_at_start: 0 }
+        Workload {
+            period: Window::new(arrival(tasks.first()), arrival(tasks.last()) + Span(1)),
+            tasks,
+            ..Workload::default()
+        }
     }
 
     /// How many equal parts results are kept for: days, or at least four shorter stretches.
@@ -80,6 +102,8 @@ pub(crate) struct Facts {
     pub polling: Polling,
     pub launch_lag: Delay,
     pub pass_interval: Span,
+    /// It was stated, so it holds for another program's provisioner too.
+    pub pass_interval_given: bool,
     /// Passes fall this long after a multiple of the interval.
     pub pass_offset: Span,
     pub scan_interval: Span,
@@ -97,9 +121,10 @@ impl Default for Facts {
             cleanup: Span::ZERO,
             polling: Polling::Exact,
             launch_lag: Delay::default(),
-            // worker-manager pauses 10 s between passes and 20 s between scans, and each takes a while.
-            pass_interval: Span::secs(30),
+            pass_interval: super::provisioner::DEFAULT.interval,
+            pass_interval_given: false,
             pass_offset: Span::ZERO,
+            // worker-manager pauses 20 s between scans, and a scan takes a while.
             scan_interval: Span::secs(60),
             claim: Claim::Random,
             slots: 1,
@@ -119,24 +144,54 @@ impl Model {
     /// Replays several times over. Small workloads are noisier, and cheaper to repeat.
     pub fn trial(&self, settings: &Settings) -> Trial {
         let repeats = (100_000 / self.workload.tasks.len().max(1)).clamp(2, 12) as u64;
-        let play = |seed| engine::play(&self.workload, &self.facts, settings, seed, None);
+        let facts = self.facts_under(settings);
+        let play = |seed| engine::play(&self.workload, &facts, settings, seed, None);
         Trial::of((0..repeats).into_par_iter().map(play).collect())
     }
 
     /// Replays once, keeping everything that happened.
     pub fn journal(&self, settings: &Settings, seed: u64) -> Journal {
         let mut journal = Journal::default();
-        engine::play(&self.workload, &self.facts, settings, seed, Some(&mut journal));
+        engine::play(&self.workload, &self.facts_under(settings), settings, seed, Some(&mut journal));
         journal
+    }
+
+    /// Another program's provisioner brings its own pace, and one that dispatches gives an instance one task.
+    pub(super) fn facts_under(&self, settings: &Settings) -> Cow<'_, Facts> {
+        let (kind, mut facts) = (settings.provisioner, Cow::Borrowed(&self.facts));
+        if kind.interval != self.current.provisioner.interval && !facts.pass_interval_given {
+            (facts.to_mut().pass_interval, facts.to_mut().pass_offset) = (kind.interval, Span::ZERO);
+        }
+        if kind.dispatches && facts.slots > 1 {
+            facts.to_mut().slots = 1;
+        }
+        facts
+    }
+
+    /// The names of the classes of instance that these settings launch; empty if all are alike.
+    pub fn classes(&self, settings: &Settings) -> Vec<&str> {
+        match settings.provisioner {
+            kind if kind.software == Software::Arvados => self.workload.sizes.iter().map(|size| &*size.name).collect(),
+            kind => kind.markets.to_vec(),
+        }
     }
 
     /// Why these settings cannot be replayed in reasonable time and memory, if they cannot.
     pub fn refusal(&self, settings: &Settings) -> Option<String> {
         const MOST_LAUNCHES: f64 = 2e7;
-        let life = self.facts.pass_interval + self.facts.bootstrap.median() + settings.idle_timeout.unwrap_or(Span::LONGEST);
+        if settings.parameter("max-total-price") > 0.0
+            && (self.workload.sizes.is_empty() || self.workload.sizes.iter().any(|size| size.price.is_none()))
+        {
+            return Some("A price cap needs a size for the tasks and a price for each size: give them under [prices] in the config file.".into());
+        }
+        let life =
+            self.facts.pass_interval + self.facts.bootstrap.median() + settings.idle_timeout.unwrap_or(Span::LONGEST);
         let refills = f64::from(settings.min_capacity) * self.workload.period.length().as_secs() / life.as_secs();
         (refills > MOST_LAUNCHES).then(|| {
-            format!("A floor of {} would be refilled past the limit of 20 million launches: narrow the window.", settings.min_capacity)
+            format!(
+                "A floor of {} would be refilled past the limit of 20 million launches: narrow the window.",
+                settings.min_capacity
+            )
         })
     }
 }

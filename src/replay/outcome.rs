@@ -15,6 +15,8 @@ pub(crate) struct Outcome {
     pub instances: u32,
     pub unused: u32,
     pub reboots: u32,
+    /// Tasks that the provisioner left waiting until the replay gave up.
+    pub never_started: u32,
     pub wait_p95: Span,
     /// The same figures for each of the workload's parts.
     pub parts: Vec<Part>,

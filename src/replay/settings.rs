@@ -1,10 +1,12 @@
 //! What an operator can change.
 
+use std::collections::BTreeMap;
+
 use serde::{Deserialize, Serialize};
 
 use super::provisioner::{self, Kind};
 use crate::config::{Changes, Polling};
-use crate::record::Span;
+use crate::record::{Span, Time};
 
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Settings {
@@ -16,6 +18,8 @@ pub(crate) struct Settings {
     pub max_capacity: Option<u32>,
     pub provisioner: &'static Kind,
     pub scaling_ratio: f64,
+    /// Those of the provisioner's that were set.
+    pub parameters: BTreeMap<String, f64>,
 }
 
 impl Default for Settings {
@@ -28,11 +32,18 @@ impl Default for Settings {
             max_capacity: None,
             provisioner: provisioner::DEFAULT,
             scaling_ratio: 1.0,
+            parameters: BTreeMap::new(),
         }
     }
 }
 
 impl Settings {
+    /// As set, or else the provisioner's default; 0 for one that it does not have.
+    pub fn parameter(&self, name: &str) -> f64 {
+        let known = self.provisioner.parameters.iter().find(|known| known.name == name);
+        known.map_or(0.0, |known| self.parameters.get(name).copied().unwrap_or(known.default))
+    }
+
     pub fn with(&self, changes: &Changes) -> Settings {
         Settings {
             idle_timeout: changes.idle_timeout.map_or(self.idle_timeout, |limit| limit.0),
@@ -42,6 +53,7 @@ impl Settings {
             max_capacity: changes.max_capacity.map_or(self.max_capacity, |limit| limit.0),
             provisioner: changes.provisioner.as_deref().and_then(provisioner::named).unwrap_or(self.provisioner),
             scaling_ratio: changes.scaling_ratio.unwrap_or(self.scaling_ratio),
+            parameters: self.parameters.clone().into_iter().chain(changes.parameter.clone()).collect(),
         }
     }
 
@@ -54,6 +66,12 @@ impl Settings {
             max_capacity: self.max_capacity,
             provisioner: self.provisioner.name.to_owned(),
             scaling_ratio: self.scaling_ratio,
+            parameters: self
+                .provisioner
+                .parameters
+                .iter()
+                .map(|known| (known.name.to_owned(), self.parameter(known.name)))
+                .collect(),
         }
     }
 }
@@ -68,6 +86,7 @@ pub(crate) struct SettingsView {
     pub max_capacity: Option<u32>,
     pub provisioner: String,
     pub scaling_ratio: f64,
+    pub parameters: BTreeMap<String, f64>,
 }
 
 /// `claimWork` returns empty after this long.
@@ -87,8 +106,15 @@ impl Polling {
             Polling::GenericWorkerV100 => above.ceil(POLL),
             // The first poll starts 0 to 5 s after the task.
             Polling::DockerWorker => Span(2500) + POLL + timeout.ceil(CYCLE),
+            // Whole minutes, and on average half the time between checks.
+            Polling::Jenkins => timeout.ceil(Span::MINUTE) + Span::MINUTE / 2,
             Polling::Exact | Polling::WorkerManager => timeout,
         }
+    }
+
+    /// When a worker that goes idle `now` stops, given its [`Polling::wait`].
+    pub(super) fn deadline(self, now: Time, wait: Span) -> Time {
+        if self == Polling::Jenkins { (now + wait + Span::MINUTE / 2).floor(Span::MINUTE) } else { now + wait }
     }
 
     /// The least and greatest whole-second settings that wait just as long as `timeout`.
@@ -103,7 +129,10 @@ impl Polling {
     pub(crate) fn roundest(self, timeout: Span) -> Span {
         let (least, greatest) = self.alike(timeout);
         let multiples = [60, 30, 10, 5].into_iter().map(|step| least.ceil(Span::secs(step)));
-        multiples.filter(|_| least > Span::SECOND).find(|&round| round <= greatest).unwrap_or(least)
+        multiples
+            .filter(|_| least > Span::SECOND || self == Polling::Jenkins)
+            .find(|&round| round <= greatest)
+            .unwrap_or(least)
     }
 }
 
@@ -114,7 +143,10 @@ mod tests {
     #[test]
     fn workers_overstay_their_timeout_by_their_polling() {
         let wait = |polling: Polling, seconds| polling.wait(Span::secs(seconds)).as_secs();
-        assert_eq!([1, 19, 20, 90, 150, 300].map(|t| wait(Polling::GenericWorker, t)), [20.0, 20.0, 45.0, 95.0, 170.0, 320.0]);
+        assert_eq!(
+            [1, 19, 20, 90, 150, 300].map(|t| wait(Polling::GenericWorker, t)),
+            [20.0, 20.0, 45.0, 95.0, 170.0, 320.0]
+        );
         assert_eq!([1, 90, 150].map(|t| wait(Polling::GenericWorkerV100, t)), [20.0, 100.0, 160.0]);
         assert_eq!([15, 120].map(|t| wait(Polling::DockerWorker, t)), [47.5, 147.5]);
         assert_eq!(Polling::GenericWorker.alike(Span::secs(90)), (Span::secs(70), Span::secs(94)));

@@ -4,9 +4,8 @@ use serde::{Deserialize, Serialize};
 
 use super::fit::{Facts, Fit};
 use super::outcome::billed_hours;
-use super::{Figures, Settings, SettingsView, Trial};
+use super::{Breakdown, Figures, Settings, SettingsView, Trial};
 use crate::config::Polling;
-use crate::record::Software;
 use crate::stats::{self, percent, ratio, round};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -22,6 +21,9 @@ pub(crate) struct Simulation {
     pub candidate: Figures,
     /// Of the candidate, against the baseline.
     pub effect: Option<Effect>,
+    /// Of the candidate.
+    #[serde(flatten)]
+    pub breakdown: Breakdown,
     pub facts: Facts,
     pub notes: Vec<String>,
 }
@@ -32,11 +34,22 @@ impl Simulation {
         let candidate = model.trial(settings);
         let baseline = fit.observed.is_some().then(|| model.trial(&model.current));
         let mut notes = fit.notes.clone();
-        if fit.software == Software::DockerWorker && settings.max_tasks.is_some() {
-            notes.push("docker-worker has no task limit: this one would need a change to its code.".into());
+        if !fit.software.has_task_limit() && settings.max_tasks.is_some() {
+            notes.push(format!(
+                "{} has no task limit: this one would need a change to its code.",
+                fit.software.name().unwrap_or_default()
+            ));
         }
-        if model.facts.polling == Polling::WorkerManager && settings.idle_timeout != model.current.idle_timeout {
-            notes.push("worker-manager stops this pool's workers, so the idle timeout changes nothing.".into());
+        let untimed = model.facts.polling == Polling::WorkerManager || settings.provisioner.stops_instances;
+        if untimed && settings.idle_timeout != model.current.idle_timeout {
+            notes.push(
+                "The provisioner decides when this pool's workers stop, so the idle timeout changes nothing.".into(),
+            );
+        }
+        if let Some(stranded) =
+            candidate.outcomes.iter().map(|outcome| outcome.never_started).max().filter(|&tasks| tasks > 0)
+        {
+            notes.push(format!("Up to {stranded} tasks never started; their wait counts until the replay gave up."));
         }
         Simulation {
             pool: pool.to_owned(),
@@ -48,6 +61,7 @@ impl Simulation {
             effect: baseline.as_ref().map(|baseline| Effect::of(baseline, &candidate)),
             baseline: baseline.map(|baseline| baseline.figures),
             candidate: candidate.figures,
+            breakdown: Breakdown::of(model, settings),
             facts: fit.facts.clone(),
             notes,
         }
@@ -73,7 +87,9 @@ impl Effect {
         let (before, after) = (&baseline.figures, &candidate.figures);
         let saved = before.billed_hours - after.billed_hours;
         let margin = margin(baseline, candidate);
-        let extra = |figure: fn(&Figures) -> Option<f64>| round(figure(after).unwrap_or(0.0) - figure(before).unwrap_or(0.0), 1);
+        let extra = |figure: fn(&Figures) -> Option<f64>| {
+            round(figure(after).unwrap_or(0.0) - figure(before).unwrap_or(0.0), 1)
+        };
         Effect {
             saved_percent: percent(saved, before.billed_hours),
             saved_percent_range: [saved - margin, saved + margin].map(|end| percent(end, before.billed_hours)),
@@ -97,7 +113,8 @@ fn margin(baseline: &Trial, candidate: &Trial) -> f64 {
     let surprise = |day: usize| candidate.billed_hours(day..day + 1) - share_kept * baseline.billed_hours(day..day + 1);
     let by_day: Vec<f64> = (0..days).map(surprise).collect();
     let pairs = baseline.outcomes.iter().zip(&candidate.outcomes);
-    let by_seed: Vec<f64> = pairs.map(|(before, after)| billed_hours(&before.parts) - billed_hours(&after.parts)).collect();
+    let by_seed: Vec<f64> =
+        pairs.map(|(before, after)| billed_hours(&before.parts) - billed_hours(&after.parts)).collect();
     let variance = stats::variance(&by_day) * days as f64 + stats::variance(&by_seed) / by_seed.len() as f64;
     T[(days - 4).min(T.len() - 1)] * variance.sqrt()
 }

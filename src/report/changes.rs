@@ -37,7 +37,11 @@ impl Report {
     pub fn note_changes_since(&mut self, previous: &Report) {
         let names: BTreeSet<&String> = previous.pools.iter().map(|pool| &pool.pool).collect();
         let gone = names.into_iter().filter(|name| self.standing(name).is_none());
-        let change = |name: &String| PoolChange { pool: name.clone(), before: previous.standing(name), now: self.standing(name) };
+        let change = |name: &String| PoolChange {
+            pool: name.clone(),
+            before: previous.standing(name),
+            now: self.standing(name),
+        };
         let pools = self.pools.iter().map(|pool| &pool.pool).chain(gone).map(change).collect();
         self.changes = Some(Changes { previous_window: previous.window, pools });
     }

@@ -30,7 +30,8 @@ pub(crate) struct Inputs {
 
 impl Inputs {
     pub fn of(files: Vec<FileRead>, kept: impl IntoIterator<Item = (String, usize)>, repeats: u64) -> Inputs {
-        let mut inputs = Inputs { kept: kept.into_iter().filter(|&(_, rows)| rows > 0).collect(), repeats, ..Inputs::default() };
+        let mut inputs =
+            Inputs { kept: kept.into_iter().filter(|&(_, rows)| rows > 0).collect(), repeats, ..Inputs::default() };
         for mut file in files {
             match file.status {
                 Status::Read => {}

@@ -12,13 +12,15 @@ use serde::{Deserialize, Serialize};
 
 pub(crate) use changes::{Changes, Standing};
 pub(crate) use inputs::Inputs;
-pub(crate) use shapes::{Histogram, Load, Shapes};
+pub(crate) use shapes::{Load, Shapes};
 pub(crate) use study::{Scope, Sources, Study};
 
 use crate::Error;
 use crate::advice::Advice;
 use crate::config::Billing;
+use crate::findings::Diagnosis;
 use crate::record::Window;
+use crate::resources::Resources;
 use crate::stats::{percent, round};
 use crate::timeline::Phase;
 use crate::waste::{Group, Grouping, Hours, NeverLogged, PoolWaste};
@@ -42,6 +44,9 @@ pub(crate) struct Report {
     pub by_day: Vec<Group>,
     pub by_hour_of_week: Vec<Group>,
     pub billed_but_never_logged: Option<NeverLogged>,
+    #[serde(flatten)]
+    pub diagnosis: Diagnosis,
+    pub resources: Option<Resources>,
     pub changes: Option<Changes>,
     pub inputs: Inputs,
 }
@@ -92,22 +97,36 @@ impl Report {
     /// `done` is called as each pool is finished.
     pub fn of(study: &Study, command: Vec<String>, done: &(dyn Fn(usize) + Sync)) -> Result<Report, Error> {
         let (histories, ledger, window) = (study.histories(), study.ledger(), study.scope.window);
-        let covered = histories.iter().filter_map(|history| history.period()).reduce(Window::hull).unwrap_or_default().clip(window);
-        let mut pools = study.each(&histories, |history| {
-            let (waste, advice) = (study.waste(history, &ledger), study.advice(history));
+        let resources = study.resources(&Default::default());
+        let covered = histories
+            .iter()
+            .filter_map(|history| history.period())
+            .chain(resources.as_ref().map(|jobs| jobs.window).filter(|jobs| jobs.since.is_sane()))
+            .reduce(Window::hull)
+            .unwrap_or_default()
+            .clip(window);
+        let analysed = study.each(&histories, |history| {
+            let fit = study.fit(history);
+            let (waste, advice) = (study.waste(history, &ledger), study.advice(history, &fit));
             let price = waste.as_ref().and_then(|waste| Some(crate::stats::ratio(waste.cost?, waste.billed_hours)));
             let Billing { unlogged, minimum, unit } = Billing::of(&study.given(history));
             done(histories.len());
-            Some(PoolReport {
+            let pool = PoolReport {
                 pool: history.name.to_owned(),
                 saved_cost: price.map(|price| round(price * advice.effect.saved_hours, 2)),
-                billing: BillingView { unlogged_s: unlogged.as_secs(), minimum_s: minimum.as_secs(), unit_s: unit.as_secs() },
-                shapes: Shapes::of(history, covered, &advice.pending),
+                billing: BillingView {
+                    unlogged_s: unlogged.as_secs(),
+                    minimum_s: minimum.as_secs(),
+                    unit_s: unit.as_secs(),
+                },
+                shapes: Shapes::of(history, covered, fit.as_ref().map_or(&[], |fit| &fit.jobs)),
                 waste,
                 advice,
-            })
+            };
+            Some((pool, Diagnosis::of(history, &fit, &ledger, window)))
         });
-        if pools.is_empty() {
+        let (mut pools, diagnoses): (Vec<PoolReport>, _) = analysed.into_iter().unzip();
+        if pools.is_empty() && resources.is_none() {
             return Err(study.nothing_found());
         }
         pools.sort_by(|a, b| b.billed_hours().total_cmp(&a.billed_hours()));
@@ -124,18 +143,23 @@ impl Report {
             by_day: Grouping::Day.groups(&histories, window),
             by_hour_of_week: Grouping::HourOfWeek.groups(&histories, window),
             billed_but_never_logged: ledger.never_logged(),
+            diagnosis: study.diagnosis(diagnoses, &ledger, resources.as_ref()),
+            resources,
             changes: None,
             inputs: study.inputs.clone(),
         })
     }
 
     pub fn from_json(json: &[u8]) -> Result<Report, String> {
-        let value: serde_json::Value = serde_json::from_slice(json).map_err(|error| format!("is not JSON ({error}): give a report.json"))?;
+        let value: serde_json::Value =
+            serde_json::from_slice(json).map_err(|error| format!("is not JSON ({error}): give a report.json"))?;
         match value["format_version"].as_u64() {
             Some(version) if version > FORMAT.into() => {
                 Err(format!("is in report format {version}, and this idlewise reads up to {FORMAT}: upgrade idlewise"))
             }
-            _ => serde_json::from_value(value).map_err(|error| format!("is not a report ({error}): give a report.json")),
+            _ => {
+                serde_json::from_value(value).map_err(|error| format!("is not a report ({error}): give a report.json"))
+            }
         }
     }
 }

@@ -3,13 +3,13 @@
 use serde::{Deserialize, Serialize};
 
 use crate::record::{Span, Time, Window};
-use crate::stats::{self, quantile, round};
+use crate::replay::fit::Job;
+use crate::stats::{self, Histogram, quantile, round};
 use crate::timeline::{History, Phase, PhaseTotals};
 use crate::waste::{self, Group, Grouping, LifeView};
 
 /// About as many points as a chart has room for.
 const STEPS: i64 = 160;
-const BINS: f64 = 24.0;
 /// A life of years would otherwise fill the report.
 const MOST_SEGMENTS: usize = 60;
 
@@ -34,36 +34,22 @@ pub(crate) struct Load {
     pub pending_tasks: Vec<f64>,
 }
 
-/// Equal bins from 0. The last also holds all that lies beyond it.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub(crate) struct Histogram {
-    pub bin_width: f64,
-    pub counts: Vec<usize>,
-}
-
-impl Histogram {
-    pub fn of(values: impl IntoIterator<Item = f64>, widths: &[f64]) -> Option<Histogram> {
-        let mut values: Vec<f64> = values.into_iter().collect();
-        values.sort_by(f64::total_cmp);
-        let reach = 1.15 * quantile(&values, 0.99)?;
-        let bin_width = widths.iter().copied().find(|width| width * BINS > reach).or(widths.last().copied())?;
-        let mut counts = vec![0; ((reach / bin_width) as usize + 1).clamp(4, BINS as usize)];
-        let last = counts.len() - 1;
-        values.iter().for_each(|value| counts[((value / bin_width) as usize).min(last)] += 1);
-        Some(Histogram { bin_width, counts })
-    }
-
-    pub fn of_spans(spans: impl Iterator<Item = Span>) -> Option<Histogram> {
-        const WIDTHS: [f64; 14] = [1., 2., 5., 10., 15., 30., 60., 120., 300., 600., 1800., 3600., 7200., 21600.];
-        Histogram::of(spans.map(Span::as_secs), &WIDTHS)
-    }
-}
-
 impl Shapes {
-    /// `pending` holds each task's time in the queue.
-    pub fn of(history: &History<'_>, window: Window, pending: &[Window]) -> Shapes {
+    pub fn of(history: &History<'_>, window: Window, jobs: &[Job]) -> Shapes {
+        let pending: Vec<Window> = jobs
+            .iter()
+            .map(|job| Window::new(job.task.arrival, job.started))
+            .filter(|wait| wait.since < wait.until)
+            .collect();
         let overhead = |life| PhaseTotals::of([life], window).sum(Phase::is_overhead);
-        let ranked = stats::sorted(history.lives.iter().enumerate().filter(|(_, life)| life.touches(window)).map(|(place, life)| (overhead(life), place)));
+        let ranked = stats::sorted(
+            history
+                .lives
+                .iter()
+                .enumerate()
+                .filter(|(_, life)| life.touches(window))
+                .map(|(place, life)| (overhead(life), place)),
+        );
         let view = |&(_, place): &(Span, usize)| {
             let mut view = LifeView::of(history, &history.lives[place], window);
             view.phases.truncate(MOST_SEGMENTS);
@@ -75,7 +61,7 @@ impl Shapes {
         typical.dedup();
         Shapes {
             by_day: Grouping::Day.groups([history], window),
-            load: Load::of(history, window, pending),
+            load: Load::of(history, window, &pending),
             bootstrap_s: Histogram::of_spans(waste::bootstraps(history, window)),
             time_to_shutdown_s: Histogram::of_spans(waste::times_to_shutdown(history, window)),
             typical_lives: typical.iter().map(view).collect(),
@@ -95,7 +81,12 @@ impl Load {
             }
             sums.into_iter().map(|sum| round(sum.as_secs() / step.as_secs(), 2)).collect::<Vec<f64>>()
         };
-        let mut busy = history.lives.iter().flat_map(|life| life.phases()).filter(|&(phase, _)| phase == Phase::Task).map(|(_, during)| during);
+        let mut busy = history
+            .lives
+            .iter()
+            .flat_map(|life| life.phases())
+            .filter(|&(phase, _)| phase == Phase::Task)
+            .map(|(_, during)| during);
         Load {
             start,
             step_s: step.as_secs(),

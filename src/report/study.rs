@@ -9,8 +9,11 @@ use super::Inputs;
 use crate::Error;
 use crate::advice::Advice;
 use crate::config::{Config, Given};
+use crate::findings::{self, Diagnosis};
 use crate::record::{Records, Window};
+use crate::replay::fit::{Fit, Sample};
 use crate::replay::provisioner;
+use crate::resources::{Question, Resources};
 use crate::source::{self, Dialect, Input, Progress};
 use crate::store::Store;
 use crate::timeline::{self, History};
@@ -38,6 +41,8 @@ pub(crate) struct Scope {
     /// All pools, if empty.
     pub pools: Vec<GlobMatcher>,
     pub window: Window,
+    /// A store is also read for as long again before the window.
+    pub looks_back: bool,
 }
 
 impl Scope {
@@ -54,18 +59,29 @@ pub(crate) struct Study {
 }
 
 impl Study {
-    pub fn open(sources: Sources, mut dialect: Dialect, mut config: Config, scope: Scope, progress: Progress<'_>) -> Result<Study, Error> {
+    pub fn open(
+        sources: Sources,
+        mut dialect: Dialect,
+        mut config: Config,
+        scope: Scope,
+        progress: Progress<'_>,
+    ) -> Result<Study, Error> {
         if scope.window.since >= scope.window.until {
-            return Err(Error::Usage(format!("the window is empty: {} is not before {}", scope.window.since, scope.window.until)));
+            return Err(Error::Usage(format!(
+                "the window is empty: {} is not before {}",
+                scope.window.since, scope.window.until
+            )));
         }
-        let stated = config.sections.iter().map(|(_, stated)| stated).chain([&config.flags]);
-        stated.filter_map(|stated| stated.current_provisioner.as_deref()).try_for_each(provisioner::check).map_err(Error::Usage)?;
+        for stated in config.sections.iter().map(|(_, stated)| stated).chain([&config.flags]) {
+            provisioner::check(stated.current_provisioner.as_deref(), &stated.current_parameter)
+                .map_err(Error::Usage)?;
+        }
 
         dialect.timezone = dialect.timezone.or(config.timezone);
         let mut reading = source::read(&sources.files, &dialect, progress);
         let mut parts = vec![reading.records];
         for folder in &sources.stores {
-            let (records, files) = Store::read(folder, scope.window);
+            let (records, files) = Store::read(folder, scope.window, scope.looks_back);
             parts.push(records);
             reading.files.extend(files);
         }
@@ -87,7 +103,11 @@ impl Study {
     }
 
     /// Applies an analysis to every pool, on all cores, keeping the pools' order.
-    pub fn each<T: Send>(&self, histories: &[History<'_>], analyse: impl Fn(&History<'_>) -> Option<T> + Sync + Send) -> Vec<T> {
+    pub fn each<T: Send>(
+        &self,
+        histories: &[History<'_>],
+        analyse: impl Fn(&History<'_>) -> Option<T> + Sync + Send,
+    ) -> Vec<T> {
         let present = histories.par_iter().filter(|history| history.is_active_in(self.scope.window));
         present.filter_map(analyse).collect()
     }
@@ -100,10 +120,28 @@ impl Study {
         PoolWaste::of(history, &self.given(history), ledger, self.scope.window)
     }
 
-    pub fn advice(&self, history: &History<'_>) -> Advice {
-        let mut advice = Advice::of(history, &self.given(history), self.scope.window);
+    /// The pool's model, or why it has none.
+    pub fn fit(&self, history: &History<'_>) -> Result<Fit, String> {
+        Fit::of(&Sample::new(history, self.scope.window, |_| true), &self.given(history))
+    }
+
+    pub fn advice(&self, history: &History<'_>, fit: &Result<Fit, String>) -> Advice {
+        let mut advice = Advice::of(history, &self.given(history), fit);
         advice.notes.extend(self.config.definitions.doubt(history.name).map(str::to_owned));
         advice
+    }
+
+    pub fn resources(&self, question: &Question) -> Option<Resources> {
+        Resources::of(&self.records, question, self.scope.window, |pool| self.scope.has_pool(pool))
+    }
+
+    /// The pools' findings, with those that belong to no pool.
+    pub fn diagnosis(&self, pools: Vec<Diagnosis>, ledger: &Ledger<'_>, resources: Option<&Resources>) -> Diagnosis {
+        let unlogged = ledger
+            .never_logged()
+            .filter(|_| self.scope.pools.is_empty())
+            .map(|silent| findings::never_logged(&silent, ledger.covered));
+        Diagnosis::merge(pools, unlogged.into_iter().chain(resources.into_iter().flat_map(findings::of_jobs)))
     }
 
     /// Why an analysis came to nothing, and what to try.
@@ -112,15 +150,25 @@ impl Study {
         let chosen: Vec<_> = all.iter().filter(|history| self.scope.has_pool(history.name)).collect();
         let covered = chosen.iter().filter_map(|history| history.period()).reduce(Window::hull);
         Error::Failed(match covered {
-            _ if all.is_empty() => "no worker events or runs were found: `idlewise --help` lists what can be read".into(),
+            _ if all.is_empty() && self.records.jobs.len() + self.records.samples.len() > 0 => {
+                "the input has jobs, and no workers: try `idlewise resources`".into()
+            }
+            _ if all.is_empty() => {
+                "no worker events or runs were found: `idlewise --help` lists what can be read".into()
+            }
             _ if chosen.is_empty() => {
                 let names: Vec<&str> = all.iter().take(20).map(|history| history.name).collect();
-                format!("no pool matches --pool. The pools are {}{}", names.join(", "), if all.len() > 20 { " and more" } else { "" })
+                format!(
+                    "no pool matches --pool. The pools are {}{}",
+                    names.join(", "),
+                    if all.len() > 20 { " and more" } else { "" }
+                )
             }
             Some(covered) if covered.clip(self.scope.window).length().0 == 0 => {
                 format!("nothing happened in the window: the data runs from {} to {}", covered.since, covered.until)
             }
-            _ => "no instance was seen: add worker logs, or runs with a worker_id. A bare workload suits `simulate`".into(),
+            _ => "no instance was seen: add worker logs, or runs with a worker_id. A bare workload suits `simulate`"
+                .into(),
         })
     }
 }

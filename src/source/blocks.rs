@@ -19,6 +19,8 @@ pub(super) enum Cut {
     AnyLine,
     /// Not inside a quoted cell, which may hold line ends.
     OutsideQuotes,
+    /// At any line, but the blocks must be read one after another.
+    InOrder,
 }
 
 struct Blocks<'a> {
@@ -122,7 +124,7 @@ pub(super) fn each(
             }
         }
     };
-    let helpers = if reader.spread { rayon::current_num_threads() - 1 } else { 0 };
+    let helpers = if reader.spread && cut != Cut::InOrder { rayon::current_num_threads() - 1 } else { 0 };
     // Plain threads: the pool's own may all be waiting for the next file.
     std::thread::scope(|scope| {
         for _ in 0..helpers {

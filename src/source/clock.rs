@@ -7,6 +7,7 @@ use chrono_tz::Tz;
 use regex::{Captures, Regex};
 
 use super::sink::{Fault, quoted};
+use crate::error::pattern;
 use crate::record::{Span, Time};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum, serde::Deserialize)]
@@ -25,15 +26,14 @@ pub(crate) struct Clock {
     pub order: Option<DateOrder>,
 }
 
-static SPELLING: LazyLock<Option<Regex>> = LazyLock::new(|| {
-    Regex::new(
+static SPELLING: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(
         r"(?xi-u) ^ (?: (?:mon|tue|wed|thu|fri|sat|sun)[a-z]* ,?\s+ )?
         (?<a> \d{1,4} | [a-z]{3,9} ) (?:st|nd|rd|th)? (?<mark> [-/.\s] ) \s*
         (?<b> \d{1,2} | [a-z]{3,9} ) (?:st|nd|rd|th)? [-/.,\s]+ (?<c> \d{1,4} )
         (?: [t,\s]+ (?<h> \d{1,2} ) : (?<m> \d\d ) (?: : (?<s> \d\d ) (?: [.,] (?<f> \d+ ) )? )? \s* (?<half> [ap]m )? )?
         \s* (?<utc> z | utc | gmt )? (?: (?<sign> [-+] ) (?<oh> \d\d ) :? (?<om> \d\d )? )? $",
     )
-    .ok()
 });
 
 fn number(parts: &Captures<'_>, name: &str) -> Option<u32> {
@@ -43,14 +43,14 @@ fn number(parts: &Captures<'_>, name: &str) -> Option<u32> {
 impl Clock {
     /// Takes the day/month order from the first date in `text` that can only be read one way.
     pub(super) fn learn_order(&mut self, text: &str) {
-        static DATE: LazyLock<Option<Regex>> =
-            LazyLock::new(|| Regex::new(r#"(?m-u)(?:^|[,;|"\s])(\d\d?)[-/](\d\d?)[-/](?:\d{4}|\d\d)[,\sT]+\d\d?:\d\d"#).ok());
+        static DATE: LazyLock<Regex> =
+            LazyLock::new(|| pattern(r#"(?m-u)(?:^|[,;|"\s])(\d\d?)[-/](\d\d?)[-/](?:\d{4}|\d\d)[,\sT]+\d\d?:\d\d"#));
         let order = |parts: Captures<'_>| match (parts[1].parse().unwrap_or(0), parts[2].parse().unwrap_or(0)) {
             (13..=31, 1..=12) => Some(DateOrder::Dmy),
             (1..=12, 13..=31) => Some(DateOrder::Mdy),
             _ => None,
         };
-        self.order = self.order.or_else(|| DATE.as_ref()?.captures_iter(text).find_map(order));
+        self.order = self.order.or_else(|| DATE.captures_iter(text).find_map(order));
     }
 
     pub fn parse(&self, text: &str) -> Result<Time, Fault> {
@@ -90,8 +90,9 @@ impl Clock {
     }
 
     fn spelled(&self, text: &str) -> Result<Time, Fault> {
-        let unreadable = || format!("{} is not a time: write it as 2020-08-03 14:05:00 or as epoch seconds", quoted(text));
-        let parts = SPELLING.as_ref().and_then(|spelling| spelling.captures(text)).ok_or_else(unreadable)?;
+        let unreadable =
+            || format!("{} is not a time: write it as 2020-08-03 14:05:00 or as epoch seconds", quoted(text));
+        let parts = SPELLING.captures(text).ok_or_else(unreadable)?;
         let hour = number(&parts, "h").unwrap_or(0);
         let hour = match parts.name("half") {
             Some(half) => hour % 12 + if half.as_str().eq_ignore_ascii_case("pm") { 12 } else { 0 },
@@ -99,9 +100,11 @@ impl Clock {
         };
         let fraction = parts.name("f").map_or("", |digits| digits.as_str());
         let millis = fraction.bytes().chain(*b"000").take(3).fold(0, |sum, digit| sum * 10 + u32::from(digit - b'0'));
-        let [minute, second, zone_hours, zone_minutes] = ["m", "s", "oh", "om"].map(|name| number(&parts, name).unwrap_or(0));
+        let [minute, second, zone_hours, zone_minutes] =
+            ["m", "s", "oh", "om"].map(|name| number(&parts, name).unwrap_or(0));
         let date = self.date(&parts, text)?;
-        let local = date.and_then(|date| date.and_hms_milli_opt(hour, minute, second, millis)).ok_or_else(unreadable)?;
+        let local =
+            date.and_then(|date| date.and_hms_milli_opt(hour, minute, second, millis)).ok_or_else(unreadable)?;
 
         let offset = Span::MINUTE * i64::from(zone_hours * 60 + zone_minutes);
         let offset = match parts.name("sign") {

@@ -20,7 +20,7 @@ macro_rules! columns {
 columns! {
     Timestamp: "timestamp" | "time" | "event_time",
     EventType: "event_type" | "event" | "type",
-    Pool: "pool" | "worker_pool_id" | "task_queue_id" | "pool_id" | "worker_pool",
+    Pool: "pool" | "worker_pool_id" | "task_queue_id" | "pool_id" | "worker_pool" | "partition",
     ProvisionerId: "provisioner_id",
     WorkerType: "worker_type",
     WorkerId: "worker_id" | "instance_id",
@@ -29,14 +29,46 @@ columns! {
     InstanceType: "instance_type",
     TaskId: "task_id",
     RunId: "run_id",
-    Scheduled: "scheduled" | "scheduled_at",
-    Started: "started" | "started_at",
-    Resolved: "resolved" | "resolved_at" | "finished" | "finished_at",
+    Scheduled: "scheduled" | "scheduled_at" | "eligible",
+    Submit: "submit",
+    Started: "started" | "started_at" | "start",
+    Resolved: "resolved" | "resolved_at" | "finished" | "finished_at" | "end",
     Duration: "duration_s" | "duration" | "execution",
     Label: "label" | "tags_label",
     State: "state",
     Reason: "reason_resolved" | "result",
     Sampled: "sampled",
+    Priority: "priority",
+    Size: "size",
+    Builder: "builder",
+    Retries: "retries" | "retry_count",
+    NodeIndex: "node_index",
+    JobId: "job_id" | "job_id_raw" | "job",
+    Step: "step",
+    Program: "program" | "job_name",
+    User: "user_name" | "user",
+    Class: "class",
+    Host: "host",
+    Succeeded: "succeeded",
+    Wall: "wall_s",
+    Cpu: "cpu_s",
+    Cores: "cores" | "alloc_cpus" | "ncpus" | "req_cpus",
+    RequestedBytes: "requested_bytes",
+    PeakBytes: "peak_bytes",
+    RequestInferred: "request_inferred",
+    PeakRounded: "peak_rounded",
+    Cgroup: "cgroup",
+    Rss: "rss_bytes",
+    Swap: "swap_bytes",
+    NodeList: "node_list",
+    Nodes: "nnodes" | "req_nodes",
+    ReqMem: "req_mem",
+    AllocTres: "alloc_tres",
+    MaxRss: "max_rss",
+    Elapsed: "elapsed" | "elapsed_raw",
+    TotalCpu: "total_cpu",
+    UserCpu: "user_cpu",
+    SystemCpu: "system_cpu",
     Day: "usage_start_date" | "interval_start_time" | "submission_date" | "date",
     Uptime: "uptime",
     Cost: "total_cost" | "cost",
@@ -68,7 +100,9 @@ impl Column {
             NAMES.iter().flat_map(ranked).collect()
         });
         let name = plain(name);
-        if let Some(renaming) = dialect.renamings.iter().find(|renaming| renaming.name == name) {
+        if let Some(renaming) =
+            dialect.renamings.iter().find(|renaming| renaming.name == name && renaming.column != Column::Class)
+        {
             return Some((renaming.column, 0));
         }
         // A BigQuery log sink nests a service's fields, and CSV flattens them to one name.
@@ -88,8 +122,13 @@ pub(super) struct Header {
 
 impl Header {
     pub fn new<S: AsRef<str>>(names: impl IntoIterator<Item = S>, dialect: &Dialect) -> Header {
-        let claims = names.into_iter().enumerate().filter_map(|(place, name)| {
-            Column::named(name.as_ref(), dialect).map(|(column, rank)| (column, rank, place))
+        let claims = names.into_iter().enumerate().flat_map(|(place, name)| {
+            // A column that jobs are grouped by keeps its own meaning too.
+            let as_class = dialect.is_class(name.as_ref()).then_some((Column::Class, 0));
+            Column::named(name.as_ref(), dialect)
+                .into_iter()
+                .chain(as_class)
+                .map(move |(column, rank)| (column, rank, place))
         });
         let mut claims: Vec<_> = claims.collect();
         claims.sort_by_key(|&(column, rank, _)| (column as usize, rank));
@@ -111,6 +150,13 @@ impl Header {
 pub(crate) struct Renaming {
     column: Column,
     name: String,
+}
+
+impl Dialect {
+    /// Whether jobs are to be grouped by the column of this name.
+    pub(super) fn is_class(&self, name: &str) -> bool {
+        self.renamings.iter().any(|renaming| renaming.column == Column::Class && renaming.name == plain(name))
+    }
 }
 
 impl FromStr for Renaming {

@@ -7,7 +7,7 @@ use super::column::{Column, Header};
 use super::open::Stream;
 use super::row::{Cell, Row};
 use super::sink::{Fault, Reader, Sink, Stop};
-use super::tables::Table;
+use super::tables::{self, Table};
 use super::{Clock, DateOrder};
 
 const SEPARATORS: [u8; 4] = *b",\t;|";
@@ -24,14 +24,20 @@ pub(super) struct Layout {
     order: Option<DateOrder>,
 }
 
-fn parser(text: &[u8], separator: u8) -> csv::Reader<&[u8]> {
+fn parser(text: &[u8], separator: u8, quoting: bool) -> csv::Reader<&[u8]> {
     // With only `\n` as the end, the parser's line numbers are those of a text editor.
     let mut builder = ReaderBuilder::new();
-    builder.delimiter(separator).terminator(Terminator::Any(b'\n')).has_headers(false).flexible(true).from_reader(text)
+    builder
+        .delimiter(separator)
+        .quoting(quoting)
+        .terminator(Terminator::Any(b'\n'))
+        .has_headers(false)
+        .flexible(true)
+        .from_reader(text)
 }
 
 fn split(line: &str, separator: u8) -> Vec<String> {
-    let cells = parser(line.as_bytes(), separator).into_records().next().and_then(Result::ok).unwrap_or_default();
+    let cells = parser(line.as_bytes(), separator, true).into_records().next().and_then(Result::ok).unwrap_or_default();
     cells.iter().map(|cell| cell.trim().to_owned()).collect()
 }
 
@@ -58,17 +64,37 @@ impl Layout {
             })
         };
         let found = rows().find_map(|(separator, number, names)| layout(separator, number, names)).or_else(|| {
-            let (separator, ..) = rows().find(|(_, _, cells)| cells.len() == dialect.columns.len())?;
+            let (separator, ..) = rows().find(|(_, _, cells)| {
+                cells.len() == dialect.columns.len()
+                    || cells
+                        .split_last()
+                        .is_some_and(|(last, rest)| last.is_empty() && rest.len() == dialect.columns.len())
+            })?;
             layout(separator, 0, dialect.columns.clone())
+        });
+        let found = found.or_else(|| {
+            let names: Vec<String> = super::slurm::XDMOD_COLUMNS.split(',').map(str::to_owned).collect();
+            let is_time = |cell: &String| cell.len() == 19 && Clock::default().parse(cell).is_ok();
+            rows().take(4).find(|(separator, _, cells)| {
+                *separator == b'|' && cells.len() == names.len() && is_time(&cells[10]) && is_time(&cells[13])
+            })?;
+            layout(b'|', 0, names)
         });
         let lone_returns = !head.contains('\n') && head.trim_end().contains('\r');
         match found {
-            _ if lone_returns => Err(Stop::at(1, "its lines end in a carriage return alone: save it again with LF or CRLF")),
+            _ if lone_returns => {
+                Err(Stop::at(1, "its lines end in a carriage return alone: save it again with LF or CRLF"))
+            }
             Some(Layout { header: Header { twice: Some(column), .. }, header_line, .. }) => {
                 Err(Stop::at(header_line, format!("two columns are named {}: remove or rename one", column.name())))
             }
             found => Ok(found),
         }
+    }
+
+    /// sacct quotes nothing, and the job's name at the end of a row may hold the separator.
+    fn is_raw_sacct(&self) -> bool {
+        self.table.format == tables::SACCT && self.separator == b'|'
     }
 
     pub fn read(&self, stream: Stream<'_>, reader: &Reader<'_>) -> Result<(), Stop> {
@@ -83,7 +109,7 @@ impl Layout {
         let title_lines = (self.header_line + 1).saturating_sub(sink.line);
         let body = &text[text.split_inclusive('\n').take(title_lines as usize).map(str::len).sum()..];
         let first_line = sink.line + title_lines;
-        let mut rows = parser(body.as_bytes(), self.separator);
+        let mut rows = parser(body.as_bytes(), self.separator, !self.is_raw_sacct());
         let mut record = ByteRecord::new();
         while rows.read_byte_record(&mut record).map_err(Stop::damaged)? {
             let end = rows.position();
@@ -98,21 +124,35 @@ impl Layout {
         let cell = |place: usize| std::str::from_utf8(record.get(place).unwrap_or_default()).unwrap_or_default().trim();
         let is_blank = (0..record.len()).all(|place| cell(place).is_empty());
         // Shards joined with `cat` repeat their header.
-        let is_header = self.header.places.iter().all(|&(_, place)| cell(place).trim_start_matches('\u{feff}') == self.names[place]);
+        let is_header = self
+            .header
+            .places
+            .iter()
+            .all(|&(_, place)| cell(place).trim_start_matches('\u{feff}') == self.names[place]);
         if is_blank || is_header {
             return Ok(());
         }
         let width = self.names.len();
-        let overfull = (width..record.len()).any(|place| !cell(place).is_empty());
+        let ends_in_name = self.is_raw_sacct() && self.header.places.contains(&(Column::Program, width - 1));
+        let overfull = !ends_in_name && (width..record.len()).any(|place| !cell(place).is_empty());
         if overfull || !finished && record.len() < width {
-            let why = format!("the row has {} cells and the header {width}: is it cut short, or wrongly quoted?", record.len());
+            let why = format!(
+                "the row has {} cells and the header {width}: is it cut short, or wrongly quoted?",
+                record.len()
+            );
             return sink.check(Err(Fault::Line(why)));
         }
-        let runs_on = |&&(column, place): &&(Column, usize)| column != Column::Message && column != Column::Label && cell(place).contains('\n');
+        let runs_on = |&&(column, place): &&(Column, usize)| {
+            column != Column::Message && column != Column::Label && cell(place).contains('\n')
+        };
         if let Some((column, _)) = self.header.places.iter().find(runs_on) {
-            return Err(Stop::at(sink.line, format!("{} runs over several lines: a quote above is not closed", column.name())));
+            return Err(Stop::at(
+                sink.line,
+                format!("{} runs over several lines: a quote above is not closed", column.name()),
+            ));
         }
-        let cells: Vec<_> = self.header.places.iter().map(|&(column, place)| (column, Cell::text(cell(place)))).collect();
+        let cells: Vec<_> =
+            self.header.places.iter().map(|&(column, place)| (column, Cell::text(cell(place)))).collect();
         self.table.read(&Row::new(&cells), sink)
     }
 }

@@ -5,7 +5,7 @@ use std::io::Read;
 use super::blocks::{self, Cut};
 use super::open::{self, Peeked};
 use super::sink::{Reader, Stop};
-use super::{Input, Progress, avro, delimited, json, log, parquet};
+use super::{Input, Progress, avro, delimited, json, lines, log, parquet};
 use crate::config::Definitions;
 
 /// How much text is looked at.
@@ -19,7 +19,9 @@ pub(super) fn read(input: &Input, reader: &Reader<'_>, progress: Progress<'_>) -
     match &head[..] {
         b"PAR1" => return parquet::read(whole, reader),
         b"Obj\x01" => return avro::read(whole, reader),
-        b"PK\x03\x04" => reader.tally().near_miss = Some("it is a zip or a workbook: unpack it, or save it as CSV".into()),
+        b"PK\x03\x04" => {
+            reader.tally().near_miss = Some("it is a zip or a workbook: unpack it, or save it as CSV".into())
+        }
         _ => {}
     }
     let Peeked { head, whole } = open::peek(open::decoded(whole), HEAD_BYTES);
@@ -33,6 +35,14 @@ pub(super) fn read(input: &Input, reader: &Reader<'_>, progress: Progress<'_>) -
         Some(json::Framing::Lines) => return json::read_lines(whole, &text, reader),
         None => {}
     }
+    // The commonest input by far is told first, and spared the other tests.
+    if let Some(format) = log::archive_format(&text) {
+        reader.tally().formats.insert(format);
+        return blocks::each(whole, Cut::AnyLine, reader, log::scan);
+    }
+    if let Some(read) = lines::reader_for(&text) {
+        return read(whole, reader);
+    }
     if Definitions::is_yaml(&text) {
         let mut yaml = String::new();
         whole.take(blocks::LONGEST_LINE as u64).read_to_string(&mut yaml)?;
@@ -43,9 +53,7 @@ pub(super) fn read(input: &Input, reader: &Reader<'_>, progress: Progress<'_>) -
         tally.definitions.extend(definitions);
         return Ok(());
     }
-    if let Some(format) = log::archive_format(&text) {
-        reader.tally().formats.insert(format);
-    } else if let Some(layout) = delimited::Layout::of(&text, reader)? {
+    if let Some(layout) = delimited::Layout::of(&text, reader)? {
         return layout.read(whole, reader);
     }
     blocks::each(whole, Cut::AnyLine, reader, log::scan)

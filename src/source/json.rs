@@ -15,12 +15,22 @@ use super::open::Stream;
 use super::row::{Cell, Row};
 use super::sink::{Fault, Reader, Sink, Stop, quoted};
 use super::tables::Table;
-use super::{Clock, log, rest_rows, service_log, task_group};
+use super::{Clock, arvados, buildbot, condor_history, jenkins, log, rest_rows, service_log, task_group};
 
 /// A format that lives in JSON. It returns `None` for a value that is not its own.
 type Format = fn(&Value, &mut Sink<'_>) -> Option<Result<(), Stop>>;
 
-const FORMATS: &[Format] = &[service_log::read, task_group::read, rest_rows::read, pool_definition, flat_row];
+const FORMATS: &[Format] = &[
+    service_log::read,
+    task_group::read,
+    rest_rows::read,
+    pool_definition,
+    jenkins::read,
+    buildbot::read,
+    arvados::read,
+    flat_row,
+    condor_history::read_json,
+];
 
 /// A top-level array is streamed, but each of its items, and any other document, is held whole.
 const LARGEST_VALUE: usize = 256 << 20;
@@ -62,7 +72,9 @@ pub(super) fn read_lines(stream: Stream<'_>, head: &str, reader: &Reader<'_>) ->
                 for value in Deserializer::from_str(line).into_iter::<Value>() {
                     match value {
                         Ok(value) => read_record(&value, sink)?,
-                        Err(error) => sink.check(Err(Fault::Line(format!("{}: {}", complaint(&error), quoted(line)))))?,
+                        Err(error) => {
+                            sink.check(Err(Fault::Line(format!("{}: {}", complaint(&error), quoted(line)))))?
+                        }
                     }
                 }
             } else {
@@ -107,8 +119,9 @@ pub(super) fn read_documents(stream: Stream<'_>, head: &str, reader: &Reader<'_>
 
 /// One line, document or item of an array.
 fn read_record(value: &Value, sink: &mut Sink<'_>) -> Result<(), Stop> {
-    let is_row = value.as_object().is_some_and(|object| object.values().all(|value| !value.is_object() && !value.is_array()));
-    if !is_row || sink.tally.formats.is_empty() || !read_partial_row(value, sink)? {
+    let is_row =
+        value.as_object().is_some_and(|object| object.values().all(|value| !value.is_object() && !value.is_array()));
+    if !is_row || sink.tally.rows == 0 || !read_partial_row(value, sink)? {
         read_value(value, sink)?;
     }
     Ok(())
@@ -120,7 +133,7 @@ fn read_partial_row(value: &Value, sink: &mut Sink<'_>) -> Result<bool, Stop> {
         return outcome.map(|()| true);
     }
     let header = Header::new(value.as_object().into_iter().flat_map(Map::keys), sink.dialect);
-    let lacking = Table::near_miss(&header).filter(|_| sink.tally.rows > 0);
+    let lacking = Table::near_miss(&header);
     lacking.map_or(Ok(false), |why| sink.check(Err(Fault::Line(why))).map(|()| true))
 }
 
@@ -133,7 +146,9 @@ pub(super) fn read_value(value: &Value, sink: &mut Sink<'_>) -> Result<(), Stop>
             if object.contains_key("min_id") && object.contains_key("events") {
                 sink.recognise("Papertrail search");
                 if value["reached_record_limit"] == true || value["reached_time_limit"] == true {
-                    sink.tally.warnings.insert("has a search page that reached its limit: are the later pages here too?".into());
+                    sink.tally
+                        .warnings
+                        .insert("has a search page that reached its limit: are the later pages here too?".into());
                 }
             }
             let known = FORMATS.iter().find_map(|format| format(value, sink));
@@ -156,8 +171,11 @@ fn flat_row(value: &Value, sink: &mut Sink<'_>) -> Option<Result<(), Stop>> {
         Value::Array(pairs) => pairs.iter().find(|pair| pair["key"] == "label").map(|pair| &pair["value"]),
         tags => tags.get("label"),
     });
-    let fields: Vec<(&str, &Value)> =
-        object.iter().map(|(key, value)| (key.as_str(), value)).chain(label.map(|label| ("tags_label", label))).collect();
+    let fields: Vec<(&str, &Value)> = object
+        .iter()
+        .map(|(key, value)| (key.as_str(), value))
+        .chain(label.map(|label| ("tags_label", label)))
+        .collect();
     let header = Header::new(fields.iter().map(|&(key, _)| key), sink.dialect);
     let Some(table) = Table::of(&header).filter(|table| table.is_specific()) else {
         if sink.tally.near_miss.is_none() {
@@ -179,7 +197,8 @@ struct Bounded<'a> {
 impl Read for Bounded<'_> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         if self.held.load(Relaxed) > LARGEST_VALUE {
-            let why = format!("has a JSON value over the limit of {} MiB: export it as JSON lines", LARGEST_VALUE >> 20);
+            let why =
+                format!("has a JSON value over the limit of {} MiB: export it as JSON lines", LARGEST_VALUE >> 20);
             return Err(io::Error::new(io::ErrorKind::FileTooLarge, why));
         }
         let bytes = self.stream.read(buffer)?;

@@ -11,14 +11,15 @@ use regex::Regex;
 
 use super::sink::{Sink, Stop};
 use super::worker_metrics::{self, MARKER};
+use crate::error::pattern;
 
 static MARKERS: LazyLock<Finder<'static>> = LazyLock::new(|| Finder::new(MARKER));
 
 /// Recognises an archive by its ten tab-separated columns, so that a quiet hour is no failure.
 pub(super) fn archive_format(head: &str) -> Option<&'static str> {
-    static ROW: LazyLock<Option<Regex>> =
-        LazyLock::new(|| Regex::new(r"\A[0-9]+\t[0-9]{4}-[^\t]+\t[0-9]{4}-[^\t]+\t[0-9]+(\t[^\t\n]*){6}").ok());
-    ROW.as_ref()?.is_match(head).then_some("Papertrail archive")
+    static ROW: LazyLock<Regex> =
+        LazyLock::new(|| pattern(r"\A[0-9]+\t[0-9]{4}-[^\t]+\t[0-9]{4}-[^\t]+\t[0-9]+(\t[^\t\n]*){6}"));
+    ROW.is_match(head).then_some("Papertrail archive")
 }
 
 /// Reads every event in a block of lines. Other lines cost only the search for the marker.

@@ -4,20 +4,30 @@
 //! file turns its lines, rows or JSON into records. Text is streamed in blocks and never kept.
 //! What cannot be read is counted and named, never passed over.
 
+mod arvados;
 mod avro;
 mod blocks;
+mod buildbot;
 mod clock;
 mod column;
+mod condor_events;
+mod condor_history;
 mod delimited;
 mod detect;
+mod jenkins;
+mod jenkins_log;
 mod json;
+mod lines;
 mod log;
 mod open;
 mod parquet;
+mod prmon;
 mod rest_rows;
 mod row;
 mod service_log;
 mod sink;
+pub(crate) mod sizes;
+mod slurm;
 mod tables;
 mod task_group;
 mod walk;

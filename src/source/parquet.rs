@@ -44,24 +44,35 @@ fn read_file(file: File, reader: &Reader<'_>) -> Result<(), Stop> {
     let paths = paths(builder.schema().fields());
     let header = Header::new(paths.iter().map(|path| path.join("_")), reader.dialect);
     let Some(table) = Table::of(&header) else {
-        reader.tally().near_miss = Some(Table::near_miss(&header).unwrap_or("its columns are those of no known table".into()));
+        reader.tally().near_miss =
+            Some(Table::near_miss(&header).unwrap_or("its columns are those of no known table".into()));
         return Ok(());
     };
     reader.tally().formats.insert(table.format);
-    let wanted: Vec<(Column, &[String])> = header.places.iter().map(|&(column, place)| (column, &paths[place][..])).collect();
+    let wanted: Vec<(Column, &[String])> =
+        header.places.iter().map(|&(column, place)| (column, &paths[place][..])).collect();
     let leaves = builder.parquet_schema().columns().iter().enumerate();
     let leaves = leaves.filter(|(_, leaf)| wanted.iter().any(|(_, path)| leaf.path().parts().starts_with(path)));
     let mask = ProjectionMask::leaves(builder.parquet_schema(), leaves.map(|(place, _)| place));
     let mut batches = builder.with_projection(mask).with_batch_size(8192).build().map_err(Stop::damaged)?;
-    reader.with_sink(|sink| batches.try_for_each(|batch| read_batch(&batch.map_err(Stop::damaged)?, &wanted, table, sink)))
+    reader.with_sink(|sink| {
+        batches.try_for_each(|batch| read_batch(&batch.map_err(Stop::damaged)?, &wanted, table, sink))
+    })
 }
 
-fn read_batch(batch: &RecordBatch, wanted: &[(Column, &[String])], table: &Table, sink: &mut Sink<'_>) -> Result<(), Stop> {
+fn read_batch(
+    batch: &RecordBatch,
+    wanted: &[(Column, &[String])],
+    table: &Table,
+    sink: &mut Sink<'_>,
+) -> Result<(), Stop> {
     let mut columns = Vec::new();
     for &(column, path) in wanted {
         let inner = |array: Option<&'_ ArrayRef>, name: &String| array?.as_struct_opt()?.column_by_name(name).cloned();
-        let array = path[1..].iter().fold(batch.column_by_name(&path[0]).cloned(), |array, name| inner(array.as_ref(), name));
-        let unreadable = |error| Stop { line: None, why: format!("its column {} cannot be read: {error}", path.join(".")) };
+        let array =
+            path[1..].iter().fold(batch.column_by_name(&path[0]).cloned(), |array, name| inner(array.as_ref(), name));
+        let unreadable =
+            |error| Stop { line: None, why: format!("its column {} cannot be read: {error}", path.join(".")) };
         if let Some(array) = array.filter(|array| !array.data_type().is_nested()) {
             columns.push((column, Values::of(&array).map_err(unreadable)?));
         }
@@ -86,7 +97,9 @@ impl Values {
     fn of(array: &ArrayRef) -> Result<Values, ArrowError> {
         let integers = |cell: &dyn Fn(i64) -> Cell<'static>| {
             let counts = cast(array, &DataType::Int64)?;
-            Ok(Values::Other(counts.as_primitive::<Int64Type>().iter().map(|count| count.map(cell).unwrap_or_default()).collect()))
+            Ok(Values::Other(
+                counts.as_primitive::<Int64Type>().iter().map(|count| count.map(cell).unwrap_or_default()).collect(),
+            ))
         };
         match array.data_type() {
             DataType::Timestamp(unit, _) => integers(&|count| {
@@ -99,12 +112,17 @@ impl Values {
             }),
             DataType::Date32 => {
                 let days = array.as_primitive::<Date32Type>().iter();
-                Ok(Values::Other(days.map(|day| day.map(|day| Cell::Time(Time(0) + Span::DAY * day.into())).unwrap_or_default()).collect()))
+                Ok(Values::Other(
+                    days.map(|day| day.map(|day| Cell::Time(Time(0) + Span::DAY * day.into())).unwrap_or_default())
+                        .collect(),
+                ))
             }
             DataType::Int64 | DataType::Int32 => integers(&Cell::Integer),
             DataType::Float64 => {
                 let numbers = array.as_primitive::<Float64Type>().iter();
-                Ok(Values::Other(numbers.map(|number| number.filter(|n| !n.is_nan()).map(Cell::Float).unwrap_or_default()).collect()))
+                Ok(Values::Other(
+                    numbers.map(|number| number.filter(|n| !n.is_nan()).map(Cell::Float).unwrap_or_default()).collect(),
+                ))
             }
             _ => Ok(Values::Text(cast(array, &DataType::Utf8)?.as_string().clone())),
         }

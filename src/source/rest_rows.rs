@@ -21,7 +21,10 @@ pub(super) fn read(answer: &Value, sink: &mut Sink<'_>) -> Option<Result<(), Sto
 /// The row as an ordinary object.
 fn named(row: &Value, fields: &[Value]) -> Value {
     let cells = row["f"].as_array().into_iter().flatten();
-    let pairs = fields.iter().zip(cells).map(|(field, cell)| (field["name"].as_str().unwrap_or_default(), plain(&cell["v"], field)));
+    let pairs = fields
+        .iter()
+        .zip(cells)
+        .map(|(field, cell)| (field["name"].as_str().unwrap_or_default(), plain(&cell["v"], field)));
     pairs.collect()
 }
 

@@ -8,6 +8,7 @@ use regex::Regex;
 use super::Clock;
 use super::column::Column;
 use super::sink::{Fault, Sink, quoted};
+use crate::error::pattern;
 use crate::record::{Name, Span, Time};
 
 /// Longer than any real id, pool or label.
@@ -26,8 +27,10 @@ pub(super) enum Cell<'a> {
 impl<'a> Cell<'a> {
     /// Text without the spaces round it. The usual spellings of "nothing" are empty.
     pub fn text(text: &'a str) -> Cell<'a> {
-        match text.trim() {
-            "" | "null" | "NULL" | "Null" | "None" | "NaN" | "NaT" | "NA" | "N/A" | "n/a" | "#N/A" | "\\N" | "-" => Cell::Empty,
+        match text.trim_ascii() {
+            "" | "null" | "NULL" | "Null" | "None" | "NaN" | "NaT" | "NA" | "N/A" | "n/a" | "#N/A" | "\\N" | "-" => {
+                Cell::Empty
+            }
             text => Cell::Text(text.into()),
         }
     }
@@ -38,7 +41,9 @@ impl<'a> Cell<'a> {
             Value::String(text) => Cell::text(text),
             Value::Bool(flag) => Cell::Integer((*flag).into()),
             Value::Number(number) if number.is_f64() => number.as_f64().map_or(Cell::Empty, Cell::Float),
-            Value::Number(number) => number.as_i64().map_or_else(|| Cell::Text(number.to_string().into()), Cell::Integer),
+            Value::Number(number) => {
+                number.as_i64().map_or_else(|| Cell::Text(number.to_string().into()), Cell::Integer)
+            }
             _ => Cell::Empty,
         }
     }
@@ -53,6 +58,7 @@ impl<'a> Row<'a> {
         Row { cells }
     }
 
+    #[inline]
     fn cell(&self, column: Column) -> &Cell<'a> {
         self.cells.iter().find(|(found, _)| *found == column).map_or(&Cell::Empty, |(_, cell)| cell)
     }
@@ -61,6 +67,7 @@ impl<'a> Row<'a> {
         !matches!(self.cell(column), Cell::Empty)
     }
 
+    #[inline]
     pub fn text(&self, column: Column) -> Cow<'_, str> {
         match self.cell(column) {
             Cell::Empty => "".into(),
@@ -79,10 +86,10 @@ impl<'a> Row<'a> {
 
     /// A name that must have kept all its digits.
     pub fn id(&self, column: Column, sink: &mut Sink<'_>) -> Result<Name, Fault> {
-        static ROUNDED: LazyLock<Option<Regex>> = LazyLock::new(|| Regex::new(r"^[0-9]([.,][0-9]+[eE]\+?|[eE]\+|E)[12][0-9]$").ok());
+        static ROUNDED: LazyLock<Regex> = LazyLock::new(|| pattern(r"^[0-9]([.,][0-9]+[eE]\+?|[eE]\+|E)[12][0-9]$"));
         let text = self.text(column);
         let suspect = matches!(text.as_bytes(), [b'0'..=b'9', b'.' | b',' | b'e' | b'E', ..]);
-        if suspect && ROUNDED.as_ref().is_some_and(|rounded| rounded.is_match(&text)) {
+        if suspect && ROUNDED.is_match(&text) {
             return Err(Fault::File(format!(
                 "{} {} was turned into a number and lost its digits: export it again, with that column as text",
                 column.name(),
@@ -128,6 +135,12 @@ impl<'a> Row<'a> {
 
     /// A whole number that fits `T`. Log sinks write 0 as `0.0`.
     pub fn count<T: TryFrom<i64>>(&self, column: Column) -> Result<Option<T>, Fault> {
+        // Arvados's priorities have more digits than a float keeps.
+        let exact =
+            if let Cell::Integer(whole) = self.cell(column) { Some(*whole) } else { self.text(column).parse().ok() };
+        if let Some(count) = exact.and_then(|whole| T::try_from(whole).ok()) {
+            return Ok(Some(count));
+        }
         let whole = |number: f64| {
             let count = T::try_from(number as i64).ok().filter(|_| number.fract() == 0.0);
             count.ok_or_else(|| within(column, format!("`{number}` is not a whole number in its range").into()))
@@ -178,7 +191,8 @@ fn number(text: &str) -> Result<f64, Fault> {
     let groups: Vec<&str> = bare.split([',', '.']).collect();
     let marks: Vec<char> = bare.chars().filter(|mark| matches!(mark, ',' | '.')).collect();
     if marks == [','] && groups[1].len() == 3 && groups[0].len() <= 3 && groups[0] != "0" && bare == text {
-        let why = "could have a decimal comma or a thousands separator: save numbers with a decimal point and no grouping";
+        let why =
+            "could have a decimal comma or a thousands separator: save numbers with a decimal point and no grouping";
         return Err(Fault::File(format!("{} {why}", quoted(text))));
     }
     let has_fraction = marks.last().is_some_and(|last| marks.iter().filter(|&mark| mark == last).count() == 1);

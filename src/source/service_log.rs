@@ -9,7 +9,11 @@ use super::tables;
 
 /// A BigQuery sink puts a payload's keys in lower case.
 fn field<'a>(object: &'a Value, name: &str) -> Option<&'a Value> {
-    object.as_object()?.iter().find(|(key, value)| key.eq_ignore_ascii_case(name) && !value.is_null()).map(|(_, value)| value)
+    object
+        .as_object()?
+        .iter()
+        .find(|(key, value)| key.eq_ignore_ascii_case(name) && !value.is_null())
+        .map(|(_, value)| value)
 }
 
 pub(super) fn read(entry: &Value, sink: &mut Sink<'_>) -> Option<Result<(), Stop>> {

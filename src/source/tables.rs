@@ -14,6 +14,7 @@ pub(super) struct Table {
     read: fn(&Row<'_>, &mut Sink<'_>) -> Result<(), Fault>,
 }
 
+pub(super) const SACCT: &str = "sacct";
 const POOL: &[Column] = &[Pool, WorkerType];
 
 /// The first that fits is taken.
@@ -21,6 +22,9 @@ const TABLES: &[Table] = &[
     Table { format: "worker events", needs: &[&[Timestamp], &[EventType], POOL, &[WorkerId]], read: event_or_estimate },
     Table { format: "provisioner estimates", needs: &[&[Timestamp], &[Pending], POOL], read: estimate },
     Table { format: "run table", needs: &[&[TaskId], &[Scheduled, Started], &[Resolved, Duration]], read: run },
+    Table { format: "job table", needs: &[&[JobId], &[RequestedBytes, PeakBytes]], read: job },
+    Table { format: "cgroup samples", needs: &[&[Timestamp], &[Cgroup, JobId], &[Rss]], read: sample },
+    Table { format: SACCT, needs: &[&[JobId], &[Started], &[Resolved], &[State]], read: super::slurm::sacct },
     Table { format: "uptime or costs", needs: &[&[WorkerId], &[Day], &[Uptime, Cost]], read: bill },
     Table { format: "log messages", needs: &[&[Message]], read: |_, _| Ok(()) },
 ];
@@ -30,7 +34,8 @@ const TASKS: Table = Table { format: "task table", needs: &[&[TaskId], POOL], re
 impl Table {
     pub fn of(header: &Header) -> Option<&'static Table> {
         // A run or event table that lacks a column has these too, and must not pass for tasks.
-        let timed = [Timestamp, EventType, Scheduled, Started, Resolved, Duration, WorkerId].iter().any(|&c| header.has(c));
+        let timed =
+            [Timestamp, EventType, Scheduled, Started, Resolved, Duration, WorkerId].iter().any(|&c| header.has(c));
         TABLES.iter().chain((!timed).then_some(&TASKS)).find(|table| table.lacks(header).is_empty())
     }
 
@@ -151,12 +156,39 @@ pub(super) fn run(row: &Row<'_>, sink: &mut Sink<'_>) -> Result<(), Fault> {
         reason: row.name(Reason, sink)?,
         software,
         sampled: row.flag(Sampled),
+        priority: row.count(Priority).or_else(|fault| named_priority(&row.text(Priority)).map(Some).ok_or(fault))?,
+        size: row.name(Size, sink)?,
+        builder: row.name(Builder, sink)?,
+        retries: row.count(Retries)?,
+        node: row.count(NodeIndex)?.unwrap_or(0),
     };
     if let Some(started) = run.started {
         let duration = run.duration.take();
         run.resolved = run.resolved.or(duration.map(|duration| started + duration));
     }
     push_run(run, sink)
+}
+
+/// Taskcluster's priorities are words.
+fn named_priority(text: &str) -> Option<i64> {
+    let ranks = [
+        ("lowest", 0),
+        ("normal", 0),
+        ("very-low", 1),
+        ("low", 2),
+        ("medium", 3),
+        ("high", 4),
+        ("very-high", 5),
+        ("highest", 6),
+    ];
+    ranks.into_iter().find(|(name, _)| name.eq_ignore_ascii_case(text)).map(|(_, rank)| rank)
+}
+
+/// A numbered machine's pool: its name without the number.
+pub(super) fn pool_of_host(host: &str) -> &str {
+    Some(host.trim_end_matches(|letter: char| letter.is_ascii_digit()).trim_end_matches(['-', '_']))
+        .filter(|pool| !pool.is_empty())
+        .unwrap_or(host)
 }
 
 pub(super) fn push_run(run: Run, sink: &mut Sink<'_>) -> Result<(), Fault> {
@@ -194,5 +226,67 @@ fn bill(row: &Row<'_>, sink: &mut Sink<'_>) -> Result<(), Fault> {
         cost: row.number(Cost)?,
     };
     sink.records.bills.push(bill);
+    Ok(())
+}
+
+/// CPU time adds up over cores, so it has no limit in days.
+fn seconds(row: &Row<'_>, column: Column) -> Result<Option<Span>, Fault> {
+    match row.number(column)? {
+        Some(seconds) if !(0.0..1e12).contains(&seconds) => {
+            Err(format!("{} `{seconds}` is not a length in seconds", column.name()).into())
+        }
+        seconds => Ok(seconds.map(Span::from_secs)),
+    }
+}
+
+fn bytes(row: &Row<'_>, column: Column) -> Result<Option<i64>, Fault> {
+    match row.count::<i64>(column)? {
+        Some(bytes) if !(0..1 << 60).contains(&bytes) => {
+            Err(format!("{} `{bytes}` is not a size in bytes", column.name()).into())
+        }
+        bytes => Ok(bytes),
+    }
+}
+
+fn job(row: &Row<'_>, sink: &mut Sink<'_>) -> Result<(), Fault> {
+    let job = record::Job {
+        id: record::TaskId(required(row.id(JobId, sink)?, JobId)?),
+        step: row.name(Step, sink)?,
+        queue: PoolId(row.name(Pool, sink)?),
+        program: row.name(Program, sink)?,
+        user: row.name(User, sink)?,
+        class: row.name(Class, sink)?,
+        host: row.name(Host, sink)?,
+        state: row.name(State, sink)?,
+        succeeded: row.flag(Succeeded),
+        scheduled: row.time(Scheduled, sink)?,
+        started: row.time(Started, sink)?,
+        ended: row.time(Resolved, sink)?,
+        wall: seconds(row, Wall)?,
+        cpu: seconds(row, Cpu)?,
+        cores: row.count(Cores)?,
+        requested_memory: bytes(row, RequestedBytes)?,
+        peak_memory: bytes(row, PeakBytes)?,
+        request_inferred: row.flag(RequestInferred),
+        peak_rounded: row.flag(PeakRounded),
+        priority: row.count(Priority)?,
+        size: row.name(Size, sink)?,
+    };
+    sink.records.jobs.push(job);
+    Ok(())
+}
+
+fn sample(row: &Row<'_>, sink: &mut Sink<'_>) -> Result<(), Fault> {
+    let sample = record::Usage {
+        at: row.time(Timestamp, sink)?.ok_or_else(|| missing(Timestamp))?,
+        host: row.name(Host, sink)?,
+        cgroup: row.name(Cgroup, sink)?,
+        job: record::TaskId(row.id(JobId, sink)?),
+        cpu: seconds(row, Cpu)?,
+        rss: bytes(row, Rss)?.ok_or_else(|| missing(Rss))?,
+        swap: bytes(row, Swap)?.unwrap_or(0),
+    };
+    required(sample.cgroup.max(sample.job.0), Cgroup)?;
+    sink.records.samples.push(sample);
     Ok(())
 }

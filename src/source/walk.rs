@@ -36,9 +36,13 @@ pub(crate) fn walk(paths: &[PathBuf], mut take_whole: impl FnMut(&Path) -> bool)
         });
         for entry in entries {
             match entry {
-                Ok(entry) if entry.file_type().is_file() => inputs.push(Input { named: false, ..Input::named(entry.path()) }),
+                Ok(entry) if entry.file_type().is_file() => {
+                    inputs.push(Input { named: false, ..Input::named(entry.path()) })
+                }
                 Ok(_) => {}
-                Err(error) => inputs.push(Input { fault: Some(error.to_string()), ..Input::named(error.path().unwrap_or(path)) }),
+                Err(error) => {
+                    inputs.push(Input { fault: Some(error.to_string()), ..Input::named(error.path().unwrap_or(path)) })
+                }
             }
         }
     }

@@ -1,10 +1,10 @@
 //! The JSON that generic-worker and docker-worker write after `WORKER_METRICS`.
 
 use std::borrow::Cow;
-use std::fmt;
 
+use memchr::memchr;
 use serde::Deserialize;
-use serde::de::{Deserializer, Visitor};
+use serde_json::{Deserializer, Map, Value};
 
 use super::column::Column;
 use super::row::{Cell, Row};
@@ -13,93 +13,75 @@ use super::tables;
 
 pub(super) const MARKER: &str = "WORKER_METRICS ";
 
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase", bound(deserialize = "'de: 'a"))]
-struct Line<'a> {
-    event_type: Scalar<'a>,
-    timestamp: Scalar<'a>,
-    worker: Scalar<'a>,
-    worker_pool_id: Scalar<'a>,
-    worker_id: Scalar<'a>,
-    region: Scalar<'a>,
-    instance_type: Scalar<'a>,
-    task_id: Scalar<'a>,
-    run_id: Scalar<'a>,
-}
+const FIELDS: [(&str, Column); 9] = [
+    ("eventType", Column::EventType),
+    ("timestamp", Column::Timestamp),
+    ("workerPoolId", Column::Pool),
+    ("workerId", Column::WorkerId),
+    ("taskId", Column::TaskId),
+    ("runId", Column::RunId),
+    ("region", Column::Region),
+    ("instanceType", Column::InstanceType),
+    ("worker", Column::Worker),
+];
 
 /// Reads the event at the start of `text`, and ignores whatever follows it.
 pub(super) fn parse(text: &[u8], sink: &mut Sink<'_>) -> Result<(), Fault> {
-    let text = match std::str::from_utf8(text) {
-        Ok(text) => Cow::Borrowed(text),
-        Err(_) => String::from_utf8_lossy(text),
+    let mut cells = FIELDS.map(|(_, column)| (column, Cell::Empty));
+    if as_workers_write_it(text, &mut cells).is_some() {
+        return tables::event(&Row::new(&cells), sink);
+    }
+    let object = any_json(String::from_utf8_lossy(text).trim_start())?;
+    tables::event(
+        &Row::new(&FIELDS.map(|(key, column)| (column, object.get(key).map(Cell::json).unwrap_or_default()))),
+        sink,
+    )
+}
+
+/// Reads a flat object with no spaces or escapes, whose values are strings and short whole numbers.
+///
+/// That is nearly every line, and this takes a quarter of a JSON parser's time over them. On
+/// anything else it gives up.
+fn as_workers_write_it<'a>(text: &'a [u8], cells: &mut [(Column, Cell<'a>); 9]) -> Option<()> {
+    let object = &text[..=memchr(b'}', text)?];
+    let mut rest = std::str::from_utf8(object).ok().filter(|_| memchr(b'\\', object).is_none())?.strip_prefix('{')?;
+    let string = |text: &'a str| {
+        let inside = text.strip_prefix('"')?;
+        let end = memchr(b'"', inside.as_bytes())?;
+        Some((&inside[..end], &inside[end + 1..]))
     };
-    let mut json = Cow::Borrowed(text.trim_start());
+    loop {
+        let (key, value) = string(rest)?;
+        let value = value.strip_prefix(':')?;
+        let (cell, after) = string(value).map(|(text, after)| (Cell::text(text), after)).or_else(|| {
+            let (digits, after) = value.split_at(value.bytes().take_while(u8::is_ascii_digit).count());
+            Some((Cell::Integer(digits.parse().ok()?), after))
+        })?;
+        if let Some(place) = FIELDS.iter().position(|&(name, _)| name == key) {
+            cells[place].1 = cell;
+        }
+        match after.strip_prefix(',') {
+            Some(more) => rest = more,
+            None => return (after == "}").then_some(()),
+        }
+    }
+}
+
+fn any_json(text: &str) -> Result<Map<String, Value>, String> {
+    let mut json = Cow::Borrowed(text);
     // The line may sit in a quoted CSV cell or a JSON string.
-    if json.starts_with("{\"\"") {
-        json = json.replace("\"\"", "\"").into();
-    } else if json.starts_with("{\\\"")
-        && let Ok(inner) = String::deserialize(&mut serde_json::Deserializer::from_str(&format!("\"{json}\"")))
+    if text.starts_with("{\"\"") {
+        json = text.replace("\"\"", "\"").into();
+    } else if text.starts_with("{\\\"")
+        && let Ok(inner) = String::deserialize(&mut Deserializer::from_str(&format!("\"{text}\"")))
     {
         json = inner.into();
     }
-    let line = Line::deserialize(&mut serde_json::Deserializer::from_str(&json)).map_err(|error| {
-        let why = if error.is_eof() { "is cut short" } else { "is not a JSON object of plain values" };
-        format!("the event {why}: {}", quoted(json.trim_end()))
-    })?;
-    let cells = [
-        (Column::EventType, line.event_type.0),
-        (Column::Timestamp, line.timestamp.0),
-        (Column::Worker, line.worker.0),
-        (Column::Pool, line.worker_pool_id.0),
-        (Column::WorkerId, line.worker_id.0),
-        (Column::Region, line.region.0),
-        (Column::InstanceType, line.instance_type.0),
-        (Column::TaskId, line.task_id.0),
-        (Column::RunId, line.run_id.0),
-    ];
-    tables::event(&Row::new(&cells), sink)
-}
-
-/// A string, number or null, borrowed from the line where it can be.
-#[derive(Default)]
-struct Scalar<'a>(Cell<'a>);
-
-impl<'de: 'a, 'a> Deserialize<'de> for Scalar<'a> {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        deserializer.deserialize_any(ScalarVisitor).map(Scalar)
-    }
-}
-
-struct ScalarVisitor;
-
-impl<'de> Visitor<'de> for ScalarVisitor {
-    type Value = Cell<'de>;
-
-    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("a string or a number")
-    }
-
-    fn visit_borrowed_str<E>(self, text: &'de str) -> Result<Cell<'de>, E> {
-        Ok(Cell::text(text))
-    }
-
-    fn visit_str<E>(self, text: &str) -> Result<Cell<'de>, E> {
-        Ok(Cell::Text(text.to_owned().into()))
-    }
-
-    fn visit_u64<E>(self, number: u64) -> Result<Cell<'de>, E> {
-        Ok(i64::try_from(number).map_or_else(|_| Cell::Text(number.to_string().into()), Cell::Integer))
-    }
-
-    fn visit_i64<E>(self, number: i64) -> Result<Cell<'de>, E> {
-        Ok(Cell::Integer(number))
-    }
-
-    fn visit_f64<E>(self, number: f64) -> Result<Cell<'de>, E> {
-        Ok(Cell::Float(number))
-    }
-
-    fn visit_unit<E>(self) -> Result<Cell<'de>, E> {
-        Ok(Cell::Empty)
-    }
+    Map::deserialize(&mut Deserializer::from_str(&json)).map_err(|error| {
+        format!(
+            "the event {}: {}",
+            if error.is_eof() { "is cut short" } else { "is not a JSON object" },
+            quoted(json.trim_end())
+        )
+    })
 }

@@ -77,16 +77,24 @@ impl Manifest {
             format_version: u32,
         }
         let path = folder.join(FILE);
-        let damaged = |why: String| problem(&path, format!("{why}: restore it, or ingest this folder's Parquet files into a new store"));
+        let damaged = |why: String| {
+            problem(&path, format!("{why}: restore it, or ingest this folder's Parquet files into a new store"))
+        };
         let bytes = fs::read(&path).map_err(|error| damaged(format!("cannot be read ({error})")))?;
         let unparsed = |error| damaged(format!("is damaged ({error})"));
         let Version { format_version } = serde_json::from_slice(&bytes).map_err(unparsed)?;
         if format_version > FORMAT {
-            let why = format!("is in store format {format_version}, and this idlewise reads up to {FORMAT}: upgrade idlewise");
+            let why = format!(
+                "is in store format {format_version}, and this idlewise reads up to {FORMAT}: upgrade idlewise"
+            );
             return Err(problem(&path, why));
         }
         let manifest: Manifest = serde_json::from_slice(&bytes).map_err(unparsed)?;
-        if manifest.parts.iter().all(Part::stays_inside) { Ok(manifest) } else { Err(damaged("names a file outside the store".into())) }
+        if manifest.parts.iter().all(Part::stays_inside) {
+            Ok(manifest)
+        } else {
+            Err(damaged("names a file outside the store".into()))
+        }
     }
 
     /// The moment at which an update happens.

@@ -53,21 +53,31 @@ impl Update {
         let failed = cannot_write(folder);
         fs::create_dir_all(folder).map_err(&failed)?;
         let names: Vec<_> = fs::read_dir(folder).map_err(&failed)?.flatten().map(|entry| entry.file_name()).collect();
-        let is_new = names.iter().all(|name| [WRITER_LOCK, READERS_LOCK, STAGING, "lost+found"].iter().any(|own| name == own));
+        let is_new =
+            names.iter().all(|name| [WRITER_LOCK, READERS_LOCK, STAGING, "lost+found"].iter().any(|own| name == own));
         if !is_new && !Store::is_at(folder) {
-            return Err(Error::Usage(format!("{} holds other files and is not a store: give a new or empty folder", folder.display())));
+            return Err(Error::Usage(format!(
+                "{} holds other files and is not a store: give a new or empty folder",
+                folder.display()
+            )));
         }
         let lock = File::create(folder.join(WRITER_LOCK)).map_err(&failed)?;
         lock.try_lock().map_err(|error| match error {
-            TryLockError::WouldBlock => Error::Failed(format!("{}: another ingest is writing to it: try again when that ends", folder.display())),
+            TryLockError::WouldBlock => Error::Failed(format!(
+                "{}: another ingest is writing to it: try again when that ends",
+                folder.display()
+            )),
             TryLockError::Error(error) => failed(error),
         })?;
-        File::create(folder.join(READERS_LOCK)).and_then(|_| fs::create_dir_all(folder.join(STAGING))).map_err(&failed)?;
+        File::create(folder.join(READERS_LOCK))
+            .and_then(|_| fs::create_dir_all(folder.join(STAGING)))
+            .map_err(&failed)?;
         if is_new && !folder.join(manifest::FILE).exists() {
             Manifest::new().save(folder, &folder.join(STAGING)).map_err(&failed)?;
         }
         let store = Store::open(folder).map_err(|problem| Error::Failed(problem.to_string()))?;
-        let update = Update { next: store.manifest.clone(), store, staged: Vec::new(), done: Ingested::default(), _lock: lock };
+        let update =
+            Update { next: store.manifest.clone(), store, staged: Vec::new(), done: Ingested::default(), _lock: lock };
         update.tidy().and_then(|()| fs::create_dir_all(update.staging())).map_err(&failed)?;
         Ok(update)
     }
@@ -78,7 +88,9 @@ impl Update {
 
     /// Those of `inputs` that have not been read whole before, or have changed since.
     pub fn unread(&mut self, mut inputs: Vec<Input>) -> Vec<Input> {
-        let is_known = |input: &mut Input| Stamp::of(&input.path).is_some_and(|(path, stamp)| self.next.ingested.get(&path) == Some(&stamp));
+        let is_known = |input: &mut Input| {
+            Stamp::of(&input.path).is_some_and(|(path, stamp)| self.next.ingested.get(&path) == Some(&stamp))
+        };
         self.done.unchanged_files += inputs.extract_if(.., is_known).count();
         inputs
     }
@@ -91,7 +103,10 @@ impl Update {
             // Stamped first, so that a file that grows while it is read is read again next time.
             let stamps: Vec<_> = batch.iter().map(|input| Stamp::of(&input.path)).collect();
             let reading = source::read(batch, dialect, progress);
-            let whole = stamps.into_iter().zip(&reading.files).filter(|(_, file)| file.status == Status::Read && !file.formats.contains("empty"));
+            let whole = stamps
+                .into_iter()
+                .zip(&reading.files)
+                .filter(|(_, file)| file.status == Status::Read && !file.formats.contains("empty"));
             self.next.ingested.extend(whole.filter_map(|(stamp, _)| stamp));
             self.done.met_definitions |= !reading.definitions.is_empty();
             self.add(reading.records, reading.files)?;
@@ -103,7 +118,10 @@ impl Update {
         self.done.files.extend(files);
         self.done.repeats += records.repeats + records.len() as u64;
         let days: Vec<(Time, Records)> = records.by_day().into_iter().collect();
-        let staged = days.into_par_iter().map(|(day, records)| self.stage(day.date(), records)).collect::<Result<Vec<_>, _>>()?;
+        let staged = days
+            .into_par_iter()
+            .map(|(day, records)| self.stage(day.date(), records))
+            .collect::<Result<Vec<_>, _>>()?;
         for part in staged.into_iter().flatten() {
             *self.done.added.entry(part.table.clone()).or_default() += part.rows;
             self.done.repeats = self.done.repeats.saturating_sub(part.rows as u64);
@@ -116,9 +134,17 @@ impl Update {
     /// Writes what is new of one day.
     fn stage(&self, day: NaiveDate, records: Records) -> Result<Vec<Part>, Error> {
         let counts = records.counts();
-        let in_question = |part: &&Part| part.day == day && counts.iter().any(|&(table, rows)| table == part.table && rows > 0);
-        let place = |part: &Part| if self.staged.contains(part) { self.staging().join(&part.hash) } else { self.store.folder.join(part.path()) };
-        let (known, problems) = load(self.next.parts.iter().filter(in_question).map(|part| (part, place(part))).collect());
+        let in_question =
+            |part: &&Part| part.day == day && counts.iter().any(|&(table, rows)| table == part.table && rows > 0);
+        let place = |part: &Part| {
+            if self.staged.contains(part) {
+                self.staging().join(&part.hash)
+            } else {
+                self.store.folder.join(part.path())
+            }
+        };
+        let (known, problems) =
+            load(self.next.parts.iter().filter(in_question).map(|part| (part, place(part))).collect());
         if let Some(problem) = problems.first() {
             return Err(Error::Failed(problem.to_string()));
         }
@@ -156,7 +182,8 @@ impl Update {
     fn publish(&self) -> io::Result<()> {
         let (folder, staging) = (&self.store.folder, self.staging());
         let is_kept = |part: &Part| self.next.parts.binary_search(part).is_ok();
-        let touched: Vec<&Part> = self.staged.iter().chain(self.store.manifest.parts.iter().filter(|part| !is_kept(part))).collect();
+        let touched: Vec<&Part> =
+            self.staged.iter().chain(self.store.manifest.parts.iter().filter(|part| !is_kept(part))).collect();
         write_durably(&staging.join(INTENT), &serde_json::to_vec(&touched)?)?;
         sync_folder(&staging)?;
         for part in self.staged.iter().filter(|part| is_kept(part)) {
@@ -173,7 +200,9 @@ impl Update {
     fn tidy(&self) -> io::Result<()> {
         let folder = &self.store.folder;
         // An intent that was cut short was never acted on.
-        let intent = fs::read(self.staging().join(INTENT)).ok().and_then(|bytes| serde_json::from_slice::<Vec<Part>>(&bytes).ok());
+        let intent = fs::read(self.staging().join(INTENT))
+            .ok()
+            .and_then(|bytes| serde_json::from_slice::<Vec<Part>>(&bytes).ok());
         if let Some(mut strays) = intent {
             let listed = Manifest::load(folder).map_err(|problem| io::Error::other(problem.to_string()))?.parts;
             strays.retain(|part| part.stays_inside() && listed.binary_search(part).is_err());

@@ -5,7 +5,8 @@ use crate::record::{Event, Run};
 
 /// Adds to `lives`, which are in order of worker, one for each worker known only from `runs`.
 pub(super) fn add(lives: &mut Vec<Life>, runs: &[Run], events: &[Event]) {
-    let unlogged = |run: &&Run| !run.worker.0.is_none() && lives.binary_search_by_key(&run.worker, |life| life.worker).is_err();
+    let unlogged =
+        |run: &&Run| !run.worker.0.is_none() && lives.binary_search_by_key(&run.worker, |life| life.worker).is_err();
     let mut runs: Vec<&Run> = runs.iter().filter(|run| run.started.is_some()).filter(unlogged).collect();
     if runs.is_empty() {
         return;
@@ -38,7 +39,14 @@ fn of_worker(runs: &[&Run]) -> Life {
         let finish = run.resolved.unwrap_or(start);
         life.extend(gap, start);
         life.extend(Phase::Task, finish);
-        life.stints.push(Stint { task: run.task, run: run.run, start, finish, whole: run.resolved.is_some(), lost_start: false });
+        life.stints.extend((run.node == 0).then_some(Stint {
+            task: run.task,
+            run: run.run,
+            start,
+            finish,
+            whole: run.resolved.is_some(),
+            lost_start: false,
+        }));
         if run.resolved.is_none() {
             // It was still running when it was exported.
             (gap, life.ending) = (Phase::Unknown, super::Ending::Open);

@@ -36,8 +36,17 @@ impl Habits {
             }
         }
         let shared = traces.iter().any(|trace| trace.life.stints.len() > 1 && concurrency(&trace.life.stints) > 1);
-        let lengths = traces.iter().flat_map(|trace| &trace.life.stints).filter(|stint| stint.whole).map(|stint| stint.finish - stint.start);
-        Habits { reboots: 2 * reboots > finishes, longest_shared_run: shared.then(|| lengths.max()).flatten(), horizon, silences }
+        let lengths = traces
+            .iter()
+            .flat_map(|trace| &trace.life.stints)
+            .filter(|stint| stint.whole)
+            .map(|stint| stint.finish - stint.start);
+        Habits {
+            reboots: 2 * reboots > finishes,
+            longest_shared_run: shared.then(|| lengths.max()).flatten(),
+            horizon,
+            silences,
+        }
     }
 
     fn slot(mark: Mark) -> usize {

@@ -195,7 +195,9 @@ impl Life {
     }
 
     pub fn phases(&self) -> impl Iterator<Item = (Phase, Window)> + Clone + '_ {
-        self.segments.iter().scan(self.start, |since, &(phase, until)| Some((phase, Window::new(std::mem::replace(since, until), until))))
+        self.segments.iter().scan(self.start, |since, &(phase, until)| {
+            Some((phase, Window::new(std::mem::replace(since, until), until)))
+        })
     }
 
     pub(super) fn extend(&mut self, phase: Phase, until: Time) {
@@ -219,7 +221,7 @@ impl Life {
     /// Known to have run nothing, from its start to its end.
     pub fn is_unused(&self) -> bool {
         let seen_whole = self.began_with_boot || self.segments.iter().any(|&(phase, _)| phase == Phase::Unused);
-        self.stints.is_empty() && self.ending != Ending::Open && seen_whole
+        self.stints.is_empty() && self.evidence == Evidence::Events && self.ending != Ending::Open && seen_whole
     }
 
     /// It went, or logged its shutdown, as its last task ended.
@@ -237,7 +239,9 @@ impl Life {
     /// Each reboot after a task that was seen from the finish to the next ready.
     pub fn reboots(&self) -> impl Iterator<Item = Window> + '_ {
         self.segments.windows(3).filter_map(|three| match *three {
-            [(Phase::Task, since), (Phase::Reboot | Phase::FinalReboot, until), (next, _)] if next != Phase::Unknown => {
+            [(Phase::Task, since), (Phase::Reboot | Phase::FinalReboot, until), (next, _)]
+                if next != Phase::Unknown =>
+            {
                 Some(Window::new(since, until))
             }
             _ => None,

@@ -3,6 +3,7 @@
 //! Every instant of a life is in exactly one phase, and what missing events leave unexplained is
 //! `unknown`. The result depends on the set of records alone.
 
+mod controller;
 mod from_runs;
 mod habits;
 mod life;
@@ -39,13 +40,18 @@ impl History<'_> {
             (Some(recorded), Some(logged)) => recorded == logged,
             _ => run.worker == life.worker || run.worker.0.is_none(),
         };
-        of_task.iter().filter(same).min_by_key(|run| (run.started.unwrap_or(run.scheduled.unwrap_or_default()) - stint.start).abs())
+        of_task
+            .iter()
+            .filter(|run| run.node == 0)
+            .filter(same)
+            .min_by_key(|run| (run.started.unwrap_or(run.scheduled.unwrap_or_default()) - stint.start).abs())
     }
 
     /// From the first thing recorded to just after the last.
     pub fn period(&self) -> Option<Window> {
         let runs = self.runs.iter().map(|run| Window::new(run.time(), run.resolved.unwrap_or(run.time())));
-        let whole = self.lives.iter().map(Life::span).chain(runs.filter(|_| self.lives.is_empty())).reduce(Window::hull)?;
+        let whole =
+            self.lives.iter().map(Life::span).chain(runs.filter(|_| self.lives.is_empty())).reduce(Window::hull)?;
         Some(Window::new(whole.since, whole.until + Span::SECOND))
     }
 
@@ -67,12 +73,15 @@ fn part<R, K: Ord>(rows: &[R], key: impl Fn(&R) -> K, wanted: K) -> &[R] {
 /// The history of every pool whose name `wanted` accepts, in order of name.
 pub(crate) fn build<'a>(records: &'a Records, wanted: impl Fn(&str) -> bool) -> Vec<History<'a>> {
     let logged = records.events.chunk_by(|a, b| a.pool == b.pool).map(|events| events[0].pool);
-    let pools: BTreeSet<PoolId> = logged.chain(records.runs.chunk_by(|a, b| a.pool == b.pool).map(|runs| runs[0].pool)).collect();
+    let pools: BTreeSet<PoolId> =
+        logged.chain(records.runs.chunk_by(|a, b| a.pool == b.pool).map(|runs| runs[0].pool)).collect();
     // Taken over all pools, so that choosing some of them changes no figure.
-    let horizon = records.events.iter().filter(|event| event.kind.shapes_life()).map(|event| event.at).max().unwrap_or_default();
+    let horizon =
+        records.events.iter().filter(|event| event.kind.shapes_life()).map(|event| event.at).max().unwrap_or_default();
     let history = |pool: PoolId| {
         let events = part(&records.events, |event| event.pool, pool);
         let runs = part(&records.runs, |run| run.pool, pool);
+        let events = &*controller::with_builds(events, runs);
         let traces: Vec<_> = events.par_chunk_by(|a, b| a.worker == b.worker).flat_map_iter(trace::of_worker).collect();
         let habits = habits::Habits::of(&traces, horizon);
         let mut lives: Vec<Life> = traces.into_par_iter().map(|trace| phases::cut(trace, &habits)).collect();
@@ -84,7 +93,13 @@ pub(crate) fn build<'a>(records: &'a Records, wanted: impl Fn(&str) -> bool) -> 
             names: &records.names,
             estimates: part(&records.estimates, |estimate| estimate.pool, pool),
             // A pool that moved from one program to another is advised on the latest.
-            software: lives.iter().filter(|life| life.software != Software::Unknown).max_by_key(|life| life.start).map(|life| life.software).or(software).unwrap_or_default(),
+            software: lives
+                .iter()
+                .filter(|life| life.software != Software::Unknown)
+                .max_by_key(|life| life.start)
+                .map(|life| life.software)
+                .or(software)
+                .unwrap_or_default(),
             lives,
             runs,
         }

@@ -99,7 +99,10 @@ fn steps<'a>(events: &'a [Event]) -> Vec<Step<'a>> {
             continue;
         }
         open.retain(|&start| same_run(steps[start].event) || steps[start].event.at == event.at);
-        let fits = |earlier: bool| open.iter().rposition(|&start| same_run(steps[start].event) && earlier == (steps[start].event.at < event.at));
+        let fits = |earlier: bool| {
+            open.iter()
+                .rposition(|&start| same_run(steps[start].event) && earlier == (steps[start].event.at < event.at))
+        };
         if let Some(found) = fits(true).or_else(|| fits(false)) {
             let start = open[found];
             open.drain(..=found);
@@ -139,7 +142,8 @@ fn break_ties(steps: &mut [Step<'_>]) {
 
 fn trace(steps: &[Step<'_>], provisioned: &[Event]) -> Trace {
     let first = steps[0].event;
-    let mut life = Life { worker: first.worker, start: first.at, began_with_boot: steps[0].mark == Mark::Boot, ..Life::default() };
+    let mut life =
+        Life { worker: first.worker, start: first.at, began_with_boot: steps[0].mark == Mark::Boot, ..Life::default() };
     for (place, step) in steps.iter().enumerate() {
         let Event { at, task, run, region, instance_type, software, .. } = *step.event;
         life.region = life.region.max(region);
@@ -151,7 +155,14 @@ fn trace(steps: &[Step<'_>], provisioned: &[Event]) -> Trace {
             Mark::LoneFinish => (steps[place.saturating_sub(1)].event.at, at),
             _ => continue,
         };
-        life.stints.push(Stint { task, run, start, finish, whole: step.mark == Mark::Start, lost_start: step.mark == Mark::LoneFinish });
+        life.stints.push(Stint {
+            task,
+            run,
+            start,
+            finish,
+            whole: step.mark == Mark::Start,
+            lost_start: step.mark == Mark::LoneFinish,
+        });
     }
     life.stints.sort_by_key(|stint| stint.start);
     // Provisioning is matched against the whole life, which as yet has no phases.

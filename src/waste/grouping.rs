@@ -42,7 +42,10 @@ impl Grouping {
         let step = if self == Grouping::HourOfWeek { Span::HOUR } else { Span::DAY };
         for history in histories {
             for life in history.lives_in(window) {
-                for (phase, piece) in life.phases().flat_map(|(phase, during)| during.clip(window).pieces(step).map(move |piece| (phase, piece))) {
+                for (phase, piece) in life
+                    .phases()
+                    .flat_map(|(phase, during)| during.clip(window).pieces(step).map(move |piece| (phase, piece)))
+                {
                     let key = match self {
                         Grouping::Day => Key::Day(piece.since.floor(Span::DAY)),
                         // The epoch fell on a Thursday.
@@ -50,7 +53,8 @@ impl Grouping {
                         Grouping::Region => Key::Name(life.region),
                         Grouping::InstanceType => Key::Name(life.instance_type),
                     };
-                    groups.entry(key).or_insert_with(|| (key.label(history), PhaseTotals::default())).1[phase] += piece.length();
+                    groups.entry(key).or_insert_with(|| (key.label(history), PhaseTotals::default())).1[phase] +=
+                        piece.length();
                 }
             }
         }
@@ -62,7 +66,9 @@ impl Key {
     fn label(self, history: &History<'_>) -> String {
         match self {
             Key::Day(day) => day.date().to_string(),
-            Key::Hour(hour) => format!("{} {:02}:00", Weekday::try_from((hour / 24) as u8).unwrap_or(Weekday::Mon), hour % 24),
+            Key::Hour(hour) => {
+                format!("{} {:02}:00", Weekday::try_from((hour / 24) as u8).unwrap_or(Weekday::Mon), hour % 24)
+            }
             Key::Name(name) => history.names.get(name).unwrap_or("(not logged)").to_owned(),
         }
     }

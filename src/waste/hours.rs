@@ -17,7 +17,10 @@ pub(crate) struct Hours {
 
 impl Hours {
     pub fn of(totals: &PhaseTotals) -> Hours {
-        Hours { total: hours(totals.total()), phases: Phase::ALL.into_iter().map(|phase| (phase, hours(totals[phase]))).collect() }
+        Hours {
+            total: hours(totals.total()),
+            phases: Phase::ALL.into_iter().map(|phase| (phase, hours(totals[phase]))).collect(),
+        }
     }
 
     pub fn sum(&self, counts: impl Fn(Phase) -> bool) -> f64 {

@@ -33,6 +33,8 @@ pub(crate) struct NeverLogged {
 pub(crate) struct Ledger<'a> {
     records: &'a Records,
     bills: BTreeMap<&'a str, Vec<&'a Bill>>,
+    /// The time in question.
+    pub covered: Window,
 }
 
 fn total_cost<'a>(bills: impl Iterator<Item = &'a &'a Bill>) -> Option<f64> {
@@ -51,28 +53,41 @@ impl<'a> Ledger<'a> {
     /// A bill is for a whole day, so every day that `window` and the logs touch is taken.
     pub fn new(records: &'a Records, window: Window) -> Ledger<'a> {
         let mut bills: BTreeMap<&str, Vec<&Bill>> = BTreeMap::new();
+        let mut covered = window;
         if !records.bills.is_empty() {
             let logged = records.events.iter().filter(|event| event.kind.shapes_life()).map(|event| event.at);
             let times = logged.chain(records.runs.iter().flat_map(|run| [run.started, run.resolved]).flatten());
-            let covered = times.map(|at| Window::new(at, at + Span::SECOND)).reduce(Window::hull).unwrap_or(window).clip(window);
+            covered =
+                times.map(|at| Window::new(at, at + Span::SECOND)).reduce(Window::hull).unwrap_or(window).clip(window);
             for bill in records.bills.iter().filter(|bill| whole_day(bill.day).clip(covered).length() > Span::ZERO) {
                 bills.entry(&records.names[bill.worker]).or_default().push(bill);
             }
         }
-        Ledger { records, bills }
+        Ledger { records, bills, covered }
+    }
+
+    /// One worker's bills, and the logged time of its `lives` on the days that they give uptime for.
+    fn of_worker(&self, history: &History<'_>, lives: &[&Life]) -> Option<(&[&'a Bill], Span)> {
+        self.bills.first_key_value()?;
+        let bills = self.bills.get(history.names[lives[0].worker].to_lowercase().as_str())?;
+        let days: BTreeSet<Time> = bills.iter().filter(|bill| bill.uptime.is_some()).map(|bill| bill.day).collect();
+        Some((
+            bills,
+            days.iter().flat_map(|&day| lives.iter().map(move |life| life.span().clip(whole_day(day)).length())).sum(),
+        ))
+    }
+
+    /// The time that one worker was billed for and did not log.
+    pub fn unlogged(&self, history: &History<'_>, lives: &[&Life]) -> Option<Span> {
+        self.of_worker(history, lives).map(|(bills, logged)| uptime(bills) - logged)
     }
 
     pub(super) fn invoice(&self, history: &History<'_>, lives: &[&Life]) -> Option<Invoice> {
-        self.bills.first_key_value()?;
-        let (mut instances, mut charged, mut logged, mut all) = (0, Span::ZERO, Span::ZERO, Vec::new());
-        for lives in lives.chunk_by(|a, b| a.worker == b.worker) {
-            let Some(bills) = self.bills.get(history.names[lives[0].worker].to_lowercase().as_str()) else { continue };
-            let days: BTreeSet<Time> = bills.iter().filter(|bill| bill.uptime.is_some()).map(|bill| bill.day).collect();
-            instances += 1;
-            charged += uptime(bills);
-            logged += days.iter().flat_map(|&day| lives.iter().map(move |life| life.span().clip(whole_day(day)).length())).sum();
-            all.extend(bills);
-        }
+        let workers: Vec<_> =
+            lives.chunk_by(|a, b| a.worker == b.worker).filter_map(|lives| self.of_worker(history, lives)).collect();
+        let all: Vec<&Bill> = workers.iter().flat_map(|(bills, _)| bills.iter().copied()).collect();
+        let (instances, charged, logged) =
+            (workers.len(), uptime(&all), workers.iter().map(|&(_, logged)| logged).sum::<Span>());
         (instances > 0).then(|| Invoice {
             instances,
             uptime_hours: hours(charged),

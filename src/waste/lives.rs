@@ -45,7 +45,12 @@ impl LifeView {
         let segment = |(phase, during): (Phase, Window)| {
             let shown = during.clip(window);
             let task_ids = started_in(during).iter().filter_map(|stint| name(stint.task.0)).collect();
-            (shown.since < shown.until).then(|| Segment { phase, start: shown.since, seconds: shown.length().as_secs(), task_ids })
+            (shown.since < shown.until).then(|| Segment {
+                phase,
+                start: shown.since,
+                seconds: shown.length().as_secs(),
+                task_ids,
+            })
         };
         LifeView {
             pool: history.name.to_owned(),
@@ -65,7 +70,11 @@ impl LifeView {
 }
 
 /// The lives with the most overhead in `window`, worst first.
-pub(crate) fn most_wasteful<'a>(histories: impl IntoIterator<Item = &'a History<'a>>, window: Window, count: usize) -> Vec<LifeView> {
+pub(crate) fn most_wasteful<'a>(
+    histories: impl IntoIterator<Item = &'a History<'a>>,
+    window: Window,
+    count: usize,
+) -> Vec<LifeView> {
     let lives = histories.into_iter().flat_map(|history| history.lives_in(window).map(move |life| (history, life)));
     let mut lives: Vec<_> = lives.collect();
     lives.sort_by_cached_key(|&(_, life)| std::cmp::Reverse(PhaseTotals::of([life], window).sum(Phase::is_overhead)));

@@ -73,7 +73,11 @@ pub(crate) struct Spread {
 impl Spread {
     pub fn of(spans: impl IntoIterator<Item = Span>) -> Option<Spread> {
         let spans = stats::sorted(spans);
-        Some(Spread { count: spans.len(), median_s: quantile(&spans, 0.5)?.as_secs(), p90_s: quantile(&spans, 0.9)?.as_secs() })
+        Some(Spread {
+            count: spans.len(),
+            median_s: quantile(&spans, 0.5)?.as_secs(),
+            p90_s: quantile(&spans, 0.9)?.as_secs(),
+        })
     }
 }
 
@@ -117,10 +121,17 @@ impl PoolWaste {
             instances: lives.len(),
             unused_instances: count(&Life::is_unused),
             open_instances: count(&|life| life.ending == Ending::Open && life.end() < window.until),
-            instances_without_shutdown: count(&|life| life.ending == Ending::Silent && life.evidence == Evidence::Events),
+            instances_without_shutdown: count(&|life| {
+                life.ending == Ending::Silent && life.evidence == Evidence::Events
+            }),
             instances_with_lost_events: count(&|life| life.lost_events),
             instances_from_runs: from_runs,
-            tasks: history.lives.iter().flat_map(|life| &life.stints).filter(|stint| window.contains(stint.start)).count(),
+            tasks: history
+                .lives
+                .iter()
+                .flat_map(|life| &life.stints)
+                .filter(|stint| window.contains(stint.start))
+                .count(),
             hours: Hours::of(&totals),
             overhead_hours: hours(overhead),
             overhead_percent: percent(overhead.as_secs(), totals.total().as_secs()),
@@ -134,7 +145,9 @@ impl PoolWaste {
                 more: count(&|life| life.stints.len() > 2),
             },
             bootstrap: Spread::of(bootstraps(history, window)),
-            reboot: Spread::of(lives.iter().flat_map(|life| life.reboots()).filter(|r| window.contains(r.since)).map(Window::length)),
+            reboot: Spread::of(
+                lives.iter().flat_map(|life| life.reboots()).filter(|r| window.contains(r.since)).map(Window::length),
+            ),
             time_to_shutdown: Spread::of(times_to_shutdown(history, window)),
             unlogged: Spread::of(lives.iter().filter_map(unlogged)),
             assumed: (from_runs > 0).then(|| Assumed::of(given, from_runs)),

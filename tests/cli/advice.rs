@@ -16,7 +16,12 @@ fn ordinary() -> Scratch {
 
 #[track_caller]
 fn withheld(advice: Value, reason: &str) {
-    assert_eq!(json!([advice["verdict"], advice["recommended"]]), json!(["not_enough_evidence", null]), "{}", advice["reason"]);
+    assert_eq!(
+        json!([advice["verdict"], advice["recommended"]]),
+        json!(["not_enough_evidence", null]),
+        "{}",
+        advice["reason"]
+    );
     has(&advice["reason"], reason);
 }
 
@@ -34,10 +39,20 @@ fn advice_comes_true_and_keeps_the_budget() {
     for budget in [15.0, 60.0] {
         let advice = scratch.pool(&format!("recommend logs/simulated-events.csv --max-extra-wait {budget}s"));
         let pick = &advice["recommended"];
-        let then = truth(&format!("--idle-timeout {}s --max-tasks {}", pick["idle_timeout_s"], pick["max_tasks"].as_u64().unwrap_or(0)));
-        near(&advice["saved_percent"], 100.0 * (1.0 - number(&then["billed_hours"]) / number(&today["billed_hours"])), 2.0);
+        let then = truth(&format!(
+            "--idle-timeout {}s --max-tasks {}",
+            pick["idle_timeout_s"],
+            pick["max_tasks"].as_u64().unwrap_or(0)
+        ));
+        near(
+            &advice["saved_percent"],
+            100.0 * (1.0 - number(&then["billed_hours"]) / number(&today["billed_hours"])),
+            2.0,
+        );
         assert!(number(&then["wait_mean_s"]) - number(&today["wait_mean_s"]) <= budget + 4.0);
-        let [saved, low, high, claimed] = ["/saved_percent", "/saved_percent_range/0", "/saved_percent_range/1", "/idle_total/claimed_percent"].map(|key| number(advice.pointer(key).unwrap()));
+        let [saved, low, high, claimed] =
+            ["/saved_percent", "/saved_percent_range/0", "/saved_percent_range/1", "/idle_total/claimed_percent"]
+                .map(|key| number(advice.pointer(key).unwrap()));
         assert!(0.0 < low && low < saved && saved < high && high < claimed && advice["confirmation"]["holds"] == true);
         savings.push(saved);
     }
@@ -49,8 +64,10 @@ fn the_break_even_cancels_the_saving() {
     let scratch = ordinary();
     let advice = scratch.pool("recommend logs");
     let pick = &advice["recommended"];
-    let flags = format!("--idle-timeout {}s --max-tasks {}", pick["idle_timeout_s"], pick["max_tasks"].as_u64().unwrap_or(0));
-    let even = scratch.pool(&format!("simulate logs {flags} --unlogged {}s", number(&advice["break_even"]["unlogged_s"])));
+    let flags =
+        format!("--idle-timeout {}s --max-tasks {}", pick["idle_timeout_s"], pick["max_tasks"].as_u64().unwrap_or(0));
+    let even =
+        scratch.pool(&format!("simulate logs {flags} --unlogged {}s", number(&advice["break_even"]["unlogged_s"])));
     near(&even["effect"]["saved_percent"], 0.0, 0.1);
 }
 
@@ -58,16 +75,22 @@ fn the_break_even_cancels_the_saving() {
 fn a_longer_timeout_wins_where_boots_are_slow() {
     let steady = workload((0..700).map(|task| (f64::from(task) * 300.0, 60.0)));
     let advice = played(&steady, &format!("{} --idle-timeout 1s", POOL.replace("120s", "900s"))).pool("recommend logs");
-    assert!(number(&advice["recommended"]["idle_timeout_s"]) > 200.0 && number(&advice["extra_wait_s"]) < 0.0, "{advice:#}");
+    assert!(
+        number(&advice["recommended"]["idle_timeout_s"]) > 200.0 && number(&advice["extra_wait_s"]) < 0.0,
+        "{advice:#}"
+    );
 }
 
 #[test]
 fn hourly_billing_reverses_the_advice() {
     let scratch = played(&bursts(0..4, 80.0), &format!("{POOL} --idle-timeout 300s"));
-    let (by_the_second, by_the_hour) = (scratch.pool("recommend logs"), scratch.pool("recommend logs --billing-unit 1h"));
+    let (by_the_second, by_the_hour) =
+        (scratch.pool("recommend logs"), scratch.pool("recommend logs --billing-unit 1h"));
     assert!(number(&by_the_second["extra_launches"]) > 0.0 && number(&by_the_hour["extra_launches"]) < 0.0);
     assert!(number(&by_the_hour["recommended"]["idle_timeout_s"]) > 300.0);
-    let single = |flags: &str| number(&scratch.pool(&format!("simulate logs --idle-timeout 30s {flags}"))["effect"]["saved_percent"]);
+    let single = |flags: &str| {
+        number(&scratch.pool(&format!("simulate logs --idle-timeout 30s {flags}"))["effect"]["saved_percent"])
+    };
     assert!(single("") > 5.0 && single("--billing-unit 1h") < -5.0);
 }
 
@@ -92,7 +115,8 @@ fn settings_that_are_already_best_are_kept() {
 #[test]
 fn a_choice_that_fails_on_the_later_days_is_not_advised() {
     // Tasks are far apart at first, and later come just after a short timeout would have fired.
-    let tasks = (0..260).map(|task| f64::from(task) * 1000.0).chain((0..700).map(|task| 260_000.0 + f64::from(task) * 250.0));
+    let tasks =
+        (0..260).map(|task| f64::from(task) * 1000.0).chain((0..700).map(|task| 260_000.0 + f64::from(task) * 250.0));
     let scratch = played(&workload(tasks.map(|at| (at, 100.0))), &format!("{POOL} --idle-timeout 160s"));
     let advice = scratch.pool("recommend logs --max-extra-wait 1h --unlogged 4m");
     assert_eq!(advice["verdict"], "keep", "{advice:#}");
@@ -105,7 +129,14 @@ fn advice_is_withheld_with_the_reason() {
     withheld(scratch.pool("recommend logs --bootstrap 20m"), "misses the observed hours");
     withheld(scratch.pool("recommend logs/simulated-runs.csv"), "give --bootstrap and --current-idle-timeout");
     let events = scratch.read("logs/simulated-events.csv");
-    let kept = |keep: fn(usize, &str) -> bool| events.split_inclusive('\n').enumerate().filter(|&(n, line)| n == 0 || keep(n, line)).map(|(_, line)| line).collect::<String>();
+    let kept = |keep: fn(usize, &str) -> bool| {
+        events
+            .split_inclusive('\n')
+            .enumerate()
+            .filter(|&(n, line)| n == 0 || keep(n, line))
+            .map(|(_, line)| line)
+            .collect::<String>()
+    };
     scratch.write("lossy.csv", kept(|number, line| number % 2 == 0 || !line.contains("taskFinish")));
     withheld(scratch.pool("recommend lossy.csv"), "unknown");
     scratch.write("some.csv", kept(|_, line| line.contains("region-1")));
@@ -115,22 +146,34 @@ fn advice_is_withheld_with_the_reason() {
 #[test]
 fn runs_alone_do_for_advice_once_the_unseen_is_given() {
     let scratch = ordinary();
-    let advice = scratch.pool("recommend logs/simulated-runs.csv --bootstrap 120s --current-idle-timeout 900s --worker generic-worker");
+    let advice = scratch
+        .pool("recommend logs/simulated-runs.csv --bootstrap 120s --current-idle-timeout 900s --worker generic-worker");
     near(&advice["saved_percent"], number(&scratch.pool("recommend logs")["saved_percent"]), 4.0);
 }
 
 #[test]
 fn pools_where_the_timeout_is_not_the_lever_say_what_is() {
-    let floored = played(&bursts(0..3, 15.0), &format!("{POOL} --idle-timeout 300s --min-capacity 20")).pool("recommend logs");
+    let floored =
+        played(&bursts(0..3, 15.0), &format!("{POOL} --idle-timeout 300s --min-capacity 20")).pool("recommend logs");
     has(&floored["lever"], "held up by its floor of 20");
 
-    let managed = played(&bursts(0..3, 80.0), &POOL.replace("generic-worker", "worker-manager --scan-interval 180s")).pool("recommend logs");
+    let managed = played(&bursts(0..3, 80.0), &POOL.replace("generic-worker", "worker-manager --scan-interval 180s"))
+        .pool("recommend logs");
     has(&managed["lever"], "worker-manager stops these workers");
     assert!(managed["recommended"]["idle_timeout_s"].is_null());
     near(&managed["facts"]["scan_interval_s"]["value"], 180.0, 60.0);
 
-    let round = |n: i32| format!("boot {0}, ready {1}, start {2} t{n}, finish {3} t{n}", n * 900, n * 900 + 60, n * 900 + 400, n * 900 + 880);
-    let own = log("mac-1", &(0..200).map(round).collect::<Vec<_>>().join(",")).replace("small", "").replace("north", "");
+    let round = |n: i32| {
+        format!(
+            "boot {0}, ready {1}, start {2} t{n}, finish {3} t{n}",
+            n * 900,
+            n * 900 + 60,
+            n * 900 + 400,
+            n * 900 + 880
+        )
+    };
+    let own =
+        log("mac-1", &(0..200).map(round).collect::<Vec<_>>().join(",")).replace("small", "").replace("north", "");
     let hardware = Scratch::with("w.log", own).pool("recommend .");
     assert_eq!(hardware["verdict"], "keep");
     has(&hardware["reason"], "your own machines");
@@ -140,7 +183,8 @@ fn pools_where_the_timeout_is_not_the_lever_say_what_is() {
 fn before_and_after(later: &str) -> (Scratch, f64) {
     let scratch = Scratch::new();
     scratch.play("before", &bursts(0..3, 100.0), &format!("{POOL} --idle-timeout 900s"));
-    let billed = ["--idle-timeout 900s", later].map(|flags| number(&scratch.play("after", &bursts(3..6, 150.0), &format!("{POOL} {flags}"))["billed_hours"]));
+    let billed = ["--idle-timeout 900s", later]
+        .map(|flags| number(&scratch.play("after", &bursts(3..6, 150.0), &format!("{POOL} {flags}"))["billed_hours"]));
     (scratch, 100.0 * (1.0 - billed[1] / billed[0]))
 }
 

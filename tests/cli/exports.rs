@@ -10,9 +10,16 @@ use crate::support::*;
 
 pub fn parquet_of_the_story() -> Vec<u8> {
     let story = events("p/a", "w", STORY);
-    let text = |key: &'static str| (key, Arc::new(story.iter().map(|event| event[key].as_str()).collect::<StringArray>()) as ArrayRef);
-    let times = TimestampNanosecondArray::from_iter_values(story.iter().map(|event| event["timestamp"].as_i64().unwrap() * 1_000_000_000));
-    let columns = ["eventType", "workerPoolId", "workerId", "taskId"].map(text).into_iter().chain([("timestamp", Arc::new(times) as ArrayRef)]);
+    let text = |key: &'static str| {
+        (key, Arc::new(story.iter().map(|event| event[key].as_str()).collect::<StringArray>()) as ArrayRef)
+    };
+    let times = TimestampNanosecondArray::from_iter_values(
+        story.iter().map(|event| event["timestamp"].as_i64().unwrap() * 1_000_000_000),
+    );
+    let columns = ["eventType", "workerPoolId", "workerId", "taskId"]
+        .map(text)
+        .into_iter()
+        .chain([("timestamp", Arc::new(times) as ArrayRef)]);
     let batch = RecordBatch::try_from_iter(columns).unwrap();
     let mut writer = parquet::arrow::ArrowWriter::try_new(Vec::new(), batch.schema(), None).unwrap();
     writer.write(&batch).unwrap();
@@ -24,7 +31,9 @@ pub fn avro_of_the_story() -> Vec<u8> {
     let keys = ["eventType", "workerPoolId", "workerId", "taskId"];
     let mut fields = keys.map(|name| json!({"name": name, "type": "string"})).to_vec();
     fields.push(json!({"name": "timestamp", "type": {"type": "long", "logicalType": "timestamp-micros"}}));
-    let schema = apache_avro::Schema::parse_str(&json!({"type": "record", "name": "Root", "fields": fields}).to_string()).unwrap();
+    let schema =
+        apache_avro::Schema::parse_str(&json!({"type": "record", "name": "Root", "fields": fields}).to_string())
+            .unwrap();
     let mut writer = apache_avro::Writer::new(&schema, Vec::new()).unwrap();
     for event in events("p/a", "w", STORY) {
         let mut row = keys.map(|key| (key.to_owned(), Avro::String(event[key].as_str().unwrap_or("").into()))).to_vec();
@@ -55,16 +64,25 @@ pub fn task_group() -> String {
 fn the_gaps_in_a_task_group_are_not_idle_time() {
     let scratch = Scratch::with("group.json", task_group());
     let pool = scratch.pool("waste .");
-    assert_eq!(json!([pool["pool"], pool["tasks"], pool["hours"]["task"], pool["hours"]["idle"], pool["hours"]["unknown"]]), json!(["p/a", 2, 1.5, 0.0, 1.5]));
+    assert_eq!(
+        json!([pool["pool"], pool["tasks"], pool["hours"]["task"], pool["hours"]["idle"], pool["hours"]["unknown"]]),
+        json!(["p/a", 2, 1.5, 0.0, 1.5])
+    );
     has(&scratch.pool("recommend .")["reason"], "only a sample");
 }
 
 #[test]
 fn runs_and_tasks_in_separate_files_are_joined() {
-    let runs = format!("task_id,run_id,scheduled,started,resolved,worker_id\na,0,{T0},{T0},{0}\u{20},w\na,0,{T0},{T0},{0},w\nb,0,{T0},,{0},\n", T0 + 3600);
+    let runs = format!(
+        "task_id,run_id,scheduled,started,resolved,worker_id\na,0,{T0},{T0},{0}\u{20},w\na,0,{T0},{T0},{0},w\nb,0,{T0},,{0},\n",
+        T0 + 3600
+    );
     let scratch = Scratch::with("task_runs.csv", runs);
     scratch.says("waste .", 1, "2 runs name no pool");
-    let tasks = [json!({"task_id": "a", "task_queue_id": "p/a", "tags": {"label": "x"}}), json!({"task_id": "b", "task_queue_id": "p/a", "tags": []})];
+    let tasks = [
+        json!({"task_id": "a", "task_queue_id": "p/a", "tags": {"label": "x"}}),
+        json!({"task_id": "b", "task_queue_id": "p/a", "tags": []}),
+    ];
     scratch.write("tasks.json", tasks.map(|task| format!("{task}\n")).concat());
     let pool = scratch.pool("waste . --strict");
     assert_eq!(json!([pool["pool"], pool["tasks"], pool["hours"]["task"]]), json!(["p/a", 1, 1.0]));
@@ -78,9 +96,11 @@ pub fn service_log(kind: &str, at: i64, more: Value) -> Value {
 
 #[test]
 fn the_provisioner_s_log_measures_unlogged_time_in_every_wrapping() {
-    let bare = [("worker-requested", -40), ("worker-running", 95), ("task-claimed", 110), ("worker-stopped", 1080)].map(|(kind, at)| service_log(kind, at, json!({})));
+    let bare = [("worker-requested", -40), ("worker-running", 95), ("task-claimed", 110), ("worker-stopped", 1080)]
+        .map(|(kind, at)| service_log(kind, at, json!({})));
     let entries = bare.clone().map(|line| json!({"insertId": "a", "jsonPayload": line}));
-    let sink = entries.clone().map(|entry| entry.to_string().to_lowercase().replace("jsonpayload", "jsonPayload") + "\n");
+    let sink =
+        entries.clone().map(|entry| entry.to_string().to_lowercase().replace("jsonpayload", "jsonPayload") + "\n");
     for text in [bare.map(|line| format!("{line}\n")).concat(), json!(entries).to_string(), sink.concat()] {
         let scratch = Scratch::with("w.log", log("w", STORY));
         scratch.write("manager.json", text);
@@ -92,12 +112,23 @@ fn the_provisioner_s_log_measures_unlogged_time_in_every_wrapping() {
 
 #[test]
 fn the_provisioner_s_estimates_give_its_settings() {
-    let estimate = |at| service_log("simple-estimate", at, json!({"pendingTasks": 0, "minCapacity": 1, "maxCapacity": 7, "scalingRatio": 0.5, "totalIdleCapacity": 0}));
-    let scratch = Scratch::with("manager.json", (0..20).map(|pass| format!("{}\n", estimate(pass * 50))).collect::<String>());
+    let estimate = |at| {
+        service_log(
+            "simple-estimate",
+            at,
+            json!({"pendingTasks": 0, "minCapacity": 1, "maxCapacity": 7, "scalingRatio": 0.5, "totalIdleCapacity": 0}),
+        )
+    };
+    let scratch =
+        Scratch::with("manager.json", (0..20).map(|pass| format!("{}\n", estimate(pass * 50))).collect::<String>());
     scratch.write("w.log", log("w", STORY));
     let facts = &scratch.pool("simulate .")["facts"];
-    let measured = ["pass_interval_s", "min_capacity", "max_capacity", "scaling_ratio", "provisioner"].map(|name| (&facts[name]["value"], &facts[name]["source"]));
-    assert_eq!(json!(measured), json!([[50.0, "measured"], [1, "measured"], [7, "measured"], [0.5, "measured"], ["taskcluster", "measured"]]));
+    let measured = ["pass_interval_s", "min_capacity", "max_capacity", "scaling_ratio", "provisioner"]
+        .map(|name| (&facts[name]["value"], &facts[name]["source"]));
+    assert_eq!(
+        json!(measured),
+        json!([[50.0, "measured"], [1, "measured"], [7, "measured"], [0.5, "measured"], ["taskcluster", "measured"]])
+    );
 }
 
 #[test]
@@ -107,7 +138,13 @@ fn bills_stand_beside_the_logs() {
     scratch.write("usage.csv", format!("zone,instance_id,usage_start_date,uptime\n{days}"));
     scratch.write("costs.csv", "name,zone,instance_id,total_cost,usage_start_date\nvm,north,vm-1,2.5,2024-01-01\ndisk,north,vm-1,0.25,2024-01-01\n");
     let result = scratch.json("waste .");
-    assert_eq!(result["pools"][0]["invoice"], json!({"instances": 1, "uptime_hours": 1.25, "logged_hours": 1.0, "gap_hours": 0.25, "cost": 2.75}));
-    assert_eq!(result["billed_but_never_logged"], json!({"instances": 1, "uptime_hours": 2.0, "cost": null, "examples": ["ghost"]}));
+    assert_eq!(
+        result["pools"][0]["invoice"],
+        json!({"instances": 1, "uptime_hours": 1.25, "logged_hours": 1.0, "gap_hours": 0.25, "cost": 2.75})
+    );
+    assert_eq!(
+        result["billed_but_never_logged"],
+        json!({"instances": 1, "uptime_hours": 2.0, "cost": null, "examples": ["ghost"]})
+    );
     has(scratch.ok("waste ."), "Billed but never logged: 1 instance");
 }

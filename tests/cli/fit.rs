@@ -7,15 +7,29 @@ use crate::support::*;
 /// With the runs and without them, the facts are as expected and a 60 s timeout saves what it truly does.
 #[track_caller]
 fn check(flags: &str, expected: Value) {
-    let defaults = [("--bootstrap", "120s"), ("--launch-lag", "25s"), ("--pass-interval", "45s"), ("--worker", "generic-worker"), ("--provisioner", "taskcluster-2020")];
-    let flags = defaults.iter().filter(|(flag, _)| !flags.contains(flag)).fold(flags.to_owned(), |all, (flag, value)| format!("{all} {flag} {value}"));
+    let defaults = [
+        ("--bootstrap", "120s"),
+        ("--launch-lag", "25s"),
+        ("--pass-interval", "45s"),
+        ("--worker", "generic-worker"),
+        ("--provisioner", "taskcluster-2020"),
+    ];
+    let flags = defaults
+        .iter()
+        .filter(|(flag, _)| !flags.contains(flag))
+        .fold(flags.to_owned(), |all, (flag, value)| format!("{all} {flag} {value}"));
     let (scratch, work) = (Scratch::new(), bursts(0..4, 120.0));
     let today = scratch.play("today", &work, &format!("{flags} --idle-timeout 600s"));
     let changed = scratch.play("changed", &work, &format!("{flags} --idle-timeout 60s"));
     let saving = 100.0 * (1.0 - number(&changed["billed_hours"]) / number(&today["billed_hours"]));
     for inputs in ["today/simulated-events.csv today/simulated-runs.csv", "today/simulated-events.csv"] {
         let got = scratch.pool(&format!("simulate {inputs} --idle-timeout 60s"));
-        let found: Value = expected.as_object().unwrap().keys().map(|name| (name.clone(), got["facts"][name]["value"].clone())).collect();
+        let found: Value = expected
+            .as_object()
+            .unwrap()
+            .keys()
+            .map(|name| (name.clone(), got["facts"][name]["value"].clone()))
+            .collect();
         assert_eq!(found, expected, "{inputs}: {:#}", got["facts"]);
         near(&got["baseline_error_percent"], 0.0, 3.0);
         near(&got["effect"]["saved_percent"], saving, 2.5);
@@ -52,7 +66,10 @@ fn several_slots() {
 
 #[test]
 fn a_plain_timer_and_an_order_of_claiming() {
-    check("--worker exact --claim newest-idle", json!({"worker": "exact", "idle_timeout_s": 600.0, "claim": "newest-idle"}));
+    check(
+        "--worker exact --claim newest-idle",
+        json!({"worker": "exact", "idle_timeout_s": 600.0, "claim": "newest-idle"}),
+    );
     check("--claim longest-idle", json!({"claim": "longest-idle"}));
 }
 
@@ -80,8 +97,13 @@ fn a_cold_start_is_measured_only_between_runs_with_one_label() {
 
 #[test]
 fn a_preempted_instance_goes_in_the_replay_too() {
-    let rerun = log("v", "boot 500, ready 560, start 560 a, finish 2360 a, shutdown 2455").replace("\"runId\":0", "\"runId\":1");
-    let pool = Scratch::with("w.log", log("w", "boot 0, ready 60, start 60 a, finish 460 a") + &rerun + &log("u", "shutdown 90000")).pool("simulate . --idle-timeout 2h");
+    let rerun = log("v", "boot 500, ready 560, start 560 a, finish 2360 a, shutdown 2455")
+        .replace("\"runId\":0", "\"runId\":1");
+    let pool = Scratch::with(
+        "w.log",
+        log("w", "boot 0, ready 60, start 60 a, finish 460 a") + &rerun + &log("u", "shutdown 90000"),
+    )
+    .pool("simulate . --idle-timeout 2h");
     near(&pool["facts"]["preemptions_per_task_hour"]["value"], 3600.0 / 2200.0, 1e-3);
     assert_eq!(pool["candidate"]["instances"], 2);
 }
@@ -95,7 +117,10 @@ fn a_flag_beats_the_config_which_beats_the_definition_which_beats_the_history() 
     };
     assert_eq!(timeout(""), json!([90.0, "measured"]));
     let launch = json!({"workerConfig": {"genericWorker": {"config": {"idleTimeoutSecs": 80}}}});
-    scratch.write("in/pools.json", json!({"workerPools": [{"workerPoolId": "p/a", "config": {"launchConfigs": [launch]}}]}).to_string());
+    scratch.write(
+        "in/pools.json",
+        json!({"workerPools": [{"workerPoolId": "p/a", "config": {"launchConfigs": [launch]}}]}).to_string(),
+    );
     assert_eq!(timeout(""), json!([80.0, "given"]));
     scratch.write("c.toml", "[[pool]]\nmatch = \"p/a\"\ncurrent-idle-timeout = \"70s\"\n");
     assert_eq!(timeout("--config c.toml"), json!([70.0, "given"]));

@@ -7,7 +7,11 @@ use crate::support::*;
 /// Logs of `p/a` for which the advice is a shorter timeout.
 fn advised() -> Scratch {
     let scratch = Scratch::new();
-    scratch.play("logs", &workload((0..120).map(|task| (f64::from(task) * 2000.0, 600.0))), &format!("{POOL} --idle-timeout 900s"));
+    scratch.play(
+        "logs",
+        &workload((0..120).map(|task| (f64::from(task) * 2000.0, 600.0))),
+        &format!("{POOL} --idle-timeout 900s"),
+    );
     scratch.write("events.csv", scratch.read("logs/simulated-events.csv").replace("generic-worker", "docker-worker"));
     scratch
 }
@@ -70,7 +74,9 @@ pools:
     let scratch = Scratch::with("worker-pools.yml", yaml);
     scratch.write("w.log", log("w", STORY) + &lines(&events("p/a-gpu", "v", STORY)));
     let pools = scratch.pools("simulate .");
-    let settings = |place: usize| ["idle_timeout_s", "max_tasks", "min_capacity", "max_capacity"].map(|key| &pools[place]["current"][key]);
+    let settings = |place: usize| {
+        ["idle_timeout_s", "max_tasks", "min_capacity", "max_capacity"].map(|key| &pools[place]["current"][key])
+    };
     assert_eq!(json!([settings(0), settings(1)]), json!([[60, 3, 1, 500], [1, null, 1, 50]]));
 
     scratch.write("older.yml", yaml.replace("default: 60", "default: 900"));

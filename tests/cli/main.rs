@@ -1,14 +1,19 @@
 //! Drives the real binary in scratch folders. All data here is made up.
 
 mod advice;
+#[cfg(unix)]
+mod docs;
 mod exports;
+mod findings;
 mod fit;
 mod handover;
+mod histories;
 mod properties;
 mod query;
 mod reading;
 mod replay;
 mod report;
+mod resources;
 mod store;
 mod support;
 mod tables;

@@ -6,12 +6,18 @@ use proptest::test_runner::RngSeed;
 use serde_json::{Value, json};
 
 use crate::support::*;
-use crate::exports;
+use crate::{exports, histories, resources};
 
 const PHASES: [&str; 8] = ["task", "bootstrap", "reboot", "idle", "final_reboot", "final_idle", "unused", "unknown"];
 
 pub fn cases(cases: u32) -> ProptestConfig {
-    ProptestConfig { cases, rng_seed: RngSeed::Fixed(7), failure_persistence: None, max_shrink_iters: 200, ..ProptestConfig::default() }
+    ProptestConfig {
+        cases,
+        rng_seed: RngSeed::Fixed(7),
+        failure_persistence: None,
+        max_shrink_iters: 200,
+        ..ProptestConfig::default()
+    }
 }
 
 /// Events in any order that they could never have, with many ties.
@@ -64,8 +70,19 @@ fn samples() -> Vec<Vec<u8>> {
         "zone,instance_id,usage_start_date,uptime\nnorth,w,2024-01-01,4500\n".into(),
         std::fs::read_to_string(project("fixtures/fleet/worker-pools.yml")).unwrap().replace("demo/win-test", "p/a"),
     ];
-    let packed = [gzip(&texts[0]), zstd::encode_all(texts[1].as_bytes(), 1).unwrap(), exports::parquet_of_the_story(), exports::avro_of_the_story()];
-    texts.into_iter().map(String::into_bytes).chain(packed).collect()
+    let packed = [
+        gzip(&texts[0]),
+        zstd::encode_all(texts[1].as_bytes(), 1).unwrap(),
+        exports::parquet_of_the_story(),
+        exports::avro_of_the_story(),
+    ];
+    texts
+        .into_iter()
+        .chain(histories::samples())
+        .chain(resources::samples())
+        .map(String::into_bytes)
+        .chain(packed)
+        .collect()
 }
 
 pub type Damage = (Index, Vec<(Index, u8)>, bool);
@@ -134,6 +151,13 @@ proptest! {
 #[test]
 fn the_thread_count_changes_nothing() {
     let scratch = Scratch::with_fixtures();
-    let with = |threads: &str| scratch.command("report fixtures/fleet --out out --format json").env("RAYON_NUM_THREADS", threads).output().unwrap().stdout;
+    let with = |threads: &str| {
+        scratch
+            .command("report fixtures/fleet --out out --format json")
+            .env("RAYON_NUM_THREADS", threads)
+            .output()
+            .unwrap()
+            .stdout
+    };
     assert!(with("1").len() > 10_000 && with("1") == with("5"));
 }

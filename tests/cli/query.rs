@@ -6,8 +6,15 @@ use crate::support::*;
 
 /// The story, an unused instance in the south, and run records for one of the tasks and one that never ran.
 fn small() -> Scratch {
-    let scratch = Scratch::with("in/w.log", log("w", STORY) + &log("v", "boot 0, ready 180, shutdown 360").replace("north", "south"));
+    let scratch = Scratch::with(
+        "in/w.log",
+        log("w", STORY) + &log("v", "boot 0, ready 180, shutdown 360").replace("north", "south"),
+    );
     let runs = format!("p/a,a,0,x,{},{},{},w\np/a,never,0,,{T0},,{},\n", T0 - 10, T0 + 110, T0 + 310, T0 + 5);
+    scratch.write(
+        "in/squeue.txt",
+        "1|1.50G|0|(Priority)|small|(null)|5\n8|62.50G|10G|Resources|big|instancetype=large|9\n",
+    );
     scratch.write("in/runs.csv", format!("pool,task_id,run_id,label,scheduled,started,resolved,worker_id\n{runs}"));
     scratch
 }
@@ -36,13 +43,20 @@ fn every_named_query_gives_the_known_answer() {
             ["p/a", "w", "reboot", at("05:10"), 90.0], ["p/a", "w", "idle", at("06:40"), 5.0], ["p/a", "w", "task", at("06:45"), 400.0],
             ["p/a", "w", "final_reboot", at("13:25"), 100.0], ["p/a", "w", "final_idle", at("15:05"), 95.0],
         ],
+        "waiting-jobs": [["big", 9, "large", 8, 64000.0, "PENDING (Resources)"], ["small", 5, null, 1, 1536.0, "PENDING (Priority)"]],
         "hours-by-phase": [
             ["p/a", "bootstrap", 0.077778], ["p/a", "final_idle", 0.026389], ["p/a", "final_reboot", 0.027778], ["p/a", "idle", 0.004167],
             ["p/a", "reboot", 0.025], ["p/a", "task", 0.166667], ["p/a", "unused", 0.05],
         ],
     });
     let listed = scratch.json("query --list")["queries"].take();
-    assert_eq!(listed.as_array().unwrap().len(), std::fs::read_dir(project("queries")).unwrap().filter(|entry| entry.as_ref().unwrap().path().extension().is_some_and(|ending| ending == "sql")).count());
+    assert_eq!(
+        listed.as_array().unwrap().len(),
+        std::fs::read_dir(project("queries"))
+            .unwrap()
+            .filter(|entry| entry.as_ref().unwrap().path().extension().is_some_and(|ending| ending == "sql"))
+            .count()
+    );
     for name in listed.as_array().unwrap().iter().map(|query| query["name"].as_str().unwrap()) {
         assert_eq!(rows(&scratch, &format!("{name} --param task_id=b")), answers[name], "{name}");
     }
@@ -50,8 +64,18 @@ fn every_named_query_gives_the_known_answer() {
 
 #[test]
 fn runs_come_from_records_and_logs_with_nulls_where_unknown() {
-    let got = rows(&small(), "'SELECT task_id, worker_id, label, started IS NULL AS unstarted, duration_s, wait_s FROM runs ORDER BY task_id'");
-    assert_eq!(got, json!([["a", "w", "x", false, 200.0, 120.0], ["b", "w", null, false, 400.0, null], ["never", null, null, true, null, null]]));
+    let got = rows(
+        &small(),
+        "'SELECT task_id, worker_id, label, started IS NULL AS unstarted, duration_s, wait_s FROM runs ORDER BY task_id'",
+    );
+    assert_eq!(
+        got,
+        json!([
+            ["a", "w", "x", false, 200.0, 120.0],
+            ["b", "w", null, false, 400.0, null],
+            ["never", null, null, true, null, null]
+        ])
+    );
 }
 
 #[test]
@@ -61,11 +85,20 @@ fn totals_equal_those_of_waste_in_any_window() {
     for flags in ["", "--since 2025-03-04T15:00:00Z --until 2025-03-06 --billing-unit 1h"] {
         let flags = format!("--pool demo/win-test {flags}");
         let waste = scratch.pool(&format!("waste in {flags}"));
-        let got = rows(&scratch, &format!("'SELECT count(*) AS n, sum(tasks) AS t, sum(billed_hours) AS b, sum(final_idle_hours) AS f FROM instances' {flags}"));
+        let got = rows(
+            &scratch,
+            &format!(
+                "'SELECT count(*) AS n, sum(tasks) AS t, sum(billed_hours) AS b, sum(final_idle_hours) AS f FROM instances' {flags}"
+            ),
+        );
         for (place, key) in ["/instances", "/tasks", "/billed_hours", "/hours/final_idle"].into_iter().enumerate() {
             near(&got[0][place], number(waste.pointer(key).unwrap()), 1e-5);
         }
-        near(&rows(&scratch, &format!("'SELECT sum(hours) FROM phases' {flags}"))[0][0], number(&waste["hours"]["total"]), 1e-5);
+        near(
+            &rows(&scratch, &format!("'SELECT sum(hours) FROM phases' {flags}"))[0][0],
+            number(&waste["hours"]["total"]),
+            1e-5,
+        );
         assert_eq!(rows(&scratch, &format!("'SELECT count(*) FROM runs' {flags}"))[0][0], waste["tasks"]);
     }
 }
@@ -80,16 +113,25 @@ fn a_result_written_as_parquet_reads_back() {
 #[test]
 fn dates_compare_files_load_and_parameters_stay_text() {
     let scratch = small();
-    assert_eq!(rows(&scratch, "\"SELECT count(*) FROM events WHERE timestamp >= '2024-01-01 00:15:00'\""), json!([[2]]));
+    assert_eq!(
+        rows(&scratch, "\"SELECT count(*) FROM events WHERE timestamp >= '2024-01-01 00:15:00'\""),
+        json!([[2]])
+    );
     scratch.write("mine.sql", "-- $unset\nSELECT $word AS word, '$kept' AS kept, count(*) * 2 AS n FROM instances");
     assert_eq!(rows(&scratch, "mine.sql --param \"word=' OR 1 --\""), json!([["' OR 1 --", "$kept", 4]]));
-    insta::assert_snapshot!(["table", "csv", "markdown"].map(|format| scratch.ok(&format!("query time-to-shutdown in --format {format}"))).join("\n"));
+    insta::assert_snapshot!(
+        ["table", "csv", "markdown"]
+            .map(|format| scratch.ok(&format!("query time-to-shutdown in --format {format}")))
+            .join("\n")
+    );
 }
 
 #[test]
 fn a_mistake_is_named_before_anything_is_read() {
     let scratch = Scratch::new();
-    let says = |query: &str, message: &str| assert!(scratch.says(&format!("query {query} missing"), 2, message).err.len() < 400);
+    let says = |query: &str, message: &str| {
+        assert!(scratch.says(&format!("query {query} missing"), 2, message).err.len() < 400)
+    };
     says("'SELECT hourz FROM phases'", "phases has pool, worker_id, region");
     says("'SELECT * FROM lives'", "The tables are events, runs, instances, phases");
     says("'SELEC 1'", "SELEC");

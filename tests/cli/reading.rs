@@ -17,7 +17,12 @@ pub fn reads_as_the_story(contents: impl AsRef<[u8]>, flags: &str) {
     scratch.write("other", contents.as_ref());
     let expected = scratch.pools("waste plain");
     assert_eq!(expected[0]["tasks"], 2);
-    assert_eq!(scratch.pools(&format!("waste other --strict {flags}")), expected, "{}", String::from_utf8_lossy(contents.as_ref()));
+    assert_eq!(
+        scratch.pools(&format!("waste other --strict {flags}")),
+        expected,
+        "{}",
+        String::from_utf8_lossy(contents.as_ref())
+    );
 }
 
 #[test]
@@ -45,7 +50,8 @@ fn every_wrapper_of_a_worker_s_line_is_read() {
         reads_as_the_story(story().iter().map(wrap).collect::<String>(), "");
     }
     reads_as_the_story(lines(&story()).replace('\n', " 2020/05/20 18:40:00Z "), "");
-    let in_cells = lines(&story()).lines().map(|line| format!("x,\"{}\"\n", line.replace('"', "\"\""))).collect::<String>();
+    let in_cells =
+        lines(&story()).lines().map(|line| format!("x,\"{}\"\n", line.replace('"', "\"\""))).collect::<String>();
     reads_as_the_story(format!("host,textPayload\n{in_cells}"), "");
 }
 
@@ -77,7 +83,8 @@ fn early_docker_worker_quirks_are_the_same_events() {
 
 #[test]
 fn all_digit_worker_ids_keep_every_digit() {
-    let text = log("18446744073709551614", "boot 0, ready 9").replace("\"18446744073709551614\"", "18446744073709551614");
+    let text =
+        log("18446744073709551614", "boot 0, ready 9").replace("\"18446744073709551614\"", "18446744073709551614");
     let scratch = Scratch::with("gce.log", text.replace("\"small\"", "\"projects/12/machineTypes/n2-standard-2\""));
     let life = &scratch.json("timeline .")["instances"][0];
     assert_eq!((&life["worker_id"], &life["instance_type"]), (&"18446744073709551614".into(), &"n2-standard-2".into()));
@@ -85,7 +92,8 @@ fn all_digit_worker_ids_keep_every_digit() {
 
 #[test]
 fn malformed_lines_are_counted_and_named() {
-    let bad = ["WORKER_METRICS {\"eventType\":\"taskStart\"", "chatter", &log("w", "nap 5"), &log("w", "ready 251698233600")];
+    let bad =
+        ["WORKER_METRICS {\"eventType\":\"taskStart\"", "chatter", &log("w", "nap 5"), &log("w", "ready 251698233600")];
     let scratch = Scratch::with("w.log", lines(&story()) + &bad.map(str::trim).join("\n"));
     insta::assert_snapshot!(scratch.says("waste w.log", 0, "3 malformed").err);
     scratch.says("waste w.log --strict", 3, "--strict");
@@ -111,7 +119,10 @@ fn a_file_cut_short_leaves_results_marked_incomplete() {
 fn an_unknown_file_is_a_warning_in_a_folder_and_a_failure_by_name() {
     let scratch = Scratch::with("logs/w.log", lines(&story()));
     scratch.write("logs/notes.txt", "hello\n");
-    scratch.write("logs/quiet.tsv", "12\t2020-05-20 18:41:00\t2020-05-20 18:41:01\t5\thost\t192.0.2.7\tUser\tNotice\tsshd\tclosed\n");
+    scratch.write(
+        "logs/quiet.tsv",
+        "12\t2020-05-20 18:41:00\t2020-05-20 18:41:01\t5\thost\t192.0.2.7\tUser\tNotice\tsshd\tclosed\n",
+    );
     scratch.says("waste logs", 0, "skipped logs/notes.txt: is in no known format");
     has(scratch.says("waste logs/w.log logs/notes.txt", 1, "error: logs/notes.txt").out, "p/a");
     scratch.ok("waste logs/w.log logs/quiet.tsv --strict");
@@ -151,7 +162,12 @@ fn input_past_a_limit_is_refused() {
 #[test]
 fn a_closed_pipe_is_no_error() {
     let scratch = Scratch::with_fixtures();
-    let mut child = scratch.command("timeline fixtures/fleet --top 2000 --format json --quiet").stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+    let mut child = scratch
+        .command("timeline fixtures/fleet --top 2000 --format json --quiet")
+        .stdout(Stdio::piped())
+        .stderr(Stdio::piped())
+        .spawn()
+        .unwrap();
     drop(child.stdout.take());
     let output = child.wait_with_output().unwrap();
     assert!(output.status.success() && output.stderr.is_empty(), "{output:?}");

@@ -28,7 +28,10 @@ fn by_hand(tasks: &[(f64, f64)], flags: &str) -> [f64; 3] {
 
 #[test]
 fn a_fixed_pool_waits_as_erlang_c_says() {
-    let got = replay(poisson(300_000, 2.5, 20.0), &format!("{IDEAL} --bootstrap 0s --min-capacity 10 --max-capacity 10 --idle-timeout never"));
+    let got = replay(
+        poisson(300_000, 2.5, 20.0),
+        &format!("{IDEAL} --bootstrap 0s --min-capacity 10 --max-capacity 10 --idle-timeout never"),
+    );
     let erlang_b = (1..=10).fold(1.0, |blocked, servers| 8.0 * blocked / (f64::from(servers) + 8.0 * blocked));
     let wait = erlang_b / (1.0 - 0.8 * (1.0 - erlang_b)) / (10.0 / 20.0 - 0.4);
     near(&got["wait_mean_s"], wait, 0.06 * wait);
@@ -42,7 +45,8 @@ fn one_machine_with_a_timeout_matches_the_delayed_off_formula() {
     let span = tasks.last().unwrap().0;
     let got = replay(tasks, &format!("{IDEAL} --bootstrap 90s --max-capacity 1 --idle-timeout 50s"));
     let (load, sleeps) = (rate * length, (-rate * timeout).exp());
-    let wait = rate * 2.0 * length * length / (2.0 * (1.0 - load)) + sleeps * (2.0 * boot + rate * boot * boot) / (2.0 * (1.0 + rate * sleeps * boot));
+    let wait = rate * 2.0 * length * length / (2.0 * (1.0 - load))
+        + sleeps * (2.0 * boot + rate * boot * boot) / (2.0 * (1.0 + rate * sleeps * boot));
     let boots = rate * sleeps * (1.0 - load) / (1.0 + rate * sleeps * boot);
     near(&got["wait_mean_s"], wait, 0.03 * wait);
     near(&got["instances"], boots * span, 0.015 * boots * span);
@@ -78,7 +82,9 @@ fn a_task_limit_skips_the_last_reboot_and_wait() {
 
 #[test]
 fn only_the_2020_formula_launches_for_a_task_that_arrives_during_a_reboot() {
-    let launched = |name: &str| by_hand(&[(0.0, 50.0), (155.0, 50.0)], &format!("--reboot 30s --idle-timeout 1s --provisioner {name}"))[0];
+    let launched = |name: &str| {
+        by_hand(&[(0.0, 50.0), (155.0, 50.0)], &format!("--reboot 30s --idle-timeout 1s --provisioner {name}"))[0]
+    };
     assert_eq!(["taskcluster-2020", "taskcluster", "demand"].map(launched), [2.0, 1.0, 1.0]);
 }
 
@@ -94,7 +100,9 @@ fn slots_caps_floors_and_ratios_bound_the_launches() {
 
 #[test]
 fn worker_manager_stops_workers_whatever_their_timeout() {
-    let managed = |flags: &str| by_hand(&[(0.0, 50.0), (1000.0, 50.0)], &format!("--worker worker-manager --scan-interval 60s {flags}"));
+    let managed = |flags: &str| {
+        by_hand(&[(0.0, 50.0), (1000.0, 50.0)], &format!("--worker worker-manager --scan-interval 60s {flags}"))
+    };
     // Marked by the scans at 180 s and 1,200 s, each goes as its poll ends 10 s later.
     assert_eq!([managed("--idle-timeout 1s"), managed("--idle-timeout 2h")], [[2.0, 400.0, 100.0]; 2]);
     assert_eq!(managed("--min-capacity 1")[0], 1.0);

@@ -12,7 +12,10 @@ fn the_sample_report_is_current() {
     let scratch = Scratch::with_fixtures();
     insta::assert_snapshot!(scratch.ok(SAMPLE));
     for name in FILES.map(|name| format!("reports/{name}")) {
-        assert!(scratch.read(&name) == std::fs::read_to_string(project(&name)).unwrap(), "{name} is stale: run `idlewise {SAMPLE}`");
+        assert!(
+            scratch.read(&name) == std::fs::read_to_string(project(&name)).unwrap(),
+            "{name} is stale: run `idlewise {SAMPLE}`"
+        );
     }
 }
 
@@ -40,12 +43,20 @@ fn the_json_alone_draws_the_other_two_again() {
 #[test]
 fn previous_adds_what_changed() {
     let scratch = Scratch::with_fixtures();
-    scratch.says("report fixtures/fleet --out out --previous out/report.json --pool 'demo/linux*' --until 2025-03-05", 0, "shows no changes");
-    let now = scratch.json("report fixtures/fleet --out out --previous out/report.json --pool 'demo/*-test' --since 2025-03-05");
+    scratch.says(
+        "report fixtures/fleet --out out --previous out/report.json --pool 'demo/linux*' --until 2025-03-05",
+        0,
+        "shows no changes",
+    );
+    let now = scratch
+        .json("report fixtures/fleet --out out --previous out/report.json --pool 'demo/*-test' --since 2025-03-05");
     let sides = |pool: &Value| json!([pool["pool"], pool["before"].is_object(), pool["now"].is_object()]);
     let mut changes: Vec<Value> = now["changes"]["pools"].as_array().unwrap().iter().map(sides).collect();
     changes.sort_by_key(Value::to_string);
-    assert_eq!(json!(changes), json!([["demo/linux-build", true, false], ["demo/linux-test", true, true], ["demo/win-test", false, true]]));
+    assert_eq!(
+        json!(changes),
+        json!([["demo/linux-build", true, false], ["demo/linux-test", true, true], ["demo/win-test", false, true]])
+    );
     has(scratch.read("out/report.md"), "## Since the last report");
 }
 
@@ -54,9 +65,13 @@ fn redaction_leaves_no_id_or_path() {
     let scratch = Scratch::with_fixtures();
     scratch.write("secret/bad.log", log("sim-9", "boot 0") + "WORKER_METRICS {\"workerId\":\"sim-1\"\n");
     scratch.write("secret/bill.csv", "instance_id,usage_start_date,uptime\nsim-ghost,2025-03-04,60\n");
-    scratch.ok("report --redact secret fixtures/fleet --config=fixtures/idlewise.toml --pool 'demo/*' --out secret-out");
+    scratch
+        .ok("report --redact secret fixtures/fleet --config=fixtures/idlewise.toml --pool 'demo/*' --out secret-out");
     for text in FILES.map(|name| scratch.read(&format!("secret-out/{name}"))) {
-        let leak = regex::Regex::new("secret|fixtures|sim-|task-[0-9a-f]{16}").unwrap().find(&text).map(|found| found.as_str().to_owned());
+        let leak = regex::Regex::new("secret|fixtures|sim-|task-[0-9a-f]{16}")
+            .unwrap()
+            .find(&text)
+            .map(|found| found.as_str().to_owned());
         assert_eq!(leak, None);
         has(text, "demo/*");
     }
@@ -69,7 +84,10 @@ fn text_from_logs_stays_text_everywhere() {
     let scratch = Scratch::with("logs/w.log", lines(&events(hostile, hostile, &story)));
     let mut outputs = Vec::new();
     for command in ["waste", "timeline", "simulate", "recommend", "compare", "report --out out"] {
-        outputs.extend(["table", "json", "csv", "markdown"].map(|format| (format, scratch.ok(&format!("{command} logs --format {format}")))));
+        outputs.extend(
+            ["table", "json", "csv", "markdown"]
+                .map(|format| (format, scratch.ok(&format!("{command} logs --format {format}")))),
+        );
     }
     outputs.push(("prometheus", scratch.ok("waste logs --format prometheus")));
     outputs.push(("html", scratch.read("out/report.html")));
@@ -77,7 +95,9 @@ fn text_from_logs_stays_text_everywhere() {
         assert!(!text.contains(['\x1b', '\u{9b}', '\u{202e}']) && !text.contains("\n# z"), "{format}: {text}");
         match format {
             "html" => assert!(!text.contains("<script") && text.contains("=&lt;script&gt;a|b`c`")),
-            "markdown" => assert!(!text.contains("<script") && text.contains(r"&lt;script&gt;a\|b\`c\`") && text.contains(r"\[x\](y)")),
+            "markdown" => assert!(
+                !text.contains("<script") && text.contains(r"&lt;script&gt;a\|b\`c\`") && text.contains(r"\[x\](y)")
+            ),
             "csv" => assert!(text.contains("\"'=<script>") && !text.contains("\"=")),
             "json" => has(serde_json::from_str::<Value>(&text).unwrap(), &json!(hostile).to_string()),
             _ => has(text, "=<script>a|b`c`"),
@@ -87,7 +107,10 @@ fn text_from_logs_stays_text_everywhere() {
 
 #[test]
 fn markdown_drops_the_least_important_to_fit_and_says_so() {
-    let scratch = Scratch::with("w.log", (0..200).map(|pool| lines(&events(&format!("p/pool-{pool}"), "w", STORY))).collect::<String>());
+    let scratch = Scratch::with(
+        "w.log",
+        (0..200).map(|pool| lines(&events(&format!("p/pool-{pool}"), "w", STORY))).collect::<String>(),
+    );
     scratch.ok("report w.log --out out");
     let markdown = scratch.read("out/report.md");
     assert!(markdown.chars().count() < 60_000);
@@ -98,6 +121,10 @@ fn markdown_drops_the_least_important_to_fit_and_says_so() {
 
 #[test]
 fn a_bare_workload_and_a_single_event_get_a_report() {
-    has(Scratch::with("w.csv", bursts(0..2, 50.0)).ok("report w.csv --out out --bootstrap 1m --current-idle-timeout 1h"), "timeout 3600 s →");
+    has(
+        Scratch::with("w.csv", bursts(0..2, 50.0))
+            .ok("report w.csv --out out --bootstrap 1m --current-idle-timeout 1h"),
+        "timeout 3600 s →",
+    );
     has(Scratch::with("w.log", log("w", "boot 0")).ok("report w.log --out out"), "no workload to replay");
 }

@@ -6,12 +6,25 @@ use std::time::Instant;
 use crate::support::*;
 
 fn parts(scratch: &Scratch) -> Vec<std::path::PathBuf> {
-    files(&scratch.path("store")).into_iter().filter(|file| file.extension().is_some_and(|ending| ending == "parquet")).collect()
+    files(&scratch.path("store"))
+        .into_iter()
+        .filter(|file| file.extension().is_some_and(|ending| ending == "parquet"))
+        .collect()
 }
 
 /// One life on each of six days.
 fn six_days() -> Scratch {
-    let day = |day: i64| log(&format!("w{day}"), &format!("boot {}, ready {}, shutdown {}", day * 86_400 + 40_000, day * 86_400 + 40_060, day * 86_400 + 43_600));
+    let day = |day: i64| {
+        log(
+            &format!("w{day}"),
+            &format!(
+                "boot {}, ready {}, shutdown {}",
+                day * 86_400 + 40_000,
+                day * 86_400 + 40_060,
+                day * 86_400 + 43_600
+            ),
+        )
+    };
     let scratch = Scratch::with("w.log", (0..6).map(day).collect::<String>());
     scratch.ok("ingest w.log --store store");
     scratch
@@ -22,7 +35,10 @@ fn every_command_gives_the_same_from_a_store() {
     let scratch = Scratch::with_fixtures();
     scratch.says("ingest fixtures/fleet --store store", 0, "pool definitions are not stored");
     for command in ["waste --by day", "recommend", "waste --since 2025-03-05T15:00:00Z --until 2025-03-06"] {
-        assert_eq!(scratch.pools(&format!("{command} store fixtures/fleet/worker-pools.yml")), scratch.pools(&format!("{command} fixtures/fleet")));
+        assert_eq!(
+            scratch.pools(&format!("{command} store fixtures/fleet/worker-pools.yml")),
+            scratch.pools(&format!("{command} fixtures/fleet"))
+        );
     }
     scratch.ok("ingest store --store copy");
     assert_eq!(scratch.pools("waste copy"), scratch.pools("waste store"));
@@ -49,7 +65,10 @@ fn a_life_that_spans_nights_comes_out_whole_in_any_window() {
     scratch.ok("ingest late.log --store store");
     scratch.ok("ingest early.log --store store");
     for window in ["", "--since 2024-01-05", "--until 2024-01-02"] {
-        assert_eq!(scratch.pools(&format!("waste store {window}")), scratch.pools(&format!("waste early.log late.log {window}")));
+        assert_eq!(
+            scratch.pools(&format!("waste store {window}")),
+            scratch.pools(&format!("waste early.log late.log {window}"))
+        );
     }
 }
 
@@ -92,7 +111,10 @@ fn old_days_can_be_dropped() {
 fn a_newer_format_a_broken_manifest_and_another_folder_are_refused() {
     let scratch = six_days();
     let manifest = scratch.read("store/_idlewise.json");
-    for (text, message) in [(manifest.replace("\"format_version\": 1", "\"format_version\": 2"), "upgrade idlewise"), (manifest[..50].into(), "is damaged")] {
+    for (text, message) in [
+        (manifest.replace("\"format_version\": 1", "\"format_version\": 2"), "upgrade idlewise"),
+        (manifest[..50].into(), "is damaged"),
+    ] {
         scratch.write("store/_idlewise.json", text);
         scratch.says("waste store", 1, message);
         scratch.says("ingest w.log --store store", 1, message);
@@ -124,7 +146,8 @@ fn an_update_that_cannot_be_written_leaves_the_store_as_it_was() {
 fn a_kill_at_any_moment_leaves_the_state_before_or_after() {
     let scratch = Scratch::with_fixtures();
     scratch.ok("ingest fixtures/fleet/syslog.zst --store first");
-    let (before, after) = (scratch.pools("waste first"), scratch.pools("waste fixtures/fleet/syslog.zst fixtures/fleet/papertrail"));
+    let (before, after) =
+        (scratch.pools("waste first"), scratch.pools("waste fixtures/fleet/syslog.zst fixtures/fleet/papertrail"));
     let ingest = "ingest fixtures/fleet/papertrail --store store";
     let reset = || {
         let _ = std::fs::remove_dir_all(scratch.path("store"));

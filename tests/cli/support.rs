@@ -62,7 +62,11 @@ impl Scratch {
 
     pub fn command(&self, line: &str) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_idlewise"));
-        command.args(shlex::split(line).unwrap()).current_dir(self.0.path()).env("COLUMNS", "120").env_remove("CLICOLOR_FORCE");
+        command
+            .args(shlex::split(line).unwrap())
+            .current_dir(self.0.path())
+            .env("COLUMNS", "120")
+            .env_remove("CLICOLOR_FORCE");
         command
     }
 
@@ -189,14 +193,18 @@ pub fn stamp(seconds: i64) -> String {
 
 /// The events as rows under a header.
 pub fn table(events: &[Value]) -> Vec<Vec<String>> {
-    let header = ["timestamp", "worker", "instanceType", "eventType", "region", "workerId", "workerPoolId", "taskId", "runId"];
+    let header =
+        ["timestamp", "worker", "instanceType", "eventType", "region", "workerId", "workerPoolId", "taskId", "runId"];
     let cell = |event: &Value, key: &str| match &event[key] {
         value if key == "timestamp" => stamp(value.as_i64().unwrap()),
         Value::Null => String::new(),
         Value::String(text) => text.clone(),
         other => other.to_string(),
     };
-    [header.map(String::from).to_vec()].into_iter().chain(events.iter().map(|event| header.map(|key| cell(event, key)).to_vec())).collect()
+    [header.map(String::from).to_vec()]
+        .into_iter()
+        .chain(events.iter().map(|event| header.map(|key| cell(event, key)).to_vec()))
+        .collect()
 }
 
 pub fn joined(rows: &[Vec<String>], separator: &str) -> String {
@@ -221,7 +229,13 @@ impl Dice {
 pub fn workload(tasks: impl IntoIterator<Item = (f64, f64)>) -> String {
     let mut csv = "pool,task_id,scheduled,duration_s,label\n".to_owned();
     for (place, (arrival, length)) in tasks.into_iter().enumerate() {
-        writeln!(csv, "p/a,t{arrival:.0}-{place},{:.3},{length:.3},suite-{}", T0 as f64 + arrival, (length / 200.0) as u32 % 50).unwrap();
+        writeln!(
+            csv,
+            "p/a,t{arrival:.0}-{place},{:.3},{length:.3},suite-{}",
+            T0 as f64 + arrival,
+            (length / 200.0) as u32 % 50
+        )
+        .unwrap();
     }
     csv
 }
@@ -240,4 +254,5 @@ pub fn bursts(days: std::ops::Range<u32>, per_day: f64) -> String {
 }
 
 /// The facts of an ordinary pool, for [`Scratch::play`].
-pub const POOL: &str = "--bootstrap 120s --launch-lag 25s --pass-interval 45s --worker generic-worker --provisioner taskcluster-2020";
+pub const POOL: &str =
+    "--bootstrap 120s --launch-lag 25s --pass-interval 45s --worker generic-worker --provisioner taskcluster-2020";

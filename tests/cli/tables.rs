@@ -11,7 +11,13 @@ fn rows() -> Vec<Vec<String>> {
 
 fn objects() -> Vec<Value> {
     let rows = rows();
-    rows[1..].iter().rev().map(|row| rows[0].iter().zip(row).filter(|(_, cell)| !cell.is_empty()).map(|(k, v)| (k.clone(), v.clone())).collect()).collect()
+    rows[1..]
+        .iter()
+        .rev()
+        .map(|row| {
+            rows[0].iter().zip(row).filter(|(_, cell)| !cell.is_empty()).map(|(k, v)| (k.clone(), v.clone())).collect()
+        })
+        .collect()
 }
 
 #[test]
@@ -30,7 +36,13 @@ fn bigquery_s_csv_json_lines_and_array_agree() {
 fn rest_rows_take_their_names_from_the_schema() {
     let fields: Vec<Value> = rows()[0].iter().map(|name| json!({"name": name})).collect();
     let row = |event: &Value| {
-        let cell = |name: &String| if name == "timestamp" { json!({"v": format!("{:E}", number(&event[name]))}) } else { json!({"v": event[name]}) };
+        let cell = |name: &String| {
+            if name == "timestamp" {
+                json!({"v": format!("{:E}", number(&event[name]))})
+            } else {
+                json!({"v": event[name]})
+            }
+        };
         json!({"f": rows()[0].iter().map(cell).collect::<Vec<_>>()})
     };
     let listed: Vec<Value> = events("p/a", "w", STORY).iter().map(row).collect();
@@ -47,7 +59,16 @@ fn a_table_as_people_save_it_gives_the_same_result() {
     reads_as_the_story(format!("\u{feff}{}", csv.replace('\n', "\r\n")), "");
     reads_as_the_story(format!("\"Worker events, week 1\n,,,\n\n{}", csv.replace('\n', "\n,,,,,,,,\n\n")), "");
     reads_as_the_story(csv.replace("workerPoolId", "Worker Pool ID").replace("eventType", "EVENT_TYPE"), "");
-    reads_as_the_story(joined(&rows().into_iter().map(|row| row.iter().rev().map(|cell| format!("\"{cell}\"")).collect()).collect::<Vec<_>>(), ","), "");
+    reads_as_the_story(
+        joined(
+            &rows()
+                .into_iter()
+                .map(|row| row.iter().rev().map(|cell| format!("\"{cell}\"")).collect())
+                .collect::<Vec<_>>(),
+            ",",
+        ),
+        "",
+    );
     reads_as_the_story(csv.replace("workerPoolId", "queue"), "--column pool=queue");
     reads_as_the_story(joined(&rows()[1..], ";"), &format!("--columns {}", rows()[0].join(",")));
     reads_as_the_story(csv.replace("2024-01-01", "1/1/2024").replace(" UTC", ""), "");
@@ -88,17 +109,23 @@ fn a_spreadsheet_s_damage_is_named() {
 fn a_json_row_that_lacks_a_key_is_malformed() {
     let mut rows = objects();
     rows[3].as_object_mut().unwrap().remove("workerId");
-    Scratch::with("e.json", rows.iter().map(|row| format!("{row}\n")).collect::<String>()).says("waste .", 0, "e.json:4: as worker events it lacks");
+    Scratch::with("e.json", rows.iter().map(|row| format!("{row}\n")).collect::<String>()).says(
+        "waste .",
+        0,
+        "e.json:4: as worker events it lacks",
+    );
 }
 
 #[test]
 fn exactly_a_hundred_rows_draws_a_warning() {
-    let events: Vec<Value> = (0..50).flat_map(|worker| events("p/a", &format!("w{worker}"), "boot 0, ready 5")).collect();
+    let events: Vec<Value> =
+        (0..50).flat_map(|worker| events("p/a", &format!("w{worker}"), "boot 0, ready 5")).collect();
     Scratch::with("e.csv", joined(&table(&events), ",")).says("waste .", 0, "--max_rows");
 }
 
 #[test]
 fn decimal_commas_are_read_where_they_are_plain() {
-    let scratch = Scratch::with("w.csv", format!("pool;task_id;scheduled;duration_s\np;a;{T0},5;1800,25\np;b;{T0};1.799,75\n"));
+    let scratch =
+        Scratch::with("w.csv", format!("pool;task_id;scheduled;duration_s\np;a;{T0},5;1800,25\np;b;{T0};1.799,75\n"));
     assert_eq!(scratch.pool("simulate w.csv")["candidate"]["phase_hours"]["task"], 1.0);
 }

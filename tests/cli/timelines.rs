@@ -13,9 +13,18 @@ fn later() -> String {
 fn told(scratch: &Scratch) -> String {
     let tell = |life: &Value| {
         let phases = life["phases"].as_array().unwrap().iter();
-        phases.map(|part| format!("{} {}", part["phase"].as_str().unwrap(), number(&part["seconds"]))).collect::<Vec<_>>().join(", ")
+        phases
+            .map(|part| format!("{} {}", part["phase"].as_str().unwrap(), number(&part["seconds"])))
+            .collect::<Vec<_>>()
+            .join(", ")
     };
-    scratch.json("timeline . --instance w")["instances"].as_array().unwrap().iter().map(tell).collect::<Vec<_>>().join(" | ")
+    scratch.json("timeline . --instance w")["instances"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(tell)
+        .collect::<Vec<_>>()
+        .join(" | ")
 }
 
 #[track_caller]
@@ -35,7 +44,10 @@ fn an_instance_that_ran_nothing_is_unused() {
 
 #[test]
 fn a_task_s_creation_time_is_no_part_of_a_life() {
-    check("taskQueued -9000 a, taskQueue -8000 b, boot 0, ready 9, start 9 a, taskFinished 19 a, shutdown 20", "bootstrap 9, task 10, final_idle 1");
+    check(
+        "taskQueued -9000 a, taskQueue -8000 b, boot 0, ready 9, start 9 a, taskFinished 19 a, shutdown 20",
+        "bootstrap 9, task 10, final_idle 1",
+    );
 }
 
 #[test]
@@ -62,7 +74,10 @@ fn hardware_reboots_without_saying_so_and_has_many_lives() {
 
 #[test]
 fn a_machine_that_was_off_for_days_was_not_rebooting() {
-    check("boot 0, ready 10, start 10 a, finish 30 a, boot 300030, ready 300040, start 300040 b, finish 300050 b", "bootstrap 10, task 20, unknown 300000, reboot 10, task 10");
+    check(
+        "boot 0, ready 10, start 10 a, finish 30 a, boot 300030, ready 300040, start 300040 b, finish 300050 b",
+        "bootstrap 10, task 20, unknown 300000, reboot 10, task 10",
+    );
 }
 
 #[test]
@@ -78,18 +93,36 @@ fn a_spot_notice_may_come_before_the_last_finish() {
 
 #[test]
 fn ties_follow_the_life_cycle() {
-    check("boot 0, ready 0, start 0 a, finish 0 a, start 0 b, finish 9 b, start 9 c, finish 12 c, shutdown 12", "task 12");
-    check("boot 0, ready 5, start 5 a, finish 9 a, reboot 9, boot 9, ready 9, start 9 b, finish 12 b, shutdown 20", "bootstrap 5, task 7, final_idle 8");
-    check("boot 0, ready 5, start 5 a, finish 5 a, reboot 5, boot 9, ready 15, shutdown 20", "bootstrap 5, final_reboot 10, final_idle 5");
-    check("boot 0, ready 5, shutdown 20, boot 20, ready 30, shutdown 35", "bootstrap 5, unused 15 | bootstrap 10, unused 5");
+    check(
+        "boot 0, ready 0, start 0 a, finish 0 a, start 0 b, finish 9 b, start 9 c, finish 12 c, shutdown 12",
+        "task 12",
+    );
+    check(
+        "boot 0, ready 5, start 5 a, finish 9 a, reboot 9, boot 9, ready 9, start 9 b, finish 12 b, shutdown 20",
+        "bootstrap 5, task 7, final_idle 8",
+    );
+    check(
+        "boot 0, ready 5, start 5 a, finish 5 a, reboot 5, boot 9, ready 15, shutdown 20",
+        "bootstrap 5, final_reboot 10, final_idle 5",
+    );
+    check(
+        "boot 0, ready 5, shutdown 20, boot 20, ready 30, shutdown 35",
+        "bootstrap 5, unused 15 | bootstrap 10, unused 5",
+    );
 }
 
 #[test]
 fn what_lost_lines_leave_unexplained_is_unknown() {
-    check("boot 0, ready 10, start 20 a, start 90 b, finish 100 b, shutdown 110", "bootstrap 10, idle 10, unknown 70, task 10, final_idle 10");
+    check(
+        "boot 0, ready 10, start 20 a, start 90 b, finish 100 b, shutdown 110",
+        "bootstrap 10, idle 10, unknown 70, task 10, final_idle 10",
+    );
     check("boot 0, ready 10, finish 50 a, shutdown 60", "bootstrap 10, unknown 40, final_idle 10");
     check("boot 0, start 30 a, finish 50 a, shutdown 60", "unknown 30, task 20, final_idle 10");
-    check("boot 0, ready 10, start 10 a, finish 20 a, reboot 21, boot 30, start 70 b, finish 80 b", "bootstrap 10, task 10, reboot 10, unknown 40, task 10");
+    check(
+        "boot 0, ready 10, start 10 a, finish 20 a, reboot 21, boot 30, start 70 b, finish 80 b",
+        "bootstrap 10, task 10, reboot 10, unknown 40, task 10",
+    );
 }
 
 #[test]
@@ -102,7 +135,8 @@ fn a_run_with_no_finish_may_outlast_the_runs_beside_it() {
 
 #[test]
 fn the_end_of_the_data_leaves_the_tail_unknown_until_later_data_settles_it() {
-    let scratch = Scratch::with("1.log", log("w", "boot 0, ready 10, start 10 a, finish 30 a, reboot 31, boot 40, ready 70"));
+    let scratch =
+        Scratch::with("1.log", log("w", "boot 0, ready 10, start 10 a, finish 30 a, reboot 31, boot 40, ready 70"));
     assert_eq!(told(&scratch), "bootstrap 10, task 20, unknown 40");
     assert_eq!(scratch.pool("waste .")["open_instances"], 1);
     scratch.write("2.log", log("w", "start 80 b, finish 90 b, shutdown 95"));
@@ -112,13 +146,21 @@ fn the_end_of_the_data_leaves_the_tail_unknown_until_later_data_settles_it() {
 
 #[test]
 fn a_life_cut_by_the_start_of_the_data_is_not_called_unused_or_bootstrap() {
-    check("reboot 0, boot 20, ready 60, start 70 a, finish 80 a, shutdown 90", "unknown 60, idle 10, task 10, final_idle 10");
+    check(
+        "reboot 0, boot 20, ready 60, start 70 a, finish 80 a, shutdown 90",
+        "unknown 60, idle 10, task 10, final_idle 10",
+    );
     assert_eq!(Scratch::with("w.log", log("w", "shutdown 5")).pool("waste .")["unused_instances"], 0);
 }
 
 #[test]
 fn runs_without_events_give_first_start_to_last_finish() {
-    let runs = format!("pool,worker_id,task_id,started,resolved\np/a,w,a,{T0},{}\np/a,w,b,{},{}\n", T0 + 100, T0 + 160, T0 + 200);
+    let runs = format!(
+        "pool,worker_id,task_id,started,resolved\np/a,w,a,{T0},{}\np/a,w,b,{},{}\n",
+        T0 + 100,
+        T0 + 160,
+        T0 + 200
+    );
     let scratch = Scratch::with("runs.csv", runs);
     assert_eq!(told(&scratch), "task 100, idle 60, task 40");
     let pool = scratch.pool("waste . --bootstrap 6m --current-idle-timeout 12m");

@@ -28,8 +28,13 @@ fn counts_and_lengths_are_those_of_the_lives() {
 fn billing_adds_raises_and_rounds_each_life() {
     let scratch = two_lives();
     let billed = |flags: &str| number(&scratch.pool(&format!("waste . {flags}"))["billed_hours"]);
-    assert_eq!(["", "--unlogged 36s", "--billing-minimum 6m", "--billing-unit 1h", "--billing-unit 1h --unlogged 1s"].map(billed), [1.01, 1.03, 1.1, 2.0, 3.0]);
-    let halves = ["--until", "--since"].map(|edge| billed(&format!("--billing-unit 1h --unlogged 1s {edge} 2024-01-02")));
+    assert_eq!(
+        ["", "--unlogged 36s", "--billing-minimum 6m", "--billing-unit 1h", "--billing-unit 1h --unlogged 1s"]
+            .map(billed),
+        [1.01, 1.03, 1.1, 2.0, 3.0]
+    );
+    let halves =
+        ["--until", "--since"].map(|edge| billed(&format!("--billing-unit 1h --unlogged 1s {edge} 2024-01-02")));
     assert_eq!(halves, [2.5, 0.5]);
 }
 
@@ -38,7 +43,14 @@ fn hours_are_split_by_time_and_by_kind() {
     let scratch = two_lives();
     let groups = |by: &str| {
         let groups = scratch.pool(&format!("waste . --by {by}"))["groups"].take();
-        json!(groups.as_array().unwrap().iter().map(|group| (&group["key"], &group["hours"]["total"])).collect::<Vec<_>>())
+        json!(
+            groups
+                .as_array()
+                .unwrap()
+                .iter()
+                .map(|group| (&group["key"], &group["hours"]["total"]))
+                .collect::<Vec<_>>()
+        )
     };
     assert_eq!(groups("day"), json!([["2024-01-01", 0.51], ["2024-01-02", 0.5]]));
     assert_eq!(groups("hour-of-week"), json!([["Mon 00:00", 0.01], ["Mon 23:00", 0.5], ["Tue 00:00", 0.5]]));
@@ -72,7 +84,10 @@ fn flags_beat_later_sections_which_beat_earlier_ones() {
 fn a_mistake_in_the_config_is_named_with_its_line() {
     let scratch = two_lives();
     for (text, message) in [
-        ("[[pool]]\nmatch = \"*\"\nunloged = \"3m\"\n", "c.toml:3: there is no key `unloged`. The keys are match, price, unlogged"),
+        (
+            "[[pool]]\nmatch = \"*\"\nunloged = \"3m\"\n",
+            "c.toml:3: there is no key `unloged`. The keys are match, price, unlogged",
+        ),
         ("[[pool]]\nmatch = \"*\"\n\nbootstrap = 90\n", "c.toml:4: bootstrap = `90`: `90` is not a duration"),
         ("[[pool]]\nmatch = \"*\"\nclaim = \"first\"\n", "give one of random"),
         ("[[pool]]\nprice = 1\n", "needs a pattern"),
@@ -100,7 +115,16 @@ fn metrics_suit_the_node_exporter() {
 fn tables_fit_a_narrow_terminal_and_colour_is_only_on_request() {
     let scratch = Scratch::with_fixtures();
     let with = |variables: &[(&str, &str)]| {
-        String::from_utf8(scratch.command("waste fixtures/fleet").env_remove("NO_COLOR").envs(variables.to_vec()).output().unwrap().stdout).unwrap()
+        String::from_utf8(
+            scratch
+                .command("waste fixtures/fleet")
+                .env_remove("NO_COLOR")
+                .envs(variables.to_vec())
+                .output()
+                .unwrap()
+                .stdout,
+        )
+        .unwrap()
     };
     assert_eq!(with(&[("COLUMNS", "60")]).lines().find(|line| line.chars().count() > 60), None);
     assert!(with(&[("CLICOLOR_FORCE", "1")]).contains('\x1b'));

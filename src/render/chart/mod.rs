@@ -36,7 +36,11 @@ fn strip(parts: impl IntoIterator<Item = (Phase, f64, String)>, full: f64) -> St
     let mut left = 0.0;
     for (phase, length, hover) in parts.into_iter().filter(|&(_, length, _)| length > 0.0) {
         let width = 100.0 * crate::stats::ratio(length, full);
-        svg += &format!("<rect class=\"{}\" x=\"{left:.2}%\" width=\"{width:.2}%\" height=\"16\"><title>{}</title></rect>", phase.name(), escape(&hover));
+        svg += &format!(
+            "<rect class=\"{}\" x=\"{left:.2}%\" width=\"{width:.2}%\" height=\"16\"><title>{}</title></rect>",
+            phase.name(),
+            escape(&hover)
+        );
         left += width;
     }
     svg + "</svg>"
@@ -44,6 +48,8 @@ fn strip(parts: impl IntoIterator<Item = (Phase, f64, String)>, full: f64) -> St
 
 /// Strips, each with a label before it and a figure after.
 fn rows(rows: impl IntoIterator<Item = (String, String, String)>) -> String {
-    let row = |(label, strip, figure): (String, String, String)| format!("<span>{}</span>{strip}<span>{}</span>", escape(&label), escape(&figure));
+    let row = |(label, strip, figure): (String, String, String)| {
+        format!("<span>{}</span>{strip}<span>{}</span>", escape(&label), escape(&figure))
+    };
     format!("<div class=\"rows\">{}</div>", rows.into_iter().map(row).collect::<String>())
 }

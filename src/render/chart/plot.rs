@@ -19,10 +19,20 @@ impl Axis {
     pub fn covering(least: f64, most: f64, title: &str) -> Axis {
         let reach = if most > least { most - least } else { most.abs().max(1.0) };
         let power = 10f64.powf((reach / 4.0).log10().floor());
-        let step = [1.0, 2.0, 5.0].map(|factor| factor * power).into_iter().find(|step| 5.0 * step >= reach).unwrap_or(10.0 * power);
+        let step = [1.0, 2.0, 5.0]
+            .map(|factor| factor * power)
+            .into_iter()
+            .find(|step| 5.0 * step >= reach)
+            .unwrap_or(10.0 * power);
         let (first, last) = ((least / step).floor() as i64, ((least + reach).max(most) / step).ceil() as i64);
         let decimals = (-step.log10().floor()).clamp(0.0, 6.0) as usize;
-        let label = |value: f64| if step >= 10_000.0 && value != 0.0 { format!("{}k", words::number(value / 1000.0, 0)) } else { words::number(value, decimals) };
+        let label = |value: f64| {
+            if step >= 10_000.0 && value != 0.0 {
+                format!("{}k", words::number(value / 1000.0, 0))
+            } else {
+                words::number(value, decimals)
+            }
+        };
         let ticks = (first..=last).take(12).map(|tick| (tick as f64 * step, label(tick as f64 * step))).collect();
         Axis { from: first as f64 * step, to: last as f64 * step, title: title.into(), ticks }
     }
@@ -65,19 +75,26 @@ impl Plot {
         let ((left, bottom), (right, top)) = (self.at(low), self.at(high));
         let opacity = if opacity < 1.0 { format!(" opacity=\"{opacity:.2}\"") } else { String::new() };
         let (width, height) = (right - left, bottom - top);
-        self.marks += &format!("<rect class=\"{class}\" x=\"{left:.1}%\" y=\"{top:.1}%\" width=\"{width:.1}%\" height=\"{height:.1}%\"{opacity}>{}</rect>", hover(text));
+        self.marks += &format!(
+            "<rect class=\"{class}\" x=\"{left:.1}%\" y=\"{top:.1}%\" width=\"{width:.1}%\" height=\"{height:.1}%\"{opacity}>{}</rect>",
+            hover(text)
+        );
     }
 
     /// Filled, unless its class is a line's.
     pub fn path(&mut self, class: &str, points: impl IntoIterator<Item = (f64, f64)>) {
-        let spelled = points.into_iter().map(|point| self.at(point)).map(|(x, y)| format!("{:.0},{:.0}", 10.0 * x, 10.0 * y));
+        let spelled =
+            points.into_iter().map(|point| self.at(point)).map(|(x, y)| format!("{:.0},{:.0}", 10.0 * x, 10.0 * y));
         let points = spelled.collect::<Vec<_>>().join(" ");
-        self.marks += &format!("<svg viewBox=\"0 0 1000 1000\" preserveAspectRatio=\"none\"><polyline class=\"{class}\" points=\"{points}\"/></svg>");
+        self.marks += &format!(
+            "<svg viewBox=\"0 0 1000 1000\" preserveAspectRatio=\"none\"><polyline class=\"{class}\" points=\"{points}\"/></svg>"
+        );
     }
 
     pub fn dot(&mut self, class: &str, point: (f64, f64), radius: f64, text: &str) {
         let (x, y) = self.at(point);
-        self.marks += &format!("<circle class=\"{class}\" cx=\"{x:.1}%\" cy=\"{y:.1}%\" r=\"{radius}\">{}</circle>", hover(text));
+        self.marks +=
+            &format!("<circle class=\"{class}\" cx=\"{x:.1}%\" cy=\"{y:.1}%\" r=\"{radius}\">{}</circle>", hover(text));
     }
 
     /// Beside a point, on whichever side has room, `drop` pixels lower.
@@ -85,17 +102,26 @@ impl Plot {
         let (x, y) = self.at(point);
         let (anchor, shift) = if x > 72.0 { ("end", -9) } else { ("start", 9) };
         let text = escape(text);
-        self.marks += &format!("<text class=\"mark\" x=\"{x:.1}%\" y=\"{y:.1}%\" dx=\"{shift}\" dy=\"{drop}\" text-anchor=\"{anchor}\">{text}</text>");
+        self.marks += &format!(
+            "<text class=\"mark\" x=\"{x:.1}%\" y=\"{y:.1}%\" dx=\"{shift}\" dy=\"{drop}\" text-anchor=\"{anchor}\">{text}</text>"
+        );
     }
 
     pub fn draw(&self, height: u32) -> String {
         let mut axes = String::new();
         for (value, label) in &self.y.ticks {
             let y = 100.0 - self.y.percent(*value);
-            axes += &format!("<line x2=\"100%\" y1=\"{y:.1}%\" y2=\"{y:.1}%\"/><text x=\"-6\" y=\"{y:.1}%\" dy=\"4\" text-anchor=\"end\">{}</text>", escape(label));
+            axes += &format!(
+                "<line x2=\"100%\" y1=\"{y:.1}%\" y2=\"{y:.1}%\"/><text x=\"-6\" y=\"{y:.1}%\" dy=\"4\" text-anchor=\"end\">{}</text>",
+                escape(label)
+            );
         }
         for (value, label) in &self.x.ticks {
-            axes += &format!("<text x=\"{:.1}%\" y=\"100%\" dy=\"16\" text-anchor=\"middle\">{}</text>", self.x.percent(*value), escape(label));
+            axes += &format!(
+                "<text x=\"{:.1}%\" y=\"100%\" dy=\"16\" text-anchor=\"middle\">{}</text>",
+                self.x.percent(*value),
+                escape(label)
+            );
         }
         let (up, across) = (escape(&self.y.title), escape(&self.x.title));
         format!(

@@ -5,7 +5,8 @@ use super::plot::{Axis, Plot};
 use super::{figure, key, phase_key, rows, strip};
 use crate::advice::{Advice, Point};
 use crate::record::Span;
-use crate::report::{Histogram, Load};
+use crate::report::Load;
+use crate::stats::Histogram;
 use crate::waste::LifeView;
 
 /// Billed hours against mean wait, for every setting that was replayed.
@@ -14,32 +15,55 @@ pub(in crate::render) fn curve(advice: &Advice) -> Option<String> {
     let advised = advice.curve.iter().find(|point| Some(point.choice) == advice.recommended);
     let budget = today.wait_mean_s + advice.max_extra_wait_s;
     // Far dearer or slower settings would squeeze the part that matters into a corner.
-    let is_near = |point: &&Point| point.saved_percent > -30.0 && point.extra_wait_s <= (4.0 * advice.max_extra_wait_s).max(today.wait_mean_s);
-    let shown: Vec<&Point> = advice.curve.iter().filter(is_near).collect();
+    let is_near = |point: &&Point| {
+        point.saved_percent > -30.0 && point.extra_wait_s <= (4.0 * advice.max_extra_wait_s).max(today.wait_mean_s)
+    };
+    let limits = [advice.current.max_tasks, advised.and_then(|point| point.choice.max_tasks), None, Some(1)];
+    let is_compared = |point: &&Point| limits.contains(&point.choice.max_tasks);
+    let shown: Vec<&Point> = advice.curve.iter().filter(is_near).filter(is_compared).collect();
     let place = |point: &Point| (point.wait_mean_s, point.billed_hours);
-    let range = |figure: fn(&Point) -> f64| shown.iter().map(|point| figure(point)).fold((f64::MAX, 0.0f64), |(low, high), value| (low.min(value), high.max(value)));
+    let range = |figure: fn(&Point) -> f64| {
+        shown
+            .iter()
+            .map(|point| figure(point))
+            .fold((f64::MAX, 0.0f64), |(low, high), value| (low.min(value), high.max(value)))
+    };
     let (waits, billed) = (range(|point| point.wait_mean_s), range(|point| point.billed_hours));
-    let mut plot = Plot::new(Axis::covering(waits.0, waits.1.max(budget), "mean wait (s)"), Axis::covering(billed.0, billed.1, "billed hours"));
+    let mut plot = Plot::new(
+        Axis::covering(waits.0, waits.1.max(budget), "mean wait (s)"),
+        Axis::covering(billed.0, billed.1, "billed hours"),
+    );
 
     let (bottom, top) = (plot.y.from, plot.y.to);
     plot.path("dash soft", [(budget, bottom), (budget, top)]);
     plot.label((budget, top), 12, "budget");
     for line in shown.chunk_by(|a, b| a.choice.max_tasks == b.choice.max_tasks) {
-        let colour = if line[0].choice.max_tasks == advice.current.max_tasks { "ink" } else { "unknown" };
+        let colour = if line[0].choice.max_tasks == advice.current.max_tasks { "ink" } else { "faint" };
         plot.path(&format!("line {colour}"), line.iter().map(|point| place(point)));
         for point in line {
             let waits = format!("mean wait {}, p95 {}", seconds(point.wait_mean_s), seconds(point.wait_p95_s));
-            plot.dot(colour, place(point), 2.5, &format!("{}: {}, {waits}", words::choice(point.choice), hours(point.billed_hours)));
+            plot.dot(
+                colour,
+                place(point),
+                2.5,
+                &format!("{}: {}, {waits}", words::choice(point.choice), hours(point.billed_hours)),
+            );
         }
     }
     for (point, name, drop) in [(Some(today), "today", -8), (advised, "advice", -8)] {
         let Some(point) = point else { continue };
-        plot.dot("ring", place(point), 6.0, &format!("{name}: {}, saves {}", words::choice(point.choice), percent(point.saved_percent)));
+        plot.dot(
+            "ring",
+            place(point),
+            6.0,
+            &format!("{name}: {}, saves {}", words::choice(point.choice), percent(point.saved_percent)),
+        );
         let crowded = name == "advice" && (today.billed_hours - point.billed_hours) < 0.1 * (top - bottom);
         plot.label(place(point), if crowded { 16 } else { drop }, name);
     }
     let others = shown.iter().any(|point| point.choice.max_tasks != advice.current.max_tasks);
-    let legend = key([("ink", "each dot is a timeout")].into_iter().chain(others.then_some(("unknown", "other task limits"))));
+    let legend =
+        key([("ink", "each dot is a timeout")].into_iter().chain(others.then_some(("faint", "other task limits"))));
     Some(figure("What each setting costs in hours and in waiting", &(legend + &plot.draw(200))))
 }
 
@@ -47,44 +71,79 @@ pub(in crate::render) fn load(load: &Load, inferred: bool) -> Option<String> {
     let most = load.instances.iter().chain(&load.pending_tasks).copied().reduce(f64::max).filter(|&most| most > 0.0)?;
     let (steps, step) = (load.instances.len() as f64, Span::from_secs(load.step_s.clamp(1.0, 1e9)));
     let length = step * load.instances.len() as i64;
-    let spacings = [Span::MINUTE * 5, Span::MINUTE * 15, Span::HOUR, Span::HOUR * 3, Span::HOUR * 6, Span::HOUR * 12, Span::DAY];
+    let spacings =
+        [Span::MINUTE * 5, Span::MINUTE * 15, Span::HOUR, Span::HOUR * 3, Span::HOUR * 6, Span::HOUR * 12, Span::DAY];
     let spacing = spacings.into_iter().find(|&spacing| spacing * 6 >= length).unwrap_or((length / 6).ceil(Span::DAY));
     let first = (load.start - Span(1)).floor(spacing.min(Span::DAY)) + spacing.min(Span::DAY);
     let ticks = (0..7).map(|tick| first + spacing * tick).filter(|&at| at <= load.start + length).map(|at| {
         let shown = if at == at.floor(Span::DAY) { 5..10 } else { 11..16 };
         ((at - load.start).as_secs() / step.as_secs(), words::time(at).get(shown).unwrap_or_default().to_owned())
     });
-    let mut plot = Plot::new(Axis::labelled(steps, "time (UTC)", ticks), Axis::covering(0.0, most, &format!("mean over {}", seconds(load.step_s))));
-    let points = |series: &[f64]| series.iter().enumerate().map(|(place, &value)| (place as f64 + 0.5, value)).collect::<Vec<_>>();
-    for (class, series) in [("unknown", &load.instances), ("task", &load.busy_instances)] {
+    let mut plot = Plot::new(
+        Axis::labelled(steps, "time (UTC)", ticks),
+        Axis::covering(0.0, most, &format!("mean over {}", seconds(load.step_s))),
+    );
+    let points = |series: &[f64]| {
+        series.iter().enumerate().map(|(place, &value)| (place as f64 + 0.5, value)).collect::<Vec<_>>()
+    };
+    for (class, series) in [("faint", &load.instances), ("task", &load.busy_instances)] {
         plot.path(class, [vec![(0.5, 0.0)], points(series), vec![(steps - 0.5, 0.0)]].concat());
     }
     plot.path("line ink", points(&load.pending_tasks));
-    let pending = (!load.pending_tasks.is_empty()).then_some(("ink", if inferred { "tasks pending (inferred)" } else { "tasks pending" }));
-    let legend = key([("task", "instances with a task"), ("unknown", "without")].into_iter().chain(pending));
+    let pending = (!load.pending_tasks.is_empty())
+        .then_some(("ink", if inferred { "tasks pending (inferred)" } else { "tasks pending" }));
+    let legend = key([("task", "instances with a task"), ("faint", "without")].into_iter().chain(pending));
     Some(figure("Instances running and tasks pending", &(legend + &plot.draw(200))))
 }
 
 /// `axes` are the titles of the values and of the counts. Values are shown divided by `unit`.
-pub(in crate::render) fn histogram(caption: &str, class: &str, histogram: &Histogram, axes: [&str; 2], unit: f64) -> String {
+pub(in crate::render) fn histogram(
+    caption: &str,
+    class: &str,
+    histogram: &Histogram,
+    axes: [&str; 2],
+    unit: f64,
+) -> String {
     let (bins, width) = (histogram.counts.len(), histogram.bin_width / unit);
-    let edge = |bin: usize| words::number(bin as f64 * width, [0, 1, 2].into_iter().find(|&decimals| crate::stats::round(width, decimals) == width).unwrap_or(2) as usize);
+    let edge = |bin: usize| {
+        words::number(
+            bin as f64 * width,
+            [0, 1, 2].into_iter().find(|&decimals| crate::stats::round(width, decimals) == width).unwrap_or(2) as usize,
+        )
+    };
     let every = [1, 2, 4, 5].into_iter().find(|every| every * 5 >= bins).unwrap_or(6);
     let x = Axis::labelled(bins as f64, axes[0], (0..bins).step_by(every).map(|bin| (bin as f64, edge(bin))));
     let mut plot = Plot::new(x, Axis::counting(histogram.counts.iter().copied().max().unwrap_or(0) as f64, axes[1]));
     for (bin, &seen) in histogram.counts.iter().enumerate().filter(|&(_, &seen)| seen > 0) {
         let reach = if bin + 1 == bins { "or more".into() } else { format!("to {}", edge(bin + 1)) };
-        plot.rect(class, (bin as f64 + 0.06, 0.0), (bin as f64 + 0.94, seen as f64), 1.0, &format!("{} {reach}: {}", edge(bin), count(seen)));
+        plot.rect(
+            class,
+            (bin as f64 + 0.06, 0.0),
+            (bin as f64 + 0.94, seen as f64),
+            1.0,
+            &format!("{} {reach}: {}", edge(bin), count(seen)),
+        );
     }
     figure(caption, &plot.draw(110))
 }
 
 /// One bar for each named count.
 pub(in crate::render) fn bars(caption: &str, axes: [&str; 2], counts: &[(&str, usize)]) -> String {
-    let x = Axis::labelled(counts.len() as f64, axes[0], counts.iter().enumerate().map(|(place, (name, _))| (place as f64 + 0.5, (*name).to_owned())));
-    let mut plot = Plot::new(x, Axis::counting(counts.iter().map(|&(_, seen)| seen).max().unwrap_or(0) as f64, axes[1]));
+    let x = Axis::labelled(
+        counts.len() as f64,
+        axes[0],
+        counts.iter().enumerate().map(|(place, (name, _))| (place as f64 + 0.5, (*name).to_owned())),
+    );
+    let mut plot =
+        Plot::new(x, Axis::counting(counts.iter().map(|&(_, seen)| seen).max().unwrap_or(0) as f64, axes[1]));
     for (place, &(name, seen)) in counts.iter().enumerate() {
-        plot.rect("soft", (place as f64 + 0.15, 0.0), (place as f64 + 0.85, seen as f64), 1.0, &format!("{name}: {}", count(seen)));
+        plot.rect(
+            "soft",
+            (place as f64 + 0.15, 0.0),
+            (place as f64 + 0.85, seen as f64),
+            1.0,
+            &format!("{name}: {}", count(seen)),
+        );
     }
     figure(caption, &plot.draw(110))
 }
@@ -95,7 +154,13 @@ pub(in crate::render) fn gantt(caption: &str, lives: &[LifeView]) -> Option<Stri
     let longest = lives.iter().map(drawn).reduce(f64::max).filter(|&longest| longest > 0.0)?;
     let row = |life: &LifeView| {
         let parts = life.phases.iter().map(|segment| {
-            let text = format!("{} {} from {} {}", segment.phase.name(), seconds(segment.seconds), words::time(segment.start), segment.task_ids.join(" "));
+            let text = format!(
+                "{} {} from {} {}",
+                segment.phase.name(),
+                seconds(segment.seconds),
+                words::time(segment.start),
+                segment.task_ids.join(" ")
+            );
             (segment.phase, segment.seconds, text.trim_end().to_owned())
         });
         let cut = if drawn(life) + 1.0 < (life.end - life.start).as_secs() { "first " } else { "" };

@@ -16,7 +16,11 @@ pub(crate) fn all(pools: &[&Advice], explain: bool) -> Vec<Block> {
             blocks.extend(curve(advice).into_iter().chain(evidence(advice)));
         }
     }
-    blocks.extend((!explain).then(|| Block::Text("--explain adds every setting that was tried, and the facts behind the replay.".into())));
+    blocks.extend(
+        (!explain).then(|| {
+            Block::Text("--explain adds every setting that was tried, and the facts behind the replay.".into())
+        }),
+    );
     blocks
 }
 
@@ -54,13 +58,27 @@ pub(super) fn grounds(advice: &Advice) -> Vec<String> {
         return Vec::new();
     }
     let confirmed = advice.confirmation.map(|check| {
-        let (earlier, later, wait) = (percent(check.earlier_saved_percent), percent(check.later_saved_percent), signed(seconds(check.later_extra_wait_s)));
-        format!("Chosen on the earlier days, where it saves {earlier}. From {} it saves {later}, with mean wait {wait}.", check.later.since.date())
+        let (earlier, later, wait) = (
+            percent(check.earlier_saved_percent),
+            percent(check.later_saved_percent),
+            signed(seconds(check.later_extra_wait_s)),
+        );
+        format!(
+            "Chosen on the earlier days, where it saves {earlier}. From {} it saves {later}, with mean wait {wait}.",
+            check.later.since.date()
+        )
     });
-    let break_even = advice.break_even.map_or("It launches no more instances, so unlogged time and cold caches cannot cancel it.".into(), |limit| {
-        let cold = limit.cold_start_s.map(|cold| format!(", or {} of cold start,", seconds(cold))).unwrap_or_default();
-        format!("Break-even: a further {} of unlogged time per launch{cold} would cancel the saving.", seconds(limit.unlogged_s))
-    });
+    let break_even = advice.break_even.map_or(
+        "It launches no more instances, so unlogged time and cold caches cannot cancel it.".into(),
+        |limit| {
+            let cold =
+                limit.cold_start_s.map(|cold| format!(", or {} of cold start,", seconds(cold))).unwrap_or_default();
+            format!(
+                "Break-even: a further {} of unlogged time per launch{cold} would cancel the saving.",
+                seconds(limit.unlogged_s)
+            )
+        },
+    );
     let idle_total = advice.idle_total.map(|total| {
         let extras = [
             (total.extra_bootstrap_hours, "bootstrap"),
@@ -71,37 +89,67 @@ pub(super) fn grounds(advice: &Advice) -> Vec<String> {
         let noticeable = extras.into_iter().filter(|(extra, _)| extra.abs() > 0.005 * total.claimed_hours);
         let extras: String = noticeable.map(|(extra, what)| format!("; {what} {}", signed(hours(extra)))).collect();
         let (claimed, remaining) = (hours(total.claimed_hours), hours(total.remaining_hours));
-        format!("Adding up idle time would claim {claimed} ({}). In the replay {remaining} of it remains{extras}.", percent(total.claimed_percent))
+        format!(
+            "Adding up idle time would claim {claimed} ({}). In the replay {remaining} of it remains{extras}.",
+            percent(total.claimed_percent)
+        )
     });
     [Some(replay::trade(&advice.effect)), confirmed, Some(break_even), idle_total].into_iter().flatten().collect()
 }
 
-pub(super) fn alternatives(advice: &Advice) -> Option<Block> {
+pub(super) fn alternatives(advice: &Advice) -> Vec<Block> {
     let row = |Alternative { name, effect, needs_code_change, .. }: &Alternative| {
         let needs = if *needs_code_change { "other code" } else { "" };
-        let changes = [seconds(effect.extra_wait_s), count(effect.extra_launches), count(-effect.reboots_avoided)].map(signed);
+        let changes =
+            [seconds(effect.extra_wait_s), count(effect.extra_launches), count(-effect.reboots_avoided)].map(signed);
         let [wait, launches, reboots] = changes;
-        let reboots = if advice.baseline.as_ref().is_some_and(|today| today.reboots > 0) { reboots } else { String::new() };
+        let reboots =
+            if advice.baseline.as_ref().is_some_and(|today| today.reboots > 0) { reboots } else { String::new() };
         vec![name.clone(), percent(effect.saved_percent), replay::range(effect), wait, launches, reboots, needs.into()]
     };
     let titles = ["Alternative", ">Saves", ">Range", ">Mean wait", ">Launches", ">Reboots", "Needs"];
-    advice.alternatives.first().map(|_| Table::new(titles, advice.alternatives.iter().map(row)).into())
+    let mut blocks = Vec::from_iter(
+        advice.alternatives.first().map(|_| Table::new(titles, advice.alternatives.iter().map(row)).into()),
+    );
+    let allowed = advice.alternatives.iter().filter(|other| other.effect.extra_wait_s <= advice.max_extra_wait_s);
+    let pastable = allowed.filter_map(|other| Some((other, other.snippet.clone()?)));
+    if let Some((best, snippet)) = pastable.max_by(|a, b| a.0.effect.saved_hours.total_cmp(&b.0.effect.saved_hours)) {
+        blocks.push(Block::Text(format!(
+            "Of the other provisioners, {} bills least within the wait budget. It is written:",
+            best.name
+        )));
+        blocks.push(Block::Code { language: snippet.language, text: snippet.text });
+    }
+    blocks
 }
 
 pub(super) fn curve(advice: &Advice) -> Option<Block> {
     let row = |point: &Point| {
-        let role = [(Some(advice.current), "today"), (advice.recommended, "advice")].into_iter().find(|(choice, _)| *choice == Some(point.choice));
-        let figures = [hours(point.billed_hours), percent(point.saved_percent), seconds(point.wait_mean_s), seconds(point.wait_p95_s)];
+        let role = [(Some(advice.current), "today"), (advice.recommended, "advice")]
+            .into_iter()
+            .find(|(choice, _)| *choice == Some(point.choice));
+        let figures = [
+            hours(point.billed_hours),
+            percent(point.saved_percent),
+            seconds(point.wait_mean_s),
+            seconds(point.wait_p95_s),
+        ];
         [vec![words::choice(point.choice)], figures.into(), vec![role.map_or("", |(_, role)| role).into()]].concat()
     };
-    advice.curve.first().map(|_| Table::new(["Setting", ">Billed", ">Saves", ">Mean wait", ">p95 wait", ""], advice.curve.iter().map(row)).into())
+    advice.curve.first().map(|_| {
+        Table::new(["Setting", ">Billed", ">Saves", ">Mean wait", ">p95 wait", ""], advice.curve.iter().map(row)).into()
+    })
 }
 
 /// Observed against replayed, and each fact with its source.
 pub(super) fn evidence(advice: &Advice) -> Vec<Block> {
     let Some(baseline) = &advice.baseline else { return Vec::new() };
-    let table = replay::figures([advice.observed.as_ref(), Some(baseline), advice.candidate.as_ref()], "Replay of advice");
-    [Some(table.into()), advice.baseline_error_percent.map(replay::accuracy), Some(replay::facts(&advice.facts).into())].into_iter().flatten().collect()
+    let table =
+        replay::figures([advice.observed.as_ref(), Some(baseline), advice.candidate.as_ref()], "Replay of advice");
+    [Some(table.into()), advice.baseline_error_percent.map(replay::accuracy), Some(replay::facts(&advice.facts).into())]
+        .into_iter()
+        .flatten()
+        .collect()
 }
 
 /// What a patch covers, for standard error.

@@ -11,7 +11,10 @@ pub(crate) fn one(comparison: &Comparison) -> Vec<Block> {
     let (before, after) = (&seen.before.settings, &seen.after.settings);
     if !differences(before, after).is_empty() {
         let (old, new) = (differences(after, before), differences(before, after));
-        blocks.push(Block::Text(format!("Instances launched before {} UTC had {old}; later ones {new}.", words::time(at))));
+        blocks.push(Block::Text(format!(
+            "Instances launched before {} UTC had {old}; later ones {new}.",
+            words::time(at)
+        )));
     }
     let wait = |extra: f64| signed(seconds(extra));
     let rows = [
@@ -29,7 +32,10 @@ pub(crate) fn one(comparison: &Comparison) -> Vec<Block> {
         format!("The load changed by {}, which is allowed for.", signed(percent(seen.load_change_percent))),
         format!("The replay differs from the observed hours by {} before, and {} after.", errors[0], errors[1]),
     ];
-    notes.extend((!seen.wait_observed).then(|| "The delivered wait is replayed, not observed: add run records to observe it.".into()));
+    notes.extend(
+        (!seen.wait_observed)
+            .then(|| "The delivered wait is replayed, not observed: add run records to observe it.".into()),
+    );
     blocks.push(Block::Bullets(notes));
     blocks
 }

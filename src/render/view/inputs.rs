@@ -1,16 +1,19 @@
 //! What was read.
 
-use crate::render::words::{count, counted};
 use crate::render::Block;
+use crate::render::words::{count, counted};
 use crate::report::Inputs;
 use crate::store::Ingested;
 
-pub(crate) const INCOMPLETE: &str = "Incomplete: some input could not be read whole, so these figures miss what it held.";
+pub(crate) const INCOMPLETE: &str =
+    "Incomplete: some input could not be read whole, so these figures miss what it held.";
 
 pub(crate) fn summary(inputs: &Inputs) -> String {
-    let formats: Vec<String> = inputs.formats.iter().map(|(format, files)| format!("{format}: {}", count(*files))).collect();
+    let formats: Vec<String> =
+        inputs.formats.iter().map(|(format, files)| format!("{format}: {}", count(*files))).collect();
     let formats = if formats.is_empty() { String::new() } else { format!(" ({})", formats.join(", ")) };
-    let kept: Vec<String> = inputs.kept.iter().map(|(table, rows)| counted(*rows, table.trim_end_matches('s'))).collect();
+    let kept: Vec<String> =
+        inputs.kept.iter().map(|(table, rows)| counted(*rows, table.trim_end_matches('s'))).collect();
     format!(
         "Read {}{formats}, {}. Kept {}; {}, {} malformed.",
         counted(inputs.files, "file"),
@@ -23,7 +26,9 @@ pub(crate) fn summary(inputs: &Inputs) -> String {
 
 /// Everything short of a failure that the user should hear of.
 pub(crate) fn warnings(inputs: &Inputs) -> Vec<String> {
-    let more = |total: usize, named: usize, noun: &str| (total > named).then(|| format!("and {} more", counted(total - named, noun)));
+    let more = |total: usize, named: usize, noun: &str| {
+        (total > named).then(|| format!("and {} more", counted(total - named, noun)))
+    };
     let malformed = inputs.first_malformed.iter().map(ToString::to_string);
     let skipped = inputs.first_skipped.iter().map(|problem| format!("skipped {problem}"));
     malformed
@@ -38,9 +43,13 @@ pub(crate) fn warnings(inputs: &Inputs) -> Vec<String> {
 pub(crate) fn ingested(done: &Ingested) -> Block {
     let sentences = [
         Some(format!("Added {}.", counted(done.added.values().sum::<usize>(), "new row"))),
-        (done.unchanged_files > 0).then(|| format!("Passed over {} ingested before.", counted(done.unchanged_files, "file"))),
+        (done.unchanged_files > 0)
+            .then(|| format!("Passed over {} ingested before.", counted(done.unchanged_files, "file"))),
         (done.dropped_rows > 0).then(|| format!("Dropped {}.", counted(done.dropped_rows, "row"))),
-        Some(done.days.map_or("The store is empty.".into(), |(first, last)| format!("The store holds {first} to {last}."))),
+        Some(
+            done.days
+                .map_or("The store is empty.".into(), |(first, last)| format!("The store holds {first} to {last}.")),
+        ),
     ];
     Block::Text(sentences.into_iter().flatten().collect::<Vec<_>>().join(" "))
 }

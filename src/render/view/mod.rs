@@ -2,6 +2,7 @@
 
 pub(crate) mod advice;
 pub(crate) mod comparison;
+pub(crate) mod findings;
 pub(crate) mod inputs;
 pub(crate) mod lives;
 pub(crate) mod query;
@@ -9,4 +10,5 @@ pub(crate) mod replay;
 pub(crate) mod report;
 mod report_evidence;
 mod report_pool;
+pub(crate) mod resources;
 pub(crate) mod waste;

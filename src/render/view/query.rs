@@ -16,7 +16,8 @@ pub(crate) fn answer(answer: &Answer) -> Vec<Block> {
     for (place, title) in answer.titles().into_iter().enumerate() {
         let numbers = || rows.iter().filter_map(|row| row[place].as_f64());
         // As few decimals as the column needs, and the same for all of it, so that the points align.
-        let decimals = (0..3).find(|&decimals| numbers().all(|value| crate::stats::round(value, decimals) == value)).unwrap_or(3);
+        let decimals =
+            (0..3).find(|&decimals| numbers().all(|value| crate::stats::round(value, decimals) == value)).unwrap_or(3);
         table.columns.push(Column { title: title.into(), numeric: numbers().next().is_some() });
         for (shown, row) in table.rows.iter_mut().zip(&rows) {
             shown.push(match &row[place] {
@@ -30,7 +31,11 @@ pub(crate) fn answer(answer: &Answer) -> Vec<Block> {
     let total = answer.rows().len();
     let note = match total {
         ..=MOST_ROWS => format!("{}.", counted(total, "row")),
-        _ => format!("The first {} of {} rows. --format csv, --format json and --parquet give them all.", count(MOST_ROWS), count(total)),
+        _ => format!(
+            "The first {} of {} rows. --format csv, --format json and --parquet give them all.",
+            count(MOST_ROWS),
+            count(total)
+        ),
     };
     vec![Block::Table(table), Block::Text(note)]
 }

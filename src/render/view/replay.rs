@@ -5,7 +5,7 @@ use serde_json::Value;
 use crate::render::words::{self, count, counted, hours, percent, seconds, signed};
 use crate::render::{Block, Table};
 use crate::replay::fit::{Fact, Facts};
-use crate::replay::{Effect, Figures, SettingsView, Simulation};
+use crate::replay::{Breakdown, Effect, Figures, SettingsView, Simulation};
 
 pub(crate) fn simulation(simulation: &Simulation) -> Vec<Block> {
     let tried = differences(&simulation.current, &simulation.settings);
@@ -18,9 +18,29 @@ pub(crate) fn simulation(simulation: &Simulation) -> Vec<Block> {
     blocks.extend(simulation.effect.filter(|_| !tried.is_empty()).map(|effect| Block::Text(trade(&effect))));
     let candidate = Some(&simulation.candidate).filter(|_| !tried.is_empty() || simulation.baseline.is_none());
     blocks.push(figures([simulation.observed.as_ref(), simulation.baseline.as_ref(), candidate], "Candidate").into());
+    blocks.extend(breakdown(&simulation.breakdown));
     blocks.extend(simulation.baseline_error_percent.map(accuracy));
     blocks.extend([facts(&simulation.facts).into(), Block::Bullets(simulation.notes.clone())]);
     blocks
+}
+
+fn breakdown(breakdown: &Breakdown) -> impl Iterator<Item = Block> {
+    let bands = breakdown.by_priority.iter().map(|band| {
+        let (high, low) = (band.highest_priority, band.lowest_priority);
+        vec![
+            if high == low { high.to_string() } else { format!("{low} to {high}") },
+            count(band.tasks),
+            seconds(band.wait_mean_s),
+            seconds(band.wait_p95_s),
+        ]
+    });
+    let sizes =
+        breakdown.by_size.iter().map(|size| vec![size.size.clone(), count(size.instances), hours(size.idle_hours)]);
+    let tables = [
+        Table::new(["Priority", ">Tasks", ">Mean wait", ">p95 wait"], bands),
+        Table::new(["Size", ">Instances", ">Idle"], sizes),
+    ];
+    tables.into_iter().filter(|table| !table.rows.is_empty()).map(Block::from)
 }
 
 /// The settings of `to` that are not those of `from`.
@@ -36,7 +56,9 @@ pub(super) fn differences(from: &SettingsView, to: &SettingsView) -> String {
             format!("scaling ratio {}", settings.scaling_ratio),
         ]
     };
-    parts(to).into_iter().zip(parts(from)).filter(|(to, from)| to != from).map(|(to, _)| to).collect::<Vec<_>>().join(", ")
+    let tuned = to.parameters.iter().filter(|&(name, value)| from.parameters.get(name).is_some_and(|old| old != value));
+    let changed = parts(to).into_iter().zip(parts(from)).filter(|(to, from)| to != from).map(|(to, _)| to);
+    changed.chain(tuned.map(|(name, value)| format!("{name} {value}"))).collect::<Vec<_>>().join(", ")
 }
 
 pub(super) fn range(effect: &Effect) -> String {
@@ -50,7 +72,12 @@ pub(super) fn outcome(effect: &Effect) -> String {
         _ => ("adds", Effect { saved_percent: -effect.saved_percent, saved_percent_range: [-high, -low], ..*effect }),
     };
     let (mean, p95) = (signed(seconds(effect.extra_wait_s)), signed(seconds(effect.extra_wait_p95_s)));
-    format!("{verb} {}, {} of billed hours (range {}); mean wait {mean}, p95 {p95}", hours(effect.saved_hours.abs()), percent(shown.saved_percent), range(&shown))
+    format!(
+        "{verb} {}, {} of billed hours (range {}); mean wait {mean}, p95 {p95}",
+        hours(effect.saved_hours.abs()),
+        percent(shown.saved_percent),
+        range(&shown)
+    )
 }
 
 /// Reboots avoided against extra launches.
@@ -58,7 +85,11 @@ pub(super) fn trade(effect: &Effect) -> String {
     let more = |change: i64| format!("{} {}", count(change.abs()), if change < 0 { "fewer" } else { "more" });
     match effect.reboots_avoided {
         0 => format!("It takes {} launches.", more(effect.extra_launches)),
-        avoided => format!("It takes {} launches and {} reboots; both are in the figure.", more(effect.extra_launches), more(-avoided)),
+        avoided => format!(
+            "It takes {} launches and {} reboots; the saving allows for both.",
+            more(effect.extra_launches),
+            more(-avoided)
+        ),
     }
 }
 
@@ -74,7 +105,9 @@ pub(super) fn figures(sides: [Option<&Figures>; 3], third: &str) -> Table {
         ("Mean wait", |figures| figures.wait_mean_s.map_or("not logged".into(), seconds)),
         ("p95 wait", |figures| figures.wait_p95_s.map_or("not logged".into(), seconds)),
     ];
-    let row = |(name, cell): (&str, Cell)| [name.to_owned()].into_iter().chain(sides.map(|side| side.map(cell).unwrap_or_default())).collect();
+    let row = |(name, cell): (&str, Cell)| {
+        [name.to_owned()].into_iter().chain(sides.map(|side| side.map(cell).unwrap_or_default())).collect()
+    };
     Table::new(["", ">Observed", ">Replay of today", &format!(">{third}")], rows.map(row))
 }
 
@@ -82,7 +115,9 @@ pub(super) fn accuracy(error_percent: f64) -> Block {
     let error = signed(percent(error_percent));
     match error_percent.abs() {
         ..=5.0 => Block::Text(format!("The replay of today's settings differs from the observed hours by {error}.")),
-        _ => Block::Warning(format!("Replaying today's settings misses the observed hours by {error}: do not rely on this replay.")),
+        _ => Block::Warning(format!(
+            "Replaying today's settings misses the observed hours by {error}: do not rely on this replay."
+        )),
     }
 }
 
@@ -93,9 +128,15 @@ pub(super) fn facts(facts: &Facts) -> Table {
             Value::Null => if unit.is_empty() { "none" } else { "never" }.into(),
             Value::Bool(flag) => if *flag { "yes" } else { "no" }.into(),
             Value::String(text) => text.clone(),
-            number => format!("{}{unit}", crate::stats::round(number.as_f64().unwrap_or_default(), if unit.is_empty() { 4 } else { 1 })),
+            number => format!(
+                "{}{unit}",
+                crate::stats::round(number.as_f64().unwrap_or_default(), if unit.is_empty() { 4 } else { 1 })
+            ),
         };
-        let range = fact.range.filter(|[least, greatest]| least < greatest).map(|[least, greatest]| format!(" ({least} to {greatest})"));
+        let range = fact
+            .range
+            .filter(|[least, greatest]| least < greatest)
+            .map(|[least, greatest]| format!(" ({least} to {greatest})"));
         let name = name.strip_suffix("_s").unwrap_or(name).replace('_', " ");
         vec![name, value + &range.unwrap_or_default(), fact.source.name().into(), fact.detail.clone()]
     };

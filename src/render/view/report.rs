@@ -1,6 +1,6 @@
 //! The report: the answer first, then where the hours went, each pool, and why to believe it.
 
-use super::{advice, inputs, replay, report_evidence, report_pool, waste};
+use super::{advice, findings, inputs, replay, report_evidence, report_pool, resources, waste};
 use crate::advice::Verdict;
 use crate::render::words::{self, amount, counted, hours, money, percent, seconds, signed};
 use crate::render::{Block, Table, chart, html, markdown};
@@ -24,20 +24,28 @@ pub(super) struct Detail {
 
 pub(crate) fn to_html(report: &Report) -> String {
     // These keep a fleet of 200 pools under 5 MB.
-    let detail = Detail { curves: 40, charts: 40, evidence: usize::MAX, sections: usize::MAX, rows: usize::MAX };
+    let detail = Detail { curves: 30, charts: 30, evidence: usize::MAX, sections: usize::MAX, rows: usize::MAX };
     html::render(TITLE, &document(report, detail, true))
 }
 
 pub(crate) fn to_markdown(report: &Report) -> String {
     let pools = report.pools.len();
-    let whole = Detail { curves: 0, charts: 0, evidence: pools, sections: pools, rows: pools.max(100) };
+    let whole = Detail { curves: 0, charts: 0, evidence: pools, sections: pools.max(12), rows: pools.max(100) };
     let mut detail = whole;
     loop {
         let mut blocks = document(report, detail, false);
-        let parts = [("the replay's facts", detail.evidence), ("pool sections", detail.sections), ("table rows", detail.rows)];
-        let dropped: Vec<String> = parts.iter().filter(|(_, kept)| *kept < pools).map(|(part, kept)| format!("{part} beyond the first {kept}")).collect();
+        let parts =
+            [("the replay's facts", detail.evidence), ("pool sections", detail.sections), ("table rows", detail.rows)];
+        let dropped: Vec<String> = parts
+            .iter()
+            .filter(|(_, kept)| *kept < pools)
+            .map(|(part, kept)| format!("{part} for {} pools", pools - kept))
+            .collect();
         if detail != whole {
-            let note = format!("Shortened to fit a bug comment, leaving out {} of {pools} pools. report.html has everything.", dropped.join(", "));
+            let note = format!(
+                "Shortened to fit a bug comment, leaving out {}. report.html has everything.",
+                dropped.join(", ")
+            );
             blocks.insert(2, Block::Warning(note));
         }
         let text = markdown::render(&blocks);
@@ -49,7 +57,10 @@ pub(crate) fn to_markdown(report: &Report) -> String {
         let parts = [(&mut detail.evidence, 0), (&mut detail.sections, few), (&mut detail.rows, 1)];
         match parts.into_iter().find(|(kept, least)| **kept > *least) {
             Some((kept, least)) => *kept = (*kept * 3 / 4).max(least),
-            None => return text.chars().take(LONGEST_MARKDOWN - 100).collect::<String>() + "\n\nCut here to fit a bug comment.\n",
+            None => {
+                return text.chars().take(LONGEST_MARKDOWN - 100).collect::<String>()
+                    + "\n\nCut here to fit a bug comment.\n";
+            }
         }
     }
 }
@@ -57,13 +68,25 @@ pub(crate) fn to_markdown(report: &Report) -> String {
 /// What the terminal shows.
 pub(crate) fn summary(report: &Report) -> Vec<Block> {
     let pools = ranked(report);
-    let mut blocks = vec![Block::Lead(headline(report)), answers(report, &pools[..pools.len().min(2 * FIRST_SCREEN)]).into()];
-    blocks.extend((pools.len() > 2 * FIRST_SCREEN).then(|| Block::Text(format!("The report has {} more.", counted(pools.len() - 2 * FIRST_SCREEN, "pool")))));
+    let mut blocks =
+        vec![Block::Lead(headline(report)), answers(report, &pools[..pools.len().min(2 * FIRST_SCREEN)]).into()];
+    blocks.extend(
+        (pools.len() > 2 * FIRST_SCREEN)
+            .then(|| Block::Text(format!("The report has {} more.", counted(pools.len() - 2 * FIRST_SCREEN, "pool")))),
+    );
     let remark = |pool: &&PoolReport| {
         let unsure = (pool.advice.verdict == Verdict::NotEnoughEvidence).then_some(&pool.advice.reason);
         Some(format!("{}: {}", pool.pool, unsure.or(pool.advice.lever.as_ref())?))
     };
-    blocks.push(Block::Bullets(pools.iter().take(FIRST_SCREEN).filter_map(remark).collect()));
+    let costliest = report.diagnosis.findings.first().map(|first| {
+        format!(
+            "{}; the costliest is {} in {}.",
+            counted(report.diagnosis.findings.len(), "finding"),
+            first.kind,
+            first.pool.as_deref().unwrap_or("no known pool")
+        )
+    });
+    blocks.push(Block::Bullets(pools.iter().take(FIRST_SCREEN).filter_map(remark).chain(costliest).collect()));
     blocks
 }
 
@@ -76,12 +99,25 @@ fn ranked(report: &Report) -> Vec<&PoolReport> {
 
 fn headline(report: &Report) -> String {
     let totals = &report.totals;
-    let priced = |cost: Option<f64>| cost.map(|cost| format!(", {}", money(cost, report.currency.as_deref()))).unwrap_or_default();
+    let priced = |cost: Option<f64>| {
+        cost.map(|cost| format!(", {}", money(cost, report.currency.as_deref()))).unwrap_or_default()
+    };
     let changed = report.pools.iter().filter(|pool| pool.advice.verdict == Verdict::Change).count();
-    let spent = format!("Of {} billed{}, {} ({}) was overhead.", hours(totals.billed_hours), priced(totals.cost).replacen(", ", " for ", 1), hours(totals.overhead_hours), percent(totals.overhead_percent));
-    let saving = format!("{} ({}{})", hours(totals.recoverable_hours), percent(totals.recoverable_percent), priced(totals.recoverable_cost));
+    let spent = format!(
+        "Of {} billed{}, {} ({}) was overhead.",
+        hours(totals.billed_hours),
+        priced(totals.cost).replacen(", ", " for ", 1),
+        hours(totals.overhead_hours),
+        percent(totals.overhead_percent)
+    );
+    let saving = format!(
+        "{} ({}{})",
+        hours(totals.recoverable_hours),
+        percent(totals.recoverable_percent),
+        priced(totals.recoverable_cost)
+    );
     match changed {
-        _ if totals.instances == 0 => "No instance was observed: the workload was only replayed.".into(),
+        _ if totals.instances == 0 => "No instance was observed, so there are no hours to account for.".into(),
         0 => format!("{spent} No change of settings is advised."),
         _ => format!("Changing {} would have saved {saving}. {spent}", counted(changed, "pool")),
     }
@@ -90,21 +126,47 @@ fn headline(report: &Report) -> String {
 fn answers(report: &Report, pools: &[&PoolReport]) -> Table {
     let row = |pool: &&PoolReport| {
         let (advice, effect) = (&pool.advice, &pool.advice.effect);
-        let spent = pool.waste.as_ref().map(|waste| [hours(waste.billed_hours), percent(waste.overhead_percent)]).unwrap_or_default();
+        let spent = pool
+            .waste
+            .as_ref()
+            .map(|waste| [hours(waste.billed_hours), percent(waste.overhead_percent)])
+            .unwrap_or_default();
         let cost = pool.saved_cost.map(|cost| money(cost, report.currency.as_deref())).unwrap_or_default();
-        let saving = advice.recommended.map(|_| [percent(effect.saved_percent), replay::range(effect), cost, signed(seconds(effect.extra_wait_s))]);
+        let saving = advice.recommended.map(|_| {
+            [percent(effect.saved_percent), replay::range(effect), cost, signed(seconds(effect.extra_wait_s))]
+        });
         [vec![pool.pool.clone(), advice::headline(advice)], saving.unwrap_or_default().into(), spent.into()].concat()
     };
-    Table::new(["Pool", "Advice", ">Saves", ">Range", ">Worth", ">Mean wait", ">Billed", ">Overhead"], pools.iter().map(row))
+    Table::new(
+        ["Pool", "Advice", ">Saves", ">Range", ">Worth", ">Mean wait", ">Billed", ">Overhead"],
+        pools.iter().map(row),
+    )
 }
 
 fn cards(report: &Report) -> Block {
     let totals = &report.totals;
-    let remark = |cost: Option<f64>, words: String| cost.map_or_else(|| words.clone(), |cost| format!("{}, {words}", money(cost, report.currency.as_deref())));
+    let remark = |cost: Option<f64>, words: String| {
+        cost.map_or_else(|| words.clone(), |cost| format!("{}, {words}", money(cost, report.currency.as_deref())))
+    };
     Block::Figure(chart::cards([
-        ("billed_hours", "Billed", hours(totals.billed_hours), remark(totals.cost, format!("for {}", counted(totals.tasks, "task")))),
-        ("overhead_hours", "Overhead", hours(totals.overhead_hours), remark(totals.overhead_cost, format!("{} of logged hours", percent(totals.overhead_percent)))),
-        ("recoverable_hours", "Recoverable", hours(totals.recoverable_hours), remark(totals.recoverable_cost, format!("{} of billed hours", percent(totals.recoverable_percent)))),
+        (
+            "billed_hours",
+            "Billed",
+            hours(totals.billed_hours),
+            remark(totals.cost, format!("for {}", counted(totals.tasks, "task"))),
+        ),
+        (
+            "overhead_hours",
+            "Overhead",
+            hours(totals.overhead_hours),
+            remark(totals.overhead_cost, format!("{} of logged hours", percent(totals.overhead_percent))),
+        ),
+        (
+            "recoverable_hours",
+            "Recoverable",
+            hours(totals.recoverable_hours),
+            remark(totals.recoverable_cost, format!("{} of billed hours", percent(totals.recoverable_percent))),
+        ),
     ]))
 }
 
@@ -115,16 +177,30 @@ pub(super) fn section(level: usize, title: &str, anchor: &str, open: bool, block
 fn document(report: &Report, detail: Detail, is_html: bool) -> Vec<Block> {
     let pools = ranked(report);
     let anchor = |place: usize| format!("pool-{}", place + 1);
-    let linked = |places: std::ops::Range<usize>| Table { anchors: places.clone().map(anchor).collect(), ..answers(report, &pools[places]) };
+    let linked = |places: std::ops::Range<usize>| Table {
+        anchors: places.clone().map(anchor).collect(),
+        ..answers(report, &pools[places])
+    };
     let shown = pools.len().min(if is_html { FIRST_SCREEN } else { detail.rows });
 
-    let scope = format!("{}. {}, {}.", words::window(report.window), counted(pools.len(), "pool"), counted(report.totals.instances, "instance"));
+    let scope = format!(
+        "{}. {}, {}.",
+        words::window(report.window),
+        counted(pools.len(), "pool"),
+        counted(report.totals.instances, "instance")
+    );
     let mut blocks = vec![Block::Heading(1, TITLE.into()), Block::Text(scope)];
     blocks.extend((!report.complete).then(|| Block::Warning(inputs::INCOMPLETE.into())));
     blocks.push(if is_html { cards(report) } else { Block::Lead(headline(report)) });
     blocks.push(linked(0..shown).into());
     if is_html && shown < pools.len() {
-        blocks.push(section(4, &format!("The other {}", counted(pools.len() - shown, "pool")), "other-pools", false, vec![linked(shown..pools.len()).into()]));
+        blocks.push(section(
+            4,
+            &format!("The other {}", counted(pools.len() - shown, "pool")),
+            "other-pools",
+            false,
+            vec![linked(shown..pools.len()).into()],
+        ));
     }
     let method = "Overhead is all the time in which an instance ran no task. Each saving comes from replaying the pool's real tasks \
                   under the other setting, extra start-ups included; its range is a 90% interval.";
@@ -133,9 +209,28 @@ fn document(report: &Report, detail: Detail, is_html: bool) -> Vec<Block> {
     let each_pool = pools.iter().enumerate().take(detail.sections).map(|(place, pool)| {
         section(3, &pool.pool, &anchor(place), place < 3, report_pool::blocks(pool, place, detail, is_html))
     });
+    let has_findings = !report.diagnosis.findings.is_empty();
     let sections = [
-        ("Since the last report", "changes", report.changes.as_ref().map(|changes| since(changes, detail.rows)).unwrap_or_default()),
+        (
+            "Since the last report",
+            "changes",
+            report.changes.as_ref().map(|changes| since(changes, detail.rows)).unwrap_or_default(),
+        ),
         ("Hours by phase", "hours", spending(report, detail.rows, is_html)),
+        (
+            "Findings",
+            "findings",
+            if has_findings { findings::all(&report.diagnosis, detail.sections.clamp(3, 12)) } else { Vec::new() },
+        ),
+        (
+            "Requests against use",
+            "resources",
+            report
+                .resources
+                .as_ref()
+                .map(|jobs| resources::all(jobs, detail.sections.clamp(3, 12)))
+                .unwrap_or_default(),
+        ),
         ("Pools", "pools", each_pool.collect()),
         ("Why believe it", "evidence", report_evidence::blocks(report, detail.rows)),
     ];
@@ -151,13 +246,17 @@ fn spending(report: &Report, most_rows: usize, is_html: bool) -> Vec<Block> {
         return Vec::new();
     }
     let bars: Vec<_> = pools.iter().take(2 * FIRST_SCREEN).map(|pool| (&*pool.pool, &pool.hours)).collect();
-    let caption = if bars.len() < pools.len() { "Share of each phase, in the 20 largest pools" } else { "Share of each phase" };
+    let caption =
+        if bars.len() < pools.len() { "Share of each phase, in the 20 largest pools" } else { "Share of each phase" };
     let tables = vec![
         waste::by_phase(&["Pool, in hours"], pools.iter().map(|pool| (vec![pool.pool.clone()], &pool.hours)).collect(), false).into(),
         Block::Text("Instances by the number of tasks they ran, and median / p90 lengths. Time to shutdown is the last taskFinish to instanceShutdown.".into()),
         waste::instances(&pools).into(),
     ];
-    let mut blocks = vec![Block::Figure(chart::phase_bars(caption, &bars)), chart::beside([chart::days(&report.by_day), chart::hour_of_week(&report.by_hour_of_week)])];
+    let mut blocks = vec![
+        Block::Figure(chart::phase_bars(caption, &bars)),
+        chart::beside([chart::days(&report.by_day), chart::hour_of_week(&report.by_hour_of_week)]),
+    ];
     if is_html {
         blocks.push(section(4, "The figures", "figures", pools.len() <= FIRST_SCREEN, tables));
     } else {
@@ -172,16 +271,30 @@ fn since(changes: &Changes, most_rows: usize) -> Vec<Block> {
         (Some(before), Some(now)) => {
             let advised = |standing: crate::report::Standing| standing.recommended.map_or("none".into(), words::choice);
             let mut news = vec![words::change(before.current, now.current)];
-            news.extend((advised(before) != advised(now)).then(|| format!("advice was {}, and is {}", advised(before), advised(now))));
+            news.extend(
+                (advised(before) != advised(now))
+                    .then(|| format!("advice was {}, and is {}", advised(before), advised(now))),
+            );
             news.retain(|item| !item.is_empty());
             let per_day = format!("{} → {}", amount(before.billed_hours_per_day), hours(now.billed_hours_per_day));
-            vec![pool.pool.clone(), per_day, format!("{} → {}", percent(before.overhead_percent), percent(now.overhead_percent)), news.join("; ")]
+            vec![
+                pool.pool.clone(),
+                per_day,
+                format!("{} → {}", percent(before.overhead_percent), percent(now.overhead_percent)),
+                news.join("; "),
+            ]
         }
         (before, now) => {
-            let figures = before.or(now).map(|only| [hours(only.billed_hours_per_day), percent(only.overhead_percent)]).unwrap_or_default();
+            let figures = before
+                .or(now)
+                .map(|only| [hours(only.billed_hours_per_day), percent(only.overhead_percent)])
+                .unwrap_or_default();
             [vec![pool.pool.clone()], figures.into(), vec![if now.is_some() { "new" } else { "gone" }.into()]].concat()
         }
     });
-    let note = format!("The last report covered {}. Hours also follow the load: `idlewise compare` allows for that.", words::window(changes.previous_window));
+    let note = format!(
+        "The last report covered {}. Hours also follow the load: the compare command allows for that.",
+        words::window(changes.previous_window)
+    );
     vec![Block::Text(note), Table::new(["Pool", ">Billed per day", ">Overhead", "Change"], rows).into()]
 }

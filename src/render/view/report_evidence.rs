@@ -10,11 +10,20 @@ use crate::timeline::Phase;
 pub(super) fn blocks(report: &Report, most_rows: usize) -> Vec<Block> {
     let definitions = Phase::ALL.map(|phase| vec![phase.name().to_owned(), phase.definition().to_owned()]);
     let mut read = vec![inputs::summary(&report.inputs)];
-    read.extend(report.inputs.failed.iter().take(20).map(ToString::to_string).chain(inputs::warnings(&report.inputs).into_iter().take(40)));
+    read.extend(
+        report
+            .inputs
+            .failed
+            .iter()
+            .take(20)
+            .map(ToString::to_string)
+            .chain(inputs::warnings(&report.inputs).into_iter().take(40)),
+    );
     read.push(format!("Window: {}. Made by idlewise {}.", words::window(report.window), report.idlewise_version));
     read.extend(report.redacted.then(|| "Worker ids, task ids and paths are replaced.".into()));
     // A shell's pattern can stand for thousands of files.
-    let mut command: Vec<String> = report.command.iter().take(60).map(|word| shlex::try_quote(word).unwrap_or_default().into_owned()).collect();
+    let mut command: Vec<String> =
+        report.command.iter().take(60).map(|word| shlex::try_quote(word).unwrap_or_default().into_owned()).collect();
     command.extend((report.command.len() > 60).then(|| format!("# and {} more words", report.command.len() - 60)));
 
     let mut blocks = vec![
@@ -42,12 +51,31 @@ fn checks(pools: &[PoolReport]) -> Table {
         let advice = &pool.advice;
         let sides = advice.observed.as_ref().zip(advice.baseline.as_ref()).map(|(seen, replayed)| {
             let error = advice.baseline_error_percent.map(|error| signed(percent(error))).unwrap_or_default();
-            [hours(seen.hours), hours(replayed.hours), error, format!("{} / {}", count(seen.instances), count(replayed.instances))]
+            [
+                hours(seen.hours),
+                hours(replayed.hours),
+                error,
+                format!("{} / {}", count(seen.instances), count(replayed.instances)),
+            ]
         });
-        let coverage = pool.waste.as_ref().map(|waste| [share(waste.hours[Phase::Unknown], waste.hours.total), count(waste.open_instances)]);
+        let coverage = pool
+            .waste
+            .as_ref()
+            .map(|waste| [share(waste.hours[Phase::Unknown], waste.hours.total), count(waste.open_instances)]);
         [vec![pool.pool.clone()], sides.unwrap_or_default().into(), coverage.unwrap_or_default().into()].concat()
     };
-    Table::new(["Pool", ">Observed", ">Replayed", ">Off by", ">Instances, observed / replayed", ">Unknown time", ">Still open"], pools.iter().map(row))
+    Table::new(
+        [
+            "Pool",
+            ">Observed",
+            ">Replayed",
+            ">Off by",
+            ">Instances, observed / replayed",
+            ">Unknown time",
+            ">Still open",
+        ],
+        pools.iter().map(row),
+    )
 }
 
 fn billing(report: &Report) -> String {
@@ -56,7 +84,9 @@ fn billing(report: &Report) -> String {
         return "Billed hours are each life plus its pool's unlogged time, raised to its minimum and rounded up to its unit; report.json lists them.".into();
     }
     let [unlogged, minimum, unit] = [first.unlogged_s, first.minimum_s, first.unit_s].map(seconds);
-    let rule = format!("Billed hours are each life plus {unlogged} of unlogged time, raised to at least {minimum} and rounded up to {unit}.");
+    let rule = format!(
+        "Billed hours are each life plus {unlogged} of unlogged time, raised to at least {minimum} and rounded up to {unit}."
+    );
     let warning = " A cloud also bills from launch to the first boot and from shutdown to power-off, which no worker logs: give it with --unlogged.";
     rule + if first.unlogged_s == 0.0 { warning } else { "" }
 }

@@ -3,7 +3,8 @@
 use super::report::{Detail, section};
 use super::{advice, waste};
 use crate::render::{Block, chart};
-use crate::report::{Histogram, PoolReport};
+use crate::report::PoolReport;
+use crate::stats::Histogram;
 
 /// `place` is the pool's rank, from 0.
 pub(super) fn blocks(pool: &PoolReport, place: usize, detail: Detail, is_html: bool) -> Vec<Block> {
@@ -15,17 +16,22 @@ pub(super) fn blocks(pool: &PoolReport, place: usize, detail: Detail, is_html: b
         blocks.push(chart::beside([chart::curve(advice), chart::load(&shapes.load, inferred).filter(|_| in_full)]));
     }
     let caveats = waste::caveats(&Vec::from_iter(&pool.waste));
-    blocks.push(Block::Bullets([advice::grounds(advice), advice.notes.clone(), caveats].concat()));
+    let points = [advice::grounds(advice), advice.notes.clone(), caveats].concat();
+    blocks.extend(points.first().map(|_| Block::Heading(4, "Before you act".into())));
+    blocks.push(Block::Bullets(points));
     blocks.extend(advice::alternatives(advice));
-    if is_html {
-        blocks.push(distributions(pool));
-    }
     if in_full {
-        blocks.push(chart::beside([chart::gantt("Typical lives", &shapes.typical_lives), chart::gantt("Lives with the most overhead", &shapes.worst_lives)]));
+        blocks.push(distributions(pool));
+        blocks.push(chart::beside([
+            chart::gantt("Typical lives", &shapes.typical_lives),
+            chart::gantt("Lives with the most overhead", &shapes.worst_lives),
+        ]));
     } else if is_html {
-        blocks.push(Block::Text("To keep this file small, this pool's lives and load are only in report.json. Report on it alone with --pool.".into()));
+        blocks.push(Block::Text("To keep this file small, this pool's other charts are left out, and their figures are in report.json. Report on it alone with --pool.".into()));
     }
-    let folded = |title: &str, anchor: &str, blocks: Vec<Block>| (!blocks.is_empty()).then(|| section(4, title, &format!("{anchor}-{place}"), false, blocks));
+    let folded = |title: &str, anchor: &str, blocks: Vec<Block>| {
+        (!blocks.is_empty()).then(|| section(4, title, &format!("{anchor}-{place}"), false, blocks))
+    };
     if place < detail.evidence {
         blocks.extend(folded("Observed against replayed, and the facts used", "facts", advice::evidence(advice)));
     }
@@ -43,7 +49,13 @@ fn distributions(pool: &PoolReport) -> Block {
     };
     let ran = pool.waste.as_ref().map(|waste| waste.tasks_per_instance);
     chart::beside([
-        ran.map(|ran| chart::bars("Tasks per instance", ["tasks run", "instances"], &[("0", ran.none), ("1", ran.one), ("2", ran.two), ("3 or more", ran.more)])),
+        ran.map(|ran| {
+            chart::bars(
+                "Tasks per instance",
+                ["tasks run", "instances"],
+                &[("0", ran.none), ("1", ran.one), ("2", ran.two), ("3 or more", ran.more)],
+            )
+        }),
         lengths("Bootstrap", "bootstrap", &pool.shapes.bootstrap_s),
         lengths("Last taskFinish to instanceShutdown", "final_idle", &pool.shapes.time_to_shutdown_s),
     ])

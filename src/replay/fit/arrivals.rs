@@ -49,7 +49,9 @@ impl Bounds {
         let crowded = settings.max_capacity.map_or(u32::MAX, |cap| (cap - cap / 20).saturating_sub(facts.slots));
         let uncapped = Settings { max_capacity: None, ..settings.clone() };
         let bound = |pass: &Pass| {
-            let launches = |pending| (settings.provisioner.formula)(Counts { pending, ..pass.counts }, &uncapped).div_ceil(facts.slots);
+            let launches = |pending| {
+                (settings.provisioner.formula)(Counts { pending, ..pass.counts }, &uncapped).div_ceil(facts.slots)
+            };
             let size = pass.counts.registered + 2 * pass.counts.requested + pass.launched * facts.slots;
             let least = if pass.launched == 0 { 0 } else { threshold(|pending| launches(pending) >= pass.launched) };
             let most = match () {
@@ -80,7 +82,9 @@ impl Bounds {
             }
             launches += 1.0;
             let next_empty = empty.get(empty.partition_point(|stretch| stretch.until <= bound.at));
-            let served = next_empty.map_or(u32::MAX, |stretch| census.running.started_by(stretch.since)).saturating_sub(bound.started);
+            let served = next_empty
+                .map_or(u32::MAX, |stretch| census.running.started_by(stretch.since))
+                .saturating_sub(bound.started);
             if bound.started + bound.least > ceiling.min(bound.started.saturating_add(served)) {
                 score += CONTRADICTION;
                 contradicted += 1.0;
@@ -123,10 +127,21 @@ impl Bounds {
     }
 }
 
-pub(super) fn fit(sample: &Sample<'_>, census: &Census, passes: &[Pass], facts: &Facts, current: &Settings, jobs: &mut [Job], ledger: &mut Ledger<'_>) {
+pub(super) fn fit(
+    sample: &Sample<'_>,
+    census: &Census,
+    passes: &[Pass],
+    facts: &Facts,
+    current: &Settings,
+    jobs: &mut [Job],
+    ledger: &mut Ledger<'_>,
+) {
     let recorded = jobs.iter().filter(|job| job.scheduled).count();
     if census.pending.is_some() {
-        ledger.enter("arrivals", Found::measured("recorded", format!("{recorded} of {} runs say when they became pending", jobs.len())));
+        ledger.enter(
+            "arrivals",
+            Found::measured("recorded", format!("{recorded} of {} runs say when they became pending", jobs.len())),
+        );
         return;
     }
     if passes.is_empty() {
@@ -134,14 +149,23 @@ pub(super) fn fit(sample: &Sample<'_>, census: &Census, passes: &[Pass], facts: 
         return;
     }
     let mut bounds = Bounds::of(census, passes, facts, current);
-    let logged: Vec<_> = sample.history.estimates.iter().filter(|estimate| sample.window.contains(estimate.at)).collect();
+    let logged: Vec<_> =
+        sample.history.estimates.iter().filter(|estimate| sample.window.contains(estimate.at)).collect();
     let mut detail = "from what the provisioner must have seen at each launch";
     if logged.len() * 2 > passes.len() {
-        let bound = |at, pending: u32| Bound { at, started: census.running.started_by(at), least: pending.min(BOUNDLESS), most: pending.min(BOUNDLESS), launched: false };
+        let bound = |at, pending: u32| Bound {
+            at,
+            started: census.running.started_by(at),
+            least: pending.min(BOUNDLESS),
+            most: pending.min(BOUNDLESS),
+            launched: false,
+        };
         bounds = Bounds(logged.iter().map(|estimate| bound(estimate.at, estimate.pending)).collect());
         detail = "from the pending counts that the provisioner logged";
     } else if current.max_capacity.is_some_and(|cap| passes.iter().any(|pass| pass.counts.registered >= cap)) {
-        ledger.notes.push("At its cap the logs do not show how long tasks waited: add run records for a true baseline wait.".into());
+        ledger.notes.push(
+            "At its cap the logs do not show how long tasks waited: add run records for a true baseline wait.".into(),
+        );
     }
     let since = sample.window.since - facts.launch_lag.median() - facts.pass_interval;
     for (job, arrival) in jobs.iter_mut().zip(bounds.draw(&census.running.starts, census, since)) {

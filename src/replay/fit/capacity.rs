@@ -10,18 +10,34 @@ use crate::record::Estimate;
 use crate::replay::{Facts, Settings};
 use crate::stats;
 
-pub(super) fn fit(sample: &Sample<'_>, census: &Census, passes: &[Pass], facts: &Facts, current: &mut Settings, ledger: &mut Ledger<'_>) {
+pub(super) fn fit(
+    sample: &Sample<'_>,
+    census: &Census,
+    passes: &[Pass],
+    facts: &Facts,
+    current: &mut Settings,
+    ledger: &mut Ledger<'_>,
+) {
     let logged = |field: fn(&Estimate) -> Option<u32>| {
-        stats::commonest(sample.history.estimates.iter().filter(|estimate| sample.window.contains(estimate.at)).filter_map(field))
+        stats::commonest(
+            sample.history.estimates.iter().filter(|estimate| sample.window.contains(estimate.at)).filter_map(field),
+        )
     };
     const LOGGED: &str = "from the provisioner's logged estimates";
     let passes = if sample.is_logged() { passes } else { &[] };
 
-    let found = logged(|estimate| estimate.min_capacity).map(|floor| Found::measured(floor, LOGGED)).or_else(|| floor(passes, facts));
-    current.min_capacity = ledger.settle_setting("min_capacity", |stated| stated.current_min_capacity, found, (0, "no floor was seen"));
-    let found = logged(|estimate| estimate.max_capacity).filter(|&cap| cap > 0).map(|cap| Found::measured(Limit(Some(cap)), LOGGED));
+    let found = logged(|estimate| estimate.min_capacity)
+        .map(|floor| Found::measured(floor, LOGGED))
+        .or_else(|| floor(passes, facts).filter(|_| !current.provisioner.stops_instances));
+    current.min_capacity =
+        ledger.settle_setting("min_capacity", |stated| stated.current_min_capacity, found, (0, "no floor was seen"));
+    let found = logged(|estimate| estimate.max_capacity)
+        .filter(|&cap| cap > 0)
+        .map(|cap| Found::measured(Limit(Some(cap)), LOGGED));
     let found = found.or_else(|| cap(sample, census, passes, facts));
-    current.max_capacity = ledger.settle("max_capacity", |stated| stated.current_max_capacity, found, (Limit(None), "no cap was reached")).0;
+    current.max_capacity = ledger
+        .settle("max_capacity", |stated| stated.current_max_capacity, found, (Limit(None), "no cap was reached"))
+        .0;
 }
 
 /// Below its floor a pool launches at every pass, work or no work.
@@ -36,7 +52,8 @@ fn floor(passes: &[Pass], facts: &Facts) -> Option<Found<u32>> {
         *launches += usize::from(pass.launched > 0);
     }
     let refilled = levels.iter().take_while(|&(_, &(visits, launches))| 2 * launches >= visits);
-    let (floor, refills) = refilled.fold((0, 0), |(_, refills), (&level, &(_, launches))| (level + facts.slots, refills + launches));
+    let (floor, refills) =
+        refilled.fold((0, 0), |(_, refills), (&level, &(_, launches))| (level + facts.slots, refills + launches));
     if refills >= 10 {
         return Some(Found::fitted(floor, format!("{refills} launches refilled the pool whenever it fell below that")));
     }
@@ -44,7 +61,8 @@ fn floor(passes: &[Pass], facts: &Facts) -> Option<Found<u32>> {
     let settled = &passes[passes.len() / 20..=last_launch.max(passes.len() / 20)];
     let least = settled.iter().map(|pass| pass.counts.registered + pass.counts.requested).min()?;
     let held = settled.iter().filter(|pass| pass.counts.registered == least && pass.counts.claimed < least).count();
-    (held >= 100 && held * 20 >= settled.len()).then(|| Found::fitted(least, "the pool never fell below that, and often sat there with slots free"))
+    (held >= 100 && held * 20 >= settled.len())
+        .then(|| Found::fitted(least, "the pool never fell below that, and often sat there with slots free"))
 }
 
 /// At its cap a pool sits at its largest size with every slot taken, and launches nothing.
@@ -53,15 +71,19 @@ fn cap(sample: &Sample<'_>, census: &Census, passes: &[Pass], facts: &Facts) -> 
     let peak = alive.starts.iter().map(|&at| alive.at(at)).max()?;
     // A pool whose instances come and go stays a little under its cap.
     let near = (peak - peak / 20) * facts.slots;
-    let is_full = |pass: &Pass| pass.counts.registered + 2 * pass.counts.requested >= near && census.idle.at(pass.at) == 0;
+    let is_full =
+        |pass: &Pass| pass.counts.registered + 2 * pass.counts.requested >= near && census.idle.at(pass.at) == 0;
     let (mut full, mut backlog) = (0, 0);
     for pair in passes.windows(2).filter(|pair| is_full(&pair[0]) && is_full(&pair[1])) {
         let started = census.running.started_by(pair[1].at) - census.running.started_by(pair[0].at);
-        let stuck = pair[0].launched == 0 && pair[0].counts.requested == 0 && pair[0].counts.registered >= peak * facts.slots;
+        let stuck =
+            pair[0].launched == 0 && pair[0].counts.requested == 0 && pair[0].counts.registered >= peak * facts.slots;
         full += u32::from(stuck);
         backlog += if stuck { started } else { 0 };
     }
-    let waiting = census.pending.is_some() && passes.iter().filter(|pass| is_full(pass) && pass.counts.pending > 2 * peak * facts.slots).count() >= 10;
-    let detail = format!("the pool stayed at that size for {full} passes while {backlog} tasks took slots as they fell free");
+    let waiting = census.pending.is_some()
+        && passes.iter().filter(|pass| is_full(pass) && pass.counts.pending > 2 * peak * facts.slots).count() >= 10;
+    let detail =
+        format!("the pool stayed at that size for {full} passes while {backlog} tasks took slots as they fell free");
     (full >= 10 && backlog >= 20 || waiting).then(|| Found::fitted(Limit(Some(peak * facts.slots)), detail))
 }

@@ -2,7 +2,7 @@
 
 use super::Sample;
 use super::work::Job;
-use crate::record::{Span, Time, Window};
+use crate::record::{Name, Span, Time, Window};
 use crate::replay::Facts;
 use crate::stats;
 use crate::timeline::{Ending, Life};
@@ -16,7 +16,8 @@ pub(crate) struct Level {
 
 impl Level {
     pub fn of(spells: impl IntoIterator<Item = Window>) -> Level {
-        let (starts, ends): (Vec<_>, Vec<_>) = spells.into_iter().map(|spell| (spell.since, spell.until.max(spell.since))).unzip();
+        let (starts, ends): (Vec<_>, Vec<_>) =
+            spells.into_iter().map(|spell| (spell.since, spell.until.max(spell.since))).unzip();
         Level { starts: stats::sorted(starts), ends: stats::sorted(ends) }
     }
 
@@ -49,12 +50,14 @@ pub(super) struct Launch {
     pub requested: Option<Time>,
     /// Its boot was logged, not worked back from later events.
     pub exact: bool,
+    instance_type: Name,
 }
 
 pub(crate) struct Census {
     /// In order of boot.
     pub(super) launches: Vec<Launch>,
-    pub running_at_start: u32,
+    /// The type of each instance that was up when the window began.
+    pub running_at_start: Vec<Name>,
     pub registered: Level,
     /// Instances that were asking for work. While there is one, the queue is empty.
     pub idle: Level,
@@ -69,7 +72,13 @@ impl Census {
         let ready = |life: &Life| life.ready.unwrap_or(life.end());
         let launch = |life: &&Life| {
             let boot = if life.began_with_boot { life.start } else { life.start.min(ready(life) - bootstrap) };
-            Launch { boot, ready: ready(life), requested: life.requested, exact: life.began_with_boot }
+            Launch {
+                boot,
+                ready: ready(life),
+                requested: life.requested,
+                exact: life.began_with_boot,
+                instance_type: life.instance_type,
+            }
         };
         let (mut launches, earlier): (Vec<_>, Vec<_>) =
             sample.lives.iter().map(launch).partition(|launch| launch.boot >= window.since || !sample.is_logged());
@@ -77,19 +86,23 @@ impl Census {
         let end = |life: &Life| if life.ending == Ending::Open { window.until } else { life.end() };
 
         // A spell starts with the clean-up, and its logged ends can each be a second early.
-        let asking = |spell: Window| Some(Window::new(spell.since + facts.cleanup + Span::SECOND, spell.until)).filter(|s| s.length() > Span::SECOND);
+        let asking = |spell: Window| {
+            Some(Window::new(spell.since + facts.cleanup + Span::SECOND, spell.until))
+                .filter(|s| s.length() > Span::SECOND)
+        };
         let waits = sample.lives.iter().flat_map(|life| life.phases()).filter(|(phase, _)| phase.is_waiting());
         let scheduled = jobs.iter().filter(|job| job.scheduled).count();
         Census {
             launches,
-            running_at_start: earlier.len() as u32,
+            running_at_start: earlier.iter().map(|launch| launch.instance_type).collect(),
             registered: Level::of(sample.lives.iter().map(|life| Window::new(ready(life), end(life)))),
             idle: Level::of(waits.filter(|_| sample.is_logged()).filter_map(|(_, spell)| asking(spell))),
             running: Level::of(jobs.iter().map(|job| {
                 let cold = if job.first { facts.cold_start } else { Span::ZERO };
                 Window::new(job.started, job.started + job.task.duration + cold)
             })),
-            pending: (scheduled * 10 >= jobs.len() * 9).then(|| Level::of(jobs.iter().map(|job| Window::new(job.task.arrival, job.started)))),
+            pending: (scheduled * 10 >= jobs.len() * 9)
+                .then(|| Level::of(jobs.iter().map(|job| Window::new(job.task.arrival, job.started)))),
         }
     }
 }

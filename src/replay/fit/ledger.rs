@@ -81,7 +81,11 @@ impl<'a> Ledger<'a> {
         found: Option<Found<T>>,
         (default, why): (T, &str),
     ) -> T {
-        let given = self.given.sourced(stated).map(|(value, origin)| Found { value, source: Source::Given, detail: format!("from {origin}") });
+        let given = self.given.sourced(stated).map(|(value, origin)| Found {
+            value,
+            source: Source::Given,
+            detail: format!("from {origin}"),
+        });
         self.enter(name, given.or(found).unwrap_or_else(|| Found::assumed(default, why)))
     }
 

@@ -1,6 +1,6 @@
 //! Works out from a pool's history how it behaves, and keeps the source of every fact.
 //!
-//! Each fact is read off the history by a test of its own. None is tuned to make the totals agree,
+//! Each fact is read off the history by a test of its own. None is tuned to make the hours agree,
 //! which is why comparing the baseline's hours with the observed ones is a real check. The one
 //! exception is the scan interval of a pool that worker-manager stops, and its entry says so.
 
@@ -14,12 +14,13 @@ mod passes;
 mod stopping;
 mod work;
 
-pub(crate) use census::Census;
+pub(crate) use census::{Census, Level};
 pub(crate) use ledger::{Fact, Facts, Source};
 use ledger::{Found, Ledger};
 pub(crate) use stopping::change_of_settings;
+pub(crate) use work::{Job, is_preemption};
 
-use super::{Delay, Figures, Model, Settings, Workload};
+use super::{Delay, Figures, Model, Settings, Workload, provisioner};
 use crate::config::{Billing, Given, Polling};
 use crate::record::{Software, Span, Time, Window};
 use crate::stats::{self, hours, percent, quantile, round};
@@ -36,8 +37,9 @@ pub(crate) struct Fit {
     pub observed: Option<Figures>,
     pub basis: Basis,
     pub software: Software,
-    /// Each task's time in the queue; empty where nothing shows it.
-    pub pending: Vec<Window>,
+    /// The tasks as they really ran, in order of start.
+    pub jobs: Vec<Job>,
+    pub census: Census,
     /// What a reader should know before trusting the replay.
     pub notes: Vec<String>,
 }
@@ -90,7 +92,12 @@ impl<'a> Sample<'a> {
             billed_hours: hours(self.lives.iter().map(|life| waste::billed(life, billing, self.window)).sum()),
             instances: self.lives.len() as u64,
             unused_instances: self.lives.iter().filter(|life| life.is_unused()).count() as u64,
-            reboots: self.lives.iter().flat_map(|life| life.reboots()).filter(|reboot| self.window.contains(reboot.since)).count() as u64,
+            reboots: self
+                .lives
+                .iter()
+                .flat_map(|life| life.reboots())
+                .filter(|reboot| self.window.contains(reboot.since))
+                .count() as u64,
             wait_mean_s: waits.first().map(|_| round(stats::mean(waits.iter().map(|wait| wait.as_secs())), 3)),
             wait_p95_s: quantile(&waits, 0.95).map(Span::as_secs),
             phase_hours: Hours::of(&totals),
@@ -99,7 +106,13 @@ impl<'a> Sample<'a> {
 
     fn unlogged_runs(&self) -> f64 {
         let runs = |life: &Life| life.stints.iter().filter(|stint| self.window.contains(stint.start)).count() as f64;
-        let unlogged = self.history.lives.iter().filter(|life| self.is_logged() && life.evidence != Evidence::Events).map(runs).sum();
+        let unlogged = self
+            .history
+            .lives
+            .iter()
+            .filter(|life| self.is_logged() && life.evidence != Evidence::Events)
+            .map(runs)
+            .sum();
         stats::ratio(unlogged, self.history.lives.iter().map(runs).sum())
     }
 
@@ -119,13 +132,27 @@ impl Fit {
         let period = jobs.iter().map(|job| Window::new(job.task.arrival, job.task.arrival)).reduce(Window::hull);
         let period = period.ok_or("No task ran in the window, so there is no workload to replay.")?;
         if sample.evidence.map_or(period, |_| period.hull(sample.window)).length() > LONGEST_PERIOD {
-            return Err("Its history spans more than the limit of 400 days: choose a part with --since and --until.".into());
+            return Err(
+                "Its history spans more than the limit of 400 days: choose a part with --since and --until.".into()
+            );
         }
         let software = given.get(|stated| stated.software).filter(|_| sample.history.software == Software::Unknown);
         let software = software.unwrap_or(sample.history.software);
         let mut ledger = Ledger::new(given);
         let mut facts = super::Facts { billing: Billing::of(given), ..super::Facts::default() };
-        let mut current = Settings::default();
+        let usual = given
+            .get(|stated| provisioner::named(stated.current_provisioner.as_deref()?))
+            .or(provisioner::of(software).next());
+        let mut current = Settings { provisioner: usual.unwrap_or(provisioner::DEFAULT), ..Settings::default() };
+        current.parameters.extend(
+            given
+                .get(|stated| Some(stated.current_parameter.clone()).filter(|set| !set.is_empty()))
+                .into_iter()
+                .flatten(),
+        );
+        facts.pass_interval = current.provisioner.interval;
+        facts.pass_interval_given = given.get(|stated| stated.pass_interval).is_some();
+        let sizes = work::sizes(sample, &mut jobs, given);
 
         delays::fit(sample, &mut facts, &mut ledger);
         work::fit_cold_start(sample, &mut jobs, &mut facts, &mut ledger);
@@ -137,30 +164,75 @@ impl Fit {
         formula::fit(sample, &census, &passes, &facts, &mut current, &mut ledger);
         arrivals::fit(sample, &census, &passes, &facts, &current, &mut jobs, &mut ledger);
 
-        let hardware = sample.looks_like_hardware().then(|| Found::measured(true, "no instance type, and ids that last"));
+        let hardware =
+            sample.looks_like_hardware().then(|| Found::measured(true, "no instance type, and ids that last"));
+        let hardware = hardware
+            .or((software == Software::Slurm).then(|| Found::assumed(true, "a Slurm cluster's nodes usually are")));
         let basis = Basis {
             evidence: sample.evidence,
             unlogged_runs: sample.unlogged_runs(),
-            hardware: ledger.settle("hardware", |stated| stated.hardware, hardware, (false, "taken to be rented by the hour")),
+            hardware: ledger.settle(
+                "hardware",
+                |stated| stated.hardware,
+                hardware,
+                (false, "taken to be rented by the hour"),
+            ),
             has_labels: jobs.iter().any(|job| !job.task.label.is_none()),
             changed_at: change_of_settings(sample),
         };
-        let mut workload = Workload::new(jobs.iter().map(|job| job.task).collect());
+        let mut workload = Workload { sizes, ..Workload::new(jobs.iter().map(|job| job.task).collect()) };
         if sample.evidence.is_some() {
             workload.period.since = workload.period.since.min(sample.window.since);
-            workload.running_at_start = census.running_at_start;
+            let place = |&name: &_| {
+                workload.sizes.iter().position(|size| size.name == sample.history.names[name]).unwrap_or(0) as u16
+            };
+            workload.running_at_start = census.running_at_start.iter().map(place).collect();
         }
-        let pending = jobs.iter().map(|job| Window::new(job.task.arrival, job.started)).filter(|wait| wait.since < wait.until).collect();
         let model = Model { workload, facts, current };
         if let Some(why) = model.refusal(&model.current) {
             return Err(why);
         }
-        let mut fit = Fit { observed: sample.observed(model.facts.billing), model, facts: Facts::new(), basis, software, pending, notes: Vec::new() };
+        let mut fit = Fit {
+            observed: sample.observed(model.facts.billing),
+            model,
+            facts: Facts::new(),
+            basis,
+            software,
+            jobs,
+            census,
+            notes: Vec::new(),
+        };
         if fit.model.facts.polling == Polling::WorkerManager {
             fit.fit_scan_interval(&mut ledger);
         }
+        if sample.is_logged() && provisioner::of(software).next().is_some() {
+            fit.fit_own_provisioner(&mut ledger);
+        }
         (fit.facts, fit.notes) = ledger.close();
         Ok(fit)
+    }
+
+    /// These have no formula to check launch by launch, so each is replayed.
+    fn fit_own_provisioner(&mut self, ledger: &mut Ledger<'_>) {
+        let unstated = ledger.given.get(|stated| stated.current_provisioner.as_ref()).is_none();
+        let Some(seen) = self.observed.as_ref().filter(|_| unstated && self.census.launches.len() >= 20) else {
+            return;
+        };
+        let miss = |provisioner| {
+            let replayed = self.model.trial(&Settings { provisioner, ..self.model.current.clone() }).figures;
+            let off = |replayed: f64, seen: f64| stats::ratio((replayed - seen).abs(), seen);
+            let by_wait =
+                replayed.wait_mean_s.zip(seen.wait_mean_s).map_or(0.0, |(replayed, seen)| off(replayed, seen));
+            (provisioner, off(replayed.instances as f64, seen.instances as f64) + by_wait)
+        };
+        if let Some((best, _)) = provisioner::of(self.software).map(miss).min_by(|a, b| a.1.total_cmp(&b.1)) {
+            self.model.facts =
+                self.model.facts_under(&Settings { provisioner: best, ..Settings::default() }).into_owned();
+            self.model.current.provisioner = ledger.enter(
+                "provisioner",
+                Found::fitted(best, "its replay comes nearest to the observed launches and wait"),
+            );
+        }
     }
 
     /// No log shows scans, so this one fact is chosen to match the observed hours.
@@ -170,11 +242,13 @@ impl Fit {
             self.model.facts.scan_interval = Span::secs(*seconds);
             self.error_percent(&self.model.trial(&self.model.current).figures).map(|error| (100.0 * error.abs()) as i64)
         };
-        let misses = [20, 30, 45, 60, 90, 120, 180, 300, 600, 900].map(|seconds| miss(&seconds).map(|miss| (miss, seconds)));
+        let misses =
+            [20, 30, 45, 60, 90, 120, 180, 300, 600, 900].map(|seconds| miss(&seconds).map(|miss| (miss, seconds)));
         let best = misses.into_iter().flatten().min().map(|(_, seconds)| Span::secs(seconds));
         let found = best.map(|best| Found::fitted(best, "chosen so that the baseline's hours match the observed ones"));
         let default = (default, "a 20 s pause, and the scan itself");
-        self.model.facts.scan_interval = ledger.settle("scan_interval_s", |stated| stated.scan_interval, found, default);
+        self.model.facts.scan_interval =
+            ledger.settle("scan_interval_s", |stated| stated.scan_interval, found, default);
     }
 
     /// By how much a replay's hours exceed the observed ones. Runs alone show only the time from a

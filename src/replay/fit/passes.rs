@@ -31,14 +31,16 @@ pub(super) fn fit(sample: &Sample<'_>, census: &Census, facts: &mut Facts, ledge
     let logged = stats::median(estimates.map(|pair| pair[1].at - pair[0].at)).map(|gap| gap.max(Span::SECOND));
     let found = logged.map(|gap| Found::measured(gap, "the median gap between the provisioner's logged estimates"));
     let found = found.or(steady.map(|interval| Found::fitted(interval, "first boots come in waves this far apart")));
-    let default = (facts.pass_interval, "first boots show no steady rhythm; a 10 s pause, and the pass itself");
+    let default = (facts.pass_interval, "first boots show no steady rhythm, so this is the provisioner's usual pace");
     facts.pass_interval = ledger.settle("pass_interval_s", |stated| stated.pass_interval, found, default);
 
     // The waves of boots: each launch is put down to the pass behind the nearest.
     let interval = facts.pass_interval;
     let phase = (steady == Some(interval)).then(|| resonance(&beats, interval).1);
     let waves = match phase {
-        Some(phase) => launches.iter().map(|launch| (launch.boot - phase + interval / 2).floor(interval) + phase).collect(),
+        Some(phase) => {
+            launches.iter().map(|launch| (launch.boot - phase + interval / 2).floor(interval) + phase).collect()
+        }
         None => uneven_waves(launches, interval),
     };
     let logged = stats::sorted(launches.iter().filter_map(|launch| Some(launch.boot - launch.requested?)));
@@ -76,7 +78,8 @@ fn resonance(times: &[Time], interval: Span) -> (f64, Span) {
 
 /// The interval at which boots recur, if one stands clear of its neighbours.
 fn rhythm(beats: &[Time], arrivals: &[Time]) -> Option<Span> {
-    let strengths: Vec<(i64, f64)> = (2..=330).map(|seconds| (seconds, resonance(beats, Span::secs(seconds)).0)).collect();
+    let strengths: Vec<(i64, f64)> =
+        (2..=330).map(|seconds| (seconds, resonance(beats, Span::secs(seconds)).0)).collect();
     let is_clear = |place: usize| {
         let around = &strengths[place.saturating_sub(8)..(place + 9).min(strengths.len())];
         let noise = stats::median(around.iter().map(|&(_, strength)| strength as u64)).unwrap_or(0) as f64;
@@ -85,7 +88,8 @@ fn rhythm(beats: &[Time], arrivals: &[Time]) -> Option<Span> {
         let from_a_timer = || resonance(arrivals, Span::secs(seconds)).0 > 0.5 * arrivals.len() as f64;
         strength > 4.0 * noise.max((beats.len() as f64).sqrt()).max(1.0) && !from_a_timer()
     };
-    let clear: Vec<(i64, f64)> = (0..strengths.len()).filter(|&place| is_clear(place)).map(|place| strengths[place]).collect();
+    let clear: Vec<(i64, f64)> =
+        (0..strengths.len()).filter(|&place| is_clear(place)).map(|place| strengths[place]).collect();
     let strongest = clear.iter().map(|&(_, strength)| strength).fold(0.0, f64::max);
     // Sharp waves also resonate at every fraction of their interval.
     clear.iter().rfind(|&&(_, strength)| strength >= 0.99 * strongest).map(|&(seconds, _)| Span::secs(seconds))
@@ -109,22 +113,30 @@ fn launch_lag(waves: &[Time], census: &Census) -> Option<Found<Delay>> {
     let mut waves = waves.to_vec();
     waves.dedup();
     let waves: Vec<Time> = waves.iter().copied().step_by(waves.len() / MOST_LAUNCHES + 1).collect();
-    let needless = |at: Time| census.pending.as_ref().map_or_else(|| census.idle.at(at) > 0, |pending| pending.at(at) == 0);
+    let needless =
+        |at: Time| census.pending.as_ref().map_or_else(|| census.idle.at(at) > 0, |pending| pending.at(at) == 0);
     let lags = (0..90).chain((90..=660).step_by(5)).map(Span::secs);
-    let breaches: Vec<(Span, usize)> = lags.map(|lag| (lag, waves.iter().filter(|&&wave| needless(wave - lag)).count())).collect();
+    let breaches: Vec<(Span, usize)> =
+        lags.map(|lag| (lag, waves.iter().filter(|&&wave| needless(wave - lag)).count())).collect();
     let count_at = |step: Span| breaches.iter().find(|&&(lag, _)| lag >= step).map_or(0, |&(_, count)| count);
     let (_, fewest) = *breaches.iter().min_by_key(|&&(_, count)| count)?;
     let most = breaches.iter().map(|&(_, count)| count).max()?;
     let trough = breaches.iter().skip_while(|&&(_, count)| count > fewest);
     let &(lag, count) = trough.take_while(|&&(_, count)| count <= fewest + (most - fewest) / 50).last()?;
-    let detail = format!("the longest step back from first boots at which the queue still had work ({} of {} waves)", waves.len() - count, waves.len());
+    let detail = format!(
+        "the longest step back from first boots at which the queue still had work ({} of {} waves)",
+        waves.len() - count,
+        waves.len()
+    );
     (count_at(lag + Span::MINUTE) >= fewest + 10).then(|| Found::fitted(lag.into(), detail))
 }
 
 /// Every pass of the history: those that launched, and the quiet ones between them.
 fn passes(requests: &[Time], census: &Census, window: Window, facts: &Facts) -> Vec<Pass> {
     let interval = facts.pass_interval;
-    let starting = Level::of(requests.iter().zip(&census.launches).map(|(&request, launch)| Window::new(request + Span(1), launch.ready)));
+    let starting = Level::of(
+        requests.iter().zip(&census.launches).map(|(&request, launch)| Window::new(request + Span(1), launch.ready)),
+    );
     let pass = |at: Time, launched: usize| {
         let counts = Counts {
             pending: census.pending.as_ref().map_or(0, |pending| pending.at(at)),
@@ -137,7 +149,8 @@ fn passes(requests: &[Time], census: &Census, window: Window, facts: &Facts) -> 
     let mut passes: Vec<Pass> = Vec::new();
     let waves = requests.chunk_by(|a, b| a == b).map(|wave| (wave[0], wave.len()));
     for (at, launched) in waves.chain([(window.until, 0)]) {
-        while let Some(quiet) = passes.last().map(|last| last.at + interval).filter(|&quiet| quiet + interval / 2 <= at) {
+        while let Some(quiet) = passes.last().map(|last| last.at + interval).filter(|&quiet| quiet + interval / 2 <= at)
+        {
             passes.push(pass(quiet, 0));
         }
         passes.extend((launched > 0).then(|| pass(at, launched)));

@@ -27,11 +27,17 @@ impl Timer {
         let waits = stats::sorted(lives.iter().filter_map(|life| life.last_wait).filter(|&wait| wait > Span::ZERO));
         let near = |wait: Span| {
             let margin = Timer::margin(wait);
-            &waits[waits.partition_point(|&other| other < wait - margin)..waits.partition_point(|&other| other <= wait + margin)]
+            &waits[waits.partition_point(|&other| other < wait - margin)
+                ..waits.partition_point(|&other| other <= wait + margin)]
         };
         let peak = waits.chunk_by(|a, b| a == b).map(|same| near(same[0])).max_by_key(|peak| peak.len())?;
         let spread = quantile(peak, 0.75)? - quantile(peak, 0.25)?;
-        Some(Timer { wait: quantile(peak, 0.5)?, spread, share: peak.len() as f64 / waits.len() as f64, count: peak.len() })
+        Some(Timer {
+            wait: quantile(peak, 0.5)?,
+            spread,
+            share: peak.len() as f64 / waits.len() as f64,
+            count: peak.len(),
+        })
     }
 
     /// Each poll adds its latency, so long waits scatter more.
@@ -57,52 +63,95 @@ impl Timer {
         let is_round = (self.wait - cleanup).0 % Span::secs(15).0 == 0;
         let fits = |&polling: &Polling| match polling {
             Polling::GenericWorker => software != Software::DockerWorker && explains(polling, Span::SECOND),
-            Polling::GenericWorkerV100 => software != Software::DockerWorker && modern && explains(polling, Span::SECOND),
-            _ => software == Software::DockerWorker && explains(polling, Span(2500)) && !(is_round && self.spread <= Span::SECOND),
+            Polling::GenericWorkerV100 => {
+                software != Software::DockerWorker && modern && explains(polling, Span::SECOND)
+            }
+            _ => {
+                software == Software::DockerWorker
+                    && explains(polling, Span(2500))
+                    && !(is_round && self.spread <= Span::SECOND)
+            }
         };
-        [Polling::GenericWorker, Polling::GenericWorkerV100, Polling::DockerWorker].into_iter().find(fits).unwrap_or(Polling::Exact)
+        [Polling::GenericWorker, Polling::GenericWorkerV100, Polling::DockerWorker]
+            .into_iter()
+            .find(fits)
+            .unwrap_or(Polling::Exact)
     }
 }
 
-pub(super) fn fit(sample: &Sample<'_>, software: Software, facts: &mut Facts, current: &mut Settings, ledger: &mut Ledger<'_>) {
+pub(super) fn fit(
+    sample: &Sample<'_>,
+    software: Software,
+    facts: &mut Facts,
+    current: &mut Settings,
+    ledger: &mut Ledger<'_>,
+) {
     let timer = Timer::of(&sample.lives);
     let modern = sample.window.until > BEFORE_V96;
-    let found = if software != Software::DockerWorker && is_managed(sample, timer) && change_of_settings(sample).is_none() {
-        Some(Found::fitted(Polling::WorkerManager, "its workers log a shutdown after waits of any length, which no timer does"))
+    let found = if !software.is_taskcluster() {
+        Some(Found::assumed(
+            if software == Software::Jenkins { Polling::Jenkins } else { Polling::Exact },
+            "the program's own way",
+        ))
+    } else if software != Software::DockerWorker && is_managed(sample, timer) && change_of_settings(sample).is_none() {
+        Some(Found::fitted(
+            Polling::WorkerManager,
+            "its workers log a shutdown after waits of any length, which no timer does",
+        ))
     } else {
-        let detail = |timer: Timer| format!("{} instances shut down after waiting {:.0} s", timer.count, timer.wait.as_secs());
+        let detail =
+            |timer: Timer| format!("{} instances shut down after waiting {:.0} s", timer.count, timer.wait.as_secs());
         timer.map(|timer| Found::fitted(timer.polling(software, modern, facts.cleanup), detail(timer)))
     };
     let usual = if software == Software::GenericWorker { Polling::GenericWorker } else { Polling::Exact };
     facts.polling = ledger.settle("worker", |stated| stated.worker, found, (usual, "no idle shutdown was logged"));
 
     let timer = timer.filter(|_| facts.polling != Polling::WorkerManager);
-    let measured = timer.map(|timer| timer.setting(facts.polling, facts.cleanup).0);
+    let measured = timer.map(|timer| match facts.polling {
+        // Its waits are spread over the minute after the setting.
+        Polling::Jenkins => {
+            let usual = stats::median(sample.lives.iter().filter_map(|life| life.last_wait)).unwrap_or_default();
+            Span::MINUTE * (usual.0 / Span::MINUTE.0).max(1)
+        }
+        polling => timer.setting(polling, facts.cleanup).0,
+    });
     let found = measured.map(|setting| Found::measured(Limit(Some(setting)), "from the waits before shutdown"));
     let found = found.or_else(|| longest_gap(sample, facts));
     let why = match facts.polling {
         Polling::WorkerManager => "it has no effect, as worker-manager stops the workers",
         _ => "no idle shutdown was logged: give --current-idle-timeout",
     };
-    current.idle_timeout = ledger.settle_setting("idle_timeout_s", |stated| stated.current_idle_timeout, found, (Limit(None), why)).0;
+    current.idle_timeout =
+        ledger.settle_setting("idle_timeout_s", |stated| stated.current_idle_timeout, found, (Limit(None), why)).0;
     if let Some(measured) = measured {
         ledger.set_range("idle_timeout_s", facts.polling.alike(measured));
         let far = |stated: Span| (stated - measured).abs() > Span::secs(30) + measured / 10;
         if current.idle_timeout.is_none_or(far) {
             let seconds = measured.as_secs();
-            ledger.notes.push(format!("The idle timeout that was given is not the one in the logs, which show about {seconds} s."));
+            ledger.notes.push(format!(
+                "The idle timeout that was given is not the one in the logs, which show about {seconds} s."
+            ));
         }
     }
 
     let limit = task_limit(&sample.lives);
     let found = sample.is_logged().then(|| match limit {
-        Some(limit) => Found::measured(Limit(Some(limit)), "instances go, without a shutdown, as they finish that many"),
+        Some(limit) => {
+            Found::measured(Limit(Some(limit)), "instances go, without a shutdown, as they finish that many")
+        }
         None => Found::measured(Limit(None), "instances stop after any number of tasks"),
     });
-    current.max_tasks = ledger.settle_setting("max_tasks", |stated| stated.current_max_tasks, found, (Limit(None), "no limit")).0;
-    let found = (sample.is_logged() && facts.polling != Polling::WorkerManager && halts_when_empty(&sample.lives, limit))
-        .then(|| Found::fitted(true, "most instances go as a task ends, after any number of tasks"));
-    current.halt_when_empty = ledger.settle_setting("halt_when_empty", |stated| stated.current_halt_when_empty, found, (false, "no worker does it unaided"));
+    current.max_tasks =
+        ledger.settle_setting("max_tasks", |stated| stated.current_max_tasks, found, (Limit(None), "no limit")).0;
+    let found =
+        (sample.is_logged() && facts.polling != Polling::WorkerManager && halts_when_empty(&sample.lives, limit))
+            .then(|| Found::fitted(true, "most instances go as a task ends, after any number of tasks"));
+    current.halt_when_empty = ledger.settle_setting(
+        "halt_when_empty",
+        |stated| stated.current_halt_when_empty,
+        found,
+        (false, "no worker does it unaided"),
+    );
 }
 
 /// A timer gives one wait, and never lets a worker sit through a longer one.
@@ -121,9 +170,14 @@ fn longest_gap(sample: &Sample<'_>, facts: &Facts) -> Option<Found<Limit<Span>>>
     let longest = quantile(&stats::sorted(idles.map(|(_, spell)| spell.length())), 0.995);
     let unseen = if sample.is_logged() { facts.cleanup } else { facts.cleanup + facts.reboot.median() };
     let least = (longest.unwrap_or_default() - unseen).ceil(Span::SECOND).max(Span::SECOND);
-    let gone = sample.lives.iter().filter(|life| life.ending != Ending::Open && life.end() < sample.window.until - least * 2).count();
+    let gone = sample
+        .lives
+        .iter()
+        .filter(|life| life.ending != Ending::Open && life.end() < sample.window.until - least * 2)
+        .count();
     let detail = "no idle shutdown was logged, so this is the longest wait between tasks: give --current-idle-timeout";
-    (2 * gone > sample.lives.len() && facts.polling != Polling::WorkerManager).then(|| Found::assumed(Limit(Some(least)), detail))
+    (2 * gone > sample.lives.len() && facts.polling != Polling::WorkerManager)
+        .then(|| Found::assumed(Limit(Some(least)), detail))
 }
 
 fn task_limit(lives: &[&Life]) -> Option<u32> {
@@ -137,8 +191,11 @@ fn task_limit(lives: &[&Life]) -> Option<u32> {
 }
 
 fn halts_when_empty(lives: &[&Life], limit: Option<u32>) -> bool {
-    let free = |life: &&&Life| life.ending != Ending::Open && (1..limit.unwrap_or(u32::MAX) as usize).contains(&life.stints.len());
-    let (free, halted) = (lives.iter().filter(free).count(), lives.iter().filter(free).filter(|life| life.ended_with_task()).count());
+    let free = |life: &&&Life| {
+        life.ending != Ending::Open && (1..limit.unwrap_or(u32::MAX) as usize).contains(&life.stints.len())
+    };
+    let (free, halted) =
+        (lives.iter().filter(free).count(), lives.iter().filter(free).filter(|life| life.ended_with_task()).count());
     free >= 10 && halted * 10 >= free * 6
 }
 
@@ -149,18 +206,22 @@ pub(crate) fn change_of_settings(sample: &Sample<'_>) -> Option<Time> {
     let end = (lives.len() / 20).max(20);
     let (early, late) = (lives.get(..end)?, lives.get(lives.len().checked_sub(end).filter(|&from| from >= end)?..)?);
 
-    let timers = Timer::of(early).zip(Timer::of(late)).filter(|(a, b)| a.is_clear() && b.is_clear() && a.share.min(b.share) > 0.8);
+    let timers = Timer::of(early)
+        .zip(Timer::of(late))
+        .filter(|(a, b)| a.is_clear() && b.is_clear() && a.share.min(b.share) > 0.8);
     let timers = timers.filter(|(a, b)| (a.wait - b.wait).abs() > Timer::margin(a.wait) + Timer::margin(b.wait));
     let limits = [early, late].map(|lives| task_limit(lives).unwrap_or(u32::MAX) as usize);
     let strict = limits[0].min(limits[1]);
     let lax_end = if limits[0] > limits[1] { early } else { late };
     // A quiet stretch in which no instance reaches the limit is no evidence that it was lifted.
-    let lifted = |life: &Life| life.stints.len() > strict || life.stints.len() == strict && life.ending == Ending::Shutdown;
+    let lifted =
+        |life: &Life| life.stints.len() > strict || life.stints.len() == strict && life.ending == Ending::Shutdown;
     let limit_changed = limits[0] != limits[1] && lax_end.iter().filter(|life| lifted(life)).count() >= 3;
 
     // Each life votes: +1 if it fits only the early settings, -1 if only the late.
     let vote = |life: &Life| {
-        let near = |timer: Timer| life.last_wait.is_some_and(|wait| (wait - timer.wait).abs() <= Timer::margin(timer.wait));
+        let near =
+            |timer: Timer| life.last_wait.is_some_and(|wait| (wait - timer.wait).abs() <= Timer::margin(timer.wait));
         let by_timer = timers.map_or(0, |(early, late)| i64::from(near(early)) - i64::from(near(late)));
         let obeys = life.stints.len() == strict && life.ending == Ending::Silent;
         let by_limit = (i64::from(lifted(life)) - i64::from(obeys)) * if limits[0] > limits[1] { 1 } else { -1 };
@@ -171,6 +232,7 @@ pub(crate) fn change_of_settings(sample: &Sample<'_>) -> Option<Time> {
         Some(*tally)
     });
     // Lives that fit both settings leave a choice, and a deployment is likeliest in the longest lull.
-    let turns = tallies.zip(lives.windows(2)).map(|(tally, pair)| (tally, pair[1].start - pair[0].start, pair[1].start));
+    let turns =
+        tallies.zip(lives.windows(2)).map(|(tally, pair)| (tally, pair[1].start - pair[0].start, pair[1].start));
     turns.max().map(|(.., at)| at).filter(|_| timers.is_some() || limit_changed)
 }

@@ -3,8 +3,9 @@
 use std::collections::BTreeMap;
 
 use super::{Found, Ledger, Sample};
-use crate::record::{Name, Run, Span, Time};
-use crate::replay::{Facts, Task};
+use crate::config::Given;
+use crate::record::{Name, Run, Software, Span, Time, WorkerId};
+use crate::replay::{Facts, Size, Task};
 use crate::stats::{self, ratio, round};
 use crate::timeline::{Ending, Life, Stint};
 
@@ -19,28 +20,56 @@ pub(crate) struct Job {
     pub first: bool,
     /// Its length is as recorded, and it ran to its own end.
     pub whole: bool,
+    pub worker: WorkerId,
+    /// The size that it needs, by name.
+    pub size: Name,
 }
 
 /// In order of start.
 pub(super) fn jobs(sample: &Sample<'_>) -> Vec<Job> {
     let mut jobs: Vec<Job> = match sample.evidence {
-        None => sample.history.runs.iter().filter_map(unplaced).filter(|job| sample.window.contains(job.started)).collect(),
+        None => {
+            sample.history.runs.iter().filter_map(unplaced).filter(|job| sample.window.contains(job.started)).collect()
+        }
         Some(_) => of_lives(sample),
     };
     jobs.sort_by_key(|job| (job.started, job.task.arrival));
     jobs
 }
 
+/// What a run record says of a task, whenever it came and however long it took.
+fn described(run: &Run) -> Task {
+    let (priority, retries) = (run.priority.unwrap_or(0), run.retries.unwrap_or(0));
+    Task { id: run.task, run: run.run, label: run.label, priority, builder: run.builder, retries, ..Task::default() }
+}
+
 /// A run whose worker is not known.
 fn unplaced(run: &Run) -> Option<Job> {
     let arrival = run.scheduled.or(run.started)?;
-    let task = Task { arrival, duration: run.length()?, preempted: false, id: run.task, run: run.run, label: run.label };
-    Some(Job { task, started: run.started.unwrap_or(arrival), scheduled: run.scheduled.is_some(), first: false, whole: true })
+    let task = Task { arrival, duration: run.length()?, ..described(run) };
+    let (started, scheduled) = (run.started.unwrap_or(arrival), run.scheduled.is_some());
+    Some(Job { task, started, scheduled, first: false, whole: true, worker: WorkerId::default(), size: run.size })
+}
+
+/// The sizes that the jobs need, cheapest first and otherwise by name. Each task is given its place among them.
+pub(super) fn sizes(sample: &Sample<'_>, jobs: &mut [Job], given: &Given<'_>) -> Vec<Size> {
+    let mut named = stats::sorted(jobs.iter().map(|job| job.size).filter(|size| !size.is_none()));
+    named.dedup();
+    named.truncate(u16::MAX.into());
+    let size = |name: Name| Size {
+        name: sample.history.names[name].to_owned(),
+        price: given.price_of_type(&sample.history.names[name]),
+    };
+    named.sort_by(|&a, &b| size(a).price.unwrap_or(f64::MAX).total_cmp(&size(b).price.unwrap_or(f64::MAX)));
+    let places: BTreeMap<Name, u16> = named.iter().copied().zip(0..).collect();
+    jobs.iter_mut().for_each(|job| job.task.size = places.get(&job.size).copied().unwrap_or(0));
+    named.into_iter().map(size).collect()
 }
 
 fn of_lives(sample: &Sample<'_>) -> Vec<Job> {
     let stints = || sample.history.lives.iter().flat_map(|life| &life.stints);
-    let usual = stats::median(stints().filter(|stint| stint.whole).map(|stint| stint.finish - stint.start)).unwrap_or_default();
+    let usual =
+        stats::median(stints().filter(|stint| stint.whole).map(|stint| stint.finish - stint.start)).unwrap_or_default();
     let reruns = stats::sorted(stints().filter_map(|stint| Some((stint.task, stint.run?.checked_sub(1)?))));
     let job = |life: &Life, place: usize, stint: &Stint| {
         let run = sample.history.run_of(life, stint);
@@ -49,20 +78,34 @@ fn of_lives(sample: &Sample<'_>) -> Vec<Job> {
         let guess = if seen == Span::ZERO && life.ending != Ending::Open { usual } else { seen };
         let was_rerun = stint.run.is_some_and(|run| reruns.binary_search(&(stint.task, run)).is_ok());
         let reason = run.and_then(|run| sample.history.names.get(run.reason));
-        let cut_off = reason.map_or(was_rerun, |reason| matches!(reason, "worker-shutdown" | "claim-expired"));
+        let cut_off = reason.map_or(was_rerun, is_preemption);
         let preempted = cut_off && life.end() - stint.finish <= Span::secs(2) && life.ending != Ending::Open;
         let scheduled = run.and_then(|run| run.scheduled);
         let task = Task {
             // Workers round their times down, so a start can seem to come before its task was pending.
-            arrival: scheduled.unwrap_or(stint.start).min(stint.start + Span::SECOND).max(sample.window.since - Span::DAY),
+            arrival: scheduled
+                .unwrap_or(stint.start)
+                .min(stint.start + Span::SECOND)
+                .max(sample.window.since - Span::DAY),
             duration: if stint.whole { seen } else { run.and_then(Run::length).unwrap_or(guess) },
             preempted,
             id: stint.task,
             run: stint.run,
-            label: run.map_or(Name::NONE, |run| run.label),
+            ..run.map(described).unwrap_or_default()
         };
         let first = place == 0 && (life.began_with_boot || !sample.is_logged());
-        Job { task, started: stint.start, scheduled: scheduled.is_some(), first, whole: stint.whole && !preempted }
+        // Arvados logs the node that a container got, even where it does not log what it asked for.
+        let got = if life.software == Software::Arvados { life.instance_type } else { Name::NONE };
+        let size = run.map(|run| run.size).filter(|size| !size.is_none()).unwrap_or(got);
+        Job {
+            task,
+            worker: life.worker,
+            size,
+            started: stint.start,
+            scheduled: scheduled.is_some(),
+            first,
+            whole: stint.whole && !preempted,
+        }
     };
     let mut jobs = Vec::new();
     for life in &sample.lives {
@@ -108,13 +151,23 @@ fn measure_cold_start(jobs: &[Job]) -> Option<Found<Span>> {
         labels += 1;
     }
     let (extra, error) = (ratio(weighted, weights), ratio(noise.sqrt(), weights));
-    let detail = format!("first runs take {extra:+.0} s (standard error {error:.0} s) against later ones, over {labels} labels");
+    let detail =
+        format!("first runs take {extra:+.0} s (standard error {error:.0} s) against later ones, over {labels} labels");
     // Under three standard errors it is as likely to be chance, and would only add noise.
-    (weights >= 10.0).then(|| Found::measured(if extra > 3.0 * error { Span::from_secs(extra.round()) } else { Span::ZERO }, detail))
+    (weights >= 10.0)
+        .then(|| Found::measured(if extra > 3.0 * error { Span::from_secs(extra.round()) } else { Span::ZERO }, detail))
 }
 
 pub(super) fn note_preemptions(jobs: &[Job], ledger: &mut Ledger<'_>) {
     let count = jobs.iter().filter(|job| job.task.preempted).count();
     let rate = round(ratio(count as f64, jobs.iter().map(|job| job.task.duration.as_hours()).sum()), 4);
-    ledger.enter("preemptions_per_task_hour", Found::measured(rate, format!("{count} runs were cut off with their instance")));
+    ledger.enter(
+        "preemptions_per_task_hour",
+        Found::measured(rate, format!("{count} runs were cut off with their instance")),
+    );
+}
+
+/// Whether a run that ended for this reason lost its machine.
+pub(crate) fn is_preemption(reason: &str) -> bool {
+    matches!(reason, "worker-shutdown" | "claim-expired" | "PREEMPTED" | "NODE_FAIL" | "retry")
 }

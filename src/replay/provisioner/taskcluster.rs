@@ -8,6 +8,7 @@ pub(super) const IN_2020: Kind = Kind {
     name: "taskcluster-2020",
     about: "worker-manager before v72: idle and rebooting workers do not offset pending tasks",
     formula: |counts, settings| launches(counts.pending, counts, settings),
+    ..Kind::PLAIN
 };
 
 pub(super) const TODAY: Kind = Kind {
@@ -17,8 +18,14 @@ pub(super) const TODAY: Kind = Kind {
         let spare = (counts.requested + counts.registered).saturating_sub(counts.claimed);
         launches(counts.pending.saturating_sub(spare), counts, settings)
     },
+    ..Kind::PLAIN
 };
 
 fn launches(unserved: u32, counts: Counts, settings: &Settings) -> u32 {
-    shortfall(f64::from(unserved) * settings.scaling_ratio, counts.requested + counts.registered, counts.requested, settings)
+    shortfall(
+        f64::from(unserved) * settings.scaling_ratio,
+        counts.requested + counts.registered,
+        counts.requested,
+        settings,
+    )
 }

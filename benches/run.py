@@ -1,0 +1,151 @@
+"""Times a release build on made-up data, for docs/performance.md.
+
+    python3 benches/run.py /tmp/bench [archives growth ingest queries replay resources]
+
+`archives` needs DuckDB (pip: duckdb) and igzip (Debian: isal). The data is kept in the folder for next time.
+"""
+
+import json
+import os
+import random
+import re
+import shutil
+import statistics
+import subprocess
+import sys
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import NamedTuple
+
+HERE = Path(__file__).resolve().parent
+IDLEWISE = HERE.parent / "target/release/idlewise"
+START = 1_740_960_000
+
+
+class Cost(NamedTuple):
+    seconds: float
+    mebibytes: float
+
+    def __str__(self) -> str:
+        return f"{self.seconds:.2f} s, {self.mebibytes:.0f} MiB"
+
+
+def measure(*command: object, rounds: int = 3, threads: int = 0) -> Cost:
+    """The median wall time and peak memory of a whole process."""
+    costs = []
+    for _ in range(rounds):
+        began = time.perf_counter()
+        settings = os.environ | {"RAYON_NUM_THREADS": str(threads)}
+        child = subprocess.Popen([str(word) for word in command], stdout=subprocess.DEVNULL, env=settings)
+        _, status, usage = os.wait4(child.pid, 0)
+        if status:
+            sys.exit(f"{command} failed")
+        costs.append(Cost(time.perf_counter() - began, usage.ru_maxrss / 1024))
+    return Cost(*(statistics.median(figures) for figures in zip(*costs, strict=True)))
+
+
+def ask(*arguments: object) -> str:
+    return subprocess.check_output(
+        [str(word) for word in (IDLEWISE, *arguments, "--quiet", "--format=json")], text=True
+    )
+
+
+def fleet(folder: Path, days: int, scale: int, chatter: int) -> Path:
+    place = folder / f"fleet-{days}-{scale}-{chatter}"
+    if not place.exists():
+        size = [f"--days={days}", f"--scale={scale}", f"--chatter={chatter}"]
+        subprocess.run([IDLEWISE, "demo", place, *size, "--archives-only", "--no-report"], check=True)
+    return place / "fleet"
+
+
+def events_in(logs: Path) -> int:
+    return int(json.loads(ask("waste", logs))["inputs"]["kept"]["events"])
+
+
+def archives(folder: Path) -> None:
+    logs = fleet(folder, 5, 19, 10)
+    duckdb = "import duckdb, sys; duckdb.execute(open(sys.argv[1]).read(), {'archives': sys.argv[2]}).fetchall()"
+    inflate = 'find "$0" -name "*.gz" | xargs -n 8 -P "$(nproc)" igzip -t'
+    print(f"{events_in(logs)} events")
+    print("waste:", measure(IDLEWISE, "waste", logs, "--quiet", rounds=5))
+    print("report:", measure(IDLEWISE, "report", logs, "--quiet", "--out", folder / "report"))
+    print("DuckDB:", measure(sys.executable, "-c", duckdb, HERE / "phases.sql", logs / "*/*.gz"))
+    print("inflating alone:", measure("sh", "-c", inflate, logs, rounds=5))
+    plain = folder / "plain.tsv"
+    subprocess.run(["sh", "-c", 'cat "$0"/*/*.gz | igzip -d > "$1"', logs, plain], check=True)
+    for threads in (1, 0):
+        cost = measure(IDLEWISE, "waste", plain, "--quiet", threads=threads)
+        print(f"one plain file of {plain.stat().st_size / 1e9:.1f} GB, {threads or 'all'} threads:", cost)
+    plain.unlink()
+
+
+def growth(folder: Path) -> None:
+    for days in (5, 50):
+        logs = fleet(folder, days, 19, 1)
+        cost, events = measure(IDLEWISE, "waste", logs, "--quiet"), events_in(logs)
+        print(f"waste, {events} events: {cost}, {1e9 * cost.seconds / events:.0f} ns an event")
+
+
+def ingest(folder: Path) -> None:
+    days, store = sorted(fleet(folder, 50, 19, 1).iterdir()), folder / "month"
+    shutil.rmtree(store, ignore_errors=True)
+    print("a month:", measure(IDLEWISE, "ingest", *days[:31], "--store", store, "--quiet", rounds=1))
+    print("a night on top:", measure(IDLEWISE, "ingest", *days[:32], "--store", store, "--quiet", rounds=1))
+    print("waste of its last day:", measure(IDLEWISE, "waste", store, "--since", days[31].name[3:], "--quiet"))
+
+
+def queries(folder: Path) -> None:
+    """On the store that IDLEWISE_STORE names, or else on a made-up one."""
+    store = os.environ.get("IDLEWISE_STORE", folder / "week")
+    if not Path(store).exists():
+        subprocess.run([IDLEWISE, "demo", folder / "small", "--days=5", "--scale=19", "--no-report"], check=True)
+        ask("ingest", folder / "small/fleet", "--store", store)
+    task = json.loads(ask("query", "SELECT max(task_id) AS id FROM events", store))["rows"][0]["id"]
+    for query in json.loads(ask("query", "--list"))["queries"]:
+        cost = measure(IDLEWISE, "query", query["name"], store, "--param", f"task_id={task}", "--quiet")
+        print(f"{query['name']}:", cost)
+
+
+def replay(folder: Path) -> None:
+    """Of the bare workload that IDLEWISE_WORKLOAD names, or else of 106,000 made-up tasks."""
+    workload = Path(os.environ.get("IDLEWISE_WORKLOAD", folder / "workload.csv"))
+    if not workload.exists():
+        dice = random.Random(1)
+        rows = (f"p,{n},{START + n // 40 * 150 + dice.random()},{dice.expovariate(1 / 1200)}\n" for n in range(106_000))
+        workload.write_text("pool,task_id,scheduled,duration_s\n" + "".join(rows))
+    facts = [workload, "--bootstrap=60s", "--current-idle-timeout=900s"]
+    counted = re.search(r"Of (\d+) settings", ask("recommend", *facts))
+    # A workload this large is replayed twice for each setting. Reading it is counted in, so this is an upper bound.
+    replays = 2 * int(counted[1] if counted else 0)
+    cost = measure(IDLEWISE, "recommend", *facts, "--quiet", threads=1)
+    print(f"{replays} replays on one core: {cost}, {1000 * cost.seconds / replays:.1f} ms each")
+
+
+def resources(folder: Path) -> None:
+    history, dice = folder / "history", random.Random(1)
+    with history.open("w") as out:
+        for job in range(1_300_000):
+            began, wall = START + 15 * job, int(dice.expovariate(1 / 9000))
+            out.write(
+                f'GlobalJobId = "schedd.example.org#{job}.0#{began}"\nClusterId = {job}\nProcId = 0\nJobStatus = 4\n'
+                f'ExitCode = 0\nAcctGroup = "group-{job % 5}"\nOwner = "user-{job % 90}"\nCmd = "/bin/pilot"\n'
+                f"QDate = {began - 60}\nJobCurrentStartDate = {began}\nCompletionDate = {began + wall}\n"
+                f"RemoteWallClockTime = {wall}\nRemoteUserCpu = {0.9 * wall}\nRequestCpus = 1\nRequestMemory = 3000\n"
+                f'ResidentSetSize_RAW = {dice.randrange(1_300_000)}\nLastRemoteHost = "slot1_{job % 32}@{job % 42}"\n\n'
+            )
+    print("1.3 million jobs:", measure(IDLEWISE, "resources", history, "--quiet"))
+    history.unlink()
+
+
+BENCHMARKS: list[Callable[[Path], None]] = [archives, growth, ingest, queries, replay, resources]
+
+if __name__ == "__main__":
+    if len(sys.argv) < 2:
+        sys.exit(__doc__)
+    scratch = Path(sys.argv[1])
+    scratch.mkdir(parents=True, exist_ok=True)
+    for benchmark in BENCHMARKS:
+        if benchmark.__name__ in sys.argv[2:] or not sys.argv[2:]:
+            print(f"== {benchmark.__name__}", flush=True)
+            benchmark(scratch)

@@ -1,0 +1,39 @@
+//! `idlewise diagnose`
+
+use serde_json::json;
+
+use super::Exit;
+use super::output::Shown;
+use super::selection::Selection;
+use crate::Error;
+use crate::findings::Diagnosis;
+use crate::render::view;
+
+/// Name the faults that waste hours or keep tasks waiting, costliest first
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  idlewise diagnose logs/
+  idlewise diagnose store/ --since 7d --format json")]
+pub(super) struct Args {
+    #[command(flatten)]
+    selection: Selection,
+}
+
+impl Args {
+    pub fn run(self) -> Result<Exit, Error> {
+        let study = self.selection.without_metrics()?.open()?;
+        let (ledger, resources) = (study.ledger(), study.resources(&Default::default()));
+        let pools = self
+            .selection
+            .replay(&study, |history| Some(Diagnosis::of(history, &study.fit(history), &ledger, study.scope.window)));
+        let pools = if resources.is_some() { pools.unwrap_or_default() } else { pools? };
+        let diagnosis = study.diagnosis(pools, &ledger, resources.as_ref());
+        let shown = Shown {
+            json: json!(diagnosis),
+            rows: None,
+            blocks: view::findings::all(&diagnosis, usize::MAX),
+            metrics: String::new(),
+        };
+        self.selection.show(shown, &study.inputs, Vec::new())
+    }
+}

@@ -1,0 +1,229 @@
+//! Named faults, each with its cost, its evidence and its remedy.
+//!
+//! To add a kind, write its file and list it in [`CHECKS`].
+
+mod bootstrap_regression;
+mod floor_churn;
+mod head_of_line_blocking;
+mod jobs;
+mod orphan;
+mod over_provisioning;
+mod preemption;
+mod priority_inversion;
+mod size_mismatch;
+mod slow_ramp;
+
+use serde::{Deserialize, Serialize};
+
+pub(crate) use jobs::of_jobs;
+pub(crate) use orphan::never_logged;
+
+use crate::record::{Span, TaskId, Time, Window, WorkerId};
+use crate::replay::fit::{Fit, Job, Level};
+use crate::stats::hours;
+use crate::timeline::{Evidence, History, Life};
+use crate::waste::Ledger;
+
+/// How many ids a finding gives to look at.
+const EXAMPLES: usize = 5;
+
+const CHECKS: [Check; 9] = [
+    over_provisioning::CHECK,
+    slow_ramp::CHECK,
+    head_of_line_blocking::CHECK,
+    priority_inversion::CHECK,
+    size_mismatch::CHECK,
+    floor_churn::CHECK,
+    orphan::CHECK,
+    preemption::CHECK,
+    bootstrap_regression::CHECK,
+];
+
+struct Check {
+    kind: &'static str,
+    /// Whether it needs boots and shutdowns.
+    needs_logs: bool,
+    /// Whether it needs run records that say when tasks became pending.
+    needs_queue: bool,
+    find: fn(&Scene<'_>) -> Option<Fault>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Finding {
+    pub kind: String,
+    /// Absent for instances that are on the bill and in no log.
+    pub pool: Option<String>,
+    /// Instance-hours lost; for jobs, core-hours.
+    pub hours: f64,
+    /// The time that tasks waited because of it, added up.
+    pub waiting_hours: f64,
+    pub window: Window,
+    pub evidence: String,
+    pub remedy: String,
+    /// The worst cases.
+    pub instance_ids: Vec<String>,
+    pub task_ids: Vec<String>,
+}
+
+/// Kinds that a pool's records cannot show either way.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Unchecked {
+    pub pool: String,
+    pub kinds: Vec<String>,
+    pub needs: String,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub(crate) struct Diagnosis {
+    /// Costliest first.
+    pub findings: Vec<Finding>,
+    pub unchecked: Vec<Unchecked>,
+}
+
+impl Diagnosis {
+    pub fn of(history: &History<'_>, fit: &Result<Fit, String>, ledger: &Ledger<'_>, window: Window) -> Diagnosis {
+        let unchecked = |checks: Vec<&Check>, needs: &str| {
+            let kinds: Vec<String> = checks.iter().map(|check| check.kind.to_owned()).collect();
+            (!kinds.is_empty()).then(|| Unchecked { pool: history.name.to_owned(), kinds, needs: needs.into() })
+        };
+        let Ok(fit) = fit else {
+            return Diagnosis {
+                findings: Vec::new(),
+                unchecked: Vec::from_iter(unchecked(CHECKS.iter().collect(), "tasks that ran in the window")),
+            };
+        };
+        let lives: Vec<&Life> = history.lives_in(window).filter(|life| life.evidence == Evidence::Events).collect();
+        let (unlogged, rest): (Vec<&Check>, Vec<&Check>) =
+            CHECKS.iter().partition(|check| check.needs_logs && lives.is_empty());
+        let has_queue = fit.census.pending.is_some() && fit.basis.evidence.is_some();
+        let (unqueued, possible): (Vec<&Check>, Vec<&Check>) =
+            rest.into_iter().partition(|check| check.needs_queue && !has_queue);
+        let scene =
+            Scene { alive: Level::of(lives.iter().map(|life| life.span())), history, fit, ledger, lives, window };
+        Diagnosis {
+            findings: possible
+                .into_iter()
+                .filter_map(|check| (check.find)(&scene)?.into_finding(check.kind, history))
+                .collect(),
+            unchecked: [
+                unchecked(unlogged, "logs of boots and shutdowns"),
+                unchecked(unqueued, "run records with scheduled times and workers"),
+            ]
+            .into_iter()
+            .flatten()
+            .collect(),
+        }
+    }
+
+    pub fn merge(parts: impl IntoIterator<Item = Diagnosis>, more: impl IntoIterator<Item = Finding>) -> Diagnosis {
+        let mut all = Diagnosis { findings: more.into_iter().collect(), unchecked: Vec::new() };
+        for part in parts {
+            all.findings.extend(part.findings);
+            all.unchecked.extend(part.unchecked);
+        }
+        all.findings.sort_by(|a, b| b.hours.total_cmp(&a.hours).then(b.waiting_hours.total_cmp(&a.waiting_hours)));
+        all
+    }
+}
+
+/// What a check may look at.
+struct Scene<'a> {
+    history: &'a History<'a>,
+    fit: &'a Fit,
+    ledger: &'a Ledger<'a>,
+    /// The logged lives in the window.
+    lives: Vec<&'a Life>,
+    alive: Level,
+    window: Window,
+}
+
+impl Scene<'_> {
+    fn launched(&self) -> impl Iterator<Item = &Life> {
+        self.lives.iter().copied().filter(|life| life.began_with_boot && self.window.contains(life.start))
+    }
+
+    fn requested(&self, life: &Life) -> Time {
+        life.requested.unwrap_or(life.start - self.fit.model.facts.launch_lag.median())
+    }
+
+    /// Whether it was launched to bring the pool back up to its floor.
+    fn refills_floor(&self, life: &Life) -> bool {
+        let model = &self.fit.model;
+        self.alive.at(self.requested(life)) * model.facts.slots < model.current.min_capacity
+            && self.alive.at(life.start) * model.facts.slots <= model.current.min_capacity
+    }
+
+    fn is_at_cap(&self, at: Time) -> bool {
+        self.fit
+            .model
+            .current
+            .max_capacity
+            .is_some_and(|cap| (self.alive.at(at) + 1) * self.fit.model.facts.slots > cap - cap / 20)
+    }
+
+    /// The longest that a task should wait for an instance that is launched for it.
+    fn time_to_serve(&self) -> Span {
+        let facts = &self.fit.model.facts;
+        facts.pass_interval + facts.launch_lag.median() + facts.bootstrap.median() * 3 / 2
+    }
+
+    /// The tasks that waited at all, in order of arrival.
+    fn waiters(&self) -> Vec<&Job> {
+        let mut jobs: Vec<&Job> = self.fit.jobs.iter().filter(|job| job.task.arrival < job.started).collect();
+        jobs.sort_by_key(|job| job.task.arrival);
+        jobs
+    }
+}
+
+/// One occurrence of a fault.
+#[derive(Clone, Copy, Default)]
+struct Case {
+    during: Window,
+    lost: Span,
+    waited: Span,
+    worker: WorkerId,
+    task: TaskId,
+}
+
+impl Case {
+    fn of_life(life: &Life, lost: Span) -> Case {
+        Case { during: life.span(), lost, worker: life.worker, ..Case::default() }
+    }
+
+    fn of_wait(job: &Job, during: Window) -> Case {
+        Case { during, waited: during.length(), task: job.task.id, ..Case::default() }
+    }
+}
+
+struct Fault {
+    cases: Vec<Case>,
+    evidence: String,
+    remedy: &'static str,
+}
+
+impl Fault {
+    fn into_finding(mut self, kind: &str, history: &History<'_>) -> Option<Finding> {
+        self.cases.sort_by_key(|case| std::cmp::Reverse(case.lost + case.waited));
+        let examples = |name: fn(&Case) -> crate::record::Name| {
+            let mut seen = std::collections::HashSet::new();
+            self.cases
+                .iter()
+                .filter_map(|case| history.names.get(name(case)))
+                .filter(|id| seen.insert(*id))
+                .take(EXAMPLES)
+                .map(str::to_owned)
+                .collect()
+        };
+        Some(Finding {
+            kind: kind.into(),
+            pool: Some(history.name.to_owned()),
+            hours: hours(self.cases.iter().map(|case| case.lost).sum()),
+            waiting_hours: hours(self.cases.iter().map(|case| case.waited).sum()),
+            window: self.cases.iter().map(|case| case.during).reduce(Window::hull)?,
+            instance_ids: examples(|case| case.worker.0),
+            task_ids: examples(|case| case.task.0),
+            evidence: self.evidence,
+            remedy: self.remedy.into(),
+        })
+    }
+}

@@ -1,0 +1,61 @@
+//! Instances alive far past their timeout, or billed and silent.
+
+use super::{Case, Check, Fault, Finding, Scene};
+use crate::config::Polling;
+use crate::record::{Span, Window};
+use crate::timeline::{Ending, Life};
+use crate::waste::NeverLogged;
+
+const KIND: &str = "orphan";
+const REMEDY: &str = "See why these did not stop: a worker that exits without powering off, or a machine that is halted and still \
+                      allocated. Have the provisioner reap silent workers sooner (queueInactivityTimeout, registrationTimeout).";
+/// Far longer than a power-off takes, or a scan to notice it.
+const SILENCE: Span = Span::secs(1800);
+
+pub(super) const CHECK: Check = Check { kind: KIND, needs_logs: true, needs_queue: false, find };
+
+fn find(scene: &Scene<'_>) -> Option<Fault> {
+    let (facts, current, basis) = (&scene.fit.model.facts, &scene.fit.model.current, scene.fit.basis);
+    let spared =
+        facts.polling == Polling::WorkerManager || facts.polling == Polling::Jenkins && current.min_capacity > 0;
+    let timed = !spared && !current.provisioner.stops_instances && basis.changed_at.is_none() && !basis.hardware;
+    let wait = current.idle_timeout.filter(|_| timed).map(|timeout| facts.polling.wait(timeout));
+    // Only the last wait is judged: a long one between tasks is more often a run whose lines were lost.
+    let overstayed = |life: &&Life| {
+        Some(Case::of_life(
+            life,
+            life.last_wait.filter(|&last| Some(last) > wait.map(|wait| wait * 3 + SILENCE * 2))? - wait?,
+        ))
+    };
+    let silent = |lives: &[&Life]| {
+        let last = lives[lives.len() - 1];
+        let after_logs =
+            last.stopped.map(|stopped| stopped - last.end()).max(scene.ledger.unlogged(scene.history, lives));
+        after_logs.filter(|&time| time > SILENCE && last.ending != Ending::Open).map(|time| Case::of_life(last, time))
+    };
+    let mut cases: Vec<Case> = scene.lives.iter().filter_map(overstayed).collect();
+    let idled = cases.len();
+    cases.extend(scene.lives.chunk_by(|a, b| a.worker == b.worker).filter_map(silent));
+    let evidence = format!(
+        "{idled} instances waited far past their timeout, and {} ran for over 30 minutes that their logs do not show.",
+        cases.len() - idled
+    );
+    Some(Fault { cases, evidence, remedy: REMEDY })
+}
+
+pub(crate) fn never_logged(silent: &NeverLogged, window: Window) -> Finding {
+    Finding {
+        kind: KIND.into(),
+        pool: None,
+        hours: silent.uptime_hours,
+        waiting_hours: 0.0,
+        window,
+        evidence: format!(
+            "{} instances are on the bill and in no log or run. Bills name no pool, so some may be no workers at all.",
+            silent.instances
+        ),
+        remedy: REMEDY.into(),
+        instance_ids: silent.examples.clone(),
+        task_ids: Vec::new(),
+    }
+}

@@ -1,0 +1,27 @@
+//! Instances that arrive after the work has gone, or several launched for one task.
+
+use super::{Case, Check, Fault, Scene};
+use crate::stats::percent;
+
+pub(super) const CHECK: Check = Check { kind: "over_provisioning", needs_logs: true, needs_queue: false, find };
+
+/// Any pool loses a few races between a new instance and one that falls free.
+const USUAL_PERCENT: f64 = 10.0;
+
+fn find(scene: &Scene<'_>) -> Option<Fault> {
+    let for_work: Vec<_> = scene.launched().filter(|life| !scene.refills_floor(life)).collect();
+    let cases: Vec<Case> =
+        for_work.iter().filter(|life| life.is_unused()).map(|life| Case::of_life(life, life.span().length())).collect();
+    let share = percent(cases.len() as f64, for_work.len() as f64);
+    (cases.len() >= 5 && share >= USUAL_PERCENT).then(|| Fault {
+        evidence: format!(
+            "{} of {} launches ({share:.0}%) ran nothing: the work was taken before they were up, {:.0} s after booting.",
+            cases.len(),
+            for_work.len(),
+            scene.fit.model.facts.bootstrap.median().as_secs()
+        ),
+        remedy: "Launch for fewer of the pending tasks (a lower scaling ratio or margin), have the provisioner count the instances \
+                 on their way, or shorten the bootstrap. The simulate command gives the cost of each in waiting.",
+        cases,
+    })
+}

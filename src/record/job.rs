@@ -1,0 +1,110 @@
+//! What a batch job asked for, and what it used.
+
+use super::{Name, PoolId, Record, Span, TaskId, Time};
+
+/// A job in a scheduler's accounts, or one step of it. Memory is in bytes.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub(crate) struct Job {
+    pub id: TaskId,
+    /// Slurm gives memory only for steps. Linking folds them into their job.
+    pub step: Name,
+    pub queue: PoolId,
+    pub program: Name,
+    pub user: Name,
+    /// Whatever column the user chose to group by.
+    pub class: Name,
+    /// The node, or HTCondor's `slot@host`.
+    pub host: Name,
+    pub state: Name,
+    pub succeeded: bool,
+    pub scheduled: Option<Time>,
+    pub started: Option<Time>,
+    pub ended: Option<Time>,
+    /// Over all its attempts, like `cpu`.
+    pub wall: Option<Span>,
+    pub cpu: Option<Span>,
+    pub cores: Option<u32>,
+    pub requested_memory: Option<i64>,
+    pub peak_memory: Option<i64>,
+    /// The request was an expression, so what was provisioned stands for it.
+    pub request_inferred: bool,
+    /// The peak is HTCondor's rounded figure, up to half too high.
+    pub peak_rounded: bool,
+    pub priority: Option<i64>,
+    pub size: Name,
+}
+
+impl Record for Job {
+    type Key = (TaskId, Option<Time>, Name);
+
+    /// A requeued job keeps its id.
+    fn key(&self) -> Self::Key {
+        (self.id, self.started, self.step)
+    }
+
+    /// Of a job exported while it ran and again later, the later state holds.
+    fn absorb(&mut self, repeat: &Job) {
+        (self.ended, self.succeeded, self.state) =
+            (self.ended, self.succeeded, self.state).max((repeat.ended, repeat.succeeded, repeat.state));
+        fullest!(self, repeat: queue, program, user, class, host, scheduled, wall, cpu, cores, requested_memory, peak_memory);
+        fullest!(self, repeat: request_inferred, peak_rounded, priority, size);
+    }
+
+    fn names(&mut self) -> impl IntoIterator<Item = &mut Name> {
+        let Job { id, step, queue, program, user, class, host, state, size, .. } = self;
+        [&mut id.0, step, &mut queue.0, program, user, class, host, state, size]
+    }
+
+    fn time(&self) -> Time {
+        self.started.or(self.scheduled).unwrap_or_default()
+    }
+}
+
+/// One reading of a job's cgroup or process tree. It names the cgroup, the job, or both.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) struct Usage {
+    pub at: Time,
+    pub host: Name,
+    pub cgroup: Name,
+    pub job: TaskId,
+    /// Since the counter began.
+    pub cpu: Option<Span>,
+    pub rss: i64,
+    pub swap: i64,
+}
+
+impl Record for Usage {
+    type Key = (Name, Name, TaskId, Time);
+
+    fn key(&self) -> Self::Key {
+        (self.host, self.cgroup, self.job, self.at)
+    }
+
+    fn absorb(&mut self, repeat: &Usage) {
+        fullest!(self, repeat: cpu, rss, swap);
+    }
+
+    fn names(&mut self) -> impl IntoIterator<Item = &mut Name> {
+        [&mut self.host, &mut self.cgroup, &mut self.job.0]
+    }
+
+    fn time(&self) -> Time {
+        self.at
+    }
+}
+
+/// Folds steps into their jobs, and drops the waiting record of a job that has since started.
+pub(super) fn fold_steps(jobs: &mut Vec<Job>) {
+    jobs.dedup_by(|next, kept| {
+        let same = next.id == kept.id;
+        if same && !next.step.is_none() {
+            kept.peak_memory = kept.peak_memory.max(next.peak_memory);
+        } else if same && kept.started.is_none() {
+            *kept = Job { scheduled: next.scheduled.or(kept.scheduled), ..*next };
+        } else {
+            return false;
+        }
+        true
+    });
+    jobs.retain(|job| job.step.is_none());
+}

@@ -1,0 +1,138 @@
+//! Requests against use.
+
+use crate::render::words::{self, amount, count, counted, hours, percent, seconds, share, signed};
+use crate::render::{Block, Table, chart};
+use crate::resources::{Class, Distribution, Resources};
+
+/// Each class's details are shown for the largest `most`.
+pub(crate) fn all(resources: &Resources, most: usize) -> Vec<Block> {
+    let totals = &resources.totals;
+    let cpu = if totals.cpu_hours > 0.0 {
+        format!(", and used {} CPU-hours", amount(totals.cpu_hours))
+    } else {
+        String::new()
+    };
+    let wait = totals.wait_median_s.map(|wait| format!(" The median wait was {}.", seconds(wait))).unwrap_or_default();
+    let held = format!("{} core-hours in {}", amount(totals.core_hours), hours(totals.wall_hours));
+    let classes = &resources.classes[..resources.classes.len().min(most)];
+    let mut blocks = vec![
+        Block::Lead(format!(
+            "Of {}, {} ran. The {} that ended held {held}{cpu}.{wait}",
+            counted(totals.jobs, "job"),
+            count(totals.ran),
+            count(totals.ended)
+        )),
+        overview(resources, classes).into(),
+        Block::Bullets(resources.notes.clone()),
+    ];
+    for class in classes.iter().filter(|class| class.counted + class.stuck.jobs > 0) {
+        blocks.push(Block::Heading(4, class.class.clone()));
+        blocks.extend(details(class, resources));
+    }
+    if !resources.stuck_now.is_empty() {
+        blocks.extend([Block::Heading(4, "Stuck now".into())].into_iter().chain(stuck_now(resources)));
+    }
+    blocks
+}
+
+fn overview(resources: &Resources, classes: &[Class]) -> Table {
+    let figure = |value: Option<f64>| value.map(amount).unwrap_or_default();
+    let row = |class: &Class| {
+        let request = class.request.as_ref();
+        vec![
+            class.class.clone(),
+            count(class.jobs),
+            figure(request.and_then(|request| request.requested_gib_per_core)),
+            figure(request.map(|request| request.needed_gib_per_core)),
+            figure(request.and_then(|request| request.overcommit_factor)),
+            amount(class.core_hours_requested),
+            class.core_hours_used.map(|used| share(used, class.core_hours_requested)).unwrap_or_default(),
+            if class.stuck.jobs > 0 { count(class.stuck.jobs) } else { String::new() },
+        ]
+    };
+    let needed = format!(">Needed (p{})", resources.percentile);
+    Table::new(
+        ["Class", ">Jobs", ">GiB per core asked", &needed, ">Factor", ">Core-hours", ">Used", ">Stuck"],
+        classes.iter().map(row),
+    )
+}
+
+fn details(class: &Class, resources: &Resources) -> Vec<Block> {
+    let measures = [
+        ("Lifetime", "hours", &class.lifetime_hours),
+        ("Peak memory", "GiB", &class.peak_memory_gib),
+        ("Mean CPU", "cores", &class.mean_cores),
+    ];
+    let row = |(name, unit, seen): &(&str, &str, &Option<Distribution>)| {
+        seen.as_ref()
+            .map(|seen| vec![format!("{name} ({unit})"), amount(seen.median), amount(seen.p95), amount(seen.max)])
+    };
+    let mut blocks = Vec::new();
+    if class.counted > 0 {
+        blocks.push(
+            Table::new([&counted(class.counted, "job"), ">Median", ">p95", ">Most"], measures.iter().filter_map(row))
+                .into(),
+        );
+        blocks.push(chart::beside(measures.map(|(name, unit, seen)| {
+            Some(chart::histogram(name, "soft", &seen.as_ref()?.histogram, [unit, "jobs"], 1.0))
+        })));
+    }
+    blocks.push(Block::Bullets(remarks(class, resources).into_iter().flatten().collect()));
+    blocks.extend(class.request.as_ref().map(|request| Block::Code {
+        language: "sh".into(),
+        text: format!("# HTCondor\n{}# Slurm\n{}", request.htcondor, request.slurm),
+    }));
+    blocks
+}
+
+fn remarks(class: &Class, resources: &Resources) -> [Option<String>; 10] {
+    let stuck = &class.stuck;
+    let rule = |rule: Option<_>, what: &str| {
+        let crate::resources::Rule { limit_hours, saved_core_hours, good_jobs_killed } =
+            rule.filter(|_| stuck.jobs > 0)?;
+        let (limit, saved) = (seconds(3600.0 * limit_hours), amount(saved_core_hours));
+        Some(format!(
+            "Ending jobs {what} {limit} would have saved {saved} core-hours, and killed {}.",
+            counted(good_jobs_killed, "good job")
+        ))
+    };
+    [
+        class.request.as_ref().map(|request| format!("Ask for {} MiB: {} of these jobs would have exceeded it.", count(request.memory_mib), percent(request.exceeded_percent))),
+        (class.gib_hours_requested > 0.0).then(|| {
+            format!("They asked for {} GiB-hours, and their peaks come to {}.", amount(class.gib_hours_requested), amount(class.gib_hours_used))
+        }),
+        class.two_peaks_gib.map(|[low, high]| format!("Memory has two peaks, near {} and {} GiB: two requests would fit better than one.", amount(low), amount(high))),
+        class.overcommit.map(|node| {
+            let (factor, risk) = (amount(node.node_factor), percent(node.out_of_memory_percent));
+            let fits = format!("The node fits {} such jobs, against {} today", node.jobs_as_advised, node.jobs_today);
+            format!("{fits} (today's requests would be {factor} times its memory). With all peaks at once, {risk} of such nodes would run out.")
+        }),
+        (class.jobs_over_their_cores > 0).then(|| format!("{} used more cores than asked for.", counted(class.jobs_over_their_cores, "job"))),
+        (class.empty_pilots > 0).then(|| format!("Left out: {}.", counted(class.empty_pilots, "empty pilot"))),
+        (stuck.jobs > 0).then(|| format!("{} got stuck, holding {} core-hours.", counted(stuck.jobs, "job"), amount(stuck.core_hours))),
+        rule(stuck.stall_rule, "whose CPU has fallen and memory stayed flat for"),
+        rule(stuck.length_rule, "after"),
+        class.drift.map(|drift| {
+            let verdict = if drift.advice_changes { "the advice changes" } else { "the advice stands" };
+            let since = resources.latest_period.since.date();
+            format!("The need from {since} on differs by {} from the period before: {verdict}.", signed(percent(drift.change_percent)))
+        }),
+    ]
+}
+
+pub(crate) fn stuck_now(resources: &Resources) -> Vec<Block> {
+    let rows = resources.stuck_now.iter().take(200).map(|job| {
+        let started = job.started.map(words::time).unwrap_or_default();
+        vec![
+            job.job_id.clone(),
+            job.class.clone(),
+            job.host.clone().unwrap_or_default(),
+            job.reason.clone(),
+            started,
+            amount(job.core_hours),
+        ]
+    });
+    let table = Table::new(["Job", "Class", "Host", "Why", "Started (UTC)", ">Core-hours"], rows);
+    let note = Block::Text(format!("{} stuck where the data stops.", counted(resources.stuck_now.len(), "job")));
+    if table.rows.is_empty() { vec![note] } else { vec![table.into(), note] }
+}

@@ -1,0 +1,335 @@
+//! Jenkins's NodeProvisioner (`hudson/slaves/NodeProvisioner.java`, `hudson/model/LoadStatistics.java`).
+//!
+//! A node is *planned* through the launch lag, handed over at the next review, and *connecting*
+//! through its bootstrap. Jenkins computes in `f32`, and in `f64` some decisions come out otherwise.
+
+use super::{Kind, Orders, Parameter, Pool, Provisioner, Settings, parameter};
+use crate::record::{Software, Span, Time};
+
+const fn parameters(decay: f64, margin: f64, margin0: f64) -> [Parameter; 6] {
+    [
+        parameter("decay", decay, 1.0),
+        parameter("margin", margin, 100.0),
+        parameter("margin0", margin0, 1.0),
+        parameter("margin-decay", 0.5, 1.0),
+        // Seconds after hand-over in which a node is offline but not connecting, and counts nowhere.
+        parameter("invisible", 0.0, 86_400.0),
+        // The EC2 plugin's negative timeout: stop if idle this near the end of a billed hour.
+        parameter("billing-minutes", 0.0, 60.0),
+    ]
+}
+
+pub(super) const STANDARD: Kind = Kind {
+    name: "jenkins",
+    about: "NodeProvisioner as shipped: decay 0.9, margin 10, margin0 0.5",
+    software: Software::Jenkins,
+    interval: Span::secs(10),
+    build: Some(|settings| Box::new(Jenkins::new(Strategy::Standard, settings))),
+    parameters: &parameters(0.9, 10.0, 0.5),
+    ..Kind::PLAIN
+};
+pub(super) const MODERATE: Kind = Kind {
+    name: "jenkins-moderate",
+    about: "decay 0.7, margin 30, margin0 0.6",
+    parameters: &parameters(0.7, 30.0, 0.6),
+    ..STANDARD
+};
+pub(super) const AGGRESSIVE: Kind = Kind {
+    name: "jenkins-aggressive",
+    about: "decay 0.2, margin 50, margin0 0.85",
+    parameters: &parameters(0.2, 50.0, 0.85),
+    ..STANDARD
+};
+pub(crate) const NO_DELAY: Kind = Kind {
+    name: "jenkins-no-delay",
+    about: "the EC2 plugin's noDelayProvisioning, with no averaging",
+    build: Some(|settings| Box::new(Jenkins::new(Strategy::NoDelay, settings))),
+    ..STANDARD
+};
+pub(crate) const LEGACY: Kind = Kind {
+    name: "jenkins-legacy",
+    about: "NodeProvisioner until 2014: connecting nodes count as idle",
+    build: Some(|settings| Box::new(Jenkins::new(Strategy::Legacy, settings))),
+    ..STANDARD
+};
+
+#[derive(Clone, Copy, PartialEq)]
+enum Strategy {
+    Standard,
+    NoDelay,
+    Legacy,
+}
+
+/// One tick's counts, in executors.
+#[derive(Clone, Copy, Default)]
+struct Load {
+    queue: f32,
+    online: f32,
+    available: f32,
+    /// As the sampler sees it, before this review's hand-over.
+    connecting_before: f32,
+    connecting: f32,
+    planned: f32,
+}
+
+#[derive(Default)]
+struct Averages {
+    queue: f32,
+    online: f32,
+    /// Legacy only. It can be negative.
+    not_idle: f32,
+    available: f32,
+    connecting: f32,
+    planned: f32,
+}
+
+struct Jenkins {
+    strategy: Strategy,
+    decay: f32,
+    margin: f32,
+    margin0: f32,
+    margin_decay: f32,
+    invisible: Span,
+    billing_window: Span,
+    average: Averages,
+}
+
+impl Jenkins {
+    fn new(strategy: Strategy, settings: &Settings) -> Jenkins {
+        let margin = settings.parameter("margin").trunc() as f32 / 100.0;
+        Jenkins {
+            strategy,
+            decay: settings.parameter("decay") as f32,
+            margin,
+            margin0: margin.max(settings.parameter("margin0") as f32),
+            margin_decay: settings.parameter("margin-decay") as f32,
+            invisible: Span::from_secs(settings.parameter("invisible")),
+            billing_window: Span::from_secs(60.0 * settings.parameter("billing-minutes")),
+            average: Averages::default(),
+        }
+    }
+
+    /// Samples the load and reviews it. Returns the nodes to launch.
+    fn tick(&mut self, load: Load, executors_per_node: u32) -> u32 {
+        let Averages { queue, online, not_idle, available, connecting, planned } = &mut self.average;
+        let samples = [
+            (queue, load.queue),
+            (online, load.online),
+            (not_idle, load.online - load.available - load.connecting_before),
+            (available, load.available),
+            (connecting, load.connecting_before),
+            (planned, load.planned),
+        ];
+        samples
+            .into_iter()
+            .for_each(|(average, sample)| *average = *average * self.decay + sample * (1.0 - self.decay));
+
+        // The EC2 plugin divides, and launches at least one.
+        let nodes = |executors: f32| (executors as u32 / executors_per_node).max(1);
+        if self.strategy != Strategy::Legacy && load.queue <= load.available {
+            return 0;
+        }
+        let mut at_once = 0;
+        if self.strategy == Strategy::NoDelay {
+            let uncovered = load.queue - (load.available + load.connecting + load.planned);
+            at_once = if uncovered > 0.0 { nodes(uncovered) } else { 0 };
+            // It credits itself with nodes, not executors.
+            if at_once as f32 >= uncovered {
+                return at_once;
+            }
+        }
+        at_once + self.excess(load, at_once as f32).map_or(0, nodes)
+    }
+
+    /// The executors that the standard strategy asks for, if it asks.
+    fn excess(&self, load: Load, just_planned: f32) -> Option<f32> {
+        let average = &self.average;
+        let none_at_all = load.available + load.connecting == 0.0
+            && load.online + load.planned + just_planned == 0.0
+            && load.queue > 0.0;
+        let (idle, connecting) = match self.strategy {
+            Strategy::Legacy => ((average.online - average.not_idle).max(load.available + load.connecting), 0.0),
+            _ => (average.available.max(load.available), average.connecting.min(load.connecting)),
+        };
+        let excess = average.queue.min(load.queue) - (average.planned.max(load.planned) + just_planned) - connecting;
+        let excess = if none_at_all { excess.max(1.0) } else { excess };
+        let fading = f64::from(self.margin0 - self.margin) * f64::from(self.margin_decay).powf(load.online.into());
+        let margin = ((f64::from(self.margin) + fading) as f32).clamp(0.0, 1.0);
+        ((idle < self.margin || none_at_all) && excess > 1.0 - margin).then(|| (excess + margin).floor())
+    }
+}
+
+impl Provisioner for Jenkins {
+    fn pass(&mut self, pool: &Pool<'_>, orders: &mut Orders) {
+        let (slots, interval) = (pool.facts.slots, pool.facts.pass_interval);
+        let mut load =
+            Load { queue: pool.counts.pending as f32, online: pool.counts.registered as f32, ..Load::default() };
+        for node in pool.living() {
+            let (free, connecting_for) = ((slots - node.occupied) as f32, pool.now - node.booted - self.invisible);
+            match () {
+                _ if node.registered => load.available += if node.draining { 0.0 } else { free },
+                _ if node.booted > pool.now => load.planned += free,
+                _ if connecting_for < Span::ZERO => {}
+                _ => {
+                    load.connecting += free;
+                    load.connecting_before += if pool.now - node.booted >= interval { free } else { 0.0 };
+                }
+            }
+        }
+        orders.launch.resize((self.tick(load, slots) as usize).min(pool.room()).max(pool.below_floor()), 0);
+
+        if self.billing_window > Span::ZERO && pool.now - pool.now.floor(Span::MINUTE) < interval {
+            let hour_ends =
+                |booted: Time| Span::HOUR - Span((pool.now - booted).0 % Span::HOUR.0) <= self.billing_window;
+            orders.stop.extend(pool.idlers().filter(|(_, node)| hour_ends(node.booted)).map(|(id, _)| id));
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::super::bench::*;
+    use super::*;
+    use crate::record::EventKind;
+    use crate::replay::{Delay, Task};
+
+    fn settings(version: &str, preset: &str) -> Settings {
+        let name = match (version, preset) {
+            ("legacy", _) => "jenkins-legacy",
+            (_, "nodelay") => "jenkins-no-delay",
+            _ => "jenkins",
+        };
+        let values = match preset {
+            "moderate" => MODERATE.parameters,
+            "aggressive" => AGGRESSIVE.parameters,
+            "margin100" => &parameters(0.9, 100.0, 0.5),
+            _ => STANDARD.parameters,
+        };
+        let parameters = values.iter().map(|value| (value.name.to_owned(), value.default)).collect();
+        Settings { provisioner: super::super::named(name).unwrap(), parameters, ..Settings::default() }
+    }
+
+    /// The ticks, from 1, at which nodes were launched, and the tick at which the queue emptied.
+    fn scenario(
+        [ticks, busy, idle, arrive, jobs, job_ticks, boot, connect, visible]: [i64; 9],
+        mut settings: Settings,
+    ) -> (Vec<i64>, i64) {
+        let task = |tick: i64, ticks: i64| Task {
+            arrival: at(10 * (tick - 1)),
+            duration: Span::secs(10 * ticks),
+            ..Task::default()
+        };
+        let tasks = [vec![task(1, 9999); busy as usize], vec![task(arrive, job_ticks); jobs as usize]].concat();
+        let mut model = model(settings.provisioner.name, tasks, vec![0; (busy + idle) as usize]);
+        (model.facts.launch_lag, model.facts.bootstrap) =
+            (Delay::constant(Span::secs(10 * boot)), Delay::constant(Span::secs(10 * connect)));
+        settings.parameters.insert("invisible".into(), if visible == 1 { 0.0 } else { 9999.0 });
+        let notes = model.journal(&settings, 0).notes;
+        let when =
+            |kind| notes.iter().filter(move |note| note.kind == kind).map(|note| 1 + (note.at - START).0 / 10_000);
+        (
+            when(EventKind::Requested).skip((busy + idle) as usize).filter(|&tick| tick <= ticks).collect(),
+            when(EventKind::TaskStart).max().unwrap(),
+        )
+    }
+
+    #[test]
+    fn the_known_faults_appear_as_in_jenkins_itself() {
+        let totals = |inputs, version, preset| {
+            let (launches, emptied) = scenario(inputs, settings(version, preset));
+            (launches.len(), emptied)
+        };
+        let (one_busy, ten_busy, unseen) =
+            ([24, 1, 0, 1, 1, 999, 6, 2, 1], [60, 10, 0, 1, 20, 999, 6, 2, 1], [30, 0, 0, 1, 1, 999, 1, 12, 0]);
+        assert_eq!(
+            ["default", "moderate", "aggressive"].map(|preset| totals(one_busy, "current", preset)),
+            [(1, 20), (1, 11), (2, 9)]
+        );
+        assert_eq!(
+            ["default", "aggressive", "nodelay"].map(|preset| totals(ten_busy, "current", preset)),
+            [(24, 19), (33, 11), (20, 9)]
+        );
+        assert_eq!(totals(ten_busy, "legacy", "default"), (20, 41));
+        assert_eq!(totals(unseen, "current", "default"), (13, 14));
+    }
+
+    #[test]
+    #[ignore = "needs IDLEWISE_VECTORS"]
+    fn every_recorded_decision_matches() {
+        let mut checked = 0;
+        for version in ["current", "legacy"] {
+            for run in vectors(&format!("jenkins-{version}.csv"))
+                .chunk_by(|a, b| a["scenario"] == b["scenario"] && a["preset"] == b["preset"])
+            {
+                let settings = settings(version, &run[0]["preset"]);
+                let strategies = [
+                    ("jenkins-legacy", Strategy::Legacy),
+                    ("jenkins-no-delay", Strategy::NoDelay),
+                    ("jenkins", Strategy::Standard),
+                ];
+                let mut jenkins = Jenkins::new(
+                    strategies.into_iter().find(|(name, _)| *name == settings.provisioner.name).unwrap().1,
+                    &settings,
+                );
+                for row in run {
+                    let get = |name: &str| row[name].parse::<f32>().unwrap();
+                    let [queue, online, connecting_before, connecting, planned] =
+                        ["queue", "online", "connecting_sampled", "connecting_review", "planned"].map(get);
+                    let requested = jenkins.tick(
+                        Load { queue, online, available: online - get("busy"), connecting_before, connecting, planned },
+                        1,
+                    );
+                    assert_eq!(requested as f32, get("requested"), "{row:?}");
+                    let Averages { queue, online, not_idle, available, connecting, planned } = jenkins.average;
+                    let averages = [
+                        ("queue", queue),
+                        ("online", online),
+                        ("busy", not_idle),
+                        ("available", available),
+                        ("connecting", connecting),
+                        ("planned", planned),
+                    ];
+                    for (name, average) in averages.map(|(name, average)| (format!("ema_{name}"), average)) {
+                        assert!(!row.contains_key(&name) || get(&name) == average, "{name} is {average}: {row:?}");
+                    }
+                    checked += 1;
+                }
+            }
+        }
+        assert_eq!(checked, 2592);
+    }
+
+    #[test]
+    #[ignore = "needs IDLEWISE_VECTORS"]
+    fn every_recorded_scenario_matches_through_the_engine() {
+        let (scenarios, summaries) = (vectors("jenkins-scenarios.csv"), vectors("jenkins-summary.csv"));
+        assert_eq!(summaries.len(), 63);
+        for expected in summaries {
+            let inputs = scenarios.iter().find(|inputs| inputs["scenario"] == expected["scenario"]).unwrap();
+            let names = [
+                "ticks",
+                "busy_at_start",
+                "idle_at_start",
+                "arrive_tick",
+                "jobs",
+                "job_ticks",
+                "boot_ticks",
+                "connect_ticks",
+                "connect_visible",
+            ];
+            let (launches, emptied) = scenario(
+                names.map(|name| inputs[name].parse().unwrap()),
+                settings(&expected["version"], &expected["preset"]),
+            );
+            let by_tick: Vec<String> =
+                launches.chunk_by(|a, b| a == b).map(|same| format!("{}:{}", same[0], same.len())).collect();
+            assert_eq!(by_tick.join(" "), expected["launches_by_tick"], "{expected:?}");
+            assert!(
+                expected["queue_empty_tick"]
+                    .parse()
+                    .map_or(emptied > inputs["ticks"].parse().unwrap(), |tick: i64| tick == emptied),
+                "{emptied}: {expected:?}"
+            );
+        }
+    }
+}

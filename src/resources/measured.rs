@@ -1,0 +1,172 @@
+//! Jobs joined to their samples.
+
+use std::borrow::Cow;
+use std::collections::HashMap;
+
+use super::{GIB, Question};
+use crate::record::{Job, Names, Records, Span, TaskId, Time, Usage, Window};
+use crate::stats::ratio;
+
+/// Samples this far apart are of different jobs in one slot, or of a collector that was down.
+const LONGEST_GAP: Span = Span::secs(1800);
+
+/// A job, with what its samples add. Samples know better than the scheduler: they include swap.
+pub(super) struct Measured<'a> {
+    pub job: Cow<'a, Job>,
+    pub samples: &'a [Usage],
+    pub only_sampled: bool,
+    /// So far, if it is still running.
+    pub wall: Span,
+    pub cpu: Option<Span>,
+    pub peak: Option<i64>,
+}
+
+/// CPU time between two readings. A counter that fell was made anew, and counts from 0.
+pub(super) fn cpu_between(before: &Usage, after: &Usage) -> Option<Span> {
+    let (before, after) = before.cpu.zip(after.cpu)?;
+    Some(if after < before { after } else { after - before })
+}
+
+impl<'a> Measured<'a> {
+    fn new(job: Cow<'a, Job>, samples: &'a [Usage], horizon: Time) -> Measured<'a> {
+        let so_far =
+            job.started.map(|started| job.ended.unwrap_or(samples.last().map_or(horizon, |last| last.at)) - started);
+        // Only differences are used, as a slot's cgroup can carry an earlier job's count.
+        let sampled: Option<Span> = samples.windows(2).map(|pair| cpu_between(&pair[0], &pair[1])).sum();
+        Measured {
+            wall: if job.ended.is_some() { job.wall.or(so_far) } else { job.wall.max(so_far) }
+                .unwrap_or_default()
+                .max(Span::ZERO),
+            cpu: job.cpu.filter(|cpu| cpu.0 > 0).or(sampled.filter(|_| samples.len() > 1)).or(job.cpu),
+            peak: samples
+                .iter()
+                .map(|sample| sample.rss + sample.swap)
+                .max()
+                .max(job.peak_memory.filter(|_| samples.is_empty() || !job.peak_rounded)),
+            only_sampled: matches!(job, Cow::Owned(_)),
+            job,
+            samples,
+        }
+    }
+
+    /// What decides its period.
+    pub fn time(&self) -> Option<Time> {
+        self.job.started.or(self.job.scheduled)
+    }
+
+    pub fn span(&self) -> Option<Window> {
+        self.time().map(|at| Window::new(at, self.job.ended.unwrap_or(at + self.wall) + Span::SECOND))
+    }
+
+    pub fn is_running(&self) -> bool {
+        self.job.started.is_some() && self.job.ended.is_none()
+    }
+
+    pub fn cores(&self) -> u32 {
+        self.job.cores.unwrap_or(1).max(1)
+    }
+
+    pub fn core_hours(&self) -> f64 {
+        f64::from(self.cores()) * self.wall.as_hours()
+    }
+
+    pub fn mean_cores(&self) -> Option<f64> {
+        Some(ratio(self.cpu?.as_secs(), self.wall.as_secs())).filter(|_| self.wall > Span::ZERO)
+    }
+
+    pub fn peak_gib(&self) -> Option<f64> {
+        self.peak.map(|bytes| bytes as f64 / GIB)
+    }
+
+    /// A pilot that found no work. In the study they last 2 to 3 minutes, in about 25 MB.
+    pub fn is_empty_pilot(&self) -> bool {
+        let tiny =
+            self.peak_gib().is_some_and(|peak| peak <= 0.1) && self.mean_cores().is_some_and(|cores| cores < 0.1);
+        tiny && self.job.ended.is_some() && self.wall <= Span::MINUTE * 5
+    }
+
+    /// Its id, or else its cgroup's name.
+    pub fn id<'n>(&self, names: &'n Names) -> &'n str {
+        names.get(self.job.id).or_else(|| names.get(self.samples.first()?.cgroup)).unwrap_or_default()
+    }
+
+    pub fn class<'n>(&self, question: &Question, names: &'n Names) -> Cow<'n, str> {
+        let is = |name: &str| question.by.eq_ignore_ascii_case(name);
+        let name = match () {
+            _ if is("cores") => return self.cores().to_string().into(),
+            _ if is("host") => return names[self.job.host].rsplit('@').next().unwrap_or_default().into(),
+            _ if is("queue") || is("pool") || is("partition") => self.job.queue.0,
+            _ if is("program") => self.job.program,
+            _ if is("user") => self.job.user,
+            _ if is("state") => self.job.state,
+            _ => self.job.class,
+        };
+        names.get(name).unwrap_or(if self.only_sampled { "(samples only)" } else { "(none)" }).into()
+    }
+}
+
+/// What a series of samples and a job have in common: a job id, or HTCondor's `slot@host`.
+fn key<'a>(sample: &Usage, names: &'a Names) -> &'a str {
+    let cgroup = &names[sample.cgroup];
+    let slot = cgroup.rfind("slot").map(|at| {
+        cgroup[at..].split('/').next().unwrap_or_default().trim_end_matches(".scope").trim_end_matches(".slice")
+    });
+    let slurm = cgroup.split('/').find_map(|part| part.strip_prefix("job_"));
+    names.get(sample.job).or(slot).or(slurm).unwrap_or(cgroup)
+}
+
+/// Every job, and one more for each run of samples that belongs to none.
+pub(super) fn jobs<'a>(records: &'a Records) -> Vec<Measured<'a>> {
+    let Records { jobs, samples, names, .. } = records;
+    let times = jobs.iter().flat_map(|job| [job.started, job.ended]).flatten();
+    let horizon = times.chain(samples.iter().map(|sample| sample.at)).max().unwrap_or_default();
+    let series: Vec<&[Usage]> =
+        samples.chunk_by(|a, b| (a.host, a.cgroup, a.job) == (b.host, b.cgroup, b.job)).collect();
+    let mut places: HashMap<&str, Vec<usize>> = HashMap::new();
+    series.iter().enumerate().for_each(|(place, series)| places.entry(key(&series[0], names)).or_default().push(place));
+
+    // Slots are used again and again, so a job has only the samples of its own time.
+    let mut claimed: Vec<Vec<bool>> = series.iter().map(|series| vec![false; series.len()]).collect();
+    let mut measure = |job: &'a Job| {
+        let mut own: &[Usage] = &[];
+        for &place in [job.id.0, job.host].iter().filter_map(|&name| places.get(names.get(name)?)).flatten() {
+            let before = |at: Option<Time>| series[place].partition_point(|sample| at.is_none_or(|at| sample.at < at));
+            let range = before(job.started)..before(job.ended).max(before(job.started));
+            claimed[place][range.clone()].fill(true);
+            own = if range.len() > own.len() { &series[place][range] } else { own };
+        }
+        Measured::new(Cow::Borrowed(job), own, horizon)
+    };
+    let mut all: Vec<Measured<'a>> = jobs.iter().map(&mut measure).collect();
+
+    let mut newest: HashMap<_, Time> = HashMap::new();
+    samples.iter().for_each(|sample| {
+        *newest.entry(sample.host).or_default() = newest.get(&sample.host).map_or(sample.at, |&at| at.max(sample.at))
+    });
+    for (series, claimed) in series.iter().zip(&claimed) {
+        let mut from = 0;
+        for flags in claimed.chunk_by(|a, b| a == b) {
+            let stretch = &series[from..from + flags.len()];
+            from += flags.len();
+            let same_job = |a: &Usage, b: &Usage| !a.job.0.is_none() || b.cpu >= a.cpu && b.at - a.at <= LONGEST_GAP;
+            // A lone sample beside a known job is its cgroup being made or removed.
+            for samples in
+                stretch.chunk_by(same_job).filter(|samples| !flags[0] && (samples.len() > 1 || series.len() == 1))
+            {
+                let last = &samples[samples.len() - 1];
+                // prmon names no host, and its file is read when the job is over.
+                let is_running =
+                    !last.host.is_none() && newest.get(&last.host).is_some_and(|&at| at - last.at < Span::MINUTE);
+                let job = Job {
+                    id: TaskId(last.job.0),
+                    host: last.host,
+                    started: Some(samples[0].at),
+                    ended: (!is_running).then_some(last.at),
+                    ..Job::default()
+                };
+                all.push(Measured::new(Cow::Owned(job), samples, horizon));
+            }
+        }
+    }
+    all
+}

@@ -1,0 +1,194 @@
+//! Requested against used CPU and memory, and jobs that are stuck.
+//!
+//! After Qin and Roy, *Evaluation of Memory and CPU usage via Cgroups of ATLAS workloads running at
+//! a Tier-2* (2015). Memory is RSS plus swap, and a GiB is 2^30 bytes.
+
+pub(crate) mod cgroups;
+mod class;
+mod measured;
+mod request;
+mod stuck;
+
+use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
+
+pub(crate) use class::{Class, Distribution};
+use measured::Measured;
+pub(crate) use stuck::{Rule, StuckJob};
+
+use crate::record::{Records, Span, Window};
+use crate::source::sizes;
+
+const GIB: f64 = 1024.0 * sizes::MIB;
+
+/// What to ask of the jobs.
+#[derive(Clone, Debug, clap::Parser)]
+pub(crate) struct Question {
+    /// What makes a class of jobs: queue, program, user, host, state, cores, or any other column
+    #[arg(long, value_name = "COLUMN", default_value = "queue")]
+    pub by: String,
+    /// The share of jobs that the advised request must fit
+    #[arg(long, value_name = "N", default_value_t = 95, value_parser = clap::value_parser!(u8).range(50..=100))]
+    pub percentile: u8,
+    /// Count every job that ran in the distributions, not only those that succeeded
+    #[arg(long)]
+    pub all_jobs: bool,
+    /// A node's cores, to see how many more jobs it would fit
+    #[arg(long, value_name = "N", requires = "node_memory", value_parser = clap::value_parser!(u32).range(1..=4096))]
+    pub node_cores: Option<u32>,
+    /// That node's memory, such as 64G
+    #[arg(long, value_name = "SIZE", requires = "node_cores", value_parser = memory)]
+    pub node_memory: Option<i64>,
+    /// How long CPU must be low and memory flat for a job to have stalled
+    #[arg(long, value_name = "DURATION", default_value = "1h")]
+    pub stall: Span,
+}
+
+fn memory(text: &str) -> Result<i64, String> {
+    let bytes = sizes::bytes(text, 0.0).ok().filter(|&bytes| bytes > 0);
+    bytes.ok_or_else(|| "give it with a unit, such as 64G".into())
+}
+
+impl Default for Question {
+    fn default() -> Question {
+        clap::Parser::parse_from(["resources"])
+    }
+}
+
+impl Question {
+    /// The column to read as each job's class, where it is none that jobs always have.
+    pub fn other_column(&self) -> Option<&str> {
+        let own = ["queue", "pool", "partition", "program", "user", "host", "state", "cores", "class"];
+        (!own.contains(&self.by.to_lowercase().as_str())).then_some(&self.by)
+    }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Resources {
+    pub by: String,
+    pub percentile: u8,
+    pub window: Window,
+    /// What drift is measured against, and what is measured.
+    pub previous_period: Window,
+    pub latest_period: Window,
+    pub totals: Totals,
+    /// Most core-hours first.
+    pub classes: Vec<Class>,
+    /// Still running where the data stops, and stuck.
+    pub stuck_now: Vec<StuckJob>,
+    pub notes: Vec<String>,
+}
+
+/// Over every job in the window. Hours are of those that ended.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub(crate) struct Totals {
+    pub jobs: usize,
+    pub ran: usize,
+    pub ended: usize,
+    pub succeeded: usize,
+    pub samples: usize,
+    pub wall_hours: f64,
+    pub core_hours: f64,
+    pub cpu_hours: f64,
+    pub wait_median_s: Option<f64>,
+    pub largest_peak_bytes: Option<i64>,
+}
+
+impl Resources {
+    /// `None` if no job falls in the window.
+    pub fn of(
+        records: &Records,
+        question: &Question,
+        window: Window,
+        has_pool: impl Fn(&str) -> bool,
+    ) -> Option<Resources> {
+        let mut all = measured::jobs(records);
+        all.retain(|job| has_pool(&records.names[job.job.queue]));
+        let in_window = |job: &&Measured<'_>| {
+            job.time().is_none_or(|at| window.contains(at)) || job.is_running() && job.time() < Some(window.until)
+        };
+        let chosen = || all.iter().filter(in_window);
+        let covered =
+            chosen().filter_map(Measured::span).reduce(Window::hull).map_or(window, |covered| covered.clip(window));
+        // With a start given, the period before it; otherwise the data's own first half.
+        let turn = if window.since.is_sane() { window.since } else { covered.since + covered.length() / 2 };
+        let latest_period = Window::new(turn, covered.until);
+        let previous_period = Window::new(turn - latest_period.length(), turn);
+        let (totals, notes) = (Totals::of(chosen()), notes(chosen()));
+
+        let class = |job: &Measured<'_>| job.class(question, &records.names);
+        all.par_sort_by_cached_key(class);
+        let groups: Vec<&[Measured<'_>]> = all.chunk_by(|a, b| class(a) == class(b)).collect();
+        let summarise = |jobs: &&[Measured<'_>]| {
+            let current: Vec<_> = jobs.iter().filter(in_window).collect();
+            current.first()?;
+            Some(Class::of(
+                &class(&jobs[0]),
+                &current,
+                jobs,
+                [previous_period, latest_period],
+                question,
+                &records.names,
+            ))
+        };
+        let (mut classes, stuck): (Vec<Class>, Vec<Vec<StuckJob>>) = groups.par_iter().filter_map(summarise).unzip();
+        classes.sort_by(|a, b| b.core_hours_requested.total_cmp(&a.core_hours_requested));
+        let (by, percentile, stuck_now) = (question.by.clone(), question.percentile, stuck.concat());
+        (totals.jobs > 0).then_some(Resources {
+            by,
+            percentile,
+            window: covered,
+            previous_period,
+            latest_period,
+            totals,
+            classes,
+            stuck_now,
+            notes,
+        })
+    }
+}
+
+impl Totals {
+    fn of<'a>(jobs: impl Iterator<Item = &'a Measured<'a>> + Clone) -> Totals {
+        let ended = jobs.clone().filter(|job| job.job.started.is_some() && job.job.ended.is_some());
+        let hours = |each: fn(&Measured<'_>) -> f64| crate::stats::round(ended.clone().map(each).sum(), 4);
+        let waits = jobs.clone().filter_map(|job| Some(job.job.started? - job.job.scheduled?));
+        Totals {
+            jobs: jobs.clone().count(),
+            ran: jobs.clone().filter(|job| job.job.started.is_some()).count(),
+            ended: ended.clone().count(),
+            succeeded: ended.clone().filter(|job| job.job.succeeded).count(),
+            samples: jobs.clone().map(|job| job.samples.len()).sum(),
+            wall_hours: hours(|job| job.wall.as_hours()),
+            core_hours: hours(|job| job.core_hours()),
+            cpu_hours: hours(|job| job.cpu.unwrap_or_default().as_hours()),
+            wait_median_s: crate::stats::median(waits).map(Span::as_secs),
+            largest_peak_bytes: jobs.filter_map(|job| job.peak).max(),
+        }
+    }
+}
+
+fn notes<'a>(jobs: impl Iterator<Item = &'a Measured<'a>> + Clone) -> Vec<String> {
+    type Test = fn(&Measured<'_>) -> bool;
+    let tests: [(Test, &str); 4] = [
+        (
+            |job| job.job.request_inferred,
+            "asked for memory by an expression, so what was provisioned stands for their request.",
+        ),
+        (
+            |job| job.job.peak_rounded && job.samples.is_empty(),
+            "have only HTCondor's rounded peak, up to 50% too high: export ResidentSetSize_RAW.",
+        ),
+        (
+            |job| job.job.succeeded && job.peak.is_none(),
+            "succeeded with no record of their memory: for Slurm, export steps and MaxRSS.",
+        ),
+        (|job| job.only_sampled, "are known only from samples, which give no request or result."),
+    ];
+    let note = |(test, what): (Test, &str)| {
+        Some(jobs.clone().filter(|job| test(job)).count())
+            .filter(|&count| count > 0)
+            .map(|count| format!("{count} of the jobs {what}"))
+    };
+    tests.into_iter().filter_map(note).collect()
+}

@@ -1,0 +1,74 @@
+//! Buildbot: Mozilla's buildjson, and the REST API's builds and build requests.
+//!
+//! A request is a task and each build of it a run. Requests and builds may come in separate files,
+//! so they are joined later, when records are linked.
+
+use serde_json::Value;
+
+use super::column::Column;
+use super::row::{Cell, Row, intern};
+use super::sink::{Fault, Sink, Stop};
+use super::tables::{self, pool_of_host};
+use crate::record::{PoolId, Run, Software, TaskId, WorkerId};
+
+const RESULTS: [&str; 7] = ["success", "warnings", "failure", "skipped", "exception", "retry", "cancelled"];
+
+pub(super) fn read(item: &Value, sink: &mut Sink<'_>) -> Option<Result<(), Stop>> {
+    let has = |key: &str| item.get(key).is_some();
+    let (request, times, result) = match () {
+        _ if has("builder_id") && has("starttime") => {
+            (&item["request_ids"][0], ["requesttime", "starttime", "endtime"], "result")
+        }
+        _ if has("buildrequestid") && has("buildid") => {
+            (&item["buildrequestid"], ["", "started_at", "complete_at"], "results")
+        }
+        _ if has("buildrequestid") => (&item["buildrequestid"], ["submitted_at", "", ""], ""),
+        _ => return None,
+    };
+    sink.recognise("Buildbot builds");
+    let outcome = run(item, request, times, result, sink);
+    Some(sink.check(outcome))
+}
+
+fn run(item: &Value, request: &Value, times: [&str; 3], result: &str, sink: &mut Sink<'_>) -> Result<(), Fault> {
+    // The REST API gives each property as a pair of value and source.
+    let property = |key: &str| {
+        Some(&item["properties"][key]).and_then(|value| value.get(0).unwrap_or(value).as_str()).map(str::to_owned)
+    };
+    let numbered =
+        |kind: &str, keys: [&str; 2]| keys.iter().find_map(|&key| item[key].as_u64()).map(|id| format!("{kind}-{id}"));
+    let worker = property("slavename")
+        .or_else(|| property("workername"))
+        .or_else(|| numbered("worker", ["slave_id", "workerid"]))
+        .unwrap_or_default();
+    let builder =
+        property("buildername").or_else(|| numbered("builder", ["builder_id", "builderid"])).unwrap_or_default();
+    let task = request
+        .as_u64()
+        .map(|id| format!("request-{id}"))
+        .or_else(|| numbered("build", ["id", "buildid"]))
+        .unwrap_or_default();
+
+    let columns = [Column::Scheduled, Column::Started, Column::Resolved];
+    let cells: Vec<_> = columns.into_iter().zip(times.map(|key| Cell::json(&item[key]))).collect();
+    let [scheduled, started, resolved] = columns.map(|column| Row::new(&cells).time(column, sink));
+    let mut name = |text: &str| intern(text, Column::WorkerId, sink);
+    let reason = name(item[result].as_u64().and_then(|code| RESULTS.get(code as usize)).unwrap_or(&""))?;
+    let run = Run {
+        pool: PoolId(name(pool_of_host(&worker))?),
+        // New instances take over old names.
+        worker: WorkerId(name(&property("aws_instance_id").unwrap_or(worker))?),
+        task: TaskId(name(&task)?),
+        label: name(&builder)?,
+        builder: name(&builder)?,
+        state: reason,
+        reason,
+        priority: item["priority"].as_i64(),
+        scheduled: scheduled?,
+        started: started?,
+        resolved: resolved?,
+        software: Software::Buildbot,
+        ..Run::default()
+    };
+    tables::push_run(run, sink)
+}

@@ -1,0 +1,137 @@
+//! HTCondor's user event log, in which the events of many jobs interleave.
+
+use std::collections::BTreeMap;
+
+use super::column::Column;
+use super::lines::LineFormat;
+use super::row::intern;
+use super::sink::{Fault, Sink, quoted};
+use super::sizes::{self, KIB, MIB};
+use crate::record::{Job, PoolId, Span, TaskId, Time};
+
+/// Texts stay as they are until the job ends, as each block of the file has names of its own.
+#[derive(Default)]
+struct Open {
+    job: Job,
+    host: String,
+    state: &'static str,
+    /// When its present attempt began.
+    running_since: Option<Time>,
+}
+
+#[derive(Default)]
+pub(super) struct EventLog {
+    open: BTreeMap<String, Open>,
+    /// The job whose event is being read.
+    current: Option<String>,
+    /// Where the resource table's Usage, Request and Allocated columns end. Cells can be blank.
+    column_ends: [usize; 3],
+}
+
+impl EventLog {
+    fn begin(&mut self, line: &str, sink: &mut Sink<'_>) -> Result<(), Fault> {
+        let words: Vec<&str> = line.splitn(5, ' ').collect();
+        let [code, id, date, clock, ..] = words[..] else {
+            return Err(format!("{} is not the start of an event", quoted(line)).into());
+        };
+        if date.len() == 5 {
+            return Err(Fault::File(format!(
+                "its dates, such as {}, have no year: use condor_history, or log ISO dates",
+                quoted(date)
+            )));
+        }
+        let at = sink.clock.parse(&if date.contains('T') { date.to_owned() } else { format!("{date} {clock}") })?;
+        let numbers: Vec<u64> =
+            id.trim_matches(['(', ')']).split('.').take(2).filter_map(|number| number.parse().ok()).collect();
+        let [cluster, process] = numbers[..] else { return Err(format!("{} is not a job id", quoted(id)).into()) };
+        if !["000", "001", "004", "005", "006", "009", "012"].contains(&code) {
+            self.current = Some(String::new());
+            return Ok(());
+        }
+        let id = format!("{cluster}.{process}");
+        let Open { job, state, running_since, .. } = self.open.entry(id.clone()).or_default();
+        if let Some(since) = running_since.take_if(|_| code != "006") {
+            job.wall = Some(job.wall.unwrap_or_default() + (at - since).max(Span::ZERO));
+        }
+        match code {
+            "000" => (job.scheduled, *state) = (Some(at), "idle"),
+            "001" => (job.started, *running_since, *state) = (Some(at), Some(at), "running"),
+            "004" => *state = "idle",
+            "005" => (job.ended, *state) = (Some(at), "failed"),
+            "009" => (job.ended, *state) = (Some(at), "removed"),
+            "012" => *state = "held",
+            _ => {}
+        }
+        self.current = Some(id);
+        Ok(())
+    }
+
+    fn detail(&mut self, line: &str) -> Result<(), Fault> {
+        let Some(Open { job, host, state, .. }) = self.current.as_ref().and_then(|id| self.open.get_mut(id)) else {
+            return Ok(());
+        };
+        let cell = |column: usize| {
+            let from = column.checked_sub(1).map_or(line.find(':')? + 1, |before| self.column_ends[before]);
+            line.get(from..self.column_ends[column].min(line.len()))?
+                .trim()
+                .parse::<f64>()
+                .ok()
+                .filter(|value| (0.0..1e12).contains(value))
+        };
+        let text = line.trim();
+        if let Some(slot) = text.strip_prefix("SlotName: ") {
+            *host = slot.to_owned();
+        } else if text.ends_with("Normal termination (return value 0)") && job.ended.is_some() {
+            (job.succeeded, *state) = (true, "completed");
+        } else if let Some((user, system)) = text
+            .strip_suffix("-  Total Remote Usage")
+            .and_then(|both| both.trim().strip_prefix("Usr ")?.split_once(", Sys "))
+        {
+            job.cpu = Some(sizes::elapsed(user)? + sizes::elapsed(system)?);
+        } else if let Some(size) = text.strip_suffix("-  ResidentSetSize of job (KB)") {
+            job.peak_memory = job.peak_memory.max(Some(sizes::bytes(size.trim(), KIB)?));
+        } else if text.starts_with("Cpus ") && text.contains(':') {
+            job.cores = cell(1).map(|cores| cores as u32);
+        } else if text.starts_with("Memory (MB)") {
+            // 0 is for a job that ended before it was first polled.
+            job.peak_memory = job.peak_memory.or(cell(0).filter(|&used| used > 0.0).map(|used| (used * MIB) as i64));
+            job.requested_memory = cell(1).map(|asked| (asked * MIB) as i64);
+        } else if text.starts_with("Partitionable Resources") {
+            self.column_ends =
+                ["Usage", "Request", "Allocated"].map(|title| line.find(title).map_or(0, |at| at + title.len()));
+        }
+        Ok(())
+    }
+}
+
+fn close(id: &str, Open { job, host, state, .. }: Open, sink: &mut Sink<'_>) -> Result<(), Fault> {
+    let mut name = |text: &str| intern(text, Column::JobId, sink);
+    let job =
+        Job { id: TaskId(name(id)?), queue: PoolId(name("htcondor")?), host: name(&host)?, state: name(state)?, ..job };
+    sink.records.jobs.push(job);
+    Ok(())
+}
+
+impl LineFormat for EventLog {
+    const NAME: &str = "HTCondor event log";
+    const SIGN: &str = r"(?-u)\A\s*[0-9]{3} \([0-9]+\.[0-9]+\.[0-9]+\) [0-9]";
+
+    fn new() -> EventLog {
+        EventLog::default()
+    }
+
+    fn line(&mut self, line: &str, sink: &mut Sink<'_>) -> Result<(), Fault> {
+        if line.trim() == "..." {
+            let ended = self.current.take().filter(|id| self.open.get(id).is_some_and(|open| open.job.ended.is_some()));
+            ended.and_then(|id| self.open.remove_entry(&id)).map_or(Ok(()), |(id, open)| close(&id, open, sink))
+        } else if self.current.is_none() {
+            self.begin(line, sink).inspect_err(|_| self.current = Some(String::new()))
+        } else {
+            self.detail(line)
+        }
+    }
+
+    fn end(&mut self, sink: &mut Sink<'_>) -> Result<(), Fault> {
+        std::mem::take(&mut self.open).into_iter().try_for_each(|(id, open)| close(&id, open, sink))
+    }
+}

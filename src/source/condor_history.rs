@@ -1,0 +1,171 @@
+//! HTCondor's job history: `condor_history -long`, the history file, `-json` and `-jsonl`.
+
+use serde_json::Value;
+
+use super::Clock;
+use super::column::Column;
+use super::lines::LineFormat;
+use super::row::intern;
+use super::sink::{Fault, Sink, Stop};
+use super::sizes::{KIB, MIB};
+use crate::record::{Job, PoolId, Span, TaskId};
+
+macro_rules! attributes {
+    ($($name:ident),* $(,)?) => {
+        #[derive(Clone, Copy)]
+        enum Attribute { $($name),* }
+        const NAMES: &[&str] = &[$(stringify!($name)),*];
+    };
+}
+
+attributes! {
+    GlobalJobId, ClusterId, ProcId, JobStatus, JobUniverse, ExitCode, ExitBySignal, QDate, JobStartDate, JobCurrentStartDate,
+    CompletionDate, EnteredCurrentStatus, RemoteWallClockTime, LastRemoteWallClockTime, RemoteUserCpu, RemoteSysCpu,
+    CumulativeRemoteUserCpu, CumulativeRemoteSysCpu, NumJobStarts, RequestCpus, CpusProvisioned, RequestMemory, MemoryProvisioned,
+    ResidentSetSize, ResidentSetSizeRaw, LastRemoteHost, RemoteHost, Cmd, Owner, AcctGroup, AccountingGroup, JobPrio, Chosen,
+}
+
+/// The attributes that matter, of one job. The texts are kept between jobs, to spare allocation.
+pub(super) struct History {
+    values: Vec<String>,
+    is_empty: bool,
+}
+
+impl History {
+    fn set(&mut self, name: &str, value: &str, sink: &Sink<'_>) {
+        let spelled = if name.eq_ignore_ascii_case("ResidentSetSize_RAW") { "ResidentSetSizeRaw" } else { name };
+        let known = NAMES.iter().position(|known| known.eq_ignore_ascii_case(spelled));
+        let chosen = sink.dialect.is_class(name).then_some(Attribute::Chosen as usize);
+        for place in known.into_iter().chain(chosen).filter(|_| value != "undefined") {
+            self.values[place].replace_range(.., value.trim_matches('"'));
+        }
+        self.is_empty = false;
+    }
+
+    fn text(&self, attribute: Attribute) -> &str {
+        &self.values[attribute as usize]
+    }
+
+    /// `None` for an expression too: evaluated after the fact, a default request equals the usage.
+    fn number(&self, attribute: Attribute) -> Option<f64> {
+        self.text(attribute).parse().ok().filter(|number| (0.0..1e12).contains(number))
+    }
+
+    fn job(&self, sink: &mut Sink<'_>) -> Result<Option<Job>, Fault> {
+        use Attribute::*;
+        // DAGMan and local jobs run on the submit host, and hold no slot.
+        if matches!(self.text(JobUniverse), "7" | "12") {
+            return Ok(None);
+        }
+        let id = match (self.text(GlobalJobId), self.text(ClusterId)) {
+            ("", "") => return Err(Fault::Line("the job has neither GlobalJobId nor ClusterId".into())),
+            ("", cluster) => format!("{cluster}.{}", self.text(ProcId)),
+            (global, _) => global.to_owned(),
+        };
+        let first = |attributes: &[Attribute]| {
+            attributes.iter().map(|&attribute| self.text(attribute)).find(|text| !text.is_empty())
+        };
+        let time = |attributes: &[Attribute]| {
+            attributes
+                .iter()
+                .find_map(|&attribute| self.number(attribute).filter(|&at| at > 0.0))
+                .map(Clock::epoch)
+                .transpose()
+        };
+        let status = self.number(JobStatus).unwrap_or(0.0) as usize;
+        let succeeded =
+            status == 4 && self.text(ExitCode) == "0" && !self.text(ExitBySignal).eq_ignore_ascii_case("true");
+        let states = [
+            "",
+            "idle",
+            "running",
+            "removed",
+            if succeeded { "completed" } else { "failed" },
+            "held",
+            "running",
+            "suspended",
+        ];
+        let started = time(&[JobCurrentStartDate, JobStartDate])?;
+        let ended = if matches!(status, 3..=5) { time(&[CompletionDate, EnteredCurrentStatus])? } else { None };
+
+        // The plain CPU figures leave out evicted attempts, and the plain wall time does not.
+        let cpu = |user, system| Some(self.number(user)? + self.number(system).unwrap_or(0.0));
+        let last_attempt = self
+            .number(LastRemoteWallClockTime)
+            .or(started.zip(ended).map(|(started, ended)| (ended - started).as_secs().max(0.0)));
+        let (cpu, wall) = match cpu(CumulativeRemoteUserCpu, CumulativeRemoteSysCpu) {
+            None if self.number(NumJobStarts) > Some(1.0) => (cpu(RemoteUserCpu, RemoteSysCpu), last_attempt),
+            all => (
+                all.or(cpu(RemoteUserCpu, RemoteSysCpu)),
+                self.number(RemoteWallClockTime).filter(|&wall| wall > 0.0).or(last_attempt),
+            ),
+        };
+        let request = self.number(RequestMemory);
+        let mut name = |text: &str| intern(text, Column::JobId, sink);
+        Ok(Some(Job {
+            id: TaskId(name(&id)?),
+            queue: PoolId(name(first(&[AcctGroup, AccountingGroup]).unwrap_or("htcondor"))?),
+            program: name(self.text(Cmd).rsplit('/').next().unwrap_or_default())?,
+            user: name(self.text(Owner))?,
+            class: name(self.text(Chosen))?,
+            host: name(first(&[RemoteHost, LastRemoteHost]).unwrap_or_default())?,
+            state: name(states.get(status).unwrap_or(&""))?,
+            succeeded,
+            scheduled: time(&[QDate])?,
+            started,
+            ended,
+            wall: wall.map(Span::from_secs),
+            cpu: cpu.map(Span::from_secs),
+            cores: self.number(RequestCpus).or(self.number(CpusProvisioned)).map(|cores| cores as u32),
+            requested_memory: request.or(self.number(MemoryProvisioned)).map(|size| (size * MIB) as i64),
+            request_inferred: request.is_none() && self.number(MemoryProvisioned).is_some(),
+            peak_memory: self
+                .number(ResidentSetSizeRaw)
+                .or(self.number(ResidentSetSize))
+                .map(|size| (size * KIB) as i64),
+            peak_rounded: self.number(ResidentSetSizeRaw).is_none() && self.number(ResidentSetSize).is_some(),
+            priority: self.text(JobPrio).parse().ok(),
+            ..Job::default()
+        }))
+    }
+}
+
+impl LineFormat for History {
+    const NAME: &str = "HTCondor history";
+    const SIGN: &str = r"(?im-u)^(ClusterId = [0-9]|GlobalJobId = \x22)";
+    const MINDS_BLANKS: bool = true;
+
+    fn new() -> History {
+        History { values: vec![String::new(); NAMES.len()], is_empty: true }
+    }
+
+    fn line(&mut self, line: &str, sink: &mut Sink<'_>) -> Result<(), Fault> {
+        if line.trim().is_empty() || line.starts_with("***") {
+            return self.end(sink);
+        }
+        if let Some((name, value)) = line.split_once('=') {
+            self.set(name.trim(), value.trim(), sink);
+        }
+        Ok(())
+    }
+
+    fn end(&mut self, sink: &mut Sink<'_>) -> Result<(), Fault> {
+        let job = if self.is_empty { Ok(None) } else { self.job(sink) };
+        self.values.iter_mut().for_each(String::clear);
+        self.is_empty = true;
+        sink.records.jobs.extend(job?);
+        Ok(())
+    }
+}
+
+pub(super) fn read_json(ad: &Value, sink: &mut Sink<'_>) -> Option<Result<(), Stop>> {
+    let ad = ad.as_object()?;
+    ad.keys().find(|key| key.eq_ignore_ascii_case("JobStatus"))?;
+    sink.recognise(History::NAME);
+    let mut history = History::new();
+    for (name, value) in ad.iter().filter(|(_, value)| !value.is_null()) {
+        history.set(name, &value.as_str().map_or_else(|| value.to_string(), str::to_owned), sink);
+    }
+    let outcome = history.end(sink);
+    Some(sink.check(outcome))
+}

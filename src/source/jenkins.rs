@@ -1,0 +1,71 @@
+//! Jenkins builds, from a job's `api/json`.
+
+use serde_json::Value;
+
+use super::Clock;
+use super::column::Column;
+use super::row::intern;
+use super::sink::{Fault, Sink, Stop};
+use super::tables::{self, pool_of_host};
+use crate::record::{PoolId, Run, Software, Span, TaskId, WorkerId};
+
+/// A node's pool and id. EC2 nodes are named `TEMPLATE (ID)`; others are numbered.
+pub(super) fn place(node: &str) -> (&str, &str) {
+    match node.strip_suffix(')').and_then(|open| open.rsplit_once(" (")) {
+        Some((template, id)) if id.starts_with("i-") => (template, id),
+        _ => (pool_of_host(node), node),
+    }
+}
+
+pub(super) fn read(build: &Value, sink: &mut Sink<'_>) -> Option<Result<(), Stop>> {
+    if build
+        .get("builds")
+        .and_then(Value::as_array)
+        .is_some_and(|builds| builds.len() == 100 && builds[0].get("duration").is_some())
+    {
+        sink.tally.warnings.insert("lists 100 builds, where Jenkins stops: ask for allBuilds".into());
+    }
+    let (started, length) = (build.get("timestamp")?.as_f64()?, build.get("duration")?.as_f64()?);
+    build.get("number")?;
+    sink.recognise("Jenkins builds");
+    // The duration is not final until the build ends.
+    let outcome = if build["building"] == true { Ok(()) } else { run(build, started, length, sink) };
+    Some(sink.check(outcome))
+}
+
+fn run(build: &Value, started: f64, length: f64, sink: &mut Sink<'_>) -> Result<(), Fault> {
+    let (pool, worker) = match build.get("builtOn").map(|node| node.as_str().unwrap_or_default()) {
+        // Its time includes waits for agents, so it is kept apart from every pool.
+        None => {
+            sink.tally
+                .warnings
+                .insert("has Pipeline runs, which name no node: they are in the pool `(unattributed)`".into());
+            ("(unattributed)", "")
+        }
+        Some("") => ("(controller)", "(controller)"),
+        Some(node) => place(node),
+    };
+    // Only buildable time is a wait for capacity; old versions give just the whole wait.
+    let waited = |key: &str| build["actions"].as_array()?.iter().find_map(|action| action[key].as_f64());
+    let wait = waited("buildableDurationMillis").or_else(|| waited("queuingDurationMillis"));
+    let url = build["url"].as_str().unwrap_or_default().trim_end_matches('/');
+    let job = url
+        .rsplit_once('/')
+        .and_then(|(job, _)| job.split_once("/job/"))
+        .map_or(String::new(), |(_, path)| path.replace("/job/", "/"));
+    let (started, millis) = (Clock::epoch(started)?, |length: f64| Span(length.clamp(0.0, 1e12) as i64));
+    let mut name = |text: &str| intern(text, Column::Pool, sink);
+    let run = Run {
+        pool: PoolId(name(pool)?),
+        worker: WorkerId(name(worker)?),
+        task: TaskId(name(&format!("{job}#{}", build["number"]))?),
+        label: name(&job)?,
+        state: name(build["result"].as_str().unwrap_or_default())?,
+        scheduled: wait.map(|wait| started - millis(wait)),
+        started: Some(started),
+        resolved: Some(started + millis(length)),
+        software: Software::Jenkins,
+        ..Run::default()
+    };
+    tables::push_run(run, sink)
+}

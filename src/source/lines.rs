@@ -1,0 +1,70 @@
+//! Formats in which a line means nothing without those before it. They are read in order, on one core.
+
+use std::sync::{LazyLock, Mutex, PoisonError};
+
+use regex::Regex;
+
+use super::blocks::{self, Cut};
+use super::open::Stream;
+use super::sink::{Fault, Reader, Sink, Stop};
+use super::{condor_events, condor_history, jenkins_log, prmon, slurm};
+use crate::error::pattern;
+
+pub(super) trait LineFormat: Send + Sized {
+    const NAME: &str;
+    /// A pattern that the start of such a file matches.
+    const SIGN: &str;
+
+    fn new() -> Self;
+
+    /// Takes the next line, without its line end.
+    fn line(&mut self, line: &str, sink: &mut Sink<'_>) -> Result<(), Fault>;
+
+    /// Whether blank lines are passed to [`LineFormat::line`].
+    const MINDS_BLANKS: bool = false;
+
+    fn end(&mut self, _sink: &mut Sink<'_>) -> Result<(), Fault> {
+        Ok(())
+    }
+}
+
+type Read = fn(Stream<'_>, &Reader<'_>) -> Result<(), Stop>;
+
+const fn entry<F: LineFormat>() -> (&'static str, Read) {
+    (F::SIGN, read::<F>)
+}
+
+const FORMATS: [(&str, Read); 5] = [
+    entry::<condor_history::History>(),
+    entry::<condor_events::EventLog>(),
+    entry::<prmon::Prmon>(),
+    entry::<slurm::Squeue>(),
+    entry::<jenkins_log::ControllerLog>(),
+];
+
+/// The reader of the format that a file with this start is in.
+pub(super) fn reader_for(head: &str) -> Option<Read> {
+    static SIGNS: LazyLock<[Regex; FORMATS.len()]> = LazyLock::new(|| FORMATS.map(|(sign, _)| pattern(sign)));
+    SIGNS.iter().position(|sign| sign.is_match(head)).map(|found| FORMATS[found].1)
+}
+
+fn read<F: LineFormat>(stream: Stream<'_>, reader: &Reader<'_>) -> Result<(), Stop> {
+    reader.tally().formats.insert(F::NAME);
+    let format = Mutex::new(F::new());
+    let state = || format.lock().unwrap_or_else(PoisonError::into_inner);
+    blocks::each(stream, Cut::InOrder, reader, |block, sink| {
+        let mut state = state();
+        for line in String::from_utf8_lossy(block).lines() {
+            let outcome = if F::MINDS_BLANKS || !line.trim().is_empty() { state.line(line, sink) } else { Ok(()) };
+            sink.check(outcome)?;
+            sink.line += 1;
+        }
+        Ok(())
+    })?;
+    let last_line = reader.tally().lines;
+    reader.with_sink(|sink| {
+        sink.line = last_line;
+        let outcome = state().end(sink);
+        sink.check(outcome)
+    })
+}

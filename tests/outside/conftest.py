@@ -1,0 +1,36 @@
+"""Checks against other people's software: a browser, Spark, DuckDB, pyarrow, fastavro, PyYAML and patch.
+
+They need a release build, the packages in requirements.txt, Chromium and Java 17.
+"""
+
+import json
+import subprocess
+from pathlib import Path
+
+import pytest
+
+PROJECT = Path(__file__).resolve().parents[2]
+
+
+class Idlewise:
+    fleet = PROJECT / "fixtures/fleet"
+    project = PROJECT
+
+    def run(self, *arguments, cwd=None):
+        command = [PROJECT / "target/release/idlewise", *map(str, arguments)]
+        done = subprocess.run(command, capture_output=True, text=True, cwd=cwd)
+        assert done.returncode == 0, done.stderr
+        return done.stdout
+
+    def json(self, *arguments):
+        return json.loads(self.run(*arguments, "--format", "json"))
+
+    def waste(self, *inputs):
+        pools = self.json("waste", *inputs)["pools"]
+        assert pools[0]["hours"]["total"] > 0
+        return pools
+
+
+@pytest.fixture
+def idlewise():
+    return Idlewise()
