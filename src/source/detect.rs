@@ -17,7 +17,7 @@ pub(super) fn read(input: &Input, reader: &Reader<'_>, progress: Progress<'_>) -
     }
     let Peeked { head, whole } = open::inflated(&input.path, progress)?;
     match &head[..] {
-        b"PAR1" => return parquet::read(whole, reader),
+        parquet::MAGIC => return parquet::read(whole, &input.path, reader),
         b"Obj\x01" => return avro::read(whole, reader),
         b"PK\x03\x04" => {
             reader.tally().near_miss = Some("it is a zip or a workbook: unpack it, or save it as CSV".into())

@@ -33,7 +33,7 @@ pub(super) fn scan(block: &[u8], sink: &mut Sink<'_>) -> Result<(), Stop> {
             sink.line += memchr_iter(b'\n', &block[counted..marker]).count() as u64;
             counted = marker;
         }
-        found |= outcome.is_ok();
+        found = true;
         sink.check(outcome)?;
     }
     if found {
@@ -46,9 +46,7 @@ pub(super) fn scan(block: &[u8], sink: &mut Sink<'_>) -> Result<(), Stop> {
 pub(super) fn scan_message(message: &str, sink: &mut Sink<'_>) -> Result<(), Stop> {
     for marker in MARKERS.find_iter(message.as_bytes()) {
         let outcome = worker_metrics::parse(&message.as_bytes()[marker + MARKER.len()..], sink);
-        if outcome.is_ok() {
-            sink.recognise("worker log");
-        }
+        sink.recognise("worker log");
         sink.check(outcome)?;
     }
     Ok(())

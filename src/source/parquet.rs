@@ -1,7 +1,8 @@
 //! Parquet, from BigQuery, Spark or a store. Only the columns that are needed are decoded.
 
 use std::fs::File;
-use std::io;
+use std::io::{self, Read};
+use std::path::Path;
 
 use arrow_array::cast::AsArray;
 use arrow_array::types::{Date32Type, Float64Type, Int64Type};
@@ -19,10 +20,18 @@ use super::tables::Table;
 use crate::error::guarded;
 use crate::record::{Span, Time};
 
-pub(super) fn read(mut stream: Stream<'_>, reader: &Reader<'_>) -> Result<(), Stop> {
-    // The index is at the end, so a pipe or a gzip has to be spooled; files take the same path.
-    let mut file = tempfile::tempfile()?;
-    io::copy(&mut stream, &mut file)?;
+pub(super) const MAGIC: &[u8] = b"PAR1";
+
+pub(super) fn read(mut stream: Stream<'_>, path: &Path, reader: &Reader<'_>) -> Result<(), Stop> {
+    let is_plain = |mut file: &File| {
+        let mut head = [0; MAGIC.len()];
+        file.read_exact(&mut head).is_ok() && head == MAGIC
+    };
+    // The index is at the end, so a pipe or a gzip has to be spooled.
+    let file = match path.is_file().then(|| File::open(path)).transpose()?.filter(|file| is_plain(file)) {
+        Some(file) => file,
+        None => tempfile::tempfile().and_then(|mut spool| io::copy(&mut stream, &mut spool).map(|_| spool))?,
+    };
     // The decoder indexes by what the file claims, and can panic on a damaged one.
     guarded(|| read_file(file, reader)).unwrap_or_else(|| Err(Stop::damaged("its pages contradict its index")))
 }

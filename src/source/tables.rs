@@ -200,6 +200,10 @@ pub(super) fn push_run(run: Run, sink: &mut Sink<'_>) -> Result<(), Fault> {
     {
         return Err(format!("the run started at {started} but resolved at {resolved}").into());
     }
+    // Some of these were worked out from a length, and not read as times.
+    for at in [run.scheduled, run.started, run.resolved].into_iter().flatten() {
+        super::Clock::sane(at, || format!("`{at}`"))?;
+    }
     sink.records.runs.push(run);
     Ok(())
 }

@@ -1,7 +1,7 @@
 //! Names the time between each two events of a life.
 
 use super::habits::Habits;
-use super::trace::{Mark, Trace};
+use super::trace::Mark;
 use super::{Ending, Life, Phase};
 use crate::record::{Span, Time, Window};
 
@@ -15,11 +15,12 @@ struct Place {
     task_after: bool,
 }
 
-pub(super) fn cut(Trace { mut life, marks }: Trace, habits: &Habits) -> Life {
-    life.ending = ending(&marks, habits);
+/// Gives a life, which has none yet, its phases and its ending.
+pub(super) fn cut(life: &mut Life, marks: &[(Time, Mark)], habits: &Habits) {
+    life.ending = ending(marks, habits);
     life.ready = marks.iter().find(|(_, mark)| mark.shows_up()).map(|&(at, _)| at);
     life.lost_events = life.stints.iter().any(|stint| !stint.whole) && life.ending != Ending::Open;
-    let doubts = habits.longest_shared_run.map(|longest| doubts(&marks, longest)).unwrap_or_default();
+    let doubts = habits.longest_shared_run.map(|longest| doubts(marks, longest)).unwrap_or_default();
     let last_task = marks.iter().rposition(|(_, mark)| mark.is_of_task());
     let mut place = Place { was_up: false, task_before: false, task_after: false };
     let (mut active, mut doubt) = (0, 0);
@@ -35,7 +36,7 @@ pub(super) fn cut(Trace { mut life, marks }: Trace, habits: &Habits) -> Life {
         } else if doubts.get(doubt).is_some_and(|window| window.since < until) {
             Phase::Unknown
         } else {
-            between(from, to, until - since, &place, &life, habits)
+            between(from, to, until - since, &place, life, habits)
         };
         life.lost_events |= matches!((from, to), (Mark::Boot | Mark::Reboot, Mark::Start | Mark::Shutdown));
         if to == Mark::Shutdown && phase.is_waiting() {
@@ -43,7 +44,6 @@ pub(super) fn cut(Trace { mut life, marks }: Trace, habits: &Habits) -> Life {
         }
         life.extend(phase, until);
     }
-    life
 }
 
 fn ending(marks: &[(Time, Mark)], habits: &Habits) -> Ending {

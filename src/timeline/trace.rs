@@ -165,6 +165,7 @@ fn trace(steps: &[Step<'_>], provisioned: &[Event]) -> Trace {
         });
     }
     life.stints.sort_by_key(|stint| stint.start);
+    life.stints.shrink_to_fit();
     // Provisioning is matched against the whole life, which as yet has no phases.
     life.extend(super::Phase::Unknown, steps[steps.len() - 1].event.at);
     life.note_provisioning(provisioned);

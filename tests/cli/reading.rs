@@ -151,7 +151,7 @@ fn input_past_a_limit_is_refused() {
     scratch.write("deep.json", "[{\"a\":".repeat(100_000));
     scratch.says("waste deep.json", 1, "nests deeper than the limit");
     scratch.write("long.log", log(&"w".repeat(2000), "boot 0"));
-    scratch.says("waste long.log", 1, "no known format");
+    scratch.says("waste long.log", 1, "is over the limit of 1024 bytes");
     let aliases: String = (1..30).map(|n| format!("a{n}: &a{n} [*a{0}, *a{0}, *a{0}]\n", n - 1)).collect();
     scratch.write("laughs.yml", format!("pools: []\na0: &a0 x\n{aliases}"));
     scratch.says("waste laughs.yml", 1, "expands past the limit");

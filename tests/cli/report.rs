@@ -67,11 +67,9 @@ fn redaction_leaves_no_id_or_path() {
     scratch.write("secret/bill.csv", "instance_id,usage_start_date,uptime\nsim-ghost,2025-03-04,60\n");
     scratch
         .ok("report --redact secret fixtures/fleet --config=fixtures/idlewise.toml --pool 'demo/*' --out secret-out");
+    let private = regex::Regex::new("secret|fixtures|sim-|task-[0-9a-f]{16}").unwrap();
     for text in FILES.map(|name| scratch.read(&format!("secret-out/{name}"))) {
-        let leak = regex::Regex::new("secret|fixtures|sim-|task-[0-9a-f]{16}")
-            .unwrap()
-            .find(&text)
-            .map(|found| found.as_str().to_owned());
+        let leak = private.find(&text).map(|found| found.as_str().to_owned());
         assert_eq!(leak, None);
         has(text, "demo/*");
     }

@@ -109,7 +109,7 @@ impl Provisioner for NodeManager {
             }
         }
 
-        short[0] += i64::from(pool.settings.min_capacity);
+        short[0] += if pool.is_over { 0 } else { i64::from(pool.settings.min_capacity) };
         let [closed, open, again] =
             ["window-closed", "window-open", "window-closed-again"].map(|name| 60.0 * pool.settings.parameter(name));
         for (id, node) in pool.idlers() {
@@ -153,6 +153,7 @@ mod tests {
         let pool = Pool {
             now: at(60),
             counts: Default::default(),
+            is_over: false,
             pending: &(0..model.workload.tasks.len() as u32).collect(),
             idle: &(0..idlers as u32).collect(),
             alive: &(0..running.len() as u32).collect(),

@@ -59,6 +59,8 @@ pub(crate) fn check(name: Option<&str>, parameters: &[(String, f64)]) -> Result<
     })
 }
 
+type Build = fn(&Settings) -> Box<dyn Provisioner>;
+
 #[derive(Debug)]
 pub(crate) struct Kind {
     pub name: &'static str,
@@ -71,7 +73,7 @@ pub(crate) struct Kind {
     /// it must never fall as `pending` rises.
     pub formula: fn(Counts, &Settings) -> u32,
     /// For one that remembers, or tells instances apart.
-    pub build: Option<fn(&Settings) -> Box<dyn Provisioner>>,
+    pub build: Option<Build>,
     /// It decides which idle instance gets which task, one task to an instance.
     pub dispatches: bool,
     /// It stops idle instances by a rule of its own, and has no timeout.
@@ -143,6 +145,8 @@ pub(crate) struct Orders {
 pub(crate) struct Pool<'a> {
     pub now: Time,
     pub counts: Counts,
+    /// Every task is done, and the floor ends with the work.
+    pub is_over: bool,
     /// Places in the workload, highest priority first, and then oldest.
     pub pending: &'a VecDeque<u32>,
     /// Longest idle first.

@@ -4,12 +4,13 @@
 //! then a provisioner that dispatches does so, and its pass comes last. They are kept apart because
 //! only the second needs a heap.
 
+mod scans;
+
 use std::cmp::Reverse;
 use std::collections::{BTreeSet, BinaryHeap, VecDeque};
 
 use super::outcome::Outcome;
 use super::provisioner::{Counts, Instance, Orders, Pool, Provisioner};
-use super::settings::POLL;
 use super::{Facts, Journal, Note, Settings, Workload};
 use crate::config::{Claim, Polling};
 use crate::record::{EventKind, Span, Time, Window};
@@ -189,6 +190,7 @@ impl Engine<'_> {
         let pool = Pool {
             now,
             counts,
+            is_over: self.unfinished == 0,
             pending: &self.pending,
             idle: &self.idle,
             alive: &self.alive,
@@ -402,28 +404,6 @@ impl Engine<'_> {
             self.schedule(self.now + took, id, READY);
         } else {
             self.seek_work(id);
-        }
-    }
-
-    /// Since v96.7.1 worker-manager keeps the newest workers that the load needs, and marks the rest.
-    fn scan(&mut self) {
-        let load = f64::from(self.pending.len() as u32 + self.counts.claimed) * self.settings.scaling_ratio;
-        let floor = if self.unfinished == 0 { 0 } else { self.settings.min_capacity };
-        let target = (load.ceil() as u32).min(self.settings.max_capacity.unwrap_or(u32::MAX)).max(floor);
-        let surplus = self.registered.len().saturating_sub(target.div_ceil(self.facts.slots) as usize);
-        self.spared_from = surplus.checked_sub(1).map_or(0, |last| self.registered[last] + 1);
-        for place in 0..self.idle.len() {
-            let id = self.idle[place];
-            if id < self.spared_from {
-                let since = self.instances[id as usize].since;
-                self.schedule(since + (self.now - since + Span(1)).ceil(POLL), id, POLL_ENDS);
-            }
-        }
-    }
-
-    fn end_poll(&mut self, id: u32) {
-        if id < self.spared_from && take(&mut self.idle, id) {
-            self.stop(id, true);
         }
     }
 
