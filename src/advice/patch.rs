@@ -18,6 +18,8 @@ pub(crate) struct Patch {
     /// Empty if no pool could be changed.
     pub diff: String,
     pub patched: Vec<String>,
+    /// Pools that the file already sets as advised.
+    pub in_place: Vec<String>,
     /// Each pool that has to be changed by hand, and why.
     pub left_out: Vec<(String, &'static str)>,
 }
@@ -28,7 +30,7 @@ type Edit = Vec<(Range<usize>, String)>;
 /// `name` is the file's name in the diff's header.
 pub(crate) fn patch(name: &str, original: &str, advice: &[&Advice]) -> Result<Patch, YamlError> {
     pools_yaml::expand(original)?;
-    let (mut text, mut patched, mut left_out) = (original.to_owned(), Vec::new(), Vec::new());
+    let (mut text, mut patched, mut in_place, mut left_out) = (original.to_owned(), Vec::new(), Vec::new(), Vec::new());
     for advice in advice {
         let Some(advised) = advice.recommended else { continue };
         if !advice.software.is_taskcluster() {
@@ -40,6 +42,7 @@ pub(crate) fn patch(name: &str, original: &str, advice: &[&Advice]) -> Result<Pa
             .iter()
             .try_fold(text.clone(), |text, &(key, value)| set(&text, &advice.pool, &[path, &[key]].concat(), value));
         match edited {
+            Ok(edited) if edited == text => in_place.push(advice.pool.clone()),
             Ok(edited) => {
                 text = edited;
                 patched.push(advice.pool.clone());
@@ -51,7 +54,7 @@ pub(crate) fn patch(name: &str, original: &str, advice: &[&Advice]) -> Result<Pa
         .unified_diff()
         .header(&format!("a/{name}"), &format!("b/{name}"))
         .to_string();
-    Ok(Patch { diff, patched, left_out })
+    Ok(Patch { diff, patched, in_place, left_out })
 }
 
 /// The text with one value, at `path` under `worker-config`, set for one pool.

@@ -56,7 +56,9 @@ impl Args {
         let from_file = text.ends_with(".sql").then(|| output::load(text.as_ref())).transpose()?;
         let query = Query::new(&from_file.as_deref().map_or(text.into(), String::from_utf8_lossy), &self.parameters)?;
         let study = selection.open()?;
-        if study.records.len() == 0 {
+        let is_unmatched =
+            !study.scope.pools.is_empty() && !study.records.pools().any(|pool| study.scope.has_pool(pool));
+        if study.records.len() == 0 || is_unmatched {
             return Err(study.nothing_found());
         }
         let histories = if query.needs_lives() { study.histories() } else { Vec::new() };

@@ -10,7 +10,7 @@ use super::recommend::Original;
 use super::selection::{Gate, Selection};
 use crate::Error;
 use crate::render::{Block, json, prometheus, view};
-use crate::report::Report;
+use crate::report::{Report, Scope};
 
 /// The main job: write report.html, report.md and report.json, and print the answer
 #[derive(clap::Args, Default)]
@@ -55,8 +55,10 @@ impl Args {
         let previous = self.previous()?;
         output::make_folder(&self.out)?;
         let mut report = self.from.as_deref().map_or_else(|| self.analyse(), load)?;
-        if let Some(previous) = &previous {
-            report.note_changes_since(previous);
+        if let Some(mut previous) = previous {
+            let scope = Scope { pools: self.selection.pools.clone(), ..Scope::default() };
+            previous.pools.retain(|pool| scope.has_pool(&pool.pool));
+            report.note_changes_since(&previous);
         }
         if self.redact {
             report.redact();
@@ -70,6 +72,11 @@ impl Args {
         if let Some(patch) = original.map(|original| original.patch(&advice)).transpose()? {
             output::save(&self.out.join("advice.diff"), &patch.diff)?;
             output::notes(&view::advice::patch_notes(&patch, &advice));
+        } else if self.out.join("advice.diff").exists() {
+            output::warning(&format!(
+                "{}: is from an earlier report: give --patch to renew it",
+                self.out.join("advice.diff").display()
+            ));
         }
 
         let waste: Vec<_> = report.pools.iter().filter_map(|pool| pool.waste.as_ref()).collect();

@@ -36,6 +36,9 @@ impl Args {
         self.selection.reading.dialect.renamings.extend(renaming);
         self.selection.looks_back = true;
         let study = self.selection.without_metrics()?.open()?;
+        if study.records.len() == 0 && !study.inputs.is_complete() {
+            return Err(study.nothing_found());
+        }
         let resources = study.resources(&self.question).ok_or_else(|| {
             Error::Failed("no jobs were found in the window: give HTCondor's history or event log, sacct, prmon or cgroup samples".into())
         })?;

@@ -23,7 +23,7 @@ pub(super) struct Reading {
     /// A TOML file of prices, and of facts for each pool pattern
     #[arg(long, value_name = "FILE", display_order = 50)]
     pub config: Option<PathBuf>,
-    /// Exit with 3 if a line was malformed, or a file was skipped or warned of
+    /// Exit with 3 if the input draws any warning, such as of a malformed line
     #[arg(long, display_order = 51)]
     pub strict: bool,
     /// Do not show progress or say what was read; warnings still show

@@ -37,7 +37,7 @@ pub(super) fn write(folder: &Path, pools: &[Replayed<'_>], size: &Size) -> io::R
                     writeln!(
                         out,
                         "{}\t{source}\t{program}\t{text}",
-                        note.at.0 as usize * 1_000_000 + place % 5000 * 128 + line
+                        note.at.0 as usize * 1_000_000 + place * 128 + line
                     )?;
                 }
             }

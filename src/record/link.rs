@@ -31,7 +31,21 @@ impl Records {
         if joined || !full_names.is_empty() {
             self.order();
         }
+        if self.contradictions > 0 {
+            notes.push("some records of one run disagree on its times, and the later times were taken: does each run have an id of its own?".into());
+        }
         notes
+    }
+
+    /// The pools of the events, runs and jobs. Some come more than once.
+    pub fn pools(&self) -> impl Iterator<Item = &str> {
+        let logged = self.events.chunk_by(|a, b| a.pool == b.pool).map(|events| events[0].pool);
+        let others = self
+            .runs
+            .chunk_by(|a, b| a.pool == b.pool)
+            .map(|runs| runs[0].pool)
+            .chain(self.jobs.iter().map(|job| job.queue));
+        logged.chain(others).map(|pool| &self.names[pool])
     }
 
     fn join_runs_to_tasks(&mut self) -> bool {

@@ -18,6 +18,11 @@ pub(crate) trait Record: Copy + PartialEq + Send {
         self.key() == next.key()
     }
 
+    /// Whether a repeat says something else, and not merely more.
+    fn is_contradicted_by(&self, _repeat: &Self) -> bool {
+        false
+    }
+
     /// Takes what a repeat adds. The result must not depend on which came first.
     fn absorb(&mut self, repeat: &Self);
 
@@ -35,6 +40,8 @@ macro_rules! tables {
             $(pub $table: Vec<$record>,)*
             /// How many rows were dropped as repeats.
             pub repeats: u64,
+            /// How many of those disagreed with the row that they repeated.
+            pub contradictions: u64,
         }
 
         impl Records {
@@ -45,11 +52,12 @@ macro_rules! tables {
 
             fn append(&mut self, part: Records, renamed: &[Name]) {
                 self.repeats += part.repeats;
+                self.contradictions += part.contradictions;
                 $(append(&mut self.$table, part.$table, renamed);)*
             }
 
             pub(super) fn order(&mut self) {
-                $(self.repeats += order(&mut self.$table);)*
+                $(self.repeats += order(&mut self.$table, &mut self.contradictions);)*
             }
 
             /// The rows of each UTC day, each day with names of its own.
@@ -110,12 +118,13 @@ fn append<R: Record>(all: &mut Vec<R>, mut part: Vec<R>, renamed: &[Name]) {
 }
 
 /// Sorts a table and merges its repeats, returning how many there were.
-fn order<R: Record>(rows: &mut Vec<R>) -> u64 {
+fn order<R: Record>(rows: &mut Vec<R>, contradictions: &mut u64) -> u64 {
     let before = rows.len();
     rows.par_sort_unstable_by_key(R::key);
     rows.dedup_by(|next, kept| {
         let repeated = kept.is_repeated_by(next);
         if repeated {
+            *contradictions += u64::from(kept.is_contradicted_by(next));
             kept.absorb(next);
         }
         repeated

@@ -71,6 +71,15 @@ impl Record for Run {
             || waited && (self.pool, self.task, self.run, self.node) == (next.pool, next.task, next.run, next.node)
     }
 
+    /// Exports round times differently, so a second's difference is none.
+    fn is_contradicted_by(&self, repeat: &Run) -> bool {
+        let gaps = [
+            self.started.zip(repeat.started).map(|(a, b)| a - b),
+            self.length().zip(repeat.length()).map(|(a, b)| a - b),
+        ];
+        gaps.into_iter().flatten().any(|gap| gap.abs() > Span::SECOND * 2)
+    }
+
     fn absorb(&mut self, repeat: &Run) {
         fullest!(self, repeat: worker, region, scheduled, started, resolved, duration, label, state, reason, software, priority, size, builder, retries);
         self.sampled &= repeat.sampled;

@@ -179,6 +179,12 @@ impl Model {
     /// Why these settings cannot be replayed in reasonable time and memory, if they cannot.
     pub fn refusal(&self, settings: &Settings) -> Option<String> {
         const MOST_LAUNCHES: f64 = 2e7;
+        if let Some(cap) = settings.max_capacity.filter(|&cap| cap < settings.min_capacity) {
+            return Some(format!(
+                "A floor of {} is above the cap of {cap}: lower the one or raise the other.",
+                settings.min_capacity
+            ));
+        }
         if settings.parameter("max-total-price") > 0.0
             && (self.workload.sizes.is_empty() || self.workload.sizes.iter().any(|size| size.price.is_none()))
         {

@@ -66,7 +66,7 @@ impl Inputs {
 
     /// Nothing was passed over or warned of.
     pub fn is_clean(&self) -> bool {
-        self.malformed_lines == 0 && self.skipped_files == 0 && self.warnings.is_empty()
+        self.malformed_lines == 0 && self.skipped_files == 0 && self.warnings.is_empty() && self.notes.is_empty()
     }
 
     pub fn problems_mut(&mut self) -> impl Iterator<Item = &mut Problem> {

@@ -87,7 +87,13 @@ impl Study {
         }
         parts.retain(|part| part.len() > 0);
         let mut records = if parts.len() == 1 { parts.remove(0) } else { Records::settle(parts) };
-        let notes = records.link();
+        let mut notes = records.link();
+        if !config.sections.is_empty()
+            && !records.pools().any(|pool| config.sections.iter().any(|(pattern, _)| pattern.is_match(pool)))
+            && records.pools().next().is_some()
+        {
+            notes.push("no [[pool]] section of the config file matches any pool: check its `match`".into());
+        }
         let counts = records.counts().into_iter().map(|(table, rows)| (table.to_owned(), rows));
         let inputs = Inputs { notes, ..Inputs::of(reading.files, counts, records.repeats) };
         config.definitions = reading.definitions;
@@ -149,7 +155,9 @@ impl Study {
         let all = timeline::build(&self.records, |_| true);
         let chosen: Vec<_> = all.iter().filter(|history| self.scope.has_pool(history.name)).collect();
         let covered = chosen.iter().filter_map(|history| history.period()).reduce(Window::hull);
+        let had_trouble = !self.inputs.is_complete() || self.inputs.malformed_lines > 0;
         Error::Failed(match covered {
+            _ if self.records.len() == 0 && had_trouble => "nothing could be read: mend what is named above".into(),
             _ if all.is_empty() && self.records.jobs.len() + self.records.samples.len() > 0 => {
                 "the input has jobs, and no workers: try `idlewise resources`".into()
             }

@@ -6,7 +6,8 @@ use std::path::{Path, PathBuf};
 /// One cgroup, with all that is nested in it.
 pub(crate) struct Reading {
     pub cgroup: String,
-    pub cpu_seconds: f64,
+    /// Absent for a v1 cgroup that is only in the memory tree.
+    pub cpu_seconds: Option<f64>,
     /// Process memory. Page cache is left out, as it grows to fill any limit.
     pub rss_bytes: u64,
     pub swap_bytes: u64,
@@ -60,12 +61,12 @@ impl Root {
             Root::Unified(tree) => {
                 let (swap, memory) = (number(tree, "memory.swap.current"), text(tree, "memory.stat")?);
                 let rss = stat(&memory, "anon")?.saturating_add(stat(&memory, "shmem").unwrap_or(0));
-                (stat(&text(tree, "cpu.stat")?, "usage_usec")? as f64 / 1e6, rss, swap.unwrap_or(0))
+                (Some(stat(&text(tree, "cpu.stat")?, "usage_usec")? as f64 / 1e6), rss, swap.unwrap_or(0))
             }
             Root::Split { cpu, memory } => {
                 let memory = text(memory, "memory.stat")?;
                 (
-                    number(cpu, "cpuacct.usage")? as f64 / 1e9,
+                    number(cpu, "cpuacct.usage").map(|nanoseconds| nanoseconds as f64 / 1e9),
                     stat(&memory, "total_rss")?,
                     stat(&memory, "total_swap").unwrap_or(0),
                 )

@@ -40,7 +40,12 @@ pub(super) fn read(item: &Value, sink: &mut Sink<'_>) -> Option<Result<(), Stop>
         sink.recognise("Arvados dispatcher log");
         let kind = EVENTS.iter().find(|(text, _)| message.contains(text)).map(|&(_, kind)| kind);
         if message == "adding container to queue" {
-            take(&[(Column::TaskId, "ContainerUUID"), (Column::Priority, "Priority"), (Column::Scheduled, "time")]);
+            take(&[
+                (Column::TaskId, "ContainerUUID"),
+                (Column::Priority, "Priority"),
+                (Column::Scheduled, "time"),
+                (Column::Resolved, ""),
+            ]);
             let cheapest = item["InstanceTypes"]
                 .as_str()
                 .or(item["InstanceType"].as_str())

@@ -22,6 +22,7 @@ pub(super) struct Layout {
     header: Header,
     table: &'static Table,
     order: Option<DateOrder>,
+    starts_quoted: bool,
 }
 
 fn parser(text: &[u8], separator: u8, quoting: bool) -> csv::Reader<&[u8]> {
@@ -54,7 +55,15 @@ impl Layout {
             };
             let mut clock = Clock { zone: None, order: dialect.date_order };
             clock.learn_order(head);
-            Some(Layout { separator, header_line, names, header, table, order: clock.order })
+            Some(Layout {
+                separator,
+                header_line,
+                names,
+                header,
+                table,
+                order: clock.order,
+                starts_quoted: head.starts_with('"'),
+            })
         };
         let rows = || {
             let lines = (1..).zip(head.lines()).filter(|(_, line)| !line.trim().is_empty()).take(TITLE_ROWS);
@@ -94,7 +103,7 @@ impl Layout {
 
     /// sacct quotes nothing, and the job's name at the end of a row may hold the separator.
     fn is_raw_sacct(&self) -> bool {
-        self.table.format == tables::SACCT && self.separator == b'|'
+        self.table.format == tables::SACCT && self.separator == b'|' && !self.starts_quoted
     }
 
     pub fn read(&self, stream: Stream<'_>, reader: &Reader<'_>) -> Result<(), Stop> {

@@ -50,7 +50,7 @@ use crate::record::Records;
 /// How to read what a file does not say of itself.
 #[derive(Clone, Debug, Default, clap::Args)]
 pub(crate) struct Dialect {
-    /// The zone of times that name none, such as Europe/London [default: UTC]
+    /// The zone of times in the input that name none, such as Europe/London [default: UTC]
     #[arg(help_heading = "Reading tables", hide_short_help = true, long, value_name = "ZONE", value_parser = zone)]
     pub timezone: Option<Tz>,
     /// How to read a date such as 03/08/2020

@@ -63,6 +63,11 @@ impl<'a> Row<'a> {
         self.cells.iter().find(|(found, _)| *found == column).map_or(&Cell::Empty, |(_, cell)| cell)
     }
 
+    /// Whether its table has the column, even if this row leaves it empty.
+    pub fn lists(&self, column: Column) -> bool {
+        self.cells.iter().any(|(found, _)| *found == column)
+    }
+
     pub fn has(&self, column: Column) -> bool {
         !matches!(self.cell(column), Cell::Empty)
     }

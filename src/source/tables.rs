@@ -47,14 +47,17 @@ impl Table {
         Some(format!(
             "as {} it lacks the column {}: name yours with --column {}=NAME",
             nearest.format,
-            lacking.join(" and "),
-            lacking.first()?
+            lacking
+                .iter()
+                .map(|group| group.iter().map(|column| column.name()).collect::<Vec<_>>().join(" or "))
+                .collect::<Vec<_>>()
+                .join(", and "),
+            if let [[only]] = lacking[..] { only.name() } else { "FIELD" }
         ))
     }
 
-    fn lacks(&self, header: &Header) -> Vec<&'static str> {
-        let absent = self.needs.iter().filter(|group| !group.iter().any(|&column| header.has(column)));
-        absent.map(|group| group[0].name()).collect()
+    fn lacks(&self, header: &Header) -> Vec<&'static [Column]> {
+        self.needs.iter().copied().filter(|group| !group.iter().any(|&column| header.has(column))).collect()
     }
 
     /// Whether the table is known by more than a column that almost any log has.
@@ -96,8 +99,8 @@ pub(super) fn event_or_estimate(row: &Row<'_>, sink: &mut Sink<'_>) -> Result<()
     let kind = row.text(EventType);
     match &*kind {
         "simple-estimate" => estimate(row, sink),
-        // Services spell their types with hyphens or dots, and log many that are of no use here.
-        _ if kind.contains(['-', '.']) && EventKind::parse(&kind).is_none() => Ok(()),
+        // Services log many types that are of no use here, and spell them as no worker does.
+        _ if (kind.contains('-') || kind.starts_with("monitor.")) && EventKind::parse(&kind).is_none() => Ok(()),
         _ => event(row, sink),
     }
 }
@@ -106,7 +109,7 @@ pub(super) fn event(row: &Row<'_>, sink: &mut Sink<'_>) -> Result<(), Fault> {
     let spelled = row.text(EventType);
     let kind = EventKind::parse(&spelled).ok_or_else(|| match &*spelled {
         "" => missing(EventType),
-        other => format!("event_type {} is not a worker event such as taskStart", quoted(other)).into(),
+        other => format!("event_type {} is not a worker event: instanceBoot, workerReady, taskStart, taskFinish, instanceReboot or instanceShutdown", quoted(other)).into(),
     })?;
     let event = Event {
         kind,
@@ -162,6 +165,9 @@ pub(super) fn run(row: &Row<'_>, sink: &mut Sink<'_>) -> Result<(), Fault> {
         retries: row.count(Retries)?,
         node: row.count(NodeIndex)?.unwrap_or(0),
     };
+    if !row.lists(Resolved) && run.duration.is_none() {
+        return Err(missing(Duration));
+    }
     if let Some(started) = run.started {
         let duration = run.duration.take();
         run.resolved = run.resolved.or(duration.map(|duration| started + duration));

@@ -82,9 +82,12 @@ pub(crate) fn build<'a>(records: &'a Records, wanted: impl Fn(&str) -> bool) -> 
         let events = part(&records.events, |event| event.pool, pool);
         let runs = part(&records.runs, |run| run.pool, pool);
         let events = &*controller::with_builds(events, runs);
-        let mut traces: Vec<_> = events.par_chunk_by(|a, b| a.worker == b.worker).flat_map_iter(trace::of_worker).collect();
+        let mut traces: Vec<_> =
+            events.par_chunk_by(|a, b| a.worker == b.worker).flat_map_iter(trace::of_worker).collect();
         let habits = habits::Habits::of(&traces, horizon);
-        traces.par_iter_mut().for_each(|trace| phases::cut(&mut trace.life, &std::mem::take(&mut trace.marks), &habits));
+        traces
+            .par_iter_mut()
+            .for_each(|trace| phases::cut(&mut trace.life, &std::mem::take(&mut trace.marks), &habits));
         let mut lives: Vec<Life> = traces.into_iter().map(|trace| trace.life).collect();
         from_runs::add(&mut lives, runs, events);
         let software = events.iter().map(|event| event.software).chain(runs.iter().map(|run| run.software)).max();

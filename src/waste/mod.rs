@@ -40,7 +40,7 @@ pub(crate) struct PoolWaste {
     pub billed_hours: f64,
     /// Of the billed hours; absent unless every instance has a price.
     pub cost: Option<f64>,
-    /// The part of `cost` that paid for neither tasks nor unknown time.
+    /// Of the overhead hours.
     pub overhead_cost: Option<f64>,
     pub unpriced_types: BTreeSet<String>,
     pub tasks_per_instance: TasksPerInstance,
@@ -188,9 +188,9 @@ impl Money {
                 continue;
             };
             let paid: Span = alike.iter().map(|life| billed(life, billing, window)).sum();
-            let not_overhead = PhaseTotals::of(alike.iter().copied(), window).sum(|phase| !phase.is_overhead());
+            let overhead = PhaseTotals::of(alike.iter().copied(), window).sum(Phase::is_overhead);
             money.cost += price * paid.as_hours();
-            money.overhead += price * (paid - not_overhead).as_hours();
+            money.overhead += price * overhead.as_hours();
         }
         money
     }

@@ -72,6 +72,18 @@ fn the_gaps_in_a_task_group_are_not_idle_time() {
 }
 
 #[test]
+fn records_of_one_run_that_disagree_are_warned_of() {
+    let runs = |ends: [i64; 2]| {
+        format!(
+            "pool,task_id,worker_id,started,resolved\n{}",
+            ends.map(|end| format!("p,a,w,{T0},{}\n", T0 + end)).concat()
+        )
+    };
+    Scratch::with("runs.csv", runs([60, 900])).says("waste . --strict", 3, "disagree on its times");
+    Scratch::with("runs.csv", runs([60, 61])).ok("waste . --strict");
+}
+
+#[test]
 fn runs_and_tasks_in_separate_files_are_joined() {
     let runs = format!(
         "task_id,run_id,scheduled,started,resolved,worker_id\na,0,{T0},{T0},{0}\u{20},w\na,0,{T0},{T0},{0},w\nb,0,{T0},,{0},\n",

@@ -106,7 +106,7 @@ fn one_stuck_builder_starts_the_whole_fleet_until_dispatch_goes_past_it() {
     let (before, after) = (under("buildbot-most-important"), under("buildbot-top-n"));
     let ordinary_wait =
         |side: &Diagnosed| number(&side.replay["by_priority"].as_array().unwrap().last().unwrap()["wait_mean_s"]);
-    assert!(ordinary_wait(&before) > 5.0 * ordinary_wait(&after), "{:#}\n{:#}", before.replay, after.replay);
+    assert!(ordinary_wait(&before) > 4.0 * ordinary_wait(&after), "{:#}\n{:#}", before.replay, after.replay);
     assert_eq!(before.replay["by_size"][0]["instances"], 60);
     assert!(number(&after.replay["by_size"][0]["instances"]) < 40.0);
     assert!(

@@ -45,6 +45,12 @@ fn a_patch_keeps_windows_line_ends() {
     let scratch = advised();
     scratch.write("pools.yml", "pools:\r\n- pool_id: p/a\r\n  config:\r\n    maxCapacity: 9\r\n");
     has(scratch.ok("recommend events.csv --patch pools.yml"), "+      shutdown:\r\n");
+    let advised = &scratch.pool("recommend events.csv")["recommended"]["idle_timeout_s"];
+    scratch.write(
+        "pools.yml",
+        format!("pools:\n- pool_id: p/a\n  config: {{worker-config: {{shutdown: {{afterIdleSeconds: {advised}}}}}}}\n"),
+    );
+    assert_eq!(scratch.says("recommend events.csv --patch pools.yml", 0, "already has the advice for p/a").out, "");
     scratch.says("recommend events.csv --patch events.csv", 1, "--patch takes a worker-pools.yml");
 }
 

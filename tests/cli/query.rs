@@ -117,6 +117,7 @@ fn dates_compare_files_load_and_parameters_stay_text() {
         rows(&scratch, "\"SELECT count(*) FROM events WHERE timestamp >= '2024-01-01 00:15:00'\""),
         json!([[2]])
     );
+    scratch.says("query time-to-shutdown in --pool nope", 1, "no pool matches");
     scratch.write("mine.sql", "-- $unset\nSELECT $word AS word, '$kept' AS kept, count(*) * 2 AS n FROM instances");
     assert_eq!(rows(&scratch, "mine.sql --param \"word=' OR 1 --\""), json!([["' OR 1 --", "$kept", 4]]));
     insta::assert_snapshot!(

@@ -111,6 +111,11 @@ fn worker_manager_stops_workers_whatever_their_timeout() {
 #[test]
 fn a_bare_workload_has_nothing_observed() {
     let pool = Scratch::with("w.csv", workload([(0.0, 50.0)])).pool("simulate w.csv --idle-timeout 1m");
+    Scratch::with("w.csv", workload([(0.0, 50.0)])).says(
+        "simulate w.csv --min-capacity 5 --max-capacity 2",
+        1,
+        "above the cap",
+    );
     assert!(pool["observed"].is_null() && pool["baseline"].is_null());
     assert_eq!(pool["facts"]["bootstrap_s"]["source"], "assumed");
 }

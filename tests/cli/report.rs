@@ -53,11 +53,10 @@ fn previous_adds_what_changed() {
     let sides = |pool: &Value| json!([pool["pool"], pool["before"].is_object(), pool["now"].is_object()]);
     let mut changes: Vec<Value> = now["changes"]["pools"].as_array().unwrap().iter().map(sides).collect();
     changes.sort_by_key(Value::to_string);
-    assert_eq!(
-        json!(changes),
-        json!([["demo/linux-build", true, false], ["demo/linux-test", true, true], ["demo/win-test", false, true]])
-    );
+    assert_eq!(json!(changes), json!([["demo/linux-test", true, true], ["demo/win-test", false, true]]));
     has(scratch.read("out/report.md"), "## Since the last report");
+    let fewer = scratch.json("report fixtures/fleet/papertrail --out out --previous out/report.json");
+    assert_eq!(sides(&fewer["changes"]["pools"][1]), json!(["demo/linux-test", true, false]));
 }
 
 #[test]

@@ -98,7 +98,13 @@ fn a_spreadsheet_s_damage_is_named() {
     says(csv.replace(",w,", ",1.23E+18,"), 1, "e.csv:2: worker_id `1.23E+18` was turned into a number");
     says(csv.replace("2024-01-01 00:00:00 UTC", "45292.5"), 1, "a spreadsheet's day number");
     says(csv.replace(":00 UTC", ""), 0, "times without seconds");
-    says(csv.replace("workerPoolId", "queue"), 1, "lacks the column pool: name yours with --column pool=NAME");
+    says(
+        csv.replace("workerPoolId", "queue"),
+        1,
+        "lacks the column pool or worker_type: name yours with --column FIELD=NAME",
+    );
+    says(csv.replacen("workerReady", "workerReady.", 1), 0, "event_type `workerReady.` is not a worker event");
+    says(format!("pool,task_id,scheduled,duration_s\np,a,{T0},n/a\n"), 1, "e.csv:2: duration_s is missing");
     says(csv.replace("region", "workerId"), 1, "two columns are named worker_id");
     says(csv[..csv.len() - 5].into(), 0, "e.csv:16: the row has 7 cells and the header 9");
     says(csv.clone() + &csv.lines().nth(1).unwrap().repeat(2), 0, "e.csv:17: the row has 17 cells");

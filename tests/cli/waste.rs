@@ -78,6 +78,8 @@ fn flags_beat_later_sections_which_beat_earlier_ones() {
     scratch.write("c.toml", sections);
     assert_eq!(scratch.pool("waste w.log --config c.toml")["cost"], 20.0);
     assert_eq!(scratch.pool("waste w.log --config c.toml --price 3")["cost"], 6.0);
+    scratch.write("c.toml", "[[pool]]\nmatch = \"typo\"\n");
+    scratch.says("waste w.log --config c.toml", 0, "matches any pool");
 }
 
 #[test]

@@ -158,6 +158,12 @@ pub(crate) fn patch_notes(patch: &Patch, pools: &[&Advice]) -> Vec<Block> {
         0 => "The patch changes nothing.".into(),
         _ => format!("The patch changes {}. Apply it with `patch -p1`.", patch.patched.join(", ")),
     })];
+    blocks.extend(
+        patch
+            .in_place
+            .first()
+            .map(|_| Block::Text(format!("The file already has the advice for {}.", patch.in_place.join(", ")))),
+    );
     for (pool, why) in &patch.left_out {
         blocks.push(Block::Warning(format!("{pool} is not in the patch, as {why}. Give it these lines yourself:")));
         let snippet = pools.iter().find(|advice| advice.pool == *pool).and_then(|advice| advice.snippet.clone());

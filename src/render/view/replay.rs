@@ -10,6 +10,7 @@ use crate::replay::{Breakdown, Effect, Figures, SettingsView, Simulation};
 pub(crate) fn simulation(simulation: &Simulation) -> Vec<Block> {
     let tried = differences(&simulation.current, &simulation.settings);
     let mut blocks = vec![Block::Heading(3, simulation.pool.clone())];
+    blocks.extend(simulation.baseline_error_percent.map(accuracy));
     blocks.push(Block::Lead(match (&simulation.effect, tried.is_empty()) {
         (Some(effect), false) => format!("With {tried}: {}.", outcome(effect)),
         (_, true) => format!("{} replayed under today's settings.", counted(simulation.tasks, "task")),
@@ -19,7 +20,6 @@ pub(crate) fn simulation(simulation: &Simulation) -> Vec<Block> {
     let candidate = Some(&simulation.candidate).filter(|_| !tried.is_empty() || simulation.baseline.is_none());
     blocks.push(figures([simulation.observed.as_ref(), simulation.baseline.as_ref(), candidate], "Candidate").into());
     blocks.extend(breakdown(&simulation.breakdown));
-    blocks.extend(simulation.baseline_error_percent.map(accuracy));
     blocks.extend([facts(&simulation.facts).into(), Block::Bullets(simulation.notes.clone())]);
     blocks
 }

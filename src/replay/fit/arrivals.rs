@@ -91,7 +91,7 @@ impl Bounds {
             } else {
                 // Capped, so that a long busy stretch says nothing either way.
                 let unexplained = f64::from(served.saturating_sub(bound.most).min(3));
-                score -= f64::from(bound.most - bound.least + 1).ln() + 1.5 * unexplained.ln_1p();
+                score -= f64::from(bound.most - bound.least + 1).ln().max(1.5 * unexplained.ln_1p());
             }
         }
         (score, stats::ratio(contradicted, launches))

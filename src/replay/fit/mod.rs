@@ -208,6 +208,10 @@ impl Fit {
         if sample.is_logged() && provisioner::of(software).next().is_some() {
             fit.fit_own_provisioner(&mut ledger);
         }
+        if sample.evidence.is_some() && !sample.is_logged() {
+            let note = "Runs show only the time from a first start to a last finish, so only that part of the replay is set against the observed hours.";
+            ledger.notes.push(note.into());
+        }
         (fit.facts, fit.notes) = ledger.close();
         Ok(fit)
     }
