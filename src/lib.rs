@@ -1,5 +1,5 @@
 //! Finds where the paid hours of a CI or batch fleet went, from the logs it already writes, and
-//! replays its real workload to recommend an idle timeout and a task limit.
+//! plays the same tasks again to see which idle timeout and task limit would have cost least.
 //!
 //! An [`Analysis`] says what to read. Running it gives a [`Report`], which holds the figures of
 //! each [`Pool`] and can be written as HTML, Markdown or JSON. Nothing here prints.

@@ -1,4 +1,4 @@
-//! The search over settings, how each system spells them, and whether a change delivered.
+//! What to set a pool to, the lines that say so, and afterwards whether it paid.
 
 mod compare;
 mod doubts;

@@ -126,7 +126,7 @@ fn taskcluster_traps(fit: &Fit, current: Choice, advised: Choice) -> Vec<String>
             _ => "Do not set idleTimeoutSecs to 0, which means \"never\". It ends only the worker process, unless shutdownMachineOnIdle is true or a wrapper powers off.",
         }.into());
         if fit.software == Software::DockerWorker && facts.polling == Polling::Exact {
-            traps.push("Up to v30.0.2 the timer can fire during a poll and lose a claimed task; shorter timeouts make that more frequent.".into());
+            traps.push("Up to v30.0.2 a task claimed just as the timer runs out can be lost; shorter timeouts make that more frequent.".into());
         }
         if !facts.reboot.is_none() {
             traps.push(
@@ -141,7 +141,7 @@ fn taskcluster_traps(fit: &Fit, current: Choice, advised: Choice) -> Vec<String>
         }
     }
     if advised.max_tasks.is_some() && advised.max_tasks != current.max_tasks {
-        let trap = "numberOfTasksToRun only ends the worker process, and logs no shutdown. worker-runner then removes a cloud instance; \
+        let trap = "At numberOfTasksToRun the worker just exits, with no shutdown logged. Under worker-runner its instance is then removed; \
                     without it, a wrapper must power off the machine on exit code 0. Keep the idle timeout for instances that get fewer tasks.";
         traps.push(trap.into());
     }

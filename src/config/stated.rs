@@ -91,7 +91,7 @@ pub(crate) struct Stated {
     /// Tasks after which an instance stops, or `none`
     #[arg(long, value_name = "N", value_parser = task_limit, help_heading = TODAY, hide_short_help = true)]
     pub current_max_tasks: Option<Limit<u32>>,
-    /// Instances stop straight after a task if nothing is pending
+    /// An instance that finishes a task and finds the queue empty stops at once
     #[arg(long, value_name = "BOOL", num_args = 0..=1, require_equals = true, default_missing_value = "true", help_heading = TODAY, hide_short_help = true)]
     pub current_halt_when_empty: Option<bool>,
     /// The floor, in task slots
@@ -128,7 +128,7 @@ pub(crate) struct Changes {
     /// Stop an instance after this many tasks, or `none`
     #[arg(help_heading = TRY, long, value_name = "N", value_parser = task_limit)]
     pub max_tasks: Option<Limit<u32>>,
-    /// Stop straight after a task if nothing is pending
+    /// Stop an instance that finishes a task and finds the queue empty
     #[arg(help_heading = TRY, long, value_name = "BOOL", num_args = 0..=1, require_equals = true, default_missing_value = "true")]
     pub halt_when_empty: Option<bool>,
     /// The floor, in task slots

@@ -1,4 +1,4 @@
-//! Instances that arrive after the work has gone, or several launched for one task.
+//! Launches that turn out not to be needed.
 
 use super::{Case, Check, Fault, Scene};
 use crate::stats::percent;

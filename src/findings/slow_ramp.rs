@@ -1,4 +1,4 @@
-//! Tasks wait, nothing is idle, and nothing is launched.
+//! A provisioner that is late to answer a queue.
 
 use super::{Case, Check, Fault, Scene};
 use crate::record::{Span, Window};

@@ -1,4 +1,4 @@
-//! Gathers the analyses into one result, with its provenance.
+//! Opens the inputs and runs every analysis on them, keeping an account of what was read.
 //!
 //! A [`Report`] is exactly what `report.json` holds, and every other form is drawn from it alone.
 

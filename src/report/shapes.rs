@@ -75,7 +75,7 @@ impl Load {
         let step = (window.length() / STEPS).ceil(Span::MINUTE).max(Span::MINUTE);
         let start = window.since.floor(step);
         let means = |spells: &mut dyn Iterator<Item = Window>| {
-            let mut sums = vec![Span::ZERO; ((window.until - start).ceil(step).0 / step.0) as usize];
+            let mut sums = vec![Span::ZERO; (Window::new(start, window.until).length().ceil(step).0 / step.0) as usize];
             for piece in spells.flat_map(|spell| spell.clip(window).pieces(step)) {
                 sums[((piece.since - start).0 / step.0) as usize] += piece.length();
             }

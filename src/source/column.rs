@@ -107,7 +107,7 @@ impl Column {
         }
         // A BigQuery log sink nests a service's fields, and CSV flattens them to one name.
         let field = ["jsonpayloadfields", "jsonpayload"].iter().find_map(|outer| name.strip_prefix(outer));
-        KNOWN.get(&name).or_else(|| KNOWN.get(field?)).copied()
+        KNOWN.get(&name).copied().or_else(|| KNOWN.get(field?).map(|&(column, rank)| (column, NAMES.len() + rank)))
     }
 }
 

@@ -13,17 +13,17 @@ use crate::record::{Event, EventKind, Name, Software, Span, TaskId, Time, Window
 pub enum Phase {
     /// At least one run is active.
     Task,
-    /// First boot to first ready, set-up reboots included.
+    /// Starting up for the first time, with any reboots that takes.
     Bootstrap,
-    /// A task's finish to the next ready, when a later task follows.
+    /// Restarting between two tasks.
     Reboot,
-    /// Ready, or a task's finish, to the next task's start.
+    /// Up and waiting for a task that does come.
     Idle,
-    /// The reboot after the last task, whether or not the worker came back.
+    /// Restarting after its last task, even if it never gets up again.
     FinalReboot,
     /// Waiting after the last task, until shutdown.
     FinalIdle,
-    /// Ready to shutdown, on an instance that ran nothing.
+    /// Up and waiting, on an instance that never gets a task.
     Unused,
     /// What missing events leave unexplained.
     Unknown,

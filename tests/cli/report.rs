@@ -123,5 +123,8 @@ fn a_bare_workload_and_a_single_event_get_a_report() {
             .ok("report w.csv --out out --bootstrap 1m --current-idle-timeout 1h"),
         "timeout 3600 s →",
     );
+    let later = Scratch::with("in/w.log", log("w", STORY));
+    later.write("in/runs.csv", format!("pool,task_id,scheduled,resolved\np/a,x,{0},{0}\n", T0 + 900_000));
+    has(later.ok("report in --out out --since 2024-01-10"), "no workload to replay");
     has(Scratch::with("w.log", log("w", "boot 0")).ok("report w.log --out out"), "no workload to replay");
 }
