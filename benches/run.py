@@ -1,6 +1,6 @@
 """Times a release build on made-up data, for docs/performance.md.
 
-    python3 benches/run.py /tmp/bench [archives growth ingest queries replay resources]
+    python3 benches/run.py DIR [archives growth ingest queries replay resources]
 
 `archives` needs DuckDB (pip: duckdb) and igzip (Debian: isal). The data is kept in the folder for next time.
 """
