@@ -64,8 +64,8 @@ pub(super) fn grounds(advice: &Advice) -> Vec<String> {
             signed(seconds(check.later_extra_wait_s)),
         );
         format!(
-            "Chosen on the earlier days, where it saves {earlier}. From {} it saves {later}, with mean wait {wait}.",
-            check.later.since.date()
+            "Chosen on the earlier days, where it saves {earlier}. From {} UTC it saves {later}, with mean wait {wait}.",
+            words::time(check.later.since)
         )
     });
     let break_even = advice.break_even.map_or(
