@@ -159,14 +159,10 @@ impl Measured {
                 Delivery::NoChange,
                 "The logs show the same settings on both sides: any difference in hours comes from the load.".into(),
             )
-        } else if delivered > 0.0 && delivered >= 0.75 * predicted - 1.0 {
-            (
-                Delivery::Delivered,
-                format!("It saved {delivered:.1}% of billed hours, against {predicted:.1}% predicted."),
-            )
         } else {
+            let came_true = delivered > 0.0 && delivered >= 0.75 * predicted - 1.0;
             (
-                Delivery::FellShort,
+                if came_true { Delivery::Delivered } else { Delivery::FellShort },
                 format!("It saved {delivered:.1}% of billed hours, against {predicted:.1}% predicted."),
             )
         }

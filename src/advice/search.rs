@@ -139,7 +139,10 @@ impl<'a> Search<'a> {
         timeouts.extend(self.timeouts().map(Some));
         self.try_all(limits.iter().flat_map(|&limit| timeouts.iter().map(move |&timeout| (timeout, limit))));
 
-        for _ in self.timeouts().take(REFINEMENTS).collect::<Vec<_>>() {
+        if self.timeouts().next().is_none() {
+            return;
+        }
+        for _ in 0..REFINEMENTS {
             let best = self.best().map_or(current, |best| &best.settings);
             let alike =
                 self.tried.iter().map(|tried| &tried.settings).filter(|settings| settings.max_tasks == best.max_tasks);

@@ -37,15 +37,15 @@ impl Records {
         notes
     }
 
+    /// The pools of the events and runs.
+    pub fn worker_pools(&self) -> BTreeSet<PoolId> {
+        let logged = self.events.chunk_by(|a, b| a.pool == b.pool).map(|events| events[0].pool);
+        logged.chain(self.runs.chunk_by(|a, b| a.pool == b.pool).map(|runs| runs[0].pool)).collect()
+    }
+
     /// The pools of the events, runs and jobs. Some come more than once.
     pub fn pools(&self) -> impl Iterator<Item = &str> {
-        let logged = self.events.chunk_by(|a, b| a.pool == b.pool).map(|events| events[0].pool);
-        let others = self
-            .runs
-            .chunk_by(|a, b| a.pool == b.pool)
-            .map(|runs| runs[0].pool)
-            .chain(self.jobs.iter().map(|job| job.queue));
-        logged.chain(others).map(|pool| &self.names[pool])
+        self.worker_pools().into_iter().chain(self.jobs.iter().map(|job| job.queue)).map(|pool| &self.names[pool])
     }
 
     fn join_runs_to_tasks(&mut self) -> bool {
@@ -69,8 +69,7 @@ impl Records {
 
     /// Early docker-workers logged `linux` for `demo-t/linux`. Where only one pool fits, that is it.
     fn full_pool_names(&self) -> BTreeMap<PoolId, PoolId> {
-        let logged = self.events.chunk_by(|a, b| a.pool == b.pool).map(|events| events[0].pool);
-        let pools: BTreeSet<PoolId> = logged.chain(self.runs.iter().map(|run| run.pool)).collect();
+        let pools = self.worker_pools();
         let only_fit = |bare: PoolId| {
             let worker_type = |pool: PoolId| self.names[pool].split_once('/').map(|(_, worker_type)| worker_type);
             let mut fits = pools.iter().filter(|&&pool| worker_type(pool) == Some(&self.names[bare]));

@@ -10,8 +10,6 @@ mod life;
 mod phases;
 mod trace;
 
-use std::collections::BTreeSet;
-
 use rayon::prelude::*;
 
 pub use life::Phase;
@@ -72,9 +70,7 @@ fn part<R, K: Ord>(rows: &[R], key: impl Fn(&R) -> K, wanted: K) -> &[R] {
 
 /// The history of every pool whose name `wanted` accepts, in order of name.
 pub(crate) fn build<'a>(records: &'a Records, wanted: impl Fn(&str) -> bool) -> Vec<History<'a>> {
-    let logged = records.events.chunk_by(|a, b| a.pool == b.pool).map(|events| events[0].pool);
-    let pools: BTreeSet<PoolId> =
-        logged.chain(records.runs.chunk_by(|a, b| a.pool == b.pool).map(|runs| runs[0].pool)).collect();
+    let pools = records.worker_pools();
     // Taken over all pools, so that choosing some of them changes no figure.
     let horizon =
         records.events.iter().filter(|event| event.kind.shapes_life()).map(|event| event.at).max().unwrap_or_default();

@@ -48,6 +48,6 @@ pub(crate) fn all(diagnosis: &Diagnosis, most: usize) -> Vec<Block> {
     blocks
 }
 
-fn pool(finding: &Finding) -> &str {
+pub(super) fn pool(finding: &Finding) -> &str {
     finding.pool.as_deref().unwrap_or("no known pool")
 }

@@ -83,7 +83,7 @@ pub(crate) fn summary(report: &Report) -> Vec<Block> {
             "{}; the costliest is {} in {}.",
             counted(report.diagnosis.findings.len(), "finding"),
             first.kind,
-            first.pool.as_deref().unwrap_or("no known pool")
+            findings::pool(first)
         )
     });
     blocks.push(Block::Bullets(pools.iter().take(FIRST_SCREEN).filter_map(remark).chain(costliest).collect()));
