@@ -29,7 +29,8 @@ impl Args {
     pub fn run(self) -> Result<Exit, Error> {
         let study = self.selection.open()?;
         let ledger = study.ledger();
-        let pools = study.each(&study.histories(), |history| {
+        // Freeing every life just before the process ends would take a fiftieth of its time.
+        let pools = study.each(study.histories().leak(), |history| {
             let groups = self.by.map(|by| by.groups([history], study.scope.window)).unwrap_or_default();
             Some(PoolWaste { groups, ..study.waste(history, &ledger)? })
         });

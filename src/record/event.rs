@@ -129,10 +129,13 @@ impl Event {
 }
 
 impl Record for Event {
-    type Key = (PoolId, WorkerId, Time, EventKind, TaskId, Option<u8>);
+    type Key = (u128, EventKind, TaskId, Option<u8>);
 
+    /// Pool, worker and time are one number, which a sort compares without a branch.
     fn key(&self) -> Self::Key {
-        (self.pool, self.worker, self.at, self.kind, self.task, self.run)
+        let [pool, worker] = [self.pool.0, self.worker.0].map(|name| name.index() as u128);
+        let at = u128::from(self.at.0.abs_diff(i64::MIN));
+        (pool << 96 | worker << 64 | at, self.kind, self.task, self.run)
     }
 
     /// An export that left out the run id still describes the same event.

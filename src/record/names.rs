@@ -97,6 +97,12 @@ impl Names {
         name
     }
 
+    /// Empties the index, to keep it within the core's cache. A text met again then gets a second
+    /// name, until [`Names::sorted`] makes the two one.
+    pub fn forget(&mut self) {
+        self.table = HashTable::new();
+    }
+
     fn push(&mut self, word: &str) -> Name {
         self.text.push_str(word);
         self.bounds.push(self.text.len());
@@ -115,22 +121,25 @@ impl Names {
     /// The union of several tables in text order, and for each table the new name of every old one.
     pub fn sorted(tables: &[&Names]) -> (Names, Vec<Vec<Name>>) {
         // Comparing the first bytes as one number spares most visits to the text.
-        let prefix = |word: &str| word.bytes().chain([0; 8]).take(8).fold(0u64, |all, byte| all << 8 | u64::from(byte));
-        let mut words: Vec<(u64, u32, Name)> = (0..)
-            .zip(tables)
-            .flat_map(|(table, names)| (0..).zip(names.iter()).map(move |(n, word)| (prefix(word), table, Name(n))))
-            .collect();
-        let word = |&(_, table, name): &(u64, u32, Name)| &tables[table as usize][name];
-        words.par_sort_unstable_by(|a, b| a.0.cmp(&b.0).then_with(|| word(a).cmp(word(b))));
+        let prefix = |word: &str| match word.as_bytes().first_chunk() {
+            Some(&first) => u64::from_be_bytes(first),
+            None => word.bytes().chain([0; 8]).take(8).fold(0, |all, byte| all << 8 | u64::from(byte)),
+        };
+        let mut renamed: Vec<Vec<Name>> = tables.iter().map(|names| vec![Name::NONE; names.bounds.len() - 1]).collect();
+        let mut words: Vec<((u64, &str), &mut Name)> = Vec::with_capacity(renamed.iter().map(Vec::len).sum());
+        for (names, renamed) in tables.iter().zip(&mut renamed) {
+            words.extend(names.iter().map(|word| (prefix(word), word)).zip(renamed));
+        }
+        words.par_sort_unstable_by_key(|&(key, _)| key);
 
         let mut union = Names::default();
-        let mut renamed: Vec<Vec<Name>> = tables.iter().map(|names| vec![Name::NONE; names.bounds.len() - 1]).collect();
-        let mut last = Name::NONE;
-        for entry in &words {
-            if word(entry) != &union[last] {
-                last = union.push(word(entry));
+        union.text.reserve(tables.iter().map(|names| names.text.len()).sum());
+        let (mut last_key, mut last) = ((0, ""), Name::NONE);
+        for (key, name) in words {
+            if key != last_key {
+                (last_key, last) = (key, union.push(key.1));
             }
-            renamed[entry.1 as usize][entry.2.index()] = last;
+            *name = last;
         }
         (union, renamed)
     }

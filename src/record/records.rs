@@ -106,14 +106,12 @@ impl Records {
 }
 
 fn append<R: Record>(all: &mut Vec<R>, mut part: Vec<R>, renamed: &[Name]) {
-    for name in part.iter_mut().flat_map(|row| row.names()) {
-        *name = renamed[name.index()];
-    }
+    part.par_iter_mut().for_each(|row| row.names().into_iter().for_each(|name| *name = renamed[name.index()]));
     if all.is_empty() {
         *all = part;
     } else {
         all.reserve_exact(part.len());
-        all.append(&mut part);
+        all.par_extend(part);
     }
 }
 

@@ -1,15 +1,20 @@
 //! Cuts a stream of text into blocks of whole lines, and shares them among the cores.
+//!
+//! Where the blocks end depends on the text alone, and all of them are parsed even if one fails.
+//! So the threads decide nothing about what is read.
 
-use std::io::Read;
-use std::sync::{Mutex, PoisonError};
+use std::io::{self, Read};
+use std::iter::from_fn;
+use std::sync::Mutex;
+use std::sync::mpsc::{self, TrySendError};
 
 use memchr::{memchr_iter, memrchr};
 
 use super::open::Stream;
-use super::sink::{Reader, Sink, Stop};
+use super::sink::{Reader, Sink, Stop, locked};
 
 /// Small enough to be scanned while it is still in the core's own cache.
-const BLOCK_BYTES: usize = 256 << 10;
+const BLOCK_BYTES: usize = 128 << 10;
 /// Room for a whole page of an API's JSON on one line.
 pub(super) const LONGEST_LINE: usize = 16 << 20;
 
@@ -19,8 +24,15 @@ pub(super) enum Cut {
     AnyLine,
     /// Not inside a quoted cell, which may hold line ends.
     OutsideQuotes,
-    /// At any line, but the blocks must be read one after another.
+    /// At any line, but the blocks must be read one after another, and none after a failure.
     InOrder,
+}
+
+struct Block {
+    /// The text is its first `length` bytes. The rest is kept so as not to be zeroed again.
+    buffer: Vec<u8>,
+    length: usize,
+    first_line: u64,
 }
 
 struct Blocks<'a> {
@@ -28,62 +40,63 @@ struct Blocks<'a> {
     cut: Cut,
     carried: Vec<u8>,
     lines: u64,
-    ended: bool,
-    /// The earliest failure, so that the message does not depend on which thread was first.
-    stop: Option<Stop>,
+    end: Option<Result<(), Stop>>,
 }
 
 impl Blocks<'_> {
-    /// Fills `buffer`, and returns the block's length and the number of its first line.
-    fn next(&mut self, buffer: &mut Vec<u8>) -> Option<(usize, u64)> {
-        let mut filled = self.carried.len();
-        buffer.resize(buffer.len().max(filled + BLOCK_BYTES), 0);
+    fn next(&mut self, mut buffer: Vec<u8>) -> Option<Block> {
+        let (mut filled, mut searched) = (self.carried.len(), 0);
+        buffer.resize(buffer.len().max(filled), 0);
         buffer[..filled].copy_from_slice(&self.carried);
-        let mut searched = 0;
-        while !self.ended {
-            let end = match self.stream.read(&mut buffer[filled..]) {
-                Ok(0) => {
-                    self.ended = true;
+        while self.end.is_none() {
+            let length = match self.fill(&mut buffer, &mut filled) {
+                Ok(true) => self.boundary(&buffer[..filled], std::mem::replace(&mut searched, filled)),
+                Ok(false) => {
+                    self.end = Some(Ok(()));
                     Some(filled)
                 }
-                Ok(bytes) => {
-                    filled += bytes;
-                    if filled < BLOCK_BYTES / 2 {
-                        continue;
-                    }
-                    self.boundary(&buffer[..filled], std::mem::replace(&mut searched, filled))
-                }
                 Err(error) => {
-                    self.fail(error.into());
+                    self.end = Some(Err(error.into()));
                     // The unfinished last line might still parse, with a wrong value.
                     Some(memrchr(b'\n', &buffer[..filled]).map_or(0, |at| at + 1))
                 }
             };
-            if let Some(end) = end {
+            if let Some(length) = length {
                 self.carried.clear();
-                self.carried.extend_from_slice(&buffer[end..filled]);
+                self.carried.extend_from_slice(&buffer[length..filled]);
                 let first_line = self.lines + 1;
-                let unfinished = buffer[..end].last().is_some_and(|&byte| byte != b'\n');
-                self.lines += memchr_iter(b'\n', &buffer[..end]).count() as u64 + u64::from(unfinished);
-                return Some((end, first_line));
+                let unfinished = buffer[..length].last().is_some_and(|&byte| byte != b'\n');
+                self.lines += bytecount::count(&buffer[..length], b'\n') as u64 + u64::from(unfinished);
+                return Some(Block { buffer, length, first_line });
             }
             if filled > LONGEST_LINE {
                 let why = format!("a line is over the limit of {} MiB: is this a text log?", LONGEST_LINE >> 20);
-                self.fail(Stop::at(self.lines + 1, why));
-            } else if filled == buffer.len() {
-                buffer.resize(filled + BLOCK_BYTES, 0);
+                self.end = Some(Err(Stop::at(self.lines + 1, why)));
             }
         }
         None
     }
 
+    /// Adds a block's worth of bytes, and returns whether the stream had that many.
+    fn fill(&mut self, buffer: &mut Vec<u8>, filled: &mut usize) -> io::Result<bool> {
+        let goal = *filled + BLOCK_BYTES;
+        buffer.resize(buffer.len().max(goal), 0);
+        while *filled < goal {
+            match self.stream.read(&mut buffer[*filled..goal])? {
+                0 => return Ok(false),
+                bytes => *filled += bytes,
+            }
+        }
+        Ok(true)
+    }
+
     fn boundary(&self, text: &[u8], searched: usize) -> Option<usize> {
         let last = searched + memrchr(b'\n', &text[searched..])?;
         if self.cut == Cut::OutsideQuotes {
-            let mut quotes = memchr_iter(b'"', text).count();
+            let mut quotes = bytecount::count(text, b'"');
             let mut after = text.len();
             for end in memchr_iter(b'\n', text).rev() {
-                quotes -= memchr_iter(b'"', &text[end..after]).count();
+                quotes -= bytecount::count(&text[end..after], b'"');
                 after = end;
                 if quotes.is_multiple_of(2) {
                     return Some(end + 1);
@@ -92,47 +105,52 @@ impl Blocks<'_> {
         }
         Some(last + 1)
     }
-
-    fn fail(&mut self, stop: Stop) {
-        self.ended = true;
-        let place = |stop: &Stop| stop.line.unwrap_or(u64::MAX);
-        if self.stop.as_ref().is_none_or(|earlier| place(&stop) < place(earlier)) {
-            self.stop = Some(stop);
-        }
-    }
 }
 
 /// Calls `parse` on every block, with the sink's line set to the block's first.
+///
+/// Of several failures, the earliest in the text is returned.
 pub(super) fn each(
     stream: Stream<'_>,
     cut: Cut,
     reader: &Reader<'_>,
     parse: impl Fn(&[u8], &mut Sink<'_>) -> Result<(), Stop> + Sync,
 ) -> Result<(), Stop> {
-    let blocks = Mutex::new(Blocks { stream, cut, carried: Vec::new(), lines: 0, ended: false, stop: None });
-    let lock = || blocks.lock().unwrap_or_else(PoisonError::into_inner);
-    let work = || {
-        let mut buffer = Vec::new();
-        loop {
-            let Some((length, first_line)) = lock().next(&mut buffer) else { return };
-            let parsed = reader.with_sink(|sink| {
-                sink.line = first_line;
-                parse(&buffer[..length], sink)
-            });
-            if let Err(stop) = parsed {
-                lock().fail(stop);
-            }
-        }
+    let mut blocks = Blocks { stream, cut, carried: Vec::new(), lines: 0, end: None };
+    let (spare_buffers, earliest) = (Mutex::new(Vec::new()), Mutex::new(None));
+    let note = |outcome: Result<(), Stop>| {
+        let mut earliest = locked(&earliest);
+        let stops = earliest.take().into_iter().chain(outcome.err());
+        *earliest = stops.min_by_key(|stop: &Stop| stop.line.unwrap_or(u64::MAX));
+    };
+    let work = |block: Block, sink: &mut Sink<'_>| {
+        sink.line = block.first_line;
+        note(parse(&block.buffer[..block.length], sink));
+        locked(&spare_buffers).push(block.buffer);
     };
     let helpers = if reader.spread && cut != Cut::InOrder { rayon::current_num_threads() - 1 } else { 0 };
+    let (offer, offered) = mpsc::sync_channel(4 * helpers);
+    let offered = Mutex::new(offered);
+    let next_offered = || locked(&offered).recv().ok();
+    let spare_buffer = || locked(&spare_buffers).pop().unwrap_or_default();
     // Plain threads: the pool's own may all be waiting for the next file.
     std::thread::scope(|scope| {
         for _ in 0..helpers {
-            scope.spawn(work);
+            scope.spawn(|| reader.with_sink(|sink| from_fn(next_offered).for_each(|block| work(block, sink))));
         }
-        work();
+        reader.with_sink(|sink| {
+            while let Some(block) = blocks.next(spare_buffer()) {
+                if let Err(TrySendError::Full(block) | TrySendError::Disconnected(block)) = offer.try_send(block) {
+                    work(block, sink);
+                }
+                if cut == Cut::InOrder && locked(&earliest).is_some() {
+                    break;
+                }
+            }
+        });
+        drop(offer);
     });
-    let mut blocks = lock();
     reader.tally().lines += blocks.lines;
-    blocks.stop.take().map_or(Ok(()), Err)
+    note(blocks.end.unwrap_or(Ok(())));
+    locked(&earliest).take().map_or(Ok(()), Err)
 }

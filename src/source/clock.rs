@@ -76,8 +76,8 @@ impl Clock {
                 "`{count}` looks like a spreadsheet's day number: format the column as yyyy-mm-dd hh:mm:ss and save it again"
             )));
         }
-        let readings = [1e3, 1.0, 1e-3, 1e-6].map(|scale| Time((count * scale + 1e-3).floor() as i64));
-        Clock::sane(readings.into_iter().find(|at| at.is_sane()).unwrap_or_default(), || format!("`{count}`"))
+        let mut readings = [1e3, 1.0, 1e-3, 1e-6].into_iter().map(|scale| Time((count * scale + 1e-3) as i64));
+        Clock::sane(readings.find(|at| at.is_sane()).unwrap_or_default(), || format!("`{count}`"))
     }
 
     pub fn sane(at: Time, shown: impl FnOnce() -> String) -> Result<Time, Fault> {

@@ -12,6 +12,8 @@ macro_rules! columns {
         #[derive(Clone, Copy, Debug, PartialEq, Eq)]
         pub(super) enum Column { $($column),* }
 
+        pub(super) const COLUMNS: usize = NAMES.len();
+
         /// Each field's own name comes first. Earlier names win when a table has several.
         const NAMES: &[(Column, &[&str])] = &[$((Column::$column, &[$($name),+])),*];
     };

@@ -1,12 +1,12 @@
 //! Formats in which a line means nothing without those before it. They are read in order, on one core.
 
-use std::sync::{LazyLock, Mutex, PoisonError};
+use std::sync::{LazyLock, Mutex};
 
 use regex::Regex;
 
 use super::blocks::{self, Cut};
 use super::open::Stream;
-use super::sink::{Fault, Reader, Sink, Stop};
+use super::sink::{Fault, Reader, Sink, Stop, locked};
 use super::{condor_events, condor_history, jenkins_log, prmon, slurm};
 use crate::error::pattern;
 
@@ -51,7 +51,7 @@ pub(super) fn reader_for(head: &str) -> Option<Read> {
 fn read<F: LineFormat>(stream: Stream<'_>, reader: &Reader<'_>) -> Result<(), Stop> {
     reader.tally().formats.insert(F::NAME);
     let format = Mutex::new(F::new());
-    let state = || format.lock().unwrap_or_else(PoisonError::into_inner);
+    let state = || locked(&format);
     blocks::each(stream, Cut::InOrder, reader, |block, sink| {
         let mut state = state();
         for line in String::from_utf8_lossy(block).lines() {

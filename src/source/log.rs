@@ -5,8 +5,8 @@
 
 use std::sync::LazyLock;
 
+use memchr::memchr;
 use memchr::memmem::Finder;
-use memchr::{memchr, memchr_iter};
 use regex::Regex;
 
 use super::sink::{Sink, Stop};
@@ -24,13 +24,17 @@ pub(super) fn archive_format(head: &str) -> Option<&'static str> {
 
 /// Reads every event in a block of lines. Other lines cost only the search for the marker.
 pub(super) fn scan(block: &[u8], sink: &mut Sink<'_>) -> Result<(), Stop> {
+    if sink.line == 1 {
+        // A log is in order of time, so few of the names in other files will come up in it.
+        sink.records.names.forget();
+    }
     let mut counted = 0;
     let mut found = false;
     for marker in MARKERS.find_iter(block) {
         let rest = &block[marker + MARKER.len()..];
         let outcome = worker_metrics::parse(&rest[..memchr(b'\n', rest).unwrap_or(rest.len())], sink);
         if outcome.is_err() {
-            sink.line += memchr_iter(b'\n', &block[counted..marker]).count() as u64;
+            sink.line += bytecount::count(&block[counted..marker], b'\n') as u64;
             counted = marker;
         }
         found = true;

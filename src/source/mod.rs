@@ -14,6 +14,7 @@ mod condor_events;
 mod condor_history;
 mod delimited;
 mod detect;
+mod gzip;
 mod jenkins;
 mod jenkins_log;
 mod json;

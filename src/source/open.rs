@@ -1,15 +1,15 @@
 //! The one place that opens, inflates and decodes.
 
 use std::fs::File;
-use std::io::{self, BufReader, Cursor, Read};
+use std::io::{self, Cursor, Read};
 use std::path::Path;
 
 use encoding_rs_io::DecodeReaderBytesBuilder;
-use flate2::bufread::MultiGzDecoder;
 
 use super::Progress;
+use super::gzip::Gzip;
 
-pub(super) type Stream<'a> = Box<dyn Read + Send + 'a>;
+pub(super) type Stream<'a> = Box<dyn Read + 'a>;
 
 /// A stream, with a copy of its first bytes.
 pub(super) struct Peeked<'a> {
@@ -32,7 +32,7 @@ pub(super) fn inflated<'a>(path: &Path, progress: Progress<'a>) -> io::Result<Pe
     let raw: Stream<'_> = if path == Path::new("-") { Box::new(io::stdin()) } else { Box::new(File::open(path)?) };
     let Peeked { head, whole } = peek(Box::new(Counted { raw, progress }), 4);
     let stream: Stream<'_> = match head[..] {
-        [0x1f, 0x8b, ..] => Box::new(MultiGzDecoder::new(BufReader::with_capacity(1 << 17, whole))),
+        [0x1f, 0x8b, ..] => Box::new(Gzip::new(whole)),
         [0x28, 0xb5, 0x2f, 0xfd] | [0x50..=0x5f, 0x2a, 0x4d, 0x18] => Box::new(zstd::Decoder::new(whole)?),
         _ => whole,
     };

@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use super::Clock;
-use super::column::Column;
+use super::column::{COLUMNS, Column};
 use super::sink::{Fault, Sink, quoted};
 use crate::error::pattern;
 use crate::record::{Name, Span, Time};
@@ -26,6 +26,7 @@ pub(super) enum Cell<'a> {
 
 impl<'a> Cell<'a> {
     /// Text without the spaces round it. The usual spellings of "nothing" are empty.
+    #[inline(always)]
     pub fn text(text: &'a str) -> Cell<'a> {
         match text.trim_ascii() {
             "" | "null" | "NULL" | "Null" | "None" | "NaN" | "NaT" | "NA" | "N/A" | "n/a" | "#N/A" | "\\N" | "-" => {
@@ -47,25 +48,43 @@ impl<'a> Cell<'a> {
             _ => Cell::Empty,
         }
     }
+
+    #[cold]
+    fn spelled(&self) -> String {
+        match self {
+            Cell::Empty => String::new(),
+            Cell::Text(text) => text.to_string(),
+            Cell::Integer(number) => number.to_string(),
+            // Past 2^53 a float has lost digits, which `Row::id` must be able to see.
+            Cell::Float(number) if number.abs() >= 9e15 => format!("{number:E}"),
+            Cell::Float(number) => number.to_string(),
+            Cell::Time(at) => at.to_string(),
+        }
+    }
 }
 
 pub(super) struct Row<'a> {
-    cells: &'a [(Column, Cell<'a>)],
+    by_column: [Option<&'a Cell<'a>>; COLUMNS],
 }
 
 impl<'a> Row<'a> {
+    /// Of two cells in one column, the first counts.
+    #[inline]
     pub fn new(cells: &'a [(Column, Cell<'a>)]) -> Row<'a> {
-        Row { cells }
+        let mut row = Row { by_column: [None; COLUMNS] };
+        for (column, cell) in cells.iter().rev() {
+            row.by_column[*column as usize] = Some(cell);
+        }
+        row
     }
 
-    #[inline]
     fn cell(&self, column: Column) -> &Cell<'a> {
-        self.cells.iter().find(|(found, _)| *found == column).map_or(&Cell::Empty, |(_, cell)| cell)
+        self.by_column[column as usize].unwrap_or(&Cell::Empty)
     }
 
     /// Whether its table has the column, even if this row leaves it empty.
     pub fn lists(&self, column: Column) -> bool {
-        self.cells.iter().any(|(found, _)| *found == column)
+        self.by_column[column as usize].is_some()
     }
 
     pub fn has(&self, column: Column) -> bool {
@@ -77,11 +96,7 @@ impl<'a> Row<'a> {
         match self.cell(column) {
             Cell::Empty => "".into(),
             Cell::Text(text) => text.as_ref().into(),
-            Cell::Integer(number) => number.to_string().into(),
-            // Past 2^53 a float has lost digits, which `id` must be able to see.
-            Cell::Float(number) if number.abs() >= 9e15 => format!("{number:E}").into(),
-            Cell::Float(number) => number.to_string().into(),
-            Cell::Time(at) => at.to_string().into(),
+            other => other.spelled().into(),
         }
     }
 

@@ -122,7 +122,7 @@ impl Tally {
     }
 }
 
-/// Takes the records of one block of one file.
+/// Takes the records that one thread reads from one file.
 pub(super) struct Sink<'a> {
     pub records: Records,
     pub tally: Tally,
@@ -153,7 +153,7 @@ impl Sink<'_> {
     }
 }
 
-fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+pub(super) fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 

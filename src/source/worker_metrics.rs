@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use memchr::memchr;
+use memchr::memchr2;
 use serde::Deserialize;
 use serde_json::{Deserializer, Map, Value};
 
@@ -13,58 +13,99 @@ use super::tables;
 
 pub(super) const MARKER: &str = "WORKER_METRICS ";
 
-const FIELDS: [(&str, Column); 9] = [
-    ("eventType", Column::EventType),
-    ("timestamp", Column::Timestamp),
-    ("workerPoolId", Column::Pool),
-    ("workerId", Column::WorkerId),
-    ("taskId", Column::TaskId),
-    ("runId", Column::RunId),
-    ("region", Column::Region),
-    ("instanceType", Column::InstanceType),
-    ("worker", Column::Worker),
-];
+macro_rules! fields {
+    ($($place:literal: $key:literal => $column:ident,)*) => {
+        const NO_CELLS: [(Column, Cell<'_>); 9] = [$((Column::$column, Cell::Empty)),*];
+
+        /// The place of a key's cell. A `match` finds it several times as fast as a search.
+        #[inline(always)]
+        fn place(key: &str) -> Option<usize> {
+            match key {
+                $($key => Some($place),)*
+                _ => None,
+            }
+        }
+    };
+}
+
+fields! {
+    0: "eventType" => EventType,
+    1: "timestamp" => Timestamp,
+    2: "workerPoolId" => Pool,
+    3: "workerId" => WorkerId,
+    4: "taskId" => TaskId,
+    5: "runId" => RunId,
+    6: "region" => Region,
+    7: "instanceType" => InstanceType,
+    8: "worker" => Worker,
+}
 
 /// Reads the event at the start of `text`, and ignores whatever follows it.
 pub(super) fn parse(text: &[u8], sink: &mut Sink<'_>) -> Result<(), Fault> {
-    let mut cells = FIELDS.map(|(_, column)| (column, Cell::Empty));
+    let mut cells = NO_CELLS;
     if as_workers_write_it(text, &mut cells).is_some() {
         return tables::event(&Row::new(&cells), sink);
     }
     let object = any_json(String::from_utf8_lossy(text).trim_start())?;
-    tables::event(
-        &Row::new(&FIELDS.map(|(key, column)| (column, object.get(key).map(Cell::json).unwrap_or_default()))),
-        sink,
-    )
+    let mut cells = NO_CELLS;
+    for (place, value) in object.iter().filter_map(|(key, value)| Some((place(key)?, value))) {
+        cells[place].1 = Cell::json(value);
+    }
+    tables::event(&Row::new(&cells), sink)
 }
 
 /// Reads a flat object with no spaces or escapes, whose values are strings and short whole numbers.
 ///
-/// That is nearly every line, and this takes a quarter of a JSON parser's time over them. On
+/// That is nearly every line, and this takes a fraction of a JSON parser's time over them. On
 /// anything else it gives up.
 fn as_workers_write_it<'a>(text: &'a [u8], cells: &mut [(Column, Cell<'a>); 9]) -> Option<()> {
-    let object = &text[..=memchr(b'}', text)?];
-    let mut rest = std::str::from_utf8(object).ok().filter(|_| memchr(b'\\', object).is_none())?.strip_prefix('{')?;
-    let string = |text: &'a str| {
-        let inside = text.strip_prefix('"')?;
-        let end = memchr(b'"', inside.as_bytes())?;
-        Some((&inside[..end], &inside[end + 1..]))
-    };
+    let object = &text[..=memchr2(b'}', b'\\', text)?];
+    let mut rest = std::str::from_utf8(object).ok()?.strip_prefix('{')?;
     loop {
         let (key, value) = string(rest)?;
-        let value = value.strip_prefix(':')?;
-        let (cell, after) = string(value).map(|(text, after)| (Cell::text(text), after)).or_else(|| {
+        let (place, value) = (place(key), value.strip_prefix(':')?);
+        let after = if let Some((text, after)) = string(value) {
+            if let Some(place) = place {
+                cells[place].1 = Cell::text(text);
+            }
+            after
+        } else {
             let (digits, after) = value.split_at(value.bytes().take_while(u8::is_ascii_digit).count());
-            Some((Cell::Integer(digits.parse().ok()?), after))
-        })?;
-        if let Some(place) = FIELDS.iter().position(|&(name, _)| name == key) {
-            cells[place].1 = cell;
-        }
+            let number = digits.parse().ok()?;
+            if let Some(place) = place {
+                cells[place].1 = Cell::Integer(number);
+            }
+            after
+        };
         match after.strip_prefix(',') {
             Some(more) => rest = more,
             None => return (after == "}").then_some(()),
         }
     }
+}
+
+/// The quoted string that `text` starts with, and what follows it.
+#[inline(always)]
+fn string(text: &str) -> Option<(&str, &str)> {
+    let inside = text.strip_prefix('"')?;
+    let end = first_quote(inside.as_bytes())?;
+    Some((&inside[..end], &inside[end + 1..]))
+}
+
+/// Looks at eight bytes at once. Over strings this short, `memchr` spends its time in starting up.
+#[inline(always)]
+fn first_quote(text: &[u8]) -> Option<usize> {
+    const EACH: u64 = u64::from_le_bytes([1; 8]);
+    let (words, tail) = text.as_chunks();
+    for (place, &word) in words.iter().enumerate() {
+        // Mycroft's test: the lowest bit of `quotes` lies in the first byte of `unlike` that is zero.
+        let unlike = u64::from_le_bytes(word) ^ (EACH * u64::from(b'"'));
+        let quotes = unlike.wrapping_sub(EACH) & !unlike & (EACH << 7);
+        if quotes != 0 {
+            return Some(8 * place + quotes.trailing_zeros() as usize / 8);
+        }
+    }
+    Some(8 * words.len() + tail.iter().position(|&byte| byte == b'"')?)
 }
 
 fn any_json(text: &str) -> Result<Map<String, Value>, String> {

@@ -14,7 +14,7 @@ pub(super) fn add(lives: &mut Vec<Life>, runs: &[Run], events: &[Event]) {
     runs.sort_by_key(|run| (run.worker, run.started));
     for runs in runs.chunk_by(|a, b| a.worker == b.worker) {
         let mut life = of_worker(runs);
-        life.note_provisioning(part(events, |event| event.worker, life.worker));
+        life.note_provisioning(part(events, |event| event.worker, life.worker), life.end());
         lives.push(life);
     }
     lives.sort_by_key(|life| (life.worker, life.start));

@@ -1,7 +1,9 @@
 //! What is usual in a pool, which is how the silence of one of its workers is judged.
 
-use super::life::concurrency;
-use super::trace::{Mark, Trace};
+use rayon::prelude::*;
+
+use super::Life;
+use super::trace::{Mark, Marks};
 use crate::record::{Span, Time};
 
 /// worker-manager removes a worker that has been silent this long (`queueInactivityTimeout`).
@@ -16,34 +18,65 @@ pub(super) struct Habits {
     pub longest_shared_run: Option<Span>,
     /// The last event in all the data.
     horizon: Time,
-    /// For each kind of mark: how many are old enough to judge by, and the longest silence after one.
-    silences: [(usize, Span); 8],
+    silences: [Silence; 8],
+}
+
+/// What follows one kind of mark.
+#[derive(Clone, Copy, Default)]
+struct Silence {
+    /// How many such marks are old enough to judge by.
+    examples: usize,
+    longest: Span,
+}
+
+/// What some of a pool's lives show.
+#[derive(Default)]
+struct Tally {
+    silences: [Silence; 8],
+    finishes: usize,
+    reboots: usize,
+    shared: bool,
+    longest_run: Option<Span>,
+}
+
+impl Tally {
+    fn with(mut self, life: &Life, marks: &Marks, horizon: Time) -> Tally {
+        for (place, &(at, mark)) in marks.iter().enumerate() {
+            let silence = &mut self.silences[Habits::slot(mark)];
+            silence.examples += usize::from(horizon - at > INACTIVITY);
+            if let Some(&(next_at, next)) = marks.get(place + 1) {
+                silence.longest = silence.longest.max(next_at - at);
+                self.finishes += usize::from(mark == Mark::Finish);
+                self.reboots += usize::from(mark == Mark::Finish && matches!(next, Mark::Reboot | Mark::Boot));
+            }
+        }
+        self.shared = self.shared || life.stints.len() > 1 && life.concurrency() > 1;
+        let lengths = life.stints.iter().filter(|stint| stint.whole).map(|stint| stint.finish - stint.start);
+        self.longest_run = self.longest_run.max(lengths.max());
+        self
+    }
+
+    fn and(self, other: Tally) -> Tally {
+        let both =
+            |a: Silence, b: Silence| Silence { examples: a.examples + b.examples, longest: a.longest.max(b.longest) };
+        Tally {
+            silences: std::array::from_fn(|slot| both(self.silences[slot], other.silences[slot])),
+            finishes: self.finishes + other.finishes,
+            reboots: self.reboots + other.reboots,
+            shared: self.shared || other.shared,
+            longest_run: self.longest_run.max(other.longest_run),
+        }
+    }
 }
 
 impl Habits {
-    pub fn of(traces: &[Trace], horizon: Time) -> Habits {
-        let mut silences = [(0, Span::ZERO); 8];
-        let (mut finishes, mut reboots) = (0, 0);
-        for trace in traces {
-            for (place, &(at, mark)) in trace.marks.iter().enumerate() {
-                let (examples, longest) = &mut silences[Habits::slot(mark)];
-                *examples += usize::from(horizon - at > INACTIVITY);
-                if let Some(&(next_at, next)) = trace.marks.get(place + 1) {
-                    *longest = (next_at - at).max(*longest);
-                    finishes += usize::from(mark == Mark::Finish);
-                    reboots += usize::from(mark == Mark::Finish && matches!(next, Mark::Reboot | Mark::Boot));
-                }
-            }
-        }
-        let shared = traces.iter().any(|trace| trace.life.stints.len() > 1 && concurrency(&trace.life.stints) > 1);
-        let lengths = traces
-            .iter()
-            .flat_map(|trace| &trace.life.stints)
-            .filter(|stint| stint.whole)
-            .map(|stint| stint.finish - stint.start);
+    pub fn of(lives: &[Life], marks: &[Marks], horizon: Time) -> Habits {
+        let tallies =
+            lives.par_iter().zip(marks).fold(Tally::default, |tally, (life, marks)| tally.with(life, marks, horizon));
+        let Tally { silences, finishes, reboots, shared, longest_run } = tallies.reduce(Tally::default, Tally::and);
         Habits {
             reboots: 2 * reboots > finishes,
-            longest_shared_run: shared.then(|| lengths.max()).flatten(),
+            longest_shared_run: longest_run.filter(|_| shared),
             horizon,
             silences,
         }
@@ -59,7 +92,7 @@ impl Habits {
 
     /// Whether a worker whose last event is this may still be alive where the data stops.
     pub fn may_be_alive(&self, at: Time, mark: Mark) -> bool {
-        let (examples, longest) = self.silences[Habits::slot(mark)];
+        let Silence { examples, longest } = self.silences[Habits::slot(mark)];
         let patience = longest * 3 / 2 + Span::MINUTE * 5;
         self.horizon - at <= if examples < ENOUGH_EXAMPLES { patience.max(INACTIVITY) } else { patience }
     }

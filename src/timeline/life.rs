@@ -211,11 +211,11 @@ impl Life {
     }
 
     /// Takes the launch and stop times from the worker's events, where its provisioner logged them.
-    pub(super) fn note_provisioning(&mut self, events: &[Event]) {
+    pub(super) fn note_provisioning(&mut self, events: &[Event], end: Time) {
         let times = |kind: EventKind| events.iter().filter(move |event| event.kind == kind).map(|event| event.at);
         // A name can be used again, so an event far from this life belongs to another.
         self.requested = times(EventKind::Requested).rfind(|&at| at <= self.start && self.start - at < Span::HOUR * 6);
-        self.stopped = times(EventKind::Stopped).find(|&at| at >= self.end() && at - self.end() < Span::DAY * 7);
+        self.stopped = times(EventKind::Stopped).find(|&at| at >= end && at - end < Span::DAY * 7);
     }
 
     /// Known to have run nothing, from its start to its end.
@@ -256,17 +256,13 @@ impl Life {
 
     /// The most runs that were active at once.
     pub fn concurrency(&self) -> usize {
-        concurrency(&self.stints)
+        let mut active: Vec<Time> = Vec::new();
+        let at_start = self.stints.iter().filter(|stint| stint.whole).map(|stint| {
+            // Two clocks can make back-to-back runs overlap by a moment.
+            active.retain(|&finish| finish - stint.start > Span::SECOND * 2);
+            active.push(stint.finish);
+            active.len()
+        });
+        at_start.max().unwrap_or(0)
     }
-}
-
-pub(super) fn concurrency(stints: &[Stint]) -> usize {
-    let mut active: Vec<Time> = Vec::new();
-    let at_start = stints.iter().filter(|stint| stint.whole).map(|stint| {
-        // Two clocks can make back-to-back runs overlap by a moment.
-        active.retain(|&finish| finish - stint.start > Span::SECOND * 2);
-        active.push(stint.finish);
-        active.len()
-    });
-    at_start.max().unwrap_or(0)
 }

@@ -72,21 +72,24 @@ fn part<R, K: Ord>(rows: &[R], key: impl Fn(&R) -> K, wanted: K) -> &[R] {
 pub(crate) fn build<'a>(records: &'a Records, wanted: impl Fn(&str) -> bool) -> Vec<History<'a>> {
     let pools = records.worker_pools();
     // Taken over all pools, so that choosing some of them changes no figure.
-    let horizon =
-        records.events.iter().filter(|event| event.kind.shapes_life()).map(|event| event.at).max().unwrap_or_default();
+    let horizon = records
+        .events
+        .par_iter()
+        .filter(|event| event.kind.shapes_life())
+        .map(|event| event.at)
+        .max()
+        .unwrap_or_default();
     let history = |pool: PoolId| {
         let events = part(&records.events, |event| event.pool, pool);
         let runs = part(&records.runs, |run| run.pool, pool);
         let events = &*controller::with_builds(events, runs);
-        let mut traces: Vec<_> =
-            events.par_chunk_by(|a, b| a.worker == b.worker).flat_map_iter(trace::of_worker).collect();
-        let habits = habits::Habits::of(&traces, horizon);
-        traces
-            .par_iter_mut()
-            .for_each(|trace| phases::cut(&mut trace.life, &std::mem::take(&mut trace.marks), &habits));
-        let mut lives: Vec<Life> = traces.into_iter().map(|trace| trace.life).collect();
+        let traces = events.par_chunk_by(|a, b| a.worker == b.worker).flat_map_iter(trace::of_worker);
+        let (mut lives, marks): (Vec<Life>, Vec<_>) = traces.unzip();
+        let habits = habits::Habits::of(&lives, &marks, horizon);
+        lives.par_iter_mut().zip(marks).for_each(|(life, marks)| phases::cut(life, marks, &habits));
         from_runs::add(&mut lives, runs, events);
-        let software = events.iter().map(|event| event.software).chain(runs.iter().map(|run| run.software)).max();
+        let any_software =
+            || events.iter().map(|event| event.software).chain(runs.iter().map(|run| run.software)).max();
         History {
             id: pool,
             name: &records.names[pool],
@@ -98,7 +101,7 @@ pub(crate) fn build<'a>(records: &'a Records, wanted: impl Fn(&str) -> bool) -> 
                 .filter(|life| life.software != Software::Unknown)
                 .max_by_key(|life| life.start)
                 .map(|life| life.software)
-                .or(software)
+                .or_else(any_software)
                 .unwrap_or_default(),
             lives,
             runs,

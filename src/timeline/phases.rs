@@ -1,7 +1,7 @@
 //! Names the time between each two events of a life.
 
 use super::habits::Habits;
-use super::trace::Mark;
+use super::trace::{Mark, Marks};
 use super::{Ending, Life, Phase};
 use crate::record::{Span, Time, Window};
 
@@ -16,20 +16,20 @@ struct Place {
 }
 
 /// Gives a life, which has none yet, its phases and its ending.
-pub(super) fn cut(life: &mut Life, marks: &[(Time, Mark)], habits: &Habits) {
-    life.ending = ending(marks, habits);
+pub(super) fn cut(life: &mut Life, marks: Marks, habits: &Habits) {
+    life.ending = ending(&marks, habits);
     life.ready = marks.iter().find(|(_, mark)| mark.shows_up()).map(|&(at, _)| at);
     life.lost_events = life.stints.iter().any(|stint| !stint.whole) && life.ending != Ending::Open;
-    let doubts = habits.longest_shared_run.map(|longest| doubts(marks, longest)).unwrap_or_default();
+    let doubts = habits.longest_shared_run.map(|longest| doubts(&marks, longest)).unwrap_or_default();
     let last_task = marks.iter().rposition(|(_, mark)| mark.is_of_task());
     let mut place = Place { was_up: false, task_before: false, task_after: false };
-    let (mut active, mut doubt) = (0, 0);
-    for (index, pair) in marks.windows(2).enumerate() {
-        let [(since, from), (until, to)] = [pair[0], pair[1]];
+    let (mut active, mut doubt, mut previous) = (0, 0, None);
+    let gap_before = |(index, (until, to)): (usize, (Time, Mark))| {
+        let (since, from) = previous.replace((until, to))?;
         active += i32::from(from == Mark::Start) - i32::from(from == Mark::Finish);
         place.was_up |= from.shows_up();
         place.task_before |= from.is_of_task();
-        place.task_after = last_task.is_some_and(|last| last > index);
+        place.task_after = last_task.is_some_and(|last| last >= index);
         doubt += doubts[doubt..].iter().take_while(|window| window.until <= since).count();
         let phase = if active > 0 {
             Phase::Task
@@ -42,8 +42,14 @@ pub(super) fn cut(life: &mut Life, marks: &[(Time, Mark)], habits: &Habits) {
         if to == Mark::Shutdown && phase.is_waiting() {
             life.last_wait = Some(until - since);
         }
-        life.extend(phase, until);
-    }
+        (until > since).then_some((phase, until))
+    };
+    // Collected like this, the segments take over the marks' memory.
+    life.segments = marks.into_iter().enumerate().filter_map(gap_before).collect();
+    life.segments.dedup_by(|(next, later), (phase, end)| {
+        *end = if next == phase { *later } else { *end };
+        next == phase
+    });
 }
 
 fn ending(marks: &[(Time, Mark)], habits: &Habits) -> Ending {

@@ -30,11 +30,10 @@ impl Mark {
     }
 }
 
-/// A life before it is cut into phases.
-pub(super) struct Trace {
-    pub life: Life,
-    pub marks: Vec<(Time, Mark)>,
-}
+pub(super) type Marks = Vec<(Time, Mark)>;
+
+/// A life that has no phases yet, and the marks to cut it by.
+type Trace = (Life, Marks);
 
 struct Step<'a> {
     event: &'a Event,
@@ -48,7 +47,7 @@ pub(super) fn of_worker(events: &[Event]) -> Vec<Trace> {
     let mut steps = steps(events);
     break_ties(&mut steps);
     let provisioned: Vec<Event> = events.iter().filter(|event| event.kind >= EventKind::Requested).copied().collect();
-    let mut traces = Vec::new();
+    let mut traces = Vec::with_capacity(1);
     let (mut first, mut busy_until, mut shut_down) = (0, Time::default(), None);
     for (place, step) in steps.iter().enumerate() {
         let at = step.event.at;
@@ -84,8 +83,10 @@ fn steps<'a>(events: &'a [Event]) -> Vec<Step<'a>> {
         };
         Some(Step { event, mark, other_end: at })
     };
-    let mut steps: Vec<Step<'_>> = events.iter().filter_map(step).collect();
-    let mut of_tasks: Vec<usize> = (0..steps.len()).filter(|&place| steps[place].mark.is_of_task()).collect();
+    let mut steps = Vec::with_capacity(events.len());
+    steps.extend(events.iter().filter_map(step));
+    let mut of_tasks = Vec::with_capacity(steps.len());
+    of_tasks.extend((0..steps.len()).filter(|&place| steps[place].mark.is_of_task()));
     of_tasks.sort_by_key(|&place| steps[place].event.task);
     // A task's runs never overlap, so each finish closes the latest start of its task. Within one
     // second a start sorts first, and waits in `open` behind the run that the finish belongs to.
@@ -144,6 +145,7 @@ fn trace(steps: &[Step<'_>], provisioned: &[Event]) -> Trace {
     let first = steps[0].event;
     let mut life =
         Life { worker: first.worker, start: first.at, began_with_boot: steps[0].mark == Mark::Boot, ..Life::default() };
+    life.stints.reserve_exact(steps.iter().filter(|step| step.mark.is_of_task() && step.mark != Mark::Finish).count());
     for (place, step) in steps.iter().enumerate() {
         let Event { at, task, run, region, instance_type, software, .. } = *step.event;
         life.region = life.region.max(region);
@@ -165,10 +167,6 @@ fn trace(steps: &[Step<'_>], provisioned: &[Event]) -> Trace {
         });
     }
     life.stints.sort_by_key(|stint| stint.start);
-    life.stints.shrink_to_fit();
-    // Provisioning is matched against the whole life, which as yet has no phases.
-    life.extend(super::Phase::Unknown, steps[steps.len() - 1].event.at);
-    life.note_provisioning(provisioned);
-    life.segments.clear();
-    Trace { life, marks: steps.iter().map(|step| (step.event.at, step.mark)).collect() }
+    life.note_provisioning(provisioned, steps[steps.len() - 1].event.at);
+    (life, steps.iter().map(|step| (step.event.at, step.mark)).collect())
 }

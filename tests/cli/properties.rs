@@ -137,6 +137,16 @@ proptest! {
         }
     }
 
+    #[test]
+    fn a_damaged_archive_is_refused_or_read_right(damage in damage()) {
+        let whole = gzip((0..40).map(|worker| log(&format!("w{worker}"), STORY)).collect::<String>());
+        let scratch = Scratch::with("damaged.gz", damaged(whole.clone(), &damage));
+        scratch.write("whole.gz", whole);
+        if scratch.run("waste damaged.gz").code != 1 {
+            prop_assert_eq!(scratch.pools("waste damaged.gz"), scratch.pools("waste whole.gz"));
+        }
+    }
+
     /// `Scratch::run` fails on a panic or a signal.
     #[test]
     fn no_reader_panics_on_cut_or_mangled_input(damage in damage()) {
@@ -160,4 +170,13 @@ fn the_thread_count_changes_nothing() {
             .stdout
     };
     assert!(with("1").len() > 10_000 && with("1") == with("5"));
+}
+
+#[test]
+fn the_thread_count_changes_nothing_of_a_file_that_fails_part_way() {
+    let worker = |place: usize| if place % 400 == 150 { "1.23E+18".into() } else { format!("w{place}") };
+    let scratch = Scratch::with("w.log", (0..1500).map(|place| log(&worker(place), STORY)).collect::<String>());
+    let with = |threads: &str| scratch.command("waste w.log").env("RAYON_NUM_THREADS", threads).output().unwrap();
+    has(String::from_utf8_lossy(&with("1").stderr), "w.log:2251: worker_id `1.23E+18`");
+    assert_eq!(with("1"), with("5"));
 }

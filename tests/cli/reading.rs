@@ -2,8 +2,9 @@
 
 use std::process::Stdio;
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
+use crate::histories::select;
 use crate::support::*;
 
 fn story() -> Vec<Value> {
@@ -53,6 +54,45 @@ fn every_wrapper_of_a_worker_s_line_is_read() {
     let in_cells =
         lines(&story()).lines().map(|line| format!("x,\"{}\"\n", line.replace('"', "\"\""))).collect::<String>();
     reads_as_the_story(format!("host,textPayload\n{in_cells}"), "");
+}
+
+#[test]
+fn every_field_of_an_event_is_kept_however_its_json_is_spelled() {
+    let compact = r#"{"worker":"docker-worker","runId":3,"extra":"é","taskId":"t","eventType":"taskStart","count":12,"workerId":"w","workerPoolId":"p/a","instanceType":"a-long-name-of-a-type","region":"r","timestamp":1704067200}"#;
+    for spelling in [
+        compact.to_owned(),
+        compact.replace(':', ": "),
+        compact.replace("p/a", "p\\/a"),
+        compact.replace('é', "}"),
+        compact.replace(":12", ":{\"workerId\":\"other\"}"),
+        compact.replace("\"extra\"", "\"workerId\""),
+    ] {
+        let scratch = Scratch::with("w.log", format!("WORKER_METRICS {spelling}\n"));
+        let columns = "event_type, pool, worker_id, task_id, run_id, region, instance_type, worker";
+        assert_eq!(
+            select(&scratch, &format!("SELECT {columns} FROM events")),
+            json!([["taskStart", "p/a", "w", "t", 3, "r", "a-long-name-of-a-type", "docker-worker"]]),
+            "{spelling}"
+        );
+    }
+}
+
+#[test]
+fn gzip_is_read_across_buffers_and_members_and_its_checksum_is_checked() {
+    let mut dice = Dice(1);
+    let mut chatter = || (0..3000).map(|_| format!("load {}\n", dice.unit())).collect::<String>();
+    let text: String = story().chunks(1).map(|event| chatter() + &lines(event)).collect();
+    let whole = gzip(&text);
+    reads_as_the_story(&whole, "");
+    // As bgzip writes it: many small members, and an empty one last.
+    reads_as_the_story(text.as_bytes().chunks(60_000).chain([&[][..]]).flat_map(gzip).collect::<Vec<u8>>(), "");
+
+    let mut wrong_sum = whole.clone();
+    wrong_sum[whole.len() - 8] ^= 1;
+    for damaged in [&wrong_sum[..], &whole[..whole.len() - 1], &[&whole[..], b"more"].concat()] {
+        let ran = Scratch::with("w.gz", damaged).says("waste w.gz", 1, "w.gz: is damaged or cut short");
+        has(ran.err, "Kept 15 events");
+    }
 }
 
 #[test]
