@@ -4,6 +4,13 @@ use serde::{Deserialize, Serialize};
 
 use super::{Name, PoolId, Record, TaskId, Time, WorkerId};
 
+/// Whatever its letter case. The exact spelling is tried first, as that test is far quicker.
+#[inline]
+fn named<T: Copy>(names: &[(&str, T)], text: &str) -> Option<T> {
+    let exact = names.iter().find(|(name, _)| *name == text);
+    exact.or_else(|| names.iter().find(|(name, _)| name.eq_ignore_ascii_case(text))).map(|&(_, value)| value)
+}
+
 /// What happened. Those a worker logs itself come first, in life-cycle order.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum EventKind {
@@ -42,7 +49,7 @@ impl EventKind {
     ];
 
     pub fn parse(text: &str) -> Option<EventKind> {
-        Self::SPELLINGS.iter().find(|(spelling, _)| spelling.eq_ignore_ascii_case(text)).map(|&(_, kind)| kind)
+        named(&Self::SPELLINGS, text)
     }
 
     pub fn name(self) -> &'static str {
@@ -89,8 +96,7 @@ impl Software {
     }
 
     pub fn parse(text: &str) -> Software {
-        let named = Self::NAMES.iter().find(|(name, _)| name.eq_ignore_ascii_case(text));
-        named.map_or(Software::Unknown, |&(_, software)| software)
+        named(&Self::NAMES, text).unwrap_or_default()
     }
 
     pub fn name(self) -> Option<&'static str> {

@@ -31,8 +31,7 @@ pub(super) fn scan(block: &[u8], sink: &mut Sink<'_>) -> Result<(), Stop> {
     let mut counted = 0;
     let mut found = false;
     for marker in MARKERS.find_iter(block) {
-        let rest = &block[marker + MARKER.len()..];
-        let outcome = worker_metrics::parse(&rest[..memchr(b'\n', rest).unwrap_or(rest.len())], sink);
+        let outcome = worker_metrics::parse(&block[marker + MARKER.len()..], first_line, sink);
         if outcome.is_err() {
             sink.line += bytecount::count(&block[counted..marker], b'\n') as u64;
             counted = marker;
@@ -46,10 +45,14 @@ pub(super) fn scan(block: &[u8], sink: &mut Sink<'_>) -> Result<(), Stop> {
     Ok(())
 }
 
+fn first_line(text: &[u8]) -> &[u8] {
+    &text[..memchr(b'\n', text).unwrap_or(text.len())]
+}
+
 /// Reads every event in one message, such as a JSON string or a table's cell.
 pub(super) fn scan_message(message: &str, sink: &mut Sink<'_>) -> Result<(), Stop> {
     for marker in MARKERS.find_iter(message.as_bytes()) {
-        let outcome = worker_metrics::parse(&message.as_bytes()[marker + MARKER.len()..], sink);
+        let outcome = worker_metrics::parse(&message.as_bytes()[marker + MARKER.len()..], |whole| whole, sink);
         sink.recognise("worker log");
         sink.check(outcome)?;
     }

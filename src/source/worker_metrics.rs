@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use memchr::memchr2;
+use memchr::memchr3;
 use serde::Deserialize;
 use serde_json::{Deserializer, Map, Value};
 
@@ -15,15 +15,18 @@ pub(super) const MARKER: &str = "WORKER_METRICS ";
 
 macro_rules! fields {
     ($($place:literal: $key:literal => $column:ident,)*) => {
+        const KEYS: [&str; 9] = [$($key),*];
         const NO_CELLS: [(Column, Cell<'_>); 9] = [$((Column::$column, Cell::Empty)),*];
 
-        /// The place of a key's cell. A `match` finds it several times as fast as a search.
+        /// The place of the key that `text` starts with, if it is known, and what follows its colon.
+        ///
+        /// Spelled out key by key, each test is a comparison of a word or two with a constant.
         #[inline(always)]
-        fn place(key: &str) -> Option<usize> {
-            match key {
-                $($key => Some($place),)*
-                _ => None,
-            }
+        fn key(text: &str) -> Option<(Option<usize>, &str)> {
+            $(if let Some(value) = text.strip_prefix(concat!('"', $key, "\":")) {
+                return Some((Some($place), value));
+            })*
+            Some((None, string(text)?.1.strip_prefix(':')?))
         }
     };
 }
@@ -41,15 +44,17 @@ fields! {
 }
 
 /// Reads the event at the start of `text`, and ignores whatever follows it.
-pub(super) fn parse(text: &[u8], sink: &mut Sink<'_>) -> Result<(), Fault> {
+///
+/// `limit` gives the part of `text` that the event must lie within. It is seldom needed.
+pub(super) fn parse(text: &[u8], limit: fn(&[u8]) -> &[u8], sink: &mut Sink<'_>) -> Result<(), Fault> {
     let mut cells = NO_CELLS;
     if as_workers_write_it(text, &mut cells).is_some() {
         return tables::event(&Row::new(&cells), sink);
     }
-    let object = any_json(String::from_utf8_lossy(text).trim_start())?;
+    let object = any_json(String::from_utf8_lossy(limit(text)).trim_start())?;
     let mut cells = NO_CELLS;
-    for (place, value) in object.iter().filter_map(|(key, value)| Some((place(key)?, value))) {
-        cells[place].1 = Cell::json(value);
+    for ((_, cell), key) in cells.iter_mut().zip(KEYS) {
+        *cell = object.get(key).map(Cell::json).unwrap_or_default();
     }
     tables::event(&Row::new(&cells), sink)
 }
@@ -59,11 +64,10 @@ pub(super) fn parse(text: &[u8], sink: &mut Sink<'_>) -> Result<(), Fault> {
 /// That is nearly every line, and this takes a fraction of a JSON parser's time over them. On
 /// anything else it gives up.
 fn as_workers_write_it<'a>(text: &'a [u8], cells: &mut [(Column, Cell<'a>); 9]) -> Option<()> {
-    let object = &text[..=memchr2(b'}', b'\\', text)?];
-    let mut rest = std::str::from_utf8(object).ok()?.strip_prefix('{')?;
+    let object = &text[..=memchr3(b'}', b'\\', b'\n', text)?];
+    let mut rest = simdutf8::basic::from_utf8(object).ok()?.strip_prefix('{')?;
     loop {
-        let (key, value) = string(rest)?;
-        let (place, value) = (place(key), value.strip_prefix(':')?);
+        let (place, value) = key(rest)?;
         let after = if let Some((text, after)) = string(value) {
             if let Some(place) = place {
                 cells[place].1 = Cell::text(text);
