@@ -33,18 +33,20 @@ pub(super) fn read(item: &Value, sink: &mut Sink<'_>) -> Option<Result<(), Stop>
 fn run(item: &Value, request: &Value, times: [&str; 3], result: &str, sink: &mut Sink<'_>) -> Result<(), Fault> {
     // The REST API gives each property as a pair of value and source.
     let property = |key: &str| {
-        Some(&item["properties"][key]).and_then(|value| value.get(0).unwrap_or(value).as_str()).map(str::to_owned)
+        Some(&item["properties"][key])
+            .and_then(|value| value.get(0).unwrap_or(value).as_str())
+            .map(|text| text.trim().to_owned())
     };
+    let whole = |value: &Value| Cell::json(value).whole();
     let numbered =
-        |kind: &str, keys: [&str; 2]| keys.iter().find_map(|&key| item[key].as_u64()).map(|id| format!("{kind}-{id}"));
+        |kind: &str, keys: [&str; 2]| keys.iter().find_map(|&key| whole(&item[key])).map(|id| format!("{kind}-{id}"));
     let worker = property("slavename")
         .or_else(|| property("workername"))
         .or_else(|| numbered("worker", ["slave_id", "workerid"]))
         .unwrap_or_default();
     let builder =
         property("buildername").or_else(|| numbered("builder", ["builder_id", "builderid"])).unwrap_or_default();
-    let task = request
-        .as_u64()
+    let task = whole(request)
         .map(|id| format!("request-{id}"))
         .or_else(|| numbered("build", ["id", "buildid"]))
         .unwrap_or_default();
@@ -53,7 +55,7 @@ fn run(item: &Value, request: &Value, times: [&str; 3], result: &str, sink: &mut
     let cells: Vec<_> = columns.into_iter().zip(times.map(|key| Cell::json(&item[key]))).collect();
     let [scheduled, started, resolved] = columns.map(|column| Row::new(&cells).time(column, sink));
     let mut name = |text: &str| intern(text, Column::WorkerId, sink);
-    let reason = name(item[result].as_u64().and_then(|code| RESULTS.get(code as usize)).unwrap_or(&""))?;
+    let reason = name(whole(&item[result]).and_then(|code| RESULTS.get(usize::try_from(code).ok()?)).unwrap_or(&""))?;
     let run = Run {
         pool: PoolId(name(pool_of_host(&worker))?),
         // New instances take over old names.
@@ -63,7 +65,7 @@ fn run(item: &Value, request: &Value, times: [&str; 3], result: &str, sink: &mut
         builder: name(&builder)?,
         state: reason,
         reason,
-        priority: item["priority"].as_i64(),
+        priority: whole(&item["priority"]),
         scheduled: scheduled?,
         started: started?,
         resolved: resolved?,

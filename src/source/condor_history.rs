@@ -68,7 +68,7 @@ impl History {
         let time = |attributes: &[Attribute]| {
             attributes
                 .iter()
-                .find_map(|&attribute| self.number(attribute).filter(|&at| at > 0.0))
+                .find_map(|&attribute| self.text(attribute).parse().ok().filter(|&at| at > 0.0))
                 .map(Clock::epoch)
                 .transpose()
         };
@@ -164,7 +164,13 @@ pub(super) fn read_json(ad: &Value, sink: &mut Sink<'_>) -> Option<Result<(), St
     sink.recognise(History::NAME);
     let mut history = History::new();
     for (name, value) in ad.iter().filter(|(_, value)| !value.is_null()) {
-        history.set(name, &value.as_str().map_or_else(|| value.to_string(), str::to_owned), sink);
+        let text = match value {
+            Value::String(text) => text.trim().to_owned(),
+            // Codes and ids are compared as text, so 0.0 must be spelled as 0 is.
+            Value::Number(number) if number.is_f64() => number.as_f64().unwrap_or_default().to_string(),
+            other => other.to_string(),
+        };
+        history.set(name, &text, sink);
     }
     let outcome = history.end(sink);
     Some(sink.check(outcome))

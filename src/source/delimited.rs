@@ -89,11 +89,7 @@ impl Layout {
             })?;
             layout(b'|', 0, names)
         });
-        let lone_returns = !head.contains('\n') && head.trim_end().contains('\r');
         match found {
-            _ if lone_returns => {
-                Err(Stop::at(1, "its lines end in a carriage return alone: save it again with LF or CRLF"))
-            }
             Some(Layout { header: Header { twice: Some(column), .. }, header_line, .. }) => {
                 Err(Stop::at(header_line, format!("two columns are named {}: remove or rename one", column.name())))
             }

@@ -40,6 +40,9 @@ pub(super) fn read(input: &Input, reader: &Reader<'_>, progress: Progress<'_>) -
         reader.tally().formats.insert(format);
         return blocks::each(whole, Cut::AnyLine, reader, log::scan);
     }
+    if !text.contains('\n') && text.trim_end().contains('\r') {
+        return Err(Stop::at(1, "its lines end in a carriage return alone: save it again with LF or CRLF"));
+    }
     if let Some(read) = lines::reader_for(&text) {
         return read(whole, reader);
     }

@@ -4,8 +4,8 @@ use serde_json::Value;
 
 use super::Clock;
 use super::column::Column;
-use super::row::intern;
-use super::sink::{Fault, Sink, Stop};
+use super::row::{Cell, intern};
+use super::sink::{Fault, Sink, Stop, quoted};
 use super::tables::{self, pool_of_host};
 use crate::record::{PoolId, Run, Software, Span, TaskId, WorkerId};
 
@@ -25,16 +25,22 @@ pub(super) fn read(build: &Value, sink: &mut Sink<'_>) -> Option<Result<(), Stop
     {
         sink.tally.warnings.insert("lists 100 builds, where Jenkins stops: ask for allBuilds".into());
     }
-    let (started, length) = (build.get("timestamp")?.as_f64()?, build.get("duration")?.as_f64()?);
-    build.get("number")?;
+    let numbers = [build.get("number")?, build.get("timestamp")?, build.get("duration")?];
     sink.recognise("Jenkins builds");
     // The duration is not final until the build ends.
-    let outcome = if build["building"] == true { Ok(()) } else { run(build, started, length, sink) };
+    let outcome = if build["building"] == true { Ok(()) } else { run(build, numbers, sink) };
     Some(sink.check(outcome))
 }
 
-fn run(build: &Value, started: f64, length: f64, sink: &mut Sink<'_>) -> Result<(), Fault> {
-    let (pool, worker) = match build.get("builtOn").map(|node| node.as_str().unwrap_or_default()) {
+fn run(build: &Value, numbers: [&Value; 3], sink: &mut Sink<'_>) -> Result<(), Fault> {
+    let [Some(number), Some(started), Some(length)] = numbers.map(|value| Cell::json(value).number()) else {
+        let [number, started, length] = numbers.map(|value| quoted(&value.to_string()));
+        return Err(format!(
+            "a build's number, timestamp and duration must be numbers, and are {number}, {started} and {length}"
+        )
+        .into());
+    };
+    let (pool, worker) = match build["builtOn"].as_str().map(str::trim) {
         // Its time includes waits for agents, so it is kept apart from every pool.
         None => {
             sink.tally
@@ -46,9 +52,9 @@ fn run(build: &Value, started: f64, length: f64, sink: &mut Sink<'_>) -> Result<
         Some(node) => place(node),
     };
     // Only buildable time is a wait for capacity; old versions give just the whole wait.
-    let waited = |key: &str| build["actions"].as_array()?.iter().find_map(|action| action[key].as_f64());
+    let waited = |key: &str| build["actions"].as_array()?.iter().find_map(|action| Cell::json(&action[key]).number());
     let wait = waited("buildableDurationMillis").or_else(|| waited("queuingDurationMillis"));
-    let url = build["url"].as_str().unwrap_or_default().trim_end_matches('/');
+    let url = build["url"].as_str().unwrap_or_default().trim().trim_end_matches('/');
     let job = url
         .rsplit_once('/')
         .and_then(|(job, _)| job.split_once("/job/"))
@@ -58,7 +64,7 @@ fn run(build: &Value, started: f64, length: f64, sink: &mut Sink<'_>) -> Result<
     let run = Run {
         pool: PoolId(name(pool)?),
         worker: WorkerId(name(worker)?),
-        task: TaskId(name(&format!("{job}#{}", build["number"]))?),
+        task: TaskId(name(&format!("{job}#{number}"))?),
         label: name(&job)?,
         state: name(build["result"].as_str().unwrap_or_default())?,
         scheduled: wait.map(|wait| started - millis(wait)),

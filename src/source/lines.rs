@@ -1,7 +1,10 @@
 //! Formats in which a line means nothing without those before it. They are read in order, on one core.
 
+use std::borrow::Cow;
 use std::sync::{LazyLock, Mutex};
 
+use anstream::adapter::strip_str;
+use memchr::memchr2;
 use regex::Regex;
 
 use super::blocks::{self, Cut};
@@ -45,7 +48,16 @@ const FORMATS: [(&str, Read); 5] = [
 /// The reader of the format that a file with this start is in.
 pub(super) fn reader_for(head: &str) -> Option<Read> {
     static SIGNS: LazyLock<[Regex; FORMATS.len()]> = LazyLock::new(|| FORMATS.map(|(sign, _)| pattern(sign)));
-    SIGNS.iter().position(|sign| sign.is_match(head)).map(|found| FORMATS[found].1)
+    let head = as_written(head.into());
+    SIGNS.iter().position(|sign| sign.is_match(&head)).map(|found| FORMATS[found].1)
+}
+
+/// Without the colours that a terminal adds, or the no-break spaces of a web page.
+fn as_written(text: Cow<'_, str>) -> Cow<'_, str> {
+    match memchr2(0x1b, 0xa0, text.as_bytes()) {
+        Some(_) => strip_str(&text).to_string().replace('\u{a0}', " ").into(),
+        None => text,
+    }
 }
 
 fn read<F: LineFormat>(stream: Stream<'_>, reader: &Reader<'_>) -> Result<(), Stop> {
@@ -54,7 +66,7 @@ fn read<F: LineFormat>(stream: Stream<'_>, reader: &Reader<'_>) -> Result<(), St
     let state = || locked(&format);
     blocks::each(stream, Cut::InOrder, reader, |block, sink| {
         let mut state = state();
-        for line in String::from_utf8_lossy(block).lines() {
+        for line in as_written(String::from_utf8_lossy(block)).lines().map(|line| line.trim_end_matches(' ')) {
             let outcome = if F::MINDS_BLANKS || !line.trim().is_empty() { state.line(line, sink) } else { Ok(()) };
             sink.check(outcome)?;
             sink.line += 1;

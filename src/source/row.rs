@@ -49,6 +49,24 @@ impl<'a> Cell<'a> {
         }
     }
 
+    /// The number that it holds or spells.
+    pub fn number(&self) -> Option<f64> {
+        match self {
+            Cell::Integer(number) => Some(*number as f64),
+            Cell::Float(number) => Some(*number),
+            Cell::Text(text) => number(text).ok(),
+            Cell::Empty | Cell::Time(_) => None,
+        }
+    }
+
+    /// A whole number, though a pass through pandas or a spreadsheet may have made it `12.0` or `"12"`.
+    pub fn whole(&self) -> Option<i64> {
+        match self {
+            Cell::Integer(whole) => Some(*whole),
+            _ => self.number().filter(|number| number.fract() == 0.0).map(|number| number as i64),
+        }
+    }
+
     #[cold]
     fn spelled(&self) -> String {
         match self {

@@ -104,7 +104,7 @@ pub(super) struct Squeue;
 impl LineFormat for Squeue {
     const NAME: &str = "squeue snapshot";
     const SIGN: &str =
-        r"\A\s*[0-9]+\|[0-9.]+[MGTPmgtp]?\|[0-9.]+[MGTPmgtp]?\|[^|\n]*\|[^|\n]*\|[^|\n]*(\|[0-9]+)?\r?(\n|\z)";
+        r"\A\s*[0-9]+\|[0-9.]+[MGTPmgtp]?\|[0-9.]+[MGTPmgtp]?\|[^|\n]*\|[^|\n]*\|[^|\n]*(\|[0-9]+)? *\r?(\n|\z)";
 
     fn new() -> Squeue {
         Squeue

@@ -2,6 +2,7 @@
 
 use serde_json::{Value, json};
 
+use crate::resources;
 use crate::support::*;
 
 fn jenkins_builds() -> String {
@@ -79,6 +80,53 @@ pub fn samples() -> Vec<String> {
 pub fn select(scratch: &Scratch, sql: &str) -> Value {
     let rows = scratch.json(&format!("query \"{sql}\" . --strict"))["rows"].take();
     rows.as_array().unwrap().iter().map(|row| row.as_object().unwrap().values().cloned().collect::<Value>()).collect()
+}
+
+/// Everything that was read from a file.
+fn records(text: &str) -> [Value; 3] {
+    let scratch = Scratch::with("history", text);
+    let tables = ["events", "runs", "jobs"].map(|table| select(&scratch, &format!("SELECT * FROM {table}")));
+    assert_ne!(tables, [json!([]), json!([]), json!([])]);
+    tables
+}
+
+#[test]
+fn a_history_s_json_reads_the_same_with_its_values_respelled() {
+    fn respelled(value: &Value, spell: fn(&Value) -> Option<Value>) -> Value {
+        match value {
+            Value::Array(items) => items.iter().map(|item| respelled(item, spell)).collect(),
+            Value::Object(object) => object.iter().map(|(key, inner)| (key, respelled(inner, spell))).collect(),
+            plain => spell(plain).unwrap_or(plain.clone()),
+        }
+    }
+    let spellings: [fn(&Value) -> Option<Value>; 4] = [
+        |value| value.as_f64().map(Value::from),
+        |value| value.as_number().map(|number| number.to_string().into()),
+        |value| value.as_str().map(|text| format!(" {text} ").into()),
+        |value| value.as_i64().filter(|at| (T0..2 * T0).contains(at)).map(|at| (at * 1000).into()),
+    ];
+    for text in [jenkins_builds(), buildjson(), resources::samples().remove(1)] {
+        let (clean, expected) = (serde_json::from_str(&text).unwrap(), records(&text));
+        for other in spellings.map(|spell| respelled(&clean, spell).to_string()) {
+            assert_eq!(records(&other), expected, "{other}");
+        }
+    }
+    let unnumbered = Scratch::with("builds.json", jenkins_builds().replace("\"number\":1", "\"number\":null"));
+    unnumbered.says("waste .", 0, "must be numbers, and are `null`");
+}
+
+#[test]
+fn a_history_in_lines_reads_the_same_when_copied_from_a_page_or_a_terminal() {
+    for text in [CONTROLLER.into(), samples().remove(5), resources::samples().remove(0)] {
+        let expected = records(&text);
+        let coloured = text.lines().map(|line| format!("\x1b[33m{line}\x1b[0m\n")).collect();
+        for other in [coloured, text.replace(' ', "\u{a0}"), text.replace('\n', "  \n")] {
+            assert_eq!(records(&other), expected, "{other}");
+        }
+    }
+    for text in [CONTROLLER.into(), resources::samples().remove(0)] {
+        Scratch::with("history", text.replace('\n', "\r")).says("waste .", 1, "carriage return alone");
+    }
 }
 
 #[test]
