@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::collections::HashMap;
 
-use super::{GIB, Question};
+use super::{Field, GIB, Question};
 use crate::record::{Job, Names, Records, Span, TaskId, Time, Usage, Window};
 use crate::stats::ratio;
 
@@ -91,15 +91,14 @@ impl<'a> Measured<'a> {
     }
 
     pub fn class<'n>(&self, question: &Question, names: &'n Names) -> Cow<'n, str> {
-        let is = |name: &str| question.by.eq_ignore_ascii_case(name);
-        let name = match () {
-            _ if is("cores") => return self.cores().to_string().into(),
-            _ if is("host") => return names[self.job.host].rsplit('@').next().unwrap_or_default().into(),
-            _ if is("queue") || is("pool") || is("partition") => self.job.queue.0,
-            _ if is("program") => self.job.program,
-            _ if is("user") => self.job.user,
-            _ if is("state") => self.job.state,
-            _ => self.job.class,
+        let name = match question.field() {
+            Some(Field::Cores) => return self.cores().to_string().into(),
+            Some(Field::Host) => return names[self.job.host].rsplit('@').next().unwrap_or_default().into(),
+            Some(Field::Queue) => self.job.queue.0,
+            Some(Field::Program) => self.job.program,
+            Some(Field::User) => self.job.user,
+            Some(Field::State) => self.job.state,
+            Some(Field::Class) | None => self.job.class,
         };
         names.get(name).unwrap_or(if self.only_sampled { "(samples only)" } else { "(none)" }).into()
     }

@@ -55,11 +55,37 @@ impl Default for Question {
     }
 }
 
+/// What every job has, and so can be grouped by without another column.
+#[derive(Clone, Copy)]
+enum Field {
+    Queue,
+    Program,
+    User,
+    Host,
+    State,
+    Cores,
+    Class,
+}
+
 impl Question {
+    fn field(&self) -> Option<Field> {
+        let names = [
+            ("queue", Field::Queue),
+            ("pool", Field::Queue),
+            ("partition", Field::Queue),
+            ("program", Field::Program),
+            ("user", Field::User),
+            ("host", Field::Host),
+            ("state", Field::State),
+            ("cores", Field::Cores),
+            ("class", Field::Class),
+        ];
+        names.into_iter().find(|(name, _)| self.by.eq_ignore_ascii_case(name)).map(|(_, field)| field)
+    }
+
     /// The column to read as each job's class, where it is none that jobs always have.
     pub fn other_column(&self) -> Option<&str> {
-        let own = ["queue", "pool", "partition", "program", "user", "host", "state", "cores", "class"];
-        (!own.contains(&self.by.to_lowercase().as_str())).then_some(&self.by)
+        self.field().is_none().then_some(&self.by)
     }
 }
 

@@ -53,7 +53,8 @@ fn run(item: &Value, request: &Value, times: [&str; 3], result: &str, sink: &mut
 
     let columns = [Column::Scheduled, Column::Started, Column::Resolved];
     let cells: Vec<_> = columns.into_iter().zip(times.map(|key| Cell::json(&item[key]))).collect();
-    let [scheduled, started, resolved] = columns.map(|column| Row::new(&cells).time(column, sink));
+    let row = Row::new(&cells);
+    let [scheduled, started, resolved] = columns.map(|column| row.time(column, sink));
     let mut name = |text: &str| intern(text, Column::WorkerId, sink);
     let reason = name(whole(&item[result]).and_then(|code| RESULTS.get(usize::try_from(code).ok()?)).unwrap_or(&""))?;
     let run = Run {

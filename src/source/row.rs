@@ -53,7 +53,7 @@ impl<'a> Cell<'a> {
     pub fn number(&self) -> Option<f64> {
         match self {
             Cell::Integer(number) => Some(*number as f64),
-            Cell::Float(number) => Some(*number),
+            Cell::Float(number) => number.is_finite().then_some(*number),
             Cell::Text(text) => number(text).ok(),
             Cell::Empty | Cell::Time(_) => None,
         }
@@ -61,10 +61,13 @@ impl<'a> Cell<'a> {
 
     /// A whole number, though a pass through pandas or a spreadsheet may have made it `12.0` or `"12"`.
     pub fn whole(&self) -> Option<i64> {
-        match self {
+        // Arvados's priorities have more digits than a float keeps.
+        let exact = match self {
             Cell::Integer(whole) => Some(*whole),
-            _ => self.number().filter(|number| number.fract() == 0.0).map(|number| number as i64),
-        }
+            Cell::Text(text) => text.parse().ok(),
+            _ => None,
+        };
+        exact.or_else(|| self.number().filter(|number| number.fract() == 0.0).map(|number| number as i64))
     }
 
     #[cold]
@@ -164,26 +167,22 @@ impl<'a> Row<'a> {
     }
 
     pub fn number(&self, column: Column) -> Result<Option<f64>, Fault> {
-        match self.cell(column) {
-            Cell::Empty => Ok(None),
-            Cell::Integer(number) => Ok(Some(*number as f64)),
-            _ => number(&self.text(column)).map(Some).map_err(|fault| within(column, fault)),
+        match self.cell(column).number() {
+            // Only the text can say what is wrong with it.
+            None if self.has(column) => number(&self.text(column)).map(Some).map_err(|fault| within(column, fault)),
+            found => Ok(found),
         }
     }
 
     /// A whole number that fits `T`. Log sinks write 0 as `0.0`.
     pub fn count<T: TryFrom<i64>>(&self, column: Column) -> Result<Option<T>, Fault> {
-        // Arvados's priorities have more digits than a float keeps.
-        let exact =
-            if let Cell::Integer(whole) = self.cell(column) { Some(*whole) } else { self.text(column).parse().ok() };
-        if let Some(count) = exact.and_then(|whole| T::try_from(whole).ok()) {
+        if let Some(count) = self.cell(column).whole().and_then(|whole| T::try_from(whole).ok()) {
             return Ok(Some(count));
         }
-        let whole = |number: f64| {
-            let count = T::try_from(number as i64).ok().filter(|_| number.fract() == 0.0);
-            count.ok_or_else(|| within(column, format!("`{number}` is not a whole number in its range").into()))
-        };
-        self.number(column)?.map(whole).transpose()
+        match self.number(column)? {
+            Some(number) => Err(within(column, format!("`{number}` is not a whole number in its range").into())),
+            None => Ok(None),
+        }
     }
 
     /// A length of time in seconds.
