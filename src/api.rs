@@ -73,7 +73,7 @@ impl Analysis {
         };
         let config = self.config.as_deref().map(Config::load).transpose()?.unwrap_or_default();
         let study = Study::open(Sources::find(&self.inputs), Default::default(), config, scope, &|_| {})?;
-        let report = report::Report::of(&study, Vec::new(), &|_| {});
+        let report = report::FleetReport::of(&study, Vec::new(), &|_| {});
         // Where nothing was found because nothing could be read, that is the thing to say.
         report
             .map(Report)
@@ -83,7 +83,7 @@ impl Analysis {
 
 /// The hours and the advice for every pool, with what they rest on.
 #[derive(Clone, Debug)]
-pub struct Report(report::Report);
+pub struct Report(report::FleetReport);
 
 impl Report {
     /// Reads back what [`Report::to_json`] wrote, in this release or an earlier one.
@@ -92,7 +92,9 @@ impl Report {
     ///
     /// If the text is not a report, or is one of a newer format.
     pub fn from_json(json: &str) -> Result<Report, Error> {
-        report::Report::from_json(json.as_bytes()).map(Report).map_err(|why| Error::Failed(format!("the text {why}")))
+        report::FleetReport::from_json(json.as_bytes())
+            .map(Report)
+            .map_err(|why| Error::Failed(format!("the text {why}")))
     }
 
     /// Whether every input was read whole. If not, the JSON's `inputs.failed` says which were not.

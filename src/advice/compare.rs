@@ -32,11 +32,11 @@ pub(crate) struct Comparison {
     pub reason: String,
     pub at: Option<Time>,
     #[serde(flatten)]
-    pub measured: Option<Measured>,
+    pub measured: Option<Measurement>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub(crate) struct Measured {
+pub(crate) struct Measurement {
     pub before: Period,
     pub after: Period,
     /// In task hours per day.
@@ -81,7 +81,7 @@ impl Comparison {
     }
 }
 
-fn measure(history: &History<'_>, given: &Given<'_>, window: Window, at: Time) -> Result<Measured, String> {
+fn measure(history: &History<'_>, given: &Given<'_>, window: Window, at: Time) -> Result<Measurement, String> {
     // What was stated of today's settings holds for the later period alone.
     let earlier_given = given.without_settings();
     // An instance keeps the settings it was launched with, so each life goes whole to one side.
@@ -125,7 +125,7 @@ fn measure(history: &History<'_>, given: &Given<'_>, window: Window, at: Time) -
     let load = |period: &Period| {
         ratio(period.observed.phase_hours[crate::timeline::Phase::Task], period.window.length().as_hours())
     };
-    Ok(Measured {
+    Ok(Measurement {
         load_change_percent: percent(load(&after) - load(&before), load(&before)),
         predicted_saved_percent: predicted.saved_percent,
         predicted_extra_wait_s: predicted.extra_wait_s,
@@ -142,7 +142,7 @@ fn measure(history: &History<'_>, given: &Given<'_>, window: Window, at: Time) -
     })
 }
 
-impl Measured {
+impl Measurement {
     fn judge(&self) -> (Delivery, String) {
         let (predicted, delivered) = (self.predicted_saved_percent, self.delivered_saved_percent);
         let ways = |settings: &SettingsView| {

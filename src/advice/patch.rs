@@ -11,8 +11,8 @@ use serde_json::Value;
 use similar::TextDiff;
 
 use super::{Advice, spelling};
-use crate::config::pools_yaml::{self, Pool, choices};
-use crate::config::yaml::{Kind, Node, YamlError};
+use crate::config::pools_yaml::{self, PoolEntry, choices};
+use crate::config::yaml::{Node, NodeKind, YamlError};
 
 pub(crate) struct Patch {
     /// Empty if no pool could be changed.
@@ -78,7 +78,7 @@ fn set(text: &str, name: &str, path: &[&str], value: i64) -> Result<String, &'st
     results.find(is_right).ok_or(UNSAFE)
 }
 
-fn with_value(pool: &Pool, path: &[&str], value: i64) -> Value {
+fn with_value(pool: &PoolEntry, path: &[&str], value: i64) -> Value {
     let mut definition = pool.definition.clone();
     for launch in definition["config"]["launchConfigs"].as_array_mut().into_iter().flatten() {
         let slot = path.iter().fold(&mut launch["workerConfig"], |map, &key| {
@@ -106,7 +106,7 @@ fn apply(text: &str, mut edit: Edit) -> String {
 }
 
 /// The edits that might do it, least intrusive first.
-fn edits(text: &str, pool: &Pool, path: &[&str], value: i64) -> Vec<Edit> {
+fn edits(text: &str, pool: &PoolEntry, path: &[&str], value: i64) -> Vec<Edit> {
     let path = [&["worker-config"], path].concat();
     let Some(config) = pool.entry.get("config") else { return Vec::new() };
     let (node, missing) = descend(config, &path, pool);
@@ -145,7 +145,7 @@ fn edits(text: &str, pool: &Pool, path: &[&str], value: i64) -> Vec<Edit> {
 }
 
 /// The deepest node on `path` that is written, and the keys that are still missing below it.
-fn descend<'a, 'p>(mut node: &'a Rc<Node>, path: &'p [&'p str], pool: &Pool) -> (&'a Rc<Node>, &'p [&'p str]) {
+fn descend<'a, 'p>(mut node: &'a Rc<Node>, path: &'p [&'p str], pool: &PoolEntry) -> (&'a Rc<Node>, &'p [&'p str]) {
     for (depth, key) in path.iter().enumerate() {
         node = pool.attributes.pick(node).ok().flatten().unwrap_or(node);
         match node.get(key) {
@@ -158,7 +158,7 @@ fn descend<'a, 'p>(mut node: &'a Rc<Node>, path: &'p [&'p str], pool: &Pool) -> 
 
 /// Adds nested `keys` with `value` at the top of a map, in the map's own style.
 fn insertion(text: &str, map: &Node, keys: &[&str], value: &str) -> Option<Edit> {
-    let Kind::Map { first_key, .. } = map.kind else { return None };
+    let NodeKind::Map { first_key, .. } = map.kind else { return None };
     let (last, outer) = keys.split_last()?;
     if text.get(map.place.start..)?.starts_with('{') {
         let nested = outer.iter().rev().fold(format!("{last}: {value}"), |inner, key| format!("{key}: {{{inner}}}"));

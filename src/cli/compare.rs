@@ -13,7 +13,7 @@ use crate::render::view;
 #[command(after_help = "Examples:
   idlewise compare store/ --pool demo/linux-test --since 14d
   idlewise compare store/ --at 2025-03-05T09:30:00Z")]
-pub(super) struct Args {
+pub(super) struct CompareArgs {
     /// When the change was deployed [default: found in the logs]
     #[arg(long, value_name = "TIME", value_parser = moment)]
     at: Option<Time>,
@@ -21,7 +21,7 @@ pub(super) struct Args {
     selection: Selection,
 }
 
-impl Args {
+impl CompareArgs {
     pub fn run(self) -> Result<Exit, Error> {
         let study = self.selection.without_metrics()?.open()?;
         let pools = self.selection.replay(&study, |history| {

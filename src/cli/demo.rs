@@ -4,14 +4,14 @@ use std::path::PathBuf;
 
 use super::{Exit, output, report};
 use crate::Error;
-use crate::demo::{self, Size};
+use crate::demo::{self, DemoSize};
 
 /// Make up a small fleet's logs, and write their report
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   idlewise demo
   idlewise demo big --days 30 --scale 20 --chatter 10 --archives-only --no-report")]
-pub(super) struct Args {
+pub(super) struct DemoArgs {
     /// The folder to write fleet/, idlewise.toml and report/ into
     #[arg(value_name = "DIR", default_value = "idlewise-demo")]
     folder: PathBuf,
@@ -19,10 +19,10 @@ pub(super) struct Args {
     #[arg(long)]
     no_report: bool,
     #[command(flatten)]
-    size: Size,
+    size: DemoSize,
 }
 
-impl Args {
+impl DemoArgs {
     pub fn run(self) -> Result<Exit, Error> {
         let (fleet, config) = (self.folder.join("fleet"), self.folder.join("idlewise.toml"));
         if let Some(taken) = [&fleet, &config].into_iter().find(|path| path.exists()) {
@@ -41,7 +41,7 @@ impl Args {
         if self.no_report {
             return Ok(Exit::Done);
         }
-        let mut report = report::Args::default();
+        let mut report = report::ReportArgs::default();
         report.out = self.folder.join("report");
         (report.selection.reading.inputs, report.selection.reading.config) = (vec![fleet], Some(config));
         report.run()

@@ -14,12 +14,12 @@ use crate::render::view;
 #[command(after_help = "Examples:
   idlewise diagnose logs/
   idlewise diagnose store/ --since 7d --format json")]
-pub(super) struct Args {
+pub(super) struct DiagnoseArgs {
     #[command(flatten)]
     selection: Selection,
 }
 
-impl Args {
+impl DiagnoseArgs {
     pub fn run(self) -> Result<Exit, Error> {
         let study = self.selection.without_metrics()?.open()?;
         let (ledger, resources) = (study.ledger(), study.resources(&Default::default()));

@@ -6,7 +6,7 @@ use serde_json::json;
 
 use super::Exit;
 use super::output::{self, Format, Shown};
-use super::selection::{Reading, moment};
+use super::selection::{InputArgs, moment};
 use crate::Error;
 use crate::record::{Time, Window};
 use crate::render::view;
@@ -22,7 +22,7 @@ use crate::store::{Store, Update};
   idlewise ingest archives/ --store store
   idlewise ingest archives/ --store store --drop-before 400d"
 )]
-pub(super) struct Args {
+pub(super) struct IngestArgs {
     /// The store's folder, made if it is new
     #[arg(long, value_name = "DIR")]
     store: PathBuf,
@@ -36,10 +36,10 @@ pub(super) struct Args {
     #[arg(long, value_enum, default_value_t)]
     format: Format,
     #[command(flatten)]
-    reading: Reading,
+    reading: InputArgs,
 }
 
-impl Args {
+impl IngestArgs {
     pub fn run(self) -> Result<Exit, Error> {
         let timezone = self.reading.dialect.timezone.or(self.reading.config()?.timezone);
         let dialect = Dialect { timezone, ..self.reading.dialect.clone() };

@@ -23,7 +23,7 @@ use crate::store::write_parquet;
   idlewise query task-worker logs/ --param task_id=Ab3dEf6hQ1mKnOpQrStUvw
   idlewise query 'SELECT label, avg(wait_s) FROM runs GROUP BY label' store/ --since 7d"
 )]
-pub(super) struct Args {
+pub(super) struct QueryArgs {
     /// SQL, a query's name, or a file ending in .sql
     #[arg(value_name = "SQL_OR_NAME", index = 1, required_unless_present_any = ["list", "schema"])]
     query: Option<String>,
@@ -49,7 +49,7 @@ fn pair(text: &str) -> Result<(String, String), String> {
         .ok_or_else(|| "write it as NAME=VALUE".into())
 }
 
-impl Args {
+impl QueryArgs {
     pub fn run(self) -> Result<Exit, Error> {
         let selection = self.selection.without_metrics()?;
         let Some(text) = &self.query else { return selection.show(self.listing(), &Inputs::default(), Vec::new()) };

@@ -17,7 +17,7 @@ use crate::render::{prometheus, view};
   idlewise recommend logs/
   idlewise recommend logs/ --max-extra-wait 15s --billing-minimum 60s --explain
   idlewise recommend logs/ --patch worker-pools.yml > advice.diff")]
-pub(super) struct Args {
+pub(super) struct RecommendArgs {
     /// Also show every setting that was tried, and the facts behind the replay
     #[arg(long)]
     explain: bool,
@@ -28,7 +28,7 @@ pub(super) struct Args {
     selection: Selection,
 }
 
-impl Args {
+impl RecommendArgs {
     pub fn run(self) -> Result<Exit, Error> {
         let original = self.patch.as_deref().map(Original::load).transpose()?;
         let study = self.selection.open()?;

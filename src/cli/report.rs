@@ -10,7 +10,7 @@ use super::recommend::Original;
 use super::selection::{Gate, Selection};
 use crate::Error;
 use crate::render::{Block, json, prometheus, view};
-use crate::report::{Report, Scope};
+use crate::report::{FleetReport, Scope};
 
 /// The main job: write report.html, report.md and report.json, and print the answer
 #[derive(clap::Args, Default)]
@@ -23,7 +23,7 @@ use crate::report::{Report, Scope};
   idlewise report logs/ --out for-the-bug --redact --patch worker-pools.yml
   idlewise report --from report/report.json --out public --redact"
 )]
-pub(super) struct Args {
+pub(super) struct ReportArgs {
     /// The folder to write into; its report files are replaced
     #[arg(long, value_name = "DIR")]
     pub out: PathBuf,
@@ -45,11 +45,11 @@ pub(super) struct Args {
     pub selection: Selection,
 }
 
-fn load(path: &Path) -> Result<Report, Error> {
-    Report::from_json(&output::load(path)?).map_err(|why| Error::Failed(format!("{}: {why}", path.display())))
+fn load(path: &Path) -> Result<FleetReport, Error> {
+    FleetReport::from_json(&output::load(path)?).map_err(|why| Error::Failed(format!("{}: {why}", path.display())))
 }
 
-impl Args {
+impl ReportArgs {
     pub fn run(self) -> Result<Exit, Error> {
         let original = self.patch.as_deref().map(Original::load).transpose()?;
         let previous = self.previous()?;
@@ -102,7 +102,7 @@ impl Args {
     }
 
     /// On a nightly job's first night there is none yet.
-    fn previous(&self) -> Result<Option<Report>, Error> {
+    fn previous(&self) -> Result<Option<FleetReport>, Error> {
         match &self.previous {
             Some(path) if !path.exists() => {
                 output::warning(&format!("{}: does not exist, so the report shows no changes", path.display()));
@@ -112,11 +112,11 @@ impl Args {
         }
     }
 
-    fn analyse(&self) -> Result<Report, Error> {
+    fn analyse(&self) -> Result<FleetReport, Error> {
         let study = self.selection.open()?;
         let arguments = std::env::args_os().skip(1).map(|word| word.to_string_lossy().into_owned());
         let bar = output::progress("Replaying", 1, self.selection.reading.quiet);
-        Report::of(&study, ["idlewise".to_owned()].into_iter().chain(arguments).collect(), &|pools| {
+        FleetReport::of(&study, ["idlewise".to_owned()].into_iter().chain(arguments).collect(), &|pools| {
             bar.set_length(pools as u64);
             bar.inc(1);
         })

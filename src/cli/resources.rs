@@ -15,7 +15,7 @@ use crate::resources::Question;
   idlewise resources history/ samples/ --by program
   idlewise resources sacct.txt --node-cores 32 --node-memory 64G --since 30d
   idlewise resources store/ --stuck-now --format csv")]
-pub(super) struct Args {
+pub(super) struct ResourcesArgs {
     /// List only the jobs that are stuck where the data stops; nothing is killed
     #[arg(long)]
     stuck_now: bool,
@@ -25,7 +25,7 @@ pub(super) struct Args {
     selection: Selection,
 }
 
-impl Args {
+impl ResourcesArgs {
     pub fn run(mut self) -> Result<Exit, Error> {
         let renaming = self
             .question

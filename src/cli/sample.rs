@@ -23,7 +23,7 @@ const COLUMNS: [&str; 6] = ["timestamp", "host", "cgroup", "cpu_s", "rss_bytes",
 #[command(after_help = "Examples:
   idlewise sample /sys/fs/cgroup/htcondor --out samples.csv
   idlewise sample /sys/fs/cgroup/memory/htcondor --out samples.csv --count 1")]
-pub(super) struct Args {
+pub(super) struct SampleArgs {
     /// The cgroup whose children are the jobs; for v1, under the memory controller
     root: PathBuf,
     /// The table to add to, made if it is new
@@ -40,7 +40,7 @@ pub(super) struct Args {
     host: Option<String>,
 }
 
-impl Args {
+impl SampleArgs {
     pub fn run(self) -> Result<Exit, Error> {
         let root = Root::find(&self.root).map_err(Error::Failed)?;
         let host = self
@@ -63,7 +63,7 @@ impl Args {
             }
             let (at, readings) = (Time::from(chrono::Utc::now()), root.read());
             rows += readings.len();
-            let row = |job: crate::resources::cgroups::Reading| {
+            let row = |job: crate::resources::cgroups::Counters| {
                 vec![
                     json!(at),
                     json!(host),

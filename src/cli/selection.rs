@@ -16,7 +16,7 @@ use crate::waste::PoolWaste;
 
 /// What to read, and how to take trouble with it.
 #[derive(clap::Args, Default)]
-pub(super) struct Reading {
+pub(super) struct InputArgs {
     /// Files, folders or stores; - is standard input
     #[arg(value_name = "INPUT", required = true)]
     pub inputs: Vec<PathBuf>,
@@ -48,7 +48,7 @@ pub(super) struct Selection {
     #[arg(long, value_enum, default_value_t, display_order = 43)]
     pub format: Format,
     #[command(flatten)]
-    pub reading: Reading,
+    pub reading: InputArgs,
     #[command(flatten)]
     pub stated: Stated,
     /// The command also needs the period before the window.
@@ -72,7 +72,7 @@ pub(super) fn percentage(text: &str) -> Result<f64, String> {
     share.ok_or_else(|| "give a percentage with its sign, such as 25%".into())
 }
 
-impl Reading {
+impl InputArgs {
     pub fn config(&self) -> Result<Config, Error> {
         Ok(self.config.as_deref().map(Config::load).transpose()?.unwrap_or_default())
     }

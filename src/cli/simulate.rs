@@ -6,7 +6,7 @@ use super::Exit;
 use super::output::{self, Shown};
 use super::selection::Selection;
 use crate::Error;
-use crate::config::Changes;
+use crate::config::Candidate;
 use crate::record::Software;
 use crate::render::{logs, view};
 use crate::replay::fit::Fit;
@@ -16,12 +16,12 @@ use crate::report::Study;
 /// Replay the real workload under other settings
 #[derive(clap::Args)]
 #[command(after_help = examples())]
-pub(super) struct Args {
+pub(super) struct SimulateArgs {
     /// Also write the replay into this folder, as the logs and runs that it would have left
     #[arg(long, value_name = "DIR")]
     write_logs: Option<PathBuf>,
     #[command(flatten)]
-    changes: Changes,
+    changes: Candidate,
     #[command(flatten)]
     selection: Selection,
 }
@@ -37,7 +37,7 @@ fn examples() -> String {
     )
 }
 
-impl Args {
+impl SimulateArgs {
     pub fn run(self) -> Result<Exit, Error> {
         provisioner::check(self.changes.provisioner.as_deref(), &self.changes.parameter).map_err(Error::Usage)?;
         let study = self.selection.without_metrics()?.open()?;

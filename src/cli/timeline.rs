@@ -12,7 +12,7 @@ use crate::waste::{LifeView, most_wasteful};
 #[command(after_help = "Examples:
   idlewise timeline logs/ --pool demo/win-test
   idlewise timeline logs/ --instance i-0123456789abcdef0")]
-pub(super) struct Args {
+pub(super) struct TimelineArgs {
     /// The worker id to show; hardware has several lives under one
     #[arg(long, value_name = "ID")]
     instance: Option<String>,
@@ -23,7 +23,7 @@ pub(super) struct Args {
     selection: Selection,
 }
 
-impl Args {
+impl TimelineArgs {
     pub fn run(self) -> Result<Exit, Error> {
         let study = self.selection.without_metrics()?.open()?;
         let (histories, window) = (study.histories(), study.scope.window);

@@ -15,7 +15,7 @@ use crate::waste::{Grouping, PoolWaste};
   idlewise waste logs/
   idlewise waste logs/ --by day --pool 'demo/*' --format csv
   idlewise waste store/ --since 1d --fail-over 25%")]
-pub(super) struct Args {
+pub(super) struct WasteArgs {
     /// Split each pool's hours further
     #[arg(long, value_name = "GROUP")]
     by: Option<Grouping>,
@@ -25,7 +25,7 @@ pub(super) struct Args {
     selection: Selection,
 }
 
-impl Args {
+impl WasteArgs {
     pub fn run(self) -> Result<Exit, Error> {
         let study = self.selection.open()?;
         let ledger = study.ledger();

@@ -16,7 +16,7 @@ use globset::GlobMatcher;
 
 pub(crate) use billing::Billing;
 pub(crate) use definitions::Definitions;
-pub(crate) use stated::{Changes, Claim, Limit, Polling, Stated, a_second_or_more, glob};
+pub(crate) use stated::{Candidate, Claim, Limit, Polling, Stated, a_second_or_more, glob};
 
 #[derive(Debug, Default)]
 pub(crate) struct Config {

@@ -6,12 +6,12 @@ use std::rc::Rc;
 use regex::Regex;
 use serde_json::{Map, Value, json};
 
-use super::yaml::{self, Kind, Node, YamlError};
+use super::yaml::{self, Node, NodeKind, YamlError};
 
 const MOST_POOLS: usize = 20_000;
 
 /// One variant of one entry.
-pub(crate) struct Pool {
+pub(crate) struct PoolEntry {
     pub name: String,
     pub entry: Rc<Node>,
     pub attributes: Attributes,
@@ -56,9 +56,9 @@ impl Attributes {
     fn resolve(&self, node: Option<&Rc<Node>>) -> Result<Value, YamlError> {
         let Some(node) = node.map(|node| self.pick(node)).transpose()?.flatten() else { return Ok(Value::Null) };
         match &node.kind {
-            Kind::Scalar(value) => Ok(value.clone()),
-            Kind::List(items) => items.iter().map(|item| self.resolve(Some(item))).collect(),
-            Kind::Map { entries, .. } => {
+            NodeKind::Scalar(value) => Ok(value.clone()),
+            NodeKind::List(items) => items.iter().map(|item| self.resolve(Some(item))).collect(),
+            NodeKind::Map { entries, .. } => {
                 entries.iter().map(|(key, node)| Ok((key, self.resolve(Some(node))?))).collect()
             }
         }
@@ -86,7 +86,7 @@ fn merge(base: &mut Value, over: &Value) {
     }
 }
 
-pub(crate) fn expand(text: &str) -> Result<Vec<Pool>, YamlError> {
+pub(crate) fn expand(text: &str) -> Result<Vec<PoolEntry>, YamlError> {
     let root = yaml::parse(text)?;
     let defaults = root.get("worker-defaults").and_then(|defaults| defaults.get("worker-config"));
     let mut pools = Vec::new();
@@ -106,7 +106,7 @@ fn expand_variant(
     entry: &Rc<Node>,
     variant: Option<&Rc<Node>>,
     defaults: Option<&Rc<Node>>,
-) -> Result<Pool, YamlError> {
+) -> Result<PoolEntry, YamlError> {
     let mut attributes = Attributes::default();
     attributes.add(entry.get("attributes"));
     attributes.add(variant);
@@ -146,5 +146,5 @@ fn expand_variant(
         config["minCapacity"] = 0.into();
     }
     let definition = json!({"workerPoolId": name, "providerId": provider, "config": config});
-    Ok(Pool { name, entry: entry.clone(), attributes, definition })
+    Ok(PoolEntry { name, entry: entry.clone(), attributes, definition })
 }

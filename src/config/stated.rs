@@ -121,7 +121,7 @@ pub(crate) struct Stated {
 
 /// The settings to try. Those not given stay as they are today.
 #[derive(Clone, Debug, Default, PartialEq, Args)]
-pub(crate) struct Changes {
+pub(crate) struct Candidate {
     /// How long an idle instance waits before it stops, or `never`
     #[arg(help_heading = TRY, long, value_name = "DURATION", value_parser = timeout)]
     pub idle_timeout: Option<Limit<Span>>,

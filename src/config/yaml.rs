@@ -19,7 +19,7 @@ pub(crate) struct YamlError {
 
 #[derive(Debug)]
 pub(crate) struct Node {
-    pub kind: Kind,
+    pub kind: NodeKind,
     /// The bytes of a scalar, or the start of a collection.
     pub place: Range<usize>,
     pub line: u64,
@@ -28,7 +28,7 @@ pub(crate) struct Node {
 }
 
 #[derive(Debug)]
-pub(crate) enum Kind {
+pub(crate) enum NodeKind {
     Scalar(Value),
     List(Vec<Rc<Node>>),
     /// Its own entries, then those that `<<` brought in. `first_key` is where the first is written.
@@ -40,11 +40,11 @@ pub(crate) enum Kind {
 
 impl Node {
     pub fn entries(&self) -> &[(String, Rc<Node>)] {
-        if let Kind::Map { entries, .. } = &self.kind { entries } else { &[] }
+        if let NodeKind::Map { entries, .. } = &self.kind { entries } else { &[] }
     }
 
     pub fn items(&self) -> &[Rc<Node>] {
-        if let Kind::List(items) = &self.kind { items } else { &[] }
+        if let NodeKind::List(items) = &self.kind { items } else { &[] }
     }
 
     pub fn get(&self, key: &str) -> Option<&Rc<Node>> {
@@ -54,8 +54,8 @@ impl Node {
     /// A scalar as it would be filled into a name; empty for anything else.
     pub fn text(&self) -> String {
         match &self.kind {
-            Kind::Scalar(Value::String(text)) => text.clone(),
-            Kind::Scalar(value) if !value.is_null() => value.to_string(),
+            NodeKind::Scalar(Value::String(text)) => text.clone(),
+            NodeKind::Scalar(value) if !value.is_null() => value.to_string(),
             _ => String::new(),
         }
     }
@@ -73,7 +73,7 @@ fn scalar(text: &str, style: ScalarStyle) -> Value {
     }
 }
 
-fn map(children: &[Rc<Node>]) -> Kind {
+fn map(children: &[Rc<Node>]) -> NodeKind {
     let (merges, own): (Vec<_>, Vec<_>) = children.chunks_exact(2).partition(|pair| pair[0].text() == "<<");
     // As in PyYAML, the last of a repeated key wins, and the first of the merged maps.
     let own = own.iter().rev().map(|pair| (pair[0].text(), pair[1].clone()));
@@ -81,7 +81,7 @@ fn map(children: &[Rc<Node>]) -> Kind {
         merges.iter().flat_map(|pair| pair[1].items().iter().chain([&pair[1]])).flat_map(|map| map.entries().to_vec());
     let mut seen = std::collections::HashSet::new();
     let entries = own.chain(merged).filter(|(key, _)| seen.insert(key.clone())).collect();
-    Kind::Map { entries, first_key: children.first().map(|key| key.place.start) }
+    NodeKind::Map { entries, first_key: children.first().map(|key| key.place.start) }
 }
 
 pub(crate) fn parse(text: &str) -> Result<Rc<Node>, YamlError> {
@@ -110,7 +110,10 @@ pub(crate) fn parse(text: &str) -> Result<Rc<Node>, YamlError> {
             }
             Event::Scalar(value, style, anchor, _) => {
                 let (place, line) = (offset(span.start)..offset(span.end), span.start.line() as u64);
-                (anchor, Rc::new(Node { kind: Kind::Scalar(scalar(&value, style)), place, line, size: 1, depth: 0 }))
+                (
+                    anchor,
+                    Rc::new(Node { kind: NodeKind::Scalar(scalar(&value, style)), place, line, size: 1, depth: 0 }),
+                )
             }
             Event::SequenceEnd | Event::MappingEnd => {
                 let Some((anchor, start, children)) = open.pop() else { continue };
@@ -119,7 +122,7 @@ pub(crate) fn parse(text: &str) -> Result<Rc<Node>, YamlError> {
                 if size > MOST_NODES || depth > DEEPEST {
                     return Err(fail(format!("it expands past the limit of {MOST_NODES} values or {DEEPEST} levels")));
                 }
-                let kind = if event == Event::MappingEnd { map(&children) } else { Kind::List(children) };
+                let kind = if event == Event::MappingEnd { map(&children) } else { NodeKind::List(children) };
                 (
                     anchor,
                     Rc::new(Node { kind, place: offset(start)..offset(start), line: start.line() as u64, size, depth }),

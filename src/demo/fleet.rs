@@ -2,17 +2,17 @@
 
 use std::f64::consts::TAU;
 
-use super::Size;
+use super::DemoSize;
 use crate::config::Polling;
 use crate::record::{Name, Names, Software, Span, TaskId, Time};
-use crate::replay::{Delay, Facts, Model, Settings, Task, Workload, provisioner};
+use crate::replay::{Delay, Model, Settings, Task, Traits, Workload, provisioner};
 use crate::stats::Random;
 
 /// Monday 2025-03-03, 00:00 UTC.
 const START: Time = Time(1_740_960_000_000);
 
 /// Lengths are medians in seconds.
-pub(super) struct Pool {
+pub(super) struct DemoPool {
     pub name: &'static str,
     pub software: Software,
     pub instance_type: &'static str,
@@ -27,8 +27,8 @@ pub(super) struct Pool {
 }
 
 /// `worker-pools.yml` beside this file defines the same three.
-pub(super) const POOLS: [Pool; 3] = [
-    Pool {
+pub(super) const POOLS: [DemoPool; 3] = [
+    DemoPool {
         name: "demo/win-test",
         software: Software::GenericWorker,
         instance_type: "demo.2xlarge",
@@ -41,7 +41,7 @@ pub(super) const POOLS: [Pool; 3] = [
         idle_timeout: 300,
         floor: 0,
     },
-    Pool {
+    DemoPool {
         name: "demo/linux-test",
         software: Software::DockerWorker,
         instance_type: "demo.large",
@@ -54,7 +54,7 @@ pub(super) const POOLS: [Pool; 3] = [
         idle_timeout: 900,
         floor: 0,
     },
-    Pool {
+    DemoPool {
         name: "demo/linux-build",
         software: Software::GenericWorker,
         instance_type: "demo.4xlarge",
@@ -69,19 +69,19 @@ pub(super) const POOLS: [Pool; 3] = [
     },
 ];
 
-impl Pool {
-    pub fn model(&self, size: &Size, place: u64, names: &mut Names) -> Model {
+impl DemoPool {
+    pub fn model(&self, size: &DemoSize, place: u64, names: &mut Names) -> Model {
         let mut random = Random::new(u64::from(size.seed) << 8 | place);
         let mut about =
             |median: f64| Delay((0..500).map(|_| Span::from_secs(random.log_normal(median, 0.18))).collect());
-        let facts = Facts {
+        let facts = Traits {
             bootstrap: about(self.bootstrap),
             reboot: self.reboot.map(&mut about).unwrap_or_default(),
             launch_lag: about(25.0),
             pass_interval: Span::secs(40),
             cold_start: Span::secs(self.cold_start),
             polling: if self.software == Software::DockerWorker { Polling::Exact } else { Polling::GenericWorker },
-            ..Facts::default()
+            ..Traits::default()
         };
         let current = Settings {
             idle_timeout: Some(Span::secs(self.idle_timeout)),
@@ -93,7 +93,7 @@ impl Pool {
     }
 
     /// Pushes come most often in the afternoon, and each releases a burst of suites.
-    fn workload(&self, size: &Size, random: &mut Random, names: &mut Names) -> Workload {
+    fn workload(&self, size: &DemoSize, random: &mut Random, names: &mut Names) -> Workload {
         let suites: Vec<(Name, f64)> = (1..=12)
             .map(|suite| (names.intern(&format!("suite-{suite}")), random.log_normal(self.task, 0.5)))
             .collect();

@@ -16,7 +16,7 @@ use crate::replay::Note;
 
 /// How large a fleet to make up.
 #[derive(Clone, Debug, clap::Args)]
-pub(crate) struct Size {
+pub(crate) struct DemoSize {
     /// Days of history
     #[arg(long, default_value_t = 4, value_parser = clap::value_parser!(u32).range(1..=366))]
     pub days: u32,
@@ -37,7 +37,7 @@ pub(crate) struct Size {
 /// Made-up prices for the made-up instance types.
 pub(crate) const CONFIG: &str = include_str!("idlewise.toml");
 
-pub(crate) fn write(folder: &Path, size: &Size) -> io::Result<()> {
+pub(crate) fn write(folder: &Path, size: &DemoSize) -> io::Result<()> {
     let mut names = Names::default();
     let models: Vec<_> = (0..).zip(&fleet::POOLS).map(|(place, pool)| pool.model(size, place, &mut names)).collect();
     let pools: Vec<Replayed<'_>> = (fleet::POOLS.iter().zip(&models))

@@ -5,13 +5,13 @@ use std::path::Path;
 
 use rayon::prelude::*;
 
-use super::{Size, gzip, message, stamp};
+use super::{DemoSize, gzip, message, stamp};
 use crate::record::Span;
 use crate::render::logs::Replayed;
 use crate::replay::Note;
 use crate::stats::Random;
 
-pub(super) fn write(folder: &Path, pools: &[Replayed<'_>], size: &Size) -> io::Result<()> {
+pub(super) fn write(folder: &Path, pools: &[Replayed<'_>], size: &DemoSize) -> io::Result<()> {
     let mut notes: Vec<(&Replayed<'_>, Note)> =
         pools.iter().flat_map(|pool| pool.notes(true).into_iter().map(move |note| (pool, note))).collect();
     notes.sort_by_key(|(_, note)| note.at);

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::{Case, Check, Fault, Scene};
+use super::{Case, Check, Scene, Symptom};
 use crate::record::{Span, Time};
 use crate::stats;
 use crate::timeline::Life;
@@ -20,7 +20,7 @@ struct Regression {
 }
 
 /// Each region and type is judged alone, so that a shift between them is not taken for a slowdown.
-fn find(scene: &Scene<'_>) -> Option<Fault> {
+fn find(scene: &Scene<'_>) -> Option<Symptom> {
     let mut places: BTreeMap<_, Vec<(&Life, Span)>> = BTreeMap::new();
     for (life, took) in scene.launched().filter_map(|life| Some((life, life.bootstrap()?))) {
         places.entry((life.instance_type, life.region)).or_default().push((life, took));
@@ -36,7 +36,7 @@ fn find(scene: &Scene<'_>) -> Option<Fault> {
     } else {
         format!("for {}", found.iter().take(5).map(name).collect::<Vec<_>>().join(", "))
     };
-    Some(Fault {
+    Some(Symptom {
         evidence: format!(
             "From {} the median bootstrap rose from {:.0} s to {:.0} s, {place}.",
             worst.at,

@@ -1,15 +1,15 @@
 //! Floor instances that time out and are replaced, over and over.
 
-use super::{Case, Check, Fault, Scene};
+use super::{Case, Check, Scene, Symptom};
 
 pub(super) const CHECK: Check = Check { kind: "floor_churn", needs_logs: true, needs_queue: false, find };
 
 /// Only the bootstraps are lost: a floor pays for its idle time either way.
-fn find(scene: &Scene<'_>) -> Option<Fault> {
+fn find(scene: &Scene<'_>) -> Option<Symptom> {
     let refills: Vec<_> = scene.launched().filter(|life| scene.refills_floor(life)).collect();
     let (floor, unused) =
         (scene.fit.model.current.min_capacity, refills.iter().filter(|life| life.is_unused()).count());
-    (refills.len() >= 10 + floor as usize).then(|| Fault {
+    (refills.len() >= 10 + floor as usize).then(|| Symptom {
         evidence: format!(
             "{} launches only refilled the floor of {floor} after an instance had gone, and {unused} of those ran nothing. \
              The hours are their bootstraps, in which the floor was paid for and not ready.",

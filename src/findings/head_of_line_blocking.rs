@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::{Case, Check, Fault, Scene};
+use super::{Case, Check, Scene, Symptom};
 use crate::record::{Name, Span, Window};
 use crate::replay::fit::Level;
 
@@ -19,7 +19,7 @@ fn overlaps(spell: Window, stretches: &[Window]) -> impl Iterator<Item = Window>
         .filter(|both| both.length() > PATIENCE)
 }
 
-fn find(scene: &Scene<'_>) -> Option<Fault> {
+fn find(scene: &Scene<'_>) -> Option<Symptom> {
     let (waiters, mut cases) = (scene.waiters(), Vec::new());
     for size in waiters.iter().map(|job| job.size).collect::<BTreeSet<Name>>() {
         let waits =
@@ -43,7 +43,7 @@ fn find(scene: &Scene<'_>) -> Option<Fault> {
     let on_top = scene.launched().filter(|life| blocked.at(scene.requested(life)) > 0).count();
     // Lost lines make the odd run look like idle time.
     let total: Span = scene.lives.iter().map(|life| life.span().length()).sum();
-    (count >= 3 && lost * 200 >= total).then(|| Fault {
+    (count >= 3 && lost * 200 >= total).then(|| Symptom {
         evidence: format!("{count} times a worker sat idle for over 2 minutes beside a task that it could run, and {on_top} more were launched meanwhile."),
         remedy: "Look at what heads the queue at those times. Have the dispatcher go past a request that it cannot place, and have the \
                  launcher buy the kind of worker which that request needs.",

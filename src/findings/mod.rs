@@ -19,7 +19,7 @@ pub(crate) use jobs::of_jobs;
 pub(crate) use orphan::never_logged;
 
 use crate::record::{Span, TaskId, Time, Window, WorkerId};
-use crate::replay::fit::{Fit, Job, Level};
+use crate::replay::fit::{Fit, Level, PastTask};
 use crate::stats::hours;
 use crate::timeline::{Evidence, History, Life};
 use crate::waste::Ledger;
@@ -45,7 +45,7 @@ struct Check {
     needs_logs: bool,
     /// Whether it needs run records that say when tasks became pending.
     needs_queue: bool,
-    find: fn(&Scene<'_>) -> Option<Fault>,
+    find: fn(&Scene<'_>) -> Option<Symptom>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -168,8 +168,8 @@ impl Scene<'_> {
     }
 
     /// The tasks that waited at all, in order of arrival.
-    fn waiters(&self) -> Vec<&Job> {
-        let mut jobs: Vec<&Job> = self.fit.jobs.iter().filter(|job| job.task.arrival < job.started).collect();
+    fn waiters(&self) -> Vec<&PastTask> {
+        let mut jobs: Vec<&PastTask> = self.fit.jobs.iter().filter(|job| job.task.arrival < job.started).collect();
         jobs.sort_by_key(|job| job.task.arrival);
         jobs
     }
@@ -190,18 +190,18 @@ impl Case {
         Case { during: life.span(), lost, worker: life.worker, ..Case::default() }
     }
 
-    fn of_wait(job: &Job, during: Window) -> Case {
+    fn of_wait(job: &PastTask, during: Window) -> Case {
         Case { during, waited: during.length(), task: job.task.id, ..Case::default() }
     }
 }
 
-struct Fault {
+struct Symptom {
     cases: Vec<Case>,
     evidence: String,
     remedy: &'static str,
 }
 
-impl Fault {
+impl Symptom {
     fn into_finding(mut self, kind: &str, history: &History<'_>) -> Option<Finding> {
         self.cases.sort_by_key(|case| std::cmp::Reverse(case.lost + case.waited));
         let examples = |name: fn(&Case) -> crate::record::Name| {

@@ -1,6 +1,6 @@
 //! Instances alive far past their timeout, or billed and silent.
 
-use super::{Case, Check, Fault, Finding, Scene};
+use super::{Case, Check, Finding, Scene, Symptom};
 use crate::config::Polling;
 use crate::record::{Span, Window};
 use crate::timeline::{Ending, Life};
@@ -14,7 +14,7 @@ const SILENCE: Span = Span::secs(1800);
 
 pub(super) const CHECK: Check = Check { kind: KIND, needs_logs: true, needs_queue: false, find };
 
-fn find(scene: &Scene<'_>) -> Option<Fault> {
+fn find(scene: &Scene<'_>) -> Option<Symptom> {
     let (facts, current, basis) = (&scene.fit.model.facts, &scene.fit.model.current, scene.fit.basis);
     let spared =
         facts.polling == Polling::WorkerManager || facts.polling == Polling::Jenkins && current.min_capacity > 0;
@@ -40,7 +40,7 @@ fn find(scene: &Scene<'_>) -> Option<Fault> {
         "{idled} instances waited far past their timeout, and {} ran for over 30 minutes that their logs do not show.",
         cases.len() - idled
     );
-    Some(Fault { cases, evidence, remedy: REMEDY })
+    Some(Symptom { cases, evidence, remedy: REMEDY })
 }
 
 pub(crate) fn never_logged(silent: &NeverLogged, window: Window) -> Finding {

@@ -1,6 +1,6 @@
 //! Launches that turn out not to be needed.
 
-use super::{Case, Check, Fault, Scene};
+use super::{Case, Check, Scene, Symptom};
 use crate::stats::percent;
 
 pub(super) const CHECK: Check = Check { kind: "over_provisioning", needs_logs: true, needs_queue: false, find };
@@ -8,12 +8,12 @@ pub(super) const CHECK: Check = Check { kind: "over_provisioning", needs_logs: t
 /// Any pool loses a few races between a new instance and one that falls free.
 const USUAL_PERCENT: f64 = 10.0;
 
-fn find(scene: &Scene<'_>) -> Option<Fault> {
+fn find(scene: &Scene<'_>) -> Option<Symptom> {
     let for_work: Vec<_> = scene.launched().filter(|life| !scene.refills_floor(life)).collect();
     let cases: Vec<Case> =
         for_work.iter().filter(|life| life.is_unused()).map(|life| Case::of_life(life, life.span().length())).collect();
     let share = percent(cases.len() as f64, for_work.len() as f64);
-    (cases.len() >= 5 && share >= USUAL_PERCENT).then(|| Fault {
+    (cases.len() >= 5 && share >= USUAL_PERCENT).then(|| Symptom {
         evidence: format!(
             "{} of {} launches ({share:.0}%) ran nothing: the work was taken before they were up, {:.0} s after booting.",
             cases.len(),

@@ -1,13 +1,13 @@
 //! Work lost with its machine, and run again.
 
-use super::{Case, Check, Fault, Scene};
+use super::{Case, Check, Scene, Symptom};
 use crate::record::Window;
 use crate::replay::fit::is_preemption;
 use crate::stats::percent;
 
 pub(super) const CHECK: Check = Check { kind: "preemption", needs_logs: false, needs_queue: false, find };
 
-fn find(scene: &Scene<'_>) -> Option<Fault> {
+fn find(scene: &Scene<'_>) -> Option<Symptom> {
     let history = scene.history;
     let case = |during: Window, worker, task| Case { during, lost: during.length(), worker, task, ..Case::default() };
     let recorded = history.runs.iter().filter(|run| run.node == 0 && is_preemption(&history.names[run.reason]));
@@ -21,7 +21,7 @@ fn find(scene: &Scene<'_>) -> Option<Fault> {
         );
     }
     let share = percent(cases.len() as f64, scene.fit.jobs.len() as f64);
-    (cases.len() >= 3).then(|| Fault {
+    (cases.len() >= 3).then(|| Symptom {
         evidence: format!("{} runs ({share:.1}%) lost their machine before they were done. The hours are the work that they had done.", cases.len()),
         remedy: "Spread the pool over more instance types and zones, or put its longest tasks and its retries on machines that are not preemptible.",
         cases,

@@ -1,11 +1,11 @@
 //! Less important work starts while more important work goes on waiting.
 
-use super::{Case, Check, Fault, Scene};
+use super::{Case, Check, Scene, Symptom};
 use crate::record::{Span, Window};
 
 pub(super) const CHECK: Check = Check { kind: "priority_inversion", needs_logs: false, needs_queue: true, find };
 
-fn find(scene: &Scene<'_>) -> Option<Fault> {
+fn find(scene: &Scene<'_>) -> Option<Symptom> {
     // On shared nodes, filling gaps with small jobs is what the scheduler is meant to do.
     let jobs = if scene.fit.basis.hardware { &[][..] } else { &scene.fit.jobs[..] };
     // For each start, the next one of a lower priority, so that runs of no use can be jumped.
@@ -16,7 +16,7 @@ fn find(scene: &Scene<'_>) -> Option<Fault> {
         }
         later.push(place);
     }
-    let overtaken = |job: &crate::replay::fit::Job| {
+    let overtaken = |job: &crate::replay::fit::PastTask| {
         let mut place = jobs.partition_point(|other| other.started <= job.task.arrival + Span::SECOND);
         while jobs.get(place)?.task.priority >= job.task.priority {
             place = next_lower[place];
@@ -27,7 +27,7 @@ fn find(scene: &Scene<'_>) -> Option<Fault> {
             .then(|| Case { worker: jobs[place].worker, ..Case::of_wait(job, during) })
     };
     let cases: Vec<Case> = jobs.iter().filter_map(overtaken).collect();
-    (cases.len() >= 3).then(|| Fault {
+    (cases.len() >= 3).then(|| Symptom {
         evidence: format!("{} tasks were overtaken by one of a lower priority, and then waited longer than a new instance takes.", cases.len()),
         remedy: "At the cap, give each free place to the most important task: visit queues in order of priority, and boot the sizes that the top tasks need.",
         cases,

@@ -2,13 +2,13 @@
 
 use std::collections::BinaryHeap;
 
-use super::{Case, Check, Fault, Scene};
+use super::{Case, Check, Scene, Symptom};
 use crate::record::Window;
 use crate::stats;
 
 pub(super) const CHECK: Check = Check { kind: "size_mismatch", needs_logs: true, needs_queue: true, find };
 
-fn find(scene: &Scene<'_>) -> Option<Fault> {
+fn find(scene: &Scene<'_>) -> Option<Symptom> {
     let waiters = scene.waiters();
     let launches: Vec<_> = scene.launched().filter(|life| !life.instance_type.is_none()).collect();
     let (mut arrived, mut waiting, mut cases) = (0, BinaryHeap::new(), Vec::new());
@@ -32,7 +32,7 @@ fn find(scene: &Scene<'_>) -> Option<Fault> {
             cases.push(Case { during: held, task: top.task.id, ..Case::of_life(life, held.length()) });
         }
     }
-    (cases.len() >= 3).then(|| Fault {
+    (cases.len() >= 3).then(|| Symptom {
         evidence: format!(
             "{} nodes filled the pool to its cap while a more important task waited for another size. The hours are their time until that task started.",
             cases.len()

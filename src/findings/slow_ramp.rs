@@ -1,13 +1,13 @@
 //! A provisioner that is late to answer a queue.
 
-use super::{Case, Check, Fault, Scene};
+use super::{Case, Check, Scene, Symptom};
 use crate::record::{Span, Window};
 use crate::replay::fit::Level;
 use crate::stats;
 
 pub(super) const CHECK: Check = Check { kind: "slow_ramp", needs_logs: true, needs_queue: true, find };
 
-fn find(scene: &Scene<'_>) -> Option<Fault> {
+fn find(scene: &Scene<'_>) -> Option<Symptom> {
     let (facts, census) = (&scene.fit.model.facts, &scene.fit.census);
     let pending = census.pending.as_ref().filter(|_| !scene.fit.basis.hardware)?;
     let starting =
@@ -15,7 +15,7 @@ fn find(scene: &Scene<'_>) -> Option<Fault> {
     let rebooting = Level::of(scene.lives.iter().flat_map(|life| life.reboots()));
     // One pass may be just missed.
     let patience = (facts.pass_interval * 3 / 2).max(Span::secs(90));
-    let neglected = |job: &&crate::replay::fit::Job| {
+    let neglected = |job: &&crate::replay::fit::PastTask| {
         let next_launch = starting.starts.get(starting.started_by(job.task.arrival - Span::SECOND) as usize);
         let during = Window::new(job.task.arrival, next_launch.map_or(job.started, |&launch| launch.min(job.started)));
         let at = during.since + patience;
@@ -27,7 +27,7 @@ fn find(scene: &Scene<'_>) -> Option<Fault> {
     };
     let cases: Vec<Case> = scene.waiters().iter().filter_map(neglected).collect();
     let usual = stats::median(cases.iter().map(|case| case.waited))?.as_secs();
-    (cases.len() >= 5 && cases.len() * 20 >= scene.fit.jobs.len()).then(|| Fault {
+    (cases.len() >= 5 && cases.len() * 20 >= scene.fit.jobs.len()).then(|| Symptom {
         evidence: format!(
             "{} of {} tasks waited, typically {usual:.0} s, with no instance idle or on its way for them, room under the cap, and nothing launched.",
             cases.len(),

@@ -5,7 +5,8 @@ use std::sync::LazyLock;
 
 use crate::config::{Billing, Config};
 use crate::record::{
-    Column, Columns, PoolId, Record, Records, Run, Span, Values, Window, event_columns, job_columns, sample_columns,
+    Columns, NamedValues, PoolId, Record, Records, Run, Span, Values, Window, event_columns, job_columns,
+    sample_columns,
 };
 use crate::timeline::{History, Life, Phase, PhaseTotals};
 use crate::waste;
@@ -24,7 +25,7 @@ pub(crate) struct Material<'a> {
 
 /// Each table's columns, with their types.
 pub(crate) fn schema() -> Vec<(&'static str, Vec<(String, &'static str)>)> {
-    let typed = |column: Column<'_>| {
+    let typed = |column: NamedValues<'_>| {
         let kind = match column.values {
             Values::Text(_) => "text",
             Values::Integer(_) => "integer",
@@ -45,7 +46,7 @@ impl<'a> Material<'a> {
         Material { records: &NOTHING.0, histories: &[], config: &NOTHING.1, window: Window::ALL, has_pool: &|_| true }
     }
 
-    pub(super) fn columns(&self, table: &str) -> Vec<Column<'a>> {
+    pub(super) fn columns(&self, table: &str) -> Vec<NamedValues<'a>> {
         let Material { records, window, has_pool, .. } = *self;
         match table {
             "events" => {
@@ -82,7 +83,7 @@ impl<'a> Material<'a> {
     }
 
     /// The queue's record of each run where there is one, and otherwise what its worker logged.
-    fn runs(&self) -> Vec<Column<'a>> {
+    fn runs(&self) -> Vec<NamedValues<'a>> {
         let mut runs: Vec<Run> = Vec::new();
         for history in self.histories {
             let mut matched = HashSet::new();
@@ -130,7 +131,7 @@ impl<'a> Material<'a> {
             .made
     }
 
-    fn instances(&self) -> Vec<Column<'a>> {
+    fn instances(&self) -> Vec<NamedValues<'a>> {
         const HOURS: [&str; 8] = [
             "task_hours",
             "bootstrap_hours",
@@ -169,7 +170,7 @@ impl<'a> Material<'a> {
         HOURS.into_iter().zip(Phase::ALL).fold(columns, add).made
     }
 
-    fn phases(&self) -> Vec<Column<'a>> {
+    fn phases(&self) -> Vec<NamedValues<'a>> {
         let window = self.window;
         let phases = self
             .lives()

@@ -13,7 +13,7 @@ pub(crate) enum Values<'a> {
     Time(Cells<'a, Time>),
 }
 
-pub(crate) struct Column<'a> {
+pub(crate) struct NamedValues<'a> {
     pub name: &'a str,
     pub values: Values<'a>,
 }
@@ -22,7 +22,7 @@ pub(crate) struct Column<'a> {
 pub(crate) struct Columns<'a, I> {
     rows: I,
     names: &'a Names,
-    pub made: Vec<Column<'a>>,
+    pub made: Vec<NamedValues<'a>>,
 }
 
 impl<'a, I: Iterator + Clone + 'a> Columns<'a, I> {
@@ -36,7 +36,7 @@ impl<'a, I: Iterator + Clone + 'a> Columns<'a, I> {
         kind: fn(Cells<'a, T>) -> Values<'a>,
         cell: impl Fn(I::Item) -> Option<T> + 'a,
     ) -> Self {
-        self.made.push(Column { name, values: kind(Box::new(self.rows.clone().map(cell))) });
+        self.made.push(NamedValues { name, values: kind(Box::new(self.rows.clone().map(cell))) });
         self
     }
 
@@ -72,7 +72,7 @@ impl<'a, I: Iterator + Clone + 'a> Columns<'a, I> {
 
 impl Records {
     /// Every field of a table, as the store holds it. These names are part of the store's format.
-    pub fn columns(&self, table: &str) -> Vec<Column<'_>> {
+    pub fn columns(&self, table: &str) -> Vec<NamedValues<'_>> {
         let names = &self.names;
         match table {
             "events" => event_columns(self.events.iter(), names),
@@ -138,7 +138,7 @@ impl Records {
 pub(crate) fn event_columns<'a>(
     events: impl Iterator<Item = &'a Event> + Clone + 'a,
     names: &'a Names,
-) -> Vec<Column<'a>> {
+) -> Vec<NamedValues<'a>> {
     Columns::new(events, names)
         .time("timestamp", |event| Some(event.at))
         .text("event_type", |event| Some(event.kind.name()))
@@ -152,7 +152,10 @@ pub(crate) fn event_columns<'a>(
         .made
 }
 
-pub(crate) fn job_columns<'a>(jobs: impl Iterator<Item = &'a Job> + Clone + 'a, names: &'a Names) -> Vec<Column<'a>> {
+pub(crate) fn job_columns<'a>(
+    jobs: impl Iterator<Item = &'a Job> + Clone + 'a,
+    names: &'a Names,
+) -> Vec<NamedValues<'a>> {
     Columns::new(jobs, names)
         .name("job_id", |job| job.id.0)
         .name("step", |job| job.step)
@@ -181,7 +184,7 @@ pub(crate) fn job_columns<'a>(jobs: impl Iterator<Item = &'a Job> + Clone + 'a, 
 pub(crate) fn sample_columns<'a>(
     samples: impl Iterator<Item = &'a Usage> + Clone + 'a,
     names: &'a Names,
-) -> Vec<Column<'a>> {
+) -> Vec<NamedValues<'a>> {
     Columns::new(samples, names)
         .time("timestamp", |sample| Some(sample.at))
         .name("host", |sample| sample.host)

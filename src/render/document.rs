@@ -35,14 +35,14 @@ pub(crate) enum Block {
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Table {
-    pub columns: Vec<Column>,
+    pub columns: Vec<TableColumn>,
     pub rows: Vec<Vec<String>>,
     /// For each row, the section that its first cell leads to.
     pub anchors: Vec<String>,
 }
 
 #[derive(Clone, Debug)]
-pub(crate) struct Column {
+pub(crate) struct TableColumn {
     pub title: String,
     pub numeric: bool,
 }
@@ -54,8 +54,8 @@ impl Table {
         rows: impl IntoIterator<Item = Vec<String>>,
     ) -> Table {
         let column = |title: S| match title.as_ref().strip_prefix('>') {
-            Some(title) => Column { title: title.into(), numeric: true },
-            None => Column { title: title.as_ref().into(), numeric: false },
+            Some(title) => TableColumn { title: title.into(), numeric: true },
+            None => TableColumn { title: title.as_ref().into(), numeric: false },
         };
         Table {
             columns: titles.into_iter().map(column).collect(),

@@ -16,7 +16,7 @@ mod simulation;
 
 pub(crate) use breakdown::Breakdown;
 pub(crate) use journal::{Journal, Note};
-pub(crate) use model::{Delay, Facts, Model, Size, Task, Workload};
+pub(crate) use model::{Delay, Model, Size, Task, Traits, Workload};
 pub(crate) use outcome::{Figures, Trial};
 pub(crate) use settings::{Settings, SettingsView};
 pub(crate) use simulation::{Effect, Simulation};

@@ -93,7 +93,7 @@ impl Delay {
 }
 
 #[derive(Clone, Debug)]
-pub(crate) struct Facts {
+pub(crate) struct Traits {
     pub bootstrap: Delay,
     pub reboot: Delay,
     pub cold_start: Span,
@@ -112,9 +112,9 @@ pub(crate) struct Facts {
     pub billing: Billing,
 }
 
-impl Default for Facts {
-    fn default() -> Facts {
-        Facts {
+impl Default for Traits {
+    fn default() -> Traits {
+        Traits {
             bootstrap: Delay::default(),
             reboot: Delay::default(),
             cold_start: Span::ZERO,
@@ -136,7 +136,7 @@ impl Default for Facts {
 #[derive(Clone, Debug)]
 pub(crate) struct Model {
     pub workload: Workload,
-    pub facts: Facts,
+    pub facts: Traits,
     pub current: Settings,
 }
 
@@ -157,7 +157,7 @@ impl Model {
     }
 
     /// Another program's provisioner brings its own pace, and one that dispatches gives an instance one task.
-    pub(super) fn facts_under(&self, settings: &Settings) -> Cow<'_, Facts> {
+    pub(super) fn facts_under(&self, settings: &Settings) -> Cow<'_, Traits> {
         let (kind, mut facts) = (settings.provisioner, Cow::Borrowed(&self.facts));
         if kind.interval != self.current.provisioner.interval && !facts.pass_interval_given {
             (facts.to_mut().pass_interval, facts.to_mut().pass_offset) = (kind.interval, Span::ZERO);

@@ -19,13 +19,13 @@ pub(crate) struct Outcome {
     pub never_started: u32,
     pub wait_p95: Span,
     /// The same figures for each of the workload's parts.
-    pub parts: Vec<Part>,
+    pub parts: Vec<Stretch>,
     start: Time,
     part_length: Span,
 }
 
 #[derive(Clone, Copy, Debug, Default)]
-pub(crate) struct Part {
+pub(crate) struct Stretch {
     pub billed: Span,
     /// Of the tasks that arrived in it, in seconds: a long backlog could overflow a `Span`.
     pub waited: f64,
@@ -34,7 +34,7 @@ pub(crate) struct Part {
 
 impl Outcome {
     pub fn new(workload: &Workload) -> Outcome {
-        let parts = vec![Part::default(); workload.parts()];
+        let parts = vec![Stretch::default(); workload.parts()];
         Outcome { parts, start: workload.period.since, part_length: workload.part_length(), ..Outcome::default() }
     }
 
@@ -111,10 +111,10 @@ impl Trial {
     }
 }
 
-pub(super) fn billed_hours(parts: &[Part]) -> f64 {
+pub(super) fn billed_hours(parts: &[Stretch]) -> f64 {
     parts.iter().map(|part| part.billed.as_hours()).sum()
 }
 
-fn mean_wait(parts: &[Part]) -> f64 {
+fn mean_wait(parts: &[Stretch]) -> f64 {
     stats::ratio(parts.iter().map(|part| part.waited).sum(), parts.iter().map(|part| f64::from(part.tasks)).sum())
 }

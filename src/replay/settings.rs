@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::provisioner::{self, Kind};
-use crate::config::{Changes, Polling};
+use super::provisioner::{self, Provisioner};
+use crate::config::{Candidate, Polling};
 use crate::record::{Span, Time};
 
 #[derive(Clone, Debug, PartialEq)]
@@ -16,7 +16,7 @@ pub(crate) struct Settings {
     pub halt_when_empty: bool,
     pub min_capacity: u32,
     pub max_capacity: Option<u32>,
-    pub provisioner: &'static Kind,
+    pub provisioner: &'static Provisioner,
     pub scaling_ratio: f64,
     /// Those of the provisioner's that were set.
     pub parameters: BTreeMap<String, f64>,
@@ -44,7 +44,7 @@ impl Settings {
         known.map_or(0.0, |known| self.parameters.get(name).copied().unwrap_or(known.default))
     }
 
-    pub fn with(&self, changes: &Changes) -> Settings {
+    pub fn with(&self, changes: &Candidate) -> Settings {
         Settings {
             idle_timeout: changes.idle_timeout.map_or(self.idle_timeout, |limit| limit.0),
             max_tasks: changes.max_tasks.map_or(self.max_tasks, |limit| limit.0),

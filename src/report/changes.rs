@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 
-use super::Report;
+use super::FleetReport;
 use crate::advice::{Choice, Verdict};
 use crate::record::Window;
 use crate::stats::{ratio, round};
@@ -33,8 +33,8 @@ pub(crate) struct Standing {
     pub recommended: Option<Choice>,
 }
 
-impl Report {
-    pub fn note_changes_since(&mut self, previous: &Report) {
+impl FleetReport {
+    pub fn note_changes_since(&mut self, previous: &FleetReport) {
         let names: BTreeSet<&String> = previous.pools.iter().map(|pool| &pool.pool).collect();
         let gone = names.into_iter().filter(|name| self.standing(name).is_none());
         let change = |name: &String| PoolChange {

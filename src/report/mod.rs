@@ -1,6 +1,6 @@
 //! Opens the inputs and runs every analysis on them, keeping an account of what was read.
 //!
-//! A [`Report`] is exactly what `report.json` holds, and every other form is drawn from it alone.
+//! A [`FleetReport`] is exactly what `report.json` holds, and every other form is drawn from it alone.
 
 mod changes;
 mod inputs;
@@ -28,7 +28,7 @@ use crate::waste::{Group, Grouping, Hours, NeverLogged, PoolWaste};
 const FORMAT: u32 = 1;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub(crate) struct Report {
+pub(crate) struct FleetReport {
     pub format_version: u32,
     pub idlewise_version: String,
     pub command: Vec<String>,
@@ -93,9 +93,9 @@ impl PoolReport {
     }
 }
 
-impl Report {
+impl FleetReport {
     /// `done` is called as each pool is finished.
-    pub fn of(study: &Study, command: Vec<String>, done: &(dyn Fn(usize) + Sync)) -> Result<Report, Error> {
+    pub fn of(study: &Study, command: Vec<String>, done: &(dyn Fn(usize) + Sync)) -> Result<FleetReport, Error> {
         let (histories, ledger, window) = (study.histories(), study.ledger(), study.scope.window);
         let resources = study.resources(&Default::default());
         let covered = histories
@@ -130,7 +130,7 @@ impl Report {
             return Err(study.nothing_found());
         }
         pools.sort_by(|a, b| b.billed_hours().total_cmp(&a.billed_hours()));
-        Ok(Report {
+        Ok(FleetReport {
             format_version: FORMAT,
             idlewise_version: env!("CARGO_PKG_VERSION").into(),
             command,
@@ -150,7 +150,7 @@ impl Report {
         })
     }
 
-    pub fn from_json(json: &[u8]) -> Result<Report, String> {
+    pub fn from_json(json: &[u8]) -> Result<FleetReport, String> {
         let value: serde_json::Value =
             serde_json::from_slice(json).map_err(|error| format!("is not JSON ({error}): give a report.json"))?;
         match value["format_version"].as_u64() {

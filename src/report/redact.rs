@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use super::Report;
+use super::FleetReport;
 
 /// Numbered in order of appearance. A hash could be reversed by trying likely ids.
 #[derive(Default)]
@@ -16,7 +16,7 @@ impl Aliases {
     }
 }
 
-impl Report {
+impl FleetReport {
     pub fn redact(&mut self) {
         if std::mem::replace(&mut self.redacted, true) {
             return;

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::record::{Span, Time, Window};
-use crate::replay::fit::Job;
+use crate::replay::fit::PastTask;
 use crate::stats::{self, Histogram, quantile, round};
 use crate::timeline::{History, Phase, PhaseTotals};
 use crate::waste::{self, Group, Grouping, LifeView};
@@ -35,7 +35,7 @@ pub(crate) struct Load {
 }
 
 impl Shapes {
-    pub fn of(history: &History<'_>, window: Window, jobs: &[Job]) -> Shapes {
+    pub fn of(history: &History<'_>, window: Window, jobs: &[PastTask]) -> Shapes {
         let pending: Vec<Window> = jobs
             .iter()
             .map(|job| Window::new(job.task.arrival, job.started))

@@ -4,7 +4,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 /// One cgroup, with all that is nested in it.
-pub(crate) struct Reading {
+pub(crate) struct Counters {
     pub cgroup: String,
     /// Absent for a v1 cgroup that is only in the memory tree.
     pub cpu_seconds: Option<f64>,
@@ -44,16 +44,16 @@ impl Root {
     }
 
     /// In order of name. A cgroup that vanishes while it is read is left out.
-    pub fn read(&self) -> Vec<Reading> {
+    pub fn read(&self) -> Vec<Counters> {
         let (Root::Unified(parent) | Root::Split { memory: parent, .. }) = self;
         let children = fs::read_dir(parent).into_iter().flatten().flatten().filter(|child| child.path().is_dir());
-        let mut readings: Vec<Reading> =
+        let mut readings: Vec<Counters> =
             children.filter_map(|child| self.read_one(child.file_name().into_string().ok()?)).collect();
         readings.sort_by(|a, b| a.cgroup.cmp(&b.cgroup));
         readings
     }
 
-    fn read_one(&self, cgroup: String) -> Option<Reading> {
+    fn read_one(&self, cgroup: String) -> Option<Counters> {
         let text = |tree: &Path, file: &str| fs::read_to_string(tree.join(&cgroup).join(file)).ok();
         let number = |tree: &Path, file: &str| text(tree, file)?.trim().parse::<u64>().ok();
         // Swap is absent where it is not accounted.
@@ -72,6 +72,6 @@ impl Root {
                 )
             }
         };
-        Some(Reading { cgroup, cpu_seconds, rss_bytes, swap_bytes })
+        Some(Counters { cgroup, cpu_seconds, rss_bytes, swap_bytes })
     }
 }

@@ -97,7 +97,7 @@ pub(crate) struct Resources {
     /// What drift is measured against, and what is measured.
     pub previous_period: Window,
     pub latest_period: Window,
-    pub totals: Totals,
+    pub totals: JobTotals,
     /// Most core-hours first.
     pub classes: Vec<Class>,
     /// Still running where the data stops, and stuck.
@@ -107,7 +107,7 @@ pub(crate) struct Resources {
 
 /// Over every job in the window. Hours are of those that ended.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub(crate) struct Totals {
+pub(crate) struct JobTotals {
     pub jobs: usize,
     pub ran: usize,
     pub ended: usize,
@@ -140,7 +140,7 @@ impl Resources {
         let turn = if window.since.is_sane() { window.since } else { covered.since + covered.length() / 2 };
         let latest_period = Window::new(turn, covered.until);
         let previous_period = Window::new(turn - latest_period.length(), turn);
-        let (totals, notes) = (Totals::of(chosen()), notes(chosen()));
+        let (totals, notes) = (JobTotals::of(chosen()), notes(chosen()));
 
         let class = |job: &Measured<'_>| job.class(question, &records.names);
         all.par_sort_by_cached_key(class);
@@ -174,12 +174,12 @@ impl Resources {
     }
 }
 
-impl Totals {
-    fn of<'a>(jobs: impl Iterator<Item = &'a Measured<'a>> + Clone) -> Totals {
+impl JobTotals {
+    fn of<'a>(jobs: impl Iterator<Item = &'a Measured<'a>> + Clone) -> JobTotals {
         let ended = jobs.clone().filter(|job| job.job.started.is_some() && job.job.ended.is_some());
         let hours = |each: fn(&Measured<'_>) -> f64| crate::stats::round(ended.clone().map(each).sum(), 4);
         let waits = jobs.clone().filter_map(|job| Some(job.job.started? - job.job.scheduled?));
-        Totals {
+        JobTotals {
             jobs: jobs.clone().count(),
             ran: jobs.clone().filter(|job| job.job.started.is_some()).count(),
             ended: ended.clone().count(),

@@ -28,7 +28,7 @@ pub(super) enum Cut {
     InOrder,
 }
 
-struct Block {
+struct TextBlock {
     /// The text is its first `length` bytes. The rest is kept so as not to be zeroed again.
     buffer: Vec<u8>,
     length: usize,
@@ -44,7 +44,7 @@ struct Blocks<'a> {
 }
 
 impl Blocks<'_> {
-    fn next(&mut self, mut buffer: Vec<u8>) -> Option<Block> {
+    fn next(&mut self, mut buffer: Vec<u8>) -> Option<TextBlock> {
         let (mut filled, mut searched) = (self.carried.len(), 0);
         buffer.resize(buffer.len().max(filled), 0);
         buffer[..filled].copy_from_slice(&self.carried);
@@ -67,7 +67,7 @@ impl Blocks<'_> {
                 let first_line = self.lines + 1;
                 let unfinished = buffer[..length].last().is_some_and(|&byte| byte != b'\n');
                 self.lines += bytecount::count(&buffer[..length], b'\n') as u64 + u64::from(unfinished);
-                return Some(Block { buffer, length, first_line });
+                return Some(TextBlock { buffer, length, first_line });
             }
             if filled > LONGEST_LINE {
                 let why = format!("a line is over the limit of {} MiB: is this a text log?", LONGEST_LINE >> 20);
@@ -123,7 +123,7 @@ pub(super) fn each(
         let stops = earliest.take().into_iter().chain(outcome.err());
         *earliest = stops.min_by_key(|stop: &Stop| stop.line.unwrap_or(u64::MAX));
     };
-    let work = |block: Block, sink: &mut Sink<'_>| {
+    let work = |block: TextBlock, sink: &mut Sink<'_>| {
         sink.line = block.first_line;
         note(parse(&block.buffer[..block.length], sink));
         locked(&spare_buffers).push(block.buffer);

@@ -26,12 +26,12 @@ attributes! {
 }
 
 /// The attributes that matter, of one job. The texts are kept between jobs, to spare allocation.
-pub(super) struct History {
+pub(super) struct JobAds {
     values: Vec<String>,
     is_empty: bool,
 }
 
-impl History {
+impl JobAds {
     fn set(&mut self, name: &str, value: &str, sink: &Sink<'_>) {
         let spelled = if name.eq_ignore_ascii_case("ResidentSetSize_RAW") { "ResidentSetSizeRaw" } else { name };
         let known = NAMES.iter().position(|known| known.eq_ignore_ascii_case(spelled));
@@ -130,13 +130,13 @@ impl History {
     }
 }
 
-impl LineFormat for History {
+impl LineFormat for JobAds {
     const NAME: &str = "HTCondor history";
     const SIGN: &str = r"(?im-u)^(ClusterId = [0-9]|GlobalJobId = \x22)";
     const MINDS_BLANKS: bool = true;
 
-    fn new() -> History {
-        History { values: vec![String::new(); NAMES.len()], is_empty: true }
+    fn new() -> JobAds {
+        JobAds { values: vec![String::new(); NAMES.len()], is_empty: true }
     }
 
     fn line(&mut self, line: &str, sink: &mut Sink<'_>) -> Result<(), Fault> {
@@ -161,8 +161,8 @@ impl LineFormat for History {
 pub(super) fn read_json(ad: &Value, sink: &mut Sink<'_>) -> Option<Result<(), Stop>> {
     let ad = ad.as_object()?;
     ad.keys().find(|key| key.eq_ignore_ascii_case("JobStatus"))?;
-    sink.recognise(History::NAME);
-    let mut history = History::new();
+    sink.recognise(JobAds::NAME);
+    let mut history = JobAds::new();
     for (name, value) in ad.iter().filter(|(_, value)| !value.is_null()) {
         let text = match value {
             Value::String(text) => text.trim().to_owned(),

@@ -7,7 +7,7 @@ use super::column::{Column, Header};
 use super::open::Stream;
 use super::row::{Cell, Row};
 use super::sink::{Fault, Reader, Sink, Stop};
-use super::tables::{self, Table};
+use super::tables::{self, TableFormat};
 use super::{Clock, DateOrder};
 
 const SEPARATORS: [u8; 4] = *b",\t;|";
@@ -20,7 +20,7 @@ pub(super) struct Layout {
     header_line: u64,
     names: Vec<String>,
     header: Header,
-    table: &'static Table,
+    table: &'static TableFormat,
     order: Option<DateOrder>,
     starts_quoted: bool,
 }
@@ -48,9 +48,9 @@ impl Layout {
         let dialect = reader.dialect;
         let layout = |separator, header_line, names: Vec<String>| {
             let header = Header::new(&names, dialect);
-            let Some(table) = Table::of(&header).filter(|table| table.is_specific()) else {
+            let Some(table) = TableFormat::of(&header).filter(|table| table.is_specific()) else {
                 let mut tally = reader.tally();
-                tally.near_miss = tally.near_miss.take().or_else(|| Table::near_miss(&header));
+                tally.near_miss = tally.near_miss.take().or_else(|| TableFormat::near_miss(&header));
                 return None;
             };
             let mut clock = Clock { zone: None, order: dialect.date_order };

@@ -14,13 +14,13 @@ use super::column::Header;
 use super::open::Stream;
 use super::row::{Cell, Row};
 use super::sink::{Fault, Reader, Sink, Stop, quoted};
-use super::tables::Table;
+use super::tables::TableFormat;
 use super::{Clock, arvados, buildbot, condor_history, jenkins, log, rest_rows, service_log, task_group};
 
 /// A format that lives in JSON. It returns `None` for a value that is not its own.
-type Format = fn(&Value, &mut Sink<'_>) -> Option<Result<(), Stop>>;
+type JsonFormat = fn(&Value, &mut Sink<'_>) -> Option<Result<(), Stop>>;
 
-const FORMATS: &[Format] = &[
+const FORMATS: &[JsonFormat] = &[
     service_log::read,
     task_group::read,
     rest_rows::read,
@@ -133,7 +133,7 @@ fn read_partial_row(value: &Value, sink: &mut Sink<'_>) -> Result<bool, Stop> {
         return outcome.map(|()| true);
     }
     let header = Header::new(value.as_object().into_iter().flat_map(Map::keys), sink.dialect);
-    let lacking = Table::near_miss(&header);
+    let lacking = TableFormat::near_miss(&header);
     lacking.map_or(Ok(false), |why| sink.check(Err(Fault::Line(why))).map(|()| true))
 }
 
@@ -177,9 +177,9 @@ fn flat_row(value: &Value, sink: &mut Sink<'_>) -> Option<Result<(), Stop>> {
         .chain(label.map(|label| ("tags_label", label)))
         .collect();
     let header = Header::new(fields.iter().map(|&(key, _)| key), sink.dialect);
-    let Some(table) = Table::of(&header).filter(|table| table.is_specific()) else {
+    let Some(table) = TableFormat::of(&header).filter(|table| table.is_specific()) else {
         if sink.tally.near_miss.is_none() {
-            sink.tally.near_miss = Table::near_miss(&header);
+            sink.tally.near_miss = TableFormat::near_miss(&header);
         }
         return None;
     };

@@ -38,7 +38,7 @@ const fn entry<F: LineFormat>() -> (&'static str, Read) {
 }
 
 const FORMATS: [(&str, Read); 5] = [
-    entry::<condor_history::History>(),
+    entry::<condor_history::JobAds>(),
     entry::<condor_events::EventLog>(),
     entry::<prmon::Prmon>(),
     entry::<slurm::Squeue>(),

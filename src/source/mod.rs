@@ -74,7 +74,7 @@ pub(crate) type Progress<'a> = &'a (dyn Fn(u64) + Sync);
 
 /// What a set of inputs held.
 #[derive(Debug, Default)]
-pub(crate) struct Reading {
+pub(crate) struct Contents {
     pub records: Records,
     pub definitions: Definitions,
     /// One for each input, in their order.
@@ -82,7 +82,7 @@ pub(crate) struct Reading {
 }
 
 /// Reads every input, on all cores.
-pub(crate) fn read(inputs: &[Input], dialect: &Dialect, progress: Progress<'_>) -> Reading {
+pub(crate) fn read(inputs: &[Input], dialect: &Dialect, progress: Progress<'_>) -> Contents {
     let shelf = Shelf::default();
     // Largest first, one at a time, so that no core is left with a big file at the end.
     let mut queue: Vec<(usize, &Input)> = inputs.iter().enumerate().collect();
@@ -96,7 +96,7 @@ pub(crate) fn read(inputs: &[Input], dialect: &Dialect, progress: Progress<'_>) 
     let mut outcomes: Vec<_> = queue.into_iter().par_bridge().map(read_one).collect();
     outcomes.sort_by_key(|&(place, _)| place);
 
-    let mut reading = Reading { records: shelf.settle(), ..Reading::default() };
+    let mut reading = Contents { records: shelf.settle(), ..Contents::default() };
     for (_, (file, definitions)) in outcomes {
         reading.files.push(file);
         reading.definitions.extend(definitions);

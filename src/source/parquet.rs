@@ -16,7 +16,7 @@ use super::column::{Column, Header};
 use super::open::Stream;
 use super::row::{Cell, Row};
 use super::sink::{Reader, Sink, Stop};
-use super::tables::Table;
+use super::tables::TableFormat;
 use crate::error::guarded;
 use crate::record::{Span, Time};
 
@@ -52,9 +52,9 @@ fn read_file(file: File, reader: &Reader<'_>) -> Result<(), Stop> {
     let builder = ParquetRecordBatchReaderBuilder::try_new_with_options(file, options).map_err(Stop::damaged)?;
     let paths = paths(builder.schema().fields());
     let header = Header::new(paths.iter().map(|path| path.join("_")), reader.dialect);
-    let Some(table) = Table::of(&header) else {
+    let Some(table) = TableFormat::of(&header) else {
         reader.tally().near_miss =
-            Some(Table::near_miss(&header).unwrap_or("its columns are those of no known table".into()));
+            Some(TableFormat::near_miss(&header).unwrap_or("its columns are those of no known table".into()));
         return Ok(());
     };
     reader.tally().formats.insert(table.format);
@@ -72,7 +72,7 @@ fn read_file(file: File, reader: &Reader<'_>) -> Result<(), Stop> {
 fn read_batch(
     batch: &RecordBatch,
     wanted: &[(Column, &[String])],
-    table: &Table,
+    table: &TableFormat,
     sink: &mut Sink<'_>,
 ) -> Result<(), Stop> {
     let mut columns = Vec::new();
@@ -83,7 +83,7 @@ fn read_batch(
         let unreadable =
             |error| Stop { line: None, why: format!("its column {} cannot be read: {error}", path.join(".")) };
         if let Some(array) = array.filter(|array| !array.data_type().is_nested()) {
-            columns.push((column, Values::of(&array).map_err(unreadable)?));
+            columns.push((column, Decoded::of(&array).map_err(unreadable)?));
         }
     }
     let mut cells = Vec::new();
@@ -97,16 +97,16 @@ fn read_batch(
     Ok(())
 }
 
-enum Values {
+enum Decoded {
     Text(StringArray),
     Other(Vec<Cell<'static>>),
 }
 
-impl Values {
-    fn of(array: &ArrayRef) -> Result<Values, ArrowError> {
+impl Decoded {
+    fn of(array: &ArrayRef) -> Result<Decoded, ArrowError> {
         let integers = |cell: &dyn Fn(i64) -> Cell<'static>| {
             let counts = cast(array, &DataType::Int64)?;
-            Ok(Values::Other(
+            Ok(Decoded::Other(
                 counts.as_primitive::<Int64Type>().iter().map(|count| count.map(cell).unwrap_or_default()).collect(),
             ))
         };
@@ -121,7 +121,7 @@ impl Values {
             }),
             DataType::Date32 => {
                 let days = array.as_primitive::<Date32Type>().iter();
-                Ok(Values::Other(
+                Ok(Decoded::Other(
                     days.map(|day| day.map(|day| Cell::Time(Time(0) + Span::DAY * day.into())).unwrap_or_default())
                         .collect(),
                 ))
@@ -129,19 +129,19 @@ impl Values {
             DataType::Int64 | DataType::Int32 => integers(&Cell::Integer),
             DataType::Float64 => {
                 let numbers = array.as_primitive::<Float64Type>().iter();
-                Ok(Values::Other(
+                Ok(Decoded::Other(
                     numbers.map(|number| number.filter(|n| !n.is_nan()).map(Cell::Float).unwrap_or_default()).collect(),
                 ))
             }
-            _ => Ok(Values::Text(cast(array, &DataType::Utf8)?.as_string().clone())),
+            _ => Ok(Decoded::Text(cast(array, &DataType::Utf8)?.as_string().clone())),
         }
     }
 
     fn cell(&self, row: usize) -> Cell<'_> {
         match self {
-            Values::Text(texts) if texts.is_null(row) => Cell::Empty,
-            Values::Text(texts) => Cell::text(texts.value(row)),
-            Values::Other(cells) => cells[row].clone(),
+            Decoded::Text(texts) if texts.is_null(row) => Cell::Empty,
+            Decoded::Text(texts) => Cell::text(texts.value(row)),
+            Decoded::Other(cells) => cells[row].clone(),
         }
     }
 }

@@ -7,7 +7,7 @@ use super::row::{Row, intern, missing};
 use super::sink::{Fault, Sink, Stop, quoted};
 use crate::record::{self, Bill, Estimate, Event, EventKind, Name, PoolId, Run, Software, Span, TaskInfo};
 
-pub(super) struct Table {
+pub(super) struct TableFormat {
     pub format: &'static str,
     /// It needs one column of each group.
     needs: &'static [&'static [Column]],
@@ -18,21 +18,25 @@ pub(super) const SACCT: &str = "sacct";
 const POOL: &[Column] = &[Pool, WorkerType];
 
 /// The first that fits is taken.
-const TABLES: &[Table] = &[
-    Table { format: "worker events", needs: &[&[Timestamp], &[EventType], POOL, &[WorkerId]], read: event_or_estimate },
-    Table { format: "provisioner estimates", needs: &[&[Timestamp], &[Pending], POOL], read: estimate },
-    Table { format: "run table", needs: &[&[TaskId], &[Scheduled, Started], &[Resolved, Duration]], read: run },
-    Table { format: "job table", needs: &[&[JobId], &[RequestedBytes, PeakBytes]], read: job },
-    Table { format: "cgroup samples", needs: &[&[Timestamp], &[Cgroup, JobId], &[Rss]], read: sample },
-    Table { format: SACCT, needs: &[&[JobId], &[Started], &[Resolved], &[State]], read: super::slurm::sacct },
-    Table { format: "uptime or costs", needs: &[&[WorkerId], &[Day], &[Uptime, Cost]], read: bill },
-    Table { format: "log messages", needs: &[&[Message]], read: |_, _| Ok(()) },
+const TABLES: &[TableFormat] = &[
+    TableFormat {
+        format: "worker events",
+        needs: &[&[Timestamp], &[EventType], POOL, &[WorkerId]],
+        read: event_or_estimate,
+    },
+    TableFormat { format: "provisioner estimates", needs: &[&[Timestamp], &[Pending], POOL], read: estimate },
+    TableFormat { format: "run table", needs: &[&[TaskId], &[Scheduled, Started], &[Resolved, Duration]], read: run },
+    TableFormat { format: "job table", needs: &[&[JobId], &[RequestedBytes, PeakBytes]], read: job },
+    TableFormat { format: "cgroup samples", needs: &[&[Timestamp], &[Cgroup, JobId], &[Rss]], read: sample },
+    TableFormat { format: SACCT, needs: &[&[JobId], &[Started], &[Resolved], &[State]], read: super::slurm::sacct },
+    TableFormat { format: "uptime or costs", needs: &[&[WorkerId], &[Day], &[Uptime, Cost]], read: bill },
+    TableFormat { format: "log messages", needs: &[&[Message]], read: |_, _| Ok(()) },
 ];
 
-const TASKS: Table = Table { format: "task table", needs: &[&[TaskId], POOL], read: task };
+const TASKS: TableFormat = TableFormat { format: "task table", needs: &[&[TaskId], POOL], read: task };
 
-impl Table {
-    pub fn of(header: &Header) -> Option<&'static Table> {
+impl TableFormat {
+    pub fn of(header: &Header) -> Option<&'static TableFormat> {
         // A run or event table that lacks a column has these too, and must not pass for tasks.
         let timed =
             [Timestamp, EventType, Scheduled, Started, Resolved, Duration, WorkerId].iter().any(|&c| header.has(c));
@@ -41,7 +45,7 @@ impl Table {
 
     /// What to tell the user of a header that has most of a known table's columns.
     pub fn near_miss(header: &Header) -> Option<String> {
-        let found = |table: &Table| table.needs.len() - table.lacks(header).len();
+        let found = |table: &TableFormat| table.needs.len() - table.lacks(header).len();
         let nearest = TABLES.iter().rev().filter(|table| found(table) >= 2).max_by_key(|table| found(table))?;
         let lacking = nearest.lacks(header);
         Some(format!(

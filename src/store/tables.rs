@@ -10,15 +10,15 @@ use parquet::basic::Compression;
 use parquet::errors::ParquetError;
 use parquet::file::properties::WriterProperties;
 
-use crate::record::{Column, Records, Values};
+use crate::record::{NamedValues, Records, Values};
 
 /// The columns of each table that has rows.
-pub(super) fn columns(records: &Records) -> impl Iterator<Item = (&'static str, usize, Vec<Column<'_>>)> {
+pub(super) fn columns(records: &Records) -> impl Iterator<Item = (&'static str, usize, Vec<NamedValues<'_>>)> {
     let filled = records.counts().into_iter().filter(|&(_, rows)| rows > 0);
     filled.map(|(table, rows)| (table, rows, records.columns(table)))
 }
 
-pub(crate) fn write_parquet(columns: Vec<Column<'_>>) -> Result<Vec<u8>, ParquetError> {
+pub(crate) fn write_parquet(columns: Vec<NamedValues<'_>>) -> Result<Vec<u8>, ParquetError> {
     let array = |values: Values<'_>| -> ArrayRef {
         match values {
             Values::Text(texts) => Arc::new(StringArray::from_iter(texts)),

@@ -31,7 +31,7 @@ struct Silence {
 
 /// What some of a pool's lives show.
 #[derive(Default)]
-struct Tally {
+struct Observations {
     silences: [Silence; 8],
     finishes: usize,
     reboots: usize,
@@ -39,8 +39,8 @@ struct Tally {
     longest_run: Option<Span>,
 }
 
-impl Tally {
-    fn with(mut self, life: &Life, marks: &Marks, horizon: Time) -> Tally {
+impl Observations {
+    fn with(mut self, life: &Life, marks: &Marks, horizon: Time) -> Observations {
         for (place, &(at, mark)) in marks.iter().enumerate() {
             let silence = &mut self.silences[Habits::slot(mark)];
             silence.examples += usize::from(horizon - at > INACTIVITY);
@@ -56,10 +56,10 @@ impl Tally {
         self
     }
 
-    fn and(self, other: Tally) -> Tally {
+    fn and(self, other: Observations) -> Observations {
         let both =
             |a: Silence, b: Silence| Silence { examples: a.examples + b.examples, longest: a.longest.max(b.longest) };
-        Tally {
+        Observations {
             silences: std::array::from_fn(|slot| both(self.silences[slot], other.silences[slot])),
             finishes: self.finishes + other.finishes,
             reboots: self.reboots + other.reboots,
@@ -71,9 +71,12 @@ impl Tally {
 
 impl Habits {
     pub fn of(lives: &[Life], marks: &[Marks], horizon: Time) -> Habits {
-        let tallies =
-            lives.par_iter().zip(marks).fold(Tally::default, |tally, (life, marks)| tally.with(life, marks, horizon));
-        let Tally { silences, finishes, reboots, shared, longest_run } = tallies.reduce(Tally::default, Tally::and);
+        let tallies = lives
+            .par_iter()
+            .zip(marks)
+            .fold(Observations::default, |tally, (life, marks)| tally.with(life, marks, horizon));
+        let Observations { silences, finishes, reboots, shared, longest_run } =
+            tallies.reduce(Observations::default, Observations::and);
         Habits {
             reboots: 2 * reboots > finishes,
             longest_shared_run: longest_run.filter(|_| shared),

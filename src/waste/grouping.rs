@@ -25,7 +25,7 @@ pub(crate) struct Group {
 
 /// In the order that rows are shown in.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Key {
+enum GroupKey {
     Day(Time),
     /// From Monday 00:00 UTC.
     Hour(i64),
@@ -38,7 +38,7 @@ impl Grouping {
     }
 
     pub fn groups<'a>(self, histories: impl IntoIterator<Item = &'a History<'a>>, window: Window) -> Vec<Group> {
-        let mut groups: BTreeMap<Key, (String, PhaseTotals)> = BTreeMap::new();
+        let mut groups: BTreeMap<GroupKey, (String, PhaseTotals)> = BTreeMap::new();
         let step = if self == Grouping::HourOfWeek { Span::HOUR } else { Span::DAY };
         for history in histories {
             for life in history.lives_in(window) {
@@ -47,11 +47,11 @@ impl Grouping {
                     .flat_map(|(phase, during)| during.clip(window).pieces(step).map(move |piece| (phase, piece)))
                 {
                     let key = match self {
-                        Grouping::Day => Key::Day(piece.since.floor(Span::DAY)),
+                        Grouping::Day => GroupKey::Day(piece.since.floor(Span::DAY)),
                         // The epoch fell on a Thursday.
-                        Grouping::HourOfWeek => Key::Hour((piece.since.0 / Span::HOUR.0 + 72) % 168),
-                        Grouping::Region => Key::Name(life.region),
-                        Grouping::InstanceType => Key::Name(life.instance_type),
+                        Grouping::HourOfWeek => GroupKey::Hour((piece.since.0 / Span::HOUR.0 + 72) % 168),
+                        Grouping::Region => GroupKey::Name(life.region),
+                        Grouping::InstanceType => GroupKey::Name(life.instance_type),
                     };
                     groups.entry(key).or_insert_with(|| (key.label(history), PhaseTotals::default())).1[phase] +=
                         piece.length();
@@ -62,14 +62,14 @@ impl Grouping {
     }
 }
 
-impl Key {
+impl GroupKey {
     fn label(self, history: &History<'_>) -> String {
         match self {
-            Key::Day(day) => day.date().to_string(),
-            Key::Hour(hour) => {
+            GroupKey::Day(day) => day.date().to_string(),
+            GroupKey::Hour(hour) => {
                 format!("{} {:02}:00", Weekday::try_from((hour / 24) as u8).unwrap_or(Weekday::Mon), hour % 24)
             }
-            Key::Name(name) => history.names.get(name).unwrap_or("(not logged)").to_owned(),
+            GroupKey::Name(name) => history.names.get(name).unwrap_or("(not logged)").to_owned(),
         }
     }
 }

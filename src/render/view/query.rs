@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use crate::query::Answer;
-use crate::render::document::Column;
+use crate::render::document::TableColumn;
 use crate::render::words::{count, counted, number};
 use crate::render::{Block, Table};
 
@@ -18,7 +18,7 @@ pub(crate) fn answer(answer: &Answer) -> Vec<Block> {
         // As few decimals as the column needs, and the same for all of it, so that the points align.
         let decimals =
             (0..3).find(|&decimals| numbers().all(|value| crate::stats::round(value, decimals) == value)).unwrap_or(3);
-        table.columns.push(Column { title: title.into(), numeric: numbers().next().is_some() });
+        table.columns.push(TableColumn { title: title.into(), numeric: numbers().next().is_some() });
         for (shown, row) in table.rows.iter_mut().zip(&rows) {
             shown.push(match &row[place] {
                 Value::Null => String::new(),

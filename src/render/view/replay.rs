@@ -95,8 +95,8 @@ pub(super) fn trade(effect: &Effect) -> String {
 
 /// Observed, the replay of today's settings, and another replay.
 pub(super) fn figures(sides: [Option<&Figures>; 3], third: &str) -> Table {
-    type Cell = fn(&Figures) -> String;
-    let rows: [(&str, Cell); 7] = [
+    type FigureText = fn(&Figures) -> String;
+    let rows: [(&str, FigureText); 7] = [
         ("Hours", |figures| hours(figures.hours)),
         ("Billed hours", |figures| hours(figures.billed_hours)),
         ("Instances", |figures| count(figures.instances)),
@@ -105,7 +105,7 @@ pub(super) fn figures(sides: [Option<&Figures>; 3], third: &str) -> Table {
         ("Mean wait", |figures| figures.wait_mean_s.map_or("not logged".into(), seconds)),
         ("p95 wait", |figures| figures.wait_p95_s.map_or("not logged".into(), seconds)),
     ];
-    let row = |(name, cell): (&str, Cell)| {
+    let row = |(name, cell): (&str, FigureText)| {
         [name.to_owned()].into_iter().chain(sides.map(|side| side.map(cell).unwrap_or_default())).collect()
     };
     Table::new(["", ">Observed", ">Replay of today", &format!(">{third}")], rows.map(row))

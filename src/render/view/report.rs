@@ -4,7 +4,7 @@ use super::{advice, findings, inputs, replay, report_evidence, report_pool, reso
 use crate::advice::Verdict;
 use crate::render::words::{self, amount, counted, hours, money, percent, seconds, signed};
 use crate::render::{Block, Table, chart, html, markdown};
-use crate::report::{Changes, PoolReport, Report};
+use crate::report::{Changes, FleetReport, PoolReport};
 
 const TITLE: &str = "Where the fleet's hours went";
 /// Bugzilla takes 65,535 characters in a comment and GitHub 65,536. This leaves room for a covering note.
@@ -22,13 +22,13 @@ pub(super) struct Detail {
     pub rows: usize,
 }
 
-pub(crate) fn to_html(report: &Report) -> String {
+pub(crate) fn to_html(report: &FleetReport) -> String {
     // These keep a fleet of 200 pools under 5 MB.
     let detail = Detail { curves: 30, charts: 30, evidence: usize::MAX, sections: usize::MAX, rows: usize::MAX };
     html::render(TITLE, &document(report, detail, true))
 }
 
-pub(crate) fn to_markdown(report: &Report) -> String {
+pub(crate) fn to_markdown(report: &FleetReport) -> String {
     let pools = report.pools.len();
     let whole = Detail { curves: 0, charts: 0, evidence: pools, sections: pools.max(12), rows: pools.max(100) };
     let mut detail = whole;
@@ -66,7 +66,7 @@ pub(crate) fn to_markdown(report: &Report) -> String {
 }
 
 /// What the terminal shows.
-pub(crate) fn summary(report: &Report) -> Vec<Block> {
+pub(crate) fn summary(report: &FleetReport) -> Vec<Block> {
     let pools = ranked(report);
     let mut blocks =
         vec![Block::Lead(headline(report)), answers(report, &pools[..pools.len().min(2 * FIRST_SCREEN)]).into()];
@@ -91,13 +91,13 @@ pub(crate) fn summary(report: &Report) -> Vec<Block> {
 }
 
 /// The largest saving first, and then the largest pool.
-fn ranked(report: &Report) -> Vec<&PoolReport> {
+fn ranked(report: &FleetReport) -> Vec<&PoolReport> {
     let mut pools: Vec<&PoolReport> = report.pools.iter().collect();
     pools.sort_by(|a, b| b.advice.effect.saved_hours.total_cmp(&a.advice.effect.saved_hours));
     pools
 }
 
-fn headline(report: &Report) -> String {
+fn headline(report: &FleetReport) -> String {
     let totals = &report.totals;
     let priced = |cost: Option<f64>| {
         cost.map(|cost| format!(", {}", money(cost, report.currency.as_deref()))).unwrap_or_default()
@@ -123,7 +123,7 @@ fn headline(report: &Report) -> String {
     }
 }
 
-fn answers(report: &Report, pools: &[&PoolReport]) -> Table {
+fn answers(report: &FleetReport, pools: &[&PoolReport]) -> Table {
     let row = |pool: &&PoolReport| {
         let (advice, effect) = (&pool.advice, &pool.advice.effect);
         let spent = pool
@@ -143,7 +143,7 @@ fn answers(report: &Report, pools: &[&PoolReport]) -> Table {
     )
 }
 
-fn cards(report: &Report) -> Block {
+fn cards(report: &FleetReport) -> Block {
     let totals = &report.totals;
     let remark = |cost: Option<f64>, words: String| {
         cost.map_or_else(|| words.clone(), |cost| format!("{}, {words}", money(cost, report.currency.as_deref())))
@@ -174,7 +174,7 @@ pub(super) fn section(level: usize, title: &str, anchor: &str, open: bool, block
     Block::Section { level, title: title.into(), anchor: anchor.into(), open, blocks }
 }
 
-fn document(report: &Report, detail: Detail, is_html: bool) -> Vec<Block> {
+fn document(report: &FleetReport, detail: Detail, is_html: bool) -> Vec<Block> {
     let pools = ranked(report);
     let anchor = |place: usize| format!("pool-{}", place + 1);
     let linked = |places: std::ops::Range<usize>| Table {
@@ -240,7 +240,7 @@ fn document(report: &Report, detail: Detail, is_html: bool) -> Vec<Block> {
     blocks
 }
 
-fn spending(report: &Report, most_rows: usize, is_html: bool) -> Vec<Block> {
+fn spending(report: &FleetReport, most_rows: usize, is_html: bool) -> Vec<Block> {
     let pools: Vec<_> = report.pools.iter().filter_map(|pool| pool.waste.as_ref()).take(most_rows).collect();
     if pools.is_empty() {
         return Vec::new();

@@ -4,10 +4,10 @@ use super::inputs;
 use super::report::section;
 use crate::render::words::{self, count, hours, percent, seconds, share, signed};
 use crate::render::{Block, Table};
-use crate::report::{PoolReport, Report};
+use crate::report::{FleetReport, PoolReport};
 use crate::timeline::Phase;
 
-pub(super) fn blocks(report: &Report, most_rows: usize) -> Vec<Block> {
+pub(super) fn blocks(report: &FleetReport, most_rows: usize) -> Vec<Block> {
     let definitions = Phase::ALL.map(|phase| vec![phase.name().to_owned(), phase.definition().to_owned()]);
     let mut read = vec![inputs::summary(&report.inputs)];
     read.extend(
@@ -78,7 +78,7 @@ fn checks(pools: &[PoolReport]) -> Table {
     )
 }
 
-fn billing(report: &Report) -> String {
+fn billing(report: &FleetReport) -> String {
     let Some(first) = report.pools.first().map(|pool| pool.billing) else { return String::new() };
     if report.pools.iter().any(|pool| pool.billing != first) {
         return "Billed hours are each life plus its pool's unlogged time, raised to its minimum and rounded up to its unit; report.json lists them.".into();

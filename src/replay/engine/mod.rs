@@ -10,8 +10,8 @@ use std::cmp::Reverse;
 use std::collections::{BTreeSet, BinaryHeap, VecDeque};
 
 use super::outcome::Outcome;
-use super::provisioner::{Counts, Instance, Orders, Pool, Provisioner};
-use super::{Facts, Journal, Note, Settings, Workload};
+use super::provisioner::{Counts, Fleet, Instance, Orders, Rule};
+use super::{Journal, Note, Settings, Traits, Workload};
 use crate::config::{Claim, Polling};
 use crate::record::{EventKind, Span, Time, Window};
 use crate::stats::Random;
@@ -26,10 +26,10 @@ const POLL_ENDS: u32 = u32::MAX - 2;
 
 struct Engine<'a> {
     workload: &'a Workload,
-    facts: &'a Facts,
+    facts: &'a Traits,
     settings: &'a Settings,
     journal: Option<&'a mut Journal>,
-    provisioner: Box<dyn Provisioner>,
+    provisioner: Box<dyn Rule>,
     /// When it is next asked to dispatch.
     dispatch_at: Time,
     alive: BTreeSet<u32>,
@@ -57,7 +57,7 @@ struct Engine<'a> {
 
 pub(super) fn play(
     workload: &Workload,
-    facts: &Facts,
+    facts: &Traits,
     settings: &Settings,
     seed: u64,
     journal: Option<&mut Journal>,
@@ -91,7 +91,7 @@ pub(super) fn play(
 
 impl Engine<'_> {
     fn run(mut self) -> Outcome {
-        let Facts { pass_interval, pass_offset, scan_interval, .. } = *self.facts;
+        let Traits { pass_interval, pass_offset, scan_interval, .. } = *self.facts;
         let tick_from =
             |at: Time, interval: Span| (at - pass_offset - Span(1)).floor(interval) + interval + pass_offset;
         let mut pass = tick_from(self.now, pass_interval);
@@ -187,7 +187,7 @@ impl Engine<'_> {
     fn consult(&mut self, dispatch: bool) -> bool {
         let Engine { now, workload, facts, settings, .. } = *self;
         let counts = Counts { pending: self.pending.len() as u32, ..self.counts };
-        let pool = Pool {
+        let pool = Fleet {
             now,
             counts,
             is_over: self.unfinished == 0,

@@ -6,11 +6,11 @@
 
 use super::census::Census;
 use super::passes::Pass;
-use super::work::Job;
-use super::{Found, Ledger, Sample};
+use super::work::PastTask;
+use super::{Found, Notebook, Sample};
 use crate::record::{Span, Time};
 use crate::replay::provisioner::Counts;
-use crate::replay::{Facts, Settings};
+use crate::replay::{Settings, Traits};
 use crate::stats::{self, Random};
 
 /// More pending tasks than any queue holds.
@@ -44,7 +44,7 @@ fn threshold(holds: impl Fn(u32) -> bool) -> u32 {
 
 impl Bounds {
     /// Runs the provisioner's formula backwards at every pass.
-    pub fn of(census: &Census, passes: &[Pass], facts: &Facts, settings: &Settings) -> Bounds {
+    pub fn of(census: &Census, passes: &[Pass], facts: &Traits, settings: &Settings) -> Bounds {
         // Near the cap the history's own small errors decide whether there was room.
         let crowded = settings.max_capacity.map_or(u32::MAX, |cap| (cap - cap / 20).saturating_sub(facts.slots));
         let uncapped = Settings { max_capacity: None, ..settings.clone() };
@@ -131,10 +131,10 @@ pub(super) fn fit(
     sample: &Sample<'_>,
     census: &Census,
     passes: &[Pass],
-    facts: &Facts,
+    facts: &Traits,
     current: &Settings,
-    jobs: &mut [Job],
-    ledger: &mut Ledger<'_>,
+    jobs: &mut [PastTask],
+    ledger: &mut Notebook<'_>,
 ) {
     let recorded = jobs.iter().filter(|job| job.scheduled).count();
     if census.pending.is_some() {

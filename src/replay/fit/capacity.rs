@@ -4,19 +4,19 @@ use std::collections::BTreeMap;
 
 use super::census::{Census, Level};
 use super::passes::Pass;
-use super::{Found, Ledger, Sample};
+use super::{Found, Notebook, Sample};
 use crate::config::Limit;
 use crate::record::Estimate;
-use crate::replay::{Facts, Settings};
+use crate::replay::{Settings, Traits};
 use crate::stats;
 
 pub(super) fn fit(
     sample: &Sample<'_>,
     census: &Census,
     passes: &[Pass],
-    facts: &Facts,
+    facts: &Traits,
     current: &mut Settings,
-    ledger: &mut Ledger<'_>,
+    ledger: &mut Notebook<'_>,
 ) {
     let logged = |field: fn(&Estimate) -> Option<u32>| {
         stats::commonest(
@@ -41,7 +41,7 @@ pub(super) fn fit(
 }
 
 /// Below its floor a pool launches at every pass, work or no work.
-fn floor(passes: &[Pass], facts: &Facts) -> Option<Found<u32>> {
+fn floor(passes: &[Pass], facts: &Traits) -> Option<Found<u32>> {
     // worker-manager counts starting slots twice, so that is the level it holds against the floor.
     let mut levels: BTreeMap<u32, (usize, usize)> = BTreeMap::new();
     // The floor ends with the work, as far as a history can show.
@@ -66,7 +66,7 @@ fn floor(passes: &[Pass], facts: &Facts) -> Option<Found<u32>> {
 }
 
 /// At its cap a pool sits at its largest size with every slot taken, and launches nothing.
-fn cap(sample: &Sample<'_>, census: &Census, passes: &[Pass], facts: &Facts) -> Option<Found<Limit<u32>>> {
+fn cap(sample: &Sample<'_>, census: &Census, passes: &[Pass], facts: &Traits) -> Option<Found<Limit<u32>>> {
     let alive = Level::of(sample.lives.iter().map(|life| life.span()));
     let peak = alive.starts.iter().map(|&at| alive.at(at)).max()?;
     // A pool whose instances come and go stays a little under its cap.

@@ -1,9 +1,9 @@
 //! How many instances and tasks were in each state, at any moment of the history.
 
 use super::Sample;
-use super::work::Job;
+use super::work::PastTask;
 use crate::record::{Name, Span, Time, Window};
-use crate::replay::Facts;
+use crate::replay::Traits;
 use crate::stats;
 use crate::timeline::{Ending, Life};
 
@@ -67,7 +67,7 @@ pub(crate) struct Census {
 }
 
 impl Census {
-    pub(super) fn of(sample: &Sample<'_>, jobs: &[Job], facts: &Facts) -> Census {
+    pub(super) fn of(sample: &Sample<'_>, jobs: &[PastTask], facts: &Traits) -> Census {
         let (bootstrap, window) = (facts.bootstrap.median(), sample.window);
         let ready = |life: &Life| life.ready.unwrap_or(life.end());
         let launch = |life: &&Life| {

@@ -1,16 +1,16 @@
 //! What a pool's instances are like: how long they take to start, and how they take work.
 
-use super::{Found, Ledger, Sample};
+use super::{Found, Notebook, Sample};
 use crate::config::Claim;
 use crate::record::{Span, Time, Window};
-use crate::replay::{Delay, Facts};
+use crate::replay::{Delay, Traits};
 use crate::stats::{self, quantile};
 use crate::timeline::{Life, Phase};
 
 /// Run records round times, so gaps up to this are no gaps.
 const AT_ONCE: Span = Span::secs(2);
 
-pub(super) fn fit(sample: &Sample<'_>, facts: &mut Facts, ledger: &mut Ledger<'_>) {
+pub(super) fn fit(sample: &Sample<'_>, facts: &mut Traits, ledger: &mut Notebook<'_>) {
     let stated = |length: Option<Span>| length.map(Delay::from);
     let default = (Span::MINUTE.into(), "no boot was logged: give --bootstrap");
     facts.bootstrap = ledger.settle("bootstrap_s", |s| stated(s.bootstrap), bootstrap(sample), default);

@@ -5,9 +5,9 @@ use rayon::prelude::*;
 use super::arrivals::Bounds;
 use super::census::Census;
 use super::passes::Pass;
-use super::{Found, Ledger, Sample};
+use super::{Found, Notebook, Sample};
 use crate::replay::provisioner;
-use crate::replay::{Facts, Settings};
+use crate::replay::{Settings, Traits};
 use crate::stats::percent;
 
 const RATIOS: [f64; 11] = [1.0, 0.9, 0.8, 0.75, 0.6, 0.5, 0.4, 0.3, 0.25, 0.2, 0.1];
@@ -16,9 +16,9 @@ pub(super) fn fit(
     sample: &Sample<'_>,
     census: &Census,
     passes: &[Pass],
-    facts: &Facts,
+    facts: &Traits,
     current: &mut Settings,
-    ledger: &mut Ledger<'_>,
+    ledger: &mut Notebook<'_>,
 ) {
     let stated_kind = |stated: &crate::config::Stated| provisioner::named(stated.current_provisioner.as_deref()?);
     if current.provisioner.build.is_some() {
@@ -60,7 +60,7 @@ pub(super) fn fit(
 }
 
 /// Where the queue is known, the formula that best predicts each pass's launches.
-fn by_launches<'a>(candidates: &'a [Settings], passes: &[Pass], facts: &Facts) -> Option<(&'a Settings, String)> {
+fn by_launches<'a>(candidates: &'a [Settings], passes: &[Pass], facts: &Traits) -> Option<(&'a Settings, String)> {
     let active: Vec<&Pass> = passes.iter().filter(|pass| pass.launched > 0 || pass.counts.pending > 0).collect();
     let misses = |settings: &Settings| {
         let predicted = |pass: &Pass| (settings.provisioner.formula)(pass.counts, settings).div_ceil(facts.slots);
@@ -83,7 +83,7 @@ fn by_agreement<'a>(
     candidates: &'a [Settings],
     census: &Census,
     passes: &[Pass],
-    facts: &Facts,
+    facts: &Traits,
 ) -> Option<(&'a Settings, String)> {
     let scores: Vec<(f64, f64)> =
         candidates.par_iter().map(|settings| Bounds::of(census, passes, facts, settings).agreement(census)).collect();

@@ -9,7 +9,7 @@ use serde_json::Value;
 use crate::config::{Claim, Given, Limit, Polling, Stated};
 use crate::record::Span;
 use crate::replay::Delay;
-use crate::replay::provisioner::Kind;
+use crate::replay::provisioner::Provisioner;
 
 pub(crate) type Facts = BTreeMap<String, Fact>;
 
@@ -62,19 +62,19 @@ impl<T> Found<T> {
     }
 }
 
-pub(super) struct Ledger<'a> {
+pub(super) struct Notebook<'a> {
     pub given: &'a Given<'a>,
     facts: Facts,
     pub notes: Vec<String>,
 }
 
-impl<'a> Ledger<'a> {
-    pub fn new(given: &'a Given<'a>) -> Ledger<'a> {
-        Ledger { given, facts: Facts::new(), notes: Vec::new() }
+impl<'a> Notebook<'a> {
+    pub fn new(given: &'a Given<'a>) -> Notebook<'a> {
+        Notebook { given, facts: Facts::new(), notes: Vec::new() }
     }
 
     /// What was stated, or else what was found, or else the default.
-    pub fn settle<T: Shown>(
+    pub fn settle<T: FactValue>(
         &mut self,
         name: &str,
         stated: impl Fn(&'a Stated) -> Option<T>,
@@ -90,7 +90,7 @@ impl<'a> Ledger<'a> {
     }
 
     /// As [`Ledger::settle`], for a setting that `compare` allows to have changed.
-    pub fn settle_setting<T: Shown>(
+    pub fn settle_setting<T: FactValue>(
         &mut self,
         name: &str,
         stated: impl Fn(&'a Stated) -> Option<T>,
@@ -101,7 +101,7 @@ impl<'a> Ledger<'a> {
         self.settle(name, |layer| stated(layer).filter(|_| applies), found, default)
     }
 
-    pub fn enter<T: Shown>(&mut self, name: &str, Found { value, source, detail }: Found<T>) -> T {
+    pub fn enter<T: FactValue>(&mut self, name: &str, Found { value, source, detail }: Found<T>) -> T {
         self.facts.insert(name.to_owned(), Fact { value: value.shown(), source, detail, range: None });
         value
     }
@@ -118,13 +118,13 @@ impl<'a> Ledger<'a> {
 }
 
 /// How a fact's value appears in results.
-pub(super) trait Shown {
+pub(super) trait FactValue {
     fn shown(&self) -> Value;
 }
 
 macro_rules! shown {
     ($($kind:ty: |$value:ident| $shown:expr;)*) => {$(
-        impl Shown for $kind {
+        impl FactValue for $kind {
             fn shown(&self) -> Value {
                 let $value = self;
                 $shown.into()
@@ -140,7 +140,7 @@ shown! {
     &str: |text| *text;
     Span: |span| span.as_secs();
     Delay: |delay| delay.median().as_secs();
-    &Kind: |kind| kind.name;
+    &Provisioner: |kind| kind.name;
     Claim: |claim| claim.to_possible_value().map(|value| value.get_name().to_owned());
     Polling: |polling| polling.to_possible_value().map(|value| value.get_name().to_owned());
     Limit<Span>: |limit| limit.0.map(Span::as_secs);

@@ -16,9 +16,9 @@ mod work;
 
 pub(crate) use census::{Census, Level};
 pub(crate) use ledger::{Fact, Facts, Source};
-use ledger::{Found, Ledger};
+use ledger::{Found, Notebook};
 pub(crate) use stopping::change_of_settings;
-pub(crate) use work::{Job, is_preemption};
+pub(crate) use work::{PastTask, is_preemption};
 
 use super::{Delay, Figures, Model, Settings, Workload, provisioner};
 use crate::config::{Billing, Given, Polling};
@@ -38,7 +38,7 @@ pub(crate) struct Fit {
     pub basis: Basis,
     pub software: Software,
     /// The tasks as they really ran, in order of start.
-    pub jobs: Vec<Job>,
+    pub jobs: Vec<PastTask>,
     pub census: Census,
     /// What a reader should know before trusting the replay.
     pub notes: Vec<String>,
@@ -138,8 +138,8 @@ impl Fit {
         }
         let software = given.get(|stated| stated.software).filter(|_| sample.history.software == Software::Unknown);
         let software = software.unwrap_or(sample.history.software);
-        let mut ledger = Ledger::new(given);
-        let mut facts = super::Facts { billing: Billing::of(given), ..super::Facts::default() };
+        let mut ledger = Notebook::new(given);
+        let mut facts = super::Traits { billing: Billing::of(given), ..super::Traits::default() };
         let usual = given
             .get(|stated| provisioner::named(stated.current_provisioner.as_deref()?))
             .or(provisioner::of(software).next());
@@ -217,7 +217,7 @@ impl Fit {
     }
 
     /// These have no formula to check launch by launch, so each is replayed.
-    fn fit_own_provisioner(&mut self, ledger: &mut Ledger<'_>) {
+    fn fit_own_provisioner(&mut self, ledger: &mut Notebook<'_>) {
         let unstated = ledger.given.get(|stated| stated.current_provisioner.as_ref()).is_none();
         let Some(seen) = self.observed.as_ref().filter(|_| unstated && self.census.launches.len() >= 20) else {
             return;
@@ -240,7 +240,7 @@ impl Fit {
     }
 
     /// No log shows scans, so this one fact is chosen to match the observed hours.
-    fn fit_scan_interval(&mut self, ledger: &mut Ledger<'_>) {
+    fn fit_scan_interval(&mut self, ledger: &mut Notebook<'_>) {
         let default = self.model.facts.scan_interval;
         let mut miss = |seconds: &i64| {
             self.model.facts.scan_interval = Span::secs(*seconds);

@@ -3,10 +3,10 @@
 use std::f64::consts::TAU;
 
 use super::census::{Census, Launch, Level};
-use super::{Found, Ledger, Sample};
+use super::{Found, Notebook, Sample};
 use crate::record::{Span, Time, Window};
 use crate::replay::provisioner::Counts;
-use crate::replay::{Delay, Facts};
+use crate::replay::{Delay, Traits};
 use crate::stats;
 
 /// Enough launches to time things by; more would only cost time.
@@ -21,7 +21,7 @@ pub(super) struct Pass {
     pub launched: u32,
 }
 
-pub(super) fn fit(sample: &Sample<'_>, census: &Census, facts: &mut Facts, ledger: &mut Ledger<'_>) -> Vec<Pass> {
+pub(super) fn fit(sample: &Sample<'_>, census: &Census, facts: &mut Traits, ledger: &mut Notebook<'_>) -> Vec<Pass> {
     let launches = &census.launches;
     let mut beats: Vec<Time> = launches.iter().filter(|launch| launch.exact).map(|launch| launch.boot).collect();
     beats.dedup();
@@ -132,7 +132,7 @@ fn launch_lag(waves: &[Time], census: &Census) -> Option<Found<Delay>> {
 }
 
 /// Every pass of the history: those that launched, and the quiet ones between them.
-fn passes(requests: &[Time], census: &Census, window: Window, facts: &Facts) -> Vec<Pass> {
+fn passes(requests: &[Time], census: &Census, window: Window, facts: &Traits) -> Vec<Pass> {
     let interval = facts.pass_interval;
     let starting = Level::of(
         requests.iter().zip(&census.launches).map(|(&request, launch)| Window::new(request + Span(1), launch.ready)),

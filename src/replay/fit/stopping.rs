@@ -1,9 +1,9 @@
 //! Why a pool's instances stop: the idle timeout, how it is polled, and the task limit.
 
-use super::{Found, Ledger, Sample};
+use super::{Found, Notebook, Sample};
 use crate::config::{Limit, Polling};
 use crate::record::{Software, Span, Time};
-use crate::replay::{Facts, Settings};
+use crate::replay::{Settings, Traits};
 use crate::stats::{self, quantile};
 use crate::timeline::{Ending, Life, Phase};
 
@@ -82,9 +82,9 @@ impl Timer {
 pub(super) fn fit(
     sample: &Sample<'_>,
     software: Software,
-    facts: &mut Facts,
+    facts: &mut Traits,
     current: &mut Settings,
-    ledger: &mut Ledger<'_>,
+    ledger: &mut Notebook<'_>,
 ) {
     let timer = Timer::of(&sample.lives);
     let modern = sample.window.until > BEFORE_V96;
@@ -165,7 +165,7 @@ fn is_managed(sample: &Sample<'_>, timer: Option<Timer>) -> bool {
 }
 
 /// With no shutdown logged, the longest that a worker waited for a task is the least its timeout can be.
-fn longest_gap(sample: &Sample<'_>, facts: &Facts) -> Option<Found<Limit<Span>>> {
+fn longest_gap(sample: &Sample<'_>, facts: &Traits) -> Option<Found<Limit<Span>>> {
     let idles = sample.lives.iter().flat_map(|life| life.phases()).filter(|&(phase, _)| phase == Phase::Idle);
     let longest = quantile(&stats::sorted(idles.map(|(_, spell)| spell.length())), 0.995);
     let unseen = if sample.is_logged() { facts.cleanup } else { facts.cleanup + facts.reboot.median() };

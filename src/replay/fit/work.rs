@@ -2,16 +2,16 @@
 
 use std::collections::BTreeMap;
 
-use super::{Found, Ledger, Sample};
+use super::{Found, Notebook, Sample};
 use crate::config::Given;
 use crate::record::{Name, Run, Software, Span, Time, WorkerId};
-use crate::replay::{Facts, Size, Task};
+use crate::replay::{Size, Task, Traits};
 use crate::stats::{self, ratio, round};
 use crate::timeline::{Ending, Life, Stint};
 
 /// A task, with what the history knows of it.
 #[derive(Clone, Copy)]
-pub(crate) struct Job {
+pub(crate) struct PastTask {
     pub task: Task,
     pub started: Time,
     /// A run record says when it became pending. Until it is inferred, `arrival` is otherwise its start.
@@ -26,8 +26,8 @@ pub(crate) struct Job {
 }
 
 /// In order of start.
-pub(super) fn jobs(sample: &Sample<'_>) -> Vec<Job> {
-    let mut jobs: Vec<Job> = match sample.evidence {
+pub(super) fn jobs(sample: &Sample<'_>) -> Vec<PastTask> {
+    let mut jobs: Vec<PastTask> = match sample.evidence {
         None => {
             sample.history.runs.iter().filter_map(unplaced).filter(|job| sample.window.contains(job.started)).collect()
         }
@@ -44,15 +44,15 @@ fn described(run: &Run) -> Task {
 }
 
 /// A run whose worker is not known.
-fn unplaced(run: &Run) -> Option<Job> {
+fn unplaced(run: &Run) -> Option<PastTask> {
     let arrival = run.scheduled.or(run.started)?;
     let task = Task { arrival, duration: run.length()?, ..described(run) };
     let (started, scheduled) = (run.started.unwrap_or(arrival), run.scheduled.is_some());
-    Some(Job { task, started, scheduled, first: false, whole: true, worker: WorkerId::default(), size: run.size })
+    Some(PastTask { task, started, scheduled, first: false, whole: true, worker: WorkerId::default(), size: run.size })
 }
 
 /// The sizes that the jobs need, cheapest first and otherwise by name. Each task is given its place among them.
-pub(super) fn sizes(sample: &Sample<'_>, jobs: &mut [Job], given: &Given<'_>) -> Vec<Size> {
+pub(super) fn sizes(sample: &Sample<'_>, jobs: &mut [PastTask], given: &Given<'_>) -> Vec<Size> {
     let mut named = stats::sorted(jobs.iter().map(|job| job.size).filter(|size| !size.is_none()));
     named.dedup();
     named.truncate(u16::MAX.into());
@@ -66,7 +66,7 @@ pub(super) fn sizes(sample: &Sample<'_>, jobs: &mut [Job], given: &Given<'_>) ->
     named.into_iter().map(size).collect()
 }
 
-fn of_lives(sample: &Sample<'_>) -> Vec<Job> {
+fn of_lives(sample: &Sample<'_>) -> Vec<PastTask> {
     let stints = || sample.history.lives.iter().flat_map(|life| &life.stints);
     let usual =
         stats::median(stints().filter(|stint| stint.whole).map(|stint| stint.finish - stint.start)).unwrap_or_default();
@@ -97,7 +97,7 @@ fn of_lives(sample: &Sample<'_>) -> Vec<Job> {
         // Arvados logs the node that a container got, even where it does not log what it asked for.
         let got = if life.software == Software::Arvados { life.instance_type } else { Name::NONE };
         let size = run.map(|run| run.size).filter(|size| !size.is_none()).unwrap_or(got);
-        Job {
+        PastTask {
             task,
             worker: life.worker,
             size,
@@ -114,7 +114,7 @@ fn of_lives(sample: &Sample<'_>) -> Vec<Job> {
             if stint.start < window.since && stint.finish > window.since {
                 // What is left of a run that the window cuts.
                 job.task = Task { arrival: window.since, duration: stint.finish - window.since, ..job.task };
-                jobs.push(Job { started: window.since, first: false, whole: false, ..job });
+                jobs.push(PastTask { started: window.since, first: false, whole: false, ..job });
             } else if window.contains(stint.start) {
                 job.whole &= stint.finish < window.until;
                 job.task.duration = job.task.duration.min(window.until - stint.start);
@@ -126,7 +126,12 @@ fn of_lives(sample: &Sample<'_>) -> Vec<Job> {
 }
 
 /// Settles the cold start, and takes it out of the recorded first runs.
-pub(super) fn fit_cold_start(sample: &Sample<'_>, jobs: &mut [Job], facts: &mut Facts, ledger: &mut Ledger<'_>) {
+pub(super) fn fit_cold_start(
+    sample: &Sample<'_>,
+    jobs: &mut [PastTask],
+    facts: &mut Traits,
+    ledger: &mut Notebook<'_>,
+) {
     let found = sample.evidence.and_then(|_| measure_cold_start(jobs));
     let why = "it can only be measured between first and later runs that share a label";
     facts.cold_start = ledger.settle("cold_start_s", |stated| stated.cold_start, found, (Span::ZERO, why));
@@ -136,7 +141,7 @@ pub(super) fn fit_cold_start(sample: &Sample<'_>, jobs: &mut [Job], facts: &mut 
 }
 
 /// How much longer first runs take than later ones of the same label: a fixed-effects estimate.
-fn measure_cold_start(jobs: &[Job]) -> Option<Found<Span>> {
+fn measure_cold_start(jobs: &[PastTask]) -> Option<Found<Span>> {
     let mut by_label: BTreeMap<Name, [Vec<f64>; 2]> = BTreeMap::new();
     for job in jobs.iter().filter(|job| job.whole && !job.task.label.is_none()) {
         by_label.entry(job.task.label).or_default()[usize::from(job.first)].push(job.task.duration.as_secs());
@@ -158,7 +163,7 @@ fn measure_cold_start(jobs: &[Job]) -> Option<Found<Span>> {
         .then(|| Found::measured(if extra > 3.0 * error { Span::from_secs(extra.round()) } else { Span::ZERO }, detail))
 }
 
-pub(super) fn note_preemptions(jobs: &[Job], ledger: &mut Ledger<'_>) {
+pub(super) fn note_preemptions(jobs: &[PastTask], ledger: &mut Notebook<'_>) {
     let count = jobs.iter().filter(|job| job.task.preempted).count();
     let rate = round(ratio(count as f64, jobs.iter().map(|job| job.task.duration.as_hours()).sum()), 4);
     ledger.enter(

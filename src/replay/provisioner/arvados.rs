@@ -2,19 +2,19 @@
 //!
 //! Each container needs a node of its own size. Sizes are numbered from the cheapest.
 
-use super::{Kind, Orders, Pool, Provisioner, parameter};
+use super::{Fleet, Orders, Provisioner, Rule, parameter};
 use crate::record::{Software, Span};
 
-pub(super) const DISPATCHER: Kind = Kind {
+pub(super) const DISPATCHER: Provisioner = Provisioner {
     name: "arvados",
     about: "today's cloud dispatcher: by priority, stopping idle nodes early at the cap",
     software: Software::Arvados,
     interval: Span::secs(10),
     build: Some(|_| Box::new(Dispatcher)),
     dispatches: true,
-    ..Kind::PLAIN
+    ..Provisioner::PLAIN
 };
-pub(super) const WHOLE_WISHLIST: Kind = Kind {
+pub(super) const WHOLE_WISHLIST: Provisioner = Provisioner {
     name: "arvados-whole-wishlist",
     about: "the old node manager: boots every wanted size in turn, dearest first",
     interval: Span::MINUTE,
@@ -30,7 +30,7 @@ pub(super) const WHOLE_WISHLIST: Kind = Kind {
     ],
     ..DISPATCHER
 };
-pub(super) const CUT_WISHLIST: Kind = Kind {
+pub(super) const CUT_WISHLIST: Provisioner = Provisioner {
     name: "arvados-cut-wishlist",
     about: "the same, wishing only for the top-priority containers that fit under the cap",
     build: Some(|_| Box::new(NodeManager { cuts: true })),
@@ -38,7 +38,7 @@ pub(super) const CUT_WISHLIST: Kind = Kind {
 };
 
 /// In order of priority, each container takes an idle node of its size.
-fn place_by_size(pool: &Pool<'_>, orders: &mut Orders) {
+fn place_by_size(pool: &Fleet<'_>, orders: &mut Orders) {
     let mut idle: Vec<(u32, u16)> = pool.idlers().map(|(id, node)| (id, node.class)).collect();
     for (place, task) in pool.queue() {
         match idle.iter().rposition(|&(_, class)| class == task.size) {
@@ -50,7 +50,7 @@ fn place_by_size(pool: &Pool<'_>, orders: &mut Orders) {
 }
 
 /// For each size, the nodes that are booting or idle.
-fn free_nodes(pool: &Pool<'_>) -> Vec<i64> {
+fn free_nodes(pool: &Fleet<'_>) -> Vec<i64> {
     let mut free = vec![0; pool.workload.sizes.len().max(1)];
     pool.living().filter(|node| node.occupied == 0).for_each(|node| free[usize::from(node.class)] += 1);
     free
@@ -58,8 +58,8 @@ fn free_nodes(pool: &Pool<'_>) -> Vec<i64> {
 
 struct Dispatcher;
 
-impl Provisioner for Dispatcher {
-    fn pass(&mut self, pool: &Pool<'_>, orders: &mut Orders) {
+impl Rule for Dispatcher {
+    fn pass(&mut self, pool: &Fleet<'_>, orders: &mut Orders) {
         let mut free = free_nodes(pool);
         for (_, task) in pool.queue() {
             let free = &mut free[usize::from(task.size)];
@@ -75,7 +75,7 @@ impl Provisioner for Dispatcher {
         orders.launch.resize(orders.launch.len().max(pool.below_floor()), 0);
     }
 
-    fn dispatch(&mut self, pool: &Pool<'_>, orders: &mut Orders) {
+    fn dispatch(&mut self, pool: &Fleet<'_>, orders: &mut Orders) {
         place_by_size(pool, orders);
     }
 }
@@ -84,8 +84,8 @@ struct NodeManager {
     cuts: bool,
 }
 
-impl Provisioner for NodeManager {
-    fn pass(&mut self, pool: &Pool<'_>, orders: &mut Orders) {
+impl Rule for NodeManager {
+    fn pass(&mut self, pool: &Fleet<'_>, orders: &mut Orders) {
         let price = |size: usize| pool.workload.sizes.get(size).and_then(|size| size.price).unwrap_or(0.0);
         let price_cap =
             Some(pool.settings.parameter("max-total-price")).filter(|&cap| cap > 0.0).unwrap_or(f64::INFINITY);
@@ -121,7 +121,7 @@ impl Provisioner for NodeManager {
         }
     }
 
-    fn dispatch(&mut self, pool: &Pool<'_>, orders: &mut Orders) {
+    fn dispatch(&mut self, pool: &Fleet<'_>, orders: &mut Orders) {
         place_by_size(pool, orders);
     }
 }
@@ -150,7 +150,7 @@ mod tests {
             occupied: (place >= idlers).into(),
             ..Default::default()
         };
-        let pool = Pool {
+        let pool = Fleet {
             now: at(60),
             counts: Default::default(),
             is_over: false,

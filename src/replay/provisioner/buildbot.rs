@@ -5,13 +5,13 @@
 
 use std::collections::VecDeque;
 
-use super::{Kind, Orders, Pool, Provisioner, parameter};
+use super::{Fleet, Orders, Provisioner, Rule, parameter};
 use crate::record::{Name, Software, Span, Time};
 
 const SPOT: u16 = 0;
 const ON_DEMAND: u16 = 1;
 
-pub(super) const ALL_SORTED: Kind = Kind {
+pub(super) const ALL_SORTED: Provisioner = Provisioner {
     name: "buildbot-all-sorted",
     about: "Mozilla's spot fleet; every builder is visited in order of priority",
     software: Software::Buildbot,
@@ -26,15 +26,15 @@ pub(super) const ALL_SORTED: Kind = Kind {
         // Seconds that a visit to one builder takes, in which workers can connect.
         parameter("visit-time", 0.0, 3600.0),
     ],
-    ..Kind::PLAIN
+    ..Provisioner::PLAIN
 };
-pub(super) const MOST_IMPORTANT: Kind = Kind {
+pub(super) const MOST_IMPORTANT: Provisioner = Provisioner {
     name: "buildbot-most-important",
     about: "the same; only the most important builder is visited",
     build: Some(|_| Buildbot::boxed(|_| 1, Span::ZERO)),
     ..ALL_SORTED
 };
-pub(super) const TOP_N: Kind = Kind {
+pub(super) const TOP_N: Provisioner = Provisioner {
     name: "buildbot-top-n",
     about: "the same; as many builders are visited as there are idle workers",
     build: Some(|_| Buildbot::boxed(|idle| idle, Span::secs(10))),
@@ -53,12 +53,12 @@ struct Buildbot {
 }
 
 impl Buildbot {
-    fn boxed(reach: fn(usize) -> usize, pause: Span) -> Box<dyn Provisioner> {
+    fn boxed(reach: fn(usize) -> usize, pause: Span) -> Box<dyn Rule> {
         Box::new(Buildbot { reach, pause, round: VecDeque::new(), next_visit: Time::default(), again: false })
     }
 
     /// Gives a builder workers until it has no requests or refuses those that are left.
-    fn visit(builder: Name, pool: &Pool<'_>, orders: &mut Orders) {
+    fn visit(builder: Name, pool: &Fleet<'_>, orders: &mut Orders) {
         let requests = || pool.queue().filter(|(_, task)| task.builder == builder);
         // Summed over all its requests, whereas the launcher looks at each alone: the root of the fault.
         let mut earlier_builds: u32 = requests().map(|(_, task)| u32::from(task.retries)).sum();
@@ -74,8 +74,8 @@ impl Buildbot {
     }
 }
 
-impl Provisioner for Buildbot {
-    fn pass(&mut self, pool: &Pool<'_>, orders: &mut Orders) {
+impl Rule for Buildbot {
+    fn pass(&mut self, pool: &Fleet<'_>, orders: &mut Orders) {
         // Whether the instances it counts are idle is never checked.
         let need = |market: u16| {
             let asking = pool
@@ -100,7 +100,7 @@ impl Provisioner for Buildbot {
         }
     }
 
-    fn dispatch(&mut self, pool: &Pool<'_>, orders: &mut Orders) {
+    fn dispatch(&mut self, pool: &Fleet<'_>, orders: &mut Orders) {
         let visit_time = Span::from_secs(pool.settings.parameter("visit-time"));
         if self.round.is_empty() {
             // The queue is in order of priority and age, which is the builders' order too.

@@ -3,7 +3,7 @@
 //! A node is *planned* through the launch lag, handed over at the next review, and *connecting*
 //! through its bootstrap. Jenkins computes in `f32`, and in `f64` some decisions come out otherwise.
 
-use super::{Kind, Orders, Parameter, Pool, Provisioner, Settings, parameter};
+use super::{Fleet, Orders, Parameter, Provisioner, Rule, Settings, parameter};
 use crate::record::{Software, Span, Time};
 
 const fn parameters(decay: f64, margin: f64, margin0: f64) -> [Parameter; 6] {
@@ -19,34 +19,34 @@ const fn parameters(decay: f64, margin: f64, margin0: f64) -> [Parameter; 6] {
     ]
 }
 
-pub(super) const STANDARD: Kind = Kind {
+pub(super) const STANDARD: Provisioner = Provisioner {
     name: "jenkins",
     about: "NodeProvisioner as shipped: decay 0.9, margin 10, margin0 0.5",
     software: Software::Jenkins,
     interval: Span::secs(10),
     build: Some(|settings| Box::new(Jenkins::new(Strategy::Standard, settings))),
     parameters: &parameters(0.9, 10.0, 0.5),
-    ..Kind::PLAIN
+    ..Provisioner::PLAIN
 };
-pub(super) const MODERATE: Kind = Kind {
+pub(super) const MODERATE: Provisioner = Provisioner {
     name: "jenkins-moderate",
     about: "decay 0.7, margin 30, margin0 0.6",
     parameters: &parameters(0.7, 30.0, 0.6),
     ..STANDARD
 };
-pub(super) const AGGRESSIVE: Kind = Kind {
+pub(super) const AGGRESSIVE: Provisioner = Provisioner {
     name: "jenkins-aggressive",
     about: "decay 0.2, margin 50, margin0 0.85",
     parameters: &parameters(0.2, 50.0, 0.85),
     ..STANDARD
 };
-pub(crate) const NO_DELAY: Kind = Kind {
+pub(crate) const NO_DELAY: Provisioner = Provisioner {
     name: "jenkins-no-delay",
     about: "the EC2 plugin's noDelayProvisioning, with no averaging",
     build: Some(|settings| Box::new(Jenkins::new(Strategy::NoDelay, settings))),
     ..STANDARD
 };
-pub(crate) const LEGACY: Kind = Kind {
+pub(crate) const LEGACY: Provisioner = Provisioner {
     name: "jenkins-legacy",
     about: "NodeProvisioner until 2014: connecting nodes count as idle",
     build: Some(|settings| Box::new(Jenkins::new(Strategy::Legacy, settings))),
@@ -62,7 +62,7 @@ enum Strategy {
 
 /// One tick's counts, in executors.
 #[derive(Clone, Copy, Default)]
-struct Load {
+struct Executors {
     queue: f32,
     online: f32,
     available: f32,
@@ -110,7 +110,7 @@ impl Jenkins {
     }
 
     /// Samples the load and reviews it. Returns the nodes to launch.
-    fn tick(&mut self, load: Load, executors_per_node: u32) -> u32 {
+    fn tick(&mut self, load: Executors, executors_per_node: u32) -> u32 {
         let Averages { queue, online, not_idle, available, connecting, planned } = &mut self.average;
         let samples = [
             (queue, load.queue),
@@ -142,7 +142,7 @@ impl Jenkins {
     }
 
     /// The executors that the standard strategy asks for, if it asks.
-    fn excess(&self, load: Load, just_planned: f32) -> Option<f32> {
+    fn excess(&self, load: Executors, just_planned: f32) -> Option<f32> {
         let average = &self.average;
         let none_at_all = load.available + load.connecting == 0.0
             && load.online + load.planned + just_planned == 0.0
@@ -159,11 +159,14 @@ impl Jenkins {
     }
 }
 
-impl Provisioner for Jenkins {
-    fn pass(&mut self, pool: &Pool<'_>, orders: &mut Orders) {
+impl Rule for Jenkins {
+    fn pass(&mut self, pool: &Fleet<'_>, orders: &mut Orders) {
         let (slots, interval) = (pool.facts.slots, pool.facts.pass_interval);
-        let mut load =
-            Load { queue: pool.counts.pending as f32, online: pool.counts.registered as f32, ..Load::default() };
+        let mut load = Executors {
+            queue: pool.counts.pending as f32,
+            online: pool.counts.registered as f32,
+            ..Executors::default()
+        };
         for node in pool.living() {
             let (free, connecting_for) = ((slots - node.occupied) as f32, pool.now - node.booted - self.invisible);
             match () {
@@ -276,7 +279,14 @@ mod tests {
                     let [queue, online, connecting_before, connecting, planned] =
                         ["queue", "online", "connecting_sampled", "connecting_review", "planned"].map(get);
                     let requested = jenkins.tick(
-                        Load { queue, online, available: online - get("busy"), connecting_before, connecting, planned },
+                        Executors {
+                            queue,
+                            online,
+                            available: online - get("busy"),
+                            connecting_before,
+                            connecting,
+                            planned,
+                        },
                         1,
                     );
                     assert_eq!(requested as f32, get("requested"), "{row:?}");

@@ -3,17 +3,17 @@
 
 use std::collections::BTreeMap;
 
-use super::{Kind, Orders, Pool, Provisioner};
+use super::{Fleet, Orders, Provisioner, Rule};
 use crate::record::{Software, Span};
 
-pub(super) const LATENT: Kind = Kind {
+pub(super) const LATENT: Provisioner = Provisioner {
     name: "buildbot-latent",
     about: "Buildbot today: a worker boots for the build that is bound to it",
     software: Software::Buildbot,
     interval: Span::MINUTE,
     build: Some(|_| Box::new(Latent::default())),
     dispatches: true,
-    ..Kind::PLAIN
+    ..Provisioner::PLAIN
 };
 
 #[derive(Default)]
@@ -22,12 +22,12 @@ struct Latent {
     bound: BTreeMap<u32, u32>,
 }
 
-impl Provisioner for Latent {
-    fn pass(&mut self, pool: &Pool<'_>, orders: &mut Orders) {
+impl Rule for Latent {
+    fn pass(&mut self, pool: &Fleet<'_>, orders: &mut Orders) {
         orders.launch.resize(pool.below_floor(), 0);
     }
 
-    fn dispatch(&mut self, pool: &Pool<'_>, orders: &mut Orders) {
+    fn dispatch(&mut self, pool: &Fleet<'_>, orders: &mut Orders) {
         let mut free: Vec<u32> = pool.idle.iter().copied().collect();
         self.bound.retain(|&task, worker| {
             let ready = free.iter().position(|id| id == worker);

@@ -9,11 +9,11 @@ mod taskcluster;
 
 use std::collections::{BTreeSet, VecDeque};
 
-use super::{Facts, Settings, Task, Workload};
+use super::{Settings, Task, Traits, Workload};
 use crate::record::{Software, Span, Time};
 
 /// The first of each program's is its default.
-pub(crate) const ALL: &[Kind] = &[
+pub(crate) const ALL: &[Provisioner] = &[
     taskcluster::IN_2020,
     taskcluster::TODAY,
     demand::DEMAND,
@@ -30,14 +30,14 @@ pub(crate) const ALL: &[Kind] = &[
     buildbot::MOST_IMPORTANT,
     buildbot::TOP_N,
 ];
-pub(crate) const DEFAULT: &Kind = &taskcluster::TODAY;
+pub(crate) const DEFAULT: &Provisioner = &taskcluster::TODAY;
 
-pub(crate) fn named(name: &str) -> Option<&'static Kind> {
+pub(crate) fn named(name: &str) -> Option<&'static Provisioner> {
     ALL.iter().find(|kind| kind.name == name)
 }
 
 /// The provisioners that are a program's own; none for Taskcluster's workers, whose formula is fitted.
-pub(crate) fn of(software: Software) -> impl Iterator<Item = &'static Kind> {
+pub(crate) fn of(software: Software) -> impl Iterator<Item = &'static Provisioner> {
     ALL.iter().filter(move |kind| software != Software::Unknown && kind.software == software)
 }
 
@@ -59,10 +59,10 @@ pub(crate) fn check(name: Option<&str>, parameters: &[(String, f64)]) -> Result<
     })
 }
 
-type Build = fn(&Settings) -> Box<dyn Provisioner>;
+type Build = fn(&Settings) -> Box<dyn Rule>;
 
 #[derive(Debug)]
-pub(crate) struct Kind {
+pub(crate) struct Provisioner {
     pub name: &'static str,
     pub about: &'static str,
     /// The program whose own it is; `Unknown` for a plain formula.
@@ -83,8 +83,8 @@ pub(crate) struct Kind {
     pub parameters: &'static [Parameter],
 }
 
-impl Kind {
-    const PLAIN: Kind = Kind {
+impl Provisioner {
+    const PLAIN: Provisioner = Provisioner {
         name: "",
         about: "",
         software: Software::Unknown,
@@ -98,13 +98,13 @@ impl Kind {
         parameters: &[],
     };
 
-    pub(super) fn start(&self, settings: &Settings) -> Box<dyn Provisioner> {
+    pub(super) fn start(&self, settings: &Settings) -> Box<dyn Rule> {
         self.build.map_or_else(|| Box::new(ByFormula) as _, |build| build(settings))
     }
 }
 
-impl PartialEq for Kind {
-    fn eq(&self, other: &Kind) -> bool {
+impl PartialEq for Provisioner {
+    fn eq(&self, other: &Provisioner) -> bool {
         self.name == other.name
     }
 }
@@ -121,12 +121,12 @@ const fn parameter(name: &'static str, default: f64, most: f64) -> Parameter {
     Parameter { name, default, most }
 }
 
-pub(crate) trait Provisioner {
+pub(crate) trait Rule {
     /// One of its regular looks at the pool.
-    fn pass(&mut self, pool: &Pool<'_>, orders: &mut Orders);
+    fn pass(&mut self, pool: &Fleet<'_>, orders: &mut Orders);
 
-    /// Called whenever the queue or the idle instances change, if its [`Kind`] dispatches.
-    fn dispatch(&mut self, _pool: &Pool<'_>, _orders: &mut Orders) {}
+    /// Called whenever the queue or the idle instances change, if its [`Provisioner`] dispatches.
+    fn dispatch(&mut self, _pool: &Fleet<'_>, _orders: &mut Orders) {}
 }
 
 #[derive(Debug, Default)]
@@ -142,7 +142,7 @@ pub(crate) struct Orders {
 }
 
 /// What a provisioner sees.
-pub(crate) struct Pool<'a> {
+pub(crate) struct Fleet<'a> {
     pub now: Time,
     pub counts: Counts,
     /// Every task is done, and the floor ends with the work.
@@ -155,11 +155,11 @@ pub(crate) struct Pool<'a> {
     pub alive: &'a BTreeSet<u32>,
     pub instances: &'a [Instance],
     pub workload: &'a Workload,
-    pub facts: &'a Facts,
+    pub facts: &'a Traits,
     pub settings: &'a Settings,
 }
 
-impl Pool<'_> {
+impl Fleet<'_> {
     fn queue(&self) -> impl Iterator<Item = (u32, &Task)> {
         self.pending.iter().map(|&place| (place, &self.workload.tasks[place as usize]))
     }
@@ -218,8 +218,8 @@ pub(crate) struct Counts {
 
 struct ByFormula;
 
-impl Provisioner for ByFormula {
-    fn pass(&mut self, pool: &Pool<'_>, orders: &mut Orders) {
+impl Rule for ByFormula {
+    fn pass(&mut self, pool: &Fleet<'_>, orders: &mut Orders) {
         let slots = (pool.settings.provisioner.formula)(pool.counts, pool.settings);
         orders.launch.resize(slots.div_ceil(pool.facts.slots) as usize, 0);
     }
@@ -251,8 +251,11 @@ mod bench {
         let provisioner = named(name).unwrap();
         let mut workload = Workload { running_at_start: running, ..Workload::new(tasks) };
         workload.period.since = START;
-        let facts =
-            Facts { bootstrap: Delay::constant(Span::MINUTE), pass_interval: provisioner.interval, ..Facts::default() };
+        let facts = Traits {
+            bootstrap: Delay::constant(Span::MINUTE),
+            pass_interval: provisioner.interval,
+            ..Traits::default()
+        };
         Model { workload, facts, current: Settings { provisioner, ..Settings::default() } }
     }
 
