@@ -128,3 +128,35 @@ fn a_bare_workload_and_a_single_event_get_a_report() {
     has(later.ok("report in --out out --since 2024-01-10"), "no workload to replay");
     has(Scratch::with("w.log", log("w", "boot 0")).ok("report w.log --out out"), "no workload to replay");
 }
+
+/// Everything in `old` is in `new` too, unchanged.
+#[track_caller]
+fn keeps(old: &serde_json::Value, new: &serde_json::Value, path: &str) {
+    use serde_json::Value;
+    match old {
+        Value::Object(fields) => fields.iter().for_each(|(key, old)| keeps(old, &new[key], &format!("{path}/{key}"))),
+        Value::Array(items) => {
+            assert_eq!(Some(items.len()), new.as_array().map(Vec::len), "{path}");
+            (0..items.len()).for_each(|place| keeps(&old[place], &new[place], &format!("{path}/{place}")));
+        }
+        _ => assert_eq!(old, new, "{path}"),
+    }
+}
+
+#[test]
+fn a_report_of_the_first_release_opens_whole() {
+    let packed = std::fs::File::open(project("tests/reports/v1.json.gz")).unwrap();
+    let text = std::io::read_to_string(flate2::read::GzDecoder::new(packed)).unwrap();
+    let scratch = Scratch::with_fixtures();
+    scratch.write("v1.json", &text);
+
+    let redrawn = scratch.json("report --from v1.json --out out --patch fixtures/fleet/worker-pools.yml");
+    keeps(&serde_json::from_str(&text).unwrap(), &redrawn, "");
+    has(scratch.read("out/report.md"), "timeout 1800 s → 150 s");
+    has(scratch.read("out/advice.diff"), "numberOfTasksToRun: 1");
+
+    let changes = scratch.json("report fixtures/fleet/papertrail --out out --previous v1.json")["changes"].take();
+    assert_eq!(changes["pools"][0]["pool"], "demo/win-test");
+    assert_eq!(changes["pools"][0]["before"]["recommended"]["max_tasks"], 1);
+    assert_eq!(changes["pools"].as_array().unwrap().len(), 4);
+}
