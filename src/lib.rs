@@ -37,6 +37,7 @@ mod resources;
 mod source;
 mod stats;
 mod store;
+mod systems;
 mod timeline;
 mod waste;
 

@@ -11,8 +11,8 @@ use serde_json::Value;
 use similar::TextDiff;
 
 use super::{Advice, spelling};
-use crate::config::pools_yaml::{self, PoolEntry, choices};
 use crate::config::yaml::{Node, NodeKind, YamlError};
+use crate::systems::taskcluster::pools_yaml::{self, PoolEntry, choices};
 
 pub(crate) struct Patch {
     /// Empty if no pool could be changed.

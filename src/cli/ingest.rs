@@ -11,7 +11,7 @@ use crate::Error;
 use crate::record::{Time, Window};
 use crate::render::view;
 use crate::report::{Inputs, Sources};
-use crate::source::Dialect;
+
 use crate::store::{Store, Update};
 
 /// Add logs to a store, which every other command reads quickly
@@ -41,8 +41,8 @@ pub(super) struct IngestArgs {
 
 impl IngestArgs {
     pub fn run(self) -> Result<Exit, Error> {
-        let timezone = self.reading.dialect.timezone.or(self.reading.config()?.timezone);
-        let dialect = Dialect { timezone, ..self.reading.dialect.clone() };
+        let mut dialect = self.reading.dialect.dialect();
+        dialect.timezone = dialect.timezone.or(self.reading.config()?.timezone);
         let mut update = Update::begin(&self.store)?;
         for day in &self.drop_day {
             update.drop_days(|stored| stored == day.date());

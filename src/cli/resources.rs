@@ -30,7 +30,7 @@ impl ResourcesArgs {
         let renaming = self
             .question
             .other_column()
-            .map(|column| format!("class={column}").parse())
+            .map(|column| super::selection::renaming(&format!("class={column}")))
             .transpose()
             .map_err(Error::Usage)?;
         self.selection.reading.dialect.renamings.extend(renaming);

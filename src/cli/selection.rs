@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use clap::builder::{PossibleValuesParser, TypedValueParser};
 use globset::GlobMatcher;
 
 use super::Exit;
@@ -11,7 +12,7 @@ use crate::config::{Config, Stated, glob};
 use crate::record::{Span, Time, Window};
 use crate::render::view;
 use crate::report::{Inputs, Scope, Sources, Study};
-use crate::source::{Clock, Dialect, Fault};
+use crate::source::{Clock, DateOrder, Dialect, Fault, Renaming};
 use crate::waste::PoolWaste;
 
 /// What to read, and how to take trouble with it.
@@ -30,7 +31,49 @@ pub(super) struct InputArgs {
     #[arg(long, display_order = 52)]
     pub quiet: bool,
     #[command(flatten)]
-    pub dialect: Dialect,
+    pub dialect: DialectArgs,
+}
+
+/// How to read what a file does not say of itself.
+#[derive(clap::Args, Default)]
+pub(super) struct DialectArgs {
+    /// The zone of times in the input that name none, such as Europe/London [default: UTC]
+    #[arg(help_heading = TABLES, hide_short_help = true, long, value_name = "ZONE", value_parser = zone)]
+    timezone: Option<chrono_tz::Tz>,
+    /// How to read a date such as 03/08/2020: day first, or month first
+    #[arg(help_heading = TABLES, hide_short_help = true, long, value_name = "ORDER", value_parser = one_of(DateOrder::NAMED))]
+    date_order: Option<DateOrder>,
+    /// Take a field from a column of another name, such as pool=queue (repeatable)
+    #[arg(help_heading = TABLES, hide_short_help = true, long = "column", value_name = "FIELD=NAME", value_parser = renaming)]
+    pub renamings: Vec<Renaming>,
+    /// The columns of tables that have no header row
+    #[arg(help_heading = TABLES, hide_short_help = true, long, value_name = "A,B,C", value_delimiter = ',')]
+    columns: Vec<String>,
+}
+
+const TABLES: &str = "Reading tables";
+
+impl DialectArgs {
+    pub fn dialect(&self) -> Dialect {
+        let (renamings, columns) = (self.renamings.clone(), self.columns.clone());
+        Dialect { timezone: self.timezone, date_order: self.date_order, renamings, columns }
+    }
+}
+
+fn zone(text: &str) -> Result<chrono_tz::Tz, String> {
+    text.parse().map_err(|_| format!("`{text}` is not a time zone: give a name such as UTC or America/New_York"))
+}
+
+pub(super) fn renaming(text: &str) -> Result<Renaming, String> {
+    Renaming::parse(text, &crate::systems::formats().own_columns)
+}
+
+/// Takes one of these names for its value, and lists them in the help.
+pub(super) fn one_of<T: Copy + Send + Sync + 'static, const N: usize>(
+    named: [(&'static str, T); N],
+) -> impl TypedValueParser<Value = T> {
+    let value = move |given: String| named.iter().find(|(name, _)| *name == given).map(|&(_, value)| value);
+    PossibleValuesParser::new(named.map(|(name, _)| name)).try_map(move |given| value(given).ok_or("it is not known"))
 }
 
 #[derive(clap::Args, Default)]
@@ -117,7 +160,7 @@ impl Selection {
         let bar = output::progress("Reading", sources.files.iter().map(|file| file.bytes).sum(), self.reading.quiet);
         let study = Study::open(
             sources,
-            self.reading.dialect.clone(),
+            self.reading.dialect.dialect(),
             config,
             Scope { pools: self.pools.clone(), window, looks_back: self.looks_back },
             &|bytes| bar.inc(bytes),

@@ -6,7 +6,6 @@
 mod billing;
 mod definitions;
 mod file;
-pub(crate) mod pools_yaml;
 mod stated;
 pub(crate) mod yaml;
 

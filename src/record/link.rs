@@ -4,33 +4,23 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::{PoolId, Records, Run, Software, job};
+use super::{PoolId, Records, job};
 
 impl Records {
-    /// Returns what the user should hear of.
-    pub fn link(&mut self) -> Vec<String> {
-        let mut notes = Vec::new();
+    /// Returns what the user should hear of. `by_systems` makes the joins that only one system has.
+    pub fn link(&mut self, by_systems: impl FnOnce(&mut Records) -> Vec<String>) -> Vec<String> {
         job::fold_steps(&mut self.jobs);
-        let joined = join_builds_to_requests(&mut self.runs) | self.join_runs_to_tasks();
+        if self.join_runs_to_tasks() {
+            self.order();
+        }
+        let mut notes = by_systems(self);
         let orphans = self.runs.extract_if(.., |run| run.pool.0.is_none()).count();
         if orphans > 0 {
             notes.push(format!(
                 "{orphans} runs name no pool and were left out: add the `tasks` export that covers them, or a pool column"
             ));
         }
-        let full_names = self.full_pool_names();
-        for (&bare, &full) in &full_names {
-            notes.push(format!("the bare pool name `{}` was read as `{}`", &self.names[bare], &self.names[full]));
-        }
-        if !full_names.is_empty() {
-            let pools = self.events.iter_mut().map(|event| &mut event.pool);
-            for pool in pools.chain(self.runs.iter_mut().map(|run| &mut run.pool)) {
-                *pool = *full_names.get(pool).unwrap_or(pool);
-            }
-        }
-        if joined || !full_names.is_empty() {
-            self.order();
-        }
+
         if self.contradictions > 0 {
             notes.push("some records of one run disagree on its times, and the later times were taken: does each run have an id of its own?".into());
         }
@@ -66,38 +56,4 @@ impl Records {
         }
         !self.tasks.is_empty()
     }
-
-    /// Early docker-workers logged `linux` for `demo-t/linux`. Where only one pool fits, that is it.
-    fn full_pool_names(&self) -> BTreeMap<PoolId, PoolId> {
-        let pools = self.worker_pools();
-        let only_fit = |bare: PoolId| {
-            let worker_type = |pool: PoolId| self.names[pool].split_once('/').map(|(_, worker_type)| worker_type);
-            let mut fits = pools.iter().filter(|&&pool| worker_type(pool) == Some(&self.names[bare]));
-            fits.next().filter(|_| fits.next().is_none()).map(|&full| (bare, full))
-        };
-        pools.iter().filter(|&&pool| !self.names[pool].contains('/')).filter_map(|&bare| only_fit(bare)).collect()
-    }
-}
-
-/// Gives Buildbot's builds their request's time and priority. A later try was ready when the one before it ended.
-fn join_builds_to_requests(runs: &mut Vec<Run>) -> bool {
-    let mut builds: Vec<Run> =
-        runs.extract_if(.., |run| run.software == Software::Buildbot && run.run.is_none()).collect();
-    builds.sort_by_key(|run| (run.task, run.started));
-    for of_request in builds.chunk_by(|a, b| a.task == b.task) {
-        let (request, mut ready) = (of_request[0], of_request[0].scheduled);
-        // A request that was merged into another has no build.
-        for (earlier, build) in of_request.iter().filter(|run| run.started.is_some()).enumerate() {
-            let retries = u8::try_from(earlier).ok();
-            runs.push(Run {
-                scheduled: ready,
-                run: retries,
-                retries,
-                priority: build.priority.or(request.priority),
-                ..*build
-            });
-            ready = build.resolved;
-        }
-    }
-    !builds.is_empty()
 }

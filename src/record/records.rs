@@ -56,7 +56,8 @@ macro_rules! tables {
                 $(append(&mut self.$table, part.$table, renamed);)*
             }
 
-            pub(super) fn order(&mut self) {
+            /// Sorts every table and drops repeats.
+            pub fn order(&mut self) {
                 $(self.repeats += order(&mut self.$table, &mut self.contradictions);)*
             }
 

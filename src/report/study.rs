@@ -16,6 +16,7 @@ use crate::replay::provisioner;
 use crate::resources::{Question, Resources};
 use crate::source::{self, Dialect, Input, Progress};
 use crate::store::Store;
+use crate::systems;
 use crate::timeline::{self, History};
 use crate::waste::{Ledger, PoolWaste};
 
@@ -78,7 +79,7 @@ impl Study {
         }
 
         dialect.timezone = dialect.timezone.or(config.timezone);
-        let mut reading = source::read(&sources.files, &dialect, progress);
+        let mut reading = source::read(&sources.files, systems::formats(), &dialect, progress);
         let mut parts = vec![reading.records];
         for folder in &sources.stores {
             let (records, files) = Store::read(folder, scope.window, scope.looks_back);
@@ -87,7 +88,7 @@ impl Study {
         }
         parts.retain(|part| part.len() > 0);
         let mut records = if parts.len() == 1 { parts.remove(0) } else { Records::settle(parts) };
-        let mut notes = records.link();
+        let mut notes = records.link(systems::link);
         if !config.sections.is_empty()
             && !records.pools().any(|pool| config.sections.iter().any(|(pattern, _)| pattern.is_match(pool)))
             && records.pools().next().is_some()

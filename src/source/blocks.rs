@@ -10,8 +10,9 @@ use std::sync::mpsc::{self, TrySendError};
 
 use memchr::{memchr_iter, memrchr};
 
+use super::fault::Stop;
 use super::open::Stream;
-use super::sink::{Reader, Sink, Stop, locked};
+use super::sink::{Reader, Sink, locked};
 
 /// Small enough to be scanned while it is still in the core's own cache.
 const BLOCK_BYTES: usize = 128 << 10;

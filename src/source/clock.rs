@@ -6,17 +6,18 @@ use chrono::{DateTime, Month, NaiveDate, NaiveDateTime, Offset, TimeZone};
 use chrono_tz::Tz;
 use regex::{Captures, Regex};
 
-use super::sink::{Fault, quoted};
+use super::fault::{Fault, quoted};
 use crate::error::pattern;
 use crate::record::{Span, Time};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum, serde::Deserialize)]
-#[serde(rename_all = "lowercase")]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum DateOrder {
-    /// Day first
     Dmy,
-    /// Month first
     Mdy,
+}
+
+impl DateOrder {
+    pub const NAMED: [(&str, DateOrder); 2] = [("dmy", DateOrder::Dmy), ("mdy", DateOrder::Mdy)];
 }
 
 /// Reads times. Those with no zone are in `zone`, or else UTC.
@@ -42,7 +43,7 @@ fn number(parts: &Captures<'_>, name: &str) -> Option<u32> {
 
 impl Clock {
     /// Takes the day/month order from the first date in `text` that can only be read one way.
-    pub(super) fn learn_order(&mut self, text: &str) {
+    pub(crate) fn learn_order(&mut self, text: &str) {
         static DATE: LazyLock<Regex> =
             LazyLock::new(|| pattern(r#"(?m-u)(?:^|[,;|"\s])(\d\d?)[-/](\d\d?)[-/](?:\d{4}|\d\d)[,\sT]+\d\d?:\d\d"#));
         let order = |parts: Captures<'_>| match (parts[1].parse().unwrap_or(0), parts[2].parse().unwrap_or(0)) {
@@ -85,7 +86,7 @@ impl Clock {
     }
 
     /// Whether `text` gives a time of day without seconds, as spreadsheets save by default.
-    pub(super) fn lacks_seconds(text: &str) -> bool {
+    pub(crate) fn lacks_seconds(text: &str) -> bool {
         text.bytes().filter(|&byte| byte == b':').count() == 1
     }
 

@@ -3,12 +3,15 @@
 use csv::{ByteRecord, ReaderBuilder, Terminator};
 
 use super::blocks::{self, Cut};
-use super::column::{Column, Header};
+use super::clock::{Clock, DateOrder};
+use super::column::Column;
+use super::fault::{Fault, Stop};
+use super::format::Formats;
+use super::header::Header;
 use super::open::Stream;
 use super::row::{Cell, Row};
-use super::sink::{Fault, Reader, Sink, Stop};
-use super::tables::{self, TableFormat};
-use super::{Clock, DateOrder};
+use super::sink::{Reader, Sink};
+use super::tables::TableFormat;
 
 const SEPARATORS: [u8; 4] = *b",\t;|";
 /// How far down a header is looked for, under titles and blank rows.
@@ -21,6 +24,7 @@ pub(super) struct Layout {
     names: Vec<String>,
     header: Header,
     table: &'static TableFormat,
+    formats: &'static Formats,
     order: Option<DateOrder>,
     starts_quoted: bool,
 }
@@ -44,13 +48,13 @@ fn split(line: &str, separator: u8) -> Vec<String> {
 
 impl Layout {
     /// Finds the header and the separator, if the text is a table that is known.
-    pub fn of(head: &str, reader: &Reader<'_>) -> Result<Option<Layout>, Stop> {
+    pub fn of(head: &str, formats: &'static Formats, reader: &Reader<'_>) -> Result<Option<Layout>, Stop> {
         let dialect = reader.dialect;
         let layout = |separator, header_line, names: Vec<String>| {
-            let header = Header::new(&names, dialect);
-            let Some(table) = TableFormat::of(&header).filter(|table| table.is_specific()) else {
+            let header = Header::new(&names, dialect, &formats.own_columns);
+            let Some(table) = formats.table(&header).filter(|table| table.is_specific()) else {
                 let mut tally = reader.tally();
-                tally.near_miss = tally.near_miss.take().or_else(|| TableFormat::near_miss(&header));
+                tally.near_miss = tally.near_miss.take().or_else(|| formats.near_miss(&header));
                 return None;
             };
             let mut clock = Clock { zone: None, order: dialect.date_order };
@@ -61,6 +65,7 @@ impl Layout {
                 names,
                 header,
                 table,
+                formats,
                 order: clock.order,
                 starts_quoted: head.starts_with('"'),
             })
@@ -82,11 +87,8 @@ impl Layout {
             layout(separator, 0, dialect.columns.clone())
         });
         let found = found.or_else(|| {
-            let names: Vec<String> = super::slurm::XDMOD_COLUMNS.split(',').map(str::to_owned).collect();
-            let is_time = |cell: &String| cell.len() == 19 && Clock::default().parse(cell).is_ok();
-            rows().take(4).find(|(separator, _, cells)| {
-                *separator == b'|' && cells.len() == names.len() && is_time(&cells[10]) && is_time(&cells[13])
-            })?;
+            let mut barred = rows().take(4).filter(|&(separator, ..)| separator == b'|');
+            let names = barred.find_map(|(_, _, cells)| formats.headerless(&cells))?;
             layout(b'|', 0, names)
         });
         match found {
@@ -97,9 +99,9 @@ impl Layout {
         }
     }
 
-    /// sacct quotes nothing, and the job's name at the end of a row may hold the separator.
-    fn is_raw_sacct(&self) -> bool {
-        self.table.format == tables::SACCT && self.separator == b'|' && !self.starts_quoted
+    /// A spreadsheet that saved such a table again has quoted it.
+    fn has_bare_cells(&self) -> bool {
+        self.table.has_bare_cells && self.separator == b'|' && !self.starts_quoted
     }
 
     pub fn read(&self, stream: Stream<'_>, reader: &Reader<'_>) -> Result<(), Stop> {
@@ -114,7 +116,7 @@ impl Layout {
         let title_lines = (self.header_line + 1).saturating_sub(sink.line);
         let body = &text[text.split_inclusive('\n').take(title_lines as usize).map(str::len).sum()..];
         let first_line = sink.line + title_lines;
-        let mut rows = parser(body.as_bytes(), self.separator, !self.is_raw_sacct());
+        let mut rows = parser(body.as_bytes(), self.separator, !self.has_bare_cells());
         let mut record = ByteRecord::new();
         while rows.read_byte_record(&mut record).map_err(Stop::damaged)? {
             let end = rows.position();
@@ -138,7 +140,7 @@ impl Layout {
             return Ok(());
         }
         let width = self.names.len();
-        let ends_in_name = self.is_raw_sacct() && self.header.places.contains(&(Column::Program, width - 1));
+        let ends_in_name = self.has_bare_cells() && self.header.places.contains(&(Column::Program, width - 1));
         let overfull = !ends_in_name && (width..record.len()).any(|place| !cell(place).is_empty());
         if overfull || !finished && record.len() < width {
             let why = format!(
@@ -158,6 +160,6 @@ impl Layout {
         }
         let cells: Vec<_> =
             self.header.places.iter().map(|&(column, place)| (column, Cell::text(cell(place)))).collect();
-        self.table.read(&Row::new(&cells), sink)
+        self.formats.read_row(self.table, &Row::new(&cells), sink)
     }
 }

@@ -3,22 +3,30 @@
 use std::io::Read;
 
 use super::blocks::{self, Cut};
+use super::fault::Stop;
+use super::format::Formats;
+use super::open::Progress;
 use super::open::{self, Peeked};
-use super::sink::{Reader, Stop};
-use super::{Input, Progress, avro, delimited, json, lines, log, parquet};
-use crate::config::Definitions;
+use super::sink::Reader;
+use super::walk::Input;
+use super::{avro, delimited, json, log, parquet};
 
 /// How much text is looked at.
 pub(super) const HEAD_BYTES: usize = 64 << 10;
 
-pub(super) fn read(input: &Input, reader: &Reader<'_>, progress: Progress<'_>) -> Result<(), Stop> {
+pub(super) fn read(
+    input: &Input,
+    formats: &'static Formats,
+    reader: &Reader<'_>,
+    progress: Progress<'_>,
+) -> Result<(), Stop> {
     if let Some(why) = &input.fault {
         return Err(Stop { line: None, why: why.clone() });
     }
     let Peeked { head, whole } = open::inflated(&input.path, progress)?;
     match &head[..] {
-        parquet::MAGIC => return parquet::read(whole, &input.path, reader),
-        b"Obj\x01" => return avro::read(whole, reader),
+        parquet::MAGIC => return parquet::read(whole, &input.path, formats, reader),
+        b"Obj\x01" => return avro::read(whole, formats, reader),
         b"PK\x03\x04" => {
             reader.tally().near_miss = Some("it is a zip or a workbook: unpack it, or save it as CSV".into())
         }
@@ -31,33 +39,33 @@ pub(super) fn read(input: &Input, reader: &Reader<'_>, progress: Progress<'_>) -
         reader.tally().formats.insert("empty");
     }
     match json::Framing::of(&text) {
-        Some(json::Framing::Documents) => return json::read_documents(whole, &text, reader),
-        Some(json::Framing::Lines) => return json::read_lines(whole, &text, reader),
+        Some(json::Framing::Documents) => return json::read_documents(whole, &text, formats, reader),
+        Some(json::Framing::Lines) => return json::read_lines(whole, &text, formats, reader),
         None => {}
     }
     // The commonest input by far is told first, and spared the other tests.
     if let Some(format) = log::archive_format(&text) {
         reader.tally().formats.insert(format);
-        return blocks::each(whole, Cut::AnyLine, reader, log::scan);
+        return blocks::each(whole, Cut::AnyLine, reader, |block, sink| log::scan(block, &formats.markers, sink));
     }
     if !text.contains('\n') && text.trim_end().contains('\r') {
         return Err(Stop::at(1, "its lines end in a carriage return alone: save it again with LF or CRLF"));
     }
-    if let Some(read) = lines::reader_for(&text) {
-        return read(whole, reader);
+    if let Some(lines) = formats.line_reader(&text) {
+        return (lines.read)(whole, reader);
     }
-    if Definitions::is_yaml(&text) {
-        let mut yaml = String::new();
-        whole.take(blocks::LONGEST_LINE as u64).read_to_string(&mut yaml)?;
-        let definitions = Definitions::from_yaml(&yaml).map_err(|error| Stop::at(error.line, error.why))?;
+    if let Some(config) = formats.configs.iter().find(|config| (config.recognises)(&text)) {
+        let mut text = String::new();
+        whole.take(blocks::LONGEST_LINE as u64).read_to_string(&mut text)?;
+        let definitions = (config.read)(&text)?;
         let mut tally = reader.tally();
-        tally.formats.insert("worker-pools.yml");
-        tally.lines += yaml.lines().count() as u64;
+        tally.formats.insert(config.name);
+        tally.lines += text.lines().count() as u64;
         tally.definitions.extend(definitions);
         return Ok(());
     }
-    if let Some(layout) = delimited::Layout::of(&text, reader)? {
+    if let Some(layout) = delimited::Layout::of(&text, formats, reader)? {
         return layout.read(whole, reader);
     }
-    blocks::each(whole, Cut::AnyLine, reader, log::scan)
+    blocks::each(whole, Cut::AnyLine, reader, |block, sink| log::scan(block, &formats.markers, sink))
 }

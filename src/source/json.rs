@@ -10,27 +10,14 @@ use serde::de::{self, DeserializeSeed, IgnoredAny, MapAccess, SeqAccess, Visitor
 use serde_json::{Deserializer, Map, Value};
 
 use super::blocks::{self, Cut};
-use super::column::Header;
+use super::clock::Clock;
+use super::fault::{Fault, Stop, quoted};
+use super::format::Formats;
+use super::header::Header;
 use super::open::Stream;
 use super::row::{Cell, Row};
-use super::sink::{Fault, Reader, Sink, Stop, quoted};
-use super::tables::TableFormat;
-use super::{Clock, arvados, buildbot, condor_history, jenkins, log, rest_rows, service_log, task_group};
-
-/// A format that lives in JSON. It returns `None` for a value that is not its own.
-type JsonFormat = fn(&Value, &mut Sink<'_>) -> Option<Result<(), Stop>>;
-
-const FORMATS: &[JsonFormat] = &[
-    service_log::read,
-    task_group::read,
-    rest_rows::read,
-    pool_definition,
-    jenkins::read,
-    buildbot::read,
-    arvados::read,
-    flat_row,
-    condor_history::read_json,
-];
+use super::sink::{Reader, Sink};
+use super::{log, rest_rows};
 
 /// A top-level array is streamed, but each of its items, and any other document, is held whole.
 const LARGEST_VALUE: usize = 256 << 20;
@@ -63,7 +50,7 @@ fn clock_for(head: &str, reader: &Reader<'_>) -> Clock {
     clock
 }
 
-pub(super) fn read_lines(stream: Stream<'_>, head: &str, reader: &Reader<'_>) -> Result<(), Stop> {
+pub(super) fn read_lines(stream: Stream<'_>, head: &str, formats: &Formats, reader: &Reader<'_>) -> Result<(), Stop> {
     let clock = clock_for(head, reader);
     blocks::each(stream, Cut::AnyLine, reader, |block, sink| {
         sink.clock = clock;
@@ -71,7 +58,7 @@ pub(super) fn read_lines(stream: Stream<'_>, head: &str, reader: &Reader<'_>) ->
             if line.starts_with('{') {
                 for value in Deserializer::from_str(line).into_iter::<Value>() {
                     match value {
-                        Ok(value) => read_record(&value, sink)?,
+                        Ok(value) => read_record(&value, formats, sink)?,
                         Err(error) => {
                             sink.check(Err(Fault::Line(format!("{}: {}", complaint(&error), quoted(line)))))?
                         }
@@ -79,7 +66,7 @@ pub(super) fn read_lines(stream: Stream<'_>, head: &str, reader: &Reader<'_>) ->
                 }
             } else {
                 // docker-worker mixes plain lines with its JSON.
-                log::scan_message(line, sink)?;
+                log::scan_message(line, &formats.markers, sink)?;
             }
             sink.line += 1;
         }
@@ -95,12 +82,17 @@ fn complaint(error: &serde_json::Error) -> &'static str {
     }
 }
 
-pub(super) fn read_documents(stream: Stream<'_>, head: &str, reader: &Reader<'_>) -> Result<(), Stop> {
+pub(super) fn read_documents(
+    stream: Stream<'_>,
+    head: &str,
+    formats: &Formats,
+    reader: &Reader<'_>,
+) -> Result<(), Stop> {
     let held = AtomicUsize::new(0);
     let mut parser = Deserializer::from_reader(BufReader::new(Bounded { stream, held: &held }));
     reader.with_sink(|sink| {
         sink.clock = clock_for(head, reader);
-        let mut top = Top { sink, held: &held, stop: None };
+        let mut top = Top { sink, formats, held: &held, stop: None };
         while parser.end().is_err() {
             if let Err(error) = (&mut top).deserialize(&mut parser) {
                 return Err(match top.stop {
@@ -118,30 +110,30 @@ pub(super) fn read_documents(stream: Stream<'_>, head: &str, reader: &Reader<'_>
 }
 
 /// One line, document or item of an array.
-fn read_record(value: &Value, sink: &mut Sink<'_>) -> Result<(), Stop> {
+fn read_record(value: &Value, formats: &Formats, sink: &mut Sink<'_>) -> Result<(), Stop> {
     let is_row =
         value.as_object().is_some_and(|object| object.values().all(|value| !value.is_object() && !value.is_array()));
-    if !is_row || sink.tally.rows == 0 || !read_partial_row(value, sink)? {
-        read_value(value, sink)?;
+    if !is_row || sink.tally.rows == 0 || !read_partial_row(value, formats, sink)? {
+        read_value(value, formats, sink)?;
     }
     Ok(())
 }
 
 /// A row that lacks a key which its table needs is malformed, and must not pass for chatter.
-fn read_partial_row(value: &Value, sink: &mut Sink<'_>) -> Result<bool, Stop> {
-    if let Some(outcome) = flat_row(value, sink) {
+fn read_partial_row(value: &Value, formats: &Formats, sink: &mut Sink<'_>) -> Result<bool, Stop> {
+    if let Some(outcome) = flat_row(value, formats, sink) {
         return outcome.map(|()| true);
     }
-    let header = Header::new(value.as_object().into_iter().flat_map(Map::keys), sink.dialect);
-    let lacking = TableFormat::near_miss(&header);
+    let header = Header::new(value.as_object().into_iter().flat_map(Map::keys), sink.dialect, &formats.own_columns);
+    let lacking = formats.near_miss(&header);
     lacking.map_or(Ok(false), |why| sink.check(Err(Fault::Line(why))).map(|()| true))
 }
 
 /// Reads a value in a known format, or else looks inside it: any string may hold a worker's event.
-pub(super) fn read_value(value: &Value, sink: &mut Sink<'_>) -> Result<(), Stop> {
+pub(super) fn read_value(value: &Value, formats: &Formats, sink: &mut Sink<'_>) -> Result<(), Stop> {
     match value {
-        Value::String(text) => log::scan_message(text, sink),
-        Value::Array(items) => items.iter().try_for_each(|item| read_value(item, sink)),
+        Value::String(text) => log::scan_message(text, &formats.markers, sink),
+        Value::Array(items) => items.iter().try_for_each(|item| read_value(item, formats, sink)),
         Value::Object(object) => {
             if object.contains_key("min_id") && object.contains_key("events") {
                 sink.recognise("Papertrail search");
@@ -151,21 +143,19 @@ pub(super) fn read_value(value: &Value, sink: &mut Sink<'_>) -> Result<(), Stop>
                         .insert("has a search page that reached its limit: are the later pages here too?".into());
                 }
             }
-            let known = FORMATS.iter().find_map(|format| format(value, sink));
-            known.unwrap_or_else(|| object.values().try_for_each(|inner| read_value(inner, sink)))
+            if let Some(rows) = rest_rows::rows(value, sink) {
+                return rows?.try_for_each(|row| read_value(&row, formats, sink));
+            }
+            let known = formats.json.iter().find_map(|format| format(value, sink));
+            let known = known.or_else(|| flat_row(value, formats, sink));
+            known.unwrap_or_else(|| object.values().try_for_each(|inner| read_value(inner, formats, sink)))
         }
         _ => Ok(()),
     }
 }
 
-fn pool_definition(value: &Value, sink: &mut Sink<'_>) -> Option<Result<(), Stop>> {
-    sink.tally.definitions.add_json(value)?;
-    sink.recognise("pool definition");
-    Some(Ok(()))
-}
-
 /// An object whose keys are a known table's columns.
-fn flat_row(value: &Value, sink: &mut Sink<'_>) -> Option<Result<(), Stop>> {
+fn flat_row(value: &Value, formats: &Formats, sink: &mut Sink<'_>) -> Option<Result<(), Stop>> {
     let object = value.as_object()?;
     let label = object.get("tags").and_then(|tags| match tags {
         Value::Array(pairs) => pairs.iter().find(|pair| pair["key"] == "label").map(|pair| &pair["value"]),
@@ -176,16 +166,16 @@ fn flat_row(value: &Value, sink: &mut Sink<'_>) -> Option<Result<(), Stop>> {
         .map(|(key, value)| (key.as_str(), value))
         .chain(label.map(|label| ("tags_label", label)))
         .collect();
-    let header = Header::new(fields.iter().map(|&(key, _)| key), sink.dialect);
-    let Some(table) = TableFormat::of(&header).filter(|table| table.is_specific()) else {
+    let header = Header::new(fields.iter().map(|&(key, _)| key), sink.dialect, &formats.own_columns);
+    let Some(table) = formats.table(&header).filter(|table| table.is_specific()) else {
         if sink.tally.near_miss.is_none() {
-            sink.tally.near_miss = TableFormat::near_miss(&header);
+            sink.tally.near_miss = formats.near_miss(&header);
         }
         return None;
     };
     sink.recognise(table.format);
     let cells: Vec<_> = header.places.iter().map(|&(column, place)| (column, Cell::json(fields[place].1))).collect();
-    Some(table.read(&Row::new(&cells), sink))
+    Some(formats.read_row(table, &Row::new(&cells), sink))
 }
 
 /// Fails once the value being read has passed the limit.
@@ -210,6 +200,7 @@ impl Read for Bounded<'_> {
 /// Visits a top-level value, handing on an array's items one at a time.
 struct Top<'a, 'b> {
     sink: &'a mut Sink<'b>,
+    formats: &'a Formats,
     held: &'a AtomicUsize,
     stop: Option<Stop>,
 }
@@ -219,7 +210,7 @@ impl Top<'_, '_> {
         self.held.store(0, Relaxed);
         self.sink.line += 1;
         self.sink.tally.lines += 1;
-        self.stop = read_record(value, self.sink).err();
+        self.stop = read_record(value, self.formats, self.sink).err();
         if self.stop.is_some() { Err(E::custom("stopped")) } else { Ok(()) }
     }
 }

@@ -1,19 +1,17 @@
 //! Formats in which a line means nothing without those before it. They are read in order, on one core.
 
 use std::borrow::Cow;
-use std::sync::{LazyLock, Mutex};
+use std::sync::Mutex;
 
 use anstream::adapter::strip_str;
 use memchr::memchr2;
-use regex::Regex;
 
 use super::blocks::{self, Cut};
+use super::fault::{Fault, Stop};
 use super::open::Stream;
-use super::sink::{Fault, Reader, Sink, Stop, locked};
-use super::{condor_events, condor_history, jenkins_log, prmon, slurm};
-use crate::error::pattern;
+use super::sink::{Reader, Sink, locked};
 
-pub(super) trait LineFormat: Send + Sized {
+pub(crate) trait LineFormat: Send + Sized {
     const NAME: &str;
     /// A pattern that the start of such a file matches.
     const SIGN: &str;
@@ -31,29 +29,21 @@ pub(super) trait LineFormat: Send + Sized {
     }
 }
 
-type Read = fn(Stream<'_>, &Reader<'_>) -> Result<(), Stop>;
-
-const fn entry<F: LineFormat>() -> (&'static str, Read) {
-    (F::SIGN, read::<F>)
+/// A [`LineFormat`] as a value.
+#[derive(Clone, Copy)]
+pub(crate) struct LineReader {
+    pub(super) sign: &'static str,
+    pub(super) read: fn(Stream<'_>, &Reader<'_>) -> Result<(), Stop>,
 }
 
-const FORMATS: [(&str, Read); 5] = [
-    entry::<condor_history::JobAds>(),
-    entry::<condor_events::EventLog>(),
-    entry::<prmon::Prmon>(),
-    entry::<slurm::Squeue>(),
-    entry::<jenkins_log::ControllerLog>(),
-];
-
-/// The reader of the format that a file with this start is in.
-pub(super) fn reader_for(head: &str) -> Option<Read> {
-    static SIGNS: LazyLock<[Regex; FORMATS.len()]> = LazyLock::new(|| FORMATS.map(|(sign, _)| pattern(sign)));
-    let head = as_written(head.into());
-    SIGNS.iter().position(|sign| sign.is_match(&head)).map(|found| FORMATS[found].1)
+impl LineReader {
+    pub fn of<F: LineFormat>() -> LineReader {
+        LineReader { sign: F::SIGN, read: read::<F> }
+    }
 }
 
 /// Without the colours that a terminal adds, or the no-break spaces of a web page.
-fn as_written(text: Cow<'_, str>) -> Cow<'_, str> {
+pub(super) fn as_written(text: Cow<'_, str>) -> Cow<'_, str> {
     match memchr2(0x1b, 0xa0, text.as_bytes()) {
         Some(_) => strip_str(&text).to_string().replace('\u{a0}', " ").into(),
         None => text,

@@ -9,11 +9,31 @@ use memchr::memchr;
 use memchr::memmem::Finder;
 use regex::Regex;
 
-use super::sink::{Sink, Stop};
-use super::worker_metrics::{self, MARKER};
+use super::fault::Fault;
+use super::fault::Stop;
+use super::sink::Sink;
 use crate::error::pattern;
 
-static MARKERS: LazyLock<Finder<'static>> = LazyLock::new(|| Finder::new(MARKER));
+/// Gives the part of a text that an event must lie within.
+pub(crate) type Extent = fn(&[u8]) -> &[u8];
+
+/// Words that come before an event, wherever in a log they stand.
+#[derive(Clone, Copy)]
+pub(crate) struct Marker {
+    pub words: &'static str,
+    pub format: &'static str,
+    /// Reads the event at the start of a text.
+    pub read: fn(&[u8], Extent, &mut Sink<'_>) -> Result<(), Fault>,
+}
+
+#[derive(Default)]
+pub(super) struct Markers(Vec<(Finder<'static>, Marker)>);
+
+impl Markers {
+    pub fn add(&mut self, marker: Marker) {
+        self.0.push((Finder::new(marker.words), marker));
+    }
+}
 
 /// Recognises an archive by its ten tab-separated columns, so that a quiet hour is no failure.
 pub(super) fn archive_format(head: &str) -> Option<&'static str> {
@@ -23,24 +43,27 @@ pub(super) fn archive_format(head: &str) -> Option<&'static str> {
 }
 
 /// Reads every event in a block of lines. Other lines cost only the search for the marker.
-pub(super) fn scan(block: &[u8], sink: &mut Sink<'_>) -> Result<(), Stop> {
+pub(super) fn scan(block: &[u8], markers: &Markers, sink: &mut Sink<'_>) -> Result<(), Stop> {
     if sink.line == 1 {
         // A log is in order of time, so few of the names in other files will come up in it.
         sink.records.names.forget();
     }
-    let mut counted = 0;
-    let mut found = false;
-    for marker in MARKERS.find_iter(block) {
-        let outcome = worker_metrics::parse(&block[marker + MARKER.len()..], first_line, sink);
-        if outcome.is_err() {
-            sink.line += bytecount::count(&block[counted..marker], b'\n') as u64;
-            counted = marker;
+    let block_line = sink.line;
+    for (finder, marker) in &markers.0 {
+        let (mut counted, mut found) = (0, false);
+        sink.line = block_line;
+        for place in finder.find_iter(block) {
+            let outcome = (marker.read)(&block[place + marker.words.len()..], first_line, sink);
+            if outcome.is_err() {
+                sink.line += bytecount::count(&block[counted..place], b'\n') as u64;
+                counted = place;
+            }
+            found = true;
+            sink.check(outcome)?;
         }
-        found = true;
-        sink.check(outcome)?;
-    }
-    if found {
-        sink.recognise("worker log");
+        if found {
+            sink.recognise(marker.format);
+        }
     }
     Ok(())
 }
@@ -50,11 +73,13 @@ fn first_line(text: &[u8]) -> &[u8] {
 }
 
 /// Reads every event in one message, such as a JSON string or a table's cell.
-pub(super) fn scan_message(message: &str, sink: &mut Sink<'_>) -> Result<(), Stop> {
-    for marker in MARKERS.find_iter(message.as_bytes()) {
-        let outcome = worker_metrics::parse(&message.as_bytes()[marker + MARKER.len()..], |whole| whole, sink);
-        sink.recognise("worker log");
-        sink.check(outcome)?;
+pub(super) fn scan_message(message: &str, markers: &Markers, sink: &mut Sink<'_>) -> Result<(), Stop> {
+    for (finder, marker) in &markers.0 {
+        for place in finder.find_iter(message.as_bytes()) {
+            let outcome = (marker.read)(&message.as_bytes()[place + marker.words.len()..], |whole| whole, sink);
+            sink.recognise(marker.format);
+            sink.check(outcome)?;
+        }
     }
     Ok(())
 }

@@ -1,76 +1,48 @@
 //! Bytes to records.
 //!
-//! [`open`] inflates and decodes, [`detect`] tells the formats apart by content, and each format's
-//! file turns its lines, rows or JSON into records. Text is streamed in blocks and never kept.
+//! [`open`] inflates and decodes, [`detect`] tells the containers apart by content, and each of the
+//! [`Formats`] turns its lines, rows or JSON into records. Text is streamed in blocks and never kept.
 //! What cannot be read is counted and named, never passed over.
 
-mod arvados;
 mod avro;
 mod blocks;
-mod buildbot;
-mod clock;
-mod column;
-mod condor_events;
-mod condor_history;
+pub(crate) mod clock;
+pub(crate) mod column;
 mod delimited;
 mod detect;
+mod dialect;
+pub(crate) mod fault;
+pub(crate) mod format;
 mod gzip;
-mod jenkins;
-mod jenkins_log;
+pub(crate) mod header;
 mod json;
-mod lines;
-mod log;
+pub(crate) mod lines;
+pub(crate) mod log;
 mod open;
 mod parquet;
 mod prmon;
 mod rest_rows;
-mod row;
-mod service_log;
-mod sink;
+pub(crate) mod row;
+pub(crate) mod sink;
 pub(crate) mod sizes;
-mod slurm;
-mod tables;
-mod task_group;
+pub(crate) mod tables;
 mod walk;
-mod worker_metrics;
 
 use std::path::Path;
 
-use chrono_tz::Tz;
 use rayon::prelude::*;
 
 pub(crate) use clock::{Clock, DateOrder};
-pub(crate) use column::Renaming;
-pub(crate) use sink::{Fault, FileRead, Problem, Status};
+pub(crate) use dialect::{Dialect, Renaming};
+pub(crate) use fault::{Fault, Problem};
+pub(crate) use format::Formats;
+pub(crate) use open::Progress;
+pub(crate) use sink::{FileRead, Status};
 use sink::{Reader, Shelf};
 pub(crate) use walk::{Input, walk};
 
 use crate::config::Definitions;
 use crate::record::Records;
-
-/// How to read what a file does not say of itself.
-#[derive(Clone, Debug, Default, clap::Args)]
-pub(crate) struct Dialect {
-    /// The zone of times in the input that name none, such as Europe/London [default: UTC]
-    #[arg(help_heading = "Reading tables", hide_short_help = true, long, value_name = "ZONE", value_parser = zone)]
-    pub timezone: Option<Tz>,
-    /// How to read a date such as 03/08/2020
-    #[arg(help_heading = "Reading tables", hide_short_help = true, long, value_name = "ORDER")]
-    pub date_order: Option<DateOrder>,
-    /// Take a field from a column of another name, such as pool=queue (repeatable)
-    #[arg(help_heading = "Reading tables", hide_short_help = true, long = "column", value_name = "FIELD=NAME")]
-    pub renamings: Vec<Renaming>,
-    /// The columns of tables that have no header row
-    #[arg(help_heading = "Reading tables", hide_short_help = true, long, value_name = "A,B,C", value_delimiter = ',')]
-    pub columns: Vec<String>,
-}
-
-fn zone(text: &str) -> Result<Tz, String> {
-    text.parse().map_err(|_| format!("`{text}` is not a time zone: give a name such as UTC or America/New_York"))
-}
-
-/// Told of every further byte taken from the inputs.
-pub(crate) type Progress<'a> = &'a (dyn Fn(u64) + Sync);
 
 /// What a set of inputs held.
 #[derive(Debug, Default)]
@@ -82,7 +54,7 @@ pub(crate) struct Contents {
 }
 
 /// Reads every input, on all cores.
-pub(crate) fn read(inputs: &[Input], dialect: &Dialect, progress: Progress<'_>) -> Contents {
+pub(crate) fn read(inputs: &[Input], formats: &'static Formats, dialect: &Dialect, progress: Progress<'_>) -> Contents {
     let shelf = Shelf::default();
     // Largest first, one at a time, so that no core is left with a big file at the end.
     let mut queue: Vec<(usize, &Input)> = inputs.iter().enumerate().collect();
@@ -90,7 +62,7 @@ pub(crate) fn read(inputs: &[Input], dialect: &Dialect, progress: Progress<'_>) 
     let fair_share = inputs.iter().map(|input| input.bytes).sum::<u64>() / (4 * rayon::current_num_threads() as u64);
     let read_one = |(place, input): (usize, &Input)| {
         let reader = Reader::new(dialect, &shelf, input.bytes >= fair_share || input.path == Path::new("-"));
-        let outcome = detect::read(input, &reader, progress);
+        let outcome = detect::read(input, formats, &reader, progress);
         (place, reader.finish(input, outcome))
     };
     let mut outcomes: Vec<_> = queue.into_iter().par_bridge().map(read_one).collect();

@@ -6,8 +6,10 @@ use std::path::Path;
 
 use encoding_rs_io::DecodeReaderBytesBuilder;
 
-use super::Progress;
 use super::gzip::Gzip;
+
+/// Told of every further byte taken from the inputs.
+pub(crate) type Progress<'a> = &'a (dyn Fn(u64) + Sync);
 
 pub(super) type Stream<'a> = Box<dyn Read + 'a>;
 

@@ -12,17 +12,20 @@ use arrow_schema::{ArrowError, DataType, Fields, TimeUnit};
 use parquet::arrow::ProjectionMask;
 use parquet::arrow::arrow_reader::{ArrowReaderOptions, ParquetRecordBatchReaderBuilder};
 
-use super::column::{Column, Header};
+use super::column::Column;
+use super::fault::Stop;
+use super::format::Formats;
+use super::header::Header;
 use super::open::Stream;
 use super::row::{Cell, Row};
-use super::sink::{Reader, Sink, Stop};
+use super::sink::{Reader, Sink};
 use super::tables::TableFormat;
 use crate::error::guarded;
 use crate::record::{Span, Time};
 
 pub(super) const MAGIC: &[u8] = b"PAR1";
 
-pub(super) fn read(mut stream: Stream<'_>, path: &Path, reader: &Reader<'_>) -> Result<(), Stop> {
+pub(super) fn read(mut stream: Stream<'_>, path: &Path, formats: &Formats, reader: &Reader<'_>) -> Result<(), Stop> {
     let is_plain = |mut file: &File| {
         let mut head = [0; MAGIC.len()];
         file.read_exact(&mut head).is_ok() && head == MAGIC
@@ -33,7 +36,7 @@ pub(super) fn read(mut stream: Stream<'_>, path: &Path, reader: &Reader<'_>) -> 
         None => tempfile::tempfile().and_then(|mut spool| io::copy(&mut stream, &mut spool).map(|_| spool))?,
     };
     // The decoder indexes by what the file claims, and can panic on a damaged one.
-    guarded(|| read_file(file, reader)).unwrap_or_else(|| Err(Stop::damaged("its pages contradict its index")))
+    guarded(|| read_file(file, formats, reader)).unwrap_or_else(|| Err(Stop::damaged("its pages contradict its index")))
 }
 
 /// The path of every column, through nested records.
@@ -46,15 +49,15 @@ fn paths(fields: &Fields) -> Vec<Vec<String>> {
     leaves.collect()
 }
 
-fn read_file(file: File, reader: &Reader<'_>) -> Result<(), Stop> {
+fn read_file(file: File, formats: &Formats, reader: &Reader<'_>) -> Result<(), Stop> {
     // Without the writer's Arrow hints, text is always plain `Utf8`.
     let options = ArrowReaderOptions::new().with_skip_arrow_metadata(true);
     let builder = ParquetRecordBatchReaderBuilder::try_new_with_options(file, options).map_err(Stop::damaged)?;
     let paths = paths(builder.schema().fields());
-    let header = Header::new(paths.iter().map(|path| path.join("_")), reader.dialect);
-    let Some(table) = TableFormat::of(&header) else {
+    let header = Header::new(paths.iter().map(|path| path.join("_")), reader.dialect, &formats.own_columns);
+    let Some(table) = formats.table(&header) else {
         reader.tally().near_miss =
-            Some(TableFormat::near_miss(&header).unwrap_or("its columns are those of no known table".into()));
+            Some(formats.near_miss(&header).unwrap_or("its columns are those of no known table".into()));
         return Ok(());
     };
     reader.tally().formats.insert(table.format);
@@ -65,7 +68,7 @@ fn read_file(file: File, reader: &Reader<'_>) -> Result<(), Stop> {
     let mask = ProjectionMask::leaves(builder.parquet_schema(), leaves.map(|(place, _)| place));
     let mut batches = builder.with_projection(mask).with_batch_size(8192).build().map_err(Stop::damaged)?;
     reader.with_sink(|sink| {
-        batches.try_for_each(|batch| read_batch(&batch.map_err(Stop::damaged)?, &wanted, table, sink))
+        batches.try_for_each(|batch| read_batch(&batch.map_err(Stop::damaged)?, &wanted, table, formats, sink))
     })
 }
 
@@ -73,6 +76,7 @@ fn read_batch(
     batch: &RecordBatch,
     wanted: &[(Column, &[String])],
     table: &TableFormat,
+    formats: &Formats,
     sink: &mut Sink<'_>,
 ) -> Result<(), Stop> {
     let mut columns = Vec::new();
@@ -92,7 +96,7 @@ fn read_batch(
         sink.tally.lines += 1;
         cells.clear();
         cells.extend(columns.iter().map(|(column, values)| (*column, values.cell(row))));
-        table.read(&Row::new(&cells), sink)?;
+        formats.read_row(table, &Row::new(&cells), sink)?;
     }
     Ok(())
 }

@@ -2,11 +2,12 @@
 
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::Clock;
+use super::clock::Clock;
 use super::column::Column;
+use super::fault::{Fault, quoted};
 use super::lines::LineFormat;
 use super::row::intern;
-use super::sink::{Fault, Sink, quoted};
+use super::sink::Sink;
 use super::sizes::KIB;
 use crate::record::{Name, Span, TaskId, Usage};
 

@@ -2,10 +2,14 @@
 
 use serde_json::Value;
 
-use super::json;
-use super::sink::{Sink, Stop};
+use super::fault::Stop;
+use super::sink::Sink;
 
-pub(super) fn read(answer: &Value, sink: &mut Sink<'_>) -> Option<Result<(), Stop>> {
+/// Its rows as ordinary objects; `None` for a value that is no such answer.
+pub(super) fn rows<'a>(
+    answer: &'a Value,
+    sink: &mut Sink<'_>,
+) -> Option<Result<impl Iterator<Item = Value> + use<'a>, Stop>> {
     let Some(fields) = answer.get("schema").and_then(|schema| schema["fields"].as_array()) else {
         answer.get("rows")?.get(0)?.get("f")?;
         let why = "has BigQuery rows but no schema to name their columns: fetch them with jobs.getQueryResults";
@@ -14,8 +18,7 @@ pub(super) fn read(answer: &Value, sink: &mut Sink<'_>) -> Option<Result<(), Sto
     if answer["pageToken"].is_string() {
         sink.tally.warnings.insert("is one page of a query's result: are the later pages here too?".into());
     }
-    let mut rows = answer.get("rows")?.as_array()?.iter();
-    Some(rows.try_for_each(|row| json::read_value(&named(row, fields), sink)))
+    Some(Ok(answer.get("rows")?.as_array()?.iter().map(|row| named(row, fields))))
 }
 
 /// The row as an ordinary object.

@@ -5,9 +5,10 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::Clock;
-use super::column::{COLUMNS, Column};
-use super::sink::{Fault, Sink, quoted};
+use super::clock::Clock;
+use super::column::Column;
+use super::fault::{Fault, quoted};
+use super::sink::Sink;
 use crate::error::pattern;
 use crate::record::{Name, Span, Time};
 
@@ -15,7 +16,7 @@ use crate::record::{Name, Span, Time};
 const LONGEST_NAME: usize = 1024;
 
 #[derive(Clone, Debug, Default)]
-pub(super) enum Cell<'a> {
+pub(crate) enum Cell<'a> {
     #[default]
     Empty,
     Text(Cow<'a, str>),
@@ -84,28 +85,41 @@ impl<'a> Cell<'a> {
     }
 }
 
-pub(super) struct Row<'a> {
-    by_column: [Option<&'a Cell<'a>>; COLUMNS],
+pub(crate) struct Row<'a> {
+    by_slot: [Option<&'a Cell<'a>>; Column::SHARED.len()],
+    /// Searched only for a system's own columns.
+    cells: &'a [(Column, Cell<'a>)],
 }
 
 impl<'a> Row<'a> {
     /// Of two cells in one column, the first counts.
     #[inline]
     pub fn new(cells: &'a [(Column, Cell<'a>)]) -> Row<'a> {
-        let mut row = Row { by_column: [None; COLUMNS] };
+        let mut row = Row { by_slot: [None; Column::SHARED.len()], cells };
         for (column, cell) in cells.iter().rev() {
-            row.by_column[*column as usize] = Some(cell);
+            if let Some(slot) = column.slot() {
+                row.by_slot[slot] = Some(cell);
+            }
         }
         row
     }
 
+    #[inline(always)]
+    fn find(&self, column: Column) -> Option<&Cell<'a>> {
+        match column.slot() {
+            Some(slot) => self.by_slot[slot],
+            None => self.cells.iter().find(|(other, _)| *other == column).map(|(_, cell)| cell),
+        }
+    }
+
+    #[inline(always)]
     fn cell(&self, column: Column) -> &Cell<'a> {
-        self.by_column[column as usize].unwrap_or(&Cell::Empty)
+        self.find(column).unwrap_or(&Cell::Empty)
     }
 
     /// Whether its table has the column, even if this row leaves it empty.
     pub fn lists(&self, column: Column) -> bool {
-        self.by_column[column as usize].is_some()
+        self.find(column).is_some()
     }
 
     pub fn has(&self, column: Column) -> bool {
@@ -200,14 +214,14 @@ impl<'a> Row<'a> {
     }
 }
 
-pub(super) fn intern(text: &str, column: Column, sink: &mut Sink<'_>) -> Result<Name, Fault> {
+pub(crate) fn intern(text: &str, column: Column, sink: &mut Sink<'_>) -> Result<Name, Fault> {
     if text.len() > LONGEST_NAME {
         return Err(within(column, format!("{} is over the limit of {LONGEST_NAME} bytes", quoted(text)).into()));
     }
     Ok(sink.records.names.intern(text))
 }
 
-pub(super) fn missing(column: Column) -> Fault {
+pub(crate) fn missing(column: Column) -> Fault {
     Fault::Line(format!("{} is missing", column.name()))
 }
 

@@ -1,78 +1,19 @@
 //! Where readers put records, and the account that is kept of each file.
 
 use std::collections::BTreeSet;
-use std::io;
+
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use serde::{Deserialize, Serialize};
+use super::fault::{Fault, Problem, Stop};
 
-use super::{Clock, Dialect, Input};
+use super::clock::Clock;
+use super::dialect::Dialect;
+use super::walk::Input;
 use crate::config::Definitions;
 use crate::record::Records;
 
 /// How many malformed lines of a file are named. The rest are only counted.
 const NAMED_PROBLEMS: usize = 3;
-
-/// Why something could not be read.
-#[derive(Debug)]
-pub(crate) enum Fault {
-    /// This line is bad; the others may be fine.
-    Line(String),
-    /// Nothing in the file can be trusted until the user acts.
-    File(String),
-}
-
-impl From<String> for Fault {
-    fn from(why: String) -> Fault {
-        Fault::Line(why)
-    }
-}
-
-/// Why the reading of a file ended early.
-#[derive(Debug)]
-pub(super) struct Stop {
-    pub line: Option<u64>,
-    pub why: String,
-}
-
-impl Stop {
-    pub fn at(line: u64, why: impl Into<String>) -> Stop {
-        Stop { line: Some(line), why: why.into() }
-    }
-
-    pub fn damaged(cause: impl std::fmt::Display) -> Stop {
-        Stop { line: None, why: format!("is damaged or cut short ({cause}): fetch it again") }
-    }
-}
-
-impl From<io::Error> for Stop {
-    fn from(error: io::Error) -> Stop {
-        let why = match error.kind() {
-            io::ErrorKind::NotFound => "does not exist: check the path".into(),
-            io::ErrorKind::FileTooLarge => error.to_string(),
-            _ if error.raw_os_error().is_some() => format!("cannot be read: {error}"),
-            _ => return Stop::damaged(error),
-        };
-        Stop { line: None, why }
-    }
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub(crate) struct Problem {
-    pub file: String,
-    /// A line of text, or the number of a row or JSON value.
-    pub line: Option<u64>,
-    pub message: String,
-}
-
-impl std::fmt::Display for Problem {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        match self.line {
-            Some(line) => write!(f, "{}:{line}: {}", self.file, self.message),
-            None => write!(f, "{}: {}", self.file, self.message),
-        }
-    }
-}
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub(crate) enum Status {
@@ -95,7 +36,7 @@ pub(crate) struct FileRead {
 }
 
 #[derive(Debug, Default)]
-pub(super) struct Tally {
+pub(crate) struct Tally {
     pub formats: BTreeSet<&'static str>,
     pub lines: u64,
     pub rows: u64,
@@ -123,7 +64,7 @@ impl Tally {
 }
 
 /// Takes the records that one thread reads from one file.
-pub(super) struct Sink<'a> {
+pub(crate) struct Sink<'a> {
     pub records: Records,
     pub tally: Tally,
     pub dialect: &'a Dialect,
@@ -153,13 +94,13 @@ impl Sink<'_> {
     }
 }
 
-pub(super) fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+pub(crate) fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 /// Record tables not in use just now. There are never more than there are threads.
 #[derive(Default)]
-pub(super) struct Shelf(Mutex<Vec<Records>>);
+pub(crate) struct Shelf(Mutex<Vec<Records>>);
 
 impl Shelf {
     pub fn settle(self) -> Records {
@@ -168,7 +109,7 @@ impl Shelf {
 }
 
 /// Lends sinks for one file, and adds up their tallies.
-pub(super) struct Reader<'a> {
+pub(crate) struct Reader<'a> {
     pub dialect: &'a Dialect,
     /// The file is a large part of the work, so its blocks are shared among the cores.
     pub spread: bool,
@@ -223,13 +164,5 @@ impl<'a> Reader<'a> {
             warnings: tally.warnings.into_iter().map(|warning| problem(None, warning)).collect(),
         };
         (file, tally.definitions)
-    }
-}
-
-/// A value as a message quotes it: in backticks, and not so long as to bury the message.
-pub(super) fn quoted(value: &str) -> String {
-    match value.char_indices().nth(60) {
-        Some((cut, _)) => format!("`{}…`", &value[..cut]),
-        None => format!("`{value}`"),
     }
 }

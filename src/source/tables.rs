@@ -1,82 +1,55 @@
-//! The tables that are known, each recognised by its columns, and the record that a row gives.
+//! The tables that belong to no system, each recognised by its columns, and the record that a row gives.
 
 use super::column::Column::{self, *};
-use super::column::Header;
-use super::log;
+use super::header::Header;
+
+use super::clock::Clock;
+use super::fault::{Fault, quoted};
 use super::row::{Row, intern, missing};
-use super::sink::{Fault, Sink, Stop, quoted};
+use super::sink::Sink;
 use crate::record::{self, Bill, Estimate, Event, EventKind, Name, PoolId, Run, Software, Span, TaskInfo};
 
-pub(super) struct TableFormat {
+pub(crate) type RowReader = fn(&Row<'_>, &mut Sink<'_>) -> Result<(), Fault>;
+
+pub(crate) struct TableFormat {
     pub format: &'static str,
     /// It needs one column of each group.
-    needs: &'static [&'static [Column]],
-    read: fn(&Row<'_>, &mut Sink<'_>) -> Result<(), Fault>,
+    pub needs: &'static [&'static [Column]],
+    pub read: RowReader,
+    /// The columns that no other table has.
+    pub own_columns: &'static [Column],
+    /// With bars between its cells nothing is quoted, and a `program` at the end of a row may hold bars.
+    pub has_bare_cells: bool,
+    /// The names of its columns, given a row of an export that has bars between its cells and no header.
+    pub headerless: fn(&[String]) -> Option<Vec<String>>,
 }
 
-pub(super) const SACCT: &str = "sacct";
 const POOL: &[Column] = &[Pool, WorkerType];
 
 /// The first that fits is taken.
-const TABLES: &[TableFormat] = &[
-    TableFormat {
-        format: "worker events",
-        needs: &[&[Timestamp], &[EventType], POOL, &[WorkerId]],
-        read: event_or_estimate,
-    },
-    TableFormat { format: "provisioner estimates", needs: &[&[Timestamp], &[Pending], POOL], read: estimate },
-    TableFormat { format: "run table", needs: &[&[TaskId], &[Scheduled, Started], &[Resolved, Duration]], read: run },
-    TableFormat { format: "job table", needs: &[&[JobId], &[RequestedBytes, PeakBytes]], read: job },
-    TableFormat { format: "cgroup samples", needs: &[&[Timestamp], &[Cgroup, JobId], &[Rss]], read: sample },
-    TableFormat { format: SACCT, needs: &[&[JobId], &[Started], &[Resolved], &[State]], read: super::slurm::sacct },
-    TableFormat { format: "uptime or costs", needs: &[&[WorkerId], &[Day], &[Uptime, Cost]], read: bill },
-    TableFormat { format: "log messages", needs: &[&[Message]], read: |_, _| Ok(()) },
+pub(super) const SHARED: &[TableFormat] = &[
+    TableFormat::new("worker events", &[&[Timestamp], &[EventType], POOL, &[WorkerId]], event_or_estimate),
+    TableFormat::new("provisioner estimates", &[&[Timestamp], &[Pending], POOL], estimate),
+    TableFormat::new("run table", &[&[TaskId], &[Scheduled, Started], &[Resolved, Duration]], run),
+    TableFormat::new("job table", &[&[JobId], &[RequestedBytes, PeakBytes]], job),
+    TableFormat::new("cgroup samples", &[&[Timestamp], &[Cgroup, JobId], &[Rss]], sample),
+    TableFormat::new("uptime or costs", &[&[WorkerId], &[Day], &[Uptime, Cost]], bill),
 ];
-
-const TASKS: TableFormat = TableFormat { format: "task table", needs: &[&[TaskId], POOL], read: task };
+pub(super) const MESSAGES: TableFormat = TableFormat::new("log messages", &[&[Message]], |_, _| Ok(()));
+pub(super) const TASKS: TableFormat = TableFormat::new("task table", &[&[TaskId], POOL], task);
 
 impl TableFormat {
-    pub fn of(header: &Header) -> Option<&'static TableFormat> {
-        // A run or event table that lacks a column has these too, and must not pass for tasks.
-        let timed =
-            [Timestamp, EventType, Scheduled, Started, Resolved, Duration, WorkerId].iter().any(|&c| header.has(c));
-        TABLES.iter().chain((!timed).then_some(&TASKS)).find(|table| table.lacks(header).is_empty())
+    pub const fn new(format: &'static str, needs: &'static [&'static [Column]], read: RowReader) -> TableFormat {
+        TableFormat { format, needs, read, own_columns: &[], has_bare_cells: false, headerless: |_| None }
     }
 
-    /// What to tell the user of a header that has most of a known table's columns.
-    pub fn near_miss(header: &Header) -> Option<String> {
-        let found = |table: &TableFormat| table.needs.len() - table.lacks(header).len();
-        let nearest = TABLES.iter().rev().filter(|table| found(table) >= 2).max_by_key(|table| found(table))?;
-        let lacking = nearest.lacks(header);
-        Some(format!(
-            "as {} it lacks the column {}: name yours with --column {}=NAME",
-            nearest.format,
-            lacking
-                .iter()
-                .map(|group| group.iter().map(|column| column.name()).collect::<Vec<_>>().join(" or "))
-                .collect::<Vec<_>>()
-                .join(", and "),
-            if let [[only]] = lacking[..] { only.name() } else { "FIELD" }
-        ))
-    }
-
-    fn lacks(&self, header: &Header) -> Vec<&'static [Column]> {
+    pub(super) fn lacks(&self, header: &Header) -> Vec<&'static [Column]> {
         self.needs.iter().copied().filter(|group| !group.iter().any(|&column| header.has(column))).collect()
     }
 
     /// Whether the table is known by more than a column that almost any log has.
-    pub fn is_specific(&self) -> bool {
+    pub(super) fn is_specific(&self) -> bool {
         self.needs.len() > 1
-    }
-
-    pub fn read(&self, row: &Row<'_>, sink: &mut Sink<'_>) -> Result<(), Stop> {
-        // One log sink can hold both workers' messages and services' fields.
-        if row.has(Message) && !row.has(EventType) && !row.has(TaskId) {
-            return log::scan_message(&row.text(Message), sink);
-        }
-        sink.tally.rows += 1;
-        let outcome = (self.read)(row, sink);
-        sink.check(outcome)
     }
 }
 
@@ -99,7 +72,7 @@ fn last_part(row: &Row<'_>, column: Column, sink: &mut Sink<'_>) -> Result<Name,
     intern(part, column, sink)
 }
 
-pub(super) fn event_or_estimate(row: &Row<'_>, sink: &mut Sink<'_>) -> Result<(), Fault> {
+pub(crate) fn event_or_estimate(row: &Row<'_>, sink: &mut Sink<'_>) -> Result<(), Fault> {
     let kind = row.text(EventType);
     match &*kind {
         "simple-estimate" => estimate(row, sink),
@@ -109,7 +82,7 @@ pub(super) fn event_or_estimate(row: &Row<'_>, sink: &mut Sink<'_>) -> Result<()
     }
 }
 
-pub(super) fn event(row: &Row<'_>, sink: &mut Sink<'_>) -> Result<(), Fault> {
+pub(crate) fn event(row: &Row<'_>, sink: &mut Sink<'_>) -> Result<(), Fault> {
     let spelled = row.text(EventType);
     let kind = EventKind::parse(&spelled).ok_or_else(|| match &*spelled {
         "" => missing(EventType),
@@ -144,7 +117,7 @@ fn estimate(row: &Row<'_>, sink: &mut Sink<'_>) -> Result<(), Fault> {
     Ok(())
 }
 
-pub(super) fn run(row: &Row<'_>, sink: &mut Sink<'_>) -> Result<(), Fault> {
+pub(crate) fn run(row: &Row<'_>, sink: &mut Sink<'_>) -> Result<(), Fault> {
     let software = Software::parse(&row.text(Worker));
     // `worker` is the program in Taskcluster's tables, and the machine in most others.
     let worker = if row.has(WorkerId) || software != Software::Unknown { WorkerId } else { Worker };
@@ -195,13 +168,13 @@ fn named_priority(text: &str) -> Option<i64> {
 }
 
 /// A numbered machine's pool: its name without the number.
-pub(super) fn pool_of_host(host: &str) -> &str {
+pub(crate) fn pool_of_host(host: &str) -> &str {
     Some(host.trim_end_matches(|letter: char| letter.is_ascii_digit()).trim_end_matches(['-', '_']))
         .filter(|pool| !pool.is_empty())
         .unwrap_or(host)
 }
 
-pub(super) fn push_run(run: Run, sink: &mut Sink<'_>) -> Result<(), Fault> {
+pub(crate) fn push_run(run: Run, sink: &mut Sink<'_>) -> Result<(), Fault> {
     if run.scheduled.or(run.started).is_none() {
         return Err(missing(Scheduled));
     }
@@ -212,7 +185,7 @@ pub(super) fn push_run(run: Run, sink: &mut Sink<'_>) -> Result<(), Fault> {
     }
     // Some of these were worked out from a length, and not read as times.
     for at in [run.scheduled, run.started, run.resolved].into_iter().flatten() {
-        super::Clock::sane(at, || format!("`{at}`"))?;
+        Clock::sane(at, || format!("`{at}`"))?;
     }
     sink.records.runs.push(run);
     Ok(())

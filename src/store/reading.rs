@@ -106,7 +106,7 @@ pub(super) fn load(parts: Vec<(&Part, PathBuf)>) -> (Records, Vec<Problem>) {
         Err(error) => rayon::iter::Either::Right(problem(path, format!("cannot be read ({error}): {REMEDY}"))),
     };
     let (inputs, mut problems): (Vec<Input>, Vec<Problem>) = parts.par_iter().partition_map(check);
-    let reading = source::read(&inputs, &Dialect::default(), &|_| {});
+    let reading = source::read(&inputs, crate::systems::formats(), &Dialect::default(), &|_| {});
     for file in reading.files {
         problems.extend(file.first_malformed.into_iter().take(1));
         if let Status::Failed(problem) = file.status {

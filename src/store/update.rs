@@ -102,7 +102,7 @@ impl Update {
             (batch, inputs) = inputs.split_at(sizes.take_while(|&before| before < BATCH_BYTES).count());
             // Stamped first, so that a file that grows while it is read is read again next time.
             let stamps: Vec<_> = batch.iter().map(|input| Stamp::of(&input.path)).collect();
-            let reading = source::read(batch, dialect, progress);
+            let reading = source::read(batch, crate::systems::formats(), dialect, progress);
             let whole = stamps
                 .into_iter()
                 .zip(&reading.files)

@@ -2,12 +2,13 @@
 
 use std::collections::BTreeMap;
 
-use super::column::Column;
-use super::lines::LineFormat;
-use super::row::intern;
-use super::sink::{Fault, Sink, quoted};
-use super::sizes::{self, KIB, MIB};
 use crate::record::{Job, PoolId, Span, TaskId, Time};
+use crate::source::column::Column;
+use crate::source::fault::{Fault, quoted};
+use crate::source::lines::LineFormat;
+use crate::source::row::intern;
+use crate::source::sink::Sink;
+use crate::source::sizes::{self, KIB, MIB};
 
 /// Texts stay as they are until the job ends, as each block of the file has names of its own.
 #[derive(Default)]

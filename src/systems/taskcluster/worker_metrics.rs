@@ -6,12 +6,15 @@ use memchr::memchr3;
 use serde::Deserialize;
 use serde_json::{Deserializer, Map, Value};
 
-use super::column::Column;
-use super::row::{Cell, Row};
-use super::sink::{Fault, Sink, quoted};
-use super::tables;
+use crate::source::column::Column;
+use crate::source::fault::{Fault, quoted};
+use crate::source::row::{Cell, Row};
+use crate::source::sink::Sink;
+use crate::source::tables;
 
-pub(super) const MARKER: &str = "WORKER_METRICS ";
+use crate::source::log::{Extent, Marker};
+
+pub(super) const MARKER: Marker = Marker { words: "WORKER_METRICS ", format: "worker log", read: parse };
 
 macro_rules! fields {
     ($($place:literal: $key:literal => $column:ident,)*) => {
@@ -46,7 +49,7 @@ fields! {
 /// Reads the event at the start of `text`, and ignores whatever follows it.
 ///
 /// `limit` gives the part of `text` that the event must lie within. It is seldom needed.
-pub(super) fn parse(text: &[u8], limit: fn(&[u8]) -> &[u8], sink: &mut Sink<'_>) -> Result<(), Fault> {
+fn parse(text: &[u8], limit: Extent, sink: &mut Sink<'_>) -> Result<(), Fault> {
     let mut cells = NO_CELLS;
     if as_workers_write_it(text, &mut cells).is_some() {
         return tables::event(&Row::new(&cells), sink);

@@ -2,13 +2,14 @@
 
 use serde_json::Value;
 
-use super::Clock;
-use super::column::Column;
-use super::lines::LineFormat;
-use super::row::intern;
-use super::sink::{Fault, Sink, Stop};
-use super::sizes::{KIB, MIB};
 use crate::record::{Job, PoolId, Span, TaskId};
+use crate::source::clock::Clock;
+use crate::source::column::Column;
+use crate::source::fault::{Fault, Stop};
+use crate::source::lines::LineFormat;
+use crate::source::row::intern;
+use crate::source::sink::Sink;
+use crate::source::sizes::{KIB, MIB};
 
 macro_rules! attributes {
     ($($name:ident),* $(,)?) => {
@@ -161,6 +162,11 @@ impl LineFormat for JobAds {
 pub(super) fn read_json(ad: &Value, sink: &mut Sink<'_>) -> Option<Result<(), Stop>> {
     let ad = ad.as_object()?;
     ad.keys().find(|key| key.eq_ignore_ascii_case("JobStatus"))?;
+    // A table of the user's own may have a column of that name too.
+    let header = crate::source::header::Header::new(ad.keys(), sink.dialect, &[]);
+    if [Column::TaskId, Column::JobId, Column::EventType].into_iter().any(|column| header.has(column)) {
+        return None;
+    }
     sink.recognise(JobAds::NAME);
     let mut history = JobAds::new();
     for (name, value) in ad.iter().filter(|(_, value)| !value.is_null()) {

@@ -5,13 +5,14 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::column::Column;
-use super::jenkins::place;
-use super::lines::LineFormat;
-use super::row::intern;
-use super::sink::{Fault, Sink};
+use super::builds::place;
 use crate::error::pattern;
 use crate::record::{Event, EventKind, PoolId, Software, Span, Time, WorkerId};
+use crate::source::column::Column;
+use crate::source::fault::Fault;
+use crate::source::lines::LineFormat;
+use crate::source::row::intern;
+use crate::source::sink::Sink;
 
 static STAMP: LazyLock<Regex> = LazyLock::new(|| {
     pattern(

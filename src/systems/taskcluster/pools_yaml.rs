@@ -6,7 +6,7 @@ use std::rc::Rc;
 use regex::Regex;
 use serde_json::{Map, Value, json};
 
-use super::yaml::{self, Node, NodeKind, YamlError};
+use crate::config::yaml::{self, Node, NodeKind, YamlError};
 
 const MOST_POOLS: usize = 20_000;
 

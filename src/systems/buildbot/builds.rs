@@ -5,11 +5,12 @@
 
 use serde_json::Value;
 
-use super::column::Column;
-use super::row::{Cell, Row, intern};
-use super::sink::{Fault, Sink, Stop};
-use super::tables::{self, pool_of_host};
 use crate::record::{PoolId, Run, Software, TaskId, WorkerId};
+use crate::source::column::Column;
+use crate::source::fault::{Fault, Stop};
+use crate::source::row::{Cell, Row, intern};
+use crate::source::sink::Sink;
+use crate::source::tables::{self, pool_of_host};
 
 const RESULTS: [&str; 7] = ["success", "warnings", "failure", "skipped", "exception", "retry", "cancelled"];
 

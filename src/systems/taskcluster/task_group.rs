@@ -2,10 +2,11 @@
 
 use serde_json::Value;
 
-use super::column::Column;
-use super::row::{Cell, Row};
-use super::sink::{Sink, Stop};
-use super::tables;
+use crate::source::column::Column;
+use crate::source::fault::Stop;
+use crate::source::row::{Cell, Row};
+use crate::source::sink::Sink;
+use crate::source::tables;
 
 pub(super) fn read(value: &Value, sink: &mut Sink<'_>) -> Option<Result<(), Stop>> {
     if value.get("taskGroupId").is_some() && value.get("tasks").is_some() {

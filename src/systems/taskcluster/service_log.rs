@@ -2,10 +2,12 @@
 
 use serde_json::Value;
 
-use super::column::{Column, Header};
-use super::row::{Cell, Row};
-use super::sink::{Sink, Stop};
-use super::tables;
+use crate::source::column::Column;
+use crate::source::fault::Stop;
+use crate::source::header::Header;
+use crate::source::row::{Cell, Row};
+use crate::source::sink::Sink;
+use crate::source::tables;
 
 /// A BigQuery sink puts a payload's keys in lower case.
 fn field<'a>(object: &'a Value, name: &str) -> Option<&'a Value> {
@@ -27,7 +29,7 @@ pub(super) fn read(entry: &Value, sink: &mut Sink<'_>) -> Option<Result<(), Stop
     let at = field(payload, "Timestamp").or_else(|| field(entry, "timestamp")).map(Cell::json).unwrap_or_default();
     let values: Vec<&Value> = fields.values().collect();
     let mut cells = vec![(Column::EventType, Cell::text(kind)), (Column::Timestamp, at)];
-    let header = Header::new(fields.keys(), sink.dialect);
+    let header = Header::new(fields.keys(), sink.dialect, &[]);
     cells.extend(header.places.iter().map(|&(column, place)| (column, Cell::json(values[place]))));
     let outcome = tables::event_or_estimate(&Row::new(&cells), sink);
     Some(sink.check(outcome))

@@ -4,10 +4,11 @@
 
 use serde_json::Value;
 
-use super::column::Column;
-use super::row::{Cell, Row};
-use super::sink::{Sink, Stop};
-use super::tables;
+use crate::source::column::Column;
+use crate::source::fault::Stop;
+use crate::source::row::{Cell, Row};
+use crate::source::sink::Sink;
+use crate::source::tables;
 
 /// The dispatcher's messages, and the worker events that they amount to.
 const EVENTS: [(&str, &str); 7] = [

@@ -2,12 +2,13 @@
 
 use serde_json::Value;
 
-use super::Clock;
-use super::column::Column;
-use super::row::{Cell, intern};
-use super::sink::{Fault, Sink, Stop, quoted};
-use super::tables::{self, pool_of_host};
 use crate::record::{PoolId, Run, Software, Span, TaskId, WorkerId};
+use crate::source::clock::Clock;
+use crate::source::column::Column;
+use crate::source::fault::{Fault, Stop, quoted};
+use crate::source::row::{Cell, intern};
+use crate::source::sink::Sink;
+use crate::source::tables::{self, pool_of_host};
 
 /// A node's pool and id. EC2 nodes are named `TEMPLATE (ID)`; others are numbered.
 pub(super) fn place(node: &str) -> (&str, &str) {

@@ -1,0 +1,49 @@
+//! What the user says of how to read the inputs.
+
+use chrono_tz::Tz;
+
+use super::clock::DateOrder;
+use super::column::{Column, plain};
+
+/// How to read what a file does not say of itself.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Dialect {
+    /// The zone of times that name none. UTC if absent.
+    pub timezone: Option<Tz>,
+    pub date_order: Option<DateOrder>,
+    pub renamings: Vec<Renaming>,
+    /// The columns of tables that have no header row.
+    pub columns: Vec<String>,
+}
+
+impl Dialect {
+    /// Whether jobs are to be grouped by the column of this name.
+    pub fn is_class(&self, name: &str) -> bool {
+        self.renamings.iter().any(|renaming| renaming.column == Column::Class && renaming.name == plain(name))
+    }
+
+    /// The field that the user says a column holds. `name` is [`plain`].
+    pub(super) fn renamed(&self, name: &str) -> Option<Column> {
+        let mut renamings = self.renamings.iter().filter(|renaming| renaming.column != Column::Class);
+        renamings.find(|renaming| renaming.name == name).map(|renaming| renaming.column)
+    }
+}
+
+/// The user's word that a column holds a field: `pool=queue`.
+#[derive(Clone, Debug)]
+pub(crate) struct Renaming {
+    column: Column,
+    name: String,
+}
+
+impl Renaming {
+    /// `own` are the columns that only one system's tables have.
+    pub fn parse(text: &str, own: &[Column]) -> Result<Renaming, String> {
+        let (field, name) = text.split_once('=').ok_or("write it as FIELD=NAME, such as pool=queue")?;
+        let (column, _) = Column::named(&plain(field), own).ok_or_else(|| {
+            let fields: Vec<&str> = Column::SHARED.iter().chain(own).map(|column| column.name()).collect();
+            format!("there is no field `{field}`. The fields are {}", fields.join(", "))
+        })?;
+        Ok(Renaming { column, name: plain(name) })
+    }
+}

@@ -1,0 +1,74 @@
+//! Why a line or a file could not be read.
+
+use std::io;
+
+use serde::{Deserialize, Serialize};
+
+/// Why something could not be read.
+#[derive(Debug)]
+pub(crate) enum Fault {
+    /// This line is bad; the others may be fine.
+    Line(String),
+    /// Nothing in the file can be trusted until the user acts.
+    File(String),
+}
+
+impl From<String> for Fault {
+    fn from(why: String) -> Fault {
+        Fault::Line(why)
+    }
+}
+
+/// Why the reading of a file ended early.
+#[derive(Debug)]
+pub(crate) struct Stop {
+    pub line: Option<u64>,
+    pub why: String,
+}
+
+impl Stop {
+    pub fn at(line: u64, why: impl Into<String>) -> Stop {
+        Stop { line: Some(line), why: why.into() }
+    }
+
+    pub fn damaged(cause: impl std::fmt::Display) -> Stop {
+        Stop { line: None, why: format!("is damaged or cut short ({cause}): fetch it again") }
+    }
+}
+
+impl From<io::Error> for Stop {
+    fn from(error: io::Error) -> Stop {
+        let why = match error.kind() {
+            io::ErrorKind::NotFound => "does not exist: check the path".into(),
+            io::ErrorKind::FileTooLarge => error.to_string(),
+            _ if error.raw_os_error().is_some() => format!("cannot be read: {error}"),
+            _ => return Stop::damaged(error),
+        };
+        Stop { line: None, why }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub(crate) struct Problem {
+    pub file: String,
+    /// A line of text, or the number of a row or JSON value.
+    pub line: Option<u64>,
+    pub message: String,
+}
+
+impl std::fmt::Display for Problem {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self.line {
+            Some(line) => write!(f, "{}:{line}: {}", self.file, self.message),
+            None => write!(f, "{}: {}", self.file, self.message),
+        }
+    }
+}
+
+/// A value as a message quotes it: in backticks, and not so long as to bury the message.
+pub(crate) fn quoted(value: &str) -> String {
+    match value.char_indices().nth(60) {
+        Some((cut, _)) => format!("`{}…`", &value[..cut]),
+        None => format!("`{value}`"),
+    }
+}

@@ -1,0 +1,114 @@
+//! The kinds of format that there are, and the set of them that a reading knows.
+
+use serde_json::Value;
+
+use super::column::Column;
+use super::fault::{Fault, Stop};
+use super::header::Header;
+use super::lines::LineReader;
+use super::log::{self, Marker, Markers};
+use super::prmon::Prmon;
+use super::row::Row;
+use super::sink::Sink;
+use super::tables::{self, TableFormat};
+use crate::config::Definitions;
+
+/// A format of one system's own.
+#[derive(Clone, Copy)]
+pub(crate) enum InputFormat {
+    Json(JsonFormat),
+    Lines(LineReader),
+    Table(&'static TableFormat),
+    Marked(Marker),
+    Config(ConfigFormat),
+}
+
+/// A format that lives in JSON. It returns `None` for a value that is not its own.
+pub(crate) type JsonFormat = fn(&Value, &mut Sink<'_>) -> Option<Result<(), Stop>>;
+
+/// A system's config file, which is read whole and gives today's settings.
+#[derive(Clone, Copy)]
+pub(crate) struct ConfigFormat {
+    pub name: &'static str,
+    /// Whether a file that starts like this is one.
+    pub recognises: fn(&str) -> bool,
+    pub read: fn(&str) -> Result<Definitions, Stop>,
+}
+
+/// Every format that is known. Of each kind, the first that fits is taken.
+#[derive(Default)]
+pub(crate) struct Formats {
+    pub(super) json: Vec<JsonFormat>,
+    lines: Vec<(regex::Regex, LineReader)>,
+    tables: Vec<&'static TableFormat>,
+    pub(super) markers: Markers,
+    pub(super) configs: Vec<ConfigFormat>,
+    /// Those that only one system's tables have.
+    pub own_columns: Vec<Column>,
+}
+
+impl Formats {
+    /// The formats that belong to no system, and these.
+    pub fn with(own: impl IntoIterator<Item = InputFormat>) -> Formats {
+        let first =
+            tables::SHARED.iter().map(InputFormat::Table).chain([InputFormat::Lines(LineReader::of::<Prmon>())]);
+        let mut formats = Formats::default();
+        for format in first.chain(own).chain([InputFormat::Table(&tables::MESSAGES)]) {
+            match format {
+                InputFormat::Json(read) => formats.json.push(read),
+                InputFormat::Lines(reader) => formats.lines.push((crate::error::pattern(reader.sign), reader)),
+                InputFormat::Table(table) => {
+                    formats.tables.push(table);
+                    formats.own_columns.extend(table.own_columns);
+                }
+                InputFormat::Marked(marker) => formats.markers.add(marker),
+                InputFormat::Config(config) => formats.configs.push(config),
+            }
+        }
+        formats
+    }
+
+    /// The reader of the line format that a file with this start is in.
+    pub(super) fn line_reader(&self, head: &str) -> Option<LineReader> {
+        let head = super::lines::as_written(head.into());
+        self.lines.iter().find(|(sign, _)| sign.is_match(&head)).map(|&(_, reader)| reader)
+    }
+
+    pub(super) fn table(&self, header: &Header) -> Option<&'static TableFormat> {
+        use Column::*;
+        // A run or event table that lacks a column has these too, and must not pass for tasks.
+        let timed =
+            [Timestamp, EventType, Scheduled, Started, Resolved, Duration, WorkerId].iter().any(|&c| header.has(c));
+        let mut tables = self.tables.iter().copied().chain((!timed).then_some(&tables::TASKS));
+        tables.find(|table| table.lacks(header).is_empty())
+    }
+
+    /// The columns of a table that is exported with no header, if these cells are a row of one.
+    pub(super) fn headerless(&self, cells: &[String]) -> Option<Vec<String>> {
+        self.tables.iter().find_map(|table| (table.headerless)(cells))
+    }
+
+    /// What to tell the user of a header that has most of a known table's columns.
+    pub(super) fn near_miss(&self, header: &Header) -> Option<String> {
+        let found = |table: &TableFormat| table.needs.len() - table.lacks(header).len();
+        let nearest = self.tables.iter().rev().filter(|table| found(table) >= 2).max_by_key(|table| found(table))?;
+        let lacking = nearest.lacks(header);
+        let either = |group: &&[Column]| group.iter().map(|column| column.name()).collect::<Vec<_>>().join(" or ");
+        Some(format!(
+            "as {} it lacks the column {}: name yours with --column {}=NAME",
+            nearest.format,
+            lacking.iter().map(either).collect::<Vec<_>>().join(", and "),
+            if let [[only]] = lacking[..] { only.name() } else { "FIELD" }
+        ))
+    }
+
+    pub(super) fn read_row(&self, table: &TableFormat, row: &Row<'_>, sink: &mut Sink<'_>) -> Result<(), Stop> {
+        // One log sink can hold both workers' messages and services' fields.
+        if row.has(Column::Message) && !row.has(Column::EventType) && !row.has(Column::TaskId) {
+            return log::scan_message(&row.text(Column::Message), &self.markers, sink);
+        }
+        sink.tally.rows += 1;
+        let outcome: Result<(), Fault> = (table.read)(row, sink);
+        sink.check(outcome)
+    }
+}

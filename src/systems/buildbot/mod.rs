@@ -1,0 +1,23 @@
+//! Buildbot: its latent workers, and Mozilla's spot fleet of 2014.
+
+mod builds;
+mod requests;
+
+use super::System;
+use crate::record::Records;
+use crate::source::format::InputFormat;
+
+pub(super) struct Buildbot;
+
+impl System for Buildbot {
+    fn formats(&self) -> Vec<InputFormat> {
+        vec![InputFormat::Json(builds::read)]
+    }
+
+    fn link(&self, records: &mut Records) -> Vec<String> {
+        if requests::join_builds_to_requests(&mut records.runs) {
+            records.order();
+        }
+        Vec::new()
+    }
+}

@@ -1,0 +1,17 @@
+//! Slurm, with its power saving.
+
+mod hostlist;
+mod sacct;
+mod squeue;
+
+use super::System;
+use crate::source::format::InputFormat;
+use crate::source::lines::LineReader;
+
+pub(super) struct Slurm;
+
+impl System for Slurm {
+    fn formats(&self) -> Vec<InputFormat> {
+        vec![InputFormat::Table(&sacct::TABLE), InputFormat::Lines(LineReader::of::<squeue::Squeue>())]
+    }
+}

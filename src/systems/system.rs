@@ -1,0 +1,16 @@
+//! What the rest of the program may ask of a system.
+
+use crate::record::Records;
+use crate::source::format::InputFormat;
+
+pub(crate) trait System: Sync {
+    /// Its exports and config files.
+    fn formats(&self) -> Vec<InputFormat>;
+
+    /// Fills in what one of its exports knows of another, and returns what the user should hear of.
+    ///
+    /// This happens on every reading and is never stored, as the other half may arrive later.
+    fn link(&self, _records: &mut Records) -> Vec<String> {
+        Vec::new()
+    }
+}

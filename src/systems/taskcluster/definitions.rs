@@ -1,0 +1,75 @@
+//! Today's settings, as worker-manager's pool JSON or a `worker-pools.yml` gives them.
+
+use std::collections::BTreeSet;
+
+use serde_json::Value;
+
+use super::pools_yaml;
+use crate::config::{Definitions, Limit, Stated};
+use crate::record::{Software, Span};
+use crate::source::fault::Stop;
+use crate::source::format::ConfigFormat;
+use crate::source::sink::Sink;
+
+pub(super) const POOLS_YAML: ConfigFormat = ConfigFormat {
+    name: "worker-pools.yml",
+    recognises: |head| head.lines().any(|line| line.starts_with("pools:") || line.starts_with("worker-defaults:")),
+    read: read_yaml,
+};
+
+fn read_yaml(text: &str) -> Result<Definitions, Stop> {
+    let mut definitions = Definitions::default();
+    for pool in pools_yaml::expand(text).map_err(|error| Stop::at(error.line, error.why))? {
+        add(&pool.definition, &mut definitions);
+    }
+    Ok(definitions)
+}
+
+pub(super) fn read_json(value: &Value, sink: &mut Sink<'_>) -> Option<Result<(), Stop>> {
+    add(value, &mut sink.tally.definitions)?;
+    sink.recognise("pool definition");
+    Some(Ok(()))
+}
+
+/// Takes a pool in worker-manager's shape; `None` for any other value.
+fn add(pool: &Value, definitions: &mut Definitions) -> Option<()> {
+    let name = pool.get("workerPoolId")?.as_str()?;
+    let config = pool.get("config").filter(|config| config.is_object())?;
+    let launches = config["launchConfigs"].as_array().map_or(&[][..], Vec::as_slice);
+    let mut uneven = false;
+    // The first of the paths that a launch config has, if all launch configs agree on it.
+    let mut agreed = |paths: &[&str]| {
+        let value = |launch: &Value| paths.iter().find_map(|path| launch.pointer(path)?.as_u64());
+        let values: BTreeSet<Option<u64>> = launches.iter().map(value).collect();
+        uneven |= values.len() > 1;
+        values.first().copied().flatten().filter(|_| values.len() == 1).and_then(|value| u32::try_from(value).ok())
+    };
+    let timeout =
+        agreed(&["/workerConfig/genericWorker/config/idleTimeoutSecs", "/workerConfig/shutdown/afterIdleSeconds"]);
+    let max_tasks = agreed(&["/workerConfig/genericWorker/config/numberOfTasksToRun"]);
+    let slots = agreed(&["/workerManager/capacityPerInstance", "/capacityPerInstance"]);
+
+    let worker = launches.first().map_or(&Value::Null, |launch| &launch["workerConfig"]);
+    let programs = [("genericWorker", Software::GenericWorker), ("shutdown", Software::DockerWorker)];
+    let never_stops = worker["shutdown"]["enabled"] == false;
+    let capacity = |key: &str| config[key].as_u64().filter(|&slots| slots <= 1_000_000).map(|slots| slots as u32);
+    let stated = Stated {
+        current_idle_timeout: timeout
+            .map(|seconds| Limit((seconds > 0 && !never_stops).then(|| Span::secs(seconds.into()).min(Span::LONGEST)))),
+        current_max_tasks: max_tasks.map(|tasks| Limit((tasks > 0).then_some(tasks))),
+        current_min_capacity: capacity("minCapacity"),
+        // A cap of 0 switches a pool off, and says nothing of when it ran.
+        current_max_capacity: capacity("maxCapacity").filter(|&cap| cap > 0).map(|cap| Limit(Some(cap))),
+        // Files from before the ratio was honoured hold a 0.
+        current_scaling_ratio: config["scalingRatio"].as_f64().filter(|&ratio| ratio > 0.0 && ratio <= 1.0),
+        slots: slots.filter(|slots| (1..=4096).contains(slots)),
+        hardware: (pool["providerId"] == "static").then_some(true),
+        software: programs.into_iter().find(|(key, _)| worker.get(key).is_some()).map(|(_, software)| software),
+        ..Stated::default()
+    };
+    if uneven {
+        definitions.add_doubt(name, "Its launch configs differ in a worker setting, which was taken from the history.");
+    }
+    definitions.insert(name, stated);
+    Some(())
+}
