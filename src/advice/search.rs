@@ -8,8 +8,8 @@ use super::{Alternative, Choice, LEAST_SAVING_PERCENT, Point, Snippet};
 use crate::config::Polling;
 use crate::record::{Software, Span, Window};
 use crate::replay::fit::Fit;
-use crate::replay::provisioner::{self, jenkins};
 use crate::replay::{Effect, Settings, Trial};
+use crate::systems::jenkins::rule as jenkins;
 
 /// In seconds. Longer ones than today's are tried too, as fewer launches can be the cheaper way.
 const TIMEOUTS: [i64; 14] = [1, 30, 60, 90, 120, 180, 300, 450, 600, 900, 1200, 1800, 3600, 7200];
@@ -101,12 +101,12 @@ impl<'a> Search<'a> {
     /// Each other provisioner of the pool's program, as it is and with the timeout that suits it best.
     fn other_provisioners(&self) -> Vec<(String, Settings, bool)> {
         let current = &self.fit.model.current;
-        let kinds =
-            provisioner::of(self.fit.software).filter(|&kind| kind != current.provisioner && *kind != jenkins::LEGACY);
+        let kinds = crate::systems::own_provisioners(self.fit.software)
+            .filter(|&kind| kind != current.provisioner && *kind != jenkins::LEGACY);
         let mut others = Vec::new();
         for kind in kinds {
             let plain = Settings { provisioner: kind, parameters: Default::default(), ..current.clone() };
-            let is_setting = kind.software == Software::Jenkins;
+            let is_setting = self.fit.software == Software::Jenkins;
             let mut timeouts: Vec<Span> = self.timeouts().filter(|_| is_setting).collect();
             timeouts.dedup();
             let tried = timeouts
@@ -224,7 +224,7 @@ impl<'a> Search<'a> {
             }),
         );
         others.extend(
-            provisioner::named("taskcluster").filter(|_| current.provisioner.name == "taskcluster-2020").map(
+            crate::systems::provisioner("taskcluster").filter(|_| current.provisioner.name == "taskcluster-2020").map(
                 |provisioner| {
                     ("worker-manager v72 or later".to_owned(), Settings { provisioner, ..current.clone() }, true)
                 },

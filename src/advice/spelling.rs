@@ -7,7 +7,7 @@ use crate::config::Polling;
 use crate::record::{Software, Span};
 use crate::replay::Settings;
 use crate::replay::fit::Fit;
-use crate::replay::provisioner::jenkins;
+use crate::systems::jenkins::rule as jenkins;
 
 /// Lines to paste.
 #[derive(Clone, Debug, Serialize, Deserialize)]

@@ -28,7 +28,7 @@ pub(super) struct SimulateArgs {
 
 fn examples() -> String {
     let provisioners: String =
-        provisioner::ALL.iter().map(|kind| format!("  {:<25}{}\n", kind.name, kind.about)).collect();
+        crate::systems::provisioners().map(|kind| format!("  {:<25}{}\n", kind.name, kind.about)).collect();
     format!(
         "Provisioners:\n{provisioners}\nExamples:
   idlewise simulate logs/ --pool demo/linux-test --idle-timeout 2m
@@ -70,7 +70,7 @@ impl SimulateArgs {
             let settings = model.current.with(&self.changes);
             pools.push(logs::Replayed {
                 pool: &simulation.pool,
-                software: settings.provisioner.software.max(*software).max(Software::GenericWorker),
+                software: crate::systems::owner(settings.provisioner).max(*software).max(Software::GenericWorker),
                 instance_types: model.classes(&settings),
                 names: &study.records.names,
                 workload: &model.workload,

@@ -5,7 +5,7 @@ use std::f64::consts::TAU;
 use super::DemoSize;
 use crate::config::Polling;
 use crate::record::{Name, Names, Software, Span, TaskId, Time};
-use crate::replay::{Delay, Model, Settings, Task, Traits, Workload, provisioner};
+use crate::replay::{Delay, Model, Settings, Task, Traits, Workload};
 use crate::stats::Random;
 
 /// Monday 2025-03-03, 00:00 UTC.
@@ -86,7 +86,7 @@ impl DemoPool {
         let current = Settings {
             idle_timeout: Some(Span::secs(self.idle_timeout)),
             min_capacity: self.floor,
-            provisioner: provisioner::named("taskcluster-2020").unwrap_or(provisioner::DEFAULT),
+            provisioner: crate::systems::provisioner("taskcluster-2020").unwrap_or(crate::systems::usual_provisioner()),
             ..Settings::default()
         };
         Model { workload: self.workload(size, &mut random, names), facts, current }

@@ -71,7 +71,7 @@ impl Replayed<'_> {
     fn runs(&self) -> Vec<Value> {
         let mut started = vec![Time::default(); self.workload.tasks.len()];
         let run = |note: &Note| {
-            let place = note.task? as usize;
+            let place = note.task.filter(|_| note.node == 0)? as usize;
             if note.kind == EventKind::TaskStart {
                 started[place] = note.at;
                 return None;

@@ -47,7 +47,7 @@ impl Breakdown {
         for (at, task) in journal
             .notes
             .iter()
-            .filter(|note| note.kind == EventKind::TaskStart)
+            .filter(|note| note.kind == EventKind::TaskStart && note.node == 0)
             .filter_map(|note| Some((note.at, &tasks[note.task? as usize])))
         {
             waits.entry(task.priority).or_default().push(at - task.arrival);

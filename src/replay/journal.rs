@@ -10,6 +10,8 @@ pub(crate) struct Note {
     pub instance: u32,
     /// A place in the workload, for a task's events.
     pub task: Option<u32>,
+    /// The instance's place among those that the task runs on.
+    pub node: u16,
 }
 
 /// The events that the workers would have logged, in no set order.

@@ -5,9 +5,9 @@ use std::borrow::Cow;
 use rayon::prelude::*;
 
 use super::outcome::Trial;
-use super::{Journal, Settings, engine};
+use super::{Classes, Journal, Placing, Settings, engine};
 use crate::config::{Billing, Claim, Polling};
-use crate::record::{Name, Software, Span, TaskId, Time, Window};
+use crate::record::{Name, Span, TaskId, Time, Window};
 use crate::stats::Random;
 
 /// One run to replay.
@@ -25,9 +25,24 @@ pub(crate) struct Task {
     pub priority: i64,
     /// A place in the workload's sizes.
     pub size: u16,
+    pub width: Width,
     pub builder: Name,
     /// Earlier attempts at it.
     pub retries: u8,
+}
+
+/// How much of a pool one task holds.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) struct Width {
+    pub instances: u16,
+    /// On each of them.
+    pub slots: u16,
+}
+
+impl Default for Width {
+    fn default() -> Width {
+        Width { instances: 1, slots: 1 }
+    }
 }
 
 /// A kind of node that tasks can ask for.
@@ -121,7 +136,7 @@ impl Default for Traits {
             cleanup: Span::ZERO,
             polling: Polling::Exact,
             launch_lag: Delay::default(),
-            pass_interval: super::provisioner::DEFAULT.interval,
+            pass_interval: crate::systems::usual_provisioner().interval,
             pass_interval_given: false,
             pass_offset: Span::ZERO,
             // worker-manager pauses 20 s between scans, and a scan takes a while.
@@ -162,7 +177,7 @@ impl Model {
         if kind.interval != self.current.provisioner.interval && !facts.pass_interval_given {
             (facts.to_mut().pass_interval, facts.to_mut().pass_offset) = (kind.interval, Span::ZERO);
         }
-        if kind.dispatches && facts.slots > 1 {
+        if kind.placing == Placing::ByInstance && facts.slots > 1 {
             facts.to_mut().slots = 1;
         }
         facts
@@ -170,9 +185,10 @@ impl Model {
 
     /// The names of the classes of instance that these settings launch; empty if all are alike.
     pub fn classes(&self, settings: &Settings) -> Vec<&str> {
-        match settings.provisioner {
-            kind if kind.software == Software::Arvados => self.workload.sizes.iter().map(|size| &*size.name).collect(),
-            kind => kind.markets.to_vec(),
+        match settings.provisioner.classes {
+            Classes::Alike => Vec::new(),
+            Classes::Sizes => self.workload.sizes.iter().map(|size| &*size.name).collect(),
+            Classes::Markets(markets) => markets.to_vec(),
         }
     }
 
@@ -185,10 +201,8 @@ impl Model {
                 settings.min_capacity
             ));
         }
-        if settings.parameter("max-total-price") > 0.0
-            && (self.workload.sizes.is_empty() || self.workload.sizes.iter().any(|size| size.price.is_none()))
-        {
-            return Some("A price cap needs a size for the tasks and a price for each size: give them under [prices] in the config file.".into());
+        if let Some(why) = (settings.provisioner.refusal)(settings, &self.workload) {
+            return Some(why);
         }
         let life =
             self.facts.pass_interval + self.facts.bootstrap.median() + settings.idle_timeout.unwrap_or(Span::LONGEST);

@@ -4,9 +4,11 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::provisioner::{self, Provisioner};
+use super::policy::formula::{self, Formula};
+use super::policy::{IdleTimer, Retiring};
+use super::{Provisioner, Rule, Traits};
 use crate::config::{Candidate, Polling};
-use crate::record::{Span, Time};
+use crate::record::Span;
 
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Settings {
@@ -30,7 +32,7 @@ impl Default for Settings {
             halt_when_empty: false,
             min_capacity: 0,
             max_capacity: None,
-            provisioner: provisioner::DEFAULT,
+            provisioner: crate::systems::usual_provisioner(),
             scaling_ratio: 1.0,
             parameters: BTreeMap::new(),
         }
@@ -38,6 +40,23 @@ impl Default for Settings {
 }
 
 impl Settings {
+    /// The provisioner's formula, or the plainest one if it has none.
+    pub fn formula(&self) -> Formula {
+        self.provisioner.formula.unwrap_or(formula::demand)
+    }
+
+    /// Those that stop instances come first, so that an instance which is to stop takes no work.
+    pub(super) fn rules(&self, traits: &Traits) -> Vec<Box<dyn Rule>> {
+        let timeout = self.idle_timeout.filter(|_| !self.provisioner.stops_instances);
+        let timer = timeout.map(|timeout| IdleTimer::new(traits.polling.wait(timeout)));
+        let stopping: Option<Box<dyn Rule>> = match traits.polling {
+            Polling::WorkerManager => Some(Box::new(crate::systems::taskcluster::scans::Scans::new(traits))),
+            Polling::Jenkins => timer.map(|timer| Box::new(timer.checked_every(Span::MINUTE).sparing_the_floor()) as _),
+            _ => timer.map(|timer| Box::new(timer) as _),
+        };
+        [Retiring::under(self), stopping, Some((self.provisioner.start)(self, traits))].into_iter().flatten().collect()
+    }
+
     /// As set, or else the provisioner's default; 0 for one that it does not have.
     pub fn parameter(&self, name: &str) -> f64 {
         let known = self.provisioner.parameters.iter().find(|known| known.name == name);
@@ -51,7 +70,11 @@ impl Settings {
             halt_when_empty: changes.halt_when_empty.unwrap_or(self.halt_when_empty),
             min_capacity: changes.min_capacity.unwrap_or(self.min_capacity),
             max_capacity: changes.max_capacity.map_or(self.max_capacity, |limit| limit.0),
-            provisioner: changes.provisioner.as_deref().and_then(provisioner::named).unwrap_or(self.provisioner),
+            provisioner: changes
+                .provisioner
+                .as_deref()
+                .and_then(crate::systems::provisioner)
+                .unwrap_or(self.provisioner),
             scaling_ratio: changes.scaling_ratio.unwrap_or(self.scaling_ratio),
             parameters: self.parameters.clone().into_iter().chain(changes.parameter.clone()).collect(),
         }
@@ -90,7 +113,7 @@ pub(crate) struct SettingsView {
 }
 
 /// `claimWork` returns empty after this long.
-pub(super) const POLL: Span = Span::secs(20);
+pub(crate) const POLL: Span = Span::secs(20);
 /// A poll, and the 5 s pause after it.
 pub(super) const CYCLE: Span = Span::secs(25);
 
@@ -110,11 +133,6 @@ impl Polling {
             Polling::Jenkins => timeout.ceil(Span::MINUTE) + Span::MINUTE / 2,
             Polling::Exact | Polling::WorkerManager => timeout,
         }
-    }
-
-    /// When a worker that goes idle `now` stops, given its [`Polling::wait`].
-    pub(super) fn deadline(self, now: Time, wait: Span) -> Time {
-        if self == Polling::Jenkins { (now + wait + Span::MINUTE / 2).floor(Span::MINUTE) } else { now + wait }
     }
 
     /// The least and greatest whole-second settings that wait just as long as `timeout`.

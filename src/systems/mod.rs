@@ -5,7 +5,7 @@
 mod arvados;
 mod buildbot;
 mod htcondor;
-mod jenkins;
+pub(crate) mod jenkins;
 mod slurm;
 mod system;
 pub(crate) mod taskcluster;
@@ -14,7 +14,8 @@ use std::sync::LazyLock;
 
 pub(crate) use system::System;
 
-use crate::record::Records;
+use crate::record::{Records, Software};
+use crate::replay::Provisioner;
 use crate::source::Formats;
 
 /// The registry.
@@ -31,6 +32,27 @@ const ALL: &[&dyn System] = &[
 pub(crate) fn formats() -> &'static Formats {
     static FORMATS: LazyLock<Formats> = LazyLock::new(|| Formats::with(ALL.iter().flat_map(|system| system.formats())));
     &FORMATS
+}
+
+pub(crate) fn provisioners() -> impl Iterator<Item = &'static Provisioner> {
+    ALL.iter().flat_map(|system| system.provisioners())
+}
+
+pub(crate) fn provisioner(name: &str) -> Option<&'static Provisioner> {
+    provisioners().find(|provisioner| provisioner.name == name)
+}
+
+pub(crate) fn usual_provisioner() -> &'static Provisioner {
+    &ALL[0].provisioners()[1]
+}
+
+/// The program whose own it is; `Unknown` for a plain formula.
+pub(crate) fn owner(provisioner: &Provisioner) -> Software {
+    Software::parse(provisioner.name.split('-').next().unwrap_or_default())
+}
+
+pub(crate) fn own_provisioners(software: Software) -> impl Iterator<Item = &'static Provisioner> {
+    provisioners().filter(move |provisioner| software != Software::Unknown && owner(provisioner) == software)
 }
 
 /// Has each system fill in what one of its exports knows of another. Returns what the user should hear of.

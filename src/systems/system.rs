@@ -1,6 +1,7 @@
 //! What the rest of the program may ask of a system.
 
 use crate::record::Records;
+use crate::replay::Provisioner;
 use crate::source::format::InputFormat;
 
 pub(crate) trait System: Sync {
@@ -12,5 +13,10 @@ pub(crate) trait System: Sync {
     /// This happens on every reading and is never stored, as the other half may arrive later.
     fn link(&self, _records: &mut Records) -> Vec<String> {
         Vec::new()
+    }
+
+    /// The ways in which it can launch instances.
+    fn provisioners(&self) -> &'static [Provisioner] {
+        &[]
     }
 }

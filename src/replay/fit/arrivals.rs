@@ -9,7 +9,7 @@ use super::passes::Pass;
 use super::work::PastTask;
 use super::{Found, Notebook, Sample};
 use crate::record::{Span, Time};
-use crate::replay::provisioner::Counts;
+use crate::replay::Counts;
 use crate::replay::{Settings, Traits};
 use crate::stats::{self, Random};
 
@@ -49,9 +49,8 @@ impl Bounds {
         let crowded = settings.max_capacity.map_or(u32::MAX, |cap| (cap - cap / 20).saturating_sub(facts.slots));
         let uncapped = Settings { max_capacity: None, ..settings.clone() };
         let bound = |pass: &Pass| {
-            let launches = |pending| {
-                (settings.provisioner.formula)(Counts { pending, ..pass.counts }, &uncapped).div_ceil(facts.slots)
-            };
+            let launches =
+                |pending| settings.formula()(Counts { pending, ..pass.counts }, &uncapped).div_ceil(facts.slots);
             let size = pass.counts.registered + 2 * pass.counts.requested + pass.launched * facts.slots;
             let least = if pass.launched == 0 { 0 } else { threshold(|pending| launches(pending) >= pass.launched) };
             let most = match () {

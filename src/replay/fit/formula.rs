@@ -6,7 +6,6 @@ use super::arrivals::Bounds;
 use super::census::Census;
 use super::passes::Pass;
 use super::{Found, Notebook, Sample};
-use crate::replay::provisioner;
 use crate::replay::{Settings, Traits};
 use crate::stats::percent;
 
@@ -20,8 +19,9 @@ pub(super) fn fit(
     current: &mut Settings,
     ledger: &mut Notebook<'_>,
 ) {
-    let stated_kind = |stated: &crate::config::Stated| provisioner::named(stated.current_provisioner.as_deref()?);
-    if current.provisioner.build.is_some() {
+    let stated_kind =
+        |stated: &crate::config::Stated| crate::systems::provisioner(stated.current_provisioner.as_deref()?);
+    if current.provisioner.formula.is_none() {
         ledger.settle("provisioner", stated_kind, None, (current.provisioner, "the program's default"));
         return;
     }
@@ -29,13 +29,15 @@ pub(super) fn fit(
     let logged_ratio =
         estimates.iter().rev().find_map(|estimate| estimate.scaling_ratio).filter(|&ratio| ratio > 0.0 && ratio <= 1.0);
     let logged_kind = estimates.last().and_then(|estimate| {
-        provisioner::named(if estimate.idle_capacity.is_some() { "taskcluster" } else { "taskcluster-2020" })
+        crate::systems::provisioner(if estimate.idle_capacity.is_some() { "taskcluster" } else { "taskcluster-2020" })
     });
     let known_kind = ledger.given.get(stated_kind).or(logged_kind);
     let known_ratio = ledger.given.get(|stated| stated.current_scaling_ratio).or(logged_ratio);
 
-    let kinds = known_kind
-        .map_or_else(|| provisioner::ALL.iter().filter(|kind| kind.build.is_none()).collect(), |kind| vec![kind]);
+    let kinds = known_kind.map_or_else(
+        || crate::systems::provisioners().filter(|kind| kind.formula.is_some()).collect(),
+        |kind| vec![kind],
+    );
     let ratios = known_ratio.map_or(RATIOS.to_vec(), |ratio| vec![ratio]);
     let candidates =
         ratios.iter().flat_map(|&scaling_ratio| kinds.iter().map(move |&provisioner| (provisioner, scaling_ratio)));
@@ -51,8 +53,12 @@ pub(super) fn fit(
     const LOGGED: &str = "from the provisioner's logged estimates";
     let found = best.as_ref().map(|(best, detail)| Found::fitted(best.provisioner, detail));
     let found = logged_kind.map(|kind| Found::measured(kind, LOGGED)).or(found);
-    current.provisioner =
-        ledger.settle("provisioner", stated_kind, found, (provisioner::DEFAULT, "too few launches to tell"));
+    current.provisioner = ledger.settle(
+        "provisioner",
+        stated_kind,
+        found,
+        (crate::systems::usual_provisioner(), "too few launches to tell"),
+    );
     let found = best.map(|(best, _)| Found::fitted(best.scaling_ratio, "together with the provisioner"));
     let found = logged_ratio.map(|ratio| Found::measured(ratio, LOGGED)).or(found);
     current.scaling_ratio =
@@ -63,7 +69,7 @@ pub(super) fn fit(
 fn by_launches<'a>(candidates: &'a [Settings], passes: &[Pass], facts: &Traits) -> Option<(&'a Settings, String)> {
     let active: Vec<&Pass> = passes.iter().filter(|pass| pass.launched > 0 || pass.counts.pending > 0).collect();
     let misses = |settings: &Settings| {
-        let predicted = |pass: &Pass| (settings.provisioner.formula)(pass.counts, settings).div_ceil(facts.slots);
+        let predicted = |pass: &Pass| settings.formula()(pass.counts, settings).div_ceil(facts.slots);
         active.iter().map(|pass| u64::from(predicted(pass).abs_diff(pass.launched))).sum::<u64>()
     };
     let misses: Vec<u64> = candidates.par_iter().map(misses).collect();

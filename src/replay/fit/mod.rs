@@ -20,7 +20,7 @@ use ledger::{Found, Notebook};
 pub(crate) use stopping::change_of_settings;
 pub(crate) use work::{PastTask, is_preemption};
 
-use super::{Delay, Figures, Model, Settings, Workload, provisioner};
+use super::{Delay, Figures, Model, Settings, Workload};
 use crate::config::{Billing, Given, Polling};
 use crate::record::{Software, Span, Time, Window};
 use crate::stats::{self, hours, percent, quantile, round};
@@ -141,9 +141,10 @@ impl Fit {
         let mut ledger = Notebook::new(given);
         let mut facts = super::Traits { billing: Billing::of(given), ..super::Traits::default() };
         let usual = given
-            .get(|stated| provisioner::named(stated.current_provisioner.as_deref()?))
-            .or(provisioner::of(software).next());
-        let mut current = Settings { provisioner: usual.unwrap_or(provisioner::DEFAULT), ..Settings::default() };
+            .get(|stated| crate::systems::provisioner(stated.current_provisioner.as_deref()?))
+            .or(crate::systems::own_provisioners(software).next());
+        let mut current =
+            Settings { provisioner: usual.unwrap_or(crate::systems::usual_provisioner()), ..Settings::default() };
         current.parameters.extend(
             given
                 .get(|stated| Some(stated.current_parameter.clone()).filter(|set| !set.is_empty()))
@@ -205,7 +206,7 @@ impl Fit {
         if fit.model.facts.polling == Polling::WorkerManager {
             fit.fit_scan_interval(&mut ledger);
         }
-        if sample.is_logged() && provisioner::of(software).next().is_some() {
+        if sample.is_logged() && crate::systems::own_provisioners(software).next().is_some() {
             fit.fit_own_provisioner(&mut ledger);
         }
         if sample.evidence.is_some() && !sample.is_logged() {
@@ -229,7 +230,9 @@ impl Fit {
                 replayed.wait_mean_s.zip(seen.wait_mean_s).map_or(0.0, |(replayed, seen)| off(replayed, seen));
             (provisioner, off(replayed.instances as f64, seen.instances as f64) + by_wait)
         };
-        if let Some((best, _)) = provisioner::of(self.software).map(miss).min_by(|a, b| a.1.total_cmp(&b.1)) {
+        if let Some((best, _)) =
+            crate::systems::own_provisioners(self.software).map(miss).min_by(|a, b| a.1.total_cmp(&b.1))
+        {
             self.model.facts =
                 self.model.facts_under(&Settings { provisioner: best, ..Settings::default() }).into_owned();
             self.model.current.provisioner = ledger.enter(

@@ -5,7 +5,7 @@ use std::f64::consts::TAU;
 use super::census::{Census, Launch, Level};
 use super::{Found, Notebook, Sample};
 use crate::record::{Span, Time, Window};
-use crate::replay::provisioner::Counts;
+use crate::replay::Counts;
 use crate::replay::{Delay, Traits};
 use crate::stats;
 

@@ -1,10 +1,13 @@
 //! Buildbot: its latent workers, and Mozilla's spot fleet of 2014.
 
 mod builds;
+mod latent;
 mod requests;
+mod spot_fleet;
 
 use super::System;
 use crate::record::Records;
+use crate::replay::Provisioner;
 use crate::source::format::InputFormat;
 
 pub(super) struct Buildbot;
@@ -19,5 +22,9 @@ impl System for Buildbot {
             records.order();
         }
         Vec::new()
+    }
+
+    fn provisioners(&self) -> &'static [Provisioner] {
+        &[latent::LATENT, spot_fleet::ALL_SORTED, spot_fleet::MOST_IMPORTANT, spot_fleet::TOP_N]
     }
 }

@@ -2,8 +2,10 @@
 
 mod builds;
 mod controller_log;
+pub(crate) mod rule;
 
 use super::System;
+use crate::replay::Provisioner;
 use crate::source::format::InputFormat;
 use crate::source::lines::LineReader;
 
@@ -12,5 +14,9 @@ pub(super) struct Jenkins;
 impl System for Jenkins {
     fn formats(&self) -> Vec<InputFormat> {
         vec![InputFormat::Json(builds::read), InputFormat::Lines(LineReader::of::<controller_log::ControllerLog>())]
+    }
+
+    fn provisioners(&self) -> &'static [Provisioner] {
+        &[rule::STANDARD, rule::MODERATE, rule::AGGRESSIVE, rule::NO_DELAY, rule::LEGACY]
     }
 }

@@ -1,14 +1,17 @@
 //! Taskcluster: worker-manager, generic-worker and docker-worker.
 
 mod definitions;
+mod estimator;
 mod pool_names;
 pub(crate) mod pools_yaml;
+pub(crate) mod scans;
 mod service_log;
 mod task_group;
 mod worker_metrics;
 
 use super::System;
 use crate::record::Records;
+use crate::replay::Provisioner;
 use crate::source::format::InputFormat;
 
 pub(super) struct Taskcluster;
@@ -26,5 +29,9 @@ impl System for Taskcluster {
 
     fn link(&self, records: &mut Records) -> Vec<String> {
         pool_names::complete(records)
+    }
+
+    fn provisioners(&self) -> &'static [Provisioner] {
+        &[estimator::IN_2020, estimator::TODAY, crate::replay::policy::formula::DEMAND]
     }
 }

@@ -3,8 +3,10 @@
 //! A node is *planned* through the launch lag, handed over at the next review, and *connecting*
 //! through its bootstrap. Jenkins computes in `f32`, and in `f64` some decisions come out otherwise.
 
-use super::{Fleet, Orders, Parameter, Provisioner, Rule, Settings, parameter};
-use crate::record::{Software, Span, Time};
+use crate::record::{Span, Time};
+use crate::replay::policy::{Ticker, claim};
+use crate::replay::provisioner::{Parameter, parameter};
+use crate::replay::{Cue, Fleet, Provisioner, Rule, Settings, Traits};
 
 const fn parameters(decay: f64, margin: f64, margin0: f64) -> [Parameter; 6] {
     [
@@ -20,13 +22,13 @@ const fn parameters(decay: f64, margin: f64, margin0: f64) -> [Parameter; 6] {
 }
 
 pub(super) const STANDARD: Provisioner = Provisioner {
-    name: "jenkins",
-    about: "NodeProvisioner as shipped: decay 0.9, margin 10, margin0 0.5",
-    software: Software::Jenkins,
-    interval: Span::secs(10),
-    build: Some(|settings| Box::new(Jenkins::new(Strategy::Standard, settings))),
     parameters: &parameters(0.9, 10.0, 0.5),
-    ..Provisioner::PLAIN
+    ..Provisioner::new(
+        "jenkins",
+        "NodeProvisioner as shipped: decay 0.9, margin 10, margin0 0.5",
+        Span::secs(10),
+        |settings, traits| Strategy::Standard.start(settings, traits),
+    )
 };
 pub(super) const MODERATE: Provisioner = Provisioner {
     name: "jenkins-moderate",
@@ -43,13 +45,13 @@ pub(super) const AGGRESSIVE: Provisioner = Provisioner {
 pub(crate) const NO_DELAY: Provisioner = Provisioner {
     name: "jenkins-no-delay",
     about: "the EC2 plugin's noDelayProvisioning, with no averaging",
-    build: Some(|settings| Box::new(Jenkins::new(Strategy::NoDelay, settings))),
+    start: |settings, traits| Strategy::NoDelay.start(settings, traits),
     ..STANDARD
 };
 pub(crate) const LEGACY: Provisioner = Provisioner {
     name: "jenkins-legacy",
     about: "NodeProvisioner until 2014: connecting nodes count as idle",
-    build: Some(|settings| Box::new(Jenkins::new(Strategy::Legacy, settings))),
+    start: |settings, traits| Strategy::Legacy.start(settings, traits),
     ..STANDARD
 };
 
@@ -58,6 +60,28 @@ enum Strategy {
     Standard,
     NoDelay,
     Legacy,
+}
+
+impl Strategy {
+    fn start(self, settings: &Settings, traits: &Traits) -> Box<dyn Rule> {
+        Box::new(Reviews { provisioner: NodeProvisioner::new(self, settings), ticker: Ticker::of_passes(traits) })
+    }
+}
+
+/// Its averages decay at every tick, so none can be skipped.
+struct Reviews {
+    provisioner: NodeProvisioner,
+    ticker: Ticker,
+}
+
+impl Rule for Reviews {
+    fn on(&mut self, cue: Cue, fleet: &mut Fleet<'_>) {
+        claim(cue, fleet);
+        if self.ticker.rings(cue, fleet) && !fleet.is_over() {
+            self.provisioner.review(fleet);
+            self.ticker.go_on(fleet);
+        }
+    }
 }
 
 /// One tick's counts, in executors.
@@ -83,7 +107,7 @@ struct Averages {
     planned: f32,
 }
 
-struct Jenkins {
+struct NodeProvisioner {
     strategy: Strategy,
     decay: f32,
     margin: f32,
@@ -94,10 +118,10 @@ struct Jenkins {
     average: Averages,
 }
 
-impl Jenkins {
-    fn new(strategy: Strategy, settings: &Settings) -> Jenkins {
+impl NodeProvisioner {
+    fn new(strategy: Strategy, settings: &Settings) -> NodeProvisioner {
         let margin = settings.parameter("margin").trunc() as f32 / 100.0;
-        Jenkins {
+        NodeProvisioner {
             strategy,
             decay: settings.parameter("decay") as f32,
             margin,
@@ -159,41 +183,41 @@ impl Jenkins {
     }
 }
 
-impl Rule for Jenkins {
-    fn pass(&mut self, pool: &Fleet<'_>, orders: &mut Orders) {
-        let (slots, interval) = (pool.facts.slots, pool.facts.pass_interval);
+impl NodeProvisioner {
+    fn review(&mut self, fleet: &mut Fleet<'_>) {
+        let (slots, interval) = (fleet.traits.slots, fleet.traits.pass_interval);
         let mut load = Executors {
-            queue: pool.counts.pending as f32,
-            online: pool.counts.registered as f32,
+            queue: fleet.counts().pending as f32,
+            online: fleet.counts().registered as f32,
             ..Executors::default()
         };
-        for node in pool.living() {
-            let (free, connecting_for) = ((slots - node.occupied) as f32, pool.now - node.booted - self.invisible);
+        for (_, node) in fleet.living() {
+            let (free, connecting_for) = ((slots - node.occupied) as f32, fleet.now() - node.booted - self.invisible);
             match () {
                 _ if node.registered => load.available += if node.draining { 0.0 } else { free },
-                _ if node.booted > pool.now => load.planned += free,
+                _ if node.booted > fleet.now() => load.planned += free,
                 _ if connecting_for < Span::ZERO => {}
                 _ => {
                     load.connecting += free;
-                    load.connecting_before += if pool.now - node.booted >= interval { free } else { 0.0 };
+                    load.connecting_before += if fleet.now() - node.booted >= interval { free } else { 0.0 };
                 }
             }
         }
-        orders.launch.resize((self.tick(load, slots) as usize).min(pool.room()).max(pool.below_floor()), 0);
+        fleet.launch_many((self.tick(load, slots) as usize).min(fleet.room()).max(fleet.below_floor()), 0);
 
-        if self.billing_window > Span::ZERO && pool.now - pool.now.floor(Span::MINUTE) < interval {
-            let hour_ends =
-                |booted: Time| Span::HOUR - Span((pool.now - booted).0 % Span::HOUR.0) <= self.billing_window;
-            orders.stop.extend(pool.idlers().filter(|(_, node)| hour_ends(node.booted)).map(|(id, _)| id));
+        if self.billing_window > Span::ZERO && fleet.now() - fleet.now().floor(Span::MINUTE) < interval {
+            let now = fleet.now();
+            let hour_ends = |booted: Time| Span::HOUR - Span((now - booted).0 % Span::HOUR.0) <= self.billing_window;
+            fleet.stop_idlers(|node| hour_ends(node.booted));
         }
     }
 }
 
 #[cfg(test)]
 mod tests {
-    use super::super::bench::*;
     use super::*;
     use crate::record::EventKind;
+    use crate::replay::bench::*;
     use crate::replay::{Delay, Task};
 
     fn settings(version: &str, preset: &str) -> Settings {
@@ -209,7 +233,7 @@ mod tests {
             _ => STANDARD.parameters,
         };
         let parameters = values.iter().map(|value| (value.name.to_owned(), value.default)).collect();
-        Settings { provisioner: super::super::named(name).unwrap(), parameters, ..Settings::default() }
+        Settings { provisioner: crate::systems::provisioner(name).unwrap(), parameters, ..Settings::default() }
     }
 
     /// The ticks, from 1, at which nodes were launched, and the tick at which the queue emptied.
@@ -270,7 +294,7 @@ mod tests {
                     ("jenkins-no-delay", Strategy::NoDelay),
                     ("jenkins", Strategy::Standard),
                 ];
-                let mut jenkins = Jenkins::new(
+                let mut jenkins = NodeProvisioner::new(
                     strategies.into_iter().find(|(name, _)| *name == settings.provisioner.name).unwrap().1,
                     &settings,
                 );

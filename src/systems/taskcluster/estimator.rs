@@ -2,24 +2,23 @@
 //!
 //! In both versions requested slots count as existing and are then subtracted again.
 
-use super::{Counts, Provisioner, Settings, shortfall};
+use crate::replay::policy::formula::shortfall;
+use crate::replay::{Counts, Provisioner, Settings};
 
-pub(super) const IN_2020: Provisioner = Provisioner {
-    name: "taskcluster-2020",
-    about: "worker-manager before v72: idle and rebooting workers do not offset pending tasks",
-    formula: |counts, settings| launches(counts.pending, counts, settings),
-    ..Provisioner::PLAIN
-};
+pub(super) const IN_2020: Provisioner = Provisioner::by_formula(
+    "taskcluster-2020",
+    "worker-manager before v72: idle and rebooting workers do not offset pending tasks",
+    |counts, settings| launches(counts.pending, counts, settings),
+);
 
-pub(super) const TODAY: Provisioner = Provisioner {
-    name: "taskcluster",
-    about: "worker-manager since v72: every slot without a task offsets a pending one",
-    formula: |counts, settings| {
+pub(super) const TODAY: Provisioner = Provisioner::by_formula(
+    "taskcluster",
+    "worker-manager since v72: every slot without a task offsets a pending one",
+    |counts, settings| {
         let spare = (counts.requested + counts.registered).saturating_sub(counts.claimed);
         launches(counts.pending.saturating_sub(spare), counts, settings)
     },
-    ..Provisioner::PLAIN
-};
+);
 
 fn launches(unserved: u32, counts: Counts, settings: &Settings) -> u32 {
     shortfall(

@@ -1,0 +1,275 @@
+//! A pool as its rules see it, and the orders that they can give.
+//!
+//! Nothing here shows the future: not the tasks to come, nor how long one will run.
+
+use std::collections::VecDeque;
+
+use super::Cue;
+use super::agenda::{Agenda, Alarm, InstanceId, TaskIndex};
+use crate::record::{Name, Span, Time};
+use crate::replay::outcome::Outcome;
+use crate::replay::{Journal, Settings, Size, Traits, Width, Workload};
+use crate::stats::Random;
+
+/// A task in the queue.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Waiting {
+    pub task: TaskIndex,
+    /// When it was released.
+    pub since: Time,
+    pub priority: i64,
+    pub size: u16,
+    pub width: Width,
+    pub builder: Name,
+    pub retries: u8,
+}
+
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Instance {
+    pub booted: Time,
+    /// When its present phase began.
+    pub since: Time,
+    /// How many tasks it has started.
+    pub tasks: u32,
+    pub running: u32,
+    /// Slots that are running a task or cleaning up after one.
+    pub occupied: u32,
+    pub class: u16,
+    /// It has been ready at least once.
+    pub registered: bool,
+    /// It takes no more work, and stops when it has none.
+    pub draining: bool,
+    pub(super) listing: Listing,
+    pub(super) task_limit: Option<u32>,
+    /// Since its last task. Which phase that was depends on whether another follows.
+    pub(super) rebooted: Span,
+}
+
+impl Instance {
+    /// It is up, and has no task.
+    pub fn is_idle(&self) -> bool {
+        matches!(self.listing, Listing::Idle(_))
+    }
+
+    /// It is up, and asking for work.
+    pub fn is_open(&self) -> bool {
+        self.listing != Listing::Closed
+    }
+}
+
+/// Where an instance is listed as asking for work.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub(super) enum Listing {
+    #[default]
+    Closed,
+    /// With its turn in the list, by which it is found there.
+    Idle(u32),
+    Roomy,
+}
+
+/// The state of a pool, in task slots.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Counts {
+    pub pending: u32,
+    /// Asked for, and not yet ready.
+    pub requested: u32,
+    /// Ready at least once and not stopped: busy, idle or rebooting.
+    pub registered: u32,
+    pub claimed: u32,
+}
+
+/// A stream for each purpose, so that other settings meet nearly the same luck.
+pub(super) struct Luck {
+    pub boots: Random,
+    pub choices: Random,
+    pub reboots: Random,
+}
+
+pub(crate) struct Fleet<'a> {
+    pub traits: &'a Traits,
+    pub settings: &'a Settings,
+    pub(super) workload: &'a Workload,
+    pub(super) now: Time,
+    pub(super) agenda: Agenda,
+    /// What the rules have yet to hear of.
+    pub(super) cues: VecDeque<Cue>,
+    pub(super) luck: Luck,
+    pub(super) queue: VecDeque<Waiting>,
+    pub(super) instances: Vec<Instance>,
+    /// Launched and not stopped, oldest first.
+    pub(super) alive: VecDeque<InstanceId>,
+    /// Longest idle first, each with its turn.
+    pub(super) idle: VecDeque<(u32, InstanceId)>,
+    pub(super) turns: u32,
+    /// Busy, with a slot to spare. The one whose tasks changed last is last.
+    pub(super) roomy: Vec<InstanceId>,
+    pub(super) counts: Counts,
+    pub(super) unfinished: usize,
+    /// When a task was last released or finished.
+    pub(super) last_work: Time,
+    /// When an instance last changed.
+    pub(super) last_change: Time,
+    pub(super) waits: Vec<Span>,
+    pub(super) outcome: Outcome,
+    pub(super) journal: Option<&'a mut Journal>,
+}
+
+/// The view.
+impl<'a> Fleet<'a> {
+    pub(super) fn new(
+        workload: &'a Workload,
+        traits: &'a Traits,
+        settings: &'a Settings,
+        seed: u64,
+        journal: Option<&'a mut Journal>,
+    ) -> Fleet<'a> {
+        let [boots, choices, reboots] = [0, 1, 2].map(|purpose| Random::new(3 * seed + purpose));
+        Fleet {
+            traits,
+            settings,
+            workload,
+            now: workload.period.since,
+            agenda: Agenda::default(),
+            cues: VecDeque::new(),
+            luck: Luck { boots, choices, reboots },
+            queue: VecDeque::new(),
+            instances: Vec::with_capacity(workload.tasks.len()),
+            alive: VecDeque::new(),
+            idle: VecDeque::new(),
+            turns: 0,
+            roomy: Vec::new(),
+            counts: Counts::default(),
+            unfinished: workload.tasks.len(),
+            last_work: workload.period.since,
+            last_change: workload.period.since,
+            waits: Vec::with_capacity(workload.tasks.len()),
+            outcome: Outcome::new(workload),
+            journal,
+        }
+    }
+
+    pub fn now(&self) -> Time {
+        self.now
+    }
+
+    /// The history has ended, and with it the floor.
+    pub fn is_over(&self) -> bool {
+        self.unfinished == 0
+    }
+
+    pub fn counts(&self) -> Counts {
+        Counts { pending: self.queue.len() as u32, ..self.counts }
+    }
+
+    /// Highest priority first, and then oldest.
+    pub fn queue(&self) -> &VecDeque<Waiting> {
+        &self.queue
+    }
+
+    /// Cheapest first; empty where tasks name none.
+    pub fn sizes(&self) -> &'a [Size] {
+        &self.workload.sizes
+    }
+
+    pub fn instance(&self, id: InstanceId) -> &Instance {
+        &self.instances[id.0 as usize]
+    }
+
+    /// Launched and not stopped, oldest first.
+    pub fn living(&self) -> impl ExactSizeIterator<Item = (InstanceId, &Instance)> + Clone {
+        self.alive.iter().map(|&id| (id, self.instance(id)))
+    }
+
+    /// Up with no task, longest idle first.
+    pub fn idlers(&self) -> impl ExactSizeIterator<Item = (InstanceId, &Instance)> {
+        self.idle.iter().map(|&(_, id)| (id, self.instance(id)))
+    }
+
+    /// How many instances are asking for work.
+    pub fn open_count(&self) -> usize {
+        self.idle.len() + self.roomy.len()
+    }
+
+    /// One of them, in order of how long each has waited. Those with a task count as the most recently idle.
+    pub fn open_instance(&self, place: usize) -> InstanceId {
+        self.idle.get(place).map_or_else(|| self.roomy[place - self.idle.len()], |&(_, id)| id)
+    }
+
+    /// The floor, in task slots.
+    pub fn floor(&self) -> u32 {
+        if self.is_over() { 0 } else { self.settings.min_capacity }
+    }
+
+    /// How many more instances the floor calls for.
+    pub fn below_floor(&self) -> usize {
+        (self.floor().div_ceil(self.traits.slots) as usize).saturating_sub(self.alive.len())
+    }
+
+    /// How many more instances the cap allows.
+    pub fn room(&self) -> usize {
+        let most = self.settings.max_capacity.map(|cap| cap.div_ceil(self.traits.slots) as usize);
+        most.map_or(usize::MAX, |most| most.saturating_sub(self.alive.len()))
+    }
+
+    /// A seeded draw from `0..count`.
+    pub fn pick(&mut self, count: usize) -> usize {
+        self.luck.choices.below(count)
+    }
+}
+
+/// The orders. Each takes effect at once.
+impl Fleet<'_> {
+    pub fn launch(&mut self, class: u16) -> InstanceId {
+        let lag = self.traits.launch_lag.draw(&mut self.luck.boots);
+        let bootstrap = self.traits.bootstrap.draw(&mut self.luck.boots);
+        self.add_instance(class, lag, bootstrap)
+    }
+
+    pub fn launch_many(&mut self, count: usize, class: u16) {
+        for _ in 0..count {
+            self.launch(class);
+        }
+    }
+
+    /// Stops an instance, if it is idle.
+    pub fn stop(&mut self, id: InstanceId) {
+        if self.instance(id).is_idle() {
+            self.end_life(id, true);
+        }
+    }
+
+    /// A sweep: stops every idle instance that is `doomed`, asking of the longest idle first.
+    pub fn stop_idlers(&mut self, mut doomed: impl FnMut(&Instance) -> bool) {
+        let chosen: Vec<InstanceId> = self.idlers().filter(|(_, idler)| doomed(idler)).map(|(id, _)| id).collect();
+        chosen.into_iter().for_each(|id| self.stop(id));
+    }
+
+    /// Starts a waiting task on as many instances as it is wide. Each must be open, with room for it.
+    pub fn assign(&mut self, task: TaskIndex, on: &[InstanceId]) {
+        let place = self.queue.iter().position(|waiting| waiting.task == task);
+        if let Some(waiting) = place.and_then(|place| self.queue.remove(place)) {
+            self.start(waiting, on);
+        }
+    }
+
+    /// Has a busy instance take no more work, and stop when it has none.
+    pub fn drain(&mut self, id: InstanceId) {
+        self.instances[id.0 as usize].draining = true;
+    }
+
+    /// Has an instance drain as it starts its task of this number.
+    pub fn limit_tasks(&mut self, id: InstanceId, most: u32) {
+        self.instances[id.0 as usize].task_limit = Some(most);
+    }
+
+    /// Has a busy instance ask for no work until another of its tasks has ended.
+    pub fn pause(&mut self, id: InstanceId) {
+        if !self.instance(id).is_idle() {
+            self.unlist(id);
+        }
+    }
+
+    pub fn wake(&mut self, at: Time, alarm: Alarm) {
+        self.agenda.add_alarm(at.max(self.now), alarm);
+    }
+}

@@ -1,0 +1,238 @@
+//! What tasks and instances go through whatever the rule, and the account that is kept of it.
+
+use super::Cue;
+use super::agenda::{Change, InstanceId, TaskIndex};
+use super::fleet::{Fleet, Instance, Listing, Waiting};
+use crate::record::{EventKind, Span, Time, Window};
+use crate::replay::outcome::Outcome;
+use crate::replay::{Note, Task};
+use crate::timeline::Phase;
+
+impl Fleet<'_> {
+    /// Puts a task in the queue. Its wait runs from here, whatever released it: today that is always
+    /// its arrival, and the end of another task would do as well.
+    pub(super) fn release(&mut self, task: TaskIndex) {
+        let Task { priority, size, width, builder, retries, .. } = *self.task(task);
+        let waiting = Waiting { task, since: self.now, priority, size, width, builder, retries };
+        if self.queue.back().is_some_and(|last| last.priority < priority) {
+            self.queue.insert(self.queue.partition_point(|other| other.priority >= priority), waiting);
+        } else {
+            self.queue.push_back(waiting);
+        }
+        self.last_work = self.now;
+        self.cues.push_back(Cue::Queued);
+    }
+
+    pub(super) fn add_instance(&mut self, class: u16, lag: Span, bootstrap: Span) -> InstanceId {
+        let (id, booted) = (InstanceId(self.instances.len() as u32), self.now + lag);
+        self.instances.push(Instance { booted, since: booted, class, ..Instance::default() });
+        self.alive.push_back(id);
+        self.counts.requested += self.traits.slots;
+        if let Some(journal) = &mut self.journal {
+            journal.instances.push((class, Span::ZERO));
+        }
+        self.note(self.now, EventKind::Requested, id);
+        self.note(booted, EventKind::Boot, id);
+        self.agenda.add_change(booted + bootstrap, id, Change::Ready);
+        self.cues.push_back(Cue::Launched(id));
+        id
+    }
+
+    pub(super) fn become_ready(&mut self, id: InstanceId) {
+        let took = self.lap(id);
+        let instance = self.instance_mut(id);
+        if std::mem::replace(&mut instance.registered, true) {
+            instance.rebooted += took;
+        } else {
+            self.outcome.phases[Phase::Bootstrap] += took;
+            self.counts.requested -= self.traits.slots;
+            self.counts.registered += self.traits.slots;
+        }
+        self.note(self.now, EventKind::Ready, id);
+        self.offer(id);
+    }
+
+    pub(super) fn start(&mut self, waiting: Waiting, on: &[InstanceId]) {
+        let Waiting { task, width, .. } = waiting;
+        let is_cold = on.iter().any(|&id| self.instance(id).tasks == 0);
+        let finish = self.now + self.task(task).duration + if is_cold { self.traits.cold_start } else { Span::ZERO };
+        self.count_wait(waiting);
+        for (&id, node) in on.iter().zip(0..) {
+            self.unlist(id);
+            if self.instance(id).running == 0 {
+                self.count_idle(id, Phase::Idle);
+            }
+            let instance = self.instance_mut(id);
+            instance.tasks += 1;
+            instance.running += 1;
+            instance.occupied += u32::from(width.slots);
+            instance.draining = Some(instance.tasks) == instance.task_limit;
+            let rebooted = std::mem::take(&mut instance.rebooted);
+            self.outcome.phases[Phase::Reboot] += rebooted;
+            self.counts.claimed += u32::from(width.slots);
+            self.list(id);
+            self.note_task(EventKind::TaskStart, id, task, node);
+            self.agenda.add_change(finish, id, Change::Finish { task, node });
+        }
+    }
+
+    pub(super) fn finish(&mut self, id: InstanceId, task: TaskIndex, node: u16) {
+        let Task { width, preempted, .. } = *self.task(task);
+        self.note_task(EventKind::TaskFinish, id, task, node);
+        self.unfinished -= usize::from(node == 0);
+        self.counts.claimed -= u32::from(width.slots);
+        self.last_work = self.now;
+        let instance = self.instance_mut(id);
+        instance.running -= 1;
+        // Its other runs were cut short too, and are in the workload as they were recorded.
+        instance.draining |= preempted && node == 0;
+        if instance.running == 0 {
+            let worked = self.lap(id);
+            self.outcome.phases[Phase::Task] += worked;
+        }
+        self.cues.push_back(Cue::Finished(id));
+    }
+
+    pub(super) fn clean_up(&mut self, id: InstanceId, task: TaskIndex) {
+        let slots = self.task(task).width.slots;
+        if self.instance(id).draining || self.traits.cleanup == Span::ZERO {
+            self.free_slots(id, slots);
+        } else {
+            self.agenda.add_change(self.now + self.traits.cleanup, id, Change::Freed { slots });
+        }
+    }
+
+    pub(super) fn free_slots(&mut self, id: InstanceId, slots: u16) {
+        self.unlist(id);
+        let instance = self.instance_mut(id);
+        instance.occupied -= u32::from(slots);
+        let Instance { occupied, draining, .. } = *instance;
+        if occupied == 0 && draining {
+            self.end_life(id, false);
+        } else if occupied == 0 && !self.traits.reboot.is_none() {
+            let took = self.traits.reboot.draw(&mut self.luck.reboots);
+            self.outcome.reboots += 1;
+            self.note(self.now, EventKind::Reboot, id);
+            self.note(self.now + took / 4, EventKind::Boot, id);
+            self.agenda.add_change(self.now + took, id, Change::Ready);
+        } else {
+            self.offer(id);
+        }
+    }
+
+    /// A drained worker just exits, and logs no shutdown.
+    pub(super) fn end_life(&mut self, id: InstanceId, is_logged: bool) {
+        self.unlist(id);
+        let Instance { tasks, booted, rebooted, .. } = *self.instance(id);
+        self.count_idle(id, if tasks == 0 { Phase::Unused } else { Phase::FinalIdle });
+        if let Ok(place) = self.alive.binary_search(&id) {
+            self.alive.remove(place);
+        }
+        self.counts.registered -= self.traits.slots;
+        self.outcome.unused += u32::from(tasks == 0);
+        self.outcome.phases[Phase::FinalReboot] += rebooted;
+        let life = Window::new(booted, self.now);
+        self.outcome.add_life(life, self.traits.billing.billed(life.length()));
+        if is_logged {
+            self.note(self.now, EventKind::Shutdown, id);
+        }
+        self.last_change = self.now;
+        self.cues.push_back(Cue::Stopped(id));
+    }
+
+    pub(super) fn conclude(mut self) -> Outcome {
+        // Instances that nothing stops are counted until the work ends, and not until the last alarm.
+        if self.is_over() {
+            self.now = self.last_change;
+        }
+        while let Some(&(_, id)) = self.idle.front() {
+            self.end_life(id, false);
+        }
+        self.outcome.never_started = self.queue.len() as u32;
+        while let Some(waiting) = self.queue.pop_front() {
+            self.count_wait(waiting);
+        }
+        if let Some(last) = self.waits.len().checked_sub(1) {
+            let rank = (0.95 * self.waits.len() as f64).ceil() as usize;
+            self.outcome.wait_p95 = *self.waits.select_nth_unstable((rank - 1).min(last)).1;
+        }
+        self.outcome.instances = self.instances.len() as u32;
+        self.outcome
+    }
+
+    /// Lists an instance that has come up or has freed a slot, and tells the rules.
+    fn offer(&mut self, id: InstanceId) {
+        self.last_change = self.now;
+        self.list(id);
+        if self.instance(id).is_open() {
+            self.cues.push_back(Cue::Free(id));
+        }
+    }
+
+    fn list(&mut self, id: InstanceId) {
+        let Instance { occupied, draining, .. } = *self.instance(id);
+        if occupied == 0 {
+            self.turns += 1;
+            self.idle.push_back((self.turns, id));
+            self.instance_mut(id).listing = Listing::Idle(self.turns);
+        } else if occupied < self.traits.slots && !draining {
+            self.roomy.push(id);
+            self.instance_mut(id).listing = Listing::Roomy;
+        }
+    }
+
+    pub(super) fn unlist(&mut self, id: InstanceId) {
+        match std::mem::take(&mut self.instance_mut(id).listing) {
+            Listing::Closed => {}
+            // Under load, most instances get a task the moment that they ask.
+            Listing::Idle(_) if self.idle.pop_back_if(|last| last.1 == id).is_some() => {}
+            Listing::Idle(turn) => {
+                self.idle.remove(self.idle.partition_point(|&(other, _)| other < turn));
+            }
+            Listing::Roomy => {
+                if let Some(place) = self.roomy.iter().rposition(|&other| other == id) {
+                    self.roomy.swap_remove(place);
+                }
+            }
+        }
+    }
+
+    fn task(&self, task: TaskIndex) -> &Task {
+        &self.workload.tasks[task.0 as usize]
+    }
+
+    fn instance_mut(&mut self, id: InstanceId) -> &mut Instance {
+        &mut self.instances[id.0 as usize]
+    }
+
+    /// Ends the instance's present phase, and returns how long it lasted.
+    fn lap(&mut self, id: InstanceId) -> Span {
+        let now = self.now;
+        now - std::mem::replace(&mut self.instance_mut(id).since, now)
+    }
+
+    fn count_wait(&mut self, waiting: Waiting) {
+        self.waits.push(self.now - waiting.since);
+        self.outcome.add_wait(waiting.since, self.now - waiting.since);
+    }
+
+    fn count_idle(&mut self, id: InstanceId, phase: Phase) {
+        let idled = self.lap(id);
+        self.outcome.phases[phase] += idled;
+        if let Some(journal) = &mut self.journal {
+            journal.instances[id.0 as usize].1 += idled;
+        }
+    }
+
+    fn note(&mut self, at: Time, kind: EventKind, id: InstanceId) {
+        if let Some(journal) = &mut self.journal {
+            journal.notes.push(Note { at, kind, instance: id.0, task: None, node: 0 });
+        }
+    }
+
+    fn note_task(&mut self, kind: EventKind, id: InstanceId, task: TaskIndex, node: u16) {
+        if let Some(journal) = &mut self.journal {
+            journal.notes.push(Note { at: self.now, kind, instance: id.0, task: Some(task.0), node });
+        }
+    }
+}

@@ -1,0 +1,26 @@
+//! Workers that ask for work themselves, with no dispatcher.
+
+use crate::config::Claim;
+use crate::replay::{Cue, Fleet, InstanceId};
+
+/// A free worker takes from the head of the queue, and a new task goes to one of the waiting workers.
+pub(crate) fn claim(cue: Cue, fleet: &mut Fleet<'_>) {
+    match cue {
+        Cue::Free(id) => fill(id, fleet),
+        Cue::Queued if fleet.open_count() > 0 => {
+            let place = match fleet.traits.claim {
+                Claim::Random => fleet.pick(fleet.open_count()),
+                Claim::LongestIdle => 0,
+                Claim::NewestIdle => fleet.open_count() - 1,
+            };
+            fill(fleet.open_instance(place), fleet);
+        }
+        _ => {}
+    }
+}
+
+fn fill(id: InstanceId, fleet: &mut Fleet<'_>) {
+    while let Some(first) = fleet.queue().front().filter(|_| fleet.instance(id).is_open()) {
+        fleet.assign(first.task, &[id]);
+    }
+}

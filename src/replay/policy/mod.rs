@@ -1,0 +1,12 @@
+//! The pieces that systems' rules are made of.
+
+mod claiming;
+mod clocks;
+pub(crate) mod formula;
+mod retiring;
+mod timer;
+
+pub(crate) use claiming::claim;
+pub(crate) use clocks::{Prompt, Ticker};
+pub(crate) use retiring::Retiring;
+pub(crate) use timer::IdleTimer;

@@ -1,0 +1,26 @@
+//! Instances that stop as a task ends: at a task limit, or on finding the queue empty.
+
+use crate::replay::{Cue, Fleet, Rule, Settings};
+
+pub(crate) struct Retiring;
+
+impl Retiring {
+    /// `None` where the settings call for neither.
+    pub fn under(settings: &Settings) -> Option<Box<dyn Rule>> {
+        (settings.max_tasks.is_some() || settings.halt_when_empty).then(|| Box::new(Retiring) as _)
+    }
+}
+
+impl Rule for Retiring {
+    fn on(&mut self, cue: Cue, fleet: &mut Fleet<'_>) {
+        match (cue, fleet.settings.max_tasks) {
+            (Cue::Launched(id), Some(most)) => fleet.limit_tasks(id, most),
+            (Cue::Finished(id), _) => {
+                if fleet.settings.halt_when_empty && fleet.instance(id).running == 0 && fleet.queue().is_empty() {
+                    fleet.drain(id);
+                }
+            }
+            _ => {}
+        }
+    }
+}

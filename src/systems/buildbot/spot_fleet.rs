@@ -1,0 +1,202 @@
+//! Buildbot at Mozilla in 2014: three ways to dispatch (`master_common.py`), the choice of worker
+//! (`nextAWSSlave`), and the scripts that bought and stopped machines (`aws_watch_pending.py`, `aws_stop_idle.py`).
+//!
+//! All builders share all workers. In-house workers, and the wait for one, are not modelled.
+
+use std::collections::VecDeque;
+
+use crate::record::{Name, Span, Time};
+use crate::replay::policy::{Prompt, Ticker};
+use crate::replay::provisioner::parameter;
+use crate::replay::{Classes, Cue, Fleet, InstanceId, Placing, Provisioner, Rule, Traits, Waiting};
+
+const SPOT: u16 = 0;
+const ON_DEMAND: u16 = 1;
+
+pub(super) const ALL_SORTED: Provisioner = Provisioner {
+    placing: Placing::ByInstance,
+    stops_instances: true,
+    classes: Classes::Markets(&["spot", "on-demand"]),
+    parameters: &[
+        // The spot instances that can be had. Beyond them the launcher buys on demand.
+        parameter("spot-limit", 1000.0, 1e6),
+        // Seconds that a visit to one builder takes, in which workers can connect.
+        parameter("visit-time", 0.0, 3600.0),
+    ],
+    ..Provisioner::new(
+        "buildbot-all-sorted",
+        "Mozilla's spot fleet; every builder is visited in order of priority",
+        Span::secs(300),
+        |_, traits| SpotFleet::start(|_| usize::MAX, Span::ZERO, traits),
+    )
+};
+pub(super) const MOST_IMPORTANT: Provisioner = Provisioner {
+    name: "buildbot-most-important",
+    about: "the same; only the most important builder is visited",
+    start: |_, traits| SpotFleet::start(|_| 1, Span::ZERO, traits),
+    ..ALL_SORTED
+};
+pub(super) const TOP_N: Provisioner = Provisioner {
+    name: "buildbot-top-n",
+    about: "the same; as many builders are visited as there are idle workers",
+    start: |_, traits| SpotFleet::start(|idle| idle, Span::secs(10), traits),
+    ..ALL_SORTED
+};
+
+/// The launcher passes over a request that is younger than this.
+const YOUNGEST_REQUEST: Span = Span::secs(10);
+/// An instance that is younger than this counts in full against the requests, and an older one as a tenth.
+const FRESH: Span = Span::secs(20 * 60);
+/// How often idle instances are looked at, how far into a billed hour one must be, and how long idle.
+const SWEEP: Span = Span::secs(10 * 60);
+const LATE_IN_HOUR: Span = Span::secs(45 * 60);
+const LEAST_IDLE: Span = Span::secs(300);
+
+struct SpotFleet {
+    passes: Ticker,
+    prompt: Prompt,
+    /// How many builders a round visits, given the idle workers.
+    reach: fn(usize) -> usize,
+    /// Before a round for the builders that were left out.
+    pause: Span,
+    round: VecDeque<Name>,
+    next_visit: Time,
+    /// Something happened during this round, so another may start more.
+    again: bool,
+}
+
+impl SpotFleet {
+    fn start(reach: fn(usize) -> usize, pause: Span, traits: &Traits) -> Box<dyn Rule> {
+        let (passes, prompt) = (Ticker::of_passes(traits), Prompt::default());
+        Box::new(SpotFleet {
+            passes,
+            prompt,
+            reach,
+            pause,
+            round: VecDeque::new(),
+            next_visit: Time::default(),
+            again: false,
+        })
+    }
+
+    fn dispatch(&mut self, fleet: &mut Fleet<'_>) {
+        let (now, visit_time) = (fleet.now(), Span::from_secs(fleet.settings.parameter("visit-time")));
+        if self.round.is_empty() {
+            // The queue is in order of priority and age, which is the builders' order too.
+            let mut listed = std::collections::BTreeSet::new();
+            let builders =
+                fleet.queue().iter().map(|request| request.builder).filter(|&builder| listed.insert(builder));
+            let idle = fleet.idlers().len();
+            let reach = if idle == 0 && visit_time == Span::ZERO { 0 } else { (self.reach)(idle) };
+            (self.round, self.next_visit, self.again) = (builders.take(reach).collect(), now, false);
+        }
+        self.again |= now < self.next_visit;
+        let waiting = fleet.queue().len();
+        while now >= self.next_visit && fleet.queue().len() == waiting {
+            let Some(builder) = self.round.pop_front() else { break };
+            visit(builder, fleet);
+            self.next_visit = now + visit_time;
+        }
+        self.again |= fleet.queue().len() < waiting;
+        if !self.round.is_empty() {
+            self.prompt.again_at(self.next_visit, fleet);
+        } else if self.again {
+            self.prompt.again_at(now + self.pause, fleet);
+        }
+    }
+}
+
+impl Rule for SpotFleet {
+    fn on(&mut self, cue: Cue, fleet: &mut Fleet<'_>) {
+        if self.prompt.rings(cue, fleet) {
+            self.dispatch(fleet);
+        }
+        if self.passes.rings(cue, fleet) {
+            buy(fleet);
+            sweep(fleet);
+            if fleet.living().len() + fleet.queue().len() > 0 {
+                self.passes.go_on(fleet);
+            }
+        }
+    }
+}
+
+/// Gives a builder workers until it has no requests or refuses those that are left.
+fn visit(builder: Name, fleet: &mut Fleet<'_>) {
+    let requests: Vec<Waiting> = fleet.queue().iter().filter(|request| request.builder == builder).copied().collect();
+    // Summed over all its requests, whereas the launcher looks at each alone: the root of the fault.
+    let mut earlier_builds: u32 = requests.iter().map(|request| u32::from(request.retries)).sum();
+    let mut idle: Vec<(u16, InstanceId)> = fleet.idlers().map(|(id, worker)| (worker.class, id)).collect();
+    idle.sort_by_key(|&(class, _)| class);
+    for request in requests {
+        let Some(found) = idle.iter().position(|&(class, _)| class == ON_DEMAND || earlier_builds <= 1) else {
+            return;
+        };
+        fleet.assign(request.task, &[idle.remove(found).1]);
+        earlier_builds -= u32::from(request.retries);
+    }
+}
+
+/// Whether the instances that it counts are idle is never checked.
+fn buy(fleet: &mut Fleet<'_>) {
+    let now = fleet.now();
+    let need = |market: u16| {
+        let is_asking =
+            |request: &&Waiting| now - request.since > YOUNGEST_REQUEST && u16::from(request.retries > 1) == market;
+        let bought = fleet.living().filter(|(_, worker)| worker.class == market);
+        let (all, fresh) = (bought.clone().count(), bought.filter(|(_, worker)| now - worker.booted < FRESH).count());
+        (fleet.queue().iter().filter(is_asking).count().saturating_sub(fresh + (all - fresh) / 10), all)
+    };
+    let ((spot, spot_held), (on_demand, _)) = (need(SPOT), need(ON_DEMAND));
+    let granted = spot.min((fleet.settings.parameter("spot-limit") as usize).saturating_sub(spot_held));
+    fleet.launch_many(granted.min(fleet.room()), SPOT);
+    fleet.launch_many((on_demand + spot - granted).min(fleet.room()), ON_DEMAND);
+    fleet.launch_many(fleet.below_floor(), SPOT);
+}
+
+fn sweep(fleet: &mut Fleet<'_>) {
+    let now = fleet.now();
+    if now - now.floor(SWEEP) < fleet.traits.pass_interval {
+        fleet.stop_idlers(|worker| {
+            Span((now - worker.booted).0 % Span::HOUR.0) >= LATE_IN_HOUR && now - worker.since > LEAST_IDLE
+        });
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::record::{EventKind, Names};
+    use crate::replay::bench::*;
+    use crate::replay::{Delay, Task};
+
+    /// Under each policy, the builders that have started before the launcher buys anything.
+    /// Each has one request; a starred one has been tried twice.
+    fn started(workers: &[u16], starred: &[i64], connects_late: bool) -> [Vec<u32>; 3] {
+        [ALL_SORTED, MOST_IMPORTANT, TOP_N].map(|kind| {
+            let mut names = Names::default();
+            let request = |rank: i64| {
+                let (builder, retries) = (names.intern(&format!("b{rank}")), 2 * u8::from(starred.contains(&rank)));
+                Task { arrival: at(20), duration: Span::HOUR, priority: -rank, builder, retries, ..Task::default() }
+            };
+            let mut model = model(kind.name, (0..3).map(request).collect(), workers.to_vec());
+            if connects_late {
+                model.facts.bootstrap = Delay::constant(Span(20_500));
+                (model.current.min_capacity, model.current.parameters) = (1, [("visit-time".into(), 1.0)].into());
+            }
+            seen(&model.journal(&model.current, 0), EventKind::TaskStart, at(290))
+                .into_iter()
+                .filter_map(|(_, task)| task)
+                .collect()
+        })
+    }
+
+    #[test]
+    fn the_five_worked_scenarios() {
+        assert_eq!(started(&[], &[], true), [vec![1], vec![0], vec![0]]);
+        assert_eq!(started(&[SPOT; 2], &[0], false), [vec![1, 2], vec![], vec![1]]);
+        assert_eq!(started(&[SPOT; 3], &[0], false), [vec![1, 2], vec![], vec![1, 2]]);
+        assert_eq!(started(&[SPOT; 2], &[0, 1], false), [vec![2], vec![], vec![]]);
+        assert_eq!(started(&[SPOT, ON_DEMAND], &[0], false), [vec![0, 1], vec![0, 1], vec![0, 1]]);
+    }
+}

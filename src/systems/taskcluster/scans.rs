@@ -1,0 +1,51 @@
+//! Workers that worker-manager stops, as it has since Taskcluster v96.
+
+use crate::record::Span;
+use crate::replay::policy::Ticker;
+use crate::replay::{Alarm, Cue, Fleet, InstanceId, POLL, Rule, Traits};
+
+pub(crate) struct Scans {
+    ticker: Ticker,
+    /// This instance, and every older one, is marked to stop.
+    newest_marked: Option<InstanceId>,
+}
+
+impl Scans {
+    pub fn new(traits: &Traits) -> Scans {
+        Scans { ticker: Ticker::new(Alarm::Scan, traits.scan_interval, traits.pass_offset), newest_marked: None }
+    }
+
+    fn is_marked(&self, id: InstanceId) -> bool {
+        Some(id) <= self.newest_marked
+    }
+
+    /// Since v96.7.1 worker-manager keeps the newest workers that the load needs, and marks the rest.
+    fn scan(&mut self, fleet: &mut Fleet<'_>) {
+        let (counts, settings, slots) = (fleet.counts(), fleet.settings, fleet.traits.slots);
+        let load = f64::from(counts.pending + counts.claimed) * settings.scaling_ratio;
+        let target = (load.ceil() as u32).min(settings.max_capacity.unwrap_or(u32::MAX)).max(fleet.floor());
+        let surplus = (counts.registered / slots).saturating_sub(target.div_ceil(slots)) as usize;
+        let registered = fleet.living().filter(|(_, worker)| worker.registered);
+        self.newest_marked = registered.take(surplus).last().map(|(id, _)| id);
+
+        let marked = fleet.idlers().filter(|&(id, _)| self.is_marked(id));
+        let polling_since: Vec<_> = marked.map(|(id, worker)| (id, worker.since)).collect();
+        for (id, since) in polling_since {
+            fleet.wake(since + (fleet.now() - since + Span(1)).ceil(POLL), Alarm::Check(id));
+        }
+    }
+}
+
+impl Rule for Scans {
+    fn on(&mut self, cue: Cue, fleet: &mut Fleet<'_>) {
+        match cue {
+            // A marked worker learns of it before it polls, or as its poll ends.
+            Cue::Free(id) if self.is_marked(id) && !fleet.instance(id).is_idle() => fleet.pause(id),
+            Cue::Free(id) | Cue::Woken(Alarm::Check(id)) if self.is_marked(id) => fleet.stop(id),
+            _ => {}
+        }
+        if self.ticker.rings(cue, fleet) {
+            self.scan(fleet);
+        }
+    }
+}
