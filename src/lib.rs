@@ -28,6 +28,7 @@ mod config;
 mod demo;
 mod error;
 mod findings;
+mod knob;
 mod query;
 mod record;
 mod render;

@@ -6,9 +6,10 @@
 use serde::{Deserialize, Serialize};
 
 use crate::config::Given;
-use crate::record::{Span, Time, Window};
+use crate::knob::Change;
+use crate::record::{Software, Span, Time, Window};
 use crate::replay::fit::{Fit, Sample, change_of_settings};
-use crate::replay::{Effect, Figures, Model, Settings, SettingsView};
+use crate::replay::{Effect, Figures, Model, SettingsView};
 use crate::stats::{percent, ratio, round};
 use crate::timeline::{History, Life};
 
@@ -28,6 +29,7 @@ pub(crate) enum Delivery {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Comparison {
     pub pool: String,
+    pub software: Software,
     pub verdict: Delivery,
     pub reason: String,
     pub at: Option<Time>,
@@ -39,6 +41,8 @@ pub(crate) struct Comparison {
 pub(crate) struct Measurement {
     pub before: Period,
     pub after: Period,
+    /// Of the settings that are compared.
+    pub changes: Vec<Change>,
     /// In task hours per day.
     pub load_change_percent: f64,
     /// The earlier arrivals, replayed under both settings: what advice would have promised.
@@ -77,7 +81,7 @@ impl Comparison {
                 (verdict, reason, Some(measured))
             }
         };
-        Comparison { pool: history.name.to_owned(), verdict, reason, at, measured }
+        Comparison { pool: history.name.to_owned(), software: given.software, verdict, reason, at, measured }
     }
 }
 
@@ -94,7 +98,7 @@ fn measure(history: &History<'_>, given: &Given<'_>, window: Window, at: Time) -
         let baseline = fit.model.trial(&fit.model.current);
         let period = Period {
             window: Window::new(sample.window.since, sample.window.until.floor(Span::SECOND)),
-            settings: fit.model.current.view(),
+            settings: fit.model.current.view(fit.software),
             observed: fit.observed.clone().unwrap_or_default(),
             baseline_error_percent: fit.error_percent(&baseline.figures).unwrap_or_default(),
         };
@@ -103,15 +107,18 @@ fn measure(history: &History<'_>, given: &Given<'_>, window: Window, at: Time) -
     let (old, old_baseline, before) = side("before", &earlier_given, &|life| life.start < at)?;
     let (new, new_baseline, after) = side("after", given, &|life| life.start >= at)?;
 
-    // Only the ways of stopping are swapped. A cap that one period never reached, say, is no change.
+    let swapped = |model: &Model, other: &Model| {
+        let knobs = model.current.knobs(given.software);
+        let compared = knobs.all().filter(|knob| knob.is_compared);
+        compared.fold(model.current.clone(), |settings, knob| settings.but(knob, other.current.get(knob)))
+    };
     let under = |model: &Model, other: &Model| {
-        let Settings { idle_timeout, max_tasks, halt_when_empty, min_capacity, .. } = other.current;
         let mut model = model.clone();
         model.facts.polling = other.facts.polling;
         if model.facts.reboot.is_none() && model.current.max_tasks == Some(1) {
             model.facts.reboot = other.facts.reboot.clone();
         }
-        model.trial(&Settings { idle_timeout, max_tasks, halt_when_empty, min_capacity, ..model.current.clone() })
+        model.trial(&swapped(&model, other))
     };
     let predicted = Effect::of(&old_baseline, &under(&old, &new));
     let unchanged = under(&new, &old).figures;
@@ -126,6 +133,7 @@ fn measure(history: &History<'_>, given: &Given<'_>, window: Window, at: Time) -
         ratio(period.observed.phase_hours[crate::timeline::Phase::Task], period.window.length().as_hours())
     };
     Ok(Measurement {
+        changes: old.current.changes_to(&swapped(&old, &new), given.software),
         load_change_percent: percent(load(&after) - load(&before), load(&before)),
         predicted_saved_percent: predicted.saved_percent,
         predicted_extra_wait_s: predicted.extra_wait_s,
@@ -145,16 +153,14 @@ fn measure(history: &History<'_>, given: &Given<'_>, window: Window, at: Time) -
 impl Measurement {
     fn judge(&self) -> (Delivery, String) {
         let (predicted, delivered) = (self.predicted_saved_percent, self.delivered_saved_percent);
-        let ways = |settings: &SettingsView| {
-            (settings.idle_timeout_s, settings.max_tasks, settings.halt_when_empty, settings.min_capacity)
-        };
+
         let error = self.before.baseline_error_percent;
         if error.abs() > WORST_BASELINE_PERCENT {
             (
                 Delivery::NotEnoughEvidence,
                 format!("The replay misses the earlier hours by {error:+.1}%. Export the pool's runs too."),
             )
-        } else if ways(&self.before.settings) == ways(&self.after.settings) {
+        } else if self.changes.is_empty() {
             (
                 Delivery::NoChange,
                 "The logs show the same settings on both sides: any difference in hours comes from the load.".into(),

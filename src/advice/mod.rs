@@ -49,8 +49,8 @@ pub(crate) struct Choice {
 
 impl Choice {
     fn of(settings: &Settings) -> Choice {
-        let SettingsView { idle_timeout_s, max_tasks, .. } = settings.view();
-        Choice { idle_timeout_s, max_tasks }
+        let idle_timeout_s = settings.idle_timeout.map(|timeout| timeout.ceil(Span::SECOND).0 / Span::SECOND.0);
+        Choice { idle_timeout_s, max_tasks: settings.max_tasks }
     }
 }
 
@@ -218,7 +218,8 @@ impl Advice {
 
     fn lever(&self, fit: &Fit) -> Option<String> {
         let floor = fit.model.current.min_capacity;
-        let without_floor = self.alternatives.iter().find(|other| floor > 0 && other.settings.min_capacity == 0);
+        let without_floor =
+            self.alternatives.iter().find(|other| floor > 0 && other.settings.of(&crate::knob::shared::FLOOR) == 0);
         let by_floor =
             without_floor.filter(|other| other.effect.saved_percent > (2.0 * self.effect.saved_percent).max(5.0));
         let by_floor = by_floor.map(|Alternative { effect, .. }| {

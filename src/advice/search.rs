@@ -105,7 +105,7 @@ impl<'a> Search<'a> {
             .filter(|&kind| kind != current.provisioner && *kind != jenkins::LEGACY);
         let mut others = Vec::new();
         for kind in kinds {
-            let plain = Settings { provisioner: kind, parameters: Default::default(), ..current.clone() };
+            let plain = Settings { provisioner: kind, own: Default::default(), ..current.clone() };
             let is_setting = self.fit.software == Software::Jenkins;
             let mut timeouts: Vec<Span> = self.timeouts().filter(|_| is_setting).collect();
             timeouts.dedup();
@@ -234,7 +234,7 @@ impl<'a> Search<'a> {
         others.dedup_by(|a, b| a.1 == b.1);
         let weigh = |(name, settings, needs_code_change): (String, Settings, bool)| {
             let known = self.tried.iter().find(|tried| tried.settings == settings).map(|tried| tried.effect);
-            let view = settings.view();
+            let view = settings.view(self.fit.software);
             let snippet = (settings.provisioner != current.provisioner && !needs_code_change)
                 .then(|| Snippet::of(self.fit.software, current, &settings));
             Some(Alternative {

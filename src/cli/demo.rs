@@ -18,8 +18,21 @@ pub(super) struct DemoArgs {
     /// Write only the logs
     #[arg(long)]
     no_report: bool,
-    #[command(flatten)]
-    size: DemoSize,
+    /// Days of history
+    #[arg(long, default_value_t = 4, value_parser = clap::value_parser!(u32).range(1..=366))]
+    days: u32,
+    /// How many times the usual load
+    #[arg(long, default_value_t = 1, value_parser = clap::value_parser!(u32).range(1..=1000))]
+    scale: u32,
+    /// Another seed gives another fleet of the same kind
+    #[arg(long, default_value_t = 1)]
+    seed: u32,
+    /// Unrelated lines in the Papertrail archives for each event
+    #[arg(long, default_value_t = 1, value_parser = clap::value_parser!(u32).range(..=100))]
+    chatter: u32,
+    /// Write every pool as hourly Papertrail archives, and nothing else, as for a benchmark
+    #[arg(long)]
+    archives_only: bool,
 }
 
 impl DemoArgs {
@@ -28,10 +41,12 @@ impl DemoArgs {
         if let Some(taken) = [&fleet, &config].into_iter().find(|path| path.exists()) {
             return Err(Error::Usage(format!("{} exists already: remove it, or give another folder", taken.display())));
         }
-        if self.size.days * self.size.scale > 5000 {
+        if self.days * self.scale > 5000 {
             return Err(Error::Usage("--days times --scale is over the limit of 5000, about 10 million tasks".into()));
         }
-        demo::write(&fleet, &self.size).map_err(output::unwritable(&fleet))?;
+        let DemoArgs { days, scale, seed, chatter, archives_only, .. } = self;
+        demo::write(&fleet, &DemoSize { days, scale, seed, chatter, archives_only })
+            .map_err(output::unwritable(&fleet))?;
         output::save(&config, demo::CONFIG)?;
         output::note(&format!(
             "Wrote the logs of a made-up fleet to {}, and made-up prices to {}.",

@@ -5,6 +5,7 @@
 mod compare;
 mod demo;
 mod diagnose;
+mod flags;
 mod ingest;
 mod manual;
 mod output;

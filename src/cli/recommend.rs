@@ -13,7 +13,7 @@ use crate::render::{prometheus, view};
 
 /// Find the idle timeout and task limit that bill the fewest hours
 #[derive(clap::Args)]
-#[command(mut_arg("max_extra_wait", |arg| arg.hide_short_help(false)), after_help = "Examples:
+#[command(mut_arg("max-extra-wait", |arg| arg.hide_short_help(false)), after_help = "Examples:
   idlewise recommend logs/
   idlewise recommend logs/ --max-extra-wait 15s --billing-minimum 60s --explain
   idlewise recommend logs/ --patch worker-pools.yml > advice.diff")]

@@ -15,7 +15,7 @@ use crate::report::{FleetReport, Scope};
 /// The main job: write report.html, report.md and report.json, and print the answer
 #[derive(clap::Args, Default)]
 #[command(
-    mut_arg("max_extra_wait", |arg| arg.hide_short_help(false)),
+    mut_arg("max-extra-wait", |arg| arg.hide_short_help(false)),
     mut_arg("inputs", |arg| arg.required(false).required_unless_present("from")),
     after_help = "Examples:
   idlewise report logs/ --out report
@@ -37,7 +37,7 @@ pub(super) struct ReportArgs {
     #[arg(long, value_name = "FILE")]
     patch: Option<PathBuf>,
     /// Draw this report.json again, and read no logs
-    #[arg(long, value_name = "FILE", conflicts_with_all = ["inputs", "pools", "since", "until", "config", "Stated"])]
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["inputs", "pools", "since", "until", "config", "stated"])]
     from: Option<PathBuf>,
     #[command(flatten)]
     gate: Gate,

@@ -6,8 +6,10 @@ use super::Exit;
 use super::output::Shown;
 use super::selection::Selection;
 use crate::Error;
+use crate::record::Span;
 use crate::render::view;
 use crate::resources::Question;
+use crate::source::sizes;
 
 /// Set the CPU and memory that jobs ask for against what they use, and find stuck jobs
 #[derive(clap::Args)]
@@ -20,15 +22,44 @@ pub(super) struct ResourcesArgs {
     #[arg(long)]
     stuck_now: bool,
     #[command(flatten)]
-    question: Question,
+    question: QuestionArgs,
     #[command(flatten)]
     selection: Selection,
 }
 
+/// What to ask of the jobs.
+#[derive(clap::Args)]
+struct QuestionArgs {
+    /// What makes a class of jobs: queue, program, user, host, state, cores, or any other column
+    #[arg(long, value_name = "COLUMN", default_value_t = Question::default().by)]
+    by: String,
+    /// The share of jobs that the advised request must fit
+    #[arg(long, value_name = "N", default_value_t = Question::default().percentile, value_parser = clap::value_parser!(u8).range(50..=100))]
+    percentile: u8,
+    /// Count every job that ran in the distributions, not only those that succeeded
+    #[arg(long)]
+    all_jobs: bool,
+    /// A node's cores, to see how many more jobs it would fit
+    #[arg(long, value_name = "N", requires = "node_memory", value_parser = clap::value_parser!(u32).range(1..=4096))]
+    node_cores: Option<u32>,
+    /// That node's memory, such as 64G
+    #[arg(long, value_name = "SIZE", requires = "node_cores", value_parser = memory)]
+    node_memory: Option<i64>,
+    /// How long CPU must be low and memory flat for a job to have stalled
+    #[arg(long, value_name = "DURATION", default_value = "1h")]
+    stall: Span,
+}
+
+fn memory(text: &str) -> Result<i64, String> {
+    let bytes = sizes::bytes(text, 0.0).ok().filter(|&bytes| bytes > 0);
+    bytes.ok_or_else(|| "give it with a unit, such as 64G".into())
+}
+
 impl ResourcesArgs {
     pub fn run(mut self) -> Result<Exit, Error> {
-        let renaming = self
-            .question
+        let QuestionArgs { by, percentile, all_jobs, node_cores, node_memory, stall } = self.question;
+        let question = Question { by, percentile, all_jobs, node_cores, node_memory, stall };
+        let renaming = question
             .other_column()
             .map(|column| super::selection::renaming(&format!("class={column}")))
             .transpose()
@@ -39,11 +70,11 @@ impl ResourcesArgs {
         if study.records.len() == 0 && !study.inputs.is_complete() {
             return Err(study.nothing_found());
         }
-        let resources = study.resources(&self.question).ok_or_else(|| {
+        let resources = study.resources(&question).ok_or_else(|| {
             Error::Failed("no jobs were found in the window: give HTCondor's history or event log, sacct, prmon or cgroup samples".into())
         })?;
         if let Some(column) =
-            self.question.other_column().filter(|_| study.records.jobs.iter().all(|job| job.class.is_none()))
+            question.other_column().filter(|_| study.records.jobs.iter().all(|job| job.class.is_none()))
         {
             return Err(Error::Usage(format!(
                 "no job has a column `{column}`. For a store, ingest with --column class={column}"

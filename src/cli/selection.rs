@@ -6,6 +6,7 @@ use clap::builder::{PossibleValuesParser, TypedValueParser};
 use globset::GlobMatcher;
 
 use super::Exit;
+use super::flags::Flags;
 use super::output::{self, Format, Shown};
 use crate::Error;
 use crate::config::{Config, Stated, glob};
@@ -93,7 +94,7 @@ pub(super) struct Selection {
     #[command(flatten)]
     pub reading: InputArgs,
     #[command(flatten)]
-    pub stated: Stated,
+    pub stated: Flags<Stated>,
     /// The command also needs the period before the window.
     #[arg(skip)]
     pub looks_back: bool,
@@ -154,7 +155,7 @@ impl Selection {
     }
 
     pub fn open(&self) -> Result<Study, Error> {
-        let config = Config { flags: self.stated.clone(), ..self.reading.config()? };
+        let config = Config { flags: self.stated.0.clone(), ..self.reading.config()? };
         let window = Window::new(self.since.unwrap_or(Window::ALL.since), self.until.unwrap_or(Window::ALL.until));
         let sources = Sources::find(&self.reading.inputs);
         let bar = output::progress("Reading", sources.files.iter().map(|file| file.bytes).sum(), self.reading.quiet);

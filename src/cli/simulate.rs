@@ -3,15 +3,16 @@
 use std::path::{Path, PathBuf};
 
 use super::Exit;
+use super::flags::Flags;
 use super::output::{self, Shown};
 use super::selection::Selection;
 use crate::Error;
-use crate::config::Candidate;
+use crate::config::Assignments;
 use crate::record::Software;
 use crate::render::{logs, view};
 use crate::replay::fit::Fit;
-use crate::replay::{Simulation, provisioner};
-use crate::report::Study;
+use crate::replay::{Settings, Simulation};
+use crate::report::{Study, check_parameters};
 
 /// Replay the real workload under other settings
 #[derive(clap::Args)]
@@ -21,7 +22,7 @@ pub(super) struct SimulateArgs {
     #[arg(long, value_name = "DIR")]
     write_logs: Option<PathBuf>,
     #[command(flatten)]
-    changes: Candidate,
+    candidate: Flags<Assignments>,
     #[command(flatten)]
     selection: Selection,
 }
@@ -32,6 +33,7 @@ fn examples() -> String {
     format!(
         "Provisioners:\n{provisioners}\nExamples:
   idlewise simulate logs/ --pool demo/linux-test --idle-timeout 2m
+  idlewise simulate export/ --set SuspendTime=120
   idlewise simulate logs/ --max-tasks 1 --unlogged 3m
   idlewise simulate workload.csv --bootstrap 90s --idle-timeout 5m --provisioner demand"
     )
@@ -39,42 +41,41 @@ fn examples() -> String {
 
 impl SimulateArgs {
     pub fn run(self) -> Result<Exit, Error> {
-        provisioner::check(self.changes.provisioner.as_deref(), &self.changes.parameter).map_err(Error::Usage)?;
+        check_parameters(&self.candidate.0)?;
         let study = self.selection.without_metrics()?.open()?;
+        study.check_settings(&self.candidate.0, |_| true)?;
         let outcomes = self.selection.replay(&study, |history| {
             let simulated = study.fit(history).and_then(|fit| {
-                let settings = fit.model.current.with(&self.changes);
-                provisioner::check(Some(settings.provisioner.name), &self.changes.parameter)?;
+                let settings = fit.model.current.with(&self.candidate.0, fit.software)?;
                 fit.model
                     .refusal(&settings)
-                    .map_or_else(|| Ok((Simulation::of(history.name, &fit, &settings), fit)), Err)
+                    .map_or_else(|| Ok((Simulation::of(history.name, &fit, &settings), fit, settings)), Err)
             });
             Some(simulated.map_err(|why| format!("{} was not replayed. {why}", history.name)))
         })?;
         outcomes.iter().filter_map(|outcome| outcome.as_ref().err()).for_each(|why| output::warning(why));
-        let replays: Vec<(Simulation, Fit)> = outcomes.into_iter().flatten().collect();
+        let replays: Vec<(Simulation, Fit, Settings)> = outcomes.into_iter().flatten().collect();
         if replays.is_empty() {
             return Err(Error::Failed("no pool could be replayed".into()));
         }
         if let Some(folder) = &self.write_logs {
             self.write_logs(folder, &study, &replays)?;
         }
-        let pools: Vec<&Simulation> = replays.iter().map(|(simulation, _)| simulation).collect();
+        let pools: Vec<&Simulation> = replays.iter().map(|(simulation, ..)| simulation).collect();
         let blocks = pools.iter().flat_map(|simulation| view::replay::simulation(simulation)).collect();
         self.selection.show(Shown::new("pools", &pools, blocks), &study.inputs, Vec::new())
     }
 
-    fn write_logs(&self, folder: &Path, study: &Study, replays: &[(Simulation, Fit)]) -> Result<(), Error> {
+    fn write_logs(&self, folder: &Path, study: &Study, replays: &[(Simulation, Fit, Settings)]) -> Result<(), Error> {
         let mut pools = Vec::new();
-        for (simulation, Fit { model, software, .. }) in replays {
-            let settings = model.current.with(&self.changes);
+        for (simulation, Fit { model, software, .. }, settings) in replays {
             pools.push(logs::Replayed {
                 pool: &simulation.pool,
                 software: crate::systems::owner(settings.provisioner).max(*software).max(Software::GenericWorker),
-                instance_types: model.classes(&settings),
+                instance_types: model.classes(settings),
                 names: &study.records.names,
                 workload: &model.workload,
-                journal: model.journal(&settings, 0),
+                journal: model.journal(settings, 0),
             });
         }
         output::make_folder(folder)?;

@@ -17,7 +17,7 @@ use crate::waste::{Grouping, PoolWaste};
   idlewise waste store/ --since 1d --fail-over 25%")]
 pub(super) struct WasteArgs {
     /// Split each pool's hours further
-    #[arg(long, value_name = "GROUP")]
+    #[arg(long, value_name = "GROUP", value_parser = super::selection::one_of(Grouping::NAMED))]
     by: Option<Grouping>,
     #[command(flatten)]
     gate: Gate,

@@ -1,16 +1,14 @@
 //! The TOML config file.
 
 use std::collections::BTreeMap;
-use std::error::Error as _;
+
 use std::ops::Range;
 use std::path::Path;
 
-use clap::error::{ContextKind, ErrorKind};
-use clap::{Args, FromArgMatches};
 use serde::Deserialize;
 use toml::{Spanned, Value};
 
-use super::stated::{self, glob};
+use super::fields::{self, Shape, glob};
 use super::{Config, Stated};
 use crate::Error;
 
@@ -50,7 +48,7 @@ fn parse(text: &str) -> Result<Config, Mistake> {
     }
     for (instance_type, price) in file.prices {
         let why = |why| format!("the price of `{instance_type}`: {why}, and put a name with dots in quotes");
-        let amount = stated::price(&plain(price.get_ref())).map_err(|error| (price.span(), why(error)))?;
+        let amount = fields::price(&plain(price.get_ref())).map_err(|error| (price.span(), why(error)))?;
         config.prices.insert(instance_type, amount);
     }
     for section in file.pool {
@@ -60,7 +58,7 @@ fn parse(text: &str) -> Result<Config, Mistake> {
             keys.remove("match").ok_or((place, "a [[pool]] needs a pattern, such as match = \"demo/*\"".into()))?;
         let mut stated = Stated::default();
         for (key, value) in keys {
-            state(&mut stated, &key, &plain(value.get_ref())).map_err(|why| (value.span(), why))?;
+            state(&mut stated, &key, value.get_ref()).map_err(|why| (value.span(), why))?;
         }
         config.sections.push((glob(&plain(pattern.get_ref())).map_err(|why| (pattern.span(), why))?, stated));
     }
@@ -72,19 +70,18 @@ fn plain(value: &Value) -> String {
 }
 
 /// A key is read as the flag of its name, so the two can never drift apart.
-fn state(stated: &mut Stated, key: &str, value: &str) -> Result<(), String> {
-    let flags = Stated::augment_args(clap::Command::new("pool").no_binary_name(true).disable_help_flag(true));
-    let keys: Vec<String> = flags.get_arguments().filter_map(|flag| flag.get_long().map(str::to_owned)).collect();
-    let matches =
-        flags.try_get_matches_from([format!("--{}={value}", key.replace('_', "-"))]).map_err(|error| {
-            match (error.kind(), error.source(), error.get(ContextKind::ValidValue)) {
-                (ErrorKind::UnknownArgument, ..) => {
-                    format!("there is no key `{key}`. The keys are match, {}", keys.join(", "))
-                }
-                (_, Some(why), _) => format!("{key} = `{value}`: {why}"),
-                (_, _, Some(valid)) => format!("{key} = `{value}`: give one of {valid}"),
-                _ => format!("{key} = `{value}` is not a valid value"),
-            }
-        })?;
-    stated.update_from_arg_matches(&matches).map_err(|error| error.to_string())
+fn state(stated: &mut Stated, key: &str, value: &Value) -> Result<(), String> {
+    let field = fields::STATED.iter().find(|field| field.name == key.replace('_', "-")).ok_or_else(|| {
+        let keys: Vec<&str> = fields::STATED.iter().map(|field| field.name.as_str()).collect();
+        format!("there is no key `{key}`. The keys are match, {}", keys.join(", "))
+    })?;
+    let texts: Vec<String> = match (&field.shape, value) {
+        (Shape::Many(_), Value::Array(items)) => items.iter().map(plain).collect(),
+        (Shape::Many(_), Value::Table(pairs)) => {
+            pairs.iter().map(|(key, value)| format!("{key}={}", plain(value))).collect()
+        }
+        (Shape::Many(_), list) => plain(list).split(',').map(str::to_owned).collect(),
+        _ => vec![plain(value)],
+    };
+    texts.iter().try_for_each(|text| (field.set)(stated, text).map_err(|why| format!("{key} = `{text}`: {why}")))
 }

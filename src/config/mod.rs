@@ -5,6 +5,7 @@
 
 mod billing;
 mod definitions;
+pub(crate) mod fields;
 mod file;
 mod stated;
 pub(crate) mod yaml;
@@ -15,7 +16,12 @@ use globset::GlobMatcher;
 
 pub(crate) use billing::Billing;
 pub(crate) use definitions::Definitions;
-pub(crate) use stated::{Candidate, Claim, Limit, Polling, Stated, a_second_or_more, glob};
+pub(crate) use fields::{a_second_or_more, glob};
+pub(crate) use stated::{Assignments, Claim, Limit, Polling, Stated};
+
+use crate::knob::{Knob, Knobs, Setting, shared};
+use crate::record::Software;
+use crate::replay::Provisioner;
 
 #[derive(Debug, Default)]
 pub(crate) struct Config {
@@ -35,7 +41,7 @@ impl Config {
         let mut layers = vec![(&self.flags, "a flag")];
         layers.extend(sections.map(|(_, stated)| (stated, "the config file")));
         layers.extend(self.definitions.get(pool).map(|stated| (stated, "the pool definition")));
-        Given { layers, prices: &self.prices, settings: true }
+        Given { layers, prices: &self.prices, settings: true, software: Software::default() }
     }
 }
 
@@ -46,6 +52,8 @@ pub(crate) struct Given<'a> {
     prices: &'a BTreeMap<String, f64>,
     /// Whether what was stated of today's settings applies.
     settings: bool,
+    /// In whose terms settings are read.
+    pub software: Software,
 }
 
 impl<'a> Given<'a> {
@@ -59,8 +67,29 @@ impl<'a> Given<'a> {
         Given { settings: false, ..self.clone() }
     }
 
-    pub fn has_settings(&self) -> bool {
-        self.settings
+    /// For a pool whose records name this program. Where they name none, its definition may.
+    pub fn for_software(self, logged: Software) -> Given<'a> {
+        let defined = self.get(|stated| stated.software).filter(|_| logged == Software::default());
+        Given { software: defined.unwrap_or(logged), ..self }
+    }
+
+    /// Today's value of a knob, under any of its names, and where it was stated.
+    pub fn setting(&self, knob: &'static Knob) -> Option<(Setting, &'static str)> {
+        let names = Knobs::new(self.software.system().knobs().iter().chain([knob]));
+        let last_said = |stated: &'a Stated| {
+            let mut said = stated.current.all().rev().filter_map(|one| names.read(one).ok());
+            said.find(|(named, _)| named.is_same_as(knob)).map(|(_, setting)| setting)
+        };
+        self.sourced(last_said).filter(|_| self.settings || !knob.is_compared)
+    }
+
+    pub fn provisioner(&self) -> Option<&'static Provisioner> {
+        crate::systems::provisioner(self.setting(&shared::PROVISIONER)?.0.choice()?)
+    }
+
+    /// `None` for "never", as where nothing was stated.
+    pub fn idle_timeout(&self) -> Option<crate::record::Span> {
+        self.setting(&shared::IDLE_TIMEOUT)?.0.length()
     }
 
     pub fn get<T>(&self, field: impl Fn(&'a Stated) -> Option<T>) -> Option<T> {

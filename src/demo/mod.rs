@@ -15,22 +15,17 @@ use crate::render::logs::{self, Replayed};
 use crate::replay::Note;
 
 /// How large a fleet to make up.
-#[derive(Clone, Debug, clap::Args)]
+#[derive(Clone, Debug)]
 pub(crate) struct DemoSize {
     /// Days of history
-    #[arg(long, default_value_t = 4, value_parser = clap::value_parser!(u32).range(1..=366))]
     pub days: u32,
     /// How many times the usual load
-    #[arg(long, default_value_t = 1, value_parser = clap::value_parser!(u32).range(1..=1000))]
     pub scale: u32,
     /// Another seed gives another fleet of the same kind
-    #[arg(long, default_value_t = 1)]
     pub seed: u32,
     /// Unrelated lines in the Papertrail archives for each event
-    #[arg(long, default_value_t = 1, value_parser = clap::value_parser!(u32).range(..=100))]
     pub chatter: u32,
     /// Write every pool as hourly Papertrail archives, and nothing else, as for a benchmark
-    #[arg(long)]
     pub archives_only: bool,
 }
 

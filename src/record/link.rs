@@ -4,7 +4,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::{PoolId, Records, job};
+use super::{PoolId, Records, Software, job};
 
 impl Records {
     /// Returns what the user should hear of. `by_systems` makes the joins that only one system has.
@@ -31,6 +31,17 @@ impl Records {
     pub fn worker_pools(&self) -> BTreeSet<PoolId> {
         let logged = self.events.chunk_by(|a, b| a.pool == b.pool).map(|events| events[0].pool);
         logged.chain(self.runs.chunk_by(|a, b| a.pool == b.pool).map(|runs| runs[0].pool)).collect()
+    }
+
+    /// Each pool of the events and runs, with each program that it ran; or with the default, if none is named.
+    pub fn software_in_use(&self) -> BTreeSet<(PoolId, Software)> {
+        let logged = self.events.iter().map(|event| (event.pool, event.software));
+        let mut pairs = BTreeSet::new();
+        pairs.extend(logged.chain(self.runs.iter().map(|run| (run.pool, run.software))));
+        let named: BTreeSet<PoolId> =
+            pairs.iter().filter(|pair| pair.1 != Software::default()).map(|pair| pair.0).collect();
+        pairs.retain(|&(pool, software)| software != Software::default() || !named.contains(&pool));
+        pairs
     }
 
     /// The pools of the events, runs and jobs. Some come more than once.

@@ -1,7 +1,8 @@
 //! Figures as people read them: with units, and no more digits than they can bear.
 
 use crate::advice::Choice;
-use crate::record::{Time, Window};
+use crate::knob::Change;
+use crate::record::{Software, Time, Window};
 use crate::stats::round;
 
 /// With thousands separated.
@@ -78,6 +79,26 @@ pub(crate) fn timeout(seconds: Option<i64>) -> String {
 
 pub(crate) fn limit(limit: Option<u32>) -> String {
     limit.map_or("none".into(), count)
+}
+
+/// Each change in words, given the words for what it is from and to.
+fn listed(changes: &[Change], software: Software, values: fn(String, String) -> String) -> String {
+    let said = |change: &Change| match software.knob(&change.key) {
+        Some(knob) => format!("{} {}", knob.words, values(knob.spoken(&change.from), knob.spoken(&change.to))),
+        // A later version's report can hold keys that this one has never heard of.
+        None => format!("{} {}", change.key, values(change.from.to_string(), change.to.to_string())),
+    };
+    changes.iter().map(said).collect::<Vec<_>>().join(", ")
+}
+
+/// As `timeout 900 s`.
+pub(crate) fn before(changes: &[Change], software: Software) -> String {
+    listed(changes, software, |from, _| from)
+}
+
+/// As `timeout 60 s`.
+pub(crate) fn after(changes: &[Change], software: Software) -> String {
+    listed(changes, software, |_, to| to)
 }
 
 /// What differs, as `timeout 900 s → 60 s`.

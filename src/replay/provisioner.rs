@@ -1,9 +1,8 @@
 //! A provisioner is the part of an autoscaler that launches instances.
 
-use std::collections::BTreeSet;
-
 use super::policy::formula::{ByFormula, Formula};
 use super::{Rule, Settings, Traits, Workload};
+use crate::knob::Knob;
 use crate::record::Span;
 
 #[derive(Debug)]
@@ -19,7 +18,7 @@ pub(crate) struct Provisioner {
     /// It stops idle instances by a rule of its own, and has no timeout.
     pub stops_instances: bool,
     pub classes: Classes,
-    pub parameters: &'static [Parameter],
+    pub parameters: &'static [Knob],
     /// Why it cannot replay a workload under some settings, if it cannot.
     pub refusal: fn(&Settings, &Workload) -> Option<String>,
 }
@@ -85,38 +84,4 @@ impl PartialEq for Provisioner {
     fn eq(&self, other: &Provisioner) -> bool {
         self.name == other.name
     }
-}
-
-/// A number, from 0 to `most`, that `--parameter` can set.
-#[derive(Debug)]
-pub(crate) struct Parameter {
-    pub name: &'static str,
-    pub default: f64,
-    pub most: f64,
-}
-
-pub(crate) const fn parameter(name: &'static str, default: f64, most: f64) -> Parameter {
-    Parameter { name, default, most }
-}
-
-/// Refuses a name or a parameter that no provisioner has.
-pub(crate) fn check(name: Option<&str>, parameters: &[(String, f64)]) -> Result<(), String> {
-    if let Some(name) = name.filter(|name| crate::systems::provisioner(name).is_none()) {
-        let names: Vec<&str> = crate::systems::provisioners().map(|kind| kind.name).collect();
-        return Err(format!("there is no provisioner `{name}`. The provisioners are {}", names.join(", ")));
-    }
-    let known = || {
-        crate::systems::provisioners()
-            .filter(|kind| name.is_none_or(|name| name == kind.name))
-            .flat_map(|kind| kind.parameters)
-    };
-    parameters.iter().try_for_each(|(given, value)| match known().find(|known| known.name == given) {
-        Some(known) if (0.0..=known.most).contains(value) => Ok(()),
-        Some(known) => Err(format!("the parameter {given} is from 0 to {}, not {value}", known.most)),
-        None => {
-            let names: BTreeSet<&str> = known().map(|known| known.name).collect();
-            let names = if names.is_empty() { "none".into() } else { Vec::from_iter(names).join(", ") };
-            Err(format!("there is no parameter `{given}`. {} takes {names}", name.unwrap_or("A provisioner")))
-        }
-    })
 }

@@ -11,7 +11,10 @@ use crate::stats::{self, percent, ratio, round};
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Simulation {
     pub pool: String,
+    pub software: crate::record::Software,
     pub tasks: usize,
+    /// From `current` to `settings`.
+    pub changes: Vec<crate::knob::Change>,
     pub current: SettingsView,
     pub settings: SettingsView,
     pub observed: Option<Figures>,
@@ -54,8 +57,10 @@ impl Simulation {
         Simulation {
             pool: pool.to_owned(),
             tasks: model.workload.tasks.len(),
-            current: model.current.view(),
-            settings: settings.view(),
+            software: fit.software,
+            changes: model.current.changes_to(settings, fit.software),
+            current: model.current.view(fit.software),
+            settings: settings.view(fit.software),
             observed: fit.observed.clone(),
             baseline_error_percent: baseline.as_ref().and_then(|baseline| fit.error_percent(&baseline.figures)),
             effect: baseline.as_ref().map(|baseline| Effect::of(baseline, &candidate)),

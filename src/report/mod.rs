@@ -4,6 +4,7 @@
 
 mod changes;
 mod inputs;
+mod keys;
 mod redact;
 mod shapes;
 mod study;
@@ -12,6 +13,7 @@ use serde::{Deserialize, Serialize};
 
 pub(crate) use changes::{Changes, Standing};
 pub(crate) use inputs::Inputs;
+pub(crate) use keys::check_parameters;
 pub(crate) use shapes::{Load, Shapes};
 pub(crate) use study::{Scope, Sources, Study};
 

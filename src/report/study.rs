@@ -12,7 +12,7 @@ use crate::config::{Config, Given};
 use crate::findings::{self, Diagnosis};
 use crate::record::{Records, Window};
 use crate::replay::fit::{Fit, Sample};
-use crate::replay::provisioner;
+
 use crate::resources::{Question, Resources};
 use crate::source::{self, Dialect, Input, Progress};
 use crate::store::Store;
@@ -74,8 +74,7 @@ impl Study {
             )));
         }
         for stated in config.sections.iter().map(|(_, stated)| stated).chain([&config.flags]) {
-            provisioner::check(stated.current_provisioner.as_deref(), &stated.current_parameter)
-                .map_err(Error::Usage)?;
+            super::check_parameters(&stated.current)?;
         }
 
         dialect.timezone = dialect.timezone.or(config.timezone);
@@ -98,7 +97,12 @@ impl Study {
         let counts = records.counts().into_iter().map(|(table, rows)| (table.to_owned(), rows));
         let inputs = Inputs { notes, ..Inputs::of(reading.files, counts, records.repeats) };
         config.definitions = reading.definitions;
-        Ok(Study { records, config, scope, inputs })
+        let study = Study { records, config, scope, inputs };
+        study.check_settings(&study.config.flags.current, |_| true)?;
+        for (pattern, stated) in &study.config.sections {
+            study.check_settings(&stated.current, |pool| pattern.is_match(pool))?;
+        }
+        Ok(study)
     }
 
     pub fn histories(&self) -> Vec<History<'_>> {
@@ -106,7 +110,7 @@ impl Study {
     }
 
     pub fn given(&self, history: &History<'_>) -> Given<'_> {
-        self.config.given(history.name)
+        self.config.given(history.name).for_software(history.software)
     }
 
     /// Applies an analysis to every pool, on all cores, keeping the pools' order.

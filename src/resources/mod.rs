@@ -22,36 +22,30 @@ use crate::source::sizes;
 const GIB: f64 = 1024.0 * sizes::MIB;
 
 /// What to ask of the jobs.
-#[derive(Clone, Debug, clap::Parser)]
+#[derive(Clone, Debug)]
 pub(crate) struct Question {
-    /// What makes a class of jobs: queue, program, user, host, state, cores, or any other column
-    #[arg(long, value_name = "COLUMN", default_value = "queue")]
+    /// What makes a class of jobs.
     pub by: String,
-    /// The share of jobs that the advised request must fit
-    #[arg(long, value_name = "N", default_value_t = 95, value_parser = clap::value_parser!(u8).range(50..=100))]
+    /// The share of jobs that the advised request must fit.
     pub percentile: u8,
-    /// Count every job that ran in the distributions, not only those that succeeded
-    #[arg(long)]
+    /// Count every job that ran, not only those that succeeded.
     pub all_jobs: bool,
-    /// A node's cores, to see how many more jobs it would fit
-    #[arg(long, value_name = "N", requires = "node_memory", value_parser = clap::value_parser!(u32).range(1..=4096))]
     pub node_cores: Option<u32>,
-    /// That node's memory, such as 64G
-    #[arg(long, value_name = "SIZE", requires = "node_cores", value_parser = memory)]
     pub node_memory: Option<i64>,
-    /// How long CPU must be low and memory flat for a job to have stalled
-    #[arg(long, value_name = "DURATION", default_value = "1h")]
+    /// How long CPU must be low and memory flat for a job to have stalled.
     pub stall: Span,
-}
-
-fn memory(text: &str) -> Result<i64, String> {
-    let bytes = sizes::bytes(text, 0.0).ok().filter(|&bytes| bytes > 0);
-    bytes.ok_or_else(|| "give it with a unit, such as 64G".into())
 }
 
 impl Default for Question {
     fn default() -> Question {
-        clap::Parser::parse_from(["resources"])
+        Question {
+            by: "queue".into(),
+            percentile: 95,
+            all_jobs: false,
+            node_cores: None,
+            node_memory: None,
+            stall: Span::HOUR,
+        }
     }
 }
 

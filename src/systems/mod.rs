@@ -9,24 +9,48 @@ pub(crate) mod jenkins;
 mod slurm;
 mod system;
 pub(crate) mod taskcluster;
+mod unnamed;
 
 use std::sync::LazyLock;
 
 pub(crate) use system::System;
 
+use crate::knob::{Knob, Knobs};
 use crate::record::{Records, Software};
 use crate::replay::Provisioner;
 use crate::source::Formats;
 
 /// The registry.
 const ALL: &[&dyn System] = &[
-    &taskcluster::Taskcluster,
+    &unnamed::Unnamed,
+    &taskcluster::Taskcluster::GenericWorker,
+    &taskcluster::Taskcluster::DockerWorker,
     &jenkins::Jenkins,
     &buildbot::Buildbot,
     &arvados::Arvados,
     &slurm::Slurm,
     &htcondor::HtCondor,
 ];
+
+impl Software {
+    pub fn system(self) -> &'static dyn System {
+        ALL[self as usize]
+    }
+
+    /// Those of a pool with this provisioner, or with any of the system's own.
+    pub fn knobs(self, provisioner: Option<&'static Provisioner>) -> Knobs {
+        let provisioners = provisioner.map_or(self.system().provisioners(), std::slice::from_ref);
+        Knobs::new(
+            self.system().knobs().iter().chain(provisioners.iter().flat_map(|provisioner| provisioner.parameters)),
+        )
+    }
+
+    /// The knob that a result's key stands for.
+    pub fn knob(self, key: &str) -> Option<&'static Knob> {
+        let parameters = provisioners().flat_map(|provisioner| provisioner.parameters);
+        Knobs::new(self.system().knobs().iter().chain(parameters)).named(key)
+    }
+}
 
 /// Every format that can be read.
 pub(crate) fn formats() -> &'static Formats {
@@ -35,7 +59,8 @@ pub(crate) fn formats() -> &'static Formats {
 }
 
 pub(crate) fn provisioners() -> impl Iterator<Item = &'static Provisioner> {
-    ALL.iter().flat_map(|system| system.provisioners())
+    let mut listed = std::collections::BTreeSet::new();
+    ALL.iter().flat_map(|system| system.provisioners()).filter(move |provisioner| listed.insert(provisioner.name))
 }
 
 pub(crate) fn provisioner(name: &str) -> Option<&'static Provisioner> {

@@ -1,12 +1,20 @@
 //! What the rest of the program may ask of a system.
 
+use crate::knob::Knob;
 use crate::record::Records;
 use crate::replay::Provisioner;
 use crate::source::format::InputFormat;
 
 pub(crate) trait System: Sync {
     /// Its exports and config files.
-    fn formats(&self) -> Vec<InputFormat>;
+    fn formats(&self) -> Vec<InputFormat> {
+        Vec::new()
+    }
+
+    /// Its own names for the shared settings that it has. A provisioner lists any further ones.
+    fn knobs(&self) -> &'static [Knob] {
+        &[]
+    }
 
     /// Fills in what one of its exports knows of another, and returns what the user should hear of.
     ///

@@ -9,7 +9,7 @@ use super::Hours;
 use crate::record::{Name, Span, Time, Window};
 use crate::timeline::{History, PhaseTotals};
 
-#[derive(Clone, Copy, Debug, PartialEq, clap::ValueEnum)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Grouping {
     Day,
     HourOfWeek,
@@ -33,6 +33,13 @@ enum GroupKey {
 }
 
 impl Grouping {
+    pub const NAMED: [(&str, Grouping); 4] = [
+        ("day", Grouping::Day),
+        ("hour-of-week", Grouping::HourOfWeek),
+        ("region", Grouping::Region),
+        ("instance-type", Grouping::InstanceType),
+    ];
+
     pub fn name(self) -> &'static str {
         ["day", "hour_of_week", "region", "instance_type"][self as usize]
     }

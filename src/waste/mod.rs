@@ -165,7 +165,7 @@ impl Assumed {
         let reboot = given.get(|stated| stated.reboot).unwrap_or_default();
         Assumed {
             bootstrap_hours: given.get(|stated| stated.bootstrap).map(for_all),
-            tail_hours: given.get(|stated| stated.current_idle_timeout?.0).map(|timeout| for_all(reboot + timeout)),
+            tail_hours: given.idle_timeout().map(|timeout| for_all(reboot + timeout)),
         }
     }
 }

@@ -53,7 +53,7 @@ fn every_key_of_the_sample_report_is_documented() {
         value.as_array().into_iter().flatten().for_each(|item| keys(item, found));
         for (key, inner) in value.as_object().into_iter().flatten() {
             found.insert(key.clone());
-            if key != "formats" {
+            if key != "formats" && key != "keys" {
                 keys(inner, found);
             }
         }

@@ -1,6 +1,5 @@
 //! Whether a change delivered.
 
-use super::replay::differences;
 use crate::advice::Comparison;
 use crate::render::words::{self, hours, percent, seconds, signed};
 use crate::render::{Block, Table};
@@ -8,9 +7,9 @@ use crate::render::{Block, Table};
 pub(crate) fn one(comparison: &Comparison) -> Vec<Block> {
     let mut blocks = vec![Block::Heading(3, comparison.pool.clone()), Block::Lead(comparison.reason.clone())];
     let Some((at, seen)) = comparison.at.zip(comparison.measured.as_ref()) else { return blocks };
-    let (before, after) = (&seen.before.settings, &seen.after.settings);
-    if !differences(before, after).is_empty() {
-        let (old, new) = (differences(after, before), differences(before, after));
+    if !seen.changes.is_empty() {
+        let (old, new) =
+            (words::before(&seen.changes, comparison.software), words::after(&seen.changes, comparison.software));
         blocks.push(Block::Text(format!(
             "Instances launched before {} UTC had {old}; later ones {new}.",
             words::time(at)

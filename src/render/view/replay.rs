@@ -5,10 +5,10 @@ use serde_json::Value;
 use crate::render::words::{self, count, counted, hours, percent, seconds, signed};
 use crate::render::{Block, Table};
 use crate::replay::fit::{Fact, Facts};
-use crate::replay::{Breakdown, Effect, Figures, SettingsView, Simulation};
+use crate::replay::{Breakdown, Effect, Figures, Simulation};
 
 pub(crate) fn simulation(simulation: &Simulation) -> Vec<Block> {
-    let tried = differences(&simulation.current, &simulation.settings);
+    let tried = words::after(&simulation.changes, simulation.software);
     let mut blocks = vec![Block::Heading(3, simulation.pool.clone())];
     blocks.extend(simulation.baseline_error_percent.map(accuracy));
     blocks.push(Block::Lead(match (&simulation.effect, tried.is_empty()) {
@@ -41,24 +41,6 @@ fn breakdown(breakdown: &Breakdown) -> impl Iterator<Item = Block> {
         Table::new(["Size", ">Instances", ">Idle"], sizes),
     ];
     tables.into_iter().filter(|table| !table.rows.is_empty()).map(Block::from)
-}
-
-/// The settings of `to` that are not those of `from`.
-pub(super) fn differences(from: &SettingsView, to: &SettingsView) -> String {
-    let parts = |settings: &SettingsView| {
-        [
-            format!("timeout {}", words::timeout(settings.idle_timeout_s)),
-            format!("task limit {}", words::limit(settings.max_tasks)),
-            format!("{} on an empty queue", if settings.halt_when_empty { "halting" } else { "no halting" }),
-            format!("floor {}", settings.min_capacity),
-            format!("cap {}", words::limit(settings.max_capacity)),
-            format!("provisioner {}", settings.provisioner),
-            format!("scaling ratio {}", settings.scaling_ratio),
-        ]
-    };
-    let tuned = to.parameters.iter().filter(|&(name, value)| from.parameters.get(name).is_some_and(|old| old != value));
-    let changed = parts(to).into_iter().zip(parts(from)).filter(|(to, from)| to != from).map(|(to, _)| to);
-    changed.chain(tuned.map(|(name, value)| format!("{name} {value}"))).collect::<Vec<_>>().join(", ")
 }
 
 pub(super) fn range(effect: &Effect) -> String {

@@ -6,6 +6,7 @@ use super::census::{Census, Level};
 use super::passes::Pass;
 use super::{Found, Notebook, Sample};
 use crate::config::Limit;
+use crate::knob::shared;
 use crate::record::Estimate;
 use crate::replay::{Settings, Traits};
 use crate::stats;
@@ -29,15 +30,12 @@ pub(super) fn fit(
     let found = logged(|estimate| estimate.min_capacity)
         .map(|floor| Found::measured(floor, LOGGED))
         .or_else(|| floor(passes, facts).filter(|_| !current.provisioner.stops_instances));
-    current.min_capacity =
-        ledger.settle_setting("min_capacity", |stated| stated.current_min_capacity, found, (0, "no floor was seen"));
+    current.min_capacity = ledger.settle_knob(&shared::FLOOR, found, (0, "no floor was seen"));
     let found = logged(|estimate| estimate.max_capacity)
         .filter(|&cap| cap > 0)
         .map(|cap| Found::measured(Limit(Some(cap)), LOGGED));
     let found = found.or_else(|| cap(sample, census, passes, facts));
-    current.max_capacity = ledger
-        .settle("max_capacity", |stated| stated.current_max_capacity, found, (Limit(None), "no cap was reached"))
-        .0;
+    current.max_capacity = ledger.settle_knob(&shared::CAP, found, (Limit(None), "no cap was reached")).0;
 }
 
 /// Below its floor a pool launches at every pass, work or no work.

@@ -6,6 +6,7 @@ use super::arrivals::Bounds;
 use super::census::Census;
 use super::passes::Pass;
 use super::{Found, Notebook, Sample};
+use crate::knob::shared;
 use crate::replay::{Settings, Traits};
 use crate::stats::percent;
 
@@ -19,10 +20,8 @@ pub(super) fn fit(
     current: &mut Settings,
     ledger: &mut Notebook<'_>,
 ) {
-    let stated_kind =
-        |stated: &crate::config::Stated| crate::systems::provisioner(stated.current_provisioner.as_deref()?);
     if current.provisioner.formula.is_none() {
-        ledger.settle("provisioner", stated_kind, None, (current.provisioner, "the program's default"));
+        ledger.settle_knob(&shared::PROVISIONER, None, (current.provisioner, "the program's default"));
         return;
     }
     let estimates = sample.history.estimates;
@@ -31,8 +30,9 @@ pub(super) fn fit(
     let logged_kind = estimates.last().and_then(|estimate| {
         crate::systems::provisioner(if estimate.idle_capacity.is_some() { "taskcluster" } else { "taskcluster-2020" })
     });
-    let known_kind = ledger.given.get(stated_kind).or(logged_kind);
-    let known_ratio = ledger.given.get(|stated| stated.current_scaling_ratio).or(logged_ratio);
+    let known_kind = ledger.given.provisioner().or(logged_kind);
+    let known_ratio =
+        ledger.given.setting(&shared::SCALING_RATIO).and_then(|(ratio, _)| ratio.number()).or(logged_ratio);
 
     let kinds = known_kind.map_or_else(
         || crate::systems::provisioners().filter(|kind| kind.formula.is_some()).collect(),
@@ -53,16 +53,14 @@ pub(super) fn fit(
     const LOGGED: &str = "from the provisioner's logged estimates";
     let found = best.as_ref().map(|(best, detail)| Found::fitted(best.provisioner, detail));
     let found = logged_kind.map(|kind| Found::measured(kind, LOGGED)).or(found);
-    current.provisioner = ledger.settle(
-        "provisioner",
-        stated_kind,
+    current.provisioner = ledger.settle_knob(
+        &shared::PROVISIONER,
         found,
         (crate::systems::usual_provisioner(), "too few launches to tell"),
     );
     let found = best.map(|(best, _)| Found::fitted(best.scaling_ratio, "together with the provisioner"));
     let found = logged_ratio.map(|ratio| Found::measured(ratio, LOGGED)).or(found);
-    current.scaling_ratio =
-        ledger.settle("scaling_ratio", |stated| stated.current_scaling_ratio, found, (1.0, "the usual value"));
+    current.scaling_ratio = ledger.settle_knob(&shared::SCALING_RATIO, found, (1.0, "the usual value"));
 }
 
 /// Where the queue is known, the formula that best predicts each pass's launches.

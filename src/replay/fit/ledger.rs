@@ -2,11 +2,11 @@
 
 use std::collections::BTreeMap;
 
-use clap::ValueEnum;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::config::{Claim, Given, Limit, Polling, Stated};
+use crate::knob::{Knob, Setting};
 use crate::record::Span;
 use crate::replay::Delay;
 use crate::replay::provisioner::Provisioner;
@@ -89,16 +89,19 @@ impl<'a> Notebook<'a> {
         self.enter(name, given.or(found).unwrap_or_else(|| Found::assumed(default, why)))
     }
 
-    /// As [`Ledger::settle`], for a setting that `compare` allows to have changed.
-    pub fn settle_setting<T: FactValue>(
+    /// As [`Notebook::settle`], for a setting.
+    pub fn settle_knob<T: FactValue + From<Setting>>(
         &mut self,
-        name: &str,
-        stated: impl Fn(&'a Stated) -> Option<T>,
+        knob: &'static Knob,
         found: Option<Found<T>>,
-        default: (T, &str),
+        (default, why): (T, &str),
     ) -> T {
-        let applies = self.given.has_settings();
-        self.settle(name, |layer| stated(layer).filter(|_| applies), found, default)
+        let given = self.given.setting(knob).map(|(setting, origin)| Found {
+            value: setting.into(),
+            source: Source::Given,
+            detail: format!("from {origin}"),
+        });
+        self.enter(&knob.json_key(), given.or(found).unwrap_or_else(|| Found::assumed(default, why)))
     }
 
     pub fn enter<T: FactValue>(&mut self, name: &str, Found { value, source, detail }: Found<T>) -> T {
@@ -122,6 +125,25 @@ pub(super) trait FactValue {
     fn shown(&self) -> Value;
 }
 
+macro_rules! from_setting {
+    ($($kind:ty: |$setting:ident| $value:expr;)*) => {$(
+        impl From<Setting> for $kind {
+            fn from($setting: Setting) -> $kind {
+                $value
+            }
+        }
+    )*};
+}
+
+from_setting! {
+    bool: |setting| setting == Setting::Flag(true);
+    u32: |setting| setting.count().unwrap_or(0);
+    f64: |setting| setting.number().unwrap_or(1.0);
+    Limit<Span>: |setting| Limit(setting.length());
+    Limit<u32>: |setting| Limit(setting.count());
+    &'static Provisioner: |setting| setting.choice().and_then(crate::systems::provisioner).unwrap_or(crate::systems::usual_provisioner());
+}
+
 macro_rules! shown {
     ($($kind:ty: |$value:ident| $shown:expr;)*) => {$(
         impl FactValue for $kind {
@@ -141,8 +163,8 @@ shown! {
     Span: |span| span.as_secs();
     Delay: |delay| delay.median().as_secs();
     &Provisioner: |kind| kind.name;
-    Claim: |claim| claim.to_possible_value().map(|value| value.get_name().to_owned());
-    Polling: |polling| polling.to_possible_value().map(|value| value.get_name().to_owned());
+    Claim: |claim| claim.name();
+    Polling: |polling| Polling::NAMED[*polling as usize].0;
     Limit<Span>: |limit| limit.0.map(Span::as_secs);
     Limit<u32>: |limit| limit.0;
 }

@@ -136,21 +136,16 @@ impl Fit {
                 "Its history spans more than the limit of 400 days: choose a part with --since and --until.".into()
             );
         }
-        let software = given.get(|stated| stated.software).filter(|_| sample.history.software == Software::Unknown);
-        let software = software.unwrap_or(sample.history.software);
+        let software = given.software;
         let mut ledger = Notebook::new(given);
         let mut facts = super::Traits { billing: Billing::of(given), ..super::Traits::default() };
-        let usual = given
-            .get(|stated| crate::systems::provisioner(stated.current_provisioner.as_deref()?))
-            .or(crate::systems::own_provisioners(software).next());
+        let usual = given.provisioner().or(crate::systems::own_provisioners(software).next());
         let mut current =
             Settings { provisioner: usual.unwrap_or(crate::systems::usual_provisioner()), ..Settings::default() };
-        current.parameters.extend(
-            given
-                .get(|stated| Some(stated.current_parameter.clone()).filter(|set| !set.is_empty()))
-                .into_iter()
-                .flatten(),
-        );
+        for &knob in software.knobs(given.provisioner()).own().iter().filter(|knob| knob.role == crate::knob::Role::Own)
+        {
+            given.setting(knob).into_iter().for_each(|(setting, _)| current.set(knob, setting));
+        }
         facts.pass_interval = current.provisioner.interval;
         facts.pass_interval_given = given.get(|stated| stated.pass_interval).is_some();
         let sizes = work::sizes(sample, &mut jobs, given);
@@ -219,7 +214,7 @@ impl Fit {
 
     /// These have no formula to check launch by launch, so each is replayed.
     fn fit_own_provisioner(&mut self, ledger: &mut Notebook<'_>) {
-        let unstated = ledger.given.get(|stated| stated.current_provisioner.as_ref()).is_none();
+        let unstated = ledger.given.provisioner().is_none();
         let Some(seen) = self.observed.as_ref().filter(|_| unstated && self.census.launches.len() >= 20) else {
             return;
         };

@@ -2,6 +2,7 @@
 
 use super::{Found, Notebook, Sample};
 use crate::config::{Limit, Polling};
+use crate::knob::shared;
 use crate::record::{Software, Span, Time};
 use crate::replay::{Settings, Traits};
 use crate::stats::{self, quantile};
@@ -121,8 +122,7 @@ pub(super) fn fit(
         Polling::WorkerManager => "it has no effect, as worker-manager stops the workers",
         _ => "no idle shutdown was logged: give --current-idle-timeout",
     };
-    current.idle_timeout =
-        ledger.settle_setting("idle_timeout_s", |stated| stated.current_idle_timeout, found, (Limit(None), why)).0;
+    current.idle_timeout = ledger.settle_knob(&shared::IDLE_TIMEOUT, found, (Limit(None), why)).0;
     if let Some(measured) = measured {
         ledger.set_range("idle_timeout_s", facts.polling.alike(measured));
         let far = |stated: Span| (stated - measured).abs() > Span::secs(30) + measured / 10;
@@ -141,17 +141,11 @@ pub(super) fn fit(
         }
         None => Found::measured(Limit(None), "instances stop after any number of tasks"),
     });
-    current.max_tasks =
-        ledger.settle_setting("max_tasks", |stated| stated.current_max_tasks, found, (Limit(None), "no limit")).0;
+    current.max_tasks = ledger.settle_knob(&shared::MAX_TASKS, found, (Limit(None), "no limit")).0;
     let found =
         (sample.is_logged() && facts.polling != Polling::WorkerManager && halts_when_empty(&sample.lives, limit))
             .then(|| Found::fitted(true, "most instances go as a task ends, after any number of tasks"));
-    current.halt_when_empty = ledger.settle_setting(
-        "halt_when_empty",
-        |stated| stated.current_halt_when_empty,
-        found,
-        (false, "no worker does it unaided"),
-    );
+    current.halt_when_empty = ledger.settle_knob(&shared::HALT_WHEN_EMPTY, found, (false, "no worker does it unaided"));
 }
 
 /// A timer gives one wait, and never lets a worker sit through a longer one.

@@ -1,9 +1,11 @@
 //! Arvados: its cloud dispatcher, and the node manager before it.
 
+mod knobs;
 mod read;
 mod rule;
 
 use super::System;
+use crate::knob::Knob;
 use crate::replay::Provisioner;
 use crate::source::format::InputFormat;
 
@@ -16,5 +18,9 @@ impl System for Arvados {
 
     fn provisioners(&self) -> &'static [Provisioner] {
         &[rule::DISPATCHER, rule::WHOLE_WISHLIST, rule::CUT_WISHLIST]
+    }
+
+    fn knobs(&self) -> &'static [Knob] {
+        &[knobs::TIMEOUT_IDLE, knobs::MAX_INSTANCES]
     }
 }

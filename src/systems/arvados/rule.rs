@@ -2,9 +2,9 @@
 //!
 //! Each container needs a node of its own size. Sizes are numbered from the cheapest.
 
+use crate::knob::Knob;
 use crate::record::Span;
 use crate::replay::policy::{Prompt, Ticker};
-use crate::replay::provisioner::parameter;
 use crate::replay::{Classes, Cue, Fleet, Placing, Provisioner, Rule, Settings, Traits, Workload};
 
 pub(super) const DISPATCHER: Provisioner = Provisioner {
@@ -26,11 +26,11 @@ pub(super) const WHOLE_WISHLIST: Provisioner = Provisioner {
     stops_instances: true,
     parameters: &[
         // Per hour, over all nodes. 0 is no cap.
-        parameter("max-total-price", 0.0, 1e9),
+        Knob::parameter("max-total-price", 0.0, 1e9),
         // Minutes of a node's uptime in which it may not be stopped, then may, then may not; and so round again.
-        parameter("window-closed", 54.0, 1e6),
-        parameter("window-open", 5.0, 1e6),
-        parameter("window-closed-again", 1.0, 1e6),
+        Knob::parameter("window-closed", 54.0, 1e6),
+        Knob::parameter("window-open", 5.0, 1e6),
+        Knob::parameter("window-closed-again", 1.0, 1e6),
     ],
     ..DISPATCHER
 };
@@ -192,7 +192,9 @@ mod tests {
         };
         model.workload.sizes = [1.0, 2.0].map(|price| Size { name: String::new(), price: Some(price) }).into();
         (model.current.min_capacity, model.current.max_capacity) = (floor, Some(cap));
-        model.current.parameters = [("max-total-price".into(), price_cap.into()), ("window-closed".into(), 0.0)].into();
+        model.current.own = [("max-total-price", price_cap.into()), ("window-closed", 0.0)]
+            .map(|(key, value)| (key, crate::knob::Setting::Number(value)))
+            .into();
         let journal = model.journal(&model.current, 0);
         let classes =
             |kind| seen(&journal, kind, at(60)).into_iter().map(|(node, _)| journal.instances[node as usize].0);

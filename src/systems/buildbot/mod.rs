@@ -1,11 +1,13 @@
 //! Buildbot: its latent workers, and Mozilla's spot fleet of 2014.
 
 mod builds;
+mod knobs;
 mod latent;
 mod requests;
 mod spot_fleet;
 
 use super::System;
+use crate::knob::Knob;
 use crate::record::Records;
 use crate::replay::Provisioner;
 use crate::source::format::InputFormat;
@@ -26,5 +28,9 @@ impl System for Buildbot {
 
     fn provisioners(&self) -> &'static [Provisioner] {
         &[latent::LATENT, spot_fleet::ALL_SORTED, spot_fleet::MOST_IMPORTANT, spot_fleet::TOP_N]
+    }
+
+    fn knobs(&self) -> &'static [Knob] {
+        &[knobs::BUILD_WAIT_TIMEOUT]
     }
 }

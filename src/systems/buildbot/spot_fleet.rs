@@ -5,9 +5,9 @@
 
 use std::collections::VecDeque;
 
+use crate::knob::Knob;
 use crate::record::{Name, Span, Time};
 use crate::replay::policy::{Prompt, Ticker};
-use crate::replay::provisioner::parameter;
 use crate::replay::{Classes, Cue, Fleet, InstanceId, Placing, Provisioner, Rule, Traits, Waiting};
 
 const SPOT: u16 = 0;
@@ -19,9 +19,9 @@ pub(super) const ALL_SORTED: Provisioner = Provisioner {
     classes: Classes::Markets(&["spot", "on-demand"]),
     parameters: &[
         // The spot instances that can be had. Beyond them the launcher buys on demand.
-        parameter("spot-limit", 1000.0, 1e6),
+        Knob::parameter("spot-limit", 1000.0, 1e6),
         // Seconds that a visit to one builder takes, in which workers can connect.
-        parameter("visit-time", 0.0, 3600.0),
+        Knob::parameter("visit-time", 0.0, 3600.0),
     ],
     ..Provisioner::new(
         "buildbot-all-sorted",
@@ -182,7 +182,8 @@ mod tests {
             let mut model = model(kind.name, (0..3).map(request).collect(), workers.to_vec());
             if connects_late {
                 model.facts.bootstrap = Delay::constant(Span(20_500));
-                (model.current.min_capacity, model.current.parameters) = (1, [("visit-time".into(), 1.0)].into());
+                (model.current.min_capacity, model.current.own) =
+                    (1, [("visit-time", crate::knob::Setting::Number(1.0))].into());
             }
             seen(&model.journal(&model.current, 0), EventKind::TaskStart, at(290))
                 .into_iter()

@@ -2,9 +2,11 @@
 
 mod builds;
 mod controller_log;
+mod knobs;
 pub(crate) mod rule;
 
 use super::System;
+use crate::knob::Knob;
 use crate::replay::Provisioner;
 use crate::source::format::InputFormat;
 use crate::source::lines::LineReader;
@@ -18,5 +20,9 @@ impl System for Jenkins {
 
     fn provisioners(&self) -> &'static [Provisioner] {
         &[rule::STANDARD, rule::MODERATE, rule::AGGRESSIVE, rule::NO_DELAY, rule::LEGACY]
+    }
+
+    fn knobs(&self) -> &'static [Knob] {
+        &[knobs::IDLE_TERMINATION_MINUTES, knobs::MAX_TOTAL_USES]
     }
 }

@@ -3,21 +3,21 @@
 //! A node is *planned* through the launch lag, handed over at the next review, and *connecting*
 //! through its bootstrap. Jenkins computes in `f32`, and in `f64` some decisions come out otherwise.
 
+use crate::knob::Knob;
 use crate::record::{Span, Time};
 use crate::replay::policy::{Ticker, claim};
-use crate::replay::provisioner::{Parameter, parameter};
 use crate::replay::{Cue, Fleet, Provisioner, Rule, Settings, Traits};
 
-const fn parameters(decay: f64, margin: f64, margin0: f64) -> [Parameter; 6] {
+const fn parameters(decay: f64, margin: f64, margin0: f64) -> [Knob; 6] {
     [
-        parameter("decay", decay, 1.0),
-        parameter("margin", margin, 100.0),
-        parameter("margin0", margin0, 1.0),
-        parameter("margin-decay", 0.5, 1.0),
+        Knob::parameter("decay", decay, 1.0),
+        Knob::parameter("margin", margin, 100.0),
+        Knob::parameter("margin0", margin0, 1.0),
+        Knob::parameter("margin-decay", 0.5, 1.0),
         // Seconds after hand-over in which a node is offline but not connecting, and counts nowhere.
-        parameter("invisible", 0.0, 86_400.0),
+        Knob::parameter("invisible", 0.0, 86_400.0),
         // The EC2 plugin's negative timeout: stop if idle this near the end of a billed hour.
-        parameter("billing-minutes", 0.0, 60.0),
+        Knob::parameter("billing-minutes", 0.0, 60.0),
     ]
 }
 
@@ -232,8 +232,8 @@ mod tests {
             "margin100" => &parameters(0.9, 100.0, 0.5),
             _ => STANDARD.parameters,
         };
-        let parameters = values.iter().map(|value| (value.name.to_owned(), value.default)).collect();
-        Settings { provisioner: crate::systems::provisioner(name).unwrap(), parameters, ..Settings::default() }
+        let own = values.iter().map(|knob| (knob.key, knob.default)).collect();
+        Settings { provisioner: crate::systems::provisioner(name).unwrap(), own, ..Settings::default() }
     }
 
     /// The ticks, from 1, at which nodes were launched, and the tick at which the queue emptied.
@@ -250,7 +250,7 @@ mod tests {
         let mut model = model(settings.provisioner.name, tasks, vec![0; (busy + idle) as usize]);
         (model.facts.launch_lag, model.facts.bootstrap) =
             (Delay::constant(Span::secs(10 * boot)), Delay::constant(Span::secs(10 * connect)));
-        settings.parameters.insert("invisible".into(), if visible == 1 { 0.0 } else { 9999.0 });
+        settings.own.insert("invisible", crate::knob::Setting::Number(if visible == 1 { 0.0 } else { 9999.0 }));
         let notes = model.journal(&settings, 0).notes;
         let when =
             |kind| notes.iter().filter(move |note| note.kind == kind).map(|note| 1 + (note.at - START).0 / 10_000);

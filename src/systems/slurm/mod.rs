@@ -1,10 +1,12 @@
 //! Slurm, with its power saving.
 
 mod hostlist;
+mod knobs;
 mod sacct;
 mod squeue;
 
 use super::System;
+use crate::knob::Knob;
 use crate::source::format::InputFormat;
 use crate::source::lines::LineReader;
 
@@ -13,5 +15,9 @@ pub(super) struct Slurm;
 impl System for Slurm {
     fn formats(&self) -> Vec<InputFormat> {
         vec![InputFormat::Table(&sacct::TABLE), InputFormat::Lines(LineReader::of::<squeue::Squeue>())]
+    }
+
+    fn knobs(&self) -> &'static [Knob] {
+        &[knobs::SUSPEND_TIME]
     }
 }

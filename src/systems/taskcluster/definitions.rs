@@ -5,7 +5,9 @@ use std::collections::BTreeSet;
 use serde_json::Value;
 
 use super::pools_yaml;
-use crate::config::{Definitions, Limit, Stated};
+use crate::config::fields::MOST_SLOTS;
+use crate::config::{Assignments, Definitions, Stated};
+use crate::knob::{Assignment, shared};
 use crate::record::{Software, Span};
 use crate::source::fault::Stop;
 use crate::source::format::ConfigFormat;
@@ -52,17 +54,22 @@ fn add(pool: &Value, definitions: &mut Definitions) -> Option<()> {
     let worker = launches.first().map_or(&Value::Null, |launch| &launch["workerConfig"]);
     let programs = [("genericWorker", Software::GenericWorker), ("shutdown", Software::DockerWorker)];
     let never_stops = worker["shutdown"]["enabled"] == false;
-    let capacity = |key: &str| config[key].as_u64().filter(|&slots| slots <= 1_000_000).map(|slots| slots as u32);
+    let seconds = |seconds: u32| match seconds {
+        _ if seconds == 0 || never_stops => "never".to_owned(),
+        _ => f64::from(seconds).min(Span::LONGEST.as_secs()).to_string(),
+    };
+    // What is out of range is not read. A cap of 0 switches a pool off, and says nothing of when it ran;
+    // and files from before the ratio was honoured hold a 0.
+    let settings = [
+        timeout.map(|timeout| Assignment::new(&shared::IDLE_TIMEOUT, seconds(timeout))),
+        max_tasks.map(|tasks| Assignment::new(&shared::MAX_TASKS, tasks)),
+        config["minCapacity"].as_u64().map(|floor| Assignment::new(&shared::FLOOR, floor)),
+        config["maxCapacity"].as_u64().map(|cap| Assignment::new(&shared::CAP, cap)),
+        config["scalingRatio"].as_f64().map(|ratio| Assignment::new(&shared::SCALING_RATIO, ratio)),
+    ];
     let stated = Stated {
-        current_idle_timeout: timeout
-            .map(|seconds| Limit((seconds > 0 && !never_stops).then(|| Span::secs(seconds.into()).min(Span::LONGEST)))),
-        current_max_tasks: max_tasks.map(|tasks| Limit((tasks > 0).then_some(tasks))),
-        current_min_capacity: capacity("minCapacity"),
-        // A cap of 0 switches a pool off, and says nothing of when it ran.
-        current_max_capacity: capacity("maxCapacity").filter(|&cap| cap > 0).map(|cap| Limit(Some(cap))),
-        // Files from before the ratio was honoured hold a 0.
-        current_scaling_ratio: config["scalingRatio"].as_f64().filter(|&ratio| ratio > 0.0 && ratio <= 1.0),
-        slots: slots.filter(|slots| (1..=4096).contains(slots)),
+        current: Assignments { settings: settings.into_iter().flatten().collect(), parameters: Vec::new() },
+        slots: slots.filter(|slots| (1..=MOST_SLOTS).contains(slots)),
         hardware: (pool["providerId"] == "static").then_some(true),
         software: programs.into_iter().find(|(key, _)| worker.get(key).is_some()).map(|(_, software)| software),
         ..Stated::default()

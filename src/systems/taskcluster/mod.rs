@@ -2,6 +2,7 @@
 
 mod definitions;
 mod estimator;
+mod knobs;
 mod pool_names;
 pub(crate) mod pools_yaml;
 pub(crate) mod scans;
@@ -10,14 +11,23 @@ mod task_group;
 mod worker_metrics;
 
 use super::System;
+use crate::knob::Knob;
 use crate::record::Records;
 use crate::replay::Provisioner;
 use crate::source::format::InputFormat;
 
-pub(super) struct Taskcluster;
+/// The two workers name their settings differently, so each is a system. The first reads the logs of both.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Taskcluster {
+    GenericWorker,
+    DockerWorker,
+}
 
 impl System for Taskcluster {
     fn formats(&self) -> Vec<InputFormat> {
+        if *self == Taskcluster::DockerWorker {
+            return Vec::new();
+        }
         vec![
             InputFormat::Marked(worker_metrics::MARKER),
             InputFormat::Json(service_log::read),
@@ -28,10 +38,20 @@ impl System for Taskcluster {
     }
 
     fn link(&self, records: &mut Records) -> Vec<String> {
-        pool_names::complete(records)
+        match self {
+            Taskcluster::GenericWorker => pool_names::complete(records),
+            Taskcluster::DockerWorker => Vec::new(),
+        }
     }
 
     fn provisioners(&self) -> &'static [Provisioner] {
         &[estimator::IN_2020, estimator::TODAY, crate::replay::policy::formula::DEMAND]
+    }
+
+    fn knobs(&self) -> &'static [Knob] {
+        match self {
+            Taskcluster::GenericWorker => knobs::OF_GENERIC_WORKER,
+            Taskcluster::DockerWorker => knobs::OF_DOCKER_WORKER,
+        }
     }
 }

@@ -1,0 +1,86 @@
+//! Makes a flag of each of a pool's fields.
+
+use clap::builder::{PossibleValue, PossibleValuesParser};
+use clap::error::ErrorKind;
+use clap::{Arg, ArgAction, ArgGroup, ArgMatches, Command};
+
+use crate::config::fields::{self, PoolField, Shape};
+use crate::config::{Assignments, Stated};
+
+pub(super) trait HasFields: Default + 'static {
+    /// The id by which other flags can conflict with all of these.
+    const GROUP: &str;
+    const IN_SHORT_HELP: bool;
+
+    fn fields() -> &'static [PoolField<Self>];
+}
+
+impl HasFields for Stated {
+    const GROUP: &str = "stated";
+    const IN_SHORT_HELP: bool = false;
+
+    fn fields() -> &'static [PoolField<Stated>] {
+        &fields::STATED
+    }
+}
+
+impl HasFields for Assignments {
+    const GROUP: &str = "candidate";
+    const IN_SHORT_HELP: bool = true;
+
+    fn fields() -> &'static [PoolField<Assignments>] {
+        &fields::CANDIDATE
+    }
+}
+
+#[derive(Default)]
+pub(super) struct Flags<T>(pub T);
+
+fn flag<T: HasFields>(field: &'static PoolField<T>) -> Arg {
+    let checked = |text: &str| (field.set)(&mut T::default(), text).map(|()| text.to_owned());
+    let flag = Arg::new(field.name.as_str())
+        .long(field.name.as_str())
+        .help(field.about)
+        .help_heading(field.heading)
+        .hide_short_help(!T::IN_SHORT_HELP)
+        .value_parser(checked);
+    match &field.shape {
+        Shape::One(value) => flag.value_name(value),
+        Shape::Many(value) => flag.value_name(value).action(ArgAction::Append).value_delimiter(','),
+        Shape::Named(value, names) => {
+            let described = |&(name, about): &(&'static str, &'static str)| match about {
+                "" => PossibleValue::new(name),
+                _ => PossibleValue::new(name).help(about),
+            };
+            flag.value_name(value).value_parser(PossibleValuesParser::new(names.iter().map(described)))
+        }
+        Shape::Switch => flag.value_name("BOOL").num_args(0..=1).require_equals(true).default_missing_value("true"),
+    }
+}
+
+impl<T: HasFields> clap::Args for Flags<T> {
+    fn augment_args(command: Command) -> Command {
+        let ids = T::fields().iter().map(|field| field.name.as_str());
+        command.args(T::fields().iter().map(flag)).group(ArgGroup::new(T::GROUP).multiple(true).args(ids))
+    }
+
+    fn augment_args_for_update(command: Command) -> Command {
+        Self::augment_args(command)
+    }
+}
+
+impl<T: HasFields> clap::FromArgMatches for Flags<T> {
+    fn from_arg_matches(matches: &ArgMatches) -> Result<Self, clap::Error> {
+        let mut flags = Flags::default();
+        flags.update_from_arg_matches(matches).map(|()| flags)
+    }
+
+    fn update_from_arg_matches(&mut self, matches: &ArgMatches) -> Result<(), clap::Error> {
+        for field in T::fields() {
+            for text in matches.get_many::<String>(&field.name).into_iter().flatten() {
+                (field.set)(&mut self.0, text).map_err(|why| clap::Error::raw(ErrorKind::ValueValidation, why))?;
+            }
+        }
+        Ok(())
+    }
+}
