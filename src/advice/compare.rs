@@ -114,9 +114,9 @@ fn measure(history: &History<'_>, given: &Given<'_>, window: Window, at: Time) -
     };
     let under = |model: &Model, other: &Model| {
         let mut model = model.clone();
-        model.facts.polling = other.facts.polling;
-        if model.facts.reboot.is_none() && model.current.max_tasks == Some(1) {
-            model.facts.reboot = other.facts.reboot.clone();
+        model.traits.polling = other.traits.polling;
+        if model.traits.reboot.is_none() && model.current.max_tasks == Some(1) {
+            model.traits.reboot = other.traits.reboot.clone();
         }
         model.trial(&swapped(&model, other))
     };

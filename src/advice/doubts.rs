@@ -1,6 +1,6 @@
 //! When not to advise, and what to export next.
 
-use crate::config::Polling;
+use crate::config::{Given, Polling};
 use crate::record::Span;
 use crate::replay::fit::Fit;
 use crate::stats::percent;
@@ -14,11 +14,12 @@ const MOST_UNLOGGED_RUNS: f64 = 0.1;
 const WORST_BASELINE_PERCENT: f64 = 5.0;
 
 /// The first reason why the history cannot support advice.
-pub(super) fn first(fit: &Fit, baseline_error: Option<f64>) -> Option<String> {
+pub(super) fn first(fit: &Fit, given: &Given<'_>, baseline_error: Option<f64>) -> Option<String> {
+    let shortest = given.get(|stated| stated.min_history).unwrap_or(SHORTEST_HISTORY);
     let workload = &fit.model.workload;
     let (tasks, length) = (workload.tasks.len(), workload.period.length());
     let unknown = fit.observed.as_ref().map_or(0.0, |seen| percent(seen.phase_hours[Phase::Unknown], seen.hours));
-    let managed = fit.model.facts.polling == Polling::WorkerManager;
+    let managed = fit.model.traits.polling == Polling::WorkerManager;
     let unknowns = [("bootstrap_s", "--bootstrap"), ("idle_timeout_s", "--current-idle-timeout")];
     // Logs that show no idle shutdown, where instances stay, do show a timeout of "never".
     let shown = |fact: &str| fact == "idle_timeout_s" && (managed || fit.basis.evidence == Some(Evidence::Events));
@@ -27,10 +28,12 @@ pub(super) fn first(fit: &Fit, baseline_error: Option<f64>) -> Option<String> {
 
     Some(if fit.basis.evidence == Some(Evidence::SampledRuns) {
         "A task group is only a sample of the pool's work. Export the pool's worker logs, or all its runs.".into()
-    } else if tasks < FEWEST_TASKS || length < SHORTEST_HISTORY {
-        let hours = length.as_hours();
+    } else if tasks < FEWEST_TASKS || length < shortest {
+        let (hours, least) = (length.as_hours(), shortest.as_hours());
+        let or_lower = if tasks < FEWEST_TASKS { "" } else { " To take it as typical anyway, lower --min-history." };
         format!(
-            "The history is too short: {tasks} tasks in {hours:.1} hours. Export at least a day and {FEWEST_TASKS} tasks; a week is better."
+            "The history is too short: {tasks} tasks in {hours:.1} hours. Export at least {FEWEST_TASKS} tasks and \
+             {least:.1} hours; a week is better.{or_lower}"
         )
     } else if fit.basis.unlogged_runs > MOST_UNLOGGED_RUNS {
         let share = 100.0 * fit.basis.unlogged_runs;

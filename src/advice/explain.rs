@@ -54,7 +54,8 @@ impl IdleTotal {
         let extra = |phase: Phase| round(candidate.phase_hours[phase] - baseline.phase_hours[phase], 4);
         let added = |figures: &Figures| figures.billed_hours - figures.hours;
         // With several slots, task hours also move with how runs are packed together.
-        let cold = if fit.model.facts.cold_start.0 > 0 || fit.model.facts.slots > 1 { extra(Phase::Task) } else { 0.0 };
+        let cold =
+            if fit.model.traits.cold_start.0 > 0 || fit.model.traits.slots > 1 { extra(Phase::Task) } else { 0.0 };
         IdleTotal {
             claimed_percent: percent(idle(baseline), baseline.billed_hours),
             claimed_hours: idle(baseline),

@@ -1,28 +1,40 @@
 //! What to set a pool to, the lines that say so, and afterwards whether it paid.
 
+mod alternatives;
 mod compare;
 mod doubts;
 mod explain;
 mod patch;
 mod search;
-mod spelling;
+mod simulation;
+mod snippet;
 
 use serde::{Deserialize, Serialize};
 
+pub(crate) use alternatives::Alternative;
 pub(crate) use compare::Comparison;
 pub(crate) use explain::{BreakEven, IdleTotal};
-pub(crate) use patch::{Patch, patch};
+pub(crate) use patch::{ConfigFile, Patch};
 use search::{Search, Tried};
-pub(crate) use spelling::Snippet;
+pub(crate) use simulation::Simulation;
+pub(crate) use snippet::{Edit, Snippet};
 
 use crate::config::{Given, Polling};
+use crate::knob::{Change, Knob, Role, Setting, shared};
 use crate::record::{Software, Span, Window};
 use crate::replay::fit::{Facts, Fit};
-use crate::replay::{Effect, Figures, Settings, SettingsView};
+use crate::replay::{Effect, Figures, Settings};
 use crate::stats::{percent, round};
 use crate::timeline::History;
 
+/// About the least that people notice in the length of a CI run.
 const DEFAULT_BUDGET: Span = Span::MINUTE;
+/// Days differ, so this share of the earlier saving, and a wait this many times the budget, still confirm a choice.
+const CONFIRMING_SHARE: f64 = 0.5;
+const CONFIRMING_WAIT: f64 = 1.25;
+/// A floor is named as the lever if dropping it saves this many times what the advice does, and at least this much.
+const FLOOR_LEVER_TIMES: f64 = 2.0;
+const FLOOR_LEVER_PERCENT: f64 = 5.0;
 /// The replay's own error, measured on simulated fleets, is about this large.
 const LEAST_SAVING_PERCENT: f64 = 0.5;
 
@@ -33,14 +45,14 @@ const LEAST_SAVING_PERCENT: f64 = 0.5;
 pub enum Verdict {
     /// Other settings would bill fewer hours within the wait budget.
     Change,
-    /// No other timeout or task limit is clearly better.
+    /// No other settings are clearly better.
     Keep,
     /// The history cannot support advice.
     #[default]
     NotEnoughEvidence,
 }
 
-/// The two settings that advice is given on. An absent limit is none.
+/// The two settings that results give by name, whatever else changes. An absent limit is none.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Choice {
     pub idle_timeout_s: Option<i64>,
@@ -52,6 +64,19 @@ impl Choice {
         let idle_timeout_s = settings.idle_timeout.map(|timeout| timeout.ceil(Span::SECOND).0 / Span::SECOND.0);
         Choice { idle_timeout_s, max_tasks: settings.max_tasks }
     }
+
+    /// Those of `changes` that a choice does not hold.
+    pub fn beyond(mut changes: Vec<Change>, software: Software) -> Vec<Change> {
+        let is_held = |knob: &Knob| matches!(knob.role, Role::IdleTimeout | Role::MaxTasks);
+        changes.retain(|change| !software.knob(&change.key).is_some_and(is_held));
+        changes
+    }
+
+    fn settings(self) -> Settings {
+        let idle_timeout =
+            self.idle_timeout_s.map(|seconds| Span::from_secs(seconds as f64).clamp(Span::ZERO, Span::LONGEST));
+        Settings { idle_timeout, max_tasks: self.max_tasks, ..Settings::default() }
+    }
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -62,6 +87,9 @@ pub(crate) struct Advice {
     pub software: Software,
     pub current: Choice,
     pub recommended: Option<Choice>,
+    /// Every setting that changes; empty unless the verdict is to change.
+    #[serde(default)]
+    pub changes: Vec<Change>,
     /// Of `recommended`; all zero when there is none.
     #[serde(flatten)]
     pub effect: Effect,
@@ -94,22 +122,14 @@ pub(crate) struct Confirmation {
     pub holds: bool,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub(crate) struct Alternative {
-    pub name: String,
-    pub settings: SettingsView,
-    #[serde(flatten)]
-    pub effect: Effect,
-    pub needs_code_change: bool,
-    /// Where it takes more than a setting that its name gives.
-    pub snippet: Option<Snippet>,
-}
-
 /// One setting that was tried.
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Point {
     #[serde(flatten)]
     pub choice: Choice,
+    /// From today, beside the timeout and the task limit.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub other_changes: Vec<Change>,
     pub billed_hours: f64,
     pub wait_mean_s: f64,
     pub wait_p95_s: f64,
@@ -124,14 +144,32 @@ impl Advice {
         let mut advice =
             Advice { pool, software: history.software, max_extra_wait_s: budget.as_secs(), ..Advice::default() };
         match fit {
-            Ok(fit) => advice.weigh(fit, budget),
+            Ok(fit) => advice.weigh(fit, given, budget),
             Err(why) => advice.reason = why.clone(),
         }
         advice
     }
 
-    fn weigh(&mut self, fit: &Fit, budget: Span) {
-        let mut search = Search::new(fit, budget);
+    /// Reports of the first release have no `changes`: there, `recommended` is the whole change.
+    pub fn restore_changes(&mut self) {
+        if let Some(recommended) = self.recommended.filter(|_| self.changes.is_empty()) {
+            self.changes = self.current.settings().changes_to(&recommended.settings(), self.software);
+        }
+    }
+
+    /// Whether a point of the curve is today's settings.
+    pub fn is_today(&self, point: &Point) -> bool {
+        point.choice == self.current && point.other_changes.is_empty()
+    }
+
+    pub fn is_advised(&self, point: &Point) -> bool {
+        Some(point.choice) == self.recommended
+            && point.other_changes == Choice::beyond(self.changes.clone(), self.software)
+    }
+
+    fn weigh(&mut self, fit: &Fit, given: &Given<'_>, budget: Span) {
+        let keys = given.get(|stated| Some(&stated.vary[..]).filter(|keys| !keys.is_empty()));
+        let mut search = Search::new(fit, keys.unwrap_or_default(), budget);
         self.software = fit.software;
         self.current = Choice::of(&fit.model.current);
         self.observed = fit.observed.clone();
@@ -145,8 +183,13 @@ impl Advice {
             self.lever = Some("The number of machines, and the time they spend rebooting.".into());
             return;
         }
-        if let Some(doubt) = doubts::first(fit, self.baseline_error_percent) {
+        if let Some(doubt) = doubts::first(fit, given, self.baseline_error_percent) {
             self.reason = doubt;
+            return;
+        }
+        if search.varied.is_empty() {
+            let keys = crate::knob::keys(fit.knobs().own().iter().copied());
+            self.reason = format!("--vary names none of this pool's settings. Its keys are {keys}.");
             return;
         }
         self.notes.extend(doubts::caveats(fit));
@@ -161,8 +204,9 @@ impl Advice {
         self.verdict = Verdict::Keep;
         let budget = self.max_extra_wait_s;
         let Some(best) = search.best() else {
-            self.reason =
-                format!("No other timeout or task limit bills fewer hours within {budget} s of extra mean wait.");
+            let varied: Vec<&str> = search.varied.iter().map(|knob| knob.words).collect();
+            let varied = varied.join(" or ");
+            self.reason = format!("No other {varied} bills fewer hours within {budget} s of extra mean wait.");
             return;
         };
         let confirmation = self.confirm(best, search);
@@ -177,26 +221,32 @@ impl Advice {
         let later = confirmation.later_saved_percent;
         if later <= 0.0 {
             self.reason = format!(
-                "The setting that was best on the earlier days does not hold on the later ones: it saves {later:.1}% there."
+                "The setting that was best on the earlier part of the history does not hold on the later part: it saves {later:.1}% there."
             );
             return;
         }
-        let choice = Choice::of(&best.settings);
+
         self.verdict = Verdict::Change;
         self.reason = format!(
             "Of {} settings replayed, none bills clearly fewer hours within {budget} s of extra mean wait.",
             search.tried()
         );
         if !confirmation.holds {
-            self.reason += " It was chosen on the earlier days, and does not fully hold on the later ones.";
+            self.reason +=
+                " It was chosen on the earlier part of the history, and does not fully hold on the later part.";
         }
-        self.recommended = Some(choice);
+        self.recommended = Some(Choice::of(&best.settings));
+        self.changes = fit.model.current.changes_to(&best.settings, fit.software);
         self.effect = best.effect;
         self.candidate = Some(best.trial.figures.clone());
         self.break_even = BreakEven::of(&search.baseline.figures, &best.trial.figures);
         self.idle_total = Some(IdleTotal::of(fit, &search.baseline.figures, &best.trial.figures));
         self.snippet = Some(Snippet::of(fit.software, &fit.model.current, &best.settings));
-        self.traps = spelling::traps(fit, self.current, choice);
+        let is_set =
+            |knob: &&Knob| ![fit.model.current.get(knob), Setting::Unlimited].contains(&best.settings.get(knob));
+        self.traps =
+            fit.knobs().all().filter(is_set).flat_map(|knob| knob.traps).map(|&trap| trap.to_owned()).collect();
+        self.traps.extend(fit.software.system().traps(&fit.model, &best.settings));
     }
 
     fn confirm(&self, best: &Tried, search: &Search<'_>) -> Confirmation {
@@ -211,27 +261,27 @@ impl Advice {
             earlier_saved_percent: earlier,
             later_saved_percent: later,
             later_extra_wait_s: wait,
-            // Days differ, so half the saving and a quarter over the budget still count.
-            holds: later >= earlier / 2.0 && wait <= 1.25 * self.max_extra_wait_s + 1.0,
+            holds: later >= earlier * CONFIRMING_SHARE && wait <= CONFIRMING_WAIT * self.max_extra_wait_s + 1.0,
         }
     }
 
     fn lever(&self, fit: &Fit) -> Option<String> {
         let floor = fit.model.current.min_capacity;
-        let without_floor =
-            self.alternatives.iter().find(|other| floor > 0 && other.settings.of(&crate::knob::shared::FLOOR) == 0);
-        let by_floor =
-            without_floor.filter(|other| other.effect.saved_percent > (2.0 * self.effect.saved_percent).max(5.0));
+        let without_floor = self.alternatives.iter().find(|other| floor > 0 && other.settings.of(&shared::FLOOR) == 0);
+        let by_floor = without_floor.filter(|other| {
+            other.effect.saved_percent > (FLOOR_LEVER_TIMES * self.effect.saved_percent).max(FLOOR_LEVER_PERCENT)
+        });
+        let key = fit.knobs().own_for(&shared::FLOOR).unwrap_or(&shared::FLOOR).key;
         let by_floor = by_floor.map(|Alternative { effect, .. }| {
             format!(
-                "The pool is held up by its floor of {floor}: with minCapacity 0 it would bill {:.1}% less, for {:+.0} s of mean wait.",
+                "The pool is held up by its floor of {floor}: with {key} 0 it would bill {:.1}% less, for {:+.0} s of mean wait.",
                 effect.saved_percent, effect.extra_wait_s
             )
         });
         if fit.model.current.provisioner.stops_instances {
             return Some("This provisioner stops idle instances by a rule of its own, and has no timeout. The alternatives show its other policies.".into());
         }
-        if fit.model.facts.polling != Polling::WorkerManager {
+        if fit.model.traits.polling != Polling::WorkerManager {
             return by_floor;
         }
         let managed = "worker-manager stops these workers (Taskcluster v96 and later), so idleTimeoutSecs changes almost nothing. \

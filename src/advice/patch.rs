@@ -1,19 +1,35 @@
-//! Writes advice into a `worker-pools.yml`, as a diff that keeps its comments and layout.
-//!
-//! Anchors, variants and `by-*` maps make it easy for one edit to reach other pools. So several
-//! edits are tried, and one is kept only if expanding the edited file changes the advised value
-//! and nothing else.
+//! Advice as a diff of the user's own config file. Each system makes its own edits.
 
-use std::ops::Range;
-use std::rc::Rc;
-
-use serde_json::Value;
 use similar::TextDiff;
 
-use super::{Advice, spelling};
-use crate::config::yaml::{Node, NodeKind, YamlError};
-use crate::systems::taskcluster::pools_yaml::{self, PoolEntry, choices};
+use super::{Advice, Edit};
+use crate::source::fault::Stop;
+use crate::systems;
 
+/// A kind of file that advice can be written into.
+#[derive(Clone, Copy)]
+pub(crate) struct ConfigFile {
+    pub name: &'static str,
+    pub recognises: fn(&str) -> bool,
+    /// Refuses one that cannot be edited at all.
+    pub check: fn(&str) -> Result<(), Stop>,
+}
+
+impl ConfigFile {
+    /// The kind of file that this is.
+    pub fn of(text: &str) -> Result<ConfigFile, Stop> {
+        let mut kinds: Vec<ConfigFile> = systems::config_files().collect();
+        kinds.dedup_by_key(|kind| kind.name);
+        let Some(&kind) = kinds.iter().find(|kind| (kind.recognises)(text)) else {
+            let names: Vec<&str> = kinds.iter().map(|kind| kind.name).collect();
+            let why = format!("is no config file that is known: --patch takes a {}", names.join(" or a "));
+            return Err(Stop { line: None, why });
+        };
+        (kind.check)(text).map(|()| kind)
+    }
+}
+
+#[derive(Default)]
 pub(crate) struct Patch {
     /// Empty if no pool could be changed.
     pub diff: String,
@@ -21,155 +37,34 @@ pub(crate) struct Patch {
     /// Pools that the file already sets as advised.
     pub in_place: Vec<String>,
     /// Each pool that has to be changed by hand, and why.
-    pub left_out: Vec<(String, &'static str)>,
+    pub left_out: Vec<(String, String)>,
 }
 
-/// Replacements of byte ranges, made together.
-type Edit = Vec<(Range<usize>, String)>;
-
-/// `name` is the file's name in the diff's header.
-pub(crate) fn patch(name: &str, original: &str, advice: &[&Advice]) -> Result<Patch, YamlError> {
-    pools_yaml::expand(original)?;
-    let (mut text, mut patched, mut in_place, mut left_out) = (original.to_owned(), Vec::new(), Vec::new(), Vec::new());
-    for advice in advice {
-        let Some(advised) = advice.recommended else { continue };
-        if !advice.software.is_taskcluster() {
-            left_out.push((advice.pool.clone(), "it is not a Taskcluster pool"));
-            continue;
-        }
-        let (path, values) = spelling::worker_config(advice.software, advice.current, advised);
-        let edited = values
-            .iter()
-            .try_fold(text.clone(), |text, &(key, value)| set(&text, &advice.pool, &[path, &[key]].concat(), value));
-        match edited {
-            Ok(edited) if edited == text => in_place.push(advice.pool.clone()),
-            Ok(edited) => {
-                text = edited;
-                patched.push(advice.pool.clone());
+impl Patch {
+    /// `name` is the file's name in the diff's header.
+    pub fn of(kind: ConfigFile, name: &str, original: &str, advice: &[&Advice]) -> Patch {
+        let (mut patch, mut text) = (Patch::default(), original.to_owned());
+        for advice in advice.iter().filter(|advice| !advice.changes.is_empty()) {
+            match edited(kind, &text, advice) {
+                Ok(edited) if edited == text => patch.in_place.push(advice.pool.clone()),
+                Ok(edited) => {
+                    text = edited;
+                    patch.patched.push(advice.pool.clone());
+                }
+                Err(why) => patch.left_out.push((advice.pool.clone(), why)),
             }
-            Err(why) => left_out.push((advice.pool.clone(), why)),
         }
+        let lines = TextDiff::from_lines(original, &text);
+        patch.diff = lines.unified_diff().header(&format!("a/{name}"), &format!("b/{name}")).to_string();
+        patch
     }
-    let diff = TextDiff::from_lines(original, &text)
-        .unified_diff()
-        .header(&format!("a/{name}"), &format!("b/{name}"))
-        .to_string();
-    Ok(Patch { diff, patched, in_place, left_out })
 }
 
-/// The text with one value, at `path` under `worker-config`, set for one pool.
-fn set(text: &str, name: &str, path: &[&str], value: i64) -> Result<String, &'static str> {
-    const UNSAFE: &str = "its entry also serves other pools, and no edit was found that leaves them alone";
-    let pools = pools_yaml::expand(text).map_err(|_| UNSAFE)?;
-    let pool = pools.iter().find(|pool| pool.name == name).ok_or("the file does not define it")?;
-    if pool.definition["config"]["launchConfigs"][0]["workerConfig"].as_object().is_some_and(|worker| {
-        !worker.contains_key(path[0]) && ["genericWorker", "shutdown"].iter().any(|key| worker.contains_key(*key))
-    }) {
-        return Err("the file gives it another worker program than its logs show");
+fn edited(kind: ConfigFile, text: &str, advice: &Advice) -> Result<String, String> {
+    let system = advice.software.system();
+    if system.config_file().is_none_or(|own| own.name != kind.name) {
+        return Err(format!("its settings are not kept in a {}", kind.name));
     }
-    let wanted: Vec<Value> = pools
-        .iter()
-        .map(|other| if other.name == name { with_value(other, path, value) } else { other.definition.clone() })
-        .collect();
-    let mut results = edits(text, pool, path, value).into_iter().map(|edit| apply(text, edit));
-    let is_right = |edited: &String| {
-        pools_yaml::expand(edited).is_ok_and(|after| after.iter().map(|pool| &pool.definition).eq(&wanted))
-    };
-    results.find(is_right).ok_or(UNSAFE)
-}
-
-fn with_value(pool: &PoolEntry, path: &[&str], value: i64) -> Value {
-    let mut definition = pool.definition.clone();
-    for launch in definition["config"]["launchConfigs"].as_array_mut().into_iter().flatten() {
-        let slot = path.iter().fold(&mut launch["workerConfig"], |map, &key| {
-            if !map.is_object() {
-                map.take();
-            }
-            &mut map[key]
-        });
-        *slot = value.into();
-    }
-    definition
-}
-
-fn apply(text: &str, mut edit: Edit) -> String {
-    edit.sort_by_key(|(range, _)| std::cmp::Reverse(range.start));
-    edit.dedup();
-    let newline = if text.contains("\r\n") { "\r\n" } else { "\n" };
-    let mut text = text.to_owned();
-    for (range, new) in edit {
-        if text.get(range.clone()).is_some() {
-            text.replace_range(range, &new.replace('\n', newline));
-        }
-    }
-    text
-}
-
-/// The edits that might do it, least intrusive first.
-fn edits(text: &str, pool: &PoolEntry, path: &[&str], value: i64) -> Vec<Edit> {
-    let path = [&["worker-config"], path].concat();
-    let Some(config) = pool.entry.get("config") else { return Vec::new() };
-    let (node, missing) = descend(config, &path, pool);
-    // An instance type's own value would override the pool's.
-    let types = config
-        .get("instance_types")
-        .and_then(|types| pool.attributes.pick(types).ok()?)
-        .map_or(&[][..], |types| types.items());
-    let overrides = types.iter().map(|own| descend(own, &path, pool)).filter(|(_, missing)| missing.is_empty());
-    let overrides: Edit = overrides
-        .filter_map(|(node, _)| Some((pool.attributes.pick(node).ok()??.place.clone(), value.to_string())))
-        .collect();
-
-    let today =
-        path[1..].iter().fold(&pool.definition["config"]["launchConfigs"][0]["workerConfig"], |map, &key| &map[key]);
-    let only_here =
-        pool.attributes.0.iter().map(|(attribute, own)| {
-            format!("{{by-{attribute}: {{{}: {value}, default: {today}}}}}", Value::from(&**own))
-        });
-    let mut edits: Vec<Edit> = Vec::new();
-    for new in [value.to_string()].into_iter().chain(only_here) {
-        if !missing.is_empty() {
-            edits.extend(insertion(text, node, missing, &new));
-            continue;
-        }
-        if let Some((own, choices)) =
-            choices(node).and_then(|(attribute, choices)| Some((pool.attributes.0.get(attribute)?, choices)))
-        {
-            let key = Value::from(&**own).to_string();
-            edits.extend(choices.get(own).is_none().then(|| insertion(text, choices, &[&key], &new)).flatten());
-        }
-        edits.extend(pool.attributes.pick(node).ok().flatten().map(|leaf| vec![(leaf.place.clone(), new)]));
-    }
-    edits.insert(0, Vec::new());
-    edits.into_iter().map(|edit| [edit, overrides.clone()].concat()).collect()
-}
-
-/// The deepest node on `path` that is written, and the keys that are still missing below it.
-fn descend<'a, 'p>(mut node: &'a Rc<Node>, path: &'p [&'p str], pool: &PoolEntry) -> (&'a Rc<Node>, &'p [&'p str]) {
-    for (depth, key) in path.iter().enumerate() {
-        node = pool.attributes.pick(node).ok().flatten().unwrap_or(node);
-        match node.get(key) {
-            Some(inner) => node = inner,
-            None => return (node, &path[depth..]),
-        }
-    }
-    (node, &[])
-}
-
-/// Adds nested `keys` with `value` at the top of a map, in the map's own style.
-fn insertion(text: &str, map: &Node, keys: &[&str], value: &str) -> Option<Edit> {
-    let NodeKind::Map { first_key, .. } = map.kind else { return None };
-    let (last, outer) = keys.split_last()?;
-    if text.get(map.place.start..)?.starts_with('{') {
-        let nested = outer.iter().rev().fold(format!("{last}: {value}"), |inner, key| format!("{key}: {{{inner}}}"));
-        let at = map.place.start + 1;
-        return Some(vec![(at..at, if first_key.is_some() { nested + ", " } else { nested })]);
-    }
-    let mut lines = text.get(..first_key?)?.rsplit('\n');
-    let indent = lines.next().filter(|indent| indent.trim().is_empty())?;
-    // Comments above the first key belong to it.
-    let comments: usize = lines.take_while(|line| line.trim_start().starts_with('#')).map(|line| line.len() + 1).sum();
-    let at = (first_key? - indent.len()).checked_sub(comments)?;
-    let line = |(depth, key): (usize, &&str)| format!("{indent}{}{key}:", "  ".repeat(depth));
-    Some(vec![(at..at, format!("{} {value}\n", keys.iter().enumerate().map(line).collect::<Vec<_>>().join("\n")))])
+    let edits = Edit::all(&advice.changes, advice.software);
+    Ok(edits.iter().try_fold(text.to_owned(), |text, edit| system.edit(&text, &advice.pool, edit))?)
 }

@@ -1,21 +1,23 @@
-//! Tries timeouts and task limits together.
+//! Tries the values of several knobs together.
 
 use std::ops::Range;
 
 use rayon::prelude::*;
 
-use super::{Alternative, Choice, LEAST_SAVING_PERCENT, Point, Snippet};
-use crate::config::Polling;
-use crate::record::{Software, Span, Window};
+use super::{Choice, LEAST_SAVING_PERCENT, Point};
+use crate::knob::{Domain, Knob, Role, Setting, Tries, Varied};
+use crate::record::{Span, Window};
 use crate::replay::fit::Fit;
 use crate::replay::{Effect, Settings, Trial};
-use crate::systems::jenkins::rule as jenkins;
 
-/// In seconds. Longer ones than today's are tried too, as fewer launches can be the cheaper way.
-const TIMEOUTS: [i64; 14] = [1, 30, 60, 90, 120, 180, 300, 450, 600, 900, 1200, 1800, 3600, 7200];
-const TASK_LIMITS: [u32; 4] = [1, 2, 3, 5];
-/// How often the gaps on either side of the best timeout are halved.
+/// About what can be replayed in a minute for a large pool. Knobs beyond it are tried one at a time.
+const MOST_COMBINATIONS: usize = 400;
+/// How often the gaps on either side of the best length are halved.
 const REFINEMENTS: usize = 3;
+/// Halfway values are kept round: to the first step below this length, and to the second from it on.
+const ROUND_STEPS: (Span, [Span; 2]) = (Span::secs(300), [Span::secs(5), Span::secs(30)]);
+/// Of the best saving, the share that may be given up for fewer changes or less waiting.
+const SHARE_TO_SPARE: f64 = 0.2;
 
 pub(super) struct Tried {
     pub settings: Settings,
@@ -24,25 +26,36 @@ pub(super) struct Tried {
 }
 
 pub(super) struct Search<'a> {
-    fit: &'a Fit,
+    pub fit: &'a Fit,
+    pub varied: Vec<&'static Knob>,
     budget: Span,
     pub baseline: Trial,
-    /// In order of task limit, then of timeout. Today's settings are among them.
+    /// In order of [`Search::behaviour`]. Today's settings are among them.
     tried: Vec<Tried>,
 }
 
 impl<'a> Search<'a> {
-    pub fn new(fit: &'a Fit, budget: Span) -> Search<'a> {
+    /// Without `keys`, the knobs that are usual to change are varied.
+    pub fn new(fit: &'a Fit, keys: &[String], budget: Span) -> Search<'a> {
+        let knobs = fit.knobs();
+        let is_asked = |knob: &Knob| keys.iter().filter_map(|key| knobs.named(key)).any(|asked| asked.is_same_as(knob));
+        let is_varied = |knob: &&Knob| match knob.varied {
+            _ if !keys.is_empty() => is_asked(knob),
+            Varied::Usually => true,
+            Varied::IfKnown => !fit.is_assumed(&knob.json_key()),
+            Varied::OnRequest => false,
+        };
         let (settings, baseline) = (fit.model.current.clone(), fit.model.trial(&fit.model.current));
         Search {
             fit,
+            varied: knobs.own().iter().copied().filter(is_varied).collect(),
             budget,
             tried: vec![Tried { settings, trial: baseline.clone(), effect: Effect::default() }],
             baseline,
         }
     }
 
-    /// The first three fifths of the days, on which the choice is made.
+    /// The first three fifths of the history, on which the choice is made.
     pub fn earlier(&self) -> Range<usize> {
         0..(3 * self.fit.model.workload.parts() + 2) / 5
     }
@@ -57,122 +70,149 @@ impl<'a> Search<'a> {
         Window::new(since.floor(Span::SECOND), workload.period.until.floor(Span::SECOND))
     }
 
-    fn attempt(&self, settings: Settings) -> Option<Tried> {
+    /// In instances, under today's settings.
+    pub fn mean_size(&self) -> f64 {
+        self.baseline.figures.hours / self.fit.model.workload.period.length().as_hours()
+    }
+
+    pub fn attempt(&self, settings: Settings) -> Option<Tried> {
         let trial = self.fit.model.refusal(&settings).is_none().then(|| self.fit.model.trial(&settings))?;
         Some(Tried { effect: Effect::of(&self.baseline, &trial), trial, settings })
     }
 
-    /// Replays those of the choices that would not act just like one already tried.
-    fn try_all(&mut self, choices: impl IntoIterator<Item = (Option<Span>, Option<u32>)>) {
-        let (current, polling) = (&self.fit.model.current, self.fit.model.facts.polling);
-        let behaviour = |settings: &Settings| {
-            (settings.max_tasks, settings.idle_timeout.map_or(Span::LONGEST, |t| polling.wait(t)))
-        };
-        let mut fresh: Vec<Settings> = Vec::new();
-        for (timeout, max_tasks) in choices {
-            let settings = Settings { idle_timeout: timeout, max_tasks, ..current.clone() };
-            if !self
-                .tried
-                .iter()
-                .map(|tried| &tried.settings)
-                .chain(&fresh)
-                .any(|other| behaviour(other) == behaviour(&settings))
-            {
-                fresh.push(settings);
+    /// From an earlier replay, if there was one.
+    pub fn effect_of(&self, settings: Settings) -> Option<Effect> {
+        let known = self.tried.iter().find(|tried| tried.settings == settings).map(|tried| tried.effect);
+        known.or_else(|| Some(self.attempt(settings)?.effect))
+    }
+
+    pub fn is_within_budget(&self, tried: &Tried) -> bool {
+        tried.effect.extra_wait_s <= self.budget.as_secs()
+    }
+
+    /// What is worth trying for a knob.
+    pub fn values(&self, knob: &Knob) -> Vec<Setting> {
+        let model = &self.fit.model;
+        let sized = |times: &f64| (times * self.mean_size()).ceil() * f64::from(model.traits.slots);
+        match knob.tries {
+            _ if knob.role == Role::IdleTimeout && !model.obeys_timeout(&model.current) => Vec::new(),
+            Tries::Nothing => Vec::new(),
+            Tries::These(texts) => texts.iter().filter_map(|text| knob.parse(text).ok()).collect(),
+            Tries::TimesMeanSize(all) => {
+                all.iter().filter_map(|times| knob.parse(&sized(times).to_string()).ok()).collect()
             }
         }
-        let results: Vec<Tried> = fresh.into_par_iter().filter_map(|settings| self.attempt(settings)).collect();
-        self.tried.extend(results);
-        self.tried.sort_by_key(|tried| behaviour(&tried.settings));
     }
 
-    /// None, where the provisioner and not a timer stops the workers.
-    fn timeouts(&self) -> impl Iterator<Item = Span> + use<> {
-        let (polling, own_rule) = (self.fit.model.facts.polling, self.fit.model.current.provisioner.stops_instances);
-        let writable =
-            move |timeout: Span| if polling == Polling::Jenkins { timeout.ceil(Span::MINUTE) } else { timeout };
-        TIMEOUTS
-            .map(Span::secs)
-            .map(writable)
-            .into_iter()
-            .filter(move |_| polling != Polling::WorkerManager && !own_rule)
+    /// Settings that act alike have the same, and they are shown in its order: the first knob changes fastest.
+    fn behaviour(&self, settings: &Settings) -> Vec<i64> {
+        let rank = |knob: &&Knob| match (settings.get(knob), knob.domain) {
+            (Setting::Length(length), _) if knob.role == Role::IdleTimeout => {
+                self.fit.model.traits.polling.wait(length).0
+            }
+            (Setting::Length(length), _) => length.0,
+            (Setting::Unlimited, Domain::Length { .. }) => i64::MAX,
+            (Setting::Unlimited, _) => i64::MIN,
+            (Setting::Count(count), _) => count.into(),
+            // Numbers are never negative, so their bits are in their order.
+            (Setting::Number(number), _) => number.to_bits() as i64,
+            (Setting::Flag(flag), _) => flag.into(),
+            (Setting::Choice(choice), Domain::Choice(all)) => {
+                all.iter().take_while(|&&other| other != choice).count() as i64
+            }
+            (Setting::Choice(_), _) => 0,
+        };
+        self.varied.iter().rev().map(rank).collect()
     }
 
-    /// Each other provisioner of the pool's program, as it is and with the timeout that suits it best.
-    fn other_provisioners(&self) -> Vec<(String, Settings, bool)> {
-        let current = &self.fit.model.current;
-        let kinds = crate::systems::own_provisioners(self.fit.software)
-            .filter(|&kind| kind != current.provisioner && *kind != jenkins::LEGACY);
-        let mut others = Vec::new();
-        for kind in kinds {
-            let plain = Settings { provisioner: kind, own: Default::default(), ..current.clone() };
-            let is_setting = self.fit.software == Software::Jenkins;
-            let mut timeouts: Vec<Span> = self.timeouts().filter(|_| is_setting).collect();
-            timeouts.dedup();
-            let tried = timeouts
-                .into_par_iter()
-                .filter_map(|timeout| self.attempt(Settings { idle_timeout: Some(timeout), ..plain.clone() }));
-            let allowed = tried.filter(|tried| tried.effect.extra_wait_s <= self.budget.as_secs());
-            let best = allowed.min_by(|a, b| b.effect.saved_hours.total_cmp(&a.effect.saved_hours));
-            others.push((kind.name.to_owned(), plain, !is_setting));
-            others.extend(best.map(|best| {
-                (
-                    format!(
-                        "{} with timeout {} s",
-                        kind.name,
-                        best.settings.idle_timeout.unwrap_or_default().as_secs()
-                    ),
-                    best.settings,
-                    false,
-                )
-            }));
-        }
-        others
+    /// Replays those that would not act just like an earlier one.
+    fn try_all(&mut self, candidates: Vec<Settings>) {
+        let mut seen: std::collections::BTreeSet<_> =
+            self.tried.iter().map(|tried| self.behaviour(&tried.settings)).collect();
+        let fresh: Vec<Settings> =
+            candidates.into_iter().filter(|settings| seen.insert(self.behaviour(settings))).collect();
+        let mut tried: Vec<Tried> = fresh.into_par_iter().filter_map(|settings| self.attempt(settings)).collect();
+        tried.append(&mut self.tried);
+        tried.sort_by_cached_key(|tried| self.behaviour(&tried.settings));
+        self.tried = tried;
+    }
+
+    /// Each of `bases` as it is, so that today's value stands for those that act like it, and with each value.
+    fn crossed(&self, bases: &[Settings], knob: &Knob) -> Vec<Settings> {
+        let values = self.values(knob);
+        let varied = values.iter().flat_map(|&setting| bases.iter().map(move |base| base.but(knob, setting)));
+        bases.iter().cloned().chain(varied).collect()
     }
 
     pub fn explore(&mut self) {
-        let (current, polling) = (&self.fit.model.current, self.fit.model.facts.polling);
-        let mut limits = vec![current.max_tasks, None];
-        limits.extend(TASK_LIMITS.map(Some).into_iter().filter(|_| self.fit.software.has_task_limit()));
-        // Today's comes first, so that it stands for the others that act like it.
-        let mut timeouts = vec![current.idle_timeout];
-        timeouts.extend(self.timeouts().map(Some));
-        self.try_all(limits.iter().flat_map(|&limit| timeouts.iter().map(move |&timeout| (timeout, limit))));
-
-        if self.timeouts().next().is_none() {
-            return;
+        let (mut grid, mut left_over) = (vec![self.fit.model.current.clone()], Vec::new());
+        for &knob in &self.varied {
+            match self.crossed(&grid, knob) {
+                larger if larger.len() <= MOST_COMBINATIONS => grid = larger,
+                _ => left_over.push(knob),
+            }
         }
-        for _ in 0..REFINEMENTS {
-            let best = self.best().map_or(current, |best| &best.settings);
-            let alike =
-                self.tried.iter().map(|tried| &tried.settings).filter(|settings| settings.max_tasks == best.max_tasks);
-            let timeouts: Vec<Span> = alike.filter_map(|settings| settings.idle_timeout).collect();
-            let beside =
-                timeouts.windows(2).filter(|pair| pair.iter().any(|&timeout| Some(timeout) == best.idle_timeout));
-            let halfway = beside.map(|pair| {
-                let step = Span::secs(if pair[0] < Span::MINUTE * 5 { 5 } else { 30 });
-                (Some(polling.roundest(((pair[0] + pair[1]) / 2).ceil(step))), best.max_tasks)
-            });
-            self.try_all(halfway.collect::<Vec<_>>());
+        self.try_all(grid);
+        for knob in left_over {
+            self.try_all(self.crossed(&[self.best_so_far().clone()], knob));
+        }
+        for knob in self.varied.clone() {
+            for _ in 0..REFINEMENTS {
+                self.try_all(self.halfway(knob));
+            }
         }
     }
 
-    /// The cheapest on the earlier days, of those that keep the wait budget over all days.
-    ///
-    /// Where several are as cheap to within the replay's own error, the gain is not worth a second changed setting or more waiting.
-    pub fn best(&self) -> Option<&Tried> {
+    fn best_so_far(&self) -> &Settings {
+        self.best().map_or(&self.fit.model.current, |best| &best.settings)
+    }
+
+    /// The lengths between the best one for this knob and its neighbours; none for another kind of knob.
+    fn halfway(&self, knob: &Knob) -> Vec<Settings> {
+        let best = self.best_so_far();
+        let (Domain::Length { unit, .. }, Setting::Length(chosen)) = (knob.domain, best.get(knob)) else {
+            return Vec::new();
+        };
+        let alike =
+            self.tried.iter().map(|tried| &tried.settings).filter(|other| other.but(knob, best.get(knob)) == *best);
+        let lengths: Vec<Span> = alike.filter_map(|settings| settings.get(knob).length()).collect();
+        let between = |pair: &[Span]| {
+            let (turn, steps) = ROUND_STEPS;
+            let middle = ((pair[0] + pair[1]) / 2).ceil(steps[usize::from(pair[0] >= turn)]);
+            let round =
+                if knob.role == Role::IdleTimeout { self.fit.model.traits.polling.roundest(middle) } else { middle };
+            best.but(knob, Setting::Length(round.ceil(unit)))
+        };
+        lengths.windows(2).filter(|pair| pair.contains(&chosen)).map(between).collect()
+    }
+
+    /// Today's settings, with each of the system's own choices that clearly saves hours by itself and costs no waiting.
+    fn with_free_gains(&self) -> Settings {
         let current = &self.fit.model.current;
+        let mut settings = current.clone();
+        for &knob in self.varied.iter().filter(|knob| knob.varied == Varied::IfKnown) {
+            let alone = self.tried.iter().filter(|tried| tried.settings.but(knob, current.get(knob)) == *current);
+            let mut free =
+                alone.filter(|tried| tried.effect.saved_percent_range[0] > 0.0 && tried.effect.extra_wait_s <= 0.0);
+            if let Some(tried) = free.next() {
+                settings.set(knob, tried.settings.get(knob));
+            }
+        }
+        settings
+    }
+
+    /// The cheapest on the earlier part of the history, of those that keep the wait budget over all of it.
+    ///
+    /// Where several are as cheap to within the replay's own error, the gain is not worth a further changed setting or more waiting.
+    pub fn best(&self) -> Option<&Tried> {
         let hours = |tried: &Tried| tried.trial.billed_hours(self.earlier());
         let today = self.baseline.billed_hours(self.earlier());
-        let allowed = || {
-            self.tried.iter().filter(|tried| tried.effect.extra_wait_s <= self.budget.as_secs() && hours(tried) < today)
-        };
+        let allowed = || self.tried.iter().filter(|tried| self.is_within_budget(tried) && hours(tried) < today);
         let fewest = allowed().map(hours).reduce(f64::min)?;
-        let changes = |tried: &Tried| {
-            u8::from(tried.settings.max_tasks != current.max_tasks)
-                + u8::from(tried.settings.idle_timeout != current.idle_timeout)
-        };
-        let slack = (today * LEAST_SAVING_PERCENT / 100.0).min((today - fewest) / 5.0);
+        let start = self.with_free_gains();
+        let changes =
+            |tried: &Tried| self.varied.iter().filter(|knob| tried.settings.get(knob) != start.get(knob)).count();
+        let slack = (today * LEAST_SAVING_PERCENT / 100.0).min((today - fewest) * SHARE_TO_SPARE);
         let as_cheap = allowed().filter(|tried| hours(tried) <= fewest + slack);
         as_cheap
             .min_by(|a, b| changes(a).cmp(&changes(b)).then(a.effect.extra_wait_s.total_cmp(&b.effect.extra_wait_s)))
@@ -182,20 +222,21 @@ impl<'a> Search<'a> {
         self.tried.len()
     }
 
-    /// Timeouts that change nothing, as under a limit of one task, are shown once.
+    /// Values of the first knob that change nothing, such as timeouts under a limit of one task, are shown once.
     pub fn curve(&self) -> Vec<Point> {
-        let marked = [Some(&self.fit.model.current), self.best().map(|best| &best.settings)];
+        let current = &self.fit.model.current;
+        let marked = [Some(current), self.best().map(|best| &best.settings)];
         let alike = self.tried.chunk_by(|a, b| {
-            a.settings.max_tasks == b.settings.max_tasks && a.trial.figures.billed_hours == b.trial.figures.billed_hours
+            self.varied.iter().skip(1).all(|knob| a.settings.get(knob) == b.settings.get(knob))
+                && a.trial.figures.billed_hours == b.trial.figures.billed_hours
         });
         let shown = alike.map(|alike| {
-            marked
-                .iter()
-                .find_map(|&mark| alike.iter().find(|tried| Some(&tried.settings) == mark))
-                .unwrap_or(&alike[0])
+            let is_marked = |mark| alike.iter().find(|tried| Some(&tried.settings) == mark);
+            marked.into_iter().find_map(is_marked).unwrap_or(&alike[0])
         });
         let point = |Tried { settings, trial, effect }: &Tried| Point {
             choice: Choice::of(settings),
+            other_changes: Choice::beyond(current.changes_to(settings, self.fit.software), self.fit.software),
             billed_hours: trial.figures.billed_hours,
             wait_mean_s: trial.figures.wait_mean_s.unwrap_or_default(),
             wait_p95_s: trial.figures.wait_p95_s.unwrap_or_default(),
@@ -203,48 +244,5 @@ impl<'a> Search<'a> {
             extra_wait_s: effect.extra_wait_s,
         };
         shown.map(point).collect()
-    }
-
-    /// Each changes one thing from today, whatever that does to the wait.
-    pub fn alternatives(&self) -> Vec<Alternative> {
-        let current = &self.fit.model.current;
-        let limited = |tasks| Settings { max_tasks: Some(tasks), ..current.clone() };
-        let mut others = vec![
-            ("one task per instance".to_owned(), limited(1), !self.fit.software.has_task_limit()),
-            ("two tasks per instance".to_owned(), limited(2), !self.fit.software.has_task_limit()),
-            ("halt on an empty queue".to_owned(), Settings { halt_when_empty: true, ..current.clone() }, true),
-        ];
-        // A floor is the way to buy a shorter wait, so a pool without one is shown a small one.
-        let mean_size = self.baseline.figures.hours / self.fit.model.workload.period.length().as_hours();
-        let small = ((mean_size / 10.0).ceil() as u32).clamp(1, 1000) * self.fit.model.facts.slots;
-        let floors = if current.min_capacity == 0 { vec![small] } else { vec![0, current.min_capacity / 2] };
-        others.extend(
-            floors.into_iter().map(|floor| {
-                (format!("a floor of {floor}"), Settings { min_capacity: floor, ..current.clone() }, false)
-            }),
-        );
-        others.extend(
-            crate::systems::provisioner("taskcluster").filter(|_| current.provisioner.name == "taskcluster-2020").map(
-                |provisioner| {
-                    ("worker-manager v72 or later".to_owned(), Settings { provisioner, ..current.clone() }, true)
-                },
-            ),
-        );
-        others.extend(self.other_provisioners());
-        others.dedup_by(|a, b| a.1 == b.1);
-        let weigh = |(name, settings, needs_code_change): (String, Settings, bool)| {
-            let known = self.tried.iter().find(|tried| tried.settings == settings).map(|tried| tried.effect);
-            let view = settings.view(self.fit.software);
-            let snippet = (settings.provisioner != current.provisioner && !needs_code_change)
-                .then(|| Snippet::of(self.fit.software, current, &settings));
-            Some(Alternative {
-                name,
-                effect: known.or_else(|| Some(self.attempt(settings)?.effect))?,
-                settings: view,
-                needs_code_change,
-                snippet,
-            })
-        };
-        others.into_par_iter().filter(|(_, settings, _)| settings != current).filter_map(weigh).collect()
     }
 }

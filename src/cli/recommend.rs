@@ -8,20 +8,22 @@ use super::Exit;
 use super::output::{self, Format, Shown};
 use super::selection::Selection;
 use crate::Error;
-use crate::advice::{self, Advice, Patch};
+use crate::advice::{Advice, ConfigFile, Patch};
 use crate::render::{prometheus, view};
+use crate::source::fault::{Problem, Stop};
 
-/// Find the idle timeout and task limit that bill the fewest hours
+/// Find the settings that bill the fewest hours
 #[derive(clap::Args)]
-#[command(mut_arg("max-extra-wait", |arg| arg.hide_short_help(false)), after_help = "Examples:
+#[command(mut_arg("max-extra-wait", |arg| arg.hide_short_help(false)), mut_arg("vary", |arg| arg.hide_short_help(false)), after_help = "Examples:
   idlewise recommend logs/
   idlewise recommend logs/ --max-extra-wait 15s --billing-minimum 60s --explain
+  idlewise recommend logs/ --vary idleTimeoutSecs,minCapacity
   idlewise recommend logs/ --patch worker-pools.yml > advice.diff")]
 pub(super) struct RecommendArgs {
     /// Also show every setting that was tried, and the facts behind the replay
     #[arg(long)]
     explain: bool,
-    /// Print the advice as a unified diff of this worker-pools.yml, which is left as it is
+    /// Print the advice as a unified diff of this worker-pools.yml or slurm.conf, which is left as it is
     #[arg(long, value_name = "FILE")]
     patch: Option<PathBuf>,
     #[command(flatten)]
@@ -36,7 +38,7 @@ impl RecommendArgs {
         let pools: Vec<&Advice> = pools.iter().collect();
         let mut shown = Shown::new("pools", &pools, view::advice::all(&pools, self.explain));
         shown.metrics = prometheus::advice(&pools);
-        if let Some(patch) = original.map(|original| original.patch(&pools)).transpose()? {
+        if let Some(patch) = original.map(|original| original.patch(&pools)) {
             output::notes(&view::advice::patch_notes(&patch, &pools));
             if self.selection.format == Format::Table {
                 output::print(&patch.diff)?;
@@ -53,6 +55,7 @@ impl RecommendArgs {
 pub(super) struct Original<'a> {
     path: &'a Path,
     text: String,
+    kind: ConfigFile,
 }
 
 impl Original<'_> {
@@ -60,11 +63,12 @@ impl Original<'_> {
     pub fn load(path: &Path) -> Result<Original<'_>, Error> {
         let text = String::from_utf8(output::load(path)?)
             .map_err(|_| Error::Failed(format!("{}: is not UTF-8 text", path.display())))?;
-        let original = Original { path, text };
-        original.patch(&[]).map(|_| original)
+        let problem = |stop: Stop| Problem { file: path.display().to_string(), line: stop.line, message: stop.why };
+        let kind = ConfigFile::of(&text).map_err(|stop| Error::Failed(problem(stop).to_string()))?;
+        Ok(Original { path, text, kind })
     }
 
-    pub fn patch(&self, pools: &[&Advice]) -> Result<Patch, Error> {
+    pub fn patch(&self, pools: &[&Advice]) -> Patch {
         // `patch -p1` refuses a path that leads out of the folder it is run in.
         let is_below = self
             .path
@@ -75,14 +79,6 @@ impl Original<'_> {
         } else {
             self.path.file_name().unwrap_or_default()
         };
-        let patch = advice::patch(&name.to_string_lossy(), &self.text, pools);
-        patch.map_err(|error| {
-            Error::Failed(format!(
-                "{}:{}: {}: --patch takes a worker-pools.yml",
-                self.path.display(),
-                error.line,
-                error.why
-            ))
-        })
+        Patch::of(self.kind, &name.to_string_lossy(), &self.text, pools)
     }
 }

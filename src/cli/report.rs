@@ -33,7 +33,7 @@ pub(super) struct ReportArgs {
     /// Replace worker ids, task ids and paths, for a public bug
     #[arg(long)]
     redact: bool,
-    /// Also write advice.diff, which changes this worker-pools.yml as advised
+    /// Also write advice.diff, which changes this worker-pools.yml or slurm.conf as advised
     #[arg(long, value_name = "FILE")]
     patch: Option<PathBuf>,
     /// Draw this report.json again, and read no logs
@@ -69,7 +69,7 @@ impl ReportArgs {
         output::save(&self.out.join("report.md"), &markdown)?;
         output::save(&self.out.join("report.html"), view::report::to_html(&report))?;
         let advice: Vec<_> = report.pools.iter().map(|pool| &pool.advice).collect();
-        if let Some(patch) = original.map(|original| original.patch(&advice)).transpose()? {
+        if let Some(patch) = original.map(|original| original.patch(&advice)) {
             output::save(&self.out.join("advice.diff"), &patch.diff)?;
             output::notes(&view::advice::patch_notes(&patch, &advice));
         } else if self.out.join("advice.diff").exists() {

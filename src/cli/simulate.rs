@@ -7,11 +7,12 @@ use super::flags::Flags;
 use super::output::{self, Shown};
 use super::selection::Selection;
 use crate::Error;
+use crate::advice::Simulation;
 use crate::config::Assignments;
 use crate::record::Software;
 use crate::render::{logs, view};
+use crate::replay::Settings;
 use crate::replay::fit::Fit;
-use crate::replay::{Settings, Simulation};
 use crate::report::{Study, check_parameters};
 
 /// Replay the real workload under other settings

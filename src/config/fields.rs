@@ -155,13 +155,29 @@ fn facts() -> Vec<PoolField<Stated>> {
 }
 
 fn advice() -> Vec<PoolField<Stated>> {
-    vec![field(
-        "max-extra-wait",
-        "How much longer tasks may wait on average, in advice [default: 60s]",
-        DURATION,
-        str::parse,
-        |stated| &mut stated.max_extra_wait,
-    )]
+    let vary = PoolField {
+        name: "vary".into(),
+        heading: "",
+        about: "Search only these settings [default: those that are usual to change]",
+        shape: Shape::Many("KEY,KEY"),
+        set: Box::new(|stated: &mut Stated, key| {
+            stated.vary.push(key.trim().to_owned());
+            Ok(())
+        }),
+    };
+    vec![
+        vary,
+        field("min-history", "The least history to advise on [default: 20h]", DURATION, str::parse, |stated| {
+            &mut stated.min_history
+        }),
+        field(
+            "max-extra-wait",
+            "How much longer tasks may wait on average, in advice [default: 60s]",
+            DURATION,
+            str::parse,
+            |stated| &mut stated.max_extra_wait,
+        ),
+    ]
 }
 
 /// A field named `by_key` for any setting, one for each shared knob, and one for the provisioner's parameters.

@@ -69,6 +69,9 @@ pub(crate) struct Stated {
     pub current: Assignments,
 
     pub max_extra_wait: Option<Span>,
+    pub min_history: Option<Span>,
+    /// The keys of the knobs to search.
+    pub vary: Vec<String>,
 
     /// Known only from a pool definition.
     pub software: Option<Software>,

@@ -74,7 +74,7 @@ impl DemoPool {
         let mut random = Random::new(u64::from(size.seed) << 8 | place);
         let mut about =
             |median: f64| Delay((0..500).map(|_| Span::from_secs(random.log_normal(median, 0.18))).collect());
-        let facts = Traits {
+        let traits = Traits {
             bootstrap: about(self.bootstrap),
             reboot: self.reboot.map(&mut about).unwrap_or_default(),
             launch_lag: about(25.0),
@@ -89,7 +89,7 @@ impl DemoPool {
             provisioner: crate::systems::provisioner("taskcluster-2020").unwrap_or(crate::systems::usual_provisioner()),
             ..Settings::default()
         };
-        Model { workload: self.workload(size, &mut random, names), facts, current }
+        Model { workload: self.workload(size, &mut random, names), traits, current }
     }
 
     /// Pushes come most often in the afternoon, and each releases a burst of suites.

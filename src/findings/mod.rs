@@ -143,14 +143,14 @@ impl Scene<'_> {
     }
 
     fn requested(&self, life: &Life) -> Time {
-        life.requested.unwrap_or(life.start - self.fit.model.facts.launch_lag.median())
+        life.requested.unwrap_or(life.start - self.fit.model.traits.launch_lag.median())
     }
 
     /// Whether it was launched to bring the pool back up to its floor.
     fn refills_floor(&self, life: &Life) -> bool {
         let model = &self.fit.model;
-        self.alive.at(self.requested(life)) * model.facts.slots < model.current.min_capacity
-            && self.alive.at(life.start) * model.facts.slots <= model.current.min_capacity
+        self.alive.at(self.requested(life)) * model.traits.slots < model.current.min_capacity
+            && self.alive.at(life.start) * model.traits.slots <= model.current.min_capacity
     }
 
     fn is_at_cap(&self, at: Time) -> bool {
@@ -158,12 +158,12 @@ impl Scene<'_> {
             .model
             .current
             .max_capacity
-            .is_some_and(|cap| (self.alive.at(at) + 1) * self.fit.model.facts.slots > cap - cap / 20)
+            .is_some_and(|cap| (self.alive.at(at) + 1) * self.fit.model.traits.slots > cap - cap / 20)
     }
 
     /// The longest that a task should wait for an instance that is launched for it.
     fn time_to_serve(&self) -> Span {
-        let facts = &self.fit.model.facts;
+        let facts = &self.fit.model.traits;
         facts.pass_interval + facts.launch_lag.median() + facts.bootstrap.median() * 3 / 2
     }
 

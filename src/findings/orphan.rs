@@ -15,7 +15,7 @@ const SILENCE: Span = Span::secs(1800);
 pub(super) const CHECK: Check = Check { kind: KIND, needs_logs: true, needs_queue: false, find };
 
 fn find(scene: &Scene<'_>) -> Option<Symptom> {
-    let (facts, current, basis) = (&scene.fit.model.facts, &scene.fit.model.current, scene.fit.basis);
+    let (facts, current, basis) = (&scene.fit.model.traits, &scene.fit.model.current, scene.fit.basis);
     let spared =
         facts.polling == Polling::WorkerManager || facts.polling == Polling::Jenkins && current.min_capacity > 0;
     let timed = !spared && !current.provisioner.stops_instances && basis.changed_at.is_none() && !basis.hardware;

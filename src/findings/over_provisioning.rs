@@ -18,7 +18,7 @@ fn find(scene: &Scene<'_>) -> Option<Symptom> {
             "{} of {} launches ({share:.0}%) ran nothing: the work was taken before they were up, {:.0} s after booting.",
             cases.len(),
             for_work.len(),
-            scene.fit.model.facts.bootstrap.median().as_secs()
+            scene.fit.model.traits.bootstrap.median().as_secs()
         ),
         remedy: "Launch for fewer of the pending tasks (a lower scaling ratio or margin), have the provisioner count the instances \
                  on their way, or shorten the bootstrap. The simulate command gives the cost of each in waiting.",

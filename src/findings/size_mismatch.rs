@@ -26,7 +26,7 @@ fn find(scene: &Scene<'_>) -> Option<Symptom> {
         }
         let Some(top) = waiting.peek().map(|&(.., place)| waiters[place]) else { continue };
         let served = life.stints.first().and_then(|stint| scene.history.run_of(life, stint)?.priority);
-        let filled_pool = scene.is_at_cap(life.start + scene.fit.model.facts.pass_interval / 2);
+        let filled_pool = scene.is_at_cap(life.start + scene.fit.model.traits.pass_interval / 2);
         if filled_pool && top.size != life.instance_type && served < Some(top.task.priority) {
             let held = life.span().clip(Window::new(life.start, top.started));
             cases.push(Case { during: held, task: top.task.id, ..Case::of_life(life, held.length()) });

@@ -8,7 +8,7 @@ use crate::stats;
 pub(super) const CHECK: Check = Check { kind: "slow_ramp", needs_logs: true, needs_queue: true, find };
 
 fn find(scene: &Scene<'_>) -> Option<Symptom> {
-    let (facts, census) = (&scene.fit.model.facts, &scene.fit.census);
+    let (facts, census) = (&scene.fit.model.traits, &scene.fit.census);
     let pending = census.pending.as_ref().filter(|_| !scene.fit.basis.hardware)?;
     let starting =
         Level::of(scene.launched().map(|life| Window::new(scene.requested(life), life.ready.unwrap_or(life.end()))));

@@ -86,15 +86,6 @@ impl Software {
         ("slurm", Software::Slurm),
     ];
 
-    /// Taskcluster is assumed where nothing says otherwise.
-    pub fn is_taskcluster(self) -> bool {
-        self <= Software::DockerWorker
-    }
-
-    pub fn has_task_limit(self) -> bool {
-        matches!(self, Software::Unknown | Software::GenericWorker | Software::Jenkins)
-    }
-
     pub fn parse(text: &str) -> Software {
         named(&Self::NAMES, text).unwrap_or_default()
     }

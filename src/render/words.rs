@@ -1,6 +1,6 @@
 //! Figures as people read them: with units, and no more digits than they can bear.
 
-use crate::advice::Choice;
+use crate::advice::{Choice, Point};
 use crate::knob::Change;
 use crate::record::{Software, Time, Window};
 use crate::stats::round;
@@ -89,6 +89,18 @@ fn listed(changes: &[Change], software: Software, values: fn(String, String) -> 
         None => format!("{} {}", change.key, values(change.from.to_string(), change.to.to_string())),
     };
     changes.iter().map(said).collect::<Vec<_>>().join(", ")
+}
+
+/// As `timeout 900 s → 60 s`.
+pub(crate) fn changes(changes: &[Change], software: Software) -> String {
+    listed(changes, software, |from, to| format!("{from} → {to}"))
+}
+
+pub(crate) fn point(point: &Point, software: Software) -> String {
+    match after(&point.other_changes, software) {
+        others if others.is_empty() => choice(point.choice),
+        others => format!("{}, {others}", choice(point.choice)),
+    }
 }
 
 /// As `timeout 900 s`.

@@ -14,9 +14,9 @@ pub fn model(name: &str, tasks: Vec<Task>, running: Vec<u16>) -> Model {
     let provisioner = crate::systems::provisioner(name).unwrap();
     let mut workload = Workload { running_at_start: running, ..Workload::new(tasks) };
     workload.period.since = START;
-    let facts =
+    let traits =
         Traits { bootstrap: Delay::constant(Span::MINUTE), pass_interval: provisioner.interval, ..Traits::default() };
-    Model { workload, facts, current: Settings { provisioner, ..Settings::default() } }
+    Model { workload, traits, current: Settings { provisioner, ..Settings::default() } }
 }
 
 /// The instance and the task of each such event up to `until`.

@@ -8,6 +8,7 @@
 #[cfg(test)]
 pub(crate) mod bench;
 mod breakdown;
+mod effect;
 mod engine;
 pub(crate) mod fit;
 mod journal;
@@ -16,13 +17,12 @@ mod outcome;
 pub(crate) mod policy;
 pub(crate) mod provisioner;
 mod settings;
-mod simulation;
 
 pub(crate) use breakdown::Breakdown;
+pub(crate) use effect::Effect;
 pub(crate) use engine::{Alarm, Counts, Cue, Fleet, InstanceId, Rule, TaskIndex, Waiting};
 pub(crate) use journal::{Journal, Note};
 pub(crate) use model::{Delay, Model, Size, Task, Traits, Width, Workload};
 pub(crate) use outcome::{Figures, Trial};
 pub(crate) use provisioner::{Classes, Placing, Provisioner};
 pub(crate) use settings::{POLL, Settings, SettingsView};
-pub(crate) use simulation::{Effect, Simulation};

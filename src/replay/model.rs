@@ -1,4 +1,4 @@
-//! What a replay is given: the work, and the facts that no setting changes.
+//! What a replay is given: the work, and the pool's traits that no setting changes.
 
 use std::borrow::Cow;
 
@@ -151,7 +151,7 @@ impl Default for Traits {
 #[derive(Clone, Debug)]
 pub(crate) struct Model {
     pub workload: Workload,
-    pub facts: Traits,
+    pub traits: Traits,
     pub current: Settings,
 }
 
@@ -159,28 +159,33 @@ impl Model {
     /// Replays several times over. Small workloads are noisier, and cheaper to repeat.
     pub fn trial(&self, settings: &Settings) -> Trial {
         let repeats = (100_000 / self.workload.tasks.len().max(1)).clamp(2, 12) as u64;
-        let facts = self.facts_under(settings);
-        let play = |seed| engine::play(&self.workload, &facts, settings, seed, None);
+        let traits = self.traits_under(settings);
+        let play = |seed| engine::play(&self.workload, &traits, settings, seed, None);
         Trial::of((0..repeats).into_par_iter().map(play).collect())
     }
 
     /// Replays once, keeping everything that happened.
     pub fn journal(&self, settings: &Settings, seed: u64) -> Journal {
         let mut journal = Journal::default();
-        engine::play(&self.workload, &self.facts_under(settings), settings, seed, Some(&mut journal));
+        engine::play(&self.workload, &self.traits_under(settings), settings, seed, Some(&mut journal));
         journal
     }
 
     /// Another program's provisioner brings its own pace, and one that dispatches gives an instance one task.
-    pub(super) fn facts_under(&self, settings: &Settings) -> Cow<'_, Traits> {
-        let (kind, mut facts) = (settings.provisioner, Cow::Borrowed(&self.facts));
-        if kind.interval != self.current.provisioner.interval && !facts.pass_interval_given {
-            (facts.to_mut().pass_interval, facts.to_mut().pass_offset) = (kind.interval, Span::ZERO);
+    pub(super) fn traits_under(&self, settings: &Settings) -> Cow<'_, Traits> {
+        let (kind, mut traits) = (settings.provisioner, Cow::Borrowed(&self.traits));
+        if kind.interval != self.current.provisioner.interval && !traits.pass_interval_given {
+            (traits.to_mut().pass_interval, traits.to_mut().pass_offset) = (kind.interval, Span::ZERO);
         }
-        if kind.placing == Placing::ByInstance && facts.slots > 1 {
-            facts.to_mut().slots = 1;
+        if kind.placing == Placing::ByInstance && traits.slots > 1 {
+            traits.to_mut().slots = 1;
         }
-        facts
+        traits
+    }
+
+    /// Whether it is the timeout that stops idle instances.
+    pub fn obeys_timeout(&self, settings: &Settings) -> bool {
+        self.traits.polling != Polling::WorkerManager && !settings.provisioner.stops_instances
     }
 
     /// The names of the classes of instance that these settings launch; empty if all are alike.
@@ -205,7 +210,7 @@ impl Model {
             return Some(why);
         }
         let life =
-            self.facts.pass_interval + self.facts.bootstrap.median() + settings.idle_timeout.unwrap_or(Span::LONGEST);
+            self.traits.pass_interval + self.traits.bootstrap.median() + settings.idle_timeout.unwrap_or(Span::LONGEST);
         let refills = f64::from(settings.min_capacity) * self.workload.period.length().as_secs() / life.as_secs();
         (refills > MOST_LAUNCHES).then(|| {
             format!(

@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 
 use super::Study;
 use crate::Error;
-use crate::config::Assignments;
-use crate::knob::{Assignment, Knobs, keys, shared};
+use crate::config::{Assignments, Stated};
+use crate::knob::{Assignment, Knobs, Tries, keys, shared};
 use crate::replay::Provisioner;
 use crate::systems;
 
@@ -33,7 +33,7 @@ fn named_provisioner(assignments: &Assignments) -> Option<&'static Provisioner> 
 
 impl Study {
     /// The knobs of each system among the chosen pools that `includes` accepts, by the first of its pools.
-    pub(super) fn knobs_in_use(
+    fn knobs_in_use(
         &self,
         includes: impl Fn(&str) -> bool,
         provisioner: Option<&'static Provisioner>,
@@ -51,6 +51,12 @@ impl Study {
         kinds.into_values().collect()
     }
 
+    pub(super) fn check_stated(&self, stated: &Stated, includes: impl Fn(&str) -> bool) -> Result<(), Error> {
+        self.check_settings(&stated.current, &includes)?;
+        let pools = if stated.vary.is_empty() { Vec::new() } else { self.knobs_in_use(includes, None) };
+        stated.vary.iter().try_for_each(|key| suits_one(&pools, |knobs| can_vary(knobs, key)))
+    }
+
     /// Each assignment must suit at least one of the chosen pools that `includes` accepts.
     pub fn check_settings(&self, assignments: &Assignments, includes: impl Fn(&str) -> bool) -> Result<(), Error> {
         let is_sound = |one: &&Assignment| Knobs::new([]).read(one).is_ok();
@@ -63,7 +69,15 @@ impl Study {
     }
 }
 
-pub(super) fn suits_one(pools: &[(&str, Knobs)], check: impl Fn(&Knobs) -> Result<(), String>) -> Result<(), Error> {
+fn can_vary(knobs: &Knobs, key: &str) -> Result<(), String> {
+    let searchable = || knobs.own().iter().copied().filter(|knob| !matches!(knob.tries, Tries::Nothing));
+    match knobs.named(key) {
+        Some(named) if searchable().any(|knob| knob.is_same_as(named)) => Ok(()),
+        _ => Err(format!("there is no setting `{key}` to vary. The keys are {}", keys(searchable()))),
+    }
+}
+
+fn suits_one(pools: &[(&str, Knobs)], check: impl Fn(&Knobs) -> Result<(), String>) -> Result<(), Error> {
     let refusal = |(pool, knobs): &(&str, Knobs)| Some(format!("for {pool}, {}", check(knobs).err()?));
     match pools.iter().map(refusal).collect::<Option<Vec<String>>>() {
         Some(refusals) if !refusals.is_empty() => Err(Error::Usage(refusals.join("; "))),

@@ -160,7 +160,10 @@ impl FleetReport {
                 Err(format!("is in report format {version}, and this idlewise reads up to {FORMAT}: upgrade idlewise"))
             }
             _ => {
-                serde_json::from_value(value).map_err(|error| format!("is not a report ({error}): give a report.json"))
+                let mut report: FleetReport = serde_json::from_value(value)
+                    .map_err(|error| format!("is not a report ({error}): give a report.json"))?;
+                report.pools.iter_mut().for_each(|pool| pool.advice.restore_changes());
+                Ok(report)
             }
         }
     }

@@ -98,9 +98,9 @@ impl Study {
         let inputs = Inputs { notes, ..Inputs::of(reading.files, counts, records.repeats) };
         config.definitions = reading.definitions;
         let study = Study { records, config, scope, inputs };
-        study.check_settings(&study.config.flags.current, |_| true)?;
+        study.check_stated(&study.config.flags, |_| true)?;
         for (pattern, stated) in &study.config.sections {
-            study.check_settings(&stated.current, |pool| pattern.is_match(pool))?;
+            study.check_stated(stated, |pool| pattern.is_match(pool))?;
         }
         Ok(study)
     }

@@ -36,6 +36,12 @@ impl Stop {
     }
 }
 
+impl From<crate::config::yaml::YamlError> for Stop {
+    fn from(error: crate::config::yaml::YamlError) -> Stop {
+        Stop::at(error.line, error.why)
+    }
+}
+
 impl From<io::Error> for Stop {
     fn from(error: io::Error) -> Stop {
         let why = match error.kind() {

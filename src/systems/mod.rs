@@ -5,7 +5,7 @@
 mod arvados;
 mod buildbot;
 mod htcondor;
-pub(crate) mod jenkins;
+mod jenkins;
 mod slurm;
 mod system;
 pub(crate) mod taskcluster;
@@ -13,7 +13,7 @@ mod unnamed;
 
 use std::sync::LazyLock;
 
-pub(crate) use system::System;
+pub(crate) use system::{Switch, System};
 
 use crate::knob::{Knob, Knobs};
 use crate::record::{Records, Software};
@@ -56,6 +56,10 @@ impl Software {
 pub(crate) fn formats() -> &'static Formats {
     static FORMATS: LazyLock<Formats> = LazyLock::new(|| Formats::with(ALL.iter().flat_map(|system| system.formats())));
     &FORMATS
+}
+
+pub(crate) fn config_files() -> impl Iterator<Item = crate::advice::ConfigFile> {
+    ALL.iter().filter_map(|system| system.config_file())
 }
 
 pub(crate) fn provisioners() -> impl Iterator<Item = &'static Provisioner> {

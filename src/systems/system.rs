@@ -1,9 +1,18 @@
 //! What the rest of the program may ask of a system.
 
+use crate::advice::{ConfigFile, Edit, Snippet};
 use crate::knob::Knob;
 use crate::record::Records;
-use crate::replay::Provisioner;
+use crate::replay::{Model, Provisioner, Settings};
 use crate::source::format::InputFormat;
+
+/// A provisioner that a pool could move to.
+pub(crate) struct Switch {
+    pub name: &'static str,
+    pub provisioner: &'static Provisioner,
+    /// Settings alone get there, with no other code.
+    pub is_setting: bool,
+}
 
 pub(crate) trait System: Sync {
     /// Its exports and config files.
@@ -26,5 +35,31 @@ pub(crate) trait System: Sync {
     /// The ways in which it can launch instances.
     fn provisioners(&self) -> &'static [Provisioner] {
         &[]
+    }
+
+    /// The provisioners to set beside today's as alternatives.
+    fn switches(&self, current: &Provisioner) -> Vec<Switch> {
+        let others = self.provisioners().iter().filter(|&other| other != current);
+        others.map(|provisioner| Switch { name: provisioner.name, provisioner, is_setting: false }).collect()
+    }
+
+    /// The lines that make these edits.
+    fn snippet(&self, edits: &[Edit], _advised: &Settings) -> Snippet {
+        Snippet::of_yaml("the pool's configuration", edits.iter().cloned())
+    }
+
+    /// What to know before this pool takes these settings, beyond the traps of the knobs themselves.
+    fn traps(&self, _model: &Model, _advised: &Settings) -> Vec<String> {
+        Vec::new()
+    }
+
+    /// The file that `--patch` takes for its pools.
+    fn config_file(&self) -> Option<ConfigFile> {
+        None
+    }
+
+    /// The text of that file with one value set for one pool; or why it cannot be, to follow "as".
+    fn edit(&self, _text: &str, _pool: &str, _edit: &Edit) -> Result<String, &'static str> {
+        Err("that file cannot be edited safely")
     }
 }

@@ -11,8 +11,8 @@ use crate::waste::LifeView;
 
 /// Billed hours against mean wait, for every setting that was replayed.
 pub(in crate::render) fn curve(advice: &Advice) -> Option<String> {
-    let today = advice.curve.iter().find(|point| point.choice == advice.current).filter(|_| advice.curve.len() > 1)?;
-    let advised = advice.curve.iter().find(|point| Some(point.choice) == advice.recommended);
+    let today = advice.curve.iter().find(|point| advice.is_today(point)).filter(|_| advice.curve.len() > 1)?;
+    let advised = advice.curve.iter().find(|point| advice.is_advised(point));
     let budget = today.wait_mean_s + advice.max_extra_wait_s;
     // Far dearer or slower settings would squeeze the part that matters into a corner.
     let is_near = |point: &&Point| {
@@ -37,8 +37,10 @@ pub(in crate::render) fn curve(advice: &Advice) -> Option<String> {
     let (bottom, top) = (plot.y.from, plot.y.to);
     plot.path("dash soft", [(budget, bottom), (budget, top)]);
     plot.label((budget, top), 12, "budget");
-    for line in shown.chunk_by(|a, b| a.choice.max_tasks == b.choice.max_tasks) {
-        let colour = if line[0].choice.max_tasks == advice.current.max_tasks { "ink" } else { "faint" };
+    let differ_in_timeout_alone =
+        |a: &&Point, b: &&Point| a.choice.max_tasks == b.choice.max_tasks && a.other_changes == b.other_changes;
+    for line in shown.chunk_by(differ_in_timeout_alone) {
+        let colour = if differ_in_timeout_alone(&line[0], &today) { "ink" } else { "faint" };
         plot.path(&format!("line {colour}"), line.iter().map(|point| place(point)));
         for point in line {
             let waits = format!("mean wait {}, p95 {}", seconds(point.wait_mean_s), seconds(point.wait_p95_s));
@@ -46,7 +48,7 @@ pub(in crate::render) fn curve(advice: &Advice) -> Option<String> {
                 colour,
                 place(point),
                 2.5,
-                &format!("{}: {}, {waits}", words::choice(point.choice), hours(point.billed_hours)),
+                &format!("{}: {}, {waits}", words::point(point, advice.software), hours(point.billed_hours)),
             );
         }
     }
@@ -56,14 +58,14 @@ pub(in crate::render) fn curve(advice: &Advice) -> Option<String> {
             "ring",
             place(point),
             6.0,
-            &format!("{name}: {}, saves {}", words::choice(point.choice), percent(point.saved_percent)),
+            &format!("{name}: {}, saves {}", words::point(point, advice.software), percent(point.saved_percent)),
         );
         let crowded = name == "advice" && (today.billed_hours - point.billed_hours) < 0.1 * (top - bottom);
         plot.label(place(point), if crowded { 16 } else { drop }, name);
     }
-    let others = shown.iter().any(|point| point.choice.max_tasks != advice.current.max_tasks);
+    let others = shown.iter().any(|point| !differ_in_timeout_alone(point, &today));
     let legend =
-        key([("ink", "each dot is a timeout")].into_iter().chain(others.then_some(("faint", "other task limits"))));
+        key([("ink", "each dot is a timeout")].into_iter().chain(others.then_some(("faint", "with other changes"))));
     Some(figure("What each setting costs in hours and in waiting", &(legend + &plot.draw(200))))
 }
 

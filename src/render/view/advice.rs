@@ -26,10 +26,10 @@ pub(crate) fn all(pools: &[&Advice], explain: bool) -> Vec<Block> {
 
 /// A few words, for a table's cell.
 pub(super) fn headline(advice: &Advice) -> String {
-    match (advice.verdict, advice.recommended) {
-        (_, Some(advised)) => words::change(advice.current, advised),
-        (Verdict::Keep, _) => "keep as is".into(),
-        _ => "not enough evidence".into(),
+    match advice.verdict {
+        Verdict::Change => words::changes(&advice.changes, advice.software),
+        Verdict::Keep => "keep as is".into(),
+        Verdict::NotEnoughEvidence => "not enough evidence".into(),
     }
 }
 
@@ -64,7 +64,7 @@ pub(super) fn grounds(advice: &Advice) -> Vec<String> {
             signed(seconds(check.later_extra_wait_s)),
         );
         format!(
-            "Chosen on the earlier days, where it saves {earlier}. From {} UTC it saves {later}, with mean wait {wait}.",
+            "Chosen on the earlier part of the history, where it saves {earlier}. From {} UTC it saves {later}, with mean wait {wait}.",
             words::time(check.later.since)
         )
     });
@@ -113,9 +113,11 @@ pub(super) fn alternatives(advice: &Advice) -> Vec<Block> {
     );
     let allowed = advice.alternatives.iter().filter(|other| other.effect.extra_wait_s <= advice.max_extra_wait_s);
     let pastable = allowed.filter_map(|other| Some((other, other.snippet.clone()?)));
+    let is_advised = |lines: &str| advice.snippet.as_ref().is_some_and(|advised| advised.text.contains(lines));
+    let pastable = pastable.filter(|(_, snippet)| !is_advised(&snippet.text));
     if let Some((best, snippet)) = pastable.max_by(|a, b| a.0.effect.saved_hours.total_cmp(&b.0.effect.saved_hours)) {
         blocks.push(Block::Text(format!(
-            "Of the other provisioners, {} bills least within the wait budget. It is written:",
+            "Of the alternatives that take several lines, {} bills least within the wait budget. It is written:",
             best.name
         )));
         blocks.push(Block::Code { language: snippet.language, text: snippet.text });
@@ -125,16 +127,17 @@ pub(super) fn alternatives(advice: &Advice) -> Vec<Block> {
 
 pub(super) fn curve(advice: &Advice) -> Option<Block> {
     let row = |point: &Point| {
-        let role = [(Some(advice.current), "today"), (advice.recommended, "advice")]
+        let role = [(advice.is_today(point), "today"), (advice.is_advised(point), "advice")]
             .into_iter()
-            .find(|(choice, _)| *choice == Some(point.choice));
+            .find(|&(is_it, _)| is_it);
         let figures = [
             hours(point.billed_hours),
             percent(point.saved_percent),
             seconds(point.wait_mean_s),
             seconds(point.wait_p95_s),
         ];
-        [vec![words::choice(point.choice)], figures.into(), vec![role.map_or("", |(_, role)| role).into()]].concat()
+        [vec![words::point(point, advice.software)], figures.into(), vec![role.map_or("", |(_, role)| role).into()]]
+            .concat()
     };
     advice.curve.first().map(|_| {
         Table::new(["Setting", ">Billed", ">Saves", ">Mean wait", ">p95 wait", ""], advice.curve.iter().map(row)).into()

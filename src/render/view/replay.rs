@@ -2,10 +2,11 @@
 
 use serde_json::Value;
 
+use crate::advice::Simulation;
 use crate::render::words::{self, count, counted, hours, percent, seconds, signed};
 use crate::render::{Block, Table};
 use crate::replay::fit::{Fact, Facts};
-use crate::replay::{Breakdown, Effect, Figures, Simulation};
+use crate::replay::{Breakdown, Effect, Figures};
 
 pub(crate) fn simulation(simulation: &Simulation) -> Vec<Block> {
     let tried = words::after(&simulation.changes, simulation.software);

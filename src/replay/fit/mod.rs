@@ -184,12 +184,12 @@ impl Fit {
             };
             workload.running_at_start = census.running_at_start.iter().map(place).collect();
         }
-        let model = Model { workload, facts, current };
+        let model = Model { workload, traits: facts, current };
         if let Some(why) = model.refusal(&model.current) {
             return Err(why);
         }
         let mut fit = Fit {
-            observed: sample.observed(model.facts.billing),
+            observed: sample.observed(model.traits.billing),
             model,
             facts: Facts::new(),
             basis,
@@ -198,7 +198,7 @@ impl Fit {
             census,
             notes: Vec::new(),
         };
-        if fit.model.facts.polling == Polling::WorkerManager {
+        if fit.model.traits.polling == Polling::WorkerManager {
             fit.fit_scan_interval(&mut ledger);
         }
         if sample.is_logged() && crate::systems::own_provisioners(software).next().is_some() {
@@ -228,8 +228,8 @@ impl Fit {
         if let Some((best, _)) =
             crate::systems::own_provisioners(self.software).map(miss).min_by(|a, b| a.1.total_cmp(&b.1))
         {
-            self.model.facts =
-                self.model.facts_under(&Settings { provisioner: best, ..Settings::default() }).into_owned();
+            self.model.traits =
+                self.model.traits_under(&Settings { provisioner: best, ..Settings::default() }).into_owned();
             self.model.current.provisioner = ledger.enter(
                 "provisioner",
                 Found::fitted(best, "its replay comes nearest to the observed launches and wait"),
@@ -239,9 +239,9 @@ impl Fit {
 
     /// No log shows scans, so this one fact is chosen to match the observed hours.
     fn fit_scan_interval(&mut self, ledger: &mut Notebook<'_>) {
-        let default = self.model.facts.scan_interval;
+        let default = self.model.traits.scan_interval;
         let mut miss = |seconds: &i64| {
-            self.model.facts.scan_interval = Span::secs(*seconds);
+            self.model.traits.scan_interval = Span::secs(*seconds);
             self.error_percent(&self.model.trial(&self.model.current).figures).map(|error| (100.0 * error.abs()) as i64)
         };
         let misses =
@@ -249,7 +249,7 @@ impl Fit {
         let best = misses.into_iter().flatten().min().map(|(_, seconds)| Span::secs(seconds));
         let found = best.map(|best| Found::fitted(best, "chosen so that the baseline's hours match the observed ones"));
         let default = (default, "a 20 s pause, and the scan itself");
-        self.model.facts.scan_interval =
+        self.model.traits.scan_interval =
             ledger.settle("scan_interval_s", |stated| stated.scan_interval, found, default);
     }
 
@@ -260,6 +260,10 @@ impl Fit {
         let between_runs = replayed.phase_hours.sum(|phase| matches!(phase, Phase::Task | Phase::Reboot | Phase::Idle));
         let comparable = if self.basis.evidence == Some(Evidence::Events) { replayed.hours } else { between_runs };
         Some(percent(comparable - observed, observed))
+    }
+
+    pub fn knobs(&self) -> crate::knob::Knobs {
+        self.model.current.knobs(self.software)
     }
 
     pub fn is_assumed(&self, fact: &str) -> bool {

@@ -89,7 +89,7 @@ pub(super) fn fit(
 ) {
     let timer = Timer::of(&sample.lives);
     let modern = sample.window.until > BEFORE_V96;
-    let found = if !software.is_taskcluster() {
+    let found = if software > Software::DockerWorker {
         Some(Found::assumed(
             if software == Software::Jenkins { Polling::Jenkins } else { Polling::Exact },
             "the program's own way",

@@ -5,8 +5,10 @@ mod read;
 mod rule;
 
 use super::System;
-use crate::knob::Knob;
+use crate::advice::{Edit, Snippet};
+use crate::knob::{Knob, Role};
 use crate::replay::Provisioner;
+use crate::replay::Settings;
 use crate::source::format::InputFormat;
 
 pub(super) struct Arvados;
@@ -22,5 +24,14 @@ impl System for Arvados {
 
     fn knobs(&self) -> &'static [Knob] {
         &[knobs::TIMEOUT_IDLE, knobs::MAX_INSTANCES]
+    }
+
+    fn snippet(&self, edits: &[Edit], _: &Settings) -> Snippet {
+        // Its lengths are Go durations, which need their unit.
+        let with_unit = |edit: &Edit| match edit.knob.role {
+            Role::IdleTimeout => Edit { value: format!("{}s", edit.value), ..*edit },
+            _ => edit.clone(),
+        };
+        Snippet::of_yaml("the cluster's config.yml", edits.iter().map(with_unit))
     }
 }

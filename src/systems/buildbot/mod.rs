@@ -7,9 +7,11 @@ mod requests;
 mod spot_fleet;
 
 use super::System;
+use crate::advice::{Edit, Snippet};
 use crate::knob::Knob;
 use crate::record::Records;
 use crate::replay::Provisioner;
+use crate::replay::Settings;
 use crate::source::format::InputFormat;
 
 pub(super) struct Buildbot;
@@ -32,5 +34,10 @@ impl System for Buildbot {
 
     fn knobs(&self) -> &'static [Knob] {
         &[knobs::BUILD_WAIT_TIMEOUT]
+    }
+
+    fn snippet(&self, edits: &[Edit], _: &Settings) -> Snippet {
+        let line = |edit: &Edit| format!("{}={},\n", edit.knob.key, edit.value);
+        Snippet::new("each latent worker's arguments in master.cfg", "python", edits.iter().map(line).collect())
     }
 }

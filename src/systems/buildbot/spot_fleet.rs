@@ -181,7 +181,7 @@ mod tests {
             };
             let mut model = model(kind.name, (0..3).map(request).collect(), workers.to_vec());
             if connects_late {
-                model.facts.bootstrap = Delay::constant(Span(20_500));
+                model.traits.bootstrap = Delay::constant(Span(20_500));
                 (model.current.min_capacity, model.current.own) =
                     (1, [("visit-time", crate::knob::Setting::Number(1.0))].into());
             }

@@ -3,11 +3,15 @@
 mod builds;
 mod controller_log;
 mod knobs;
-pub(crate) mod rule;
+mod rule;
+mod wording;
 
+use super::Switch;
 use super::System;
+use crate::advice::{Edit, Snippet};
 use crate::knob::Knob;
 use crate::replay::Provisioner;
+use crate::replay::Settings;
 use crate::source::format::InputFormat;
 use crate::source::lines::LineReader;
 
@@ -24,5 +28,15 @@ impl System for Jenkins {
 
     fn knobs(&self) -> &'static [Knob] {
         &[knobs::IDLE_TERMINATION_MINUTES, knobs::MAX_TOTAL_USES]
+    }
+
+    fn snippet(&self, _: &[Edit], advised: &Settings) -> Snippet {
+        wording::snippet(advised)
+    }
+
+    /// Its strategies differ only in settings, but for the one that no release has had since 2014.
+    fn switches(&self, current: &Provisioner) -> Vec<Switch> {
+        let others = self.provisioners().iter().filter(|&other| other != current && *other != rule::LEGACY);
+        others.map(|provisioner| Switch { name: provisioner.name, provisioner, is_setting: true }).collect()
     }
 }

@@ -42,13 +42,13 @@ pub(super) const AGGRESSIVE: Provisioner = Provisioner {
     parameters: &parameters(0.2, 50.0, 0.85),
     ..STANDARD
 };
-pub(crate) const NO_DELAY: Provisioner = Provisioner {
+pub(super) const NO_DELAY: Provisioner = Provisioner {
     name: "jenkins-no-delay",
     about: "the EC2 plugin's noDelayProvisioning, with no averaging",
     start: |settings, traits| Strategy::NoDelay.start(settings, traits),
     ..STANDARD
 };
-pub(crate) const LEGACY: Provisioner = Provisioner {
+pub(super) const LEGACY: Provisioner = Provisioner {
     name: "jenkins-legacy",
     about: "NodeProvisioner until 2014: connecting nodes count as idle",
     start: |settings, traits| Strategy::Legacy.start(settings, traits),
@@ -248,7 +248,7 @@ mod tests {
         };
         let tasks = [vec![task(1, 9999); busy as usize], vec![task(arrive, job_ticks); jobs as usize]].concat();
         let mut model = model(settings.provisioner.name, tasks, vec![0; (busy + idle) as usize]);
-        (model.facts.launch_lag, model.facts.bootstrap) =
+        (model.traits.launch_lag, model.traits.bootstrap) =
             (Delay::constant(Span::secs(10 * boot)), Delay::constant(Span::secs(10 * connect)));
         settings.own.insert("invisible", crate::knob::Setting::Number(if visible == 1 { 0.0 } else { 9999.0 }));
         let notes = model.journal(&settings, 0).notes;

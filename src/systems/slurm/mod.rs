@@ -6,7 +6,9 @@ mod sacct;
 mod squeue;
 
 use super::System;
+use crate::advice::{Edit, Snippet};
 use crate::knob::Knob;
+use crate::replay::Settings;
 use crate::source::format::InputFormat;
 use crate::source::lines::LineReader;
 
@@ -19,5 +21,10 @@ impl System for Slurm {
 
     fn knobs(&self) -> &'static [Knob] {
         &[knobs::SUSPEND_TIME]
+    }
+
+    fn snippet(&self, edits: &[Edit], _: &Settings) -> Snippet {
+        let line = |edit: &Edit| format!("{}={}\n", edit.knob.key, edit.value);
+        Snippet::new("the partition's line in slurm.conf", "ini", edits.iter().map(line).collect())
     }
 }

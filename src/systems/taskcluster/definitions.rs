@@ -21,7 +21,7 @@ pub(super) const POOLS_YAML: ConfigFormat = ConfigFormat {
 
 fn read_yaml(text: &str) -> Result<Definitions, Stop> {
     let mut definitions = Definitions::default();
-    for pool in pools_yaml::expand(text).map_err(|error| Stop::at(error.line, error.why))? {
+    for pool in pools_yaml::expand(text)? {
         add(&pool.definition, &mut definitions);
     }
     Ok(definitions)

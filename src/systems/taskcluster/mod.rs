@@ -3,17 +3,24 @@
 mod definitions;
 mod estimator;
 mod knobs;
+mod patch;
 mod pool_names;
-pub(crate) mod pools_yaml;
+mod pools_yaml;
 pub(crate) mod scans;
 mod service_log;
 mod task_group;
+mod wording;
 mod worker_metrics;
 
+use super::Switch;
 use super::System;
+use crate::advice::ConfigFile;
+use crate::advice::{Edit, Snippet};
 use crate::knob::Knob;
 use crate::record::Records;
+use crate::replay::Model;
 use crate::replay::Provisioner;
+use crate::replay::Settings;
 use crate::source::format::InputFormat;
 
 /// The two workers name their settings differently, so each is a system. The first reads the logs of both.
@@ -53,5 +60,27 @@ impl System for Taskcluster {
             Taskcluster::GenericWorker => knobs::OF_GENERIC_WORKER,
             Taskcluster::DockerWorker => knobs::OF_DOCKER_WORKER,
         }
+    }
+
+    fn snippet(&self, edits: &[Edit], _: &Settings) -> Snippet {
+        let place = "the pool's config in worker-pools.yml, or in each launch config's workerConfig";
+        Snippet::of_yaml(place, edits.iter().cloned())
+    }
+
+    fn traps(&self, model: &Model, advised: &Settings) -> Vec<String> {
+        wording::traps(*self, model, advised)
+    }
+
+    fn switches(&self, current: &Provisioner) -> Vec<Switch> {
+        let upgrade = Switch { name: "worker-manager v72 or later", provisioner: &estimator::TODAY, is_setting: false };
+        Vec::from_iter((*current == estimator::IN_2020).then_some(upgrade))
+    }
+
+    fn config_file(&self) -> Option<ConfigFile> {
+        Some(patch::POOLS_YAML)
+    }
+
+    fn edit(&self, text: &str, pool: &str, edit: &Edit) -> Result<String, &'static str> {
+        patch::set(text, pool, edit)
     }
 }

@@ -2,10 +2,15 @@
 //!
 //! They are fitted with Taskcluster's formulas and timers, and their advice says whose spelling it uses.
 
+use super::Switch;
 use super::System;
 use super::taskcluster::Taskcluster;
-use crate::knob::{Knob, shared};
+use crate::advice::ConfigFile;
+use crate::advice::{Edit, Snippet};
+use crate::knob::{Knob, Setting, shared};
+use crate::replay::Model;
 use crate::replay::Provisioner;
+use crate::replay::Settings;
 
 const NEAREST: Taskcluster = Taskcluster::GenericWorker;
 
@@ -19,4 +24,38 @@ impl System for Unnamed {
     fn knobs(&self) -> &'static [Knob] {
         &[shared::IDLE_TIMEOUT, shared::MAX_TASKS, shared::FLOOR, shared::CAP]
     }
+
+    fn snippet(&self, edits: &[Edit], advised: &Settings) -> Snippet {
+        let mut snippet = NEAREST.snippet(&edits.iter().map(respelled).collect::<Vec<_>>(), advised);
+        snippet.place += ". The worker program is not known, so these are generic-worker's names";
+        snippet
+    }
+
+    fn traps(&self, model: &Model, advised: &Settings) -> Vec<String> {
+        let changed = NEAREST
+            .knobs()
+            .iter()
+            .filter(|knob| ![model.current.get(knob), Setting::Unlimited].contains(&advised.get(knob)));
+        changed.flat_map(|knob| knob.traps).map(|&trap| trap.to_owned()).chain(NEAREST.traps(model, advised)).collect()
+    }
+
+    fn switches(&self, current: &Provisioner) -> Vec<Switch> {
+        NEAREST.switches(current)
+    }
+
+    fn config_file(&self) -> Option<ConfigFile> {
+        NEAREST.config_file()
+    }
+
+    fn edit(&self, text: &str, pool: &str, edit: &Edit) -> Result<String, &'static str> {
+        NEAREST.edit(text, pool, &respelled(edit))
+    }
+}
+
+fn respelled(edit: &Edit) -> Edit {
+    let knob = NEAREST.knobs().iter().find(|knob| knob.is_same_as(edit.knob)).unwrap_or(edit.knob);
+    Edit::new(
+        knob,
+        edit.knob.parse(&edit.value).map(|setting| knob.json(setting)).as_ref().unwrap_or(&serde_json::Value::Null),
+    )
 }

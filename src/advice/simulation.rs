@@ -1,0 +1,72 @@
+//! One question put to the replay: what would these settings have done?
+
+use serde::{Deserialize, Serialize};
+
+use crate::knob::{Change, shared};
+use crate::record::Software;
+use crate::replay::fit::{Facts, Fit};
+use crate::replay::{Breakdown, Effect, Figures, Settings, SettingsView};
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Simulation {
+    pub pool: String,
+    pub software: Software,
+    pub tasks: usize,
+    /// From `current` to `settings`.
+    pub changes: Vec<Change>,
+    pub current: SettingsView,
+    pub settings: SettingsView,
+    pub observed: Option<Figures>,
+    /// The replay of today's settings.
+    pub baseline: Option<Figures>,
+    pub baseline_error_percent: Option<f64>,
+    pub candidate: Figures,
+    /// Of the candidate, against the baseline.
+    pub effect: Option<Effect>,
+    /// Of the candidate.
+    #[serde(flatten)]
+    pub breakdown: Breakdown,
+    pub facts: Facts,
+    pub notes: Vec<String>,
+}
+
+impl Simulation {
+    pub fn of(pool: &str, fit: &Fit, settings: &Settings) -> Simulation {
+        let model = &fit.model;
+        let candidate = model.trial(settings);
+        let baseline = fit.observed.is_some().then(|| model.trial(&model.current));
+        let mut notes = fit.notes.clone();
+        if fit.knobs().own_for(&shared::MAX_TASKS).is_none() && settings.max_tasks.is_some() {
+            notes.push(format!(
+                "{} has no task limit: this one would need a change to its code.",
+                fit.software.name().unwrap_or_default()
+            ));
+        }
+        if !model.obeys_timeout(settings) && settings.idle_timeout != model.current.idle_timeout {
+            notes.push(
+                "The provisioner decides when this pool's workers stop, so the idle timeout changes nothing.".into(),
+            );
+        }
+        if let Some(stranded) =
+            candidate.outcomes.iter().map(|outcome| outcome.never_started).max().filter(|&tasks| tasks > 0)
+        {
+            notes.push(format!("Up to {stranded} tasks never started; their wait counts until the replay gave up."));
+        }
+        Simulation {
+            pool: pool.to_owned(),
+            tasks: model.workload.tasks.len(),
+            software: fit.software,
+            changes: model.current.changes_to(settings, fit.software),
+            current: model.current.view(fit.software),
+            settings: settings.view(fit.software),
+            observed: fit.observed.clone(),
+            baseline_error_percent: baseline.as_ref().and_then(|baseline| fit.error_percent(&baseline.figures)),
+            effect: baseline.as_ref().map(|baseline| Effect::of(baseline, &candidate)),
+            baseline: baseline.map(|baseline| baseline.figures),
+            candidate: candidate.figures,
+            breakdown: Breakdown::of(model, settings),
+            facts: fit.facts.clone(),
+            notes,
+        }
+    }
+}

@@ -1,0 +1,57 @@
+//! Advice as lines to paste.
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::knob::{Change, Knob};
+use crate::record::Software;
+use crate::replay::Settings;
+
+/// A knob, and the value to write for it.
+#[derive(Clone, Debug)]
+pub(crate) struct Edit {
+    pub knob: &'static Knob,
+    pub value: String,
+}
+
+impl Edit {
+    pub fn new(knob: &'static Knob, value: &Value) -> Edit {
+        Edit { knob, value: knob.written(value) }
+    }
+
+    pub(super) fn all(changes: &[Change], software: Software) -> Vec<Edit> {
+        changes.iter().filter_map(|change| Some(Edit::new(software.knob(&change.key)?, &change.to))).collect()
+    }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Snippet {
+    /// Where the lines go.
+    pub place: String,
+    pub language: String,
+    pub text: String,
+}
+
+impl Snippet {
+    pub fn new(place: &str, language: &str, text: String) -> Snippet {
+        Snippet { place: place.into(), language: language.into(), text }
+    }
+
+    pub(super) fn of(software: Software, current: &Settings, advised: &Settings) -> Snippet {
+        software.system().snippet(&Edit::all(&current.changes_to(advised, software), software), advised)
+    }
+
+    /// Each value nested under its knob's place.
+    pub fn of_yaml(place: &str, edits: impl Iterator<Item = Edit>) -> Snippet {
+        let (mut text, mut open): (String, &[&str]) = Default::default();
+        for Edit { knob, value } in edits {
+            let shared = open.iter().zip(knob.place).take_while(|(a, b)| a == b).count();
+            for (depth, key) in knob.place.iter().enumerate().skip(shared) {
+                text += &format!("{}{key}:\n", "  ".repeat(depth));
+            }
+            text += &format!("{}{}: {value}\n", "  ".repeat(knob.place.len()), knob.key);
+            open = knob.place;
+        }
+        Snippet::new(place, "yaml", text)
+    }
+}
