@@ -28,6 +28,7 @@ mod config;
 mod demo;
 mod error;
 mod findings;
+mod fit;
 mod knob;
 mod query;
 mod record;

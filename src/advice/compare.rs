@@ -6,9 +6,9 @@
 use serde::{Deserialize, Serialize};
 
 use crate::config::Given;
+use crate::fit::{Fit, Sample, change_of_settings};
 use crate::knob::Change;
 use crate::record::{Software, Span, Time, Window};
-use crate::replay::fit::{Fit, Sample, change_of_settings};
 use crate::replay::{Effect, Figures, Model, SettingsView};
 use crate::stats::{percent, ratio, round};
 use crate::timeline::{History, Life};

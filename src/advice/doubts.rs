@@ -1,8 +1,8 @@
 //! When not to advise, and what to export next.
 
 use crate::config::{Given, Polling};
+use crate::fit::Fit;
 use crate::record::Span;
-use crate::replay::fit::Fit;
 use crate::stats::percent;
 use crate::timeline::{Evidence, Phase};
 

@@ -2,8 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::fit::Fit;
 use crate::replay::Figures;
-use crate::replay::fit::Fit;
 use crate::stats::{percent, round};
 use crate::timeline::Phase;
 

@@ -20,9 +20,9 @@ pub(crate) use simulation::Simulation;
 pub(crate) use snippet::{Edit, Snippet};
 
 use crate::config::{Given, Polling};
+use crate::fit::{Facts, Fit};
 use crate::knob::{Change, Knob, Role, Setting, shared};
 use crate::record::{Software, Span, Window};
-use crate::replay::fit::{Facts, Fit};
 use crate::replay::{Effect, Figures, Settings};
 use crate::stats::{percent, round};
 use crate::timeline::History;

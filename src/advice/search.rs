@@ -5,9 +5,9 @@ use std::ops::Range;
 use rayon::prelude::*;
 
 use super::{Choice, LEAST_SAVING_PERCENT, Point};
+use crate::fit::Fit;
 use crate::knob::{Domain, Knob, Role, Setting, Tries, Varied};
 use crate::record::{Span, Window};
-use crate::replay::fit::Fit;
 use crate::replay::{Effect, Settings, Trial};
 
 /// About what can be replayed in a minute for a large pool. Knobs beyond it are tried one at a time.

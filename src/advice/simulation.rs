@@ -2,9 +2,9 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::fit::{Facts, Fit};
 use crate::knob::{Change, shared};
 use crate::record::Software;
-use crate::replay::fit::{Facts, Fit};
 use crate::replay::{Breakdown, Effect, Figures, Settings, SettingsView};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

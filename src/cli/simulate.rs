@@ -9,10 +9,10 @@ use super::selection::Selection;
 use crate::Error;
 use crate::advice::Simulation;
 use crate::config::Assignments;
+use crate::fit::Fit;
 use crate::record::Software;
 use crate::render::{logs, view};
 use crate::replay::Settings;
-use crate::replay::fit::Fit;
 use crate::report::{Study, check_parameters};
 
 /// Replay the real workload under other settings

@@ -3,8 +3,8 @@
 use std::collections::BTreeSet;
 
 use super::{Case, Check, Scene, Symptom};
+use crate::fit::Level;
 use crate::record::{Name, Span, Window};
-use crate::replay::fit::Level;
 
 pub(super) const CHECK: Check = Check { kind: "head_of_line_blocking", needs_logs: true, needs_queue: true, find };
 

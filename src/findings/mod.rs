@@ -18,8 +18,8 @@ use serde::{Deserialize, Serialize};
 pub(crate) use jobs::of_jobs;
 pub(crate) use orphan::never_logged;
 
+use crate::fit::{Fit, Level, PastTask};
 use crate::record::{Span, TaskId, Time, Window, WorkerId};
-use crate::replay::fit::{Fit, Level, PastTask};
 use crate::stats::hours;
 use crate::timeline::{Evidence, History, Life};
 use crate::waste::Ledger;

@@ -1,8 +1,8 @@
 //! Work lost with its machine, and run again.
 
 use super::{Case, Check, Scene, Symptom};
+use crate::fit::is_preemption;
 use crate::record::Window;
-use crate::replay::fit::is_preemption;
 use crate::stats::percent;
 
 pub(super) const CHECK: Check = Check { kind: "preemption", needs_logs: false, needs_queue: false, find };

@@ -16,7 +16,7 @@ fn find(scene: &Scene<'_>) -> Option<Symptom> {
         }
         later.push(place);
     }
-    let overtaken = |job: &crate::replay::fit::PastTask| {
+    let overtaken = |job: &crate::fit::PastTask| {
         let mut place = jobs.partition_point(|other| other.started <= job.task.arrival + Span::SECOND);
         while jobs.get(place)?.task.priority >= job.task.priority {
             place = next_lower[place];

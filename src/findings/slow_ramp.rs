@@ -1,8 +1,8 @@
 //! A provisioner that is late to answer a queue.
 
 use super::{Case, Check, Scene, Symptom};
+use crate::fit::Level;
 use crate::record::{Span, Window};
-use crate::replay::fit::Level;
 use crate::stats;
 
 pub(super) const CHECK: Check = Check { kind: "slow_ramp", needs_logs: true, needs_queue: true, find };
@@ -15,7 +15,7 @@ fn find(scene: &Scene<'_>) -> Option<Symptom> {
     let rebooting = Level::of(scene.lives.iter().flat_map(|life| life.reboots()));
     // One pass may be just missed.
     let patience = (facts.pass_interval * 3 / 2).max(Span::secs(90));
-    let neglected = |job: &&crate::replay::fit::PastTask| {
+    let neglected = |job: &&crate::fit::PastTask| {
         let next_launch = starting.starts.get(starting.started_by(job.task.arrival - Span::SECOND) as usize);
         let during = Window::new(job.task.arrival, next_launch.map_or(job.started, |&launch| launch.min(job.started)));
         let at = during.since + patience;

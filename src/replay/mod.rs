@@ -1,6 +1,6 @@
 //! Replays a pool's real workload under other settings.
 //!
-//! [`fit`] turns a history into a [`Model`]: the workload, the facts that hold in every replay, and
+//! [`fit`](crate::fit) turns a history into a [`Model`]: the workload, the facts that hold in every replay, and
 //! today's settings. The [`engine`] plays it event by event, and a system's [`Rule`]s, made of
 //! shared [`policy`] pieces, say what to launch, stop and assign.
 //! All randomness is seeded, so one model and one setting always give one result.
@@ -10,7 +10,6 @@ pub(crate) mod bench;
 mod breakdown;
 mod effect;
 mod engine;
-pub(crate) mod fit;
 mod journal;
 mod model;
 mod outcome;

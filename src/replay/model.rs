@@ -172,7 +172,7 @@ impl Model {
     }
 
     /// Another program's provisioner brings its own pace, and one that dispatches gives an instance one task.
-    pub(super) fn traits_under(&self, settings: &Settings) -> Cow<'_, Traits> {
+    pub fn traits_under(&self, settings: &Settings) -> Cow<'_, Traits> {
         let (kind, mut traits) = (settings.provisioner, Cow::Borrowed(&self.traits));
         if kind.interval != self.current.provisioner.interval && !traits.pass_interval_given {
             (traits.to_mut().pass_interval, traits.to_mut().pass_offset) = (kind.interval, Span::ZERO);

@@ -2,8 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::fit::PastTask;
 use crate::record::{Span, Time, Window};
-use crate::replay::fit::PastTask;
 use crate::stats::{self, Histogram, quantile, round};
 use crate::timeline::{History, Phase, PhaseTotals};
 use crate::waste::{self, Group, Grouping, LifeView};

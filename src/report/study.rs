@@ -10,8 +10,8 @@ use crate::Error;
 use crate::advice::Advice;
 use crate::config::{Config, Given};
 use crate::findings::{self, Diagnosis};
+use crate::fit::{Fit, Sample};
 use crate::record::{Records, Window};
-use crate::replay::fit::{Fit, Sample};
 
 use crate::resources::{Question, Resources};
 use crate::source::{self, Dialect, Input, Progress};

@@ -5,7 +5,7 @@
 mod arvados;
 mod buildbot;
 mod htcondor;
-mod jenkins;
+pub(crate) mod jenkins;
 mod slurm;
 mod system;
 pub(crate) mod taskcluster;

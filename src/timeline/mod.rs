@@ -3,7 +3,6 @@
 //! Every instant of a life is in exactly one phase, and what missing events leave unexplained is
 //! `unknown`. The result depends on the set of records alone.
 
-mod controller;
 mod from_runs;
 mod habits;
 mod life;
@@ -82,7 +81,7 @@ pub(crate) fn build<'a>(records: &'a Records, wanted: impl Fn(&str) -> bool) -> 
     let history = |pool: PoolId| {
         let events = part(&records.events, |event| event.pool, pool);
         let runs = part(&records.runs, |run| run.pool, pool);
-        let events = &*controller::with_builds(events, runs);
+        let events = &*crate::systems::jenkins::lives::with_builds(events, runs);
         let traces = events.par_chunk_by(|a, b| a.worker == b.worker).flat_map_iter(trace::of_worker);
         let (mut lives, marks): (Vec<Life>, Vec<_>) = traces.unzip();
         let habits = habits::Habits::of(&lives, &marks, horizon);

@@ -3,9 +3,9 @@
 use serde_json::Value;
 
 use crate::advice::Simulation;
+use crate::fit::{Fact, Facts};
 use crate::render::words::{self, count, counted, hours, percent, seconds, signed};
 use crate::render::{Block, Table};
-use crate::replay::fit::{Fact, Facts};
 use crate::replay::{Breakdown, Effect, Figures};
 
 pub(crate) fn simulation(simulation: &Simulation) -> Vec<Block> {

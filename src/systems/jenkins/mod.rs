@@ -3,6 +3,7 @@
 mod builds;
 mod controller_log;
 mod knobs;
+pub(crate) mod lives;
 mod rule;
 mod wording;
 

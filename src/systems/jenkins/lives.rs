@@ -8,7 +8,7 @@ use crate::record::{Event, EventKind, Record, Run, Software, WorkerId};
 /// A Jenkins pool's events, with a start and a finish for each build on a node that was logged.
 ///
 /// Nothing says when a node came online, so its bootstrap is taken to last until its first build.
-pub(super) fn with_builds<'a>(events: &'a [Event], runs: &[Run]) -> Cow<'a, [Event]> {
+pub(crate) fn with_builds<'a>(events: &'a [Event], runs: &[Run]) -> Cow<'a, [Event]> {
     if events.iter().any(|event| event.software != Software::Jenkins || event.kind == EventKind::TaskStart) {
         return events.into();
     }

@@ -9,20 +9,20 @@ mod capacity;
 mod census;
 mod delays;
 mod formula;
-mod ledger;
+mod found;
 mod passes;
 mod stopping;
 mod work;
 
 pub(crate) use census::{Census, Level};
-pub(crate) use ledger::{Fact, Facts, Source};
-use ledger::{Found, Notebook};
+pub(crate) use found::{Fact, Facts, Source};
+use found::{Found, Notebook};
 pub(crate) use stopping::change_of_settings;
 pub(crate) use work::{PastTask, is_preemption};
 
-use super::{Delay, Figures, Model, Settings, Workload};
 use crate::config::{Billing, Given, Polling};
 use crate::record::{Software, Span, Time, Window};
+use crate::replay::{Delay, Figures, Model, Settings, Workload};
 use crate::stats::{self, hours, percent, quantile, round};
 use crate::timeline::{Evidence, History, Life, Phase, PhaseTotals};
 use crate::waste::{self, Hours};
@@ -138,7 +138,7 @@ impl Fit {
         }
         let software = given.software;
         let mut ledger = Notebook::new(given);
-        let mut facts = super::Traits { billing: Billing::of(given), ..super::Traits::default() };
+        let mut facts = crate::replay::Traits { billing: Billing::of(given), ..crate::replay::Traits::default() };
         let usual = given.provisioner().or(crate::systems::own_provisioners(software).next());
         let mut current =
             Settings { provisioner: usual.unwrap_or(crate::systems::usual_provisioner()), ..Settings::default() };
