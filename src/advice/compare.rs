@@ -5,6 +5,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::doubts::{FEWEST_TASKS, WORST_BASELINE_PERCENT};
 use crate::config::Given;
 use crate::fit::{Fit, Sample, change_of_settings};
 use crate::knob::Change;
@@ -13,9 +14,8 @@ use crate::replay::{Effect, Figures, Model, SettingsView};
 use crate::stats::{percent, ratio, round};
 use crate::timeline::{History, Life};
 
-const FEWEST_TASKS: usize = 100;
-/// Beyond this the replay says too little of either period to judge by.
-const WORST_BASELINE_PERCENT: f64 = 5.0;
+/// A change has delivered if it saved this share of what was predicted, less this many points: days differ by as much.
+const DELIVERED: (f64, f64) = (0.75, 1.0);
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -114,7 +114,7 @@ fn measure(history: &History<'_>, given: &Given<'_>, window: Window, at: Time) -
     };
     let under = |model: &Model, other: &Model| {
         let mut model = model.clone();
-        model.traits.polling = other.traits.polling;
+        model.traits.stopper = other.traits.stopper;
         if model.traits.reboot.is_none() && model.current.max_tasks == Some(1) {
             model.traits.reboot = other.traits.reboot.clone();
         }
@@ -166,7 +166,7 @@ impl Measurement {
                 "The logs show the same settings on both sides: any difference in hours comes from the load.".into(),
             )
         } else {
-            let came_true = delivered > 0.0 && delivered >= 0.75 * predicted - 1.0;
+            let came_true = delivered > 0.0 && delivered >= DELIVERED.0 * predicted - DELIVERED.1;
             (
                 if came_true { Delivery::Delivered } else { Delivery::FellShort },
                 format!("It saved {delivered:.1}% of billed hours, against {predicted:.1}% predicted."),

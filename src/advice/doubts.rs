@@ -1,6 +1,6 @@
 //! When not to advise, and what to export next.
 
-use crate::config::{Given, Polling};
+use crate::config::Given;
 use crate::fit::Fit;
 use crate::record::Span;
 use crate::stats::percent;
@@ -8,10 +8,13 @@ use crate::timeline::{Evidence, Phase};
 
 /// Load follows the day, so less than most of one misleads.
 const SHORTEST_HISTORY: Span = Span::secs(20 * 3600);
-const FEWEST_TASKS: usize = 100;
+/// With fewer, a handful of tasks decides the advice.
+pub(super) const FEWEST_TASKS: usize = 100;
+/// Beyond these shares of unknown hours, or of runs on workers that logged nothing, what is missing could outweigh a saving.
 const MOST_UNKNOWN_PERCENT: f64 = 10.0;
 const MOST_UNLOGGED_RUNS: f64 = 0.1;
-const WORST_BASELINE_PERCENT: f64 = 5.0;
+/// About twice the worst error measured where the model is right, so a greater one means that it is not.
+pub(crate) const WORST_BASELINE_PERCENT: f64 = 5.0;
 
 /// The first reason why the history cannot support advice.
 pub(super) fn first(fit: &Fit, given: &Given<'_>, baseline_error: Option<f64>) -> Option<String> {
@@ -19,7 +22,7 @@ pub(super) fn first(fit: &Fit, given: &Given<'_>, baseline_error: Option<f64>) -
     let workload = &fit.model.workload;
     let (tasks, length) = (workload.tasks.len(), workload.period.length());
     let unknown = fit.observed.as_ref().map_or(0.0, |seen| percent(seen.phase_hours[Phase::Unknown], seen.hours));
-    let managed = fit.model.traits.polling == Polling::WorkerManager;
+    let managed = !fit.model.traits.stopper.has_timer();
     let unknowns = [("bootstrap_s", "--bootstrap"), ("idle_timeout_s", "--current-idle-timeout")];
     // Logs that show no idle shutdown, where instances stay, do show a timeout of "never".
     let shown = |fact: &str| fact == "idle_timeout_s" && (managed || fit.basis.evidence == Some(Evidence::Events));
@@ -28,6 +31,8 @@ pub(super) fn first(fit: &Fit, given: &Given<'_>, baseline_error: Option<f64>) -
 
     Some(if fit.basis.evidence == Some(Evidence::SampledRuns) {
         "A task group is only a sample of the pool's work. Export the pool's worker logs, or all its runs.".into()
+    } else if let Some(doubt) = &fit.doubt {
+        doubt.clone()
     } else if tasks < FEWEST_TASKS || length < shortest {
         let (hours, least) = (length.as_hours(), shortest.as_hours());
         let or_lower = if tasks < FEWEST_TASKS { "" } else { " To take it as typical anyway, lower --min-history." };

@@ -13,17 +13,18 @@ use serde::{Deserialize, Serialize};
 
 pub(crate) use alternatives::Alternative;
 pub(crate) use compare::Comparison;
+pub(crate) use doubts::WORST_BASELINE_PERCENT;
 pub(crate) use explain::{BreakEven, IdleTotal};
 pub(crate) use patch::{ConfigFile, Patch};
 use search::{Search, Tried};
 pub(crate) use simulation::Simulation;
 pub(crate) use snippet::{Edit, Snippet};
 
-use crate::config::{Given, Polling};
+use crate::config::Given;
 use crate::fit::{Facts, Fit};
 use crate::knob::{Change, Knob, Role, Setting, shared};
 use crate::record::{Software, Span, Window};
-use crate::replay::{Effect, Figures, Settings};
+use crate::replay::{Effect, Figures, Settings, Stops};
 use crate::stats::{percent, round};
 use crate::timeline::History;
 
@@ -281,11 +282,7 @@ impl Advice {
         if fit.model.current.provisioner.stops_instances {
             return Some("This provisioner stops idle instances by a rule of its own, and has no timeout. The alternatives show its other policies.".into());
         }
-        if fit.model.traits.polling != Polling::WorkerManager {
-            return by_floor;
-        }
-        let managed = "worker-manager stops these workers (Taskcluster v96 and later), so idleTimeoutSecs changes almost nothing. \
-                       Idle time follows minCapacity and the time between its scans.";
+        let Stops::ByScans { lever: managed, .. } = fit.model.traits.stopper.stops else { return by_floor };
         Some([Some(managed.to_owned()), by_floor].into_iter().flatten().collect::<Vec<_>>().join(" "))
     }
 }

@@ -108,7 +108,7 @@ impl<'a> Search<'a> {
     fn behaviour(&self, settings: &Settings) -> Vec<i64> {
         let rank = |knob: &&Knob| match (settings.get(knob), knob.domain) {
             (Setting::Length(length), _) if knob.role == Role::IdleTimeout => {
-                self.fit.model.traits.polling.wait(length).0
+                (self.fit.model.traits.stopper.wait)(length).0
             }
             (Setting::Length(length), _) => length.0,
             (Setting::Unlimited, Domain::Length { .. }) => i64::MAX,
@@ -180,7 +180,7 @@ impl<'a> Search<'a> {
             let (turn, steps) = ROUND_STEPS;
             let middle = ((pair[0] + pair[1]) / 2).ceil(steps[usize::from(pair[0] >= turn)]);
             let round =
-                if knob.role == Role::IdleTimeout { self.fit.model.traits.polling.roundest(middle) } else { middle };
+                if knob.role == Role::IdleTimeout { self.fit.model.traits.stopper.roundest(middle) } else { middle };
             best.but(knob, Setting::Length(round.ceil(unit)))
         };
         lengths.windows(2).filter(|pair| pair.contains(&chosen)).map(between).collect()

@@ -10,7 +10,7 @@ use crate::Error;
 use crate::advice::Simulation;
 use crate::config::Assignments;
 use crate::fit::Fit;
-use crate::record::Software;
+
 use crate::render::{logs, view};
 use crate::replay::Settings;
 use crate::report::{Study, check_parameters};
@@ -72,7 +72,7 @@ impl SimulateArgs {
         for (simulation, Fit { model, software, .. }, settings) in replays {
             pools.push(logs::Replayed {
                 pool: &simulation.pool,
-                software: crate::systems::owner(settings.provisioner).max(*software).max(Software::GenericWorker),
+                software: software.in_replayed_logs(settings.provisioner),
                 instance_types: model.classes(settings),
                 names: &study.records.names,
                 workload: &model.workload,

@@ -4,9 +4,10 @@ use std::sync::LazyLock;
 
 use globset::{Glob, GlobMatcher};
 
-use super::stated::{Assignments, Claim, Polling, Stated};
+use super::stated::{Assignments, Claim, Stated};
 use crate::knob::{Assignment, Domain, Knob, shared};
 use crate::record::Span;
+use crate::systems::stoppers;
 
 const BILLING: &str = "Billing";
 const FACTS: &str = "Facts about a pool (worked out from its history unless given)";
@@ -102,7 +103,7 @@ fn billing() -> Vec<PoolField<Stated>> {
 }
 
 fn facts() -> Vec<PoolField<Stated>> {
-    let workers = Shape::Named("KIND", Polling::NAMED.map(|(name, _)| (name, "")).into());
+    let workers = Shape::Named("KIND", stoppers().map(|stopper| (stopper.name, stopper.about)).collect());
     let claims = Shape::Named("ORDER", Claim::NAMED.map(|(name, _)| (name, "")).into());
     vec![
         field("bootstrap", "First boot to first ready", DURATION, str::parse, |stated| &mut stated.bootstrap),
@@ -120,7 +121,7 @@ fn facts() -> Vec<PoolField<Stated>> {
             "worker",
             "How an idle worker comes to stop",
             workers,
-            |text| one_of(text, Polling::NAMED),
+            |text| one_of(text, stoppers().map(|stopper| (stopper.name, stopper))),
             |stated| &mut stated.worker,
         ),
         field("launch-lag", "From the provisioner's request to the first boot", DURATION, str::parse, |stated| {

@@ -17,7 +17,7 @@ use globset::GlobMatcher;
 pub(crate) use billing::Billing;
 pub(crate) use definitions::Definitions;
 pub(crate) use fields::{a_second_or_more, glob};
-pub(crate) use stated::{Assignments, Claim, Limit, Polling, Stated};
+pub(crate) use stated::{Assignments, Claim, Stated};
 
 use crate::knob::{Knob, Knobs, Setting, shared};
 use crate::record::Software;
@@ -85,6 +85,11 @@ impl<'a> Given<'a> {
 
     pub fn provisioner(&self) -> Option<&'static Provisioner> {
         crate::systems::provisioner(self.setting(&shared::PROVISIONER)?.0.choice()?)
+    }
+
+    /// A boot time or a timeout says so.
+    pub fn machines_come_and_go(&self) -> bool {
+        self.get(|stated| stated.bootstrap).or(self.idle_timeout()).is_some()
     }
 
     /// `None` for "never", as where nothing was stated.

@@ -2,32 +2,7 @@
 
 use crate::knob::Assignment;
 use crate::record::{Software, Span};
-
-/// A bound that may be absent: `never` for a timeout, `none` for a count.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) struct Limit<T>(pub Option<T>);
-
-/// How a worker comes to stop when it is idle.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Polling {
-    GenericWorker,
-    GenericWorkerV100,
-    DockerWorker,
-    Exact,
-    WorkerManager,
-    Jenkins,
-}
-
-impl Polling {
-    pub const NAMED: [(&str, Polling); 6] = [
-        ("generic-worker", Polling::GenericWorker),
-        ("generic-worker-v100", Polling::GenericWorkerV100),
-        ("docker-worker", Polling::DockerWorker),
-        ("exact", Polling::Exact),
-        ("worker-manager", Polling::WorkerManager),
-        ("jenkins", Polling::Jenkins),
-    ];
-}
+use crate::replay::Stopper;
 
 /// Which idle instance gets a new task.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -57,7 +32,7 @@ pub(crate) struct Stated {
     pub bootstrap: Option<Span>,
     pub reboot: Option<Span>,
     pub cold_start: Option<Span>,
-    pub worker: Option<Polling>,
+    pub worker: Option<&'static Stopper>,
     pub launch_lag: Option<Span>,
     pub pass_interval: Option<Span>,
     pub scan_interval: Option<Span>,

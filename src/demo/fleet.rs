@@ -3,10 +3,11 @@
 use std::f64::consts::TAU;
 
 use super::DemoSize;
-use crate::config::Polling;
-use crate::record::{Name, Names, Software, Span, TaskId, Time};
+use crate::record::{Name, Names, Span, TaskId, Time};
+use crate::replay::stopper::EXACT;
 use crate::replay::{Delay, Model, Settings, Task, Traits, Workload};
 use crate::stats::Random;
+use crate::systems;
 
 /// Monday 2025-03-03, 00:00 UTC.
 const START: Time = Time(1_740_960_000_000);
@@ -14,7 +15,8 @@ const START: Time = Time(1_740_960_000_000);
 /// Lengths are medians in seconds.
 pub(super) struct DemoPool {
     pub name: &'static str,
-    pub software: Software,
+    pub worker: &'static str,
+    stopper: &'static str,
     pub instance_type: &'static str,
     pushes_per_day: f64,
     tasks_per_push: f64,
@@ -30,7 +32,8 @@ pub(super) struct DemoPool {
 pub(super) const POOLS: [DemoPool; 3] = [
     DemoPool {
         name: "demo/win-test",
-        software: Software::GenericWorker,
+        worker: "generic-worker",
+        stopper: "generic-worker",
         instance_type: "demo.2xlarge",
         pushes_per_day: 36.0,
         tasks_per_push: 18.0,
@@ -43,7 +46,8 @@ pub(super) const POOLS: [DemoPool; 3] = [
     },
     DemoPool {
         name: "demo/linux-test",
-        software: Software::DockerWorker,
+        worker: "docker-worker",
+        stopper: "exact",
         instance_type: "demo.large",
         pushes_per_day: 70.0,
         tasks_per_push: 16.0,
@@ -56,7 +60,8 @@ pub(super) const POOLS: [DemoPool; 3] = [
     },
     DemoPool {
         name: "demo/linux-build",
-        software: Software::GenericWorker,
+        worker: "generic-worker",
+        stopper: "generic-worker",
         instance_type: "demo.4xlarge",
         pushes_per_day: 110.0,
         tasks_per_push: 3.0,
@@ -80,13 +85,13 @@ impl DemoPool {
             launch_lag: about(25.0),
             pass_interval: Span::secs(40),
             cold_start: Span::secs(self.cold_start),
-            polling: if self.software == Software::DockerWorker { Polling::Exact } else { Polling::GenericWorker },
+            stopper: systems::stoppers().find(|stopper| stopper.name == self.stopper).unwrap_or(&EXACT),
             ..Traits::default()
         };
         let current = Settings {
             idle_timeout: Some(Span::secs(self.idle_timeout)),
             min_capacity: self.floor,
-            provisioner: crate::systems::provisioner("taskcluster-2020").unwrap_or(crate::systems::usual_provisioner()),
+            provisioner: systems::provisioner("taskcluster-2020").unwrap_or(Settings::default().provisioner),
             ..Settings::default()
         };
         Model { workload: self.workload(size, &mut random, names), traits, current }

@@ -38,7 +38,7 @@ pub(crate) fn write(folder: &Path, size: &DemoSize) -> io::Result<()> {
     let pools: Vec<Replayed<'_>> = (fleet::POOLS.iter().zip(&models))
         .map(|(pool, model)| Replayed {
             pool: pool.name,
-            software: pool.software,
+            software: Software::parse(pool.worker),
             instance_types: vec![pool.instance_type],
             names: &names,
             workload: &model.workload,
@@ -65,8 +65,11 @@ fn gzip(path: &Path, fill: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> io:
 
 /// The line as its worker writes it.
 fn message(pool: &Replayed<'_>, note: Note) -> String {
-    let prefix =
-        if pool.software == Software::GenericWorker { stamp(note.at).replace('-', "/") + "Z " } else { String::new() };
+    let prefix = if pool.software.name() == Some("generic-worker") {
+        stamp(note.at).replace('-', "/") + "Z "
+    } else {
+        String::new()
+    };
     format!("{prefix}WORKER_METRICS {}", pool.event(note))
 }
 

@@ -12,6 +12,11 @@ pub(super) const CHECK: Check = Check { kind: "bootstrap_regression", needs_logs
 /// On each side of the change. With fewer, chance alone can move a median by a quarter.
 const FEWEST: usize = 20;
 
+/// Strict, as a nightly job tests every region and type again and again.
+const MOST_CHANCE: f64 = 1e-4;
+/// A rise is worth a look from this much, and from one part in so many.
+const LEAST_RISE: (Span, i64) = (Span::secs(15), 4);
+
 struct Regression {
     at: Time,
     before: Span,
@@ -69,7 +74,7 @@ fn regression(mut boots: Vec<(&Life, Span)>) -> Option<Regression> {
     let (early, late) = boots.split_at(split);
     let (before, after) =
         (stats::median(early.iter().map(|&(_, took)| took))?, stats::median(late.iter().map(|&(_, took)| took))?);
-    (chance < 1e-4 && after * 4 >= before * 5 && after - before >= Span::secs(15)).then(|| Regression {
+    (chance < MOST_CHANCE && after - before >= LEAST_RISE.0.max(before / LEAST_RISE.1)).then(|| Regression {
         at: late[0].0.start,
         before,
         after,

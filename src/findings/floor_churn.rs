@@ -4,18 +4,21 @@ use super::{Case, Check, Scene, Symptom};
 
 pub(super) const CHECK: Check = Check { kind: "floor_churn", needs_logs: true, needs_queue: false, find };
 
+/// Beyond those that first filled the floor. Fewer can be deployments or preemptions.
+const FEWEST_REFILLS: usize = 10;
+
 /// Only the bootstraps are lost: a floor pays for its idle time either way.
 fn find(scene: &Scene<'_>) -> Option<Symptom> {
     let refills: Vec<_> = scene.launched().filter(|life| scene.refills_floor(life)).collect();
     let (floor, unused) =
         (scene.fit.model.current.min_capacity, refills.iter().filter(|life| life.is_unused()).count());
-    (refills.len() >= 10 + floor as usize).then(|| Symptom {
+    (refills.len() >= FEWEST_REFILLS + floor as usize).then(|| Symptom {
         evidence: format!(
             "{} launches only refilled the floor of {floor} after an instance had gone, and {unused} of those ran nothing. \
              The hours are their bootstraps, in which the floor was paid for and not ready.",
             refills.len()
         ),
-        remedy: "Lower the floor, or let its instances stay up: a longer timeout, or workers that ask before they stop (Taskcluster v96.7.1).",
+        remedy: "Lower the floor, or let its instances stay up with a longer timeout.",
         cases: refills.iter().map(|life| Case::of_life(life, life.bootstrap().unwrap_or_default())).collect(),
     })
 }

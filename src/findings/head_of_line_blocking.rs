@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::{Case, Check, Scene, Symptom};
+use super::{Case, Check, FEWEST_CASES, Scene, Symptom};
 use crate::fit::Level;
 use crate::record::{Name, Span, Window};
 
@@ -10,6 +10,9 @@ pub(super) const CHECK: Check = Check { kind: "head_of_line_blocking", needs_log
 
 /// Longer than any poll, back-off or difference of clocks.
 const PATIENCE: Span = Span::secs(120);
+
+/// It must cost one hour in this many, as lost lines make the odd run look like idle time.
+const ONE_HOUR_IN: i64 = 200;
 
 /// The parts of `spell` that lie in sorted, separate `stretches` and are too long to be chance.
 fn overlaps(spell: Window, stretches: &[Window]) -> impl Iterator<Item = Window> {
@@ -41,9 +44,9 @@ fn find(scene: &Scene<'_>) -> Option<Symptom> {
     let (count, lost) = (spells.clone().count(), spells.clone().map(|case| case.lost).sum::<Span>());
     let blocked = Level::of(spells.map(|case| case.during));
     let on_top = scene.launched().filter(|life| blocked.at(scene.requested(life)) > 0).count();
-    // Lost lines make the odd run look like idle time.
+
     let total: Span = scene.lives.iter().map(|life| life.span().length()).sum();
-    (count >= 3 && lost * 200 >= total).then(|| Symptom {
+    (count >= FEWEST_CASES && lost * ONE_HOUR_IN >= total).then(|| Symptom {
         evidence: format!("{count} times a worker sat idle for over 2 minutes beside a task that it could run, and {on_top} more were launched meanwhile."),
         remedy: "Look at what heads the queue at those times. Have the dispatcher go past a request that it cannot place, and have the \
                  launcher buy the kind of worker which that request needs.",

@@ -6,6 +6,8 @@ use crate::stats::round;
 
 /// Some headroom is wise, so a request is called too large only from this multiple of the need.
 const EXCESSIVE: f64 = 1.5;
+/// With fewer, a high percentile of their use is only the largest job.
+const FEWEST_JOBS: usize = 20;
 
 pub(crate) fn of_jobs(resources: &Resources) -> impl Iterator<Item = Finding> {
     resources.classes.iter().flat_map(|class| [stuck(class, resources), over_request(class, resources)]).flatten()
@@ -42,7 +44,7 @@ fn stuck(class: &Class, resources: &Resources) -> Option<Finding> {
 }
 
 fn over_request(class: &Class, resources: &Resources) -> Option<Finding> {
-    let request = class.request.as_ref().filter(|_| class.counted >= 20)?;
+    let request = class.request.as_ref().filter(|_| class.counted >= FEWEST_JOBS)?;
     let memory = request
         .overcommit_factor
         .filter(|&factor| factor >= EXCESSIVE)

@@ -19,13 +19,15 @@ pub(crate) use jobs::of_jobs;
 pub(crate) use orphan::never_logged;
 
 use crate::fit::{Fit, Level, PastTask};
-use crate::record::{Span, TaskId, Time, Window, WorkerId};
+use crate::record::{Software, Span, TaskId, Time, Window, WorkerId};
 use crate::stats::hours;
 use crate::timeline::{Evidence, History, Life};
 use crate::waste::Ledger;
 
 /// How many ids a finding gives to look at.
 const EXAMPLES: usize = 5;
+/// Once or twice can be an accident, or a lost line.
+const FEWEST_CASES: usize = 3;
 
 const CHECKS: [Check; 9] = [
     over_provisioning::CHECK,
@@ -103,7 +105,7 @@ impl Diagnosis {
         Diagnosis {
             findings: possible
                 .into_iter()
-                .filter_map(|check| (check.find)(&scene)?.into_finding(check.kind, history))
+                .filter_map(|check| (check.find)(&scene)?.into_finding(check.kind, history, fit.software))
                 .collect(),
             unchecked: [
                 unchecked(unlogged, "logs of boots and shutdowns"),
@@ -154,17 +156,15 @@ impl Scene<'_> {
     }
 
     fn is_at_cap(&self, at: Time) -> bool {
-        self.fit
-            .model
-            .current
-            .max_capacity
-            .is_some_and(|cap| (self.alive.at(at) + 1) * self.fit.model.traits.slots > cap - cap / 20)
+        self.fit.model.current.max_capacity.is_some_and(|cap| {
+            (self.alive.at(at) + 1) * self.fit.model.traits.slots > cap - cap / crate::fit::UNDER_CAP
+        })
     }
 
     /// The longest that a task should wait for an instance that is launched for it.
     fn time_to_serve(&self) -> Span {
-        let facts = &self.fit.model.traits;
-        facts.pass_interval + facts.launch_lag.median() + facts.bootstrap.median() * 3 / 2
+        let traits = &self.fit.model.traits;
+        traits.pass_interval + traits.launch_lag.median() + traits.bootstrap.median() * 3 / 2
     }
 
     /// The tasks that waited at all, in order of arrival.
@@ -198,11 +198,12 @@ impl Case {
 struct Symptom {
     cases: Vec<Case>,
     evidence: String,
+    /// In neutral words. A system may have its own.
     remedy: &'static str,
 }
 
 impl Symptom {
-    fn into_finding(mut self, kind: &str, history: &History<'_>) -> Option<Finding> {
+    fn into_finding(mut self, kind: &str, history: &History<'_>, software: Software) -> Option<Finding> {
         self.cases.sort_by_key(|case| std::cmp::Reverse(case.lost + case.waited));
         let examples = |name: fn(&Case) -> crate::record::Name| {
             let mut seen = std::collections::HashSet::new();
@@ -223,7 +224,7 @@ impl Symptom {
             instance_ids: examples(|case| case.worker.0),
             task_ids: examples(|case| case.task.0),
             evidence: self.evidence,
-            remedy: self.remedy.into(),
+            remedy: software.system().remedy(kind).unwrap_or(self.remedy).into(),
         })
     }
 }

@@ -1,30 +1,33 @@
 //! Instances alive far past their timeout, or billed and silent.
 
 use super::{Case, Check, Finding, Scene, Symptom};
-use crate::config::Polling;
 use crate::record::{Span, Window};
+use crate::replay::Stops;
 use crate::timeline::{Ending, Life};
 use crate::waste::NeverLogged;
 
 const KIND: &str = "orphan";
 const REMEDY: &str = "See why these did not stop: a worker that exits without powering off, or a machine that is halted and still \
-                      allocated. Have the provisioner reap silent workers sooner (queueInactivityTimeout, registrationTimeout).";
+                      allocated. Have the provisioner reap silent workers sooner.";
 /// Far longer than a power-off takes, or a scan to notice it.
 const SILENCE: Span = Span::secs(1800);
+
+/// A last wait is far past its timeout at this many times it, and twice the silence: no polling explains that.
+const FAR_PAST: i64 = 3;
 
 pub(super) const CHECK: Check = Check { kind: KIND, needs_logs: true, needs_queue: false, find };
 
 fn find(scene: &Scene<'_>) -> Option<Symptom> {
-    let (facts, current, basis) = (&scene.fit.model.traits, &scene.fit.model.current, scene.fit.basis);
-    let spared =
-        facts.polling == Polling::WorkerManager || facts.polling == Polling::Jenkins && current.min_capacity > 0;
-    let timed = !spared && !current.provisioner.stops_instances && basis.changed_at.is_none() && !basis.hardware;
-    let wait = current.idle_timeout.filter(|_| timed).map(|timeout| facts.polling.wait(timeout));
+    let (traits, current, basis) = (&scene.fit.model.traits, &scene.fit.model.current, scene.fit.basis);
+    let spares_floor = matches!(traits.stopper.stops, Stops::ByRounds(_)) && current.min_capacity > 0;
+    let timed =
+        scene.fit.model.obeys_timeout(current) && !spares_floor && basis.changed_at.is_none() && !basis.hardware;
+    let wait = current.idle_timeout.filter(|_| timed).map(traits.stopper.wait);
     // Only the last wait is judged: a long one between tasks is more often a run whose lines were lost.
     let overstayed = |life: &&Life| {
         Some(Case::of_life(
             life,
-            life.last_wait.filter(|&last| Some(last) > wait.map(|wait| wait * 3 + SILENCE * 2))? - wait?,
+            life.last_wait.filter(|&last| Some(last) > wait.map(|wait| wait * FAR_PAST + SILENCE * 2))? - wait?,
         ))
     };
     let silent = |lives: &[&Life]| {

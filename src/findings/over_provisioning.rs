@@ -7,13 +7,14 @@ pub(super) const CHECK: Check = Check { kind: "over_provisioning", needs_logs: t
 
 /// Any pool loses a few races between a new instance and one that falls free.
 const USUAL_PERCENT: f64 = 10.0;
+const FEWEST_UNUSED: usize = 5;
 
 fn find(scene: &Scene<'_>) -> Option<Symptom> {
     let for_work: Vec<_> = scene.launched().filter(|life| !scene.refills_floor(life)).collect();
     let cases: Vec<Case> =
         for_work.iter().filter(|life| life.is_unused()).map(|life| Case::of_life(life, life.span().length())).collect();
     let share = percent(cases.len() as f64, for_work.len() as f64);
-    (cases.len() >= 5 && share >= USUAL_PERCENT).then(|| Symptom {
+    (cases.len() >= FEWEST_UNUSED && share >= USUAL_PERCENT).then(|| Symptom {
         evidence: format!(
             "{} of {} launches ({share:.0}%) ran nothing: the work was taken before they were up, {:.0} s after booting.",
             cases.len(),

@@ -1,9 +1,9 @@
 //! Work lost with its machine, and run again.
 
-use super::{Case, Check, Scene, Symptom};
-use crate::fit::is_preemption;
+use super::{Case, Check, FEWEST_CASES, Scene, Symptom};
 use crate::record::Window;
 use crate::stats::percent;
+use crate::systems::is_preemption;
 
 pub(super) const CHECK: Check = Check { kind: "preemption", needs_logs: false, needs_queue: false, find };
 
@@ -21,7 +21,7 @@ fn find(scene: &Scene<'_>) -> Option<Symptom> {
         );
     }
     let share = percent(cases.len() as f64, scene.fit.jobs.len() as f64);
-    (cases.len() >= 3).then(|| Symptom {
+    (cases.len() >= FEWEST_CASES).then(|| Symptom {
         evidence: format!("{} runs ({share:.1}%) lost their machine before they were done. The hours are the work that they had done.", cases.len()),
         remedy: "Spread the pool over more instance types and zones, or put its longest tasks and its retries on machines that are not preemptible.",
         cases,

@@ -1,6 +1,6 @@
 //! Less important work starts while more important work goes on waiting.
 
-use super::{Case, Check, Scene, Symptom};
+use super::{Case, Check, FEWEST_CASES, Scene, Symptom};
 use crate::record::{Span, Window};
 
 pub(super) const CHECK: Check = Check { kind: "priority_inversion", needs_logs: false, needs_queue: true, find };
@@ -27,7 +27,7 @@ fn find(scene: &Scene<'_>) -> Option<Symptom> {
             .then(|| Case { worker: jobs[place].worker, ..Case::of_wait(job, during) })
     };
     let cases: Vec<Case> = jobs.iter().filter_map(overtaken).collect();
-    (cases.len() >= 3).then(|| Symptom {
+    (cases.len() >= FEWEST_CASES).then(|| Symptom {
         evidence: format!("{} tasks were overtaken by one of a lower priority, and then waited longer than a new instance takes.", cases.len()),
         remedy: "At the cap, give each free place to the most important task: visit queues in order of priority, and boot the sizes that the top tasks need.",
         cases,

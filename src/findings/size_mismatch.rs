@@ -2,7 +2,7 @@
 
 use std::collections::BinaryHeap;
 
-use super::{Case, Check, Scene, Symptom};
+use super::{Case, Check, FEWEST_CASES, Scene, Symptom};
 use crate::record::Window;
 use crate::stats;
 
@@ -32,7 +32,7 @@ fn find(scene: &Scene<'_>) -> Option<Symptom> {
             cases.push(Case { during: held, task: top.task.id, ..Case::of_life(life, held.length()) });
         }
     }
-    (cases.len() >= 3).then(|| Symptom {
+    (cases.len() >= FEWEST_CASES).then(|| Symptom {
         evidence: format!(
             "{} nodes filled the pool to its cap while a more important task waited for another size. The hours are their time until that task started.",
             cases.len()

@@ -7,34 +7,38 @@ use crate::stats;
 
 pub(super) const CHECK: Check = Check { kind: "slow_ramp", needs_logs: true, needs_queue: true, find };
 
+/// People expect to wait this long for any launch.
+const LEAST_PATIENCE: Span = Span::secs(90);
+/// It is a habit of the provisioner's once it befalls this many tasks, and one in so many.
+const HABIT: (usize, usize) = (5, 20);
+
 fn find(scene: &Scene<'_>) -> Option<Symptom> {
-    let (facts, census) = (&scene.fit.model.traits, &scene.fit.census);
+    let (traits, census) = (&scene.fit.model.traits, &scene.fit.census);
     let pending = census.pending.as_ref().filter(|_| !scene.fit.basis.hardware)?;
     let starting =
         Level::of(scene.launched().map(|life| Window::new(scene.requested(life), life.ready.unwrap_or(life.end()))));
     let rebooting = Level::of(scene.lives.iter().flat_map(|life| life.reboots()));
     // One pass may be just missed.
-    let patience = (facts.pass_interval * 3 / 2).max(Span::secs(90));
+    let patience = (traits.pass_interval * 3 / 2).max(LEAST_PATIENCE);
     let neglected = |job: &&crate::fit::PastTask| {
         let next_launch = starting.starts.get(starting.started_by(job.task.arrival - Span::SECOND) as usize);
         let during = Window::new(job.task.arrival, next_launch.map_or(job.started, |&launch| launch.min(job.started)));
         let at = during.since + patience;
         // Those ahead of it, and itself, that nothing on its way will take.
         let ahead = pending.started_by(job.task.arrival).saturating_sub(census.running.started_by(at));
-        let uncovered = ahead > (starting.at(at) + rebooting.at(at)) * facts.slots;
+        let uncovered = ahead > (starting.at(at) + rebooting.at(at)) * traits.slots;
         (during.length() > patience && uncovered && census.idle.at(at) == 0 && !scene.is_at_cap(at))
             .then(|| Case::of_wait(job, during))
     };
     let cases: Vec<Case> = scene.waiters().iter().filter_map(neglected).collect();
     let usual = stats::median(cases.iter().map(|case| case.waited))?.as_secs();
-    (cases.len() >= 5 && cases.len() * 20 >= scene.fit.jobs.len()).then(|| Symptom {
+    (cases.len() >= HABIT.0 && cases.len() * HABIT.1 >= scene.fit.jobs.len()).then(|| Symptom {
         evidence: format!(
             "{} of {} tasks waited, typically {usual:.0} s, with no instance idle or on its way for them, room under the cap, and nothing launched.",
             cases.len(),
             scene.fit.jobs.len()
         ),
-        remedy: "Have the provisioner react sooner: for Jenkins, no-delay provisioning or a lower decay; for Taskcluster, a higher \
-                 scaling ratio. The simulate command gives the cost in hours.",
+        remedy: "Have the provisioner react sooner, or launch for more of the pending tasks. The simulate command gives the cost in hours.",
         cases,
     })
 }

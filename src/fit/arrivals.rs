@@ -4,10 +4,11 @@
 //! moment. A pass that launched shows that at least so many had; any pass shows that no more had;
 //! and an idle instance shows that none was waiting. Each arrival is drawn between those bounds.
 
+use super::capacity::UNDER_CAP;
 use super::census::Census;
 use super::passes::Pass;
 use super::work::PastTask;
-use super::{Found, Notebook, Sample};
+use super::{Found, Sample};
 use crate::record::{Span, Time};
 use crate::replay::Counts;
 use crate::replay::{Settings, Traits};
@@ -44,14 +45,15 @@ fn threshold(holds: impl Fn(u32) -> bool) -> u32 {
 
 impl Bounds {
     /// Runs the provisioner's formula backwards at every pass.
-    pub fn of(census: &Census, passes: &[Pass], facts: &Traits, settings: &Settings) -> Bounds {
+    pub fn of(census: &Census, passes: &[Pass], traits: &Traits, settings: &Settings) -> Bounds {
         // Near the cap the history's own small errors decide whether there was room.
-        let crowded = settings.max_capacity.map_or(u32::MAX, |cap| (cap - cap / 20).saturating_sub(facts.slots));
+        let crowded =
+            settings.max_capacity.map_or(u32::MAX, |cap| (cap - cap / UNDER_CAP).saturating_sub(traits.slots));
         let uncapped = Settings { max_capacity: None, ..settings.clone() };
         let bound = |pass: &Pass| {
             let launches =
-                |pending| settings.formula()(Counts { pending, ..pass.counts }, &uncapped).div_ceil(facts.slots);
-            let size = pass.counts.registered + 2 * pass.counts.requested + pass.launched * facts.slots;
+                |pending| settings.formula()(Counts { pending, ..pass.counts }, &uncapped).div_ceil(traits.slots);
+            let size = pass.counts.registered + 2 * pass.counts.requested + pass.launched * traits.slots;
             let least = if pass.launched == 0 { 0 } else { threshold(|pending| launches(pending) >= pass.launched) };
             let most = match () {
                 _ if census.idle.at(pass.at) > 0 => 0,
@@ -72,6 +74,10 @@ impl Bounds {
     pub fn agreement(&self, census: &Census) -> (f64, f64) {
         /// A launch put down to the wrong pass contradicts even the right formula, about once in 100.
         const CONTRADICTION: f64 = -5.0;
+        /// Tasks that a launch leaves unexplained count up to this many, so that a long busy stretch says nothing either way.
+        const MOST_UNEXPLAINED: u32 = 3;
+        /// They weigh a little more than a range of counts as wide, so that an exact account wins.
+        const UNEXPLAINED_WEIGHT: f64 = 1.5;
         let empty = census.idle.stretches();
         let (mut score, mut launches, mut contradicted, mut ceiling) = (0.0, 0.0, 0.0, u32::MAX);
         for bound in self.0.iter().rev() {
@@ -88,9 +94,8 @@ impl Bounds {
                 score += CONTRADICTION;
                 contradicted += 1.0;
             } else {
-                // Capped, so that a long busy stretch says nothing either way.
-                let unexplained = f64::from(served.saturating_sub(bound.most).min(3));
-                score -= f64::from(bound.most - bound.least + 1).ln().max(1.5 * unexplained.ln_1p());
+                let unexplained = f64::from(served.saturating_sub(bound.most).min(MOST_UNEXPLAINED));
+                score -= f64::from(bound.most - bound.least + 1).ln().max(UNEXPLAINED_WEIGHT * unexplained.ln_1p());
             }
         }
         (score, stats::ratio(contradicted, launches))
@@ -126,28 +131,34 @@ impl Bounds {
     }
 }
 
-pub(super) fn fit(
+pub(super) struct Arrivals {
+    pub how: Found<&'static str>,
+    /// For each task in order of start. Empty where they keep the arrival that they have.
+    pub inferred: Vec<Time>,
+    pub note: Option<String>,
+}
+
+pub(super) fn of(
     sample: &Sample<'_>,
     census: &Census,
     passes: &[Pass],
-    facts: &Traits,
+    traits: &Traits,
     current: &Settings,
-    jobs: &mut [PastTask],
-    ledger: &mut Notebook<'_>,
-) {
-    let recorded = jobs.iter().filter(|job| job.scheduled).count();
+    jobs: &[PastTask],
+) -> Arrivals {
+    let as_they_are = |how| Arrivals { how, inferred: Vec::new(), note: None };
     if census.pending.is_some() {
-        ledger.enter(
-            "arrivals",
-            Found::measured("recorded", format!("{recorded} of {} runs say when they became pending", jobs.len())),
-        );
-        return;
+        let recorded = jobs.iter().filter(|job| job.scheduled).count();
+        return as_they_are(Found::measured(
+            "recorded",
+            format!("{recorded} of {} runs say when they became pending", jobs.len()),
+        ));
     }
     if passes.is_empty() {
-        ledger.enter("arrivals", Found::assumed("start times", "no record says when tasks became pending"));
-        return;
+        return as_they_are(Found::assumed("start times", "no record says when tasks became pending"));
     }
-    let mut bounds = Bounds::of(census, passes, facts, current);
+    let mut note = None;
+    let mut bounds = Bounds::of(census, passes, traits, current);
     let logged: Vec<_> =
         sample.history.estimates.iter().filter(|estimate| sample.window.contains(estimate.at)).collect();
     let mut detail = "from what the provisioner must have seen at each launch";
@@ -162,13 +173,14 @@ pub(super) fn fit(
         bounds = Bounds(logged.iter().map(|estimate| bound(estimate.at, estimate.pending)).collect());
         detail = "from the pending counts that the provisioner logged";
     } else if current.max_capacity.is_some_and(|cap| passes.iter().any(|pass| pass.counts.registered >= cap)) {
-        ledger.notes.push(
+        note = Some(
             "At its cap the logs do not show how long tasks waited: add run records for a true baseline wait.".into(),
         );
     }
-    let since = sample.window.since - facts.launch_lag.median() - facts.pass_interval;
-    for (job, arrival) in jobs.iter_mut().zip(bounds.draw(&census.running.starts, census, since)) {
-        job.task.arrival = arrival;
+    let since = sample.window.since - traits.launch_lag.median() - traits.pass_interval;
+    Arrivals {
+        how: Found::fitted("inferred", detail),
+        inferred: bounds.draw(&census.running.starts, census, since),
+        note,
     }
-    ledger.enter("arrivals", Found::fitted("inferred", detail));
 }

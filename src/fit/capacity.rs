@@ -4,84 +4,111 @@ use std::collections::BTreeMap;
 
 use super::census::{Census, Level};
 use super::passes::Pass;
-use super::{Found, Notebook, Sample};
-use crate::config::Limit;
-use crate::knob::shared;
+use super::{Clues, Found, LOGGED, Sample};
+use crate::config::Given;
+use crate::knob::{Setting, shared};
 use crate::record::Estimate;
-use crate::replay::{Settings, Traits};
+use crate::replay::Provisioner;
 use crate::stats;
 
-pub(super) fn fit(
-    sample: &Sample<'_>,
-    census: &Census,
-    passes: &[Pass],
-    facts: &Traits,
-    current: &mut Settings,
-    ledger: &mut Notebook<'_>,
-) {
-    let logged = |field: fn(&Estimate) -> Option<u32>| {
-        stats::commonest(
-            sample.history.estimates.iter().filter(|estimate| sample.window.contains(estimate.at)).filter_map(field),
-        )
-    };
-    const LOGGED: &str = "from the provisioner's logged estimates";
-    let passes = if sample.is_logged() { passes } else { &[] };
+/// A few launches with no work can be boots put down to the wrong pass.
+const FEWEST_REFILLS: usize = 10;
+/// The first one in this many passes is left out, as the pool may still be filling.
+const WARM_UP: usize = 20;
+/// A floor that is never refilled must hold for this many passes, and for one in so many: no timeout looks like that.
+const HELD: (usize, usize) = (100, 20);
+/// A pool whose instances come and go stays under its cap by up to one part in this many.
+pub(crate) const UNDER_CAP: u32 = 20;
+/// Any pool touches its peak. At a cap it stays there for this many passes, while this many tasks take slots that fall free.
+const FEWEST_FULL_PASSES: u32 = 10;
+const LEAST_BACKLOG: u32 = 20;
+/// A queue of this many times the pool's size would have drawn launches if there were room.
+const LONG_QUEUE: u32 = 2;
 
-    let found = logged(|estimate| estimate.min_capacity)
-        .map(|floor| Found::measured(floor, LOGGED))
-        .or_else(|| floor(passes, facts).filter(|_| !current.provisioner.stops_instances));
-    current.min_capacity = ledger.settle_knob(&shared::FLOOR, found, (0, "no floor was seen"));
-    let found = logged(|estimate| estimate.max_capacity)
-        .filter(|&cap| cap > 0)
-        .map(|cap| Found::measured(Limit(Some(cap)), LOGGED));
-    let found = found.or_else(|| cap(sample, census, passes, facts));
-    current.max_capacity = ledger.settle_knob(&shared::CAP, found, (Limit(None), "no cap was reached")).0;
+pub(super) struct Capacity {
+    pub floor: Found<Setting>,
+    pub cap: Found<Setting>,
 }
 
-/// Below its floor a pool launches at every pass, work or no work.
-fn floor(passes: &[Pass], facts: &Traits) -> Option<Found<u32>> {
-    // worker-manager counts starting slots twice, so that is the level it holds against the floor.
+impl Capacity {
+    pub fn of(
+        sample: &Sample<'_>,
+        census: &Census,
+        passes: &[Pass],
+        provisioner: &Provisioner,
+        slots: u32,
+        clues: &Clues,
+        given: &Given<'_>,
+    ) -> Capacity {
+        let estimates = || sample.history.estimates.iter().filter(|estimate| sample.window.contains(estimate.at));
+        let logged = |field: fn(&Estimate) -> Option<u32>| {
+            stats::commonest(estimates().filter_map(field)).map(|slots| Found::measured(slots, LOGGED))
+        };
+        let passes = if sample.is_logged() { passes } else { &[] };
+        let level = |pass: &Pass| pass.counts.registered + provisioner.starting_weight * pass.counts.requested;
+
+        let floor = logged(|estimate| estimate.min_capacity)
+            .or_else(|| floor(passes, level, slots).filter(|_| !provisioner.stops_instances));
+        let cap = logged(|estimate| estimate.max_capacity)
+            .filter(|cap| cap.value > 0)
+            .or_else(|| cap(sample, census, passes, level, slots));
+        let settled = |knob, found: Option<Found<u32>>, default: Found<Setting>| {
+            default.unless(given.setting(knob), clues.setting(knob).or(found.map(|found| found.map(Setting::Count))))
+        };
+        Capacity {
+            floor: settled(&shared::FLOOR, floor, Found::assumed(Setting::Count(0), "no floor was seen")),
+            cap: settled(&shared::CAP, cap, Found::assumed(Setting::Unlimited, "no cap was reached")),
+        }
+    }
+}
+
+/// Below its floor a pool launches at every pass, work or no work. `level` is what it holds against the floor.
+fn floor(passes: &[Pass], level: impl Fn(&Pass) -> u32, slots: u32) -> Option<Found<u32>> {
     let mut levels: BTreeMap<u32, (usize, usize)> = BTreeMap::new();
     // The floor ends with the work, as far as a history can show.
     let last_launch = passes.iter().rposition(|pass| pass.launched > 0)?;
     for pass in passes[..=last_launch].iter().filter(|pass| pass.counts.pending == 0) {
-        let (visits, launches) = levels.entry(pass.counts.registered + 2 * pass.counts.requested).or_default();
+        let (visits, launches) = levels.entry(level(pass)).or_default();
         *visits += 1;
         *launches += usize::from(pass.launched > 0);
     }
     let refilled = levels.iter().take_while(|&(_, &(visits, launches))| 2 * launches >= visits);
     let (floor, refills) =
-        refilled.fold((0, 0), |(_, refills), (&level, &(_, launches))| (level + facts.slots, refills + launches));
-    if refills >= 10 {
+        refilled.fold((0, 0), |(_, refills), (&level, &(_, launches))| (level + slots, refills + launches));
+    if refills >= FEWEST_REFILLS {
         return Some(Found::fitted(floor, format!("{refills} launches refilled the pool whenever it fell below that")));
     }
-    // Workers that worker-manager stops are never stopped below the floor, so nothing is refilled.
-    let settled = &passes[passes.len() / 20..=last_launch.max(passes.len() / 20)];
+    // Where workers are never stopped below the floor, nothing is refilled.
+    let warm_up = passes.len() / WARM_UP;
+    let settled = &passes[warm_up..=last_launch.max(warm_up)];
     let least = settled.iter().map(|pass| pass.counts.registered + pass.counts.requested).min()?;
     let held = settled.iter().filter(|pass| pass.counts.registered == least && pass.counts.claimed < least).count();
-    (held >= 100 && held * 20 >= settled.len())
+    (held >= HELD.0 && held * HELD.1 >= settled.len())
         .then(|| Found::fitted(least, "the pool never fell below that, and often sat there with slots free"))
 }
 
 /// At its cap a pool sits at its largest size with every slot taken, and launches nothing.
-fn cap(sample: &Sample<'_>, census: &Census, passes: &[Pass], facts: &Traits) -> Option<Found<Limit<u32>>> {
+fn cap(
+    sample: &Sample<'_>,
+    census: &Census,
+    passes: &[Pass],
+    level: impl Fn(&Pass) -> u32,
+    slots: u32,
+) -> Option<Found<u32>> {
     let alive = Level::of(sample.lives.iter().map(|life| life.span()));
     let peak = alive.starts.iter().map(|&at| alive.at(at)).max()?;
-    // A pool whose instances come and go stays a little under its cap.
-    let near = (peak - peak / 20) * facts.slots;
-    let is_full =
-        |pass: &Pass| pass.counts.registered + 2 * pass.counts.requested >= near && census.idle.at(pass.at) == 0;
+    let (near, peak) = ((peak - peak / UNDER_CAP) * slots, peak * slots);
+    let is_full = |pass: &Pass| level(pass) >= near && census.idle.at(pass.at) == 0;
     let (mut full, mut backlog) = (0, 0);
     for pair in passes.windows(2).filter(|pair| is_full(&pair[0]) && is_full(&pair[1])) {
         let started = census.running.started_by(pair[1].at) - census.running.started_by(pair[0].at);
-        let stuck =
-            pair[0].launched == 0 && pair[0].counts.requested == 0 && pair[0].counts.registered >= peak * facts.slots;
+        let stuck = pair[0].launched == 0 && pair[0].counts.requested == 0 && pair[0].counts.registered >= peak;
         full += u32::from(stuck);
         backlog += if stuck { started } else { 0 };
     }
-    let waiting = census.pending.is_some()
-        && passes.iter().filter(|pass| is_full(pass) && pass.counts.pending > 2 * peak * facts.slots).count() >= 10;
+    let overrun = passes.iter().filter(|pass| is_full(pass) && pass.counts.pending > LONG_QUEUE * peak).count() as u32;
     let detail =
         format!("the pool stayed at that size for {full} passes while {backlog} tasks took slots as they fell free");
-    (full >= 10 && backlog >= 20 || waiting).then(|| Found::fitted(Limit(Some(peak * facts.slots)), detail))
+    (full >= FEWEST_FULL_PASSES && backlog >= LEAST_BACKLOG || overrun >= FEWEST_FULL_PASSES)
+        .then(|| Found::fitted(peak, detail))
 }

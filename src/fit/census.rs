@@ -7,6 +7,9 @@ use crate::replay::Traits;
 use crate::stats;
 use crate::timeline::{Ending, Life};
 
+/// The queue counts as known where run records say when this share of the tasks became pending.
+const NEARLY_ALL: f64 = 0.9;
+
 /// A count that moves over time: how many of some spells are under way.
 #[derive(Default)]
 pub(crate) struct Level {
@@ -67,8 +70,8 @@ pub(crate) struct Census {
 }
 
 impl Census {
-    pub(super) fn of(sample: &Sample<'_>, jobs: &[PastTask], facts: &Traits) -> Census {
-        let (bootstrap, window) = (facts.bootstrap.median(), sample.window);
+    pub(super) fn of(sample: &Sample<'_>, jobs: &[PastTask], traits: &Traits) -> Census {
+        let (bootstrap, window) = (traits.bootstrap.median(), sample.window);
         let ready = |life: &Life| life.ready.unwrap_or(life.end());
         let launch = |life: &&Life| {
             let boot = if life.began_with_boot { life.start } else { life.start.min(ready(life) - bootstrap) };
@@ -87,7 +90,7 @@ impl Census {
 
         // A spell starts with the clean-up, and its logged ends can each be a second early.
         let asking = |spell: Window| {
-            Some(Window::new(spell.since + facts.cleanup + Span::SECOND, spell.until))
+            Some(Window::new(spell.since + traits.cleanup + Span::SECOND, spell.until))
                 .filter(|s| s.length() > Span::SECOND)
         };
         let waits = sample.lives.iter().flat_map(|life| life.phases()).filter(|(phase, _)| phase.is_waiting());
@@ -98,10 +101,10 @@ impl Census {
             registered: Level::of(sample.lives.iter().map(|life| Window::new(ready(life), end(life)))),
             idle: Level::of(waits.filter(|_| sample.is_logged()).filter_map(|(_, spell)| asking(spell))),
             running: Level::of(jobs.iter().map(|job| {
-                let cold = if job.first { facts.cold_start } else { Span::ZERO };
+                let cold = if job.first { traits.cold_start } else { Span::ZERO };
                 Window::new(job.started, job.started + job.task.duration + cold)
             })),
-            pending: (scheduled * 10 >= jobs.len() * 9)
+            pending: (stats::ratio(scheduled as f64, jobs.len() as f64) >= NEARLY_ALL)
                 .then(|| Level::of(jobs.iter().map(|job| Window::new(job.task.arrival, job.started)))),
         }
     }

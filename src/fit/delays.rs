@@ -1,7 +1,7 @@
 //! What a pool's instances are like: how long they take to start, and how they take work.
 
-use super::{Found, Notebook, Sample};
-use crate::config::Claim;
+use super::{Clues, Fact, Found, Sample};
+use crate::config::{Claim, Given};
 use crate::record::{Span, Time, Window};
 use crate::replay::{Delay, Traits};
 use crate::stats::{self, quantile};
@@ -9,25 +9,75 @@ use crate::timeline::{Life, Phase};
 
 /// Run records round times, so gaps up to this are no gaps.
 const AT_ONCE: Span = Span::secs(2);
+/// Slots are read at this rank among the instances, as a lost line can make one seem to run a task more.
+const BUSIEST_BUT_STRAYS: f64 = 0.98;
+/// In seconds. A longer gap between runs is a wait for work.
+const LONGEST_CLEANUP: i64 = 60;
+/// A spike among the gaps needs this many of them, and this many times those beside it, to be more than chance.
+const SPIKE: (usize, usize) = (20, 4);
+/// How far beyond a spike the ordinary run of gaps is sampled: clear of its own scatter.
+const BESIDE_SPIKE: [Span; 2] = [Span::secs(10), Span::secs(16)];
+/// A choice says something of the order only among this many idle instances for each task.
+const FEWEST_RIVALS: usize = 3;
+/// With this many choices, chance moves their mean rank by about 0.05.
+const FEWEST_CHOICES: usize = 30;
+/// The mean ranks below which each order is taken. A random choice has 0.5.
+const RANKS: [(f64, Claim); 2] = [(0.3, Claim::LongestIdle), (0.7, Claim::Random)];
 
-pub(super) fn fit(sample: &Sample<'_>, facts: &mut Traits, ledger: &mut Notebook<'_>) {
-    let stated = |length: Option<Span>| length.map(Delay::from);
-    let default = (Span::MINUTE.into(), "no boot was logged: give --bootstrap");
-    facts.bootstrap = ledger.settle("bootstrap_s", |s| stated(s.bootstrap), bootstrap(sample), default);
-    facts.reboot =
-        ledger.settle("reboot_s", |s| stated(s.reboot), reboot(sample), (Delay::default(), "no reboot was seen"));
-    facts.slots = ledger.settle("slots", |stated| stated.slots, slots(sample), (1, "one task at a time"));
-    if let Some(found) = cleanup(sample).filter(|_| facts.reboot.is_none()) {
-        facts.cleanup = ledger.enter("cleanup_s", found);
+pub(crate) struct Delays {
+    pub bootstrap: Found<Delay>,
+    pub reboot: Found<Delay>,
+    cleanup: Option<Found<Span>>,
+    pub slots: Found<u32>,
+    claim: Found<Claim>,
+}
+
+impl Delays {
+    pub(super) fn of(sample: &Sample<'_>, given: &Given<'_>) -> Delays {
+        let reboot = Found::assumed(Delay::default(), "no reboot was seen")
+            .unless(given.sourced(|stated| stated.reboot.map(Delay::constant)), reboot(sample));
+        Delays {
+            bootstrap: Found::assumed(Delay::constant(Span::MINUTE), "no boot was logged: give --bootstrap")
+                .unless(given.sourced(|stated| stated.bootstrap.map(Delay::constant)), bootstrap(sample)),
+            cleanup: cleanup(sample).filter(|_| reboot.value.is_none()),
+            reboot,
+            slots: Found::assumed(1, "one task at a time").unless(given.sourced(|stated| stated.slots), slots(sample)),
+            claim: Found::assumed(Claim::Random, "idle instances poll alike")
+                .unless(given.sourced(|stated| stated.claim), claim(sample)),
+        }
     }
-    facts.claim =
-        ledger.settle("claim", |stated| stated.claim, claim(sample), (Claim::Random, "idle instances poll alike"));
-    if facts.bootstrap.median() <= Span::SECOND
-        && sample.is_logged()
-        && ledger.given.get(|stated| stated.bootstrap).is_none()
-    {
-        let why = "Its bootstrap is logged as 0 s, as docker-worker's was until February 2020: give --bootstrap.";
-        ledger.notes.push(why.into());
+
+    pub(super) fn with(self, clues: &Clues) -> Delays {
+        Delays {
+            slots: self.slots.or_better(clues.slots.clone()),
+            claim: self.claim.or_better(clues.claim.clone()),
+            ..self
+        }
+    }
+
+    pub fn cleanup(&self) -> Span {
+        self.cleanup.as_ref().map_or(Span::ZERO, |found| found.value)
+    }
+
+    pub(super) fn traits(&self) -> Traits {
+        Traits {
+            bootstrap: self.bootstrap.value.clone(),
+            reboot: self.reboot.value.clone(),
+            cleanup: self.cleanup(),
+            slots: self.slots.value,
+            claim: self.claim.value,
+            ..Traits::default()
+        }
+    }
+
+    pub(super) fn facts(&self) -> impl Iterator<Item = (String, Fact)> {
+        let always = [
+            self.bootstrap.fact("bootstrap_s"),
+            self.reboot.fact("reboot_s"),
+            self.slots.fact("slots"),
+            self.claim.fact("claim"),
+        ];
+        always.into_iter().chain(self.cleanup.as_ref().map(|found| found.fact("cleanup_s")))
     }
 }
 
@@ -54,7 +104,7 @@ fn reboot(sample: &Sample<'_>) -> Option<Found<Delay>> {
 fn slots(sample: &Sample<'_>) -> Option<Found<u32>> {
     let most =
         stats::sorted(sample.lives.iter().filter(|life| life.stints.len() > 1).map(|life| life.concurrency().max(1)));
-    Some(Found::measured(quantile(&most, 0.98)? as u32, "the most runs that its instances have at once"))
+    Some(Found::measured(quantile(&most, BUSIEST_BUT_STRAYS)? as u32, "the most runs that its instances have at once"))
 }
 
 /// The gap between back-to-back runs, which shows as a spike among the short gaps.
@@ -65,10 +115,10 @@ fn cleanup(sample: &Sample<'_>) -> Option<Found<Span>> {
     let near = |gap: Span| {
         gaps.partition_point(|&other| other <= gap + AT_ONCE) - gaps.partition_point(|&other| other < gap - AT_ONCE)
     };
-    let spike = (0..=60).rev().map(Span::secs).max_by_key(|&gap| near(gap))?;
-    let beyond = near(spike + AT_ONCE * 5).max(near(spike + AT_ONCE * 8));
+    let spike = (0..=LONGEST_CLEANUP).rev().map(Span::secs).max_by_key(|&gap| near(gap))?;
+    let beyond = BESIDE_SPIKE.map(|offset| near(spike + offset)).into_iter().max()?;
     let typical = stats::median(gaps.iter().copied().filter(|&gap| (gap - spike).abs() <= AT_ONCE))?;
-    let stands_out = near(spike) >= 20 && near(spike) >= 4 * beyond && near(spike) >= 4 * near(Span::secs(-1));
+    let stands_out = near(spike) >= SPIKE.0 && near(spike) >= SPIKE.1 * beyond.max(near(Span::secs(-1)));
     (stands_out && typical > AT_ONCE).then(|| Found::measured(typical, "the usual gap between back-to-back runs"))
 }
 
@@ -84,7 +134,8 @@ fn claim(sample: &Sample<'_>) -> Option<Found<Claim>> {
     for tie in
         stats::sorted(waits.filter(|_| sample.is_logged()).flat_map(ends)).chunk_by(|a, b| (a.0, a.1) == (b.0, b.1))
     {
-        for &(_, _, since, _) in tie.iter().filter(|&&(.., claimed)| claimed && idle.len() >= 3 * tie.len()) {
+        for &(_, _, since, _) in tie.iter().filter(|&&(.., claimed)| claimed && idle.len() >= FEWEST_RIVALS * tie.len())
+        {
             let place = idle.partition_point(|&other| other < since) + idle.partition_point(|&other| other <= since);
             ranks.push(place as f64 / (2 * idle.len()) as f64);
         }
@@ -97,7 +148,7 @@ fn claim(sample: &Sample<'_>) -> Option<Found<Claim>> {
         }
     }
     let rank = stats::mean(ranks.iter().copied());
-    let claim = [(0.3, Claim::LongestIdle), (0.7, Claim::Random)].into_iter().find(|&(under, _)| rank < under);
+    let claim = RANKS.into_iter().find(|&(under, _)| rank < under);
     let detail = format!("the chosen instance stood at {rank:.2} on average, from 0 (longest idle) to 1 (newest)");
-    (ranks.len() >= 30).then(|| Found::fitted(claim.map_or(Claim::NewestIdle, |(_, claim)| claim), detail))
+    (ranks.len() >= FEWEST_CHOICES).then(|| Found::fitted(claim.map_or(Claim::NewestIdle, |(_, claim)| claim), detail))
 }

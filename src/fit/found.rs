@@ -1,18 +1,18 @@
-//! Takes each fact from the first source that has it, and remembers which that was.
+//! A value with its evidence.
 
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::config::{Claim, Given, Limit, Polling, Stated};
-use crate::knob::{Knob, Setting};
+use crate::config::Claim;
+use crate::knob::Setting;
 use crate::record::Span;
-use crate::replay::Delay;
-use crate::replay::provisioner::Provisioner;
+use crate::replay::{Delay, Stopper};
 
 pub(crate) type Facts = BTreeMap<String, Fact>;
 
+/// A [`Found`] as results hold it.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Fact {
     pub value: Value,
@@ -40,108 +40,67 @@ impl Source {
     }
 }
 
-/// A value that the history suggests.
+/// What every estimator returns.
 #[derive(Clone)]
-pub(super) struct Found<T> {
+pub(crate) struct Found<T> {
     pub value: T,
-    source: Source,
+    pub source: Source,
     detail: String,
+    range: Option<(Span, Span)>,
 }
 
 impl<T> Found<T> {
+    fn new(value: T, source: Source, detail: impl Into<String>) -> Found<T> {
+        Found { value, source, detail: detail.into(), range: None }
+    }
+
     pub fn measured(value: T, detail: impl Into<String>) -> Found<T> {
-        Found { value, source: Source::Measured, detail: detail.into() }
+        Found::new(value, Source::Measured, detail)
     }
 
     pub fn fitted(value: T, detail: impl Into<String>) -> Found<T> {
-        Found { value, source: Source::Fitted, detail: detail.into() }
+        Found::new(value, Source::Fitted, detail)
     }
 
     pub fn assumed(value: T, detail: impl Into<String>) -> Found<T> {
-        Found { value, source: Source::Assumed, detail: detail.into() }
-    }
-}
-
-pub(super) struct Notebook<'a> {
-    pub given: &'a Given<'a>,
-    facts: Facts,
-    pub notes: Vec<String>,
-}
-
-impl<'a> Notebook<'a> {
-    pub fn new(given: &'a Given<'a>) -> Notebook<'a> {
-        Notebook { given, facts: Facts::new(), notes: Vec::new() }
+        Found::new(value, Source::Assumed, detail)
     }
 
-    /// What was stated, or else what was found, or else the default.
-    pub fn settle<T: FactValue>(
-        &mut self,
-        name: &str,
-        stated: impl Fn(&'a Stated) -> Option<T>,
-        found: Option<Found<T>>,
-        (default, why): (T, &str),
-    ) -> T {
-        let given = self.given.sourced(stated).map(|(value, origin)| Found {
-            value,
-            source: Source::Given,
-            detail: format!("from {origin}"),
-        });
-        self.enter(name, given.or(found).unwrap_or_else(|| Found::assumed(default, why)))
+    /// From a value and where it was stated, if it was.
+    pub fn given(stated: Option<(T, &str)>) -> Option<Found<T>> {
+        stated.map(|(value, origin)| Found::new(value, Source::Given, format!("from {origin}")))
     }
 
-    /// As [`Notebook::settle`], for a setting.
-    pub fn settle_knob<T: FactValue + From<Setting>>(
-        &mut self,
-        knob: &'static Knob,
-        found: Option<Found<T>>,
-        (default, why): (T, &str),
-    ) -> T {
-        let given = self.given.setting(knob).map(|(setting, origin)| Found {
-            value: setting.into(),
-            source: Source::Given,
-            detail: format!("from {origin}"),
-        });
-        self.enter(&knob.json_key(), given.or(found).unwrap_or_else(|| Found::assumed(default, why)))
+    /// What was stated, or else what was found, or else this default.
+    pub fn unless(self, stated: Option<(T, &str)>, found: Option<Found<T>>) -> Found<T> {
+        Found::given(stated).or(found).unwrap_or(self)
     }
 
-    pub fn enter<T: FactValue>(&mut self, name: &str, Found { value, source, detail }: Found<T>) -> T {
-        self.facts.insert(name.to_owned(), Fact { value: value.shown(), source, detail, range: None });
-        value
+    /// The better estimate, if there is one and this was not stated.
+    pub fn or_better(self, better: Option<Found<T>>) -> Found<T> {
+        better.filter(|_| self.source != Source::Given).unwrap_or(self)
     }
 
-    pub fn set_range(&mut self, name: &str, (least, greatest): (Span, Span)) {
-        if let Some(fact) = self.facts.get_mut(name).filter(|fact| fact.source != Source::Given) {
-            fact.range = Some([least.as_secs(), greatest.as_secs()]);
-        }
+    pub fn within(self, range: (Span, Span)) -> Found<T> {
+        Found { range: Some(range), ..self }
     }
 
-    pub fn close(self) -> (Facts, Vec<String>) {
-        (self.facts, self.notes)
+    pub fn map<U>(self, convert: impl FnOnce(T) -> U) -> Found<U> {
+        Found { value: convert(self.value), source: self.source, detail: self.detail, range: self.range }
+    }
+
+    pub(super) fn fact(&self, name: impl Into<String>) -> (String, Fact)
+    where
+        T: FactValue,
+    {
+        let range = self.range.map(|(least, greatest)| [least.as_secs(), greatest.as_secs()]);
+        (name.into(), Fact { value: self.value.shown(), source: self.source, detail: self.detail.clone(), range })
     }
 }
 
 /// How a fact's value appears in results.
 pub(super) trait FactValue {
     fn shown(&self) -> Value;
-}
-
-macro_rules! from_setting {
-    ($($kind:ty: |$setting:ident| $value:expr;)*) => {$(
-        impl From<Setting> for $kind {
-            fn from($setting: Setting) -> $kind {
-                $value
-            }
-        }
-    )*};
-}
-
-from_setting! {
-    bool: |setting| setting == Setting::Flag(true);
-    u32: |setting| setting.count().unwrap_or(0);
-    f64: |setting| setting.number().unwrap_or(1.0);
-    Limit<Span>: |setting| Limit(setting.length());
-    Limit<u32>: |setting| Limit(setting.count());
-    &'static Provisioner: |setting| setting.choice().and_then(crate::systems::provisioner).unwrap_or(crate::systems::usual_provisioner());
 }
 
 macro_rules! shown {
@@ -156,15 +115,20 @@ macro_rules! shown {
 }
 
 shown! {
-    bool: |flag| *flag;
+    Option<bool>: |flag| *flag;
     u32: |count| *count;
     f64: |number| *number;
     &str: |text| *text;
     Span: |span| span.as_secs();
     Delay: |delay| delay.median().as_secs();
-    &Provisioner: |kind| kind.name;
     Claim: |claim| claim.name();
-    Polling: |polling| Polling::NAMED[*polling as usize].0;
-    Limit<Span>: |limit| limit.0.map(Span::as_secs);
-    Limit<u32>: |limit| limit.0;
+    &Stopper: |stopper| stopper.name;
+    Setting: |setting| match *setting {
+        Setting::Unlimited => Value::Null,
+        Setting::Length(length) => length.as_secs().into(),
+        Setting::Count(count) => count.into(),
+        Setting::Number(number) => number.into(),
+        Setting::Flag(flag) => flag.into(),
+        Setting::Choice(choice) => choice.into(),
+    };
 }

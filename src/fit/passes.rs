@@ -3,14 +3,36 @@
 use std::f64::consts::TAU;
 
 use super::census::{Census, Launch, Level};
-use super::{Found, Notebook, Sample};
+use super::{Clues, Fact, Found, Sample, Source};
+use crate::config::Given;
 use crate::record::{Span, Time, Window};
 use crate::replay::Counts;
-use crate::replay::{Delay, Traits};
+use crate::replay::{Delay, Provisioner, Traits};
 use crate::stats;
 
 /// Enough launches to time things by; more would only cost time.
 const MOST_LAUNCHES: usize = 4000;
+
+/// About what a cloud takes to start a machine.
+const USUAL_LAG: Span = Span::secs(30);
+/// The intervals that are looked for, in seconds: a little past five minutes, the slowest that is in common use.
+const INTERVALS: std::ops::RangeInclusive<i64> = 2..=330;
+/// An interval is set against this many on either side, and must be this many times as strong: chance then gives one in millions.
+const NEIGHBOURS: usize = 8;
+const CLEAR_OF_NOISE: f64 = 4.0;
+/// Where this share of the tasks arrive on a beat, the beat is their timer's and not the provisioner's.
+const TIMED_SHARE: f64 = 0.5;
+/// Sharp waves resonate at every fraction of their interval, so of those about this strong the longest is taken.
+const AS_STRONG: f64 = 0.99;
+/// With no rhythm, boots are one wave within this share of an interval: wide enough for the lag to vary.
+const WAVE_SHARE: f64 = 0.75;
+/// Lags are tried by the second up to the first, and in steps up to the second, which is more than any cloud takes.
+const LAGS: (i64, i64) = (90, 660);
+const LAG_STEP: usize = 5;
+/// A lag is as good as the best if it adds up to one part in this many of the possible needless launches.
+const AS_GOOD: usize = 50;
+/// A lag is believed only if a minute more would make this many more launches look needless.
+const LEAST_RISE: usize = 10;
 
 /// One look by the provisioner, as far as the history shows it.
 #[derive(Clone, Copy)]
@@ -21,44 +43,88 @@ pub(super) struct Pass {
     pub launched: u32,
 }
 
-pub(super) fn fit(sample: &Sample<'_>, census: &Census, facts: &mut Traits, ledger: &mut Notebook<'_>) -> Vec<Pass> {
-    let launches = &census.launches;
-    let mut beats: Vec<Time> = launches.iter().filter(|launch| launch.exact).map(|launch| launch.boot).collect();
-    beats.dedup();
-    let steady = rhythm(&beats, census.pending.as_ref().map_or(&[], |pending| &pending.starts));
+pub(super) struct Passes {
+    interval: Found<Span>,
+    offset: Span,
+    lag: Found<Delay>,
+    /// Empty for a bare workload, and for a provisioner that launches for each task as it comes.
+    pub all: Vec<Pass>,
+}
 
+impl Passes {
+    pub fn of(
+        sample: &Sample<'_>,
+        census: &Census,
+        provisioner: &Provisioner,
+        slots: u32,
+        clues: &Clues,
+        given: &Given<'_>,
+    ) -> Passes {
+        let launches = if provisioner.launches_on_demand { &[][..] } else { &census.launches };
+        let mut beats: Vec<Time> = launches.iter().filter(|launch| launch.exact).map(|launch| launch.boot).collect();
+        beats.dedup();
+        let steady = rhythm(&beats, census.pending.as_ref().map_or(&[], |pending| &pending.starts));
+        let found = logged_interval(sample)
+            .or(steady.map(|interval| Found::fitted(interval, "first boots come in waves this far apart")));
+        let usual = match provisioner.launches_on_demand {
+            true => "the provisioner's usual pace",
+            false => "first boots show no steady rhythm, so this is the provisioner's usual pace",
+        };
+        let interval =
+            Found::assumed(provisioner.interval, usual).unless(given.sourced(|stated| stated.pass_interval), found);
+
+        let phase = (steady == Some(interval.value)).then(|| resonance(&beats, interval.value).1);
+        let waves = waves(launches, interval.value, phase);
+        let found = clues.launch_lag.clone().or_else(|| logged_lag(launches));
+        let found = found.or_else(|| launch_lag(&waves, census).filter(|_| sample.is_logged()));
+        let lag = Found::assumed(
+            Delay::constant(USUAL_LAG),
+            "the history does not show it: add run records or the provisioner's log",
+        )
+        .unless(given.sourced(|stated| stated.launch_lag.map(Delay::constant)), found);
+
+        let usual_lag = lag.value.median();
+        let offset = clues.pass_offset.or(phase.map(|phase| Span((phase - usual_lag).0.rem_euclid(interval.value.0))));
+        let requests: Vec<Time> = waves.iter().map(|&wave| wave - usual_lag).collect();
+        let all = sample.evidence.map(|_| passes(&requests, census, sample.window, interval.value, slots));
+        Passes { interval, offset: offset.unwrap_or_default(), lag, all: all.unwrap_or_default() }
+    }
+
+    pub fn timing(&self, traits: Traits) -> Traits {
+        Traits {
+            pass_interval: self.interval.value,
+            pass_interval_given: self.interval.source == Source::Given,
+            pass_offset: self.offset,
+            launch_lag: self.lag.value.clone(),
+            ..traits
+        }
+    }
+
+    pub fn facts(&self) -> [(String, Fact); 2] {
+        [self.interval.fact("pass_interval_s"), self.lag.fact("launch_lag_s")]
+    }
+}
+
+fn logged_interval(sample: &Sample<'_>) -> Option<Found<Span>> {
     let estimates = sample.history.estimates.windows(2).filter(|pair| sample.window.contains(pair[0].at));
-    let logged = stats::median(estimates.map(|pair| pair[1].at - pair[0].at)).map(|gap| gap.max(Span::SECOND));
-    let found = logged.map(|gap| Found::measured(gap, "the median gap between the provisioner's logged estimates"));
-    let found = found.or(steady.map(|interval| Found::fitted(interval, "first boots come in waves this far apart")));
-    let default = (facts.pass_interval, "first boots show no steady rhythm, so this is the provisioner's usual pace");
-    facts.pass_interval = ledger.settle("pass_interval_s", |stated| stated.pass_interval, found, default);
+    let gap = stats::median(estimates.map(|pair| pair[1].at - pair[0].at))?.max(Span::SECOND);
+    Some(Found::measured(gap, "the median gap between the provisioner's logged estimates"))
+}
 
-    // The waves of boots: each launch is put down to the pass behind the nearest.
-    let interval = facts.pass_interval;
-    let phase = (steady == Some(interval)).then(|| resonance(&beats, interval).1);
-    let waves = match phase {
+fn logged_lag(launches: &[Launch]) -> Option<Found<Delay>> {
+    let logged = stats::sorted(launches.iter().filter_map(|launch| Some(launch.boot - launch.requested?)));
+    let detail = format!("drawn from {} logged requests", logged.len());
+    (2 * logged.len() > launches.len()).then(|| Found::measured(Delay(logged), detail))
+}
+
+/// For each launch, the wave of boots that it is put down to.
+fn waves(launches: &[Launch], interval: Span, phase: Option<Span>) -> Vec<Time> {
+    match phase {
         Some(phase) => {
             launches.iter().map(|launch| (launch.boot - phase + interval / 2).floor(interval) + phase).collect()
         }
         None => uneven_waves(launches, interval),
-    };
-    let logged = stats::sorted(launches.iter().filter_map(|launch| Some(launch.boot - launch.requested?)));
-    let found = if 2 * logged.len() > launches.len() {
-        let detail = format!("drawn from {} logged requests", logged.len());
-        Some(Found::measured(Delay(logged), detail))
-    } else {
-        launch_lag(&waves, census).filter(|_| sample.is_logged())
-    };
-    let default = (Span::secs(30).into(), "the history does not show it: add run records or the provisioner's log");
-    facts.launch_lag = ledger.settle("launch_lag_s", |stated| stated.launch_lag.map(Delay::from), found, default);
-
-    let lag = facts.launch_lag.median();
-    facts.pass_offset = phase.map_or(Span::ZERO, |phase| Span((phase - lag).0.rem_euclid(interval.0)));
-    if sample.evidence.is_none() {
-        return Vec::new();
     }
-    passes(&waves.iter().map(|&wave| wave - lag).collect::<Vec<_>>(), census, sample.window, facts)
 }
 
 /// How strongly `times` bunch at one point of a cycle of `interval`, and where (Rayleigh's test).
@@ -79,20 +145,20 @@ fn resonance(times: &[Time], interval: Span) -> (f64, Span) {
 /// The interval at which boots recur, if one stands clear of its neighbours.
 fn rhythm(beats: &[Time], arrivals: &[Time]) -> Option<Span> {
     let strengths: Vec<(i64, f64)> =
-        (2..=330).map(|seconds| (seconds, resonance(beats, Span::secs(seconds)).0)).collect();
+        INTERVALS.map(|seconds| (seconds, resonance(beats, Span::secs(seconds)).0)).collect();
     let is_clear = |place: usize| {
-        let around = &strengths[place.saturating_sub(8)..(place + 9).min(strengths.len())];
+        let around = &strengths[place.saturating_sub(NEIGHBOURS)..(place + NEIGHBOURS + 1).min(strengths.len())];
         let noise = stats::median(around.iter().map(|&(_, strength)| strength as u64)).unwrap_or(0) as f64;
         let (seconds, strength) = strengths[place];
-        // Tasks on a timer make waves of their own.
-        let from_a_timer = || resonance(arrivals, Span::secs(seconds)).0 > 0.5 * arrivals.len() as f64;
-        strength > 4.0 * noise.max((beats.len() as f64).sqrt()).max(1.0) && !from_a_timer()
+
+        let from_a_timer = || resonance(arrivals, Span::secs(seconds)).0 > TIMED_SHARE * arrivals.len() as f64;
+        strength > CLEAR_OF_NOISE * noise.max((beats.len() as f64).sqrt()).max(1.0) && !from_a_timer()
     };
     let clear: Vec<(i64, f64)> =
         (0..strengths.len()).filter(|&place| is_clear(place)).map(|place| strengths[place]).collect();
     let strongest = clear.iter().map(|&(_, strength)| strength).fold(0.0, f64::max);
-    // Sharp waves also resonate at every fraction of their interval.
-    clear.iter().rfind(|&&(_, strength)| strength >= 0.99 * strongest).map(|&(seconds, _)| Span::secs(seconds))
+
+    clear.iter().rfind(|&&(_, strength)| strength >= AS_STRONG * strongest).map(|&(seconds, _)| Span::secs(seconds))
 }
 
 /// With no steady rhythm, a wave is the boots that follow one within most of an interval.
@@ -100,7 +166,8 @@ fn uneven_waves(launches: &[Launch], interval: Span) -> Vec<Time> {
     let mut waves = Vec::with_capacity(launches.len());
     while let Some(first) = launches.get(waves.len()) {
         let rest = &launches[waves.len()..];
-        let size = rest.partition_point(|launch| launch.boot - first.boot <= interval * 3 / 4);
+        let size =
+            rest.partition_point(|launch| launch.boot - first.boot <= Span::from_secs(WAVE_SHARE * interval.as_secs()));
         waves.extend(std::iter::repeat_n(rest[size / 2].boot, size));
     }
     waves
@@ -115,33 +182,32 @@ fn launch_lag(waves: &[Time], census: &Census) -> Option<Found<Delay>> {
     let waves: Vec<Time> = waves.iter().copied().step_by(waves.len() / MOST_LAUNCHES + 1).collect();
     let needless =
         |at: Time| census.pending.as_ref().map_or_else(|| census.idle.at(at) > 0, |pending| pending.at(at) == 0);
-    let lags = (0..90).chain((90..=660).step_by(5)).map(Span::secs);
+    let lags = (0..LAGS.0).chain((LAGS.0..=LAGS.1).step_by(LAG_STEP)).map(Span::secs);
     let breaches: Vec<(Span, usize)> =
         lags.map(|lag| (lag, waves.iter().filter(|&&wave| needless(wave - lag)).count())).collect();
     let count_at = |step: Span| breaches.iter().find(|&&(lag, _)| lag >= step).map_or(0, |&(_, count)| count);
     let (_, fewest) = *breaches.iter().min_by_key(|&&(_, count)| count)?;
     let most = breaches.iter().map(|&(_, count)| count).max()?;
     let trough = breaches.iter().skip_while(|&&(_, count)| count > fewest);
-    let &(lag, count) = trough.take_while(|&&(_, count)| count <= fewest + (most - fewest) / 50).last()?;
+    let &(lag, count) = trough.take_while(|&&(_, count)| count <= fewest + (most - fewest) / AS_GOOD).last()?;
     let detail = format!(
         "the longest step back from first boots at which the queue still had work ({} of {} waves)",
         waves.len() - count,
         waves.len()
     );
-    (count_at(lag + Span::MINUTE) >= fewest + 10).then(|| Found::fitted(lag.into(), detail))
+    (count_at(lag + Span::MINUTE) >= fewest + LEAST_RISE).then(|| Found::fitted(Delay::constant(lag), detail))
 }
 
 /// Every pass of the history: those that launched, and the quiet ones between them.
-fn passes(requests: &[Time], census: &Census, window: Window, facts: &Traits) -> Vec<Pass> {
-    let interval = facts.pass_interval;
+fn passes(requests: &[Time], census: &Census, window: Window, interval: Span, slots: u32) -> Vec<Pass> {
     let starting = Level::of(
         requests.iter().zip(&census.launches).map(|(&request, launch)| Window::new(request + Span(1), launch.ready)),
     );
     let pass = |at: Time, launched: usize| {
         let counts = Counts {
             pending: census.pending.as_ref().map_or(0, |pending| pending.at(at)),
-            requested: starting.at(at) * facts.slots,
-            registered: census.registered.at(at) * facts.slots,
+            requested: starting.at(at) * slots,
+            registered: census.registered.at(at) * slots,
             claimed: census.running.at(at),
         };
         Pass { at, counts, launched: launched as u32 }

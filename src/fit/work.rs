@@ -2,12 +2,20 @@
 
 use std::collections::BTreeMap;
 
-use super::{Found, Notebook, Sample};
+use super::{Found, Sample};
 use crate::config::Given;
-use crate::record::{Name, Run, Software, Span, Time, WorkerId};
-use crate::replay::{Size, Task, Traits};
+use crate::record::{Name, Run, Span, Time, WorkerId};
+use crate::replay::{Classes, Size, Task, Width};
 use crate::stats::{self, ratio, round};
-use crate::timeline::{Ending, Life, Stint};
+use crate::systems::is_preemption;
+use crate::timeline::{Ending, History, Life, Stint};
+
+/// A run went with its instance if the two ended this close together, as their clocks round differently.
+const TOGETHER: Span = Span::secs(2);
+/// A cold start needs about this many pairs of a first and a later run.
+const FEWEST_PAIRS: f64 = 10.0;
+/// Under this many standard errors it is as likely to be chance, and would only add noise.
+const SIGNIFICANT: f64 = 3.0;
 
 /// A task, with what the history knows of it.
 #[derive(Clone, Copy)]
@@ -25,16 +33,24 @@ pub(crate) struct PastTask {
     pub size: Name,
 }
 
-/// In order of start.
-pub(super) fn jobs(sample: &Sample<'_>) -> Vec<PastTask> {
+/// The tasks in order of start, and the sizes that they need.
+pub(super) fn tasks(sample: &Sample<'_>, given: &Given<'_>) -> (Vec<PastTask>, Vec<Size>) {
+    let (history, system) = (sample.history, given.software.system());
+    let placeless = history.runs.iter().filter_map(unplaced).filter(|job| sample.window.contains(job.started));
     let mut jobs: Vec<PastTask> = match sample.evidence {
-        None => {
-            sample.history.runs.iter().filter_map(unplaced).filter(|job| sample.window.contains(job.started)).collect()
-        }
-        Some(_) => of_lives(sample),
+        None => placeless.collect(),
+        Some(_) => of_lives(sample, system.usual_provisioner().classes),
     };
     jobs.sort_by_key(|job| (job.started, job.task.arrival));
-    jobs
+    jobs.iter_mut().for_each(|job| job.task = system.as_replayed(job.task, history));
+    let sizes = sizes(sample, &mut jobs, given);
+    (jobs, sizes)
+}
+
+/// A run on several nodes has a row for each.
+fn width(history: &History<'_>, run: &Run) -> Width {
+    let rows = history.runs_of(run.task).iter().filter(|row| row.run == run.run && row.started == run.started);
+    Width { instances: rows.map(|row| row.node.saturating_add(1)).max().unwrap_or(1), slots: 1 }
 }
 
 /// What a run record says of a task, whenever it came and however long it took.
@@ -52,7 +68,7 @@ fn unplaced(run: &Run) -> Option<PastTask> {
 }
 
 /// The sizes that the jobs need, cheapest first and otherwise by name. Each task is given its place among them.
-pub(super) fn sizes(sample: &Sample<'_>, jobs: &mut [PastTask], given: &Given<'_>) -> Vec<Size> {
+fn sizes(sample: &Sample<'_>, jobs: &mut [PastTask], given: &Given<'_>) -> Vec<Size> {
     let mut named = stats::sorted(jobs.iter().map(|job| job.size).filter(|size| !size.is_none()));
     named.dedup();
     named.truncate(u16::MAX.into());
@@ -66,7 +82,7 @@ pub(super) fn sizes(sample: &Sample<'_>, jobs: &mut [PastTask], given: &Given<'_
     named.into_iter().map(size).collect()
 }
 
-fn of_lives(sample: &Sample<'_>) -> Vec<PastTask> {
+fn of_lives(sample: &Sample<'_>, classes: Classes) -> Vec<PastTask> {
     let stints = || sample.history.lives.iter().flat_map(|life| &life.stints);
     let usual =
         stats::median(stints().filter(|stint| stint.whole).map(|stint| stint.finish - stint.start)).unwrap_or_default();
@@ -79,23 +95,24 @@ fn of_lives(sample: &Sample<'_>) -> Vec<PastTask> {
         let was_rerun = stint.run.is_some_and(|run| reruns.binary_search(&(stint.task, run)).is_ok());
         let reason = run.and_then(|run| sample.history.names.get(run.reason));
         let cut_off = reason.map_or(was_rerun, is_preemption);
-        let preempted = cut_off && life.end() - stint.finish <= Span::secs(2) && life.ending != Ending::Open;
+        let preempted = cut_off && life.end() - stint.finish <= TOGETHER && life.ending != Ending::Open;
         let scheduled = run.and_then(|run| run.scheduled);
         let task = Task {
             // Workers round their times down, so a start can seem to come before its task was pending.
             arrival: scheduled
-                .unwrap_or(stint.start)
+                .unwrap_or(stint.start - stint.boot)
                 .min(stint.start + Span::SECOND)
                 .max(sample.window.since - Span::DAY),
             duration: if stint.whole { seen } else { run.and_then(Run::length).unwrap_or(guess) },
             preempted,
             id: stint.task,
             run: stint.run,
+            width: run.map(|run| width(sample.history, run)).unwrap_or_default(),
             ..run.map(described).unwrap_or_default()
         };
         let first = place == 0 && (life.began_with_boot || !sample.is_logged());
-        // Arvados logs the node that a container got, even where it does not log what it asked for.
-        let got = if life.software == Software::Arvados { life.instance_type } else { Name::NONE };
+        // Where each task is given a node of its size, that node shows the size even if no record does.
+        let got = if matches!(classes, Classes::Sizes) { life.instance_type } else { Name::NONE };
         let size = run.map(|run| run.size).filter(|size| !size.is_none()).unwrap_or(got);
         PastTask {
             task,
@@ -109,7 +126,7 @@ fn of_lives(sample: &Sample<'_>) -> Vec<PastTask> {
     };
     let mut jobs = Vec::new();
     for life in &sample.lives {
-        for (place, stint) in life.stints.iter().enumerate() {
+        for (place, stint) in life.stints.iter().enumerate().filter(|(_, stint)| stint.node == 0) {
             let (mut job, window) = (job(life, place, stint), sample.window);
             if stint.start < window.since && stint.finish > window.since {
                 // What is left of a run that the window cuts.
@@ -125,19 +142,17 @@ fn of_lives(sample: &Sample<'_>) -> Vec<PastTask> {
     jobs
 }
 
-/// Settles the cold start, and takes it out of the recorded first runs.
-pub(super) fn fit_cold_start(
-    sample: &Sample<'_>,
-    jobs: &mut [PastTask],
-    facts: &mut Traits,
-    ledger: &mut Notebook<'_>,
-) {
-    let found = sample.evidence.and_then(|_| measure_cold_start(jobs));
-    let why = "it can only be measured between first and later runs that share a label";
-    facts.cold_start = ledger.settle("cold_start_s", |stated| stated.cold_start, found, (Span::ZERO, why));
+pub(super) fn cold_start(sample: &Sample<'_>, jobs: &[PastTask], given: &Given<'_>) -> Found<Span> {
+    Found::assumed(Span::ZERO, "it can only be measured between first and later runs that share a label")
+        .unless(given.sourced(|stated| stated.cold_start), sample.evidence.and_then(|_| measure_cold_start(jobs)))
+}
+
+/// With the cold start taken out of the recorded first runs.
+pub(super) fn warmed(mut jobs: Vec<PastTask>, cold_start: Span) -> Vec<PastTask> {
     for job in jobs.iter_mut().filter(|job| job.first) {
-        job.task.duration = (job.task.duration - facts.cold_start).max(Span::ZERO);
+        job.task.duration = (job.task.duration - cold_start).max(Span::ZERO);
     }
+    jobs
 }
 
 /// How much longer first runs take than later ones of the same label: a fixed-effects estimate.
@@ -158,21 +173,13 @@ fn measure_cold_start(jobs: &[PastTask]) -> Option<Found<Span>> {
     let (extra, error) = (ratio(weighted, weights), ratio(noise.sqrt(), weights));
     let detail =
         format!("first runs take {extra:+.0} s (standard error {error:.0} s) against later ones, over {labels} labels");
-    // Under three standard errors it is as likely to be chance, and would only add noise.
-    (weights >= 10.0)
-        .then(|| Found::measured(if extra > 3.0 * error { Span::from_secs(extra.round()) } else { Span::ZERO }, detail))
+    (weights >= FEWEST_PAIRS).then(|| {
+        Found::measured(if extra > SIGNIFICANT * error { Span::from_secs(extra.round()) } else { Span::ZERO }, detail)
+    })
 }
 
-pub(super) fn note_preemptions(jobs: &[PastTask], ledger: &mut Notebook<'_>) {
+pub(super) fn preemptions(jobs: &[PastTask]) -> Found<f64> {
     let count = jobs.iter().filter(|job| job.task.preempted).count();
     let rate = round(ratio(count as f64, jobs.iter().map(|job| job.task.duration.as_hours()).sum()), 4);
-    ledger.enter(
-        "preemptions_per_task_hour",
-        Found::measured(rate, format!("{count} runs were cut off with their instance")),
-    );
-}
-
-/// Whether a run that ended for this reason lost its machine.
-pub(crate) fn is_preemption(reason: &str) -> bool {
-    matches!(reason, "worker-shutdown" | "claim-expired" | "PREEMPTED" | "NODE_FAIL" | "retry")
+    Found::measured(rate, format!("{count} runs were cut off with their instance"))
 }

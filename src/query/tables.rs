@@ -87,9 +87,7 @@ impl<'a> Material<'a> {
         let mut runs: Vec<Run> = Vec::new();
         for history in self.histories {
             let mut matched = HashSet::new();
-            for (life, stint) in
-                history.lives.iter().flat_map(|life| life.stints.iter().map(move |stint| (life, stint)))
-            {
+            for (life, stint) in history.lives.iter().flat_map(|life| life.tasks().map(move |stint| (life, stint))) {
                 let recorded = history.run_of(life, stint);
                 matched.extend(recorded.map(Run::key));
                 let run = recorded.copied().unwrap_or(Run {

@@ -1,12 +1,12 @@
 //! One thing that happened to a worker.
 
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use super::{Name, PoolId, Record, TaskId, Time, WorkerId};
 
 /// Whatever its letter case. The exact spelling is tried first, as that test is far quicker.
 #[inline]
-fn named<T: Copy>(names: &[(&str, T)], text: &str) -> Option<T> {
+pub(crate) fn named<T: Copy>(names: &[(&str, T)], text: &str) -> Option<T> {
     let exact = names.iter().find(|(name, _)| *name == text);
     exact.or_else(|| names.iter().find(|(name, _)| name.eq_ignore_ascii_case(text))).map(|&(_, value)| value)
 }
@@ -62,36 +62,19 @@ impl EventKind {
     }
 }
 
-/// The program that runs a pool's tasks. It decides what the settings are called.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-pub(crate) enum Software {
-    #[default]
-    Unknown,
-    GenericWorker,
-    DockerWorker,
-    Jenkins,
-    Buildbot,
-    Arvados,
-    Slurm,
+/// The program that runs a pool's tasks. It is a place in the registry of [`systems`](crate::systems), and the default is none.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct Software(pub u8);
+
+impl Serialize for Software {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.serialize_str(self.name().unwrap_or("unknown"))
+    }
 }
 
-impl Software {
-    const NAMES: [(&str, Software); 6] = [
-        ("generic-worker", Software::GenericWorker),
-        ("docker-worker", Software::DockerWorker),
-        ("jenkins", Software::Jenkins),
-        ("buildbot", Software::Buildbot),
-        ("arvados", Software::Arvados),
-        ("slurm", Software::Slurm),
-    ];
-
-    pub fn parse(text: &str) -> Software {
-        named(&Self::NAMES, text).unwrap_or_default()
-    }
-
-    pub fn name(self) -> Option<&'static str> {
-        Self::NAMES.iter().find(|&&(_, software)| software == self).map(|&(name, _)| name)
+impl<'de> Deserialize<'de> for Software {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Software, D::Error> {
+        Ok(Software::parse(&String::deserialize(deserializer)?))
     }
 }
 

@@ -21,7 +21,7 @@ mod time;
 pub(crate) use bill::Bill;
 pub(crate) use columns::{Columns, NamedValues, Values, event_columns, job_columns, sample_columns};
 pub(crate) use estimate::Estimate;
-pub(crate) use event::{Event, EventKind, Software};
+pub(crate) use event::{Event, EventKind, Software, named};
 pub(crate) use job::{Job, Usage};
 pub(crate) use names::{Name, Names, PoolId, TaskId, WorkerId};
 pub(crate) use records::{Record, Records};

@@ -16,6 +16,7 @@ mod outcome;
 pub(crate) mod policy;
 pub(crate) mod provisioner;
 mod settings;
+pub(crate) mod stopper;
 
 pub(crate) use breakdown::Breakdown;
 pub(crate) use effect::Effect;
@@ -24,4 +25,5 @@ pub(crate) use journal::{Journal, Note};
 pub(crate) use model::{Delay, Model, Size, Task, Traits, Width, Workload};
 pub(crate) use outcome::{Figures, Trial};
 pub(crate) use provisioner::{Classes, Placing, Provisioner};
-pub(crate) use settings::{POLL, Settings, SettingsView};
+pub(crate) use settings::{Settings, SettingsView};
+pub(crate) use stopper::{Stopper, Stops};

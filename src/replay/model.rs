@@ -5,8 +5,8 @@ use std::borrow::Cow;
 use rayon::prelude::*;
 
 use super::outcome::Trial;
-use super::{Classes, Journal, Placing, Settings, engine};
-use crate::config::{Billing, Claim, Polling};
+use super::{Classes, Journal, Placing, Settings, Stopper, engine};
+use crate::config::{Billing, Claim};
 use crate::record::{Name, Span, TaskId, Time, Window};
 use crate::stats::Random;
 
@@ -114,7 +114,7 @@ pub(crate) struct Traits {
     pub cold_start: Span,
     /// From a task's finish until its slot asks for work again, where there is no reboot.
     pub cleanup: Span,
-    pub polling: Polling,
+    pub stopper: &'static Stopper,
     pub launch_lag: Delay,
     pub pass_interval: Span,
     /// It was stated, so it holds for another program's provisioner too.
@@ -134,12 +134,12 @@ impl Default for Traits {
             reboot: Delay::default(),
             cold_start: Span::ZERO,
             cleanup: Span::ZERO,
-            polling: Polling::Exact,
+            stopper: &super::stopper::EXACT,
             launch_lag: Delay::default(),
-            pass_interval: crate::systems::usual_provisioner().interval,
+            pass_interval: super::policy::formula::DEMAND.interval,
             pass_interval_given: false,
             pass_offset: Span::ZERO,
-            // worker-manager pauses 20 s between scans, and a scan takes a while.
+            // A pause between scans, and the time that a scan takes.
             scan_interval: Span::secs(60),
             claim: Claim::Random,
             slots: 1,
@@ -158,7 +158,11 @@ pub(crate) struct Model {
 impl Model {
     /// Replays several times over. Small workloads are noisier, and cheaper to repeat.
     pub fn trial(&self, settings: &Settings) -> Trial {
-        let repeats = (100_000 / self.workload.tasks.len().max(1)).clamp(2, 12) as u64;
+        /// Tasks replayed in all, which brings the noise under a tenth of a point.
+        const ENOUGH_TASKS: usize = 100_000;
+        /// Two are needed to see the noise at all, and past a dozen the days' own variation outweighs it.
+        const REPEATS: (usize, usize) = (2, 12);
+        let repeats = (ENOUGH_TASKS / self.workload.tasks.len().max(1)).clamp(REPEATS.0, REPEATS.1) as u64;
         let traits = self.traits_under(settings);
         let play = |seed| engine::play(&self.workload, &traits, settings, seed, None);
         Trial::of((0..repeats).into_par_iter().map(play).collect())
@@ -185,7 +189,7 @@ impl Model {
 
     /// Whether it is the timeout that stops idle instances.
     pub fn obeys_timeout(&self, settings: &Settings) -> bool {
-        self.traits.polling != Polling::WorkerManager && !settings.provisioner.stops_instances
+        self.traits.stopper.has_timer() && !settings.provisioner.stops_instances
     }
 
     /// The names of the classes of instance that these settings launch; empty if all are alike.

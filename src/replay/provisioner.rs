@@ -14,6 +14,10 @@ pub(crate) struct Provisioner {
     pub start: fn(&Settings, &Traits) -> Box<dyn Rule>,
     /// Only for one that remembers nothing, and tells no instances apart.
     pub formula: Option<Formula>,
+    /// How many times a starting slot counts against the floor and the cap.
+    pub starting_weight: u32,
+    /// It launches for each task as it places it, so its launches show no passes to study.
+    pub launches_on_demand: bool,
     pub placing: Placing,
     /// It stops idle instances by a rule of its own, and has no timeout.
     pub stops_instances: bool,
@@ -65,6 +69,8 @@ impl Provisioner {
             interval,
             start,
             formula: None,
+            starting_weight: 1,
+            launches_on_demand: false,
             placing: Placing::BySlot,
             stops_instances: false,
             classes: Classes::Alike,

@@ -106,7 +106,7 @@ impl Study {
     }
 
     pub fn histories(&self) -> Vec<History<'_>> {
-        timeline::build(&self.records, |pool| self.scope.has_pool(pool))
+        timeline::build(&self.records, &self.config, |pool| self.scope.has_pool(pool))
     }
 
     pub fn given(&self, history: &History<'_>) -> Given<'_> {
@@ -157,7 +157,7 @@ impl Study {
 
     /// Why an analysis came to nothing, and what to try.
     pub fn nothing_found(&self) -> Error {
-        let all = timeline::build(&self.records, |_| true);
+        let all = timeline::build(&self.records, &self.config, |_| true);
         let chosen: Vec<_> = all.iter().filter(|history| self.scope.has_pool(history.name)).collect();
         let covered = chosen.iter().filter_map(|history| history.period()).reduce(Window::hull);
         let had_trouble = !self.inputs.is_complete() || self.inputs.malformed_lines > 0;

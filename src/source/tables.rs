@@ -120,7 +120,7 @@ fn estimate(row: &Row<'_>, sink: &mut Sink<'_>) -> Result<(), Fault> {
 pub(crate) fn run(row: &Row<'_>, sink: &mut Sink<'_>) -> Result<(), Fault> {
     let software = Software::parse(&row.text(Worker));
     // `worker` is the program in Taskcluster's tables, and the machine in most others.
-    let worker = if row.has(WorkerId) || software != Software::Unknown { WorkerId } else { Worker };
+    let worker = if row.has(WorkerId) || software != Software::default() { WorkerId } else { Worker };
     let mut run = Run {
         pool: PoolId(pool(row, sink)?),
         task: record::TaskId(required(row.id(TaskId, sink)?, TaskId)?),

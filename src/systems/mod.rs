@@ -5,10 +5,10 @@
 mod arvados;
 mod buildbot;
 mod htcondor;
-pub(crate) mod jenkins;
+mod jenkins;
 mod slurm;
 mod system;
-pub(crate) mod taskcluster;
+mod taskcluster;
 mod unnamed;
 
 use std::sync::LazyLock;
@@ -17,10 +17,11 @@ pub(crate) use system::{Switch, System};
 
 use crate::knob::{Knob, Knobs};
 use crate::record::{Records, Software};
-use crate::replay::Provisioner;
+use crate::replay::stopper::EXACT;
+use crate::replay::{Provisioner, Stopper};
 use crate::source::Formats;
 
-/// The registry.
+/// The registry. A [`Software`] is a place in it, so the unnamed system stays first. Only names are ever stored.
 const ALL: &[&dyn System] = &[
     &unnamed::Unnamed,
     &taskcluster::Taskcluster::GenericWorker,
@@ -33,8 +34,27 @@ const ALL: &[&dyn System] = &[
 ];
 
 impl Software {
+    /// Whatever its letter case; the default for a name that no system has.
+    pub fn parse(text: &str) -> Software {
+        static NAMED: LazyLock<Vec<(&str, Software)>> = LazyLock::new(|| {
+            ALL.iter().zip(0..).filter_map(|(system, place)| Some((system.name()?, Software(place)))).collect()
+        });
+        crate::record::named(&NAMED, text).unwrap_or_default()
+    }
+
+    pub fn name(self) -> Option<&'static str> {
+        self.system().name()
+    }
+
     pub fn system(self) -> &'static dyn System {
-        ALL[self as usize]
+        ALL[usize::from(self.0)]
+    }
+
+    /// What the logs of a replay name: the system whose own the provisioner is, or else the pool's.
+    pub fn in_replayed_logs(self, provisioner: &Provisioner) -> Software {
+        let owner =
+            ALL.iter().filter(|system| system.provisioners().contains(provisioner)).find_map(|system| system.name());
+        Software::parse(owner.unwrap_or_default()).max(self)
     }
 
     /// Those of a pool with this provisioner, or with any of the system's own.
@@ -71,17 +91,15 @@ pub(crate) fn provisioner(name: &str) -> Option<&'static Provisioner> {
     provisioners().find(|provisioner| provisioner.name == name)
 }
 
-pub(crate) fn usual_provisioner() -> &'static Provisioner {
-    &ALL[0].provisioners()[1]
+pub(crate) fn stoppers() -> impl Iterator<Item = &'static Stopper> {
+    let mut listed = std::collections::BTreeSet::new();
+    let own = ALL.iter().flat_map(|system| system.stoppers());
+    [&EXACT].into_iter().chain(own).filter(move |stopper| listed.insert(stopper.name))
 }
 
-/// The program whose own it is; `Unknown` for a plain formula.
-pub(crate) fn owner(provisioner: &Provisioner) -> Software {
-    Software::parse(provisioner.name.split('-').next().unwrap_or_default())
-}
-
-pub(crate) fn own_provisioners(software: Software) -> impl Iterator<Item = &'static Provisioner> {
-    provisioners().filter(move |provisioner| software != Software::Unknown && owner(provisioner) == software)
+/// Whether a run that ended for this reason lost its machine. A plain table can come from any system.
+pub(crate) fn is_preemption(reason: &str) -> bool {
+    ALL.iter().any(|system| system.lost_machine_reasons().contains(&reason))
 }
 
 /// Has each system fill in what one of its exports knows of another. Returns what the user should hear of.

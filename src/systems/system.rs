@@ -1,10 +1,14 @@
 //! What the rest of the program may ask of a system.
 
 use crate::advice::{ConfigFile, Edit, Snippet};
+use crate::config::Given;
+use crate::fit::{Clues, Delays, Sample};
 use crate::knob::Knob;
 use crate::record::Records;
-use crate::replay::{Model, Provisioner, Settings};
+use crate::replay::policy::formula::DEMAND;
+use crate::replay::{Model, Provisioner, Settings, Stopper, Task};
 use crate::source::format::InputFormat;
+use crate::timeline::{History, Lives, PoolRecords};
 
 /// A provisioner that a pool could move to.
 pub(crate) struct Switch {
@@ -14,7 +18,13 @@ pub(crate) struct Switch {
     pub is_setting: bool,
 }
 
+/// Every method has a default, so a system gives only what is particular to it.
 pub(crate) trait System: Sync {
+    /// What records, the store and results call it. `None` if no pool of machines is ever its own.
+    fn name(&self) -> Option<&'static str> {
+        None
+    }
+
     /// Its exports and config files.
     fn formats(&self) -> Vec<InputFormat> {
         Vec::new()
@@ -32,9 +42,44 @@ pub(crate) trait System: Sync {
         Vec::new()
     }
 
+    /// The lives of one of its pools' instances.
+    fn lives(&self, pool: &PoolRecords<'_>, _given: &Given<'_>) -> Lives {
+        Lives::of_events(pool)
+    }
+
+    /// The ends of a run that mean that it lost its machine.
+    fn lost_machine_reasons(&self) -> &'static [&'static str] {
+        &[]
+    }
+
+    /// A recorded task as the replay is to take it.
+    fn as_replayed(&self, task: Task, _history: &History<'_>) -> Task {
+        task
+    }
+
+    /// What its own estimators make of a history.
+    fn clues(&self, _sample: &Sample<'_>, _delays: &Delays, _given: &Given<'_>) -> Clues {
+        Clues::default()
+    }
+
+    /// Its ways of stopping idle instances, beyond a plain timer.
+    fn stoppers(&self) -> &'static [Stopper] {
+        &[]
+    }
+
     /// The ways in which it can launch instances.
     fn provisioners(&self) -> &'static [Provisioner] {
         &[]
+    }
+
+    /// The one to assume where the history does not show which it is.
+    fn usual_provisioner(&self) -> &'static Provisioner {
+        self.provisioners().first().unwrap_or(&DEMAND)
+    }
+
+    /// What to do about a kind of finding, in its own terms.
+    fn remedy(&self, _finding: &str) -> Option<&'static str> {
+        None
     }
 
     /// The provisioners to set beside today's as alternatives.

@@ -39,14 +39,17 @@ fn of_worker(runs: &[&Run]) -> Life {
         let finish = run.resolved.unwrap_or(start);
         life.extend(gap, start);
         life.extend(Phase::Task, finish);
-        life.stints.extend((run.node == 0).then_some(Stint {
-            task: run.task,
+        let (task, whole, node) = (run.task, run.resolved.is_some(), run.node);
+        life.stints.push(Stint {
+            task,
             run: run.run,
             start,
             finish,
-            whole: run.resolved.is_some(),
+            whole,
             lost_start: false,
-        }));
+            node,
+            boot: Default::default(),
+        });
         if run.resolved.is_none() {
             // It was still running when it was exported.
             (gap, life.ending) = (Phase::Unknown, super::Ending::Open);

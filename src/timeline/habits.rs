@@ -6,7 +6,7 @@ use super::Life;
 use super::trace::{Mark, Marks};
 use crate::record::{Span, Time};
 
-/// worker-manager removes a worker that has been silent this long (`queueInactivityTimeout`).
+/// Provisioners commonly remove a worker that has been silent this long.
 const INACTIVITY: Span = Span::secs(7200);
 /// With fewer examples than this, the longest silence seen says little about the next.
 const ENOUGH_EXAMPLES: usize = 20;

@@ -132,6 +132,10 @@ pub(crate) struct Stint {
     /// Both ends were logged. Otherwise the lost one is the neighbouring event, and only a bound.
     pub whole: bool,
     pub lost_start: bool,
+    /// Its instance's place among those that the run held. A task is counted on the first.
+    pub node: u16,
+    /// The boot that the run's record counts as part of the run. It lies before `start`.
+    pub boot: Span,
 }
 
 impl Stint {
@@ -192,6 +196,11 @@ impl Life {
 
     pub fn touches(&self, window: Window) -> bool {
         window.contains(self.start) || self.span().clip(window).length() > Span::ZERO
+    }
+
+    /// Its runs, but for those that are counted on another instance.
+    pub fn tasks(&self) -> impl Iterator<Item = &Stint> {
+        self.stints.iter().filter(|stint| stint.node == 0)
     }
 
     pub fn phases(&self) -> impl Iterator<Item = (Phase, Window)> + Clone + '_ {

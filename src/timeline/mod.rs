@@ -14,7 +14,8 @@ use rayon::prelude::*;
 pub use life::Phase;
 pub(crate) use life::{Ending, Evidence, Life, PhaseTotals, Stint};
 
-use crate::record::{Estimate, Names, PoolId, Record, Records, Run, Software, Span, Window};
+use crate::config::Config;
+use crate::record::{Estimate, Event, Job, Names, PoolId, Record, Records, Run, Software, Span, TaskId, Time, Window};
 
 /// All that is known of one pool.
 #[derive(Debug)]
@@ -26,13 +27,50 @@ pub(crate) struct History<'a> {
     pub lives: Vec<Life>,
     pub runs: &'a [Run],
     pub estimates: &'a [Estimate],
+    /// Of every pool, in order of id.
+    pub jobs: &'a [Job],
     pub software: Software,
+    /// What its lives rest on, beyond the records.
+    pub notes: Vec<String>,
+}
+
+/// What one pool's lives are built from.
+#[derive(Clone, Copy)]
+pub(crate) struct PoolRecords<'a> {
+    /// In order of worker, then of time.
+    pub events: &'a [Event],
+    pub runs: &'a [Run],
+    /// The last thing that any worker logged, in any pool, so that choosing some pools changes no figure.
+    pub horizon: Time,
+}
+
+#[derive(Default)]
+pub(crate) struct Lives {
+    /// In order of worker, then of time.
+    pub all: Vec<Life>,
+    pub notes: Vec<String>,
+}
+
+impl Lives {
+    /// From what workers logged, and from the runs of those that logged nothing.
+    pub fn of_events(pool: &PoolRecords<'_>) -> Lives {
+        let traces = pool.events.par_chunk_by(|a, b| a.worker == b.worker).flat_map_iter(trace::of_worker);
+        let (mut all, marks): (Vec<Life>, Vec<_>) = traces.unzip();
+        let habits = habits::Habits::of(&all, &marks, pool.horizon);
+        all.par_iter_mut().zip(marks).for_each(|(life, marks)| phases::cut(life, marks, &habits));
+        from_runs::add(&mut all, pool.runs, pool.events);
+        Lives { all, notes: Vec::new() }
+    }
 }
 
 impl History<'_> {
+    pub fn runs_of(&self, task: TaskId) -> &[Run] {
+        part(self.runs, |run| run.task, task)
+    }
+
     /// The queue's record of a run that a worker logged.
     pub fn run_of(&self, life: &Life, stint: &Stint) -> Option<&Run> {
-        let of_task = part(self.runs, |run| run.task, stint.task);
+        let of_task = self.runs_of(stint.task);
         let same = |run: &&Run| match (run.run, stint.run) {
             (Some(recorded), Some(logged)) => recorded == logged,
             _ => run.worker == life.worker || run.worker.0.is_none(),
@@ -68,9 +106,9 @@ fn part<R, K: Ord>(rows: &[R], key: impl Fn(&R) -> K, wanted: K) -> &[R] {
 }
 
 /// The history of every pool whose name `wanted` accepts, in order of name.
-pub(crate) fn build<'a>(records: &'a Records, wanted: impl Fn(&str) -> bool) -> Vec<History<'a>> {
+pub(crate) fn build<'a>(records: &'a Records, config: &Config, wanted: impl Fn(&str) -> bool) -> Vec<History<'a>> {
     let pools = records.worker_pools();
-    // Taken over all pools, so that choosing some of them changes no figure.
+
     let horizon = records
         .events
         .par_iter()
@@ -81,26 +119,24 @@ pub(crate) fn build<'a>(records: &'a Records, wanted: impl Fn(&str) -> bool) -> 
     let history = |pool: PoolId| {
         let events = part(&records.events, |event| event.pool, pool);
         let runs = part(&records.runs, |run| run.pool, pool);
-        let events = &*crate::systems::jenkins::lives::with_builds(events, runs);
-        let traces = events.par_chunk_by(|a, b| a.worker == b.worker).flat_map_iter(trace::of_worker);
-        let (mut lives, marks): (Vec<Life>, Vec<_>) = traces.unzip();
-        let habits = habits::Habits::of(&lives, &marks, horizon);
-        lives.par_iter_mut().zip(marks).for_each(|(life, marks)| phases::cut(life, marks, &habits));
-        from_runs::add(&mut lives, runs, events);
-        let any_software =
-            || events.iter().map(|event| event.software).chain(runs.iter().map(|run| run.software)).max();
+        let name = &records.names[pool];
+        let any_software = events.iter().map(|event| event.software).chain(runs.iter().map(|run| run.software)).max();
+        let given = config.given(name).for_software(any_software.unwrap_or_default());
+        let Lives { all: lives, notes } = given.software.system().lives(&PoolRecords { events, runs, horizon }, &given);
         History {
             id: pool,
-            name: &records.names[pool],
+            name,
+            notes,
+            jobs: &records.jobs,
             names: &records.names,
             estimates: part(&records.estimates, |estimate| estimate.pool, pool),
             // A pool that moved from one program to another is advised on the latest.
             software: lives
                 .iter()
-                .filter(|life| life.software != Software::Unknown)
+                .filter(|life| life.software != Software::default())
                 .max_by_key(|life| life.start)
                 .map(|life| life.software)
-                .or_else(any_software)
+                .or(any_software)
                 .unwrap_or_default(),
             lives,
             runs,

@@ -164,6 +164,8 @@ fn trace(steps: &[Step<'_>], provisioned: &[Event]) -> Trace {
             finish,
             whole: step.mark == Mark::Start,
             lost_start: step.mark == Mark::LoneFinish,
+            node: 0,
+            boot: Span::ZERO,
         });
     }
     life.stints.sort_by_key(|stint| stint.start);

@@ -126,12 +126,7 @@ impl PoolWaste {
             }),
             instances_with_lost_events: count(&|life| life.lost_events),
             instances_from_runs: from_runs,
-            tasks: history
-                .lives
-                .iter()
-                .flat_map(|life| &life.stints)
-                .filter(|stint| window.contains(stint.start))
-                .count(),
+            tasks: history.lives.iter().flat_map(Life::tasks).filter(|stint| window.contains(stint.start)).count(),
             hours: Hours::of(&totals),
             overhead_hours: hours(overhead),
             overhead_percent: percent(overhead.as_secs(), totals.total().as_secs()),

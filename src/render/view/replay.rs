@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use crate::advice::Simulation;
+use crate::advice::{Simulation, WORST_BASELINE_PERCENT};
 use crate::fit::{Fact, Facts};
 use crate::render::words::{self, count, counted, hours, percent, seconds, signed};
 use crate::render::{Block, Table};
@@ -97,7 +97,9 @@ pub(super) fn figures(sides: [Option<&Figures>; 3], third: &str) -> Table {
 pub(super) fn accuracy(error_percent: f64) -> Block {
     let error = signed(percent(error_percent));
     match error_percent.abs() {
-        ..=5.0 => Block::Text(format!("The replay of today's settings differs from the observed hours by {error}.")),
+        ..=WORST_BASELINE_PERCENT => {
+            Block::Text(format!("The replay of today's settings differs from the observed hours by {error}."))
+        }
         _ => Block::Warning(format!(
             "Replaying today's settings misses the observed hours by {error}: do not rely on this replay."
         )),
@@ -108,6 +110,7 @@ pub(super) fn facts(facts: &Facts) -> Table {
     let row = |(name, fact): (&String, &Fact)| {
         let unit = if name.ends_with("_s") { " s" } else { "" };
         let value = match &fact.value {
+            Value::Null if name == "hardware" => "not known".into(),
             Value::Null => if unit.is_empty() { "none" } else { "never" }.into(),
             Value::Bool(flag) => if *flag { "yes" } else { "no" }.into(),
             Value::String(text) => text.clone(),

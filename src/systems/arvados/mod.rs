@@ -11,9 +11,15 @@ use crate::replay::Provisioner;
 use crate::replay::Settings;
 use crate::source::format::InputFormat;
 
+const NAME: &str = "arvados";
+
 pub(super) struct Arvados;
 
 impl System for Arvados {
+    fn name(&self) -> Option<&'static str> {
+        Some(NAME)
+    }
+
     fn formats(&self) -> Vec<InputFormat> {
         vec![InputFormat::Json(read::read)]
     }

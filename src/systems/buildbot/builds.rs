@@ -71,7 +71,7 @@ fn run(item: &Value, request: &Value, times: [&str; 3], result: &str, sink: &mut
         scheduled: scheduled?,
         started: started?,
         resolved: resolved?,
-        software: Software::Buildbot,
+        software: Software::parse(super::NAME),
         ..Run::default()
     };
     tables::push_run(run, sink)

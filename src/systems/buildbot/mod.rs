@@ -14,9 +14,15 @@ use crate::replay::Provisioner;
 use crate::replay::Settings;
 use crate::source::format::InputFormat;
 
+const NAME: &str = "buildbot";
+
 pub(super) struct Buildbot;
 
 impl System for Buildbot {
+    fn name(&self) -> Option<&'static str> {
+        Some(NAME)
+    }
+
     fn formats(&self) -> Vec<InputFormat> {
         vec![InputFormat::Json(builds::read)]
     }
@@ -39,5 +45,9 @@ impl System for Buildbot {
     fn snippet(&self, edits: &[Edit], _: &Settings) -> Snippet {
         let line = |edit: &Edit| format!("{}={},\n", edit.knob.key, edit.value);
         Snippet::new("each latent worker's arguments in master.cfg", "python", edits.iter().map(line).collect())
+    }
+
+    fn lost_machine_reasons(&self) -> &'static [&'static str] {
+        &["retry"]
     }
 }

@@ -5,7 +5,7 @@ use crate::record::{Run, Software};
 /// Gives Buildbot's builds their request's time and priority. A later try was ready when the one before it ended.
 pub(super) fn join_builds_to_requests(runs: &mut Vec<Run>) -> bool {
     let mut builds: Vec<Run> =
-        runs.extract_if(.., |run| run.software == Software::Buildbot && run.run.is_none()).collect();
+        runs.extract_if(.., |run| run.software == Software::parse(super::NAME) && run.run.is_none()).collect();
     builds.sort_by_key(|run| (run.task, run.started));
     for of_request in builds.chunk_by(|a, b| a.task == b.task) {
         let (request, mut ready) = (of_request[0], of_request[0].scheduled);

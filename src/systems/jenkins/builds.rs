@@ -71,7 +71,7 @@ fn run(build: &Value, numbers: [&Value; 3], sink: &mut Sink<'_>) -> Result<(), F
         scheduled: wait.map(|wait| started - millis(wait)),
         started: Some(started),
         resolved: Some(started + millis(length)),
-        software: Software::Jenkins,
+        software: Software::parse(super::NAME),
         ..Run::default()
     };
     tables::push_run(run, sink)

@@ -91,9 +91,9 @@ impl LineFormat for ControllerLog {
             vec![(at, if part("gone").is_some() { EventKind::Stopped } else { EventKind::Shutdown })]
         };
         let (pool, worker) = (PoolId(intern(pool, Column::Pool, sink)?), WorkerId(intern(id, Column::WorkerId, sink)?));
-        sink.records
-            .events
-            .extend(events.into_iter().map(|(at, kind)| Event::new(at, kind, pool, worker, Software::Jenkins)));
+        sink.records.events.extend(
+            events.into_iter().map(|(at, kind)| Event::new(at, kind, pool, worker, Software::parse(super::NAME))),
+        );
         Ok(())
     }
 }

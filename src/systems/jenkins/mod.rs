@@ -3,22 +3,32 @@
 mod builds;
 mod controller_log;
 mod knobs;
-pub(crate) mod lives;
+mod lives;
 mod rule;
 mod wording;
 
 use super::Switch;
 use super::System;
 use crate::advice::{Edit, Snippet};
+use crate::config::Given;
+use crate::fit::{Clues, Delays, Found, Sample};
 use crate::knob::Knob;
 use crate::replay::Provisioner;
 use crate::replay::Settings;
+use crate::replay::Stopper;
 use crate::source::format::InputFormat;
 use crate::source::lines::LineReader;
+use crate::timeline::{Lives, PoolRecords};
+
+const NAME: &str = "jenkins";
 
 pub(super) struct Jenkins;
 
 impl System for Jenkins {
+    fn name(&self) -> Option<&'static str> {
+        Some(NAME)
+    }
+
     fn formats(&self) -> Vec<InputFormat> {
         vec![InputFormat::Json(builds::read), InputFormat::Lines(LineReader::of::<controller_log::ControllerLog>())]
     }
@@ -39,5 +49,21 @@ impl System for Jenkins {
     fn switches(&self, current: &Provisioner) -> Vec<Switch> {
         let others = self.provisioners().iter().filter(|&other| other != current && *other != rule::LEGACY);
         others.map(|provisioner| Switch { name: provisioner.name, provisioner, is_setting: true }).collect()
+    }
+
+    fn lives(&self, pool: &PoolRecords<'_>, _: &Given<'_>) -> Lives {
+        Lives::of_events(&PoolRecords { events: &lives::with_builds(pool.events, pool.runs), ..*pool })
+    }
+
+    fn stoppers(&self) -> &'static [Stopper] {
+        &[rule::RETENTION]
+    }
+
+    fn clues(&self, _: &Sample<'_>, _: &Delays, _: &Given<'_>) -> Clues {
+        Clues { stopper: Some(Found::assumed(&rule::RETENTION, "the program's own way")), ..Clues::default() }
+    }
+
+    fn remedy(&self, finding: &str) -> Option<&'static str> {
+        (finding == "slow_ramp").then_some("Have Jenkins react sooner, with noDelayProvisioning or a lower decay. The simulate command gives the cost in hours.")
     }
 }

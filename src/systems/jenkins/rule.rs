@@ -6,7 +6,15 @@
 use crate::knob::Knob;
 use crate::record::{Span, Time};
 use crate::replay::policy::{Ticker, claim};
-use crate::replay::{Cue, Fleet, Provisioner, Rule, Settings, Traits};
+use crate::replay::{Cue, Fleet, Provisioner, Rule, Settings, Stopper, Stops, Traits};
+
+pub(super) const RETENTION: Stopper = Stopper {
+    name: "jenkins",
+    about: "Jenkins checks its nodes once a minute, against whole minutes",
+    // On average, half the time between checks comes on top.
+    wait: |timeout| timeout.ceil(Span::MINUTE) + Span::MINUTE / 2,
+    stops: Stops::ByRounds(Span::MINUTE),
+};
 
 const fn parameters(decay: f64, margin: f64, margin0: f64) -> [Knob; 6] {
     [

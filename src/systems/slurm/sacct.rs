@@ -93,7 +93,7 @@ fn sacct(row: &Row<'_>, sink: &mut Sink<'_>) -> Result<(), Fault> {
         priority,
         state,
         reason: state,
-        software: Software::Slurm,
+        software: Software::parse(super::NAME),
         ..Run::default()
     };
     tables::push_run(Run { worker: record::WorkerId(job.host), ..run }, sink)?;

@@ -52,7 +52,7 @@ fn add(pool: &Value, definitions: &mut Definitions) -> Option<()> {
     let slots = agreed(&["/workerManager/capacityPerInstance", "/capacityPerInstance"]);
 
     let worker = launches.first().map_or(&Value::Null, |launch| &launch["workerConfig"]);
-    let programs = [("genericWorker", Software::GenericWorker), ("shutdown", Software::DockerWorker)];
+    let programs = [("genericWorker", "generic-worker"), ("shutdown", "docker-worker")];
     let never_stops = worker["shutdown"]["enabled"] == false;
     let seconds = |seconds: u32| match seconds {
         _ if seconds == 0 || never_stops => "never".to_owned(),
@@ -71,7 +71,10 @@ fn add(pool: &Value, definitions: &mut Definitions) -> Option<()> {
         current: Assignments { settings: settings.into_iter().flatten().collect(), parameters: Vec::new() },
         slots: slots.filter(|slots| (1..=MOST_SLOTS).contains(slots)),
         hardware: (pool["providerId"] == "static").then_some(true),
-        software: programs.into_iter().find(|(key, _)| worker.get(key).is_some()).map(|(_, software)| software),
+        software: programs
+            .into_iter()
+            .find(|(key, _)| worker.get(key).is_some())
+            .map(|(_, program)| Software::parse(program)),
         ..Stated::default()
     };
     if uneven {

@@ -2,16 +2,16 @@
 //!
 //! In both versions requested slots count as existing and are then subtracted again.
 
-use crate::replay::policy::formula::shortfall;
+use crate::replay::policy::formula::{Formula, shortfall};
 use crate::replay::{Counts, Provisioner, Settings};
 
-pub(super) const IN_2020: Provisioner = Provisioner::by_formula(
+pub(super) const IN_2020: Provisioner = worker_manager(
     "taskcluster-2020",
     "worker-manager before v72: idle and rebooting workers do not offset pending tasks",
     |counts, settings| launches(counts.pending, counts, settings),
 );
 
-pub(super) const TODAY: Provisioner = Provisioner::by_formula(
+pub(super) const TODAY: Provisioner = worker_manager(
     "taskcluster",
     "worker-manager since v72: every slot without a task offsets a pending one",
     |counts, settings| {
@@ -19,6 +19,10 @@ pub(super) const TODAY: Provisioner = Provisioner::by_formula(
         launches(counts.pending.saturating_sub(spare), counts, settings)
     },
 );
+
+const fn worker_manager(name: &'static str, about: &'static str, formula: Formula) -> Provisioner {
+    Provisioner { starting_weight: 2, ..Provisioner::by_formula(name, about, formula) }
+}
 
 fn launches(unserved: u32, counts: Counts, settings: &Settings) -> u32 {
     shortfall(

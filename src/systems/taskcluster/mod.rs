@@ -1,13 +1,15 @@
 //! Taskcluster: worker-manager, generic-worker and docker-worker.
 
+mod clues;
 mod definitions;
 mod estimator;
 mod knobs;
 mod patch;
 mod pool_names;
 mod pools_yaml;
-pub(crate) mod scans;
+mod scans;
 mod service_log;
+mod stoppers;
 mod task_group;
 mod wording;
 mod worker_metrics;
@@ -16,11 +18,14 @@ use super::Switch;
 use super::System;
 use crate::advice::ConfigFile;
 use crate::advice::{Edit, Snippet};
+use crate::config::Given;
+use crate::fit::{Clues, Delays, Sample};
 use crate::knob::Knob;
 use crate::record::Records;
 use crate::replay::Model;
 use crate::replay::Provisioner;
 use crate::replay::Settings;
+use crate::replay::Stopper;
 use crate::source::format::InputFormat;
 
 /// The two workers name their settings differently, so each is a system. The first reads the logs of both.
@@ -31,6 +36,13 @@ pub(super) enum Taskcluster {
 }
 
 impl System for Taskcluster {
+    fn name(&self) -> Option<&'static str> {
+        Some(match self {
+            Taskcluster::GenericWorker => "generic-worker",
+            Taskcluster::DockerWorker => "docker-worker",
+        })
+    }
+
     fn formats(&self) -> Vec<InputFormat> {
         if *self == Taskcluster::DockerWorker {
             return Vec::new();
@@ -82,5 +94,26 @@ impl System for Taskcluster {
 
     fn edit(&self, text: &str, pool: &str, edit: &Edit) -> Result<String, &'static str> {
         patch::set(text, pool, edit)
+    }
+
+    fn usual_provisioner(&self) -> &'static Provisioner {
+        &estimator::TODAY
+    }
+
+    fn stoppers(&self) -> &'static [Stopper] {
+        use stoppers::*;
+        &[GENERIC_WORKER, GENERIC_WORKER_V100, DOCKER_WORKER, WORKER_MANAGER]
+    }
+
+    fn clues(&self, sample: &Sample<'_>, delays: &Delays, _: &Given<'_>) -> Clues {
+        clues::of(*self, sample, delays)
+    }
+
+    fn lost_machine_reasons(&self) -> &'static [&'static str] {
+        &["worker-shutdown", "claim-expired"]
+    }
+
+    fn remedy(&self, finding: &str) -> Option<&'static str> {
+        wording::remedy(finding)
     }
 }

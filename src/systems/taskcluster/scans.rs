@@ -2,9 +2,12 @@
 
 use crate::record::Span;
 use crate::replay::policy::Ticker;
-use crate::replay::{Alarm, Cue, Fleet, InstanceId, POLL, Rule, Traits};
+use crate::replay::{Alarm, Cue, Fleet, InstanceId, Rule, Traits};
 
-pub(crate) struct Scans {
+/// `claimWork` returns empty after this long.
+pub(super) const POLL: Span = Span::secs(20);
+
+pub(super) struct Scans {
     ticker: Ticker,
     /// This instance, and every older one, is marked to stop.
     newest_marked: Option<InstanceId>,

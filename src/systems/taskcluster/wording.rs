@@ -1,7 +1,7 @@
-//! What goes wrong with a new timeout, given how the pool's workers behave.
+//! Traps and remedies in Taskcluster's own terms.
 
 use super::Taskcluster;
-use crate::config::Polling;
+use crate::replay::stopper::EXACT;
 use crate::replay::{Model, Settings};
 
 pub(super) fn traps(worker: Taskcluster, model: &Model, advised: &Settings) -> Vec<String> {
@@ -9,12 +9,12 @@ pub(super) fn traps(worker: Taskcluster, model: &Model, advised: &Settings) -> V
     let Some(timeout) = advised.idle_timeout.filter(|_| advised.idle_timeout != current.idle_timeout) else {
         return Vec::new();
     };
-    let (set, wait) = (timeout.as_secs(), traits.polling.wait(timeout).as_secs());
+    let (set, wait) = (timeout.as_secs(), (traits.stopper.wait)(timeout).as_secs());
     let polled = format!("The worker looks at its timer only between polls, so {set} s means {wait:.0} s of waiting.");
     let traps = [
         (set != wait, polled.as_str()),
         (
-            worker == Taskcluster::DockerWorker && traits.polling == Polling::Exact,
+            worker == Taskcluster::DockerWorker && *traits.stopper == EXACT,
             "Up to v30.0.2 a task claimed just as the timer runs out can be lost; shorter timeouts make that more frequent.",
         ),
         (
@@ -27,4 +27,20 @@ pub(super) fn traps(worker: Taskcluster, model: &Model, advised: &Settings) -> V
         ),
     ];
     traps.into_iter().filter(|&(applies, _)| applies).map(|(_, trap)| trap.to_owned()).collect()
+}
+
+pub(super) fn remedy(finding: &str) -> Option<&'static str> {
+    Some(match finding {
+        "floor_churn" => {
+            "Lower the floor, or let its instances stay up: a longer timeout, or workers that ask before they stop \
+             (Taskcluster v96.7.1)."
+        }
+        "orphan" => {
+            "See why these did not stop: a worker that exits without powering off, or a machine that is halted and \
+             still allocated. Have worker-manager reap silent workers sooner (queueInactivityTimeout, \
+             registrationTimeout)."
+        }
+        "slow_ramp" => "Raise scalingRatio. The simulate command gives the cost in hours.",
+        _ => return None,
+    })
 }

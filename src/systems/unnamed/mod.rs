@@ -7,10 +7,13 @@ use super::System;
 use super::taskcluster::Taskcluster;
 use crate::advice::ConfigFile;
 use crate::advice::{Edit, Snippet};
+use crate::config::Given;
+use crate::fit::{Clues, Delays, Found, Sample, Source};
 use crate::knob::{Knob, Setting, shared};
 use crate::replay::Model;
 use crate::replay::Provisioner;
 use crate::replay::Settings;
+use crate::replay::stopper::EXACT;
 
 const NEAREST: Taskcluster = Taskcluster::GenericWorker;
 
@@ -49,6 +52,16 @@ impl System for Unnamed {
 
     fn edit(&self, text: &str, pool: &str, edit: &Edit) -> Result<String, &'static str> {
         NEAREST.edit(text, pool, &respelled(edit))
+    }
+
+    fn usual_provisioner(&self) -> &'static Provisioner {
+        NEAREST.usual_provisioner()
+    }
+
+    fn clues(&self, sample: &Sample<'_>, delays: &Delays, given: &Given<'_>) -> Clues {
+        let clues = NEAREST.clues(sample, delays, given);
+        let seen = clues.stopper.filter(|stopper| stopper.source != Source::Assumed);
+        Clues { stopper: seen.or(Some(Found::assumed(&EXACT, "no idle shutdown was logged"))), ..clues }
     }
 }
 

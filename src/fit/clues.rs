@@ -1,0 +1,32 @@
+//! What a system's own estimators make of a history.
+
+use super::Found;
+use crate::config::Claim;
+use crate::knob::{Knob, Setting};
+use crate::record::Span;
+use crate::replay::{Delay, Stopper};
+
+/// Each clue outranks the shared estimator for the same thing, and yields to what the user stated.
+#[derive(Default)]
+pub(crate) struct Clues {
+    pub slots: Option<Found<u32>>,
+    pub claim: Option<Found<Claim>>,
+    pub stopper: Option<Found<&'static Stopper>>,
+    /// How long after a multiple of its interval the provisioner's clock ticks.
+    pub pass_offset: Option<Span>,
+    pub launch_lag: Option<Found<Delay>>,
+    /// Whether the machines are the user's own; `None` inside for "not known".
+    pub hardware: Option<Found<Option<bool>>>,
+    /// Today's values.
+    pub settings: Vec<(&'static Knob, Found<Setting>)>,
+    /// What a reader should know before trusting the replay.
+    pub notes: Vec<String>,
+    /// Why today's settings cannot be replayed faithfully, and what to export or give.
+    pub doubt: Option<String>,
+}
+
+impl Clues {
+    pub(super) fn setting(&self, knob: &Knob) -> Option<Found<Setting>> {
+        self.settings.iter().find(|(other, _)| other.is_same_as(knob)).map(|(_, found)| found.clone())
+    }
+}

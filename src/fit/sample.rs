@@ -1,0 +1,80 @@
+//! The part of a pool's history that is replayed, and what was observed in it.
+
+use crate::config::Billing;
+use crate::record::{Span, Window};
+use crate::replay::Figures;
+use crate::stats::{self, hours, quantile, round};
+use crate::timeline::{Evidence, History, Life, PhaseTotals};
+use crate::waste::{self, Hours};
+
+/// No rented machine that comes and goes keeps its id for this long as a rule.
+const LONG_TENURE: Span = Span::secs(12 * 3600);
+
+pub(crate) struct Sample<'a> {
+    pub history: &'a History<'a>,
+    /// Logged lives if there are any; otherwise those known from runs.
+    pub lives: Vec<&'a Life>,
+    pub window: Window,
+    pub evidence: Option<Evidence>,
+}
+
+impl<'a> Sample<'a> {
+    /// Of the lives that `keep` accepts, those alive in `window`.
+    pub fn new(history: &'a History<'a>, window: Window, keep: impl Fn(&Life) -> bool) -> Sample<'a> {
+        let mut lives: Vec<&Life> = history.lives_in(window).filter(|life| keep(life)).collect();
+        let best = [Evidence::Events, Evidence::Runs, Evidence::SampledRuns];
+        let evidence = best.into_iter().find(|&evidence| lives.iter().any(|life| life.evidence == evidence));
+        lives.retain(|life| Some(life.evidence) == evidence);
+        let covered = lives.iter().map(|life| Window::new(life.start, life.end() + Span(1))).reduce(Window::hull);
+        Sample { history, lives, window: covered.map_or(window, |covered| covered.clip(window)), evidence }
+    }
+
+    pub fn is_logged(&self) -> bool {
+        self.evidence == Some(Evidence::Events)
+    }
+
+    pub(super) fn observed(&self, billing: Billing) -> Option<Figures> {
+        self.evidence?;
+        let totals = PhaseTotals::of(self.lives.iter().copied(), self.window);
+        let stints = self.lives.iter().flat_map(|&life| life.tasks().map(move |stint| (life, stint)));
+        let started = stints.filter(|(_, stint)| self.window.contains(stint.start));
+        let waits = stats::sorted(
+            started.filter_map(|(life, stint)| Some(self.history.run_of(life, stint)?.wait()? + stint.boot)),
+        );
+        Some(Figures {
+            hours: hours(totals.total()),
+            billed_hours: hours(self.lives.iter().map(|life| waste::billed(life, billing, self.window)).sum()),
+            instances: self.lives.len() as u64,
+            unused_instances: self.lives.iter().filter(|life| life.is_unused()).count() as u64,
+            reboots: self
+                .lives
+                .iter()
+                .flat_map(|life| life.reboots())
+                .filter(|reboot| self.window.contains(reboot.since))
+                .count() as u64,
+            wait_mean_s: waits.first().map(|_| round(stats::mean(waits.iter().map(|wait| wait.as_secs())), 3)),
+            wait_p95_s: quantile(&waits, 0.95).map(Span::as_secs),
+            phase_hours: Hours::of(&totals),
+        })
+    }
+
+    pub(super) fn unlogged_runs(&self) -> f64 {
+        let runs = |life: &Life| life.tasks().filter(|stint| self.window.contains(stint.start)).count() as f64;
+        let unlogged = self
+            .history
+            .lives
+            .iter()
+            .filter(|life| self.is_logged() && life.evidence != Evidence::Events)
+            .map(runs)
+            .sum();
+        stats::ratio(unlogged, self.history.lives.iter().map(runs).sum())
+    }
+
+    /// Machines with no instance type, whose ids outlast most of the history.
+    pub(super) fn looks_like_hardware(&self) -> bool {
+        let tenure = |lives: &[&Life]| lives[lives.len() - 1].end() - lives[0].start;
+        let tenure = stats::median(self.lives.chunk_by(|a, b| a.worker == b.worker).map(tenure)).unwrap_or_default();
+        let untyped = self.lives.iter().all(|life| life.instance_type.is_none() && life.region.is_none());
+        self.is_logged() && untyped && tenure * 2 > self.window.length() && tenure > LONG_TENURE
+    }
+}

@@ -1,0 +1,80 @@
+//! A stopper is the part of an autoscaler that stops idle instances.
+
+use super::policy::IdleTimer;
+use super::{Rule, Settings, Traits};
+use crate::record::Span;
+
+/// No stopper's wait stays the same over more seconds of timeout than this.
+const WIDEST_STEP: i64 = 60;
+/// What people write timeouts in multiples of, in seconds, roundest first.
+const ROUND_STEPS: [i64; 4] = [60, 30, 10, 5];
+
+#[derive(Debug)]
+pub(crate) struct Stopper {
+    pub name: &'static str,
+    pub about: &'static str,
+    /// How long an instance really waits, on average, given its timeout.
+    pub wait: fn(Span) -> Span,
+    pub stops: Stops,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Stops {
+    ByTimer,
+    /// Timers are looked at this often, against timeouts of whole such steps; and the floor is spared.
+    ByRounds(Span),
+    /// A rule of its own decides, and the timeout does not. `lever` tells the user what does.
+    ByScans {
+        start: fn(&Traits) -> Box<dyn Rule>,
+        lever: &'static str,
+    },
+}
+
+pub(crate) const EXACT: Stopper = Stopper::timer("exact", "A plain timer", |timeout| timeout);
+
+impl Stopper {
+    pub const fn timer(name: &'static str, about: &'static str, wait: fn(Span) -> Span) -> Stopper {
+        Stopper { name, about, wait, stops: Stops::ByTimer }
+    }
+
+    pub fn has_timer(&self) -> bool {
+        !matches!(self.stops, Stops::ByScans { .. })
+    }
+
+    /// `None` if it would never stop anything.
+    pub(super) fn start(&self, settings: &Settings, traits: &Traits) -> Option<Box<dyn Rule>> {
+        let timeout = settings.idle_timeout.filter(|_| !settings.provisioner.stops_instances);
+        let timer = timeout.map(self.wait).map(IdleTimer::new);
+        Some(match self.stops {
+            Stops::ByTimer => Box::new(timer?),
+            Stops::ByRounds(step) => Box::new(timer?.checked_every(step).sparing_the_floor()),
+            Stops::ByScans { start, .. } => start(traits),
+        })
+    }
+
+    /// The least and greatest whole-second settings that wait just as long as `timeout`.
+    pub fn alike(&self, timeout: Span) -> (Span, Span) {
+        let nearby = (-WIDEST_STEP..=WIDEST_STEP).map(|offset| timeout + Span::secs(offset));
+        let mut alike = nearby.filter(|&other| other > Span::ZERO && (self.wait)(other) == (self.wait)(timeout));
+        let least = alike.next().unwrap_or(timeout);
+        (least, alike.next_back().unwrap_or(least))
+    }
+
+    /// Of the settings that wait just as long as `timeout`, the one that a person would write.
+    pub fn roundest(&self, timeout: Span) -> Span {
+        match (self.alike(timeout), self.stops) {
+            ((least, _), Stops::ByRounds(step)) => least.ceil(step),
+            ((least, _), _) if least <= Span::SECOND => least,
+            ((least, greatest), _) => {
+                let mut multiples = ROUND_STEPS.into_iter().map(|step| least.ceil(Span::secs(step)));
+                multiples.find(|&round| round <= greatest).unwrap_or(least)
+            }
+        }
+    }
+}
+
+impl PartialEq for Stopper {
+    fn eq(&self, other: &Stopper) -> bool {
+        self.name == other.name
+    }
+}
