@@ -23,6 +23,8 @@ pub(crate) struct Simulation {
     pub candidate: Figures,
     /// Of the candidate, against the baseline.
     pub effect: Option<Effect>,
+    /// Why there is no effect, though there is a history.
+    pub withheld: Option<String>,
     /// Of the candidate.
     #[serde(flatten)]
     pub breakdown: Breakdown,
@@ -41,6 +43,12 @@ impl Simulation {
                 "{} has no task limit: this one would need a change to its code.",
                 fit.software.name().unwrap_or_default()
             ));
+        }
+        if model.splits_tasks(settings) {
+            notes.push(
+                "This provisioner gives a task one instance, so a job on several is replayed as one task for each."
+                    .into(),
+            );
         }
         if !model.obeys_timeout(settings) && settings.idle_timeout != model.current.idle_timeout {
             notes.push(
@@ -61,7 +69,8 @@ impl Simulation {
             settings: settings.view(fit.software),
             observed: fit.observed.clone(),
             baseline_error_percent: baseline.as_ref().and_then(|baseline| fit.error_percent(&baseline.figures)),
-            effect: baseline.as_ref().map(|baseline| Effect::of(baseline, &candidate)),
+            withheld: fit.doubt.clone(),
+            effect: baseline.as_ref().filter(|_| fit.doubt.is_none()).map(|baseline| Effect::of(baseline, &candidate)),
             baseline: baseline.map(|baseline| baseline.figures),
             candidate: candidate.figures,
             breakdown: Breakdown::of(model, settings),

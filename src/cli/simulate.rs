@@ -68,8 +68,9 @@ impl SimulateArgs {
     }
 
     fn write_logs(&self, folder: &Path, study: &Study, replays: &[(Simulation, Fit, Settings)]) -> Result<(), Error> {
+        let models: Vec<_> = replays.iter().map(|(_, fit, settings)| fit.model.under(settings)).collect();
         let mut pools = Vec::new();
-        for (simulation, Fit { model, software, .. }, settings) in replays {
+        for ((simulation, Fit { software, .. }, settings), model) in replays.iter().zip(&models) {
             pools.push(logs::Replayed {
                 pool: &simulation.pool,
                 software: software.in_replayed_logs(settings.provisioner),

@@ -10,11 +10,17 @@ pub(crate) enum Claim {
     Random,
     LongestIdle,
     NewestIdle,
+    /// The first in the list of names; where names are not used again, the oldest.
+    FirstNamed,
 }
 
 impl Claim {
-    pub const NAMED: [(&str, Claim); 3] =
-        [("random", Claim::Random), ("longest-idle", Claim::LongestIdle), ("newest-idle", Claim::NewestIdle)];
+    pub const NAMED: [(&str, Claim); 4] = [
+        ("random", Claim::Random),
+        ("longest-idle", Claim::LongestIdle),
+        ("newest-idle", Claim::NewestIdle),
+        ("first-named", Claim::FirstNamed),
+    ];
 
     pub fn name(self) -> &'static str {
         Claim::NAMED[self as usize].0

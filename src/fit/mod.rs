@@ -157,7 +157,8 @@ impl Fit {
                 .to_owned()
         });
         let notes = sample.history.notes.iter().cloned().chain(clues.notes);
-        let model = Model { workload: workload(sample, &jobs, sizes, &census), traits, current: today.settings };
+        let model =
+            Model { workload: workload(sample, &jobs, sizes, &census, traits.slots), traits, current: today.settings };
         if let Some(why) = model.refusal(&model.current) {
             return Err(why);
         }
@@ -171,7 +172,7 @@ impl Fit {
         let fit = Fit {
             observed: sample.observed(model.traits.billing),
             notes: notes.chain([stopping.note, arrivals.note, from_runs].into_iter().flatten()).collect(),
-            doubt: clues.doubt.filter(|_| !basis.hardware),
+            doubt: sample.doubt().or(clues.doubt).filter(|_| !basis.hardware),
             software: given.software,
             model,
             facts,
@@ -196,7 +197,7 @@ impl Fit {
         let is_logged = self.basis.evidence == Some(Evidence::Events);
         if let Some(found) = (is_open && is_logged).then(|| nearest::provisioner(&self)).flatten() {
             let current = Settings { provisioner: found.value, ..self.model.current.clone() };
-            self.model = Model { traits: self.model.traits_under(&current).into_owned(), current, ..self.model };
+            self.model = Model { current: current.clone(), ..self.model.under(&current).into_owned() };
             self.facts.extend([found.map(|provisioner| provisioner.name).fact("provisioner")]);
         }
         self
@@ -242,8 +243,9 @@ fn hardware(sample: &Sample<'_>, clues: &Clues, given: &Given<'_>) -> Found<Opti
         .unless(stated, clues.hardware.clone().or(seen).or(implied))
 }
 
-fn workload(sample: &Sample<'_>, jobs: &[PastTask], sizes: Vec<Size>, census: &Census) -> Workload {
+fn workload(sample: &Sample<'_>, jobs: &[PastTask], sizes: Vec<Size>, census: &Census, slots: u32) -> Workload {
     let mut workload = Workload { sizes, ..Workload::new(jobs.iter().map(|job| job.task).collect()) };
+    workload.tasks.iter_mut().for_each(|task| task.width.slots = task.width.slots.min(slots as u16));
     if sample.evidence.is_some() {
         workload.period.since = workload.period.since.min(sample.window.since);
         let place = |&name: &_| {

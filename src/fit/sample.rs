@@ -29,6 +29,14 @@ impl<'a> Sample<'a> {
         Sample { history, lives, window: covered.map_or(window, |covered| covered.clip(window)), evidence }
     }
 
+    /// Why the records do not fit together, if that shows in the window.
+    pub(super) fn doubt(&self) -> Option<String> {
+        /// A few such lives are at the edges of any export.
+        const ONE_IN: usize = 10;
+        let in_doubt = self.lives.iter().filter(|life| life.lost_events || life.stints.is_empty()).count();
+        self.history.doubt.clone().filter(|_| in_doubt * ONE_IN > self.lives.len())
+    }
+
     pub fn is_logged(&self) -> bool {
         self.evidence == Some(Evidence::Events)
     }

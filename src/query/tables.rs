@@ -96,8 +96,10 @@ impl<'a> Material<'a> {
                     run: stint.run,
                     ..Run::default()
                 });
-                let (started, resolved) =
-                    (run.started.or(stint.logged_start()), run.resolved.or(stint.logged_finish()));
+                let (started, resolved) = (
+                    run.started.map(|started| started + stint.boot).or(stint.logged_start()),
+                    run.resolved.or(stint.logged_finish()),
+                );
                 runs.extend(self.window.contains(stint.start).then_some(Run {
                     worker: life.worker,
                     started,

@@ -163,28 +163,49 @@ impl Model {
         /// Two are needed to see the noise at all, and past a dozen the days' own variation outweighs it.
         const REPEATS: (usize, usize) = (2, 12);
         let repeats = (ENOUGH_TASKS / self.workload.tasks.len().max(1)).clamp(REPEATS.0, REPEATS.1) as u64;
-        let traits = self.traits_under(settings);
-        let play = |seed| engine::play(&self.workload, &traits, settings, seed, None);
+        let model = self.under(settings);
+        let play = |seed| engine::play(&model.workload, &model.traits, settings, seed, None);
         Trial::of((0..repeats).into_par_iter().map(play).collect())
     }
 
     /// Replays once, keeping everything that happened.
     pub fn journal(&self, settings: &Settings, seed: u64) -> Journal {
         let mut journal = Journal::default();
-        engine::play(&self.workload, &self.traits_under(settings), settings, seed, Some(&mut journal));
+        let model = self.under(settings);
+        engine::play(&model.workload, &model.traits, settings, seed, Some(&mut journal));
         journal
     }
 
-    /// Another program's provisioner brings its own pace, and one that dispatches gives an instance one task.
-    pub fn traits_under(&self, settings: &Settings) -> Cow<'_, Traits> {
-        let (kind, mut traits) = (settings.provisioner, Cow::Borrowed(&self.traits));
-        if kind.interval != self.current.provisioner.interval && !traits.pass_interval_given {
-            (traits.to_mut().pass_interval, traits.to_mut().pass_offset) = (kind.interval, Span::ZERO);
+    /// The model as these settings' provisioner takes it: with its own pace, and its own way of placing tasks.
+    pub fn under(&self, settings: &Settings) -> Cow<'_, Model> {
+        let (provisioner, mut model) = (settings.provisioner, Cow::Borrowed(self));
+        if provisioner.interval != self.current.provisioner.interval && !self.traits.pass_interval_given {
+            let traits = &mut model.to_mut().traits;
+            (traits.pass_interval, traits.pass_offset) = (provisioner.interval, Span::ZERO);
         }
-        if kind.placing == Placing::ByInstance && traits.slots > 1 {
-            traits.to_mut().slots = 1;
+        if self.splits_tasks(settings) {
+            model.to_mut().split_tasks();
         }
-        traits
+        if provisioner.placing == Placing::ByInstance && model.traits.slots > 1 {
+            model.to_mut().traits.slots = 1;
+        }
+        model
+    }
+
+    /// Whether wide tasks are replayed in parts, as the provisioner knows of no such thing.
+    pub fn splits_tasks(&self, settings: &Settings) -> bool {
+        settings.provisioner.placing != Placing::ByWidth
+            && self.workload.tasks.iter().any(|task| task.width != Width::default())
+    }
+
+    /// Makes a task of each instance's share of one, and gives an instance room for as many as it holds on average.
+    fn split_tasks(&mut self) {
+        let tasks = std::mem::take(&mut self.workload.tasks);
+        let mean_slots = crate::stats::mean(tasks.iter().map(|task| f64::from(task.width.slots)));
+        self.traits.slots = ((f64::from(self.traits.slots) / mean_slots) as u32).max(1);
+        let parts =
+            |task: Task| std::iter::repeat_n(Task { width: Width::default(), ..task }, task.width.instances.into());
+        self.workload.tasks = tasks.into_iter().flat_map(parts).collect();
     }
 
     /// Whether it is the timeout that stops idle instances.
@@ -209,6 +230,11 @@ impl Model {
                 "A floor of {} is above the cap of {cap}: lower the one or raise the other.",
                 settings.min_capacity
             ));
+        }
+        let most_instances = settings.max_capacity.map(|cap| cap.div_ceil(self.traits.slots));
+        let widest = self.workload.tasks.iter().map(|task| u32::from(task.width.instances)).max().unwrap_or(1);
+        if settings.provisioner.placing == Placing::ByWidth && most_instances.is_some_and(|most| most < widest) {
+            return Some(format!("A task on {widest} instances could never start under the cap: raise it."));
         }
         if let Some(why) = (settings.provisioner.refusal)(settings, &self.workload) {
             return Some(why);

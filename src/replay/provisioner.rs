@@ -34,6 +34,8 @@ pub(crate) enum Placing {
     BySlot,
     /// A task has an instance to itself.
     ByInstance,
+    /// A task takes as many instances, and slots on each, as it is wide.
+    ByWidth,
 }
 
 /// The kinds of instance that a provisioner launches.

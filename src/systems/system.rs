@@ -8,7 +8,7 @@ use crate::record::Records;
 use crate::replay::policy::formula::DEMAND;
 use crate::replay::{Model, Provisioner, Settings, Stopper, Task};
 use crate::source::format::InputFormat;
-use crate::timeline::{History, Lives, PoolRecords};
+use crate::timeline::{History, Lives, NameReuse, PoolRecords};
 
 /// A provisioner that a pool could move to.
 pub(crate) struct Switch {
@@ -44,7 +44,7 @@ pub(crate) trait System: Sync {
 
     /// The lives of one of its pools' instances.
     fn lives(&self, pool: &PoolRecords<'_>, _given: &Given<'_>) -> Lives {
-        Lives::of_events(pool)
+        Lives::of_events(pool, NameReuse::NONE)
     }
 
     /// The ends of a run that mean that it lost its machine.

@@ -1,59 +1,133 @@
-//! Lives of workers that logged nothing, from the queue's record of their runs.
+//! Lives of workers that logged nothing, from the record of their runs.
 
-use super::{Evidence, Life, Phase, Stint, part};
-use crate::record::{Event, Run};
+use super::{Ending, Evidence, Life, Lives, Phase, Stint, part};
+use crate::record::{Event, Run, Span, Time};
 
-/// Adds to `lives`, which are in order of worker, one for each worker known only from `runs`.
-pub(super) fn add(lives: &mut Vec<Life>, runs: &[Run], events: &[Event]) {
-    let unlogged =
-        |run: &&Run| !run.worker.0.is_none() && lives.binary_search_by_key(&run.worker, |life| life.worker).is_err();
-    let mut runs: Vec<&Run> = runs.iter().filter(|run| run.started.is_some()).filter(unlogged).collect();
-    if runs.is_empty() {
-        return;
-    }
-    runs.sort_by_key(|run| (run.worker, run.started));
-    for runs in runs.chunk_by(|a, b| a.worker == b.worker) {
-        let mut life = of_worker(runs);
-        life.note_provisioning(part(events, |event| event.worker, life.worker), life.end());
-        lives.push(life);
-    }
-    lives.sort_by_key(|life| (life.worker, life.start));
+/// What is known of a pool in which a new machine can take an old one's name.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct NameReuse {
+    pub gaps: Gaps,
+    /// The boot that the first run of each life holds, where the system counts it as part of the run.
+    pub boot_inside: Span,
 }
 
-/// First start to last finish. Neither the bootstrap nor the wait before shutdown was seen.
-fn of_worker(runs: &[&Run]) -> Life {
+/// What a gap between two runs under one name is.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Gaps {
+    /// The machine stayed up.
+    Idle,
+    /// It stayed up through one of up to this length. After a longer one, it is a new machine.
+    IdleUpTo(Span),
+    /// Nothing says whether it stayed up through one that is longer than this.
+    UnknownOver(Span),
+}
+
+impl NameReuse {
+    pub const NONE: NameReuse = NameReuse { gaps: Gaps::Idle, boot_inside: Span::ZERO };
+}
+
+impl Lives {
+    /// Adds the lives that these runs show. Each must have a worker and a start.
+    pub(super) fn add_runs(&mut self, mut runs: Vec<&Run>, events: &[Event], reuse: NameReuse) {
+        if runs.is_empty() {
+            return;
+        }
+        runs.sort_by_key(|run| (run.worker, run.started));
+        let (before, mut names) = (self.all.len(), 0);
+        for mut runs in runs.chunk_by(|a, b| a.worker == b.worker) {
+            names += 1;
+            while !runs.is_empty() {
+                let of_life;
+                (of_life, runs) = runs.split_at(runs_in_first_life(runs, reuse.gaps));
+                let mut life = life_of(of_life, reuse);
+                life.note_provisioning(part(events, |event| event.worker, life.worker), life.end());
+                self.all.push(life);
+            }
+        }
+        let added = &self.all[before..];
+        let has_unknown_gap = || added.iter().flat_map(Life::phases).any(|(phase, _)| phase == Phase::Unknown);
+        match reuse.gaps {
+            Gaps::IdleUpTo(longest) if added.len() > names => self.notes.push(format!(
+                "Names are used again, so a gap of over {} s between a name's jobs is assumed to be a stop and a new \
+                 launch. That makes {} instances of {names} names.",
+                longest.as_secs(),
+                added.len()
+            )),
+            Gaps::UnknownOver(_) if has_unknown_gap() => self.notes.push(
+                "Jobs alone do not show whether a machine stayed up between them or was replaced under the same name. \
+                 Those gaps are unknown, each name counts as one instance, and the billed hours are only an upper \
+                 bound for the gaps. Add the controller's log, or give --current-idle-timeout or --hardware."
+                    .into(),
+            ),
+            _ => {}
+        }
+        self.all.sort_by_key(|life| (life.worker, life.start));
+    }
+}
+
+/// How many of one worker's runs, which are in order of start, come before the first stop.
+pub(super) fn runs_in_first_life(runs: &[&Run], gaps: Gaps) -> usize {
+    let Gaps::IdleUpTo(longest) = gaps else { return runs.len() };
+    let mut busy_until = runs.first().and_then(|run| run.started).unwrap_or_default();
+    let follows_on = |run: &&&Run| {
+        let is_near = run.started.unwrap_or_default() - busy_until <= longest;
+        // One that has not ended was still running when it was exported.
+        busy_until = busy_until.max(run.resolved.unwrap_or(Time::LATEST));
+        is_near
+    };
+    runs.iter().take_while(follows_on).count()
+}
+
+/// First start to last finish. The wait before shutdown was not seen.
+fn life_of(runs: &[&Run], reuse: NameReuse) -> Life {
     let sampled = runs.iter().all(|run| run.sampled);
     let start = runs[0].started.unwrap_or_default();
+    let ready = start + reuse.boot_inside.min(runs[0].length().unwrap_or_default());
     let mut life = Life {
         worker: runs[0].worker,
         region: runs[0].region,
         software: runs[0].software,
         evidence: if sampled { Evidence::SampledRuns } else { Evidence::Runs },
         start,
-        ready: Some(start),
+        ready: Some(ready),
         ..Life::default()
     };
-    let mut gap = if sampled { Phase::Unknown } else { Phase::Idle };
+    life.extend(Phase::Bootstrap, ready);
     for run in runs {
-        let start = run.started.unwrap_or_default();
-        let finish = run.resolved.unwrap_or(start);
-        life.extend(gap, start);
-        life.extend(Phase::Task, finish);
-        let (task, whole, node) = (run.task, run.resolved.is_some(), run.node);
-        life.stints.push(Stint {
-            task,
-            run: run.run,
-            start,
-            finish,
-            whole,
-            lost_start: false,
-            node,
-            boot: Default::default(),
-        });
-        if run.resolved.is_none() {
-            // It was still running when it was exported.
-            (gap, life.ending) = (Phase::Unknown, super::Ending::Open);
-        }
+        let stint = Stint::of(run, ready);
+        let is_in_doubt = matches!(reuse.gaps, Gaps::UnknownOver(sure) if stint.start - life.end() > sure);
+        let is_known = !sampled && !is_in_doubt && life.ending != Ending::Open;
+        life.add_stint(if is_known { Phase::Idle } else { Phase::Unknown }, stint);
     }
     life
+}
+
+impl Stint {
+    /// A recorded run on a machine that was up from `ready`.
+    pub(super) fn of(run: &Run, ready: Time) -> Stint {
+        let recorded = run.started.unwrap_or_default();
+        let start = recorded.max(ready);
+        Stint {
+            task: run.task,
+            run: run.run,
+            start,
+            finish: run.resolved.unwrap_or(start).max(start),
+            whole: run.resolved.is_some(),
+            lost_start: false,
+            node: run.node,
+            boot: start - recorded,
+        }
+    }
+}
+
+impl Life {
+    /// `gap` is the phase of any time before it. A run with no end was still going when it was exported.
+    pub(super) fn add_stint(&mut self, gap: Phase, stint: Stint) {
+        self.extend(gap, stint.start);
+        self.extend(Phase::Task, stint.finish);
+        self.stints.push(stint);
+        if !stint.whole {
+            self.ending = Ending::Open;
+        }
+    }
 }

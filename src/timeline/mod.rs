@@ -3,6 +3,7 @@
 //! Every instant of a life is in exactly one phase, and what missing events leave unexplained is
 //! `unknown`. The result depends on the set of records alone.
 
+mod from_cycles;
 mod from_runs;
 mod habits;
 mod life;
@@ -11,10 +12,12 @@ mod trace;
 
 use rayon::prelude::*;
 
+pub(crate) use from_cycles::{Controller, PowerCycle};
+pub(crate) use from_runs::{Gaps, NameReuse};
 pub use life::Phase;
 pub(crate) use life::{Ending, Evidence, Life, PhaseTotals, Stint};
 
-use crate::config::Config;
+use crate::config::{Config, Given};
 use crate::record::{Estimate, Event, Job, Names, PoolId, Record, Records, Run, Software, Span, TaskId, Time, Window};
 
 /// All that is known of one pool.
@@ -32,11 +35,17 @@ pub(crate) struct History<'a> {
     pub software: Software,
     /// What its lives rest on, beyond the records.
     pub notes: Vec<String>,
+    /// Why its records do not fit together, and what to export.
+    pub doubt: Option<String>,
+    /// The provisioner's events too.
+    pub events: &'a [Event],
 }
 
 /// What one pool's lives are built from.
 #[derive(Clone, Copy)]
 pub(crate) struct PoolRecords<'a> {
+    pub name: &'a str,
+    pub names: &'a Names,
     /// In order of worker, then of time.
     pub events: &'a [Event],
     pub runs: &'a [Run],
@@ -44,22 +53,52 @@ pub(crate) struct PoolRecords<'a> {
     pub horizon: Time,
 }
 
+impl<'a> PoolRecords<'a> {
+    /// The runs that started on a known worker.
+    pub fn placed_runs(&self) -> impl Iterator<Item = &'a Run> + use<'a> {
+        self.runs.iter().filter(|run| run.started.is_some() && !run.worker.0.is_none())
+    }
+
+    /// Whether its workers logged their own lives.
+    pub fn has_worker_logs(&self) -> bool {
+        self.events.iter().any(|event| event.kind.shapes_life())
+    }
+}
+
+impl Gaps {
+    /// For a system that uses names again, whose timer fires up to `lateness` late.
+    pub fn under_reused_names(given: &Given<'_>, lateness: Span) -> Gaps {
+        /// Records round times, so a gap of this much may be none.
+        const ROUNDING: Span = Span::SECOND;
+        match given.setting(&crate::knob::shared::IDLE_TIMEOUT).map(|(timeout, _)| timeout.length()) {
+            _ if given.get(|stated| stated.hardware) == Some(true) => Gaps::Idle,
+            Some(Some(timeout)) => Gaps::IdleUpTo(timeout + lateness),
+            Some(None) => Gaps::Idle,
+            None => Gaps::UnknownOver(lateness.max(ROUNDING)),
+        }
+    }
+}
+
 #[derive(Default)]
 pub(crate) struct Lives {
     /// In order of worker, then of time.
     pub all: Vec<Life>,
     pub notes: Vec<String>,
+    pub doubt: Option<String>,
 }
 
 impl Lives {
     /// From what workers logged, and from the runs of those that logged nothing.
-    pub fn of_events(pool: &PoolRecords<'_>) -> Lives {
+    pub fn of_events(pool: &PoolRecords<'_>, reuse: NameReuse) -> Lives {
         let traces = pool.events.par_chunk_by(|a, b| a.worker == b.worker).flat_map_iter(trace::of_worker);
         let (mut all, marks): (Vec<Life>, Vec<_>) = traces.unzip();
         let habits = habits::Habits::of(&all, &marks, pool.horizon);
         all.par_iter_mut().zip(marks).for_each(|(life, marks)| phases::cut(life, marks, &habits));
-        from_runs::add(&mut all, pool.runs, pool.events);
-        Lives { all, notes: Vec::new() }
+        let is_unlogged = |run: &&Run| all.binary_search_by_key(&run.worker, |life| life.worker).is_err();
+        let unlogged = pool.placed_runs().filter(is_unlogged).collect();
+        let mut lives = Lives { all, ..Lives::default() };
+        lives.add_runs(unlogged, pool.events, reuse);
+        lives
     }
 }
 
@@ -101,7 +140,7 @@ impl History<'_> {
 }
 
 /// The rows of a sorted table that have one key.
-fn part<R, K: Ord>(rows: &[R], key: impl Fn(&R) -> K, wanted: K) -> &[R] {
+pub(crate) fn part<R, K: Ord>(rows: &[R], key: impl Fn(&R) -> K, wanted: K) -> &[R] {
     &rows[rows.partition_point(|row| key(row) < wanted)..rows.partition_point(|row| key(row) <= wanted)]
 }
 
@@ -122,11 +161,14 @@ pub(crate) fn build<'a>(records: &'a Records, config: &Config, wanted: impl Fn(&
         let name = &records.names[pool];
         let any_software = events.iter().map(|event| event.software).chain(runs.iter().map(|run| run.software)).max();
         let given = config.given(name).for_software(any_software.unwrap_or_default());
-        let Lives { all: lives, notes } = given.software.system().lives(&PoolRecords { events, runs, horizon }, &given);
+        let Lives { all: lives, notes, doubt } =
+            given.software.system().lives(&PoolRecords { name, names: &records.names, events, runs, horizon }, &given);
         History {
             id: pool,
             name,
             notes,
+            doubt,
+            events,
             jobs: &records.jobs,
             names: &records.names,
             estimates: part(&records.estimates, |estimate| estimate.pool, pool),

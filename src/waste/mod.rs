@@ -51,6 +51,9 @@ pub(crate) struct PoolWaste {
     pub unlogged: Option<Spread>,
     pub assumed: Option<Assumed>,
     pub invoice: Option<Invoice>,
+    /// What its lives rest on, beyond the records.
+    #[serde(default)]
+    pub notes: Vec<String>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub groups: Vec<Group>,
 }
@@ -145,7 +148,8 @@ impl PoolWaste {
             ),
             time_to_shutdown: Spread::of(times_to_shutdown(history, window)),
             unlogged: Spread::of(lives.iter().filter_map(unlogged)),
-            assumed: (from_runs > 0).then(|| Assumed::of(given, from_runs)),
+            assumed: (from_runs > 0).then(|| Assumed::of(given, &lives)),
+            notes: history.notes.iter().chain(&history.doubt).cloned().collect(),
             invoice: ledger.invoice(history, &lives),
             groups: Vec::new(),
             // With no price at all, the user did not ask for money, and there is nothing to report.
@@ -155,11 +159,14 @@ impl PoolWaste {
 }
 
 impl Assumed {
-    fn of(given: &Given<'_>, instances: usize) -> Assumed {
-        let for_all = |each: Span| hours(each * instances as i64);
+    fn of(given: &Given<'_>, lives: &[&Life]) -> Assumed {
+        let from_runs = lives.iter().filter(|life| life.evidence != Evidence::Events);
+        // A boot inside a job is in the totals already.
+        let unseen_boots = from_runs.clone().filter(|life| life.ready == Some(life.start)).count() as i64;
+        let for_all = |each: Span| hours(each * from_runs.clone().count() as i64);
         let reboot = given.get(|stated| stated.reboot).unwrap_or_default();
         Assumed {
-            bootstrap_hours: given.get(|stated| stated.bootstrap).map(for_all),
+            bootstrap_hours: given.get(|stated| stated.bootstrap).map(|each| hours(each * unseen_boots)),
             tail_hours: given.idle_timeout().map(|timeout| for_all(reboot + timeout)),
         }
     }

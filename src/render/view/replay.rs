@@ -11,12 +11,18 @@ use crate::replay::{Breakdown, Effect, Figures};
 pub(crate) fn simulation(simulation: &Simulation) -> Vec<Block> {
     let tried = words::after(&simulation.changes, simulation.software);
     let mut blocks = vec![Block::Heading(3, simulation.pool.clone())];
-    blocks.extend(simulation.baseline_error_percent.map(accuracy));
+    blocks.extend(simulation.baseline_error_percent.filter(|_| simulation.withheld.is_none()).map(accuracy));
     blocks.push(Block::Lead(match (&simulation.effect, tried.is_empty()) {
         (Some(effect), false) => format!("With {tried}: {}.", outcome(effect)),
         (_, true) => format!("{} replayed under today's settings.", counted(simulation.tasks, "task")),
         (None, false) => format!("{} replayed with {tried}.", counted(simulation.tasks, "task")),
     }));
+    blocks.extend(
+        simulation
+            .withheld
+            .iter()
+            .map(|why| Block::Warning(format!("No saving is given, and the replay of today is a guess. {why}"))),
+    );
     blocks.extend(simulation.effect.filter(|_| !tried.is_empty()).map(|effect| Block::Text(trade(&effect))));
     let candidate = Some(&simulation.candidate).filter(|_| !tried.is_empty() || simulation.baseline.is_none());
     blocks.push(figures([simulation.observed.as_ref(), simulation.baseline.as_ref(), candidate], "Candidate").into());

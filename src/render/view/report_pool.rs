@@ -15,7 +15,8 @@ pub(super) fn blocks(pool: &PoolReport, place: usize, detail: Detail, is_html: b
     if is_html {
         blocks.push(chart::beside([chart::curve(advice), chart::load(&shapes.load, inferred).filter(|_| in_full)]));
     }
-    let caveats = waste::caveats(&Vec::from_iter(&pool.waste));
+    let mut caveats = waste::caveats(&Vec::from_iter(&pool.waste));
+    caveats.retain(|caveat| !advice.notes.contains(caveat) && *caveat != advice.reason);
     let points = [advice::grounds(advice), advice.notes.clone(), caveats].concat();
     blocks.extend(points.first().map(|_| Block::Heading(4, "Before you act".into())));
     blocks.push(Block::Bullets(points));

@@ -175,5 +175,8 @@ pub(super) fn caveats(pools: &[&PoolWaste]) -> Vec<String> {
     ]
     .into_iter()
     .flatten()
+    .chain(pools.iter().flat_map(|pool| {
+        pool.notes.iter().map(|note| if pools.len() > 1 { format!("{}: {note}", pool.pool) } else { note.clone() })
+    }))
     .collect()
 }

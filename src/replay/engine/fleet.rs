@@ -24,6 +24,12 @@ pub(crate) struct Waiting {
     pub retries: u8,
 }
 
+/// A task that has left the queue for instances which are not all up yet. Its wait goes on.
+pub(crate) struct Binding {
+    waiting: Waiting,
+    on: Vec<InstanceId>,
+}
+
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Instance {
     pub booted: Time,
@@ -39,6 +45,9 @@ pub(crate) struct Instance {
     pub registered: bool,
     /// It takes no more work, and stops when it has none.
     pub draining: bool,
+    /// Slots that bound tasks will take.
+    pub(super) promised: u32,
+    pub(super) is_kept: bool,
     pub(super) listing: Listing,
     pub(super) task_limit: Option<u32>,
     /// Since its last task. Which phase that was depends on whether another follows.
@@ -195,6 +204,23 @@ impl<'a> Fleet<'a> {
         self.idle.get(place).map_or_else(|| self.roomy[place - self.idle.len()], |&(_, id)| id)
     }
 
+    /// Whether an instance, up or on its way, could be given a task of this width.
+    pub fn has_room(&self, id: InstanceId, width: Width) -> bool {
+        let Instance { occupied, promised, draining, task_limit, .. } = *self.instance(id);
+        let may_be_last = promised > 0 && task_limit.is_some();
+        !draining && !may_be_last && occupied + promised + u32::from(width.slots) <= self.traits.slots
+    }
+
+    /// The instances that are up with room for a task of this width, longest idle first.
+    pub fn up_with_room(&self, width: Width) -> Vec<InstanceId> {
+        (0..self.open_count()).map(|place| self.open_instance(place)).filter(|&id| self.has_room(id, width)).collect()
+    }
+
+    /// Whether all of a bound task's instances are up.
+    pub fn can_start(&self, binding: &Binding) -> bool {
+        binding.on.iter().all(|&id| self.instance(id).is_open())
+    }
+
     /// The floor, in task slots.
     pub fn floor(&self) -> u32 {
         if self.is_over() { 0 } else { self.settings.min_capacity }
@@ -231,9 +257,10 @@ impl Fleet<'_> {
         }
     }
 
-    /// Stops an instance, if it is idle.
+    /// Stops an instance, if it is idle, not kept, and no task is bound to it.
     pub fn stop(&mut self, id: InstanceId) {
-        if self.instance(id).is_idle() {
+        let instance = self.instance(id);
+        if instance.is_idle() && !instance.is_kept && instance.promised == 0 {
             self.end_life(id, true);
         }
     }
@@ -246,20 +273,44 @@ impl Fleet<'_> {
 
     /// Starts a waiting task on as many instances as it is wide. Each must be open, with room for it.
     pub fn assign(&mut self, task: TaskIndex, on: &[InstanceId]) {
-        let place = self.queue.iter().position(|waiting| waiting.task == task);
-        if let Some(waiting) = place.and_then(|place| self.queue.remove(place)) {
+        if let Some(waiting) = self.dequeue(task) {
             self.start(waiting, on);
         }
     }
 
+    /// Sets room aside for a waiting task on instances that have it, to start with [`Fleet::start_bound`].
+    pub fn bind(&mut self, task: TaskIndex, on: Vec<InstanceId>) -> Option<Binding> {
+        let waiting = self.dequeue(task)?;
+        on.iter().for_each(|&id| self.instance_mut(id).promised += u32::from(waiting.width.slots));
+        Some(Binding { waiting, on })
+    }
+
+    /// Starts those of the bound tasks that can start, and leaves the others.
+    pub fn start_bound(&mut self, bindings: &mut Vec<Binding>) {
+        let startable: Vec<Binding> = bindings.extract_if(.., |binding| self.can_start(binding)).collect();
+        for Binding { waiting, on } in startable {
+            on.iter().for_each(|&id| self.instance_mut(id).promised -= u32::from(waiting.width.slots));
+            self.start(waiting, &on);
+        }
+    }
+
+    fn dequeue(&mut self, task: TaskIndex) -> Option<Waiting> {
+        self.queue.remove(self.queue.iter().position(|waiting| waiting.task == task)?)
+    }
+
+    /// Exempts an instance from being stopped for idleness.
+    pub fn keep(&mut self, id: InstanceId) {
+        self.instance_mut(id).is_kept = true;
+    }
+
     /// Has a busy instance take no more work, and stop when it has none.
     pub fn drain(&mut self, id: InstanceId) {
-        self.instances[id.0 as usize].draining = true;
+        self.instance_mut(id).draining = true;
     }
 
     /// Has an instance drain as it starts its task of this number.
     pub fn limit_tasks(&mut self, id: InstanceId, most: u32) {
-        self.instances[id.0 as usize].task_limit = Some(most);
+        self.instance_mut(id).task_limit = Some(most);
     }
 
     /// Has a busy instance ask for no work until another of its tasks has ended.

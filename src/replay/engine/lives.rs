@@ -66,7 +66,7 @@ impl Fleet<'_> {
             instance.tasks += 1;
             instance.running += 1;
             instance.occupied += u32::from(width.slots);
-            instance.draining = Some(instance.tasks) == instance.task_limit;
+            instance.draining |= instance.task_limit.is_some_and(|most| instance.tasks >= most);
             let rebooted = std::mem::take(&mut instance.rebooted);
             self.outcome.phases[Phase::Reboot] += rebooted;
             self.counts.claimed += u32::from(width.slots);
@@ -90,7 +90,7 @@ impl Fleet<'_> {
             let worked = self.lap(id);
             self.outcome.phases[Phase::Task] += worked;
         }
-        self.cues.push_back(Cue::Finished(id));
+        self.cues.push_back(Cue::Finished(id, task));
     }
 
     pub(super) fn clean_up(&mut self, id: InstanceId, task: TaskIndex) {
@@ -106,8 +106,8 @@ impl Fleet<'_> {
         self.unlist(id);
         let instance = self.instance_mut(id);
         instance.occupied -= u32::from(slots);
-        let Instance { occupied, draining, .. } = *instance;
-        if occupied == 0 && draining {
+        let Instance { occupied, promised, draining, .. } = *instance;
+        if occupied == 0 && promised == 0 && draining {
             self.end_life(id, false);
         } else if occupied == 0 && !self.traits.reboot.is_none() {
             let took = self.traits.reboot.draw(&mut self.luck.reboots);
@@ -201,7 +201,7 @@ impl Fleet<'_> {
         &self.workload.tasks[task.0 as usize]
     }
 
-    fn instance_mut(&mut self, id: InstanceId) -> &mut Instance {
+    pub(super) fn instance_mut(&mut self, id: InstanceId) -> &mut Instance {
         &mut self.instances[id.0 as usize]
     }
 

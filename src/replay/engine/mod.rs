@@ -10,7 +10,7 @@ mod lives;
 
 pub(crate) use agenda::{Alarm, InstanceId, TaskIndex};
 use agenda::{Change, Due};
-pub(crate) use fleet::{Counts, Fleet, Waiting};
+pub(crate) use fleet::{Binding, Counts, Fleet, Waiting};
 
 use super::outcome::Outcome;
 use super::{Journal, Settings, Traits, Workload};
@@ -31,7 +31,7 @@ pub(crate) enum Cue {
     /// It is up, and has room for a task.
     Free(InstanceId),
     /// A task on it has ended, and still holds its slots.
-    Finished(InstanceId),
+    Finished(InstanceId, TaskIndex),
     Stopped(InstanceId),
     Woken(Alarm),
 }

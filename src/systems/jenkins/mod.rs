@@ -18,7 +18,7 @@ use crate::replay::Settings;
 use crate::replay::Stopper;
 use crate::source::format::InputFormat;
 use crate::source::lines::LineReader;
-use crate::timeline::{Lives, PoolRecords};
+use crate::timeline::{Lives, NameReuse, PoolRecords};
 
 const NAME: &str = "jenkins";
 
@@ -52,7 +52,7 @@ impl System for Jenkins {
     }
 
     fn lives(&self, pool: &PoolRecords<'_>, _: &Given<'_>) -> Lives {
-        Lives::of_events(&PoolRecords { events: &lives::with_builds(pool.events, pool.runs), ..*pool })
+        Lives::of_events(&PoolRecords { events: &lives::with_builds(pool.events, pool.runs), ..*pool }, NameReuse::NONE)
     }
 
     fn stoppers(&self) -> &'static [Stopper] {
