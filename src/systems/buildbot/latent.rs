@@ -1,18 +1,24 @@
-//! Buildbot's latent workers (`worker/latent.py`): one boots only once a build is bound to it, and
-//! that build waits for it even if another falls free.
+//! Buildbot's latent workers (`worker/latent.py`, `process/buildrequestdistributor.py`).
+//!
+//! A build goes to a free worker, by default a random one whether it is up or not. A worker boots
+//! only once a build is bound to it, and that build waits for it even if another falls free. The
+//! number of workers is the cap. Without a cap there is nothing to draw from, and running workers go first.
 
 use std::collections::BTreeMap;
 
-use crate::record::Span;
-use crate::replay::policy::Prompt;
-use crate::replay::{Cue, Fleet, InstanceId, Placing, Provisioner, Rule, TaskIndex};
+use super::knobs::{NEXT_WORKER, RANDOM};
+use crate::knob::Setting;
+use crate::record::{Name, Span};
+use crate::replay::policy::{Prompt, Roster};
+use crate::replay::{Binding, Cue, Fleet, InstanceId, Provisioner, Rule, TaskIndex, Waiting};
 
 pub(super) const LATENT: Provisioner = Provisioner {
-    placing: Placing::ByInstance,
+    launches_on_demand: true,
+    parameters: &[NEXT_WORKER],
     ..Provisioner::new(
         "buildbot-latent",
         "Buildbot today: a worker boots for the build that is bound to it",
-        Span::MINUTE,
+        Span::SECOND,
         |_, _| Box::new(Latent::default()),
     )
 };
@@ -20,28 +26,63 @@ pub(super) const LATENT: Provisioner = Provisioner {
 #[derive(Default)]
 struct Latent {
     prompt: Prompt,
-    /// The worker that each waiting build is bound to.
-    bound: BTreeMap<TaskIndex, InstanceId>,
+    roster: Roster,
+    booting: Vec<Binding>,
+    /// The builder of each build under way. A worker runs one build of a builder at a time.
+    builds: BTreeMap<(InstanceId, TaskIndex), Name>,
 }
 
 impl Rule for Latent {
     fn on(&mut self, cue: Cue, fleet: &mut Fleet<'_>) {
-        if !self.prompt.rings(cue, fleet) {
-            return;
+        self.roster.note(cue, fleet);
+        match cue {
+            Cue::Began => self.roster.hold_floor(fleet),
+            Cue::Free(_) => fleet.start_bound(&mut self.booting),
+            Cue::Finished(worker, build) => drop(self.builds.remove(&(worker, build))),
+            _ => {}
         }
-        let ready: Vec<_> = self.bound.extract_if(.., |_, worker| fleet.instance(*worker).is_idle()).collect();
-        ready.into_iter().for_each(|(task, worker)| fleet.assign(task, &[worker]));
-        while let Some(task) = fleet.queue().iter().map(|build| build.task).find(|task| !self.bound.contains_key(task))
-        {
-            if let Some((worker, _)) = fleet.idlers().last() {
-                fleet.assign(task, &[worker]);
-            } else if fleet.room() > 0 {
-                self.bound.insert(task, fleet.launch(0));
+        if self.prompt.rings(cue, fleet) {
+            self.dispatch(fleet);
+            self.roster.hold_floor(fleet);
+        }
+    }
+}
+
+impl Latent {
+    fn dispatch(&mut self, fleet: &mut Fleet<'_>) {
+        let mut place = 0;
+        while let Some(&build) = fleet.queue().get(place) {
+            if fleet.open_count() == 0 && self.roster.asleep(fleet) == 0 {
+                return;
+            }
+            let Some(worker) = self.next_worker(build, fleet) else {
+                place += 1;
+                continue;
+            };
+            self.builds.insert((worker, build.task), build.builder);
+            if fleet.instance(worker).is_open() {
+                fleet.assign(build.task, &[worker]);
             } else {
-                break;
+                self.booting.extend(fleet.bind(build.task, vec![worker]));
             }
         }
-        fleet.launch_many(fleet.below_floor(), 0);
+    }
+
+    fn next_worker(&mut self, build: Waiting, fleet: &mut Fleet<'_>) -> Option<InstanceId> {
+        let has_its_builder = |worker: InstanceId| {
+            let mut on_worker = self.builds.range((worker, TaskIndex(0))..=(worker, TaskIndex(u32::MAX)));
+            !build.builder.is_none() && on_worker.any(|(_, &builder)| builder == build.builder)
+        };
+        let mut running = fleet.up_with_room(build.width);
+        running.retain(|&worker| !has_its_builder(worker));
+        let asleep = self.roster.asleep(fleet);
+        let is_random =
+            fleet.settings.get(&NEXT_WORKER) == Setting::Choice(RANDOM) && fleet.settings.max_capacity.is_some();
+        if running.is_empty() || is_random && fleet.pick(running.len() + asleep) >= running.len() {
+            (asleep > 0).then(|| self.roster.wake(fleet))
+        } else {
+            self.roster.choose(&mut running, fleet)
+        }
     }
 }
 

@@ -1,18 +1,26 @@
 //! Buildbot: its latent workers, and Mozilla's spot fleet of 2014.
 
 mod builds;
+mod choices;
+mod clues;
 mod knobs;
 mod latent;
+mod lives;
+mod master_log;
 mod requests;
 mod spot_fleet;
+mod wording;
 
-use super::System;
-use crate::advice::{Edit, Snippet};
+use super::{Switch, System};
+use crate::advice::{ConfigFile, Edit, Snippet};
+use crate::config::Given;
+use crate::fit::{Clues, Delays, Sample};
 use crate::knob::Knob;
 use crate::record::Records;
-use crate::replay::Provisioner;
-use crate::replay::Settings;
+use crate::replay::{Provisioner, Settings};
 use crate::source::format::InputFormat;
+use crate::source::lines::LineReader;
+use crate::timeline::{Lives, PoolRecords};
 
 const NAME: &str = "buildbot";
 
@@ -24,7 +32,7 @@ impl System for Buildbot {
     }
 
     fn formats(&self) -> Vec<InputFormat> {
-        vec![InputFormat::Json(builds::read)]
+        vec![InputFormat::Json(builds::read), InputFormat::Lines(LineReader::of::<master_log::MasterLog>())]
     }
 
     fn link(&self, records: &mut Records) -> Vec<String> {
@@ -34,20 +42,41 @@ impl System for Buildbot {
         Vec::new()
     }
 
-    fn provisioners(&self) -> &'static [Provisioner] {
-        &[latent::LATENT, spot_fleet::ALL_SORTED, spot_fleet::MOST_IMPORTANT, spot_fleet::TOP_N]
+    fn lives(&self, pool: &PoolRecords<'_>, given: &Given<'_>) -> Lives {
+        lives::of(pool, given)
+    }
+
+    fn lost_machine_reasons(&self) -> &'static [&'static str] {
+        &["retry"]
+    }
+
+    fn clues(&self, sample: &Sample<'_>, delays: &Delays, given: &Given<'_>) -> Clues {
+        clues::of(sample, delays, given)
     }
 
     fn knobs(&self) -> &'static [Knob] {
         &[knobs::BUILD_WAIT_TIMEOUT]
     }
 
-    fn snippet(&self, edits: &[Edit], _: &Settings) -> Snippet {
-        let line = |edit: &Edit| format!("{}={},\n", edit.knob.key, edit.value);
-        Snippet::new("each latent worker's arguments in master.cfg", "python", edits.iter().map(line).collect())
+    fn provisioners(&self) -> &'static [Provisioner] {
+        &[latent::LATENT, spot_fleet::ALL_SORTED, spot_fleet::MOST_IMPORTANT, spot_fleet::TOP_N]
     }
 
-    fn lost_machine_reasons(&self) -> &'static [&'static str] {
-        &["retry"]
+    /// Mozilla's scripts are no choice for a pool of latent workers.
+    fn switches(&self, current: &Provisioner) -> Vec<Switch> {
+        let others = self.provisioners().iter().filter(|&other| other != current && *current != latent::LATENT);
+        others.map(|provisioner| Switch { name: provisioner.name, provisioner, is_setting: false }).collect()
+    }
+
+    fn snippet(&self, edits: &[Edit], _: &Settings) -> Snippet {
+        wording::snippet(edits)
+    }
+
+    fn config_file(&self) -> Option<ConfigFile> {
+        Some(wording::MASTER_CFG)
+    }
+
+    fn edit(&self, _: &str, _: &str, _: &Edit) -> Result<String, &'static str> {
+        Err("master.cfg is a program, in which no edit is sure to reach the right workers")
     }
 }

@@ -1,0 +1,68 @@
+//! Latent workers' lives, from the master's log and the builds.
+
+use crate::config::Given;
+use crate::record::{Event, EventKind, Software, Span, Time};
+use crate::source::tables::pool_of_host;
+use crate::timeline::{Controller, Evidence, Gaps, Lives, NameReuse, PoolRecords, PowerCycle};
+
+pub(super) fn of(pool: &PoolRecords<'_>, given: &Given<'_>) -> Lives {
+    // A record that names the cloud's own instance shows one machine's life under each id.
+    let has_instance_ids = pool.placed_runs().any(|run| pool_of_host(&pool.names[run.worker]) != pool.name);
+    if pool.has_worker_logs() || has_instance_ids && pool.events.is_empty() {
+        return Lives::of_events(pool, NameReuse::NONE);
+    }
+    let is_latent = given.provisioner().is_none_or(|provisioner| *provisioner == super::latent::LATENT);
+    let is_rented = given.get(|stated| stated.hardware) != Some(true);
+    let boot_inside = given.get(|stated| stated.bootstrap).filter(|_| is_latent && is_rented);
+    let reuse =
+        NameReuse { gaps: Gaps::under_reused_names(given, Span::ZERO), boot_inside: boot_inside.unwrap_or_default() };
+
+    let cycles: Vec<PowerCycle> = pool.events.chunk_by(|a, b| a.worker == b.worker).flat_map(cycles).collect();
+    let software = Software::parse(super::NAME);
+    let controller = Controller { software, boots_inside_jobs: true, stated_wait: given.idle_timeout(), reuse };
+    let mut lives = Lives::of_cycles(pool, &cycles, controller);
+    if is_latent && is_rented && boot_inside.is_none() && lives.all.iter().any(|life| life.evidence != Evidence::Events)
+    {
+        let note = "A latent worker boots inside its first build. Where twistd.log does not show that boot, it is \
+                    counted as task time: add the log, or give --bootstrap.";
+        lives.notes.push(note.into());
+    }
+    lives
+}
+
+/// One worker's. Its launch is the request that a ready answers: no build is given to a worker that is booting.
+fn cycles(events: &[Event]) -> Vec<PowerCycle> {
+    let blank = PowerCycle { worker: events[0].worker, ..PowerCycle::default() };
+    let mut cycles: Vec<PowerCycle> = Vec::new();
+    // The requests since the last ready or stop.
+    let mut asked: Vec<Time> = Vec::new();
+    // Until the master has listed it or stopped it, it may have been up since before the log.
+    let mut is_known = false;
+    for &Event { at, kind, .. } in events {
+        match kind {
+            EventKind::Requested => asked.push(at),
+            EventKind::Registered => {
+                let launched = asked.iter().rfind(|&&request| request < at).or(asked.last()).copied();
+                cycles.push(PowerCycle { launched, ready: Some(at), ..blank });
+                asked.clear();
+            }
+            EventKind::Removed => {
+                // The log is in whole seconds, so a request of this second is for the next machine.
+                let unanswered = asked.iter().copied().rfind(|&request| request < at);
+                match cycles.last_mut().filter(|cycle| cycle.stopped.is_none()) {
+                    Some(up) => up.stopped = Some(at),
+                    None if !is_known => cycles.push(PowerCycle { stopped: Some(at), ..blank }),
+                    None => cycles.extend(unanswered.map(|launched| PowerCycle {
+                        launched: Some(launched),
+                        stopped: Some(at),
+                        ..blank
+                    })),
+                }
+                asked.retain(|&request| request == at);
+            }
+            _ => {}
+        }
+        is_known |= kind != EventKind::Requested;
+    }
+    cycles
+}
