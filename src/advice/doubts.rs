@@ -34,11 +34,14 @@ pub(super) fn first(fit: &Fit, given: &Given<'_>, baseline_error: Option<f64>) -
     } else if let Some(doubt) = &fit.doubt {
         doubt.clone()
     } else if tasks < FEWEST_TASKS || length < shortest {
-        let (hours, least) = (length.as_hours(), shortest.as_hours());
+        let [length, least] = [length, shortest].map(|span| match span < Span::HOUR {
+            true => format!("{} minutes", span.0 / Span::MINUTE.0),
+            false => format!("{} hours", crate::stats::round(span.as_hours(), 1)),
+        });
         let or_lower = if tasks < FEWEST_TASKS { "" } else { " To take it as typical anyway, lower --min-history." };
         format!(
-            "The history is too short: {tasks} tasks in {hours:.1} hours. Export at least {FEWEST_TASKS} tasks and \
-             {least:.1} hours; a week is better.{or_lower}"
+            "The history is too short: {tasks} tasks in {length}. Export at least {FEWEST_TASKS} tasks and \
+             {least}; a week is better.{or_lower}"
         )
     } else if fit.basis.unlogged_runs > MOST_UNLOGGED_RUNS {
         let share = 100.0 * fit.basis.unlogged_runs;

@@ -1,8 +1,10 @@
 //! Today's settings, as a system's own config file gives them.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::Stated;
+use crate::knob::Assignment;
+use crate::record::Software;
 
 /// Every distinct definition met for each pool.
 #[derive(Clone, Debug, Default)]
@@ -10,6 +12,10 @@ pub(crate) struct Definitions {
     pools: BTreeMap<String, Vec<Stated>>,
     /// Why some of a pool's definition was passed over.
     doubts: BTreeMap<String, &'static str>,
+    /// What holds for all of a system's pools unless they say otherwise, by key, as keys may be in different files.
+    for_all: BTreeMap<(Software, String), Vec<Stated>>,
+    /// Lists of machines, under names that are their system's business.
+    machines: BTreeMap<String, BTreeSet<String>>,
 }
 
 impl Definitions {
@@ -19,12 +25,37 @@ impl Definitions {
     }
 
     pub fn is_empty(&self) -> bool {
-        self.pools.is_empty()
+        self.pools.is_empty() && self.for_all.is_empty() && self.machines.is_empty()
+    }
+
+    /// Each setting that holds for all of a system's pools, unless the inputs differ on it.
+    pub fn for_all(&self, software: Software) -> impl Iterator<Item = &Stated> {
+        self.for_all.iter().filter(move |((of, _), all)| *of == software && all.len() == 1).map(|(_, all)| &all[0])
+    }
+
+    pub fn insert_for_all(&mut self, software: Software, setting: Assignment) {
+        let mut stated = Stated::default();
+        let all = self.for_all.entry((software, setting.key.clone())).or_default();
+        stated.current.settings.push(setting);
+        add_distinct(all, stated);
+    }
+
+    pub fn machines(&self, list: &str) -> Option<&BTreeSet<String>> {
+        self.machines.get(list)
+    }
+
+    pub fn machine_lists(&self) -> impl Iterator<Item = &str> {
+        self.machines.keys().map(String::as_str)
+    }
+
+    pub fn add_machines(&mut self, list: &str, machines: impl IntoIterator<Item = String>) {
+        self.machines.entry(list.to_owned()).or_default().extend(machines);
     }
 
     /// Why some of the pool's definition goes unused.
-    pub fn doubt(&self, pool: &str) -> Option<&'static str> {
-        if self.pools.get(pool)?.len() > 1 {
+    pub fn doubt(&self, pool: &str, software: Software) -> Option<&'static str> {
+        let differs_for_all = self.for_all.iter().any(|((of, _), all)| *of == software && all.len() > 1);
+        if differs_for_all || self.pools.get(pool)?.len() > 1 {
             return Some(
                 "The inputs define this pool in different ways, so no definition was used: give only the one in force.",
             );
@@ -38,15 +69,22 @@ impl Definitions {
 
     pub fn extend(&mut self, other: Definitions) {
         self.doubts.extend(other.doubts);
+        other.machines.into_iter().for_each(|(list, machines)| self.add_machines(&list, machines));
+        for (key, all) in other.for_all {
+            all.into_iter().for_each(|stated| add_distinct(self.for_all.entry(key.clone()).or_default(), stated));
+        }
         for (pool, all) in other.pools {
             all.into_iter().for_each(|stated| self.insert(&pool, stated));
         }
     }
 
     pub fn insert(&mut self, pool: &str, stated: Stated) {
-        let all = self.pools.entry(pool.to_owned()).or_default();
-        if !all.contains(&stated) {
-            all.push(stated);
-        }
+        add_distinct(self.pools.entry(pool.to_owned()).or_default(), stated);
+    }
+}
+
+fn add_distinct(all: &mut Vec<Stated>, stated: Stated) {
+    if !all.contains(&stated) {
+        all.push(stated);
     }
 }

@@ -41,7 +41,13 @@ impl Config {
         let mut layers = vec![(&self.flags, "a flag")];
         layers.extend(sections.map(|(_, stated)| (stated, "the config file")));
         layers.extend(self.definitions.get(pool).map(|stated| (stated, "the pool definition")));
-        Given { layers, prices: &self.prices, settings: true, software: Software::default() }
+        Given {
+            layers,
+            definitions: &self.definitions,
+            prices: &self.prices,
+            settings: true,
+            software: Software::default(),
+        }
     }
 }
 
@@ -49,6 +55,7 @@ impl Config {
 #[derive(Clone)]
 pub(crate) struct Given<'a> {
     layers: Vec<(&'a Stated, &'static str)>,
+    pub definitions: &'a Definitions,
     prices: &'a BTreeMap<String, f64>,
     /// Whether what was stated of today's settings applies.
     settings: bool,
@@ -68,9 +75,11 @@ impl<'a> Given<'a> {
     }
 
     /// For a pool whose records name this program. Where they name none, its definition may.
-    pub fn for_software(self, logged: Software) -> Given<'a> {
+    pub fn for_software(mut self, logged: Software) -> Given<'a> {
         let defined = self.get(|stated| stated.software).filter(|_| logged == Software::default());
-        Given { software: defined.unwrap_or(logged), ..self }
+        self.software = defined.unwrap_or(logged);
+        self.layers.extend(self.definitions.for_all(self.software).map(|stated| (stated, "the pool definition")));
+        self
     }
 
     /// Today's value of a knob, under any of its names, and where it was stated.

@@ -12,14 +12,17 @@ pub(crate) enum Claim {
     NewestIdle,
     /// The first in the list of names; where names are not used again, the oldest.
     FirstNamed,
+    /// The first of the shortest row of free neighbours in that list, which leaves long rows for wide tasks.
+    BestFit,
 }
 
 impl Claim {
-    pub const NAMED: [(&str, Claim); 4] = [
+    pub const NAMED: [(&str, Claim); 5] = [
         ("random", Claim::Random),
         ("longest-idle", Claim::LongestIdle),
         ("newest-idle", Claim::NewestIdle),
         ("first-named", Claim::FirstNamed),
+        ("best-fit", Claim::BestFit),
     ];
 
     pub fn name(self) -> &'static str {

@@ -207,11 +207,10 @@ impl Fit {
     /// first start to a last finish, so only that is compared.
     pub fn error_percent(&self, replayed: &Figures) -> Option<f64> {
         let observed = self.observed.as_ref()?;
+        let is_between_runs = |phase| matches!(phase, Phase::Task | Phase::Reboot | Phase::Idle | Phase::Unknown);
         let shown = |figures: &Figures| match self.basis.evidence {
             Some(Evidence::Events) => figures.hours,
-            _ => figures
-                .phase_hours
-                .sum(|phase| matches!(phase, Phase::Task | Phase::Reboot | Phase::Idle | Phase::Unknown)),
+            _ => figures.phase_hours.sum(is_between_runs) - figures.first_idle_hours,
         };
         Some(percent(shown(replayed) - shown(observed), shown(observed)))
     }

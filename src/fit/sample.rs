@@ -63,6 +63,7 @@ impl<'a> Sample<'a> {
             wait_mean_s: waits.first().map(|_| round(stats::mean(waits.iter().map(|wait| wait.as_secs())), 3)),
             wait_p95_s: quantile(&waits, 0.95).map(Span::as_secs),
             phase_hours: Hours::of(&totals),
+            ..Figures::default()
         })
     }
 

@@ -18,6 +18,8 @@ pub(crate) struct Outcome {
     /// Tasks that the provisioner left waiting until the replay gave up.
     pub never_started: u32,
     pub wait_p95: Span,
+    /// The idle time that came before instances' first tasks.
+    pub first_idle: Span,
     /// The same figures for each of the workload's parts.
     pub parts: Vec<Stretch>,
     start: Time,
@@ -79,6 +81,9 @@ pub(crate) struct Figures {
     pub wait_mean_s: Option<f64>,
     pub wait_p95_s: Option<f64>,
     pub phase_hours: Hours,
+    /// The part of `idle` that came before instances' first tasks, which runs alone do not show.
+    #[serde(skip)]
+    pub first_idle_hours: f64,
 }
 
 impl Trial {
@@ -98,6 +103,7 @@ impl Trial {
             wait_mean_s: Some(round(mean(&|outcome| mean_wait(&outcome.parts)), 3)),
             wait_p95_s: Some(round(mean(&|outcome| outcome.wait_p95.as_secs()), 3)),
             phase_hours: Hours::of(&phases),
+            first_idle_hours: mean(&|outcome| outcome.first_idle.as_hours()),
         };
         Trial { outcomes, figures }
     }

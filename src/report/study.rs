@@ -87,7 +87,7 @@ impl Study {
         }
         parts.retain(|part| part.len() > 0);
         let mut records = if parts.len() == 1 { parts.remove(0) } else { Records::settle(parts) };
-        let mut notes = records.link(systems::link);
+        let mut notes = records.link(|records| systems::link(records, &mut reading.definitions));
         if !config.sections.is_empty()
             && !records.pools().any(|pool| config.sections.iter().any(|(pattern, _)| pattern.is_match(pool)))
             && records.pools().next().is_some()
@@ -138,7 +138,7 @@ impl Study {
 
     pub fn advice(&self, history: &History<'_>, fit: &Result<Fit, String>) -> Advice {
         let mut advice = Advice::of(history, &self.given(history), fit);
-        advice.notes.extend(self.config.definitions.doubt(history.name).map(str::to_owned));
+        advice.notes.extend(self.config.definitions.doubt(history.name, advice.software).map(str::to_owned));
         advice
     }
 

@@ -14,7 +14,7 @@ use serde::{Deserialize, Serialize};
 
 pub(crate) use class::{Class, Distribution};
 use measured::Measured;
-pub(crate) use stuck::{Rule, StuckJob};
+pub(crate) use stuck::{StuckJob, StuckRule};
 
 use crate::record::{Records, Span, Window};
 use crate::source::sizes;

@@ -6,6 +6,7 @@ use super::class::in_order;
 use super::{GIB, Measured, Question};
 use crate::source::sizes::MIB;
 use crate::stats::{self, Random, percent, quantile, ratio, round};
+use crate::systems::{htcondor, slurm};
 
 /// Enough to put a rate of one in a hundred within a fifth of itself.
 const NODES_TRIED: usize = 10_000;
@@ -60,9 +61,7 @@ impl Request {
                 needed => needed,
             });
         let (asked, limit) = (cores.unwrap_or(usual_cores), limit_hours.map(|hours| hours as u64));
-        let removal = limit.map(|hours| {
-            format!("periodic_remove = JobStatus == 2 && time() - JobCurrentStartDate > {hours} * 3600\n")
-        });
+
         Some(Request {
             requested_gib_per_core: requested.map(|gib| round(gib, 3)),
             needed_gib_per_core: round(needed, 3),
@@ -70,12 +69,14 @@ impl Request {
             memory_mib,
             cores,
             exceeded_percent: percent(measured - jobs.iter().filter(fits).count() as f64, measured),
-            htcondor: format!("request_cpus = {asked}\nrequest_memory = {memory_mib}\n{}", removal.unwrap_or_default()),
-            slurm: format!(
-                "#SBATCH --cpus-per-task={asked}\n#SBATCH --mem={memory_mib}M\n{}",
-                limit.map(|hours| format!("#SBATCH --time={hours}:00:00\n")).unwrap_or_default()
-            ),
+            htcondor: htcondor::request::lines(asked, memory_mib, limit),
+            slurm: slurm::request::lines(asked, memory_mib, limit),
         })
+    }
+
+    /// For each scheduler in turn.
+    pub fn lines(&self) -> String {
+        format!("# HTCondor\n{}# Slurm\n{}", self.htcondor, self.slurm)
     }
 }
 

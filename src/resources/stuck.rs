@@ -18,14 +18,14 @@ pub(crate) struct Stuck {
     /// All that those jobs held, as none of their work was of use.
     pub core_hours: f64,
     /// Ending a job once its CPU has fallen and its memory is flat. It needs samples.
-    pub stall_rule: Option<Rule>,
+    pub stall_rule: Option<StuckRule>,
     /// Ending a job that has run for longer than the limit.
-    pub length_rule: Option<Rule>,
+    pub length_rule: Option<StuckRule>,
     pub worst: Vec<StuckJob>,
 }
 
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
-pub(crate) struct Rule {
+pub(crate) struct StuckRule {
     pub limit_hours: f64,
     pub saved_core_hours: f64,
     pub good_jobs_killed: usize,
@@ -72,7 +72,8 @@ impl Stuck {
         let usual = quantile(&lengths, 0.5).zip(quantile(&lengths, 0.99)).filter(|_| lengths.len() >= FEWEST_SUCCESSES);
         let limit = usual.map(|(median, p99)| (median * 5).max(p99 * 2).max(Span::HOUR).ceil(Span::HOUR));
 
-        let rule = |limit: Span| Rule { limit_hours: limit.as_hours(), saved_core_hours: 0.0, good_jobs_killed: 0 };
+        let rule =
+            |limit: Span| StuckRule { limit_hours: limit.as_hours(), saved_core_hours: 0.0, good_jobs_killed: 0 };
         let mut rules = [jobs.iter().any(|job| job.samples.len() > 1).then(|| rule(patience)), limit.map(rule)];
         let (mut all, mut now) = (Vec::new(), Vec::new());
         for job in jobs.iter().filter(|job| job.job.started.is_some()) {

@@ -4,9 +4,9 @@
 
 mod arvados;
 mod buildbot;
-mod htcondor;
+pub(crate) mod htcondor;
 mod jenkins;
-mod slurm;
+pub(crate) mod slurm;
 mod system;
 mod taskcluster;
 mod unnamed;
@@ -103,6 +103,6 @@ pub(crate) fn is_preemption(reason: &str) -> bool {
 }
 
 /// Has each system fill in what one of its exports knows of another. Returns what the user should hear of.
-pub(crate) fn link(records: &mut Records) -> Vec<String> {
-    ALL.iter().flat_map(|system| system.link(records)).collect()
+pub(crate) fn link(records: &mut Records, definitions: &mut crate::config::Definitions) -> Vec<String> {
+    ALL.iter().flat_map(|system| system.link(records, definitions)).collect()
 }

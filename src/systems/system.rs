@@ -1,7 +1,7 @@
 //! What the rest of the program may ask of a system.
 
 use crate::advice::{ConfigFile, Edit, Snippet};
-use crate::config::Given;
+use crate::config::{Definitions, Given};
 use crate::fit::{Clues, Delays, Sample};
 use crate::knob::Knob;
 use crate::record::Records;
@@ -38,7 +38,7 @@ pub(crate) trait System: Sync {
     /// Fills in what one of its exports knows of another, and returns what the user should hear of.
     ///
     /// This happens on every reading and is never stored, as the other half may arrive later.
-    fn link(&self, _records: &mut Records) -> Vec<String> {
+    fn link(&self, _records: &mut Records, _: &mut Definitions) -> Vec<String> {
         Vec::new()
     }
 

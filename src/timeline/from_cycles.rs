@@ -47,7 +47,7 @@ impl Lives {
         runs.sort_by_key(|run| (run.worker, run.started));
         let longest_wait = longest_usual_wait(cycles, &runs).max(controller.stated_wait);
         let builder = LifeBuilder { controller, longest_gap: longest_wait.map(|wait| wait + SLACK) };
-        let has_stops = cycles.iter().any(|cycle| cycle.stopped.is_some());
+        let has_stops = cycles.iter().any(|cycle| cycle.stopped.is_some() && !cycle.is_kept);
         let assumed_wait = controller.stated_wait.filter(|_| !has_stops);
 
         let (mut lives, mut jobless) = (Lives::default(), 0);
@@ -74,7 +74,7 @@ impl Lives {
                 lives.all.len()
             ));
         }
-        lives.notes.extend(assumed_wait.map(|wait| {
+        lives.notes.extend(assumed_wait.filter(|_| !lives.all.is_empty()).map(|wait| {
             format!(
                 "No stop was logged, so each machine is assumed to have stopped {} s after its last job.",
                 wait.as_secs()
@@ -92,7 +92,7 @@ impl Lives {
 /// The longest wait before a stop that several lives share. `runs` are in order of worker, then of start.
 fn longest_usual_wait(cycles: &[PowerCycle], runs: &[&Run]) -> Option<Span> {
     let last_wait = |cycle: &PowerCycle| {
-        let (launched, stopped) = cycle.launched.zip(cycle.stopped)?;
+        let (launched, stopped) = cycle.launched.zip(cycle.stopped).filter(|_| !cycle.is_kept)?;
         let of_worker = part(runs, |run| run.worker, cycle.worker);
         let before = &of_worker[..of_worker.partition_point(|run| run.started < Some(stopped))];
         let own = before.iter().rev().take_while(|run| run.started >= Some(launched - SLACK));

@@ -49,9 +49,10 @@ impl Lives {
         match reuse.gaps {
             Gaps::IdleUpTo(longest) if added.len() > names => self.notes.push(format!(
                 "Names are used again, so a gap of over {} s between a name's jobs is assumed to be a stop and a new \
-                 launch. That makes {} instances of {names} names.",
+                 launch. That makes {} instances of {names} name{}.",
                 longest.as_secs(),
-                added.len()
+                added.len(),
+                if names == 1 { "" } else { "s" }
             )),
             Gaps::UnknownOver(_) if has_unknown_gap() => self.notes.push(
                 "Jobs alone do not show whether a machine stayed up between them or was replaced under the same name. \

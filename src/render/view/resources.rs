@@ -78,17 +78,14 @@ fn details(class: &Class, resources: &Resources) -> Vec<Block> {
         })));
     }
     blocks.push(Block::Bullets(remarks(class, resources).into_iter().flatten().collect()));
-    blocks.extend(class.request.as_ref().map(|request| Block::Code {
-        language: "sh".into(),
-        text: format!("# HTCondor\n{}# Slurm\n{}", request.htcondor, request.slurm),
-    }));
+    blocks.extend(class.request.as_ref().map(|request| Block::Code { language: "sh".into(), text: request.lines() }));
     blocks
 }
 
 fn remarks(class: &Class, resources: &Resources) -> [Option<String>; 10] {
     let stuck = &class.stuck;
     let rule = |rule: Option<_>, what: &str| {
-        let crate::resources::Rule { limit_hours, saved_core_hours, good_jobs_killed } =
+        let crate::resources::StuckRule { limit_hours, saved_core_hours, good_jobs_killed } =
             rule.filter(|_| stuck.jobs > 0)?;
         let (limit, saved) = (seconds(3600.0 * limit_hours), amount(saved_core_hours));
         Some(format!(

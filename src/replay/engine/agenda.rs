@@ -30,7 +30,7 @@ pub(crate) enum Alarm {
 
 /// What an instance has coming.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Change {
+pub(super) enum Transition {
     /// `node` is the instance's place among those that the task runs on.
     Finish {
         task: TaskIndex,
@@ -46,19 +46,19 @@ pub(super) enum Change {
 /// Within one instant, instances change before any alarm rings.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Due {
-    Change(InstanceId, Change),
+    Change(InstanceId, Transition),
     Alarm(Alarm),
 }
 
 /// Alarms are few and changes many, so each kind has a heap of its own.
 #[derive(Default)]
 pub(super) struct Agenda {
-    changes: BinaryHeap<Reverse<(Time, InstanceId, Change)>>,
+    changes: BinaryHeap<Reverse<(Time, InstanceId, Transition)>>,
     alarms: BinaryHeap<Reverse<(Time, Alarm)>>,
 }
 
 impl Agenda {
-    pub fn add_change(&mut self, at: Time, instance: InstanceId, change: Change) {
+    pub fn add_change(&mut self, at: Time, instance: InstanceId, change: Transition) {
         self.changes.push(Reverse((at, instance, change)));
     }
 

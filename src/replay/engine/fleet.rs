@@ -60,6 +60,11 @@ impl Instance {
         matches!(self.listing, Listing::Idle(_))
     }
 
+    /// A task is bound to it, and has not started.
+    pub fn is_promised(&self) -> bool {
+        self.promised > 0
+    }
+
     /// It is up, and asking for work.
     pub fn is_open(&self) -> bool {
         self.listing != Listing::Closed
@@ -217,7 +222,7 @@ impl<'a> Fleet<'a> {
     }
 
     /// Whether all of a bound task's instances are up.
-    pub fn can_start(&self, binding: &Binding) -> bool {
+    fn can_start(&self, binding: &Binding) -> bool {
         binding.on.iter().all(|&id| self.instance(id).is_open())
     }
 

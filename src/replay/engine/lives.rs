@@ -1,7 +1,7 @@
 //! What tasks and instances go through whatever the rule, and the account that is kept of it.
 
 use super::Cue;
-use super::agenda::{Change, InstanceId, TaskIndex};
+use super::agenda::{InstanceId, TaskIndex, Transition};
 use super::fleet::{Fleet, Instance, Listing, Waiting};
 use crate::record::{EventKind, Span, Time, Window};
 use crate::replay::outcome::Outcome;
@@ -33,7 +33,7 @@ impl Fleet<'_> {
         }
         self.note(self.now, EventKind::Requested, id);
         self.note(booted, EventKind::Boot, id);
-        self.agenda.add_change(booted + bootstrap, id, Change::Ready);
+        self.agenda.add_change(booted + bootstrap, id, Transition::Ready);
         self.cues.push_back(Cue::Launched(id));
         id
     }
@@ -72,7 +72,7 @@ impl Fleet<'_> {
             self.counts.claimed += u32::from(width.slots);
             self.list(id);
             self.note_task(EventKind::TaskStart, id, task, node);
-            self.agenda.add_change(finish, id, Change::Finish { task, node });
+            self.agenda.add_change(finish, id, Transition::Finish { task, node });
         }
     }
 
@@ -98,7 +98,7 @@ impl Fleet<'_> {
         if self.instance(id).draining || self.traits.cleanup == Span::ZERO {
             self.free_slots(id, slots);
         } else {
-            self.agenda.add_change(self.now + self.traits.cleanup, id, Change::Freed { slots });
+            self.agenda.add_change(self.now + self.traits.cleanup, id, Transition::Freed { slots });
         }
     }
 
@@ -114,7 +114,7 @@ impl Fleet<'_> {
             self.outcome.reboots += 1;
             self.note(self.now, EventKind::Reboot, id);
             self.note(self.now + took / 4, EventKind::Boot, id);
-            self.agenda.add_change(self.now + took, id, Change::Ready);
+            self.agenda.add_change(self.now + took, id, Transition::Ready);
         } else {
             self.offer(id);
         }
@@ -219,6 +219,9 @@ impl Fleet<'_> {
     fn count_idle(&mut self, id: InstanceId, phase: Phase) {
         let idled = self.lap(id);
         self.outcome.phases[phase] += idled;
+        if phase == Phase::Idle && self.instance(id).tasks == 0 {
+            self.outcome.first_idle += idled;
+        }
         if let Some(journal) = &mut self.journal {
             journal.instances[id.0 as usize].1 += idled;
         }

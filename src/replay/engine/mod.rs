@@ -9,7 +9,7 @@ mod fleet;
 mod lives;
 
 pub(crate) use agenda::{Alarm, InstanceId, TaskIndex};
-use agenda::{Change, Due};
+use agenda::{Due, Transition};
 pub(crate) use fleet::{Binding, Counts, Fleet, Waiting};
 
 use super::outcome::Outcome;
@@ -76,9 +76,9 @@ impl Engine<'_> {
         while let Some((at, due)) = self.fleet.agenda.pop_before(limit) {
             self.fleet.now = at;
             match due {
-                Due::Change(id, Change::Ready) => self.fleet.become_ready(id),
-                Due::Change(id, Change::Freed { slots }) => self.fleet.free_slots(id, slots),
-                Due::Change(id, Change::Finish { task, node }) => {
+                Due::Change(id, Transition::Ready) => self.fleet.become_ready(id),
+                Due::Change(id, Transition::Freed { slots }) => self.fleet.free_slots(id, slots),
+                Due::Change(id, Transition::Finish { task, node }) => {
                     self.fleet.finish(id, task, node);
                     self.tell_rules();
                     self.fleet.clean_up(id, task);

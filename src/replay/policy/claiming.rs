@@ -12,7 +12,7 @@ pub(crate) fn claim(cue: Cue, fleet: &mut Fleet<'_>) {
                 Claim::Random => fleet.pick(fleet.open_count()),
                 Claim::LongestIdle => 0,
                 Claim::NewestIdle => fleet.open_count() - 1,
-                Claim::FirstNamed => {
+                Claim::FirstNamed | Claim::BestFit => {
                     (0..fleet.open_count()).min_by_key(|&place| fleet.open_instance(place)).unwrap_or(0)
                 }
             };

@@ -36,7 +36,7 @@ impl Roster {
     pub fn note(&mut self, cue: Cue, fleet: &Fleet<'_>) {
         match cue {
             // One that was up when the history began.
-            Cue::Launched(id) if id.0 as usize == self.seats.len() => self.seat_next(),
+            Cue::Launched(id) if id.0 as usize == self.seats.len() => self.take(Seat(self.used)),
             Cue::Stopped(id) => {
                 self.kept.remove(&id);
                 self.resting.push_back((fleet.now() + self.rest, self.seats[id.0 as usize]));
@@ -48,8 +48,8 @@ impl Roster {
         }
     }
 
-    fn seat_next(&mut self) {
-        let seat = self.off.pop_first().unwrap_or(Seat(self.used));
+    fn take(&mut self, seat: Seat) {
+        self.off.remove(&seat);
         self.used = self.used.max(seat.0 + 1);
         self.seats.push(seat);
     }
@@ -63,22 +63,47 @@ impl Roster {
         !self.resting.is_empty()
     }
 
-    /// Launches a machine under the first name that is off.
+    /// Launches a machine under a name that is off.
     pub fn wake(&mut self, fleet: &mut Fleet<'_>) -> InstanceId {
-        self.seat_next();
+        let seat = match fleet.traits.claim {
+            Claim::BestFit => self.best_fit_off(self.asleep(fleet).saturating_sub(self.off.len())),
+            _ => self.off.first().copied(),
+        };
+        self.take(seat.unwrap_or(Seat(self.used)));
         fleet.launch(0)
     }
 
-    /// Takes one of some instances, which are longest idle first, by the pool's order of claiming.
-    pub fn choose(&self, among: &mut Vec<InstanceId>, fleet: &mut Fleet<'_>) -> Option<InstanceId> {
-        let last = among.len().checked_sub(1)?;
-        let place = match fleet.traits.claim {
-            Claim::Random => fleet.pick(among.len()),
-            Claim::LongestIdle => 0,
-            Claim::NewestIdle => last,
-            Claim::FirstNamed => (0..=last).min_by_key(|&place| self.seats[among[place].0 as usize])?,
-        };
-        Some(among.remove(place))
+    /// The start of the shortest row of names that are off, where so many at the end have never been woken.
+    fn best_fit_off(&self, unused: usize) -> Option<Seat> {
+        let off: Vec<Seat> = self.off.iter().copied().chain((unused > 0).then_some(Seat(self.used))).collect();
+        let length =
+            |row: &&[Seat]| row.len().saturating_add(if row.last() == Some(&Seat(self.used)) { unused - 1 } else { 0 });
+        off.chunk_by(|a, b| a.0 + 1 == b.0).min_by_key(length).map(|row| row[0])
+    }
+
+    /// Up to `count` of some instances, which are longest idle first, by the pool's order of claiming.
+    pub fn choose(&self, count: usize, mut among: Vec<InstanceId>, fleet: &mut Fleet<'_>) -> Vec<InstanceId> {
+        let seat = |id: &InstanceId| self.seats[id.0 as usize].0;
+        match fleet.traits.claim {
+            Claim::Random => {
+                for place in 0..count.min(among.len()) {
+                    let drawn = place + fleet.pick(among.len() - place);
+                    among.swap(place, drawn);
+                }
+            }
+            Claim::LongestIdle => {}
+            Claim::NewestIdle => among.reverse(),
+            Claim::FirstNamed => among.sort_unstable_by_key(seat),
+            Claim::BestFit => {
+                among.sort_unstable_by_key(seat);
+                let mut rows: Vec<&[InstanceId]> = among.chunk_by(|a, b| seat(a) + 1 == seat(b)).collect();
+                // The shortest row that holds them all, or else the longest rows.
+                rows.sort_by_key(|row| (row.len() < count, row.len().abs_diff(count)));
+                among = rows.concat();
+            }
+        }
+        among.truncate(count);
+        among
     }
 
     /// A floor is so many names that are exempt from the timeout.

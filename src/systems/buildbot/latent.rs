@@ -81,7 +81,7 @@ impl Latent {
         if running.is_empty() || is_random && fleet.pick(running.len() + asleep) >= running.len() {
             (asleep > 0).then(|| self.roster.wake(fleet))
         } else {
-            self.roster.choose(&mut running, fleet)
+            self.roster.choose(1, running, fleet).pop()
         }
     }
 }

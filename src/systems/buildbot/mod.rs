@@ -13,7 +13,7 @@ mod wording;
 
 use super::{Switch, System};
 use crate::advice::{ConfigFile, Edit, Snippet};
-use crate::config::Given;
+use crate::config::{Definitions, Given};
 use crate::fit::{Clues, Delays, Sample};
 use crate::knob::Knob;
 use crate::record::Records;
@@ -35,7 +35,7 @@ impl System for Buildbot {
         vec![InputFormat::Json(builds::read), InputFormat::Lines(LineReader::of::<master_log::MasterLog>())]
     }
 
-    fn link(&self, records: &mut Records) -> Vec<String> {
+    fn link(&self, records: &mut Records, _: &mut Definitions) -> Vec<String> {
         if requests::join_builds_to_requests(&mut records.runs) {
             records.order();
         }

@@ -2,6 +2,7 @@
 
 mod event_log;
 mod history;
+pub(crate) mod request;
 
 use super::System;
 use crate::source::format::InputFormat;

@@ -1,18 +1,34 @@
-//! Slurm, with its power saving.
+//! Slurm, with its power saving. A pool is a partition.
 
+mod clues;
+mod conf;
+mod conf_syntax;
+mod controller_log;
 mod hostlist;
 mod knobs;
+mod lives;
+mod node_events;
+mod patch;
+mod power;
+pub(crate) mod request;
+mod rule;
 mod sacct;
 mod squeue;
 
 use super::System;
-use crate::advice::{Edit, Snippet};
+use crate::advice::{ConfigFile, Edit, Snippet};
+use crate::config::{Definitions, Given};
+use crate::fit::{Clues, Delays, Sample};
 use crate::knob::Knob;
-use crate::replay::Settings;
+use crate::record::Records;
+use crate::replay::{Provisioner, Settings, Stopper, Task};
 use crate::source::format::InputFormat;
 use crate::source::lines::LineReader;
+use crate::timeline::{History, Lives, PoolRecords};
 
 const NAME: &str = "slurm";
+/// Between the names of partitions that are one pool.
+const JOINER: &str = "+";
 
 pub(super) struct Slurm;
 
@@ -22,19 +38,57 @@ impl System for Slurm {
     }
 
     fn formats(&self) -> Vec<InputFormat> {
-        vec![InputFormat::Table(&sacct::TABLE), InputFormat::Lines(LineReader::of::<squeue::Squeue>())]
+        vec![
+            InputFormat::Table(&sacct::TABLE),
+            InputFormat::Table(&node_events::TABLE),
+            InputFormat::Lines(LineReader::of::<node_events::InColumns>()),
+            InputFormat::Lines(LineReader::of::<controller_log::SlurmctldLog>()),
+            InputFormat::Lines(LineReader::of::<squeue::Squeue>()),
+            InputFormat::Config(conf::SLURM_CONF),
+        ]
+    }
+
+    fn link(&self, records: &mut Records, definitions: &mut Definitions) -> Vec<String> {
+        power::link(records, definitions)
+    }
+
+    fn lives(&self, pool: &PoolRecords<'_>, given: &Given<'_>) -> Lives {
+        lives::of(pool, given)
+    }
+
+    fn lost_machine_reasons(&self) -> &'static [&'static str] {
+        &["PREEMPTED", "NODE_FAIL"]
+    }
+
+    fn as_replayed(&self, task: Task, history: &History<'_>) -> Task {
+        clues::as_replayed(task, history)
+    }
+
+    fn clues(&self, sample: &Sample<'_>, delays: &Delays, given: &Given<'_>) -> Clues {
+        clues::of(sample, delays, given)
     }
 
     fn knobs(&self) -> &'static [Knob] {
         &[knobs::SUSPEND_TIME]
     }
 
-    fn snippet(&self, edits: &[Edit], _: &Settings) -> Snippet {
-        let line = |edit: &Edit| format!("{}={}\n", edit.knob.key, edit.value);
-        Snippet::new("the partition's line in slurm.conf", "ini", edits.iter().map(line).collect())
+    fn stoppers(&self) -> &'static [Stopper] {
+        &[rule::POWER_SCAN]
     }
 
-    fn lost_machine_reasons(&self) -> &'static [&'static str] {
-        &["PREEMPTED", "NODE_FAIL"]
+    fn provisioners(&self) -> &'static [Provisioner] {
+        &[rule::POWER_SAVE]
+    }
+
+    fn snippet(&self, edits: &[Edit], _: &Settings) -> Snippet {
+        patch::snippet(edits)
+    }
+
+    fn config_file(&self) -> Option<ConfigFile> {
+        Some(patch::FILE)
+    }
+
+    fn edit(&self, text: &str, pool: &str, edit: &Edit) -> Result<String, &'static str> {
+        patch::set(text, pool, edit)
     }
 }

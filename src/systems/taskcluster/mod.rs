@@ -18,7 +18,7 @@ use super::Switch;
 use super::System;
 use crate::advice::ConfigFile;
 use crate::advice::{Edit, Snippet};
-use crate::config::Given;
+use crate::config::{Definitions, Given};
 use crate::fit::{Clues, Delays, Sample};
 use crate::knob::Knob;
 use crate::record::Records;
@@ -56,7 +56,7 @@ impl System for Taskcluster {
         ]
     }
 
-    fn link(&self, records: &mut Records) -> Vec<String> {
+    fn link(&self, records: &mut Records, _: &mut Definitions) -> Vec<String> {
         match self {
             Taskcluster::GenericWorker => pool_names::complete(records),
             Taskcluster::DockerWorker => Vec::new(),

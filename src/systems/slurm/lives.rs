@@ -1,0 +1,143 @@
+//! Nodes' lives, from their power events and their jobs.
+
+use std::collections::BTreeSet;
+
+use super::conf::NodeLists;
+use super::knobs::SUSPEND_TIMEOUT;
+use super::rule::{LATEST_SCAN, USUAL_LATENESS};
+use crate::config::Given;
+use crate::record::{Event, EventKind, Run, Software, Span, Time, Window, WorkerId};
+use crate::timeline::{Controller, Gaps, Lives, NameReuse, PoolRecords, PowerCycle, part};
+
+/// A spell of being powered down that is followed by another within this time was never a launch.
+const AT_ONCE: Span = Span::secs(2);
+/// The records of one launch lie closer together than this, even under a low `ResumeRate`.
+const ONE_LAUNCH: Span = Span::secs(600);
+
+pub(super) fn of(pool: &PoolRecords<'_>, given: &Given<'_>) -> Lives {
+    if pool.has_worker_logs() {
+        return Lives::of_events(pool, NameReuse::NONE);
+    }
+    let mut runs: Vec<&Run> = pool.placed_runs().collect();
+    runs.sort_by_key(|run| (run.worker, run.started));
+    let times = Times {
+        idle: given.idle_timeout(),
+        powering_down: given.setting(&SUSPEND_TIMEOUT).and_then(|(set, _)| set.length()),
+    };
+    let mut cycles: Vec<PowerCycle> = pool.events.chunk_by(|a, b| a.worker == b.worker).flat_map(cycles).collect();
+    let is_guessing = times.idle.or(times.powering_down).is_none()
+        && cycles.iter().any(|cycle| cycle.launched.is_some() && cycle.stopped.is_none() && cycle.gone.is_some());
+    for cycle in cycles.iter_mut().filter(|cycle| cycle.stopped.is_none()) {
+        cycle.stopped = cycle.gone.map(|gone| times.stop_before(gone, part(&runs, |run| run.worker, cycle.worker)));
+    }
+    let kept = NodeLists(given.definitions).kept();
+    let kept: BTreeSet<WorkerId> =
+        runs.iter().map(|run| run.worker).filter(|&node| kept.contains(&pool.names[node])).collect();
+    let has_cycles = cycles.iter().any(|cycle| cycle.launched.is_some());
+    if has_cycles {
+        keep_up(&kept, &runs, &mut cycles);
+    }
+
+    let reuse = NameReuse { gaps: Gaps::under_reused_names(given, LATEST_SCAN), ..NameReuse::NONE };
+    let (software, stated_wait) = (Software::parse(super::NAME), times.idle.map(|idle| idle + USUAL_LATENESS));
+    let mut lives =
+        Lives::of_cycles(pool, &cycles, Controller { software, boots_inside_jobs: false, stated_wait, reuse });
+    lives.notes.extend(is_guessing.then(|| {
+        "Events show only the end of SuspendTimeout, which is assumed to be Slurm's default of 30 s. If it is longer, \
+         each launch's final_idle is too long by the difference: add slurm.conf."
+            .to_owned()
+    }));
+    lives.notes.extend((has_cycles && !kept.is_empty()).then(|| {
+        format!(
+            "SuspendExcNodes keeps {} of its nodes up. They are its floor, and count as rented for the whole time.",
+            kept.len()
+        )
+    }));
+    lives
+}
+
+/// One node's. A stop that only the events show is left for [`Times::stop_before`].
+fn cycles(events: &[Event]) -> Vec<PowerCycle> {
+    let blank = PowerCycle { worker: events[0].worker, ..PowerCycle::default() };
+    let mut cycles: Vec<PowerCycle> = Vec::new();
+    for same_time in events.chunk_by(|a, b| a.at == b.at) {
+        // A node can be woken in the second in which it was powered down.
+        let mut same_time = same_time.to_vec();
+        let is_going = cycles.last().is_some_and(|cycle| cycle.gone.is_none());
+        same_time.sort_by_key(|event| !(is_going && event.kind == EventKind::Stopped));
+        for Event { at, kind, .. } in same_time {
+            let last = cycles.last_mut().filter(|cycle| cycle.gone.is_none());
+            let booting_for = last
+                .as_ref()
+                .filter(|cycle| cycle.ready.or(cycle.stopped).is_none())
+                .and_then(|cycle| Some(at - cycle.launched?));
+            match (kind, last) {
+                // The allocation, the event and the verbose line tell of one launch, ever more exactly.
+                (EventKind::Requested, Some(cycle)) if booting_for.is_some_and(|took| took <= ONE_LAUNCH) => {
+                    cycle.launched = Some(at)
+                }
+                (EventKind::Requested, _) => cycles.push(PowerCycle { launched: Some(at), ..blank }),
+                (EventKind::Registered, Some(cycle)) if booting_for.is_some() => cycle.ready = Some(at),
+                (EventKind::Removed, Some(cycle)) if cycle.stopped.is_none() => cycle.stopped = Some(at),
+                (EventKind::Removed, _) => cycles.push(PowerCycle { stopped: Some(at), ..blank }),
+                (EventKind::Stopped, _) if booting_for.is_some_and(|took| took <= AT_ONCE) => {
+                    cycles.last_mut().into_iter().for_each(|cycle| *cycle = PowerCycle { gone: Some(at), ..blank })
+                }
+                (EventKind::Stopped, Some(cycle)) => cycle.gone = Some(at),
+                (EventKind::Stopped, None) => cycles.push(PowerCycle { gone: Some(at), ..blank }),
+                _ => {}
+            }
+        }
+    }
+    cycles
+}
+
+/// `SuspendTime` and `SuspendTimeout`, where they were stated.
+struct Times {
+    idle: Option<Span>,
+    powering_down: Option<Span>,
+}
+
+impl Times {
+    /// When a node that was powered down at `gone` was stopped. Each of the two waits ends at a scan.
+    fn stop_before(&self, gone: Time, runs: &[&Run]) -> Time {
+        /// Jobs on one node that can still end after a later one has: as many as it has cores.
+        const MOST_AT_ONCE: usize = 512;
+        let earlier = &runs[..runs.partition_point(|run| run.started < Some(gone))];
+        let last_end = earlier.iter().rev().take(MOST_AT_ONCE).filter_map(|run| run.resolved).max();
+        let due = last_end.zip(self.idle).map(|(end, idle)| end + idle);
+        match (due, self.powering_down) {
+            (Some(due), Some(powering_down))
+                if (Span::ZERO..=LATEST_SCAN * 2).contains(&(gone - powering_down - due)) =>
+            {
+                due + (gone - powering_down - due) / 2
+            }
+            (Some(due), None) => gone.min(due + USUAL_LATENESS),
+            (_, powering_down) => {
+                gone - powering_down.or(SUSPEND_TIMEOUT.default.length()).unwrap_or_default() - USUAL_LATENESS
+            }
+        }
+    }
+}
+
+/// Marks the cycles of the nodes that are exempt from power saving. One that was never launched was up all along.
+fn keep_up(kept: &BTreeSet<WorkerId>, runs: &[&Run], cycles: &mut Vec<PowerCycle>) {
+    let whole = runs
+        .iter()
+        .filter_map(|run| Some(Window::new(run.started?, run.resolved.or(run.started)?)))
+        .reduce(Window::hull)
+        .unwrap_or_default();
+    cycles.retain(|cycle| cycle.launched.is_some() || !kept.contains(&cycle.worker));
+    for &worker in kept {
+        let own = cycles.partition_point(|cycle| cycle.worker < worker)
+            ..cycles.partition_point(|cycle| cycle.worker <= worker);
+        let own = if own.is_empty() {
+            cycles.insert(own.start, PowerCycle { worker, ready: Some(whole.since), ..PowerCycle::default() });
+            own.start..own.start + 1
+        } else {
+            own
+        };
+        cycles[own.clone()].iter_mut().for_each(|cycle| cycle.is_kept = true);
+        cycles[own.end - 1].stopped.get_or_insert(whole.until);
+    }
+}
