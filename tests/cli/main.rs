@@ -1,6 +1,7 @@
 //! Drives the real binary in scratch folders. All data here is made up.
 
 mod advice;
+mod buildbot;
 #[cfg(unix)]
 mod docs;
 mod exports;
@@ -8,12 +9,15 @@ mod findings;
 mod fit;
 mod handover;
 mod histories;
+mod knobs;
+mod layout;
 mod properties;
 mod query;
 mod reading;
 mod replay;
 mod report;
 mod resources;
+mod slurm;
 mod store;
 mod support;
 mod tables;

@@ -6,7 +6,7 @@ use proptest::test_runner::RngSeed;
 use serde_json::{Value, json};
 
 use crate::support::*;
-use crate::{exports, histories, resources};
+use crate::{buildbot, exports, histories, resources, slurm};
 
 const PHASES: [&str; 8] = ["task", "bootstrap", "reboot", "idle", "final_reboot", "final_idle", "unused", "unknown"];
 
@@ -79,6 +79,8 @@ fn samples() -> Vec<Vec<u8>> {
     texts
         .into_iter()
         .chain(histories::samples())
+        .chain(buildbot::samples())
+        .chain(slurm::samples())
         .chain(resources::samples())
         .map(String::into_bytes)
         .chain(packed)
