@@ -20,7 +20,10 @@ pub struct Analysis {
 }
 
 fn time(at: SystemTime) -> Time {
-    Time(at.duration_since(UNIX_EPOCH).map_or(0, |age| age.as_millis().min(Time::LATEST.0 as u128) as i64))
+    Time(
+        at.duration_since(UNIX_EPOCH)
+            .map_or(0, |age| age.as_millis().min(Time::LATEST.0 as u128) as i64),
+    )
 }
 
 impl Analysis {
@@ -65,19 +68,36 @@ impl Analysis {
     /// If a pattern, the window or the config file is wrong, or if nothing is found. An input that
     /// cannot be read whole is no error: see [`Report::is_complete`].
     pub fn run(&self) -> Result<Report, Error> {
-        let pattern = |text: &String| glob(text).map_err(|why| Error::Usage(format!("the pattern `{text}`: {why}")));
+        let pattern = |text: &String| {
+            glob(text).map_err(|why| Error::Usage(format!("the pattern `{text}`: {why}")))
+        };
         let scope = Scope {
             pools: self.pools.iter().map(pattern).collect::<Result<_, _>>()?,
             window: self.window,
             looks_back: false,
         };
-        let config = self.config.as_deref().map(Config::load).transpose()?.unwrap_or_default();
-        let study = Study::open(Sources::find(&self.inputs), Default::default(), config, scope, &|_| {})?;
+        let config = self
+            .config
+            .as_deref()
+            .map(Config::load)
+            .transpose()?
+            .unwrap_or_default();
+        let study = Study::open(
+            Sources::find(&self.inputs),
+            Default::default(),
+            config,
+            scope,
+            &|_| {},
+        )?;
         let report = report::FleetReport::of(&study, Vec::new(), &|_| {});
         // Where nothing was found because nothing could be read, that is the thing to say.
-        report
-            .map(Report)
-            .map_err(|error| study.inputs.failed.first().map_or(error, |failure| Error::Failed(failure.to_string())))
+        report.map(Report).map_err(|error| {
+            study
+                .inputs
+                .failed
+                .first()
+                .map_or(error, |failure| Error::Failed(failure.to_string()))
+        })
     }
 }
 
@@ -135,7 +155,10 @@ impl<'a> Pool<'a> {
 
     /// The logged hours that its instances spent in a phase.
     pub fn hours(self, phase: Phase) -> f64 {
-        self.0.waste.as_ref().map_or(0.0, |waste| waste.hours[phase])
+        self.0
+            .waste
+            .as_ref()
+            .map_or(0.0, |waste| waste.hours[phase])
     }
 
     /// Its lives with unlogged time, minimums and rounding added.
@@ -155,7 +178,11 @@ impl<'a> Pool<'a> {
 
     /// The lines to paste into its definition, if the verdict is to change.
     pub fn snippet(self) -> Option<&'a str> {
-        self.0.advice.snippet.as_ref().map(|snippet| snippet.text.as_str())
+        self.0
+            .advice
+            .snippet
+            .as_ref()
+            .map(|snippet| snippet.text.as_str())
     }
 
     /// The share of its billed hours that the change would have saved; 0 if none is advised.

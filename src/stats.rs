@@ -22,18 +22,26 @@ pub(crate) fn median<T: Ord + Copy>(values: impl IntoIterator<Item = T>) -> Opti
 
 /// The most common value; the greatest of them in a tie.
 pub(crate) fn commonest<T: Ord + Copy>(values: impl IntoIterator<Item = T>) -> Option<T> {
-    sorted(values).chunk_by(|a, b| a == b).max_by_key(|same| same.len()).map(|same| same[0])
+    sorted(values)
+        .chunk_by(|a, b| a == b)
+        .max_by_key(|same| same.len())
+        .map(|same| same[0])
 }
 
 pub(crate) fn mean(values: impl IntoIterator<Item = f64>) -> f64 {
-    let (sum, count) = values.into_iter().fold((0.0, 0.0), |(sum, count), value| (sum + value, count + 1.0));
+    let (sum, count) = values
+        .into_iter()
+        .fold((0.0, 0.0), |(sum, count), value| (sum + value, count + 1.0));
     ratio(sum, count)
 }
 
 /// The sample variance; 0 for fewer than two values.
 pub(crate) fn variance(values: &[f64]) -> f64 {
     let centre = mean(values.iter().copied());
-    ratio(values.iter().map(|value| (value - centre).powi(2)).sum(), values.len().saturating_sub(1) as f64)
+    ratio(
+        values.iter().map(|value| (value - centre).powi(2)).sum(),
+        values.len().saturating_sub(1) as f64,
+    )
 }
 
 /// `part / whole`, and 0 of nothing.
@@ -107,15 +115,23 @@ impl Histogram {
         let mut values: Vec<f64> = values.into_iter().collect();
         values.sort_by(f64::total_cmp);
         let reach = 1.15 * quantile(&values, 0.99)?;
-        let bin_width = widths.iter().copied().find(|width| width * BINS > reach).or(widths.last().copied())?;
+        let bin_width = widths
+            .iter()
+            .copied()
+            .find(|width| width * BINS > reach)
+            .or(widths.last().copied())?;
         let mut counts = vec![0; ((reach / bin_width) as usize + 1).clamp(4, BINS as usize)];
         let last = counts.len() - 1;
-        values.iter().for_each(|value| counts[((value / bin_width) as usize).min(last)] += 1);
+        values
+            .iter()
+            .for_each(|value| counts[((value / bin_width) as usize).min(last)] += 1);
         Some(Histogram { bin_width, counts })
     }
 
     pub fn of_spans(spans: impl Iterator<Item = Span>) -> Option<Histogram> {
-        const WIDTHS: [f64; 14] = [1., 2., 5., 10., 15., 30., 60., 120., 300., 600., 1800., 3600., 7200., 21600.];
+        const WIDTHS: [f64; 14] = [
+            1., 2., 5., 10., 15., 30., 60., 120., 300., 600., 1800., 3600., 7200., 21600.,
+        ];
         Histogram::of(spans.map(Span::as_secs), &WIDTHS)
     }
 }

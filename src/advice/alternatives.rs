@@ -41,13 +41,22 @@ struct Idea {
 impl Search<'_> {
     pub fn alternatives(&self) -> Vec<Alternative> {
         let (current, software) = (&self.fit.model.current, self.fit.software);
-        let mut ideas = [self.own_choices(), self.ways_to_stop(), self.floors(), self.other_provisioners()]
-            .into_iter()
-            .flatten()
-            .filter(|idea| idea.settings != *current)
-            .collect::<Vec<Idea>>();
+        let mut ideas = [
+            self.own_choices(),
+            self.ways_to_stop(),
+            self.floors(),
+            self.other_provisioners(),
+        ]
+        .into_iter()
+        .flatten()
+        .filter(|idea| idea.settings != *current)
+        .collect::<Vec<Idea>>();
         ideas.dedup_by(|a, b| a.settings == b.settings);
-        let weigh = |Idea { name, settings, takes }: Idea| {
+        let weigh = |Idea {
+                         name,
+                         settings,
+                         takes,
+                     }: Idea| {
             Some(Alternative {
                 name,
                 settings: settings.view(software),
@@ -62,7 +71,11 @@ impl Search<'_> {
     fn own_choices(&self) -> Vec<Idea> {
         let current = &self.fit.model.current;
         let mut ideas = Vec::new();
-        for &knob in self.varied.iter().filter(|knob| knob.varied == Varied::IfKnown) {
+        for &knob in self
+            .varied
+            .iter()
+            .filter(|knob| knob.varied == Varied::IfKnown)
+        {
             ideas.extend(self.values(knob).into_iter().map(|setting| Idea {
                 name: format!("{} {} alone", knob.words, knob.spoken(&knob.json(setting))),
                 settings: current.but(knob, setting),
@@ -75,21 +88,36 @@ impl Search<'_> {
     fn ways_to_stop(&self) -> Vec<Idea> {
         let (current, knobs) = (&self.fit.model.current, self.fit.knobs());
         let ways = [
-            ("one task per instance", &shared::MAX_TASKS, Setting::Count(1)),
-            ("two tasks per instance", &shared::MAX_TASKS, Setting::Count(2)),
-            ("halt on an empty queue", &shared::HALT_WHEN_EMPTY, Setting::Flag(true)),
+            (
+                "one task per instance",
+                &shared::MAX_TASKS,
+                Setting::Count(1),
+            ),
+            (
+                "two tasks per instance",
+                &shared::MAX_TASKS,
+                Setting::Count(2),
+            ),
+            (
+                "halt on an empty queue",
+                &shared::HALT_WHEN_EMPTY,
+                Setting::Flag(true),
+            ),
         ];
         let idea = |(name, knob, setting): (&str, _, _)| Idea {
             name: name.into(),
             settings: current.but(knob, setting),
-            takes: knobs.own_for(knob).map_or(Takes::Code, |_| Takes::OneSetting),
+            takes: knobs
+                .own_for(knob)
+                .map_or(Takes::Code, |_| Takes::OneSetting),
         };
         ways.map(idea).into()
     }
 
     fn floors(&self) -> Vec<Idea> {
         let model = &self.fit.model;
-        let small = ((self.mean_size() * SMALL_FLOOR).ceil() as u32).clamp(1, LARGEST_SMALL_FLOOR) * model.traits.slots;
+        let small = ((self.mean_size() * SMALL_FLOOR).ceil() as u32).clamp(1, LARGEST_SMALL_FLOOR)
+            * model.traits.slots;
         let floors = match model.current.min_capacity {
             0 => vec![small],
             floor => vec![0, floor / 2],
@@ -107,13 +135,32 @@ impl Search<'_> {
         let current = &self.fit.model.current;
         let mut ideas = Vec::new();
         for switch in self.fit.software.system().switches(current.provisioner) {
-            let plain = Settings { provisioner: switch.provisioner, own: Default::default(), ..current.clone() };
-            let tuned = switch.is_setting.then(|| self.with_best_timeout(&plain)).flatten();
-            let takes = if switch.is_setting { Takes::Lines } else { Takes::Code };
-            ideas.push(Idea { name: switch.name.into(), settings: plain, takes });
+            let plain = Settings {
+                provisioner: switch.provisioner,
+                own: Default::default(),
+                ..current.clone()
+            };
+            let tuned = switch
+                .is_setting
+                .then(|| self.with_best_timeout(&plain))
+                .flatten();
+            let takes = if switch.is_setting {
+                Takes::Lines
+            } else {
+                Takes::Code
+            };
+            ideas.push(Idea {
+                name: switch.name.into(),
+                settings: plain,
+                takes,
+            });
             ideas.extend(tuned.map(|settings| {
                 let timeout = settings.idle_timeout.unwrap_or_default().as_secs();
-                Idea { name: format!("{} with timeout {timeout} s", switch.name), settings, takes }
+                Idea {
+                    name: format!("{} with timeout {timeout} s", switch.name),
+                    settings,
+                    takes,
+                }
             }));
         }
         ideas
@@ -121,8 +168,13 @@ impl Search<'_> {
 
     fn with_best_timeout(&self, settings: &Settings) -> Option<Settings> {
         let knob = self.fit.knobs().own_for(&shared::IDLE_TIMEOUT)?;
-        let tried = self.values(knob).into_par_iter().filter_map(|timeout| self.attempt(settings.but(knob, timeout)));
+        let tried = self
+            .values(knob)
+            .into_par_iter()
+            .filter_map(|timeout| self.attempt(settings.but(knob, timeout)));
         let allowed = tried.filter(|tried| self.is_within_budget(tried));
-        allowed.min_by(|a, b| b.effect.saved_hours.total_cmp(&a.effect.saved_hours)).map(|best| best.settings)
+        allowed
+            .min_by(|a, b| b.effect.saved_hours.total_cmp(&a.effect.saved_hours))
+            .map(|best| best.settings)
     }
 }

@@ -67,7 +67,12 @@ pub(crate) struct Period {
 
 impl Comparison {
     /// Without `at`, the change is looked for in the history.
-    pub fn of(history: &History<'_>, given: &Given<'_>, window: Window, at: Option<Time>) -> Comparison {
+    pub fn of(
+        history: &History<'_>,
+        given: &Given<'_>,
+        window: Window,
+        at: Option<Time>,
+    ) -> Comparison {
         let at = at.or_else(|| change_of_settings(&Sample::new(history, window, |_| true)));
         let (verdict, reason, measured) = match at.map(|at| measure(history, given, window, at)) {
             None => (
@@ -81,11 +86,23 @@ impl Comparison {
                 (verdict, reason, Some(measured))
             }
         };
-        Comparison { pool: history.name.to_owned(), software: given.software, verdict, reason, at, measured }
+        Comparison {
+            pool: history.name.to_owned(),
+            software: given.software,
+            verdict,
+            reason,
+            at,
+            measured,
+        }
     }
 }
 
-fn measure(history: &History<'_>, given: &Given<'_>, window: Window, at: Time) -> Result<Measurement, String> {
+fn measure(
+    history: &History<'_>,
+    given: &Given<'_>,
+    window: Window,
+    at: Time,
+) -> Result<Measurement, String> {
     // What was stated of today's settings holds for the later period alone.
     let earlier_given = given.without_settings();
     // An instance keeps the settings it was launched with, so each life goes whole to one side.
@@ -110,7 +127,9 @@ fn measure(history: &History<'_>, given: &Given<'_>, window: Window, at: Time) -
     let swapped = |model: &Model, other: &Model| {
         let knobs = model.current.knobs(given.software);
         let compared = knobs.all().filter(|knob| knob.is_compared);
-        compared.fold(model.current.clone(), |settings, knob| settings.but(knob, other.current.get(knob)))
+        compared.fold(model.current.clone(), |settings, knob| {
+            settings.but(knob, other.current.get(knob))
+        })
     };
     let under = |model: &Model, other: &Model| {
         let mut model = model.clone();
@@ -123,14 +142,20 @@ fn measure(history: &History<'_>, given: &Given<'_>, window: Window, at: Time) -
     let predicted = Effect::of(&old_baseline, &under(&old, &new));
     let unchanged = under(&new, &old).figures;
     // The replay's bias under the old settings is known from the earlier period, and taken out.
-    let without_change =
-        unchanged.billed_hours * ratio(before.observed.billed_hours, old_baseline.figures.billed_hours);
+    let without_change = unchanged.billed_hours
+        * ratio(
+            before.observed.billed_hours,
+            old_baseline.figures.billed_hours,
+        );
     let wait = |figures: &Figures| figures.wait_mean_s;
     let observed_wait = wait(&after.observed)
         .zip(wait(&before.observed))
         .map(|(after, before)| after - before + wait(&old_baseline.figures).unwrap_or(0.0));
     let load = |period: &Period| {
-        ratio(period.observed.phase_hours[crate::timeline::Phase::Task], period.window.length().as_hours())
+        ratio(
+            period.observed.phase_hours[crate::timeline::Phase::Task],
+            period.window.length().as_hours(),
+        )
     };
     Ok(Measurement {
         changes: old.current.changes_to(&swapped(&old, &new), given.software),
@@ -138,10 +163,14 @@ fn measure(history: &History<'_>, given: &Given<'_>, window: Window, at: Time) -
         predicted_saved_percent: predicted.saved_percent,
         predicted_extra_wait_s: predicted.extra_wait_s,
         billed_hours_without_change: round(without_change, 4),
-        delivered_saved_percent: percent(without_change - after.observed.billed_hours, without_change),
+        delivered_saved_percent: percent(
+            without_change - after.observed.billed_hours,
+            without_change,
+        ),
         delivered_saved_hours: round(without_change - after.observed.billed_hours, 4),
         extra_wait_s: round(
-            observed_wait.or(wait(&new_baseline.figures)).unwrap_or(0.0) - wait(&unchanged).unwrap_or(0.0),
+            observed_wait.or(wait(&new_baseline.figures)).unwrap_or(0.0)
+                - wait(&unchanged).unwrap_or(0.0),
             1,
         ),
         wait_observed: observed_wait.is_some(),
@@ -158,7 +187,9 @@ impl Measurement {
         if error.abs() > WORST_BASELINE_PERCENT {
             (
                 Delivery::NotEnoughEvidence,
-                format!("The replay misses the earlier hours by {error:+.1}%. Export the pool's runs too."),
+                format!(
+                    "The replay misses the earlier hours by {error:+.1}%. Export the pool's runs too."
+                ),
             )
         } else if self.changes.is_empty() {
             (
@@ -168,8 +199,14 @@ impl Measurement {
         } else {
             let came_true = delivered > 0.0 && delivered >= DELIVERED.0 * predicted - DELIVERED.1;
             (
-                if came_true { Delivery::Delivered } else { Delivery::FellShort },
-                format!("It saved {delivered:.1}% of billed hours, against {predicted:.1}% predicted."),
+                if came_true {
+                    Delivery::Delivered
+                } else {
+                    Delivery::FellShort
+                },
+                format!(
+                    "It saved {delivered:.1}% of billed hours, against {predicted:.1}% predicted."
+                ),
             )
         }
     }

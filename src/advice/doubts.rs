@@ -18,16 +18,28 @@ pub(crate) const WORST_BASELINE_PERCENT: f64 = 5.0;
 
 /// The first reason why the history cannot support advice.
 pub(super) fn first(fit: &Fit, given: &Given<'_>, baseline_error: Option<f64>) -> Option<String> {
-    let shortest = given.get(|stated| stated.min_history).unwrap_or(SHORTEST_HISTORY);
+    let shortest = given
+        .get(|stated| stated.min_history)
+        .unwrap_or(SHORTEST_HISTORY);
     let workload = &fit.model.workload;
     let (tasks, length) = (workload.tasks.len(), workload.period.length());
-    let unknown = fit.observed.as_ref().map_or(0.0, |seen| percent(seen.phase_hours[Phase::Unknown], seen.hours));
+    let unknown = fit.observed.as_ref().map_or(0.0, |seen| {
+        percent(seen.phase_hours[Phase::Unknown], seen.hours)
+    });
     let managed = !fit.model.traits.stopper.has_timer();
-    let unknowns = [("bootstrap_s", "--bootstrap"), ("idle_timeout_s", "--current-idle-timeout")];
+    let unknowns = [
+        ("bootstrap_s", "--bootstrap"),
+        ("idle_timeout_s", "--current-idle-timeout"),
+    ];
     // Logs that show no idle shutdown, where instances stay, do show a timeout of "never".
-    let shown = |fact: &str| fact == "idle_timeout_s" && (managed || fit.basis.evidence == Some(Evidence::Events));
-    let flags: Vec<&str> =
-        unknowns.into_iter().filter(|(fact, _)| fit.is_assumed(fact) && !shown(fact)).map(|(_, flag)| flag).collect();
+    let shown = |fact: &str| {
+        fact == "idle_timeout_s" && (managed || fit.basis.evidence == Some(Evidence::Events))
+    };
+    let flags: Vec<&str> = unknowns
+        .into_iter()
+        .filter(|(fact, _)| fit.is_assumed(fact) && !shown(fact))
+        .map(|(_, flag)| flag)
+        .collect();
 
     Some(if fit.basis.evidence == Some(Evidence::SampledRuns) {
         "A task group is only a sample of the pool's work. Export the pool's worker logs, or all its runs.".into()
@@ -38,7 +50,11 @@ pub(super) fn first(fit: &Fit, given: &Given<'_>, baseline_error: Option<f64>) -
             true => format!("{} minutes", span.0 / Span::MINUTE.0),
             false => format!("{} hours", crate::stats::round(span.as_hours(), 1)),
         });
-        let or_lower = if tasks < FEWEST_TASKS { "" } else { " To take it as typical anyway, lower --min-history." };
+        let or_lower = if tasks < FEWEST_TASKS {
+            ""
+        } else {
+            " To take it as typical anyway, lower --min-history."
+        };
         format!(
             "The history is too short: {tasks} tasks in {length}. Export at least {FEWEST_TASKS} tasks and \
              {least}; a week is better.{or_lower}"
@@ -53,7 +69,10 @@ pub(super) fn first(fit: &Fit, given: &Given<'_>, baseline_error: Option<f64>) -
             "{unknown:.0}% of the hours are unknown, as events are missing. Export every event type, for whole days."
         )
     } else if !flags.is_empty() {
-        format!("No boot or shutdown was seen. Export the worker logs, or give {}.", flags.join(" and "))
+        format!(
+            "No boot or shutdown was seen. Export the worker logs, or give {}.",
+            flags.join(" and ")
+        )
     } else if let Some(at) = fit.basis.changed_at {
         format!(
             "The settings changed at {at}. Advise on what followed with --since {at}, or judge the change with the compare command."
@@ -71,16 +90,22 @@ pub(super) fn first(fit: &Fit, given: &Given<'_>, baseline_error: Option<f64>) -
 pub(super) fn caveats(fit: &Fit) -> Vec<String> {
     let mut caveats = Vec::new();
     match fit.basis.evidence {
-        None => {
-            caveats.push("This is a bare workload, so the replay could not be checked against what happened.".into())
-        }
-        Some(Evidence::Runs) => {
-            caveats.push("Runs show no boot or shutdown: the bootstrap and the timeout are as you gave them.".into())
-        }
+        None => caveats.push(
+            "This is a bare workload, so the replay could not be checked against what happened."
+                .into(),
+        ),
+        Some(Evidence::Runs) => caveats.push(
+            "Runs show no boot or shutdown: the bootstrap and the timeout are as you gave them."
+                .into(),
+        ),
         _ => {}
     }
     if fit.is_assumed("cold_start_s") {
-        let why = if fit.basis.has_labels { "Too few runs share a label" } else { "Runs have no labels" };
+        let why = if fit.basis.has_labels {
+            "Too few runs share a label"
+        } else {
+            "Runs have no labels"
+        };
         caveats.push(format!(
             "{why}, so the cost of cold caches is unknown and taken as 0: see the break-even, or give --cold-start."
         ));

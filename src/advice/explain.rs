@@ -21,7 +21,9 @@ impl BreakEven {
     pub(super) fn of(baseline: &Figures, candidate: &Figures) -> Option<BreakEven> {
         let saved = 3600.0 * (baseline.billed_hours - candidate.billed_hours);
         let each = |count: fn(&Figures) -> u64| {
-            let extra = count(candidate).checked_sub(count(baseline)).filter(|&extra| extra > 0)?;
+            let extra = count(candidate)
+                .checked_sub(count(baseline))
+                .filter(|&extra| extra > 0)?;
             Some(round(saved / extra as f64, 0))
         };
         Some(BreakEven {
@@ -49,13 +51,24 @@ pub(crate) struct IdleTotal {
 
 impl IdleTotal {
     pub(super) fn of(fit: &Fit, baseline: &Figures, candidate: &Figures) -> IdleTotal {
-        let idle =
-            |figures: &Figures| figures.phase_hours.sum(|phase| phase.is_waiting() || phase == Phase::FinalReboot);
-        let extra = |phase: Phase| round(candidate.phase_hours[phase] - baseline.phase_hours[phase], 4);
+        let idle = |figures: &Figures| {
+            figures
+                .phase_hours
+                .sum(|phase| phase.is_waiting() || phase == Phase::FinalReboot)
+        };
+        let extra = |phase: Phase| {
+            round(
+                candidate.phase_hours[phase] - baseline.phase_hours[phase],
+                4,
+            )
+        };
         let added = |figures: &Figures| figures.billed_hours - figures.hours;
         // With several slots, task hours also move with how runs are packed together.
-        let cold =
-            if fit.model.traits.cold_start.0 > 0 || fit.model.traits.slots > 1 { extra(Phase::Task) } else { 0.0 };
+        let cold = if fit.model.traits.cold_start.0 > 0 || fit.model.traits.slots > 1 {
+            extra(Phase::Task)
+        } else {
+            0.0
+        };
         IdleTotal {
             claimed_percent: percent(idle(baseline), baseline.billed_hours),
             claimed_hours: idle(baseline),

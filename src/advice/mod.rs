@@ -62,8 +62,13 @@ pub(crate) struct Choice {
 
 impl Choice {
     fn of(settings: &Settings) -> Choice {
-        let idle_timeout_s = settings.idle_timeout.map(|timeout| timeout.ceil(Span::SECOND).0 / Span::SECOND.0);
-        Choice { idle_timeout_s, max_tasks: settings.max_tasks }
+        let idle_timeout_s = settings
+            .idle_timeout
+            .map(|timeout| timeout.ceil(Span::SECOND).0 / Span::SECOND.0);
+        Choice {
+            idle_timeout_s,
+            max_tasks: settings.max_tasks,
+        }
     }
 
     /// Those of `changes` that a choice does not hold.
@@ -74,9 +79,14 @@ impl Choice {
     }
 
     fn settings(self) -> Settings {
-        let idle_timeout =
-            self.idle_timeout_s.map(|seconds| Span::from_secs(seconds as f64).clamp(Span::ZERO, Span::LONGEST));
-        Settings { idle_timeout, max_tasks: self.max_tasks, ..Settings::default() }
+        let idle_timeout = self
+            .idle_timeout_s
+            .map(|seconds| Span::from_secs(seconds as f64).clamp(Span::ZERO, Span::LONGEST));
+        Settings {
+            idle_timeout,
+            max_tasks: self.max_tasks,
+            ..Settings::default()
+        }
     }
 }
 
@@ -140,10 +150,16 @@ pub(crate) struct Point {
 
 impl Advice {
     pub fn of(history: &History<'_>, given: &Given<'_>, fit: &Result<Fit, String>) -> Advice {
-        let budget = given.get(|stated| stated.max_extra_wait).unwrap_or(DEFAULT_BUDGET);
+        let budget = given
+            .get(|stated| stated.max_extra_wait)
+            .unwrap_or(DEFAULT_BUDGET);
         let pool = history.name.to_owned();
-        let mut advice =
-            Advice { pool, software: history.software, max_extra_wait_s: budget.as_secs(), ..Advice::default() };
+        let mut advice = Advice {
+            pool,
+            software: history.software,
+            max_extra_wait_s: budget.as_secs(),
+            ..Advice::default()
+        };
         match fit {
             Ok(fit) => advice.weigh(fit, given, budget),
             Err(why) => advice.reason = why.clone(),
@@ -154,7 +170,10 @@ impl Advice {
     /// Reports of the first release have no `changes`: there, `recommended` is the whole change.
     pub fn restore_changes(&mut self) {
         if let Some(recommended) = self.recommended.filter(|_| self.changes.is_empty()) {
-            self.changes = self.current.settings().changes_to(&recommended.settings(), self.software);
+            self.changes = self
+                .current
+                .settings()
+                .changes_to(&recommended.settings(), self.software);
         }
     }
 
@@ -190,7 +209,8 @@ impl Advice {
         }
         if search.varied.is_empty() {
             let keys = crate::knob::keys(fit.knobs().own().iter().copied());
-            self.reason = format!("--vary names none of this pool's settings. Its keys are {keys}.");
+            self.reason =
+                format!("--vary names none of this pool's settings. Its keys are {keys}.");
             return;
         }
         self.notes.extend(doubts::caveats(fit));
@@ -207,11 +227,17 @@ impl Advice {
         let Some(best) = search.best() else {
             let varied: Vec<&str> = search.varied.iter().map(|knob| knob.words).collect();
             let varied = varied.join(" or ");
-            self.reason = format!("No other {varied} bills fewer hours within {budget} s of extra mean wait.");
+            self.reason = format!(
+                "No other {varied} bills fewer hours within {budget} s of extra mean wait."
+            );
             return;
         };
         let confirmation = self.confirm(best, search);
-        let Effect { saved_percent, saved_percent_range: [low, high], .. } = best.effect;
+        let Effect {
+            saved_percent,
+            saved_percent_range: [low, high],
+            ..
+        } = best.effect;
         if low <= 0.0 || saved_percent < LEAST_SAVING_PERCENT {
             self.reason = format!(
                 "The best other setting saves {saved_percent:.1}% ({low:.1}% to {high:.1}%), which is within the noise."
@@ -233,21 +259,35 @@ impl Advice {
             search.tried()
         );
         if !confirmation.holds {
-            self.reason +=
-                " It was chosen on the earlier part of the history, and does not fully hold on the later part.";
+            self.reason += " It was chosen on the earlier part of the history, and does not fully hold on the later part.";
         }
         self.recommended = Some(Choice::of(&best.settings));
         self.changes = fit.model.current.changes_to(&best.settings, fit.software);
         self.effect = best.effect;
         self.candidate = Some(best.trial.figures.clone());
         self.break_even = BreakEven::of(&search.baseline.figures, &best.trial.figures);
-        self.idle_total = Some(IdleTotal::of(fit, &search.baseline.figures, &best.trial.figures));
-        self.snippet = Some(Snippet::of(fit.software, &fit.model.current, &best.settings));
-        let is_set =
-            |knob: &&Knob| ![fit.model.current.get(knob), Setting::Unlimited].contains(&best.settings.get(knob));
-        self.traps =
-            fit.knobs().all().filter(is_set).flat_map(|knob| knob.traps).map(|&trap| trap.to_owned()).collect();
-        self.traps.extend(fit.software.system().traps(&fit.model, &best.settings));
+        self.idle_total = Some(IdleTotal::of(
+            fit,
+            &search.baseline.figures,
+            &best.trial.figures,
+        ));
+        self.snippet = Some(Snippet::of(
+            fit.software,
+            &fit.model.current,
+            &best.settings,
+        ));
+        let is_set = |knob: &&Knob| {
+            ![fit.model.current.get(knob), Setting::Unlimited].contains(&best.settings.get(knob))
+        };
+        self.traps = fit
+            .knobs()
+            .all()
+            .filter(is_set)
+            .flat_map(|knob| knob.traps)
+            .map(|&trap| trap.to_owned())
+            .collect();
+        self.traps
+            .extend(fit.software.system().traps(&fit.model, &best.settings));
     }
 
     fn confirm(&self, best: &Tried, search: &Search<'_>) -> Confirmation {
@@ -256,23 +296,35 @@ impl Advice {
             percent(before - best.trial.billed_hours(days), before)
         };
         let (earlier, later) = (saved(search.earlier()), saved(search.later()));
-        let wait = round(best.trial.mean_wait(search.later()) - search.baseline.mean_wait(search.later()), 1);
+        let wait = round(
+            best.trial.mean_wait(search.later()) - search.baseline.mean_wait(search.later()),
+            1,
+        );
         Confirmation {
             later: search.later_window(),
             earlier_saved_percent: earlier,
             later_saved_percent: later,
             later_extra_wait_s: wait,
-            holds: later >= earlier * CONFIRMING_SHARE && wait <= CONFIRMING_WAIT * self.max_extra_wait_s + 1.0,
+            holds: later >= earlier * CONFIRMING_SHARE
+                && wait <= CONFIRMING_WAIT * self.max_extra_wait_s + 1.0,
         }
     }
 
     fn lever(&self, fit: &Fit) -> Option<String> {
         let floor = fit.model.current.min_capacity;
-        let without_floor = self.alternatives.iter().find(|other| floor > 0 && other.settings.of(&shared::FLOOR) == 0);
+        let without_floor = self
+            .alternatives
+            .iter()
+            .find(|other| floor > 0 && other.settings.of(&shared::FLOOR) == 0);
         let by_floor = without_floor.filter(|other| {
-            other.effect.saved_percent > (FLOOR_LEVER_TIMES * self.effect.saved_percent).max(FLOOR_LEVER_PERCENT)
+            other.effect.saved_percent
+                > (FLOOR_LEVER_TIMES * self.effect.saved_percent).max(FLOOR_LEVER_PERCENT)
         });
-        let key = fit.knobs().own_for(&shared::FLOOR).unwrap_or(&shared::FLOOR).key;
+        let key = fit
+            .knobs()
+            .own_for(&shared::FLOOR)
+            .unwrap_or(&shared::FLOOR)
+            .key;
         let by_floor = by_floor.map(|Alternative { effect, .. }| {
             format!(
                 "The pool is held up by its floor of {floor}: with {key} 0 it would bill {:.1}% less, for {:+.0} s of mean wait.",
@@ -282,7 +334,15 @@ impl Advice {
         if fit.model.current.provisioner.stops_instances {
             return Some("This provisioner stops idle instances by a rule of its own, and has no timeout. The alternatives show its other policies.".into());
         }
-        let Stops::ByScans { lever: managed, .. } = fit.model.traits.stopper.stops else { return by_floor };
-        Some([Some(managed.to_owned()), by_floor].into_iter().flatten().collect::<Vec<_>>().join(" "))
+        let Stops::ByScans { lever: managed, .. } = fit.model.traits.stopper.stops else {
+            return by_floor;
+        };
+        Some(
+            [Some(managed.to_owned()), by_floor]
+                .into_iter()
+                .flatten()
+                .collect::<Vec<_>>()
+                .join(" "),
+        )
     }
 }

@@ -22,7 +22,10 @@ impl ConfigFile {
         kinds.dedup_by_key(|kind| kind.name);
         let Some(&kind) = kinds.iter().find(|kind| (kind.recognises)(text)) else {
             let names: Vec<&str> = kinds.iter().map(|kind| kind.name).collect();
-            let why = format!("is no config file that is known: --patch takes a {}", names.join(" or a "));
+            let why = format!(
+                "is no config file that is known: --patch takes a {}",
+                names.join(" or a ")
+            );
             return Err(Stop { line: None, why });
         };
         (kind.check)(text).map(|()| kind)
@@ -55,7 +58,10 @@ impl Patch {
             }
         }
         let lines = TextDiff::from_lines(original, &text);
-        patch.diff = lines.unified_diff().header(&format!("a/{name}"), &format!("b/{name}")).to_string();
+        patch.diff = lines
+            .unified_diff()
+            .header(&format!("a/{name}"), &format!("b/{name}"))
+            .to_string();
         patch
     }
 }
@@ -66,5 +72,7 @@ fn edited(kind: ConfigFile, text: &str, advice: &Advice) -> Result<String, Strin
         return Err(format!("its settings are not kept in a {}", kind.name));
     }
     let edits = Edit::all(&advice.changes, advice.software);
-    Ok(edits.iter().try_fold(text.to_owned(), |text, edit| system.edit(&text, &advice.pool, edit))?)
+    Ok(edits.iter().try_fold(text.to_owned(), |text, edit| {
+        system.edit(&text, &advice.pool, edit)
+    })?)
 }

@@ -38,19 +38,30 @@ impl<'a> Search<'a> {
     /// Without `keys`, the knobs that are usual to change are varied.
     pub fn new(fit: &'a Fit, keys: &[String], budget: Span) -> Search<'a> {
         let knobs = fit.knobs();
-        let is_asked = |knob: &Knob| keys.iter().filter_map(|key| knobs.named(key)).any(|asked| asked.is_same_as(knob));
+        let is_asked = |knob: &Knob| {
+            keys.iter()
+                .filter_map(|key| knobs.named(key))
+                .any(|asked| asked.is_same_as(knob))
+        };
         let is_varied = |knob: &&Knob| match knob.varied {
             _ if !keys.is_empty() => is_asked(knob),
             Varied::Usually => true,
             Varied::IfKnown => !fit.is_assumed(&knob.json_key()),
             Varied::OnRequest => false,
         };
-        let (settings, baseline) = (fit.model.current.clone(), fit.model.trial(&fit.model.current));
+        let (settings, baseline) = (
+            fit.model.current.clone(),
+            fit.model.trial(&fit.model.current),
+        );
         Search {
             fit,
             varied: knobs.own().iter().copied().filter(is_varied).collect(),
             budget,
-            tried: vec![Tried { settings, trial: baseline.clone(), effect: Effect::default() }],
+            tried: vec![Tried {
+                settings,
+                trial: baseline.clone(),
+                effect: Effect::default(),
+            }],
             baseline,
         }
     }
@@ -67,7 +78,10 @@ impl<'a> Search<'a> {
     pub fn later_window(&self) -> Window {
         let workload = &self.fit.model.workload;
         let since = workload.period.since + workload.part_length() * self.later().start as i64;
-        Window::new(since.floor(Span::SECOND), workload.period.until.floor(Span::SECOND))
+        Window::new(
+            since.floor(Span::SECOND),
+            workload.period.until.floor(Span::SECOND),
+        )
     }
 
     /// In instances, under today's settings.
@@ -76,13 +90,26 @@ impl<'a> Search<'a> {
     }
 
     pub fn attempt(&self, settings: Settings) -> Option<Tried> {
-        let trial = self.fit.model.refusal(&settings).is_none().then(|| self.fit.model.trial(&settings))?;
-        Some(Tried { effect: Effect::of(&self.baseline, &trial), trial, settings })
+        let trial = self
+            .fit
+            .model
+            .refusal(&settings)
+            .is_none()
+            .then(|| self.fit.model.trial(&settings))?;
+        Some(Tried {
+            effect: Effect::of(&self.baseline, &trial),
+            trial,
+            settings,
+        })
     }
 
     /// From an earlier replay, if there was one.
     pub fn effect_of(&self, settings: Settings) -> Option<Effect> {
-        let known = self.tried.iter().find(|tried| tried.settings == settings).map(|tried| tried.effect);
+        let known = self
+            .tried
+            .iter()
+            .find(|tried| tried.settings == settings)
+            .map(|tried| tried.effect);
         known.or_else(|| Some(self.attempt(settings)?.effect))
     }
 
@@ -95,12 +122,18 @@ impl<'a> Search<'a> {
         let model = &self.fit.model;
         let sized = |times: &f64| (times * self.mean_size()).ceil() * f64::from(model.traits.slots);
         match knob.tries {
-            _ if knob.role == Role::IdleTimeout && !model.obeys_timeout(&model.current) => Vec::new(),
-            Tries::Nothing => Vec::new(),
-            Tries::These(texts) => texts.iter().filter_map(|text| knob.parse(text).ok()).collect(),
-            Tries::TimesMeanSize(all) => {
-                all.iter().filter_map(|times| knob.parse(&sized(times).to_string()).ok()).collect()
+            _ if knob.role == Role::IdleTimeout && !model.obeys_timeout(&model.current) => {
+                Vec::new()
             }
+            Tries::Nothing => Vec::new(),
+            Tries::These(texts) => texts
+                .iter()
+                .filter_map(|text| knob.parse(text).ok())
+                .collect(),
+            Tries::TimesMeanSize(all) => all
+                .iter()
+                .filter_map(|times| knob.parse(&sized(times).to_string()).ok())
+                .collect(),
         }
     }
 
@@ -127,11 +160,19 @@ impl<'a> Search<'a> {
 
     /// Replays those that would not act just like an earlier one.
     fn try_all(&mut self, candidates: Vec<Settings>) {
-        let mut seen: std::collections::BTreeSet<_> =
-            self.tried.iter().map(|tried| self.behaviour(&tried.settings)).collect();
-        let fresh: Vec<Settings> =
-            candidates.into_iter().filter(|settings| seen.insert(self.behaviour(settings))).collect();
-        let mut tried: Vec<Tried> = fresh.into_par_iter().filter_map(|settings| self.attempt(settings)).collect();
+        let mut seen: std::collections::BTreeSet<_> = self
+            .tried
+            .iter()
+            .map(|tried| self.behaviour(&tried.settings))
+            .collect();
+        let fresh: Vec<Settings> = candidates
+            .into_iter()
+            .filter(|settings| seen.insert(self.behaviour(settings)))
+            .collect();
+        let mut tried: Vec<Tried> = fresh
+            .into_par_iter()
+            .filter_map(|settings| self.attempt(settings))
+            .collect();
         tried.append(&mut self.tried);
         tried.sort_by_cached_key(|tried| self.behaviour(&tried.settings));
         self.tried = tried;
@@ -140,7 +181,9 @@ impl<'a> Search<'a> {
     /// Each of `bases` as it is, so that today's value stands for those that act like it, and with each value.
     fn crossed(&self, bases: &[Settings], knob: &Knob) -> Vec<Settings> {
         let values = self.values(knob);
-        let varied = values.iter().flat_map(|&setting| bases.iter().map(move |base| base.but(knob, setting)));
+        let varied = values
+            .iter()
+            .flat_map(|&setting| bases.iter().map(move |base| base.but(knob, setting)));
         bases.iter().cloned().chain(varied).collect()
     }
 
@@ -164,36 +207,58 @@ impl<'a> Search<'a> {
     }
 
     fn best_so_far(&self) -> &Settings {
-        self.best().map_or(&self.fit.model.current, |best| &best.settings)
+        self.best()
+            .map_or(&self.fit.model.current, |best| &best.settings)
     }
 
     /// The lengths between the best one for this knob and its neighbours; none for another kind of knob.
     fn halfway(&self, knob: &Knob) -> Vec<Settings> {
         let best = self.best_so_far();
-        let (Domain::Length { unit, .. }, Setting::Length(chosen)) = (knob.domain, best.get(knob)) else {
+        let (Domain::Length { unit, .. }, Setting::Length(chosen)) = (knob.domain, best.get(knob))
+        else {
             return Vec::new();
         };
-        let alike =
-            self.tried.iter().map(|tried| &tried.settings).filter(|other| other.but(knob, best.get(knob)) == *best);
-        let lengths: Vec<Span> = alike.filter_map(|settings| settings.get(knob).length()).collect();
+        let alike = self
+            .tried
+            .iter()
+            .map(|tried| &tried.settings)
+            .filter(|other| other.but(knob, best.get(knob)) == *best);
+        let lengths: Vec<Span> = alike
+            .filter_map(|settings| settings.get(knob).length())
+            .collect();
         let between = |pair: &[Span]| {
             let (turn, steps) = ROUND_STEPS;
             let middle = ((pair[0] + pair[1]) / 2).ceil(steps[usize::from(pair[0] >= turn)]);
-            let round =
-                if knob.role == Role::IdleTimeout { self.fit.model.traits.stopper.roundest(middle) } else { middle };
+            let round = if knob.role == Role::IdleTimeout {
+                self.fit.model.traits.stopper.roundest(middle)
+            } else {
+                middle
+            };
             best.but(knob, Setting::Length(round.ceil(unit)))
         };
-        lengths.windows(2).filter(|pair| pair.contains(&chosen)).map(between).collect()
+        lengths
+            .windows(2)
+            .filter(|pair| pair.contains(&chosen))
+            .map(between)
+            .collect()
     }
 
     /// Today's settings, with each of the system's own choices that clearly saves hours by itself and costs no waiting.
     fn with_free_gains(&self) -> Settings {
         let current = &self.fit.model.current;
         let mut settings = current.clone();
-        for &knob in self.varied.iter().filter(|knob| knob.varied == Varied::IfKnown) {
-            let alone = self.tried.iter().filter(|tried| tried.settings.but(knob, current.get(knob)) == *current);
-            let mut free =
-                alone.filter(|tried| tried.effect.saved_percent_range[0] > 0.0 && tried.effect.extra_wait_s <= 0.0);
+        for &knob in self
+            .varied
+            .iter()
+            .filter(|knob| knob.varied == Varied::IfKnown)
+        {
+            let alone = self
+                .tried
+                .iter()
+                .filter(|tried| tried.settings.but(knob, current.get(knob)) == *current);
+            let mut free = alone.filter(|tried| {
+                tried.effect.saved_percent_range[0] > 0.0 && tried.effect.extra_wait_s <= 0.0
+            });
             if let Some(tried) = free.next() {
                 settings.set(knob, tried.settings.get(knob));
             }
@@ -207,15 +272,26 @@ impl<'a> Search<'a> {
     pub fn best(&self) -> Option<&Tried> {
         let hours = |tried: &Tried| tried.trial.billed_hours(self.earlier());
         let today = self.baseline.billed_hours(self.earlier());
-        let allowed = || self.tried.iter().filter(|tried| self.is_within_budget(tried) && hours(tried) < today);
+        let allowed = || {
+            self.tried
+                .iter()
+                .filter(|tried| self.is_within_budget(tried) && hours(tried) < today)
+        };
         let fewest = allowed().map(hours).reduce(f64::min)?;
         let start = self.with_free_gains();
-        let changes =
-            |tried: &Tried| self.varied.iter().filter(|knob| tried.settings.get(knob) != start.get(knob)).count();
+        let changes = |tried: &Tried| {
+            self.varied
+                .iter()
+                .filter(|knob| tried.settings.get(knob) != start.get(knob))
+                .count()
+        };
         let slack = (today * LEAST_SAVING_PERCENT / 100.0).min((today - fewest) * SHARE_TO_SPARE);
         let as_cheap = allowed().filter(|tried| hours(tried) <= fewest + slack);
-        as_cheap
-            .min_by(|a, b| changes(a).cmp(&changes(b)).then(a.effect.extra_wait_s.total_cmp(&b.effect.extra_wait_s)))
+        as_cheap.min_by(|a, b| {
+            changes(a)
+                .cmp(&changes(b))
+                .then(a.effect.extra_wait_s.total_cmp(&b.effect.extra_wait_s))
+        })
     }
 
     pub fn tried(&self) -> usize {
@@ -227,16 +303,26 @@ impl<'a> Search<'a> {
         let current = &self.fit.model.current;
         let marked = [Some(current), self.best().map(|best| &best.settings)];
         let alike = self.tried.chunk_by(|a, b| {
-            self.varied.iter().skip(1).all(|knob| a.settings.get(knob) == b.settings.get(knob))
+            self.varied
+                .iter()
+                .skip(1)
+                .all(|knob| a.settings.get(knob) == b.settings.get(knob))
                 && a.trial.figures.billed_hours == b.trial.figures.billed_hours
         });
         let shown = alike.map(|alike| {
             let is_marked = |mark| alike.iter().find(|tried| Some(&tried.settings) == mark);
             marked.into_iter().find_map(is_marked).unwrap_or(&alike[0])
         });
-        let point = |Tried { settings, trial, effect }: &Tried| Point {
+        let point = |Tried {
+                         settings,
+                         trial,
+                         effect,
+                     }: &Tried| Point {
             choice: Choice::of(settings),
-            other_changes: Choice::beyond(current.changes_to(settings, self.fit.software), self.fit.software),
+            other_changes: Choice::beyond(
+                current.changes_to(settings, self.fit.software),
+                self.fit.software,
+            ),
             billed_hours: trial.figures.billed_hours,
             wait_mean_s: trial.figures.wait_mean_s.unwrap_or_default(),
             wait_p95_s: trial.figures.wait_p95_s.unwrap_or_default(),

@@ -55,10 +55,16 @@ impl Simulation {
                 "The provisioner decides when this pool's workers stop, so the idle timeout changes nothing.".into(),
             );
         }
-        if let Some(stranded) =
-            candidate.outcomes.iter().map(|outcome| outcome.never_started).max().filter(|&tasks| tasks > 0)
+        if let Some(stranded) = candidate
+            .outcomes
+            .iter()
+            .map(|outcome| outcome.never_started)
+            .max()
+            .filter(|&tasks| tasks > 0)
         {
-            notes.push(format!("Up to {stranded} tasks never started; their wait counts until the replay gave up."));
+            notes.push(format!(
+                "Up to {stranded} tasks never started; their wait counts until the replay gave up."
+            ));
         }
         Simulation {
             pool: pool.to_owned(),
@@ -68,9 +74,14 @@ impl Simulation {
             current: model.current.view(fit.software),
             settings: settings.view(fit.software),
             observed: fit.observed.clone(),
-            baseline_error_percent: baseline.as_ref().and_then(|baseline| fit.error_percent(&baseline.figures)),
+            baseline_error_percent: baseline
+                .as_ref()
+                .and_then(|baseline| fit.error_percent(&baseline.figures)),
             withheld: fit.doubt.clone(),
-            effect: baseline.as_ref().filter(|_| fit.doubt.is_none()).map(|baseline| Effect::of(baseline, &candidate)),
+            effect: baseline
+                .as_ref()
+                .filter(|_| fit.doubt.is_none())
+                .map(|baseline| Effect::of(baseline, &candidate)),
             baseline: baseline.map(|baseline| baseline.figures),
             candidate: candidate.figures,
             breakdown: Breakdown::of(model, settings),

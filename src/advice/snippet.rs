@@ -16,11 +16,17 @@ pub(crate) struct Edit {
 
 impl Edit {
     pub fn new(knob: &'static Knob, value: &Value) -> Edit {
-        Edit { knob, value: knob.written(value) }
+        Edit {
+            knob,
+            value: knob.written(value),
+        }
     }
 
     pub(super) fn all(changes: &[Change], software: Software) -> Vec<Edit> {
-        changes.iter().filter_map(|change| Some(Edit::new(software.knob(&change.key)?, &change.to))).collect()
+        changes
+            .iter()
+            .filter_map(|change| Some(Edit::new(software.knob(&change.key)?, &change.to)))
+            .collect()
     }
 }
 
@@ -34,18 +40,29 @@ pub(crate) struct Snippet {
 
 impl Snippet {
     pub fn new(place: &str, language: &str, text: String) -> Snippet {
-        Snippet { place: place.into(), language: language.into(), text }
+        Snippet {
+            place: place.into(),
+            language: language.into(),
+            text,
+        }
     }
 
     pub(super) fn of(software: Software, current: &Settings, advised: &Settings) -> Snippet {
-        software.system().snippet(&Edit::all(&current.changes_to(advised, software), software), advised)
+        software.system().snippet(
+            &Edit::all(&current.changes_to(advised, software), software),
+            advised,
+        )
     }
 
     /// Each value nested under its knob's place.
     pub fn of_yaml(place: &str, edits: impl Iterator<Item = Edit>) -> Snippet {
         let (mut text, mut open): (String, &[&str]) = Default::default();
         for Edit { knob, value } in edits {
-            let shared = open.iter().zip(knob.place).take_while(|(a, b)| a == b).count();
+            let shared = open
+                .iter()
+                .zip(knob.place)
+                .take_while(|(a, b)| a == b)
+                .count();
             for (depth, key) in knob.place.iter().enumerate().skip(shared) {
                 text += &format!("{}{key}:\n", "  ".repeat(depth));
             }

@@ -25,9 +25,18 @@ impl CompareArgs {
     pub fn run(self) -> Result<Exit, Error> {
         let study = self.selection.without_metrics()?.open()?;
         let pools = self.selection.replay(&study, |history| {
-            Some(Comparison::of(history, &study.given(history), study.scope.window, self.at))
+            Some(Comparison::of(
+                history,
+                &study.given(history),
+                study.scope.window,
+                self.at,
+            ))
         })?;
         let blocks = pools.iter().flat_map(view::comparison::one).collect();
-        self.selection.show(Shown::new("pools", &pools, blocks), &study.inputs, Vec::new())
+        self.selection.show(
+            Shown::new("pools", &pools, blocks),
+            &study.inputs,
+            Vec::new(),
+        )
     }
 }

@@ -39,14 +39,35 @@ impl DemoArgs {
     pub fn run(self) -> Result<Exit, Error> {
         let (fleet, config) = (self.folder.join("fleet"), self.folder.join("idlewise.toml"));
         if let Some(taken) = [&fleet, &config].into_iter().find(|path| path.exists()) {
-            return Err(Error::Usage(format!("{} exists already: remove it, or give another folder", taken.display())));
+            return Err(Error::Usage(format!(
+                "{} exists already: remove it, or give another folder",
+                taken.display()
+            )));
         }
         if self.days * self.scale > 5000 {
-            return Err(Error::Usage("--days times --scale is over the limit of 5000, about 10 million tasks".into()));
+            return Err(Error::Usage(
+                "--days times --scale is over the limit of 5000, about 10 million tasks".into(),
+            ));
         }
-        let DemoArgs { days, scale, seed, chatter, archives_only, .. } = self;
-        demo::write(&fleet, &DemoSize { days, scale, seed, chatter, archives_only })
-            .map_err(output::unwritable(&fleet))?;
+        let DemoArgs {
+            days,
+            scale,
+            seed,
+            chatter,
+            archives_only,
+            ..
+        } = self;
+        demo::write(
+            &fleet,
+            &DemoSize {
+                days,
+                scale,
+                seed,
+                chatter,
+                archives_only,
+            },
+        )
+        .map_err(output::unwritable(&fleet))?;
         output::save(&config, demo::CONFIG)?;
         output::note(&format!(
             "Wrote the logs of a made-up fleet to {}, and made-up prices to {}.",
@@ -58,7 +79,10 @@ impl DemoArgs {
         }
         let mut report = report::ReportArgs::default();
         report.out = self.folder.join("report");
-        (report.selection.reading.inputs, report.selection.reading.config) = (vec![fleet], Some(config));
+        (
+            report.selection.reading.inputs,
+            report.selection.reading.config,
+        ) = (vec![fleet], Some(config));
         report.run()
     }
 }

@@ -23,10 +23,19 @@ impl DiagnoseArgs {
     pub fn run(self) -> Result<Exit, Error> {
         let study = self.selection.without_metrics()?.open()?;
         let (ledger, resources) = (study.ledger(), study.resources(&Default::default()));
-        let pools = self
-            .selection
-            .replay(&study, |history| Some(Diagnosis::of(history, &study.fit(history), &ledger, study.scope.window)));
-        let pools = if resources.is_some() { pools.unwrap_or_default() } else { pools? };
+        let pools = self.selection.replay(&study, |history| {
+            Some(Diagnosis::of(
+                history,
+                &study.fit(history),
+                &ledger,
+                study.scope.window,
+            ))
+        });
+        let pools = if resources.is_some() {
+            pools.unwrap_or_default()
+        } else {
+            pools?
+        };
         let diagnosis = study.diagnosis(pools, &ledger, resources.as_ref());
         let shown = Shown {
             json: json!(diagnosis),

@@ -46,22 +46,32 @@ fn flag<T: HasFields>(field: &'static PoolField<T>) -> Arg {
         .value_parser(checked);
     match &field.shape {
         Shape::One(value) => flag.value_name(value),
-        Shape::Many(value) => flag.value_name(value).action(ArgAction::Append).value_delimiter(','),
+        Shape::Many(value) => flag
+            .value_name(value)
+            .action(ArgAction::Append)
+            .value_delimiter(','),
         Shape::Named(value, names) => {
             let described = |&(name, about): &(&'static str, &'static str)| match about {
                 "" => PossibleValue::new(name),
                 _ => PossibleValue::new(name).help(about),
             };
-            flag.value_name(value).value_parser(PossibleValuesParser::new(names.iter().map(described)))
+            flag.value_name(value)
+                .value_parser(PossibleValuesParser::new(names.iter().map(described)))
         }
-        Shape::Switch => flag.value_name("BOOL").num_args(0..=1).require_equals(true).default_missing_value("true"),
+        Shape::Switch => flag
+            .value_name("BOOL")
+            .num_args(0..=1)
+            .require_equals(true)
+            .default_missing_value("true"),
     }
 }
 
 impl<T: HasFields> clap::Args for Flags<T> {
     fn augment_args(command: Command) -> Command {
         let ids = T::fields().iter().map(|field| field.name.as_str());
-        command.args(T::fields().iter().map(flag)).group(ArgGroup::new(T::GROUP).multiple(true).args(ids))
+        command
+            .args(T::fields().iter().map(flag))
+            .group(ArgGroup::new(T::GROUP).multiple(true).args(ids))
     }
 
     fn augment_args_for_update(command: Command) -> Command {
@@ -77,8 +87,13 @@ impl<T: HasFields> clap::FromArgMatches for Flags<T> {
 
     fn update_from_arg_matches(&mut self, matches: &ArgMatches) -> Result<(), clap::Error> {
         for field in T::fields() {
-            for text in matches.get_many::<String>(&field.name).into_iter().flatten() {
-                (field.set)(&mut self.0, text).map_err(|why| clap::Error::raw(ErrorKind::ValueValidation, why))?;
+            for text in matches
+                .get_many::<String>(&field.name)
+                .into_iter()
+                .flatten()
+            {
+                (field.set)(&mut self.0, text)
+                    .map_err(|why| clap::Error::raw(ErrorKind::ValueValidation, why))?;
             }
         }
         Ok(())

@@ -50,10 +50,18 @@ impl IngestArgs {
         }
         let sources = Sources::find(&self.reading.inputs);
         let files = update.unread(sources.files);
-        let bar = output::progress("Ingesting", files.iter().map(|file| file.bytes).sum(), self.reading.quiet);
+        let bar = output::progress(
+            "Ingesting",
+            files.iter().map(|file| file.bytes).sum(),
+            self.reading.quiet,
+        );
         update.read(&files, &dialect, &|bytes| bar.inc(bytes))?;
         drop(bar);
-        for other in sources.stores.iter().filter(|other| other.canonicalize().ok() != self.store.canonicalize().ok()) {
+        for other in sources
+            .stores
+            .iter()
+            .filter(|other| other.canonicalize().ok() != self.store.canonicalize().ok())
+        {
             let (records, files) = Store::read(other, Window::ALL, false);
             update.add(records, files)?;
         }
@@ -62,13 +70,20 @@ impl IngestArgs {
         }
         let mut done = update.commit()?;
 
-        let mut inputs = Inputs::of(std::mem::take(&mut done.files), done.added.clone(), done.repeats);
-        inputs
-            .notes
-            .extend(done.met_definitions.then(|| "pool definitions are not stored: give them beside the store".into()));
+        let mut inputs = Inputs::of(
+            std::mem::take(&mut done.files),
+            done.added.clone(),
+            done.repeats,
+        );
+        inputs.notes.extend(
+            done.met_definitions
+                .then(|| "pool definitions are not stored: give them beside the store".into()),
+        );
         self.reading.announce(&inputs);
         if inputs.files + done.unchanged_files == 0 && !self.reading.inputs.is_empty() {
-            return Err(Error::Failed("nothing to ingest was found: `idlewise --help` lists what can be read".into()));
+            return Err(Error::Failed(
+                "nothing to ingest was found: `idlewise --help` lists what can be read".into(),
+            ));
         }
         let (first_day, last_day) = done.days.unzip();
         let summary = json!({

@@ -9,7 +9,9 @@ use crate::Error;
 
 /// Print a shell's completion script
 #[derive(clap::Args)]
-#[command(after_help = "Example:\n  idlewise completions bash > ~/.local/share/bash-completion/completions/idlewise")]
+#[command(
+    after_help = "Example:\n  idlewise completions bash > ~/.local/share/bash-completion/completions/idlewise"
+)]
 pub(super) struct Completions {
     shell: clap_complete::Shell,
 }
@@ -34,6 +36,8 @@ pub(super) struct Man {
 impl Man {
     pub fn run(self) -> Result<Exit, Error> {
         output::make_folder(&self.out)?;
-        clap_mangen::generate_to(Cli::command(), &self.out).map(|()| Exit::Done).map_err(output::unwritable(&self.out))
+        clap_mangen::generate_to(Cli::command(), &self.out)
+            .map(|()| Exit::Done)
+            .map_err(output::unwritable(&self.out))
     }
 }

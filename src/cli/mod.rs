@@ -95,7 +95,11 @@ pub fn run() -> ExitCode {
         Ok(exit) => exit as u8,
         Err(error) => {
             output::error(&error.to_string());
-            if matches!(error, Error::Usage(_)) { 2 } else { 1 }
+            if matches!(error, Error::Usage(_)) {
+                2
+            } else {
+                1
+            }
         }
     })
 }

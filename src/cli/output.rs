@@ -33,13 +33,19 @@ pub(super) struct Shown {
 
 impl Shown {
     pub fn new(key: &str, entries: &impl Serialize, blocks: Vec<Block>) -> Shown {
-        Shown { json: json!({ key: entries }), rows: None, blocks, metrics: String::new() }
+        Shown {
+            json: json!({ key: entries }),
+            rows: None,
+            blocks,
+            metrics: String::new(),
+        }
     }
 
     pub fn print(mut self, format: Format, inputs: &Inputs) -> Result<(), Error> {
         let complete = inputs.is_complete();
         if !complete {
-            self.blocks.insert(0, Block::Warning(view::inputs::INCOMPLETE.into()));
+            self.blocks
+                .insert(0, Block::Warning(view::inputs::INCOMPLETE.into()));
         }
         print(&match format {
             Format::Table => terminal::render(&self.blocks, width()),
@@ -53,7 +59,9 @@ impl Shown {
             Format::Csv => {
                 let listed = || self.json.as_object()?.values().next()?.as_array().cloned();
                 let mut rows = self.rows.or_else(listed).unwrap_or_default();
-                rows.iter_mut().filter(|_| !complete).for_each(|row| row["incomplete"] = true.into());
+                rows.iter_mut()
+                    .filter(|_| !complete)
+                    .for_each(|row| row["incomplete"] = true.into());
                 csv::render(&rows)
             }
         })
@@ -63,27 +71,38 @@ impl Shown {
 /// One row for each item of each entry's list, led by the entry's `keys`.
 pub(super) fn unnest(entries: &Value, keys: &[&str], list: &str) -> Vec<Value> {
     let rows = entries.as_array().into_iter().flatten().flat_map(|entry| {
-        entry[list].as_array().into_iter().flatten().map(move |item| {
-            let lead = keys.iter().map(|&key| (key.to_owned(), entry[key].clone()));
-            Value::Object(lead.chain(item.as_object().cloned().unwrap_or_default()).collect())
-        })
+        entry[list]
+            .as_array()
+            .into_iter()
+            .flatten()
+            .map(move |item| {
+                let lead = keys.iter().map(|&key| (key.to_owned(), entry[key].clone()));
+                Value::Object(
+                    lead.chain(item.as_object().cloned().unwrap_or_default())
+                        .collect(),
+                )
+            })
     });
     rows.collect()
 }
 
 /// `COLUMNS`, or else the terminal's width. In a pipe or a file, tables are left whole.
 pub(super) fn width() -> usize {
-    let asked = std::env::var("COLUMNS").ok().and_then(|columns| columns.parse().ok());
-    asked.or_else(|| terminal_size::terminal_size_of(io::stdout()).map(|(width, _)| width.0.into())).unwrap_or(160)
+    let asked = std::env::var("COLUMNS")
+        .ok()
+        .and_then(|columns| columns.parse().ok());
+    asked
+        .or_else(|| terminal_size::terminal_size_of(io::stdout()).map(|(width, _)| width.0.into()))
+        .unwrap_or(160)
 }
 
 /// Colours are kept only for a terminal that wants them. A closed pipe is no error.
 pub(super) fn print(text: &str) -> Result<(), Error> {
     let mut out = anstream::stdout().lock();
     match out.write_all(text.as_bytes()).and_then(|()| out.flush()) {
-        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
-            Err(Error::Failed(format!("the output cannot be written: {error}")))
-        }
+        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => Err(Error::Failed(format!(
+            "the output cannot be written: {error}"
+        ))),
         _ => Ok(()),
     }
 }
@@ -115,18 +134,29 @@ pub(super) fn error(text: &str) {
 
 /// Drawn only on a terminal, and gone when dropped.
 pub(super) fn progress(doing: &'static str, length: u64, quiet: bool) -> ProgressBar {
-    let bar = if quiet { ProgressBar::hidden() } else { ProgressBar::new(length) };
+    let bar = if quiet {
+        ProgressBar::hidden()
+    } else {
+        ProgressBar::new(length)
+    };
     let style = ProgressStyle::with_template("{msg} {wide_bar} {percent:>3}% {elapsed}")
         .unwrap_or_else(|_| ProgressStyle::default_bar());
-    bar.with_style(style).with_message(doing).with_finish(ProgressFinish::AndClear)
+    bar.with_style(style)
+        .with_message(doing)
+        .with_finish(ProgressFinish::AndClear)
 }
 
 /// Replaces a file in one step, so that whatever serves or attaches it never sees half of one.
 pub(super) fn save(path: &Path, contents: impl AsRef<[u8]>) -> Result<(), Error> {
-    let draft =
-        path.with_file_name(format!(".{}.{}", path.file_name().unwrap_or_default().display(), std::process::id()));
+    let draft = path.with_file_name(format!(
+        ".{}.{}",
+        path.file_name().unwrap_or_default().display(),
+        std::process::id()
+    ));
     let saved = std::fs::write(&draft, contents).and_then(|()| std::fs::rename(&draft, path));
-    saved.inspect_err(|_| drop(std::fs::remove_file(&draft))).map_err(unwritable(path))
+    saved
+        .inspect_err(|_| drop(std::fs::remove_file(&draft)))
+        .map_err(unwritable(path))
 }
 
 pub(super) fn make_folder(path: &Path) -> Result<(), Error> {
@@ -139,5 +169,6 @@ pub(super) fn unwritable(path: &Path) -> impl Fn(io::Error) -> Error + '_ {
 
 /// A file that a flag names.
 pub(super) fn load(path: &Path) -> Result<Vec<u8>, Error> {
-    std::fs::read(path).map_err(|error| Error::Failed(format!("{}: cannot be read: {error}", path.display())))
+    std::fs::read(path)
+        .map_err(|error| Error::Failed(format!("{}: cannot be read: {error}", path.display())))
 }

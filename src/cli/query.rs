@@ -52,16 +52,30 @@ fn pair(text: &str) -> Result<(String, String), String> {
 impl QueryArgs {
     pub fn run(self) -> Result<Exit, Error> {
         let selection = self.selection.without_metrics()?;
-        let Some(text) = &self.query else { return selection.show(self.listing(), &Inputs::default(), Vec::new()) };
-        let from_file = text.ends_with(".sql").then(|| output::load(text.as_ref())).transpose()?;
-        let query = Query::new(&from_file.as_deref().map_or(text.into(), String::from_utf8_lossy), &self.parameters)?;
+        let Some(text) = &self.query else {
+            return selection.show(self.listing(), &Inputs::default(), Vec::new());
+        };
+        let from_file = text
+            .ends_with(".sql")
+            .then(|| output::load(text.as_ref()))
+            .transpose()?;
+        let query = Query::new(
+            &from_file
+                .as_deref()
+                .map_or(text.into(), String::from_utf8_lossy),
+            &self.parameters,
+        )?;
         let study = selection.open()?;
-        let is_unmatched =
-            !study.scope.pools.is_empty() && !study.records.pools().any(|pool| study.scope.has_pool(pool));
+        let is_unmatched = !study.scope.pools.is_empty()
+            && !study.records.pools().any(|pool| study.scope.has_pool(pool));
         if study.records.len() == 0 || is_unmatched {
             return Err(study.nothing_found());
         }
-        let histories = if query.needs_lives() { study.histories() } else { Vec::new() };
+        let histories = if query.needs_lives() {
+            study.histories()
+        } else {
+            Vec::new()
+        };
         let has_pool = |pool: &str| study.scope.has_pool(pool);
         let material = Material {
             records: &study.records,
@@ -87,9 +101,11 @@ impl QueryArgs {
             return output::save(path, bytes);
         }
         match self.selection.format {
-            Format::Json => {
-                output::print(&json::render(&Rows { rows: answer, complete: inputs.is_complete(), inputs }))
-            }
+            Format::Json => output::print(&json::render(&Rows {
+                rows: answer,
+                complete: inputs.is_complete(),
+                inputs,
+            })),
             Format::Csv => output::print(&csv::table(&answer.titles(), answer.rows())),
             format => Shown::new("rows", &(), view::query::answer(answer)).print(format, inputs),
         }
@@ -101,17 +117,31 @@ impl QueryArgs {
                 .iter()
                 .map(|named| json!({"name": named.name, "about": named.about(), "sql": named.sql}))
                 .collect();
-            let rows = NAMED.iter().map(|named| vec![named.name.into(), named.about().into()]);
-            return Shown::new("queries", &listed, vec![Table::new(["Query", "Shows"], rows).into()]);
+            let rows = NAMED
+                .iter()
+                .map(|named| vec![named.name.into(), named.about().into()]);
+            return Shown::new(
+                "queries",
+                &listed,
+                vec![Table::new(["Query", "Shows"], rows).into()],
+            );
         }
         let tables = query::schema().into_iter();
         let rows: Vec<Vec<String>> = tables
             .flat_map(|(table, columns)| {
-                columns.into_iter().map(move |(name, kind)| vec![table.into(), name, kind.into()])
+                columns
+                    .into_iter()
+                    .map(move |(name, kind)| vec![table.into(), name, kind.into()])
             })
             .collect();
-        let listed: Vec<Value> =
-            rows.iter().map(|row| json!({"table": row[0], "column": row[1], "type": row[2]})).collect();
-        Shown::new("columns", &listed, vec![Table::new(["Table", "Column", "Type"], rows).into()])
+        let listed: Vec<Value> = rows
+            .iter()
+            .map(|row| json!({"table": row[0], "column": row[1], "type": row[2]}))
+            .collect();
+        Shown::new(
+            "columns",
+            &listed,
+            vec![Table::new(["Table", "Column", "Type"], rows).into()],
+        )
     }
 }

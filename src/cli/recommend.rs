@@ -34,7 +34,9 @@ impl RecommendArgs {
     pub fn run(self) -> Result<Exit, Error> {
         let original = self.patch.as_deref().map(Original::load).transpose()?;
         let study = self.selection.open()?;
-        let pools = self.selection.replay(&study, |history| Some(study.advice(history, &study.fit(history))))?;
+        let pools = self.selection.replay(&study, |history| {
+            Some(study.advice(history, &study.fit(history)))
+        })?;
         let pools: Vec<&Advice> = pools.iter().collect();
         let mut shown = Shown::new("pools", &pools, view::advice::all(&pools, self.explain));
         shown.metrics = prometheus::advice(&pools);
@@ -45,7 +47,10 @@ impl RecommendArgs {
                 return Ok(self.selection.reading.exit(&study.inputs, Vec::new()));
             }
             shown.json["patch"] = json!(patch.diff);
-            shown.blocks.push(crate::render::Block::Code { language: "diff".into(), text: patch.diff });
+            shown.blocks.push(crate::render::Block::Code {
+                language: "diff".into(),
+                text: patch.diff,
+            });
         }
         self.selection.show(shown, &study.inputs, Vec::new())
     }
@@ -63,17 +68,24 @@ impl Original<'_> {
     pub fn load(path: &Path) -> Result<Original<'_>, Error> {
         let text = String::from_utf8(output::load(path)?)
             .map_err(|_| Error::Failed(format!("{}: is not UTF-8 text", path.display())))?;
-        let problem = |stop: Stop| Problem { file: path.display().to_string(), line: stop.line, message: stop.why };
-        let kind = ConfigFile::of(&text).map_err(|stop| Error::Failed(problem(stop).to_string()))?;
+        let problem = |stop: Stop| Problem {
+            file: path.display().to_string(),
+            line: stop.line,
+            message: stop.why,
+        };
+        let kind =
+            ConfigFile::of(&text).map_err(|stop| Error::Failed(problem(stop).to_string()))?;
         Ok(Original { path, text, kind })
     }
 
     pub fn patch(&self, pools: &[&Advice]) -> Patch {
         // `patch -p1` refuses a path that leads out of the folder it is run in.
-        let is_below = self
-            .path
-            .components()
-            .all(|part| matches!(part, std::path::Component::Normal(_) | std::path::Component::CurDir));
+        let is_below = self.path.components().all(|part| {
+            matches!(
+                part,
+                std::path::Component::Normal(_) | std::path::Component::CurDir
+            )
+        });
         let name = if is_below {
             self.path.strip_prefix(".").unwrap_or(self.path).as_os_str()
         } else {

@@ -46,7 +46,8 @@ pub(super) struct ReportArgs {
 }
 
 fn load(path: &Path) -> Result<FleetReport, Error> {
-    FleetReport::from_json(&output::load(path)?).map_err(|why| Error::Failed(format!("{}: {why}", path.display())))
+    FleetReport::from_json(&output::load(path)?)
+        .map_err(|why| Error::Failed(format!("{}: {why}", path.display())))
 }
 
 impl ReportArgs {
@@ -56,7 +57,10 @@ impl ReportArgs {
         output::make_folder(&self.out)?;
         let mut report = self.from.as_deref().map_or_else(|| self.analyse(), load)?;
         if let Some(mut previous) = previous {
-            let scope = Scope { pools: self.selection.pools.clone(), ..Scope::default() };
+            let scope = Scope {
+                pools: self.selection.pools.clone(),
+                ..Scope::default()
+            };
             previous.pools.retain(|pool| scope.has_pool(&pool.pool));
             report.note_changes_since(&previous);
         }
@@ -67,7 +71,10 @@ impl ReportArgs {
         let (text, markdown) = (json::render(&report), view::report::to_markdown(&report));
         output::save(&self.out.join("report.json"), &text)?;
         output::save(&self.out.join("report.md"), &markdown)?;
-        output::save(&self.out.join("report.html"), view::report::to_html(&report))?;
+        output::save(
+            &self.out.join("report.html"),
+            view::report::to_html(&report),
+        )?;
         let advice: Vec<_> = report.pools.iter().map(|pool| &pool.advice).collect();
         if let Some(patch) = original.map(|original| original.patch(&advice)) {
             output::save(&self.out.join("advice.diff"), &patch.diff)?;
@@ -79,7 +86,11 @@ impl ReportArgs {
             ));
         }
 
-        let waste: Vec<_> = report.pools.iter().filter_map(|pool| pool.waste.as_ref()).collect();
+        let waste: Vec<_> = report
+            .pools
+            .iter()
+            .filter_map(|pool| pool.waste.as_ref())
+            .collect();
         match self.selection.format {
             Format::Json => output::print(&text)?,
             Format::Markdown => output::print(&markdown)?,
@@ -98,14 +109,20 @@ impl ReportArgs {
                 shown.print(format, &report.inputs)?;
             }
         }
-        Ok(self.selection.reading.exit(&report.inputs, self.gate.tripped(&waste)))
+        Ok(self
+            .selection
+            .reading
+            .exit(&report.inputs, self.gate.tripped(&waste)))
     }
 
     /// On a nightly job's first night there is none yet.
     fn previous(&self) -> Result<Option<FleetReport>, Error> {
         match &self.previous {
             Some(path) if !path.exists() => {
-                output::warning(&format!("{}: does not exist, so the report shows no changes", path.display()));
+                output::warning(&format!(
+                    "{}: does not exist, so the report shows no changes",
+                    path.display()
+                ));
                 Ok(None)
             }
             path => path.as_deref().map(load).transpose(),
@@ -114,11 +131,20 @@ impl ReportArgs {
 
     fn analyse(&self) -> Result<FleetReport, Error> {
         let study = self.selection.open()?;
-        let arguments = std::env::args_os().skip(1).map(|word| word.to_string_lossy().into_owned());
+        let arguments = std::env::args_os()
+            .skip(1)
+            .map(|word| word.to_string_lossy().into_owned());
         let bar = output::progress("Replaying", 1, self.selection.reading.quiet);
-        FleetReport::of(&study, ["idlewise".to_owned()].into_iter().chain(arguments).collect(), &|pools| {
-            bar.set_length(pools as u64);
-            bar.inc(1);
-        })
+        FleetReport::of(
+            &study,
+            ["idlewise".to_owned()]
+                .into_iter()
+                .chain(arguments)
+                .collect(),
+            &|pools| {
+                bar.set_length(pools as u64);
+                bar.inc(1);
+            },
+        )
     }
 }

@@ -57,8 +57,22 @@ fn memory(text: &str) -> Result<i64, String> {
 
 impl ResourcesArgs {
     pub fn run(mut self) -> Result<Exit, Error> {
-        let QuestionArgs { by, percentile, all_jobs, node_cores, node_memory, stall } = self.question;
-        let question = Question { by, percentile, all_jobs, node_cores, node_memory, stall };
+        let QuestionArgs {
+            by,
+            percentile,
+            all_jobs,
+            node_cores,
+            node_memory,
+            stall,
+        } = self.question;
+        let question = Question {
+            by,
+            percentile,
+            all_jobs,
+            node_cores,
+            node_memory,
+            stall,
+        };
         let renaming = question
             .other_column()
             .map(|column| super::selection::renaming(&format!("class={column}")))
@@ -73,15 +87,20 @@ impl ResourcesArgs {
         let resources = study.resources(&question).ok_or_else(|| {
             Error::Failed("no jobs were found in the window: give HTCondor's history or event log, sacct, prmon or cgroup samples".into())
         })?;
-        if let Some(column) =
-            question.other_column().filter(|_| study.records.jobs.iter().all(|job| job.class.is_none()))
+        if let Some(column) = question
+            .other_column()
+            .filter(|_| study.records.jobs.iter().all(|job| job.class.is_none()))
         {
             return Err(Error::Usage(format!(
                 "no job has a column `{column}`. For a store, ingest with --column class={column}"
             )));
         }
         let shown = if self.stuck_now {
-            Shown::new("stuck_now", &resources.stuck_now, view::resources::stuck_now(&resources))
+            Shown::new(
+                "stuck_now",
+                &resources.stuck_now,
+                view::resources::stuck_now(&resources),
+            )
         } else {
             let rows = json!(resources.classes).as_array().cloned();
             Shown {

@@ -16,7 +16,14 @@ use crate::record::{Span, Time};
 use crate::render::csv;
 use crate::resources::cgroups::Root;
 
-const COLUMNS: [&str; 6] = ["timestamp", "host", "cgroup", "cpu_s", "rss_bytes", "swap_bytes"];
+const COLUMNS: [&str; 6] = [
+    "timestamp",
+    "host",
+    "cgroup",
+    "cpu_s",
+    "rss_bytes",
+    "swap_bytes",
+];
 
 /// Record the CPU and memory of this machine's job cgroups, for `resources`
 #[derive(clap::Args)]
@@ -43,11 +50,16 @@ pub(super) struct SampleArgs {
 impl SampleArgs {
     pub fn run(self) -> Result<Exit, Error> {
         let root = Root::find(&self.root).map_err(Error::Failed)?;
-        let host = self
-            .host
-            .clone()
-            .or_else(|| Some(std::fs::read_to_string("/proc/sys/kernel/hostname").ok()?.trim().to_owned()));
-        let host = host.ok_or_else(|| Error::Usage("this machine's name is not known: give --host".into()))?;
+        let host = self.host.clone().or_else(|| {
+            Some(
+                std::fs::read_to_string("/proc/sys/kernel/hostname")
+                    .ok()?
+                    .trim()
+                    .to_owned(),
+            )
+        });
+        let host = host
+            .ok_or_else(|| Error::Usage("this machine's name is not known: give --host".into()))?;
         let stop = Arc::new(AtomicBool::new(false));
         for signal in [SIGINT, SIGTERM] {
             signal_hook::flag::register(signal, stop.clone())
@@ -73,7 +85,8 @@ impl SampleArgs {
                     json!(job.swap_bytes),
                 ]
             };
-            self.append(&csv::table(&COLUMNS, readings.into_iter().map(row))).map_err(output::unwritable(&self.out))?;
+            self.append(&csv::table(&COLUMNS, readings.into_iter().map(row)))
+                .map_err(output::unwritable(&self.out))?;
             due = (due + Duration::from_millis(self.interval.0 as u64)).max(Instant::now());
         }
         output::note(&format!("Added {rows} rows to {}.", self.out.display()));
@@ -82,9 +95,17 @@ impl SampleArgs {
 
     /// The file is opened anew each time, so that it can be rotated, and a reading goes in as one write.
     fn append(&self, table: &str) -> std::io::Result<()> {
-        let mut file = OpenOptions::new().read(true).append(true).create(true).open(&self.out)?;
+        let mut file = OpenOptions::new()
+            .read(true)
+            .append(true)
+            .create(true)
+            .open(&self.out)?;
         let mut last = [b'\n'];
-        if file.seek(SeekFrom::End(-1)).and_then(|_| file.read_exact(&mut last)).is_err() {
+        if file
+            .seek(SeekFrom::End(-1))
+            .and_then(|_| file.read_exact(&mut last))
+            .is_err()
+        {
             return file.write_all(table.as_bytes());
         }
         // A row that a crash cut short is closed, so that the next does not run on from it.

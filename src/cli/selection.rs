@@ -57,12 +57,19 @@ const TABLES: &str = "Reading tables";
 impl DialectArgs {
     pub fn dialect(&self) -> Dialect {
         let (renamings, columns) = (self.renamings.clone(), self.columns.clone());
-        Dialect { timezone: self.timezone, date_order: self.date_order, renamings, columns }
+        Dialect {
+            timezone: self.timezone,
+            date_order: self.date_order,
+            renamings,
+            columns,
+        }
     }
 }
 
 fn zone(text: &str) -> Result<chrono_tz::Tz, String> {
-    text.parse().map_err(|_| format!("`{text}` is not a time zone: give a name such as UTC or America/New_York"))
+    text.parse().map_err(|_| {
+        format!("`{text}` is not a time zone: give a name such as UTC or America/New_York")
+    })
 }
 
 pub(super) fn renaming(text: &str) -> Result<Renaming, String> {
@@ -73,8 +80,14 @@ pub(super) fn renaming(text: &str) -> Result<Renaming, String> {
 pub(super) fn one_of<T: Copy + Send + Sync + 'static, const N: usize>(
     named: [(&'static str, T); N],
 ) -> impl TypedValueParser<Value = T> {
-    let value = move |given: String| named.iter().find(|(name, _)| *name == given).map(|&(_, value)| value);
-    PossibleValuesParser::new(named.map(|(name, _)| name)).try_map(move |given| value(given).ok_or("it is not known"))
+    let value = move |given: String| {
+        named
+            .iter()
+            .find(|(name, _)| *name == given)
+            .map(|&(_, value)| value)
+    };
+    PossibleValuesParser::new(named.map(|(name, _)| name))
+        .try_map(move |given| value(given).ok_or("it is not known"))
 }
 
 #[derive(clap::Args, Default)]
@@ -103,7 +116,9 @@ pub(super) struct Selection {
 pub(super) fn moment(text: &str) -> Result<Time, String> {
     if let Ok(age) = humantime::parse_duration(text) {
         let age = Span(age.as_millis().min(Time::LATEST.0 as u128) as i64);
-        return Ok((Time::from(chrono::Utc::now()) - age).floor(Span::SECOND).max(Time(0)));
+        return Ok((Time::from(chrono::Utc::now()) - age)
+            .floor(Span::SECOND)
+            .max(Time(0)));
     }
     Clock::default().parse(text).map_err(|(Fault::Line(_) | Fault::File(_))| {
         "give a date such as 2025-03-04, a time such as 2025-03-04T15:00:00Z, or an age such as 7d".into()
@@ -111,14 +126,21 @@ pub(super) fn moment(text: &str) -> Result<Time, String> {
 }
 
 pub(super) fn percentage(text: &str) -> Result<f64, String> {
-    let share =
-        text.strip_suffix('%').and_then(|number| number.parse().ok()).filter(|share| (0.0..=100.0).contains(share));
+    let share = text
+        .strip_suffix('%')
+        .and_then(|number| number.parse().ok())
+        .filter(|share| (0.0..=100.0).contains(share));
     share.ok_or_else(|| "give a percentage with its sign, such as 25%".into())
 }
 
 impl InputArgs {
     pub fn config(&self) -> Result<Config, Error> {
-        Ok(self.config.as_deref().map(Config::load).transpose()?.unwrap_or_default())
+        Ok(self
+            .config
+            .as_deref()
+            .map(Config::load)
+            .transpose()?
+            .unwrap_or_default())
     }
 
     /// Says what was read, and what was not.
@@ -126,14 +148,21 @@ impl InputArgs {
         if !self.quiet {
             output::note(&view::inputs::summary(inputs));
         }
-        view::inputs::warnings(inputs).iter().for_each(|warning| output::warning(warning));
-        inputs.failed.iter().for_each(|failure| output::error(&failure.to_string()));
+        view::inputs::warnings(inputs)
+            .iter()
+            .for_each(|warning| output::warning(warning));
+        inputs
+            .failed
+            .iter()
+            .for_each(|failure| output::error(&failure.to_string()));
     }
 
     /// Incomplete results outrank a gate, as the gate may have judged the wrong figures.
     pub fn exit(&self, inputs: &Inputs, mut tripped: Vec<String>) -> Exit {
-        tripped
-            .extend((self.strict && !inputs.is_clean()).then(|| "--strict: the input drew the warnings above".into()));
+        tripped.extend(
+            (self.strict && !inputs.is_clean())
+                .then(|| "--strict: the input drew the warnings above".into()),
+        );
         tripped.iter().for_each(|gate| output::error(gate));
         match () {
             _ if !inputs.is_complete() => Exit::Incomplete,
@@ -147,23 +176,37 @@ impl Selection {
     /// For commands whose results are no metrics.
     pub fn without_metrics(&self) -> Result<&Selection, Error> {
         match self.format {
-            Format::Prometheus => {
-                Err(Error::Usage("--format prometheus is for `waste`, `recommend` and `report`".into()))
-            }
+            Format::Prometheus => Err(Error::Usage(
+                "--format prometheus is for `waste`, `recommend` and `report`".into(),
+            )),
             _ => Ok(self),
         }
     }
 
     pub fn open(&self) -> Result<Study, Error> {
-        let config = Config { flags: self.stated.0.clone(), ..self.reading.config()? };
-        let window = Window::new(self.since.unwrap_or(Window::ALL.since), self.until.unwrap_or(Window::ALL.until));
+        let config = Config {
+            flags: self.stated.0.clone(),
+            ..self.reading.config()?
+        };
+        let window = Window::new(
+            self.since.unwrap_or(Window::ALL.since),
+            self.until.unwrap_or(Window::ALL.until),
+        );
         let sources = Sources::find(&self.reading.inputs);
-        let bar = output::progress("Reading", sources.files.iter().map(|file| file.bytes).sum(), self.reading.quiet);
+        let bar = output::progress(
+            "Reading",
+            sources.files.iter().map(|file| file.bytes).sum(),
+            self.reading.quiet,
+        );
         let study = Study::open(
             sources,
             self.reading.dialect.dialect(),
             config,
-            Scope { pools: self.pools.clone(), window, looks_back: self.looks_back },
+            Scope {
+                pools: self.pools.clone(),
+                window,
+                looks_back: self.looks_back,
+            },
             &|bytes| bar.inc(bytes),
         )?;
         drop(bar);
@@ -180,7 +223,11 @@ impl Selection {
         let histories = study.histories();
         let bar = output::progress("Replaying", histories.len() as u64, self.reading.quiet);
         let results = study.each(&histories, |history| (analyse(history), bar.inc(1)).0);
-        if results.is_empty() { Err(study.nothing_found()) } else { Ok(results) }
+        if results.is_empty() {
+            Err(study.nothing_found())
+        } else {
+            Ok(results)
+        }
     }
 
     pub fn show(&self, shown: Shown, inputs: &Inputs, tripped: Vec<String>) -> Result<Exit, Error> {
@@ -198,8 +245,16 @@ pub(super) struct Gate {
 
 impl Gate {
     pub fn tripped(&self, pools: &[&PoolWaste]) -> Vec<String> {
-        let Some(most) = self.fail_over else { return Vec::new() };
+        let Some(most) = self.fail_over else {
+            return Vec::new();
+        };
         let over = pools.iter().filter(|pool| pool.overhead_percent > most);
-        over.map(|pool| format!("--fail-over {most}%: {} has {}% overhead", pool.pool, pool.overhead_percent)).collect()
+        over.map(|pool| {
+            format!(
+                "--fail-over {most}%: {} has {}% overhead",
+                pool.pool, pool.overhead_percent
+            )
+        })
+        .collect()
     }
 }

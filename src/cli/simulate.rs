@@ -29,8 +29,9 @@ pub(super) struct SimulateArgs {
 }
 
 fn examples() -> String {
-    let provisioners: String =
-        crate::systems::provisioners().map(|kind| format!("  {:<25}{}\n", kind.name, kind.about)).collect();
+    let provisioners: String = crate::systems::provisioners()
+        .map(|kind| format!("  {:<25}{}\n", kind.name, kind.about))
+        .collect();
     format!(
         "Provisioners:\n{provisioners}\nExamples:
   idlewise simulate logs/ --pool demo/linux-test --idle-timeout 2m
@@ -48,13 +49,17 @@ impl SimulateArgs {
         let outcomes = self.selection.replay(&study, |history| {
             let simulated = study.fit(history).and_then(|fit| {
                 let settings = fit.model.current.with(&self.candidate.0, fit.software)?;
-                fit.model
-                    .refusal(&settings)
-                    .map_or_else(|| Ok((Simulation::of(history.name, &fit, &settings), fit, settings)), Err)
+                fit.model.refusal(&settings).map_or_else(
+                    || Ok((Simulation::of(history.name, &fit, &settings), fit, settings)),
+                    Err,
+                )
             });
             Some(simulated.map_err(|why| format!("{} was not replayed. {why}", history.name)))
         })?;
-        outcomes.iter().filter_map(|outcome| outcome.as_ref().err()).for_each(|why| output::warning(why));
+        outcomes
+            .iter()
+            .filter_map(|outcome| outcome.as_ref().err())
+            .for_each(|why| output::warning(why));
         let replays: Vec<(Simulation, Fit, Settings)> = outcomes.into_iter().flatten().collect();
         if replays.is_empty() {
             return Err(Error::Failed("no pool could be replayed".into()));
@@ -63,12 +68,27 @@ impl SimulateArgs {
             self.write_logs(folder, &study, &replays)?;
         }
         let pools: Vec<&Simulation> = replays.iter().map(|(simulation, ..)| simulation).collect();
-        let blocks = pools.iter().flat_map(|simulation| view::replay::simulation(simulation)).collect();
-        self.selection.show(Shown::new("pools", &pools, blocks), &study.inputs, Vec::new())
+        let blocks = pools
+            .iter()
+            .flat_map(|simulation| view::replay::simulation(simulation))
+            .collect();
+        self.selection.show(
+            Shown::new("pools", &pools, blocks),
+            &study.inputs,
+            Vec::new(),
+        )
     }
 
-    fn write_logs(&self, folder: &Path, study: &Study, replays: &[(Simulation, Fit, Settings)]) -> Result<(), Error> {
-        let models: Vec<_> = replays.iter().map(|(_, fit, settings)| fit.model.under(settings)).collect();
+    fn write_logs(
+        &self,
+        folder: &Path,
+        study: &Study,
+        replays: &[(Simulation, Fit, Settings)],
+    ) -> Result<(), Error> {
+        let models: Vec<_> = replays
+            .iter()
+            .map(|(_, fit, settings)| fit.model.under(settings))
+            .collect();
         let mut pools = Vec::new();
         for ((simulation, Fit { software, .. }, settings), model) in replays.iter().zip(&models) {
             pools.push(logs::Replayed {
@@ -81,8 +101,14 @@ impl SimulateArgs {
             });
         }
         output::make_folder(folder)?;
-        output::save(&folder.join("simulated-events.csv"), logs::events_csv(&pools, true))?;
-        output::save(&folder.join("simulated-launches.csv"), logs::events_csv(&pools, false))?;
+        output::save(
+            &folder.join("simulated-events.csv"),
+            logs::events_csv(&pools, true),
+        )?;
+        output::save(
+            &folder.join("simulated-launches.csv"),
+            logs::events_csv(&pools, false),
+        )?;
         output::save(&folder.join("simulated-runs.csv"), logs::runs_csv(&pools))
     }
 }

@@ -38,17 +38,30 @@ impl TimelineArgs {
                 Vec::new(),
             );
         };
-        let lives = histories.iter().flat_map(|history| history.lives_in(window).map(move |life| (history, life)));
-        let named = lives.filter(|(history, life)| history.names[life.worker].eq_ignore_ascii_case(id));
-        let lives: Vec<LifeView> = named.map(|(history, life)| LifeView::of(history, life, window)).collect();
+        let lives = histories
+            .iter()
+            .flat_map(|history| history.lives_in(window).map(move |life| (history, life)));
+        let named =
+            lives.filter(|(history, life)| history.names[life.worker].eq_ignore_ascii_case(id));
+        let lives: Vec<LifeView> = named
+            .map(|(history, life)| LifeView::of(history, life, window))
+            .collect();
         if lives.is_empty() {
             return Err(Error::Failed(format!(
                 "no instance `{id}` was found. Ids are like `{}`; leave out --instance to list some",
                 worst[0].worker_id
             )));
         }
-        let mut shown = Shown::new("instances", &lives, lives.iter().flat_map(view::lives::one).collect());
-        shown.rows = Some(unnest(&shown.json["instances"], &["pool", "worker_id"], "phases"));
+        let mut shown = Shown::new(
+            "instances",
+            &lives,
+            lives.iter().flat_map(view::lives::one).collect(),
+        );
+        shown.rows = Some(unnest(
+            &shown.json["instances"],
+            &["pool", "worker_id"],
+            "phases",
+        ));
         self.selection.show(shown, &study.inputs, Vec::new())
     }
 }

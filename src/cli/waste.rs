@@ -31,8 +31,14 @@ impl WasteArgs {
         let ledger = study.ledger();
         // Freeing every life just before the process ends would take a fiftieth of its time.
         let pools = study.each(study.histories().leak(), |history| {
-            let groups = self.by.map(|by| by.groups([history], study.scope.window)).unwrap_or_default();
-            Some(PoolWaste { groups, ..study.waste(history, &ledger)? })
+            let groups = self
+                .by
+                .map(|by| by.groups([history], study.scope.window))
+                .unwrap_or_default();
+            Some(PoolWaste {
+                groups,
+                ..study.waste(history, &ledger)?
+            })
         });
         if pools.is_empty() {
             return Err(study.nothing_found());
@@ -46,6 +52,7 @@ impl WasteArgs {
             metrics: prometheus::waste(&pools),
             json,
         };
-        self.selection.show(shown, &study.inputs, self.gate.tripped(&pools))
+        self.selection
+            .show(shown, &study.inputs, self.gate.tripped(&pools))
     }
 }

@@ -12,7 +12,11 @@ pub(crate) struct Billing {
 
 impl Default for Billing {
     fn default() -> Billing {
-        Billing { unlogged: Span::ZERO, minimum: Span::ZERO, unit: Span::SECOND }
+        Billing {
+            unlogged: Span::ZERO,
+            minimum: Span::ZERO,
+            unit: Span::SECOND,
+        }
     }
 }
 
@@ -20,9 +24,15 @@ impl Billing {
     pub fn of(given: &Given<'_>) -> Billing {
         let default = Billing::default();
         Billing {
-            unlogged: given.get(|stated| stated.unlogged).unwrap_or(default.unlogged),
-            minimum: given.get(|stated| stated.billing_minimum).unwrap_or(default.minimum),
-            unit: given.get(|stated| stated.billing_unit).unwrap_or(default.unit),
+            unlogged: given
+                .get(|stated| stated.unlogged)
+                .unwrap_or(default.unlogged),
+            minimum: given
+                .get(|stated| stated.billing_minimum)
+                .unwrap_or(default.minimum),
+            unit: given
+                .get(|stated| stated.billing_unit)
+                .unwrap_or(default.unit),
         }
     }
 

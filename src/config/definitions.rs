@@ -30,12 +30,18 @@ impl Definitions {
 
     /// Each setting that holds for all of a system's pools, unless the inputs differ on it.
     pub fn for_all(&self, software: Software) -> impl Iterator<Item = &Stated> {
-        self.for_all.iter().filter(move |((of, _), all)| *of == software && all.len() == 1).map(|(_, all)| &all[0])
+        self.for_all
+            .iter()
+            .filter(move |((of, _), all)| *of == software && all.len() == 1)
+            .map(|(_, all)| &all[0])
     }
 
     pub fn insert_for_all(&mut self, software: Software, setting: Assignment) {
         let mut stated = Stated::default();
-        let all = self.for_all.entry((software, setting.key.clone())).or_default();
+        let all = self
+            .for_all
+            .entry((software, setting.key.clone()))
+            .or_default();
         stated.current.settings.push(setting);
         add_distinct(all, stated);
     }
@@ -49,12 +55,18 @@ impl Definitions {
     }
 
     pub fn add_machines(&mut self, list: &str, machines: impl IntoIterator<Item = String>) {
-        self.machines.entry(list.to_owned()).or_default().extend(machines);
+        self.machines
+            .entry(list.to_owned())
+            .or_default()
+            .extend(machines);
     }
 
     /// Why some of the pool's definition goes unused.
     pub fn doubt(&self, pool: &str, software: Software) -> Option<&'static str> {
-        let differs_for_all = self.for_all.iter().any(|((of, _), all)| *of == software && all.len() > 1);
+        let differs_for_all = self
+            .for_all
+            .iter()
+            .any(|((of, _), all)| *of == software && all.len() > 1);
         if differs_for_all || self.pools.get(pool)?.len() > 1 {
             return Some(
                 "The inputs define this pool in different ways, so no definition was used: give only the one in force.",
@@ -69,12 +81,18 @@ impl Definitions {
 
     pub fn extend(&mut self, other: Definitions) {
         self.doubts.extend(other.doubts);
-        other.machines.into_iter().for_each(|(list, machines)| self.add_machines(&list, machines));
+        other
+            .machines
+            .into_iter()
+            .for_each(|(list, machines)| self.add_machines(&list, machines));
         for (key, all) in other.for_all {
-            all.into_iter().for_each(|stated| add_distinct(self.for_all.entry(key.clone()).or_default(), stated));
+            all.into_iter().for_each(|stated| {
+                add_distinct(self.for_all.entry(key.clone()).or_default(), stated)
+            });
         }
         for (pool, all) in other.pools {
-            all.into_iter().for_each(|stated| self.insert(&pool, stated));
+            all.into_iter()
+                .for_each(|stated| self.insert(&pool, stated));
         }
     }
 

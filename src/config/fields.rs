@@ -50,24 +50,49 @@ fn field<V: 'static>(
     parse: fn(&str) -> Result<V, String>,
     place: fn(&mut Stated) -> &mut Option<V>,
 ) -> PoolField<Stated> {
-    let set = move |stated: &mut Stated, text: &str| parse(text).map(|value| *place(stated) = Some(value));
-    PoolField { name: name.into(), heading: "", about, shape, set: Box::new(set) }
+    let set = move |stated: &mut Stated, text: &str| {
+        parse(text).map(|value| *place(stated) = Some(value))
+    };
+    PoolField {
+        name: name.into(),
+        heading: "",
+        about,
+        shape,
+        set: Box::new(set),
+    }
 }
 
-fn under<T>(heading: &'static str, fields: impl IntoIterator<Item = PoolField<T>>) -> Vec<PoolField<T>> {
-    fields.into_iter().map(|field| PoolField { heading, ..field }).collect()
+fn under<T>(
+    heading: &'static str,
+    fields: impl IntoIterator<Item = PoolField<T>>,
+) -> Vec<PoolField<T>> {
+    fields
+        .into_iter()
+        .map(|field| PoolField { heading, ..field })
+        .collect()
 }
 
 pub(crate) static STATED: LazyLock<Vec<PoolField<Stated>>> = LazyLock::new(|| {
-    let today = settings("current-", "current", |stated: &mut Stated| &mut stated.current);
-    [under(BILLING, billing()), under(FACTS, facts()), under(TODAY, today), under(ADVICE, advice())]
-        .into_iter()
-        .flatten()
-        .collect()
+    let today = settings("current-", "current", |stated: &mut Stated| {
+        &mut stated.current
+    });
+    [
+        under(BILLING, billing()),
+        under(FACTS, facts()),
+        under(TODAY, today),
+        under(ADVICE, advice()),
+    ]
+    .into_iter()
+    .flatten()
+    .collect()
 });
 
-pub(crate) static CANDIDATE: LazyLock<Vec<PoolField<Assignments>>> =
-    LazyLock::new(|| under(TRY, settings("", "set", |candidate: &mut Assignments| candidate)));
+pub(crate) static CANDIDATE: LazyLock<Vec<PoolField<Assignments>>> = LazyLock::new(|| {
+    under(
+        TRY,
+        settings("", "set", |candidate: &mut Assignments| candidate),
+    )
+});
 
 fn billing() -> Vec<PoolField<Stated>> {
     vec![
@@ -103,10 +128,21 @@ fn billing() -> Vec<PoolField<Stated>> {
 }
 
 fn facts() -> Vec<PoolField<Stated>> {
-    let workers = Shape::Named("KIND", stoppers().map(|stopper| (stopper.name, stopper.about)).collect());
+    let workers = Shape::Named(
+        "KIND",
+        stoppers()
+            .map(|stopper| (stopper.name, stopper.about))
+            .collect(),
+    );
     let claims = Shape::Named("ORDER", Claim::NAMED.map(|(name, _)| (name, "")).into());
     vec![
-        field("bootstrap", "First boot to first ready", DURATION, str::parse, |stated| &mut stated.bootstrap),
+        field(
+            "bootstrap",
+            "First boot to first ready",
+            DURATION,
+            str::parse,
+            |stated| &mut stated.bootstrap,
+        ),
         field(
             "reboot",
             "A task's finish to the next ready; 0s for a pool that does not reboot",
@@ -114,9 +150,13 @@ fn facts() -> Vec<PoolField<Stated>> {
             str::parse,
             |stated| &mut stated.reboot,
         ),
-        field("cold-start", "Extra time that an instance's first task takes", DURATION, str::parse, |stated| {
-            &mut stated.cold_start
-        }),
+        field(
+            "cold-start",
+            "Extra time that an instance's first task takes",
+            DURATION,
+            str::parse,
+            |stated| &mut stated.cold_start,
+        ),
         field(
             "worker",
             "How an idle worker comes to stop",
@@ -124,12 +164,20 @@ fn facts() -> Vec<PoolField<Stated>> {
             |text| one_of(text, stoppers().map(|stopper| (stopper.name, stopper))),
             |stated| &mut stated.worker,
         ),
-        field("launch-lag", "From the provisioner's request to the first boot", DURATION, str::parse, |stated| {
-            &mut stated.launch_lag
-        }),
-        field("pass-interval", "Time between the provisioner's passes", DURATION, a_second_or_more, |stated| {
-            &mut stated.pass_interval
-        }),
+        field(
+            "launch-lag",
+            "From the provisioner's request to the first boot",
+            DURATION,
+            str::parse,
+            |stated| &mut stated.launch_lag,
+        ),
+        field(
+            "pass-interval",
+            "Time between the provisioner's passes",
+            DURATION,
+            a_second_or_more,
+            |stated| &mut stated.pass_interval,
+        ),
         field(
             "scan-interval",
             "Time between the provisioner's decisions on which workers to stop",
@@ -144,7 +192,13 @@ fn facts() -> Vec<PoolField<Stated>> {
             |text| one_of(text, Claim::NAMED),
             |stated| &mut stated.claim,
         ),
-        field("slots", "How many tasks an instance runs at once", Shape::One("N"), slots, |stated| &mut stated.slots),
+        field(
+            "slots",
+            "How many tasks an instance runs at once",
+            Shape::One("N"),
+            slots,
+            |stated| &mut stated.slots,
+        ),
         field(
             "hardware",
             "The machines are your own, so idle time costs capacity and not money",
@@ -168,9 +222,13 @@ fn advice() -> Vec<PoolField<Stated>> {
     };
     vec![
         vary,
-        field("min-history", "The least history to advise on [default: 20h]", DURATION, str::parse, |stated| {
-            &mut stated.min_history
-        }),
+        field(
+            "min-history",
+            "The least history to advise on [default: 20h]",
+            DURATION,
+            str::parse,
+            |stated| &mut stated.min_history,
+        ),
         field(
             "max-extra-wait",
             "How much longer tasks may wait on average, in advice [default: 60s]",
@@ -182,13 +240,19 @@ fn advice() -> Vec<PoolField<Stated>> {
 }
 
 /// A field named `by_key` for any setting, one for each shared knob, and one for the provisioner's parameters.
-fn settings<T: 'static>(prefix: &str, by_key: &str, place: fn(&mut T) -> &mut Assignments) -> Vec<PoolField<T>> {
+fn settings<T: 'static>(
+    prefix: &str,
+    by_key: &str,
+    place: fn(&mut T) -> &mut Assignments,
+) -> Vec<PoolField<T>> {
     let any = PoolField {
         name: by_key.into(),
         heading: "",
         about: "A setting by its name in the pool's own system, in that system's unit (repeatable)",
         shape: Shape::Many("KEY=VALUE"),
-        set: Box::new(move |stated, text| Assignment::parse(text).map(|one| place(stated).settings.push(one))),
+        set: Box::new(move |stated, text| {
+            Assignment::parse(text).map(|one| place(stated).settings.push(one))
+        }),
     };
     let neutral = |knob: &'static Knob| PoolField {
         name: format!("{prefix}{}", knob.key),
@@ -215,31 +279,49 @@ fn settings<T: 'static>(prefix: &str, by_key: &str, place: fn(&mut T) -> &mut As
         heading: "",
         about: "The provisioner's parameters, such as margin=50,decay=0.2",
         shape: Shape::Many("NAME=VALUE"),
-        set: Box::new(move |stated, text| Assignment::parse(text).map(|one| place(stated).parameters.push(one))),
+        set: Box::new(move |stated, text| {
+            Assignment::parse(text).map(|one| place(stated).parameters.push(one))
+        }),
     };
-    [any].into_iter().chain(shared::ALL.map(neutral)).chain([parameter]).collect()
+    [any]
+        .into_iter()
+        .chain(shared::ALL.map(neutral))
+        .chain([parameter])
+        .collect()
 }
 
 fn one_of<V>(text: &str, named: impl IntoIterator<Item = (&'static str, V)>) -> Result<V, String> {
     let (names, values): (Vec<&str>, Vec<V>) = named.into_iter().unzip();
     let found = names.iter().zip(values).find(|(name, _)| **name == text);
-    found.map(|(_, value)| value).ok_or_else(|| format!("give one of {}", names.join(", ")))
+    found
+        .map(|(_, value)| value)
+        .ok_or_else(|| format!("give one of {}", names.join(", ")))
 }
 
 pub(crate) fn a_second_or_more(text: &str) -> Result<Span, String> {
-    Some(text.parse()?).filter(|&span| span >= Span::SECOND).ok_or_else(|| "the least is 1s".into())
+    Some(text.parse()?)
+        .filter(|&span| span >= Span::SECOND)
+        .ok_or_else(|| "the least is 1s".into())
 }
 
 fn slots(text: &str) -> Result<u32, String> {
-    let slots = text.parse().ok().filter(|slots| (1..=MOST_SLOTS).contains(slots));
+    let slots = text
+        .parse()
+        .ok()
+        .filter(|slots| (1..=MOST_SLOTS).contains(slots));
     slots.ok_or_else(|| format!("give a whole number from 1 to {MOST_SLOTS}"))
 }
 
 pub(super) fn price(text: &str) -> Result<f64, String> {
-    text.parse().ok().filter(|price| (0.0..1e9).contains(price)).ok_or_else(|| "give an amount such as 0.096".into())
+    text.parse()
+        .ok()
+        .filter(|price| (0.0..1e9).contains(price))
+        .ok_or_else(|| "give an amount such as 0.096".into())
 }
 
 /// A pool pattern, in which `*` also matches `/`.
 pub(crate) fn glob(pattern: &str) -> Result<GlobMatcher, String> {
-    Glob::new(pattern).map(|glob| glob.compile_matcher()).map_err(|error| error.kind().to_string())
+    Glob::new(pattern)
+        .map(|glob| glob.compile_matcher())
+        .map_err(|error| error.kind().to_string())
 }

@@ -37,10 +37,18 @@ pub(crate) struct Config {
 
 impl Config {
     pub fn given(&self, pool: &str) -> Given<'_> {
-        let sections = self.sections.iter().rev().filter(|(pattern, _)| pattern.is_match(pool));
+        let sections = self
+            .sections
+            .iter()
+            .rev()
+            .filter(|(pattern, _)| pattern.is_match(pool));
         let mut layers = vec![(&self.flags, "a flag")];
         layers.extend(sections.map(|(_, stated)| (stated, "the config file")));
-        layers.extend(self.definitions.get(pool).map(|stated| (stated, "the pool definition")));
+        layers.extend(
+            self.definitions
+                .get(pool)
+                .map(|stated| (stated, "the pool definition")),
+        );
         Given {
             layers,
             definitions: &self.definitions,
@@ -66,19 +74,30 @@ pub(crate) struct Given<'a> {
 impl<'a> Given<'a> {
     /// A value, and where it was stated.
     pub fn sourced<T>(&self, field: impl Fn(&'a Stated) -> Option<T>) -> Option<(T, &'static str)> {
-        self.layers.iter().find_map(|&(stated, origin)| Some((field(stated)?, origin)))
+        self.layers
+            .iter()
+            .find_map(|&(stated, origin)| Some((field(stated)?, origin)))
     }
 
     /// The same facts, for a time when the ways of stopping may have been others.
     pub fn without_settings(&self) -> Given<'a> {
-        Given { settings: false, ..self.clone() }
+        Given {
+            settings: false,
+            ..self.clone()
+        }
     }
 
     /// For a pool whose records name this program. Where they name none, its definition may.
     pub fn for_software(mut self, logged: Software) -> Given<'a> {
-        let defined = self.get(|stated| stated.software).filter(|_| logged == Software::default());
+        let defined = self
+            .get(|stated| stated.software)
+            .filter(|_| logged == Software::default());
         self.software = defined.unwrap_or(logged);
-        self.layers.extend(self.definitions.for_all(self.software).map(|stated| (stated, "the pool definition")));
+        self.layers.extend(
+            self.definitions
+                .for_all(self.software)
+                .map(|stated| (stated, "the pool definition")),
+        );
         self
     }
 
@@ -86,10 +105,16 @@ impl<'a> Given<'a> {
     pub fn setting(&self, knob: &'static Knob) -> Option<(Setting, &'static str)> {
         let names = Knobs::new(self.software.system().knobs().iter().chain([knob]));
         let last_said = |stated: &'a Stated| {
-            let mut said = stated.current.all().rev().filter_map(|one| names.read(one).ok());
-            said.find(|(named, _)| named.is_same_as(knob)).map(|(_, setting)| setting)
+            let mut said = stated
+                .current
+                .all()
+                .rev()
+                .filter_map(|one| names.read(one).ok());
+            said.find(|(named, _)| named.is_same_as(knob))
+                .map(|(_, setting)| setting)
         };
-        self.sourced(last_said).filter(|_| self.settings || !knob.is_compared)
+        self.sourced(last_said)
+            .filter(|_| self.settings || !knob.is_compared)
     }
 
     pub fn provisioner(&self) -> Option<&'static Provisioner> {
@@ -98,7 +123,9 @@ impl<'a> Given<'a> {
 
     /// A boot time or a timeout says so.
     pub fn machines_come_and_go(&self) -> bool {
-        self.get(|stated| stated.bootstrap).or(self.idle_timeout()).is_some()
+        self.get(|stated| stated.bootstrap)
+            .or(self.idle_timeout())
+            .is_some()
     }
 
     /// `None` for "never", as where nothing was stated.
@@ -116,6 +143,7 @@ impl<'a> Given<'a> {
 
     /// The price of an hour: the pool's own, or else that of the instance type.
     pub fn price(&self, instance_type: &str) -> Option<f64> {
-        self.get(|stated| stated.price).or_else(|| self.price_of_type(instance_type))
+        self.get(|stated| stated.price)
+            .or_else(|| self.price_of_type(instance_type))
     }
 }

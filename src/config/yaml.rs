@@ -40,15 +40,26 @@ pub(crate) enum NodeKind {
 
 impl Node {
     pub fn entries(&self) -> &[(String, Rc<Node>)] {
-        if let NodeKind::Map { entries, .. } = &self.kind { entries } else { &[] }
+        if let NodeKind::Map { entries, .. } = &self.kind {
+            entries
+        } else {
+            &[]
+        }
     }
 
     pub fn items(&self) -> &[Rc<Node>] {
-        if let NodeKind::List(items) = &self.kind { items } else { &[] }
+        if let NodeKind::List(items) = &self.kind {
+            items
+        } else {
+            &[]
+        }
     }
 
     pub fn get(&self, key: &str) -> Option<&Rc<Node>> {
-        self.entries().iter().find(|(found, _)| found == key).map(|(_, node)| node)
+        self.entries()
+            .iter()
+            .find(|(found, _)| found == key)
+            .map(|(_, node)| node)
     }
 
     /// A scalar as it would be filled into a name; empty for anything else.
@@ -61,7 +72,10 @@ impl Node {
     }
 
     pub fn error(&self, why: impl Into<String>) -> YamlError {
-        YamlError { line: self.line, why: why.into() }
+        YamlError {
+            line: self.line,
+            why: why.into(),
+        }
     }
 }
 
@@ -74,58 +88,116 @@ fn scalar(text: &str, style: ScalarStyle) -> Value {
 }
 
 fn map(children: &[Rc<Node>]) -> NodeKind {
-    let (merges, own): (Vec<_>, Vec<_>) = children.chunks_exact(2).partition(|pair| pair[0].text() == "<<");
+    let (merges, own): (Vec<_>, Vec<_>) = children
+        .chunks_exact(2)
+        .partition(|pair| pair[0].text() == "<<");
     // As in PyYAML, the last of a repeated key wins, and the first of the merged maps.
-    let own = own.iter().rev().map(|pair| (pair[0].text(), pair[1].clone()));
-    let merged =
-        merges.iter().flat_map(|pair| pair[1].items().iter().chain([&pair[1]])).flat_map(|map| map.entries().to_vec());
+    let own = own
+        .iter()
+        .rev()
+        .map(|pair| (pair[0].text(), pair[1].clone()));
+    let merged = merges
+        .iter()
+        .flat_map(|pair| pair[1].items().iter().chain([&pair[1]]))
+        .flat_map(|map| map.entries().to_vec());
     let mut seen = std::collections::HashSet::new();
-    let entries = own.chain(merged).filter(|(key, _)| seen.insert(key.clone())).collect();
-    NodeKind::Map { entries, first_key: children.first().map(|key| key.place.start) }
+    let entries = own
+        .chain(merged)
+        .filter(|(key, _)| seen.insert(key.clone()))
+        .collect();
+    NodeKind::Map {
+        entries,
+        first_key: children.first().map(|key| key.place.start),
+    }
 }
 
 pub(crate) fn parse(text: &str) -> Result<Rc<Node>, YamlError> {
-    let line_starts: Vec<usize> = [0].into_iter().chain(text.match_indices('\n').map(|(at, _)| at + 1)).collect();
+    let line_starts: Vec<usize> = [0]
+        .into_iter()
+        .chain(text.match_indices('\n').map(|(at, _)| at + 1))
+        .collect();
     let ascii = text.is_ascii();
     let offset = |marker: Marker| {
-        let start = line_starts.get(marker.line().saturating_sub(1)).copied().unwrap_or(text.len());
-        let column =
-            if ascii { marker.col() } else { text[start..].chars().take(marker.col()).map(char::len_utf8).sum() };
+        let start = line_starts
+            .get(marker.line().saturating_sub(1))
+            .copied()
+            .unwrap_or(text.len());
+        let column = if ascii {
+            marker.col()
+        } else {
+            text[start..]
+                .chars()
+                .take(marker.col())
+                .map(char::len_utf8)
+                .sum()
+        };
         (start + column).min(text.len())
     };
     let mut anchors: HashMap<usize, Rc<Node>> = HashMap::new();
     // Each collection still open: its anchor, its start, and its children so far.
     let mut open: Vec<(usize, Marker, Vec<Rc<Node>>)> = Vec::new();
     for step in Parser::new_from_str(text) {
-        let (event, span) =
-            step.map_err(|error| YamlError { line: error.marker().line() as u64, why: error.info().into() })?;
-        let fail = |why: String| YamlError { line: span.start.line() as u64, why };
+        let (event, span) = step.map_err(|error| YamlError {
+            line: error.marker().line() as u64,
+            why: error.info().into(),
+        })?;
+        let fail = |why: String| YamlError {
+            line: span.start.line() as u64,
+            why,
+        };
         let (anchor, node) = match event {
             Event::SequenceStart(anchor, _) | Event::MappingStart(anchor, _) => {
                 open.push((anchor, span.start, Vec::new()));
                 continue;
             }
-            Event::Alias(anchor) => {
-                (0, anchors.get(&anchor).cloned().ok_or_else(|| fail("an alias refers to itself".into()))?)
-            }
+            Event::Alias(anchor) => (
+                0,
+                anchors
+                    .get(&anchor)
+                    .cloned()
+                    .ok_or_else(|| fail("an alias refers to itself".into()))?,
+            ),
             Event::Scalar(value, style, anchor, _) => {
-                let (place, line) = (offset(span.start)..offset(span.end), span.start.line() as u64);
+                let (place, line) = (
+                    offset(span.start)..offset(span.end),
+                    span.start.line() as u64,
+                );
                 (
                     anchor,
-                    Rc::new(Node { kind: NodeKind::Scalar(scalar(&value, style)), place, line, size: 1, depth: 0 }),
+                    Rc::new(Node {
+                        kind: NodeKind::Scalar(scalar(&value, style)),
+                        place,
+                        line,
+                        size: 1,
+                        depth: 0,
+                    }),
                 )
             }
             Event::SequenceEnd | Event::MappingEnd => {
-                let Some((anchor, start, children)) = open.pop() else { continue };
+                let Some((anchor, start, children)) = open.pop() else {
+                    continue;
+                };
                 let size = 1 + children.iter().map(|child| child.size).sum::<usize>();
                 let depth = 1 + children.iter().map(|child| child.depth).max().unwrap_or(0);
                 if size > MOST_NODES || depth > DEEPEST {
-                    return Err(fail(format!("it expands past the limit of {MOST_NODES} values or {DEEPEST} levels")));
+                    return Err(fail(format!(
+                        "it expands past the limit of {MOST_NODES} values or {DEEPEST} levels"
+                    )));
                 }
-                let kind = if event == Event::MappingEnd { map(&children) } else { NodeKind::List(children) };
+                let kind = if event == Event::MappingEnd {
+                    map(&children)
+                } else {
+                    NodeKind::List(children)
+                };
                 (
                     anchor,
-                    Rc::new(Node { kind, place: offset(start)..offset(start), line: start.line() as u64, size, depth }),
+                    Rc::new(Node {
+                        kind,
+                        place: offset(start)..offset(start),
+                        line: start.line() as u64,
+                        size,
+                        depth,
+                    }),
                 )
             }
             _ => continue,
@@ -136,5 +208,8 @@ pub(crate) fn parse(text: &str) -> Result<Rc<Node>, YamlError> {
             None => return Ok(node),
         }
     }
-    Err(YamlError { line: 1, why: "it holds no YAML document".into() })
+    Err(YamlError {
+        line: 1,
+        why: "it holds no YAML document".into(),
+    })
 }

@@ -77,36 +77,57 @@ pub(super) const POOLS: [DemoPool; 3] = [
 impl DemoPool {
     pub fn model(&self, size: &DemoSize, place: u64, names: &mut Names) -> Model {
         let mut random = Random::new(u64::from(size.seed) << 8 | place);
-        let mut about =
-            |median: f64| Delay((0..500).map(|_| Span::from_secs(random.log_normal(median, 0.18))).collect());
+        let mut about = |median: f64| {
+            Delay(
+                (0..500)
+                    .map(|_| Span::from_secs(random.log_normal(median, 0.18)))
+                    .collect(),
+            )
+        };
         let traits = Traits {
             bootstrap: about(self.bootstrap),
             reboot: self.reboot.map(&mut about).unwrap_or_default(),
             launch_lag: about(25.0),
             pass_interval: Span::secs(40),
             cold_start: Span::secs(self.cold_start),
-            stopper: systems::stoppers().find(|stopper| stopper.name == self.stopper).unwrap_or(&EXACT),
+            stopper: systems::stoppers()
+                .find(|stopper| stopper.name == self.stopper)
+                .unwrap_or(&EXACT),
             ..Traits::default()
         };
         let current = Settings {
             idle_timeout: Some(Span::secs(self.idle_timeout)),
             min_capacity: self.floor,
-            provisioner: systems::provisioner("taskcluster-2020").unwrap_or(Settings::default().provisioner),
+            provisioner: systems::provisioner("taskcluster-2020")
+                .unwrap_or(Settings::default().provisioner),
             ..Settings::default()
         };
-        Model { workload: self.workload(size, &mut random, names), traits, current }
+        Model {
+            workload: self.workload(size, &mut random, names),
+            traits,
+            current,
+        }
     }
 
     /// Pushes come most often in the afternoon, and each releases a burst of suites.
     fn workload(&self, size: &DemoSize, random: &mut Random, names: &mut Names) -> Workload {
         let suites: Vec<(Name, f64)> = (1..=12)
-            .map(|suite| (names.intern(&format!("suite-{suite}")), random.log_normal(self.task, 0.5)))
+            .map(|suite| {
+                (
+                    names.intern(&format!("suite-{suite}")),
+                    random.log_normal(self.task, 0.5),
+                )
+            })
             .collect();
         let peak_gap = 1.0 / (1.7 * self.pushes_per_day * f64::from(size.scale));
         let (mut tasks, mut day) = (Vec::new(), random.exponential(peak_gap));
         while day < f64::from(size.days) {
             let busy = (1.0 + 0.7 * (TAU * (day - 0.6)).cos()) / 1.7;
-            let burst = if random.unit() < busy { 1 + random.exponential(self.tasks_per_push) as usize } else { 0 };
+            let burst = if random.unit() < busy {
+                1 + random.exponential(self.tasks_per_push) as usize
+            } else {
+                0
+            };
             for _ in 0..burst {
                 let (label, median) = suites[random.below(suites.len())];
                 tasks.push(Task {

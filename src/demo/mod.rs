@@ -34,7 +34,10 @@ pub(crate) const CONFIG: &str = include_str!("idlewise.toml");
 
 pub(crate) fn write(folder: &Path, size: &DemoSize) -> io::Result<()> {
     let mut names = Names::default();
-    let models: Vec<_> = (0..).zip(&fleet::POOLS).map(|(place, pool)| pool.model(size, place, &mut names)).collect();
+    let models: Vec<_> = (0..)
+        .zip(&fleet::POOLS)
+        .map(|(place, pool)| pool.model(size, place, &mut names))
+        .collect();
     let pools: Vec<Replayed<'_>> = (fleet::POOLS.iter().zip(&models))
         .map(|(pool, model)| Replayed {
             pool: pool.name,
@@ -51,14 +54,27 @@ pub(crate) fn write(folder: &Path, size: &DemoSize) -> io::Result<()> {
         return papertrail::write(folder, &pools, size);
     }
     papertrail::write(&folder.join("papertrail"), &pools[..1], size)?;
-    gzip(&folder.join("worker_metrics.csv.gz"), |out| out.write_all(logs::events_csv(&pools[1..2], true).as_bytes()))?;
-    fs::write(folder.join("syslog.zst"), zstd::encode_all(syslog(&pools[2]).as_bytes(), 9)?)?;
-    gzip(&folder.join("task_runs.csv.gz"), |out| out.write_all(logs::runs_csv(&pools).as_bytes()))?;
-    fs::write(folder.join("worker-pools.yml"), include_str!("worker-pools.yml"))
+    gzip(&folder.join("worker_metrics.csv.gz"), |out| {
+        out.write_all(logs::events_csv(&pools[1..2], true).as_bytes())
+    })?;
+    fs::write(
+        folder.join("syslog.zst"),
+        zstd::encode_all(syslog(&pools[2]).as_bytes(), 9)?,
+    )?;
+    gzip(&folder.join("task_runs.csv.gz"), |out| {
+        out.write_all(logs::runs_csv(&pools).as_bytes())
+    })?;
+    fs::write(
+        folder.join("worker-pools.yml"),
+        include_str!("worker-pools.yml"),
+    )
 }
 
 fn gzip(path: &Path, fill: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> io::Result<()> {
-    let mut out = BufWriter::with_capacity(1 << 16, GzEncoder::new(File::create(path)?, Compression::default()));
+    let mut out = BufWriter::with_capacity(
+        1 << 16,
+        GzEncoder::new(File::create(path)?, Compression::default()),
+    );
     fill(&mut out)?;
     out.into_inner()?.finish().map(drop)
 }

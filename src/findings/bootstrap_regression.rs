@@ -7,7 +7,12 @@ use crate::record::{Span, Time};
 use crate::stats;
 use crate::timeline::Life;
 
-pub(super) const CHECK: Check = Check { kind: "bootstrap_regression", needs_logs: true, needs_queue: false, find };
+pub(super) const CHECK: Check = Check {
+    kind: "bootstrap_regression",
+    needs_logs: true,
+    needs_queue: false,
+    find,
+};
 
 /// On each side of the change. With fewer, chance alone can move a median by a quarter.
 const FEWEST: usize = 20;
@@ -27,19 +32,43 @@ struct Regression {
 /// Each region and type is judged alone, so that a shift between them is not taken for a slowdown.
 fn find(scene: &Scene<'_>) -> Option<Symptom> {
     let mut places: BTreeMap<_, Vec<(&Life, Span)>> = BTreeMap::new();
-    for (life, took) in scene.launched().filter_map(|life| Some((life, life.bootstrap()?))) {
-        places.entry((life.instance_type, life.region)).or_default().push((life, took));
+    for (life, took) in scene
+        .launched()
+        .filter_map(|life| Some((life, life.bootstrap()?)))
+    {
+        places
+            .entry((life.instance_type, life.region))
+            .or_default()
+            .push((life, took));
     }
     let total = places.len();
-    let found: Vec<_> = places.into_iter().filter_map(|(place, boots)| Some((place, regression(boots)?))).collect();
-    let (_, worst) = found.iter().max_by_key(|(_, regression)| regression.cases.len())?;
+    let found: Vec<_> = places
+        .into_iter()
+        .filter_map(|(place, boots)| Some((place, regression(boots)?)))
+        .collect();
+    let (_, worst) = found
+        .iter()
+        .max_by_key(|(_, regression)| regression.cases.len())?;
     let name = |&((kind, region), _): &(_, _)| {
-        [kind, region].map(|name| scene.history.names.get(name)).into_iter().flatten().collect::<Vec<_>>().join(" in ")
+        [kind, region]
+            .map(|name| scene.history.names.get(name))
+            .into_iter()
+            .flatten()
+            .collect::<Vec<_>>()
+            .join(" in ")
     };
     let place = if found.len() == total {
         "everywhere".into()
     } else {
-        format!("for {}", found.iter().take(5).map(name).collect::<Vec<_>>().join(", "))
+        format!(
+            "for {}",
+            found
+                .iter()
+                .take(5)
+                .map(name)
+                .collect::<Vec<_>>()
+                .join(", ")
+        )
     };
     Some(Symptom {
         evidence: format!(
@@ -49,7 +78,10 @@ fn find(scene: &Scene<'_>) -> Option<Symptom> {
             worst.after.as_secs()
         ),
         remedy: "See what was deployed then: a new image, a set-up step, or a mirror that got slower there.",
-        cases: found.into_iter().flat_map(|(_, regression)| regression.cases).collect(),
+        cases: found
+            .into_iter()
+            .flat_map(|(_, regression)| regression.cases)
+            .collect(),
     })
 }
 
@@ -72,12 +104,19 @@ fn regression(mut boots: Vec<(&Life, Span)>) -> Option<Regression> {
     let count = boots.len() as f64;
     let chance = (-6.0 * (strength.max(0) as f64).powi(2) / (count.powi(3) + count.powi(2))).exp();
     let (early, late) = boots.split_at(split);
-    let (before, after) =
-        (stats::median(early.iter().map(|&(_, took)| took))?, stats::median(late.iter().map(|&(_, took)| took))?);
-    (chance < MOST_CHANCE && after - before >= LEAST_RISE.0.max(before / LEAST_RISE.1)).then(|| Regression {
-        at: late[0].0.start,
-        before,
-        after,
-        cases: late.iter().map(|&(life, took)| Case::of_life(life, took - before)).collect(),
+    let (before, after) = (
+        stats::median(early.iter().map(|&(_, took)| took))?,
+        stats::median(late.iter().map(|&(_, took)| took))?,
+    );
+    (chance < MOST_CHANCE && after - before >= LEAST_RISE.0.max(before / LEAST_RISE.1)).then(|| {
+        Regression {
+            at: late[0].0.start,
+            before,
+            after,
+            cases: late
+                .iter()
+                .map(|&(life, took)| Case::of_life(life, took - before))
+                .collect(),
+        }
     })
 }

@@ -2,16 +2,26 @@
 
 use super::{Case, Check, Scene, Symptom};
 
-pub(super) const CHECK: Check = Check { kind: "floor_churn", needs_logs: true, needs_queue: false, find };
+pub(super) const CHECK: Check = Check {
+    kind: "floor_churn",
+    needs_logs: true,
+    needs_queue: false,
+    find,
+};
 
 /// Beyond those that first filled the floor. Fewer can be deployments or preemptions.
 const FEWEST_REFILLS: usize = 10;
 
 /// Only the bootstraps are lost: a floor pays for its idle time either way.
 fn find(scene: &Scene<'_>) -> Option<Symptom> {
-    let refills: Vec<_> = scene.launched().filter(|life| scene.refills_floor(life)).collect();
-    let (floor, unused) =
-        (scene.fit.model.current.min_capacity, refills.iter().filter(|life| life.is_unused()).count());
+    let refills: Vec<_> = scene
+        .launched()
+        .filter(|life| scene.refills_floor(life))
+        .collect();
+    let (floor, unused) = (
+        scene.fit.model.current.min_capacity,
+        refills.iter().filter(|life| life.is_unused()).count(),
+    );
     (refills.len() >= FEWEST_REFILLS + floor as usize).then(|| Symptom {
         evidence: format!(
             "{} launches only refilled the floor of {floor} after an instance had gone, and {unused} of those ran nothing. \

@@ -6,7 +6,12 @@ use super::{Case, Check, FEWEST_CASES, Scene, Symptom};
 use crate::fit::Level;
 use crate::record::{Name, Span, Window};
 
-pub(super) const CHECK: Check = Check { kind: "head_of_line_blocking", needs_logs: true, needs_queue: true, find };
+pub(super) const CHECK: Check = Check {
+    kind: "head_of_line_blocking",
+    needs_logs: true,
+    needs_queue: true,
+    find,
+};
 
 /// Longer than any poll, back-off or difference of clocks.
 const PATIENCE: Span = Span::secs(120);
@@ -16,7 +21,8 @@ const ONE_HOUR_IN: i64 = 200;
 
 /// The parts of `spell` that lie in sorted, separate `stretches` and are too long to be chance.
 fn overlaps(spell: Window, stretches: &[Window]) -> impl Iterator<Item = Window> {
-    let near = stretches[stretches.partition_point(|stretch| stretch.until <= spell.since)..].iter();
+    let near =
+        stretches[stretches.partition_point(|stretch| stretch.until <= spell.since)..].iter();
     near.take_while(move |stretch| stretch.since < spell.until)
         .map(move |stretch| stretch.clip(spell))
         .filter(|both| both.length() > PATIENCE)
@@ -24,26 +30,48 @@ fn overlaps(spell: Window, stretches: &[Window]) -> impl Iterator<Item = Window>
 
 fn find(scene: &Scene<'_>) -> Option<Symptom> {
     let (waiters, mut cases) = (scene.waiters(), Vec::new());
-    for size in waiters.iter().map(|job| job.size).collect::<BTreeSet<Name>>() {
-        let waits =
-            waiters.iter().filter(|job| job.size == size).map(|job| (job, Window::new(job.task.arrival, job.started)));
-        let able = scene.lives.iter().filter(|life| size.is_none() || life.instance_type == size);
+    for size in waiters
+        .iter()
+        .map(|job| job.size)
+        .collect::<BTreeSet<Name>>()
+    {
+        let waits = waiters
+            .iter()
+            .filter(|job| job.size == size)
+            .map(|job| (job, Window::new(job.task.arrival, job.started)));
+        let able = scene
+            .lives
+            .iter()
+            .filter(|life| size.is_none() || life.instance_type == size);
         let idles = able.flat_map(|life| {
-            life.phases().filter(|(phase, _)| phase.is_waiting()).map(move |(_, spell)| (life, spell))
+            life.phases()
+                .filter(|(phase, _)| phase.is_waiting())
+                .map(move |(_, spell)| (life, spell))
         });
         let (queued, idle) = (
             Level::of(waits.clone().map(|(_, wait)| wait)).stretches(),
             Level::of(idles.clone().map(|(_, spell)| spell)).stretches(),
         );
         cases.extend(idles.flat_map(|(life, spell)| {
-            overlaps(spell, &queued).map(|during| Case { during, ..Case::of_life(life, during.length()) })
+            overlaps(spell, &queued).map(|during| Case {
+                during,
+                ..Case::of_life(life, during.length())
+            })
         }));
-        cases.extend(waits.flat_map(|(job, wait)| overlaps(wait, &idle).map(|during| Case::of_wait(job, during))));
+        cases.extend(waits.flat_map(|(job, wait)| {
+            overlaps(wait, &idle).map(|during| Case::of_wait(job, during))
+        }));
     }
     let spells = cases.iter().filter(|case| case.lost > Span::ZERO);
-    let (count, lost) = (spells.clone().count(), spells.clone().map(|case| case.lost).sum::<Span>());
+    let (count, lost) = (
+        spells.clone().count(),
+        spells.clone().map(|case| case.lost).sum::<Span>(),
+    );
     let blocked = Level::of(spells.map(|case| case.during));
-    let on_top = scene.launched().filter(|life| blocked.at(scene.requested(life)) > 0).count();
+    let on_top = scene
+        .launched()
+        .filter(|life| blocked.at(scene.requested(life)) > 0)
+        .count();
 
     let total: Span = scene.lives.iter().map(|life| life.span().length()).sum();
     (count >= FEWEST_CASES && lost * ONE_HOUR_IN >= total).then(|| Symptom {

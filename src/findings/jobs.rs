@@ -10,10 +10,20 @@ const EXCESSIVE: f64 = 1.5;
 const FEWEST_JOBS: usize = 20;
 
 pub(crate) fn of_jobs(resources: &Resources) -> impl Iterator<Item = Finding> {
-    resources.classes.iter().flat_map(|class| [stuck(class, resources), over_request(class, resources)]).flatten()
+    resources
+        .classes
+        .iter()
+        .flat_map(|class| [stuck(class, resources), over_request(class, resources)])
+        .flatten()
 }
 
-fn finding(kind: &str, class: &Class, resources: &Resources, evidence: String, remedy: &str) -> Finding {
+fn finding(
+    kind: &str,
+    class: &Class,
+    resources: &Resources,
+    evidence: String,
+    remedy: &str,
+) -> Finding {
     let (kind, pool, remedy) = (kind.into(), Some(class.class.clone()), remedy.into());
     Finding {
         kind,
@@ -35,7 +45,12 @@ fn stuck(class: &Class, resources: &Resources) -> Option<Finding> {
         stuck.jobs
     );
     let remedy = "Remove such jobs by rule: the resources command gives the limit, what it saves, and how many good jobs it would have ended.";
-    let task_ids = stuck.worst.iter().take(EXAMPLES).map(|job| job.job_id.clone()).collect();
+    let task_ids = stuck
+        .worst
+        .iter()
+        .take(EXAMPLES)
+        .map(|job| job.job_id.clone())
+        .collect();
     (stuck.jobs > 0).then(|| Finding {
         hours: stuck.core_hours,
         task_ids,
@@ -44,12 +59,17 @@ fn stuck(class: &Class, resources: &Resources) -> Option<Finding> {
 }
 
 fn over_request(class: &Class, resources: &Resources) -> Option<Finding> {
-    let request = class.request.as_ref().filter(|_| class.counted >= FEWEST_JOBS)?;
+    let request = class
+        .request
+        .as_ref()
+        .filter(|_| class.counted >= FEWEST_JOBS)?;
     let memory = request
         .overcommit_factor
         .filter(|&factor| factor >= EXCESSIVE)
         .map(|factor| format!("{factor:.1} times the memory"));
-    let cores = request.cores.filter(|&cores| f64::from(class.cores_requested) >= EXCESSIVE * f64::from(cores));
+    let cores = request
+        .cores
+        .filter(|&cores| f64::from(class.cores_requested) >= EXCESSIVE * f64::from(cores));
     let excess = memory
         .into_iter()
         .chain(cores.map(|cores| format!("{} cores for {cores}", class.cores_requested)))
@@ -59,7 +79,9 @@ fn over_request(class: &Class, resources: &Resources) -> Option<Finding> {
         resources.percentile,
         class.gib_hours_requested - class.gib_hours_used
     );
-    let spare = cores.map_or(0.0, |cores| 1.0 - f64::from(cores) / f64::from(class.cores_requested));
+    let spare = cores.map_or(0.0, |cores| {
+        1.0 - f64::from(cores) / f64::from(class.cores_requested)
+    });
     let remedy = "Lower the request: the resources command gives the lines to paste, and how often a node would then run out of memory.";
     Some(Finding {
         hours: round(spare * class.core_hours_requested, 4),

@@ -83,29 +83,54 @@ pub(crate) struct Diagnosis {
 }
 
 impl Diagnosis {
-    pub fn of(history: &History<'_>, fit: &Result<Fit, String>, ledger: &Ledger<'_>, window: Window) -> Diagnosis {
+    pub fn of(
+        history: &History<'_>,
+        fit: &Result<Fit, String>,
+        ledger: &Ledger<'_>,
+        window: Window,
+    ) -> Diagnosis {
         let unchecked = |checks: Vec<&Check>, needs: &str| {
             let kinds: Vec<String> = checks.iter().map(|check| check.kind.to_owned()).collect();
-            (!kinds.is_empty()).then(|| Unchecked { pool: history.name.to_owned(), kinds, needs: needs.into() })
+            (!kinds.is_empty()).then(|| Unchecked {
+                pool: history.name.to_owned(),
+                kinds,
+                needs: needs.into(),
+            })
         };
         let Ok(fit) = fit else {
             return Diagnosis {
                 findings: Vec::new(),
-                unchecked: Vec::from_iter(unchecked(CHECKS.iter().collect(), "tasks that ran in the window")),
+                unchecked: Vec::from_iter(unchecked(
+                    CHECKS.iter().collect(),
+                    "tasks that ran in the window",
+                )),
             };
         };
-        let lives: Vec<&Life> = history.lives_in(window).filter(|life| life.evidence == Evidence::Events).collect();
-        let (unlogged, rest): (Vec<&Check>, Vec<&Check>) =
-            CHECKS.iter().partition(|check| check.needs_logs && lives.is_empty());
+        let lives: Vec<&Life> = history
+            .lives_in(window)
+            .filter(|life| life.evidence == Evidence::Events)
+            .collect();
+        let (unlogged, rest): (Vec<&Check>, Vec<&Check>) = CHECKS
+            .iter()
+            .partition(|check| check.needs_logs && lives.is_empty());
         let has_queue = fit.census.pending.is_some() && fit.basis.evidence.is_some();
-        let (unqueued, possible): (Vec<&Check>, Vec<&Check>) =
-            rest.into_iter().partition(|check| check.needs_queue && !has_queue);
-        let scene =
-            Scene { alive: Level::of(lives.iter().map(|life| life.span())), history, fit, ledger, lives, window };
+        let (unqueued, possible): (Vec<&Check>, Vec<&Check>) = rest
+            .into_iter()
+            .partition(|check| check.needs_queue && !has_queue);
+        let scene = Scene {
+            alive: Level::of(lives.iter().map(|life| life.span())),
+            history,
+            fit,
+            ledger,
+            lives,
+            window,
+        };
         Diagnosis {
             findings: possible
                 .into_iter()
-                .filter_map(|check| (check.find)(&scene)?.into_finding(check.kind, history, fit.software))
+                .filter_map(|check| {
+                    (check.find)(&scene)?.into_finding(check.kind, history, fit.software)
+                })
                 .collect(),
             unchecked: [
                 unchecked(unlogged, "logs of boots and shutdowns"),
@@ -117,13 +142,23 @@ impl Diagnosis {
         }
     }
 
-    pub fn merge(parts: impl IntoIterator<Item = Diagnosis>, more: impl IntoIterator<Item = Finding>) -> Diagnosis {
-        let mut all = Diagnosis { findings: more.into_iter().collect(), unchecked: Vec::new() };
+    pub fn merge(
+        parts: impl IntoIterator<Item = Diagnosis>,
+        more: impl IntoIterator<Item = Finding>,
+    ) -> Diagnosis {
+        let mut all = Diagnosis {
+            findings: more.into_iter().collect(),
+            unchecked: Vec::new(),
+        };
         for part in parts {
             all.findings.extend(part.findings);
             all.unchecked.extend(part.unchecked);
         }
-        all.findings.sort_by(|a, b| b.hours.total_cmp(&a.hours).then(b.waiting_hours.total_cmp(&a.waiting_hours)));
+        all.findings.sort_by(|a, b| {
+            b.hours
+                .total_cmp(&a.hours)
+                .then(b.waiting_hours.total_cmp(&a.waiting_hours))
+        });
         all
     }
 }
@@ -141,11 +176,15 @@ struct Scene<'a> {
 
 impl Scene<'_> {
     fn launched(&self) -> impl Iterator<Item = &Life> {
-        self.lives.iter().copied().filter(|life| life.began_with_boot && self.window.contains(life.start))
+        self.lives
+            .iter()
+            .copied()
+            .filter(|life| life.began_with_boot && self.window.contains(life.start))
     }
 
     fn requested(&self, life: &Life) -> Time {
-        life.requested.unwrap_or(life.start - self.fit.model.traits.launch_lag.median())
+        life.requested
+            .unwrap_or(life.start - self.fit.model.traits.launch_lag.median())
     }
 
     /// Whether it was launched to bring the pool back up to its floor.
@@ -157,7 +196,8 @@ impl Scene<'_> {
 
     fn is_at_cap(&self, at: Time) -> bool {
         self.fit.model.current.max_capacity.is_some_and(|cap| {
-            (self.alive.at(at) + 1) * self.fit.model.traits.slots > cap - cap / crate::fit::UNDER_CAP
+            (self.alive.at(at) + 1) * self.fit.model.traits.slots
+                > cap - cap / crate::fit::UNDER_CAP
         })
     }
 
@@ -169,7 +209,12 @@ impl Scene<'_> {
 
     /// The tasks that waited at all, in order of arrival.
     fn waiters(&self) -> Vec<&PastTask> {
-        let mut jobs: Vec<&PastTask> = self.fit.jobs.iter().filter(|job| job.task.arrival < job.started).collect();
+        let mut jobs: Vec<&PastTask> = self
+            .fit
+            .jobs
+            .iter()
+            .filter(|job| job.task.arrival < job.started)
+            .collect();
         jobs.sort_by_key(|job| job.task.arrival);
         jobs
     }
@@ -187,11 +232,21 @@ struct Case {
 
 impl Case {
     fn of_life(life: &Life, lost: Span) -> Case {
-        Case { during: life.span(), lost, worker: life.worker, ..Case::default() }
+        Case {
+            during: life.span(),
+            lost,
+            worker: life.worker,
+            ..Case::default()
+        }
     }
 
     fn of_wait(job: &PastTask, during: Window) -> Case {
-        Case { during, waited: during.length(), task: job.task.id, ..Case::default() }
+        Case {
+            during,
+            waited: during.length(),
+            task: job.task.id,
+            ..Case::default()
+        }
     }
 }
 
@@ -203,8 +258,14 @@ struct Symptom {
 }
 
 impl Symptom {
-    fn into_finding(mut self, kind: &str, history: &History<'_>, software: Software) -> Option<Finding> {
-        self.cases.sort_by_key(|case| std::cmp::Reverse(case.lost + case.waited));
+    fn into_finding(
+        mut self,
+        kind: &str,
+        history: &History<'_>,
+        software: Software,
+    ) -> Option<Finding> {
+        self.cases
+            .sort_by_key(|case| std::cmp::Reverse(case.lost + case.waited));
         let examples = |name: fn(&Case) -> crate::record::Name| {
             let mut seen = std::collections::HashSet::new();
             self.cases
@@ -220,7 +281,11 @@ impl Symptom {
             pool: Some(history.name.to_owned()),
             hours: hours(self.cases.iter().map(|case| case.lost).sum()),
             waiting_hours: hours(self.cases.iter().map(|case| case.waited).sum()),
-            window: self.cases.iter().map(|case| case.during).reduce(Window::hull)?,
+            window: self
+                .cases
+                .iter()
+                .map(|case| case.during)
+                .reduce(Window::hull)?,
             instance_ids: examples(|case| case.worker.0),
             task_ids: examples(|case| case.task.0),
             evidence: self.evidence,

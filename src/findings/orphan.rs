@@ -15,35 +15,65 @@ const SILENCE: Span = Span::secs(1800);
 /// A last wait is far past its timeout at this many times it, and twice the silence: no polling explains that.
 const FAR_PAST: i64 = 3;
 
-pub(super) const CHECK: Check = Check { kind: KIND, needs_logs: true, needs_queue: false, find };
+pub(super) const CHECK: Check = Check {
+    kind: KIND,
+    needs_logs: true,
+    needs_queue: false,
+    find,
+};
 
 fn find(scene: &Scene<'_>) -> Option<Symptom> {
-    let (traits, current, basis) = (&scene.fit.model.traits, &scene.fit.model.current, scene.fit.basis);
-    let spares_floor = matches!(traits.stopper.stops, Stops::ByRounds(_)) && current.min_capacity > 0;
-    let timed =
-        scene.fit.model.obeys_timeout(current) && !spares_floor && basis.changed_at.is_none() && !basis.hardware;
-    let wait = current.idle_timeout.filter(|_| timed).map(traits.stopper.wait);
+    let (traits, current, basis) = (
+        &scene.fit.model.traits,
+        &scene.fit.model.current,
+        scene.fit.basis,
+    );
+    let spares_floor =
+        matches!(traits.stopper.stops, Stops::ByRounds(_)) && current.min_capacity > 0;
+    let timed = scene.fit.model.obeys_timeout(current)
+        && !spares_floor
+        && basis.changed_at.is_none()
+        && !basis.hardware;
+    let wait = current
+        .idle_timeout
+        .filter(|_| timed)
+        .map(traits.stopper.wait);
     // Only the last wait is judged: a long one between tasks is more often a run whose lines were lost.
     let overstayed = |life: &&Life| {
         Some(Case::of_life(
             life,
-            life.last_wait.filter(|&last| Some(last) > wait.map(|wait| wait * FAR_PAST + SILENCE * 2))? - wait?,
+            life.last_wait
+                .filter(|&last| Some(last) > wait.map(|wait| wait * FAR_PAST + SILENCE * 2))?
+                - wait?,
         ))
     };
     let silent = |lives: &[&Life]| {
         let last = lives[lives.len() - 1];
-        let after_logs =
-            last.stopped.map(|stopped| stopped - last.end()).max(scene.ledger.unlogged(scene.history, lives));
-        after_logs.filter(|&time| time > SILENCE && last.ending != Ending::Open).map(|time| Case::of_life(last, time))
+        let after_logs = last
+            .stopped
+            .map(|stopped| stopped - last.end())
+            .max(scene.ledger.unlogged(scene.history, lives));
+        after_logs
+            .filter(|&time| time > SILENCE && last.ending != Ending::Open)
+            .map(|time| Case::of_life(last, time))
     };
     let mut cases: Vec<Case> = scene.lives.iter().filter_map(overstayed).collect();
     let idled = cases.len();
-    cases.extend(scene.lives.chunk_by(|a, b| a.worker == b.worker).filter_map(silent));
+    cases.extend(
+        scene
+            .lives
+            .chunk_by(|a, b| a.worker == b.worker)
+            .filter_map(silent),
+    );
     let evidence = format!(
         "{idled} instances waited far past their timeout, and {} ran for over 30 minutes that their logs do not show.",
         cases.len() - idled
     );
-    Some(Symptom { cases, evidence, remedy: REMEDY })
+    Some(Symptom {
+        cases,
+        evidence,
+        remedy: REMEDY,
+    })
 }
 
 pub(crate) fn never_logged(silent: &NeverLogged, window: Window) -> Finding {

@@ -3,16 +3,27 @@
 use super::{Case, Check, Scene, Symptom};
 use crate::stats::percent;
 
-pub(super) const CHECK: Check = Check { kind: "over_provisioning", needs_logs: true, needs_queue: false, find };
+pub(super) const CHECK: Check = Check {
+    kind: "over_provisioning",
+    needs_logs: true,
+    needs_queue: false,
+    find,
+};
 
 /// Any pool loses a few races between a new instance and one that falls free.
 const USUAL_PERCENT: f64 = 10.0;
 const FEWEST_UNUSED: usize = 5;
 
 fn find(scene: &Scene<'_>) -> Option<Symptom> {
-    let for_work: Vec<_> = scene.launched().filter(|life| !scene.refills_floor(life)).collect();
-    let cases: Vec<Case> =
-        for_work.iter().filter(|life| life.is_unused()).map(|life| Case::of_life(life, life.span().length())).collect();
+    let for_work: Vec<_> = scene
+        .launched()
+        .filter(|life| !scene.refills_floor(life))
+        .collect();
+    let cases: Vec<Case> = for_work
+        .iter()
+        .filter(|life| life.is_unused())
+        .map(|life| Case::of_life(life, life.span().length()))
+        .collect();
     let share = percent(cases.len() as f64, for_work.len() as f64);
     (cases.len() >= FEWEST_UNUSED && share >= USUAL_PERCENT).then(|| Symptom {
         evidence: format!(

@@ -5,20 +5,45 @@ use crate::record::Window;
 use crate::stats::percent;
 use crate::systems::is_preemption;
 
-pub(super) const CHECK: Check = Check { kind: "preemption", needs_logs: false, needs_queue: false, find };
+pub(super) const CHECK: Check = Check {
+    kind: "preemption",
+    needs_logs: false,
+    needs_queue: false,
+    find,
+};
 
 fn find(scene: &Scene<'_>) -> Option<Symptom> {
     let history = scene.history;
-    let case = |during: Window, worker, task| Case { during, lost: during.length(), worker, task, ..Case::default() };
-    let recorded = history.runs.iter().filter(|run| run.node == 0 && is_preemption(&history.names[run.reason]));
-    let recorded =
-        recorded.filter_map(|run| Some(case(Window::new(run.started?, run.resolved?), run.worker, run.task)));
-    let mut cases: Vec<Case> = recorded.filter(|case| scene.window.contains(case.during.since)).collect();
+    let case = |during: Window, worker, task| Case {
+        during,
+        lost: during.length(),
+        worker,
+        task,
+        ..Case::default()
+    };
+    let recorded = history
+        .runs
+        .iter()
+        .filter(|run| run.node == 0 && is_preemption(&history.names[run.reason]));
+    let recorded = recorded.filter_map(|run| {
+        Some(case(
+            Window::new(run.started?, run.resolved?),
+            run.worker,
+            run.task,
+        ))
+    });
+    let mut cases: Vec<Case> = recorded
+        .filter(|case| scene.window.contains(case.during.since))
+        .collect();
     if cases.is_empty() {
         let logged = scene.fit.jobs.iter().filter(|job| job.task.preempted);
-        cases.extend(
-            logged.map(|job| case(Window::new(job.started, job.started + job.task.duration), job.worker, job.task.id)),
-        );
+        cases.extend(logged.map(|job| {
+            case(
+                Window::new(job.started, job.started + job.task.duration),
+                job.worker,
+                job.task.id,
+            )
+        }));
     }
     let share = percent(cases.len() as f64, scene.fit.jobs.len() as f64);
     (cases.len() >= FEWEST_CASES).then(|| Symptom {

@@ -5,7 +5,12 @@ use crate::fit::Level;
 use crate::record::{Span, Window};
 use crate::stats;
 
-pub(super) const CHECK: Check = Check { kind: "slow_ramp", needs_logs: true, needs_queue: true, find };
+pub(super) const CHECK: Check = Check {
+    kind: "slow_ramp",
+    needs_logs: true,
+    needs_queue: true,
+    find,
+};
 
 /// People expect to wait this long for any launch.
 const LEAST_PATIENCE: Span = Span::secs(90);
@@ -14,18 +19,31 @@ const HABIT: (usize, usize) = (5, 20);
 
 fn find(scene: &Scene<'_>) -> Option<Symptom> {
     let (traits, census) = (&scene.fit.model.traits, &scene.fit.census);
-    let pending = census.pending.as_ref().filter(|_| !scene.fit.basis.hardware)?;
-    let starting =
-        Level::of(scene.launched().map(|life| Window::new(scene.requested(life), life.ready.unwrap_or(life.end()))));
+    let pending = census
+        .pending
+        .as_ref()
+        .filter(|_| !scene.fit.basis.hardware)?;
+    let starting = Level::of(
+        scene
+            .launched()
+            .map(|life| Window::new(scene.requested(life), life.ready.unwrap_or(life.end()))),
+    );
     let rebooting = Level::of(scene.lives.iter().flat_map(|life| life.reboots()));
     // One pass may be just missed.
     let patience = (traits.pass_interval * 3 / 2).max(LEAST_PATIENCE);
     let neglected = |job: &&crate::fit::PastTask| {
-        let next_launch = starting.starts.get(starting.started_by(job.task.arrival - Span::SECOND) as usize);
-        let during = Window::new(job.task.arrival, next_launch.map_or(job.started, |&launch| launch.min(job.started)));
+        let next_launch = starting
+            .starts
+            .get(starting.started_by(job.task.arrival - Span::SECOND) as usize);
+        let during = Window::new(
+            job.task.arrival,
+            next_launch.map_or(job.started, |&launch| launch.min(job.started)),
+        );
         let at = during.since + patience;
         // Those ahead of it, and itself, that nothing on its way will take.
-        let ahead = pending.started_by(job.task.arrival).saturating_sub(census.running.started_by(at));
+        let ahead = pending
+            .started_by(job.task.arrival)
+            .saturating_sub(census.running.started_by(at));
         let uncovered = ahead > (starting.at(at) + rebooting.at(at)) * traits.slots;
         (during.length() > patience && uncovered && census.idle.at(at) == 0 && !scene.is_at_cap(at))
             .then(|| Case::of_wait(job, during))

@@ -38,7 +38,11 @@ fn threshold(holds: impl Fn(u32) -> bool) -> u32 {
     let mut low = 0;
     while low < high {
         let middle = low.midpoint(high);
-        if holds(middle) { high = middle } else { low = middle + 1 }
+        if holds(middle) {
+            high = middle
+        } else {
+            low = middle + 1
+        }
     }
     low
 }
@@ -47,20 +51,43 @@ impl Bounds {
     /// Runs the provisioner's formula backwards at every pass.
     pub fn of(census: &Census, passes: &[Pass], traits: &Traits, settings: &Settings) -> Bounds {
         // Near the cap the history's own small errors decide whether there was room.
-        let crowded =
-            settings.max_capacity.map_or(u32::MAX, |cap| (cap - cap / UNDER_CAP).saturating_sub(traits.slots));
-        let uncapped = Settings { max_capacity: None, ..settings.clone() };
+        let crowded = settings.max_capacity.map_or(u32::MAX, |cap| {
+            (cap - cap / UNDER_CAP).saturating_sub(traits.slots)
+        });
+        let uncapped = Settings {
+            max_capacity: None,
+            ..settings.clone()
+        };
         let bound = |pass: &Pass| {
-            let launches =
-                |pending| settings.formula()(Counts { pending, ..pass.counts }, &uncapped).div_ceil(traits.slots);
-            let size = pass.counts.registered + 2 * pass.counts.requested + pass.launched * traits.slots;
-            let least = if pass.launched == 0 { 0 } else { threshold(|pending| launches(pending) >= pass.launched) };
+            let launches = |pending| {
+                settings.formula()(
+                    Counts {
+                        pending,
+                        ..pass.counts
+                    },
+                    &uncapped,
+                )
+                .div_ceil(traits.slots)
+            };
+            let size =
+                pass.counts.registered + 2 * pass.counts.requested + pass.launched * traits.slots;
+            let least = if pass.launched == 0 {
+                0
+            } else {
+                threshold(|pending| launches(pending) >= pass.launched)
+            };
             let most = match () {
                 _ if census.idle.at(pass.at) > 0 => 0,
                 _ if size >= crowded => BOUNDLESS,
                 _ => threshold(|pending| launches(pending) > pass.launched).saturating_sub(1),
             };
-            Bound { at: pass.at, started: census.running.started_by(pass.at), least, most, launched: pass.launched > 0 }
+            Bound {
+                at: pass.at,
+                started: census.running.started_by(pass.at),
+                least,
+                most,
+                launched: pass.launched > 0,
+            }
         };
         Bounds(passes.iter().map(bound).collect())
     }
@@ -94,8 +121,11 @@ impl Bounds {
                 score += CONTRADICTION;
                 contradicted += 1.0;
             } else {
-                let unexplained = f64::from(served.saturating_sub(bound.most).min(MOST_UNEXPLAINED));
-                score -= f64::from(bound.most - bound.least + 1).ln().max(UNEXPLAINED_WEIGHT * unexplained.ln_1p());
+                let unexplained =
+                    f64::from(served.saturating_sub(bound.most).min(MOST_UNEXPLAINED));
+                score -= f64::from(bound.most - bound.least + 1)
+                    .ln()
+                    .max(UNEXPLAINED_WEIGHT * unexplained.ln_1p());
             }
         }
         (score, stats::ratio(contradicted, launches))
@@ -106,7 +136,10 @@ impl Bounds {
         let mut latest = starts.to_vec();
         let mut earliest = vec![since.min(starts[0]); starts.len()];
         for bound in &self.0 {
-            if let Some(last) = ((bound.started + bound.least) as usize).min(starts.len()).checked_sub(1) {
+            if let Some(last) = ((bound.started + bound.least) as usize)
+                .min(starts.len())
+                .checked_sub(1)
+            {
                 latest[last] = latest[last].min(bound.at);
             }
             if let Some(next) = earliest.get_mut((bound.started + bound.most) as usize) {
@@ -121,7 +154,9 @@ impl Bounds {
         let empty = census.idle.stretches();
         let mut random = Random::new(0);
         let draw = |task: usize| {
-            let before = empty.partition_point(|stretch| stretch.since <= starts[task]).checked_sub(1);
+            let before = empty
+                .partition_point(|stretch| stretch.since <= starts[task])
+                .checked_sub(1);
             let last_empty = before.map_or(Time(0), |before| empty[before].until.min(starts[task]));
             let latest = latest[task].max(last_empty);
             let earliest = earliest[task].max(last_empty).min(latest);
@@ -146,21 +181,35 @@ pub(super) fn of(
     current: &Settings,
     jobs: &[PastTask],
 ) -> Arrivals {
-    let as_they_are = |how| Arrivals { how, inferred: Vec::new(), note: None };
+    let as_they_are = |how| Arrivals {
+        how,
+        inferred: Vec::new(),
+        note: None,
+    };
     if census.pending.is_some() {
         let recorded = jobs.iter().filter(|job| job.scheduled).count();
         return as_they_are(Found::measured(
             "recorded",
-            format!("{recorded} of {} runs say when they became pending", jobs.len()),
+            format!(
+                "{recorded} of {} runs say when they became pending",
+                jobs.len()
+            ),
         ));
     }
     if passes.is_empty() {
-        return as_they_are(Found::assumed("start times", "no record says when tasks became pending"));
+        return as_they_are(Found::assumed(
+            "start times",
+            "no record says when tasks became pending",
+        ));
     }
     let mut note = None;
     let mut bounds = Bounds::of(census, passes, traits, current);
-    let logged: Vec<_> =
-        sample.history.estimates.iter().filter(|estimate| sample.window.contains(estimate.at)).collect();
+    let logged: Vec<_> = sample
+        .history
+        .estimates
+        .iter()
+        .filter(|estimate| sample.window.contains(estimate.at))
+        .collect();
     let mut detail = "from what the provisioner must have seen at each launch";
     if logged.len() * 2 > passes.len() {
         let bound = |at, pending: u32| Bound {
@@ -170,9 +219,17 @@ pub(super) fn of(
             most: pending.min(BOUNDLESS),
             launched: false,
         };
-        bounds = Bounds(logged.iter().map(|estimate| bound(estimate.at, estimate.pending)).collect());
+        bounds = Bounds(
+            logged
+                .iter()
+                .map(|estimate| bound(estimate.at, estimate.pending))
+                .collect(),
+        );
         detail = "from the pending counts that the provisioner logged";
-    } else if current.max_capacity.is_some_and(|cap| passes.iter().any(|pass| pass.counts.registered >= cap)) {
+    } else if current
+        .max_capacity
+        .is_some_and(|cap| passes.iter().any(|pass| pass.counts.registered >= cap))
+    {
         note = Some(
             "At its cap the logs do not show how long tasks waited: add run records for a true baseline wait.".into(),
         );

@@ -40,12 +40,21 @@ impl Capacity {
         clues: &Clues,
         given: &Given<'_>,
     ) -> Capacity {
-        let estimates = || sample.history.estimates.iter().filter(|estimate| sample.window.contains(estimate.at));
+        let estimates = || {
+            sample
+                .history
+                .estimates
+                .iter()
+                .filter(|estimate| sample.window.contains(estimate.at))
+        };
         let logged = |field: fn(&Estimate) -> Option<u32>| {
-            stats::commonest(estimates().filter_map(field)).map(|slots| Found::measured(slots, LOGGED))
+            stats::commonest(estimates().filter_map(field))
+                .map(|slots| Found::measured(slots, LOGGED))
         };
         let passes = if sample.is_logged() { passes } else { &[] };
-        let level = |pass: &Pass| pass.counts.registered + provisioner.starting_weight * pass.counts.requested;
+        let level = |pass: &Pass| {
+            pass.counts.registered + provisioner.starting_weight * pass.counts.requested
+        };
 
         let floor = logged(|estimate| estimate.min_capacity)
             .or_else(|| floor(passes, level, slots).filter(|_| !provisioner.stops_instances));
@@ -53,11 +62,24 @@ impl Capacity {
             .filter(|cap| cap.value > 0)
             .or_else(|| cap(sample, census, passes, level, slots));
         let settled = |knob, found: Option<Found<u32>>, default: Found<Setting>| {
-            default.unless(given.setting(knob), clues.setting(knob).or(found.map(|found| found.map(Setting::Count))))
+            default.unless(
+                given.setting(knob),
+                clues
+                    .setting(knob)
+                    .or(found.map(|found| found.map(Setting::Count))),
+            )
         };
         Capacity {
-            floor: settled(&shared::FLOOR, floor, Found::assumed(Setting::Count(0), "no floor was seen")),
-            cap: settled(&shared::CAP, cap, Found::assumed(Setting::Unlimited, "no cap was reached")),
+            floor: settled(
+                &shared::FLOOR,
+                floor,
+                Found::assumed(Setting::Count(0), "no floor was seen"),
+            ),
+            cap: settled(
+                &shared::CAP,
+                cap,
+                Found::assumed(Setting::Unlimited, "no cap was reached"),
+            ),
         }
     }
 }
@@ -67,24 +89,43 @@ fn floor(passes: &[Pass], level: impl Fn(&Pass) -> u32, slots: u32) -> Option<Fo
     let mut levels: BTreeMap<u32, (usize, usize)> = BTreeMap::new();
     // The floor ends with the work, as far as a history can show.
     let last_launch = passes.iter().rposition(|pass| pass.launched > 0)?;
-    for pass in passes[..=last_launch].iter().filter(|pass| pass.counts.pending == 0) {
+    for pass in passes[..=last_launch]
+        .iter()
+        .filter(|pass| pass.counts.pending == 0)
+    {
         let (visits, launches) = levels.entry(level(pass)).or_default();
         *visits += 1;
         *launches += usize::from(pass.launched > 0);
     }
-    let refilled = levels.iter().take_while(|&(_, &(visits, launches))| 2 * launches >= visits);
-    let (floor, refills) =
-        refilled.fold((0, 0), |(_, refills), (&level, &(_, launches))| (level + slots, refills + launches));
+    let refilled = levels
+        .iter()
+        .take_while(|&(_, &(visits, launches))| 2 * launches >= visits);
+    let (floor, refills) = refilled.fold((0, 0), |(_, refills), (&level, &(_, launches))| {
+        (level + slots, refills + launches)
+    });
     if refills >= FEWEST_REFILLS {
-        return Some(Found::fitted(floor, format!("{refills} launches refilled the pool whenever it fell below that")));
+        return Some(Found::fitted(
+            floor,
+            format!("{refills} launches refilled the pool whenever it fell below that"),
+        ));
     }
     // Where workers are never stopped below the floor, nothing is refilled.
     let warm_up = passes.len() / WARM_UP;
     let settled = &passes[warm_up..=last_launch.max(warm_up)];
-    let least = settled.iter().map(|pass| pass.counts.registered + pass.counts.requested).min()?;
-    let held = settled.iter().filter(|pass| pass.counts.registered == least && pass.counts.claimed < least).count();
-    (held >= HELD.0 && held * HELD.1 >= settled.len())
-        .then(|| Found::fitted(least, "the pool never fell below that, and often sat there with slots free"))
+    let least = settled
+        .iter()
+        .map(|pass| pass.counts.registered + pass.counts.requested)
+        .min()?;
+    let held = settled
+        .iter()
+        .filter(|pass| pass.counts.registered == least && pass.counts.claimed < least)
+        .count();
+    (held >= HELD.0 && held * HELD.1 >= settled.len()).then(|| {
+        Found::fitted(
+            least,
+            "the pool never fell below that, and often sat there with slots free",
+        )
+    })
 }
 
 /// At its cap a pool sits at its largest size with every slot taken, and launches nothing.
@@ -100,15 +141,24 @@ fn cap(
     let (near, peak) = ((peak - peak / UNDER_CAP) * slots, peak * slots);
     let is_full = |pass: &Pass| level(pass) >= near && census.idle.at(pass.at) == 0;
     let (mut full, mut backlog) = (0, 0);
-    for pair in passes.windows(2).filter(|pair| is_full(&pair[0]) && is_full(&pair[1])) {
+    for pair in passes
+        .windows(2)
+        .filter(|pair| is_full(&pair[0]) && is_full(&pair[1]))
+    {
         let started = census.running.started_by(pair[1].at) - census.running.started_by(pair[0].at);
-        let stuck = pair[0].launched == 0 && pair[0].counts.requested == 0 && pair[0].counts.registered >= peak;
+        let stuck = pair[0].launched == 0
+            && pair[0].counts.requested == 0
+            && pair[0].counts.registered >= peak;
         full += u32::from(stuck);
         backlog += if stuck { started } else { 0 };
     }
-    let overrun = passes.iter().filter(|pass| is_full(pass) && pass.counts.pending > LONG_QUEUE * peak).count() as u32;
-    let detail =
-        format!("the pool stayed at that size for {full} passes while {backlog} tasks took slots as they fell free");
+    let overrun = passes
+        .iter()
+        .filter(|pass| is_full(pass) && pass.counts.pending > LONG_QUEUE * peak)
+        .count() as u32;
+    let detail = format!(
+        "the pool stayed at that size for {full} passes while {backlog} tasks took slots as they fell free"
+    );
     (full >= FEWEST_FULL_PASSES && backlog >= LEAST_BACKLOG || overrun >= FEWEST_FULL_PASSES)
         .then(|| Found::fitted(peak, detail))
 }

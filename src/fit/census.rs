@@ -19,9 +19,14 @@ pub(crate) struct Level {
 
 impl Level {
     pub fn of(spells: impl IntoIterator<Item = Window>) -> Level {
-        let (starts, ends): (Vec<_>, Vec<_>) =
-            spells.into_iter().map(|spell| (spell.since, spell.until.max(spell.since))).unzip();
-        Level { starts: stats::sorted(starts), ends: stats::sorted(ends) }
+        let (starts, ends): (Vec<_>, Vec<_>) = spells
+            .into_iter()
+            .map(|spell| (spell.since, spell.until.max(spell.since)))
+            .unzip();
+        Level {
+            starts: stats::sorted(starts),
+            ends: stats::sorted(ends),
+        }
     }
 
     pub fn started_by(&self, at: Time) -> u32 {
@@ -74,7 +79,11 @@ impl Census {
         let (bootstrap, window) = (traits.bootstrap.median(), sample.window);
         let ready = |life: &Life| life.ready.unwrap_or(life.end());
         let launch = |life: &&Life| {
-            let boot = if life.began_with_boot { life.start } else { life.start.min(ready(life) - bootstrap) };
+            let boot = if life.began_with_boot {
+                life.start
+            } else {
+                life.start.min(ready(life) - bootstrap)
+            };
             Launch {
                 boot,
                 ready: ready(life),
@@ -83,29 +92,62 @@ impl Census {
                 instance_type: life.instance_type,
             }
         };
-        let (mut launches, earlier): (Vec<_>, Vec<_>) =
-            sample.lives.iter().map(launch).partition(|launch| launch.boot >= window.since || !sample.is_logged());
+        let (mut launches, earlier): (Vec<_>, Vec<_>) = sample
+            .lives
+            .iter()
+            .map(launch)
+            .partition(|launch| launch.boot >= window.since || !sample.is_logged());
         launches.sort_by_key(|launch| (launch.boot, launch.ready));
-        let end = |life: &Life| if life.ending == Ending::Open { window.until } else { life.end() };
+        let end = |life: &Life| {
+            if life.ending == Ending::Open {
+                window.until
+            } else {
+                life.end()
+            }
+        };
 
         // A spell starts with the clean-up, and its logged ends can each be a second early.
         let asking = |spell: Window| {
-            Some(Window::new(spell.since + traits.cleanup + Span::SECOND, spell.until))
-                .filter(|s| s.length() > Span::SECOND)
+            Some(Window::new(
+                spell.since + traits.cleanup + Span::SECOND,
+                spell.until,
+            ))
+            .filter(|s| s.length() > Span::SECOND)
         };
-        let waits = sample.lives.iter().flat_map(|life| life.phases()).filter(|(phase, _)| phase.is_waiting());
+        let waits = sample
+            .lives
+            .iter()
+            .flat_map(|life| life.phases())
+            .filter(|(phase, _)| phase.is_waiting());
         let scheduled = jobs.iter().filter(|job| job.scheduled).count();
         Census {
             launches,
             running_at_start: earlier.iter().map(|launch| launch.instance_type).collect(),
-            registered: Level::of(sample.lives.iter().map(|life| Window::new(ready(life), end(life)))),
-            idle: Level::of(waits.filter(|_| sample.is_logged()).filter_map(|(_, spell)| asking(spell))),
+            registered: Level::of(
+                sample
+                    .lives
+                    .iter()
+                    .map(|life| Window::new(ready(life), end(life))),
+            ),
+            idle: Level::of(
+                waits
+                    .filter(|_| sample.is_logged())
+                    .filter_map(|(_, spell)| asking(spell)),
+            ),
             running: Level::of(jobs.iter().map(|job| {
-                let cold = if job.first { traits.cold_start } else { Span::ZERO };
+                let cold = if job.first {
+                    traits.cold_start
+                } else {
+                    Span::ZERO
+                };
                 Window::new(job.started, job.started + job.task.duration + cold)
             })),
-            pending: (stats::ratio(scheduled as f64, jobs.len() as f64) >= NEARLY_ALL)
-                .then(|| Level::of(jobs.iter().map(|job| Window::new(job.task.arrival, job.started)))),
+            pending: (stats::ratio(scheduled as f64, jobs.len() as f64) >= NEARLY_ALL).then(|| {
+                Level::of(
+                    jobs.iter()
+                        .map(|job| Window::new(job.task.arrival, job.started)),
+                )
+            }),
         }
     }
 }

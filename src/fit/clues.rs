@@ -27,6 +27,9 @@ pub(crate) struct Clues {
 
 impl Clues {
     pub(super) fn setting(&self, knob: &Knob) -> Option<Found<Setting>> {
-        self.settings.iter().find(|(other, _)| other.is_same_as(knob)).map(|(_, found)| found.clone())
+        self.settings
+            .iter()
+            .find(|(other, _)| other.is_same_as(knob))
+            .map(|(_, found)| found.clone())
     }
 }

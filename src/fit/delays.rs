@@ -34,14 +34,23 @@ pub(crate) struct Delays {
 
 impl Delays {
     pub(super) fn of(sample: &Sample<'_>, given: &Given<'_>) -> Delays {
-        let reboot = Found::assumed(Delay::default(), "no reboot was seen")
-            .unless(given.sourced(|stated| stated.reboot.map(Delay::constant)), reboot(sample));
+        let reboot = Found::assumed(Delay::default(), "no reboot was seen").unless(
+            given.sourced(|stated| stated.reboot.map(Delay::constant)),
+            reboot(sample),
+        );
         Delays {
-            bootstrap: Found::assumed(Delay::constant(Span::MINUTE), "no boot was logged: give --bootstrap")
-                .unless(given.sourced(|stated| stated.bootstrap.map(Delay::constant)), bootstrap(sample)),
+            bootstrap: Found::assumed(
+                Delay::constant(Span::MINUTE),
+                "no boot was logged: give --bootstrap",
+            )
+            .unless(
+                given.sourced(|stated| stated.bootstrap.map(Delay::constant)),
+                bootstrap(sample),
+            ),
             cleanup: cleanup(sample).filter(|_| reboot.value.is_none()),
             reboot,
-            slots: Found::assumed(1, "one task at a time").unless(given.sourced(|stated| stated.slots), slots(sample)),
+            slots: Found::assumed(1, "one task at a time")
+                .unless(given.sourced(|stated| stated.slots), slots(sample)),
             claim: Found::assumed(Claim::Random, "idle instances poll alike")
                 .unless(given.sourced(|stated| stated.claim), claim(sample)),
         }
@@ -56,7 +65,9 @@ impl Delays {
     }
 
     pub fn cleanup(&self) -> Span {
-        self.cleanup.as_ref().map_or(Span::ZERO, |found| found.value)
+        self.cleanup
+            .as_ref()
+            .map_or(Span::ZERO, |found| found.value)
     }
 
     pub(super) fn traits(&self) -> Traits {
@@ -77,66 +88,128 @@ impl Delays {
             self.slots.fact("slots"),
             self.claim.fact("claim"),
         ];
-        always.into_iter().chain(self.cleanup.as_ref().map(|found| found.fact("cleanup_s")))
+        always
+            .into_iter()
+            .chain(self.cleanup.as_ref().map(|found| found.fact("cleanup_s")))
     }
 }
 
 fn distribution(lengths: Vec<Span>, of: &str) -> Option<Found<Delay>> {
-    let detail = format!("drawn from {} {of}; p90 {:.0} s", lengths.len(), quantile(&lengths, 0.9)?.as_secs());
+    let detail = format!(
+        "drawn from {} {of}; p90 {:.0} s",
+        lengths.len(),
+        quantile(&lengths, 0.9)?.as_secs()
+    );
     Some(Found::measured(Delay(lengths), detail))
 }
 
 fn bootstrap(sample: &Sample<'_>) -> Option<Found<Delay>> {
-    distribution(stats::sorted(sample.lives.iter().filter_map(|life| life.bootstrap())), "first boots")
+    distribution(
+        stats::sorted(sample.lives.iter().filter_map(|life| life.bootstrap())),
+        "first boots",
+    )
 }
 
 fn reboot(sample: &Sample<'_>) -> Option<Found<Delay>> {
-    let lengths = stats::sorted(sample.lives.iter().flat_map(|life| life.reboots()).map(Window::length));
-    let outlived = |life: &&Life| life.stints.len().saturating_sub(usize::from(life.ended_with_task()));
+    let lengths = stats::sorted(
+        sample
+            .lives
+            .iter()
+            .flat_map(|life| life.reboots())
+            .map(Window::length),
+    );
+    let outlived = |life: &&Life| {
+        life.stints
+            .len()
+            .saturating_sub(usize::from(life.ended_with_task()))
+    };
     // An odd reboot does not make a pool that reboots after every task.
     if 2 * lengths.len() > sample.lives.iter().map(outlived).sum() {
         return distribution(lengths, "reboots after a task");
     }
     let went_on = sample.is_logged() && sample.lives.iter().any(|life| outlived(life) > 0);
-    went_on.then(|| Found::measured(Delay::default(), "its workers go on from a task without rebooting"))
+    went_on.then(|| {
+        Found::measured(
+            Delay::default(),
+            "its workers go on from a task without rebooting",
+        )
+    })
 }
 
 fn slots(sample: &Sample<'_>) -> Option<Found<u32>> {
-    let most =
-        stats::sorted(sample.lives.iter().filter(|life| life.stints.len() > 1).map(|life| life.concurrency().max(1)));
-    Some(Found::measured(quantile(&most, BUSIEST_BUT_STRAYS)? as u32, "the most runs that its instances have at once"))
+    let most = stats::sorted(
+        sample
+            .lives
+            .iter()
+            .filter(|life| life.stints.len() > 1)
+            .map(|life| life.concurrency().max(1)),
+    );
+    Some(Found::measured(
+        quantile(&most, BUSIEST_BUT_STRAYS)? as u32,
+        "the most runs that its instances have at once",
+    ))
 }
 
 /// The gap between back-to-back runs, which shows as a spike among the short gaps.
 fn cleanup(sample: &Sample<'_>) -> Option<Found<Span>> {
-    let pairs =
-        sample.lives.iter().flat_map(|life| life.stints.windows(2)).filter(|pair| pair[0].whole && pair[1].whole);
-    let gaps = stats::sorted(pairs.map(|pair| pair[1].start - pair[0].finish).filter(|&gap| gap >= Span::ZERO));
+    let pairs = sample
+        .lives
+        .iter()
+        .flat_map(|life| life.stints.windows(2))
+        .filter(|pair| pair[0].whole && pair[1].whole);
+    let gaps = stats::sorted(
+        pairs
+            .map(|pair| pair[1].start - pair[0].finish)
+            .filter(|&gap| gap >= Span::ZERO),
+    );
     let near = |gap: Span| {
-        gaps.partition_point(|&other| other <= gap + AT_ONCE) - gaps.partition_point(|&other| other < gap - AT_ONCE)
+        gaps.partition_point(|&other| other <= gap + AT_ONCE)
+            - gaps.partition_point(|&other| other < gap - AT_ONCE)
     };
-    let spike = (0..=LONGEST_CLEANUP).rev().map(Span::secs).max_by_key(|&gap| near(gap))?;
-    let beyond = BESIDE_SPIKE.map(|offset| near(spike + offset)).into_iter().max()?;
-    let typical = stats::median(gaps.iter().copied().filter(|&gap| (gap - spike).abs() <= AT_ONCE))?;
-    let stands_out = near(spike) >= SPIKE.0 && near(spike) >= SPIKE.1 * beyond.max(near(Span::secs(-1)));
-    (stands_out && typical > AT_ONCE).then(|| Found::measured(typical, "the usual gap between back-to-back runs"))
+    let spike = (0..=LONGEST_CLEANUP)
+        .rev()
+        .map(Span::secs)
+        .max_by_key(|&gap| near(gap))?;
+    let beyond = BESIDE_SPIKE
+        .map(|offset| near(spike + offset))
+        .into_iter()
+        .max()?;
+    let typical = stats::median(
+        gaps.iter()
+            .copied()
+            .filter(|&gap| (gap - spike).abs() <= AT_ONCE),
+    )?;
+    let stands_out =
+        near(spike) >= SPIKE.0 && near(spike) >= SPIKE.1 * beyond.max(near(Span::secs(-1)));
+    (stands_out && typical > AT_ONCE)
+        .then(|| Found::measured(typical, "the usual gap between back-to-back runs"))
 }
 
 /// Where, among the instances then idle, the one that got each task stood.
 fn claim(sample: &Sample<'_>) -> Option<Found<Claim>> {
-    let waits = sample.lives.iter().flat_map(|life| life.phases()).filter(|(phase, _)| phase.is_waiting());
+    let waits = sample
+        .lives
+        .iter()
+        .flat_map(|life| life.phases())
+        .filter(|(phase, _)| phase.is_waiting());
     // Each spell's start, and its end with whether a task ended it. Ends sort before starts.
     let ends = |(phase, spell): (Phase, Window)| {
-        [(spell.since, true, spell.since, false), (spell.until, false, spell.since, phase == Phase::Idle)]
+        [
+            (spell.since, true, spell.since, false),
+            (spell.until, false, spell.since, phase == Phase::Idle),
+        ]
     };
     let mut idle: Vec<Time> = Vec::new();
     let mut ranks = Vec::new();
-    for tie in
-        stats::sorted(waits.filter(|_| sample.is_logged()).flat_map(ends)).chunk_by(|a, b| (a.0, a.1) == (b.0, b.1))
+    for tie in stats::sorted(waits.filter(|_| sample.is_logged()).flat_map(ends))
+        .chunk_by(|a, b| (a.0, a.1) == (b.0, b.1))
     {
-        for &(_, _, since, _) in tie.iter().filter(|&&(.., claimed)| claimed && idle.len() >= FEWEST_RIVALS * tie.len())
+        for &(_, _, since, _) in tie
+            .iter()
+            .filter(|&&(.., claimed)| claimed && idle.len() >= FEWEST_RIVALS * tie.len())
         {
-            let place = idle.partition_point(|&other| other < since) + idle.partition_point(|&other| other <= since);
+            let place = idle.partition_point(|&other| other < since)
+                + idle.partition_point(|&other| other <= since);
             ranks.push(place as f64 / (2 * idle.len()) as f64);
         }
         for &(_, begins, since, _) in tie {
@@ -149,6 +222,9 @@ fn claim(sample: &Sample<'_>) -> Option<Found<Claim>> {
     }
     let rank = stats::mean(ranks.iter().copied());
     let claim = RANKS.into_iter().find(|&(under, _)| rank < under);
-    let detail = format!("the chosen instance stood at {rank:.2} on average, from 0 (longest idle) to 1 (newest)");
-    (ranks.len() >= FEWEST_CHOICES).then(|| Found::fitted(claim.map_or(Claim::NewestIdle, |(_, claim)| claim), detail))
+    let detail = format!(
+        "the chosen instance stood at {rank:.2} on average, from 0 (longest idle) to 1 (newest)"
+    );
+    (ranks.len() >= FEWEST_CHOICES)
+        .then(|| Found::fitted(claim.map_or(Claim::NewestIdle, |(_, claim)| claim), detail))
 }

@@ -28,19 +28,43 @@ pub(super) fn of(
     clues: &Clues,
     given: &Given<'_>,
 ) -> (Found<Setting>, Found<Setting>) {
-    let logged_ratio = sample.history.estimates.iter().rev().find_map(|estimate| estimate.scaling_ratio);
+    let logged_ratio = sample
+        .history
+        .estimates
+        .iter()
+        .rev()
+        .find_map(|estimate| estimate.scaling_ratio);
     let logged_ratio = logged_ratio
         .filter(|&ratio| ratio > 0.0 && ratio <= 1.0)
         .map(|ratio| Found::measured(Setting::Number(ratio), LOGGED));
     let known = |knob| Found::given(given.setting(knob)).or_else(|| clues.setting(knob));
-    let (kind, ratio) = (known(&shared::PROVISIONER), known(&shared::SCALING_RATIO).or(logged_ratio));
+    let (kind, ratio) = (
+        known(&shared::PROVISIONER),
+        known(&shared::SCALING_RATIO).or(logged_ratio),
+    );
 
-    let with_formulas = given.software.system().provisioners().iter().filter(|other| other.formula.is_some());
-    let kinds: Vec<_> = if kind.is_some() { vec![current.provisioner] } else { with_formulas.collect() };
-    let ratios = ratio.as_ref().and_then(|ratio| ratio.value.number()).map_or(RATIOS.to_vec(), |ratio| vec![ratio]);
+    let with_formulas = given
+        .software
+        .system()
+        .provisioners()
+        .iter()
+        .filter(|other| other.formula.is_some());
+    let kinds: Vec<_> = if kind.is_some() {
+        vec![current.provisioner]
+    } else {
+        with_formulas.collect()
+    };
+    let ratios = ratio
+        .as_ref()
+        .and_then(|ratio| ratio.value.number())
+        .map_or(RATIOS.to_vec(), |ratio| vec![ratio]);
     let mut candidates = Vec::new();
     for scaling_ratio in ratios {
-        candidates.extend(kinds.iter().map(|&provisioner| Settings { provisioner, scaling_ratio, ..current.clone() }));
+        candidates.extend(kinds.iter().map(|&provisioner| Settings {
+            provisioner,
+            scaling_ratio,
+            ..current.clone()
+        }));
     }
     let best = match census.pending {
         _ if census.launches.len() < FEWEST_LAUNCHES => None,
@@ -48,26 +72,51 @@ pub(super) fn of(
         None => by_agreement(&candidates, census, passes, traits),
     };
 
-    let fitted_kind = best.as_ref().map(|(best, detail)| Found::fitted(best.get(&shared::PROVISIONER), detail));
-    let fitted_ratio =
-        best.map(|(best, _)| Found::fitted(best.get(&shared::SCALING_RATIO), "together with the provisioner"));
+    let fitted_kind = best
+        .as_ref()
+        .map(|(best, detail)| Found::fitted(best.get(&shared::PROVISIONER), detail));
+    let fitted_ratio = best.map(|(best, _)| {
+        Found::fitted(
+            best.get(&shared::SCALING_RATIO),
+            "together with the provisioner",
+        )
+    });
     (
-        kind.or(fitted_kind).unwrap_or(Found::assumed(current.get(&shared::PROVISIONER), "too few launches to tell")),
-        ratio.or(fitted_ratio).unwrap_or(Found::assumed(shared::SCALING_RATIO.default, "the usual value")),
+        kind.or(fitted_kind).unwrap_or(Found::assumed(
+            current.get(&shared::PROVISIONER),
+            "too few launches to tell",
+        )),
+        ratio.or(fitted_ratio).unwrap_or(Found::assumed(
+            shared::SCALING_RATIO.default,
+            "the usual value",
+        )),
     )
 }
 
 /// Where the queue is known, the formula that best predicts each pass's launches.
-fn by_launches<'a>(candidates: &'a [Settings], passes: &[Pass], traits: &Traits) -> Option<(&'a Settings, String)> {
-    let active: Vec<&Pass> = passes.iter().filter(|pass| pass.launched > 0 || pass.counts.pending > 0).collect();
+fn by_launches<'a>(
+    candidates: &'a [Settings],
+    passes: &[Pass],
+    traits: &Traits,
+) -> Option<(&'a Settings, String)> {
+    let active: Vec<&Pass> = passes
+        .iter()
+        .filter(|pass| pass.launched > 0 || pass.counts.pending > 0)
+        .collect();
     let misses = |settings: &Settings| {
-        let predicted = |pass: &Pass| settings.formula()(pass.counts, settings).div_ceil(traits.slots);
-        active.iter().map(|pass| u64::from(predicted(pass).abs_diff(pass.launched))).sum::<u64>()
+        let predicted =
+            |pass: &Pass| settings.formula()(pass.counts, settings).div_ceil(traits.slots);
+        active
+            .iter()
+            .map(|pass| u64::from(predicted(pass).abs_diff(pass.launched)))
+            .sum::<u64>()
     };
     let misses: Vec<u64> = candidates.par_iter().map(misses).collect();
     // The plainest of those that do about as well as the best.
     let fewest = *misses.iter().min()?;
-    let best = misses.iter().position(|&count| count <= fewest + fewest / AS_GOOD_MISSES)?;
+    let best = misses
+        .iter()
+        .position(|&count| count <= fewest + fewest / AS_GOOD_MISSES)?;
     let launches: u32 = passes.iter().map(|pass| pass.launched).sum();
     let detail = format!(
         "from the recorded queue, it misplaces {:.0}% of launches, the fewest of any",
@@ -83,14 +132,20 @@ fn by_agreement<'a>(
     passes: &[Pass],
     traits: &Traits,
 ) -> Option<(&'a Settings, String)> {
-    let scores: Vec<(f64, f64)> =
-        candidates.par_iter().map(|settings| Bounds::of(census, passes, traits, settings).agreement(census)).collect();
+    let scores: Vec<(f64, f64)> = candidates
+        .par_iter()
+        .map(|settings| Bounds::of(census, passes, traits, settings).agreement(census))
+        .collect();
     // The plainest of those that the history cannot tell from the best.
     let highest = scores.iter().map(|&(score, _)| score).reduce(f64::max)?;
-    let best = scores.iter().position(|&(score, _)| score >= highest - AS_GOOD_SCORE)?;
+    let best = scores
+        .iter()
+        .position(|&(score, _)| score >= highest - AS_GOOD_SCORE)?;
     let share = percent(scores[best].1, 1.0);
     Some((
         &candidates[best],
-        format!("it best accounts for the tasks that followed each launch; {share:.0}% of launches contradict it"),
+        format!(
+            "it best accounts for the tasks that followed each launch; {share:.0}% of launches contradict it"
+        ),
     ))
 }

@@ -51,7 +51,12 @@ pub(crate) struct Found<T> {
 
 impl<T> Found<T> {
     fn new(value: T, source: Source, detail: impl Into<String>) -> Found<T> {
-        Found { value, source, detail: detail.into(), range: None }
+        Found {
+            value,
+            source,
+            detail: detail.into(),
+            range: None,
+        }
     }
 
     pub fn measured(value: T, detail: impl Into<String>) -> Found<T> {
@@ -78,23 +83,43 @@ impl<T> Found<T> {
 
     /// The better estimate, if there is one and this was not stated.
     pub fn or_better(self, better: Option<Found<T>>) -> Found<T> {
-        better.filter(|_| self.source != Source::Given).unwrap_or(self)
+        better
+            .filter(|_| self.source != Source::Given)
+            .unwrap_or(self)
     }
 
     pub fn within(self, range: (Span, Span)) -> Found<T> {
-        Found { range: Some(range), ..self }
+        Found {
+            range: Some(range),
+            ..self
+        }
     }
 
     pub fn map<U>(self, convert: impl FnOnce(T) -> U) -> Found<U> {
-        Found { value: convert(self.value), source: self.source, detail: self.detail, range: self.range }
+        Found {
+            value: convert(self.value),
+            source: self.source,
+            detail: self.detail,
+            range: self.range,
+        }
     }
 
     pub(super) fn fact(&self, name: impl Into<String>) -> (String, Fact)
     where
         T: FactValue,
     {
-        let range = self.range.map(|(least, greatest)| [least.as_secs(), greatest.as_secs()]);
-        (name.into(), Fact { value: self.value.shown(), source: self.source, detail: self.detail.clone(), range })
+        let range = self
+            .range
+            .map(|(least, greatest)| [least.as_secs(), greatest.as_secs()]);
+        (
+            name.into(),
+            Fact {
+                value: self.value.shown(),
+                source: self.source,
+                detail: self.detail.clone(),
+                range,
+            },
+        )
     }
 }
 

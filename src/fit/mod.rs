@@ -97,8 +97,16 @@ impl Today {
             &shared::PROVISIONER,
             known(&shared::PROVISIONER).unwrap_or(Found::assumed(usual, "the program's default")),
         );
-        for &knob in given.software.knobs(given.provisioner()).own().iter().filter(|knob| knob.role == Role::Own) {
-            known(knob).into_iter().for_each(|found| today.settle(knob, found));
+        for &knob in given
+            .software
+            .knobs(given.provisioner())
+            .own()
+            .iter()
+            .filter(|knob| knob.role == Role::Own)
+        {
+            known(knob)
+                .into_iter()
+                .for_each(|found| today.settle(knob, found));
         }
         today
     }
@@ -127,20 +135,50 @@ impl Fit {
             ..delays.traits()
         };
         let census = Census::of(sample, &jobs, &traits);
-        let passes = Passes::of(sample, &census, today.settings.provisioner, traits.slots, &clues, given);
+        let passes = Passes::of(
+            sample,
+            &census,
+            today.settings.provisioner,
+            traits.slots,
+            &clues,
+            given,
+        );
         let traits = passes.timing(traits);
-        let capacity =
-            Capacity::of(sample, &census, &passes.all, today.settings.provisioner, traits.slots, &clues, given);
+        let capacity = Capacity::of(
+            sample,
+            &census,
+            &passes.all,
+            today.settings.provisioner,
+            traits.slots,
+            &clues,
+            given,
+        );
         today.settle(&shared::FLOOR, capacity.floor);
         today.settle(&shared::CAP, capacity.cap);
         if today.settings.provisioner.formula.is_some() {
-            let (provisioner, ratio) =
-                formula::of(sample, &census, &passes.all, &traits, &today.settings, &clues, given);
+            let (provisioner, ratio) = formula::of(
+                sample,
+                &census,
+                &passes.all,
+                &traits,
+                &today.settings,
+                &clues,
+                given,
+            );
             today.settle(&shared::PROVISIONER, provisioner);
             today.settle(&shared::SCALING_RATIO, ratio);
         }
-        let arrivals = arrivals::of(sample, &census, &passes.all, &traits, &today.settings, &jobs);
-        jobs.iter_mut().zip(&arrivals.inferred).for_each(|(job, &arrival)| job.task.arrival = arrival);
+        let arrivals = arrivals::of(
+            sample,
+            &census,
+            &passes.all,
+            &traits,
+            &today.settings,
+            &jobs,
+        );
+        jobs.iter_mut()
+            .zip(&arrivals.inferred)
+            .for_each(|(job, &arrival)| job.task.arrival = arrival);
         let hardware = hardware(sample, &clues, given);
 
         let mut facts = today.facts;
@@ -157,8 +195,11 @@ impl Fit {
                 .to_owned()
         });
         let notes = sample.history.notes.iter().cloned().chain(clues.notes);
-        let model =
-            Model { workload: workload(sample, &jobs, sizes, &census, traits.slots), traits, current: today.settings };
+        let model = Model {
+            workload: workload(sample, &jobs, sizes, &census, traits.slots),
+            traits,
+            current: today.settings,
+        };
         if let Some(why) = model.refusal(&model.current) {
             return Err(why);
         }
@@ -171,7 +212,13 @@ impl Fit {
         };
         let fit = Fit {
             observed: sample.observed(model.traits.billing),
-            notes: notes.chain([stopping.note, arrivals.note, from_runs].into_iter().flatten()).collect(),
+            notes: notes
+                .chain(
+                    [stopping.note, arrivals.note, from_runs]
+                        .into_iter()
+                        .flatten(),
+                )
+                .collect(),
             doubt: sample.doubt().or(clues.doubt).filter(|_| !basis.hardware),
             software: given.software,
             model,
@@ -186,19 +233,34 @@ impl Fit {
     /// With what can only be found by replaying.
     fn tuned(mut self, given: &Given<'_>) -> Fit {
         if !self.model.traits.stopper.has_timer() {
-            let usual = Found::assumed(self.model.traits.scan_interval, "a pause of 20 s, and the scan itself");
+            let usual = Found::assumed(
+                self.model.traits.scan_interval,
+                "a pause of 20 s, and the scan itself",
+            );
             let interval = Found::given(given.sourced(|stated| stated.scan_interval))
                 .or_else(|| nearest::scan_interval(&self))
                 .unwrap_or(usual);
             self.model.traits.scan_interval = interval.value;
             self.facts.extend([interval.fact("scan_interval_s")]);
         }
-        let is_open = self.model.current.provisioner.formula.is_none() && self.is_assumed("provisioner");
+        let is_open =
+            self.model.current.provisioner.formula.is_none() && self.is_assumed("provisioner");
         let is_logged = self.basis.evidence == Some(Evidence::Events);
-        if let Some(found) = (is_open && is_logged).then(|| nearest::provisioner(&self)).flatten() {
-            let current = Settings { provisioner: found.value, ..self.model.current.clone() };
-            self.model = Model { current: current.clone(), ..self.model.under(&current).into_owned() };
-            self.facts.extend([found.map(|provisioner| provisioner.name).fact("provisioner")]);
+        if let Some(found) = (is_open && is_logged)
+            .then(|| nearest::provisioner(&self))
+            .flatten()
+        {
+            let current = Settings {
+                provisioner: found.value,
+                ..self.model.current.clone()
+            };
+            self.model = Model {
+                current: current.clone(),
+                ..self.model.under(&current).into_owned()
+            };
+            self.facts.extend([found
+                .map(|provisioner| provisioner.name)
+                .fact("provisioner")]);
         }
         self
     }
@@ -207,7 +269,12 @@ impl Fit {
     /// first start to a last finish, so only that is compared.
     pub fn error_percent(&self, replayed: &Figures) -> Option<f64> {
         let observed = self.observed.as_ref()?;
-        let is_between_runs = |phase| matches!(phase, Phase::Task | Phase::Reboot | Phase::Idle | Phase::Unknown);
+        let is_between_runs = |phase| {
+            matches!(
+                phase,
+                Phase::Task | Phase::Reboot | Phase::Idle | Phase::Unknown
+            )
+        };
         let shown = |figures: &Figures| match self.basis.evidence {
             Some(Evidence::Events) => figures.hours,
             _ => figures.phase_hours.sum(is_between_runs) - figures.first_idle_hours,
@@ -220,35 +287,66 @@ impl Fit {
     }
 
     pub fn is_assumed(&self, fact: &str) -> bool {
-        self.facts.get(fact).is_none_or(|fact| fact.source == Source::Assumed)
+        self.facts
+            .get(fact)
+            .is_none_or(|fact| fact.source == Source::Assumed)
     }
 }
 
 fn check_period(sample: &Sample<'_>, jobs: &[PastTask]) -> Result<(), String> {
-    let period = jobs.iter().map(|job| Window::new(job.task.arrival, job.task.arrival)).reduce(Window::hull);
+    let period = jobs
+        .iter()
+        .map(|job| Window::new(job.task.arrival, job.task.arrival))
+        .reduce(Window::hull);
     let period = period.ok_or("No task ran in the window, so there is no workload to replay.")?;
-    if sample.evidence.map_or(period, |_| period.hull(sample.window)).length() > LONGEST_PERIOD {
+    if sample
+        .evidence
+        .map_or(period, |_| period.hull(sample.window))
+        .length()
+        > LONGEST_PERIOD
+    {
         return Err("Its history spans more than the limit of 400 days: choose a part with --since and --until.".into());
     }
     Ok(())
 }
 
 fn hardware(sample: &Sample<'_>, clues: &Clues, given: &Given<'_>) -> Found<Option<bool>> {
-    let seen = sample.looks_like_hardware().then(|| Found::measured(Some(true), "no instance type, and ids that last"));
-    let implied =
-        Found::given(given.machines_come_and_go().then_some((Some(false), "the boot time or timeout that was given")));
+    let seen = sample
+        .looks_like_hardware()
+        .then(|| Found::measured(Some(true), "no instance type, and ids that last"));
+    let implied = Found::given(
+        given
+            .machines_come_and_go()
+            .then_some((Some(false), "the boot time or timeout that was given")),
+    );
     let stated = given.sourced(|stated| stated.hardware.map(Some));
     Found::assumed(Some(false), "taken to be rented by the hour")
         .unless(stated, clues.hardware.clone().or(seen).or(implied))
 }
 
-fn workload(sample: &Sample<'_>, jobs: &[PastTask], sizes: Vec<Size>, census: &Census, slots: u32) -> Workload {
-    let mut workload = Workload { sizes, ..Workload::new(jobs.iter().map(|job| job.task).collect()) };
-    workload.tasks.iter_mut().for_each(|task| task.width.slots = task.width.slots.min(slots as u16));
+fn workload(
+    sample: &Sample<'_>,
+    jobs: &[PastTask],
+    sizes: Vec<Size>,
+    census: &Census,
+    slots: u32,
+) -> Workload {
+    let mut workload = Workload {
+        sizes,
+        ..Workload::new(jobs.iter().map(|job| job.task).collect())
+    };
+    workload
+        .tasks
+        .iter_mut()
+        .for_each(|task| task.width.slots = task.width.slots.min(slots as u16));
     if sample.evidence.is_some() {
         workload.period.since = workload.period.since.min(sample.window.since);
         let place = |&name: &_| {
-            workload.sizes.iter().position(|size| size.name == sample.history.names[name]).unwrap_or(0) as u16
+            workload
+                .sizes
+                .iter()
+                .position(|size| size.name == sample.history.names[name])
+                .unwrap_or(0) as u16
         };
         workload.running_at_start = census.running_at_start.iter().map(place).collect();
     }

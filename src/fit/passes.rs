@@ -60,18 +60,32 @@ impl Passes {
         clues: &Clues,
         given: &Given<'_>,
     ) -> Passes {
-        let launches = if provisioner.launches_on_demand { &[][..] } else { &census.launches };
-        let mut beats: Vec<Time> = launches.iter().filter(|launch| launch.exact).map(|launch| launch.boot).collect();
+        let launches = if provisioner.launches_on_demand {
+            &[][..]
+        } else {
+            &census.launches
+        };
+        let mut beats: Vec<Time> = launches
+            .iter()
+            .filter(|launch| launch.exact)
+            .map(|launch| launch.boot)
+            .collect();
         beats.dedup();
-        let steady = rhythm(&beats, census.pending.as_ref().map_or(&[], |pending| &pending.starts));
-        let found = logged_interval(sample)
-            .or(steady.map(|interval| Found::fitted(interval, "first boots come in waves this far apart")));
+        let steady = rhythm(
+            &beats,
+            census
+                .pending
+                .as_ref()
+                .map_or(&[], |pending| &pending.starts),
+        );
+        let found = logged_interval(sample).or(steady
+            .map(|interval| Found::fitted(interval, "first boots come in waves this far apart")));
         let usual = match provisioner.launches_on_demand {
             true => "the provisioner's usual pace",
             false => "first boots show no steady rhythm, so this is the provisioner's usual pace",
         };
-        let interval =
-            Found::assumed(provisioner.interval, usual).unless(given.sourced(|stated| stated.pass_interval), found);
+        let interval = Found::assumed(provisioner.interval, usual)
+            .unless(given.sourced(|stated| stated.pass_interval), found);
 
         let phase = (steady == Some(interval.value)).then(|| resonance(&beats, interval.value).1);
         let waves = waves(launches, interval.value, phase);
@@ -81,13 +95,25 @@ impl Passes {
             Delay::constant(USUAL_LAG),
             "the history does not show it: add run records or the provisioner's log",
         )
-        .unless(given.sourced(|stated| stated.launch_lag.map(Delay::constant)), found);
+        .unless(
+            given.sourced(|stated| stated.launch_lag.map(Delay::constant)),
+            found,
+        );
 
         let usual_lag = lag.value.median();
-        let offset = clues.pass_offset.or(phase.map(|phase| Span((phase - usual_lag).0.rem_euclid(interval.value.0))));
+        let offset = clues
+            .pass_offset
+            .or(phase.map(|phase| Span((phase - usual_lag).0.rem_euclid(interval.value.0))));
         let requests: Vec<Time> = waves.iter().map(|&wave| wave - usual_lag).collect();
-        let all = sample.evidence.map(|_| passes(&requests, census, sample.window, interval.value, slots));
-        Passes { interval, offset: offset.unwrap_or_default(), lag, all: all.unwrap_or_default() }
+        let all = sample
+            .evidence
+            .map(|_| passes(&requests, census, sample.window, interval.value, slots));
+        Passes {
+            interval,
+            offset: offset.unwrap_or_default(),
+            lag,
+            all: all.unwrap_or_default(),
+        }
     }
 
     pub fn timing(&self, traits: Traits) -> Traits {
@@ -101,18 +127,32 @@ impl Passes {
     }
 
     pub fn facts(&self) -> [(String, Fact); 2] {
-        [self.interval.fact("pass_interval_s"), self.lag.fact("launch_lag_s")]
+        [
+            self.interval.fact("pass_interval_s"),
+            self.lag.fact("launch_lag_s"),
+        ]
     }
 }
 
 fn logged_interval(sample: &Sample<'_>) -> Option<Found<Span>> {
-    let estimates = sample.history.estimates.windows(2).filter(|pair| sample.window.contains(pair[0].at));
+    let estimates = sample
+        .history
+        .estimates
+        .windows(2)
+        .filter(|pair| sample.window.contains(pair[0].at));
     let gap = stats::median(estimates.map(|pair| pair[1].at - pair[0].at))?.max(Span::SECOND);
-    Some(Found::measured(gap, "the median gap between the provisioner's logged estimates"))
+    Some(Found::measured(
+        gap,
+        "the median gap between the provisioner's logged estimates",
+    ))
 }
 
 fn logged_lag(launches: &[Launch]) -> Option<Found<Delay>> {
-    let logged = stats::sorted(launches.iter().filter_map(|launch| Some(launch.boot - launch.requested?)));
+    let logged = stats::sorted(
+        launches
+            .iter()
+            .filter_map(|launch| Some(launch.boot - launch.requested?)),
+    );
     let detail = format!("drawn from {} logged requests", logged.len());
     (2 * logged.len() > launches.len()).then(|| Found::measured(Delay(logged), detail))
 }
@@ -120,9 +160,10 @@ fn logged_lag(launches: &[Launch]) -> Option<Found<Delay>> {
 /// For each launch, the wave of boots that it is put down to.
 fn waves(launches: &[Launch], interval: Span, phase: Option<Span>) -> Vec<Time> {
     match phase {
-        Some(phase) => {
-            launches.iter().map(|launch| (launch.boot - phase + interval / 2).floor(interval) + phase).collect()
-        }
+        Some(phase) => launches
+            .iter()
+            .map(|launch| (launch.boot - phase + interval / 2).floor(interval) + phase)
+            .collect(),
         None => uneven_waves(launches, interval),
     }
 }
@@ -139,26 +180,42 @@ fn resonance(times: &[Time], interval: Span) -> (f64, Span) {
         let (sin, cos) = (TAU * second as f64 / f64::from(seconds)).sin_cos();
         (x, y) = (x + f64::from(count) * cos, y + f64::from(count) * sin);
     }
-    (x.hypot(y), Span::from_secs(y.atan2(x).rem_euclid(TAU) / TAU * f64::from(seconds)))
+    (
+        x.hypot(y),
+        Span::from_secs(y.atan2(x).rem_euclid(TAU) / TAU * f64::from(seconds)),
+    )
 }
 
 /// The interval at which boots recur, if one stands clear of its neighbours.
 fn rhythm(beats: &[Time], arrivals: &[Time]) -> Option<Span> {
-    let strengths: Vec<(i64, f64)> =
-        INTERVALS.map(|seconds| (seconds, resonance(beats, Span::secs(seconds)).0)).collect();
+    let strengths: Vec<(i64, f64)> = INTERVALS
+        .map(|seconds| (seconds, resonance(beats, Span::secs(seconds)).0))
+        .collect();
     let is_clear = |place: usize| {
-        let around = &strengths[place.saturating_sub(NEIGHBOURS)..(place + NEIGHBOURS + 1).min(strengths.len())];
-        let noise = stats::median(around.iter().map(|&(_, strength)| strength as u64)).unwrap_or(0) as f64;
+        let around = &strengths
+            [place.saturating_sub(NEIGHBOURS)..(place + NEIGHBOURS + 1).min(strengths.len())];
+        let noise =
+            stats::median(around.iter().map(|&(_, strength)| strength as u64)).unwrap_or(0) as f64;
         let (seconds, strength) = strengths[place];
 
-        let from_a_timer = || resonance(arrivals, Span::secs(seconds)).0 > TIMED_SHARE * arrivals.len() as f64;
-        strength > CLEAR_OF_NOISE * noise.max((beats.len() as f64).sqrt()).max(1.0) && !from_a_timer()
+        let from_a_timer =
+            || resonance(arrivals, Span::secs(seconds)).0 > TIMED_SHARE * arrivals.len() as f64;
+        strength > CLEAR_OF_NOISE * noise.max((beats.len() as f64).sqrt()).max(1.0)
+            && !from_a_timer()
     };
-    let clear: Vec<(i64, f64)> =
-        (0..strengths.len()).filter(|&place| is_clear(place)).map(|place| strengths[place]).collect();
-    let strongest = clear.iter().map(|&(_, strength)| strength).fold(0.0, f64::max);
+    let clear: Vec<(i64, f64)> = (0..strengths.len())
+        .filter(|&place| is_clear(place))
+        .map(|place| strengths[place])
+        .collect();
+    let strongest = clear
+        .iter()
+        .map(|&(_, strength)| strength)
+        .fold(0.0, f64::max);
 
-    clear.iter().rfind(|&&(_, strength)| strength >= AS_STRONG * strongest).map(|&(seconds, _)| Span::secs(seconds))
+    clear
+        .iter()
+        .rfind(|&&(_, strength)| strength >= AS_STRONG * strongest)
+        .map(|&(seconds, _)| Span::secs(seconds))
 }
 
 /// With no steady rhythm, a wave is the boots that follow one within most of an interval.
@@ -166,8 +223,9 @@ fn uneven_waves(launches: &[Launch], interval: Span) -> Vec<Time> {
     let mut waves = Vec::with_capacity(launches.len());
     while let Some(first) = launches.get(waves.len()) {
         let rest = &launches[waves.len()..];
-        let size =
-            rest.partition_point(|launch| launch.boot - first.boot <= Span::from_secs(WAVE_SHARE * interval.as_secs()));
+        let size = rest.partition_point(|launch| {
+            launch.boot - first.boot <= Span::from_secs(WAVE_SHARE * interval.as_secs())
+        });
         waves.extend(std::iter::repeat_n(rest[size / 2].boot, size));
     }
     waves
@@ -179,29 +237,62 @@ fn uneven_waves(launches: &[Launch], interval: Span) -> Vec<Time> {
 fn launch_lag(waves: &[Time], census: &Census) -> Option<Found<Delay>> {
     let mut waves = waves.to_vec();
     waves.dedup();
-    let waves: Vec<Time> = waves.iter().copied().step_by(waves.len() / MOST_LAUNCHES + 1).collect();
-    let needless =
-        |at: Time| census.pending.as_ref().map_or_else(|| census.idle.at(at) > 0, |pending| pending.at(at) == 0);
-    let lags = (0..LAGS.0).chain((LAGS.0..=LAGS.1).step_by(LAG_STEP)).map(Span::secs);
-    let breaches: Vec<(Span, usize)> =
-        lags.map(|lag| (lag, waves.iter().filter(|&&wave| needless(wave - lag)).count())).collect();
-    let count_at = |step: Span| breaches.iter().find(|&&(lag, _)| lag >= step).map_or(0, |&(_, count)| count);
+    let waves: Vec<Time> = waves
+        .iter()
+        .copied()
+        .step_by(waves.len() / MOST_LAUNCHES + 1)
+        .collect();
+    let needless = |at: Time| {
+        census
+            .pending
+            .as_ref()
+            .map_or_else(|| census.idle.at(at) > 0, |pending| pending.at(at) == 0)
+    };
+    let lags = (0..LAGS.0)
+        .chain((LAGS.0..=LAGS.1).step_by(LAG_STEP))
+        .map(Span::secs);
+    let breaches: Vec<(Span, usize)> = lags
+        .map(|lag| {
+            (
+                lag,
+                waves.iter().filter(|&&wave| needless(wave - lag)).count(),
+            )
+        })
+        .collect();
+    let count_at = |step: Span| {
+        breaches
+            .iter()
+            .find(|&&(lag, _)| lag >= step)
+            .map_or(0, |&(_, count)| count)
+    };
     let (_, fewest) = *breaches.iter().min_by_key(|&&(_, count)| count)?;
     let most = breaches.iter().map(|&(_, count)| count).max()?;
     let trough = breaches.iter().skip_while(|&&(_, count)| count > fewest);
-    let &(lag, count) = trough.take_while(|&&(_, count)| count <= fewest + (most - fewest) / AS_GOOD).last()?;
+    let &(lag, count) = trough
+        .take_while(|&&(_, count)| count <= fewest + (most - fewest) / AS_GOOD)
+        .last()?;
     let detail = format!(
         "the longest step back from first boots at which the queue still had work ({} of {} waves)",
         waves.len() - count,
         waves.len()
     );
-    (count_at(lag + Span::MINUTE) >= fewest + LEAST_RISE).then(|| Found::fitted(Delay::constant(lag), detail))
+    (count_at(lag + Span::MINUTE) >= fewest + LEAST_RISE)
+        .then(|| Found::fitted(Delay::constant(lag), detail))
 }
 
 /// Every pass of the history: those that launched, and the quiet ones between them.
-fn passes(requests: &[Time], census: &Census, window: Window, interval: Span, slots: u32) -> Vec<Pass> {
+fn passes(
+    requests: &[Time],
+    census: &Census,
+    window: Window,
+    interval: Span,
+    slots: u32,
+) -> Vec<Pass> {
     let starting = Level::of(
-        requests.iter().zip(&census.launches).map(|(&request, launch)| Window::new(request + Span(1), launch.ready)),
+        requests
+            .iter()
+            .zip(&census.launches)
+            .map(|(&request, launch)| Window::new(request + Span(1), launch.ready)),
     );
     let pass = |at: Time, launched: usize| {
         let counts = Counts {
@@ -210,12 +301,21 @@ fn passes(requests: &[Time], census: &Census, window: Window, interval: Span, sl
             registered: census.registered.at(at) * slots,
             claimed: census.running.at(at),
         };
-        Pass { at, counts, launched: launched as u32 }
+        Pass {
+            at,
+            counts,
+            launched: launched as u32,
+        }
     };
     let mut passes: Vec<Pass> = Vec::new();
-    let waves = requests.chunk_by(|a, b| a == b).map(|wave| (wave[0], wave.len()));
+    let waves = requests
+        .chunk_by(|a, b| a == b)
+        .map(|wave| (wave[0], wave.len()));
     for (at, launched) in waves.chain([(window.until, 0)]) {
-        while let Some(quiet) = passes.last().map(|last| last.at + interval).filter(|&quiet| quiet + interval / 2 <= at)
+        while let Some(quiet) = passes
+            .last()
+            .map(|last| last.at + interval)
+            .filter(|&quiet| quiet + interval / 2 <= at)
         {
             passes.push(pass(quiet, 0));
         }

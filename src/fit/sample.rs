@@ -20,21 +20,42 @@ pub(crate) struct Sample<'a> {
 
 impl<'a> Sample<'a> {
     /// Of the lives that `keep` accepts, those alive in `window`.
-    pub fn new(history: &'a History<'a>, window: Window, keep: impl Fn(&Life) -> bool) -> Sample<'a> {
+    pub fn new(
+        history: &'a History<'a>,
+        window: Window,
+        keep: impl Fn(&Life) -> bool,
+    ) -> Sample<'a> {
         let mut lives: Vec<&Life> = history.lives_in(window).filter(|life| keep(life)).collect();
         let best = [Evidence::Events, Evidence::Runs, Evidence::SampledRuns];
-        let evidence = best.into_iter().find(|&evidence| lives.iter().any(|life| life.evidence == evidence));
+        let evidence = best
+            .into_iter()
+            .find(|&evidence| lives.iter().any(|life| life.evidence == evidence));
         lives.retain(|life| Some(life.evidence) == evidence);
-        let covered = lives.iter().map(|life| Window::new(life.start, life.end() + Span(1))).reduce(Window::hull);
-        Sample { history, lives, window: covered.map_or(window, |covered| covered.clip(window)), evidence }
+        let covered = lives
+            .iter()
+            .map(|life| Window::new(life.start, life.end() + Span(1)))
+            .reduce(Window::hull);
+        Sample {
+            history,
+            lives,
+            window: covered.map_or(window, |covered| covered.clip(window)),
+            evidence,
+        }
     }
 
     /// Why the records do not fit together, if that shows in the window.
     pub(super) fn doubt(&self) -> Option<String> {
         /// A few such lives are at the edges of any export.
         const ONE_IN: usize = 10;
-        let in_doubt = self.lives.iter().filter(|life| life.lost_events || life.stints.is_empty()).count();
-        self.history.doubt.clone().filter(|_| in_doubt * ONE_IN > self.lives.len())
+        let in_doubt = self
+            .lives
+            .iter()
+            .filter(|life| life.lost_events || life.stints.is_empty())
+            .count();
+        self.history
+            .doubt
+            .clone()
+            .filter(|_| in_doubt * ONE_IN > self.lives.len())
     }
 
     pub fn is_logged(&self) -> bool {
@@ -44,14 +65,22 @@ impl<'a> Sample<'a> {
     pub(super) fn observed(&self, billing: Billing) -> Option<Figures> {
         self.evidence?;
         let totals = PhaseTotals::of(self.lives.iter().copied(), self.window);
-        let stints = self.lives.iter().flat_map(|&life| life.tasks().map(move |stint| (life, stint)));
+        let stints = self
+            .lives
+            .iter()
+            .flat_map(|&life| life.tasks().map(move |stint| (life, stint)));
         let started = stints.filter(|(_, stint)| self.window.contains(stint.start));
-        let waits = stats::sorted(
-            started.filter_map(|(life, stint)| Some(self.history.run_of(life, stint)?.wait()? + stint.boot)),
-        );
+        let waits = stats::sorted(started.filter_map(|(life, stint)| {
+            Some(self.history.run_of(life, stint)?.wait()? + stint.boot)
+        }));
         Some(Figures {
             hours: hours(totals.total()),
-            billed_hours: hours(self.lives.iter().map(|life| waste::billed(life, billing, self.window)).sum()),
+            billed_hours: hours(
+                self.lives
+                    .iter()
+                    .map(|life| waste::billed(life, billing, self.window))
+                    .sum(),
+            ),
             instances: self.lives.len() as u64,
             unused_instances: self.lives.iter().filter(|life| life.is_unused()).count() as u64,
             reboots: self
@@ -60,7 +89,9 @@ impl<'a> Sample<'a> {
                 .flat_map(|life| life.reboots())
                 .filter(|reboot| self.window.contains(reboot.since))
                 .count() as u64,
-            wait_mean_s: waits.first().map(|_| round(stats::mean(waits.iter().map(|wait| wait.as_secs())), 3)),
+            wait_mean_s: waits
+                .first()
+                .map(|_| round(stats::mean(waits.iter().map(|wait| wait.as_secs())), 3)),
             wait_p95_s: quantile(&waits, 0.95).map(Span::as_secs),
             phase_hours: Hours::of(&totals),
             ..Figures::default()
@@ -68,7 +99,11 @@ impl<'a> Sample<'a> {
     }
 
     pub(super) fn unlogged_runs(&self) -> f64 {
-        let runs = |life: &Life| life.tasks().filter(|stint| self.window.contains(stint.start)).count() as f64;
+        let runs = |life: &Life| {
+            life.tasks()
+                .filter(|stint| self.window.contains(stint.start))
+                .count() as f64
+        };
         let unlogged = self
             .history
             .lives
@@ -82,8 +117,12 @@ impl<'a> Sample<'a> {
     /// Machines with no instance type, whose ids outlast most of the history.
     pub(super) fn looks_like_hardware(&self) -> bool {
         let tenure = |lives: &[&Life]| lives[lives.len() - 1].end() - lives[0].start;
-        let tenure = stats::median(self.lives.chunk_by(|a, b| a.worker == b.worker).map(tenure)).unwrap_or_default();
-        let untyped = self.lives.iter().all(|life| life.instance_type.is_none() && life.region.is_none());
+        let tenure = stats::median(self.lives.chunk_by(|a, b| a.worker == b.worker).map(tenure))
+            .unwrap_or_default();
+        let untyped = self
+            .lives
+            .iter()
+            .all(|life| life.instance_type.is_none() && life.region.is_none());
         self.is_logged() && untyped && tenure * 2 > self.window.length() && tenure > LONG_TENURE
     }
 }

@@ -40,13 +40,21 @@ pub(crate) struct UsualWait {
 impl UsualWait {
     pub fn of(lives: &[&Life]) -> Option<UsualWait> {
         // A shutdown as a task ends is a spot notice, and says nothing of the timer.
-        let waits = stats::sorted(lives.iter().filter_map(|life| life.last_wait).filter(|&wait| wait > Span::ZERO));
+        let waits = stats::sorted(
+            lives
+                .iter()
+                .filter_map(|life| life.last_wait)
+                .filter(|&wait| wait > Span::ZERO),
+        );
         let near = |wait: Span| {
             let margin = UsualWait::margin(wait);
             &waits[waits.partition_point(|&other| other < wait - margin)
                 ..waits.partition_point(|&other| other <= wait + margin)]
         };
-        let peak = waits.chunk_by(|a, b| a == b).map(|same| near(same[0])).max_by_key(|peak| peak.len())?;
+        let peak = waits
+            .chunk_by(|a, b| a == b)
+            .map(|same| near(same[0]))
+            .max_by_key(|peak| peak.len())?;
         let spread = quantile(peak, 0.75)? - quantile(peak, 0.25)?;
         Some(UsualWait {
             wait: quantile(peak, 0.5)?,
@@ -63,7 +71,11 @@ impl UsualWait {
     /// The timeout whose wait is nearest, and how near that is.
     pub fn setting(self, stopper: &Stopper, cleanup: Span) -> (Span, Span) {
         let wait = self.wait - cleanup;
-        let settings = OVERSTAY.map(|offset| (wait + Span::secs(offset)).ceil(Span::SECOND).max(Span::SECOND));
+        let settings = OVERSTAY.map(|offset| {
+            (wait + Span::secs(offset))
+                .ceil(Span::SECOND)
+                .max(Span::SECOND)
+        });
         let miss = |setting| (((stopper.wait)(setting) - wait).abs(), setting);
         let (missed_by, nearest) = settings.map(miss).min().unwrap_or_default();
         (stopper.roundest(nearest), missed_by)
@@ -84,18 +96,28 @@ impl Stopping {
             .unless(given.sourced(|stated| stated.worker), clues.stopper.clone());
         let is_timed = stopper.value.has_timer();
 
-        let measured =
-            clues.setting(&shared::IDLE_TIMEOUT).or_else(|| timeout(sample, stopper.value, delays.cleanup()));
-        let in_logs =
-            measured.as_ref().filter(|found| found.source != Source::Assumed).and_then(|found| found.value.length());
+        let measured = clues
+            .setting(&shared::IDLE_TIMEOUT)
+            .or_else(|| timeout(sample, stopper.value, delays.cleanup()));
+        let in_logs = measured
+            .as_ref()
+            .filter(|found| found.source != Source::Assumed)
+            .and_then(|found| found.value.length());
         let why = match is_timed {
             true => "no idle shutdown was logged: give --current-idle-timeout".to_owned(),
-            false => format!("it has no effect, as {} stops the workers", stopper.value.name),
+            false => format!(
+                "it has no effect, as {} stops the workers",
+                stopper.value.name
+            ),
         };
         let found = measured.or_else(|| longest_gap(sample, delays).filter(|_| is_timed));
-        let idle_timeout = Found::assumed(Setting::Unlimited, why).unless(given.setting(&shared::IDLE_TIMEOUT), found);
+        let idle_timeout = Found::assumed(Setting::Unlimited, why)
+            .unless(given.setting(&shared::IDLE_TIMEOUT), found);
         let is_at_odds = |logged: &Span| {
-            idle_timeout.value.length().is_none_or(|stated| (stated - *logged).abs() > AT_ODDS.0 + *logged / AT_ODDS.1)
+            idle_timeout
+                .value
+                .length()
+                .is_none_or(|stated| (stated - *logged).abs() > AT_ODDS.0 + *logged / AT_ODDS.1)
         };
         let note = in_logs.filter(is_at_odds).map(|logged| {
             format!(
@@ -106,21 +128,36 @@ impl Stopping {
 
         let limit = task_limit(&sample.lives);
         let found = sample.is_logged().then(|| match limit {
-            Some(limit) => {
-                Found::measured(Setting::Count(limit), "instances go, without a shutdown, as they finish that many")
-            }
-            None => Found::measured(Setting::Unlimited, "instances stop after any number of tasks"),
+            Some(limit) => Found::measured(
+                Setting::Count(limit),
+                "instances go, without a shutdown, as they finish that many",
+            ),
+            None => Found::measured(
+                Setting::Unlimited,
+                "instances stop after any number of tasks",
+            ),
         });
         let found = clues.setting(&shared::MAX_TASKS).or(found);
-        let max_tasks = Found::assumed(Setting::Unlimited, "no limit").unless(given.setting(&shared::MAX_TASKS), found);
+        let max_tasks = Found::assumed(Setting::Unlimited, "no limit")
+            .unless(given.setting(&shared::MAX_TASKS), found);
 
         let halts = sample.is_logged() && is_timed && halts_when_empty(&sample.lives, limit);
-        let found = halts
-            .then(|| Found::fitted(Setting::Flag(true), "most instances go as a task ends, after any number of tasks"));
+        let found = halts.then(|| {
+            Found::fitted(
+                Setting::Flag(true),
+                "most instances go as a task ends, after any number of tasks",
+            )
+        });
         let found = clues.setting(&shared::HALT_WHEN_EMPTY).or(found);
         let halt_when_empty = Found::assumed(Setting::Flag(false), "no worker does it unaided")
             .unless(given.setting(&shared::HALT_WHEN_EMPTY), found);
-        Stopping { stopper, idle_timeout, max_tasks, halt_when_empty, note }
+        Stopping {
+            stopper,
+            idle_timeout,
+            max_tasks,
+            halt_when_empty,
+            note,
+        }
     }
 }
 
@@ -130,20 +167,40 @@ fn timeout(sample: &Sample<'_>, stopper: &Stopper, cleanup: Span) -> Option<Foun
         Stops::ByTimer => usual.setting(stopper, cleanup).0,
         // Its waits are spread over the step after the timeout.
         Stops::ByRounds(step) => {
-            step * (stats::median(sample.lives.iter().filter_map(|life| life.last_wait))?.0 / step.0).max(1)
+            step * (stats::median(sample.lives.iter().filter_map(|life| life.last_wait))?.0
+                / step.0)
+                .max(1)
         }
         Stops::ByScans { .. } => return None,
     };
-    Some(Found::measured(Setting::Length(timeout), "from the waits before shutdown").within(stopper.alike(timeout)))
+    Some(
+        Found::measured(Setting::Length(timeout), "from the waits before shutdown")
+            .within(stopper.alike(timeout)),
+    )
 }
 
 /// With no shutdown logged, the longest that a worker waited for a task is the least its timeout can be.
 fn longest_gap(sample: &Sample<'_>, delays: &Delays) -> Option<Found<Setting>> {
-    let idles = sample.lives.iter().flat_map(|life| life.phases()).filter(|&(phase, _)| phase == Phase::Idle);
-    let longest = quantile(&stats::sorted(idles.map(|(_, spell)| spell.length())), LONGEST_BUT_STRAYS);
-    let unseen = delays.cleanup() + if sample.is_logged() { Span::ZERO } else { delays.reboot.value.median() };
-    let least = (longest.unwrap_or_default() - unseen).ceil(Span::SECOND).max(Span::SECOND);
-    let is_gone = |life: &&&Life| life.ending != Ending::Open && life.end() < sample.window.until - least * 2;
+    let idles = sample
+        .lives
+        .iter()
+        .flat_map(|life| life.phases())
+        .filter(|&(phase, _)| phase == Phase::Idle);
+    let longest = quantile(
+        &stats::sorted(idles.map(|(_, spell)| spell.length())),
+        LONGEST_BUT_STRAYS,
+    );
+    let unseen = delays.cleanup()
+        + if sample.is_logged() {
+            Span::ZERO
+        } else {
+            delays.reboot.value.median()
+        };
+    let least = (longest.unwrap_or_default() - unseen)
+        .ceil(Span::SECOND)
+        .max(Span::SECOND);
+    let is_gone =
+        |life: &&&Life| life.ending != Ending::Open && life.end() < sample.window.until - least * 2;
     let most_are_gone = 2 * sample.lives.iter().filter(is_gone).count() > sample.lives.len();
     let detail = "no idle shutdown was logged, so this is the longest wait between tasks: give --current-idle-timeout";
     most_are_gone.then(|| Found::assumed(Setting::Length(least), detail))
@@ -151,19 +208,37 @@ fn longest_gap(sample: &Sample<'_>, delays: &Delays) -> Option<Found<Setting>> {
 
 pub(super) fn task_limit(lives: &[&Life]) -> Option<u32> {
     let left_silently = |life: &&&Life| life.ending == Ending::Silent && life.ended_with_task();
-    let limit = stats::commonest(lives.iter().filter(left_silently).map(|life| life.stints.len()))?;
-    let closed_at_limit = lives.iter().filter(|life| life.stints.len() == limit && life.ending != Ending::Open);
-    let (reached, left) = (closed_at_limit.clone().count(), closed_at_limit.filter(left_silently).count());
-    let past = lives.iter().filter(|life| life.stints.len() > limit).count();
-    let is_limit = ratio(left as f64, reached as f64) >= LEFT_SHARE && ratio(past as f64, left as f64) <= PAST_SHARE;
+    let limit = stats::commonest(
+        lives
+            .iter()
+            .filter(left_silently)
+            .map(|life| life.stints.len()),
+    )?;
+    let closed_at_limit = lives
+        .iter()
+        .filter(|life| life.stints.len() == limit && life.ending != Ending::Open);
+    let (reached, left) = (
+        closed_at_limit.clone().count(),
+        closed_at_limit.filter(left_silently).count(),
+    );
+    let past = lives
+        .iter()
+        .filter(|life| life.stints.len() > limit)
+        .count();
+    let is_limit = ratio(left as f64, reached as f64) >= LEFT_SHARE
+        && ratio(past as f64, left as f64) <= PAST_SHARE;
     (left >= FEWEST_AT_LIMIT && is_limit).then_some(limit as u32)
 }
 
 fn halts_when_empty(lives: &[&Life], limit: Option<u32>) -> bool {
     let could_go_on = |life: &&&Life| {
-        life.ending != Ending::Open && (1..limit.unwrap_or(u32::MAX) as usize).contains(&life.stints.len())
+        life.ending != Ending::Open
+            && (1..limit.unwrap_or(u32::MAX) as usize).contains(&life.stints.len())
     };
     let free = lives.iter().filter(could_go_on);
-    let (all, halted) = (free.clone().count(), free.filter(|life| life.ended_with_task()).count());
+    let (all, halted) = (
+        free.clone().count(),
+        free.filter(|life| life.ended_with_task()).count(),
+    );
     all >= FEWEST_HALTS && ratio(halted as f64, all as f64) >= HALTED_SHARE
 }

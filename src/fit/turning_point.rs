@@ -14,31 +14,47 @@ const FEWEST_PAST_LIMIT: usize = 3;
 
 /// When the timeout or the task limit changed, going by when instances were launched.
 pub(crate) fn change_of_settings(sample: &Sample<'_>) -> Option<Time> {
-    let mut lives: Vec<&Life> = sample.lives.iter().copied().filter(|life| life.ending != Ending::Open).collect();
+    let mut lives: Vec<&Life> = sample
+        .lives
+        .iter()
+        .copied()
+        .filter(|life| life.ending != Ending::Open)
+        .collect();
     lives.sort_by_key(|life| life.start);
     let end = (lives.len() / END_LIVES).max(END_LIVES);
-    let (early, late) = (lives.get(..end)?, lives.get(lives.len().checked_sub(end).filter(|&from| from >= end)?..)?);
+    let (early, late) = (
+        lives.get(..end)?,
+        lives.get(lives.len().checked_sub(end).filter(|&from| from >= end)?..)?,
+    );
 
-    let timers = UsualWait::of(early).zip(UsualWait::of(late)).filter(|(a, b)| a.share.min(b.share) > CLEAR_SHARE);
-    let timers =
-        timers.filter(|(a, b)| (a.wait - b.wait).abs() > UsualWait::margin(a.wait) + UsualWait::margin(b.wait));
+    let timers = UsualWait::of(early)
+        .zip(UsualWait::of(late))
+        .filter(|(a, b)| a.share.min(b.share) > CLEAR_SHARE);
+    let timers = timers.filter(|(a, b)| {
+        (a.wait - b.wait).abs() > UsualWait::margin(a.wait) + UsualWait::margin(b.wait)
+    });
     let limits = [early, late].map(|lives| task_limit(lives).unwrap_or(u32::MAX) as usize);
     let strict = limits[0].min(limits[1]);
     let lax_end = if limits[0] > limits[1] { early } else { late };
     // A quiet stretch in which no instance reaches the limit is no evidence that it was lifted.
-    let lifted =
-        |life: &Life| life.stints.len() > strict || life.stints.len() == strict && life.ending == Ending::Shutdown;
-    let limit_changed =
-        limits[0] != limits[1] && lax_end.iter().filter(|life| lifted(life)).count() >= FEWEST_PAST_LIMIT;
+    let lifted = |life: &Life| {
+        life.stints.len() > strict || life.stints.len() == strict && life.ending == Ending::Shutdown
+    };
+    let limit_changed = limits[0] != limits[1]
+        && lax_end.iter().filter(|life| lifted(life)).count() >= FEWEST_PAST_LIMIT;
 
     // Each life votes: +1 if it fits only the early settings, -1 if only the late.
     let vote = |life: &Life| {
         let near = |timer: UsualWait| {
-            life.last_wait.is_some_and(|wait| (wait - timer.wait).abs() <= UsualWait::margin(timer.wait))
+            life.last_wait
+                .is_some_and(|wait| (wait - timer.wait).abs() <= UsualWait::margin(timer.wait))
         };
-        let by_timer = timers.map_or(0, |(early, late)| i64::from(near(early)) - i64::from(near(late)));
+        let by_timer = timers.map_or(0, |(early, late)| {
+            i64::from(near(early)) - i64::from(near(late))
+        });
         let obeys = life.stints.len() == strict && life.ending == Ending::Silent;
-        let by_limit = (i64::from(lifted(life)) - i64::from(obeys)) * if limits[0] > limits[1] { 1 } else { -1 };
+        let by_limit = (i64::from(lifted(life)) - i64::from(obeys))
+            * if limits[0] > limits[1] { 1 } else { -1 };
         by_timer + by_limit * i64::from(limit_changed)
     };
     let tallies = lives.iter().scan(0, |tally, life| {
@@ -46,7 +62,11 @@ pub(crate) fn change_of_settings(sample: &Sample<'_>) -> Option<Time> {
         Some(*tally)
     });
     // Lives that fit both settings leave a choice, and a deployment is likeliest in the longest lull.
-    let turns =
-        tallies.zip(lives.windows(2)).map(|(tally, pair)| (tally, pair[1].start - pair[0].start, pair[1].start));
-    turns.max().map(|(.., at)| at).filter(|_| timers.is_some() || limit_changed)
+    let turns = tallies
+        .zip(lives.windows(2))
+        .map(|(tally, pair)| (tally, pair[1].start - pair[0].start, pair[1].start));
+    turns
+        .max()
+        .map(|(.., at)| at)
+        .filter(|_| timers.is_some() || limit_changed)
 }

@@ -36,66 +36,122 @@ pub(crate) struct PastTask {
 /// The tasks in order of start, and the sizes that they need.
 pub(super) fn tasks(sample: &Sample<'_>, given: &Given<'_>) -> (Vec<PastTask>, Vec<Size>) {
     let (history, system) = (sample.history, given.software.system());
-    let placeless = history.runs.iter().filter_map(unplaced).filter(|job| sample.window.contains(job.started));
+    let placeless = history
+        .runs
+        .iter()
+        .filter_map(unplaced)
+        .filter(|job| sample.window.contains(job.started));
     let mut jobs: Vec<PastTask> = match sample.evidence {
         None => placeless.collect(),
         Some(_) => of_lives(sample, system.usual_provisioner().classes),
     };
     jobs.sort_by_key(|job| (job.started, job.task.arrival));
-    jobs.iter_mut().for_each(|job| job.task = system.as_replayed(job.task, history));
+    jobs.iter_mut()
+        .for_each(|job| job.task = system.as_replayed(job.task, history));
     let sizes = sizes(sample, &mut jobs, given);
     (jobs, sizes)
 }
 
 /// A run on several nodes has a row for each.
 fn width(history: &History<'_>, run: &Run) -> Width {
-    let rows = history.runs_of(run.task).iter().filter(|row| row.run == run.run && row.started == run.started);
-    Width { instances: rows.map(|row| row.node.saturating_add(1)).max().unwrap_or(1), slots: 1 }
+    let rows = history
+        .runs_of(run.task)
+        .iter()
+        .filter(|row| row.run == run.run && row.started == run.started);
+    Width {
+        instances: rows
+            .map(|row| row.node.saturating_add(1))
+            .max()
+            .unwrap_or(1),
+        slots: 1,
+    }
 }
 
 /// What a run record says of a task, whenever it came and however long it took.
 fn described(run: &Run) -> Task {
     let (priority, retries) = (run.priority.unwrap_or(0), run.retries.unwrap_or(0));
-    Task { id: run.task, run: run.run, label: run.label, priority, builder: run.builder, retries, ..Task::default() }
+    Task {
+        id: run.task,
+        run: run.run,
+        label: run.label,
+        priority,
+        builder: run.builder,
+        retries,
+        ..Task::default()
+    }
 }
 
 /// A run whose worker is not known.
 fn unplaced(run: &Run) -> Option<PastTask> {
     let arrival = run.scheduled.or(run.started)?;
-    let task = Task { arrival, duration: run.length()?, ..described(run) };
+    let task = Task {
+        arrival,
+        duration: run.length()?,
+        ..described(run)
+    };
     let (started, scheduled) = (run.started.unwrap_or(arrival), run.scheduled.is_some());
-    Some(PastTask { task, started, scheduled, first: false, whole: true, worker: WorkerId::default(), size: run.size })
+    Some(PastTask {
+        task,
+        started,
+        scheduled,
+        first: false,
+        whole: true,
+        worker: WorkerId::default(),
+        size: run.size,
+    })
 }
 
 /// The sizes that the jobs need, cheapest first and otherwise by name. Each task is given its place among them.
 fn sizes(sample: &Sample<'_>, jobs: &mut [PastTask], given: &Given<'_>) -> Vec<Size> {
-    let mut named = stats::sorted(jobs.iter().map(|job| job.size).filter(|size| !size.is_none()));
+    let mut named = stats::sorted(
+        jobs.iter()
+            .map(|job| job.size)
+            .filter(|size| !size.is_none()),
+    );
     named.dedup();
     named.truncate(u16::MAX.into());
     let size = |name: Name| Size {
         name: sample.history.names[name].to_owned(),
         price: given.price_of_type(&sample.history.names[name]),
     };
-    named.sort_by(|&a, &b| size(a).price.unwrap_or(f64::MAX).total_cmp(&size(b).price.unwrap_or(f64::MAX)));
+    named.sort_by(|&a, &b| {
+        size(a)
+            .price
+            .unwrap_or(f64::MAX)
+            .total_cmp(&size(b).price.unwrap_or(f64::MAX))
+    });
     let places: BTreeMap<Name, u16> = named.iter().copied().zip(0..).collect();
-    jobs.iter_mut().for_each(|job| job.task.size = places.get(&job.size).copied().unwrap_or(0));
+    jobs.iter_mut()
+        .for_each(|job| job.task.size = places.get(&job.size).copied().unwrap_or(0));
     named.into_iter().map(size).collect()
 }
 
 fn of_lives(sample: &Sample<'_>, classes: Classes) -> Vec<PastTask> {
     let stints = || sample.history.lives.iter().flat_map(|life| &life.stints);
-    let usual =
-        stats::median(stints().filter(|stint| stint.whole).map(|stint| stint.finish - stint.start)).unwrap_or_default();
-    let reruns = stats::sorted(stints().filter_map(|stint| Some((stint.task, stint.run?.checked_sub(1)?))));
+    let usual = stats::median(
+        stints()
+            .filter(|stint| stint.whole)
+            .map(|stint| stint.finish - stint.start),
+    )
+    .unwrap_or_default();
+    let reruns =
+        stats::sorted(stints().filter_map(|stint| Some((stint.task, stint.run?.checked_sub(1)?))));
     let job = |life: &Life, place: usize, stint: &Stint| {
         let run = sample.history.run_of(life, stint);
         let seen = stint.finish - stint.start;
         // With one end lost, the events on either side only bound the run.
-        let guess = if seen == Span::ZERO && life.ending != Ending::Open { usual } else { seen };
-        let was_rerun = stint.run.is_some_and(|run| reruns.binary_search(&(stint.task, run)).is_ok());
+        let guess = if seen == Span::ZERO && life.ending != Ending::Open {
+            usual
+        } else {
+            seen
+        };
+        let was_rerun = stint
+            .run
+            .is_some_and(|run| reruns.binary_search(&(stint.task, run)).is_ok());
         let reason = run.and_then(|run| sample.history.names.get(run.reason));
         let cut_off = reason.map_or(was_rerun, is_preemption);
-        let preempted = cut_off && life.end() - stint.finish <= TOGETHER && life.ending != Ending::Open;
+        let preempted =
+            cut_off && life.end() - stint.finish <= TOGETHER && life.ending != Ending::Open;
         let scheduled = run.and_then(|run| run.scheduled);
         let task = Task {
             // Workers round their times down, so a start can seem to come before its task was pending.
@@ -103,17 +159,30 @@ fn of_lives(sample: &Sample<'_>, classes: Classes) -> Vec<PastTask> {
                 .unwrap_or(stint.start - stint.boot)
                 .min(stint.start + Span::SECOND)
                 .max(sample.window.since - Span::DAY),
-            duration: if stint.whole { seen } else { run.and_then(Run::length).unwrap_or(guess) },
+            duration: if stint.whole {
+                seen
+            } else {
+                run.and_then(Run::length).unwrap_or(guess)
+            },
             preempted,
             id: stint.task,
             run: stint.run,
-            width: run.map(|run| width(sample.history, run)).unwrap_or_default(),
+            width: run
+                .map(|run| width(sample.history, run))
+                .unwrap_or_default(),
             ..run.map(described).unwrap_or_default()
         };
         let first = place == 0 && (life.began_with_boot || !sample.is_logged());
         // Where each task is given a node of its size, that node shows the size even if no record does.
-        let got = if matches!(classes, Classes::Sizes) { life.instance_type } else { Name::NONE };
-        let size = run.map(|run| run.size).filter(|size| !size.is_none()).unwrap_or(got);
+        let got = if matches!(classes, Classes::Sizes) {
+            life.instance_type
+        } else {
+            Name::NONE
+        };
+        let size = run
+            .map(|run| run.size)
+            .filter(|size| !size.is_none())
+            .unwrap_or(got);
         PastTask {
             task,
             worker: life.worker,
@@ -126,12 +195,26 @@ fn of_lives(sample: &Sample<'_>, classes: Classes) -> Vec<PastTask> {
     };
     let mut jobs = Vec::new();
     for life in &sample.lives {
-        for (place, stint) in life.stints.iter().enumerate().filter(|(_, stint)| stint.node == 0) {
+        for (place, stint) in life
+            .stints
+            .iter()
+            .enumerate()
+            .filter(|(_, stint)| stint.node == 0)
+        {
             let (mut job, window) = (job(life, place, stint), sample.window);
             if stint.start < window.since && stint.finish > window.since {
                 // What is left of a run that the window cuts.
-                job.task = Task { arrival: window.since, duration: stint.finish - window.since, ..job.task };
-                jobs.push(PastTask { started: window.since, first: false, whole: false, ..job });
+                job.task = Task {
+                    arrival: window.since,
+                    duration: stint.finish - window.since,
+                    ..job.task
+                };
+                jobs.push(PastTask {
+                    started: window.since,
+                    first: false,
+                    whole: false,
+                    ..job
+                });
             } else if window.contains(stint.start) {
                 job.whole &= stint.finish < window.until;
                 job.task.duration = job.task.duration.min(window.until - stint.start);
@@ -143,8 +226,14 @@ fn of_lives(sample: &Sample<'_>, classes: Classes) -> Vec<PastTask> {
 }
 
 pub(super) fn cold_start(sample: &Sample<'_>, jobs: &[PastTask], given: &Given<'_>) -> Found<Span> {
-    Found::assumed(Span::ZERO, "it can only be measured between first and later runs that share a label")
-        .unless(given.sourced(|stated| stated.cold_start), sample.evidence.and_then(|_| measure_cold_start(jobs)))
+    Found::assumed(
+        Span::ZERO,
+        "it can only be measured between first and later runs that share a label",
+    )
+    .unless(
+        given.sourced(|stated| stated.cold_start),
+        sample.evidence.and_then(|_| measure_cold_start(jobs)),
+    )
 }
 
 /// With the cold start taken out of the recorded first runs.
@@ -158,28 +247,54 @@ pub(super) fn warmed(mut jobs: Vec<PastTask>, cold_start: Span) -> Vec<PastTask>
 /// How much longer first runs take than later ones of the same label: a fixed-effects estimate.
 fn measure_cold_start(jobs: &[PastTask]) -> Option<Found<Span>> {
     let mut by_label: BTreeMap<Name, [Vec<f64>; 2]> = BTreeMap::new();
-    for job in jobs.iter().filter(|job| job.whole && !job.task.label.is_none()) {
-        by_label.entry(job.task.label).or_default()[usize::from(job.first)].push(job.task.duration.as_secs());
+    for job in jobs
+        .iter()
+        .filter(|job| job.whole && !job.task.label.is_none())
+    {
+        by_label.entry(job.task.label).or_default()[usize::from(job.first)]
+            .push(job.task.duration.as_secs());
     }
     let (mut weights, mut weighted, mut noise, mut labels) = (0.0, 0.0, 0.0, 0);
-    for [later, first] in by_label.values().filter(|[later, first]| !later.is_empty() && !first.is_empty()) {
+    for [later, first] in by_label
+        .values()
+        .filter(|[later, first]| !later.is_empty() && !first.is_empty())
+    {
         let (laters, firsts) = (later.len() as f64, first.len() as f64);
         let weight = laters * firsts / (laters + firsts);
         weights += weight;
-        weighted += weight * (stats::mean(first.iter().copied()) - stats::mean(later.iter().copied()));
-        noise += weight * weight * (stats::variance(first) / firsts + stats::variance(later) / laters);
+        weighted +=
+            weight * (stats::mean(first.iter().copied()) - stats::mean(later.iter().copied()));
+        noise +=
+            weight * weight * (stats::variance(first) / firsts + stats::variance(later) / laters);
         labels += 1;
     }
     let (extra, error) = (ratio(weighted, weights), ratio(noise.sqrt(), weights));
-    let detail =
-        format!("first runs take {extra:+.0} s (standard error {error:.0} s) against later ones, over {labels} labels");
+    let detail = format!(
+        "first runs take {extra:+.0} s (standard error {error:.0} s) against later ones, over {labels} labels"
+    );
     (weights >= FEWEST_PAIRS).then(|| {
-        Found::measured(if extra > SIGNIFICANT * error { Span::from_secs(extra.round()) } else { Span::ZERO }, detail)
+        Found::measured(
+            if extra > SIGNIFICANT * error {
+                Span::from_secs(extra.round())
+            } else {
+                Span::ZERO
+            },
+            detail,
+        )
     })
 }
 
 pub(super) fn preemptions(jobs: &[PastTask]) -> Found<f64> {
     let count = jobs.iter().filter(|job| job.task.preempted).count();
-    let rate = round(ratio(count as f64, jobs.iter().map(|job| job.task.duration.as_hours()).sum()), 4);
-    Found::measured(rate, format!("{count} runs were cut off with their instance"))
+    let rate = round(
+        ratio(
+            count as f64,
+            jobs.iter().map(|job| job.task.duration.as_hours()).sum(),
+        ),
+        4,
+    );
+    Found::measured(
+        rate,
+        format!("{count} runs were cut off with their instance"),
+    )
 }

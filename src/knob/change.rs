@@ -19,6 +19,11 @@ impl Change {
     /// `None` if the two are the same.
     pub fn of(knob: &Knob, from: Setting, to: Setting) -> Option<Change> {
         let (from, to) = (knob.json(from), knob.json(to));
-        (from != to).then(|| Change { key: knob.key.to_owned(), from, to, when: Value::Null })
+        (from != to).then(|| Change {
+            key: knob.key.to_owned(),
+            from,
+            to,
+            when: Value::Null,
+        })
     }
 }

@@ -130,7 +130,13 @@ impl Knob {
 
     /// Whatever its letter case, and with `_` and `-` alike.
     pub fn is_named(&self, key: &str) -> bool {
-        let plain = |byte: u8| if byte == b'_' { b'-' } else { byte.to_ascii_lowercase() };
+        let plain = |byte: u8| {
+            if byte == b'_' {
+                b'-'
+            } else {
+                byte.to_ascii_lowercase()
+            }
+        };
         self.key.bytes().map(plain).eq(key.bytes().map(plain))
     }
 
@@ -141,26 +147,48 @@ impl Knob {
 
     /// Its key in JSON, and among the facts.
     pub fn json_key(&self) -> String {
-        let key = shared::of(self.role).map_or(self.key, |shared| shared.key).replace('-', "_");
-        if matches!(self.domain, Domain::Length { .. }) { key + "_s" } else { key }
+        let key = shared::of(self.role)
+            .map_or(self.key, |shared| shared.key)
+            .replace('-', "_");
+        if matches!(self.domain, Domain::Length { .. }) {
+            key + "_s"
+        } else {
+            key
+        }
     }
 }
 
 impl Setting {
     pub fn length(self) -> Option<Span> {
-        if let Setting::Length(length) = self { Some(length) } else { None }
+        if let Setting::Length(length) = self {
+            Some(length)
+        } else {
+            None
+        }
     }
 
     pub fn count(self) -> Option<u32> {
-        if let Setting::Count(count) = self { Some(count) } else { None }
+        if let Setting::Count(count) = self {
+            Some(count)
+        } else {
+            None
+        }
     }
 
     pub fn number(self) -> Option<f64> {
-        if let Setting::Number(number) = self { Some(number) } else { None }
+        if let Setting::Number(number) = self {
+            Some(number)
+        } else {
+            None
+        }
     }
 
     pub fn choice(self) -> Option<&'static str> {
-        if let Setting::Choice(choice) = self { Some(choice) } else { None }
+        if let Setting::Choice(choice) = self {
+            Some(choice)
+        } else {
+            None
+        }
     }
 }
 
@@ -173,12 +201,20 @@ pub(crate) struct Assignment {
 
 impl Assignment {
     pub fn new(knob: &Knob, value: impl ToString) -> Assignment {
-        Assignment { key: knob.key.to_owned(), value: value.to_string() }
+        Assignment {
+            key: knob.key.to_owned(),
+            value: value.to_string(),
+        }
     }
 
     pub fn parse(text: &str) -> Result<Assignment, String> {
-        let (key, value) = text.split_once('=').ok_or("write it as KEY=VALUE, such as idle-timeout=90")?;
-        Ok(Assignment { key: key.trim().to_owned(), value: value.trim().to_owned() })
+        let (key, value) = text
+            .split_once('=')
+            .ok_or("write it as KEY=VALUE, such as idle-timeout=90")?;
+        Ok(Assignment {
+            key: key.trim().to_owned(),
+            value: value.trim().to_owned(),
+        })
     }
 }
 
@@ -210,24 +246,48 @@ impl Knobs {
 
     /// Every setting once, under the system's own name where it has one.
     pub fn all(&self) -> impl Iterator<Item = &'static Knob> {
-        let shared = shared::ALL.into_iter().map(|shared| self.own_for(shared).unwrap_or(shared));
-        shared.chain(self.own.iter().copied().filter(|knob| knob.role == Role::Own))
+        let shared = shared::ALL
+            .into_iter()
+            .map(|shared| self.own_for(shared).unwrap_or(shared));
+        shared.chain(
+            self.own
+                .iter()
+                .copied()
+                .filter(|knob| knob.role == Role::Own),
+        )
     }
 
     /// By its own name or its neutral one.
     pub fn named(&self, key: &str) -> Option<&'static Knob> {
-        self.own.iter().copied().chain(shared::ALL).find(|knob| knob.is_named(key))
+        self.own
+            .iter()
+            .copied()
+            .chain(shared::ALL)
+            .find(|knob| knob.is_named(key))
     }
 
-    pub fn read(&self, Assignment { key, value }: &Assignment) -> Result<(&'static Knob, Setting), String> {
-        let knob =
-            self.named(key).ok_or_else(|| format!("there is no setting `{key}`. The keys are {}", keys(self.all())))?;
-        knob.parse(value).map(|setting| (knob, setting)).map_err(|why| format!("{key}={value}: {why}"))
+    pub fn read(
+        &self,
+        Assignment { key, value }: &Assignment,
+    ) -> Result<(&'static Knob, Setting), String> {
+        let knob = self.named(key).ok_or_else(|| {
+            format!(
+                "there is no setting `{key}`. The keys are {}",
+                keys(self.all())
+            )
+        })?;
+        knob.parse(value)
+            .map(|setting| (knob, setting))
+            .map_err(|why| format!("{key}={value}: {why}"))
     }
 }
 
 /// For a message.
 pub(crate) fn keys<'a>(knobs: impl IntoIterator<Item = &'a Knob>) -> String {
     let keys: Vec<&str> = knobs.into_iter().map(|knob| knob.key).collect();
-    if keys.is_empty() { "none".into() } else { keys.join(", ") }
+    if keys.is_empty() {
+        "none".into()
+    } else {
+        keys.join(", ")
+    }
 }

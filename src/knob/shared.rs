@@ -3,15 +3,25 @@
 use super::{Domain, Knob, Role, Setting, Tries, Varied};
 use crate::record::Span;
 
-pub(crate) const ALL: [&Knob; 7] =
-    [&IDLE_TIMEOUT, &MAX_TASKS, &HALT_WHEN_EMPTY, &FLOOR, &CAP, &PROVISIONER, &SCALING_RATIO];
+pub(crate) const ALL: [&Knob; 7] = [
+    &IDLE_TIMEOUT,
+    &MAX_TASKS,
+    &HALT_WHEN_EMPTY,
+    &FLOOR,
+    &CAP,
+    &PROVISIONER,
+    &SCALING_RATIO,
+];
 
 pub(super) fn of(role: Role) -> Option<&'static Knob> {
     ALL.into_iter().find(|knob| knob.role == role)
 }
 
 /// Most systems read a timeout of 0 as "never stop".
-pub(crate) const SECONDS: Domain = Domain::Length { unit: Span::SECOND, allows_zero: false };
+pub(crate) const SECONDS: Domain = Domain::Length {
+    unit: Span::SECOND,
+    allows_zero: false,
+};
 
 pub(crate) const IDLE_TIMEOUT: Knob = Knob {
     role: Role::IdleTimeout,
@@ -20,7 +30,9 @@ pub(crate) const IDLE_TIMEOUT: Knob = Knob {
     unlimited: &["never"],
     varied: Varied::Usually,
     // Longer ones than today's are tried too, as fewer launches can be the cheaper way.
-    tries: Tries::These(&["1s", "30s", "1m", "90s", "2m", "3m", "5m", "450s", "10m", "15m", "20m", "30m", "1h", "2h"]),
+    tries: Tries::These(&[
+        "1s", "30s", "1m", "90s", "2m", "3m", "5m", "450s", "10m", "15m", "20m", "30m", "1h", "2h",
+    ]),
     is_compared: true,
     ..Knob::own("idle-timeout", SECONDS, Setting::Unlimited)
 };
@@ -50,7 +62,11 @@ pub(crate) const FLOOR: Knob = Knob {
     about: "The floor, in task slots",
     tries: Tries::TimesMeanSize(&[0.0, 0.1, 0.25, 0.5, 1.0]),
     is_compared: true,
-    ..Knob::own("min-capacity", Domain::Count { least: 0 }, Setting::Count(0))
+    ..Knob::own(
+        "min-capacity",
+        Domain::Count { least: 0 },
+        Setting::Count(0),
+    )
 };
 
 /// It is not compared: a cap that one period never reached is no change.
@@ -60,13 +76,21 @@ pub(crate) const CAP: Knob = Knob {
     about: "The cap, in task slots, or `none`",
     unlimited: &["none"],
     tries: Tries::TimesMeanSize(&[1.0, 1.5, 2.0, 3.0, 5.0]),
-    ..Knob::own("max-capacity", Domain::Count { least: 1 }, Setting::Unlimited)
+    ..Knob::own(
+        "max-capacity",
+        Domain::Count { least: 1 },
+        Setting::Unlimited,
+    )
 };
 
 pub(crate) const PROVISIONER: Knob = Knob {
     role: Role::Provisioner,
     about: "The rule that launches instances; `simulate --help` lists them",
-    ..Knob::own("provisioner", Domain::Provisioner, Setting::Choice("demand"))
+    ..Knob::own(
+        "provisioner",
+        Domain::Provisioner,
+        Setting::Choice("demand"),
+    )
 };
 
 pub(crate) const SCALING_RATIO: Knob = Knob {

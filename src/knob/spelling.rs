@@ -11,49 +11,89 @@ const LARGEST_COUNT: u32 = 1_000_000;
 impl Knob {
     pub fn parse(&self, text: &str) -> Result<Setting, String> {
         let neutral = super::shared::of(self.role).and_then(|shared| shared.unlimited.first());
-        if self.unlimited.iter().chain(neutral).any(|spelling| spelling.eq_ignore_ascii_case(text)) {
+        if self
+            .unlimited
+            .iter()
+            .chain(neutral)
+            .any(|spelling| spelling.eq_ignore_ascii_case(text))
+        {
             return Ok(Setting::Unlimited);
         }
         let number = text.parse::<f64>().ok().filter(|number| number.is_finite());
         match self.domain {
-            Domain::Length { unit, allows_zero } => self.length(text, number, unit, allows_zero).map(Setting::Length),
+            Domain::Length { unit, allows_zero } => self
+                .length(text, number, unit, allows_zero)
+                .map(Setting::Length),
             Domain::Count { least } => {
-                let count = text.parse().ok().filter(|count| (least..=LARGEST_COUNT).contains(count));
-                count.map(Setting::Count).ok_or_else(|| format!("give a whole number from {least} to {LARGEST_COUNT}"))
+                let count = text
+                    .parse()
+                    .ok()
+                    .filter(|count| (least..=LARGEST_COUNT).contains(count));
+                count
+                    .map(Setting::Count)
+                    .ok_or_else(|| format!("give a whole number from {least} to {LARGEST_COUNT}"))
             }
             Domain::Number { most } => {
                 let number = number.filter(|number| (0.0..=most).contains(number));
-                number.map(Setting::Number).ok_or_else(|| format!("give a number from 0 to {most}"))
+                number
+                    .map(Setting::Number)
+                    .ok_or_else(|| format!("give a number from 0 to {most}"))
             }
             Domain::Share => {
                 let share = number.filter(|&share| share > 0.0 && share <= 1.0);
-                share.map(Setting::Number).ok_or_else(|| "give a number above 0 and up to 1".into())
+                share
+                    .map(Setting::Number)
+                    .ok_or_else(|| "give a number above 0 and up to 1".into())
             }
-            Domain::Flag => text.to_lowercase().parse().map(Setting::Flag).map_err(|_| "give true or false".into()),
+            Domain::Flag => text
+                .to_lowercase()
+                .parse()
+                .map(Setting::Flag)
+                .map_err(|_| "give true or false".into()),
             Domain::Choice(choices) => {
-                let choice = choices.iter().find(|choice| choice.eq_ignore_ascii_case(text));
+                let choice = choices
+                    .iter()
+                    .find(|choice| choice.eq_ignore_ascii_case(text));
                 choice
                     .map(|choice| Setting::Choice(choice))
                     .ok_or_else(|| format!("give one of {}", choices.join(", ")))
             }
-            Domain::Provisioner => {
-                crate::systems::provisioner(text).map(|known| Setting::Choice(known.name)).ok_or_else(|| {
-                    let names: Vec<&str> = crate::systems::provisioners().map(|known| known.name).collect();
-                    format!("there is no provisioner `{text}`. The provisioners are {}", names.join(", "))
-                })
-            }
+            Domain::Provisioner => crate::systems::provisioner(text)
+                .map(|known| Setting::Choice(known.name))
+                .ok_or_else(|| {
+                    let names: Vec<&str> = crate::systems::provisioners()
+                        .map(|known| known.name)
+                        .collect();
+                    format!(
+                        "there is no provisioner `{text}`. The provisioners are {}",
+                        names.join(", ")
+                    )
+                }),
         }
     }
 
-    fn length(&self, text: &str, number: Option<f64>, unit: Span, allows_zero: bool) -> Result<Span, String> {
-        let length = number.map_or_else(|| text.parse(), |units| Ok(Span::from_secs(units * unit.as_secs())))?;
+    fn length(
+        &self,
+        text: &str,
+        number: Option<f64>,
+        unit: Span,
+        allows_zero: bool,
+    ) -> Result<Span, String> {
+        let length = number.map_or_else(
+            || text.parse(),
+            |units| Ok(Span::from_secs(units * unit.as_secs())),
+        )?;
         if length == Span::ZERO && !allows_zero {
             Err(format!(
                 "most workers read 0 as \"never stop\": give {}s for the shortest timeout, or `never`",
                 unit.as_secs()
             ))
         } else if !(Span::ZERO..=Span::LONGEST).contains(&length) {
-            let or_never = if self.unlimited.is_empty() { "" } else { ", or `never`" };
+            let or_never = if self.unlimited.is_empty() {
+                ""
+            } else {
+                ", or `never`"
+            };
             Err(format!("give a length of up to 366 days{or_never}"))
         } else if unit > Span::SECOND && length.ceil(unit) != length {
             Err(format!("give a whole multiple of {} s", unit.as_secs()))
@@ -70,7 +110,9 @@ impl Knob {
             {
                 (length.as_secs() / unit.as_secs()).into()
             }
-            (Setting::Length(length), Domain::Length { unit, .. }) => (length.ceil(unit).0 / unit.0).into(),
+            (Setting::Length(length), Domain::Length { unit, .. }) => {
+                (length.ceil(unit).0 / unit.0).into()
+            }
             (Setting::Unlimited | Setting::Length(_), _) => Value::Null,
             (Setting::Count(count), _) => count.into(),
             (Setting::Number(number), _) => number.into(),
@@ -82,7 +124,12 @@ impl Knob {
     /// As its config file has it. `value` is from [`Knob::json`].
     pub fn written(&self, value: &Value) -> String {
         match value {
-            Value::Null => self.unlimited.first().copied().unwrap_or_default().to_owned(),
+            Value::Null => self
+                .unlimited
+                .first()
+                .copied()
+                .unwrap_or_default()
+                .to_owned(),
             Value::String(choice) => choice.clone(),
             Value::Number(number) => number.as_f64().unwrap_or_default().to_string(),
             other => other.to_string(),
@@ -96,7 +143,10 @@ impl Knob {
             (Value::Null, _) => "none".into(),
             (Value::Bool(flag), _) => if *flag { "on" } else { "off" }.into(),
             (_, Domain::Length { unit, .. }) => {
-                format!("{} s", (value.as_f64().unwrap_or_default() * unit.as_secs()).round())
+                format!(
+                    "{} s",
+                    (value.as_f64().unwrap_or_default() * unit.as_secs()).round()
+                )
             }
             _ => self.written(value),
         }

@@ -42,7 +42,10 @@ pub(crate) struct Query {
 impl Query {
     /// `text` is SQL or the name of a query. Each `$name` in it takes its value from `parameters`.
     pub fn new(text: &str, parameters: &[(String, String)]) -> Result<Query, Error> {
-        let sql = match NAMED.iter().find(|named| named.name == text.replace('_', "-")) {
+        let sql = match NAMED
+            .iter()
+            .find(|named| named.name == text.replace('_', "-"))
+        {
             Some(named) => named.sql,
             None if text.contains(char::is_whitespace) => text,
             None => {
@@ -52,13 +55,18 @@ impl Query {
             }
         };
         if sql.len() > LONGEST_SQL {
-            return Err(Error::Usage(format!("the query is over the limit of {} KiB", LONGEST_SQL >> 10)));
+            return Err(Error::Usage(format!(
+                "the query is over the limit of {} KiB",
+                LONGEST_SQL >> 10
+            )));
         }
         let (mut words, mut has_star, mut unset) = (BTreeSet::new(), false, None);
         let sql = TOKEN.replace_all(sql, |found: &Captures<'_>| {
             words.extend(found.name("word").map(|word| word.as_str().to_lowercase()));
             has_star |= found.name("star").is_some();
-            let Some(name) = found.name("parameter").map(|name| name.as_str()) else { return found[0].to_owned() };
+            let Some(name) = found.name("parameter").map(|name| name.as_str()) else {
+                return found[0].to_owned();
+            };
             let value = parameters
                 .iter()
                 .rfind(|(given, _)| given == name)
@@ -66,20 +74,26 @@ impl Query {
             value.unwrap_or_else(|| unset.insert(name.to_owned()).clone())
         });
         if let Some(name) = unset {
-            return Err(Error::Usage(format!("the query needs a value: give --param {name}=VALUE")));
+            return Err(Error::Usage(format!(
+                "the query needs a value: give --param {name}=VALUE"
+            )));
         }
         let query = Query {
             sql: sql.into_owned(),
             has_star: has_star || words.contains("natural") || words.contains("columns"),
             words,
         };
-        query.execute(&Material::none(), true).map_err(Error::Usage)?;
+        query
+            .execute(&Material::none(), true)
+            .map_err(Error::Usage)?;
         Ok(query)
     }
 
     /// Whether the lives have to be rebuilt for it.
     pub fn needs_lives(&self) -> bool {
-        tables::FROM_LIVES.iter().any(|&table| self.words.contains(table))
+        tables::FROM_LIVES
+            .iter()
+            .any(|&table| self.words.contains(table))
     }
 
     pub fn run(&self, material: &Material<'_>) -> Result<Answer, Error> {
@@ -87,7 +101,9 @@ impl Query {
         let mut answer = Answer::of(&frame).map_err(|error| Error::Failed(self.explain(&error)))?;
         // These give their rows in an order that changes from run to run.
         if !self.words.contains("order")
-            && ["group", "join", "distinct", "union"].iter().any(|&word| self.words.contains(word))
+            && ["group", "join", "distinct", "union"]
+                .iter()
+                .any(|&word| self.words.contains(word))
         {
             answer.sort();
         }
@@ -97,29 +113,55 @@ impl Query {
     fn execute(&self, material: &Material<'_>, only_plan: bool) -> Result<DataFrame, String> {
         let outcome = guarded(|| -> PolarsResult<DataFrame> {
             let mut context = SQLContext::new();
-            for table in tables::ALL.into_iter().filter(|&table| self.words.contains(table)) {
+            for table in tables::ALL
+                .into_iter()
+                .filter(|&table| self.words.contains(table))
+            {
                 let mut columns = material.columns(table).into_iter().enumerate();
                 // The first column is always built, so that `count(*)` has rows to count.
-                let used = columns
-                    .by_ref()
-                    .filter(|(place, column)| *place == 0 || self.has_star || self.words.contains(column.name));
+                let used = columns.by_ref().filter(|(place, column)| {
+                    *place == 0 || self.has_star || self.words.contains(column.name)
+                });
                 context.register(table, answer::frame(used.map(|(_, column)| column))?.lazy());
             }
             let mut plan = context.execute(&self.sql)?;
-            if only_plan { plan.collect_schema().map(|_| DataFrame::empty()) } else { plan.collect() }
+            if only_plan {
+                plan.collect_schema().map(|_| DataFrame::empty())
+            } else {
+                plan.collect()
+            }
         });
-        outcome.ok_or("polars cannot run this query: try writing it another way")?.map_err(|error| self.explain(&error))
+        outcome
+            .ok_or("polars cannot run this query: try writing it another way")?
+            .map_err(|error| self.explain(&error))
     }
 
     /// The cause without the plan that polars adds to it, and the names that could have been meant.
     fn explain(&self, error: &PolarsError) -> String {
         let text = error.to_string();
-        let cause = text.lines().next().unwrap_or_default().split("; valid columns").next().unwrap_or_default();
-        let cause = cause.trim_start_matches("not found: ").trim_start_matches("sql parser error: ");
-        let listed = schema().into_iter().filter(|(table, _)| self.words.contains(*table));
+        let cause = text
+            .lines()
+            .next()
+            .unwrap_or_default()
+            .split("; valid columns")
+            .next()
+            .unwrap_or_default();
+        let cause = cause
+            .trim_start_matches("not found: ")
+            .trim_start_matches("sql parser error: ");
+        let listed = schema()
+            .into_iter()
+            .filter(|(table, _)| self.words.contains(*table));
         let listed: Vec<String> = listed
             .map(|(table, columns)| {
-                format!("{table} has {}", columns.iter().map(|(name, _)| name.as_str()).collect::<Vec<_>>().join(", "))
+                format!(
+                    "{table} has {}",
+                    columns
+                        .iter()
+                        .map(|(name, _)| name.as_str())
+                        .collect::<Vec<_>>()
+                        .join(", ")
+                )
             })
             .collect();
         if listed.is_empty() || cause.starts_with("relation") {

@@ -24,6 +24,10 @@ pub(crate) const NAMED: &[Named] = named![
 impl Named {
     /// The comment on its first line.
     pub fn about(&self) -> &'static str {
-        self.sql.lines().next().unwrap_or_default().trim_start_matches("-- ")
+        self.sql
+            .lines()
+            .next()
+            .unwrap_or_default()
+            .trim_start_matches("-- ")
     }
 }

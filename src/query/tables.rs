@@ -5,8 +5,8 @@ use std::sync::LazyLock;
 
 use crate::config::{Billing, Config};
 use crate::record::{
-    Columns, NamedValues, PoolId, Record, Records, Run, Span, Values, Window, event_columns, job_columns,
-    sample_columns,
+    Columns, NamedValues, PoolId, Record, Records, Run, Span, Values, Window, event_columns,
+    job_columns, sample_columns,
 };
 use crate::timeline::{History, Life, Phase, PhaseTotals};
 use crate::waste;
@@ -35,7 +35,17 @@ pub(crate) fn schema() -> Vec<(&'static str, Vec<(String, &'static str)>)> {
         };
         (column.name.to_owned(), kind)
     };
-    ALL.map(|table| (table, Material::none().columns(table).into_iter().map(typed).collect())).into()
+    ALL.map(|table| {
+        (
+            table,
+            Material::none()
+                .columns(table)
+                .into_iter()
+                .map(typed)
+                .collect(),
+        )
+    })
+    .into()
 }
 
 type Lived<'a> = (&'a History<'a>, &'a Life);
@@ -43,11 +53,22 @@ type Lived<'a> = (&'a History<'a>, &'a Life);
 impl<'a> Material<'a> {
     pub(super) fn none() -> Material<'static> {
         static NOTHING: LazyLock<(Records, Config)> = LazyLock::new(Default::default);
-        Material { records: &NOTHING.0, histories: &[], config: &NOTHING.1, window: Window::ALL, has_pool: &|_| true }
+        Material {
+            records: &NOTHING.0,
+            histories: &[],
+            config: &NOTHING.1,
+            window: Window::ALL,
+            has_pool: &|_| true,
+        }
     }
 
     pub(super) fn columns(&self, table: &str) -> Vec<NamedValues<'a>> {
-        let Material { records, window, has_pool, .. } = *self;
+        let Material {
+            records,
+            window,
+            has_pool,
+            ..
+        } = *self;
         match table {
             "events" => {
                 let pools = records
@@ -56,19 +77,27 @@ impl<'a> Material<'a> {
                     .filter(|events| has_pool(&records.names[events[0].pool]));
                 let pools: Vec<_> = pools.collect();
                 event_columns(
-                    pools.into_iter().flatten().filter(move |event| window.contains(event.at)),
+                    pools
+                        .into_iter()
+                        .flatten()
+                        .filter(move |event| window.contains(event.at)),
                     &records.names,
                 )
             }
             "jobs" => {
                 let chosen = move |job: &&crate::record::Job| {
-                    has_pool(&records.names[job.queue]) && (window.contains(job.time()) || !job.time().is_sane())
+                    has_pool(&records.names[job.queue])
+                        && (window.contains(job.time()) || !job.time().is_sane())
                 };
                 job_columns(records.jobs.iter().filter(chosen), &records.names)
             }
-            "samples" => {
-                sample_columns(records.samples.iter().filter(move |sample| window.contains(sample.at)), &records.names)
-            }
+            "samples" => sample_columns(
+                records
+                    .samples
+                    .iter()
+                    .filter(move |sample| window.contains(sample.at)),
+                &records.names,
+            ),
             "runs" => self.runs(),
             "instances" => self.instances(),
             _ => self.phases(),
@@ -78,7 +107,11 @@ impl<'a> Material<'a> {
     fn lives(&self) -> impl Iterator<Item = Lived<'a>> + Clone + use<'a> {
         let window = self.window;
         self.histories.iter().flat_map(move |history| {
-            history.lives.iter().filter(move |life| life.touches(window)).map(move |life| (history, life))
+            history
+                .lives
+                .iter()
+                .filter(move |life| life.touches(window))
+                .map(move |life| (history, life))
         })
     }
 
@@ -87,7 +120,11 @@ impl<'a> Material<'a> {
         let mut runs: Vec<Run> = Vec::new();
         for history in self.histories {
             let mut matched = HashSet::new();
-            for (life, stint) in history.lives.iter().flat_map(|life| life.tasks().map(move |stint| (life, stint))) {
+            for (life, stint) in history
+                .lives
+                .iter()
+                .flat_map(|life| life.tasks().map(move |stint| (life, stint)))
+            {
                 let recorded = history.run_of(life, stint);
                 matched.extend(recorded.map(Run::key));
                 let run = recorded.copied().unwrap_or(Run {
@@ -97,7 +134,9 @@ impl<'a> Material<'a> {
                     ..Run::default()
                 });
                 let (started, resolved) = (
-                    run.started.map(|started| started + stint.boot).or(stint.logged_start()),
+                    run.started
+                        .map(|started| started + stint.boot)
+                        .or(stint.logged_start()),
                     run.resolved.or(stint.logged_finish()),
                 );
                 runs.extend(self.window.contains(stint.start).then_some(Run {
@@ -107,28 +146,36 @@ impl<'a> Material<'a> {
                     ..run
                 }));
             }
-            let unmatched = history.runs.iter().filter(|run| run.node == 0 && !matched.contains(&run.key()));
-            runs.extend(unmatched.filter(|run| self.window.contains(run.started.unwrap_or(run.time()))));
+            let unmatched = history
+                .runs
+                .iter()
+                .filter(|run| run.node == 0 && !matched.contains(&run.key()));
+            runs.extend(
+                unmatched.filter(|run| self.window.contains(run.started.unwrap_or(run.time()))),
+            );
         }
         let runs = std::rc::Rc::new(runs);
-        Columns::new((0..runs.len()).map(move |place| runs[place]), &self.records.names)
-            .name("pool", |run| run.pool.0)
-            .name("worker_id", |run| run.worker.0)
-            .name("task_id", |run| run.task.0)
-            .integer("run_id", |run| run.run)
-            .name("label", |run| run.label)
-            .time("scheduled", |run| run.scheduled)
-            .time("started", |run| run.started)
-            .time("resolved", |run| run.resolved)
-            .seconds("duration_s", |run| run.length())
-            .seconds("wait_s", |run| run.wait())
-            .name("state", |run| run.state)
-            .name("reason_resolved", |run| run.reason)
-            .integer("priority", |run| run.priority)
-            .name("size", |run| run.size)
-            .name("builder", |run| run.builder)
-            .integer("retries", |run| run.retries)
-            .made
+        Columns::new(
+            (0..runs.len()).map(move |place| runs[place]),
+            &self.records.names,
+        )
+        .name("pool", |run| run.pool.0)
+        .name("worker_id", |run| run.worker.0)
+        .name("task_id", |run| run.task.0)
+        .integer("run_id", |run| run.run)
+        .name("label", |run| run.label)
+        .time("scheduled", |run| run.scheduled)
+        .time("started", |run| run.started)
+        .time("resolved", |run| run.resolved)
+        .seconds("duration_s", |run| run.length())
+        .seconds("wait_s", |run| run.wait())
+        .name("state", |run| run.state)
+        .name("reason_resolved", |run| run.reason)
+        .integer("priority", |run| run.priority)
+        .name("size", |run| run.size)
+        .name("builder", |run| run.builder)
+        .integer("retries", |run| run.retries)
+        .made
     }
 
     fn instances(&self) -> Vec<NamedValues<'a>> {
@@ -143,40 +190,67 @@ impl<'a> Material<'a> {
             "unknown_hours",
         ];
         let Material { window, config, .. } = *self;
-        let billings: Vec<(PoolId, Billing)> =
-            self.histories.iter().map(|history| (history.id, Billing::of(&config.given(history.name)))).collect();
+        let billings: Vec<(PoolId, Billing)> = self
+            .histories
+            .iter()
+            .map(|history| (history.id, Billing::of(&config.given(history.name))))
+            .collect();
         let billed = move |(history, life): Lived<'_>| {
-            let place = billings.binary_search_by_key(&history.id, |&(pool, _)| pool).ok()?;
+            let place = billings
+                .binary_search_by_key(&history.id, |&(pool, _)| pool)
+                .ok()?;
             Some(waste::billed(life, billings[place].1, window).as_hours())
         };
-        let columns = identity(Columns::new(self.lives(), &self.records.names), |lived| lived)
-            .time("started", move |(_, life)| Some(life.start.max(window.since)))
-            .time("ended", move |(_, life)| Some(life.end().min(window.until)))
-            .text("evidence", |(_, life)| Some(life.evidence.name()))
-            .text("ending", |(_, life)| Some(life.ending.name()))
-            .integer("tasks", move |(_, life)| {
-                Some(life.stints.iter().filter(|stint| window.contains(stint.start)).count() as i64)
-            })
-            .flag("unused", |(_, life)| life.is_unused())
-            .seconds("bootstrap_s", move |(_, life)| life.bootstrap().filter(|_| window.contains(life.start)))
-            .seconds("time_to_shutdown_s", move |(_, life)| {
-                life.time_to_shutdown().filter(|_| window.contains(life.end()))
-            })
-            .float("hours", move |(_, life)| Some(life.span().clip(window).length().as_hours()))
-            .float("billed_hours", billed);
+        let columns = identity(Columns::new(self.lives(), &self.records.names), |lived| {
+            lived
+        })
+        .time("started", move |(_, life)| {
+            Some(life.start.max(window.since))
+        })
+        .time("ended", move |(_, life)| Some(life.end().min(window.until)))
+        .text("evidence", |(_, life)| Some(life.evidence.name()))
+        .text("ending", |(_, life)| Some(life.ending.name()))
+        .integer("tasks", move |(_, life)| {
+            Some(
+                life.stints
+                    .iter()
+                    .filter(|stint| window.contains(stint.start))
+                    .count() as i64,
+            )
+        })
+        .flag("unused", |(_, life)| life.is_unused())
+        .seconds("bootstrap_s", move |(_, life)| {
+            life.bootstrap().filter(|_| window.contains(life.start))
+        })
+        .seconds("time_to_shutdown_s", move |(_, life)| {
+            life.time_to_shutdown()
+                .filter(|_| window.contains(life.end()))
+        })
+        .float("hours", move |(_, life)| {
+            Some(life.span().clip(window).length().as_hours())
+        })
+        .float("billed_hours", billed);
         let add = |columns: Columns<'a, _>, (name, phase): (&'static str, Phase)| {
-            columns.float(name, move |(_, life): Lived<'_>| Some(PhaseTotals::of([life], window)[phase].as_hours()))
+            columns.float(name, move |(_, life): Lived<'_>| {
+                Some(PhaseTotals::of([life], window)[phase].as_hours())
+            })
         };
         HOURS.into_iter().zip(Phase::ALL).fold(columns, add).made
     }
 
     fn phases(&self) -> Vec<NamedValues<'a>> {
         let window = self.window;
-        let phases = self
-            .lives()
-            .flat_map(move |lived| lived.1.phases().map(move |(phase, during)| (lived, phase, during.clip(window))));
+        let phases = self.lives().flat_map(move |lived| {
+            lived
+                .1
+                .phases()
+                .map(move |(phase, during)| (lived, phase, during.clip(window)))
+        });
         identity(
-            Columns::new(phases.filter(|(.., during)| during.length() > Span::ZERO), &self.records.names),
+            Columns::new(
+                phases.filter(|(.., during)| during.length() > Span::ZERO),
+                &self.records.names,
+            ),
             |(lived, ..)| lived,
         )
         .text("phase", |(_, phase, _)| Some(phase.name()))
@@ -189,7 +263,10 @@ impl<'a> Material<'a> {
 }
 
 /// The columns that say which instance a row is of.
-fn identity<'a, I: Iterator + Clone + 'a>(columns: Columns<'a, I>, lived: fn(I::Item) -> Lived<'a>) -> Columns<'a, I> {
+fn identity<'a, I: Iterator + Clone + 'a>(
+    columns: Columns<'a, I>,
+    lived: fn(I::Item) -> Lived<'a>,
+) -> Columns<'a, I> {
     columns
         .name("pool", move |row| lived(row).0.id.0)
         .name("worker_id", move |row| lived(row).1.worker.0)

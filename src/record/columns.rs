@@ -27,7 +27,11 @@ pub(crate) struct Columns<'a, I> {
 
 impl<'a, I: Iterator + Clone + 'a> Columns<'a, I> {
     pub fn new(rows: I, names: &'a Names) -> Self {
-        Columns { rows, names, made: Vec::new() }
+        Columns {
+            rows,
+            names,
+            made: Vec::new(),
+        }
     }
 
     fn add<T>(
@@ -36,7 +40,10 @@ impl<'a, I: Iterator + Clone + 'a> Columns<'a, I> {
         kind: fn(Cells<'a, T>) -> Values<'a>,
         cell: impl Fn(I::Item) -> Option<T> + 'a,
     ) -> Self {
-        self.made.push(NamedValues { name, values: kind(Box::new(self.rows.clone().map(cell))) });
+        self.made.push(NamedValues {
+            name,
+            values: kind(Box::new(self.rows.clone().map(cell))),
+        });
         self
     }
 
@@ -49,7 +56,11 @@ impl<'a, I: Iterator + Clone + 'a> Columns<'a, I> {
         self.add(name, Values::Text, cell)
     }
 
-    pub fn integer<T: Into<i64>>(self, name: &'a str, cell: impl Fn(I::Item) -> Option<T> + 'a) -> Self {
+    pub fn integer<T: Into<i64>>(
+        self,
+        name: &'a str,
+        cell: impl Fn(I::Item) -> Option<T> + 'a,
+    ) -> Self {
         self.add(name, Values::Integer, move |row| cell(row).map(Into::into))
     }
 

@@ -24,7 +24,11 @@ impl Record for Estimate {
 
     fn absorb(&mut self, repeat: &Estimate) {
         fullest!(self, repeat: pending, min_capacity, max_capacity, idle_capacity);
-        self.scaling_ratio = self.scaling_ratio.into_iter().chain(repeat.scaling_ratio).reduce(f64::max);
+        self.scaling_ratio = self
+            .scaling_ratio
+            .into_iter()
+            .chain(repeat.scaling_ratio)
+            .reduce(f64::max);
     }
 
     fn names(&mut self) -> impl IntoIterator<Item = &mut Name> {

@@ -8,7 +8,13 @@ use super::{Name, PoolId, Record, TaskId, Time, WorkerId};
 #[inline]
 pub(crate) fn named<T: Copy>(names: &[(&str, T)], text: &str) -> Option<T> {
     let exact = names.iter().find(|(name, _)| *name == text);
-    exact.or_else(|| names.iter().find(|(name, _)| name.eq_ignore_ascii_case(text))).map(|&(_, value)| value)
+    exact
+        .or_else(|| {
+            names
+                .iter()
+                .find(|(name, _)| name.eq_ignore_ascii_case(text))
+        })
+        .map(|&(_, value)| value)
 }
 
 /// What happened. Those a worker logs itself come first, in life-cycle order.
@@ -53,7 +59,10 @@ impl EventKind {
     }
 
     pub fn name(self) -> &'static str {
-        Self::SPELLINGS.iter().find(|&&(_, kind)| kind == self).map_or("", |&(spelling, _)| spelling)
+        Self::SPELLINGS
+            .iter()
+            .find(|&&(_, kind)| kind == self)
+            .map_or("", |&(spelling, _)| spelling)
     }
 
     /// Whether the event marks a point in the instance's own life.
@@ -93,7 +102,13 @@ pub(crate) struct Event {
 }
 
 impl Event {
-    pub fn new(at: Time, kind: EventKind, pool: PoolId, worker: WorkerId, software: Software) -> Event {
+    pub fn new(
+        at: Time,
+        kind: EventKind,
+        pool: PoolId,
+        worker: WorkerId,
+        software: Software,
+    ) -> Event {
         Event {
             at,
             kind,
@@ -115,12 +130,22 @@ impl Record for Event {
     fn key(&self) -> Self::Key {
         let [pool, worker] = [self.pool.0, self.worker.0].map(|name| name.index() as u128);
         let at = u128::from(self.at.0.abs_diff(i64::MIN));
-        (pool << 96 | worker << 64 | at, self.kind, self.task, self.run)
+        (
+            pool << 96 | worker << 64 | at,
+            self.kind,
+            self.task,
+            self.run,
+        )
     }
 
     /// An export that left out the run id still describes the same event.
     fn is_repeated_by(&self, next: &Event) -> bool {
-        Event { run: self.run.or(next.run), ..*self }.key() == next.key()
+        Event {
+            run: self.run.or(next.run),
+            ..*self
+        }
+        .key()
+            == next.key()
     }
 
     fn absorb(&mut self, repeat: &Event) {
@@ -128,7 +153,13 @@ impl Record for Event {
     }
 
     fn names(&mut self) -> impl IntoIterator<Item = &mut Name> {
-        [&mut self.pool.0, &mut self.worker.0, &mut self.task.0, &mut self.region, &mut self.instance_type]
+        [
+            &mut self.pool.0,
+            &mut self.worker.0,
+            &mut self.task.0,
+            &mut self.region,
+            &mut self.instance_type,
+        ]
     }
 
     fn time(&self) -> Time {

@@ -44,15 +44,39 @@ impl Record for Job {
 
     /// Of a job exported while it ran and again later, the later state holds.
     fn absorb(&mut self, repeat: &Job) {
-        (self.ended, self.succeeded, self.state) =
-            (self.ended, self.succeeded, self.state).max((repeat.ended, repeat.succeeded, repeat.state));
+        (self.ended, self.succeeded, self.state) = (self.ended, self.succeeded, self.state).max((
+            repeat.ended,
+            repeat.succeeded,
+            repeat.state,
+        ));
         fullest!(self, repeat: queue, program, user, class, host, scheduled, wall, cpu, cores, requested_memory, peak_memory);
         fullest!(self, repeat: request_inferred, peak_rounded, priority, size);
     }
 
     fn names(&mut self) -> impl IntoIterator<Item = &mut Name> {
-        let Job { id, step, queue, program, user, class, host, state, size, .. } = self;
-        [&mut id.0, step, &mut queue.0, program, user, class, host, state, size]
+        let Job {
+            id,
+            step,
+            queue,
+            program,
+            user,
+            class,
+            host,
+            state,
+            size,
+            ..
+        } = self;
+        [
+            &mut id.0,
+            step,
+            &mut queue.0,
+            program,
+            user,
+            class,
+            host,
+            state,
+            size,
+        ]
     }
 
     fn time(&self) -> Time {
@@ -100,7 +124,10 @@ pub(super) fn fold_steps(jobs: &mut Vec<Job>) {
         if same && !next.step.is_none() {
             kept.peak_memory = kept.peak_memory.max(next.peak_memory);
         } else if same && kept.started.is_none() {
-            *kept = Job { scheduled: next.scheduled.or(kept.scheduled), ..*next };
+            *kept = Job {
+                scheduled: next.scheduled.or(kept.scheduled),
+                ..*next
+            };
         } else {
             return false;
         }

@@ -29,8 +29,17 @@ impl Records {
 
     /// The pools of the events and runs.
     pub fn worker_pools(&self) -> BTreeSet<PoolId> {
-        let logged = self.events.chunk_by(|a, b| a.pool == b.pool).map(|events| events[0].pool);
-        logged.chain(self.runs.chunk_by(|a, b| a.pool == b.pool).map(|runs| runs[0].pool)).collect()
+        let logged = self
+            .events
+            .chunk_by(|a, b| a.pool == b.pool)
+            .map(|events| events[0].pool);
+        logged
+            .chain(
+                self.runs
+                    .chunk_by(|a, b| a.pool == b.pool)
+                    .map(|runs| runs[0].pool),
+            )
+            .collect()
     }
 
     /// Each pool of the events and runs, with each program that it ran; or with the default, if none is named.
@@ -38,28 +47,46 @@ impl Records {
         let logged = self.events.iter().map(|event| (event.pool, event.software));
         let mut pairs = BTreeSet::new();
         pairs.extend(logged.chain(self.runs.iter().map(|run| (run.pool, run.software))));
-        let named: BTreeSet<PoolId> =
-            pairs.iter().filter(|pair| pair.1 != Software::default()).map(|pair| pair.0).collect();
+        let named: BTreeSet<PoolId> = pairs
+            .iter()
+            .filter(|pair| pair.1 != Software::default())
+            .map(|pair| pair.0)
+            .collect();
         pairs.retain(|&(pool, software)| software != Software::default() || !named.contains(&pool));
         pairs
     }
 
     /// The pools of the events, runs and jobs. Some come more than once.
     pub fn pools(&self) -> impl Iterator<Item = &str> {
-        self.worker_pools().into_iter().chain(self.jobs.iter().map(|job| job.queue)).map(|pool| &self.names[pool])
+        self.worker_pools()
+            .into_iter()
+            .chain(self.jobs.iter().map(|job| job.queue))
+            .map(|pool| &self.names[pool])
     }
 
     fn join_runs_to_tasks(&mut self) -> bool {
         for run in &mut self.runs {
             if let Ok(found) = self.tasks.binary_search_by_key(&run.task, |task| task.task) {
                 let task = self.tasks[found];
-                run.pool = if run.pool.0.is_none() { task.pool } else { run.pool };
-                run.label = if run.label.is_none() { task.label } else { run.label };
+                run.pool = if run.pool.0.is_none() {
+                    task.pool
+                } else {
+                    run.pool
+                };
+                run.label = if run.label.is_none() {
+                    task.label
+                } else {
+                    run.label
+                };
             }
         }
         if self.runs.iter().any(|run| run.pool.0.is_none()) {
             // A run also belongs to the pool whose worker logged its task.
-            let pools: BTreeMap<_, _> = self.events.iter().map(|event| (event.task, event.pool)).collect();
+            let pools: BTreeMap<_, _> = self
+                .events
+                .iter()
+                .map(|event| (event.task, event.pool))
+                .collect();
             for run in self.runs.iter_mut().filter(|run| run.pool.0.is_none()) {
                 run.pool = pools.get(&run.task).copied().unwrap_or_default();
             }

@@ -19,7 +19,9 @@ mod run;
 mod time;
 
 pub(crate) use bill::Bill;
-pub(crate) use columns::{Columns, NamedValues, Values, event_columns, job_columns, sample_columns};
+pub(crate) use columns::{
+    Columns, NamedValues, Values, event_columns, job_columns, sample_columns,
+};
 pub(crate) use estimate::Estimate;
 pub(crate) use event::{Event, EventKind, Software, named};
 pub(crate) use job::{Job, Usage};

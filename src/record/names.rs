@@ -73,7 +73,12 @@ fn spread(hash: u32) -> u64 {
 
 impl Default for Names {
     fn default() -> Names {
-        Names { text: String::new(), bounds: vec![0, 0], table: HashTable::new(), hasher: RandomState::default() }
+        Names {
+            text: String::new(),
+            bounds: vec![0, 0],
+            table: HashTable::new(),
+            hasher: RandomState::default(),
+        }
     }
 }
 
@@ -85,15 +90,23 @@ impl Names {
         }
         let hash = self.hasher.hash_one(word) as u32;
         let is_word = |entry: &Entry| {
-            entry.hash == hash && &self.text.as_bytes()[entry.start..][..entry.length as usize] == word.as_bytes()
+            entry.hash == hash
+                && &self.text.as_bytes()[entry.start..][..entry.length as usize] == word.as_bytes()
         };
         if let Some(entry) = self.table.find(spread(hash), is_word) {
             return entry.name;
         }
         let (start, name) = (self.text.len(), self.push(word));
-        self.table.insert_unique(spread(hash), Entry { start, length: word.len() as u32, hash, name }, |entry| {
-            spread(entry.hash)
-        });
+        self.table.insert_unique(
+            spread(hash),
+            Entry {
+                start,
+                length: word.len() as u32,
+                hash,
+                name,
+            },
+            |entry| spread(entry.hash),
+        );
         name
     }
 
@@ -110,7 +123,9 @@ impl Names {
     }
 
     pub fn iter(&self) -> impl Iterator<Item = &str> {
-        self.bounds.windows(2).map(|pair| &self.text[pair[0]..pair[1]])
+        self.bounds
+            .windows(2)
+            .map(|pair| &self.text[pair[0]..pair[1]])
     }
 
     /// The text, or `None` for the empty name.
@@ -123,17 +138,27 @@ impl Names {
         // Comparing the first bytes as one number spares most visits to the text.
         let prefix = |word: &str| match word.as_bytes().first_chunk() {
             Some(&first) => u64::from_be_bytes(first),
-            None => word.bytes().chain([0; 8]).take(8).fold(0, |all, byte| all << 8 | u64::from(byte)),
+            None => word
+                .bytes()
+                .chain([0; 8])
+                .take(8)
+                .fold(0, |all, byte| all << 8 | u64::from(byte)),
         };
-        let mut renamed: Vec<Vec<Name>> = tables.iter().map(|names| vec![Name::NONE; names.bounds.len() - 1]).collect();
-        let mut words: Vec<((u64, &str), &mut Name)> = Vec::with_capacity(renamed.iter().map(Vec::len).sum());
+        let mut renamed: Vec<Vec<Name>> = tables
+            .iter()
+            .map(|names| vec![Name::NONE; names.bounds.len() - 1])
+            .collect();
+        let mut words: Vec<((u64, &str), &mut Name)> =
+            Vec::with_capacity(renamed.iter().map(Vec::len).sum());
         for (names, renamed) in tables.iter().zip(&mut renamed) {
             words.extend(names.iter().map(|word| (prefix(word), word)).zip(renamed));
         }
         words.par_sort_unstable_by_key(|&(key, _)| key);
 
         let mut union = Names::default();
-        union.text.reserve(tables.iter().map(|names| names.text.len()).sum());
+        union
+            .text
+            .reserve(tables.iter().map(|names| names.text.len()).sum());
         let (mut last_key, mut last) = ((0, ""), Name::NONE);
         for (key, name) in words {
             if key != last_key {

@@ -92,8 +92,12 @@ tables! { events: Event, runs: Run, tasks: TaskInfo, estimates: Estimate, bills:
 impl Records {
     /// Joins the parts, sorts every table and drops repeats.
     pub fn settle(parts: Vec<Records>) -> Records {
-        let (names, renamed) = Names::sorted(&parts.iter().map(|part| &part.names).collect::<Vec<_>>());
-        let mut all = Records { names, ..Records::default() };
+        let (names, renamed) =
+            Names::sorted(&parts.iter().map(|part| &part.names).collect::<Vec<_>>());
+        let mut all = Records {
+            names,
+            ..Records::default()
+        };
         for (part, renamed) in parts.into_iter().zip(&renamed) {
             all.append(part, renamed);
         }
@@ -107,7 +111,11 @@ impl Records {
 }
 
 fn append<R: Record>(all: &mut Vec<R>, mut part: Vec<R>, renamed: &[Name]) {
-    part.par_iter_mut().for_each(|row| row.names().into_iter().for_each(|name| *name = renamed[name.index()]));
+    part.par_iter_mut().for_each(|row| {
+        row.names()
+            .into_iter()
+            .for_each(|name| *name = renamed[name.index()])
+    });
     if all.is_empty() {
         *all = part;
     } else {
@@ -132,5 +140,7 @@ fn order<R: Record>(rows: &mut Vec<R>, contradictions: &mut u64) -> u64 {
 }
 
 fn holds<R: Record>(sorted: &[R], row: &R) -> bool {
-    sorted.binary_search_by_key(&row.key(), R::key).is_ok_and(|found| sorted[found] == *row)
+    sorted
+        .binary_search_by_key(&row.key(), R::key)
+        .is_ok_and(|found| sorted[found] == *row)
 }

@@ -38,7 +38,10 @@ pub(crate) struct Run {
 
 impl Run {
     pub fn length(&self) -> Option<Span> {
-        self.started.zip(self.resolved).map(|(started, resolved)| resolved - started).or(self.duration)
+        self.started
+            .zip(self.resolved)
+            .map(|(started, resolved)| resolved - started)
+            .or(self.duration)
     }
 
     /// The queue's clock and the worker's can disagree a little, hence the clamp.
@@ -56,7 +59,9 @@ impl Record for Run {
             self.pool,
             self.task,
             self.run,
-            self.run.is_none().then(|| self.started.unwrap_or(self.time()).floor(Span::SECOND)),
+            self.run
+                .is_none()
+                .then(|| self.started.unwrap_or(self.time()).floor(Span::SECOND)),
             self.node,
         )
     }
@@ -68,7 +73,9 @@ impl Record for Run {
             && self.duration.is_none()
             && self.scheduled == next.scheduled;
         self.key() == next.key()
-            || waited && (self.pool, self.task, self.run, self.node) == (next.pool, next.task, next.run, next.node)
+            || waited
+                && (self.pool, self.task, self.run, self.node)
+                    == (next.pool, next.task, next.run, next.node)
     }
 
     /// Exports round times differently, so a second's difference is none.
@@ -77,7 +84,9 @@ impl Record for Run {
             self.started.zip(repeat.started).map(|(a, b)| a - b),
             self.length().zip(repeat.length()).map(|(a, b)| a - b),
         ];
-        gaps.into_iter().flatten().any(|gap| gap.abs() > Span::SECOND * 2)
+        gaps.into_iter()
+            .flatten()
+            .any(|gap| gap.abs() > Span::SECOND * 2)
     }
 
     fn absorb(&mut self, repeat: &Run) {
@@ -86,12 +95,36 @@ impl Record for Run {
     }
 
     fn names(&mut self) -> impl IntoIterator<Item = &mut Name> {
-        let Run { pool, task, worker, region, label, state, reason, size, builder, .. } = self;
-        [&mut pool.0, &mut task.0, &mut worker.0, region, label, state, reason, size, builder]
+        let Run {
+            pool,
+            task,
+            worker,
+            region,
+            label,
+            state,
+            reason,
+            size,
+            builder,
+            ..
+        } = self;
+        [
+            &mut pool.0,
+            &mut task.0,
+            &mut worker.0,
+            region,
+            label,
+            state,
+            reason,
+            size,
+            builder,
+        ]
     }
 
     fn time(&self) -> Time {
-        self.scheduled.or(self.started).or(self.resolved).unwrap_or_default()
+        self.scheduled
+            .or(self.started)
+            .or(self.resolved)
+            .unwrap_or_default()
     }
 }
 

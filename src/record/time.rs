@@ -103,8 +103,9 @@ impl FromStr for Span {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Span, String> {
-        let length = humantime::parse_duration(text)
-            .map_err(|_| format!("`{text}` is not a duration: write it with a unit, such as 90s, 15m or 2h"))?;
+        let length = humantime::parse_duration(text).map_err(|_| {
+            format!("`{text}` is not a duration: write it with a unit, such as 90s, 15m or 2h")
+        })?;
         match i64::try_from(length.as_millis()).map(Span) {
             Ok(span) if span <= Span::LONGEST => Ok(span),
             _ => Err(format!("`{text}` is too long: the limit is 366 days")),
@@ -114,7 +115,9 @@ impl FromStr for Span {
 
 impl<'de> Deserialize<'de> for Span {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Span, D::Error> {
-        String::deserialize(deserializer)?.parse().map_err(de::Error::custom)
+        String::deserialize(deserializer)?
+            .parse()
+            .map_err(de::Error::custom)
     }
 }
 
@@ -171,7 +174,10 @@ pub(crate) struct Window {
 }
 
 impl Window {
-    pub const ALL: Window = Window { since: Time(0), until: Time::LATEST };
+    pub const ALL: Window = Window {
+        since: Time(0),
+        until: Time::LATEST,
+    };
 
     pub fn new(since: Time, until: Time) -> Window {
         Window { since, until }

@@ -15,14 +15,31 @@ pub(crate) fn render(entries: &[Value]) -> String {
     };
     let rows: Vec<Map<String, Value>> = entries.iter().map(flat).collect();
     let mut columns = Map::new();
-    rows.iter().flat_map(Map::keys).for_each(|key| drop(columns.insert(key.clone(), Value::Null)));
+    rows.iter()
+        .flat_map(Map::keys)
+        .for_each(|key| drop(columns.insert(key.clone(), Value::Null)));
     // An object that is null in one entry has its own columns from another.
     let is_absent_object = |key: &str| entries.iter().any(|entry| entry[key].is_object());
-    let columns: Vec<&str> = columns.keys().map(String::as_str).filter(|key| !is_absent_object(key)).collect();
-    table(&columns, rows.iter().map(|row| columns.iter().map(|&key| row.get(key).unwrap_or(&Value::Null)).collect()))
+    let columns: Vec<&str> = columns
+        .keys()
+        .map(String::as_str)
+        .filter(|key| !is_absent_object(key))
+        .collect();
+    table(
+        &columns,
+        rows.iter().map(|row| {
+            columns
+                .iter()
+                .map(|&key| row.get(key).unwrap_or(&Value::Null))
+                .collect()
+        }),
+    )
 }
 
-pub(crate) fn table<V: Borrow<Value>>(columns: &[&str], rows: impl Iterator<Item = Vec<V>>) -> String {
+pub(crate) fn table<V: Borrow<Value>>(
+    columns: &[&str],
+    rows: impl Iterator<Item = Vec<V>>,
+) -> String {
     let mut writer = ::csv::Writer::from_writer(Vec::new());
     // Writing to memory cannot fail.
     let _ = writer.write_record(columns.iter().map(|title| text(title)));
@@ -33,14 +50,31 @@ pub(crate) fn table<V: Borrow<Value>>(columns: &[&str], rows: impl Iterator<Item
 }
 
 fn flatten(name: &str, value: &Value, row: &mut Map<String, Value>) {
-    let inner = |key: &str| if name.is_empty() { key.to_owned() } else { format!("{name}_{key}") };
-    match value {
-        Value::Object(object) => object.iter().for_each(|(key, value)| flatten(&inner(key), value, row)),
-        Value::Array(ends) if name.ends_with("range") => {
-            ["low", "high"].iter().zip(ends).for_each(|(key, end)| flatten(&inner(key), end, row))
+    let inner = |key: &str| {
+        if name.is_empty() {
+            key.to_owned()
+        } else {
+            format!("{name}_{key}")
         }
+    };
+    match value {
+        Value::Object(object) => object
+            .iter()
+            .for_each(|(key, value)| flatten(&inner(key), value, row)),
+        Value::Array(ends) if name.ends_with("range") => ["low", "high"]
+            .iter()
+            .zip(ends)
+            .for_each(|(key, end)| flatten(&inner(key), end, row)),
         Value::Array(items) if name.ends_with("_ids") => {
-            row.insert(name.into(), items.iter().filter_map(Value::as_str).collect::<Vec<_>>().join(" ").into());
+            row.insert(
+                name.into(),
+                items
+                    .iter()
+                    .filter_map(Value::as_str)
+                    .collect::<Vec<_>>()
+                    .join(" ")
+                    .into(),
+            );
         }
         Value::Array(_) => {}
         _ => drop(row.insert(name.into(), value.clone())),
@@ -57,6 +91,10 @@ fn cell(value: &Value) -> String {
 
 /// A spreadsheet would run text that starts like a formula.
 pub(super) fn text(words: &str) -> String {
-    let guard = if words.trim_start().starts_with(['=', '+', '-', '@']) { "'" } else { "" };
+    let guard = if words.trim_start().starts_with(['=', '+', '-', '@']) {
+        "'"
+    } else {
+        ""
+    };
     format!("{guard}{}", visible(words))
 }

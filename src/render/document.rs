@@ -54,8 +54,14 @@ impl Table {
         rows: impl IntoIterator<Item = Vec<String>>,
     ) -> Table {
         let column = |title: S| match title.as_ref().strip_prefix('>') {
-            Some(title) => TableColumn { title: title.into(), numeric: true },
-            None => TableColumn { title: title.as_ref().into(), numeric: false },
+            Some(title) => TableColumn {
+                title: title.into(),
+                numeric: true,
+            },
+            None => TableColumn {
+                title: title.as_ref().into(),
+                numeric: false,
+            },
         };
         Table {
             columns: titles.into_iter().map(column).collect(),
@@ -78,7 +84,11 @@ impl Table {
 
 impl From<Table> for Block {
     fn from(table: Table) -> Block {
-        if table.rows.is_empty() { Block::Bullets(Vec::new()) } else { Block::Table(table.trimmed()) }
+        if table.rows.is_empty() {
+            Block::Bullets(Vec::new())
+        } else {
+            Block::Table(table.trimmed())
+        }
     }
 }
 
@@ -93,6 +103,12 @@ pub(crate) fn visible(text: &str) -> Cow<'_, str> {
         return text.into();
     }
     text.chars()
-        .map(|letter| if is_unruly(letter) { letter.escape_default().to_string() } else { letter.into() })
+        .map(|letter| {
+            if is_unruly(letter) {
+                letter.escape_default().to_string()
+            } else {
+                letter.into()
+            }
+        })
         .collect()
 }

@@ -15,7 +15,11 @@ pub(crate) fn render(title: &str, blocks: &[Block]) -> String {
 }
 
 pub(super) fn escape(text: &str) -> String {
-    visible(text).replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;").replace('"', "&quot;")
+    visible(text)
+        .replace('&', "&amp;")
+        .replace('<', "&lt;")
+        .replace('>', "&gt;")
+        .replace('"', "&quot;")
 }
 
 fn draw_all(blocks: &[Block]) -> String {
@@ -30,14 +34,29 @@ fn draw(block: &Block) -> String {
         Block::Warning(text) => format!("<p class=\"warning\">{}</p>\n", escape(text)),
         Block::Bullets(items) if items.is_empty() => String::new(),
         Block::Bullets(items) => {
-            format!("<ul>{}</ul>\n", items.iter().map(|item| format!("<li>{}", escape(item))).collect::<String>())
+            format!(
+                "<ul>{}</ul>\n",
+                items
+                    .iter()
+                    .map(|item| format!("<li>{}", escape(item)))
+                    .collect::<String>()
+            )
         }
         Block::Table(table) => draw_table(table),
-        Block::Code { text, .. } => format!("<pre>{}</pre>\n", text.lines().map(escape).collect::<Vec<_>>().join("\n")),
+        Block::Code { text, .. } => format!(
+            "<pre>{}</pre>\n",
+            text.lines().map(escape).collect::<Vec<_>>().join("\n")
+        ),
         Block::Bar(_) => String::new(),
         Block::Figure(markup) => format!("{markup}\n"),
         // The anchor is inside, as browsers unfold a section to reach a target within it.
-        Block::Section { level, title, anchor, open, blocks } => format!(
+        Block::Section {
+            level,
+            title,
+            anchor,
+            open,
+            blocks,
+        } => format!(
             "<details class=\"level-{level}\"{}><summary><h{level}>{}</h{level}></summary><div id=\"{}\">\n{}</div></details>\n",
             if *open { " open" } else { "" },
             escape(title),
@@ -49,10 +68,19 @@ fn draw(block: &Block) -> String {
 
 /// Each cell carries its column's title, so that on a phone a wide table's rows can become cards.
 fn draw_table(table: &Table) -> String {
-    let class = |place: usize| if table.columns[place].numeric { " class=\"n\"" } else { "" };
-    let wide =
-        table.columns.len() > 4 || table.columns.len() > 2 && table.rows.iter().flatten().any(|cell| cell.len() > 60);
-    let mut html = format!("<div class=\"table{}\"><table><thead><tr>", if wide { " wide" } else { "" });
+    let class = |place: usize| {
+        if table.columns[place].numeric {
+            " class=\"n\""
+        } else {
+            ""
+        }
+    };
+    let wide = table.columns.len() > 4
+        || table.columns.len() > 2 && table.rows.iter().flatten().any(|cell| cell.len() > 60);
+    let mut html = format!(
+        "<div class=\"table{}\"><table><thead><tr>",
+        if wide { " wide" } else { "" }
+    );
     html.extend(
         table
             .columns
@@ -69,9 +97,14 @@ fn draw_table(table: &Table) -> String {
             } else {
                 String::new()
             };
-            let link = table.anchors.get(number).filter(|anchor| place == 0 && !anchor.is_empty());
-            let content = link
-                .map_or_else(|| escape(cell), |anchor| format!("<a href=\"#{}\">{}</a>", escape(anchor), escape(cell)));
+            let link = table
+                .anchors
+                .get(number)
+                .filter(|anchor| place == 0 && !anchor.is_empty());
+            let content = link.map_or_else(
+                || escape(cell),
+                |anchor| format!("<a href=\"#{}\">{}</a>", escape(anchor), escape(cell)),
+            );
             html += &format!("<td{}{label}>{content}</td>", class(place));
         }
         html += "\n";

@@ -13,6 +13,12 @@ pub(crate) fn render(result: &impl Serialize) -> String {
         return text;
     }
     text.chars()
-        .map(|letter| if is_raw(letter) { format!("\\u{:04x}", u32::from(letter)) } else { letter.into() })
+        .map(|letter| {
+            if is_raw(letter) {
+                format!("\\u{:04x}", u32::from(letter))
+            } else {
+                letter.into()
+            }
+        })
         .collect()
 }

@@ -7,8 +7,17 @@ use super::{csv, words};
 use crate::record::{EventKind, Names, Software, Span, Time};
 use crate::replay::{Journal, Note, Workload};
 
-const EVENT_COLUMNS: [&str; 9] =
-    ["timestamp", "worker", "instanceType", "eventType", "region", "workerId", "workerPoolId", "taskId", "runId"];
+const EVENT_COLUMNS: [&str; 9] = [
+    "timestamp",
+    "worker",
+    "instanceType",
+    "eventType",
+    "region",
+    "workerId",
+    "workerPoolId",
+    "taskId",
+    "runId",
+];
 const RUN_COLUMNS: [&str; 13] = [
     "task_queue_id",
     "worker_id",
@@ -39,13 +48,21 @@ impl Replayed<'_> {
     /// Marked as simulated, and distinct from those of any other pool or period.
     fn worker_id(&self, instance: u32) -> String {
         let first_arrival = self.workload.tasks.first().map(|task| task.arrival.0);
-        format!("sim-{:015x}", xxh3_64(format!("{} {first_arrival:?} {instance}", self.pool).as_bytes()) >> 4)
+        format!(
+            "sim-{:015x}",
+            xxh3_64(format!("{} {first_arrival:?} {instance}", self.pool).as_bytes()) >> 4
+        )
     }
 
     /// What the workers log, or else what the provisioner does, in order of time.
     pub fn notes(&self, of_workers: bool) -> Vec<Note> {
-        let mut notes: Vec<Note> =
-            self.journal.notes.iter().filter(|note| note.kind.shapes_life() == of_workers).copied().collect();
+        let mut notes: Vec<Note> = self
+            .journal
+            .notes
+            .iter()
+            .filter(|note| note.kind.shapes_life() == of_workers)
+            .copied()
+            .collect();
         notes.sort_by_key(|note| note.at);
         notes
     }
@@ -77,10 +94,19 @@ impl Replayed<'_> {
                 return None;
             }
             let task = &self.workload.tasks[place];
-            let reason = if task.preempted { "worker-shutdown" } else { "completed" };
+            let reason = if task.preempted {
+                "worker-shutdown"
+            } else {
+                "completed"
+            };
             let (id, label) = (&self.names[task.id], self.names.get(task.label));
-            let (size, builder) =
-                (self.workload.sizes.get(usize::from(task.size)).map(|size| &size.name), self.names.get(task.builder));
+            let (size, builder) = (
+                self.workload
+                    .sizes
+                    .get(usize::from(task.size))
+                    .map(|size| &size.name),
+                self.names.get(task.builder),
+            );
             Some(json!([
                 self.pool,
                 self.worker_id(note.instance),
@@ -108,13 +134,28 @@ pub(crate) fn events_csv(pools: &[Replayed<'_>], of_workers: bool) -> String {
         event["timestamp"] = format!("{} UTC", words::time(note.at)).into();
         event
     };
-    let events: Vec<Value> =
-        pools.iter().flat_map(|pool| pool.notes(of_workers).into_iter().map(move |note| row(pool, note))).collect();
-    csv::table(&EVENT_COLUMNS, events.iter().map(|event| EVENT_COLUMNS.iter().map(|column| &event[column]).collect()))
+    let events: Vec<Value> = pools
+        .iter()
+        .flat_map(|pool| {
+            pool.notes(of_workers)
+                .into_iter()
+                .map(move |note| row(pool, note))
+        })
+        .collect();
+    csv::table(
+        &EVENT_COLUMNS,
+        events
+            .iter()
+            .map(|event| EVENT_COLUMNS.iter().map(|column| &event[column]).collect()),
+    )
 }
 
 /// `task_runs` joined to `tasks`.
 pub(crate) fn runs_csv(pools: &[Replayed<'_>]) -> String {
     let runs: Vec<Value> = pools.iter().flat_map(Replayed::runs).collect();
-    csv::table(&RUN_COLUMNS, runs.iter().map(|run| run.as_array().into_iter().flatten().collect()))
+    csv::table(
+        &RUN_COLUMNS,
+        runs.iter()
+            .map(|run| run.as_array().into_iter().flatten().collect()),
+    )
 }

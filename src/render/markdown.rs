@@ -3,7 +3,12 @@
 use super::{Block, Table, visible};
 
 pub(crate) fn render(blocks: &[Block]) -> String {
-    blocks.iter().map(draw).filter(|part| !part.is_empty()).collect::<Vec<_>>().join("\n")
+    blocks
+        .iter()
+        .map(draw)
+        .filter(|part| !part.is_empty())
+        .collect::<Vec<_>>()
+        .join("\n")
 }
 
 fn draw(block: &Block) -> String {
@@ -13,23 +18,55 @@ fn draw(block: &Block) -> String {
         Block::Lead(text) => format!("**{}**\n", escape(text.trim())),
         Block::Text(text) => format!("{}\n", opening(text)),
         Block::Warning(text) => format!("> {}\n", opening(text)),
-        Block::Bullets(items) => items.iter().map(|item| format!("- {}\n", opening(item))).collect(),
+        Block::Bullets(items) => items
+            .iter()
+            .map(|item| format!("- {}\n", opening(item)))
+            .collect(),
         Block::Table(table) => draw_table(table),
         Block::Code { language, text } => {
-            let fence = "`".repeat(3.max(1 + text.split(|letter| letter != '`').map(str::len).max().unwrap_or(0)));
-            let lines: String = text.lines().map(|line| format!("{}\n", visible(line))).collect();
-            format!("{fence}{}\n{lines}{fence}\n", language.replace(|letter: char| !letter.is_alphanumeric(), ""))
+            let fence = "`".repeat(
+                3.max(
+                    1 + text
+                        .split(|letter| letter != '`')
+                        .map(str::len)
+                        .max()
+                        .unwrap_or(0),
+                ),
+            );
+            let lines: String = text
+                .lines()
+                .map(|line| format!("{}\n", visible(line)))
+                .collect();
+            format!(
+                "{fence}{}\n{lines}{fence}\n",
+                language.replace(|letter: char| !letter.is_alphanumeric(), "")
+            )
         }
         Block::Bar(_) | Block::Figure(_) => String::new(),
-        Block::Section { level, title, blocks, .. } => format!("{}\n{}", heading(*level, title), render(blocks)),
+        Block::Section {
+            level,
+            title,
+            blocks,
+            ..
+        } => format!("{}\n{}", heading(*level, title), render(blocks)),
     }
 }
 
 fn draw_table(table: &Table) -> String {
-    let row = |cells: &mut dyn Iterator<Item = String>| format!("| {} |\n", cells.collect::<Vec<_>>().join(" | "));
+    let row = |cells: &mut dyn Iterator<Item = String>| {
+        format!("| {} |\n", cells.collect::<Vec<_>>().join(" | "))
+    };
     let mut text = row(&mut table.columns.iter().map(|column| escape(&column.title)));
-    text += &row(&mut table.columns.iter().map(|column| if column.numeric { "--:" } else { "---" }.to_owned()));
-    text.extend(table.rows.iter().map(|cells| row(&mut cells.iter().map(|cell| escape(cell)))));
+    text += &row(&mut table
+        .columns
+        .iter()
+        .map(|column| if column.numeric { "--:" } else { "---" }.to_owned()));
+    text.extend(
+        table
+            .rows
+            .iter()
+            .map(|cells| row(&mut cells.iter().map(|cell| escape(cell)))),
+    );
     text
 }
 
@@ -38,7 +75,10 @@ fn opening(text: &str) -> String {
     let mut text = escape(text.trim_start());
     let digits = text.bytes().take_while(u8::is_ascii_digit).count();
     if text.starts_with(['-', '+', '='])
-        || digits > 0 && [". ", ") "].iter().any(|mark| text[digits..].starts_with(mark))
+        || digits > 0
+            && [". ", ") "]
+                .iter()
+                .any(|mark| text[digits..].starts_with(mark))
     {
         text.insert(digits, '\\');
     }
@@ -52,14 +92,18 @@ fn escape(text: &str) -> String {
         let in_word = || {
             place > 0
                 && letters[place - 1].is_alphanumeric()
-                && letters.get(place + 1).is_some_and(|next| next.is_alphanumeric())
+                && letters
+                    .get(place + 1)
+                    .is_some_and(|next| next.is_alphanumeric())
         };
         match letter {
             '<' => escaped += "&lt;",
             '>' => escaped += "&gt;",
             '&' => escaped += "&amp;",
             '_' if in_word() => escaped.push(letter),
-            '\\' | '`' | '*' | '_' | '[' | ']' | '|' | '~' | '#' | '$' => escaped.extend(['\\', letter]),
+            '\\' | '`' | '*' | '_' | '[' | ']' | '|' | '~' | '#' | '$' => {
+                escaped.extend(['\\', letter])
+            }
             _ => escaped.push(letter),
         }
     }

@@ -13,61 +13,128 @@ fn gauge(name: &str, help: &str, samples: Samples<'_>) -> String {
     let mut text = format!("# HELP idlewise_{name} {help}\n# TYPE idlewise_{name} gauge\n");
     for (labels, value) in &samples {
         let quoted = |(key, value): &(&str, &str)| {
-            format!("{key}=\"{}\"", visible(value).replace('\\', "\\\\").replace('"', "\\\""))
+            format!(
+                "{key}=\"{}\"",
+                visible(value).replace('\\', "\\\\").replace('"', "\\\"")
+            )
         };
         let labels = labels.iter().map(quoted).collect::<Vec<_>>().join(",");
-        let labels = if labels.is_empty() { labels } else { format!("{{{labels}}}") };
-        text += &format!("idlewise_{name}{labels} {}\n", crate::stats::round(*value, 4));
+        let labels = if labels.is_empty() {
+            labels
+        } else {
+            format!("{{{labels}}}")
+        };
+        text += &format!(
+            "idlewise_{name}{labels} {}\n",
+            crate::stats::round(*value, 4)
+        );
     }
-    if samples.is_empty() { String::new() } else { text }
+    if samples.is_empty() {
+        String::new()
+    } else {
+        text
+    }
 }
 
 pub(crate) fn inputs(inputs: &Inputs) -> String {
     let one = |name, help, value: f64| gauge(name, help, vec![(Vec::new(), value)]);
-    one("input_complete", "1 if every input was read whole.", f64::from(inputs.is_complete()))
-        + &one("input_malformed_lines", "Lines that could not be read.", inputs.malformed_lines as f64)
-        + &one("input_skipped_files", "Files in no known format.", inputs.skipped_files as f64)
+    one(
+        "input_complete",
+        "1 if every input was read whole.",
+        f64::from(inputs.is_complete()),
+    ) + &one(
+        "input_malformed_lines",
+        "Lines that could not be read.",
+        inputs.malformed_lines as f64,
+    ) + &one(
+        "input_skipped_files",
+        "Files in no known format.",
+        inputs.skipped_files as f64,
+    )
 }
 
 pub(crate) fn waste(pools: &[&PoolWaste]) -> String {
     let each = |name, help, value: fn(&PoolWaste) -> Option<f64>| {
-        gauge(name, help, pools.iter().filter_map(|pool| Some((vec![("pool", &*pool.pool)], value(pool)?))).collect())
+        gauge(
+            name,
+            help,
+            pools
+                .iter()
+                .filter_map(|pool| Some((vec![("pool", &*pool.pool)], value(pool)?)))
+                .collect(),
+        )
     };
     let phases = pools.iter().flat_map(|pool| {
-        Phase::ALL
-            .map(|phase| (vec![("pool", &*pool.pool), ("phase", phase.name())], (pool.hours[phase] * 3600.0).round()))
+        Phase::ALL.map(|phase| {
+            (
+                vec![("pool", &*pool.pool), ("phase", phase.name())],
+                (pool.hours[phase] * 3600.0).round(),
+            )
+        })
     });
     [
-        gauge("phase_seconds", "Instance time in the window, by phase.", phases.collect()),
-        each("billed_seconds", "Billed instance time in the window.", |pool| {
-            Some((pool.billed_hours * 3600.0).round())
+        gauge(
+            "phase_seconds",
+            "Instance time in the window, by phase.",
+            phases.collect(),
+        ),
+        each(
+            "billed_seconds",
+            "Billed instance time in the window.",
+            |pool| Some((pool.billed_hours * 3600.0).round()),
+        ),
+        each(
+            "overhead_ratio",
+            "The share of instance time that is overhead.",
+            |pool| Some(pool.overhead_percent / 100.0),
+        ),
+        each(
+            "cost",
+            "The billed time at the configured prices.",
+            |pool| pool.cost,
+        ),
+        each("instances", "Instances alive in the window.", |pool| {
+            Some(pool.instances as f64)
         }),
-        each("overhead_ratio", "The share of instance time that is overhead.", |pool| {
-            Some(pool.overhead_percent / 100.0)
+        each("unused_instances", "Instances that ran nothing.", |pool| {
+            Some(pool.unused_instances as f64)
         }),
-        each("cost", "The billed time at the configured prices.", |pool| pool.cost),
-        each("instances", "Instances alive in the window.", |pool| Some(pool.instances as f64)),
-        each("unused_instances", "Instances that ran nothing.", |pool| Some(pool.unused_instances as f64)),
-        each("tasks", "Runs that started in the window.", |pool| Some(pool.tasks as f64)),
+        each("tasks", "Runs that started in the window.", |pool| {
+            Some(pool.tasks as f64)
+        }),
     ]
     .concat()
 }
 
 pub(crate) fn advice(pools: &[&Advice]) -> String {
     let each = |name, help, value: fn(&Advice) -> Option<f64>| {
-        let judged = pools.iter().filter(|pool| pool.verdict != Verdict::NotEnoughEvidence);
-        gauge(name, help, judged.filter_map(|pool| Some((vec![("pool", &*pool.pool)], value(pool)?))).collect())
+        let judged = pools
+            .iter()
+            .filter(|pool| pool.verdict != Verdict::NotEnoughEvidence);
+        gauge(
+            name,
+            help,
+            judged
+                .filter_map(|pool| Some((vec![("pool", &*pool.pool)], value(pool)?)))
+                .collect(),
+        )
     };
     [
-        each("recoverable_ratio", "The share of billed time that the advice would save.", |pool| {
-            Some(pool.effect.saved_percent / 100.0)
-        }),
-        each("advised_extra_wait_seconds", "What the advice adds to the mean wait.", |pool| {
-            Some(pool.effect.extra_wait_s)
-        }),
-        each("advised_idle_timeout_seconds", "The advised idle timeout.", |pool| {
-            Some(pool.recommended?.idle_timeout_s? as f64)
-        }),
+        each(
+            "recoverable_ratio",
+            "The share of billed time that the advice would save.",
+            |pool| Some(pool.effect.saved_percent / 100.0),
+        ),
+        each(
+            "advised_extra_wait_seconds",
+            "What the advice adds to the mean wait.",
+            |pool| Some(pool.effect.extra_wait_s),
+        ),
+        each(
+            "advised_idle_timeout_seconds",
+            "The advised idle timeout.",
+            |pool| Some(pool.recommended?.idle_timeout_s? as f64),
+        ),
     ]
     .concat()
 }

@@ -14,47 +14,96 @@ const GAP: usize = 2;
 const NARROWEST: usize = 24;
 
 pub(crate) fn render(blocks: &[Block], width: usize) -> String {
-    let parts: Vec<String> =
-        blocks.iter().map(|block| draw(block, width.max(40))).filter(|part| !part.is_empty()).collect();
+    let parts: Vec<String> = blocks
+        .iter()
+        .map(|block| draw(block, width.max(40)))
+        .filter(|part| !part.is_empty())
+        .collect();
     parts.join("\n")
 }
 
 fn wrap(text: &str, width: usize, indents: [&str; 2], style: Style) -> String {
     // Breaking only at spaces keeps flags, paths and pool names whole for copying.
-    let options = textwrap::Options::new(width).initial_indent(indents[0]).subsequent_indent(indents[1]);
-    let options = options.break_words(false).word_splitter(textwrap::WordSplitter::NoHyphenation);
-    textwrap::wrap(&visible(text), options).iter().map(|line| format!("{style}{line}{style:#}\n")).collect()
+    let options = textwrap::Options::new(width)
+        .initial_indent(indents[0])
+        .subsequent_indent(indents[1]);
+    let options = options
+        .break_words(false)
+        .word_splitter(textwrap::WordSplitter::NoHyphenation);
+    textwrap::wrap(&visible(text), options)
+        .iter()
+        .map(|line| format!("{style}{line}{style:#}\n"))
+        .collect()
 }
 
 fn draw(block: &Block, width: usize) -> String {
     let prose = width.min(100);
     match block {
-        Block::Heading(level, text) => wrap(text, prose, ["", ""], if *level <= 3 { BOLD.underline() } else { BOLD }),
+        Block::Heading(level, text) => wrap(
+            text,
+            prose,
+            ["", ""],
+            if *level <= 3 { BOLD.underline() } else { BOLD },
+        ),
         Block::Lead(text) => wrap(text, prose, ["", ""], BOLD),
         Block::Text(text) => wrap(text, prose, ["", ""], Style::new()),
         Block::Warning(text) => wrap(text, prose, ["! ", "  "], WARNING),
-        Block::Bullets(items) => items.iter().map(|item| wrap(item, prose, ["- ", "  "], Style::new())).collect(),
-        Block::Code { text, .. } => text.lines().map(|line| format!("    {}\n", visible(line))).collect(),
+        Block::Bullets(items) => items
+            .iter()
+            .map(|item| wrap(item, prose, ["- ", "  "], Style::new()))
+            .collect(),
+        Block::Code { text, .. } => text
+            .lines()
+            .map(|line| format!("    {}\n", visible(line)))
+            .collect(),
         Block::Table(table) => draw_table(table, width),
         Block::Bar(phases) => draw_bar(phases, prose),
         Block::Figure(_) => String::new(),
-        Block::Section { level, title, blocks, .. } => {
-            format!("{}\n{}", draw(&Block::Heading(*level, title.clone()), width), render(blocks, width))
+        Block::Section {
+            level,
+            title,
+            blocks,
+            ..
+        } => {
+            format!(
+                "{}\n{}",
+                draw(&Block::Heading(*level, title.clone()), width),
+                render(blocks, width)
+            )
         }
     }
 }
 
 /// Text columns are wrapped to fit. If that is not enough, the table goes on below, under its first column again.
 fn draw_table(table: &Table, width: usize) -> String {
-    let cells = |place: usize| table.rows.iter().map(move |row| &row[place]).chain([&table.columns[place].title]);
+    let cells = |place: usize| {
+        table
+            .rows
+            .iter()
+            .map(move |row| &row[place])
+            .chain([&table.columns[place].title])
+    };
     let natural: Vec<usize> = (0..table.columns.len())
-        .map(|place| cells(place).map(|cell| visible(cell).width()).max().unwrap_or(0))
+        .map(|place| {
+            cells(place)
+                .map(|cell| visible(cell).width())
+                .max()
+                .unwrap_or(0)
+        })
         .collect();
     let least = |place: usize| {
-        let longest_word =
-            cells(place).flat_map(|cell| visible(cell).split(' ').map(str::width).max()).max().unwrap_or(0);
+        let longest_word = cells(place)
+            .flat_map(|cell| visible(cell).split(' ').map(str::width).max())
+            .max()
+            .unwrap_or(0);
         let keeps_whole = table.columns[place].numeric;
-        if keeps_whole { natural[place] } else { natural[place].min(longest_word.max(NARROWEST)).min(width / 2) }
+        if keeps_whole {
+            natural[place]
+        } else {
+            natural[place]
+                .min(longest_word.max(NARROWEST))
+                .min(width / 2)
+        }
     };
     let least: Vec<usize> = (0..natural.len()).map(least).collect();
     let (mut parts, mut next) = (Vec::new(), 1);
@@ -66,10 +115,16 @@ fn draw_table(table: &Table, width: usize) -> String {
             shown.push((next, natural[next]));
             next += 1;
         }
-        let excess = shown.iter().map(|(_, width)| width + GAP).sum::<usize>().saturating_sub(width + GAP);
+        let excess = shown
+            .iter()
+            .map(|(_, width)| width + GAP)
+            .sum::<usize>()
+            .saturating_sub(width + GAP);
         for _ in 0..excess {
-            let widest =
-                shown.iter_mut().filter(|(place, width)| *width > least[*place]).max_by_key(|(_, width)| *width);
+            let widest = shown
+                .iter_mut()
+                .filter(|(place, width)| *width > least[*place])
+                .max_by_key(|(_, width)| *width);
             widest.into_iter().for_each(|(_, width)| *width -= 1);
         }
         parts.push(draw_columns(table, &shown));
@@ -82,12 +137,16 @@ fn draw_columns(table: &Table, shown: &[(usize, usize)]) -> String {
         let wrapped = |&(place, width): &(usize, usize)| {
             let (cell, options) = (
                 visible(&row[place]),
-                textwrap::Options::new(width.max(1)).word_splitter(textwrap::WordSplitter::NoHyphenation),
+                textwrap::Options::new(width.max(1))
+                    .word_splitter(textwrap::WordSplitter::NoHyphenation),
             );
             if cell.width() <= width {
                 vec![cell.into_owned()]
             } else {
-                textwrap::wrap(&cell, options).into_iter().map(String::from).collect()
+                textwrap::wrap(&cell, options)
+                    .into_iter()
+                    .map(String::from)
+                    .collect()
             }
         };
         let cells: Vec<Vec<String>> = shown.iter().map(wrapped).collect();
@@ -95,20 +154,46 @@ fn draw_columns(table: &Table, shown: &[(usize, usize)]) -> String {
             let padded = shown.iter().zip(&cells).map(|(&(place, width), cell)| {
                 let text = cell.get(line).map_or("", String::as_str);
                 let padding = " ".repeat(width.saturating_sub(text.width()));
-                if table.columns[place].numeric { padding + text } else { format!("{text}{padding}") }
+                if table.columns[place].numeric {
+                    padding + text
+                } else {
+                    format!("{text}{padding}")
+                }
             });
-            format!("{style}{}{style:#}\n", padded.collect::<Vec<_>>().join(&" ".repeat(GAP)).trim_end())
+            format!(
+                "{style}{}{style:#}\n",
+                padded.collect::<Vec<_>>().join(&" ".repeat(GAP)).trim_end()
+            )
         };
-        (0..cells.iter().map(Vec::len).max().unwrap_or(0)).map(draw_line).collect::<String>()
+        (0..cells.iter().map(Vec::len).max().unwrap_or(0))
+            .map(draw_line)
+            .collect::<String>()
     };
-    let titles: Vec<String> = table.columns.iter().map(|column| column.title.clone()).collect();
-    draw_row(&titles, FAINT) + &table.rows.iter().map(|row| draw_row(row, Style::new())).collect::<String>()
+    let titles: Vec<String> = table
+        .columns
+        .iter()
+        .map(|column| column.title.clone())
+        .collect();
+    draw_row(&titles, FAINT)
+        + &table
+            .rows
+            .iter()
+            .map(|row| draw_row(row, Style::new()))
+            .collect::<String>()
 }
 
 /// Each phase has a mark of its own, so that the bar reads without colour. The colours are the report's.
 fn mark(phase: Phase, repeats: usize) -> String {
-    let (mark, colour) =
-        [("█", 25), ("b", 214), ("r", 175), ("·", 74), ("R", 125), ("-", 166), ("u", 36), ("?", 245)][phase as usize];
+    let (mark, colour) = [
+        ("█", 25),
+        ("b", 214),
+        ("r", 175),
+        ("·", 74),
+        ("R", 125),
+        ("-", 166),
+        ("u", 36),
+        ("?", 245),
+    ][phase as usize];
     let style = Ansi256Color(colour).on_default();
     format!("{style}{}{style:#}", mark.repeat(repeats))
 }
@@ -119,9 +204,19 @@ fn draw_bar(phases: &[(Phase, f64)], width: usize) -> String {
     for &(phase, length) in phases {
         passed += length;
         let reach = (crate::stats::ratio(passed, total) * width as f64).round() as usize;
-        bar += &mark(phase, reach.saturating_sub(std::mem::replace(&mut drawn, reach)));
+        bar += &mark(
+            phase,
+            reach.saturating_sub(std::mem::replace(&mut drawn, reach)),
+        );
     }
-    let present = Phase::ALL.into_iter().filter(|phase| phases.iter().any(|(other, _)| other == phase));
-    let legend: Vec<String> = present.map(|phase| format!("{}\u{a0}{}", mark(phase, 1), phase.name())).collect();
-    format!("{bar}\n{}\n", textwrap::fill(&legend.join("  "), width).replace('\u{a0}', " "))
+    let present = Phase::ALL
+        .into_iter()
+        .filter(|phase| phases.iter().any(|(other, _)| other == phase));
+    let legend: Vec<String> = present
+        .map(|phase| format!("{}\u{a0}{}", mark(phase, 1), phase.name()))
+        .collect();
+    format!(
+        "{bar}\n{}\n",
+        textwrap::fill(&legend.join("  "), width).replace('\u{a0}', " ")
+    )
 }

@@ -10,8 +10,15 @@ pub(crate) fn number(value: f64, decimals: usize) -> String {
     let value = round(value, decimals as i32);
     let mut text = format!("{:.decimals$}", value.abs());
     let whole = text.find('.').unwrap_or(text.len());
-    (1..whole).rev().filter(|place| (whole - place) % 3 == 0).for_each(|place| text.insert(place, ','));
-    if value < 0.0 { format!("-{text}") } else { text }
+    (1..whole)
+        .rev()
+        .filter(|place| (whole - place) % 3 == 0)
+        .for_each(|place| text.insert(place, ','));
+    if value < 0.0 {
+        format!("-{text}")
+    } else {
+        text
+    }
 }
 
 pub(crate) fn count(value: impl TryInto<i64>) -> String {
@@ -26,8 +33,10 @@ pub(crate) fn counted(value: impl TryInto<i64>, noun: &str) -> String {
 
 /// To about three significant digits, or to the unit.
 pub(crate) fn amount(value: f64) -> String {
-    let decimals =
-        [(99.95, 0), (9.995, 1)].into_iter().find(|&(from, _)| value.abs() >= from).map_or(2, |(_, decimals)| decimals);
+    let decimals = [(99.95, 0), (9.995, 1)]
+        .into_iter()
+        .find(|&(from, _)| value.abs() >= from)
+        .map_or(2, |(_, decimals)| decimals);
     number(value, if value == 0.0 { 0 } else { decimals })
 }
 
@@ -61,7 +70,11 @@ pub(crate) fn seconds(value: f64) -> String {
 /// A figure with its sign, even when that is a plus.
 pub(crate) fn signed(figure: String) -> String {
     let is_zero = !figure.contains(|digit| matches!(digit, '1'..='9'));
-    if figure.starts_with('-') || is_zero { figure } else { format!("+{figure}") }
+    if figure.starts_with('-') || is_zero {
+        figure
+    } else {
+        format!("+{figure}")
+    }
 }
 
 pub(crate) fn time(at: Time) -> String {
@@ -84,9 +97,17 @@ pub(crate) fn limit(limit: Option<u32>) -> String {
 /// Each change in words, given the words for what it is from and to.
 fn listed(changes: &[Change], software: Software, values: fn(String, String) -> String) -> String {
     let said = |change: &Change| match software.knob(&change.key) {
-        Some(knob) => format!("{} {}", knob.words, values(knob.spoken(&change.from), knob.spoken(&change.to))),
+        Some(knob) => format!(
+            "{} {}",
+            knob.words,
+            values(knob.spoken(&change.from), knob.spoken(&change.to))
+        ),
         // A later version's report can hold keys that this one has never heard of.
-        None => format!("{} {}", change.key, values(change.from.to_string(), change.to.to_string())),
+        None => format!(
+            "{} {}",
+            change.key,
+            values(change.from.to_string(), change.to.to_string())
+        ),
     };
     changes.iter().map(said).collect::<Vec<_>>().join(", ")
 }
@@ -115,13 +136,31 @@ pub(crate) fn after(changes: &[Change], software: Software) -> String {
 
 /// What differs, as `timeout 900 s → 60 s`.
 pub(crate) fn change(from: Choice, to: Choice) -> String {
-    let by_timeout = format!("timeout {} → {}", timeout(from.idle_timeout_s), timeout(to.idle_timeout_s));
-    let by_limit = format!("task limit {} → {}", limit(from.max_tasks), limit(to.max_tasks));
-    let parts = [(from.idle_timeout_s != to.idle_timeout_s, by_timeout), (from.max_tasks != to.max_tasks, by_limit)];
-    parts.into_iter().filter_map(|(differs, part)| differs.then_some(part)).collect::<Vec<_>>().join(", ")
+    let by_timeout = format!(
+        "timeout {} → {}",
+        timeout(from.idle_timeout_s),
+        timeout(to.idle_timeout_s)
+    );
+    let by_limit = format!(
+        "task limit {} → {}",
+        limit(from.max_tasks),
+        limit(to.max_tasks)
+    );
+    let parts = [
+        (from.idle_timeout_s != to.idle_timeout_s, by_timeout),
+        (from.max_tasks != to.max_tasks, by_limit),
+    ];
+    parts
+        .into_iter()
+        .filter_map(|(differs, part)| differs.then_some(part))
+        .collect::<Vec<_>>()
+        .join(", ")
 }
 
 pub(crate) fn choice(choice: Choice) -> String {
-    let limit = choice.max_tasks.map(|tasks| format!(", task limit {tasks}")).unwrap_or_default();
+    let limit = choice
+        .max_tasks
+        .map(|tasks| format!(", task limit {tasks}"))
+        .unwrap_or_default();
     format!("timeout {}{limit}", timeout(choice.idle_timeout_s))
 }

@@ -12,11 +12,24 @@ pub fn at(seconds: i64) -> Time {
 /// A pool that boots in a minute, with these instances up from the start.
 pub fn model(name: &str, tasks: Vec<Task>, running: Vec<u16>) -> Model {
     let provisioner = crate::systems::provisioner(name).unwrap();
-    let mut workload = Workload { running_at_start: running, ..Workload::new(tasks) };
+    let mut workload = Workload {
+        running_at_start: running,
+        ..Workload::new(tasks)
+    };
     workload.period.since = START;
-    let traits =
-        Traits { bootstrap: Delay::constant(Span::MINUTE), pass_interval: provisioner.interval, ..Traits::default() };
-    Model { workload, traits, current: Settings { provisioner, ..Settings::default() } }
+    let traits = Traits {
+        bootstrap: Delay::constant(Span::MINUTE),
+        pass_interval: provisioner.interval,
+        ..Traits::default()
+    };
+    Model {
+        workload,
+        traits,
+        current: Settings {
+            provisioner,
+            ..Settings::default()
+        },
+    }
 }
 
 /// The instance and the task of each such event up to `until`.
@@ -32,5 +45,9 @@ pub fn seen(journal: &Journal, kind: EventKind, until: Time) -> Vec<(u32, Option
 /// The rows of a file of upstream decisions, from the folder that `IDLEWISE_VECTORS` names.
 pub fn vectors(name: &str) -> Vec<std::collections::HashMap<String, String>> {
     let path = std::path::Path::new(&std::env::var("IDLEWISE_VECTORS").unwrap()).join(name);
-    csv::Reader::from_path(path).unwrap().deserialize().map(Result::unwrap).collect()
+    csv::Reader::from_path(path)
+        .unwrap()
+        .deserialize()
+        .map(Result::unwrap)
+        .collect()
 }

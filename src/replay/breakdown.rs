@@ -38,7 +38,8 @@ impl Breakdown {
     pub fn of(model: &Model, settings: &Settings) -> Breakdown {
         let model = &*model.under(settings);
         let (tasks, classes) = (&model.workload.tasks, model.classes(settings));
-        let mut priorities = stats::sorted(tasks.iter().map(|task| std::cmp::Reverse(task.priority)));
+        let mut priorities =
+            stats::sorted(tasks.iter().map(|task| std::cmp::Reverse(task.priority)));
         priorities.dedup();
         if priorities.len() < 2 && classes.len() < 2 {
             return Breakdown::default();
@@ -51,12 +52,22 @@ impl Breakdown {
             .filter(|note| note.kind == EventKind::TaskStart && note.node == 0)
             .filter_map(|note| Some((note.at, &tasks[note.task? as usize])))
         {
-            waits.entry(task.priority).or_default().push(at - task.arrival);
+            waits
+                .entry(task.priority)
+                .or_default()
+                .push(at - task.arrival);
         }
         let band = |band: &[std::cmp::Reverse<i64>]| {
             let (highest, lowest) = (band.first()?.0, band.last()?.0);
-            let waits = stats::sorted(waits.range(lowest..=highest).flat_map(|(_, waits)| waits.iter().copied()));
-            let (mean, p95) = (stats::mean(waits.iter().map(|wait| wait.as_secs())), quantile(&waits, 0.95)?.as_secs());
+            let waits = stats::sorted(
+                waits
+                    .range(lowest..=highest)
+                    .flat_map(|(_, waits)| waits.iter().copied()),
+            );
+            let (mean, p95) = (
+                stats::mean(waits.iter().map(|wait| wait.as_secs())),
+                quantile(&waits, 0.95)?.as_secs(),
+            );
             Some(Band {
                 highest_priority: highest,
                 lowest_priority: lowest,
@@ -66,8 +77,18 @@ impl Breakdown {
             })
         };
         let size = |(class, size): (u16, &&str)| {
-            let idled = || journal.instances.iter().filter(|(other, _)| *other == class).map(|&(_, idled)| idled);
-            SizeUse { size: (*size).to_owned(), instances: idled().count(), idle_hours: hours(idled().sum()) }
+            let idled = || {
+                journal
+                    .instances
+                    .iter()
+                    .filter(|(other, _)| *other == class)
+                    .map(|&(_, idled)| idled)
+            };
+            SizeUse {
+                size: (*size).to_owned(),
+                instances: idled().count(),
+                idle_hours: hours(idled().sum()),
+            }
         };
         Breakdown {
             by_priority: priorities
@@ -75,7 +96,11 @@ impl Breakdown {
                 .filter(|_| priorities.len() > 1)
                 .filter_map(band)
                 .collect(),
-            by_size: (0..).zip(&classes).filter(|_| classes.len() > 1).map(size).collect(),
+            by_size: (0..)
+                .zip(&classes)
+                .filter(|_| classes.len() > 1)
+                .map(size)
+                .collect(),
         }
     }
 }

@@ -26,11 +26,15 @@ impl Effect {
         let saved = before.billed_hours - after.billed_hours;
         let margin = margin(baseline, candidate);
         let extra = |figure: fn(&Figures) -> Option<f64>| {
-            round(figure(after).unwrap_or(0.0) - figure(before).unwrap_or(0.0), 1)
+            round(
+                figure(after).unwrap_or(0.0) - figure(before).unwrap_or(0.0),
+                1,
+            )
         };
         Effect {
             saved_percent: percent(saved, before.billed_hours),
-            saved_percent_range: [saved - margin, saved + margin].map(|end| percent(end, before.billed_hours)),
+            saved_percent_range: [saved - margin, saved + margin]
+                .map(|end| percent(end, before.billed_hours)),
             saved_hours: round(saved, 4),
             extra_wait_s: extra(|figures| figures.wait_mean_s),
             extra_wait_p95_s: extra(|figures| figures.wait_p95_s),
@@ -45,14 +49,23 @@ impl Effect {
 /// Days enter as in a ratio estimator (Cochran, *Sampling Techniques*, ch. 6), and seeds as in a mean.
 fn margin(baseline: &Trial, candidate: &Trial) -> f64 {
     /// Student's t at 95%, from 3 degrees of freedom up. A workload has at least four parts.
-    const T: [f64; 10] = [2.353, 2.132, 2.015, 1.943, 1.895, 1.860, 1.833, 1.812, 1.796, 1.782];
+    const T: [f64; 10] = [
+        2.353, 2.132, 2.015, 1.943, 1.895, 1.860, 1.833, 1.812, 1.796, 1.782,
+    ];
     let days = baseline.outcomes[0].parts.len();
-    let share_kept = ratio(candidate.figures.billed_hours, baseline.figures.billed_hours);
-    let surprise = |day: usize| candidate.billed_hours(day..day + 1) - share_kept * baseline.billed_hours(day..day + 1);
+    let share_kept = ratio(
+        candidate.figures.billed_hours,
+        baseline.figures.billed_hours,
+    );
+    let surprise = |day: usize| {
+        candidate.billed_hours(day..day + 1) - share_kept * baseline.billed_hours(day..day + 1)
+    };
     let by_day: Vec<f64> = (0..days).map(surprise).collect();
     let pairs = baseline.outcomes.iter().zip(&candidate.outcomes);
-    let by_seed: Vec<f64> =
-        pairs.map(|(before, after)| billed_hours(&before.parts) - billed_hours(&after.parts)).collect();
-    let variance = stats::variance(&by_day) * days as f64 + stats::variance(&by_seed) / by_seed.len() as f64;
+    let by_seed: Vec<f64> = pairs
+        .map(|(before, after)| billed_hours(&before.parts) - billed_hours(&after.parts))
+        .collect();
+    let variance =
+        stats::variance(&by_day) * days as f64 + stats::variance(&by_seed) / by_seed.len() as f64;
     T[(days - 4).min(T.len() - 1)] * variance.sqrt()
 }

@@ -41,7 +41,10 @@ pub(crate) struct Width {
 
 impl Default for Width {
     fn default() -> Width {
-        Width { instances: 1, slots: 1 }
+        Width {
+            instances: 1,
+            slots: 1,
+        }
     }
 }
 
@@ -91,7 +94,11 @@ pub(crate) struct Delay(pub Vec<Span>);
 
 impl Delay {
     pub fn constant(length: Span) -> Delay {
-        Delay(if length == Span::ZERO { Vec::new() } else { vec![length] })
+        Delay(if length == Span::ZERO {
+            Vec::new()
+        } else {
+            vec![length]
+        })
     }
 
     pub fn is_none(&self) -> bool {
@@ -99,7 +106,10 @@ impl Delay {
     }
 
     pub fn draw(&self, random: &mut Random) -> Span {
-        self.0.get(random.below(self.0.len())).copied().unwrap_or_default()
+        self.0
+            .get(random.below(self.0.len()))
+            .copied()
+            .unwrap_or_default()
     }
 
     pub fn median(&self) -> Span {
@@ -162,7 +172,8 @@ impl Model {
         const ENOUGH_TASKS: usize = 100_000;
         /// Two are needed to see the noise at all, and past a dozen the days' own variation outweighs it.
         const REPEATS: (usize, usize) = (2, 12);
-        let repeats = (ENOUGH_TASKS / self.workload.tasks.len().max(1)).clamp(REPEATS.0, REPEATS.1) as u64;
+        let repeats =
+            (ENOUGH_TASKS / self.workload.tasks.len().max(1)).clamp(REPEATS.0, REPEATS.1) as u64;
         let model = self.under(settings);
         let play = |seed| engine::play(&model.workload, &model.traits, settings, seed, None);
         Trial::of((0..repeats).into_par_iter().map(play).collect())
@@ -172,14 +183,22 @@ impl Model {
     pub fn journal(&self, settings: &Settings, seed: u64) -> Journal {
         let mut journal = Journal::default();
         let model = self.under(settings);
-        engine::play(&model.workload, &model.traits, settings, seed, Some(&mut journal));
+        engine::play(
+            &model.workload,
+            &model.traits,
+            settings,
+            seed,
+            Some(&mut journal),
+        );
         journal
     }
 
     /// The model as these settings' provisioner takes it: with its own pace, and its own way of placing tasks.
     pub fn under(&self, settings: &Settings) -> Cow<'_, Model> {
         let (provisioner, mut model) = (settings.provisioner, Cow::Borrowed(self));
-        if provisioner.interval != self.current.provisioner.interval && !self.traits.pass_interval_given {
+        if provisioner.interval != self.current.provisioner.interval
+            && !self.traits.pass_interval_given
+        {
             let traits = &mut model.to_mut().traits;
             (traits.pass_interval, traits.pass_offset) = (provisioner.interval, Span::ZERO);
         }
@@ -195,7 +214,11 @@ impl Model {
     /// Whether wide tasks are replayed in parts, as the provisioner knows of no such thing.
     pub fn splits_tasks(&self, settings: &Settings) -> bool {
         settings.provisioner.placing != Placing::ByWidth
-            && self.workload.tasks.iter().any(|task| task.width != Width::default())
+            && self
+                .workload
+                .tasks
+                .iter()
+                .any(|task| task.width != Width::default())
     }
 
     /// Makes a task of each instance's share of one, and gives an instance room for as many as it holds on average.
@@ -203,8 +226,15 @@ impl Model {
         let tasks = std::mem::take(&mut self.workload.tasks);
         let mean_slots = crate::stats::mean(tasks.iter().map(|task| f64::from(task.width.slots)));
         self.traits.slots = ((f64::from(self.traits.slots) / mean_slots) as u32).max(1);
-        let parts =
-            |task: Task| std::iter::repeat_n(Task { width: Width::default(), ..task }, task.width.instances.into());
+        let parts = |task: Task| {
+            std::iter::repeat_n(
+                Task {
+                    width: Width::default(),
+                    ..task
+                },
+                task.width.instances.into(),
+            )
+        };
         self.workload.tasks = tasks.into_iter().flat_map(parts).collect();
     }
 
@@ -225,23 +255,40 @@ impl Model {
     /// Why these settings cannot be replayed in reasonable time and memory, if they cannot.
     pub fn refusal(&self, settings: &Settings) -> Option<String> {
         const MOST_LAUNCHES: f64 = 2e7;
-        if let Some(cap) = settings.max_capacity.filter(|&cap| cap < settings.min_capacity) {
+        if let Some(cap) = settings
+            .max_capacity
+            .filter(|&cap| cap < settings.min_capacity)
+        {
             return Some(format!(
                 "A floor of {} is above the cap of {cap}: lower the one or raise the other.",
                 settings.min_capacity
             ));
         }
-        let most_instances = settings.max_capacity.map(|cap| cap.div_ceil(self.traits.slots));
-        let widest = self.workload.tasks.iter().map(|task| u32::from(task.width.instances)).max().unwrap_or(1);
-        if settings.provisioner.placing == Placing::ByWidth && most_instances.is_some_and(|most| most < widest) {
-            return Some(format!("A task on {widest} instances could never start under the cap: raise it."));
+        let most_instances = settings
+            .max_capacity
+            .map(|cap| cap.div_ceil(self.traits.slots));
+        let widest = self
+            .workload
+            .tasks
+            .iter()
+            .map(|task| u32::from(task.width.instances))
+            .max()
+            .unwrap_or(1);
+        if settings.provisioner.placing == Placing::ByWidth
+            && most_instances.is_some_and(|most| most < widest)
+        {
+            return Some(format!(
+                "A task on {widest} instances could never start under the cap: raise it."
+            ));
         }
         if let Some(why) = (settings.provisioner.refusal)(settings, &self.workload) {
             return Some(why);
         }
-        let life =
-            self.traits.pass_interval + self.traits.bootstrap.median() + settings.idle_timeout.unwrap_or(Span::LONGEST);
-        let refills = f64::from(settings.min_capacity) * self.workload.period.length().as_secs() / life.as_secs();
+        let life = self.traits.pass_interval
+            + self.traits.bootstrap.median()
+            + settings.idle_timeout.unwrap_or(Span::LONGEST);
+        let refills = f64::from(settings.min_capacity) * self.workload.period.length().as_secs()
+            / life.as_secs();
         (refills > MOST_LAUNCHES).then(|| {
             format!(
                 "A floor of {} would be refilled past the limit of 20 million launches: narrow the window.",

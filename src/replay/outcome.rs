@@ -37,7 +37,12 @@ pub(crate) struct Stretch {
 impl Outcome {
     pub fn new(workload: &Workload) -> Outcome {
         let parts = vec![Stretch::default(); workload.parts()];
-        Outcome { parts, start: workload.period.since, part_length: workload.part_length(), ..Outcome::default() }
+        Outcome {
+            parts,
+            start: workload.period.since,
+            part_length: workload.part_length(),
+            ..Outcome::default()
+        }
     }
 
     fn part(&self, at: Time) -> usize {
@@ -89,7 +94,9 @@ pub(crate) struct Figures {
 impl Trial {
     pub(super) fn of(outcomes: Vec<Outcome>) -> Trial {
         let mean = |figure: &dyn Fn(&Outcome) -> f64| stats::mean(outcomes.iter().map(figure));
-        let count = |figure: &dyn Fn(&Outcome) -> u32| mean(&|outcome| figure(outcome).into()).round() as u64;
+        let count = |figure: &dyn Fn(&Outcome) -> u32| {
+            mean(&|outcome| figure(outcome).into()).round() as u64
+        };
         let mut phases = PhaseTotals::default();
         for phase in Phase::ALL {
             phases[phase] = Span::from_secs(mean(&|outcome| outcome.phases[phase].as_secs()));
@@ -109,11 +116,19 @@ impl Trial {
     }
 
     pub fn billed_hours(&self, parts: std::ops::Range<usize>) -> f64 {
-        stats::mean(self.outcomes.iter().map(|outcome| billed_hours(&outcome.parts[parts.clone()])))
+        stats::mean(
+            self.outcomes
+                .iter()
+                .map(|outcome| billed_hours(&outcome.parts[parts.clone()])),
+        )
     }
 
     pub fn mean_wait(&self, parts: std::ops::Range<usize>) -> f64 {
-        stats::mean(self.outcomes.iter().map(|outcome| mean_wait(&outcome.parts[parts.clone()])))
+        stats::mean(
+            self.outcomes
+                .iter()
+                .map(|outcome| mean_wait(&outcome.parts[parts.clone()])),
+        )
     }
 }
 
@@ -122,5 +137,8 @@ pub(super) fn billed_hours(parts: &[Stretch]) -> f64 {
 }
 
 fn mean_wait(parts: &[Stretch]) -> f64 {
-    stats::ratio(parts.iter().map(|part| part.waited).sum(), parts.iter().map(|part| f64::from(part.tasks)).sum())
+    stats::ratio(
+        parts.iter().map(|part| part.waited).sum(),
+        parts.iter().map(|part| f64::from(part.tasks)).sum(),
+    )
 }

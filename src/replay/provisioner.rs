@@ -81,10 +81,17 @@ impl Provisioner {
         }
     }
 
-    pub const fn by_formula(name: &'static str, about: &'static str, formula: Formula) -> Provisioner {
+    pub const fn by_formula(
+        name: &'static str,
+        about: &'static str,
+        formula: Formula,
+    ) -> Provisioner {
         /// A pause of some seconds between passes, and the time that a pass over all pools takes.
         const USUAL_INTERVAL: Span = Span::secs(30);
-        Provisioner { formula: Some(formula), ..Provisioner::new(name, about, USUAL_INTERVAL, ByFormula::start) }
+        Provisioner {
+            formula: Some(formula),
+            ..Provisioner::new(name, about, USUAL_INTERVAL, ByFormula::start)
+        }
     }
 }
 

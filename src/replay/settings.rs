@@ -48,15 +48,21 @@ impl Settings {
 
     /// Those that stop instances come first, so that an instance which is to stop takes no work.
     pub(super) fn rules(&self, traits: &Traits) -> Vec<Box<dyn Rule>> {
-        [Retiring::under(self), traits.stopper.start(self, traits), Some((self.provisioner.start)(self, traits))]
-            .into_iter()
-            .flatten()
-            .collect()
+        [
+            Retiring::under(self),
+            traits.stopper.start(self, traits),
+            Some((self.provisioner.start)(self, traits)),
+        ]
+        .into_iter()
+        .flatten()
+        .collect()
     }
 
     pub fn get(&self, knob: &Knob) -> Setting {
         match knob.role {
-            Role::IdleTimeout => self.idle_timeout.map_or(Setting::Unlimited, Setting::Length),
+            Role::IdleTimeout => self
+                .idle_timeout
+                .map_or(Setting::Unlimited, Setting::Length),
             Role::MaxTasks => self.max_tasks.map_or(Setting::Unlimited, Setting::Count),
             Role::HaltWhenEmpty => Setting::Flag(self.halt_when_empty),
             Role::Floor => Setting::Count(self.min_capacity),
@@ -65,7 +71,12 @@ impl Settings {
             Role::ScalingRatio => Setting::Number(self.scaling_ratio),
             Role::Own => {
                 // Provisioners that share a parameter can differ in its default.
-                let declared = self.provisioner.parameters.iter().find(|own| own.key == knob.key).unwrap_or(knob);
+                let declared = self
+                    .provisioner
+                    .parameters
+                    .iter()
+                    .find(|own| own.key == knob.key)
+                    .unwrap_or(knob);
                 self.own.get(knob.key).copied().unwrap_or(declared.default)
             }
         }
@@ -79,7 +90,10 @@ impl Settings {
             Role::Floor => self.min_capacity = setting.count().unwrap_or(0),
             Role::Cap => self.max_capacity = setting.count(),
             Role::Provisioner => {
-                self.provisioner = setting.choice().and_then(crate::systems::provisioner).unwrap_or(self.provisioner)
+                self.provisioner = setting
+                    .choice()
+                    .and_then(crate::systems::provisioner)
+                    .unwrap_or(self.provisioner)
             }
             Role::ScalingRatio => self.scaling_ratio = setting.number().unwrap_or(1.0),
             Role::Own => drop(self.own.insert(knob.key, setting)),
@@ -95,7 +109,11 @@ impl Settings {
 
     /// One of the provisioner's numbers; 0 for one that it does not have.
     pub fn parameter(&self, key: &str) -> f64 {
-        let knob = self.provisioner.parameters.iter().find(|knob| knob.key == key);
+        let knob = self
+            .provisioner
+            .parameters
+            .iter()
+            .find(|knob| knob.key == key);
         knob.and_then(|knob| self.get(knob).number()).unwrap_or(0.0)
     }
 
@@ -110,7 +128,10 @@ impl Settings {
         in_order.sort_by_key(|one| !shared::PROVISIONER.is_named(&one.key));
         let mut settings = self.clone();
         for assignment in in_order {
-            let (knob, setting) = settings.knobs(software).read(assignment).map_err(|why| format!("For it, {why}."))?;
+            let (knob, setting) = settings
+                .knobs(software)
+                .read(assignment)
+                .map_err(|why| format!("For it, {why}."))?;
             settings.set(knob, setting);
         }
         Ok(settings)
@@ -118,16 +139,37 @@ impl Settings {
 
     /// What differs in `other`, in the software's own terms.
     pub fn changes_to(&self, other: &Settings, software: Software) -> Vec<Change> {
-        other.knobs(software).all().filter_map(|knob| Change::of(knob, self.get(knob), other.get(knob))).collect()
+        other
+            .knobs(software)
+            .all()
+            .filter_map(|knob| Change::of(knob, self.get(knob), other.get(knob)))
+            .collect()
     }
 
     pub fn view(&self, software: Software) -> SettingsView {
         let by_key = |knob: &Knob| (knob.key, knob.json(self.get(knob)));
-        let numbers = self.provisioner.parameters.iter().filter(|knob| matches!(knob.domain, Domain::Number { .. }));
-        let mut view: serde_json::Map<_, _> =
-            shared::ALL.iter().map(|knob| (knob.json_key(), knob.json(self.get(knob)))).collect();
-        view.insert("parameters".into(), serde_json::json!(numbers.map(by_key).collect::<BTreeMap<_, _>>()));
-        view.insert("keys".into(), self.knobs(software).own().iter().copied().map(by_key).collect());
+        let numbers = self
+            .provisioner
+            .parameters
+            .iter()
+            .filter(|knob| matches!(knob.domain, Domain::Number { .. }));
+        let mut view: serde_json::Map<_, _> = shared::ALL
+            .iter()
+            .map(|knob| (knob.json_key(), knob.json(self.get(knob))))
+            .collect();
+        view.insert(
+            "parameters".into(),
+            serde_json::json!(numbers.map(by_key).collect::<BTreeMap<_, _>>()),
+        );
+        view.insert(
+            "keys".into(),
+            self.knobs(software)
+                .own()
+                .iter()
+                .copied()
+                .map(by_key)
+                .collect(),
+        );
         SettingsView(view)
     }
 }
@@ -139,6 +181,8 @@ pub(crate) struct SettingsView(serde_json::Map<String, serde_json::Value>);
 impl SettingsView {
     /// The value of a shared knob.
     pub fn of(&self, knob: &Knob) -> &serde_json::Value {
-        self.0.get(&knob.json_key()).unwrap_or(&serde_json::Value::Null)
+        self.0
+            .get(&knob.json_key())
+            .unwrap_or(&serde_json::Value::Null)
     }
 }

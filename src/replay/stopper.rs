@@ -34,7 +34,12 @@ pub(crate) const EXACT: Stopper = Stopper::timer("exact", "A plain timer", |time
 
 impl Stopper {
     pub const fn timer(name: &'static str, about: &'static str, wait: fn(Span) -> Span) -> Stopper {
-        Stopper { name, about, wait, stops: Stops::ByTimer }
+        Stopper {
+            name,
+            about,
+            wait,
+            stops: Stops::ByTimer,
+        }
     }
 
     pub fn has_timer(&self) -> bool {
@@ -43,7 +48,9 @@ impl Stopper {
 
     /// `None` if it would never stop anything.
     pub(super) fn start(&self, settings: &Settings, traits: &Traits) -> Option<Box<dyn Rule>> {
-        let timeout = settings.idle_timeout.filter(|_| !settings.provisioner.stops_instances);
+        let timeout = settings
+            .idle_timeout
+            .filter(|_| !settings.provisioner.stops_instances);
         let timer = timeout.map(self.wait).map(IdleTimer::new);
         Some(match self.stops {
             Stops::ByTimer => Box::new(timer?),
@@ -55,7 +62,8 @@ impl Stopper {
     /// The least and greatest whole-second settings that wait just as long as `timeout`.
     pub fn alike(&self, timeout: Span) -> (Span, Span) {
         let nearby = (-WIDEST_STEP..=WIDEST_STEP).map(|offset| timeout + Span::secs(offset));
-        let mut alike = nearby.filter(|&other| other > Span::ZERO && (self.wait)(other) == (self.wait)(timeout));
+        let mut alike = nearby
+            .filter(|&other| other > Span::ZERO && (self.wait)(other) == (self.wait)(timeout));
         let least = alike.next().unwrap_or(timeout);
         (least, alike.next_back().unwrap_or(least))
     }
@@ -66,7 +74,9 @@ impl Stopper {
             ((least, _), Stops::ByRounds(step)) => least.ceil(step),
             ((least, _), _) if least <= Span::SECOND => least,
             ((least, greatest), _) => {
-                let mut multiples = ROUND_STEPS.into_iter().map(|step| least.ceil(Span::secs(step)));
+                let mut multiples = ROUND_STEPS
+                    .into_iter()
+                    .map(|step| least.ceil(Span::secs(step)));
                 multiples.find(|&round| round <= greatest).unwrap_or(least)
             }
         }

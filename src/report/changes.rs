@@ -36,21 +36,38 @@ pub(crate) struct Standing {
 impl FleetReport {
     pub fn note_changes_since(&mut self, previous: &FleetReport) {
         let names: BTreeSet<&String> = previous.pools.iter().map(|pool| &pool.pool).collect();
-        let gone = names.into_iter().filter(|name| self.standing(name).is_none());
+        let gone = names
+            .into_iter()
+            .filter(|name| self.standing(name).is_none());
         let change = |name: &String| PoolChange {
             pool: name.clone(),
             before: previous.standing(name),
             now: self.standing(name),
         };
-        let pools = self.pools.iter().map(|pool| &pool.pool).chain(gone).map(change).collect();
-        self.changes = Some(Changes { previous_window: previous.window, pools });
+        let pools = self
+            .pools
+            .iter()
+            .map(|pool| &pool.pool)
+            .chain(gone)
+            .map(change)
+            .collect();
+        self.changes = Some(Changes {
+            previous_window: previous.window,
+            pools,
+        });
     }
 
     fn standing(&self, name: &str) -> Option<Standing> {
         let pool = self.pools.iter().find(|pool| pool.pool == name)?;
         Some(Standing {
-            billed_hours_per_day: round(ratio(24.0 * pool.billed_hours(), self.window.length().as_hours()), 4),
-            overhead_percent: pool.waste.as_ref().map_or(0.0, |waste| waste.overhead_percent),
+            billed_hours_per_day: round(
+                ratio(24.0 * pool.billed_hours(), self.window.length().as_hours()),
+                4,
+            ),
+            overhead_percent: pool
+                .waste
+                .as_ref()
+                .map_or(0.0, |waste| waste.overhead_percent),
             current: pool.advice.current,
             verdict: pool.advice.verdict,
             recommended: pool.advice.recommended,

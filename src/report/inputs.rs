@@ -29,9 +29,16 @@ pub(crate) struct Inputs {
 }
 
 impl Inputs {
-    pub fn of(files: Vec<FileRead>, kept: impl IntoIterator<Item = (String, usize)>, repeats: u64) -> Inputs {
-        let mut inputs =
-            Inputs { kept: kept.into_iter().filter(|&(_, rows)| rows > 0).collect(), repeats, ..Inputs::default() };
+    pub fn of(
+        files: Vec<FileRead>,
+        kept: impl IntoIterator<Item = (String, usize)>,
+        repeats: u64,
+    ) -> Inputs {
+        let mut inputs = Inputs {
+            kept: kept.into_iter().filter(|&(_, rows)| rows > 0).collect(),
+            repeats,
+            ..Inputs::default()
+        };
         for mut file in files {
             match file.status {
                 Status::Read => {}
@@ -42,7 +49,9 @@ impl Inputs {
                     continue;
                 }
             }
-            if file.formats.contains("Papertrail archive") || file.formats.contains("Papertrail search") {
+            if file.formats.contains("Papertrail archive")
+                || file.formats.contains("Papertrail search")
+            {
                 file.formats.remove("worker log");
             }
             for format in file.formats {
@@ -66,10 +75,20 @@ impl Inputs {
 
     /// Nothing was passed over or warned of.
     pub fn is_clean(&self) -> bool {
-        self.malformed_lines == 0 && self.skipped_files == 0 && self.warnings.is_empty() && self.notes.is_empty()
+        self.malformed_lines == 0
+            && self.skipped_files == 0
+            && self.warnings.is_empty()
+            && self.notes.is_empty()
     }
 
     pub fn problems_mut(&mut self) -> impl Iterator<Item = &mut Problem> {
-        [&mut self.first_malformed, &mut self.first_skipped, &mut self.failed, &mut self.warnings].into_iter().flatten()
+        [
+            &mut self.first_malformed,
+            &mut self.first_skipped,
+            &mut self.failed,
+            &mut self.warnings,
+        ]
+        .into_iter()
+        .flatten()
     }
 }

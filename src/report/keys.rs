@@ -12,22 +12,32 @@ use crate::systems;
 /// Refuses a parameter that the provisioner does not have; or, where none is named, that none has.
 pub(crate) fn check_parameters(assignments: &Assignments) -> Result<(), Error> {
     let named = named_provisioner(assignments);
-    let candidates = systems::provisioners().filter(|&known| named.is_none_or(|named| named == known));
-    let mut known: Vec<_> = candidates.flat_map(|provisioner| provisioner.parameters).collect();
+    let candidates =
+        systems::provisioners().filter(|&known| named.is_none_or(|named| named == known));
+    let mut known: Vec<_> = candidates
+        .flat_map(|provisioner| provisioner.parameters)
+        .collect();
     known.sort_by_key(|knob| knob.key);
     known.dedup_by_key(|knob| knob.key);
     for Assignment { key, value } in &assignments.parameters {
         let Some(knob) = known.iter().find(|knob| knob.is_named(key)) else {
             let whose = named.map_or("A provisioner", |named| named.name);
-            return Err(Error::Usage(format!("there is no parameter `{key}`. {whose} takes {}", keys(known))));
+            return Err(Error::Usage(format!(
+                "there is no parameter `{key}`. {whose} takes {}",
+                keys(known)
+            )));
         };
-        knob.parse(value).map_err(|why| Error::Usage(format!("the parameter {key}={value}: {why}")))?;
+        knob.parse(value)
+            .map_err(|why| Error::Usage(format!("the parameter {key}={value}: {why}")))?;
     }
     Ok(())
 }
 
 fn named_provisioner(assignments: &Assignments) -> Option<&'static Provisioner> {
-    let named = assignments.settings.iter().rfind(|one| shared::PROVISIONER.is_named(&one.key));
+    let named = assignments
+        .settings
+        .iter()
+        .rfind(|one| shared::PROVISIONER.is_named(&one.key));
     systems::provisioner(&named?.value)
 }
 
@@ -44,41 +54,80 @@ impl Study {
             if self.scope.has_pool(name) && includes(name) {
                 let given = self.config.given(name).for_software(logged);
                 let provisioner = provisioner.or(given.provisioner());
-                let kind = (given.software, provisioner.map(|provisioner| provisioner.name));
-                kinds.entry(kind).or_insert((name, given.software.knobs(provisioner)));
+                let kind = (
+                    given.software,
+                    provisioner.map(|provisioner| provisioner.name),
+                );
+                kinds
+                    .entry(kind)
+                    .or_insert((name, given.software.knobs(provisioner)));
             }
         }
         kinds.into_values().collect()
     }
 
-    pub(super) fn check_stated(&self, stated: &Stated, includes: impl Fn(&str) -> bool) -> Result<(), Error> {
+    pub(super) fn check_stated(
+        &self,
+        stated: &Stated,
+        includes: impl Fn(&str) -> bool,
+    ) -> Result<(), Error> {
         self.check_settings(&stated.current, &includes)?;
-        let pools = if stated.vary.is_empty() { Vec::new() } else { self.knobs_in_use(includes, None) };
-        stated.vary.iter().try_for_each(|key| suits_one(&pools, |knobs| can_vary(knobs, key)))
+        let pools = if stated.vary.is_empty() {
+            Vec::new()
+        } else {
+            self.knobs_in_use(includes, None)
+        };
+        stated
+            .vary
+            .iter()
+            .try_for_each(|key| suits_one(&pools, |knobs| can_vary(knobs, key)))
     }
 
     /// Each assignment must suit at least one of the chosen pools that `includes` accepts.
-    pub fn check_settings(&self, assignments: &Assignments, includes: impl Fn(&str) -> bool) -> Result<(), Error> {
+    pub fn check_settings(
+        &self,
+        assignments: &Assignments,
+        includes: impl Fn(&str) -> bool,
+    ) -> Result<(), Error> {
         let is_sound = |one: &&Assignment| Knobs::new([]).read(one).is_ok();
-        let doubtful: Vec<&Assignment> = assignments.settings.iter().filter(|one| !is_sound(one)).collect();
+        let doubtful: Vec<&Assignment> = assignments
+            .settings
+            .iter()
+            .filter(|one| !is_sound(one))
+            .collect();
         if doubtful.is_empty() {
             return Ok(());
         }
         let pools = self.knobs_in_use(includes, named_provisioner(assignments));
-        doubtful.into_iter().try_for_each(|one| suits_one(&pools, |knobs| knobs.read(one).map(drop)))
+        doubtful
+            .into_iter()
+            .try_for_each(|one| suits_one(&pools, |knobs| knobs.read(one).map(drop)))
     }
 }
 
 fn can_vary(knobs: &Knobs, key: &str) -> Result<(), String> {
-    let searchable = || knobs.own().iter().copied().filter(|knob| !matches!(knob.tries, Tries::Nothing));
+    let searchable = || {
+        knobs
+            .own()
+            .iter()
+            .copied()
+            .filter(|knob| !matches!(knob.tries, Tries::Nothing))
+    };
     match knobs.named(key) {
         Some(named) if searchable().any(|knob| knob.is_same_as(named)) => Ok(()),
-        _ => Err(format!("there is no setting `{key}` to vary. The keys are {}", keys(searchable()))),
+        _ => Err(format!(
+            "there is no setting `{key}` to vary. The keys are {}",
+            keys(searchable())
+        )),
     }
 }
 
-fn suits_one(pools: &[(&str, Knobs)], check: impl Fn(&Knobs) -> Result<(), String>) -> Result<(), Error> {
-    let refusal = |(pool, knobs): &(&str, Knobs)| Some(format!("for {pool}, {}", check(knobs).err()?));
+fn suits_one(
+    pools: &[(&str, Knobs)],
+    check: impl Fn(&Knobs) -> Result<(), String>,
+) -> Result<(), Error> {
+    let refusal =
+        |(pool, knobs): &(&str, Knobs)| Some(format!("for {pool}, {}", check(knobs).err()?));
     match pools.iter().map(refusal).collect::<Option<Vec<String>>>() {
         Some(refusals) if !refusals.is_empty() => Err(Error::Usage(refusals.join("; "))),
         _ => Ok(()),

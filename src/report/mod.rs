@@ -97,21 +97,36 @@ impl PoolReport {
 
 impl FleetReport {
     /// `done` is called as each pool is finished.
-    pub fn of(study: &Study, command: Vec<String>, done: &(dyn Fn(usize) + Sync)) -> Result<FleetReport, Error> {
+    pub fn of(
+        study: &Study,
+        command: Vec<String>,
+        done: &(dyn Fn(usize) + Sync),
+    ) -> Result<FleetReport, Error> {
         let (histories, ledger, window) = (study.histories(), study.ledger(), study.scope.window);
         let resources = study.resources(&Default::default());
         let covered = histories
             .iter()
             .filter_map(|history| history.period())
-            .chain(resources.as_ref().map(|jobs| jobs.window).filter(|jobs| jobs.since.is_sane()))
+            .chain(
+                resources
+                    .as_ref()
+                    .map(|jobs| jobs.window)
+                    .filter(|jobs| jobs.since.is_sane()),
+            )
             .reduce(Window::hull)
             .unwrap_or_default()
             .clip(window);
         let analysed = study.each(&histories, |history| {
             let fit = study.fit(history);
             let (waste, advice) = (study.waste(history, &ledger), study.advice(history, &fit));
-            let price = waste.as_ref().and_then(|waste| Some(crate::stats::ratio(waste.cost?, waste.billed_hours)));
-            let Billing { unlogged, minimum, unit } = Billing::of(&study.given(history));
+            let price = waste
+                .as_ref()
+                .and_then(|waste| Some(crate::stats::ratio(waste.cost?, waste.billed_hours)));
+            let Billing {
+                unlogged,
+                minimum,
+                unit,
+            } = Billing::of(&study.given(history));
             done(histories.len());
             let pool = PoolReport {
                 pool: history.name.to_owned(),
@@ -153,16 +168,19 @@ impl FleetReport {
     }
 
     pub fn from_json(json: &[u8]) -> Result<FleetReport, String> {
-        let value: serde_json::Value =
-            serde_json::from_slice(json).map_err(|error| format!("is not JSON ({error}): give a report.json"))?;
+        let value: serde_json::Value = serde_json::from_slice(json)
+            .map_err(|error| format!("is not JSON ({error}): give a report.json"))?;
         match value["format_version"].as_u64() {
-            Some(version) if version > FORMAT.into() => {
-                Err(format!("is in report format {version}, and this idlewise reads up to {FORMAT}: upgrade idlewise"))
-            }
+            Some(version) if version > FORMAT.into() => Err(format!(
+                "is in report format {version}, and this idlewise reads up to {FORMAT}: upgrade idlewise"
+            )),
             _ => {
                 let mut report: FleetReport = serde_json::from_value(value)
                     .map_err(|error| format!("is not a report ({error}): give a report.json"))?;
-                report.pools.iter_mut().for_each(|pool| pool.advice.restore_changes());
+                report
+                    .pools
+                    .iter_mut()
+                    .for_each(|pool| pool.advice.restore_changes());
                 Ok(report)
             }
         }
@@ -171,15 +189,25 @@ impl FleetReport {
 
 impl Totals {
     fn of(pools: &[PoolReport]) -> Totals {
-        let observed = || pools.iter().filter_map(|pool| Some((pool, pool.waste.as_ref()?)));
+        let observed = || {
+            pools
+                .iter()
+                .filter_map(|pool| Some((pool, pool.waste.as_ref()?)))
+        };
         let money = |amount: &dyn Fn(&PoolReport, &PoolWaste) -> Option<f64>| {
             let sum: Option<f64> = observed().map(|(pool, waste)| amount(pool, waste)).sum();
-            sum.filter(|_| observed().next().is_some()).map(|sum| round(sum, 2))
+            sum.filter(|_| observed().next().is_some())
+                .map(|sum| round(sum, 2))
         };
         let mut hours = Hours::default();
         observed().for_each(|(_, waste)| hours.add(&waste.hours));
         let billed_hours = round(pools.iter().map(PoolReport::billed_hours).sum(), 4);
-        let recoverable_hours = round(observed().map(|(pool, _)| pool.advice.effect.saved_hours).sum(), 4);
+        let recoverable_hours = round(
+            observed()
+                .map(|(pool, _)| pool.advice.effect.saved_hours)
+                .sum(),
+            4,
+        );
         let overhead_hours = hours.sum(Phase::is_overhead);
         Totals {
             instances: observed().map(|(_, waste)| waste.instances).sum(),

@@ -53,11 +53,16 @@ impl Shapes {
         let view = |&(_, place): &(Span, usize)| {
             let mut view = LifeView::of(history, &history.lives[place], window);
             view.phases.truncate(MOST_SEGMENTS);
-            view.phases.iter_mut().for_each(|segment| segment.task_ids.truncate(3));
+            view.phases
+                .iter_mut()
+                .for_each(|segment| segment.task_ids.truncate(3));
             view
         };
         let (rest, worst) = ranked.split_at(ranked.len().saturating_sub(3));
-        let mut typical: Vec<_> = [0.25, 0.5, 0.75].into_iter().filter_map(|share| quantile(rest, share)).collect();
+        let mut typical: Vec<_> = [0.25, 0.5, 0.75]
+            .into_iter()
+            .filter_map(|share| quantile(rest, share))
+            .collect();
         typical.dedup();
         Shapes {
             by_day: Grouping::Day.groups([history], window),
@@ -72,14 +77,22 @@ impl Shapes {
 
 impl Load {
     fn of(history: &History<'_>, window: Window, pending: &[Window]) -> Load {
-        let step = (window.length() / STEPS).ceil(Span::MINUTE).max(Span::MINUTE);
+        let step = (window.length() / STEPS)
+            .ceil(Span::MINUTE)
+            .max(Span::MINUTE);
         let start = window.since.floor(step);
         let means = |spells: &mut dyn Iterator<Item = Window>| {
-            let mut sums = vec![Span::ZERO; (Window::new(start, window.until).length().ceil(step).0 / step.0) as usize];
+            let mut sums = vec![
+                Span::ZERO;
+                (Window::new(start, window.until).length().ceil(step).0 / step.0)
+                    as usize
+            ];
             for piece in spells.flat_map(|spell| spell.clip(window).pieces(step)) {
                 sums[((piece.since - start).0 / step.0) as usize] += piece.length();
             }
-            sums.into_iter().map(|sum| round(sum.as_secs() / step.as_secs(), 2)).collect::<Vec<f64>>()
+            sums.into_iter()
+                .map(|sum| round(sum.as_secs() / step.as_secs(), 2))
+                .collect::<Vec<f64>>()
         };
         let mut busy = history
             .lives
@@ -92,7 +105,11 @@ impl Load {
             step_s: step.as_secs(),
             instances: means(&mut history.lives.iter().map(|life| life.span())),
             busy_instances: means(&mut busy),
-            pending_tasks: if pending.is_empty() { Vec::new() } else { means(&mut pending.iter().copied()) },
+            pending_tasks: if pending.is_empty() {
+                Vec::new()
+            } else {
+                means(&mut pending.iter().copied())
+            },
         }
     }
 }

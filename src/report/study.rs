@@ -29,7 +29,9 @@ pub(crate) struct Sources {
 impl Sources {
     pub fn find(paths: &[PathBuf]) -> Sources {
         let mut stores = Vec::new();
-        let files = source::walk(paths, |folder| Store::is_at(folder) && (stores.push(folder.to_owned()), true).1);
+        let files = source::walk(paths, |folder| {
+            Store::is_at(folder) && (stores.push(folder.to_owned()), true).1
+        });
         stores.sort();
         stores.dedup();
         Sources { files, stores }
@@ -73,7 +75,12 @@ impl Study {
                 scope.window.since, scope.window.until
             )));
         }
-        for stated in config.sections.iter().map(|(_, stated)| stated).chain([&config.flags]) {
+        for stated in config
+            .sections
+            .iter()
+            .map(|(_, stated)| stated)
+            .chain([&config.flags])
+        {
             super::check_parameters(&stated.current)?;
         }
 
@@ -86,18 +93,40 @@ impl Study {
             reading.files.extend(files);
         }
         parts.retain(|part| part.len() > 0);
-        let mut records = if parts.len() == 1 { parts.remove(0) } else { Records::settle(parts) };
+        let mut records = if parts.len() == 1 {
+            parts.remove(0)
+        } else {
+            Records::settle(parts)
+        };
         let mut notes = records.link(|records| systems::link(records, &mut reading.definitions));
         if !config.sections.is_empty()
-            && !records.pools().any(|pool| config.sections.iter().any(|(pattern, _)| pattern.is_match(pool)))
+            && !records.pools().any(|pool| {
+                config
+                    .sections
+                    .iter()
+                    .any(|(pattern, _)| pattern.is_match(pool))
+            })
             && records.pools().next().is_some()
         {
-            notes.push("no [[pool]] section of the config file matches any pool: check its `match`".into());
+            notes.push(
+                "no [[pool]] section of the config file matches any pool: check its `match`".into(),
+            );
         }
-        let counts = records.counts().into_iter().map(|(table, rows)| (table.to_owned(), rows));
-        let inputs = Inputs { notes, ..Inputs::of(reading.files, counts, records.repeats) };
+        let counts = records
+            .counts()
+            .into_iter()
+            .map(|(table, rows)| (table.to_owned(), rows));
+        let inputs = Inputs {
+            notes,
+            ..Inputs::of(reading.files, counts, records.repeats)
+        };
         config.definitions = reading.definitions;
-        let study = Study { records, config, scope, inputs };
+        let study = Study {
+            records,
+            config,
+            scope,
+            inputs,
+        };
         study.check_stated(&study.config.flags, |_| true)?;
         for (pattern, stated) in &study.config.sections {
             study.check_stated(stated, |pool| pattern.is_match(pool))?;
@@ -106,11 +135,15 @@ impl Study {
     }
 
     pub fn histories(&self) -> Vec<History<'_>> {
-        timeline::build(&self.records, &self.config, |pool| self.scope.has_pool(pool))
+        timeline::build(&self.records, &self.config, |pool| {
+            self.scope.has_pool(pool)
+        })
     }
 
     pub fn given(&self, history: &History<'_>) -> Given<'_> {
-        self.config.given(history.name).for_software(history.software)
+        self.config
+            .given(history.name)
+            .for_software(history.software)
     }
 
     /// Applies an analysis to every pool, on all cores, keeping the pools' order.
@@ -119,7 +152,9 @@ impl Study {
         histories: &[History<'_>],
         analyse: impl Fn(&History<'_>) -> Option<T> + Sync + Send,
     ) -> Vec<T> {
-        let present = histories.par_iter().filter(|history| history.is_active_in(self.scope.window));
+        let present = histories
+            .par_iter()
+            .filter(|history| history.is_active_in(self.scope.window));
         present.filter_map(analyse).collect()
     }
 
@@ -133,33 +168,59 @@ impl Study {
 
     /// The pool's model, or why it has none.
     pub fn fit(&self, history: &History<'_>) -> Result<Fit, String> {
-        Fit::of(&Sample::new(history, self.scope.window, |_| true), &self.given(history))
+        Fit::of(
+            &Sample::new(history, self.scope.window, |_| true),
+            &self.given(history),
+        )
     }
 
     pub fn advice(&self, history: &History<'_>, fit: &Result<Fit, String>) -> Advice {
         let mut advice = Advice::of(history, &self.given(history), fit);
-        advice.notes.extend(self.config.definitions.doubt(history.name, advice.software).map(str::to_owned));
+        advice.notes.extend(
+            self.config
+                .definitions
+                .doubt(history.name, advice.software)
+                .map(str::to_owned),
+        );
         advice
     }
 
     pub fn resources(&self, question: &Question) -> Option<Resources> {
-        Resources::of(&self.records, question, self.scope.window, |pool| self.scope.has_pool(pool))
+        Resources::of(&self.records, question, self.scope.window, |pool| {
+            self.scope.has_pool(pool)
+        })
     }
 
     /// The pools' findings, with those that belong to no pool.
-    pub fn diagnosis(&self, pools: Vec<Diagnosis>, ledger: &Ledger<'_>, resources: Option<&Resources>) -> Diagnosis {
+    pub fn diagnosis(
+        &self,
+        pools: Vec<Diagnosis>,
+        ledger: &Ledger<'_>,
+        resources: Option<&Resources>,
+    ) -> Diagnosis {
         let unlogged = ledger
             .never_logged()
             .filter(|_| self.scope.pools.is_empty())
             .map(|silent| findings::never_logged(&silent, ledger.covered));
-        Diagnosis::merge(pools, unlogged.into_iter().chain(resources.into_iter().flat_map(findings::of_jobs)))
+        Diagnosis::merge(
+            pools,
+            unlogged
+                .into_iter()
+                .chain(resources.into_iter().flat_map(findings::of_jobs)),
+        )
     }
 
     /// Why an analysis came to nothing, and what to try.
     pub fn nothing_found(&self) -> Error {
         let all = timeline::build(&self.records, &self.config, |_| true);
-        let chosen: Vec<_> = all.iter().filter(|history| self.scope.has_pool(history.name)).collect();
-        let covered = chosen.iter().filter_map(|history| history.period()).reduce(Window::hull);
+        let chosen: Vec<_> = all
+            .iter()
+            .filter(|history| self.scope.has_pool(history.name))
+            .collect();
+        let covered = chosen
+            .iter()
+            .filter_map(|history| history.period())
+            .reduce(Window::hull);
         let had_trouble = !self.inputs.is_complete() || self.inputs.malformed_lines > 0;
         Error::Failed(match covered {
             _ if self.records.len() == 0 && had_trouble => "nothing could be read: mend what is named above".into(),

@@ -21,7 +21,13 @@ pub(crate) enum Root {
 
 /// Stat files are `key value` lines, in no fixed order.
 fn stat(text: &str, key: &str) -> Option<u64> {
-    text.lines().find_map(|line| line.strip_prefix(key)?.strip_prefix(' ')?.trim().parse().ok())
+    text.lines().find_map(|line| {
+        line.strip_prefix(key)?
+            .strip_prefix(' ')?
+            .trim()
+            .parse()
+            .ok()
+    })
 }
 
 impl Root {
@@ -31,13 +37,17 @@ impl Root {
             return Ok(Root::Unified(path.to_owned()));
         }
         // The same place under each sibling of the controller's own folder.
-        let twin = |file: &str| {
-            let mut trees = path.ancestors().skip(1).zip(path.ancestors()).flat_map(|(mount, controller)| {
-                let below = path.strip_prefix(controller).unwrap_or(path);
-                ["memory", "cpuacct", "cpu,cpuacct"].map(|name| mount.join(name).join(below))
-            });
-            trees.find(|folder| folder.join(file).exists())
-        };
+        let twin =
+            |file: &str| {
+                let mut trees = path.ancestors().skip(1).zip(path.ancestors()).flat_map(
+                    |(mount, controller)| {
+                        let below = path.strip_prefix(controller).unwrap_or(path);
+                        ["memory", "cpuacct", "cpu,cpuacct"]
+                            .map(|name| mount.join(name).join(below))
+                    },
+                );
+                trees.find(|folder| folder.join(file).exists())
+            };
         twin("cpuacct.usage").zip(twin("memory.stat")).map(|(cpu, memory)| Root::Split { cpu, memory }).ok_or_else(|| {
             format!("{}: is no cgroup. Give the jobs' parent, such as /sys/fs/cgroup/htcondor or /sys/fs/cgroup/memory/htcondor", path.display())
         })
@@ -46,9 +56,14 @@ impl Root {
     /// In order of name. A cgroup that vanishes while it is read is left out.
     pub fn read(&self) -> Vec<Counters> {
         let (Root::Unified(parent) | Root::Split { memory: parent, .. }) = self;
-        let children = fs::read_dir(parent).into_iter().flatten().flatten().filter(|child| child.path().is_dir());
-        let mut readings: Vec<Counters> =
-            children.filter_map(|child| self.read_one(child.file_name().into_string().ok()?)).collect();
+        let children = fs::read_dir(parent)
+            .into_iter()
+            .flatten()
+            .flatten()
+            .filter(|child| child.path().is_dir());
+        let mut readings: Vec<Counters> = children
+            .filter_map(|child| self.read_one(child.file_name().into_string().ok()?))
+            .collect();
         readings.sort_by(|a, b| a.cgroup.cmp(&b.cgroup));
         readings
     }
@@ -59,9 +74,17 @@ impl Root {
         // Swap is absent where it is not accounted.
         let (cpu_seconds, rss_bytes, swap_bytes) = match self {
             Root::Unified(tree) => {
-                let (swap, memory) = (number(tree, "memory.swap.current"), text(tree, "memory.stat")?);
-                let rss = stat(&memory, "anon")?.saturating_add(stat(&memory, "shmem").unwrap_or(0));
-                (Some(stat(&text(tree, "cpu.stat")?, "usage_usec")? as f64 / 1e6), rss, swap.unwrap_or(0))
+                let (swap, memory) = (
+                    number(tree, "memory.swap.current"),
+                    text(tree, "memory.stat")?,
+                );
+                let rss =
+                    stat(&memory, "anon")?.saturating_add(stat(&memory, "shmem").unwrap_or(0));
+                (
+                    Some(stat(&text(tree, "cpu.stat")?, "usage_usec")? as f64 / 1e6),
+                    rss,
+                    swap.unwrap_or(0),
+                )
             }
             Root::Split { cpu, memory } => {
                 let memory = text(memory, "memory.stat")?;
@@ -72,6 +95,11 @@ impl Root {
                 )
             }
         };
-        Some(Counters { cgroup, cpu_seconds, rss_bytes, swap_bytes })
+        Some(Counters {
+            cgroup,
+            cpu_seconds,
+            rss_bytes,
+            swap_bytes,
+        })
     }
 }

@@ -64,7 +64,9 @@ pub(super) fn in_order(values: impl Iterator<Item = f64>) -> Vec<f64> {
 
 impl Distribution {
     fn of(sorted: &[f64]) -> Option<Distribution> {
-        const WIDTHS: [f64; 15] = [0.01, 0.02, 0.05, 0.1, 0.25, 0.5, 1., 2., 4., 8., 16., 32., 64., 128., 256.];
+        const WIDTHS: [f64; 15] = [
+            0.01, 0.02, 0.05, 0.1, 0.25, 0.5, 1., 2., 4., 8., 16., 32., 64., 128., 256.,
+        ];
         let at = |share| quantile(sorted, share).map(|value| round(value, 4));
         Some(Distribution {
             median: at(0.5)?,
@@ -90,38 +92,63 @@ impl Class {
             wanted && job.job.started.is_some() && job.job.ended.is_some() && !job.is_empty_pilot()
         };
         let counted: Vec<&Measured<'_>> = jobs.iter().copied().filter(counts).collect();
-        let values = |value: fn(&Measured<'_>) -> Option<f64>| in_order(counted.iter().filter_map(|job| value(job)));
+        let values = |value: fn(&Measured<'_>) -> Option<f64>| {
+            in_order(counted.iter().filter_map(|job| value(job)))
+        };
         let total = |value: &dyn Fn(&Measured<'_>) -> Option<f64>| {
-            counted.iter().filter_map(|job| value(job)).reduce(|a, b| a + b).map(|sum| round(sum, 4))
+            counted
+                .iter()
+                .filter_map(|job| value(job))
+                .reduce(|a, b| a + b)
+                .map(|sum| round(sum, 4))
         };
         let with_both = |job: &Measured<'_>| {
             job.job
                 .requested_memory
                 .zip(job.peak_gib())
-                .map(|(asked, peak)| [asked as f64 / GIB, peak].map(|gib| gib * job.wall.as_hours()))
+                .map(|(asked, peak)| {
+                    [asked as f64 / GIB, peak].map(|gib| gib * job.wall.as_hours())
+                })
         };
         let peaks = values(|job| job.peak_gib());
-        let cores_requested =
-            stats::commonest(if counted.is_empty() { jobs } else { &counted[..] }.iter().map(|job| job.cores()))
-                .unwrap_or(1);
+        let cores_requested = stats::commonest(
+            if counted.is_empty() {
+                jobs
+            } else {
+                &counted[..]
+            }
+            .iter()
+            .map(|job| job.cores()),
+        )
+        .unwrap_or(1);
         let (stuck, stuck_now) = Stuck::of(name, jobs, question.stall, names);
-        let request =
-            Request::of(&counted, cores_requested, question.percentile, stuck.length_rule.map(|rule| rule.limit_hours));
+        let request = Request::of(
+            &counted,
+            cores_requested,
+            question.percentile,
+            stuck.length_rule.map(|rule| rule.limit_hours),
+        );
 
         let need = |period: Window| {
-            let jobs: Vec<_> =
-                ever.iter().filter(counts).filter(|job| job.time().is_some_and(|at| period.contains(at))).collect();
-            Request::gib_per_core(&jobs, question.percentile).filter(|_| jobs.len() >= FEWEST_FOR_DRIFT)
+            let jobs: Vec<_> = ever
+                .iter()
+                .filter(counts)
+                .filter(|job| job.time().is_some_and(|at| period.contains(at)))
+                .collect();
+            Request::gib_per_core(&jobs, question.percentile)
+                .filter(|_| jobs.len() >= FEWEST_FOR_DRIFT)
         };
-        let drift = need(periods[0]).zip(need(periods[1])).map(|(previous, latest)| {
-            let change_percent = percent(latest - previous, previous);
-            Drift {
-                previous_gib_per_core: round(previous, 3),
-                latest_gib_per_core: round(latest, 3),
-                change_percent,
-                advice_changes: change_percent.abs() >= 10.0,
-            }
-        });
+        let drift = need(periods[0])
+            .zip(need(periods[1]))
+            .map(|(previous, latest)| {
+                let change_percent = percent(latest - previous, previous);
+                Drift {
+                    previous_gib_per_core: round(previous, 3),
+                    latest_gib_per_core: round(latest, 3),
+                    change_percent,
+                    advice_changes: change_percent.abs() >= 10.0,
+                }
+            });
         let class = Class {
             class: name.to_owned(),
             jobs: jobs.len(),
@@ -140,7 +167,9 @@ impl Class {
             // A tenth is allowed for the rounding of short jobs' times.
             jobs_over_their_cores: counted
                 .iter()
-                .filter(|job| job.job.cores.is_some() && job.mean_cores() > Some(1.1 * f64::from(job.cores())))
+                .filter(|job| {
+                    job.job.cores.is_some() && job.mean_cores() > Some(1.1 * f64::from(job.cores()))
+                })
                 .count(),
             two_peaks_gib: two_peaks(&peaks),
             overcommit: request
@@ -165,14 +194,20 @@ fn two_peaks(sorted: &[f64]) -> Option<[f64; 2]> {
         let (lows, highs) = (*low as f64, (count - low) as f64);
         lows * highs * ((total - sum) / highs - sum / lows).powi(2)
     };
-    let splits = (1..).zip(sums).filter(|&(low, _)| count >= 50 && low * 10 >= count && (count - low) * 10 >= count);
+    let splits = (1..)
+        .zip(sums)
+        .filter(|&(low, _)| count >= 50 && low * 10 >= count && (count - low) * 10 >= count);
     let (low, _) = splits.max_by(|a, b| separation(a).total_cmp(&separation(b)))?;
-    let middles = [quantile(&sorted[..low], 0.5)?, quantile(&sorted[low..], 0.5)?];
+    let middles = [
+        quantile(&sorted[..low], 0.5)?,
+        quantile(&sorted[low..], 0.5)?,
+    ];
     let reach = (middles[1] - middles[0]) / 8.0;
     let near = |centre: f64| {
         sorted.partition_point(|&value| value <= centre + reach)
             - sorted.partition_point(|&value| value < centre - reach)
     };
-    let is_valley = 2 * near(middles[0].midpoint(middles[1])) < near(middles[0]).min(near(middles[1]));
+    let is_valley =
+        2 * near(middles[0].midpoint(middles[1])) < near(middles[0]).min(near(middles[1]));
     (is_valley && middles[1] > 1.5 * middles[0]).then(|| middles.map(|middle| round(middle, 2)))
 }

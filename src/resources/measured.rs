@@ -24,25 +24,46 @@ pub(super) struct Measured<'a> {
 /// CPU time between two readings. A counter that fell was made anew, and counts from 0.
 pub(super) fn cpu_between(before: &Usage, after: &Usage) -> Option<Span> {
     let (before, after) = before.cpu.zip(after.cpu)?;
-    Some(if after < before { after } else { after - before })
+    Some(if after < before {
+        after
+    } else {
+        after - before
+    })
 }
 
 impl<'a> Measured<'a> {
     fn new(job: Cow<'a, Job>, samples: &'a [Usage], horizon: Time) -> Measured<'a> {
-        let so_far =
-            job.started.map(|started| job.ended.unwrap_or(samples.last().map_or(horizon, |last| last.at)) - started);
+        let so_far = job.started.map(|started| {
+            job.ended
+                .unwrap_or(samples.last().map_or(horizon, |last| last.at))
+                - started
+        });
         // Only differences are used, as a slot's cgroup can carry an earlier job's count.
-        let sampled: Option<Span> = samples.windows(2).map(|pair| cpu_between(&pair[0], &pair[1])).sum();
+        let sampled: Option<Span> = samples
+            .windows(2)
+            .map(|pair| cpu_between(&pair[0], &pair[1]))
+            .sum();
         Measured {
-            wall: if job.ended.is_some() { job.wall.or(so_far) } else { job.wall.max(so_far) }
-                .unwrap_or_default()
-                .max(Span::ZERO),
-            cpu: job.cpu.filter(|cpu| cpu.0 > 0).or(sampled.filter(|_| samples.len() > 1)).or(job.cpu),
+            wall: if job.ended.is_some() {
+                job.wall.or(so_far)
+            } else {
+                job.wall.max(so_far)
+            }
+            .unwrap_or_default()
+            .max(Span::ZERO),
+            cpu: job
+                .cpu
+                .filter(|cpu| cpu.0 > 0)
+                .or(sampled.filter(|_| samples.len() > 1))
+                .or(job.cpu),
             peak: samples
                 .iter()
                 .map(|sample| sample.rss + sample.swap)
                 .max()
-                .max(job.peak_memory.filter(|_| samples.is_empty() || !job.peak_rounded)),
+                .max(
+                    job.peak_memory
+                        .filter(|_| samples.is_empty() || !job.peak_rounded),
+                ),
             only_sampled: matches!(job, Cow::Owned(_)),
             job,
             samples,
@@ -55,7 +76,8 @@ impl<'a> Measured<'a> {
     }
 
     pub fn span(&self) -> Option<Window> {
-        self.time().map(|at| Window::new(at, self.job.ended.unwrap_or(at + self.wall) + Span::SECOND))
+        self.time()
+            .map(|at| Window::new(at, self.job.ended.unwrap_or(at + self.wall) + Span::SECOND))
     }
 
     pub fn is_running(&self) -> bool {
@@ -80,27 +102,43 @@ impl<'a> Measured<'a> {
 
     /// A pilot that found no work. In the study they last 2 to 3 minutes, in about 25 MB.
     pub fn is_empty_pilot(&self) -> bool {
-        let tiny =
-            self.peak_gib().is_some_and(|peak| peak <= 0.1) && self.mean_cores().is_some_and(|cores| cores < 0.1);
+        let tiny = self.peak_gib().is_some_and(|peak| peak <= 0.1)
+            && self.mean_cores().is_some_and(|cores| cores < 0.1);
         tiny && self.job.ended.is_some() && self.wall <= Span::MINUTE * 5
     }
 
     /// Its id, or else its cgroup's name.
     pub fn id<'n>(&self, names: &'n Names) -> &'n str {
-        names.get(self.job.id).or_else(|| names.get(self.samples.first()?.cgroup)).unwrap_or_default()
+        names
+            .get(self.job.id)
+            .or_else(|| names.get(self.samples.first()?.cgroup))
+            .unwrap_or_default()
     }
 
     pub fn class<'n>(&self, question: &Question, names: &'n Names) -> Cow<'n, str> {
         let name = match question.field() {
             Some(Field::Cores) => return self.cores().to_string().into(),
-            Some(Field::Host) => return names[self.job.host].rsplit('@').next().unwrap_or_default().into(),
+            Some(Field::Host) => {
+                return names[self.job.host]
+                    .rsplit('@')
+                    .next()
+                    .unwrap_or_default()
+                    .into();
+            }
             Some(Field::Queue) => self.job.queue.0,
             Some(Field::Program) => self.job.program,
             Some(Field::User) => self.job.user,
             Some(Field::State) => self.job.state,
             Some(Field::Class) | None => self.job.class,
         };
-        names.get(name).unwrap_or(if self.only_sampled { "(samples only)" } else { "(none)" }).into()
+        names
+            .get(name)
+            .unwrap_or(if self.only_sampled {
+                "(samples only)"
+            } else {
+                "(none)"
+            })
+            .into()
     }
 }
 
@@ -108,7 +146,12 @@ impl<'a> Measured<'a> {
 fn key<'a>(sample: &Usage, names: &'a Names) -> &'a str {
     let cgroup = &names[sample.cgroup];
     let slot = cgroup.rfind("slot").map(|at| {
-        cgroup[at..].split('/').next().unwrap_or_default().trim_end_matches(".scope").trim_end_matches(".slice")
+        cgroup[at..]
+            .split('/')
+            .next()
+            .unwrap_or_default()
+            .trim_end_matches(".scope")
+            .trim_end_matches(".slice")
     });
     let slurm = cgroup.split('/').find_map(|part| part.strip_prefix("job_"));
     names.get(sample.job).or(slot).or(slurm).unwrap_or(cgroup)
@@ -116,23 +159,53 @@ fn key<'a>(sample: &Usage, names: &'a Names) -> &'a str {
 
 /// Every job, and one more for each run of samples that belongs to none.
 pub(super) fn jobs<'a>(records: &'a Records) -> Vec<Measured<'a>> {
-    let Records { jobs, samples, names, .. } = records;
-    let times = jobs.iter().flat_map(|job| [job.started, job.ended]).flatten();
-    let horizon = times.chain(samples.iter().map(|sample| sample.at)).max().unwrap_or_default();
-    let series: Vec<&[Usage]> =
-        samples.chunk_by(|a, b| (a.host, a.cgroup, a.job) == (b.host, b.cgroup, b.job)).collect();
+    let Records {
+        jobs,
+        samples,
+        names,
+        ..
+    } = records;
+    let times = jobs
+        .iter()
+        .flat_map(|job| [job.started, job.ended])
+        .flatten();
+    let horizon = times
+        .chain(samples.iter().map(|sample| sample.at))
+        .max()
+        .unwrap_or_default();
+    let series: Vec<&[Usage]> = samples
+        .chunk_by(|a, b| (a.host, a.cgroup, a.job) == (b.host, b.cgroup, b.job))
+        .collect();
     let mut places: HashMap<&str, Vec<usize>> = HashMap::new();
-    series.iter().enumerate().for_each(|(place, series)| places.entry(key(&series[0], names)).or_default().push(place));
+    series.iter().enumerate().for_each(|(place, series)| {
+        places
+            .entry(key(&series[0], names))
+            .or_default()
+            .push(place)
+    });
 
     // Slots are used again and again, so a job has only the samples of its own time.
-    let mut claimed: Vec<Vec<bool>> = series.iter().map(|series| vec![false; series.len()]).collect();
+    let mut claimed: Vec<Vec<bool>> = series
+        .iter()
+        .map(|series| vec![false; series.len()])
+        .collect();
     let mut measure = |job: &'a Job| {
         let mut own: &[Usage] = &[];
-        for &place in [job.id.0, job.host].iter().filter_map(|&name| places.get(names.get(name)?)).flatten() {
-            let before = |at: Option<Time>| series[place].partition_point(|sample| at.is_none_or(|at| sample.at < at));
+        for &place in [job.id.0, job.host]
+            .iter()
+            .filter_map(|&name| places.get(names.get(name)?))
+            .flatten()
+        {
+            let before = |at: Option<Time>| {
+                series[place].partition_point(|sample| at.is_none_or(|at| sample.at < at))
+            };
             let range = before(job.started)..before(job.ended).max(before(job.started));
             claimed[place][range.clone()].fill(true);
-            own = if range.len() > own.len() { &series[place][range] } else { own };
+            own = if range.len() > own.len() {
+                &series[place][range]
+            } else {
+                own
+            };
         }
         Measured::new(Cow::Borrowed(job), own, horizon)
     };
@@ -140,22 +213,29 @@ pub(super) fn jobs<'a>(records: &'a Records) -> Vec<Measured<'a>> {
 
     let mut newest: HashMap<_, Time> = HashMap::new();
     samples.iter().for_each(|sample| {
-        *newest.entry(sample.host).or_default() = newest.get(&sample.host).map_or(sample.at, |&at| at.max(sample.at))
+        *newest.entry(sample.host).or_default() = newest
+            .get(&sample.host)
+            .map_or(sample.at, |&at| at.max(sample.at))
     });
     for (series, claimed) in series.iter().zip(&claimed) {
         let mut from = 0;
         for flags in claimed.chunk_by(|a, b| a == b) {
             let stretch = &series[from..from + flags.len()];
             from += flags.len();
-            let same_job = |a: &Usage, b: &Usage| !a.job.0.is_none() || b.cpu >= a.cpu && b.at - a.at <= LONGEST_GAP;
+            let same_job = |a: &Usage, b: &Usage| {
+                !a.job.0.is_none() || b.cpu >= a.cpu && b.at - a.at <= LONGEST_GAP
+            };
             // A lone sample beside a known job is its cgroup being made or removed.
-            for samples in
-                stretch.chunk_by(same_job).filter(|samples| !flags[0] && (samples.len() > 1 || series.len() == 1))
+            for samples in stretch
+                .chunk_by(same_job)
+                .filter(|samples| !flags[0] && (samples.len() > 1 || series.len() == 1))
             {
                 let last = &samples[samples.len() - 1];
                 // prmon names no host, and its file is read when the job is over.
-                let is_running =
-                    !last.host.is_none() && newest.get(&last.host).is_some_and(|&at| at - last.at < Span::MINUTE);
+                let is_running = !last.host.is_none()
+                    && newest
+                        .get(&last.host)
+                        .is_some_and(|&at| at - last.at < Span::MINUTE);
                 let job = Job {
                     id: TaskId(last.job.0),
                     host: last.host,

@@ -74,7 +74,10 @@ impl Question {
             ("cores", Field::Cores),
             ("class", Field::Class),
         ];
-        names.into_iter().find(|(name, _)| self.by.eq_ignore_ascii_case(name)).map(|(_, field)| field)
+        names
+            .into_iter()
+            .find(|(name, _)| self.by.eq_ignore_ascii_case(name))
+            .map(|(_, field)| field)
     }
 
     /// The column to read as each job's class, where it is none that jobs always have.
@@ -125,13 +128,20 @@ impl Resources {
         let mut all = measured::jobs(records);
         all.retain(|job| has_pool(&records.names[job.job.queue]));
         let in_window = |job: &&Measured<'_>| {
-            job.time().is_none_or(|at| window.contains(at)) || job.is_running() && job.time() < Some(window.until)
+            job.time().is_none_or(|at| window.contains(at))
+                || job.is_running() && job.time() < Some(window.until)
         };
         let chosen = || all.iter().filter(in_window);
-        let covered =
-            chosen().filter_map(Measured::span).reduce(Window::hull).map_or(window, |covered| covered.clip(window));
+        let covered = chosen()
+            .filter_map(Measured::span)
+            .reduce(Window::hull)
+            .map_or(window, |covered| covered.clip(window));
         // With a start given, the period before it; otherwise the data's own first half.
-        let turn = if window.since.is_sane() { window.since } else { covered.since + covered.length() / 2 };
+        let turn = if window.since.is_sane() {
+            window.since
+        } else {
+            covered.since + covered.length() / 2
+        };
         let latest_period = Window::new(turn, covered.until);
         let previous_period = Window::new(turn - latest_period.length(), turn);
         let (totals, notes) = (JobTotals::of(chosen()), notes(chosen()));
@@ -151,9 +161,11 @@ impl Resources {
                 &records.names,
             ))
         };
-        let (mut classes, stuck): (Vec<Class>, Vec<Vec<StuckJob>>) = groups.par_iter().filter_map(summarise).unzip();
+        let (mut classes, stuck): (Vec<Class>, Vec<Vec<StuckJob>>) =
+            groups.par_iter().filter_map(summarise).unzip();
         classes.sort_by(|a, b| b.core_hours_requested.total_cmp(&a.core_hours_requested));
-        let (by, percentile, stuck_now) = (question.by.clone(), question.percentile, stuck.concat());
+        let (by, percentile, stuck_now) =
+            (question.by.clone(), question.percentile, stuck.concat());
         (totals.jobs > 0).then_some(Resources {
             by,
             percentile,
@@ -170,9 +182,14 @@ impl Resources {
 
 impl JobTotals {
     fn of<'a>(jobs: impl Iterator<Item = &'a Measured<'a>> + Clone) -> JobTotals {
-        let ended = jobs.clone().filter(|job| job.job.started.is_some() && job.job.ended.is_some());
-        let hours = |each: fn(&Measured<'_>) -> f64| crate::stats::round(ended.clone().map(each).sum(), 4);
-        let waits = jobs.clone().filter_map(|job| Some(job.job.started? - job.job.scheduled?));
+        let ended = jobs
+            .clone()
+            .filter(|job| job.job.started.is_some() && job.job.ended.is_some());
+        let hours =
+            |each: fn(&Measured<'_>) -> f64| crate::stats::round(ended.clone().map(each).sum(), 4);
+        let waits = jobs
+            .clone()
+            .filter_map(|job| Some(job.job.started? - job.job.scheduled?));
         JobTotals {
             jobs: jobs.clone().count(),
             ran: jobs.clone().filter(|job| job.job.started.is_some()).count(),
@@ -203,7 +220,10 @@ fn notes<'a>(jobs: impl Iterator<Item = &'a Measured<'a>> + Clone) -> Vec<String
             |job| job.job.succeeded && job.peak.is_none(),
             "succeeded with no record of their memory: for Slurm, export steps and MaxRSS.",
         ),
-        (|job| job.only_sampled, "are known only from samples, which give no request or result."),
+        (
+            |job| job.only_sampled,
+            "are known only from samples, which give no request or result.",
+        ),
     ];
     let note = |(test, what): (Test, &str)| {
         Some(jobs.clone().filter(|job| test(job)).count())

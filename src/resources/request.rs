@@ -30,7 +30,10 @@ pub(crate) struct Request {
 impl Request {
     pub(super) fn gib_per_core(jobs: &[&Measured<'_>], percentile: u8) -> Option<f64> {
         quantile(
-            &in_order(jobs.iter().filter_map(|job| Some(job.peak_gib()? / f64::from(job.cores())))),
+            &in_order(
+                jobs.iter()
+                    .filter_map(|job| Some(job.peak_gib()? / f64::from(job.cores()))),
+            ),
             f64::from(percentile) / 100.0,
         )
     }
@@ -42,30 +45,49 @@ impl Request {
         limit_hours: Option<f64>,
     ) -> Option<Request> {
         let needed = Request::gib_per_core(jobs, percentile)?;
-        let requested =
-            stats::commonest(jobs.iter().filter_map(|job| Some(job.job.requested_memory? / i64::from(job.cores()))))
-                .map(|bytes| bytes as f64 / GIB);
-        let memory_mib = ((needed * f64::from(usual_cores) * 1024.0).ceil() as u64).max(1).next_multiple_of(64);
+        let requested = stats::commonest(
+            jobs.iter()
+                .filter_map(|job| Some(job.job.requested_memory? / i64::from(job.cores()))),
+        )
+        .map(|bytes| bytes as f64 / GIB);
+        let memory_mib = ((needed * f64::from(usual_cores) * 1024.0).ceil() as u64)
+            .max(1)
+            .next_multiple_of(64);
         let fits = |job: &&&Measured<'_>| {
             job.peak.is_some_and(|peak| {
-                peak as f64 * f64::from(usual_cores) <= memory_mib as f64 * MIB * f64::from(job.cores())
+                peak as f64 * f64::from(usual_cores)
+                    <= memory_mib as f64 * MIB * f64::from(job.cores())
             })
         };
         let measured = jobs.iter().filter(|job| job.peak.is_some()).count() as f64;
-        let used = in_order(jobs.iter().filter(|job| job.cores() == usual_cores).filter_map(|job| job.mean_cores()));
+        let used = in_order(
+            jobs.iter()
+                .filter(|job| job.cores() == usual_cores)
+                .filter_map(|job| job.mean_cores()),
+        );
         // A mean hides a job's parallel stretches, so cores are cut only when half would do, and with room to spare.
-        let cores =
-            quantile(&used, f64::from(percentile) / 100.0).map(|used| match (used - 0.1).ceil().max(1.0) as u32 {
-                needed if needed <= usual_cores && used * 2.0 > f64::from(usual_cores) => usual_cores,
-                needed if needed <= usual_cores => ((used * 1.25).ceil() as u32).clamp(1, usual_cores),
+        let cores = quantile(&used, f64::from(percentile) / 100.0).map(|used| {
+            match (used - 0.1).ceil().max(1.0) as u32 {
+                needed if needed <= usual_cores && used * 2.0 > f64::from(usual_cores) => {
+                    usual_cores
+                }
+                needed if needed <= usual_cores => {
+                    ((used * 1.25).ceil() as u32).clamp(1, usual_cores)
+                }
                 needed => needed,
-            });
-        let (asked, limit) = (cores.unwrap_or(usual_cores), limit_hours.map(|hours| hours as u64));
+            }
+        });
+        let (asked, limit) = (
+            cores.unwrap_or(usual_cores),
+            limit_hours.map(|hours| hours as u64),
+        );
 
         Some(Request {
             requested_gib_per_core: requested.map(|gib| round(gib, 3)),
             needed_gib_per_core: round(needed, 3),
-            overcommit_factor: requested.filter(|_| needed > 0.0).map(|requested| round(requested / needed, 2)),
+            overcommit_factor: requested
+                .filter(|_| needed > 0.0)
+                .map(|requested| round(requested / needed, 2)),
             memory_mib,
             cores,
             exceeded_percent: percent(measured - jobs.iter().filter(fits).count() as f64, measured),
@@ -94,17 +116,30 @@ pub(crate) struct Overcommit {
 }
 
 impl Overcommit {
-    pub(super) fn of(request: &Request, jobs: &[&Measured<'_>], cores: u32, question: &Question) -> Option<Overcommit> {
+    pub(super) fn of(
+        request: &Request,
+        jobs: &[&Measured<'_>],
+        cores: u32,
+        question: &Question,
+    ) -> Option<Overcommit> {
         let (node_cores, memory) = (question.node_cores?, question.node_memory? as f64);
         let asked = request.requested_gib_per_core? * GIB * f64::from(cores);
         let fit = |bytes: f64| (node_cores / cores).min((ratio(memory, bytes) + 1e-3) as u32);
         let (jobs_today, jobs_as_advised) = (fit(asked), fit(request.memory_mib as f64 * MIB));
-        let peaks: Vec<f64> =
-            jobs.iter().filter(|job| job.cores() == cores).filter_map(|job| Some(job.peak? as f64)).collect();
+        let peaks: Vec<f64> = jobs
+            .iter()
+            .filter(|job| job.cores() == cores)
+            .filter_map(|job| Some(job.peak? as f64))
+            .collect();
         peaks.first()?;
         let mut random = Random::new(0);
         let overfull = (0..NODES_TRIED)
-            .filter(|_| (0..jobs_as_advised).map(|_| peaks[random.below(peaks.len())]).sum::<f64>() > memory)
+            .filter(|_| {
+                (0..jobs_as_advised)
+                    .map(|_| peaks[random.below(peaks.len())])
+                    .sum::<f64>()
+                    > memory
+            })
             .count();
         Some(Overcommit {
             jobs_today,

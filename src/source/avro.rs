@@ -29,7 +29,10 @@ pub(super) fn read(stream: Stream<'_>, formats: &Formats, reader: &Reader<'_>) -
 /// Times become epoch numbers, whose unit the clock tells from their size.
 fn as_json(value: Avro) -> Value {
     match value {
-        Avro::Record(fields) => fields.into_iter().map(|(name, value)| (name, as_json(value))).collect(),
+        Avro::Record(fields) => fields
+            .into_iter()
+            .map(|(name, value)| (name, as_json(value)))
+            .collect(),
         Avro::Array(items) => items.into_iter().map(as_json).collect(),
         Avro::Union(_, value) => as_json(*value),
         Avro::Date(days) => (i64::from(days) * 86_400).into(),

@@ -51,7 +51,9 @@ impl Blocks<'_> {
         buffer[..filled].copy_from_slice(&self.carried);
         while self.end.is_none() {
             let length = match self.fill(&mut buffer, &mut filled) {
-                Ok(true) => self.boundary(&buffer[..filled], std::mem::replace(&mut searched, filled)),
+                Ok(true) => {
+                    self.boundary(&buffer[..filled], std::mem::replace(&mut searched, filled))
+                }
                 Ok(false) => {
                     self.end = Some(Ok(()));
                     Some(filled)
@@ -67,11 +69,19 @@ impl Blocks<'_> {
                 self.carried.extend_from_slice(&buffer[length..filled]);
                 let first_line = self.lines + 1;
                 let unfinished = buffer[..length].last().is_some_and(|&byte| byte != b'\n');
-                self.lines += bytecount::count(&buffer[..length], b'\n') as u64 + u64::from(unfinished);
-                return Some(TextBlock { buffer, length, first_line });
+                self.lines +=
+                    bytecount::count(&buffer[..length], b'\n') as u64 + u64::from(unfinished);
+                return Some(TextBlock {
+                    buffer,
+                    length,
+                    first_line,
+                });
             }
             if filled > LONGEST_LINE {
-                let why = format!("a line is over the limit of {} MiB: is this a text log?", LONGEST_LINE >> 20);
+                let why = format!(
+                    "a line is over the limit of {} MiB: is this a text log?",
+                    LONGEST_LINE >> 20
+                );
                 self.end = Some(Err(Stop::at(self.lines + 1, why)));
             }
         }
@@ -117,7 +127,13 @@ pub(super) fn each(
     reader: &Reader<'_>,
     parse: impl Fn(&[u8], &mut Sink<'_>) -> Result<(), Stop> + Sync,
 ) -> Result<(), Stop> {
-    let mut blocks = Blocks { stream, cut, carried: Vec::new(), lines: 0, end: None };
+    let mut blocks = Blocks {
+        stream,
+        cut,
+        carried: Vec::new(),
+        lines: 0,
+        end: None,
+    };
     let (spare_buffers, earliest) = (Mutex::new(Vec::new()), Mutex::new(None));
     let note = |outcome: Result<(), Stop>| {
         let mut earliest = locked(&earliest);
@@ -129,7 +145,11 @@ pub(super) fn each(
         note(parse(&block.buffer[..block.length], sink));
         locked(&spare_buffers).push(block.buffer);
     };
-    let helpers = if reader.spread && cut != Cut::InOrder { rayon::current_num_threads() - 1 } else { 0 };
+    let helpers = if reader.spread && cut != Cut::InOrder {
+        rayon::current_num_threads() - 1
+    } else {
+        0
+    };
     let (offer, offered) = mpsc::sync_channel(4 * helpers);
     let offered = Mutex::new(offered);
     let next_offered = || locked(&offered).recv().ok();
@@ -137,11 +157,15 @@ pub(super) fn each(
     // Plain threads: the pool's own may all be waiting for the next file.
     std::thread::scope(|scope| {
         for _ in 0..helpers {
-            scope.spawn(|| reader.with_sink(|sink| from_fn(next_offered).for_each(|block| work(block, sink))));
+            scope.spawn(|| {
+                reader.with_sink(|sink| from_fn(next_offered).for_each(|block| work(block, sink)))
+            });
         }
         reader.with_sink(|sink| {
             while let Some(block) = blocks.next(spare_buffer()) {
-                if let Err(TrySendError::Full(block) | TrySendError::Disconnected(block)) = offer.try_send(block) {
+                if let Err(TrySendError::Full(block) | TrySendError::Disconnected(block)) =
+                    offer.try_send(block)
+                {
                     work(block, sink);
                 }
                 if cut == Cut::InOrder && locked(&earliest).is_some() {

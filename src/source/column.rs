@@ -95,7 +95,10 @@ columns! {
 
 /// A name without its letter case, spaces and punctuation.
 pub(super) fn plain(name: &str) -> String {
-    name.chars().filter(|letter| letter.is_alphanumeric()).flat_map(char::to_lowercase).collect()
+    name.chars()
+        .filter(|letter| letter.is_alphanumeric())
+        .flat_map(char::to_lowercase)
+        .collect()
 }
 
 impl Column {
@@ -106,16 +109,31 @@ impl Column {
     /// The field that a column of this [`plain`] name holds, and how strongly the name claims it: lowest wins.
     pub(super) fn named(name: &str, own: &[Column]) -> Option<(Column, usize)> {
         static KNOWN: LazyLock<HashMap<String, (Column, usize)>> = LazyLock::new(|| {
-            let ranked =
-                |&column: &Column| (1..).zip(column.names()).map(move |(rank, name)| (plain(name), (column, rank)));
+            let ranked = |&column: &Column| {
+                (1..)
+                    .zip(column.names())
+                    .map(move |(rank, name)| (plain(name), (column, rank)))
+            };
             Column::SHARED.iter().flat_map(ranked).collect()
         });
-        let is_name = |spelling: &&str| spelling.bytes().filter(|&byte| byte != b'_').eq(name.bytes());
-        let as_own = || own.iter().find_map(|&column| Some((column, 1 + column.names().iter().position(is_name)?)));
+        let is_name = |spelling: &&str| {
+            spelling
+                .bytes()
+                .filter(|&byte| byte != b'_')
+                .eq(name.bytes())
+        };
+        let as_own = || {
+            own.iter()
+                .find_map(|&column| Some((column, 1 + column.names().iter().position(is_name)?)))
+        };
         // A BigQuery log sink nests a service's fields, and CSV flattens them to one name.
         let nested = || {
-            let field = ["jsonpayloadfields", "jsonpayload"].iter().find_map(|outer| name.strip_prefix(outer))?;
-            KNOWN.get(field).map(|&(column, rank)| (column, Column::SHARED.len() + rank))
+            let field = ["jsonpayloadfields", "jsonpayload"]
+                .iter()
+                .find_map(|outer| name.strip_prefix(outer))?;
+            KNOWN
+                .get(field)
+                .map(|&(column, rank)| (column, Column::SHARED.len() + rank))
         };
         KNOWN.get(name).copied().or_else(as_own).or_else(nested)
     }

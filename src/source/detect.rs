@@ -21,14 +21,18 @@ pub(super) fn read(
     progress: Progress<'_>,
 ) -> Result<(), Stop> {
     if let Some(why) = &input.fault {
-        return Err(Stop { line: None, why: why.clone() });
+        return Err(Stop {
+            line: None,
+            why: why.clone(),
+        });
     }
     let Peeked { head, whole } = open::inflated(&input.path, progress)?;
     match &head[..] {
         parquet::MAGIC => return parquet::read(whole, &input.path, formats, reader),
         b"Obj\x01" => return avro::read(whole, formats, reader),
         b"PK\x03\x04" => {
-            reader.tally().near_miss = Some("it is a zip or a workbook: unpack it, or save it as CSV".into())
+            reader.tally().near_miss =
+                Some("it is a zip or a workbook: unpack it, or save it as CSV".into())
         }
         _ => {}
     }
@@ -39,24 +43,37 @@ pub(super) fn read(
         reader.tally().formats.insert("empty");
     }
     match json::Framing::of(&text) {
-        Some(json::Framing::Documents) => return json::read_documents(whole, &text, formats, reader),
+        Some(json::Framing::Documents) => {
+            return json::read_documents(whole, &text, formats, reader);
+        }
         Some(json::Framing::Lines) => return json::read_lines(whole, &text, formats, reader),
         None => {}
     }
     // The commonest input by far is told first, and spared the other tests.
     if let Some(format) = log::archive_format(&text) {
         reader.tally().formats.insert(format);
-        return blocks::each(whole, Cut::AnyLine, reader, |block, sink| log::scan(block, &formats.markers, sink));
+        return blocks::each(whole, Cut::AnyLine, reader, |block, sink| {
+            log::scan(block, &formats.markers, sink)
+        });
     }
     if !text.contains('\n') && text.trim_end().contains('\r') {
-        return Err(Stop::at(1, "its lines end in a carriage return alone: save it again with LF or CRLF"));
+        return Err(Stop::at(
+            1,
+            "its lines end in a carriage return alone: save it again with LF or CRLF",
+        ));
     }
     if let Some(lines) = formats.line_reader(&text) {
         return (lines.read)(whole, reader);
     }
-    if let Some(config) = formats.configs.iter().find(|config| (config.recognises)(&text)) {
+    if let Some(config) = formats
+        .configs
+        .iter()
+        .find(|config| (config.recognises)(&text))
+    {
         let mut text = String::new();
-        whole.take(blocks::LONGEST_LINE as u64).read_to_string(&mut text)?;
+        whole
+            .take(blocks::LONGEST_LINE as u64)
+            .read_to_string(&mut text)?;
         let definitions = (config.read)(&text)?;
         let mut tally = reader.tally();
         tally.formats.insert(config.name);
@@ -67,5 +84,7 @@ pub(super) fn read(
     if let Some(layout) = delimited::Layout::of(&text, formats, reader)? {
         return layout.read(whole, reader);
     }
-    blocks::each(whole, Cut::AnyLine, reader, |block, sink| log::scan(block, &formats.markers, sink))
+    blocks::each(whole, Cut::AnyLine, reader, |block, sink| {
+        log::scan(block, &formats.markers, sink)
+    })
 }

@@ -19,13 +19,20 @@ pub(crate) struct Dialect {
 impl Dialect {
     /// Whether jobs are to be grouped by the column of this name.
     pub fn is_class(&self, name: &str) -> bool {
-        self.renamings.iter().any(|renaming| renaming.column == Column::Class && renaming.name == plain(name))
+        self.renamings
+            .iter()
+            .any(|renaming| renaming.column == Column::Class && renaming.name == plain(name))
     }
 
     /// The field that the user says a column holds. `name` is [`plain`].
     pub(super) fn renamed(&self, name: &str) -> Option<Column> {
-        let mut renamings = self.renamings.iter().filter(|renaming| renaming.column != Column::Class);
-        renamings.find(|renaming| renaming.name == name).map(|renaming| renaming.column)
+        let mut renamings = self
+            .renamings
+            .iter()
+            .filter(|renaming| renaming.column != Column::Class);
+        renamings
+            .find(|renaming| renaming.name == name)
+            .map(|renaming| renaming.column)
     }
 }
 
@@ -39,11 +46,23 @@ pub(crate) struct Renaming {
 impl Renaming {
     /// `own` are the columns that only one system's tables have.
     pub fn parse(text: &str, own: &[Column]) -> Result<Renaming, String> {
-        let (field, name) = text.split_once('=').ok_or("write it as FIELD=NAME, such as pool=queue")?;
+        let (field, name) = text
+            .split_once('=')
+            .ok_or("write it as FIELD=NAME, such as pool=queue")?;
         let (column, _) = Column::named(&plain(field), own).ok_or_else(|| {
-            let fields: Vec<&str> = Column::SHARED.iter().chain(own).map(|column| column.name()).collect();
-            format!("there is no field `{field}`. The fields are {}", fields.join(", "))
+            let fields: Vec<&str> = Column::SHARED
+                .iter()
+                .chain(own)
+                .map(|column| column.name())
+                .collect();
+            format!(
+                "there is no field `{field}`. The fields are {}",
+                fields.join(", ")
+            )
         })?;
-        Ok(Renaming { column, name: plain(name) })
+        Ok(Renaming {
+            column,
+            name: plain(name),
+        })
     }
 }

@@ -28,11 +28,17 @@ pub(crate) struct Stop {
 
 impl Stop {
     pub fn at(line: u64, why: impl Into<String>) -> Stop {
-        Stop { line: Some(line), why: why.into() }
+        Stop {
+            line: Some(line),
+            why: why.into(),
+        }
     }
 
     pub fn damaged(cause: impl std::fmt::Display) -> Stop {
-        Stop { line: None, why: format!("is damaged or cut short ({cause}): fetch it again") }
+        Stop {
+            line: None,
+            why: format!("is damaged or cut short ({cause}): fetch it again"),
+        }
     }
 }
 

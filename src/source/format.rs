@@ -50,13 +50,20 @@ pub(crate) struct Formats {
 impl Formats {
     /// The formats that belong to no system, and these.
     pub fn with(own: impl IntoIterator<Item = InputFormat>) -> Formats {
-        let first =
-            tables::SHARED.iter().map(InputFormat::Table).chain([InputFormat::Lines(LineReader::of::<Prmon>())]);
+        let first = tables::SHARED
+            .iter()
+            .map(InputFormat::Table)
+            .chain([InputFormat::Lines(LineReader::of::<Prmon>())]);
         let mut formats = Formats::default();
-        for format in first.chain(own).chain([InputFormat::Table(&tables::MESSAGES)]) {
+        for format in first
+            .chain(own)
+            .chain([InputFormat::Table(&tables::MESSAGES)])
+        {
             match format {
                 InputFormat::Json(read) => formats.json.push(read),
-                InputFormat::Lines(reader) => formats.lines.push((crate::error::pattern(reader.sign), reader)),
+                InputFormat::Lines(reader) => formats
+                    .lines
+                    .push((crate::error::pattern(reader.sign), reader)),
                 InputFormat::Table(table) => {
                     formats.tables.push(table);
                     formats.own_columns.extend(table.own_columns);
@@ -71,38 +78,74 @@ impl Formats {
     /// The reader of the line format that a file with this start is in.
     pub(super) fn line_reader(&self, head: &str) -> Option<LineReader> {
         let head = super::lines::as_written(head.into());
-        self.lines.iter().find(|(sign, _)| sign.is_match(&head)).map(|&(_, reader)| reader)
+        self.lines
+            .iter()
+            .find(|(sign, _)| sign.is_match(&head))
+            .map(|&(_, reader)| reader)
     }
 
     pub(super) fn table(&self, header: &Header) -> Option<&'static TableFormat> {
         use Column::*;
         // A run or event table that lacks a column has these too, and must not pass for tasks.
-        let timed =
-            [Timestamp, EventType, Scheduled, Started, Resolved, Duration, WorkerId].iter().any(|&c| header.has(c));
-        let mut tables = self.tables.iter().copied().chain((!timed).then_some(&tables::TASKS));
+        let timed = [
+            Timestamp, EventType, Scheduled, Started, Resolved, Duration, WorkerId,
+        ]
+        .iter()
+        .any(|&c| header.has(c));
+        let mut tables = self
+            .tables
+            .iter()
+            .copied()
+            .chain((!timed).then_some(&tables::TASKS));
         tables.find(|table| table.lacks(header).is_empty())
     }
 
     /// The columns of a table that is exported with no header, if these cells are a row of one.
     pub(super) fn headerless(&self, cells: &[String]) -> Option<Vec<String>> {
-        self.tables.iter().find_map(|table| (table.headerless)(cells))
+        self.tables
+            .iter()
+            .find_map(|table| (table.headerless)(cells))
     }
 
     /// What to tell the user of a header that has most of a known table's columns.
     pub(super) fn near_miss(&self, header: &Header) -> Option<String> {
         let found = |table: &TableFormat| table.needs.len() - table.lacks(header).len();
-        let nearest = self.tables.iter().rev().filter(|table| found(table) >= 2).max_by_key(|table| found(table))?;
+        let nearest = self
+            .tables
+            .iter()
+            .rev()
+            .filter(|table| found(table) >= 2)
+            .max_by_key(|table| found(table))?;
         let lacking = nearest.lacks(header);
-        let either = |group: &&[Column]| group.iter().map(|column| column.name()).collect::<Vec<_>>().join(" or ");
+        let either = |group: &&[Column]| {
+            group
+                .iter()
+                .map(|column| column.name())
+                .collect::<Vec<_>>()
+                .join(" or ")
+        };
         Some(format!(
             "as {} it lacks the column {}: name yours with --column {}=NAME",
             nearest.format,
-            lacking.iter().map(either).collect::<Vec<_>>().join(", and "),
-            if let [[only]] = lacking[..] { only.name() } else { "FIELD" }
+            lacking
+                .iter()
+                .map(either)
+                .collect::<Vec<_>>()
+                .join(", and "),
+            if let [[only]] = lacking[..] {
+                only.name()
+            } else {
+                "FIELD"
+            }
         ))
     }
 
-    pub(super) fn read_row(&self, table: &TableFormat, row: &Row<'_>, sink: &mut Sink<'_>) -> Result<(), Stop> {
+    pub(super) fn read_row(
+        &self,
+        table: &TableFormat,
+        row: &Row<'_>,
+        sink: &mut Sink<'_>,
+    ) -> Result<(), Stop> {
         // One log sink can hold both workers' messages and services' fields.
         if row.has(Column::Message) && !row.has(Column::EventType) && !row.has(Column::TaskId) {
             return log::scan_message(&row.text(Column::Message), &self.markers, sink);

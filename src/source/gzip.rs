@@ -5,7 +5,9 @@
 
 use std::io::{self, Read};
 
-use streaming_libdeflate_rs::{LibdeflateDecompressResult as Outcome, LibdeflateGzipPushDecompressor};
+use streaming_libdeflate_rs::{
+    LibdeflateDecompressResult as Outcome, LibdeflateGzipPushDecompressor,
+};
 
 /// Two of these and a block of lines fit in a core's own cache.
 const BUFFER_BYTES: usize = 256 << 10;
@@ -21,13 +23,22 @@ pub(super) struct Gzip<R> {
 
 impl<R: Read> Gzip<R> {
     pub fn new(packed: R) -> Gzip<R> {
-        Gzip { packed, inflater: LibdeflateGzipPushDecompressor::new(BUFFER_BYTES), taken: 0, end: None }
+        Gzip {
+            packed,
+            inflater: LibdeflateGzipPushDecompressor::new(BUFFER_BYTES),
+            taken: 0,
+            end: None,
+        }
     }
 
     /// Fills the inflater's output, and returns whether more may follow.
     fn inflate(&mut self) -> io::Result<bool> {
         loop {
-            match self.inflater.decompress().map_err(|_| io::Error::other("not valid gzip to its end"))? {
+            match self
+                .inflater
+                .decompress()
+                .map_err(|_| io::Error::other("not valid gzip to its end"))?
+            {
                 Outcome::MoreData => return Ok(true),
                 Outcome::EndOfStream => return Ok(false),
                 Outcome::NeedInput => match self.packed.read(self.inflater.input_space_mut())? {
@@ -45,12 +56,15 @@ impl<R: Read> Read for Gzip<R> {
             if let Some(end) = &mut self.end {
                 return std::mem::replace(end, Ok(())).map(|()| 0);
             }
-            self.inflater.consume_output(std::mem::take(&mut self.taken));
+            self.inflater
+                .consume_output(std::mem::take(&mut self.taken));
             self.end = match self.inflate() {
                 Ok(true) => None,
                 last => Some(last.map(drop)),
             };
         }
-        (&self.inflater.pending_output()[self.taken..]).read(buffer).inspect(|bytes| self.taken += bytes)
+        (&self.inflater.pending_output()[self.taken..])
+            .read(buffer)
+            .inspect(|bytes| self.taken += bytes)
     }
 }

@@ -13,10 +13,16 @@ pub(crate) struct Header {
 
 impl Header {
     /// `own` are the columns to look for beside the shared ones.
-    pub fn new<S: AsRef<str>>(names: impl IntoIterator<Item = S>, dialect: &Dialect, own: &[Column]) -> Header {
+    pub fn new<S: AsRef<str>>(
+        names: impl IntoIterator<Item = S>,
+        dialect: &Dialect,
+        own: &[Column],
+    ) -> Header {
         let claims = names.into_iter().enumerate().flat_map(|(place, name)| {
             // A column that jobs are grouped by keeps its own meaning too.
-            let as_class = dialect.is_class(name.as_ref()).then_some((Column::Class, 0));
+            let as_class = dialect
+                .is_class(name.as_ref())
+                .then_some((Column::Class, 0));
             let name = plain(name.as_ref());
             let renamed = dialect.renamed(&name).map(|column| (column, 0));
             renamed
@@ -32,7 +38,13 @@ impl Header {
             twice = twice.or(((next.0, next.1) == (kept.0, kept.1)).then_some(kept.0));
             next.0 == kept.0
         });
-        Header { places: claims.into_iter().map(|(column, _, place)| (column, place)).collect(), twice }
+        Header {
+            places: claims
+                .into_iter()
+                .map(|(column, _, place)| (column, place))
+                .collect(),
+            twice,
+        }
     }
 
     pub fn has(&self, column: Column) -> bool {

@@ -30,7 +30,9 @@ pub(super) enum Framing {
 impl Framing {
     pub fn of(head: &str) -> Option<Framing> {
         let head = head.trim_start();
-        let array = head.strip_prefix('[').is_some_and(|items| items.trim_start().starts_with(['{', ']']));
+        let array = head
+            .strip_prefix('[')
+            .is_some_and(|items| items.trim_start().starts_with(['{', ']']));
         if !array && !head.starts_with('{') {
             return None;
         }
@@ -39,18 +41,33 @@ impl Framing {
             return Some(Framing::Lines);
         }
         // A first line that is merely damaged must not cost the lines after it.
-        let second_is_whole = head.lines().nth(1).is_some_and(|line| line.starts_with('{') && line.ends_with('}'));
-        Some(if !array && second_is_whole { Framing::Lines } else { Framing::Documents })
+        let second_is_whole = head
+            .lines()
+            .nth(1)
+            .is_some_and(|line| line.starts_with('{') && line.ends_with('}'));
+        Some(if !array && second_is_whole {
+            Framing::Lines
+        } else {
+            Framing::Documents
+        })
     }
 }
 
 fn clock_for(head: &str, reader: &Reader<'_>) -> Clock {
-    let mut clock = Clock { zone: reader.dialect.timezone, order: reader.dialect.date_order };
+    let mut clock = Clock {
+        zone: reader.dialect.timezone,
+        order: reader.dialect.date_order,
+    };
     clock.learn_order(head);
     clock
 }
 
-pub(super) fn read_lines(stream: Stream<'_>, head: &str, formats: &Formats, reader: &Reader<'_>) -> Result<(), Stop> {
+pub(super) fn read_lines(
+    stream: Stream<'_>,
+    head: &str,
+    formats: &Formats,
+    reader: &Reader<'_>,
+) -> Result<(), Stop> {
     let clock = clock_for(head, reader);
     blocks::each(stream, Cut::AnyLine, reader, |block, sink| {
         sink.clock = clock;
@@ -59,9 +76,11 @@ pub(super) fn read_lines(stream: Stream<'_>, head: &str, formats: &Formats, read
                 for value in Deserializer::from_str(line).into_iter::<Value>() {
                     match value {
                         Ok(value) => read_record(&value, formats, sink)?,
-                        Err(error) => {
-                            sink.check(Err(Fault::Line(format!("{}: {}", complaint(&error), quoted(line)))))?
-                        }
+                        Err(error) => sink.check(Err(Fault::Line(format!(
+                            "{}: {}",
+                            complaint(&error),
+                            quoted(line)
+                        ))))?,
                     }
                 }
             } else {
@@ -77,7 +96,9 @@ pub(super) fn read_lines(stream: Stream<'_>, head: &str, formats: &Formats, read
 fn complaint(error: &serde_json::Error) -> &'static str {
     match error {
         _ if error.is_eof() => "the JSON is cut short",
-        _ if error.to_string().starts_with("recursion") => "the JSON nests deeper than the limit of 128",
+        _ if error.to_string().starts_with("recursion") => {
+            "the JSON nests deeper than the limit of 128"
+        }
         _ => "the JSON is not valid",
     }
 }
@@ -89,16 +110,27 @@ pub(super) fn read_documents(
     reader: &Reader<'_>,
 ) -> Result<(), Stop> {
     let held = AtomicUsize::new(0);
-    let mut parser = Deserializer::from_reader(BufReader::new(Bounded { stream, held: &held }));
+    let mut parser = Deserializer::from_reader(BufReader::new(Bounded {
+        stream,
+        held: &held,
+    }));
     reader.with_sink(|sink| {
         sink.clock = clock_for(head, reader);
-        let mut top = Top { sink, formats, held: &held, stop: None };
+        let mut top = Top {
+            sink,
+            formats,
+            held: &held,
+            stop: None,
+        };
         while parser.end().is_err() {
             if let Err(error) = (&mut top).deserialize(&mut parser) {
                 return Err(match top.stop {
                     Some(stop) => stop,
                     None if error.is_io() => io::Error::from(error).into(),
-                    None => Stop::at(error.line() as u64, format!("{}: export it again", complaint(&error))),
+                    None => Stop::at(
+                        error.line() as u64,
+                        format!("{}: export it again", complaint(&error)),
+                    ),
                 });
             }
         }
@@ -111,8 +143,11 @@ pub(super) fn read_documents(
 
 /// One line, document or item of an array.
 fn read_record(value: &Value, formats: &Formats, sink: &mut Sink<'_>) -> Result<(), Stop> {
-    let is_row =
-        value.as_object().is_some_and(|object| object.values().all(|value| !value.is_object() && !value.is_array()));
+    let is_row = value.as_object().is_some_and(|object| {
+        object
+            .values()
+            .all(|value| !value.is_object() && !value.is_array())
+    });
     if !is_row || sink.tally.rows == 0 || !read_partial_row(value, formats, sink)? {
         read_value(value, formats, sink)?;
     }
@@ -124,23 +159,36 @@ fn read_partial_row(value: &Value, formats: &Formats, sink: &mut Sink<'_>) -> Re
     if let Some(outcome) = flat_row(value, formats, sink) {
         return outcome.map(|()| true);
     }
-    let header = Header::new(value.as_object().into_iter().flat_map(Map::keys), sink.dialect, &formats.own_columns);
+    let header = Header::new(
+        value.as_object().into_iter().flat_map(Map::keys),
+        sink.dialect,
+        &formats.own_columns,
+    );
     let lacking = formats.near_miss(&header);
-    lacking.map_or(Ok(false), |why| sink.check(Err(Fault::Line(why))).map(|()| true))
+    lacking.map_or(Ok(false), |why| {
+        sink.check(Err(Fault::Line(why))).map(|()| true)
+    })
 }
 
 /// Reads a value in a known format, or else looks inside it: any string may hold a worker's event.
-pub(super) fn read_value(value: &Value, formats: &Formats, sink: &mut Sink<'_>) -> Result<(), Stop> {
+pub(super) fn read_value(
+    value: &Value,
+    formats: &Formats,
+    sink: &mut Sink<'_>,
+) -> Result<(), Stop> {
     match value {
         Value::String(text) => log::scan_message(text, &formats.markers, sink),
-        Value::Array(items) => items.iter().try_for_each(|item| read_value(item, formats, sink)),
+        Value::Array(items) => items
+            .iter()
+            .try_for_each(|item| read_value(item, formats, sink)),
         Value::Object(object) => {
             if object.contains_key("min_id") && object.contains_key("events") {
                 sink.recognise("Papertrail search");
                 if value["reached_record_limit"] == true || value["reached_time_limit"] == true {
-                    sink.tally
-                        .warnings
-                        .insert("has a search page that reached its limit: are the later pages here too?".into());
+                    sink.tally.warnings.insert(
+                        "has a search page that reached its limit: are the later pages here too?"
+                            .into(),
+                    );
                 }
             }
             if let Some(rows) = rest_rows::rows(value, sink) {
@@ -148,7 +196,11 @@ pub(super) fn read_value(value: &Value, formats: &Formats, sink: &mut Sink<'_>) 
             }
             let known = formats.json.iter().find_map(|format| format(value, sink));
             let known = known.or_else(|| flat_row(value, formats, sink));
-            known.unwrap_or_else(|| object.values().try_for_each(|inner| read_value(inner, formats, sink)))
+            known.unwrap_or_else(|| {
+                object
+                    .values()
+                    .try_for_each(|inner| read_value(inner, formats, sink))
+            })
         }
         _ => Ok(()),
     }
@@ -158,7 +210,10 @@ pub(super) fn read_value(value: &Value, formats: &Formats, sink: &mut Sink<'_>) 
 fn flat_row(value: &Value, formats: &Formats, sink: &mut Sink<'_>) -> Option<Result<(), Stop>> {
     let object = value.as_object()?;
     let label = object.get("tags").and_then(|tags| match tags {
-        Value::Array(pairs) => pairs.iter().find(|pair| pair["key"] == "label").map(|pair| &pair["value"]),
+        Value::Array(pairs) => pairs
+            .iter()
+            .find(|pair| pair["key"] == "label")
+            .map(|pair| &pair["value"]),
         tags => tags.get("label"),
     });
     let fields: Vec<(&str, &Value)> = object
@@ -166,7 +221,11 @@ fn flat_row(value: &Value, formats: &Formats, sink: &mut Sink<'_>) -> Option<Res
         .map(|(key, value)| (key.as_str(), value))
         .chain(label.map(|label| ("tags_label", label)))
         .collect();
-    let header = Header::new(fields.iter().map(|&(key, _)| key), sink.dialect, &formats.own_columns);
+    let header = Header::new(
+        fields.iter().map(|&(key, _)| key),
+        sink.dialect,
+        &formats.own_columns,
+    );
     let Some(table) = formats.table(&header).filter(|table| table.is_specific()) else {
         if sink.tally.near_miss.is_none() {
             sink.tally.near_miss = formats.near_miss(&header);
@@ -174,7 +233,11 @@ fn flat_row(value: &Value, formats: &Formats, sink: &mut Sink<'_>) -> Option<Res
         return None;
     };
     sink.recognise(table.format);
-    let cells: Vec<_> = header.places.iter().map(|&(column, place)| (column, Cell::json(fields[place].1))).collect();
+    let cells: Vec<_> = header
+        .places
+        .iter()
+        .map(|&(column, place)| (column, Cell::json(fields[place].1)))
+        .collect();
     Some(formats.read_row(table, &Row::new(&cells), sink))
 }
 
@@ -187,8 +250,10 @@ struct Bounded<'a> {
 impl Read for Bounded<'_> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         if self.held.load(Relaxed) > LARGEST_VALUE {
-            let why =
-                format!("has a JSON value over the limit of {} MiB: export it as JSON lines", LARGEST_VALUE >> 20);
+            let why = format!(
+                "has a JSON value over the limit of {} MiB: export it as JSON lines",
+                LARGEST_VALUE >> 20
+            );
             return Err(io::Error::new(io::ErrorKind::FileTooLarge, why));
         }
         let bytes = self.stream.read(buffer)?;
@@ -211,7 +276,11 @@ impl Top<'_, '_> {
         self.sink.line += 1;
         self.sink.tally.lines += 1;
         self.stop = read_record(value, self.formats, self.sink).err();
-        if self.stop.is_some() { Err(E::custom("stopped")) } else { Ok(()) }
+        if self.stop.is_some() {
+            Err(E::custom("stopped"))
+        } else {
+            Ok(())
+        }
     }
 }
 

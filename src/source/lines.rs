@@ -38,7 +38,10 @@ pub(crate) struct LineReader {
 
 impl LineReader {
     pub fn of<F: LineFormat>() -> LineReader {
-        LineReader { sign: F::SIGN, read: read::<F> }
+        LineReader {
+            sign: F::SIGN,
+            read: read::<F>,
+        }
     }
 }
 
@@ -56,8 +59,15 @@ fn read<F: LineFormat>(stream: Stream<'_>, reader: &Reader<'_>) -> Result<(), St
     let state = || locked(&format);
     blocks::each(stream, Cut::InOrder, reader, |block, sink| {
         let mut state = state();
-        for line in as_written(String::from_utf8_lossy(block)).lines().map(|line| line.trim_end_matches(' ')) {
-            let outcome = if F::MINDS_BLANKS || !line.trim().is_empty() { state.line(line, sink) } else { Ok(()) };
+        for line in as_written(String::from_utf8_lossy(block))
+            .lines()
+            .map(|line| line.trim_end_matches(' '))
+        {
+            let outcome = if F::MINDS_BLANKS || !line.trim().is_empty() {
+                state.line(line, sink)
+            } else {
+                Ok(())
+            };
             sink.check(outcome)?;
             sink.line += 1;
         }

@@ -37,8 +37,9 @@ impl Markers {
 
 /// Recognises an archive by its ten tab-separated columns, so that a quiet hour is no failure.
 pub(super) fn archive_format(head: &str) -> Option<&'static str> {
-    static ROW: LazyLock<Regex> =
-        LazyLock::new(|| pattern(r"\A[0-9]+\t[0-9]{4}-[^\t]+\t[0-9]{4}-[^\t]+\t[0-9]+(\t[^\t\n]*){6}"));
+    static ROW: LazyLock<Regex> = LazyLock::new(|| {
+        pattern(r"\A[0-9]+\t[0-9]{4}-[^\t]+\t[0-9]{4}-[^\t]+\t[0-9]+(\t[^\t\n]*){6}")
+    });
     ROW.is_match(head).then_some("Papertrail archive")
 }
 
@@ -73,10 +74,18 @@ fn first_line(text: &[u8]) -> &[u8] {
 }
 
 /// Reads every event in one message, such as a JSON string or a table's cell.
-pub(super) fn scan_message(message: &str, markers: &Markers, sink: &mut Sink<'_>) -> Result<(), Stop> {
+pub(super) fn scan_message(
+    message: &str,
+    markers: &Markers,
+    sink: &mut Sink<'_>,
+) -> Result<(), Stop> {
     for (finder, marker) in &markers.0 {
         for place in finder.find_iter(message.as_bytes()) {
-            let outcome = (marker.read)(&message.as_bytes()[place + marker.words.len()..], |whole| whole, sink);
+            let outcome = (marker.read)(
+                &message.as_bytes()[place + marker.words.len()..],
+                |whole| whole,
+                sink,
+            );
             sink.recognise(marker.format);
             sink.check(outcome)?;
         }

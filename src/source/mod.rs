@@ -54,21 +54,34 @@ pub(crate) struct Contents {
 }
 
 /// Reads every input, on all cores.
-pub(crate) fn read(inputs: &[Input], formats: &'static Formats, dialect: &Dialect, progress: Progress<'_>) -> Contents {
+pub(crate) fn read(
+    inputs: &[Input],
+    formats: &'static Formats,
+    dialect: &Dialect,
+    progress: Progress<'_>,
+) -> Contents {
     let shelf = Shelf::default();
     // Largest first, one at a time, so that no core is left with a big file at the end.
     let mut queue: Vec<(usize, &Input)> = inputs.iter().enumerate().collect();
     queue.sort_by_key(|(_, input)| std::cmp::Reverse(input.bytes));
-    let fair_share = inputs.iter().map(|input| input.bytes).sum::<u64>() / (4 * rayon::current_num_threads() as u64);
+    let fair_share = inputs.iter().map(|input| input.bytes).sum::<u64>()
+        / (4 * rayon::current_num_threads() as u64);
     let read_one = |(place, input): (usize, &Input)| {
-        let reader = Reader::new(dialect, &shelf, input.bytes >= fair_share || input.path == Path::new("-"));
+        let reader = Reader::new(
+            dialect,
+            &shelf,
+            input.bytes >= fair_share || input.path == Path::new("-"),
+        );
         let outcome = detect::read(input, formats, &reader, progress);
         (place, reader.finish(input, outcome))
     };
     let mut outcomes: Vec<_> = queue.into_iter().par_bridge().map(read_one).collect();
     outcomes.sort_by_key(|&(place, _)| place);
 
-    let mut reading = Contents { records: shelf.settle(), ..Contents::default() };
+    let mut reading = Contents {
+        records: shelf.settle(),
+        ..Contents::default()
+    };
     for (_, (file, definitions)) in outcomes {
         reading.files.push(file);
         reading.definitions.extend(definitions);

@@ -26,16 +26,25 @@ pub(super) fn peek(mut stream: Stream<'_>, bytes: usize) -> Peeked<'_> {
         Ok(_) => stream,
         Err(error) => Box::new(Failed(error)),
     };
-    Peeked { whole: Box::new(Cursor::new(head.clone()).chain(rest)), head }
+    Peeked {
+        whole: Box::new(Cursor::new(head.clone()).chain(rest)),
+        head,
+    }
 }
 
 /// The input's bytes, inflated if they are gzip or zstd.
 pub(super) fn inflated<'a>(path: &Path, progress: Progress<'a>) -> io::Result<Peeked<'a>> {
-    let raw: Stream<'_> = if path == Path::new("-") { Box::new(io::stdin()) } else { Box::new(File::open(path)?) };
+    let raw: Stream<'_> = if path == Path::new("-") {
+        Box::new(io::stdin())
+    } else {
+        Box::new(File::open(path)?)
+    };
     let Peeked { head, whole } = peek(Box::new(Counted { raw, progress }), 4);
     let stream: Stream<'_> = match head[..] {
         [0x1f, 0x8b, ..] => Box::new(Gzip::new(whole)),
-        [0x28, 0xb5, 0x2f, 0xfd] | [0x50..=0x5f, 0x2a, 0x4d, 0x18] => Box::new(zstd::Decoder::new(whole)?),
+        [0x28, 0xb5, 0x2f, 0xfd] | [0x50..=0x5f, 0x2a, 0x4d, 0x18] => {
+            Box::new(zstd::Decoder::new(whole)?)
+        }
         _ => whole,
     };
     Ok(peek(stream, 4))
@@ -43,7 +52,12 @@ pub(super) fn inflated<'a>(path: &Path, progress: Progress<'a>) -> io::Result<Pe
 
 /// The stream as UTF-8, going by its byte order mark.
 pub(super) fn decoded(stream: Stream<'_>) -> Stream<'_> {
-    Box::new(DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(stream))
+    Box::new(
+        DecodeReaderBytesBuilder::new()
+            .utf8_passthru(true)
+            .strip_bom(true)
+            .build(stream),
+    )
 }
 
 struct Counted<'a> {
@@ -53,7 +67,9 @@ struct Counted<'a> {
 
 impl Read for Counted<'_> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        self.raw.read(buffer).inspect(|&bytes| (self.progress)(bytes as u64))
+        self.raw
+            .read(buffer)
+            .inspect(|&bytes| (self.progress)(bytes as u64))
     }
 }
 

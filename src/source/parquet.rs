@@ -25,25 +25,40 @@ use crate::record::{Span, Time};
 
 pub(super) const MAGIC: &[u8] = b"PAR1";
 
-pub(super) fn read(mut stream: Stream<'_>, path: &Path, formats: &Formats, reader: &Reader<'_>) -> Result<(), Stop> {
+pub(super) fn read(
+    mut stream: Stream<'_>,
+    path: &Path,
+    formats: &Formats,
+    reader: &Reader<'_>,
+) -> Result<(), Stop> {
     let is_plain = |mut file: &File| {
         let mut head = [0; MAGIC.len()];
         file.read_exact(&mut head).is_ok() && head == MAGIC
     };
     // The index is at the end, so a pipe or a gzip has to be spooled.
-    let file = match path.is_file().then(|| File::open(path)).transpose()?.filter(|file| is_plain(file)) {
+    let file = match path
+        .is_file()
+        .then(|| File::open(path))
+        .transpose()?
+        .filter(|file| is_plain(file))
+    {
         Some(file) => file,
-        None => tempfile::tempfile().and_then(|mut spool| io::copy(&mut stream, &mut spool).map(|_| spool))?,
+        None => tempfile::tempfile()
+            .and_then(|mut spool| io::copy(&mut stream, &mut spool).map(|_| spool))?,
     };
     // The decoder indexes by what the file claims, and can panic on a damaged one.
-    guarded(|| read_file(file, formats, reader)).unwrap_or_else(|| Err(Stop::damaged("its pages contradict its index")))
+    guarded(|| read_file(file, formats, reader))
+        .unwrap_or_else(|| Err(Stop::damaged("its pages contradict its index")))
 }
 
 /// The path of every column, through nested records.
 fn paths(fields: &Fields) -> Vec<Vec<String>> {
     let under = |name: &String, inner: Vec<String>| [vec![name.clone()], inner].concat();
     let leaves = fields.iter().flat_map(|field| match field.data_type() {
-        DataType::Struct(inner) => paths(inner).into_iter().map(|path| under(field.name(), path)).collect(),
+        DataType::Struct(inner) => paths(inner)
+            .into_iter()
+            .map(|path| under(field.name(), path))
+            .collect(),
         _ => vec![vec![field.name().clone()]],
     });
     leaves.collect()
@@ -52,23 +67,50 @@ fn paths(fields: &Fields) -> Vec<Vec<String>> {
 fn read_file(file: File, formats: &Formats, reader: &Reader<'_>) -> Result<(), Stop> {
     // Without the writer's Arrow hints, text is always plain `Utf8`.
     let options = ArrowReaderOptions::new().with_skip_arrow_metadata(true);
-    let builder = ParquetRecordBatchReaderBuilder::try_new_with_options(file, options).map_err(Stop::damaged)?;
+    let builder = ParquetRecordBatchReaderBuilder::try_new_with_options(file, options)
+        .map_err(Stop::damaged)?;
     let paths = paths(builder.schema().fields());
-    let header = Header::new(paths.iter().map(|path| path.join("_")), reader.dialect, &formats.own_columns);
+    let header = Header::new(
+        paths.iter().map(|path| path.join("_")),
+        reader.dialect,
+        &formats.own_columns,
+    );
     let Some(table) = formats.table(&header) else {
-        reader.tally().near_miss =
-            Some(formats.near_miss(&header).unwrap_or("its columns are those of no known table".into()));
+        reader.tally().near_miss = Some(
+            formats
+                .near_miss(&header)
+                .unwrap_or("its columns are those of no known table".into()),
+        );
         return Ok(());
     };
     reader.tally().formats.insert(table.format);
-    let wanted: Vec<(Column, &[String])> =
-        header.places.iter().map(|&(column, place)| (column, &paths[place][..])).collect();
+    let wanted: Vec<(Column, &[String])> = header
+        .places
+        .iter()
+        .map(|&(column, place)| (column, &paths[place][..]))
+        .collect();
     let leaves = builder.parquet_schema().columns().iter().enumerate();
-    let leaves = leaves.filter(|(_, leaf)| wanted.iter().any(|(_, path)| leaf.path().parts().starts_with(path)));
+    let leaves = leaves.filter(|(_, leaf)| {
+        wanted
+            .iter()
+            .any(|(_, path)| leaf.path().parts().starts_with(path))
+    });
     let mask = ProjectionMask::leaves(builder.parquet_schema(), leaves.map(|(place, _)| place));
-    let mut batches = builder.with_projection(mask).with_batch_size(8192).build().map_err(Stop::damaged)?;
+    let mut batches = builder
+        .with_projection(mask)
+        .with_batch_size(8192)
+        .build()
+        .map_err(Stop::damaged)?;
     reader.with_sink(|sink| {
-        batches.try_for_each(|batch| read_batch(&batch.map_err(Stop::damaged)?, &wanted, table, formats, sink))
+        batches.try_for_each(|batch| {
+            read_batch(
+                &batch.map_err(Stop::damaged)?,
+                &wanted,
+                table,
+                formats,
+                sink,
+            )
+        })
     })
 }
 
@@ -81,11 +123,18 @@ fn read_batch(
 ) -> Result<(), Stop> {
     let mut columns = Vec::new();
     for &(column, path) in wanted {
-        let inner = |array: Option<&'_ ArrayRef>, name: &String| array?.as_struct_opt()?.column_by_name(name).cloned();
-        let array =
-            path[1..].iter().fold(batch.column_by_name(&path[0]).cloned(), |array, name| inner(array.as_ref(), name));
-        let unreadable =
-            |error| Stop { line: None, why: format!("its column {} cannot be read: {error}", path.join(".")) };
+        let inner = |array: Option<&'_ ArrayRef>, name: &String| {
+            array?.as_struct_opt()?.column_by_name(name).cloned()
+        };
+        let array = path[1..]
+            .iter()
+            .fold(batch.column_by_name(&path[0]).cloned(), |array, name| {
+                inner(array.as_ref(), name)
+            });
+        let unreadable = |error| Stop {
+            line: None,
+            why: format!("its column {} cannot be read: {error}", path.join(".")),
+        };
         if let Some(array) = array.filter(|array| !array.data_type().is_nested()) {
             columns.push((column, Decoded::of(&array).map_err(unreadable)?));
         }
@@ -95,7 +144,11 @@ fn read_batch(
         sink.line += 1;
         sink.tally.lines += 1;
         cells.clear();
-        cells.extend(columns.iter().map(|(column, values)| (*column, values.cell(row))));
+        cells.extend(
+            columns
+                .iter()
+                .map(|(column, values)| (*column, values.cell(row))),
+        );
         formats.read_row(table, &Row::new(&cells), sink)?;
     }
     Ok(())
@@ -111,7 +164,11 @@ impl Decoded {
         let integers = |cell: &dyn Fn(i64) -> Cell<'static>| {
             let counts = cast(array, &DataType::Int64)?;
             Ok(Decoded::Other(
-                counts.as_primitive::<Int64Type>().iter().map(|count| count.map(cell).unwrap_or_default()).collect(),
+                counts
+                    .as_primitive::<Int64Type>()
+                    .iter()
+                    .map(|count| count.map(cell).unwrap_or_default())
+                    .collect(),
             ))
         };
         match array.data_type() {
@@ -126,18 +183,30 @@ impl Decoded {
             DataType::Date32 => {
                 let days = array.as_primitive::<Date32Type>().iter();
                 Ok(Decoded::Other(
-                    days.map(|day| day.map(|day| Cell::Time(Time(0) + Span::DAY * day.into())).unwrap_or_default())
-                        .collect(),
+                    days.map(|day| {
+                        day.map(|day| Cell::Time(Time(0) + Span::DAY * day.into()))
+                            .unwrap_or_default()
+                    })
+                    .collect(),
                 ))
             }
             DataType::Int64 | DataType::Int32 => integers(&Cell::Integer),
             DataType::Float64 => {
                 let numbers = array.as_primitive::<Float64Type>().iter();
                 Ok(Decoded::Other(
-                    numbers.map(|number| number.filter(|n| !n.is_nan()).map(Cell::Float).unwrap_or_default()).collect(),
+                    numbers
+                        .map(|number| {
+                            number
+                                .filter(|n| !n.is_nan())
+                                .map(Cell::Float)
+                                .unwrap_or_default()
+                        })
+                        .collect(),
                 ))
             }
-            _ => Ok(Decoded::Text(cast(array, &DataType::Utf8)?.as_string().clone())),
+            _ => Ok(Decoded::Text(
+                cast(array, &DataType::Utf8)?.as_string().clone(),
+            )),
         }
     }
 

@@ -28,21 +28,41 @@ impl LineFormat for Prmon {
 
     fn line(&mut self, line: &str, sink: &mut Sink<'_>) -> Result<(), Fault> {
         let cells: Vec<&str> = line.split_whitespace().collect();
-        if cells.first().is_some_and(|first| first.eq_ignore_ascii_case("time")) {
-            *self = Prmon { columns: cells.iter().map(|name| name.to_lowercase()).collect(), job: None };
+        if cells
+            .first()
+            .is_some_and(|first| first.eq_ignore_ascii_case("time"))
+        {
+            *self = Prmon {
+                columns: cells.iter().map(|name| name.to_lowercase()).collect(),
+                job: None,
+            };
             return Ok(());
         }
-        let numbers: Option<Vec<f64>> =
-            cells.iter().map(|cell| cell.parse().ok().filter(|number: &f64| number.is_finite())).collect();
+        let numbers: Option<Vec<f64>> = cells
+            .iter()
+            .map(|cell| cell.parse().ok().filter(|number: &f64| number.is_finite()))
+            .collect();
         let numbers = numbers.filter(|numbers| numbers.len() == self.columns.len());
-        let numbers =
-            numbers.ok_or_else(|| format!("{} is not a row of {} numbers", quoted(line), self.columns.len()))?;
+        let numbers = numbers.ok_or_else(|| {
+            format!(
+                "{} is not a row of {} numbers",
+                quoted(line),
+                self.columns.len()
+            )
+        })?;
         let get = |name: &str| {
-            self.columns.iter().position(|column| column == name).map(|place| numbers[place].clamp(0.0, 1e12))
+            self.columns
+                .iter()
+                .position(|column| column == name)
+                .map(|place| numbers[place].clamp(0.0, 1e12))
         };
-        let job = self
-            .job
-            .get_or_insert_with(|| format!("prmon-{}-{:04x}", cells[0], xxh3_64(cells.join(" ").as_bytes()) >> 48));
+        let job = self.job.get_or_insert_with(|| {
+            format!(
+                "prmon-{}-{:04x}",
+                cells[0],
+                xxh3_64(cells.join(" ").as_bytes()) >> 48
+            )
+        });
         let usage = Usage {
             at: Clock::epoch(numbers[0])?,
             host: Name::NONE,

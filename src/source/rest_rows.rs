@@ -10,24 +10,35 @@ pub(super) fn rows<'a>(
     answer: &'a Value,
     sink: &mut Sink<'_>,
 ) -> Option<Result<impl Iterator<Item = Value> + use<'a>, Stop>> {
-    let Some(fields) = answer.get("schema").and_then(|schema| schema["fields"].as_array()) else {
+    let Some(fields) = answer
+        .get("schema")
+        .and_then(|schema| schema["fields"].as_array())
+    else {
         answer.get("rows")?.get(0)?.get("f")?;
         let why = "has BigQuery rows but no schema to name their columns: fetch them with jobs.getQueryResults";
         return Some(Err(Stop::at(sink.line, why)));
     };
     if answer["pageToken"].is_string() {
-        sink.tally.warnings.insert("is one page of a query's result: are the later pages here too?".into());
+        sink.tally
+            .warnings
+            .insert("is one page of a query's result: are the later pages here too?".into());
     }
-    Some(Ok(answer.get("rows")?.as_array()?.iter().map(|row| named(row, fields))))
+    Some(Ok(answer
+        .get("rows")?
+        .as_array()?
+        .iter()
+        .map(|row| named(row, fields))))
 }
 
 /// The row as an ordinary object.
 fn named(row: &Value, fields: &[Value]) -> Value {
     let cells = row["f"].as_array().into_iter().flatten();
-    let pairs = fields
-        .iter()
-        .zip(cells)
-        .map(|(field, cell)| (field["name"].as_str().unwrap_or_default(), plain(&cell["v"], field)));
+    let pairs = fields.iter().zip(cells).map(|(field, cell)| {
+        (
+            field["name"].as_str().unwrap_or_default(),
+            plain(&cell["v"], field),
+        )
+    });
     pairs.collect()
 }
 

@@ -30,9 +30,8 @@ impl<'a> Cell<'a> {
     #[inline(always)]
     pub fn text(text: &'a str) -> Cell<'a> {
         match text.trim_ascii() {
-            "" | "null" | "NULL" | "Null" | "None" | "NaN" | "NaT" | "NA" | "N/A" | "n/a" | "#N/A" | "\\N" | "-" => {
-                Cell::Empty
-            }
+            "" | "null" | "NULL" | "Null" | "None" | "NaN" | "NaT" | "NA" | "N/A" | "n/a"
+            | "#N/A" | "\\N" | "-" => Cell::Empty,
             text => Cell::Text(text.into()),
         }
     }
@@ -42,10 +41,12 @@ impl<'a> Cell<'a> {
         match value {
             Value::String(text) => Cell::text(text),
             Value::Bool(flag) => Cell::Integer((*flag).into()),
-            Value::Number(number) if number.is_f64() => number.as_f64().map_or(Cell::Empty, Cell::Float),
-            Value::Number(number) => {
-                number.as_i64().map_or_else(|| Cell::Text(number.to_string().into()), Cell::Integer)
+            Value::Number(number) if number.is_f64() => {
+                number.as_f64().map_or(Cell::Empty, Cell::Float)
             }
+            Value::Number(number) => number
+                .as_i64()
+                .map_or_else(|| Cell::Text(number.to_string().into()), Cell::Integer),
             _ => Cell::Empty,
         }
     }
@@ -68,7 +69,11 @@ impl<'a> Cell<'a> {
             Cell::Text(text) => text.parse().ok(),
             _ => None,
         };
-        exact.or_else(|| self.number().filter(|number| number.fract() == 0.0).map(|number| number as i64))
+        exact.or_else(|| {
+            self.number()
+                .filter(|number| number.fract() == 0.0)
+                .map(|number| number as i64)
+        })
     }
 
     #[cold]
@@ -95,7 +100,10 @@ impl<'a> Row<'a> {
     /// Of two cells in one column, the first counts.
     #[inline]
     pub fn new(cells: &'a [(Column, Cell<'a>)]) -> Row<'a> {
-        let mut row = Row { by_slot: [None; Column::SHARED.len()], cells };
+        let mut row = Row {
+            by_slot: [None; Column::SHARED.len()],
+            cells,
+        };
         for (column, cell) in cells.iter().rev() {
             if let Some(slot) = column.slot() {
                 row.by_slot[slot] = Some(cell);
@@ -108,7 +116,11 @@ impl<'a> Row<'a> {
     fn find(&self, column: Column) -> Option<&Cell<'a>> {
         match column.slot() {
             Some(slot) => self.by_slot[slot],
-            None => self.cells.iter().find(|(other, _)| *other == column).map(|(_, cell)| cell),
+            None => self
+                .cells
+                .iter()
+                .find(|(other, _)| *other == column)
+                .map(|(_, cell)| cell),
         }
     }
 
@@ -141,9 +153,13 @@ impl<'a> Row<'a> {
 
     /// A name that must have kept all its digits.
     pub fn id(&self, column: Column, sink: &mut Sink<'_>) -> Result<Name, Fault> {
-        static ROUNDED: LazyLock<Regex> = LazyLock::new(|| pattern(r"^[0-9]([.,][0-9]+[eE]\+?|[eE]\+|E)[12][0-9]$"));
+        static ROUNDED: LazyLock<Regex> =
+            LazyLock::new(|| pattern(r"^[0-9]([.,][0-9]+[eE]\+?|[eE]\+|E)[12][0-9]$"));
         let text = self.text(column);
-        let suspect = matches!(text.as_bytes(), [b'0'..=b'9', b'.' | b',' | b'e' | b'E', ..]);
+        let suspect = matches!(
+            text.as_bytes(),
+            [b'0'..=b'9', b'.' | b',' | b'e' | b'E', ..]
+        );
         if suspect && ROUNDED.is_match(&text) {
             return Err(Fault::File(format!(
                 "{} {} was turned into a number and lost its digits: export it again, with that column as text",
@@ -166,7 +182,9 @@ impl<'a> Row<'a> {
                         "has times without seconds, so short phases are wrong: export it again with yyyy-mm-dd hh:mm:ss".into(),
                     );
                 }
-                sink.clock.parse(text).or_else(|fault| number(text).map_or(Err(fault), Clock::epoch))
+                sink.clock
+                    .parse(text)
+                    .or_else(|fault| number(text).map_or(Err(fault), Clock::epoch))
             }
         };
         at.map(Some).map_err(|fault| within(column, fault))
@@ -183,18 +201,27 @@ impl<'a> Row<'a> {
     pub fn number(&self, column: Column) -> Result<Option<f64>, Fault> {
         match self.cell(column).number() {
             // Only the text can say what is wrong with it.
-            None if self.has(column) => number(&self.text(column)).map(Some).map_err(|fault| within(column, fault)),
+            None if self.has(column) => number(&self.text(column))
+                .map(Some)
+                .map_err(|fault| within(column, fault)),
             found => Ok(found),
         }
     }
 
     /// A whole number that fits `T`. Log sinks write 0 as `0.0`.
     pub fn count<T: TryFrom<i64>>(&self, column: Column) -> Result<Option<T>, Fault> {
-        if let Some(count) = self.cell(column).whole().and_then(|whole| T::try_from(whole).ok()) {
+        if let Some(count) = self
+            .cell(column)
+            .whole()
+            .and_then(|whole| T::try_from(whole).ok())
+        {
             return Ok(Some(count));
         }
         match self.number(column)? {
-            Some(number) => Err(within(column, format!("`{number}` is not a whole number in its range").into())),
+            Some(number) => Err(within(
+                column,
+                format!("`{number}` is not a whole number in its range").into(),
+            )),
             None => Ok(None),
         }
     }
@@ -202,21 +229,32 @@ impl<'a> Row<'a> {
     /// A length of time in seconds.
     pub fn span(&self, column: Column) -> Result<Option<Span>, Fault> {
         match self.number(column)?.map(Span::from_secs) {
-            Some(span) if !(Span::ZERO..=Span::LONGEST).contains(&span) => {
-                Err(within(column, format!("{} is not between 0 s and 366 days", quoted(&self.text(column))).into()))
-            }
+            Some(span) if !(Span::ZERO..=Span::LONGEST).contains(&span) => Err(within(
+                column,
+                format!(
+                    "{} is not between 0 s and 366 days",
+                    quoted(&self.text(column))
+                )
+                .into(),
+            )),
             span => Ok(span),
         }
     }
 
     pub fn flag(&self, column: Column) -> bool {
-        matches!(self.text(column).to_ascii_lowercase().as_str(), "true" | "1")
+        matches!(
+            self.text(column).to_ascii_lowercase().as_str(),
+            "true" | "1"
+        )
     }
 }
 
 pub(crate) fn intern(text: &str, column: Column, sink: &mut Sink<'_>) -> Result<Name, Fault> {
     if text.len() > LONGEST_NAME {
-        return Err(within(column, format!("{} is over the limit of {LONGEST_NAME} bytes", quoted(text)).into()));
+        return Err(within(
+            column,
+            format!("{} is over the limit of {LONGEST_NAME} bytes", quoted(text)).into(),
+        ));
     }
     Ok(sink.records.names.intern(text))
 }
@@ -234,19 +272,33 @@ fn within(column: Column, fault: Fault) -> Fault {
 
 /// A number, with a decimal comma or grouped digits where only one reading is possible.
 fn number(text: &str) -> Result<f64, Fault> {
-    let parse = |plain: &str| plain.parse::<f64>().ok().filter(|number| number.is_finite());
+    let parse = |plain: &str| {
+        plain
+            .parse::<f64>()
+            .ok()
+            .filter(|number| number.is_finite())
+    };
     if let Some(number) = parse(text) {
         return Ok(number);
     }
     let bare = text.replace([' ', '\'', '\u{a0}', '\u{202f}'], "");
     let groups: Vec<&str> = bare.split([',', '.']).collect();
-    let marks: Vec<char> = bare.chars().filter(|mark| matches!(mark, ',' | '.')).collect();
-    if marks == [','] && groups[1].len() == 3 && groups[0].len() <= 3 && groups[0] != "0" && bare == text {
-        let why =
-            "could have a decimal comma or a thousands separator: save numbers with a decimal point and no grouping";
+    let marks: Vec<char> = bare
+        .chars()
+        .filter(|mark| matches!(mark, ',' | '.'))
+        .collect();
+    if marks == [',']
+        && groups[1].len() == 3
+        && groups[0].len() <= 3
+        && groups[0] != "0"
+        && bare == text
+    {
+        let why = "could have a decimal comma or a thousands separator: save numbers with a decimal point and no grouping";
         return Err(Fault::File(format!("{} {why}", quoted(text))));
     }
-    let has_fraction = marks.last().is_some_and(|last| marks.iter().filter(|&mark| mark == last).count() == 1);
+    let has_fraction = marks
+        .last()
+        .is_some_and(|last| marks.iter().filter(|&mark| mark == last).count() == 1);
     let (whole, fraction) = groups.split_at(groups.len() - usize::from(has_fraction));
     let grouped = whole.iter().skip(1).all(|group| group.len() == 3);
     parse(&format!("{}.{}", whole.concat(), fraction.concat()))

@@ -119,13 +119,27 @@ pub(crate) struct Reader<'a> {
 
 impl<'a> Reader<'a> {
     pub fn new(dialect: &'a Dialect, shelf: &'a Shelf, spread: bool) -> Reader<'a> {
-        Reader { dialect, spread, shelf, tally: Mutex::default() }
+        Reader {
+            dialect,
+            spread,
+            shelf,
+            tally: Mutex::default(),
+        }
     }
 
     pub fn with_sink<T>(&self, fill: impl FnOnce(&mut Sink<'a>) -> T) -> T {
         let records = locked(&self.shelf.0).pop().unwrap_or_default();
-        let clock = Clock { zone: self.dialect.timezone, order: self.dialect.date_order };
-        let mut sink = Sink { records, tally: Tally::default(), dialect: self.dialect, clock, line: 0 };
+        let clock = Clock {
+            zone: self.dialect.timezone,
+            order: self.dialect.date_order,
+        };
+        let mut sink = Sink {
+            records,
+            tally: Tally::default(),
+            dialect: self.dialect,
+            clock,
+            line: 0,
+        };
         let outcome = fill(&mut sink);
         locked(&self.shelf.0).push(sink.records);
         self.tally().add(sink.tally);
@@ -139,9 +153,15 @@ impl<'a> Reader<'a> {
     pub fn finish(self, input: &Input, outcome: Result<(), Stop>) -> (FileRead, Definitions) {
         let mut tally = std::mem::take(&mut *self.tally());
         let path = input.path.display().to_string();
-        let problem = |line, message| Problem { file: path.clone(), line, message };
+        let problem = |line, message| Problem {
+            file: path.clone(),
+            line,
+            message,
+        };
         if tally.rows == 100 {
-            tally.warnings.insert("has exactly 100 rows, where `bq query` stops unless given --max_rows".into());
+            tally.warnings.insert(
+                "has exactly 100 rows, where `bq query` stops unless given --max_rows".into(),
+            );
         }
         let status = match outcome {
             Err(stop) => Status::Failed(problem(stop.line, stop.why)),
@@ -151,7 +171,11 @@ impl<'a> Reader<'a> {
                 });
                 let unknown = problem(None, format!("is in no known format: {hint}"));
                 (tally.malformed, tally.first_malformed) = (0, Vec::new());
-                if input.named { Status::Failed(unknown) } else { Status::Skipped(unknown) }
+                if input.named {
+                    Status::Failed(unknown)
+                } else {
+                    Status::Skipped(unknown)
+                }
             }
             Ok(()) => Status::Read,
         };
@@ -160,8 +184,16 @@ impl<'a> Reader<'a> {
             formats: tally.formats,
             lines: tally.lines,
             malformed: tally.malformed,
-            first_malformed: tally.first_malformed.into_iter().map(|(line, why)| problem(Some(line), why)).collect(),
-            warnings: tally.warnings.into_iter().map(|warning| problem(None, warning)).collect(),
+            first_malformed: tally
+                .first_malformed
+                .into_iter()
+                .map(|(line, why)| problem(Some(line), why))
+                .collect(),
+            warnings: tally
+                .warnings
+                .into_iter()
+                .map(|warning| problem(None, warning))
+                .collect(),
         };
         (file, tally.definitions)
     }

@@ -9,20 +9,37 @@ pub(crate) const MIB: f64 = 1024.0 * KIB;
 pub(crate) fn bytes(text: &str, unit: f64) -> Result<i64, Fault> {
     let upper = text.to_ascii_uppercase();
     let plain = upper.trim_end_matches("IB").trim_end_matches('B');
-    let power = (1..).zip("KMGTP".chars()).find(|&(_, suffix)| plain.ends_with(suffix)).map(|(power, _)| power);
-    let number = plain[..plain.len() - usize::from(power.is_some())].trim().parse::<f64>().ok();
+    let power = (1..)
+        .zip("KMGTP".chars())
+        .find(|&(_, suffix)| plain.ends_with(suffix))
+        .map(|(power, _)| power);
+    let number = plain[..plain.len() - usize::from(power.is_some())]
+        .trim()
+        .parse::<f64>()
+        .ok();
     let size = number
         .map(|number| number * power.map_or(unit, |power| KIB.powi(power)))
         .filter(|size| (0.0..1e18).contains(size));
-    size.map(|size| size as i64)
-        .ok_or_else(|| format!("{} is not an amount of memory such as 4000M or 7.5G", quoted(text)).into())
+    size.map(|size| size as i64).ok_or_else(|| {
+        format!(
+            "{} is not an amount of memory such as 4000M or 7.5G",
+            quoted(text)
+        )
+        .into()
+    })
 }
 
 /// `D-HH:MM:SS`, `HH:MM:SS` or `MM:SS.mmm`. HTCondor puts a space after the days.
 pub(crate) fn elapsed(text: &str) -> Result<Span, Fault> {
     let (days, clock) = text.split_once(['-', ' ']).unwrap_or(("0", text));
-    let seconds = clock.split(':').try_fold(0.0, |sum, part| Some(60.0 * sum + part.parse::<f64>().ok()?));
-    let seconds = days.parse::<u32>().ok().zip(seconds).map(|(days, seconds)| 86_400.0 * f64::from(days) + seconds);
+    let seconds = clock.split(':').try_fold(0.0, |sum, part| {
+        Some(60.0 * sum + part.parse::<f64>().ok()?)
+    });
+    let seconds = days
+        .parse::<u32>()
+        .ok()
+        .zip(seconds)
+        .map(|(days, seconds)| 86_400.0 * f64::from(days) + seconds);
     // CPU time adds up over cores, so it can be years.
     seconds
         .filter(|seconds| (0.0..1e12).contains(seconds))

@@ -7,7 +7,9 @@ use super::clock::Clock;
 use super::fault::{Fault, quoted};
 use super::row::{Row, intern, missing};
 use super::sink::Sink;
-use crate::record::{self, Bill, Estimate, Event, EventKind, Name, PoolId, Run, Software, Span, TaskInfo};
+use crate::record::{
+    self, Bill, Estimate, Event, EventKind, Name, PoolId, Run, Software, Span, TaskInfo,
+};
 
 pub(crate) type RowReader = fn(&Row<'_>, &mut Sink<'_>) -> Result<(), Fault>;
 
@@ -28,23 +30,59 @@ const POOL: &[Column] = &[Pool, WorkerType];
 
 /// The first that fits is taken.
 pub(super) const SHARED: &[TableFormat] = &[
-    TableFormat::new("worker events", &[&[Timestamp], &[EventType], POOL, &[WorkerId]], event_or_estimate),
-    TableFormat::new("provisioner estimates", &[&[Timestamp], &[Pending], POOL], estimate),
-    TableFormat::new("run table", &[&[TaskId], &[Scheduled, Started], &[Resolved, Duration]], run),
+    TableFormat::new(
+        "worker events",
+        &[&[Timestamp], &[EventType], POOL, &[WorkerId]],
+        event_or_estimate,
+    ),
+    TableFormat::new(
+        "provisioner estimates",
+        &[&[Timestamp], &[Pending], POOL],
+        estimate,
+    ),
+    TableFormat::new(
+        "run table",
+        &[&[TaskId], &[Scheduled, Started], &[Resolved, Duration]],
+        run,
+    ),
     TableFormat::new("job table", &[&[JobId], &[RequestedBytes, PeakBytes]], job),
-    TableFormat::new("cgroup samples", &[&[Timestamp], &[Cgroup, JobId], &[Rss]], sample),
-    TableFormat::new("uptime or costs", &[&[WorkerId], &[Day], &[Uptime, Cost]], bill),
+    TableFormat::new(
+        "cgroup samples",
+        &[&[Timestamp], &[Cgroup, JobId], &[Rss]],
+        sample,
+    ),
+    TableFormat::new(
+        "uptime or costs",
+        &[&[WorkerId], &[Day], &[Uptime, Cost]],
+        bill,
+    ),
 ];
-pub(super) const MESSAGES: TableFormat = TableFormat::new("log messages", &[&[Message]], |_, _| Ok(()));
+pub(super) const MESSAGES: TableFormat =
+    TableFormat::new("log messages", &[&[Message]], |_, _| Ok(()));
 pub(super) const TASKS: TableFormat = TableFormat::new("task table", &[&[TaskId], POOL], task);
 
 impl TableFormat {
-    pub const fn new(format: &'static str, needs: &'static [&'static [Column]], read: RowReader) -> TableFormat {
-        TableFormat { format, needs, read, own_columns: &[], has_bare_cells: false, headerless: |_| None }
+    pub const fn new(
+        format: &'static str,
+        needs: &'static [&'static [Column]],
+        read: RowReader,
+    ) -> TableFormat {
+        TableFormat {
+            format,
+            needs,
+            read,
+            own_columns: &[],
+            has_bare_cells: false,
+            headerless: |_| None,
+        }
     }
 
     pub(super) fn lacks(&self, header: &Header) -> Vec<&'static [Column]> {
-        self.needs.iter().copied().filter(|group| !group.iter().any(|&column| header.has(column))).collect()
+        self.needs
+            .iter()
+            .copied()
+            .filter(|group| !group.iter().any(|&column| header.has(column)))
+            .collect()
     }
 
     /// Whether the table is known by more than a column that almost any log has.
@@ -54,13 +92,21 @@ impl TableFormat {
 }
 
 fn required(name: Name, column: Column) -> Result<Name, Fault> {
-    if name.is_none() { Err(missing(column)) } else { Ok(name) }
+    if name.is_none() {
+        Err(missing(column))
+    } else {
+        Ok(name)
+    }
 }
 
 fn pool(row: &Row<'_>, sink: &mut Sink<'_>) -> Result<Name, Fault> {
     match (row.has(Pool), row.has(ProvisionerId)) {
         (true, _) => row.name(Pool, sink),
-        (false, true) => intern(&format!("{}/{}", row.text(ProvisionerId), row.text(WorkerType)), Pool, sink),
+        (false, true) => intern(
+            &format!("{}/{}", row.text(ProvisionerId), row.text(WorkerType)),
+            Pool,
+            sink,
+        ),
         (false, false) => row.name(WorkerType, sink),
     }
 }
@@ -68,7 +114,11 @@ fn pool(row: &Row<'_>, sink: &mut Sink<'_>) -> Result<Name, Fault> {
 /// GCE passes on `projects/1/machineTypes/n2-standard-2` for the type, and zones likewise.
 fn last_part(row: &Row<'_>, column: Column, sink: &mut Sink<'_>) -> Result<Name, Fault> {
     let text = row.text(column);
-    let part = if text.starts_with("projects/") { text.rsplit('/').next().unwrap_or(&text) } else { &text };
+    let part = if text.starts_with("projects/") {
+        text.rsplit('/').next().unwrap_or(&text)
+    } else {
+        &text
+    };
     intern(part, column, sink)
 }
 
@@ -77,7 +127,11 @@ pub(crate) fn event_or_estimate(row: &Row<'_>, sink: &mut Sink<'_>) -> Result<()
     match &*kind {
         "simple-estimate" => estimate(row, sink),
         // Services log many types that are of no use here, and spell them as no worker does.
-        _ if (kind.contains('-') || kind.starts_with("monitor.")) && EventKind::parse(&kind).is_none() => Ok(()),
+        _ if (kind.contains('-') || kind.starts_with("monitor."))
+            && EventKind::parse(&kind).is_none() =>
+        {
+            Ok(())
+        }
         _ => event(row, sink),
     }
 }
@@ -90,7 +144,9 @@ pub(crate) fn event(row: &Row<'_>, sink: &mut Sink<'_>) -> Result<(), Fault> {
     })?;
     let event = Event {
         kind,
-        at: row.time(Timestamp, sink)?.ok_or_else(|| missing(Timestamp))?,
+        at: row
+            .time(Timestamp, sink)?
+            .ok_or_else(|| missing(Timestamp))?,
         pool: PoolId(required(pool(row, sink)?, Pool)?),
         worker: record::WorkerId(required(row.id(WorkerId, sink)?, WorkerId)?),
         task: record::TaskId(row.id(TaskId, sink)?),
@@ -105,7 +161,9 @@ pub(crate) fn event(row: &Row<'_>, sink: &mut Sink<'_>) -> Result<(), Fault> {
 
 fn estimate(row: &Row<'_>, sink: &mut Sink<'_>) -> Result<(), Fault> {
     let estimate = Estimate {
-        at: row.time(Timestamp, sink)?.ok_or_else(|| missing(Timestamp))?,
+        at: row
+            .time(Timestamp, sink)?
+            .ok_or_else(|| missing(Timestamp))?,
         pool: PoolId(required(pool(row, sink)?, Pool)?),
         pending: row.count(Pending)?.ok_or_else(|| missing(Pending))?,
         min_capacity: row.count(MinCapacity)?,
@@ -120,7 +178,11 @@ fn estimate(row: &Row<'_>, sink: &mut Sink<'_>) -> Result<(), Fault> {
 pub(crate) fn run(row: &Row<'_>, sink: &mut Sink<'_>) -> Result<(), Fault> {
     let software = Software::parse(&row.text(Worker));
     // `worker` is the program in Taskcluster's tables, and the machine in most others.
-    let worker = if row.has(WorkerId) || software != Software::default() { WorkerId } else { Worker };
+    let worker = if row.has(WorkerId) || software != Software::default() {
+        WorkerId
+    } else {
+        Worker
+    };
     let mut run = Run {
         pool: PoolId(pool(row, sink)?),
         task: record::TaskId(required(row.id(TaskId, sink)?, TaskId)?),
@@ -136,7 +198,9 @@ pub(crate) fn run(row: &Row<'_>, sink: &mut Sink<'_>) -> Result<(), Fault> {
         reason: row.name(Reason, sink)?,
         software,
         sampled: row.flag(Sampled),
-        priority: row.count(Priority).or_else(|fault| named_priority(&row.text(Priority)).map(Some).ok_or(fault))?,
+        priority: row
+            .count(Priority)
+            .or_else(|fault| named_priority(&row.text(Priority)).map(Some).ok_or(fault))?,
         size: row.name(Size, sink)?,
         builder: row.name(Builder, sink)?,
         retries: row.count(Retries)?,
@@ -164,14 +228,20 @@ fn named_priority(text: &str) -> Option<i64> {
         ("very-high", 5),
         ("highest", 6),
     ];
-    ranks.into_iter().find(|(name, _)| name.eq_ignore_ascii_case(text)).map(|(_, rank)| rank)
+    ranks
+        .into_iter()
+        .find(|(name, _)| name.eq_ignore_ascii_case(text))
+        .map(|(_, rank)| rank)
 }
 
 /// A numbered machine's pool: its name without the number.
 pub(crate) fn pool_of_host(host: &str) -> &str {
-    Some(host.trim_end_matches(|letter: char| letter.is_ascii_digit()).trim_end_matches(['-', '_']))
-        .filter(|pool| !pool.is_empty())
-        .unwrap_or(host)
+    Some(
+        host.trim_end_matches(|letter: char| letter.is_ascii_digit())
+            .trim_end_matches(['-', '_']),
+    )
+    .filter(|pool| !pool.is_empty())
+    .unwrap_or(host)
 }
 
 pub(crate) fn push_run(run: Run, sink: &mut Sink<'_>) -> Result<(), Fault> {
@@ -184,7 +254,10 @@ pub(crate) fn push_run(run: Run, sink: &mut Sink<'_>) -> Result<(), Fault> {
         return Err(format!("the run started at {started} but resolved at {resolved}").into());
     }
     // Some of these were worked out from a length, and not read as times.
-    for at in [run.scheduled, run.started, run.resolved].into_iter().flatten() {
+    for at in [run.scheduled, run.started, run.resolved]
+        .into_iter()
+        .flatten()
+    {
         Clock::sane(at, || format!("`{at}`"))?;
     }
     sink.records.runs.push(run);
@@ -265,7 +338,9 @@ fn job(row: &Row<'_>, sink: &mut Sink<'_>) -> Result<(), Fault> {
 
 fn sample(row: &Row<'_>, sink: &mut Sink<'_>) -> Result<(), Fault> {
     let sample = record::Usage {
-        at: row.time(Timestamp, sink)?.ok_or_else(|| missing(Timestamp))?,
+        at: row
+            .time(Timestamp, sink)?
+            .ok_or_else(|| missing(Timestamp))?,
         host: row.name(Host, sink)?,
         cgroup: row.name(Cgroup, sink)?,
         job: record::TaskId(row.id(JobId, sink)?),

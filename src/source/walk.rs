@@ -17,7 +17,12 @@ pub(crate) struct Input {
 
 impl Input {
     pub fn named(path: &Path) -> Input {
-        Input { path: path.into(), bytes: path.metadata().map_or(0, |found| found.len()), named: true, fault: None }
+        Input {
+            path: path.into(),
+            bytes: path.metadata().map_or(0, |found| found.len()),
+            named: true,
+            fault: None,
+        }
     }
 }
 
@@ -30,19 +35,25 @@ pub(crate) fn walk(paths: &[PathBuf], mut take_whole: impl FnMut(&Path) -> bool)
             inputs.push(Input::named(path));
             continue;
         }
-        let entries = WalkDir::new(path).follow_links(true).into_iter().filter_entry(|entry| {
-            let hidden = entry.depth() > 0 && entry.file_name().as_encoded_bytes().starts_with(b".");
-            !(hidden || entry.file_type().is_dir() && take_whole(entry.path()))
-        });
+        let entries = WalkDir::new(path)
+            .follow_links(true)
+            .into_iter()
+            .filter_entry(|entry| {
+                let hidden =
+                    entry.depth() > 0 && entry.file_name().as_encoded_bytes().starts_with(b".");
+                !(hidden || entry.file_type().is_dir() && take_whole(entry.path()))
+            });
         for entry in entries {
             match entry {
-                Ok(entry) if entry.file_type().is_file() => {
-                    inputs.push(Input { named: false, ..Input::named(entry.path()) })
-                }
+                Ok(entry) if entry.file_type().is_file() => inputs.push(Input {
+                    named: false,
+                    ..Input::named(entry.path())
+                }),
                 Ok(_) => {}
-                Err(error) => {
-                    inputs.push(Input { fault: Some(error.to_string()), ..Input::named(error.path().unwrap_or(path)) })
-                }
+                Err(error) => inputs.push(Input {
+                    fault: Some(error.to_string()),
+                    ..Input::named(error.path().unwrap_or(path))
+                }),
             }
         }
     }

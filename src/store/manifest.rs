@@ -44,9 +44,23 @@ pub(super) struct Stamp {
 impl Stamp {
     /// The file's full path and stamp; `None` for a pipe.
     pub fn of(path: &Path) -> Option<(String, Stamp)> {
-        let found = path.metadata().ok().filter(|found| found.is_file() && path != Path::new("-"))?;
-        let modified_ns = found.modified().ok()?.duration_since(UNIX_EPOCH).ok()?.as_nanos() as u64;
-        Some((path.canonicalize().ok()?.to_str()?.to_owned(), Stamp { bytes: found.len(), modified_ns }))
+        let found = path
+            .metadata()
+            .ok()
+            .filter(|found| found.is_file() && path != Path::new("-"))?;
+        let modified_ns = found
+            .modified()
+            .ok()?
+            .duration_since(UNIX_EPOCH)
+            .ok()?
+            .as_nanos() as u64;
+        Some((
+            path.canonicalize().ok()?.to_str()?.to_owned(),
+            Stamp {
+                bytes: found.len(),
+                modified_ns,
+            },
+        ))
     }
 }
 
@@ -57,18 +71,31 @@ impl Part {
 
     /// Within the store.
     pub fn path(&self) -> PathBuf {
-        [self.table.clone(), format!("day={}", self.day), format!("part-{}.parquet", self.hash)].iter().collect()
+        [
+            self.table.clone(),
+            format!("day={}", self.day),
+            format!("part-{}.parquet", self.hash),
+        ]
+        .iter()
+        .collect()
     }
 
     /// Parts get deleted, so a damaged list must not be able to name a file elsewhere.
     pub fn stays_inside(&self) -> bool {
-        self.path().components().map(|part| matches!(part, Component::Normal(_))).eq([true; 3])
+        self.path()
+            .components()
+            .map(|part| matches!(part, Component::Normal(_)))
+            .eq([true; 3])
     }
 }
 
 impl Manifest {
     pub fn new() -> Manifest {
-        Manifest { format_version: FORMAT, parts: Vec::new(), ingested: BTreeMap::new() }
+        Manifest {
+            format_version: FORMAT,
+            parts: Vec::new(),
+            ingested: BTreeMap::new(),
+        }
     }
 
     pub fn load(folder: &Path) -> Result<Manifest, Problem> {
@@ -78,9 +105,15 @@ impl Manifest {
         }
         let path = folder.join(FILE);
         let damaged = |why: String| {
-            problem(&path, format!("{why}: restore it, or ingest this folder's Parquet files into a new store"))
+            problem(
+                &path,
+                format!(
+                    "{why}: restore it, or ingest this folder's Parquet files into a new store"
+                ),
+            )
         };
-        let bytes = fs::read(&path).map_err(|error| damaged(format!("cannot be read ({error})")))?;
+        let bytes =
+            fs::read(&path).map_err(|error| damaged(format!("cannot be read ({error})")))?;
         let unparsed = |error| damaged(format!("is damaged ({error})"));
         let Version { format_version } = serde_json::from_slice(&bytes).map_err(unparsed)?;
         if format_version > FORMAT {
@@ -114,5 +147,9 @@ pub(super) fn write_durably(path: &Path, bytes: &[u8]) -> io::Result<()> {
 
 /// Makes the folder's renames survive a power cut. Windows cannot open a folder, and needs no such step.
 pub(super) fn sync_folder(folder: &Path) -> io::Result<()> {
-    if cfg!(unix) { File::open(folder)?.sync_all() } else { Ok(()) }
+    if cfg!(unix) {
+        File::open(folder)?.sync_all()
+    } else {
+        Ok(())
+    }
 }

@@ -34,19 +34,33 @@ impl Store {
     }
 
     fn open(folder: &Path) -> Result<Store, Problem> {
-        Ok(Store { folder: folder.to_owned(), manifest: Manifest::load(folder)? })
+        Ok(Store {
+            folder: folder.to_owned(),
+            manifest: Manifest::load(folder)?,
+        })
     }
 }
 
 /// A store on a read-only disk, or copied without its lock files, has no writer to fear.
 fn reader_lock(folder: &Path) -> Option<File> {
-    File::open(folder.join(READERS_LOCK)).ok().filter(|lock| lock.lock_shared().is_ok())
+    File::open(folder.join(READERS_LOCK))
+        .ok()
+        .filter(|lock| lock.lock_shared().is_ok())
 }
 
 fn problem(path: &Path, message: impl Into<String>) -> Problem {
-    Problem { file: path.display().to_string(), line: None, message: message.into() }
+    Problem {
+        file: path.display().to_string(),
+        line: None,
+        message: message.into(),
+    }
 }
 
 fn cannot_write(path: &Path) -> impl Fn(io::Error) -> Error + '_ {
-    move |error| Error::Failed(format!("{}: cannot be written: {error}. The store is as it was", path.display()))
+    move |error| {
+        Error::Failed(format!(
+            "{}: cannot be written: {error}. The store is as it was",
+            path.display()
+        ))
+    }
 }

@@ -20,8 +20,11 @@ impl Store {
         let _lock = reader_lock(folder);
         let (records, problems) = match Store::open(folder) {
             Ok(store) => {
-                let end =
-                    store.manifest.parts.last().map_or(window.until, |part| window.until.min(day(part) + Span::DAY));
+                let end = store
+                    .manifest
+                    .parts
+                    .last()
+                    .map_or(window.until, |part| window.until.min(day(part) + Span::DAY));
                 store.around(Window::new(
                     window.since - Window::new(window.since, end).length() * look_back.into(),
                     window.until,
@@ -29,9 +32,15 @@ impl Store {
             }
             Err(problem) => (Records::default(), vec![problem]),
         };
-        let whole = FileRead { lines: records.len() as u64, formats: ["store"].into(), ..FileRead::default() };
-        let failed =
-            problems.into_iter().map(|problem| FileRead { status: Status::Failed(problem), ..FileRead::default() });
+        let whole = FileRead {
+            lines: records.len() as u64,
+            formats: ["store"].into(),
+            ..FileRead::default()
+        };
+        let failed = problems.into_iter().map(|problem| FileRead {
+            status: Status::Failed(problem),
+            ..FileRead::default()
+        });
         (records, failed.chain([whole]).collect())
     }
 
@@ -48,14 +57,18 @@ impl Store {
             "tasks" | "jobs" | "samples" => widest.contains(day(part)) || !day(part).is_sane(),
             _ => days.contains(day(part)),
         };
-        let (mut records, mut problems, mut read, mut days) = (Records::default(), Vec::new(), None, days);
+        let (mut records, mut problems, mut read, mut days) =
+            (Records::default(), Vec::new(), None, days);
         while read != Some(days) {
-            let fresh = self
-                .manifest
-                .parts
-                .iter()
-                .filter(|part| wanted(part, days) && !read.is_some_and(|read| wanted(part, read)));
-            let (more, trouble) = load(fresh.map(|part| (part, self.folder.join(part.path()))).collect());
+            let fresh =
+                self.manifest.parts.iter().filter(|part| {
+                    wanted(part, days) && !read.is_some_and(|read| wanted(part, read))
+                });
+            let (more, trouble) = load(
+                fresh
+                    .map(|part| (part, self.folder.join(part.path())))
+                    .collect(),
+            );
             problems.extend(trouble);
             records = if records.len() == 0 {
                 more
@@ -66,8 +79,11 @@ impl Store {
             };
             read = Some(days);
             let (earlier, later) = runs_off(&records.events, window, days);
-            days = Window::new(days.since - Span::DAY * earlier.into(), days.until + Span::DAY * later.into())
-                .clip(widest);
+            days = Window::new(
+                days.since - Span::DAY * earlier.into(),
+                days.until + Span::DAY * later.into(),
+            )
+            .clip(widest);
         }
         records.repeats = 0;
         (records, problems)
@@ -87,10 +103,12 @@ fn runs_off(events: &[Event], window: Window, days: Window) -> (bool, bool) {
         let last = life.next_back().unwrap_or(first);
         let (running, near) = (last.kind == EventKind::TaskStart, Span::HOUR * 6);
         let unborn = first.kind > EventKind::Ready;
-        earlier |=
-            last.at >= window.since && (first.at < window.until || unborn) && (unborn || first.at - days.since < near);
-        later |=
-            first.at < window.until && last.kind != EventKind::Shutdown && (running || days.until - last.at < near);
+        earlier |= last.at >= window.since
+            && (first.at < window.until || unborn)
+            && (unborn || first.at - days.since < near);
+        later |= first.at < window.until
+            && last.kind != EventKind::Shutdown
+            && (running || days.until - last.at < near);
     }
     (earlier, later)
 }
@@ -99,14 +117,24 @@ fn runs_off(events: &[Event], window: Window, days: Window) -> (bool, bool) {
 pub(super) fn load(parts: Vec<(&Part, PathBuf)>) -> (Records, Vec<Problem>) {
     const REMEDY: &str = "restore it from a backup, or drop its day with `ingest --drop-day` and ingest that day again";
     let check = |(part, path): &(&Part, PathBuf)| match fs::read(path) {
-        Ok(bytes) if Part::hash_of(&bytes) == part.hash => rayon::iter::Either::Left(Input::named(path)),
-        Ok(_) => {
-            rayon::iter::Either::Right(problem(path, format!("is damaged, as its checksum has changed: {REMEDY}")))
+        Ok(bytes) if Part::hash_of(&bytes) == part.hash => {
+            rayon::iter::Either::Left(Input::named(path))
         }
-        Err(error) => rayon::iter::Either::Right(problem(path, format!("cannot be read ({error}): {REMEDY}"))),
+        Ok(_) => rayon::iter::Either::Right(problem(
+            path,
+            format!("is damaged, as its checksum has changed: {REMEDY}"),
+        )),
+        Err(error) => {
+            rayon::iter::Either::Right(problem(path, format!("cannot be read ({error}): {REMEDY}")))
+        }
     };
     let (inputs, mut problems): (Vec<Input>, Vec<Problem>) = parts.par_iter().partition_map(check);
-    let reading = source::read(&inputs, crate::systems::formats(), &Dialect::default(), &|_| {});
+    let reading = source::read(
+        &inputs,
+        crate::systems::formats(),
+        &Dialect::default(),
+        &|_| {},
+    );
     for file in reading.files {
         problems.extend(file.first_malformed.into_iter().take(1));
         if let Status::Failed(problem) = file.status {

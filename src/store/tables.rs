@@ -3,7 +3,8 @@
 use std::sync::Arc;
 
 use arrow_array::{
-    ArrayRef, BooleanArray, Float64Array, Int64Array, RecordBatch, StringArray, TimestampMicrosecondArray,
+    ArrayRef, BooleanArray, Float64Array, Int64Array, RecordBatch, StringArray,
+    TimestampMicrosecondArray,
 };
 use parquet::arrow::ArrowWriter;
 use parquet::basic::Compression;
@@ -13,7 +14,9 @@ use parquet::file::properties::WriterProperties;
 use crate::record::{NamedValues, Records, Values};
 
 /// The columns of each table that has rows.
-pub(super) fn columns(records: &Records) -> impl Iterator<Item = (&'static str, usize, Vec<NamedValues<'_>>)> {
+pub(super) fn columns(
+    records: &Records,
+) -> impl Iterator<Item = (&'static str, usize, Vec<NamedValues<'_>>)> {
     let filled = records.counts().into_iter().filter(|&(_, rows)| rows > 0);
     filled.map(|(table, rows)| (table, rows, records.columns(table)))
 }
@@ -26,16 +29,22 @@ pub(crate) fn write_parquet(columns: Vec<NamedValues<'_>>) -> Result<Vec<u8>, Pa
             Values::Float(numbers) => Arc::new(Float64Array::from_iter(numbers)),
             Values::Flag(flags) => Arc::new(BooleanArray::from_iter(flags)),
             Values::Time(times) => Arc::new(
-                TimestampMicrosecondArray::from_iter(times.map(|at| Some(at?.0.saturating_mul(1000))))
-                    .with_timezone("UTC"),
+                TimestampMicrosecondArray::from_iter(
+                    times.map(|at| Some(at?.0.saturating_mul(1000))),
+                )
+                .with_timezone("UTC"),
             ),
         }
     };
     // Always nullable, so that every file of a table has one schema.
     let batch = RecordBatch::try_from_iter_with_nullable(
-        columns.into_iter().map(|column| (column.name, array(column.values), true)),
+        columns
+            .into_iter()
+            .map(|column| (column.name, array(column.values), true)),
     )?;
-    let properties = WriterProperties::builder().set_compression(Compression::ZSTD(Default::default())).build();
+    let properties = WriterProperties::builder()
+        .set_compression(Compression::ZSTD(Default::default()))
+        .build();
     let mut writer = ArrowWriter::try_new(Vec::new(), batch.schema(), Some(properties))?;
     writer.write(&batch)?;
     writer.into_inner()

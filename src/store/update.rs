@@ -52,9 +52,16 @@ impl Update {
     pub fn begin(folder: &Path) -> Result<Update, Error> {
         let failed = cannot_write(folder);
         fs::create_dir_all(folder).map_err(&failed)?;
-        let names: Vec<_> = fs::read_dir(folder).map_err(&failed)?.flatten().map(|entry| entry.file_name()).collect();
-        let is_new =
-            names.iter().all(|name| [WRITER_LOCK, READERS_LOCK, STAGING, "lost+found"].iter().any(|own| name == own));
+        let names: Vec<_> = fs::read_dir(folder)
+            .map_err(&failed)?
+            .flatten()
+            .map(|entry| entry.file_name())
+            .collect();
+        let is_new = names.iter().all(|name| {
+            [WRITER_LOCK, READERS_LOCK, STAGING, "lost+found"]
+                .iter()
+                .any(|own| name == own)
+        });
         if !is_new && !Store::is_at(folder) {
             return Err(Error::Usage(format!(
                 "{} holds other files and is not a store: give a new or empty folder",
@@ -73,12 +80,22 @@ impl Update {
             .and_then(|_| fs::create_dir_all(folder.join(STAGING)))
             .map_err(&failed)?;
         if is_new && !folder.join(manifest::FILE).exists() {
-            Manifest::new().save(folder, &folder.join(STAGING)).map_err(&failed)?;
+            Manifest::new()
+                .save(folder, &folder.join(STAGING))
+                .map_err(&failed)?;
         }
         let store = Store::open(folder).map_err(|problem| Error::Failed(problem.to_string()))?;
-        let update =
-            Update { next: store.manifest.clone(), store, staged: Vec::new(), done: Ingested::default(), _lock: lock };
-        update.tidy().and_then(|()| fs::create_dir_all(update.staging())).map_err(&failed)?;
+        let update = Update {
+            next: store.manifest.clone(),
+            store,
+            staged: Vec::new(),
+            done: Ingested::default(),
+            _lock: lock,
+        };
+        update
+            .tidy()
+            .and_then(|()| fs::create_dir_all(update.staging()))
+            .map_err(&failed)?;
         Ok(update)
     }
 
@@ -89,17 +106,26 @@ impl Update {
     /// Those of `inputs` that have not been read whole before, or have changed since.
     pub fn unread(&mut self, mut inputs: Vec<Input>) -> Vec<Input> {
         let is_known = |input: &mut Input| {
-            Stamp::of(&input.path).is_some_and(|(path, stamp)| self.next.ingested.get(&path) == Some(&stamp))
+            Stamp::of(&input.path)
+                .is_some_and(|(path, stamp)| self.next.ingested.get(&path) == Some(&stamp))
         };
         self.done.unchanged_files += inputs.extract_if(.., is_known).count();
         inputs
     }
 
-    pub fn read(&mut self, mut inputs: &[Input], dialect: &Dialect, progress: Progress<'_>) -> Result<(), Error> {
+    pub fn read(
+        &mut self,
+        mut inputs: &[Input],
+        dialect: &Dialect,
+        progress: Progress<'_>,
+    ) -> Result<(), Error> {
         while !inputs.is_empty() {
-            let sizes = inputs.iter().scan(0, |bytes, input| Some(std::mem::replace(bytes, *bytes + input.bytes)));
+            let sizes = inputs.iter().scan(0, |bytes, input| {
+                Some(std::mem::replace(bytes, *bytes + input.bytes))
+            });
             let batch;
-            (batch, inputs) = inputs.split_at(sizes.take_while(|&before| before < BATCH_BYTES).count());
+            (batch, inputs) =
+                inputs.split_at(sizes.take_while(|&before| before < BATCH_BYTES).count());
             // Stamped first, so that a file that grows while it is read is read again next time.
             let stamps: Vec<_> = batch.iter().map(|input| Stamp::of(&input.path)).collect();
             let reading = source::read(batch, crate::systems::formats(), dialect, progress);
@@ -107,7 +133,9 @@ impl Update {
                 .into_iter()
                 .zip(&reading.files)
                 .filter(|(_, file)| file.status == Status::Read && !file.formats.contains("empty"));
-            self.next.ingested.extend(whole.filter_map(|(stamp, _)| stamp));
+            self.next
+                .ingested
+                .extend(whole.filter_map(|(stamp, _)| stamp));
             self.done.met_definitions |= !reading.definitions.is_empty();
             self.add(reading.records, reading.files)?;
         }
@@ -134,8 +162,12 @@ impl Update {
     /// Writes what is new of one day.
     fn stage(&self, day: NaiveDate, records: Records) -> Result<Vec<Part>, Error> {
         let counts = records.counts();
-        let in_question =
-            |part: &&Part| part.day == day && counts.iter().any(|&(table, rows)| table == part.table && rows > 0);
+        let in_question = |part: &&Part| {
+            part.day == day
+                && counts
+                    .iter()
+                    .any(|&(table, rows)| table == part.table && rows > 0)
+        };
         let place = |part: &Part| {
             if self.staged.contains(part) {
                 self.staging().join(&part.hash)
@@ -143,25 +175,43 @@ impl Update {
                 self.store.folder.join(part.path())
             }
         };
-        let (known, problems) =
-            load(self.next.parts.iter().filter(in_question).map(|part| (part, place(part))).collect());
+        let (known, problems) = load(
+            self.next
+                .parts
+                .iter()
+                .filter(in_question)
+                .map(|part| (part, place(part)))
+                .collect(),
+        );
         if let Some(problem) = problems.first() {
             return Err(Error::Failed(problem.to_string()));
         }
         let fresh = records.beyond(known);
         let write = |(table, rows, columns): (&str, usize, _)| {
             let bytes = tables::write_parquet(columns).map_err(io::Error::other)?;
-            let part = Part { day, table: table.to_owned(), hash: Part::hash_of(&bytes), rows };
+            let part = Part {
+                day,
+                table: table.to_owned(),
+                hash: Part::hash_of(&bytes),
+                rows,
+            };
             write_durably(&self.staging().join(&part.hash), &bytes).map(|()| part)
         };
-        tables::columns(&fresh).map(write).collect::<io::Result<_>>().map_err(cannot_write(&self.store.folder))
+        tables::columns(&fresh)
+            .map(write)
+            .collect::<io::Result<_>>()
+            .map_err(cannot_write(&self.store.folder))
     }
 
     /// Drops the days that `doomed` accepts. Undated rows stay.
     pub fn drop_days(&mut self, doomed: impl Fn(NaiveDate) -> bool) {
-        let dropped = self.next.parts.extract_if(.., |part| part.day >= Time::EARLIEST.date() && doomed(part.day));
+        let dropped = self.next.parts.extract_if(.., |part| {
+            part.day >= Time::EARLIEST.date() && doomed(part.day)
+        });
         self.done.dropped_rows += dropped.map(|part| part.rows).sum::<usize>();
-        self.next.ingested.retain(|path, _| Path::new(path).exists());
+        self.next
+            .ingested
+            .retain(|path, _| Path::new(path).exists());
     }
 
     /// Has every input read again, as it must be to fill a day that was dropped.
@@ -174,16 +224,32 @@ impl Update {
         if self.next != self.store.manifest {
             self.publish().map_err(cannot_write(&self.store.folder))?;
         }
-        let mut days = self.next.parts.iter().map(|part| part.day).filter(|&day| day >= Time::EARLIEST.date());
-        self.done.days = days.next().map(|first| (first, days.next_back().unwrap_or(first)));
+        let mut days = self
+            .next
+            .parts
+            .iter()
+            .map(|part| part.day)
+            .filter(|&day| day >= Time::EARLIEST.date());
+        self.done.days = days
+            .next()
+            .map(|first| (first, days.next_back().unwrap_or(first)));
         Ok(std::mem::take(&mut self.done))
     }
 
     fn publish(&self) -> io::Result<()> {
         let (folder, staging) = (&self.store.folder, self.staging());
         let is_kept = |part: &Part| self.next.parts.binary_search(part).is_ok();
-        let touched: Vec<&Part> =
-            self.staged.iter().chain(self.store.manifest.parts.iter().filter(|part| !is_kept(part))).collect();
+        let touched: Vec<&Part> = self
+            .staged
+            .iter()
+            .chain(
+                self.store
+                    .manifest
+                    .parts
+                    .iter()
+                    .filter(|part| !is_kept(part)),
+            )
+            .collect();
         write_durably(&staging.join(INTENT), &serde_json::to_vec(&touched)?)?;
         sync_folder(&staging)?;
         for part in self.staged.iter().filter(|part| is_kept(part)) {
@@ -204,10 +270,16 @@ impl Update {
             .ok()
             .and_then(|bytes| serde_json::from_slice::<Vec<Part>>(&bytes).ok());
         if let Some(mut strays) = intent {
-            let listed = Manifest::load(folder).map_err(|problem| io::Error::other(problem.to_string()))?.parts;
+            let listed = Manifest::load(folder)
+                .map_err(|problem| io::Error::other(problem.to_string()))?
+                .parts;
             strays.retain(|part| part.stays_inside() && listed.binary_search(part).is_err());
             let readers = File::open(folder.join(READERS_LOCK))?;
-            for path in strays.iter().map(|part| folder.join(part.path())).filter(|path| path.exists()) {
+            for path in strays
+                .iter()
+                .map(|part| folder.join(part.path()))
+                .filter(|path| path.exists())
+            {
                 readers.lock()?;
                 fs::remove_file(&path)?;
                 // This fails, rightly, while the day has other parts.

@@ -37,7 +37,10 @@ impl Software {
     /// Whatever its letter case; the default for a name that no system has.
     pub fn parse(text: &str) -> Software {
         static NAMED: LazyLock<Vec<(&str, Software)>> = LazyLock::new(|| {
-            ALL.iter().zip(0..).filter_map(|(system, place)| Some((system.name()?, Software(place)))).collect()
+            ALL.iter()
+                .zip(0..)
+                .filter_map(|(system, place)| Some((system.name()?, Software(place))))
+                .collect()
         });
         crate::record::named(&NAMED, text).unwrap_or_default()
     }
@@ -52,8 +55,10 @@ impl Software {
 
     /// What the logs of a replay name: the system whose own the provisioner is, or else the pool's.
     pub fn in_replayed_logs(self, provisioner: &Provisioner) -> Software {
-        let owner =
-            ALL.iter().filter(|system| system.provisioners().contains(provisioner)).find_map(|system| system.name());
+        let owner = ALL
+            .iter()
+            .filter(|system| system.provisioners().contains(provisioner))
+            .find_map(|system| system.name());
         Software::parse(owner.unwrap_or_default()).max(self)
     }
 
@@ -61,7 +66,11 @@ impl Software {
     pub fn knobs(self, provisioner: Option<&'static Provisioner>) -> Knobs {
         let provisioners = provisioner.map_or(self.system().provisioners(), std::slice::from_ref);
         Knobs::new(
-            self.system().knobs().iter().chain(provisioners.iter().flat_map(|provisioner| provisioner.parameters)),
+            self.system().knobs().iter().chain(
+                provisioners
+                    .iter()
+                    .flat_map(|provisioner| provisioner.parameters),
+            ),
         )
     }
 
@@ -74,7 +83,8 @@ impl Software {
 
 /// Every format that can be read.
 pub(crate) fn formats() -> &'static Formats {
-    static FORMATS: LazyLock<Formats> = LazyLock::new(|| Formats::with(ALL.iter().flat_map(|system| system.formats())));
+    static FORMATS: LazyLock<Formats> =
+        LazyLock::new(|| Formats::with(ALL.iter().flat_map(|system| system.formats())));
     &FORMATS
 }
 
@@ -84,7 +94,9 @@ pub(crate) fn config_files() -> impl Iterator<Item = crate::advice::ConfigFile> 
 
 pub(crate) fn provisioners() -> impl Iterator<Item = &'static Provisioner> {
     let mut listed = std::collections::BTreeSet::new();
-    ALL.iter().flat_map(|system| system.provisioners()).filter(move |provisioner| listed.insert(provisioner.name))
+    ALL.iter()
+        .flat_map(|system| system.provisioners())
+        .filter(move |provisioner| listed.insert(provisioner.name))
 }
 
 pub(crate) fn provisioner(name: &str) -> Option<&'static Provisioner> {
@@ -94,15 +106,24 @@ pub(crate) fn provisioner(name: &str) -> Option<&'static Provisioner> {
 pub(crate) fn stoppers() -> impl Iterator<Item = &'static Stopper> {
     let mut listed = std::collections::BTreeSet::new();
     let own = ALL.iter().flat_map(|system| system.stoppers());
-    [&EXACT].into_iter().chain(own).filter(move |stopper| listed.insert(stopper.name))
+    [&EXACT]
+        .into_iter()
+        .chain(own)
+        .filter(move |stopper| listed.insert(stopper.name))
 }
 
 /// Whether a run that ended for this reason lost its machine. A plain table can come from any system.
 pub(crate) fn is_preemption(reason: &str) -> bool {
-    ALL.iter().any(|system| system.lost_machine_reasons().contains(&reason))
+    ALL.iter()
+        .any(|system| system.lost_machine_reasons().contains(&reason))
 }
 
 /// Has each system fill in what one of its exports knows of another. Returns what the user should hear of.
-pub(crate) fn link(records: &mut Records, definitions: &mut crate::config::Definitions) -> Vec<String> {
-    ALL.iter().flat_map(|system| system.link(records, definitions)).collect()
+pub(crate) fn link(
+    records: &mut Records,
+    definitions: &mut crate::config::Definitions,
+) -> Vec<String> {
+    ALL.iter()
+        .flat_map(|system| system.link(records, definitions))
+        .collect()
 }

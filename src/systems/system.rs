@@ -85,7 +85,13 @@ pub(crate) trait System: Sync {
     /// The provisioners to set beside today's as alternatives.
     fn switches(&self, current: &Provisioner) -> Vec<Switch> {
         let others = self.provisioners().iter().filter(|&other| other != current);
-        others.map(|provisioner| Switch { name: provisioner.name, provisioner, is_setting: false }).collect()
+        others
+            .map(|provisioner| Switch {
+                name: provisioner.name,
+                provisioner,
+                is_setting: false,
+            })
+            .collect()
     }
 
     /// The lines that make these edits.

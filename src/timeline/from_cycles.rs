@@ -42,17 +42,34 @@ pub(crate) struct Controller {
 
 impl Lives {
     /// `cycles` are in order of worker, then of time.
-    pub fn of_cycles(pool: &PoolRecords<'_>, cycles: &[PowerCycle], controller: Controller) -> Lives {
+    pub fn of_cycles(
+        pool: &PoolRecords<'_>,
+        cycles: &[PowerCycle],
+        controller: Controller,
+    ) -> Lives {
         let mut runs: Vec<&Run> = pool.placed_runs().collect();
         runs.sort_by_key(|run| (run.worker, run.started));
         let longest_wait = longest_usual_wait(cycles, &runs).max(controller.stated_wait);
-        let builder = LifeBuilder { controller, longest_gap: longest_wait.map(|wait| wait + SLACK) };
-        let has_stops = cycles.iter().any(|cycle| cycle.stopped.is_some() && !cycle.is_kept);
+        let builder = LifeBuilder {
+            controller,
+            longest_gap: longest_wait.map(|wait| wait + SLACK),
+        };
+        let has_stops = cycles
+            .iter()
+            .any(|cycle| cycle.stopped.is_some() && !cycle.is_kept);
         let assumed_wait = controller.stated_wait.filter(|_| !has_stops);
 
         let (mut lives, mut jobless) = (Lives::default(), 0);
-        let is_switched = |run: &&Run| cycles.binary_search_by_key(&run.worker, |cycle| cycle.worker).is_ok();
-        let mut strays: Vec<&Run> = runs.iter().copied().filter(|run| !is_switched(run)).collect();
+        let is_switched = |run: &&Run| {
+            cycles
+                .binary_search_by_key(&run.worker, |cycle| cycle.worker)
+                .is_ok()
+        };
+        let mut strays: Vec<&Run> = runs
+            .iter()
+            .copied()
+            .filter(|run| !is_switched(run))
+            .collect();
         for cycles in cycles.chunk_by(|a, b| a.worker == b.worker) {
             let mut rest = part(&runs, |run| run.worker, cycles[0].worker);
             for (place, cycle) in cycles.iter().enumerate() {
@@ -61,8 +78,11 @@ impl Lives {
                 strays.extend(&rest[..own.start]);
                 let of_cycle = &rest[own.clone()];
                 rest = &rest[own.end..];
-                jobless += usize::from(of_cycle.is_empty() && cycle.launched.is_some() && !cycle.is_kept);
-                lives.all.extend(builder.life(cycle, of_cycle, assumed_wait, next.is_none()));
+                jobless +=
+                    usize::from(of_cycle.is_empty() && cycle.launched.is_some() && !cycle.is_kept);
+                lives
+                    .all
+                    .extend(builder.life(cycle, of_cycle, assumed_wait, next.is_none()));
             }
             strays.extend(rest);
         }
@@ -84,7 +104,14 @@ impl Lives {
             (Gaps::UnknownOver(_), Some(longest)) => Gaps::IdleUpTo(longest),
             (gaps, _) => gaps,
         };
-        lives.add_runs(strays, &[], NameReuse { gaps, ..controller.reuse });
+        lives.add_runs(
+            strays,
+            &[],
+            NameReuse {
+                gaps,
+                ..controller.reuse
+            },
+        );
         lives
     }
 }
@@ -92,15 +119,24 @@ impl Lives {
 /// The longest wait before a stop that several lives share. `runs` are in order of worker, then of start.
 fn longest_usual_wait(cycles: &[PowerCycle], runs: &[&Run]) -> Option<Span> {
     let last_wait = |cycle: &PowerCycle| {
-        let (launched, stopped) = cycle.launched.zip(cycle.stopped).filter(|_| !cycle.is_kept)?;
+        let (launched, stopped) = cycle
+            .launched
+            .zip(cycle.stopped)
+            .filter(|_| !cycle.is_kept)?;
         let of_worker = part(runs, |run| run.worker, cycle.worker);
         let before = &of_worker[..of_worker.partition_point(|run| run.started < Some(stopped))];
-        let own = before.iter().rev().take_while(|run| run.started >= Some(launched - SLACK));
+        let own = before
+            .iter()
+            .rev()
+            .take_while(|run| run.started >= Some(launched - SLACK));
         Some(stopped - own.filter_map(|run| run.resolved).max()?)
     };
     let waits = stats::sorted(cycles.iter().filter_map(last_wait));
     let sharing = SHARING_LIVES.min(waits.len().div_ceil(2)).max(1);
-    waits.windows(sharing).rfind(|alike| alike[sharing - 1] - alike[0] <= SLACK).map(|alike| alike[sharing - 1])
+    waits
+        .windows(sharing)
+        .rfind(|alike| alike[sharing - 1] - alike[0] <= SLACK)
+        .map(|alike| alike[sharing - 1])
 }
 
 struct LifeBuilder {
@@ -111,16 +147,38 @@ struct LifeBuilder {
 
 impl LifeBuilder {
     /// Which of a worker's remaining runs are this cycle's.
-    fn runs_in(&self, cycle: &PowerCycle, next: Option<&PowerCycle>, runs: &[&Run]) -> std::ops::Range<usize> {
+    fn runs_in(
+        &self,
+        cycle: &PowerCycle,
+        next: Option<&PowerCycle>,
+        runs: &[&Run],
+    ) -> std::ops::Range<usize> {
         // A run goes by its end, as its record can start before the launch that it caused.
         let over_by = |at: Time| {
-            runs.iter().take_while(|run| run.resolved.is_some_and(|end| end <= at) && run.started < Some(at)).count()
+            runs.iter()
+                .take_while(|run| {
+                    run.resolved.is_some_and(|end| end <= at) && run.started < Some(at)
+                })
+                .count()
         };
         let started_by = |at: Time| runs.partition_point(|run| run.started <= Some(at));
-        let before_next = next.and_then(|next| next.launched.or(next.ready)).map_or(runs.len(), over_by);
-        let until = cycle.stopped.map_or(before_next, |stopped| started_by(stopped).min(before_next));
-        let gaps = self.longest_gap.filter(|_| !cycle.is_kept).map_or(Gaps::Idle, Gaps::IdleUpTo);
-        match (cycle.launched.or(cycle.ready).map(|began| over_by(began).min(until)), cycle.stopped) {
+        let before_next = next
+            .and_then(|next| next.launched.or(next.ready))
+            .map_or(runs.len(), over_by);
+        let until = cycle
+            .stopped
+            .map_or(before_next, |stopped| started_by(stopped).min(before_next));
+        let gaps = self
+            .longest_gap
+            .filter(|_| !cycle.is_kept)
+            .map_or(Gaps::Idle, Gaps::IdleUpTo);
+        match (
+            cycle
+                .launched
+                .or(cycle.ready)
+                .map(|began| over_by(began).min(until)),
+            cycle.stopped,
+        ) {
             (Some(from), Some(_)) => from..until,
             // Where an end was not logged, the cycle holds the runs that follow on each other within the timeout.
             (Some(from), None) => from..from + runs_in_first_life(&runs[from..until], gaps),
@@ -129,14 +187,30 @@ impl LifeBuilder {
                 while from + runs_in_first_life(&runs[from..until], gaps) < until {
                     from += runs_in_first_life(&runs[from..until], gaps);
                 }
-                let last_wait = stopped.zip(runs[from..until].iter().filter_map(|run| run.resolved).max());
-                let leads_to_stop = last_wait.is_some_and(|(stopped, end)| self.longest_gap >= Some(stopped - end));
-                if leads_to_stop { from..until } else { until..until }
+                let last_wait = stopped.zip(
+                    runs[from..until]
+                        .iter()
+                        .filter_map(|run| run.resolved)
+                        .max(),
+                );
+                let leads_to_stop =
+                    last_wait.is_some_and(|(stopped, end)| self.longest_gap >= Some(stopped - end));
+                if leads_to_stop {
+                    from..until
+                } else {
+                    until..until
+                }
             }
         }
     }
 
-    fn life(&self, cycle: &PowerCycle, runs: &[&Run], assumed_wait: Option<Span>, is_last: bool) -> Option<Life> {
+    fn life(
+        &self,
+        cycle: &PowerCycle,
+        runs: &[&Run],
+        assumed_wait: Option<Span>,
+        is_last: bool,
+    ) -> Option<Life> {
         let first_start = runs.first().and_then(|run| run.started);
         let start = cycle.launched.or(cycle.ready).or(first_start)?;
         let ready = match (cycle.launched, self.controller.boots_inside_jobs) {
@@ -151,13 +225,21 @@ impl LifeBuilder {
             began_with_boot: cycle.launched.is_some(),
             ready: ready.map(|ready| ready.max(start)),
             stopped: cycle.gone,
-            ending: if is_last { Ending::Open } else { Ending::Silent },
+            ending: if is_last {
+                Ending::Open
+            } else {
+                Ending::Silent
+            },
             ..Life::default()
         };
         let Some(ready) = life.ready else {
             // With a job it is a launch that failed. With none, it may have come up unseen.
             life.extend(
-                if runs.is_empty() { Phase::Unknown } else { Phase::Bootstrap },
+                if runs.is_empty() {
+                    Phase::Unknown
+                } else {
+                    Phase::Bootstrap
+                },
                 cycle.stopped.unwrap_or(start),
             );
             life.ending = cycle.stopped.map_or(life.ending, |_| Ending::Shutdown);
@@ -165,26 +247,49 @@ impl LifeBuilder {
         };
         life.extend(Phase::Bootstrap, ready);
 
-        let is_too_long = |wait: Span| !cycle.is_kept && self.longest_gap.is_some_and(|longest| wait > longest);
+        let is_too_long =
+            |wait: Span| !cycle.is_kept && self.longest_gap.is_some_and(|longest| wait > longest);
         // One that was cancelled while its machine booted did no work.
-        for run in runs.iter().filter(|run| run.resolved.is_none_or(|end| end > ready || run.started >= Some(ready))) {
+        for run in runs.iter().filter(|run| {
+            run.resolved
+                .is_none_or(|end| end > ready || run.started >= Some(ready))
+        }) {
             let stint = Stint::of(run, ready);
-            let woke_it = life.stints.is_empty() && run.scheduled.is_some_and(|scheduled| scheduled <= start + SLACK);
+            let woke_it = life.stints.is_empty()
+                && run
+                    .scheduled
+                    .is_some_and(|scheduled| scheduled <= start + SLACK);
             let is_known = woke_it || !is_too_long(stint.start - life.end());
-            life.add_stint(if is_known { Phase::Idle } else { Phase::Unknown }, stint);
+            life.add_stint(
+                if is_known {
+                    Phase::Idle
+                } else {
+                    Phase::Unknown
+                },
+                stint,
+            );
         }
 
         let is_running = life.stints.iter().any(|stint| !stint.whole);
-        let assumed = assumed_wait.filter(|_| !is_running && !cycle.is_kept).map(|wait| life.end() + wait);
+        let assumed = assumed_wait
+            .filter(|_| !is_running && !cycle.is_kept)
+            .map(|wait| life.end() + wait);
         if let Some(stopped) = cycle.stopped.or(assumed) {
             let wait = (stopped - life.end()).max(Span::ZERO);
             let is_known = !is_running && !is_too_long(wait) && (!runs.is_empty() || cycle.is_kept);
-            let waiting = if life.stints.is_empty() { Phase::Unused } else { Phase::FinalIdle };
+            let waiting = if life.stints.is_empty() {
+                Phase::Unused
+            } else {
+                Phase::FinalIdle
+            };
             life.extend(if is_known { waiting } else { Phase::Unknown }, stopped);
             life.last_wait = Some(wait).filter(|_| is_known && assumed.is_none() && !cycle.is_kept);
             life.ending = Ending::Shutdown;
         }
         let lost_events = life.phases().any(|(phase, _)| phase == Phase::Unknown);
-        Some(Life { lost_events, ..life })
+        Some(Life {
+            lost_events,
+            ..life
+        })
     }
 }

@@ -23,7 +23,10 @@ pub(crate) enum Gaps {
 }
 
 impl NameReuse {
-    pub const NONE: NameReuse = NameReuse { gaps: Gaps::Idle, boot_inside: Span::ZERO };
+    pub const NONE: NameReuse = NameReuse {
+        gaps: Gaps::Idle,
+        boot_inside: Span::ZERO,
+    };
 }
 
 impl Lives {
@@ -45,7 +48,12 @@ impl Lives {
             }
         }
         let added = &self.all[before..];
-        let has_unknown_gap = || added.iter().flat_map(Life::phases).any(|(phase, _)| phase == Phase::Unknown);
+        let has_unknown_gap = || {
+            added
+                .iter()
+                .flat_map(Life::phases)
+                .any(|(phase, _)| phase == Phase::Unknown)
+        };
         match reuse.gaps {
             Gaps::IdleUpTo(longest) if added.len() > names => self.notes.push(format!(
                 "Names are used again, so a gap of over {} s between a name's jobs is assumed to be a stop and a new \
@@ -68,7 +76,9 @@ impl Lives {
 
 /// How many of one worker's runs, which are in order of start, come before the first stop.
 pub(super) fn runs_in_first_life(runs: &[&Run], gaps: Gaps) -> usize {
-    let Gaps::IdleUpTo(longest) = gaps else { return runs.len() };
+    let Gaps::IdleUpTo(longest) = gaps else {
+        return runs.len();
+    };
     let mut busy_until = runs.first().and_then(|run| run.started).unwrap_or_default();
     let follows_on = |run: &&&Run| {
         let is_near = run.started.unwrap_or_default() - busy_until <= longest;
@@ -88,7 +98,11 @@ fn life_of(runs: &[&Run], reuse: NameReuse) -> Life {
         worker: runs[0].worker,
         region: runs[0].region,
         software: runs[0].software,
-        evidence: if sampled { Evidence::SampledRuns } else { Evidence::Runs },
+        evidence: if sampled {
+            Evidence::SampledRuns
+        } else {
+            Evidence::Runs
+        },
         start,
         ready: Some(ready),
         ..Life::default()
@@ -96,9 +110,17 @@ fn life_of(runs: &[&Run], reuse: NameReuse) -> Life {
     life.extend(Phase::Bootstrap, ready);
     for run in runs {
         let stint = Stint::of(run, ready);
-        let is_in_doubt = matches!(reuse.gaps, Gaps::UnknownOver(sure) if stint.start - life.end() > sure);
+        let is_in_doubt =
+            matches!(reuse.gaps, Gaps::UnknownOver(sure) if stint.start - life.end() > sure);
         let is_known = !sampled && !is_in_doubt && life.ending != Ending::Open;
-        life.add_stint(if is_known { Phase::Idle } else { Phase::Unknown }, stint);
+        life.add_stint(
+            if is_known {
+                Phase::Idle
+            } else {
+                Phase::Unknown
+            },
+            stint,
+        );
     }
     life
 }

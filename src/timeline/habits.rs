@@ -47,18 +47,25 @@ impl Observations {
             if let Some(&(next_at, next)) = marks.get(place + 1) {
                 silence.longest = silence.longest.max(next_at - at);
                 self.finishes += usize::from(mark == Mark::Finish);
-                self.reboots += usize::from(mark == Mark::Finish && matches!(next, Mark::Reboot | Mark::Boot));
+                self.reboots +=
+                    usize::from(mark == Mark::Finish && matches!(next, Mark::Reboot | Mark::Boot));
             }
         }
         self.shared = self.shared || life.stints.len() > 1 && life.concurrency() > 1;
-        let lengths = life.stints.iter().filter(|stint| stint.whole).map(|stint| stint.finish - stint.start);
+        let lengths = life
+            .stints
+            .iter()
+            .filter(|stint| stint.whole)
+            .map(|stint| stint.finish - stint.start);
         self.longest_run = self.longest_run.max(lengths.max());
         self
     }
 
     fn and(self, other: Observations) -> Observations {
-        let both =
-            |a: Silence, b: Silence| Silence { examples: a.examples + b.examples, longest: a.longest.max(b.longest) };
+        let both = |a: Silence, b: Silence| Silence {
+            examples: a.examples + b.examples,
+            longest: a.longest.max(b.longest),
+        };
         Observations {
             silences: std::array::from_fn(|slot| both(self.silences[slot], other.silences[slot])),
             finishes: self.finishes + other.finishes,
@@ -74,9 +81,16 @@ impl Habits {
         let tallies = lives
             .par_iter()
             .zip(marks)
-            .fold(Observations::default, |tally, (life, marks)| tally.with(life, marks, horizon));
-        let Observations { silences, finishes, reboots, shared, longest_run } =
-            tallies.reduce(Observations::default, Observations::and);
+            .fold(Observations::default, |tally, (life, marks)| {
+                tally.with(life, marks, horizon)
+            });
+        let Observations {
+            silences,
+            finishes,
+            reboots,
+            shared,
+            longest_run,
+        } = tallies.reduce(Observations::default, Observations::and);
         Habits {
             reboots: 2 * reboots > finishes,
             longest_shared_run: longest_run.filter(|_| shared),
@@ -97,6 +111,11 @@ impl Habits {
     pub fn may_be_alive(&self, at: Time, mark: Mark) -> bool {
         let Silence { examples, longest } = self.silences[Habits::slot(mark)];
         let patience = longest * 3 / 2 + Span::MINUTE * 5;
-        self.horizon - at <= if examples < ENOUGH_EXAMPLES { patience.max(INACTIVITY) } else { patience }
+        self.horizon - at
+            <= if examples < ENOUGH_EXAMPLES {
+                patience.max(INACTIVITY)
+            } else {
+                patience
+            }
     }
 }

@@ -32,23 +32,47 @@ pub enum Phase {
 impl Phase {
     pub(crate) const ALL: [Phase; 8] = {
         use Phase::*;
-        [Task, Bootstrap, Reboot, Idle, FinalReboot, FinalIdle, Unused, Unknown]
+        [
+            Task,
+            Bootstrap,
+            Reboot,
+            Idle,
+            FinalReboot,
+            FinalIdle,
+            Unused,
+            Unknown,
+        ]
     };
 
     /// The name used in every output, such as `final_idle`.
     pub fn name(self) -> &'static str {
-        ["task", "bootstrap", "reboot", "idle", "final_reboot", "final_idle", "unused", "unknown"][self as usize]
+        [
+            "task",
+            "bootstrap",
+            "reboot",
+            "idle",
+            "final_reboot",
+            "final_idle",
+            "unused",
+            "unknown",
+        ][self as usize]
     }
 
     /// The two events that it lies between.
     pub(crate) fn definition(self) -> &'static str {
         match self {
             Phase::Task => "taskStart to taskFinish, while at least one run is active",
-            Phase::Bootstrap => "the first instanceBoot to the first workerReady, set-up reboots included",
+            Phase::Bootstrap => {
+                "the first instanceBoot to the first workerReady, set-up reboots included"
+            }
             Phase::Reboot => "taskFinish to the next workerReady, when a later task follows",
             Phase::Idle => "workerReady or taskFinish to the next taskStart",
-            Phase::FinalReboot => "the last taskFinish to the next workerReady, or to the end if none came",
-            Phase::FinalIdle => "the last taskFinish, or the workerReady after it, to instanceShutdown",
+            Phase::FinalReboot => {
+                "the last taskFinish to the next workerReady, or to the end if none came"
+            }
+            Phase::FinalIdle => {
+                "the last taskFinish, or the workerReady after it, to instanceShutdown"
+            }
             Phase::Unused => "workerReady to instanceShutdown, on an instance that ran nothing",
             Phase::Unknown => "time that lost events or the end of the data leave unexplained",
         }
@@ -69,7 +93,11 @@ pub(crate) struct PhaseTotals([Span; 8]);
 
 impl PhaseTotals {
     pub fn sum(&self, counts: impl Fn(Phase) -> bool) -> Span {
-        Phase::ALL.into_iter().filter(|&phase| counts(phase)).map(|phase| self[phase]).sum()
+        Phase::ALL
+            .into_iter()
+            .filter(|&phase| counts(phase))
+            .map(|phase| self[phase])
+            .sum()
     }
 
     pub fn total(&self) -> Span {
@@ -204,9 +232,11 @@ impl Life {
     }
 
     pub fn phases(&self) -> impl Iterator<Item = (Phase, Window)> + Clone + '_ {
-        self.segments.iter().scan(self.start, |since, &(phase, until)| {
-            Some((phase, Window::new(std::mem::replace(since, until), until)))
-        })
+        self.segments
+            .iter()
+            .scan(self.start, |since, &(phase, until)| {
+                Some((phase, Window::new(std::mem::replace(since, until), until)))
+            })
     }
 
     pub(super) fn extend(&mut self, phase: Phase, until: Time) {
@@ -221,45 +251,64 @@ impl Life {
 
     /// Takes the launch and stop times from the worker's events, where its provisioner logged them.
     pub(super) fn note_provisioning(&mut self, events: &[Event], end: Time) {
-        let times = |kind: EventKind| events.iter().filter(move |event| event.kind == kind).map(|event| event.at);
+        let times = |kind: EventKind| {
+            events
+                .iter()
+                .filter(move |event| event.kind == kind)
+                .map(|event| event.at)
+        };
         // A name can be used again, so an event far from this life belongs to another.
-        self.requested = times(EventKind::Requested).rfind(|&at| at <= self.start && self.start - at < Span::HOUR * 6);
+        self.requested = times(EventKind::Requested)
+            .rfind(|&at| at <= self.start && self.start - at < Span::HOUR * 6);
         self.stopped = times(EventKind::Stopped).find(|&at| at >= end && at - end < Span::DAY * 7);
     }
 
     /// Known to have run nothing, from its start to its end.
     pub fn is_unused(&self) -> bool {
-        let seen_whole = self.began_with_boot || self.segments.iter().any(|&(phase, _)| phase == Phase::Unused);
-        self.stints.is_empty() && self.evidence == Evidence::Events && self.ending != Ending::Open && seen_whole
+        let seen_whole = self.began_with_boot
+            || self
+                .segments
+                .iter()
+                .any(|&(phase, _)| phase == Phase::Unused);
+        self.stints.is_empty()
+            && self.evidence == Evidence::Events
+            && self.ending != Ending::Open
+            && seen_whole
     }
 
     /// It went, or logged its shutdown, as its last task ended.
     pub fn ended_with_task(&self) -> bool {
         let last = self.stints.iter().max_by_key(|stint| stint.finish);
-        self.ending != Ending::Open && last.is_some_and(|stint| self.end() - stint.finish <= Span::SECOND * 2)
+        self.ending != Ending::Open
+            && last.is_some_and(|stint| self.end() - stint.finish <= Span::SECOND * 2)
     }
 
     /// First boot to first ready, where both were logged.
     pub fn bootstrap(&self) -> Option<Span> {
         let ready = self.ready.filter(|_| self.began_with_boot)?;
-        (ready == self.start || self.segments.first() == Some(&(Phase::Bootstrap, ready))).then(|| ready - self.start)
+        (ready == self.start || self.segments.first() == Some(&(Phase::Bootstrap, ready)))
+            .then(|| ready - self.start)
     }
 
     /// Each reboot after a task that was seen from the finish to the next ready.
     pub fn reboots(&self) -> impl Iterator<Item = Window> + '_ {
         self.segments.windows(3).filter_map(|three| match *three {
-            [(Phase::Task, since), (Phase::Reboot | Phase::FinalReboot, until), (next, _)]
-                if next != Phase::Unknown =>
-            {
-                Some(Window::new(since, until))
-            }
+            [
+                (Phase::Task, since),
+                (Phase::Reboot | Phase::FinalReboot, until),
+                (next, _),
+            ] if next != Phase::Unknown => Some(Window::new(since, until)),
             _ => None,
         })
     }
 
     /// The last `taskFinish` to `instanceShutdown`, where both were logged.
     pub fn time_to_shutdown(&self) -> Option<Span> {
-        let last = self.stints.iter().max_by_key(|stint| stint.finish).filter(|stint| stint.whole)?;
+        let last = self
+            .stints
+            .iter()
+            .max_by_key(|stint| stint.finish)
+            .filter(|stint| stint.whole)?;
         (self.ending == Ending::Shutdown).then(|| self.end() - last.finish)
     }
 

@@ -18,7 +18,9 @@ pub use life::Phase;
 pub(crate) use life::{Ending, Evidence, Life, PhaseTotals, Stint};
 
 use crate::config::{Config, Given};
-use crate::record::{Estimate, Event, Job, Names, PoolId, Record, Records, Run, Software, Span, TaskId, Time, Window};
+use crate::record::{
+    Estimate, Event, Job, Names, PoolId, Record, Records, Run, Software, Span, TaskId, Time, Window,
+};
 
 /// All that is known of one pool.
 #[derive(Debug)]
@@ -56,7 +58,9 @@ pub(crate) struct PoolRecords<'a> {
 impl<'a> PoolRecords<'a> {
     /// The runs that started on a known worker.
     pub fn placed_runs(&self) -> impl Iterator<Item = &'a Run> + use<'a> {
-        self.runs.iter().filter(|run| run.started.is_some() && !run.worker.0.is_none())
+        self.runs
+            .iter()
+            .filter(|run| run.started.is_some() && !run.worker.0.is_none())
     }
 
     /// Whether its workers logged their own lives.
@@ -70,7 +74,10 @@ impl Gaps {
     pub fn under_reused_names(given: &Given<'_>, lateness: Span) -> Gaps {
         /// Records round times, so a gap of this much may be none.
         const ROUNDING: Span = Span::SECOND;
-        match given.setting(&crate::knob::shared::IDLE_TIMEOUT).map(|(timeout, _)| timeout.length()) {
+        match given
+            .setting(&crate::knob::shared::IDLE_TIMEOUT)
+            .map(|(timeout, _)| timeout.length())
+        {
             _ if given.get(|stated| stated.hardware) == Some(true) => Gaps::Idle,
             Some(Some(timeout)) => Gaps::IdleUpTo(timeout + lateness),
             Some(None) => Gaps::Idle,
@@ -90,13 +97,24 @@ pub(crate) struct Lives {
 impl Lives {
     /// From what workers logged, and from the runs of those that logged nothing.
     pub fn of_events(pool: &PoolRecords<'_>, reuse: NameReuse) -> Lives {
-        let traces = pool.events.par_chunk_by(|a, b| a.worker == b.worker).flat_map_iter(trace::of_worker);
+        let traces = pool
+            .events
+            .par_chunk_by(|a, b| a.worker == b.worker)
+            .flat_map_iter(trace::of_worker);
         let (mut all, marks): (Vec<Life>, Vec<_>) = traces.unzip();
         let habits = habits::Habits::of(&all, &marks, pool.horizon);
-        all.par_iter_mut().zip(marks).for_each(|(life, marks)| phases::cut(life, marks, &habits));
-        let is_unlogged = |run: &&Run| all.binary_search_by_key(&run.worker, |life| life.worker).is_err();
+        all.par_iter_mut()
+            .zip(marks)
+            .for_each(|(life, marks)| phases::cut(life, marks, &habits));
+        let is_unlogged = |run: &&Run| {
+            all.binary_search_by_key(&run.worker, |life| life.worker)
+                .is_err()
+        };
         let unlogged = pool.placed_runs().filter(is_unlogged).collect();
-        let mut lives = Lives { all, ..Lives::default() };
+        let mut lives = Lives {
+            all,
+            ..Lives::default()
+        };
         lives.add_runs(unlogged, pool.events, reuse);
         lives
     }
@@ -118,19 +136,29 @@ impl History<'_> {
             .iter()
             .filter(|run| run.node == 0)
             .filter(same)
-            .min_by_key(|run| (run.started.unwrap_or(run.scheduled.unwrap_or_default()) - stint.start).abs())
+            .min_by_key(|run| {
+                (run.started.unwrap_or(run.scheduled.unwrap_or_default()) - stint.start).abs()
+            })
     }
 
     /// From the first thing recorded to just after the last.
     pub fn period(&self) -> Option<Window> {
-        let runs = self.runs.iter().map(|run| Window::new(run.time(), run.resolved.unwrap_or(run.time())));
-        let whole =
-            self.lives.iter().map(Life::span).chain(runs.filter(|_| self.lives.is_empty())).reduce(Window::hull)?;
+        let runs = self
+            .runs
+            .iter()
+            .map(|run| Window::new(run.time(), run.resolved.unwrap_or(run.time())));
+        let whole = self
+            .lives
+            .iter()
+            .map(Life::span)
+            .chain(runs.filter(|_| self.lives.is_empty()))
+            .reduce(Window::hull)?;
         Some(Window::new(whole.since, whole.until + Span::SECOND))
     }
 
     pub fn is_active_in(&self, window: Window) -> bool {
-        self.lives_in(window).next().is_some() || self.runs.iter().any(|run| window.contains(run.time()))
+        self.lives_in(window).next().is_some()
+            || self.runs.iter().any(|run| window.contains(run.time()))
     }
 
     /// The lives that were alive at some time in `window`.
@@ -141,11 +169,16 @@ impl History<'_> {
 
 /// The rows of a sorted table that have one key.
 pub(crate) fn part<R, K: Ord>(rows: &[R], key: impl Fn(&R) -> K, wanted: K) -> &[R] {
-    &rows[rows.partition_point(|row| key(row) < wanted)..rows.partition_point(|row| key(row) <= wanted)]
+    &rows[rows.partition_point(|row| key(row) < wanted)
+        ..rows.partition_point(|row| key(row) <= wanted)]
 }
 
 /// The history of every pool whose name `wanted` accepts, in order of name.
-pub(crate) fn build<'a>(records: &'a Records, config: &Config, wanted: impl Fn(&str) -> bool) -> Vec<History<'a>> {
+pub(crate) fn build<'a>(
+    records: &'a Records,
+    config: &Config,
+    wanted: impl Fn(&str) -> bool,
+) -> Vec<History<'a>> {
     let pools = records.worker_pools();
 
     let horizon = records
@@ -159,10 +192,28 @@ pub(crate) fn build<'a>(records: &'a Records, config: &Config, wanted: impl Fn(&
         let events = part(&records.events, |event| event.pool, pool);
         let runs = part(&records.runs, |run| run.pool, pool);
         let name = &records.names[pool];
-        let any_software = events.iter().map(|event| event.software).chain(runs.iter().map(|run| run.software)).max();
-        let given = config.given(name).for_software(any_software.unwrap_or_default());
-        let Lives { all: lives, notes, doubt } =
-            given.software.system().lives(&PoolRecords { name, names: &records.names, events, runs, horizon }, &given);
+        let any_software = events
+            .iter()
+            .map(|event| event.software)
+            .chain(runs.iter().map(|run| run.software))
+            .max();
+        let given = config
+            .given(name)
+            .for_software(any_software.unwrap_or_default());
+        let Lives {
+            all: lives,
+            notes,
+            doubt,
+        } = given.software.system().lives(
+            &PoolRecords {
+                name,
+                names: &records.names,
+                events,
+                runs,
+                horizon,
+            },
+            &given,
+        );
         History {
             id: pool,
             name,
@@ -184,6 +235,9 @@ pub(crate) fn build<'a>(records: &'a Records, config: &Config, wanted: impl Fn(&
             runs,
         }
     };
-    let pools: Vec<PoolId> = pools.into_iter().filter(|&pool| wanted(&records.names[pool])).collect();
+    let pools: Vec<PoolId> = pools
+        .into_iter()
+        .filter(|&pool| wanted(&records.names[pool]))
+        .collect();
     pools.into_par_iter().map(history).collect()
 }

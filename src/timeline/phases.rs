@@ -18,11 +18,21 @@ struct Place {
 /// Gives a life, which has none yet, its phases and its ending.
 pub(super) fn cut(life: &mut Life, marks: Marks, habits: &Habits) {
     life.ending = ending(&marks, habits);
-    life.ready = marks.iter().find(|(_, mark)| mark.shows_up()).map(|&(at, _)| at);
+    life.ready = marks
+        .iter()
+        .find(|(_, mark)| mark.shows_up())
+        .map(|&(at, _)| at);
     life.lost_events = life.stints.iter().any(|stint| !stint.whole) && life.ending != Ending::Open;
-    let doubts = habits.longest_shared_run.map(|longest| doubts(&marks, longest)).unwrap_or_default();
+    let doubts = habits
+        .longest_shared_run
+        .map(|longest| doubts(&marks, longest))
+        .unwrap_or_default();
     let last_task = marks.iter().rposition(|(_, mark)| mark.is_of_task());
-    let mut place = Place { was_up: false, task_before: false, task_after: false };
+    let mut place = Place {
+        was_up: false,
+        task_before: false,
+        task_after: false,
+    };
     let (mut active, mut doubt, mut previous) = (0, 0, None);
     let gap_before = |(index, (until, to)): (usize, (Time, Mark))| {
         let (since, from) = previous.replace((until, to))?;
@@ -30,7 +40,10 @@ pub(super) fn cut(life: &mut Life, marks: Marks, habits: &Habits) {
         place.was_up |= from.shows_up();
         place.task_before |= from.is_of_task();
         place.task_after = last_task.is_some_and(|last| last >= index);
-        doubt += doubts[doubt..].iter().take_while(|window| window.until <= since).count();
+        doubt += doubts[doubt..]
+            .iter()
+            .take_while(|window| window.until <= since)
+            .count();
         let phase = if active > 0 {
             Phase::Task
         } else if doubts.get(doubt).is_some_and(|window| window.since < until) {
@@ -38,14 +51,21 @@ pub(super) fn cut(life: &mut Life, marks: Marks, habits: &Habits) {
         } else {
             between(from, to, until - since, &place, life, habits)
         };
-        life.lost_events |= matches!((from, to), (Mark::Boot | Mark::Reboot, Mark::Start | Mark::Shutdown));
+        life.lost_events |= matches!(
+            (from, to),
+            (Mark::Boot | Mark::Reboot, Mark::Start | Mark::Shutdown)
+        );
         if to == Mark::Shutdown && phase.is_waiting() {
             life.last_wait = Some(until - since);
         }
         (until > since).then_some((phase, until))
     };
     // Collected like this, the segments take over the marks' memory.
-    life.segments = marks.into_iter().enumerate().filter_map(gap_before).collect();
+    life.segments = marks
+        .into_iter()
+        .enumerate()
+        .filter_map(gap_before)
+        .collect();
     life.segments.dedup_by(|(next, later), (phase, end)| {
         *end = if next == phase { *later } else { *end };
         next == phase
@@ -54,7 +74,9 @@ pub(super) fn cut(life: &mut Life, marks: Marks, habits: &Habits) {
 
 fn ending(marks: &[(Time, Mark)], habits: &Habits) -> Ending {
     // docker-worker logs its shutdown on a spot notice, and may finish a task after it.
-    let decisive = marks.iter().rfind(|(_, mark)| !matches!(mark, Mark::Finish | Mark::LoneFinish));
+    let decisive = marks
+        .iter()
+        .rfind(|(_, mark)| !matches!(mark, Mark::Finish | Mark::LoneFinish));
     match (decisive, marks.last()) {
         (Some((_, Mark::Shutdown)), _) => Ending::Shutdown,
         (_, Some(&(at, mark))) if habits.may_be_alive(at, mark) => Ending::Open,
@@ -78,11 +100,22 @@ fn doubts(marks: &[(Time, Mark)], longest_run: Span) -> Vec<Window> {
 }
 
 /// The phase of a gap in which no run is known to be active.
-fn between(from: Mark, to: Mark, length: Span, place: &Place, life: &Life, habits: &Habits) -> Phase {
+fn between(
+    from: Mark,
+    to: Mark,
+    length: Span,
+    place: &Place,
+    life: &Life,
+    habits: &Habits,
+) -> Phase {
     use Mark::*;
     let coming_up = matches!(to, Boot | Reboot | Ready) && length <= LONGEST_BOOT;
     if !place.was_up {
-        return if life.began_with_boot && coming_up { Phase::Bootstrap } else { Phase::Unknown };
+        return if life.began_with_boot && coming_up {
+            Phase::Bootstrap
+        } else {
+            Phase::Unknown
+        };
     }
     if life.ending == Ending::Open && !place.task_after {
         return Phase::Unknown;
@@ -92,7 +125,9 @@ fn between(from: Mark, to: Mark, length: Span, place: &Place, life: &Life, habit
         (true, false) => (Phase::FinalIdle, Phase::FinalReboot),
         (false, true) => (Phase::Idle, Phase::Idle),
         // In a pool that reboots, a life first seen at a ready may have run tasks before it.
-        (false, false) if habits.reboots && !life.began_with_boot => (Phase::Unknown, Phase::Unknown),
+        (false, false) if habits.reboots && !life.began_with_boot => {
+            (Phase::Unknown, Phase::Unknown)
+        }
         (false, false) => (Phase::Unused, Phase::Unused),
     };
     match (from, to) {

@@ -21,7 +21,10 @@ pub(super) enum Mark {
 
 impl Mark {
     pub fn is_of_task(self) -> bool {
-        matches!(self, Mark::Start | Mark::Finish | Mark::LoneStart | Mark::LoneFinish)
+        matches!(
+            self,
+            Mark::Start | Mark::Finish | Mark::LoneStart | Mark::LoneFinish
+        )
     }
 
     /// The worker process was running, and past its start-up.
@@ -46,7 +49,11 @@ struct Step<'a> {
 pub(super) fn of_worker(events: &[Event]) -> Vec<Trace> {
     let mut steps = steps(events);
     break_ties(&mut steps);
-    let provisioned: Vec<Event> = events.iter().filter(|event| event.kind >= EventKind::Requested).copied().collect();
+    let provisioned: Vec<Event> = events
+        .iter()
+        .filter(|event| event.kind >= EventKind::Requested)
+        .copied()
+        .collect();
     let mut traces = Vec::with_capacity(1);
     let (mut first, mut busy_until, mut shut_down) = (0, Time::default(), None);
     for (place, step) in steps.iter().enumerate() {
@@ -81,7 +88,11 @@ fn steps<'a>(events: &'a [Event]) -> Vec<Step<'a>> {
             EventKind::Shutdown => Mark::Shutdown,
             _ => return None,
         };
-        Some(Step { event, mark, other_end: at })
+        Some(Step {
+            event,
+            mark,
+            other_end: at,
+        })
     };
     let mut steps = Vec::with_capacity(events.len());
     steps.extend(events.iter().filter_map(step));
@@ -93,7 +104,9 @@ fn steps<'a>(events: &'a [Event]) -> Vec<Step<'a>> {
     let mut open: Vec<usize> = Vec::new();
     for place in of_tasks {
         let event = steps[place].event;
-        let same_run = |start: &Event| start.task == event.task && start.run.zip(event.run).is_none_or(|(a, b)| a == b);
+        let same_run = |start: &Event| {
+            start.task == event.task && start.run.zip(event.run).is_none_or(|(a, b)| a == b)
+        };
         if event.kind == EventKind::TaskStart {
             open.drain(..open.len().saturating_sub(1));
             open.push(place);
@@ -101,8 +114,9 @@ fn steps<'a>(events: &'a [Event]) -> Vec<Step<'a>> {
         }
         open.retain(|&start| same_run(steps[start].event) || steps[start].event.at == event.at);
         let fits = |earlier: bool| {
-            open.iter()
-                .rposition(|&start| same_run(steps[start].event) && earlier == (steps[start].event.at < event.at))
+            open.iter().rposition(|&start| {
+                same_run(steps[start].event) && earlier == (steps[start].event.at < event.at)
+            })
         };
         if let Some(found) = fits(true).or_else(|| fits(false)) {
             let start = open[found];
@@ -143,11 +157,28 @@ fn break_ties(steps: &mut [Step<'_>]) {
 
 fn trace(steps: &[Step<'_>], provisioned: &[Event]) -> Trace {
     let first = steps[0].event;
-    let mut life =
-        Life { worker: first.worker, start: first.at, began_with_boot: steps[0].mark == Mark::Boot, ..Life::default() };
-    life.stints.reserve_exact(steps.iter().filter(|step| step.mark.is_of_task() && step.mark != Mark::Finish).count());
+    let mut life = Life {
+        worker: first.worker,
+        start: first.at,
+        began_with_boot: steps[0].mark == Mark::Boot,
+        ..Life::default()
+    };
+    life.stints.reserve_exact(
+        steps
+            .iter()
+            .filter(|step| step.mark.is_of_task() && step.mark != Mark::Finish)
+            .count(),
+    );
     for (place, step) in steps.iter().enumerate() {
-        let Event { at, task, run, region, instance_type, software, .. } = *step.event;
+        let Event {
+            at,
+            task,
+            run,
+            region,
+            instance_type,
+            software,
+            ..
+        } = *step.event;
         life.region = life.region.max(region);
         life.instance_type = life.instance_type.max(instance_type);
         life.software = life.software.max(software);
@@ -170,5 +201,11 @@ fn trace(steps: &[Step<'_>], provisioned: &[Event]) -> Trace {
     }
     life.stints.sort_by_key(|stint| stint.start);
     life.note_provisioning(provisioned, steps[steps.len() - 1].event.at);
-    (life, steps.iter().map(|step| (step.event.at, step.mark)).collect())
+    (
+        life,
+        steps
+            .iter()
+            .map(|step| (step.event.at, step.mark))
+            .collect(),
+    )
 }

@@ -19,17 +19,30 @@ impl Hours {
     pub fn of(totals: &PhaseTotals) -> Hours {
         Hours {
             total: hours(totals.total()),
-            phases: Phase::ALL.into_iter().map(|phase| (phase, hours(totals[phase]))).collect(),
+            phases: Phase::ALL
+                .into_iter()
+                .map(|phase| (phase, hours(totals[phase])))
+                .collect(),
         }
     }
 
     pub fn sum(&self, counts: impl Fn(Phase) -> bool) -> f64 {
-        round(self.phases.iter().filter(|&(&phase, _)| counts(phase)).map(|(_, hours)| hours).sum(), 6)
+        round(
+            self.phases
+                .iter()
+                .filter(|&(&phase, _)| counts(phase))
+                .map(|(_, hours)| hours)
+                .sum(),
+            6,
+        )
     }
 
     pub fn add(&mut self, other: &Hours) {
         self.total = round(self.total + other.total, 6);
-        self.phases = Phase::ALL.into_iter().map(|phase| (phase, round(self[phase] + other[phase], 6))).collect();
+        self.phases = Phase::ALL
+            .into_iter()
+            .map(|phase| (phase, round(self[phase] + other[phase], 6)))
+            .collect();
     }
 }
 

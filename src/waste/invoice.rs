@@ -38,7 +38,10 @@ pub(crate) struct Ledger<'a> {
 }
 
 fn total_cost<'a>(bills: impl Iterator<Item = &'a &'a Bill>) -> Option<f64> {
-    bills.filter_map(|bill| bill.cost).reduce(|a, b| a + b).map(|cost| round(cost, 2))
+    bills
+        .filter_map(|bill| bill.cost)
+        .reduce(|a, b| a + b)
+        .map(|cost| round(cost, 2))
 }
 
 fn uptime(bills: &[&Bill]) -> Span {
@@ -55,39 +58,84 @@ impl<'a> Ledger<'a> {
         let mut bills: BTreeMap<&str, Vec<&Bill>> = BTreeMap::new();
         let mut covered = window;
         if !records.bills.is_empty() {
-            let logged = records.events.iter().filter(|event| event.kind.shapes_life()).map(|event| event.at);
-            let times = logged.chain(records.runs.iter().flat_map(|run| [run.started, run.resolved]).flatten());
-            covered =
-                times.map(|at| Window::new(at, at + Span::SECOND)).reduce(Window::hull).unwrap_or(window).clip(window);
-            for bill in records.bills.iter().filter(|bill| whole_day(bill.day).clip(covered).length() > Span::ZERO) {
-                bills.entry(&records.names[bill.worker]).or_default().push(bill);
+            let logged = records
+                .events
+                .iter()
+                .filter(|event| event.kind.shapes_life())
+                .map(|event| event.at);
+            let times = logged.chain(
+                records
+                    .runs
+                    .iter()
+                    .flat_map(|run| [run.started, run.resolved])
+                    .flatten(),
+            );
+            covered = times
+                .map(|at| Window::new(at, at + Span::SECOND))
+                .reduce(Window::hull)
+                .unwrap_or(window)
+                .clip(window);
+            for bill in records
+                .bills
+                .iter()
+                .filter(|bill| whole_day(bill.day).clip(covered).length() > Span::ZERO)
+            {
+                bills
+                    .entry(&records.names[bill.worker])
+                    .or_default()
+                    .push(bill);
             }
         }
-        Ledger { records, bills, covered }
+        Ledger {
+            records,
+            bills,
+            covered,
+        }
     }
 
     /// One worker's bills, and the logged time of its `lives` on the days that they give uptime for.
     fn of_worker(&self, history: &History<'_>, lives: &[&Life]) -> Option<(&[&'a Bill], Span)> {
         self.bills.first_key_value()?;
-        let bills = self.bills.get(history.names[lives[0].worker].to_lowercase().as_str())?;
-        let days: BTreeSet<Time> = bills.iter().filter(|bill| bill.uptime.is_some()).map(|bill| bill.day).collect();
+        let bills = self
+            .bills
+            .get(history.names[lives[0].worker].to_lowercase().as_str())?;
+        let days: BTreeSet<Time> = bills
+            .iter()
+            .filter(|bill| bill.uptime.is_some())
+            .map(|bill| bill.day)
+            .collect();
         Some((
             bills,
-            days.iter().flat_map(|&day| lives.iter().map(move |life| life.span().clip(whole_day(day)).length())).sum(),
+            days.iter()
+                .flat_map(|&day| {
+                    lives
+                        .iter()
+                        .map(move |life| life.span().clip(whole_day(day)).length())
+                })
+                .sum(),
         ))
     }
 
     /// The time that one worker was billed for and did not log.
     pub fn unlogged(&self, history: &History<'_>, lives: &[&Life]) -> Option<Span> {
-        self.of_worker(history, lives).map(|(bills, logged)| uptime(bills) - logged)
+        self.of_worker(history, lives)
+            .map(|(bills, logged)| uptime(bills) - logged)
     }
 
     pub(super) fn invoice(&self, history: &History<'_>, lives: &[&Life]) -> Option<Invoice> {
-        let workers: Vec<_> =
-            lives.chunk_by(|a, b| a.worker == b.worker).filter_map(|lives| self.of_worker(history, lives)).collect();
-        let all: Vec<&Bill> = workers.iter().flat_map(|(bills, _)| bills.iter().copied()).collect();
-        let (instances, charged, logged) =
-            (workers.len(), uptime(&all), workers.iter().map(|&(_, logged)| logged).sum::<Span>());
+        let workers: Vec<_> = lives
+            .chunk_by(|a, b| a.worker == b.worker)
+            .filter_map(|lives| self.of_worker(history, lives))
+            .collect();
+        let all: Vec<&Bill> = workers
+            .iter()
+            .flat_map(|(bills, _)| bills.iter().copied())
+            .collect();
+        let (instances, charged, logged) = (
+            workers.len(),
+            uptime(&all),
+            workers.iter().map(|&(_, logged)| logged).sum::<Span>(),
+        );
         (instances > 0).then(|| Invoice {
             instances,
             uptime_hours: hours(charged),
@@ -99,17 +147,36 @@ impl<'a> Ledger<'a> {
 
     pub fn never_logged(&self) -> Option<NeverLogged> {
         self.bills.first_key_value()?;
-        let Records { names, events, runs, .. } = self.records;
-        let logged = events.iter().filter(|event| event.kind.shapes_life()).map(|event| event.worker);
+        let Records {
+            names,
+            events,
+            runs,
+            ..
+        } = self.records;
+        let logged = events
+            .iter()
+            .filter(|event| event.kind.shapes_life())
+            .map(|event| event.worker);
         let workers: BTreeSet<_> = logged.chain(runs.iter().map(|run| run.worker)).collect();
-        let known: BTreeSet<String> = workers.into_iter().map(|worker| names[worker].to_lowercase()).collect();
-        let mut silent: Vec<_> = self.bills.iter().filter(|&(&worker, _)| !known.contains(worker)).collect();
+        let known: BTreeSet<String> = workers
+            .into_iter()
+            .map(|worker| names[worker].to_lowercase())
+            .collect();
+        let mut silent: Vec<_> = self
+            .bills
+            .iter()
+            .filter(|&(&worker, _)| !known.contains(worker))
+            .collect();
         silent.sort_by_key(|(_, bills)| std::cmp::Reverse(uptime(bills)));
         (!silent.is_empty()).then(|| NeverLogged {
             instances: silent.len(),
             uptime_hours: hours(silent.iter().map(|(_, bills)| uptime(bills)).sum()),
             cost: total_cost(silent.iter().flat_map(|(_, bills)| bills.iter())),
-            examples: silent.iter().take(5).map(|&(&worker, _)| worker.to_owned()).collect(),
+            examples: silent
+                .iter()
+                .take(5)
+                .map(|&(&worker, _)| worker.to_owned())
+                .collect(),
         })
     }
 }

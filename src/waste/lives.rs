@@ -44,7 +44,10 @@ impl LifeView {
         };
         let segment = |(phase, during): (Phase, Window)| {
             let shown = during.clip(window);
-            let task_ids = started_in(during).iter().filter_map(|stint| name(stint.task.0)).collect();
+            let task_ids = started_in(during)
+                .iter()
+                .filter_map(|stint| name(stint.task.0))
+                .collect();
             (shown.since < shown.until).then(|| Segment {
                 phase,
                 start: shown.since,
@@ -75,8 +78,16 @@ pub(crate) fn most_wasteful<'a>(
     window: Window,
     count: usize,
 ) -> Vec<LifeView> {
-    let lives = histories.into_iter().flat_map(|history| history.lives_in(window).map(move |life| (history, life)));
+    let lives = histories
+        .into_iter()
+        .flat_map(|history| history.lives_in(window).map(move |life| (history, life)));
     let mut lives: Vec<_> = lives.collect();
-    lives.sort_by_cached_key(|&(_, life)| std::cmp::Reverse(PhaseTotals::of([life], window).sum(Phase::is_overhead)));
-    lives.into_iter().take(count).map(|(history, life)| LifeView::of(history, life, window)).collect()
+    lives.sort_by_cached_key(|&(_, life)| {
+        std::cmp::Reverse(PhaseTotals::of([life], window).sum(Phase::is_overhead))
+    });
+    lives
+        .into_iter()
+        .take(count)
+        .map(|(history, life)| LifeView::of(history, life, window))
+        .collect()
 }

@@ -94,21 +94,44 @@ pub(crate) struct Assumed {
 /// The time that a life is billed for within `window`. What billing adds falls at its start.
 pub(crate) fn billed(life: &Life, billing: Billing, window: Window) -> Span {
     let length = life.span().length();
-    let added = if window.contains(life.start) { billing.billed(length) - length } else { Span::ZERO };
+    let added = if window.contains(life.start) {
+        billing.billed(length) - length
+    } else {
+        Span::ZERO
+    };
     life.span().clip(window).length() + added
 }
 
-pub(crate) fn bootstraps<'a>(history: &'a History<'_>, window: Window) -> impl Iterator<Item = Span> + 'a {
-    history.lives.iter().filter(move |life| window.contains(life.start)).filter_map(Life::bootstrap)
+pub(crate) fn bootstraps<'a>(
+    history: &'a History<'_>,
+    window: Window,
+) -> impl Iterator<Item = Span> + 'a {
+    history
+        .lives
+        .iter()
+        .filter(move |life| window.contains(life.start))
+        .filter_map(Life::bootstrap)
 }
 
-pub(crate) fn times_to_shutdown<'a>(history: &'a History<'_>, window: Window) -> impl Iterator<Item = Span> + 'a {
-    history.lives.iter().filter(move |life| window.contains(life.end())).filter_map(Life::time_to_shutdown)
+pub(crate) fn times_to_shutdown<'a>(
+    history: &'a History<'_>,
+    window: Window,
+) -> impl Iterator<Item = Span> + 'a {
+    history
+        .lives
+        .iter()
+        .filter(move |life| window.contains(life.end()))
+        .filter_map(Life::time_to_shutdown)
 }
 
 impl PoolWaste {
     /// `None` if no instance of the pool was alive in the window.
-    pub fn of(history: &History<'_>, given: &Given<'_>, ledger: &Ledger<'_>, window: Window) -> Option<PoolWaste> {
+    pub fn of(
+        history: &History<'_>,
+        given: &Given<'_>,
+        ledger: &Ledger<'_>,
+        window: Window,
+    ) -> Option<PoolWaste> {
         let lives: Vec<&Life> = history.lives_in(window).collect();
         lives.first()?;
         let count = |test: &dyn Fn(&Life) -> bool| lives.iter().filter(|life| test(life)).count();
@@ -117,7 +140,8 @@ impl PoolWaste {
         let billing = Billing::of(given);
         let money = Money::of(history, &lives, given, window);
         let priced = |amount: f64| money.unpriced.is_empty().then(|| round(amount, 2));
-        let unlogged = |life: &&Life| Some(life.start - life.requested? + (life.stopped? - life.end()));
+        let unlogged =
+            |life: &&Life| Some(life.start - life.requested? + (life.stopped? - life.end()));
         let from_runs = count(&|life| life.evidence != Evidence::Events);
         Some(PoolWaste {
             pool: history.name.to_owned(),
@@ -129,7 +153,12 @@ impl PoolWaste {
             }),
             instances_with_lost_events: count(&|life| life.lost_events),
             instances_from_runs: from_runs,
-            tasks: history.lives.iter().flat_map(Life::tasks).filter(|stint| window.contains(stint.start)).count(),
+            tasks: history
+                .lives
+                .iter()
+                .flat_map(Life::tasks)
+                .filter(|stint| window.contains(stint.start))
+                .count(),
             hours: Hours::of(&totals),
             overhead_hours: hours(overhead),
             overhead_percent: percent(overhead.as_secs(), totals.total().as_secs()),
@@ -144,30 +173,52 @@ impl PoolWaste {
             },
             bootstrap: Spread::of(bootstraps(history, window)),
             reboot: Spread::of(
-                lives.iter().flat_map(|life| life.reboots()).filter(|r| window.contains(r.since)).map(Window::length),
+                lives
+                    .iter()
+                    .flat_map(|life| life.reboots())
+                    .filter(|r| window.contains(r.since))
+                    .map(Window::length),
             ),
             time_to_shutdown: Spread::of(times_to_shutdown(history, window)),
             unlogged: Spread::of(lives.iter().filter_map(unlogged)),
             assumed: (from_runs > 0).then(|| Assumed::of(given, &lives)),
-            notes: history.notes.iter().chain(&history.doubt).cloned().collect(),
+            notes: history
+                .notes
+                .iter()
+                .chain(&history.doubt)
+                .cloned()
+                .collect(),
             invoice: ledger.invoice(history, &lives),
             groups: Vec::new(),
             // With no price at all, the user did not ask for money, and there is nothing to report.
-            unpriced_types: if money.cost > 0.0 { money.unpriced } else { BTreeSet::new() },
+            unpriced_types: if money.cost > 0.0 {
+                money.unpriced
+            } else {
+                BTreeSet::new()
+            },
         })
     }
 }
 
 impl Assumed {
     fn of(given: &Given<'_>, lives: &[&Life]) -> Assumed {
-        let from_runs = lives.iter().filter(|life| life.evidence != Evidence::Events);
+        let from_runs = lives
+            .iter()
+            .filter(|life| life.evidence != Evidence::Events);
         // A boot inside a job is in the totals already.
-        let unseen_boots = from_runs.clone().filter(|life| life.ready == Some(life.start)).count() as i64;
+        let unseen_boots = from_runs
+            .clone()
+            .filter(|life| life.ready == Some(life.start))
+            .count() as i64;
         let for_all = |each: Span| hours(each * from_runs.clone().count() as i64);
         let reboot = given.get(|stated| stated.reboot).unwrap_or_default();
         Assumed {
-            bootstrap_hours: given.get(|stated| stated.bootstrap).map(|each| hours(each * unseen_boots)),
-            tail_hours: given.idle_timeout().map(|timeout| for_all(reboot + timeout)),
+            bootstrap_hours: given
+                .get(|stated| stated.bootstrap)
+                .map(|each| hours(each * unseen_boots)),
+            tail_hours: given
+                .idle_timeout()
+                .map(|timeout| for_all(reboot + timeout)),
         }
     }
 }
@@ -184,7 +235,10 @@ impl Money {
         let billing = Billing::of(given);
         let mut money = Money::default();
         for alike in lives.chunk_by(|a, b| a.instance_type == b.instance_type) {
-            let instance_type = history.names.get(alike[0].instance_type).unwrap_or("(no type)");
+            let instance_type = history
+                .names
+                .get(alike[0].instance_type)
+                .unwrap_or("(no type)");
             let Some(price) = given.price(instance_type) else {
                 money.unpriced.insert(instance_type.to_owned());
                 continue;

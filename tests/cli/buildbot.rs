@@ -8,7 +8,9 @@ use crate::support::*;
 /// The master's log, from a story such as `ask 0 w-1, ready 10 w-1, stop 100 w-1`.
 fn master_log(story: &str) -> String {
     let line = |step: &str| {
-        let [what, at, worker] = step.split_whitespace().collect::<Vec<_>>()[..] else { panic!("{step}") };
+        let [what, at, worker] = step.split_whitespace().collect::<Vec<_>>()[..] else {
+            panic!("{step}")
+        };
         let message = match what {
             "list" => format!("[-] Latent worker {worker} attached to unit"),
             "ask" => format!(
@@ -17,7 +19,10 @@ fn master_log(story: &str) -> String {
             "ready" => format!("[Broker,0,10.0.0.7] Worker {worker} substantiated \\o/"),
             _ => format!("[-] insubstantiating worker <EC2LatentWorker '{worker}'>"),
         };
-        format!("{} {message}\n", stamp(T0 + at.parse::<i64>().unwrap()).replace(" UTC", "+0000"))
+        format!(
+            "{} {message}\n",
+            stamp(T0 + at.parse::<i64>().unwrap()).replace(" UTC", "+0000")
+        )
     };
     story.split(',').map(line).collect()
 }
@@ -26,7 +31,8 @@ fn master_log(story: &str) -> String {
 fn builds(builds: impl IntoIterator<Item = (i64, i64, String, &'static str)>) -> String {
     let (mut all, mut requests) = (Vec::new(), Vec::new());
     for (id, (start, end, worker, builder)) in builds.into_iter().enumerate() {
-        let properties = json!({"workername": [worker, "Worker"], "buildername": [builder, "Builder"]});
+        let properties =
+            json!({"workername": [worker, "Worker"], "buildername": [builder, "Builder"]});
         all.push(json!({"buildid": id, "buildrequestid": id, "started_at": T0 + start, "complete_at": T0 + end, "results": 0, "properties": properties}));
         requests.push(json!({"buildrequestid": id, "submitted_at": T0 + start}));
     }
@@ -34,7 +40,11 @@ fn builds(builds: impl IntoIterator<Item = (i64, i64, String, &'static str)>) ->
 }
 
 fn on_one_worker(times: &[(i64, i64)]) -> String {
-    builds(times.iter().map(|&(start, end)| (start, end, "w-1".into(), "unit")))
+    builds(
+        times
+            .iter()
+            .map(|&(start, end)| (start, end, "w-1".into(), "unit")),
+    )
 }
 
 /// The second machine is launched in the second in which the first is stopped, and the master's end stops both names again.
@@ -47,7 +57,10 @@ pub fn samples() -> Vec<String> {
 }
 
 fn phases(scratch: &Scratch) -> Value {
-    select(scratch, "SELECT phase, duration_s FROM phases ORDER BY started")
+    select(
+        scratch,
+        "SELECT phase, duration_s FROM phases ORDER BY started",
+    )
 }
 
 #[test]
@@ -66,12 +79,19 @@ fn each_launch_is_an_instance_and_its_boot_is_waiting_and_not_work() {
     ]);
     assert_eq!(phases(&scratch), expected);
     assert_eq!(
-        select(&scratch, "SELECT wait_s, duration_s FROM runs ORDER BY started"),
+        select(
+            &scratch,
+            "SELECT wait_s, duration_s FROM runs ORDER BY started"
+        ),
         json!([[10.0, 30.0], [0.0, 20.0], [12.0, 18.0]])
     );
     let pool = scratch.pool("simulate .");
     assert_eq!(
-        json!([pool["observed"]["instances"], pool["current"]["max_capacity"], pool["current"]["idle_timeout_s"]]),
+        json!([
+            pool["observed"]["instances"],
+            pool["current"]["max_capacity"],
+            pool["current"]["idle_timeout_s"]
+        ]),
         json!([2, 2, 30])
     );
 
@@ -79,28 +99,48 @@ fn each_launch_is_an_instance_and_its_boot_is_waiting_and_not_work() {
     let log = master_log(TWO_LIVES);
     let (older, newer) = log.split_at(log.find("2024-01-01 00:00:10").unwrap());
     let stored = Scratch::new();
-    for (name, text) in [("twistd.log", newer), ("builds.json", &on_one_worker(&THREE_BUILDS)), ("twistd.log.1", older)]
-    {
+    for (name, text) in [
+        ("twistd.log", newer),
+        ("builds.json", &on_one_worker(&THREE_BUILDS)),
+        ("twistd.log.1", older),
+    ] {
         scratch.write(name, text);
-        stored.ok(&format!("ingest {} --store store", scratch.path(name).display()));
+        stored.ok(&format!(
+            "ingest {} --store store",
+            scratch.path(name).display()
+        ));
     }
-    assert_eq!([phases(&scratch), phases(&stored)], [expected.clone(), expected]);
+    assert_eq!(
+        [phases(&scratch), phases(&stored)],
+        [expected.clone(), expected]
+    );
 }
 
 #[test]
 fn a_log_that_starts_with_a_worker_up_shows_no_launch_for_it() {
-    let scratch =
-        Scratch::with("twistd.log", master_log("ask 50 w-1, stop 100 w-1, ask 100 w-1, ready 112 w-1, stop 160 w-1"));
+    let scratch = Scratch::with(
+        "twistd.log",
+        master_log("ask 50 w-1, stop 100 w-1, ask 100 w-1, ready 112 w-1, stop 160 w-1"),
+    );
     scratch.write("builds.json", on_one_worker(&THREE_BUILDS[1..]));
     assert_eq!(
         phases(&scratch),
-        json!([["task", 20.0], ["final_idle", 30.0], ["bootstrap", 12.0], ["task", 18.0], ["final_idle", 30.0]])
+        json!([
+            ["task", 20.0],
+            ["final_idle", 30.0],
+            ["bootstrap", 12.0],
+            ["task", 18.0],
+            ["final_idle", 30.0]
+        ])
     );
 }
 
 #[test]
 fn a_launch_that_never_comes_up_is_all_bootstrap() {
-    let scratch = Scratch::with("twistd.log", master_log("list -5 w-1, ask 0 w-1, stop 1200 w-1"));
+    let scratch = Scratch::with(
+        "twistd.log",
+        master_log("list -5 w-1, ask 0 w-1, stop 1200 w-1"),
+    );
     scratch.write("builds.json", on_one_worker(&[(0, 1200)]));
     assert_eq!(phases(&scratch), json!([["bootstrap", 1200.0]]));
 }
@@ -115,18 +155,36 @@ fn without_its_builds_a_log_s_time_is_unknown_and_not_idle() {
 
 #[test]
 fn builds_alone_are_split_by_a_stated_timeout_and_otherwise_their_gaps_are_unknown() {
-    let scratch = Scratch::with("builds.json", on_one_worker(&[(0, 40), (50, 70), (500, 530)]));
+    let scratch = Scratch::with(
+        "builds.json",
+        on_one_worker(&[(0, 40), (50, 70), (500, 530)]),
+    );
     let untold = scratch.pool("waste .");
     near(&untold["hours"]["unknown"], 440.0 / 3600.0, 1e-5);
     assert_eq!(untold["overhead_hours"], 0.0);
-    has(&scratch.pool("recommend .")["reason"], "Add the master's twistd.log, or give --bootstrap and --current");
+    has(
+        &scratch.pool("recommend .")["reason"],
+        "Add the master's twistd.log, or give --bootstrap and --current",
+    );
     assert!(scratch.pool("simulate . --set build_wait_timeout=5")["effect"].is_null());
 
     let told = scratch.pool("waste . --bootstrap 10s --current build_wait_timeout=30");
     let seconds = |hours: &Value| (3600.0 * number(hours)).round();
-    let figures = ["/hours/bootstrap", "/hours/task", "/hours/idle", "/assumed/bootstrap_hours", "/assumed/tail_hours"];
-    assert_eq!(figures.map(|key| seconds(told.pointer(key).unwrap())), [20.0, 70.0, 10.0, 0.0, 60.0]);
-    has(&told["notes"], "assumed to be a stop and a new launch. That makes 2 instances of 1 name");
+    let figures = [
+        "/hours/bootstrap",
+        "/hours/task",
+        "/hours/idle",
+        "/assumed/bootstrap_hours",
+        "/assumed/tail_hours",
+    ];
+    assert_eq!(
+        figures.map(|key| seconds(told.pointer(key).unwrap())),
+        [20.0, 70.0, 10.0, 0.0, 60.0]
+    );
+    has(
+        &told["notes"],
+        "assumed to be a stop and a new launch. That makes 2 instances of 1 name",
+    );
     let replayed = scratch.pool("simulate . --bootstrap 10s --current build_wait_timeout=30");
     assert_eq!(seconds(&replayed["baseline"]["hours"]), 160.0);
     near(&replayed["observed"]["wait_mean_s"], 20.0 / 3.0, 0.01);
@@ -147,8 +205,19 @@ fn a_random_choice_wakes_a_worker_as_often_as_chance_says() {
 
 #[test]
 fn builders_that_have_only_some_of_the_workers_get_no_advice() {
-    let build = |n: i64| (n * 100, n * 100 + 50, format!("w-{}", n % 8), if n % 8 < 4 { "left" } else { "right" });
+    let build = |n: i64| {
+        (
+            n * 100,
+            n * 100 + 50,
+            format!("w-{}", n % 8),
+            if n % 8 < 4 { "left" } else { "right" },
+        )
+    };
     let scratch = Scratch::with("builds.json", builds((0..200).map(build)));
-    let advice = scratch.pool("recommend . --bootstrap 10s --current-idle-timeout 60s --min-history 1h");
-    has(&advice["reason"], "The 100 builds of left ran on only 4 of the pool's 8 workers");
+    let advice =
+        scratch.pool("recommend . --bootstrap 10s --current-idle-timeout 60s --min-history 1h");
+    has(
+        &advice["reason"],
+        "The 100 builds of left ran on only 4 of the pool's 8 workers",
+    );
 }

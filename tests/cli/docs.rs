@@ -5,7 +5,9 @@ use std::path::Path;
 use crate::support::*;
 
 fn pages() -> Vec<std::path::PathBuf> {
-    let docs = files(&project("docs")).into_iter().filter(|file| file.extension().is_some_and(|ending| ending == "md"));
+    let docs = files(&project("docs"))
+        .into_iter()
+        .filter(|file| file.extension().is_some_and(|ending| ending == "md"));
     docs.chain([project("README.md")]).collect()
 }
 
@@ -15,8 +17,14 @@ fn every_command_runs_and_prints_what_is_shown() {
     let binaries = Path::new(env!("CARGO_BIN_EXE_idlewise")).parent().unwrap();
     let mut commands = 0;
     for page in pages() {
-        let (scratch, text) = (Scratch::with_fixtures(), std::fs::read_to_string(&page).unwrap());
-        let blocks = text.split("```console").skip(1).map(|rest| rest.split("```").next().unwrap());
+        let (scratch, text) = (
+            Scratch::with_fixtures(),
+            std::fs::read_to_string(&page).unwrap(),
+        );
+        let blocks = text
+            .split("```console")
+            .skip(1)
+            .map(|rest| rest.split("```").next().unwrap());
         for step in blocks.flat_map(|block| block.split("\n$ ").skip(1)) {
             let (command, shown) = step.split_once('\n').unwrap_or((step, ""));
             let command = command.replace("cargo run --release --locked --", "idlewise");
@@ -27,11 +35,18 @@ fn every_command_runs_and_prints_what_is_shown() {
                 .env_remove("COLUMNS")
                 .env_remove("CLICOLOR_FORCE");
             let output = shell
-                .env("PATH", format!("{}:{}", binaries.display(), std::env::var("PATH").unwrap()))
+                .env(
+                    "PATH",
+                    format!("{}:{}", binaries.display(), std::env::var("PATH").unwrap()),
+                )
                 .output()
                 .unwrap();
             let printed = String::from_utf8([output.stderr, output.stdout].concat()).unwrap();
-            assert!(output.status.success(), "{}: {command}\n{printed}", page.display());
+            assert!(
+                output.status.success(),
+                "{}: {command}\n{printed}",
+                page.display()
+            );
             shown.lines().for_each(|line| has(&printed, line));
             commands += 1;
         }
@@ -42,7 +57,15 @@ fn every_command_runs_and_prints_what_is_shown() {
 #[test]
 fn the_config_that_is_shown_is_valid() {
     let text = std::fs::read_to_string(project("docs/reference.md")).unwrap();
-    let scratch = Scratch::with("c.toml", text.split("```toml").nth(1).unwrap().split("```").next().unwrap());
+    let scratch = Scratch::with(
+        "c.toml",
+        text.split("```toml")
+            .nth(1)
+            .unwrap()
+            .split("```")
+            .next()
+            .unwrap(),
+    );
     scratch.write("w.log", log("w", STORY));
     scratch.ok("waste w.log --config c.toml");
 }
@@ -50,7 +73,11 @@ fn the_config_that_is_shown_is_valid() {
 #[test]
 fn every_key_of_the_sample_report_is_documented() {
     fn keys(value: &serde_json::Value, found: &mut std::collections::BTreeSet<String>) {
-        value.as_array().into_iter().flatten().for_each(|item| keys(item, found));
+        value
+            .as_array()
+            .into_iter()
+            .flatten()
+            .for_each(|item| keys(item, found));
         for (key, inner) in value.as_object().into_iter().flatten() {
             found.insert(key.clone());
             if key != "formats" && key != "keys" {
@@ -59,8 +86,13 @@ fn every_key_of_the_sample_report_is_documented() {
         }
     }
     let mut found = Default::default();
-    keys(&serde_json::from_slice(&std::fs::read(project("reports/report.json")).unwrap()).unwrap(), &mut found);
-    let text = ["docs/json.md", "docs/method.md"].map(|page| std::fs::read_to_string(project(page)).unwrap()).concat();
+    keys(
+        &serde_json::from_slice(&std::fs::read(project("reports/report.json")).unwrap()).unwrap(),
+        &mut found,
+    );
+    let text = ["docs/json.md", "docs/method.md"]
+        .map(|page| std::fs::read_to_string(project(page)).unwrap())
+        .concat();
     found.retain(|key| !text.contains(&format!("`{key}`")));
     assert!(found.is_empty(), "{found:?}");
 }

@@ -17,12 +17,17 @@ fn check(flags: &str, expected: Value) {
     let flags = defaults
         .iter()
         .filter(|(flag, _)| !flags.contains(flag))
-        .fold(flags.to_owned(), |all, (flag, value)| format!("{all} {flag} {value}"));
+        .fold(flags.to_owned(), |all, (flag, value)| {
+            format!("{all} {flag} {value}")
+        });
     let (scratch, work) = (Scratch::new(), bursts(0..4, 120.0));
     let today = scratch.play("today", &work, &format!("{flags} --idle-timeout 600s"));
     let changed = scratch.play("changed", &work, &format!("{flags} --idle-timeout 60s"));
     let saving = 100.0 * (1.0 - number(&changed["billed_hours"]) / number(&today["billed_hours"]));
-    for inputs in ["today/simulated-events.csv today/simulated-runs.csv", "today/simulated-events.csv"] {
+    for inputs in [
+        "today/simulated-events.csv today/simulated-runs.csv",
+        "today/simulated-events.csv",
+    ] {
         let got = scratch.pool(&format!("simulate {inputs} --idle-timeout 60s"));
         let found: Value = expected
             .as_object()
@@ -45,18 +50,30 @@ fn an_ordinary_pool() {
 
 #[test]
 fn today_s_provisioner_and_its_ratio() {
-    check("--provisioner taskcluster", json!({"provisioner": "taskcluster", "scaling_ratio": 1.0}));
-    check("--provisioner taskcluster --scaling-ratio 0.5", json!({"provisioner": "taskcluster", "scaling_ratio": 0.5}));
+    check(
+        "--provisioner taskcluster",
+        json!({"provisioner": "taskcluster", "scaling_ratio": 1.0}),
+    );
+    check(
+        "--provisioner taskcluster --scaling-ratio 0.5",
+        json!({"provisioner": "taskcluster", "scaling_ratio": 0.5}),
+    );
 }
 
 #[test]
 fn a_floor_and_a_cap() {
-    check("--min-capacity 3 --max-capacity 18", json!({"min_capacity": 3, "max_capacity": 18}));
+    check(
+        "--min-capacity 3 --max-capacity 18",
+        json!({"min_capacity": 3, "max_capacity": 18}),
+    );
 }
 
 #[test]
 fn reboots_and_a_task_limit() {
-    check("--reboot 200s --max-tasks 3", json!({"reboot_s": 200.0, "max_tasks": 3}));
+    check(
+        "--reboot 200s --max-tasks 3",
+        json!({"reboot_s": 200.0, "max_tasks": 3}),
+    );
 }
 
 #[test]
@@ -76,19 +93,34 @@ fn a_plain_timer_and_an_order_of_claiming() {
 #[test]
 fn the_launch_lag_and_the_timeout_s_range() {
     let scratch = Scratch::new();
-    scratch.play("logs", &bursts(0..4, 120.0), &format!("{POOL} --idle-timeout 90s"));
+    scratch.play(
+        "logs",
+        &bursts(0..4, 120.0),
+        &format!("{POOL} --idle-timeout 90s"),
+    );
     let facts = scratch.pool("simulate logs/simulated-events.csv")["facts"].take();
     near(&facts["launch_lag_s"]["value"], 25.0, 6.0);
     assert_eq!(facts["idle_timeout_s"]["range"], json!([70.0, 94.0]));
     let lag = scratch.pool("simulate logs")["facts"]["launch_lag_s"].take();
-    assert_eq!(json!([lag["value"], lag["source"]]), json!([25.0, "measured"]));
+    assert_eq!(
+        json!([lag["value"], lag["source"]]),
+        json!([25.0, "measured"])
+    );
 }
 
 #[test]
 fn a_cold_start_is_measured_only_between_runs_with_one_label() {
     let scratch = Scratch::new();
-    scratch.play("logs", &bursts(0..3, 120.0), &format!("{POOL} --idle-timeout 600s --cold-start 300s"));
-    near(&scratch.pool("simulate logs")["facts"]["cold_start_s"]["value"], 300.0, 3.0);
+    scratch.play(
+        "logs",
+        &bursts(0..3, 120.0),
+        &format!("{POOL} --idle-timeout 600s --cold-start 300s"),
+    );
+    near(
+        &scratch.pool("simulate logs")["facts"]["cold_start_s"]["value"],
+        300.0,
+        3.0,
+    );
     let unlabelled = scratch.pool("recommend logs/simulated-events.csv");
     assert_eq!(unlabelled["facts"]["cold_start_s"]["source"], "assumed");
     has(&unlabelled["notes"], "Runs have no labels");
@@ -97,14 +129,23 @@ fn a_cold_start_is_measured_only_between_runs_with_one_label() {
 
 #[test]
 fn a_preempted_instance_goes_in_the_replay_too() {
-    let rerun = log("v", "boot 500, ready 560, start 560 a, finish 2360 a, shutdown 2455")
-        .replace("\"runId\":0", "\"runId\":1");
+    let rerun = log(
+        "v",
+        "boot 500, ready 560, start 560 a, finish 2360 a, shutdown 2455",
+    )
+    .replace("\"runId\":0", "\"runId\":1");
     let pool = Scratch::with(
         "w.log",
-        log("w", "boot 0, ready 60, start 60 a, finish 460 a") + &rerun + &log("u", "shutdown 90000"),
+        log("w", "boot 0, ready 60, start 60 a, finish 460 a")
+            + &rerun
+            + &log("u", "shutdown 90000"),
     )
     .pool("simulate . --idle-timeout 2h");
-    near(&pool["facts"]["preemptions_per_task_hour"]["value"], 3600.0 / 2200.0, 1e-3);
+    near(
+        &pool["facts"]["preemptions_per_task_hour"]["value"],
+        3600.0 / 2200.0,
+        1e-3,
+    );
     assert_eq!(pool["candidate"]["instances"], 2);
 }
 
@@ -119,11 +160,21 @@ fn a_flag_beats_the_config_which_beats_the_definition_which_beats_the_history() 
     let launch = json!({"workerConfig": {"genericWorker": {"config": {"idleTimeoutSecs": 80}}}});
     scratch.write(
         "in/pools.json",
-        json!({"workerPools": [{"workerPoolId": "p/a", "config": {"launchConfigs": [launch]}}]}).to_string(),
+        json!({"workerPools": [{"workerPoolId": "p/a", "config": {"launchConfigs": [launch]}}]})
+            .to_string(),
     );
     assert_eq!(timeout(""), json!([80.0, "given"]));
-    scratch.write("c.toml", "[[pool]]\nmatch = \"p/a\"\ncurrent-idle-timeout = \"70s\"\n");
+    scratch.write(
+        "c.toml",
+        "[[pool]]\nmatch = \"p/a\"\ncurrent-idle-timeout = \"70s\"\n",
+    );
     assert_eq!(timeout("--config c.toml"), json!([70.0, "given"]));
-    assert_eq!(timeout("--config c.toml --current-idle-timeout 1h"), json!([3600.0, "given"]));
-    has(&scratch.pool("simulate in --current-idle-timeout 1h")["notes"], "not the one in the logs");
+    assert_eq!(
+        timeout("--config c.toml --current-idle-timeout 1h"),
+        json!([3600.0, "given"])
+    );
+    has(
+        &scratch.pool("simulate in --current-idle-timeout 1h")["notes"],
+        "not the one in the logs",
+    );
 }

@@ -12,7 +12,12 @@ fn advised() -> Scratch {
         &workload((0..120).map(|task| (f64::from(task) * 2000.0, 600.0))),
         &format!("{POOL} --idle-timeout 900s"),
     );
-    scratch.write("events.csv", scratch.read("logs/simulated-events.csv").replace("generic-worker", "docker-worker"));
+    scratch.write(
+        "events.csv",
+        scratch
+            .read("logs/simulated-events.csv")
+            .replace("generic-worker", "docker-worker"),
+    );
     scratch
 }
 
@@ -34,7 +39,10 @@ fn each_layout_gets_the_least_edit_that_touches_only_the_advised_pool() {
     let patch = |layout: &str| {
         scratch.write("pools.yml", format!("{defaults}{layout}"));
         let ran = scratch.run("recommend events.csv --patch pools.yml --quiet");
-        assert_eq!((ran.code, scratch.read("pools.yml")), (0, format!("{defaults}{layout}")));
+        assert_eq!(
+            (ran.code, scratch.read("pools.yml")),
+            (0, format!("{defaults}{layout}"))
+        );
         format!("{}{}\n", ran.err, ran.out)
     };
     insta::assert_snapshot!(layouts.map(patch).concat());
@@ -43,15 +51,34 @@ fn each_layout_gets_the_least_edit_that_touches_only_the_advised_pool() {
 #[test]
 fn a_patch_keeps_windows_line_ends() {
     let scratch = advised();
-    scratch.write("pools.yml", "pools:\r\n- pool_id: p/a\r\n  config:\r\n    maxCapacity: 9\r\n");
-    has(scratch.ok("recommend events.csv --patch pools.yml"), "+      shutdown:\r\n");
+    scratch.write(
+        "pools.yml",
+        "pools:\r\n- pool_id: p/a\r\n  config:\r\n    maxCapacity: 9\r\n",
+    );
+    has(
+        scratch.ok("recommend events.csv --patch pools.yml"),
+        "+      shutdown:\r\n",
+    );
     let advised = &scratch.pool("recommend events.csv")["recommended"]["idle_timeout_s"];
     scratch.write(
         "pools.yml",
         format!("pools:\n- pool_id: p/a\n  config: {{worker-config: {{shutdown: {{afterIdleSeconds: {advised}}}}}}}\n"),
     );
-    assert_eq!(scratch.says("recommend events.csv --patch pools.yml", 0, "already has the advice for p/a").out, "");
-    scratch.says("recommend events.csv --patch events.csv", 1, "--patch takes a worker-pools.yml");
+    assert_eq!(
+        scratch
+            .says(
+                "recommend events.csv --patch pools.yml",
+                0,
+                "already has the advice for p/a"
+            )
+            .out,
+        ""
+    );
+    scratch.says(
+        "recommend events.csv --patch events.csv",
+        1,
+        "--patch takes a worker-pools.yml",
+    );
 }
 
 #[test]
@@ -78,13 +105,28 @@ pools:
             numberOfTasksToRun: {by-suffix: {gpu: null, default: 3}}
 ";
     let scratch = Scratch::with("worker-pools.yml", yaml);
-    scratch.write("w.log", log("w", STORY) + &lines(&events("p/a-gpu", "v", STORY)));
+    scratch.write(
+        "w.log",
+        log("w", STORY) + &lines(&events("p/a-gpu", "v", STORY)),
+    );
     let pools = scratch.pools("simulate .");
     let settings = |place: usize| {
-        ["idle_timeout_s", "max_tasks", "min_capacity", "max_capacity"].map(|key| &pools[place]["current"][key])
+        [
+            "idle_timeout_s",
+            "max_tasks",
+            "min_capacity",
+            "max_capacity",
+        ]
+        .map(|key| &pools[place]["current"][key])
     };
-    assert_eq!(json!([settings(0), settings(1)]), json!([[60, 3, 1, 500], [1, null, 1, 50]]));
+    assert_eq!(
+        json!([settings(0), settings(1)]),
+        json!([[60, 3, 1, 500], [1, null, 1, 50]])
+    );
 
     scratch.write("older.yml", yaml.replace("default: 60", "default: 900"));
-    has(&scratch.pool("recommend .")["notes"], "no definition was used");
+    has(
+        &scratch.pool("recommend .")["notes"],
+        "no definition was used",
+    );
 }

@@ -30,7 +30,8 @@ INFO: Started provisioning EC2 (aws) - linux from aws with 1 executors. Remainin
 
 fn buildjson() -> String {
     let build = |id: i64, start: i64, result: i64| {
-        let properties = json!({"buildername": "Linux build", "slavename": format!("try-spot-{id:03}")});
+        let properties =
+            json!({"buildername": "Linux build", "slavename": format!("try-spot-{id:03}")});
         json!({"id": id, "builder_id": 12, "result": result, "requesttime": T0, "starttime": T0 + start, "endtime": T0 + start + 600, "request_ids": [501, 502], "properties": properties})
     };
     json!({"builds": [build(2, 1000, 0), build(1, 100, 5)]}).to_string()
@@ -39,7 +40,9 @@ fn buildjson() -> String {
 fn dispatcher() -> String {
     let line = |at: i64, message: &str, more: Value| {
         let mut line = json!({"level": "info", "msg": message, "time": stamp(T0 + at).replace(" UTC", ".000000000Z").replace(' ', "T")});
-        line.as_object_mut().unwrap().extend(more.as_object().unwrap().clone());
+        line.as_object_mut()
+            .unwrap()
+            .extend(more.as_object().unwrap().clone());
         format!("{line}\n")
     };
     let (node, busy) = (
@@ -79,13 +82,24 @@ pub fn samples() -> Vec<String> {
 
 pub fn select(scratch: &Scratch, sql: &str) -> Value {
     let rows = scratch.json(&format!("query \"{sql}\" . --strict"))["rows"].take();
-    rows.as_array().unwrap().iter().map(|row| row.as_object().unwrap().values().cloned().collect::<Value>()).collect()
+    rows.as_array()
+        .unwrap()
+        .iter()
+        .map(|row| {
+            row.as_object()
+                .unwrap()
+                .values()
+                .cloned()
+                .collect::<Value>()
+        })
+        .collect()
 }
 
 /// Everything that was read from a file.
 fn records(text: &str) -> [Value; 3] {
     let scratch = Scratch::with("history", text);
-    let tables = ["events", "runs", "jobs"].map(|table| select(&scratch, &format!("SELECT * FROM {table}")));
+    let tables =
+        ["events", "runs", "jobs"].map(|table| select(&scratch, &format!("SELECT * FROM {table}")));
     assert_ne!(tables, [json!([]), json!([]), json!([])]);
     tables
 }
@@ -95,7 +109,10 @@ fn a_history_s_json_reads_the_same_with_its_values_respelled() {
     fn respelled(value: &Value, spell: fn(&Value) -> Option<Value>) -> Value {
         match value {
             Value::Array(items) => items.iter().map(|item| respelled(item, spell)).collect(),
-            Value::Object(object) => object.iter().map(|(key, inner)| (key, respelled(inner, spell))).collect(),
+            Value::Object(object) => object
+                .iter()
+                .map(|(key, inner)| (key, respelled(inner, spell)))
+                .collect(),
             plain => spell(plain).unwrap_or(plain.clone()),
         }
     }
@@ -103,36 +120,66 @@ fn a_history_s_json_reads_the_same_with_its_values_respelled() {
         |value| value.as_f64().map(Value::from),
         |value| value.as_number().map(|number| number.to_string().into()),
         |value| value.as_str().map(|text| format!(" {text} ").into()),
-        |value| value.as_i64().filter(|at| (T0..2 * T0).contains(at)).map(|at| (at * 1000).into()),
+        |value| {
+            value
+                .as_i64()
+                .filter(|at| (T0..2 * T0).contains(at))
+                .map(|at| (at * 1000).into())
+        },
     ];
-    for text in [jenkins_builds(), buildjson(), resources::samples().remove(1)] {
+    for text in [
+        jenkins_builds(),
+        buildjson(),
+        resources::samples().remove(1),
+    ] {
         let (clean, expected) = (serde_json::from_str(&text).unwrap(), records(&text));
         for other in spellings.map(|spell| respelled(&clean, spell).to_string()) {
             assert_eq!(records(&other), expected, "{other}");
         }
     }
-    let unnumbered = Scratch::with("builds.json", jenkins_builds().replace("\"number\":1", "\"number\":null"));
+    let unnumbered = Scratch::with(
+        "builds.json",
+        jenkins_builds().replace("\"number\":1", "\"number\":null"),
+    );
     unnumbered.says("waste .", 0, "must be numbers, and are `null`");
 }
 
 #[test]
 fn a_history_in_lines_reads_the_same_when_copied_from_a_page_or_a_terminal() {
-    for text in [CONTROLLER.into(), samples().remove(5), resources::samples().remove(0)] {
+    for text in [
+        CONTROLLER.into(),
+        samples().remove(5),
+        resources::samples().remove(0),
+    ] {
         let expected = records(&text);
-        let coloured = text.lines().map(|line| format!("\x1b[33m{line}\x1b[0m\n")).collect();
-        for other in [coloured, text.replace(' ', "\u{a0}"), text.replace('\n', "  \n")] {
+        let coloured = text
+            .lines()
+            .map(|line| format!("\x1b[33m{line}\x1b[0m\n"))
+            .collect();
+        for other in [
+            coloured,
+            text.replace(' ', "\u{a0}"),
+            text.replace('\n', "  \n"),
+        ] {
             assert_eq!(records(&other), expected, "{other}");
         }
     }
     for text in [CONTROLLER.into(), resources::samples().remove(0)] {
-        Scratch::with("history", text.replace('\n', "\r")).says("waste .", 1, "carriage return alone");
+        Scratch::with("history", text.replace('\n', "\r")).says(
+            "waste .",
+            1,
+            "carriage return alone",
+        );
     }
 }
 
 #[test]
 fn jenkins_builds_and_the_controller_s_log_make_whole_lives() {
     let scratch = Scratch::with("builds.json", jenkins_builds());
-    let runs = select(&scratch, "SELECT pool, worker_id, task_id, wait_s FROM runs ORDER BY task_id");
+    let runs = select(
+        &scratch,
+        "SELECT pool, worker_id, task_id, wait_s FROM runs ORDER BY task_id",
+    );
     assert_eq!(
         runs,
         json!([
@@ -144,8 +191,10 @@ fn jenkins_builds_and_the_controller_s_log_make_whole_lives() {
     has(scratch.ok("waste ."), "known only from runs");
 
     scratch.write("jenkins.log", CONTROLLER);
-    let phases =
-        select(&scratch, "SELECT phase, duration_s FROM phases WHERE pool LIKE 'EC2%' ORDER BY worker_id, started");
+    let phases = select(
+        &scratch,
+        "SELECT phase, duration_s FROM phases WHERE pool LIKE 'EC2%' ORDER BY worker_id, started",
+    );
     assert_eq!(
         phases,
         json!([
@@ -167,11 +216,26 @@ fn jenkins_builds_and_the_controller_s_log_make_whole_lives() {
 
 #[test]
 fn a_buildbot_retry_was_ready_when_the_try_before_it_ended() {
-    let sql = "SELECT pool, worker_id, builder, retries, wait_s, priority FROM runs ORDER BY started";
+    let sql =
+        "SELECT pool, worker_id, builder, retries, wait_s, priority FROM runs ORDER BY started";
     let expected = |priority: Value| {
         json!([
-            ["try-spot", "try-spot-001", "Linux build", 0, 100.0, priority],
-            ["try-spot", "try-spot-002", "Linux build", 1, 300.0, priority]
+            [
+                "try-spot",
+                "try-spot-001",
+                "Linux build",
+                0,
+                100.0,
+                priority
+            ],
+            [
+                "try-spot",
+                "try-spot-002",
+                "Linux build",
+                1,
+                300.0,
+                priority
+            ]
         ])
     };
     let scratch = Scratch::with("builds-4hr.js", buildjson());
@@ -179,17 +243,26 @@ fn a_buildbot_retry_was_ready_when_the_try_before_it_ended() {
     assert_eq!(select(&scratch, sql), expected(Value::Null));
 
     let build = |id: i64, start: i64| {
-        let properties =
-            json!({"workername": [format!("try-spot-{id:03}"), "Worker"], "buildername": ["Linux build", "Builder"]});
+        let properties = json!({"workername": [format!("try-spot-{id:03}"), "Worker"], "buildername": ["Linux build", "Builder"]});
         json!({"buildid": id, "buildrequestid": 88, "started_at": T0 + start, "complete_at": T0 + start + 600, "results": 0, "properties": properties})
     };
-    let rest = Scratch::with("builds.json", json!({"builds": [build(1, 100), build(2, 1000)]}).to_string());
-    let requests = [88, 89].map(|id| json!({"buildrequestid": id, "builderid": 2, "priority": 4, "submitted_at": T0}));
-    rest.write("requests.json", json!({"buildrequests": requests}).to_string());
+    let rest = Scratch::with(
+        "builds.json",
+        json!({"builds": [build(1, 100), build(2, 1000)]}).to_string(),
+    );
+    let requests = [88, 89]
+        .map(|id| json!({"buildrequestid": id, "builderid": 2, "priority": 4, "submitted_at": T0}));
+    rest.write(
+        "requests.json",
+        json!({"buildrequests": requests}).to_string(),
+    );
     assert_eq!(select(&rest, sql), expected(4.into()));
     let stored = Scratch::new();
     for file in ["builds.json", "requests.json"] {
-        stored.ok(&format!("ingest {} --store store", rest.path(file).display()));
+        stored.ok(&format!(
+            "ingest {} --store store",
+            rest.path(file).display()
+        ));
     }
     assert_eq!(select(&stored, sql), expected(4.into()));
 }
@@ -201,10 +274,18 @@ fn arvados_s_log_gives_lives_and_keeps_the_priority_that_containers_lose() {
     scratch.write("containers.json", json!({"items": [times]}).to_string());
     assert_eq!(
         select(&scratch, "SELECT phase, duration_s FROM phases"),
-        json!([["bootstrap", 60.0], ["idle", 3.0], ["task", 600.0], ["final_idle", 61.0]])
+        json!([
+            ["bootstrap", 60.0],
+            ["idle", 3.0],
+            ["task", 600.0],
+            ["final_idle", 61.0]
+        ])
     );
     assert_eq!(
-        select(&scratch, "SELECT worker_id, size, priority, wait_s FROM runs"),
+        select(
+            &scratch,
+            "SELECT worker_id, size, priority, wait_s FROM runs"
+        ),
         json!([["i-0a", "m5large", 562_948_349_145_881_771_i64, 80.0]])
     );
 }
@@ -214,11 +295,19 @@ fn sacct_gives_runs_on_every_node_and_jobs_with_their_steps_folded_in() {
     let scratch = Scratch::with("sacct.txt", SACCT);
     let pool = scratch.pool("waste .");
     assert_eq!(
-        json!([pool["instances"], pool["tasks"], pool["unused_instances"], pool["hours"]["task"]]),
+        json!([
+            pool["instances"],
+            pool["tasks"],
+            pool["unused_instances"],
+            pool["hours"]["task"]
+        ]),
         json!([2, 1, 0, 2.0])
     );
     assert_eq!(
-        select(&scratch, "SELECT task_id, wait_s FROM runs ORDER BY task_id"),
+        select(
+            &scratch,
+            "SELECT task_id, wait_s FROM runs ORDER BY task_id"
+        ),
         json!([["701", 120.0], ["702", null], ["703_1", null]])
     );
     let jobs = select(
@@ -233,15 +322,28 @@ fn sacct_gives_runs_on_every_node_and_jobs_with_their_steps_folded_in() {
             ["PENDING", 6000.0, null, null]
         ])
     );
-    has(&scratch.pool("recommend . --hardware")["reason"], "your own machines");
-    let quoted: String =
-        SACCT.replace("a|\"b", "a").lines().map(|line| format!("\"{}\"\n", line.replace('|', "\"|\""))).collect();
-    assert_eq!(Scratch::with("quoted.csv", quoted).pool("waste . --strict"), pool);
+    has(
+        &scratch.pool("recommend . --hardware")["reason"],
+        "your own machines",
+    );
+    let quoted: String = SACCT
+        .replace("a|\"b", "a")
+        .lines()
+        .map(|line| format!("\"{}\"\n", line.replace('|', "\"|\"")))
+        .collect();
+    assert_eq!(
+        Scratch::with("quoted.csv", quoted).pool("waste . --strict"),
+        pool
+    );
 }
 
 fn advised(flags: &str) -> Value {
     let scratch = Scratch::new();
-    scratch.play("logs", &bursts(0..3, 60.0), &format!("--bootstrap 60s --launch-lag 30s --idle-timeout 30m {flags}"));
+    scratch.play(
+        "logs",
+        &bursts(0..3, 60.0),
+        &format!("--bootstrap 60s --launch-lag 30s --idle-timeout 30m {flags}"),
+    );
     scratch.pool("recommend logs")
 }
 
@@ -249,15 +351,28 @@ fn advised(flags: &str) -> Value {
 fn jenkins_advice_is_in_whole_minutes_and_weighs_every_preset() {
     let advice = advised("--provisioner jenkins-moderate --worker jenkins");
     assert_eq!(
-        json!([advice["facts"]["provisioner"]["value"], advice["current"]["idle_timeout_s"]]),
+        json!([
+            advice["facts"]["provisioner"]["value"],
+            advice["current"]["idle_timeout_s"]
+        ]),
         json!(["jenkins-moderate", 1800])
     );
     assert_eq!(number(&advice["recommended"]["idle_timeout_s"]) % 60.0, 0.0);
-    for line in ["idleTerminationMinutes: ", "maxTotalUses: ", "-Dhudson.slaves.NodeProvisioner.MARGIN=30"] {
+    for line in [
+        "idleTerminationMinutes: ",
+        "maxTotalUses: ",
+        "-Dhudson.slaves.NodeProvisioner.MARGIN=30",
+    ] {
         has(&advice["snippet"]["text"], line);
     }
-    let other =
-        |name: &str| advice["alternatives"].as_array().unwrap().iter().find(|other| other["name"] == name).unwrap();
+    let other = |name: &str| {
+        advice["alternatives"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .find(|other| other["name"] == name)
+            .unwrap()
+    };
     let (aggressive, plain) = (other("jenkins-aggressive"), other("jenkins"));
     assert!(
         number(&aggressive["saved_percent"]) < 0.0
@@ -265,26 +380,52 @@ fn jenkins_advice_is_in_whole_minutes_and_weighs_every_preset() {
             && number(&plain["extra_wait_s"]) > 0.0
     );
     has(&aggressive["snippet"]["text"], "LoadStatistics.decay=0.2");
-    has(&other("jenkins-no-delay")["snippet"]["text"], "noDelayProvisioning: true");
+    has(
+        &other("jenkins-no-delay")["snippet"]["text"],
+        "noDelayProvisioning: true",
+    );
 }
 
 #[test]
 fn arvados_and_buildbot_are_advised_in_their_own_words() {
-    has(&advised("--provisioner arvados")["snippet"]["text"], "TimeoutIdle: ");
-    has(&advised("--provisioner buildbot-latent")["snippet"]["text"], "build_wait_timeout=");
+    has(
+        &advised("--provisioner arvados")["snippet"]["text"],
+        "TimeoutIdle: ",
+    );
+    has(
+        &advised("--provisioner buildbot-latent")["snippet"]["text"],
+        "build_wait_timeout=",
+    );
 }
 
 #[test]
 fn each_parameter_can_be_set_and_a_wrong_one_is_named() {
     let scratch = Scratch::with("w.csv", bursts(0..1, 60.0));
     let replay = |flags: &str| {
-        scratch.pool(&format!("simulate w.csv --idle-timeout 5m --provisioner {flags}"))["candidate"].take()
+        scratch.pool(&format!(
+            "simulate w.csv --idle-timeout 5m --provisioner {flags}"
+        ))["candidate"]
+            .take()
     };
-    assert_eq!(replay("jenkins --parameter decay=0.2,MARGIN=50,margin0=0.85"), replay("jenkins-aggressive"));
+    assert_eq!(
+        replay("jenkins --parameter decay=0.2,MARGIN=50,margin0=0.85"),
+        replay("jenkins-aggressive")
+    );
     assert_ne!(replay("jenkins"), replay("jenkins-aggressive"));
-    assert!(number(&replay("jenkins --parameter billing-minutes=58")["hours"]) < number(&replay("jenkins")["hours"]));
-    scratch.says("simulate w.csv --provisioner jenkins --parameter speed=2", 2, "jenkins takes billing-minutes, decay");
-    scratch.says("simulate w.csv --provisioner jenkins --parameter decay=2", 2, "from 0 to 1");
+    assert!(
+        number(&replay("jenkins --parameter billing-minutes=58")["hours"])
+            < number(&replay("jenkins")["hours"])
+    );
+    scratch.says(
+        "simulate w.csv --provisioner jenkins --parameter speed=2",
+        2,
+        "jenkins takes billing-minutes, decay",
+    );
+    scratch.says(
+        "simulate w.csv --provisioner jenkins --parameter decay=2",
+        2,
+        "from 0 to 1",
+    );
     scratch.says(
         "simulate w.csv --provisioner arvados-cut-wishlist --parameter max-total-price=4",
         1,

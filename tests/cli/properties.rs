@@ -8,7 +8,16 @@ use serde_json::{Value, json};
 use crate::support::*;
 use crate::{buildbot, exports, histories, resources, slurm};
 
-const PHASES: [&str; 8] = ["task", "bootstrap", "reboot", "idle", "final_reboot", "final_idle", "unused", "unknown"];
+const PHASES: [&str; 8] = [
+    "task",
+    "bootstrap",
+    "reboot",
+    "idle",
+    "final_reboot",
+    "final_idle",
+    "unused",
+    "unknown",
+];
 
 pub fn cases(cases: u32) -> ProptestConfig {
     ProptestConfig {
@@ -22,10 +31,21 @@ pub fn cases(cases: u32) -> ProptestConfig {
 
 /// Events in any order that they could never have, with many ties.
 fn jumble() -> impl Strategy<Value = Vec<Value>> {
-    let kinds = prop::sample::select(&["boot", "ready", "start", "start", "finish", "finish", "reboot", "shutdown"]);
+    let kinds = prop::sample::select(&[
+        "boot", "ready", "start", "start", "finish", "finish", "reboot", "shutdown",
+    ]);
     let event = (0..12, kinds, 0..30, 0..3).prop_map(|(worker, kind, at, task)| {
-        let task = if matches!(kind, "start" | "finish") { format!("t{task}") } else { String::new() };
-        events("p/a", &format!("w{worker}"), &format!("{kind} {} {task}", at * 360)).remove(0)
+        let task = if matches!(kind, "start" | "finish") {
+            format!("t{task}")
+        } else {
+            String::new()
+        };
+        events(
+            "p/a",
+            &format!("w{worker}"),
+            &format!("{kind} {} {task}", at * 360),
+        )
+        .remove(0)
     });
     prop::collection::vec(event, 1..200)
 }
@@ -33,24 +53,41 @@ fn jumble() -> impl Strategy<Value = Vec<Value>> {
 /// Lives that follow the life cycle, with the true seconds of each phase. Most steps may take no time.
 fn true_lives() -> impl Strategy<Value = (Vec<Value>, [i64; 8])> {
     let length = || prop::sample::select(&[0i64, 0, 36, 72, 360]);
-    let life = (length(), prop::collection::vec((length(), length(), length()), 0..4), any::<bool>(), length());
+    let life = (
+        length(),
+        prop::collection::vec((length(), length(), length()), 0..4),
+        any::<bool>(),
+        length(),
+    );
     prop::collection::vec(life, 1..20).prop_map(|lives| {
         let (mut all, mut truth) = (Vec::new(), [0; 8]);
         for (worker, (bootstrap, tasks, reboots, last_wait)) in lives.into_iter().enumerate() {
             let (mut now, mut story) = (bootstrap, format!("boot 0, ready {bootstrap}"));
             truth[1] += bootstrap;
             for (place, &(idle, work, reboot)) in tasks.iter().enumerate() {
-                story += &format!(", start {} t{place}, finish {} t{place}", now + idle, now + idle + work);
+                story += &format!(
+                    ", start {} t{place}, finish {} t{place}",
+                    now + idle,
+                    now + idle + work
+                );
                 now += idle + work;
                 (truth[3], truth[0]) = (truth[3] + idle, truth[0] + work);
                 if reboots {
-                    story += &format!(", reboot {now}, boot {}, ready {}", now + 18, now + 36 + reboot);
+                    story += &format!(
+                        ", reboot {now}, boot {}, ready {}",
+                        now + 18,
+                        now + 36 + reboot
+                    );
                     now += 36 + reboot;
                     truth[if place + 1 == tasks.len() { 4 } else { 2 }] += 36 + reboot;
                 }
             }
             truth[if tasks.is_empty() { 6 } else { 5 }] += last_wait;
-            all.extend(events("p/a", &format!("w{worker}"), &format!("{story}, shutdown {}", now + last_wait)));
+            all.extend(events(
+                "p/a",
+                &format!("w{worker}"),
+                &format!("{story}, shutdown {}", now + last_wait),
+            ));
         }
         (all, truth)
     })
@@ -66,9 +103,16 @@ fn samples() -> Vec<Vec<u8>> {
         json!(story).to_string(),
         workload([(0.0, 50.0), (20.0, 700.0), (90.0, 5.0)]),
         exports::task_group(),
-        exports::service_log("simple-estimate", 0, json!({"pendingTasks": 3, "maxCapacity": 7})).to_string(),
+        exports::service_log(
+            "simple-estimate",
+            0,
+            json!({"pendingTasks": 3, "maxCapacity": 7}),
+        )
+        .to_string(),
         "zone,instance_id,usage_start_date,uptime\nnorth,w,2024-01-01,4500\n".into(),
-        std::fs::read_to_string(project("fixtures/fleet/worker-pools.yml")).unwrap().replace("demo/win-test", "p/a"),
+        std::fs::read_to_string(project("fixtures/fleet/worker-pools.yml"))
+            .unwrap()
+            .replace("demo/win-test", "p/a"),
     ];
     let packed = [
         gzip(&texts[0]),
@@ -90,13 +134,26 @@ fn samples() -> Vec<Vec<u8>> {
 pub type Damage = (Index, Vec<(Index, u8)>, bool);
 
 pub fn damage() -> impl Strategy<Value = Damage> {
-    let byte = prop_oneof![any::<u8>(), prop::sample::select(b"0999-.,:|\"\n{}[]e ".to_vec())];
-    (any::<Index>(), prop::collection::vec((any::<Index>(), byte), 0..6), any::<bool>())
+    let byte = prop_oneof![
+        any::<u8>(),
+        prop::sample::select(b"0999-.,:|\"\n{}[]e ".to_vec())
+    ];
+    (
+        any::<Index>(),
+        prop::collection::vec((any::<Index>(), byte), 0..6),
+        any::<bool>(),
+    )
 }
 
 pub fn damaged(mut bytes: Vec<u8>, (cut, changes, is_cut): &Damage) -> Vec<u8> {
-    changes.iter().for_each(|(place, byte)| *place.get_mut(&mut bytes) = *byte);
-    bytes.truncate(if *is_cut { cut.index(bytes.len()) } else { bytes.len() });
+    changes
+        .iter()
+        .for_each(|(place, byte)| *place.get_mut(&mut bytes) = *byte);
+    bytes.truncate(if *is_cut {
+        cut.index(bytes.len())
+    } else {
+        bytes.len()
+    });
     bytes
 }
 
@@ -176,9 +233,29 @@ fn the_thread_count_changes_nothing() {
 
 #[test]
 fn the_thread_count_changes_nothing_of_a_file_that_fails_part_way() {
-    let worker = |place: usize| if place % 400 == 150 { "1.23E+18".into() } else { format!("w{place}") };
-    let scratch = Scratch::with("w.log", (0..1500).map(|place| log(&worker(place), STORY)).collect::<String>());
-    let with = |threads: &str| scratch.command("waste w.log").env("RAYON_NUM_THREADS", threads).output().unwrap();
-    has(String::from_utf8_lossy(&with("1").stderr), "w.log:2251: worker_id `1.23E+18`");
+    let worker = |place: usize| {
+        if place % 400 == 150 {
+            "1.23E+18".into()
+        } else {
+            format!("w{place}")
+        }
+    };
+    let scratch = Scratch::with(
+        "w.log",
+        (0..1500)
+            .map(|place| log(&worker(place), STORY))
+            .collect::<String>(),
+    );
+    let with = |threads: &str| {
+        scratch
+            .command("waste w.log")
+            .env("RAYON_NUM_THREADS", threads)
+            .output()
+            .unwrap()
+    };
+    has(
+        String::from_utf8_lossy(&with("1").stderr),
+        "w.log:2251: worker_id `1.23E+18`",
+    );
     assert_eq!(with("1"), with("5"));
 }

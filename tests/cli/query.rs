@@ -10,18 +10,37 @@ fn small() -> Scratch {
         "in/w.log",
         log("w", STORY) + &log("v", "boot 0, ready 180, shutdown 360").replace("north", "south"),
     );
-    let runs = format!("p/a,a,0,x,{},{},{},w\np/a,never,0,,{T0},,{},\n", T0 - 10, T0 + 110, T0 + 310, T0 + 5);
+    let runs = format!(
+        "p/a,a,0,x,{},{},{},w\np/a,never,0,,{T0},,{},\n",
+        T0 - 10,
+        T0 + 110,
+        T0 + 310,
+        T0 + 5
+    );
     scratch.write(
         "in/squeue.txt",
         "1|1.50G|0|(Priority)|small|(null)|5\n8|62.50G|10G|Resources|big|instancetype=large|9\n",
     );
-    scratch.write("in/runs.csv", format!("pool,task_id,run_id,label,scheduled,started,resolved,worker_id\n{runs}"));
+    scratch.write(
+        "in/runs.csv",
+        format!("pool,task_id,run_id,label,scheduled,started,resolved,worker_id\n{runs}"),
+    );
     scratch
 }
 
 fn rows(scratch: &Scratch, query: &str) -> Value {
     let rows = scratch.json(&format!("query {query} in"))["rows"].take();
-    rows.as_array().unwrap().iter().map(|row| row.as_object().unwrap().values().cloned().collect::<Value>()).collect()
+    rows.as_array()
+        .unwrap()
+        .iter()
+        .map(|row| {
+            row.as_object()
+                .unwrap()
+                .values()
+                .cloned()
+                .collect::<Value>()
+        })
+        .collect()
 }
 
 #[test]
@@ -54,11 +73,25 @@ fn every_named_query_gives_the_known_answer() {
         listed.as_array().unwrap().len(),
         std::fs::read_dir(project("queries"))
             .unwrap()
-            .filter(|entry| entry.as_ref().unwrap().path().extension().is_some_and(|ending| ending == "sql"))
+            .filter(|entry| entry
+                .as_ref()
+                .unwrap()
+                .path()
+                .extension()
+                .is_some_and(|ending| ending == "sql"))
             .count()
     );
-    for name in listed.as_array().unwrap().iter().map(|query| query["name"].as_str().unwrap()) {
-        assert_eq!(rows(&scratch, &format!("{name} --param task_id=b")), answers[name], "{name}");
+    for name in listed
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|query| query["name"].as_str().unwrap())
+    {
+        assert_eq!(
+            rows(&scratch, &format!("{name} --param task_id=b")),
+            answers[name],
+            "{name}"
+        );
     }
 }
 
@@ -82,7 +115,10 @@ fn runs_come_from_records_and_logs_with_nulls_where_unknown() {
 fn totals_equal_those_of_waste_in_any_window() {
     let scratch = Scratch::new();
     scratch.copy(&project("fixtures/fleet"), "in");
-    for flags in ["", "--since 2025-03-04T15:00:00Z --until 2025-03-06 --billing-unit 1h"] {
+    for flags in [
+        "",
+        "--since 2025-03-04T15:00:00Z --until 2025-03-06 --billing-unit 1h",
+    ] {
         let flags = format!("--pool demo/win-test {flags}");
         let waste = scratch.pool(&format!("waste in {flags}"));
         let got = rows(
@@ -91,15 +127,24 @@ fn totals_equal_those_of_waste_in_any_window() {
                 "'SELECT count(*) AS n, sum(tasks) AS t, sum(billed_hours) AS b, sum(final_idle_hours) AS f FROM instances' {flags}"
             ),
         );
-        for (place, key) in ["/instances", "/tasks", "/billed_hours", "/hours/final_idle"].into_iter().enumerate() {
+        for (place, key) in ["/instances", "/tasks", "/billed_hours", "/hours/final_idle"]
+            .into_iter()
+            .enumerate()
+        {
             near(&got[0][place], number(waste.pointer(key).unwrap()), 1e-5);
         }
         near(
-            &rows(&scratch, &format!("'SELECT sum(hours) FROM phases' {flags}"))[0][0],
+            &rows(
+                &scratch,
+                &format!("'SELECT sum(hours) FROM phases' {flags}"),
+            )[0][0],
             number(&waste["hours"]["total"]),
             1e-5,
         );
-        assert_eq!(rows(&scratch, &format!("'SELECT count(*) FROM runs' {flags}"))[0][0], waste["tasks"]);
+        assert_eq!(
+            rows(&scratch, &format!("'SELECT count(*) FROM runs' {flags}"))[0][0],
+            waste["tasks"]
+        );
     }
 }
 
@@ -107,19 +152,35 @@ fn totals_equal_those_of_waste_in_any_window() {
 fn a_result_written_as_parquet_reads_back() {
     let scratch = small();
     scratch.ok("query 'SELECT * FROM events' in --parquet events.parquet");
-    assert_eq!(scratch.pools("waste events.parquet"), scratch.pools("waste in/w.log"));
+    assert_eq!(
+        scratch.pools("waste events.parquet"),
+        scratch.pools("waste in/w.log")
+    );
 }
 
 #[test]
 fn dates_compare_files_load_and_parameters_stay_text() {
     let scratch = small();
     assert_eq!(
-        rows(&scratch, "\"SELECT count(*) FROM events WHERE timestamp >= '2024-01-01 00:15:00'\""),
+        rows(
+            &scratch,
+            "\"SELECT count(*) FROM events WHERE timestamp >= '2024-01-01 00:15:00'\""
+        ),
         json!([[2]])
     );
-    scratch.says("query time-to-shutdown in --pool nope", 1, "no pool matches");
-    scratch.write("mine.sql", "-- $unset\nSELECT $word AS word, '$kept' AS kept, count(*) * 2 AS n FROM instances");
-    assert_eq!(rows(&scratch, "mine.sql --param \"word=' OR 1 --\""), json!([["' OR 1 --", "$kept", 4]]));
+    scratch.says(
+        "query time-to-shutdown in --pool nope",
+        1,
+        "no pool matches",
+    );
+    scratch.write(
+        "mine.sql",
+        "-- $unset\nSELECT $word AS word, '$kept' AS kept, count(*) * 2 AS n FROM instances",
+    );
+    assert_eq!(
+        rows(&scratch, "mine.sql --param \"word=' OR 1 --\""),
+        json!([["' OR 1 --", "$kept", 4]])
+    );
     insta::assert_snapshot!(
         ["table", "csv", "markdown"]
             .map(|format| scratch.ok(&format!("query time-to-shutdown in --format {format}")))
@@ -131,10 +192,22 @@ fn dates_compare_files_load_and_parameters_stay_text() {
 fn a_mistake_is_named_before_anything_is_read() {
     let scratch = Scratch::new();
     let says = |query: &str, message: &str| {
-        assert!(scratch.says(&format!("query {query} missing"), 2, message).err.len() < 400)
+        assert!(
+            scratch
+                .says(&format!("query {query} missing"), 2, message)
+                .err
+                .len()
+                < 400
+        )
     };
-    says("'SELECT hourz FROM phases'", "phases has pool, worker_id, region");
-    says("'SELECT * FROM lives'", "The tables are events, runs, instances, phases");
+    says(
+        "'SELECT hourz FROM phases'",
+        "phases has pool, worker_id, region",
+    );
+    says(
+        "'SELECT * FROM lives'",
+        "The tables are events, runs, instances, phases",
+    );
     says("'SELEC 1'", "SELEC");
     says("slowest", "--list");
     says("task-worker", "--param task_id=VALUE");

@@ -23,8 +23,14 @@ fn the_sample_report_is_current() {
 fn the_fixtures_are_what_demo_writes() {
     let scratch = Scratch::with_fixtures();
     has(scratch.ok("demo"), "would have saved");
-    assert_eq!(scratch.pools("waste idlewise-demo/fleet"), scratch.pools("waste fixtures/fleet"));
-    assert_eq!(scratch.read("idlewise-demo/idlewise.toml"), scratch.read("fixtures/idlewise.toml"));
+    assert_eq!(
+        scratch.pools("waste idlewise-demo/fleet"),
+        scratch.pools("waste fixtures/fleet")
+    );
+    assert_eq!(
+        scratch.read("idlewise-demo/idlewise.toml"),
+        scratch.read("fixtures/idlewise.toml")
+    );
     scratch.says("demo", 2, "exists already");
 }
 
@@ -34,7 +40,10 @@ fn the_json_alone_draws_the_other_two_again() {
     scratch.copy(&project("reports"), "old");
     scratch.ok("report --from old/report.json --out new");
     for name in FILES {
-        assert!(scratch.read(&format!("new/{name}")) == scratch.read(&format!("old/{name}")), "{name} differs");
+        assert!(
+            scratch.read(&format!("new/{name}")) == scratch.read(&format!("old/{name}")),
+            "{name} differs"
+        );
     }
     scratch.write("newer.json", "{\"format_version\": 2}");
     scratch.says("report --from newer.json --out new", 1, "upgrade idlewise");
@@ -50,20 +59,47 @@ fn previous_adds_what_changed() {
     );
     let now = scratch
         .json("report fixtures/fleet --out out --previous out/report.json --pool 'demo/*-test' --since 2025-03-05");
-    let sides = |pool: &Value| json!([pool["pool"], pool["before"].is_object(), pool["now"].is_object()]);
-    let mut changes: Vec<Value> = now["changes"]["pools"].as_array().unwrap().iter().map(sides).collect();
+    let sides = |pool: &Value| {
+        json!([
+            pool["pool"],
+            pool["before"].is_object(),
+            pool["now"].is_object()
+        ])
+    };
+    let mut changes: Vec<Value> = now["changes"]["pools"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(sides)
+        .collect();
     changes.sort_by_key(Value::to_string);
-    assert_eq!(json!(changes), json!([["demo/linux-test", true, true], ["demo/win-test", false, true]]));
+    assert_eq!(
+        json!(changes),
+        json!([
+            ["demo/linux-test", true, true],
+            ["demo/win-test", false, true]
+        ])
+    );
     has(scratch.read("out/report.md"), "## Since the last report");
-    let fewer = scratch.json("report fixtures/fleet/papertrail --out out --previous out/report.json");
-    assert_eq!(sides(&fewer["changes"]["pools"][1]), json!(["demo/linux-test", true, false]));
+    let fewer =
+        scratch.json("report fixtures/fleet/papertrail --out out --previous out/report.json");
+    assert_eq!(
+        sides(&fewer["changes"]["pools"][1]),
+        json!(["demo/linux-test", true, false])
+    );
 }
 
 #[test]
 fn redaction_leaves_no_id_or_path() {
     let scratch = Scratch::with_fixtures();
-    scratch.write("secret/bad.log", log("sim-9", "boot 0") + "WORKER_METRICS {\"workerId\":\"sim-1\"\n");
-    scratch.write("secret/bill.csv", "instance_id,usage_start_date,uptime\nsim-ghost,2025-03-04,60\n");
+    scratch.write(
+        "secret/bad.log",
+        log("sim-9", "boot 0") + "WORKER_METRICS {\"workerId\":\"sim-1\"\n",
+    );
+    scratch.write(
+        "secret/bill.csv",
+        "instance_id,usage_start_date,uptime\nsim-ghost,2025-03-04,60\n",
+    );
     scratch
         .ok("report --redact secret fixtures/fleet --config=fixtures/idlewise.toml --pool 'demo/*' --out secret-out");
     let private = regex::Regex::new("secret|fixtures|sim-|task-[0-9a-f]{16}").unwrap();
@@ -80,23 +116,40 @@ fn text_from_logs_stays_text_everywhere() {
     let story = STORY.replace(" a,", " <script>,");
     let scratch = Scratch::with("logs/w.log", lines(&events(hostile, hostile, &story)));
     let mut outputs = Vec::new();
-    for command in ["waste", "timeline", "simulate", "recommend", "compare", "report --out out"] {
-        outputs.extend(
-            ["table", "json", "csv", "markdown"]
-                .map(|format| (format, scratch.ok(&format!("{command} logs --format {format}")))),
-        );
+    for command in [
+        "waste",
+        "timeline",
+        "simulate",
+        "recommend",
+        "compare",
+        "report --out out",
+    ] {
+        outputs.extend(["table", "json", "csv", "markdown"].map(|format| {
+            (
+                format,
+                scratch.ok(&format!("{command} logs --format {format}")),
+            )
+        }));
     }
     outputs.push(("prometheus", scratch.ok("waste logs --format prometheus")));
     outputs.push(("html", scratch.read("out/report.html")));
     for (format, text) in outputs {
-        assert!(!text.contains(['\x1b', '\u{9b}', '\u{202e}']) && !text.contains("\n# z"), "{format}: {text}");
+        assert!(
+            !text.contains(['\x1b', '\u{9b}', '\u{202e}']) && !text.contains("\n# z"),
+            "{format}: {text}"
+        );
         match format {
             "html" => assert!(!text.contains("<script") && text.contains("=&lt;script&gt;a|b`c`")),
             "markdown" => assert!(
-                !text.contains("<script") && text.contains(r"&lt;script&gt;a\|b\`c\`") && text.contains(r"\[x\](y)")
+                !text.contains("<script")
+                    && text.contains(r"&lt;script&gt;a\|b\`c\`")
+                    && text.contains(r"\[x\](y)")
             ),
             "csv" => assert!(text.contains("\"'=<script>") && !text.contains("\"=")),
-            "json" => has(serde_json::from_str::<Value>(&text).unwrap(), &json!(hostile).to_string()),
+            "json" => has(
+                serde_json::from_str::<Value>(&text).unwrap(),
+                &json!(hostile).to_string(),
+            ),
             _ => has(text, "=<script>a|b`c`"),
         }
     }
@@ -106,12 +159,18 @@ fn text_from_logs_stays_text_everywhere() {
 fn markdown_drops_the_least_important_to_fit_and_says_so() {
     let scratch = Scratch::with(
         "w.log",
-        (0..200).map(|pool| lines(&events(&format!("p/pool-{pool}"), "w", STORY))).collect::<String>(),
+        (0..200)
+            .map(|pool| lines(&events(&format!("p/pool-{pool}"), "w", STORY)))
+            .collect::<String>(),
     );
     scratch.ok("report w.log --out out");
     let markdown = scratch.read("out/report.md");
     assert!(markdown.chars().count() < 60_000);
-    for part in ["Shortened to fit a bug comment", "p/pool-199", "the last taskFinish to instanceShutdown"] {
+    for part in [
+        "Shortened to fit a bug comment",
+        "p/pool-199",
+        "the last taskFinish to instanceShutdown",
+    ] {
         has(&markdown, part);
     }
 }
@@ -124,9 +183,21 @@ fn a_bare_workload_and_a_single_event_get_a_report() {
         "timeout 3600 s →",
     );
     let later = Scratch::with("in/w.log", log("w", STORY));
-    later.write("in/runs.csv", format!("pool,task_id,scheduled,resolved\np/a,x,{0},{0}\n", T0 + 900_000));
-    has(later.ok("report in --out out --since 2024-01-10"), "no workload to replay");
-    has(Scratch::with("w.log", log("w", "boot 0")).ok("report w.log --out out"), "no workload to replay");
+    later.write(
+        "in/runs.csv",
+        format!(
+            "pool,task_id,scheduled,resolved\np/a,x,{0},{0}\n",
+            T0 + 900_000
+        ),
+    );
+    has(
+        later.ok("report in --out out --since 2024-01-10"),
+        "no workload to replay",
+    );
+    has(
+        Scratch::with("w.log", log("w", "boot 0")).ok("report w.log --out out"),
+        "no workload to replay",
+    );
 }
 
 /// Everything in `old` is in `new` too, unchanged.
@@ -134,10 +205,13 @@ fn a_bare_workload_and_a_single_event_get_a_report() {
 fn keeps(old: &serde_json::Value, new: &serde_json::Value, path: &str) {
     use serde_json::Value;
     match old {
-        Value::Object(fields) => fields.iter().for_each(|(key, old)| keeps(old, &new[key], &format!("{path}/{key}"))),
+        Value::Object(fields) => fields
+            .iter()
+            .for_each(|(key, old)| keeps(old, &new[key], &format!("{path}/{key}"))),
         Value::Array(items) => {
             assert_eq!(Some(items.len()), new.as_array().map(Vec::len), "{path}");
-            (0..items.len()).for_each(|place| keeps(&old[place], &new[place], &format!("{path}/{place}")));
+            (0..items.len())
+                .for_each(|place| keeps(&old[place], &new[place], &format!("{path}/{place}")));
         }
         _ => assert_eq!(old, new, "{path}"),
     }
@@ -150,12 +224,15 @@ fn a_report_of_the_first_release_opens_whole() {
     let scratch = Scratch::with_fixtures();
     scratch.write("v1.json", &text);
 
-    let redrawn = scratch.json("report --from v1.json --out out --patch fixtures/fleet/worker-pools.yml");
+    let redrawn =
+        scratch.json("report --from v1.json --out out --patch fixtures/fleet/worker-pools.yml");
     keeps(&serde_json::from_str(&text).unwrap(), &redrawn, "");
     has(scratch.read("out/report.md"), "timeout 1800 s → 150 s");
     has(scratch.read("out/advice.diff"), "numberOfTasksToRun: 1");
 
-    let changes = scratch.json("report fixtures/fleet/papertrail --out out --previous v1.json")["changes"].take();
+    let changes =
+        scratch.json("report fixtures/fleet/papertrail --out out --previous v1.json")["changes"]
+            .take();
     assert_eq!(changes["pools"][0]["pool"], "demo/win-test");
     assert_eq!(changes["pools"][0]["before"]["recommended"]["max_tasks"], 1);
     assert_eq!(changes["pools"].as_array().unwrap().len(), 4);

@@ -33,8 +33,16 @@ fn six_days() -> Scratch {
 #[test]
 fn every_command_gives_the_same_from_a_store() {
     let scratch = Scratch::with_fixtures();
-    scratch.says("ingest fixtures/fleet --store store", 0, "pool definitions are not stored");
-    for command in ["waste --by day", "recommend", "waste --since 2025-03-05T15:00:00Z --until 2025-03-06"] {
+    scratch.says(
+        "ingest fixtures/fleet --store store",
+        0,
+        "pool definitions are not stored",
+    );
+    for command in [
+        "waste --by day",
+        "recommend",
+        "waste --since 2025-03-05T15:00:00Z --until 2025-03-06",
+    ] {
         assert_eq!(
             scratch.pools(&format!("{command} store fixtures/fleet/worker-pools.yml")),
             scratch.pools(&format!("{command} fixtures/fleet"))
@@ -49,19 +57,28 @@ fn the_same_data_again_changes_nothing_and_a_file_that_grew_is_read() {
     let story = events("p/a", "w", STORY);
     let scratch = Scratch::with("w.log", lines(&story[..6]));
     has(scratch.ok("ingest w.log --store store"), "Added 6 new rows");
-    has(scratch.ok("ingest w.log --store store"), "Passed over 1 file");
+    has(
+        scratch.ok("ingest w.log --store store"),
+        "Passed over 1 file",
+    );
     scratch.write("w.log", lines(&story));
     has(scratch.ok("ingest w.log --store store"), "Added 9 new rows");
     let before = parts(&scratch);
     scratch.write("w.csv", joined(&table(&story), ","));
     has(scratch.ok("ingest w.csv --store store"), "Added 0 new rows");
-    assert_eq!((parts(&scratch), scratch.pools("waste store")), (before, scratch.pools("waste w.log")));
+    assert_eq!(
+        (parts(&scratch), scratch.pools("waste store")),
+        (before, scratch.pools("waste w.log"))
+    );
 }
 
 #[test]
 fn a_life_that_spans_nights_comes_out_whole_in_any_window() {
     let scratch = Scratch::with("late.log", log("w", "finish 400000 a, shutdown 400900"));
-    scratch.write("early.log", log("w", "boot 80000, ready 80100, start 80100 a"));
+    scratch.write(
+        "early.log",
+        log("w", "boot 80000, ready 80100, start 80100 a"),
+    );
     scratch.ok("ingest late.log --store store");
     scratch.ok("ingest early.log --store store");
     for window in ["", "--since 2024-01-05", "--until 2024-01-02"] {
@@ -74,7 +91,11 @@ fn a_life_that_spans_nights_comes_out_whole_in_any_window() {
 
 #[test]
 fn a_file_cut_short_is_read_again_when_it_is_whole() {
-    let whole = gzip((0..300).map(|worker| log(&format!("w{worker}"), STORY)).collect::<String>());
+    let whole = gzip(
+        (0..300)
+            .map(|worker| log(&format!("w{worker}"), STORY))
+            .collect::<String>(),
+    );
     let scratch = Scratch::with("w.gz", &whole[..whole.len() / 2]);
     scratch.says("ingest w.gz --store store", 1, "cut short");
     scratch.says("ingest w.gz --store store", 1, "cut short");
@@ -88,8 +109,14 @@ fn damage_is_named_and_only_the_days_needed_are_read() {
     let scratch = six_days();
     let first = &parts(&scratch)[0];
     std::fs::write(first, b"PAR1 rot").unwrap();
-    has(scratch.says("waste store", 1, "day=2024-01-01").out, "Incomplete");
-    assert_eq!(scratch.pool("waste store --since 2024-01-04")["instances"], 3);
+    has(
+        scratch.says("waste store", 1, "day=2024-01-01").out,
+        "Incomplete",
+    );
+    assert_eq!(
+        scratch.pool("waste store --since 2024-01-04")["instances"],
+        3
+    );
     scratch.write("new.log", log("n", "boot 600000, ready 600060"));
     scratch.ok("ingest new.log --store store");
 
@@ -102,9 +129,18 @@ fn damage_is_named_and_only_the_days_needed_are_read() {
 #[test]
 fn old_days_can_be_dropped() {
     let scratch = six_days();
-    has(scratch.ok("ingest --store store --drop-before 2024-01-05"), "holds 2024-01-05 to 2024-01-06");
+    has(
+        scratch.ok("ingest --store store --drop-before 2024-01-05"),
+        "holds 2024-01-05 to 2024-01-06",
+    );
     scratch.ok("ingest w.log --store store");
-    assert_eq!((parts(&scratch).len(), &scratch.pool("waste store")["instances"]), (2, &2.into()));
+    assert_eq!(
+        (
+            parts(&scratch).len(),
+            &scratch.pool("waste store")["instances"]
+        ),
+        (2, &2.into())
+    );
 }
 
 #[test]
@@ -112,7 +148,10 @@ fn a_newer_format_a_broken_manifest_and_another_folder_are_refused() {
     let scratch = six_days();
     let manifest = scratch.read("store/_idlewise.json");
     for (text, message) in [
-        (manifest.replace("\"format_version\": 1", "\"format_version\": 2"), "upgrade idlewise"),
+        (
+            manifest.replace("\"format_version\": 1", "\"format_version\": 2"),
+            "upgrade idlewise",
+        ),
         (manifest[..50].into(), "is damaged"),
     ] {
         scratch.write("store/_idlewise.json", text);
@@ -137,7 +176,10 @@ fn an_update_that_cannot_be_written_leaves_the_store_as_it_was() {
     let before = (parts(&scratch), scratch.pools("waste store"));
     // The first new day can be moved in; the second finds a file where its folder should go.
     scratch.write("store/events/day=2024-01-09", "");
-    scratch.write("new.log", log("n", "boot 650000, ready 650060, shutdown 700000"));
+    scratch.write(
+        "new.log",
+        log("n", "boot 650000, ready 650060, shutdown 700000"),
+    );
     scratch.says("ingest new.log --store store", 1, "The store is as it was");
     assert_eq!((parts(&scratch), scratch.pools("waste store")), before);
 }
@@ -146,8 +188,10 @@ fn an_update_that_cannot_be_written_leaves_the_store_as_it_was() {
 fn a_kill_at_any_moment_leaves_the_state_before_or_after() {
     let scratch = Scratch::with_fixtures();
     scratch.ok("ingest fixtures/fleet/syslog.zst --store first");
-    let (before, after) =
-        (scratch.pools("waste first"), scratch.pools("waste fixtures/fleet/syslog.zst fixtures/fleet/papertrail"));
+    let (before, after) = (
+        scratch.pools("waste first"),
+        scratch.pools("waste fixtures/fleet/syslog.zst fixtures/fleet/papertrail"),
+    );
     let ingest = "ingest fixtures/fleet/papertrail --store store";
     let reset = || {
         let _ = std::fs::remove_dir_all(scratch.path("store"));
@@ -160,14 +204,22 @@ fn a_kill_at_any_moment_leaves_the_state_before_or_after() {
     let (length, whole, mut dice) = (began.elapsed(), parts(&scratch), Dice(3));
     for _ in 0..std::env::var("IDLEWISE_KILLS").map_or(10, |kills| kills.parse().unwrap()) {
         reset();
-        let mut child = scratch.command(ingest).stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap();
+        let mut child = scratch
+            .command(ingest)
+            .stdout(Stdio::null())
+            .stderr(Stdio::null())
+            .spawn()
+            .unwrap();
         std::thread::sleep(length.mul_f64(1.1 * dice.unit().sqrt()));
         child.kill().unwrap();
         child.wait().unwrap();
         let seen = scratch.pools("waste store");
         assert!(seen == before || seen == after);
         scratch.ok(ingest);
-        assert_eq!((&scratch.pools("waste store"), &parts(&scratch)), (&after, &whole));
+        assert_eq!(
+            (&scratch.pools("waste store"), &parts(&scratch)),
+            (&after, &whole)
+        );
     }
 }
 
@@ -177,7 +229,14 @@ fn a_version_1_store_opens_whole() {
     let scratch = Scratch::new();
     scratch.copy(&project("tests/stores/v1"), "store");
     let result = scratch.json("waste store --strict");
-    insta::assert_snapshot!(format!("{}\n{}", result["inputs"]["kept"], scratch.ok("waste store")));
+    insta::assert_snapshot!(format!(
+        "{}\n{}",
+        result["inputs"]["kept"],
+        scratch.ok("waste store")
+    ));
     scratch.write("new.log", log("n", STORY));
-    has(scratch.ok("ingest new.log --store store"), "Added 15 new rows");
+    has(
+        scratch.ok("ingest new.log --store store"),
+        "Added 15 new rows",
+    );
 }

@@ -43,7 +43,10 @@ impl Scratch {
 
     pub fn copy(&self, from: &Path, to: &str) {
         for file in files(from) {
-            self.write(&format!("{to}/{}", file.strip_prefix(from).unwrap().display()), std::fs::read(&file).unwrap());
+            self.write(
+                &format!("{to}/{}", file.strip_prefix(from).unwrap().display()),
+                std::fs::read(&file).unwrap(),
+            );
         }
     }
 
@@ -75,7 +78,10 @@ impl Scratch {
     }
 
     pub fn pipe(&self, line: &str, input: impl Into<Vec<u8>>) -> Ran {
-        ran(assert_cmd::Command::from_std(self.command(line)).write_stdin(input).output().unwrap())
+        ran(assert_cmd::Command::from_std(self.command(line))
+            .write_stdin(input)
+            .output()
+            .unwrap())
     }
 
     #[track_caller]
@@ -89,7 +95,12 @@ impl Scratch {
     #[track_caller]
     pub fn says(&self, line: &str, code: i32, message: &str) -> Ran {
         let ran = self.run(line);
-        assert!(ran.code == code && ran.err.contains(message), "{line}: exit {}, {}", ran.code, ran.err);
+        assert!(
+            ran.code == code && ran.err.contains(message),
+            "{line}: exit {}, {}",
+            ran.code,
+            ran.err
+        );
         ran
     }
 
@@ -112,35 +123,60 @@ impl Scratch {
     #[track_caller]
     pub fn play(&self, folder: &str, workload: &str, flags: &str) -> Value {
         self.write(&format!("{folder}.csv"), workload);
-        self.pool(&format!("simulate {folder}.csv --write-logs {folder} {flags}"))["candidate"].take()
+        self.pool(&format!(
+            "simulate {folder}.csv --write-logs {folder} {flags}"
+        ))["candidate"]
+            .take()
     }
 }
 
 fn ran(output: std::process::Output) -> Ran {
     let text = |bytes| String::from_utf8(bytes).unwrap();
-    let ran = Ran { code: output.status.code().unwrap_or(-1), out: text(output.stdout), err: text(output.stderr) };
-    assert!((0..=3).contains(&ran.code) && !ran.err.contains("panicked"), "{ran:?}");
+    let ran = Ran {
+        code: output.status.code().unwrap_or(-1),
+        out: text(output.stdout),
+        err: text(output.stderr),
+    };
+    assert!(
+        (0..=3).contains(&ran.code) && !ran.err.contains("panicked"),
+        "{ran:?}"
+    );
     ran
 }
 
 pub fn files(folder: &Path) -> Vec<PathBuf> {
-    let entries = walkdir::WalkDir::new(folder).sort_by_file_name().into_iter().map(Result::unwrap);
-    entries.filter(|entry| entry.file_type().is_file()).map(|entry| entry.into_path()).collect()
+    let entries = walkdir::WalkDir::new(folder)
+        .sort_by_file_name()
+        .into_iter()
+        .map(Result::unwrap);
+    entries
+        .filter(|entry| entry.file_type().is_file())
+        .map(|entry| entry.into_path())
+        .collect()
 }
 
 #[track_caller]
 pub fn number(value: &Value) -> f64 {
-    value.as_f64().unwrap_or_else(|| panic!("{value} is not a number"))
+    value
+        .as_f64()
+        .unwrap_or_else(|| panic!("{value} is not a number"))
 }
 
 #[track_caller]
 pub fn near(value: &Value, expected: f64, margin: f64) {
-    assert!((number(value) - expected).abs() <= margin, "{value} is not within {margin} of {expected}");
+    assert!(
+        (number(value) - expected).abs() <= margin,
+        "{value} is not within {margin} of {expected}"
+    );
 }
 
 #[track_caller]
 pub fn has(text: impl ToString, part: &str) {
-    assert!(text.to_string().contains(part), "no `{part}` in:\n{}", text.to_string());
+    assert!(
+        text.to_string().contains(part),
+        "no `{part}` in:\n{}",
+        text.to_string()
+    );
 }
 
 pub fn gzip(bytes: impl AsRef<[u8]>) -> Vec<u8> {
@@ -175,7 +211,10 @@ pub fn events(pool: &str, worker: &str, story: &str) -> Vec<Value> {
 }
 
 pub fn lines(events: &[Value]) -> String {
-    events.iter().map(|event| format!("WORKER_METRICS {event}\n")).collect()
+    events
+        .iter()
+        .map(|event| format!("WORKER_METRICS {event}\n"))
+        .collect()
 }
 
 pub fn log(worker: &str, story: &str) -> String {
@@ -188,13 +227,27 @@ pub const STORY: &str = "boot 0, reboot 50, boot 60, ready 100, start 110 a, fin
 
 /// As BigQuery spells a time.
 pub fn stamp(seconds: i64) -> String {
-    format!("{} UTC", chrono::DateTime::from_timestamp(seconds, 0).unwrap().naive_utc())
+    format!(
+        "{} UTC",
+        chrono::DateTime::from_timestamp(seconds, 0)
+            .unwrap()
+            .naive_utc()
+    )
 }
 
 /// The events as rows under a header.
 pub fn table(events: &[Value]) -> Vec<Vec<String>> {
-    let header =
-        ["timestamp", "worker", "instanceType", "eventType", "region", "workerId", "workerPoolId", "taskId", "runId"];
+    let header = [
+        "timestamp",
+        "worker",
+        "instanceType",
+        "eventType",
+        "region",
+        "workerId",
+        "workerPoolId",
+        "taskId",
+        "runId",
+    ];
     let cell = |event: &Value, key: &str| match &event[key] {
         value if key == "timestamp" => stamp(value.as_i64().unwrap()),
         Value::Null => String::new(),
@@ -203,7 +256,11 @@ pub fn table(events: &[Value]) -> Vec<Vec<String>> {
     };
     [header.map(String::from).to_vec()]
         .into_iter()
-        .chain(events.iter().map(|event| header.map(|key| cell(event, key)).to_vec()))
+        .chain(
+            events
+                .iter()
+                .map(|event| header.map(|key| cell(event, key)).to_vec()),
+        )
         .collect()
 }
 
@@ -216,7 +273,10 @@ pub struct Dice(pub u64);
 
 impl Dice {
     pub fn unit(&mut self) -> f64 {
-        self.0 = self.0.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1_442_695_040_888_963_407);
+        self.0 = self
+            .0
+            .wrapping_mul(6_364_136_223_846_793_005)
+            .wrapping_add(1_442_695_040_888_963_407);
         ((self.0 >> 11) as f64 + 0.5) / (1u64 << 53) as f64
     }
 
@@ -246,7 +306,10 @@ pub fn bursts(days: std::ops::Range<u32>, per_day: f64) -> String {
     let (mut tasks, mut now) = (Vec::new(), f64::from(days.start) * 86_400.0);
     while now < f64::from(days.end) * 86_400.0 - 7200.0 {
         for _ in 0..1 + dice.exponential(7.0) as usize {
-            tasks.push((now + 5.0 * dice.unit(), 100.0 + 200.0 * (5.0 * dice.unit()).floor() + 20.0 * dice.unit()));
+            tasks.push((
+                now + 5.0 * dice.unit(),
+                100.0 + 200.0 * (5.0 * dice.unit()).floor() + 20.0 * dice.unit(),
+            ));
         }
         now += dice.exponential(86_400.0 / per_day);
     }
@@ -254,5 +317,4 @@ pub fn bursts(days: std::ops::Range<u32>, per_day: f64) -> String {
 }
 
 /// The facts of an ordinary pool, for [`Scratch::play`].
-pub const POOL: &str =
-    "--bootstrap 120s --launch-lag 25s --pass-interval 45s --worker generic-worker --provisioner taskcluster-2020";
+pub const POOL: &str = "--bootstrap 120s --launch-lag 25s --pass-interval 45s --worker generic-worker --provisioner taskcluster-2020";

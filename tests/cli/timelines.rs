@@ -6,7 +6,11 @@ use crate::support::*;
 
 /// Another pool's worker, a month later: the data goes on, so nothing earlier is still open.
 fn later() -> String {
-    lines(&events("p/z", "late", "boot 2600000, ready 2600060, shutdown 2600100"))
+    lines(&events(
+        "p/z",
+        "late",
+        "boot 2600000, ready 2600060, shutdown 2600100",
+    ))
 }
 
 /// Each life of worker `w`, as `phase seconds, …`.
@@ -14,7 +18,13 @@ fn told(scratch: &Scratch) -> String {
     let tell = |life: &Value| {
         let phases = life["phases"].as_array().unwrap().iter();
         phases
-            .map(|part| format!("{} {}", part["phase"].as_str().unwrap(), number(&part["seconds"])))
+            .map(|part| {
+                format!(
+                    "{} {}",
+                    part["phase"].as_str().unwrap(),
+                    number(&part["seconds"])
+                )
+            })
             .collect::<Vec<_>>()
             .join(", ")
     };
@@ -29,12 +39,19 @@ fn told(scratch: &Scratch) -> String {
 
 #[track_caller]
 fn check(story: &str, expected: &str) {
-    assert_eq!(told(&Scratch::with("w.log", log("w", story) + &later())), expected, "{story}");
+    assert_eq!(
+        told(&Scratch::with("w.log", log("w", story) + &later())),
+        expected,
+        "{story}"
+    );
 }
 
 #[test]
 fn set_up_reboots_are_bootstrap_and_the_last_reboot_is_final() {
-    check(STORY, "bootstrap 100, idle 10, task 200, reboot 90, idle 5, task 400, final_reboot 100, final_idle 95");
+    check(
+        STORY,
+        "bootstrap 100, idle 10, task 200, reboot 90, idle 5, task 400, final_reboot 100, final_idle 95",
+    );
 }
 
 #[test]
@@ -52,7 +69,10 @@ fn a_task_s_creation_time_is_no_part_of_a_life() {
 
 #[test]
 fn a_restarted_process_repeats_its_boot_without_starting_a_life() {
-    check("boot 0, boot 1, ready 60, start 60 a, finish 70 a, shutdown 80", "bootstrap 60, task 10, final_idle 10");
+    check(
+        "boot 0, boot 1, ready 60, start 60 a, finish 70 a, shutdown 80",
+        "bootstrap 60, task 10, final_idle 10",
+    );
 }
 
 #[test]
@@ -82,13 +102,22 @@ fn a_machine_that_was_off_for_days_was_not_rebooting() {
 
 #[test]
 fn an_exit_that_logs_no_shutdown_ends_at_the_last_event() {
-    check("boot 0, ready 10, start 10 a, finish 30 a", "bootstrap 10, task 20");
-    check("boot 0, ready 10, start 10 a, finish 30 a, reboot 32, boot 50", "bootstrap 10, task 20, final_reboot 20");
+    check(
+        "boot 0, ready 10, start 10 a, finish 30 a",
+        "bootstrap 10, task 20",
+    );
+    check(
+        "boot 0, ready 10, start 10 a, finish 30 a, reboot 32, boot 50",
+        "bootstrap 10, task 20, final_reboot 20",
+    );
 }
 
 #[test]
 fn a_spot_notice_may_come_before_the_last_finish() {
-    check("boot 0, ready 10, start 10 a, shutdown 25, finish 30 a", "bootstrap 10, task 20");
+    check(
+        "boot 0, ready 10, start 10 a, shutdown 25, finish 30 a",
+        "bootstrap 10, task 20",
+    );
 }
 
 #[test]
@@ -117,8 +146,14 @@ fn what_lost_lines_leave_unexplained_is_unknown() {
         "boot 0, ready 10, start 20 a, start 90 b, finish 100 b, shutdown 110",
         "bootstrap 10, idle 10, unknown 70, task 10, final_idle 10",
     );
-    check("boot 0, ready 10, finish 50 a, shutdown 60", "bootstrap 10, unknown 40, final_idle 10");
-    check("boot 0, start 30 a, finish 50 a, shutdown 60", "unknown 30, task 20, final_idle 10");
+    check(
+        "boot 0, ready 10, finish 50 a, shutdown 60",
+        "bootstrap 10, unknown 40, final_idle 10",
+    );
+    check(
+        "boot 0, start 30 a, finish 50 a, shutdown 60",
+        "unknown 30, task 20, final_idle 10",
+    );
     check(
         "boot 0, ready 10, start 10 a, finish 20 a, reboot 21, boot 30, start 70 b, finish 80 b",
         "bootstrap 10, task 10, reboot 10, unknown 40, task 10",
@@ -135,12 +170,20 @@ fn a_run_with_no_finish_may_outlast_the_runs_beside_it() {
 
 #[test]
 fn the_end_of_the_data_leaves_the_tail_unknown_until_later_data_settles_it() {
-    let scratch =
-        Scratch::with("1.log", log("w", "boot 0, ready 10, start 10 a, finish 30 a, reboot 31, boot 40, ready 70"));
+    let scratch = Scratch::with(
+        "1.log",
+        log(
+            "w",
+            "boot 0, ready 10, start 10 a, finish 30 a, reboot 31, boot 40, ready 70",
+        ),
+    );
     assert_eq!(told(&scratch), "bootstrap 10, task 20, unknown 40");
     assert_eq!(scratch.pool("waste .")["open_instances"], 1);
     scratch.write("2.log", log("w", "start 80 b, finish 90 b, shutdown 95"));
-    assert_eq!(told(&scratch), "bootstrap 10, task 20, reboot 40, idle 10, task 10, final_idle 5");
+    assert_eq!(
+        told(&scratch),
+        "bootstrap 10, task 20, reboot 40, idle 10, task 10, final_idle 5"
+    );
     assert_eq!(scratch.pool("waste .")["open_instances"], 0);
 }
 
@@ -150,7 +193,10 @@ fn a_life_cut_by_the_start_of_the_data_is_not_called_unused_or_bootstrap() {
         "reboot 0, boot 20, ready 60, start 70 a, finish 80 a, shutdown 90",
         "unknown 60, idle 10, task 10, final_idle 10",
     );
-    assert_eq!(Scratch::with("w.log", log("w", "shutdown 5")).pool("waste .")["unused_instances"], 0);
+    assert_eq!(
+        Scratch::with("w.log", log("w", "shutdown 5")).pool("waste .")["unused_instances"],
+        0
+    );
 }
 
 #[test]
@@ -164,13 +210,22 @@ fn runs_without_events_give_first_start_to_last_finish() {
     let scratch = Scratch::with("runs.csv", runs);
     assert_eq!(told(&scratch), "task 100, idle 60, task 40");
     let pool = scratch.pool("waste . --bootstrap 6m --current-idle-timeout 12m");
-    assert_eq!((&pool["assumed"]["bootstrap_hours"], &pool["assumed"]["tail_hours"]), (&0.1.into(), &0.2.into()));
+    assert_eq!(
+        (
+            &pool["assumed"]["bootstrap_hours"],
+            &pool["assumed"]["tail_hours"]
+        ),
+        (&0.1.into(), &0.2.into())
+    );
     near(&pool["hours"]["total"], 200.0 / 3600.0, 1e-4);
 }
 
 #[test]
 fn a_life_reads_as_a_table_and_a_bar() {
-    let scratch = Scratch::with("w.log", log("w", STORY) + &log("v", "boot 0, ready 60, shutdown 160"));
+    let scratch = Scratch::with(
+        "w.log",
+        log("w", STORY) + &log("v", "boot 0, ready 60, shutdown 160"),
+    );
     insta::assert_snapshot!(scratch.ok("timeline . --instance w") + &scratch.ok("timeline ."));
     scratch.says("timeline . --instance x", 1, "no instance `x`");
 }

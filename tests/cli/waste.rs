@@ -6,22 +6,48 @@ use crate::support::*;
 
 /// An hour's life that crosses midnight into Tuesday, and a short unused one of another type.
 fn two_lives() -> Scratch {
-    let unused = log("v", "boot 0, ready 20, shutdown 36").replace("small", "large").replace("north", "south");
-    Scratch::with("w.log", log("w", "boot 84600, ready 84960, start 84960 a, finish 87480 a, shutdown 88200") + &unused)
+    let unused = log("v", "boot 0, ready 20, shutdown 36")
+        .replace("small", "large")
+        .replace("north", "south");
+    Scratch::with(
+        "w.log",
+        log(
+            "w",
+            "boot 84600, ready 84960, start 84960 a, finish 87480 a, shutdown 88200",
+        ) + &unused,
+    )
 }
 
 #[test]
 fn the_sample_fleet_reads_as_pinned() {
-    insta::assert_snapshot!(Scratch::with_fixtures().ok("waste fixtures/fleet --config fixtures/idlewise.toml"));
+    insta::assert_snapshot!(
+        Scratch::with_fixtures().ok("waste fixtures/fleet --config fixtures/idlewise.toml")
+    );
 }
 
 #[test]
 fn counts_and_lengths_are_those_of_the_lives() {
-    let pool = Scratch::with("w.log", log("w", STORY) + &log("v", "boot 0, ready 60, shutdown 160")).pool("waste .");
-    assert_eq!(pool["tasks_per_instance"], json!({"none": 1, "one": 0, "two": 1, "more": 0}));
-    assert_eq!(pool["bootstrap"], json!({"count": 2, "median_s": 60.0, "p90_s": 100.0}));
-    assert_eq!(pool["reboot"], json!({"count": 2, "median_s": 90.0, "p90_s": 100.0}));
-    assert_eq!(pool["time_to_shutdown"], json!({"count": 1, "median_s": 195.0, "p90_s": 195.0}));
+    let pool = Scratch::with(
+        "w.log",
+        log("w", STORY) + &log("v", "boot 0, ready 60, shutdown 160"),
+    )
+    .pool("waste .");
+    assert_eq!(
+        pool["tasks_per_instance"],
+        json!({"none": 1, "one": 0, "two": 1, "more": 0})
+    );
+    assert_eq!(
+        pool["bootstrap"],
+        json!({"count": 2, "median_s": 60.0, "p90_s": 100.0})
+    );
+    assert_eq!(
+        pool["reboot"],
+        json!({"count": 2, "median_s": 90.0, "p90_s": 100.0})
+    );
+    assert_eq!(
+        pool["time_to_shutdown"],
+        json!({"count": 1, "median_s": 195.0, "p90_s": 195.0})
+    );
 }
 
 #[test]
@@ -29,12 +55,21 @@ fn billing_adds_raises_and_rounds_each_life() {
     let scratch = two_lives();
     let billed = |flags: &str| number(&scratch.pool(&format!("waste . {flags}"))["billed_hours"]);
     assert_eq!(
-        ["", "--unlogged 36s", "--billing-minimum 6m", "--billing-unit 1h", "--billing-unit 1h --unlogged 1s"]
-            .map(billed),
+        [
+            "",
+            "--unlogged 36s",
+            "--billing-minimum 6m",
+            "--billing-unit 1h",
+            "--billing-unit 1h --unlogged 1s"
+        ]
+        .map(billed),
         [1.01, 1.03, 1.1, 2.0, 3.0]
     );
-    let halves =
-        ["--until", "--since"].map(|edge| billed(&format!("--billing-unit 1h --unlogged 1s {edge} 2024-01-02")));
+    let halves = ["--until", "--since"].map(|edge| {
+        billed(&format!(
+            "--billing-unit 1h --unlogged 1s {edge} 2024-01-02"
+        ))
+    });
     assert_eq!(halves, [2.5, 0.5]);
 }
 
@@ -52,10 +87,19 @@ fn hours_are_split_by_time_and_by_kind() {
                 .collect::<Vec<_>>()
         )
     };
-    assert_eq!(groups("day"), json!([["2024-01-01", 0.51], ["2024-01-02", 0.5]]));
-    assert_eq!(groups("hour-of-week"), json!([["Mon 00:00", 0.01], ["Mon 23:00", 0.5], ["Tue 00:00", 0.5]]));
+    assert_eq!(
+        groups("day"),
+        json!([["2024-01-01", 0.51], ["2024-01-02", 0.5]])
+    );
+    assert_eq!(
+        groups("hour-of-week"),
+        json!([["Mon 00:00", 0.01], ["Mon 23:00", 0.5], ["Tue 00:00", 0.5]])
+    );
     assert_eq!(groups("region"), json!([["north", 1.0], ["south", 0.01]]));
-    assert_eq!(groups("instance-type"), json!([["large", 0.01], ["small", 1.0]]));
+    assert_eq!(
+        groups("instance-type"),
+        json!([["large", 0.01], ["small", 1.0]])
+    );
     insta::assert_snapshot!(scratch.ok("waste . --by day --format csv"));
 }
 
@@ -65,10 +109,16 @@ fn a_price_is_never_invented() {
     assert!(scratch.pool("waste w.log")["cost"].is_null());
     scratch.write("c.toml", "currency = \"EUR\"\n[prices]\nsmall = 2\n");
     let pool = scratch.pool("waste w.log --config c.toml");
-    assert_eq!(json!([pool["cost"], pool["unpriced_types"]]), json!([null, ["large"]]));
+    assert_eq!(
+        json!([pool["cost"], pool["unpriced_types"]]),
+        json!([null, ["large"]])
+    );
     scratch.write("c.toml", "[prices]\nsmall = 2\nlarge = 100.0\n");
     let pool = scratch.pool("waste w.log --config c.toml");
-    assert_eq!(json!([pool["cost"], pool["overhead_cost"]]), json!([3.0, 1.6]));
+    assert_eq!(
+        json!([pool["cost"], pool["overhead_cost"]]),
+        json!([3.0, 1.6])
+    );
 }
 
 #[test]
@@ -77,7 +127,10 @@ fn flags_beat_later_sections_which_beat_earlier_ones() {
     let sections = "[[pool]]\nmatch = \"*\"\nprice = 1\nbilling_unit = \"1h\"\n[[pool]]\nmatch = \"p/*\"\nprice = 10\n[[pool]]\nmatch = \"q/*\"\nprice = 99\n";
     scratch.write("c.toml", sections);
     assert_eq!(scratch.pool("waste w.log --config c.toml")["cost"], 20.0);
-    assert_eq!(scratch.pool("waste w.log --config c.toml --price 3")["cost"], 6.0);
+    assert_eq!(
+        scratch.pool("waste w.log --config c.toml --price 3")["cost"],
+        6.0
+    );
     scratch.write("c.toml", "[[pool]]\nmatch = \"typo\"\n");
     scratch.says("waste w.log --config c.toml", 0, "matches any pool");
 }
@@ -90,8 +143,14 @@ fn a_mistake_in_the_config_is_named_with_its_line() {
             "[[pool]]\nmatch = \"*\"\nunloged = \"3m\"\n",
             "c.toml:3: there is no key `unloged`. The keys are match, price, unlogged",
         ),
-        ("[[pool]]\nmatch = \"*\"\n\nbootstrap = 90\n", "c.toml:4: bootstrap = `90`: `90` is not a duration"),
-        ("[[pool]]\nmatch = \"*\"\nclaim = \"first\"\n", "give one of random"),
+        (
+            "[[pool]]\nmatch = \"*\"\n\nbootstrap = 90\n",
+            "c.toml:4: bootstrap = `90`: `90` is not a duration",
+        ),
+        (
+            "[[pool]]\nmatch = \"*\"\nclaim = \"first\"\n",
+            "give one of random",
+        ),
         ("[[pool]]\nprice = 1\n", "needs a pattern"),
         ("[prices]\nsmall = -1\n", "c.toml:2: the price of `small`"),
         ("colour = true\n", "c.toml:1: unknown field `colour`"),
@@ -104,7 +163,12 @@ fn a_mistake_in_the_config_is_named_with_its_line() {
 #[test]
 fn the_gate_trips_above_its_share_and_results_still_print() {
     let scratch = two_lives();
-    has(scratch.says("waste . --fail-over 30%", 3, "p/a has 30.69% overhead").out, "p/a");
+    has(
+        scratch
+            .says("waste . --fail-over 30%", 3, "p/a has 30.69% overhead")
+            .out,
+        "p/a",
+    );
     scratch.ok("waste . --fail-over 31%");
 }
 
@@ -128,7 +192,15 @@ fn tables_fit_a_narrow_terminal_and_colour_is_only_on_request() {
         )
         .unwrap()
     };
-    assert_eq!(with(&[("COLUMNS", "60")]).lines().find(|line| line.chars().count() > 60), None);
+    assert_eq!(
+        with(&[("COLUMNS", "60")])
+            .lines()
+            .find(|line| line.chars().count() > 60),
+        None
+    );
     assert!(with(&[("CLICOLOR_FORCE", "1")]).contains('\x1b'));
-    assert!(!with(&[]).contains('\x1b') && !with(&[("CLICOLOR_FORCE", "1"), ("NO_COLOR", "1")]).contains('\x1b'));
+    assert!(
+        !with(&[]).contains('\x1b')
+            && !with(&[("CLICOLOR_FORCE", "1"), ("NO_COLOR", "1")]).contains('\x1b')
+    );
 }

@@ -11,16 +11,24 @@ use crate::waste::{Group, Hours};
 /// Headline figures: each has the key of its value in `report.json`, a title, the figure and a remark.
 pub(in crate::render) fn cards(cards: [(&str, &str, String, String); 3]) -> String {
     let card = |(key, title, figure, remark): (&str, &str, String, String)| {
-        format!("<div>{title}<b id=\"{key}\">{}</b>{}</div>", escape(&figure), escape(&remark))
+        format!(
+            "<div>{title}<b id=\"{key}\">{}</b>{}</div>",
+            escape(&figure),
+            escape(&remark)
+        )
     };
     format!("<div class=\"cards\">{}</div>", cards.map(card).concat())
 }
 
 /// Links to the sections with these anchors and titles.
-pub(in crate::render) fn contents<'a>(sections: impl Iterator<Item = (&'a str, &'a str)>) -> String {
+pub(in crate::render) fn contents<'a>(
+    sections: impl Iterator<Item = (&'a str, &'a str)>,
+) -> String {
     format!(
         "<nav>{}</nav>",
-        sections.map(|(anchor, title)| format!("<a href=\"#{anchor}\">{}</a>", escape(title))).collect::<String>()
+        sections
+            .map(|(anchor, title)| format!("<a href=\"#{anchor}\">{}</a>", escape(title)))
+            .collect::<String>()
     )
 }
 
@@ -30,14 +38,24 @@ pub(in crate::render) fn phase_bars(caption: &str, pools: &[(&str, &Hours)]) -> 
             (
                 phase,
                 spent[phase],
-                format!("{}: {} ({})", phase.name(), hours(spent[phase]), share(spent[phase], spent.total)),
+                format!(
+                    "{}: {} ({})",
+                    phase.name(),
+                    hours(spent[phase]),
+                    share(spent[phase], spent.total)
+                ),
             )
         };
-        (name.to_owned(), strip(Phase::ALL.map(part), spent.total), hours(spent.total))
+        (
+            name.to_owned(),
+            strip(Phase::ALL.map(part), spent.total),
+            hours(spent.total),
+        )
     };
     figure(
         caption,
-        &(phase_key(|phase| pools.iter().any(|(_, spent)| spent[phase] > 0.0)) + &rows(pools.iter().map(row))),
+        &(phase_key(|phase| pools.iter().any(|(_, spent)| spent[phase] > 0.0))
+            + &rows(pools.iter().map(row))),
     )
 }
 
@@ -46,21 +64,52 @@ pub(in crate::render) fn days(days: &[Group]) -> Option<String> {
     let date = |day: &Group| day.key.parse::<chrono::NaiveDate>().unwrap_or_default();
     let (first, last) = (date(days.first()?), date(days.last()?));
     let length = (last - first).num_days() + 1;
-    let tick =
-        |day: i64| (day as f64 + 0.5, (first + chrono::Duration::days(day)).to_string().chars().skip(5).collect());
-    let x =
-        Axis::labelled(length as f64, "day (UTC)", (0..length).step_by((length as usize).div_ceil(6).max(1)).map(tick));
-    let mut plot =
-        Plot::new(x, Axis::covering(0.0, days.iter().map(|day| day.hours.total).fold(0.0, f64::max), "hours"));
+    let tick = |day: i64| {
+        (
+            day as f64 + 0.5,
+            (first + chrono::Duration::days(day))
+                .to_string()
+                .chars()
+                .skip(5)
+                .collect(),
+        )
+    };
+    let x = Axis::labelled(
+        length as f64,
+        "day (UTC)",
+        (0..length)
+            .step_by((length as usize).div_ceil(6).max(1))
+            .map(tick),
+    );
+    let mut plot = Plot::new(
+        x,
+        Axis::covering(
+            0.0,
+            days.iter().map(|day| day.hours.total).fold(0.0, f64::max),
+            "hours",
+        ),
+    );
     for day in days {
         let (left, mut below) = ((date(day) - first).num_days() as f64, 0.0);
-        for phase in Phase::ALL.into_iter().filter(|&phase| day.hours[phase] > 0.0) {
+        for phase in Phase::ALL
+            .into_iter()
+            .filter(|&phase| day.hours[phase] > 0.0)
+        {
             let text = format!("{} {}: {}", day.key, phase.name(), hours(day.hours[phase]));
-            plot.rect(phase.name(), (left + 0.12, below), (left + 0.88, below + day.hours[phase]), 1.0, &text);
+            plot.rect(
+                phase.name(),
+                (left + 0.12, below),
+                (left + 0.88, below + day.hours[phase]),
+                1.0,
+                &text,
+            );
             below += day.hours[phase];
         }
     }
-    Some(figure("Hours by day", &(phase_key(|phase| days.iter().any(|day| day.hours[phase] > 0.0)) + &plot.draw(180))))
+    Some(figure(
+        "Hours by day",
+        &(phase_key(|phase| days.iter().any(|day| day.hours[phase] > 0.0)) + &plot.draw(180)),
+    ))
 }
 
 pub(in crate::render) fn hour_of_week(hours_of_week: &[Group]) -> Option<String> {
@@ -70,16 +119,24 @@ pub(in crate::render) fn hour_of_week(hours_of_week: &[Group]) -> Option<String>
     let x = Axis::labelled(
         24.0,
         "hour of the day (UTC)",
-        (0..=24).step_by(6).map(|hour| (f64::from(hour), format!("{hour:02}:00"))),
+        (0..=24)
+            .step_by(6)
+            .map(|hour| (f64::from(hour), format!("{hour:02}:00"))),
     );
     let mut plot = Plot::new(
         x,
-        Axis::labelled(7.0, "day of the week", (0..7).map(|day| (6.5 - day as f64, DAYS[day].to_owned()))),
+        Axis::labelled(
+            7.0,
+            "day of the week",
+            (0..7).map(|day| (6.5 - day as f64, DAYS[day].to_owned())),
+        ),
     );
     for group in hours_of_week {
         let (day, hour) = group.key.split_once(' ')?;
-        let (bottom, left) =
-            (6.0 - DAYS.iter().position(|&name| name == day)? as f64, hour.get(..2)?.parse::<f64>().ok()?);
+        let (bottom, left) = (
+            6.0 - DAYS.iter().position(|&name| name == day)? as f64,
+            hour.get(..2)?.parse::<f64>().ok()?,
+        );
         let text = format!(
             "{}: {} of overhead, {}",
             group.key,
@@ -98,5 +155,8 @@ pub(in crate::render) fn hour_of_week(hours_of_week: &[Group]) -> Option<String>
         "<div class=\"key\">faintest 0 h, strongest {}; blank where there is no data</div>",
         words::hours(most)
     );
-    Some(figure("Overhead by hour of the week", &(scale + &plot.draw(180).replace("<line ", "<line opacity=\"0\" "))))
+    Some(figure(
+        "Overhead by hour of the week",
+        &(scale + &plot.draw(180).replace("<line ", "<line opacity=\"0\" ")),
+    ))
 }

@@ -13,21 +13,35 @@ use crate::timeline::Phase;
 
 /// Figures side by side, where there is room.
 pub(super) fn beside(figures: impl IntoIterator<Item = Option<String>>) -> Block {
-    Block::Figure(format!("<div class=\"figures\">{}</div>", figures.into_iter().flatten().collect::<String>()))
+    Block::Figure(format!(
+        "<div class=\"figures\">{}</div>",
+        figures.into_iter().flatten().collect::<String>()
+    ))
 }
 
 fn figure(caption: &str, body: &str) -> String {
-    format!("<figure><figcaption>{}</figcaption>{body}</figure>", escape(caption))
+    format!(
+        "<figure><figcaption>{}</figcaption>{body}</figure>",
+        escape(caption)
+    )
 }
 
 /// Each entry is a colour's class, and what it stands for.
 fn key<'a>(entries: impl IntoIterator<Item = (&'a str, &'a str)>) -> String {
-    let entry = |(class, meaning): (&str, &str)| format!("<span><i class=\"{class}\"></i>{}</span>", escape(meaning));
-    format!("<div class=\"key\">{}</div>", entries.into_iter().map(entry).collect::<String>())
+    let entry = |(class, meaning): (&str, &str)| {
+        format!("<span><i class=\"{class}\"></i>{}</span>", escape(meaning))
+    };
+    format!(
+        "<div class=\"key\">{}</div>",
+        entries.into_iter().map(entry).collect::<String>()
+    )
 }
 
 fn phase_key(present: impl Fn(Phase) -> bool) -> String {
-    key(Phase::ALL.into_iter().filter(|&phase| present(phase)).map(|phase| (phase.name(), phase.name())))
+    key(Phase::ALL
+        .into_iter()
+        .filter(|&phase| present(phase))
+        .map(|phase| (phase.name(), phase.name())))
 }
 
 /// A bar of phases laid end to end, where `full` would fill the width. Each has its text for hovering.
@@ -49,7 +63,14 @@ fn strip(parts: impl IntoIterator<Item = (Phase, f64, String)>, full: f64) -> St
 /// Strips, each with a label before it and a figure after.
 fn rows(rows: impl IntoIterator<Item = (String, String, String)>) -> String {
     let row = |(label, strip, figure): (String, String, String)| {
-        format!("<span>{}</span>{strip}<span>{}</span>", escape(&label), escape(&figure))
+        format!(
+            "<span>{}</span>{strip}<span>{}</span>",
+            escape(&label),
+            escape(&figure)
+        )
     };
-    format!("<div class=\"rows\">{}</div>", rows.into_iter().map(row).collect::<String>())
+    format!(
+        "<div class=\"rows\">{}</div>",
+        rows.into_iter().map(row).collect::<String>()
+    )
 }

@@ -17,14 +17,21 @@ pub(super) struct Axis {
 impl Axis {
     /// Widened to round numbers, with four or five of them marked.
     pub fn covering(least: f64, most: f64, title: &str) -> Axis {
-        let reach = if most > least { most - least } else { most.abs().max(1.0) };
+        let reach = if most > least {
+            most - least
+        } else {
+            most.abs().max(1.0)
+        };
         let power = 10f64.powf((reach / 4.0).log10().floor());
         let step = [1.0, 2.0, 5.0]
             .map(|factor| factor * power)
             .into_iter()
             .find(|step| 5.0 * step >= reach)
             .unwrap_or(10.0 * power);
-        let (first, last) = ((least / step).floor() as i64, ((least + reach).max(most) / step).ceil() as i64);
+        let (first, last) = (
+            (least / step).floor() as i64,
+            ((least + reach).max(most) / step).ceil() as i64,
+        );
         let decimals = (-step.log10().floor()).clamp(0.0, 6.0) as usize;
         let label = |value: f64| {
             if step >= 10_000.0 && value != 0.0 {
@@ -33,8 +40,16 @@ impl Axis {
                 words::number(value, decimals)
             }
         };
-        let ticks = (first..=last).take(12).map(|tick| (tick as f64 * step, label(tick as f64 * step))).collect();
-        Axis { from: first as f64 * step, to: last as f64 * step, title: title.into(), ticks }
+        let ticks = (first..=last)
+            .take(12)
+            .map(|tick| (tick as f64 * step, label(tick as f64 * step)))
+            .collect();
+        Axis {
+            from: first as f64 * step,
+            to: last as f64 * step,
+            title: title.into(),
+            ticks,
+        }
     }
 
     /// For things that are counted, which have no fractions.
@@ -43,7 +58,12 @@ impl Axis {
     }
 
     pub fn labelled(to: f64, title: &str, ticks: impl IntoIterator<Item = (f64, String)>) -> Axis {
-        Axis { from: 0.0, to, title: title.into(), ticks: ticks.into_iter().collect() }
+        Axis {
+            from: 0.0,
+            to,
+            title: title.into(),
+            ticks: ticks.into_iter().collect(),
+        }
     }
 
     fn percent(&self, value: f64) -> f64 {
@@ -63,7 +83,11 @@ fn hover(text: &str) -> String {
 
 impl Plot {
     pub fn new(x: Axis, y: Axis) -> Plot {
-        Plot { x, y, marks: String::new() }
+        Plot {
+            x,
+            y,
+            marks: String::new(),
+        }
     }
 
     fn at(&self, (x, y): (f64, f64)) -> (f64, f64) {
@@ -71,9 +95,20 @@ impl Plot {
     }
 
     /// From its lower left corner to its upper right.
-    pub fn rect(&mut self, class: &str, low: (f64, f64), high: (f64, f64), opacity: f64, text: &str) {
+    pub fn rect(
+        &mut self,
+        class: &str,
+        low: (f64, f64),
+        high: (f64, f64),
+        opacity: f64,
+        text: &str,
+    ) {
         let ((left, bottom), (right, top)) = (self.at(low), self.at(high));
-        let opacity = if opacity < 1.0 { format!(" opacity=\"{opacity:.2}\"") } else { String::new() };
+        let opacity = if opacity < 1.0 {
+            format!(" opacity=\"{opacity:.2}\"")
+        } else {
+            String::new()
+        };
         let (width, height) = (right - left, bottom - top);
         self.marks += &format!(
             "<rect class=\"{class}\" x=\"{left:.1}%\" y=\"{top:.1}%\" width=\"{width:.1}%\" height=\"{height:.1}%\"{opacity}>{}</rect>",
@@ -83,8 +118,10 @@ impl Plot {
 
     /// Filled, unless its class is a line's.
     pub fn path(&mut self, class: &str, points: impl IntoIterator<Item = (f64, f64)>) {
-        let spelled =
-            points.into_iter().map(|point| self.at(point)).map(|(x, y)| format!("{:.0},{:.0}", 10.0 * x, 10.0 * y));
+        let spelled = points
+            .into_iter()
+            .map(|point| self.at(point))
+            .map(|(x, y)| format!("{:.0},{:.0}", 10.0 * x, 10.0 * y));
         let points = spelled.collect::<Vec<_>>().join(" ");
         self.marks += &format!(
             "<svg viewBox=\"0 0 1000 1000\" preserveAspectRatio=\"none\"><polyline class=\"{class}\" points=\"{points}\"/></svg>"
@@ -93,8 +130,10 @@ impl Plot {
 
     pub fn dot(&mut self, class: &str, point: (f64, f64), radius: f64, text: &str) {
         let (x, y) = self.at(point);
-        self.marks +=
-            &format!("<circle class=\"{class}\" cx=\"{x:.1}%\" cy=\"{y:.1}%\" r=\"{radius}\">{}</circle>", hover(text));
+        self.marks += &format!(
+            "<circle class=\"{class}\" cx=\"{x:.1}%\" cy=\"{y:.1}%\" r=\"{radius}\">{}</circle>",
+            hover(text)
+        );
     }
 
     /// Beside a point, on whichever side has room, `drop` pixels lower.

@@ -11,24 +11,44 @@ use crate::waste::LifeView;
 
 /// Billed hours against mean wait, for every setting that was replayed.
 pub(in crate::render) fn curve(advice: &Advice) -> Option<String> {
-    let today = advice.curve.iter().find(|point| advice.is_today(point)).filter(|_| advice.curve.len() > 1)?;
+    let today = advice
+        .curve
+        .iter()
+        .find(|point| advice.is_today(point))
+        .filter(|_| advice.curve.len() > 1)?;
     let advised = advice.curve.iter().find(|point| advice.is_advised(point));
     let budget = today.wait_mean_s + advice.max_extra_wait_s;
     // Far dearer or slower settings would squeeze the part that matters into a corner.
     let is_near = |point: &&Point| {
-        point.saved_percent > -30.0 && point.extra_wait_s <= (4.0 * advice.max_extra_wait_s).max(today.wait_mean_s)
+        point.saved_percent > -30.0
+            && point.extra_wait_s <= (4.0 * advice.max_extra_wait_s).max(today.wait_mean_s)
     };
-    let limits = [advice.current.max_tasks, advised.and_then(|point| point.choice.max_tasks), None, Some(1)];
+    let limits = [
+        advice.current.max_tasks,
+        advised.and_then(|point| point.choice.max_tasks),
+        None,
+        Some(1),
+    ];
     let is_compared = |point: &&Point| limits.contains(&point.choice.max_tasks);
-    let shown: Vec<&Point> = advice.curve.iter().filter(is_near).filter(is_compared).collect();
+    let shown: Vec<&Point> = advice
+        .curve
+        .iter()
+        .filter(is_near)
+        .filter(is_compared)
+        .collect();
     let place = |point: &Point| (point.wait_mean_s, point.billed_hours);
     let range = |figure: fn(&Point) -> f64| {
         shown
             .iter()
             .map(|point| figure(point))
-            .fold((f64::MAX, 0.0f64), |(low, high), value| (low.min(value), high.max(value)))
+            .fold((f64::MAX, 0.0f64), |(low, high), value| {
+                (low.min(value), high.max(value))
+            })
     };
-    let (waits, billed) = (range(|point| point.wait_mean_s), range(|point| point.billed_hours));
+    let (waits, billed) = (
+        range(|point| point.wait_mean_s),
+        range(|point| point.billed_hours),
+    );
     let mut plot = Plot::new(
         Axis::covering(waits.0, waits.1.max(budget), "mean wait (s)"),
         Axis::covering(billed.0, billed.1, "billed hours"),
@@ -37,18 +57,34 @@ pub(in crate::render) fn curve(advice: &Advice) -> Option<String> {
     let (bottom, top) = (plot.y.from, plot.y.to);
     plot.path("dash soft", [(budget, bottom), (budget, top)]);
     plot.label((budget, top), 12, "budget");
-    let differ_in_timeout_alone =
-        |a: &&Point, b: &&Point| a.choice.max_tasks == b.choice.max_tasks && a.other_changes == b.other_changes;
+    let differ_in_timeout_alone = |a: &&Point, b: &&Point| {
+        a.choice.max_tasks == b.choice.max_tasks && a.other_changes == b.other_changes
+    };
     for line in shown.chunk_by(differ_in_timeout_alone) {
-        let colour = if differ_in_timeout_alone(&line[0], &today) { "ink" } else { "faint" };
-        plot.path(&format!("line {colour}"), line.iter().map(|point| place(point)));
+        let colour = if differ_in_timeout_alone(&line[0], &today) {
+            "ink"
+        } else {
+            "faint"
+        };
+        plot.path(
+            &format!("line {colour}"),
+            line.iter().map(|point| place(point)),
+        );
         for point in line {
-            let waits = format!("mean wait {}, p95 {}", seconds(point.wait_mean_s), seconds(point.wait_p95_s));
+            let waits = format!(
+                "mean wait {}, p95 {}",
+                seconds(point.wait_mean_s),
+                seconds(point.wait_p95_s)
+            );
             plot.dot(
                 colour,
                 place(point),
                 2.5,
-                &format!("{}: {}, {waits}", words::point(point, advice.software), hours(point.billed_hours)),
+                &format!(
+                    "{}: {}, {waits}",
+                    words::point(point, advice.software),
+                    hours(point.billed_hours)
+                ),
             );
         }
     }
@@ -58,44 +94,102 @@ pub(in crate::render) fn curve(advice: &Advice) -> Option<String> {
             "ring",
             place(point),
             6.0,
-            &format!("{name}: {}, saves {}", words::point(point, advice.software), percent(point.saved_percent)),
+            &format!(
+                "{name}: {}, saves {}",
+                words::point(point, advice.software),
+                percent(point.saved_percent)
+            ),
         );
-        let crowded = name == "advice" && (today.billed_hours - point.billed_hours) < 0.1 * (top - bottom);
+        let crowded =
+            name == "advice" && (today.billed_hours - point.billed_hours) < 0.1 * (top - bottom);
         plot.label(place(point), if crowded { 16 } else { drop }, name);
     }
-    let others = shown.iter().any(|point| !differ_in_timeout_alone(point, &today));
-    let legend =
-        key([("ink", "each dot is a timeout")].into_iter().chain(others.then_some(("faint", "with other changes"))));
-    Some(figure("What each setting costs in hours and in waiting", &(legend + &plot.draw(200))))
+    let others = shown
+        .iter()
+        .any(|point| !differ_in_timeout_alone(point, &today));
+    let legend = key([("ink", "each dot is a timeout")]
+        .into_iter()
+        .chain(others.then_some(("faint", "with other changes"))));
+    Some(figure(
+        "What each setting costs in hours and in waiting",
+        &(legend + &plot.draw(200)),
+    ))
 }
 
 pub(in crate::render) fn load(load: &Load, inferred: bool) -> Option<String> {
-    let most = load.instances.iter().chain(&load.pending_tasks).copied().reduce(f64::max).filter(|&most| most > 0.0)?;
-    let (steps, step) = (load.instances.len() as f64, Span::from_secs(load.step_s.clamp(1.0, 1e9)));
+    let most = load
+        .instances
+        .iter()
+        .chain(&load.pending_tasks)
+        .copied()
+        .reduce(f64::max)
+        .filter(|&most| most > 0.0)?;
+    let (steps, step) = (
+        load.instances.len() as f64,
+        Span::from_secs(load.step_s.clamp(1.0, 1e9)),
+    );
     let length = step * load.instances.len() as i64;
-    let spacings =
-        [Span::MINUTE * 5, Span::MINUTE * 15, Span::HOUR, Span::HOUR * 3, Span::HOUR * 6, Span::HOUR * 12, Span::DAY];
-    let spacing = spacings.into_iter().find(|&spacing| spacing * 6 >= length).unwrap_or((length / 6).ceil(Span::DAY));
+    let spacings = [
+        Span::MINUTE * 5,
+        Span::MINUTE * 15,
+        Span::HOUR,
+        Span::HOUR * 3,
+        Span::HOUR * 6,
+        Span::HOUR * 12,
+        Span::DAY,
+    ];
+    let spacing = spacings
+        .into_iter()
+        .find(|&spacing| spacing * 6 >= length)
+        .unwrap_or((length / 6).ceil(Span::DAY));
     let first = (load.start - Span(1)).floor(spacing.min(Span::DAY)) + spacing.min(Span::DAY);
-    let ticks = (0..7).map(|tick| first + spacing * tick).filter(|&at| at <= load.start + length).map(|at| {
-        let shown = if at == at.floor(Span::DAY) { 5..10 } else { 11..16 };
-        ((at - load.start).as_secs() / step.as_secs(), words::time(at).get(shown).unwrap_or_default().to_owned())
-    });
+    let ticks = (0..7)
+        .map(|tick| first + spacing * tick)
+        .filter(|&at| at <= load.start + length)
+        .map(|at| {
+            let shown = if at == at.floor(Span::DAY) {
+                5..10
+            } else {
+                11..16
+            };
+            (
+                (at - load.start).as_secs() / step.as_secs(),
+                words::time(at).get(shown).unwrap_or_default().to_owned(),
+            )
+        });
     let mut plot = Plot::new(
         Axis::labelled(steps, "time (UTC)", ticks),
         Axis::covering(0.0, most, &format!("mean over {}", seconds(load.step_s))),
     );
     let points = |series: &[f64]| {
-        series.iter().enumerate().map(|(place, &value)| (place as f64 + 0.5, value)).collect::<Vec<_>>()
+        series
+            .iter()
+            .enumerate()
+            .map(|(place, &value)| (place as f64 + 0.5, value))
+            .collect::<Vec<_>>()
     };
     for (class, series) in [("faint", &load.instances), ("task", &load.busy_instances)] {
-        plot.path(class, [vec![(0.5, 0.0)], points(series), vec![(steps - 0.5, 0.0)]].concat());
+        plot.path(
+            class,
+            [vec![(0.5, 0.0)], points(series), vec![(steps - 0.5, 0.0)]].concat(),
+        );
     }
     plot.path("line ink", points(&load.pending_tasks));
-    let pending = (!load.pending_tasks.is_empty())
-        .then_some(("ink", if inferred { "tasks pending (inferred)" } else { "tasks pending" }));
-    let legend = key([("task", "instances with a task"), ("faint", "without")].into_iter().chain(pending));
-    Some(figure("Instances running and tasks pending", &(legend + &plot.draw(200))))
+    let pending = (!load.pending_tasks.is_empty()).then_some((
+        "ink",
+        if inferred {
+            "tasks pending (inferred)"
+        } else {
+            "tasks pending"
+        },
+    ));
+    let legend = key([("task", "instances with a task"), ("faint", "without")]
+        .into_iter()
+        .chain(pending));
+    Some(figure(
+        "Instances running and tasks pending",
+        &(legend + &plot.draw(200)),
+    ))
 }
 
 /// `axes` are the titles of the values and of the counts. Values are shown divided by `unit`.
@@ -110,14 +204,39 @@ pub(in crate::render) fn histogram(
     let edge = |bin: usize| {
         words::number(
             bin as f64 * width,
-            [0, 1, 2].into_iter().find(|&decimals| crate::stats::round(width, decimals) == width).unwrap_or(2) as usize,
+            [0, 1, 2]
+                .into_iter()
+                .find(|&decimals| crate::stats::round(width, decimals) == width)
+                .unwrap_or(2) as usize,
         )
     };
-    let every = [1, 2, 4, 5].into_iter().find(|every| every * 5 >= bins).unwrap_or(6);
-    let x = Axis::labelled(bins as f64, axes[0], (0..bins).step_by(every).map(|bin| (bin as f64, edge(bin))));
-    let mut plot = Plot::new(x, Axis::counting(histogram.counts.iter().copied().max().unwrap_or(0) as f64, axes[1]));
-    for (bin, &seen) in histogram.counts.iter().enumerate().filter(|&(_, &seen)| seen > 0) {
-        let reach = if bin + 1 == bins { "or more".into() } else { format!("to {}", edge(bin + 1)) };
+    let every = [1, 2, 4, 5]
+        .into_iter()
+        .find(|every| every * 5 >= bins)
+        .unwrap_or(6);
+    let x = Axis::labelled(
+        bins as f64,
+        axes[0],
+        (0..bins).step_by(every).map(|bin| (bin as f64, edge(bin))),
+    );
+    let mut plot = Plot::new(
+        x,
+        Axis::counting(
+            histogram.counts.iter().copied().max().unwrap_or(0) as f64,
+            axes[1],
+        ),
+    );
+    for (bin, &seen) in histogram
+        .counts
+        .iter()
+        .enumerate()
+        .filter(|&(_, &seen)| seen > 0)
+    {
+        let reach = if bin + 1 == bins {
+            "or more".into()
+        } else {
+            format!("to {}", edge(bin + 1))
+        };
         plot.rect(
             class,
             (bin as f64 + 0.06, 0.0),
@@ -134,10 +253,18 @@ pub(in crate::render) fn bars(caption: &str, axes: [&str; 2], counts: &[(&str, u
     let x = Axis::labelled(
         counts.len() as f64,
         axes[0],
-        counts.iter().enumerate().map(|(place, (name, _))| (place as f64 + 0.5, (*name).to_owned())),
+        counts
+            .iter()
+            .enumerate()
+            .map(|(place, (name, _))| (place as f64 + 0.5, (*name).to_owned())),
     );
-    let mut plot =
-        Plot::new(x, Axis::counting(counts.iter().map(|&(_, seen)| seen).max().unwrap_or(0) as f64, axes[1]));
+    let mut plot = Plot::new(
+        x,
+        Axis::counting(
+            counts.iter().map(|&(_, seen)| seen).max().unwrap_or(0) as f64,
+            axes[1],
+        ),
+    );
     for (place, &(name, seen)) in counts.iter().enumerate() {
         plot.rect(
             "soft",
@@ -152,8 +279,17 @@ pub(in crate::render) fn bars(caption: &str, axes: [&str; 2], counts: &[(&str, u
 
 /// Lives from their first event, on one scale.
 pub(in crate::render) fn gantt(caption: &str, lives: &[LifeView]) -> Option<String> {
-    let drawn = |life: &LifeView| life.phases.iter().map(|segment| segment.seconds).sum::<f64>();
-    let longest = lives.iter().map(drawn).reduce(f64::max).filter(|&longest| longest > 0.0)?;
+    let drawn = |life: &LifeView| {
+        life.phases
+            .iter()
+            .map(|segment| segment.seconds)
+            .sum::<f64>()
+    };
+    let longest = lives
+        .iter()
+        .map(drawn)
+        .reduce(f64::max)
+        .filter(|&longest| longest > 0.0)?;
     let row = |life: &LifeView| {
         let parts = life.phases.iter().map(|segment| {
             let text = format!(
@@ -165,9 +301,22 @@ pub(in crate::render) fn gantt(caption: &str, lives: &[LifeView]) -> Option<Stri
             );
             (segment.phase, segment.seconds, text.trim_end().to_owned())
         });
-        let cut = if drawn(life) + 1.0 < (life.end - life.start).as_secs() { "first " } else { "" };
-        (life.worker_id.clone(), strip(parts, longest), format!("{cut}{}", seconds(drawn(life))))
+        let cut = if drawn(life) + 1.0 < (life.end - life.start).as_secs() {
+            "first "
+        } else {
+            ""
+        };
+        (
+            life.worker_id.clone(),
+            strip(parts, longest),
+            format!("{cut}{}", seconds(drawn(life))),
+        )
     };
-    let legend = phase_key(|phase| lives.iter().flat_map(|life| &life.phases).any(|segment| segment.phase == phase));
+    let legend = phase_key(|phase| {
+        lives
+            .iter()
+            .flat_map(|life| &life.phases)
+            .any(|segment| segment.phase == phase)
+    });
     Some(figure(caption, &(legend + &rows(lives.iter().map(row)))))
 }

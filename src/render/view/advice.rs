@@ -10,17 +10,19 @@ pub(crate) fn all(pools: &[&Advice], explain: bool) -> Vec<Block> {
     for advice in pools {
         blocks.push(Block::Heading(3, advice.pool.clone()));
         blocks.extend(answer(advice));
-        blocks.push(Block::Bullets([grounds(advice), advice.notes.clone()].concat()));
+        blocks.push(Block::Bullets(
+            [grounds(advice), advice.notes.clone()].concat(),
+        ));
         blocks.extend(alternatives(advice));
         if explain {
             blocks.extend(curve(advice).into_iter().chain(evidence(advice)));
         }
     }
-    blocks.extend(
-        (!explain).then(|| {
-            Block::Text("--explain adds every setting that was tried, and the facts behind the replay.".into())
-        }),
-    );
+    blocks.extend((!explain).then(|| {
+        Block::Text(
+            "--explain adds every setting that was tried, and the facts behind the replay.".into(),
+        )
+    }));
     blocks
 }
 
@@ -37,16 +39,28 @@ pub(super) fn headline(advice: &Advice) -> String {
 pub(super) fn answer(advice: &Advice) -> Vec<Block> {
     let mut blocks = vec![
         Block::Lead(match advice.verdict {
-            Verdict::Change => format!("Change {}: {}.", headline(advice), replay::outcome(&advice.effect)),
+            Verdict::Change => format!(
+                "Change {}: {}.",
+                headline(advice),
+                replay::outcome(&advice.effect)
+            ),
             Verdict::Keep => format!("Keep today's settings ({}).", words::choice(advice.current)),
             Verdict::NotEnoughEvidence => "Not enough evidence to advise.".into(),
         }),
         Block::Text(advice.reason.clone()),
     ];
-    blocks.extend(advice.lever.iter().map(|lever| Block::Warning(lever.clone())));
+    blocks.extend(
+        advice
+            .lever
+            .iter()
+            .map(|lever| Block::Warning(lever.clone())),
+    );
     if let Some(snippet) = &advice.snippet {
         blocks.push(Block::Text(format!("Put this in {}:", snippet.place)));
-        blocks.push(Block::Code { language: snippet.language.clone(), text: snippet.text.clone() });
+        blocks.push(Block::Code {
+            language: snippet.language.clone(),
+            text: snippet.text.clone(),
+        });
         blocks.push(Block::Bullets(advice.traps.clone()));
     }
     blocks
@@ -94,83 +108,180 @@ pub(super) fn grounds(advice: &Advice) -> Vec<String> {
             percent(total.claimed_percent)
         )
     });
-    [Some(replay::trade(&advice.effect)), confirmed, Some(break_even), idle_total].into_iter().flatten().collect()
+    [
+        Some(replay::trade(&advice.effect)),
+        confirmed,
+        Some(break_even),
+        idle_total,
+    ]
+    .into_iter()
+    .flatten()
+    .collect()
 }
 
 pub(super) fn alternatives(advice: &Advice) -> Vec<Block> {
-    let row = |Alternative { name, effect, needs_code_change, .. }: &Alternative| {
+    let row = |Alternative {
+                   name,
+                   effect,
+                   needs_code_change,
+                   ..
+               }: &Alternative| {
         let needs = if *needs_code_change { "other code" } else { "" };
-        let changes =
-            [seconds(effect.extra_wait_s), count(effect.extra_launches), count(-effect.reboots_avoided)].map(signed);
+        let changes = [
+            seconds(effect.extra_wait_s),
+            count(effect.extra_launches),
+            count(-effect.reboots_avoided),
+        ]
+        .map(signed);
         let [wait, launches, reboots] = changes;
-        let reboots =
-            if advice.baseline.as_ref().is_some_and(|today| today.reboots > 0) { reboots } else { String::new() };
-        vec![name.clone(), percent(effect.saved_percent), replay::range(effect), wait, launches, reboots, needs.into()]
+        let reboots = if advice
+            .baseline
+            .as_ref()
+            .is_some_and(|today| today.reboots > 0)
+        {
+            reboots
+        } else {
+            String::new()
+        };
+        vec![
+            name.clone(),
+            percent(effect.saved_percent),
+            replay::range(effect),
+            wait,
+            launches,
+            reboots,
+            needs.into(),
+        ]
     };
-    let titles = ["Alternative", ">Saves", ">Range", ">Mean wait", ">Launches", ">Reboots", "Needs"];
+    let titles = [
+        "Alternative",
+        ">Saves",
+        ">Range",
+        ">Mean wait",
+        ">Launches",
+        ">Reboots",
+        "Needs",
+    ];
     let mut blocks = Vec::from_iter(
-        advice.alternatives.first().map(|_| Table::new(titles, advice.alternatives.iter().map(row)).into()),
+        advice
+            .alternatives
+            .first()
+            .map(|_| Table::new(titles, advice.alternatives.iter().map(row)).into()),
     );
-    let allowed = advice.alternatives.iter().filter(|other| other.effect.extra_wait_s <= advice.max_extra_wait_s);
+    let allowed = advice
+        .alternatives
+        .iter()
+        .filter(|other| other.effect.extra_wait_s <= advice.max_extra_wait_s);
     let pastable = allowed.filter_map(|other| Some((other, other.snippet.clone()?)));
-    let is_advised = |lines: &str| advice.snippet.as_ref().is_some_and(|advised| advised.text.contains(lines));
+    let is_advised = |lines: &str| {
+        advice
+            .snippet
+            .as_ref()
+            .is_some_and(|advised| advised.text.contains(lines))
+    };
     let pastable = pastable.filter(|(_, snippet)| !is_advised(&snippet.text));
-    if let Some((best, snippet)) = pastable.max_by(|a, b| a.0.effect.saved_hours.total_cmp(&b.0.effect.saved_hours)) {
+    if let Some((best, snippet)) =
+        pastable.max_by(|a, b| a.0.effect.saved_hours.total_cmp(&b.0.effect.saved_hours))
+    {
         blocks.push(Block::Text(format!(
             "Of the alternatives that take several lines, {} bills least within the wait budget. It is written:",
             best.name
         )));
-        blocks.push(Block::Code { language: snippet.language, text: snippet.text });
+        blocks.push(Block::Code {
+            language: snippet.language,
+            text: snippet.text,
+        });
     }
     blocks
 }
 
 pub(super) fn curve(advice: &Advice) -> Option<Block> {
     let row = |point: &Point| {
-        let role = [(advice.is_today(point), "today"), (advice.is_advised(point), "advice")]
-            .into_iter()
-            .find(|&(is_it, _)| is_it);
+        let role = [
+            (advice.is_today(point), "today"),
+            (advice.is_advised(point), "advice"),
+        ]
+        .into_iter()
+        .find(|&(is_it, _)| is_it);
         let figures = [
             hours(point.billed_hours),
             percent(point.saved_percent),
             seconds(point.wait_mean_s),
             seconds(point.wait_p95_s),
         ];
-        [vec![words::point(point, advice.software)], figures.into(), vec![role.map_or("", |(_, role)| role).into()]]
-            .concat()
+        [
+            vec![words::point(point, advice.software)],
+            figures.into(),
+            vec![role.map_or("", |(_, role)| role).into()],
+        ]
+        .concat()
     };
     advice.curve.first().map(|_| {
-        Table::new(["Setting", ">Billed", ">Saves", ">Mean wait", ">p95 wait", ""], advice.curve.iter().map(row)).into()
+        Table::new(
+            [
+                "Setting",
+                ">Billed",
+                ">Saves",
+                ">Mean wait",
+                ">p95 wait",
+                "",
+            ],
+            advice.curve.iter().map(row),
+        )
+        .into()
     })
 }
 
 /// Observed against replayed, and each fact with its source.
 pub(super) fn evidence(advice: &Advice) -> Vec<Block> {
-    let Some(baseline) = &advice.baseline else { return Vec::new() };
-    let table =
-        replay::figures([advice.observed.as_ref(), Some(baseline), advice.candidate.as_ref()], "Replay of advice");
-    [Some(table.into()), advice.baseline_error_percent.map(replay::accuracy), Some(replay::facts(&advice.facts).into())]
-        .into_iter()
-        .flatten()
-        .collect()
+    let Some(baseline) = &advice.baseline else {
+        return Vec::new();
+    };
+    let table = replay::figures(
+        [
+            advice.observed.as_ref(),
+            Some(baseline),
+            advice.candidate.as_ref(),
+        ],
+        "Replay of advice",
+    );
+    [
+        Some(table.into()),
+        advice.baseline_error_percent.map(replay::accuracy),
+        Some(replay::facts(&advice.facts).into()),
+    ]
+    .into_iter()
+    .flatten()
+    .collect()
 }
 
 /// What a patch covers, for standard error.
 pub(crate) fn patch_notes(patch: &Patch, pools: &[&Advice]) -> Vec<Block> {
     let mut blocks = vec![Block::Text(match patch.patched.len() {
         0 => "The patch changes nothing.".into(),
-        _ => format!("The patch changes {}. Apply it with `patch -p1`.", patch.patched.join(", ")),
+        _ => format!(
+            "The patch changes {}. Apply it with `patch -p1`.",
+            patch.patched.join(", ")
+        ),
     })];
-    blocks.extend(
-        patch
-            .in_place
-            .first()
-            .map(|_| Block::Text(format!("The file already has the advice for {}.", patch.in_place.join(", ")))),
-    );
+    blocks.extend(patch.in_place.first().map(|_| {
+        Block::Text(format!(
+            "The file already has the advice for {}.",
+            patch.in_place.join(", ")
+        ))
+    }));
     for (pool, why) in &patch.left_out {
-        blocks.push(Block::Warning(format!("{pool} is not in the patch, as {why}. Give it these lines yourself:")));
-        let snippet = pools.iter().find(|advice| advice.pool == *pool).and_then(|advice| advice.snippet.clone());
-        blocks.extend(snippet.map(|snippet| Block::Code { language: snippet.language, text: snippet.text }));
+        blocks.push(Block::Warning(format!(
+            "{pool} is not in the patch, as {why}. Give it these lines yourself:"
+        )));
+        let snippet = pools
+            .iter()
+            .find(|advice| advice.pool == *pool)
+            .and_then(|advice| advice.snippet.clone());
+        blocks.extend(snippet.map(|snippet| Block::Code {
+            language: snippet.language,
+            text: snippet.text,
+        }));
     }
     blocks
 }

@@ -7,17 +7,35 @@ use crate::render::{Block, Table};
 /// The costliest `most` are shown.
 pub(crate) fn all(diagnosis: &Diagnosis, most: usize) -> Vec<Block> {
     let shown = &diagnosis.findings[..diagnosis.findings.len().min(most)];
-    let some = |figure: f64| if figure > 0.0 { hours(figure) } else { String::new() };
+    let some = |figure: f64| {
+        if figure > 0.0 {
+            hours(figure)
+        } else {
+            String::new()
+        }
+    };
     let row = |finding: &Finding| {
-        vec![finding.kind.clone(), pool(finding).into(), some(finding.hours), some(finding.waiting_hours)]
+        vec![
+            finding.kind.clone(),
+            pool(finding).into(),
+            some(finding.hours),
+            some(finding.waiting_hours),
+        ]
     };
     let mut blocks = match shown {
         [] => vec![Block::Text("No fault was found.".into())],
-        _ => vec![Table::new(["Finding", "Pool", ">Lost", ">Waiting"], shown.iter().map(row)).into()],
+        _ => vec![
+            Table::new(
+                ["Finding", "Pool", ">Lost", ">Waiting"],
+                shown.iter().map(row),
+            )
+            .into(),
+        ],
     };
     for finding in shown {
-        let look_at =
-            |what: &str, ids: &[String]| (!ids.is_empty()).then(|| format!("{what} to look at: {}", ids.join(", ")));
+        let look_at = |what: &str, ids: &[String]| {
+            (!ids.is_empty()).then(|| format!("{what} to look at: {}", ids.join(", ")))
+        };
         let points = [
             Some(finding.evidence.clone()),
             Some(format!("Seen from {}.", words::window(finding.window))),
@@ -31,19 +49,33 @@ pub(crate) fn all(diagnosis: &Diagnosis, most: usize) -> Vec<Block> {
         ]);
     }
     let left_out = diagnosis.findings.len() - shown.len();
-    blocks
-        .extend((left_out > 0).then(|| Block::Text(format!("report.json has {} more.", counted(left_out, "finding")))));
+    blocks.extend((left_out > 0).then(|| {
+        Block::Text(format!(
+            "report.json has {} more.",
+            counted(left_out, "finding")
+        ))
+    }));
 
     let mut unchecked: Vec<_> = diagnosis.unchecked.iter().collect();
     unchecked.sort_by_key(|pool| (&pool.needs, &pool.kinds));
-    let gaps = unchecked.chunk_by(|a, b| (&a.needs, &a.kinds) == (&b.needs, &b.kinds)).map(|alike| {
-        let pools = if alike.len() > 3 {
-            counted(alike.len(), "pool")
-        } else {
-            alike.iter().map(|pool| &*pool.pool).collect::<Vec<_>>().join(", ")
-        };
-        Block::Text(format!("Not checked in {pools}, for want of {}: {}.", alike[0].needs, alike[0].kinds.join(", ")))
-    });
+    let gaps = unchecked
+        .chunk_by(|a, b| (&a.needs, &a.kinds) == (&b.needs, &b.kinds))
+        .map(|alike| {
+            let pools = if alike.len() > 3 {
+                counted(alike.len(), "pool")
+            } else {
+                alike
+                    .iter()
+                    .map(|pool| &*pool.pool)
+                    .collect::<Vec<_>>()
+                    .join(", ")
+            };
+            Block::Text(format!(
+                "Not checked in {pools}, for want of {}: {}.",
+                alike[0].needs,
+                alike[0].kinds.join(", ")
+            ))
+        });
     blocks.extend(gaps);
     blocks
 }

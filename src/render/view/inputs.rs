@@ -9,16 +9,30 @@ pub(crate) const INCOMPLETE: &str =
     "Incomplete: some input could not be read whole, so these figures miss what it held.";
 
 pub(crate) fn summary(inputs: &Inputs) -> String {
-    let formats: Vec<String> =
-        inputs.formats.iter().map(|(format, files)| format!("{format}: {}", count(*files))).collect();
-    let formats = if formats.is_empty() { String::new() } else { format!(" ({})", formats.join(", ")) };
-    let kept: Vec<String> =
-        inputs.kept.iter().map(|(table, rows)| counted(*rows, table.trim_end_matches('s'))).collect();
+    let formats: Vec<String> = inputs
+        .formats
+        .iter()
+        .map(|(format, files)| format!("{format}: {}", count(*files)))
+        .collect();
+    let formats = if formats.is_empty() {
+        String::new()
+    } else {
+        format!(" ({})", formats.join(", "))
+    };
+    let kept: Vec<String> = inputs
+        .kept
+        .iter()
+        .map(|(table, rows)| counted(*rows, table.trim_end_matches('s')))
+        .collect();
     format!(
         "Read {}{formats}, {}. Kept {}; {}, {} malformed.",
         counted(inputs.files, "file"),
         counted(inputs.lines, "line"),
-        if kept.is_empty() { "nothing".into() } else { kept.join(", ") },
+        if kept.is_empty() {
+            "nothing".into()
+        } else {
+            kept.join(", ")
+        },
         counted(inputs.repeats, "repeat"),
         count(inputs.malformed_lines)
     )
@@ -30,11 +44,22 @@ pub(crate) fn warnings(inputs: &Inputs) -> Vec<String> {
         (total > named).then(|| format!("and {} more", counted(total - named, noun)))
     };
     let malformed = inputs.first_malformed.iter().map(ToString::to_string);
-    let skipped = inputs.first_skipped.iter().map(|problem| format!("skipped {problem}"));
+    let skipped = inputs
+        .first_skipped
+        .iter()
+        .map(|problem| format!("skipped {problem}"));
     malformed
-        .chain(more(inputs.malformed_lines as usize, inputs.first_malformed.len(), "malformed line"))
+        .chain(more(
+            inputs.malformed_lines as usize,
+            inputs.first_malformed.len(),
+            "malformed line",
+        ))
         .chain(skipped)
-        .chain(more(inputs.skipped_files, inputs.first_skipped.len(), "skipped file"))
+        .chain(more(
+            inputs.skipped_files,
+            inputs.first_skipped.len(),
+            "skipped file",
+        ))
         .chain(inputs.warnings.iter().map(ToString::to_string))
         .chain(inputs.notes.iter().cloned())
         .collect()
@@ -42,14 +67,29 @@ pub(crate) fn warnings(inputs: &Inputs) -> Vec<String> {
 
 pub(crate) fn ingested(done: &Ingested) -> Block {
     let sentences = [
-        Some(format!("Added {}.", counted(done.added.values().sum::<usize>(), "new row"))),
-        (done.unchanged_files > 0)
-            .then(|| format!("Passed over {} ingested before.", counted(done.unchanged_files, "file"))),
+        Some(format!(
+            "Added {}.",
+            counted(done.added.values().sum::<usize>(), "new row")
+        )),
+        (done.unchanged_files > 0).then(|| {
+            format!(
+                "Passed over {} ingested before.",
+                counted(done.unchanged_files, "file")
+            )
+        }),
         (done.dropped_rows > 0).then(|| format!("Dropped {}.", counted(done.dropped_rows, "row"))),
         Some(
             done.days
-                .map_or("The store is empty.".into(), |(first, last)| format!("The store holds {first} to {last}.")),
+                .map_or("The store is empty.".into(), |(first, last)| {
+                    format!("The store holds {first} to {last}.")
+                }),
         ),
     ];
-    Block::Text(sentences.into_iter().flatten().collect::<Vec<_>>().join(" "))
+    Block::Text(
+        sentences
+            .into_iter()
+            .flatten()
+            .collect::<Vec<_>>()
+            .join(" "),
+    )
 }

@@ -12,18 +12,27 @@ const MOST_ROWS: usize = 1000;
 
 pub(crate) fn answer(answer: &Answer) -> Vec<Block> {
     let rows: Vec<Vec<Value>> = answer.rows().take(MOST_ROWS).collect();
-    let mut table = Table { rows: vec![Vec::new(); rows.len()], ..Table::default() };
+    let mut table = Table {
+        rows: vec![Vec::new(); rows.len()],
+        ..Table::default()
+    };
     for (place, title) in answer.titles().into_iter().enumerate() {
         let numbers = || rows.iter().filter_map(|row| row[place].as_f64());
         // As few decimals as the column needs, and the same for all of it, so that the points align.
-        let decimals =
-            (0..3).find(|&decimals| numbers().all(|value| crate::stats::round(value, decimals) == value)).unwrap_or(3);
-        table.columns.push(TableColumn { title: title.into(), numeric: numbers().next().is_some() });
+        let decimals = (0..3)
+            .find(|&decimals| numbers().all(|value| crate::stats::round(value, decimals) == value))
+            .unwrap_or(3);
+        table.columns.push(TableColumn {
+            title: title.into(),
+            numeric: numbers().next().is_some(),
+        });
         for (shown, row) in table.rows.iter_mut().zip(&rows) {
             shown.push(match &row[place] {
                 Value::Null => String::new(),
                 Value::String(text) => text.clone(),
-                Value::Number(value) if value.is_f64() => number(value.as_f64().unwrap_or_default(), decimals as usize),
+                Value::Number(value) if value.is_f64() => {
+                    number(value.as_f64().unwrap_or_default(), decimals as usize)
+                }
                 other => other.to_string(),
             });
         }

@@ -11,23 +11,52 @@ use crate::replay::{Breakdown, Effect, Figures};
 pub(crate) fn simulation(simulation: &Simulation) -> Vec<Block> {
     let tried = words::after(&simulation.changes, simulation.software);
     let mut blocks = vec![Block::Heading(3, simulation.pool.clone())];
-    blocks.extend(simulation.baseline_error_percent.filter(|_| simulation.withheld.is_none()).map(accuracy));
+    blocks.extend(
+        simulation
+            .baseline_error_percent
+            .filter(|_| simulation.withheld.is_none())
+            .map(accuracy),
+    );
     blocks.push(Block::Lead(match (&simulation.effect, tried.is_empty()) {
         (Some(effect), false) => format!("With {tried}: {}.", outcome(effect)),
-        (_, true) => format!("{} replayed under today's settings.", counted(simulation.tasks, "task")),
-        (None, false) => format!("{} replayed with {tried}.", counted(simulation.tasks, "task")),
+        (_, true) => format!(
+            "{} replayed under today's settings.",
+            counted(simulation.tasks, "task")
+        ),
+        (None, false) => format!(
+            "{} replayed with {tried}.",
+            counted(simulation.tasks, "task")
+        ),
+    }));
+    blocks.extend(simulation.withheld.iter().map(|why| {
+        Block::Warning(format!(
+            "No saving is given, and the replay of today is a guess. {why}"
+        ))
     }));
     blocks.extend(
         simulation
-            .withheld
-            .iter()
-            .map(|why| Block::Warning(format!("No saving is given, and the replay of today is a guess. {why}"))),
+            .effect
+            .filter(|_| !tried.is_empty())
+            .map(|effect| Block::Text(trade(&effect))),
     );
-    blocks.extend(simulation.effect.filter(|_| !tried.is_empty()).map(|effect| Block::Text(trade(&effect))));
-    let candidate = Some(&simulation.candidate).filter(|_| !tried.is_empty() || simulation.baseline.is_none());
-    blocks.push(figures([simulation.observed.as_ref(), simulation.baseline.as_ref(), candidate], "Candidate").into());
+    let candidate =
+        Some(&simulation.candidate).filter(|_| !tried.is_empty() || simulation.baseline.is_none());
+    blocks.push(
+        figures(
+            [
+                simulation.observed.as_ref(),
+                simulation.baseline.as_ref(),
+                candidate,
+            ],
+            "Candidate",
+        )
+        .into(),
+    );
     blocks.extend(breakdown(&simulation.breakdown));
-    blocks.extend([facts(&simulation.facts).into(), Block::Bullets(simulation.notes.clone())]);
+    blocks.extend([
+        facts(&simulation.facts).into(),
+        Block::Bullets(simulation.notes.clone()),
+    ]);
     blocks
 }
 
@@ -35,32 +64,58 @@ fn breakdown(breakdown: &Breakdown) -> impl Iterator<Item = Block> {
     let bands = breakdown.by_priority.iter().map(|band| {
         let (high, low) = (band.highest_priority, band.lowest_priority);
         vec![
-            if high == low { high.to_string() } else { format!("{low} to {high}") },
+            if high == low {
+                high.to_string()
+            } else {
+                format!("{low} to {high}")
+            },
             count(band.tasks),
             seconds(band.wait_mean_s),
             seconds(band.wait_p95_s),
         ]
     });
-    let sizes =
-        breakdown.by_size.iter().map(|size| vec![size.size.clone(), count(size.instances), hours(size.idle_hours)]);
+    let sizes = breakdown.by_size.iter().map(|size| {
+        vec![
+            size.size.clone(),
+            count(size.instances),
+            hours(size.idle_hours),
+        ]
+    });
     let tables = [
         Table::new(["Priority", ">Tasks", ">Mean wait", ">p95 wait"], bands),
         Table::new(["Size", ">Instances", ">Idle"], sizes),
     ];
-    tables.into_iter().filter(|table| !table.rows.is_empty()).map(Block::from)
+    tables
+        .into_iter()
+        .filter(|table| !table.rows.is_empty())
+        .map(Block::from)
 }
 
 pub(super) fn range(effect: &Effect) -> String {
-    format!("{} to {}", words::number(effect.saved_percent_range[0], 1), percent(effect.saved_percent_range[1]))
+    format!(
+        "{} to {}",
+        words::number(effect.saved_percent_range[0], 1),
+        percent(effect.saved_percent_range[1])
+    )
 }
 
 pub(super) fn outcome(effect: &Effect) -> String {
     let [low, high] = effect.saved_percent_range;
     let (verb, shown) = match effect.saved_percent {
         0.0.. => ("saves", *effect),
-        _ => ("adds", Effect { saved_percent: -effect.saved_percent, saved_percent_range: [-high, -low], ..*effect }),
+        _ => (
+            "adds",
+            Effect {
+                saved_percent: -effect.saved_percent,
+                saved_percent_range: [-high, -low],
+                ..*effect
+            },
+        ),
     };
-    let (mean, p95) = (signed(seconds(effect.extra_wait_s)), signed(seconds(effect.extra_wait_p95_s)));
+    let (mean, p95) = (
+        signed(seconds(effect.extra_wait_s)),
+        signed(seconds(effect.extra_wait_p95_s)),
+    );
     format!(
         "{verb} {}, {} of billed hours (range {}); mean wait {mean}, p95 {p95}",
         hours(effect.saved_hours.abs()),
@@ -71,7 +126,13 @@ pub(super) fn outcome(effect: &Effect) -> String {
 
 /// Reboots avoided against extra launches.
 pub(super) fn trade(effect: &Effect) -> String {
-    let more = |change: i64| format!("{} {}", count(change.abs()), if change < 0 { "fewer" } else { "more" });
+    let more = |change: i64| {
+        format!(
+            "{} {}",
+            count(change.abs()),
+            if change < 0 { "fewer" } else { "more" }
+        )
+    };
     match effect.reboots_avoided {
         0 => format!("It takes {} launches.", more(effect.extra_launches)),
         avoided => format!(
@@ -89,23 +150,35 @@ pub(super) fn figures(sides: [Option<&Figures>; 3], third: &str) -> Table {
         ("Hours", |figures| hours(figures.hours)),
         ("Billed hours", |figures| hours(figures.billed_hours)),
         ("Instances", |figures| count(figures.instances)),
-        ("Unused instances", |figures| count(figures.unused_instances)),
+        ("Unused instances", |figures| {
+            count(figures.unused_instances)
+        }),
         ("Reboots", |figures| count(figures.reboots)),
-        ("Mean wait", |figures| figures.wait_mean_s.map_or("not logged".into(), seconds)),
-        ("p95 wait", |figures| figures.wait_p95_s.map_or("not logged".into(), seconds)),
+        ("Mean wait", |figures| {
+            figures.wait_mean_s.map_or("not logged".into(), seconds)
+        }),
+        ("p95 wait", |figures| {
+            figures.wait_p95_s.map_or("not logged".into(), seconds)
+        }),
     ];
     let row = |(name, cell): (&str, FigureText)| {
-        [name.to_owned()].into_iter().chain(sides.map(|side| side.map(cell).unwrap_or_default())).collect()
+        [name.to_owned()]
+            .into_iter()
+            .chain(sides.map(|side| side.map(cell).unwrap_or_default()))
+            .collect()
     };
-    Table::new(["", ">Observed", ">Replay of today", &format!(">{third}")], rows.map(row))
+    Table::new(
+        ["", ">Observed", ">Replay of today", &format!(">{third}")],
+        rows.map(row),
+    )
 }
 
 pub(super) fn accuracy(error_percent: f64) -> Block {
     let error = signed(percent(error_percent));
     match error_percent.abs() {
-        ..=WORST_BASELINE_PERCENT => {
-            Block::Text(format!("The replay of today's settings differs from the observed hours by {error}."))
-        }
+        ..=WORST_BASELINE_PERCENT => Block::Text(format!(
+            "The replay of today's settings differs from the observed hours by {error}."
+        )),
         _ => Block::Warning(format!(
             "Replaying today's settings misses the observed hours by {error}: do not rely on this replay."
         )),
@@ -122,7 +195,10 @@ pub(super) fn facts(facts: &Facts) -> Table {
             Value::String(text) => text.clone(),
             number => format!(
                 "{}{unit}",
-                crate::stats::round(number.as_f64().unwrap_or_default(), if unit.is_empty() { 4 } else { 1 })
+                crate::stats::round(
+                    number.as_f64().unwrap_or_default(),
+                    if unit.is_empty() { 4 } else { 1 }
+                )
             ),
         };
         let range = fact
@@ -130,7 +206,12 @@ pub(super) fn facts(facts: &Facts) -> Table {
             .filter(|[least, greatest]| least < greatest)
             .map(|[least, greatest]| format!(" ({least} to {greatest})"));
         let name = name.strip_suffix("_s").unwrap_or(name).replace('_', " ");
-        vec![name, value + &range.unwrap_or_default(), fact.source.name().into(), fact.detail.clone()]
+        vec![
+            name,
+            value + &range.unwrap_or_default(),
+            fact.source.name().into(),
+            fact.detail.clone(),
+        ]
     };
     Table::new(["Fact", "Value", "Source", "How"], facts.iter().map(row))
 }

@@ -8,7 +8,8 @@ use crate::report::{FleetReport, PoolReport};
 use crate::timeline::Phase;
 
 pub(super) fn blocks(report: &FleetReport, most_rows: usize) -> Vec<Block> {
-    let definitions = Phase::ALL.map(|phase| vec![phase.name().to_owned(), phase.definition().to_owned()]);
+    let definitions =
+        Phase::ALL.map(|phase| vec![phase.name().to_owned(), phase.definition().to_owned()]);
     let mut read = vec![inputs::summary(&report.inputs)];
     read.extend(
         report
@@ -19,12 +20,27 @@ pub(super) fn blocks(report: &FleetReport, most_rows: usize) -> Vec<Block> {
             .map(ToString::to_string)
             .chain(inputs::warnings(&report.inputs).into_iter().take(40)),
     );
-    read.push(format!("Window: {}. Made by idlewise {}.", words::window(report.window), report.idlewise_version));
-    read.extend(report.redacted.then(|| "Worker ids, task ids and paths are replaced.".into()));
+    read.push(format!(
+        "Window: {}. Made by idlewise {}.",
+        words::window(report.window),
+        report.idlewise_version
+    ));
+    read.extend(
+        report
+            .redacted
+            .then(|| "Worker ids, task ids and paths are replaced.".into()),
+    );
     // A shell's pattern can stand for thousands of files.
-    let mut command: Vec<String> =
-        report.command.iter().take(60).map(|word| shlex::try_quote(word).unwrap_or_default().into_owned()).collect();
-    command.extend((report.command.len() > 60).then(|| format!("# and {} more words", report.command.len() - 60)));
+    let mut command: Vec<String> = report
+        .command
+        .iter()
+        .take(60)
+        .map(|word| shlex::try_quote(word).unwrap_or_default().into_owned())
+        .collect();
+    command.extend(
+        (report.command.len() > 60)
+            .then(|| format!("# and {} more words", report.command.len() - 60)),
+    );
 
     let mut blocks = vec![
         section(3, "Observed against replayed", "checks", report.pools.len() <= 20, vec![
@@ -42,27 +58,45 @@ pub(super) fn blocks(report: &FleetReport, most_rows: usize) -> Vec<Block> {
         Block::Heading(3, "Inputs".into()),
         Block::Bullets(read),
     ];
-    blocks.extend(command.first().map(|_| Block::Code { language: "sh".into(), text: command.join(" ") }));
+    blocks.extend(command.first().map(|_| Block::Code {
+        language: "sh".into(),
+        text: command.join(" "),
+    }));
     blocks
 }
 
 fn checks(pools: &[PoolReport]) -> Table {
     let row = |pool: &PoolReport| {
         let advice = &pool.advice;
-        let sides = advice.observed.as_ref().zip(advice.baseline.as_ref()).map(|(seen, replayed)| {
-            let error = advice.baseline_error_percent.map(|error| signed(percent(error))).unwrap_or_default();
+        let sides =
+            advice
+                .observed
+                .as_ref()
+                .zip(advice.baseline.as_ref())
+                .map(|(seen, replayed)| {
+                    let error = advice
+                        .baseline_error_percent
+                        .map(|error| signed(percent(error)))
+                        .unwrap_or_default();
+                    [
+                        hours(seen.hours),
+                        hours(replayed.hours),
+                        error,
+                        format!("{} / {}", count(seen.instances), count(replayed.instances)),
+                    ]
+                });
+        let coverage = pool.waste.as_ref().map(|waste| {
             [
-                hours(seen.hours),
-                hours(replayed.hours),
-                error,
-                format!("{} / {}", count(seen.instances), count(replayed.instances)),
+                share(waste.hours[Phase::Unknown], waste.hours.total),
+                count(waste.open_instances),
             ]
         });
-        let coverage = pool
-            .waste
-            .as_ref()
-            .map(|waste| [share(waste.hours[Phase::Unknown], waste.hours.total), count(waste.open_instances)]);
-        [vec![pool.pool.clone()], sides.unwrap_or_default().into(), coverage.unwrap_or_default().into()].concat()
+        [
+            vec![pool.pool.clone()],
+            sides.unwrap_or_default().into(),
+            coverage.unwrap_or_default().into(),
+        ]
+        .concat()
     };
     Table::new(
         [
@@ -79,7 +113,9 @@ fn checks(pools: &[PoolReport]) -> Table {
 }
 
 fn billing(report: &FleetReport) -> String {
-    let Some(first) = report.pools.first().map(|pool| pool.billing) else { return String::new() };
+    let Some(first) = report.pools.first().map(|pool| pool.billing) else {
+        return String::new();
+    };
     if report.pools.iter().any(|pool| pool.billing != first) {
         return "Billed hours are each life plus its pool's unlogged time, raised to its minimum and rounded up to its unit; report.json lists them.".into();
     }

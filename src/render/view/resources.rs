@@ -12,8 +12,15 @@ pub(crate) fn all(resources: &Resources, most: usize) -> Vec<Block> {
     } else {
         String::new()
     };
-    let wait = totals.wait_median_s.map(|wait| format!(" The median wait was {}.", seconds(wait))).unwrap_or_default();
-    let held = format!("{} core-hours in {}", amount(totals.core_hours), hours(totals.wall_hours));
+    let wait = totals
+        .wait_median_s
+        .map(|wait| format!(" The median wait was {}.", seconds(wait)))
+        .unwrap_or_default();
+    let held = format!(
+        "{} core-hours in {}",
+        amount(totals.core_hours),
+        hours(totals.wall_hours)
+    );
     let classes = &resources.classes[..resources.classes.len().min(most)];
     let mut blocks = vec![
         Block::Lead(format!(
@@ -25,12 +32,19 @@ pub(crate) fn all(resources: &Resources, most: usize) -> Vec<Block> {
         overview(resources, classes).into(),
         Block::Bullets(resources.notes.clone()),
     ];
-    for class in classes.iter().filter(|class| class.counted + class.stuck.jobs > 0) {
+    for class in classes
+        .iter()
+        .filter(|class| class.counted + class.stuck.jobs > 0)
+    {
         blocks.push(Block::Heading(4, class.class.clone()));
         blocks.extend(details(class, resources));
     }
     if !resources.stuck_now.is_empty() {
-        blocks.extend([Block::Heading(4, "Stuck now".into())].into_iter().chain(stuck_now(resources)));
+        blocks.extend(
+            [Block::Heading(4, "Stuck now".into())]
+                .into_iter()
+                .chain(stuck_now(resources)),
+        );
     }
     blocks
 }
@@ -46,13 +60,29 @@ fn overview(resources: &Resources, classes: &[Class]) -> Table {
             figure(request.map(|request| request.needed_gib_per_core)),
             figure(request.and_then(|request| request.overcommit_factor)),
             amount(class.core_hours_requested),
-            class.core_hours_used.map(|used| share(used, class.core_hours_requested)).unwrap_or_default(),
-            if class.stuck.jobs > 0 { count(class.stuck.jobs) } else { String::new() },
+            class
+                .core_hours_used
+                .map(|used| share(used, class.core_hours_requested))
+                .unwrap_or_default(),
+            if class.stuck.jobs > 0 {
+                count(class.stuck.jobs)
+            } else {
+                String::new()
+            },
         ]
     };
     let needed = format!(">Needed (p{})", resources.percentile);
     Table::new(
-        ["Class", ">Jobs", ">GiB per core asked", &needed, ">Factor", ">Core-hours", ">Used", ">Stuck"],
+        [
+            "Class",
+            ">Jobs",
+            ">GiB per core asked",
+            &needed,
+            ">Factor",
+            ">Core-hours",
+            ">Used",
+            ">Stuck",
+        ],
         classes.iter().map(row),
     )
 }
@@ -64,29 +94,52 @@ fn details(class: &Class, resources: &Resources) -> Vec<Block> {
         ("Mean CPU", "cores", &class.mean_cores),
     ];
     let row = |(name, unit, seen): &(&str, &str, &Option<Distribution>)| {
-        seen.as_ref()
-            .map(|seen| vec![format!("{name} ({unit})"), amount(seen.median), amount(seen.p95), amount(seen.max)])
+        seen.as_ref().map(|seen| {
+            vec![
+                format!("{name} ({unit})"),
+                amount(seen.median),
+                amount(seen.p95),
+                amount(seen.max),
+            ]
+        })
     };
     let mut blocks = Vec::new();
     if class.counted > 0 {
         blocks.push(
-            Table::new([&counted(class.counted, "job"), ">Median", ">p95", ">Most"], measures.iter().filter_map(row))
-                .into(),
+            Table::new(
+                [&counted(class.counted, "job"), ">Median", ">p95", ">Most"],
+                measures.iter().filter_map(row),
+            )
+            .into(),
         );
         blocks.push(chart::beside(measures.map(|(name, unit, seen)| {
-            Some(chart::histogram(name, "soft", &seen.as_ref()?.histogram, [unit, "jobs"], 1.0))
+            Some(chart::histogram(
+                name,
+                "soft",
+                &seen.as_ref()?.histogram,
+                [unit, "jobs"],
+                1.0,
+            ))
         })));
     }
-    blocks.push(Block::Bullets(remarks(class, resources).into_iter().flatten().collect()));
-    blocks.extend(class.request.as_ref().map(|request| Block::Code { language: "sh".into(), text: request.lines() }));
+    blocks.push(Block::Bullets(
+        remarks(class, resources).into_iter().flatten().collect(),
+    ));
+    blocks.extend(class.request.as_ref().map(|request| Block::Code {
+        language: "sh".into(),
+        text: request.lines(),
+    }));
     blocks
 }
 
 fn remarks(class: &Class, resources: &Resources) -> [Option<String>; 10] {
     let stuck = &class.stuck;
     let rule = |rule: Option<_>, what: &str| {
-        let crate::resources::StuckRule { limit_hours, saved_core_hours, good_jobs_killed } =
-            rule.filter(|_| stuck.jobs > 0)?;
+        let crate::resources::StuckRule {
+            limit_hours,
+            saved_core_hours,
+            good_jobs_killed,
+        } = rule.filter(|_| stuck.jobs > 0)?;
         let (limit, saved) = (seconds(3600.0 * limit_hours), amount(saved_core_hours));
         Some(format!(
             "Ending jobs {what} {limit} would have saved {saved} core-hours, and killed {}.",
@@ -129,7 +182,24 @@ pub(crate) fn stuck_now(resources: &Resources) -> Vec<Block> {
             amount(job.core_hours),
         ]
     });
-    let table = Table::new(["Job", "Class", "Host", "Why", "Started (UTC)", ">Core-hours"], rows);
-    let note = Block::Text(format!("{} stuck where the data stops.", counted(resources.stuck_now.len(), "job")));
-    if table.rows.is_empty() { vec![note] } else { vec![table.into(), note] }
+    let table = Table::new(
+        [
+            "Job",
+            "Class",
+            "Host",
+            "Why",
+            "Started (UTC)",
+            ">Core-hours",
+        ],
+        rows,
+    );
+    let note = Block::Text(format!(
+        "{} stuck where the data stops.",
+        counted(resources.stuck_now.len(), "job")
+    ));
+    if table.rows.is_empty() {
+        vec![note]
+    } else {
+        vec![table.into(), note]
+    }
 }

@@ -12,7 +12,10 @@ pub(crate) fn all(
     never_logged: Option<&NeverLogged>,
 ) -> Vec<Block> {
     let sum = |figure: fn(&PoolWaste) -> f64| pools.iter().map(|pool| figure(pool)).sum::<f64>();
-    let (total, overhead) = (sum(|pool| pool.hours.total), sum(|pool| pool.overhead_hours));
+    let (total, overhead) = (
+        sum(|pool| pool.hours.total),
+        sum(|pool| pool.overhead_hours),
+    );
     let mut blocks = vec![
         Block::Lead(format!(
             "{} of {} in {} was overhead ({}).",
@@ -25,16 +28,27 @@ pub(crate) fn all(
     ];
     if let Some(by) = by {
         let groups = pools.iter().flat_map(|pool| {
-            pool.groups.iter().map(|group| (vec![pool.pool.clone(), group.key.clone()], &group.hours))
+            pool.groups
+                .iter()
+                .map(|group| (vec![pool.pool.clone(), group.key.clone()], &group.hours))
         });
         blocks.extend([
             Block::Heading(4, "Hours by phase".into()),
             by_phase(&["Pool", by.name()], groups.collect(), false).into(),
         ]);
     } else {
-        let whole: Vec<_> = pools.iter().map(|pool| (vec![pool.pool.clone()], &pool.hours)).collect();
-        blocks.extend([Block::Heading(4, "Hours by phase".into()), by_phase(&["Pool"], whole.clone(), false).into()]);
-        blocks.extend([Block::Heading(4, "Share by phase".into()), by_phase(&["Pool"], whole, true).into()]);
+        let whole: Vec<_> = pools
+            .iter()
+            .map(|pool| (vec![pool.pool.clone()], &pool.hours))
+            .collect();
+        blocks.extend([
+            Block::Heading(4, "Hours by phase".into()),
+            by_phase(&["Pool"], whole.clone(), false).into(),
+        ]);
+        blocks.extend([
+            Block::Heading(4, "Share by phase".into()),
+            by_phase(&["Pool"], whole, true).into(),
+        ]);
     }
     blocks.extend([
         Block::Heading(4, "Instances by tasks run, and median / p90 lengths".into()),
@@ -46,7 +60,11 @@ pub(crate) fn all(
 }
 
 fn overview(pools: &[&PoolWaste], currency: Option<&str>) -> Table {
-    let price = |amount: Option<f64>| amount.map(|amount| money(amount, currency)).unwrap_or_default();
+    let price = |amount: Option<f64>| {
+        amount
+            .map(|amount| money(amount, currency))
+            .unwrap_or_default()
+    };
     let row = |pool: &&PoolWaste| {
         let figures = [
             hours(pool.hours.total),
@@ -62,48 +80,106 @@ fn overview(pools: &[&PoolWaste], currency: Option<&str>) -> Table {
         .concat()
     };
     Table::new(
-        ["Pool", ">Instances", ">Tasks", ">Logged", ">Billed", ">Overhead", ">Share", ">Cost", ">Of it overhead"],
+        [
+            "Pool",
+            ">Instances",
+            ">Tasks",
+            ">Logged",
+            ">Billed",
+            ">Overhead",
+            ">Share",
+            ">Cost",
+            ">Of it overhead",
+        ],
         pools.iter().map(row),
     )
 }
 
 /// A column for each phase that occurs, in hours or as shares.
-pub(super) fn by_phase(labels: &[&str], rows: Vec<(Vec<String>, &Hours)>, as_shares: bool) -> Table {
-    let phases: Vec<Phase> =
-        Phase::ALL.into_iter().filter(|&phase| rows.iter().any(|(_, spent)| spent[phase] > 0.0)).collect();
-    let titles =
-        labels.iter().map(|&label| label.to_owned()).chain(phases.iter().map(|phase| format!(">{}", phase.name())));
-    let cell =
-        |spent: &Hours, phase: Phase| if as_shares { share(spent[phase], spent.total) } else { amount(spent[phase]) };
+pub(super) fn by_phase(
+    labels: &[&str],
+    rows: Vec<(Vec<String>, &Hours)>,
+    as_shares: bool,
+) -> Table {
+    let phases: Vec<Phase> = Phase::ALL
+        .into_iter()
+        .filter(|&phase| rows.iter().any(|(_, spent)| spent[phase] > 0.0))
+        .collect();
+    let titles = labels
+        .iter()
+        .map(|&label| label.to_owned())
+        .chain(phases.iter().map(|phase| format!(">{}", phase.name())));
+    let cell = |spent: &Hours, phase: Phase| {
+        if as_shares {
+            share(spent[phase], spent.total)
+        } else {
+            amount(spent[phase])
+        }
+    };
     Table::new(
         titles,
-        rows.into_iter()
-            .map(|(labels, spent)| labels.into_iter().chain(phases.iter().map(|&phase| cell(spent, phase))).collect()),
+        rows.into_iter().map(|(labels, spent)| {
+            labels
+                .into_iter()
+                .chain(phases.iter().map(|&phase| cell(spent, phase)))
+                .collect()
+        }),
     )
 }
 
 pub(super) fn instances(pools: &[&PoolWaste]) -> Table {
     let spread = |spread: Option<Spread>| {
-        spread.map(|spread| format!("{} / {}", seconds(spread.median_s), seconds(spread.p90_s))).unwrap_or_default()
+        spread
+            .map(|spread| format!("{} / {}", seconds(spread.median_s), seconds(spread.p90_s)))
+            .unwrap_or_default()
     };
     let row = |pool: &&PoolWaste| {
         let ran = pool.tasks_per_instance;
         let lengths = [pool.bootstrap, pool.reboot, pool.time_to_shutdown].map(spread);
-        [vec![pool.pool.clone()], [ran.none, ran.one, ran.two, ran.more].map(count).into(), lengths.into()].concat()
+        [
+            vec![pool.pool.clone()],
+            [ran.none, ran.one, ran.two, ran.more].map(count).into(),
+            lengths.into(),
+        ]
+        .concat()
     };
     Table::new(
-        ["Pool", ">0 tasks", ">1", ">2", ">more", ">Bootstrap", ">Reboot", ">Time to shutdown"],
+        [
+            "Pool",
+            ">0 tasks",
+            ">1",
+            ">2",
+            ">more",
+            ">Bootstrap",
+            ">Reboot",
+            ">Time to shutdown",
+        ],
         pools.iter().map(row),
     )
 }
 
-pub(super) fn invoices(pools: &[&PoolWaste], currency: Option<&str>, never_logged: Option<&NeverLogged>) -> Vec<Block> {
+pub(super) fn invoices(
+    pools: &[&PoolWaste],
+    currency: Option<&str>,
+    never_logged: Option<&NeverLogged>,
+) -> Vec<Block> {
     let price = |amount: Option<f64>| amount.map(|amount| money(amount, currency));
     let row = |pool: &&PoolWaste| {
         let invoice = pool.invoice.as_ref()?;
         let each = seconds(3600.0 * invoice.gap_hours / invoice.instances as f64);
-        let uptime = [hours(invoice.uptime_hours), hours(invoice.logged_hours), signed(hours(invoice.gap_hours)), each];
-        let uptime = uptime.map(|figure| if invoice.uptime_hours > 0.0 { figure } else { String::new() });
+        let uptime = [
+            hours(invoice.uptime_hours),
+            hours(invoice.logged_hours),
+            signed(hours(invoice.gap_hours)),
+            each,
+        ];
+        let uptime = uptime.map(|figure| {
+            if invoice.uptime_hours > 0.0 {
+                figure
+            } else {
+                String::new()
+            }
+        });
         Some(
             [
                 vec![pool.pool.clone(), count(invoice.instances)],
@@ -114,17 +190,33 @@ pub(super) fn invoices(pools: &[&PoolWaste], currency: Option<&str>, never_logge
         )
     };
     let table = Table::new(
-        ["Pool", ">Instances", ">On the bill", ">Logged", ">Gap", ">Gap each", ">Charged"],
+        [
+            "Pool",
+            ">Instances",
+            ">On the bill",
+            ">Logged",
+            ">Gap",
+            ">Gap each",
+            ">Charged",
+        ],
         pools.iter().filter_map(row),
     );
     let mut blocks = if table.rows.is_empty() {
         Vec::new()
     } else {
-        vec![Block::Heading(4, "The cloud's bill beside the logs".into()), table.into()]
+        vec![
+            Block::Heading(4, "The cloud's bill beside the logs".into()),
+            table.into(),
+        ]
     };
     blocks.extend(never_logged.map(|silent| {
-        let cost = price(silent.cost).map(|cost| format!(" and {cost}")).unwrap_or_default();
-        let (instances, uptime) = (counted(silent.instances, "instance"), hours(silent.uptime_hours));
+        let cost = price(silent.cost)
+            .map(|cost| format!(" and {cost}"))
+            .unwrap_or_default();
+        let (instances, uptime) = (
+            counted(silent.instances, "instance"),
+            hours(silent.uptime_hours),
+        );
         Block::Warning(format!(
             "Billed but never logged: {instances}, for {uptime}{cost}. The longest: {}.",
             silent.examples.join(", ")
@@ -137,19 +229,34 @@ pub(super) fn invoices(pools: &[&PoolWaste], currency: Option<&str>, never_logge
 pub(super) fn caveats(pools: &[&PoolWaste]) -> Vec<String> {
     let remark = |what: &str, meaning: &str, figure: &dyn Fn(&PoolWaste) -> Option<String>| {
         let named = |pool: &&PoolWaste| {
-            figure(pool).map(|figure| if pools.len() > 1 { format!("{figure} in {}", pool.pool) } else { figure })
+            figure(pool).map(|figure| {
+                if pools.len() > 1 {
+                    format!("{figure} in {}", pool.pool)
+                } else {
+                    figure
+                }
+            })
         };
         let figures: Vec<String> = pools.iter().filter_map(named).collect();
         (!figures.is_empty()).then(|| format!("{what}: {}. {meaning}", figures.join("; ")))
     };
     let some = |instances: usize| (instances > 0).then(|| count(instances));
     let assumed = |pool: &PoolWaste| {
-        let assumed = pool.assumed.filter(|assumed| assumed.bootstrap_hours.or(assumed.tail_hours).is_some())?;
-        let [bootstrap, tail] =
-            [assumed.bootstrap_hours, assumed.tail_hours].map(|part| part.map_or("an unknown time".into(), hours));
-        Some(format!("{bootstrap} of bootstrap and {tail} after last tasks"))
+        let assumed = pool
+            .assumed
+            .filter(|assumed| assumed.bootstrap_hours.or(assumed.tail_hours).is_some())?;
+        let [bootstrap, tail] = [assumed.bootstrap_hours, assumed.tail_hours]
+            .map(|part| part.map_or("an unknown time".into(), hours));
+        Some(format!(
+            "{bootstrap} of bootstrap and {tail} after last tasks"
+        ))
     };
-    let unpriced = |pool: &PoolWaste| pool.unpriced_types.iter().cloned().reduce(|all, next| format!("{all}, {next}"));
+    let unpriced = |pool: &PoolWaste| {
+        pool.unpriced_types
+            .iter()
+            .cloned()
+            .reduce(|all, next| format!("{all}, {next}"))
+    };
     [
         remark("Instances that may outlive the data", "Their time after the last task is unknown.", &|pool| {
             some(pool.open_instances)

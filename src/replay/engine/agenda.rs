@@ -72,9 +72,14 @@ impl Agenda {
         let change = self.changes.peek().map(|entry| entry.0.0).filter(in_time);
         let alarm = self.alarms.peek().map(|entry| entry.0.0).filter(in_time);
         if alarm.is_some_and(|alarm| change.is_none_or(|change| alarm < change)) {
-            return self.alarms.pop().map(|Reverse((at, alarm))| (at, Due::Alarm(alarm)));
+            return self
+                .alarms
+                .pop()
+                .map(|Reverse((at, alarm))| (at, Due::Alarm(alarm)));
         }
         change?;
-        self.changes.pop().map(|Reverse((at, instance, change))| (at, Due::Change(instance, change)))
+        self.changes
+            .pop()
+            .map(|Reverse((at, instance, change))| (at, Due::Change(instance, change)))
     }
 }

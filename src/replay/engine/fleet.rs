@@ -145,7 +145,11 @@ impl<'a> Fleet<'a> {
             now: workload.period.since,
             agenda: Agenda::default(),
             cues: VecDeque::new(),
-            luck: Luck { boots, choices, reboots },
+            luck: Luck {
+                boots,
+                choices,
+                reboots,
+            },
             queue: VecDeque::new(),
             instances: Vec::with_capacity(workload.tasks.len()),
             alive: VecDeque::new(),
@@ -172,7 +176,10 @@ impl<'a> Fleet<'a> {
     }
 
     pub fn counts(&self) -> Counts {
-        Counts { pending: self.queue.len() as u32, ..self.counts }
+        Counts {
+            pending: self.queue.len() as u32,
+            ..self.counts
+        }
     }
 
     /// Highest priority first, and then oldest.
@@ -206,19 +213,32 @@ impl<'a> Fleet<'a> {
 
     /// One of them, in order of how long each has waited. Those with a task count as the most recently idle.
     pub fn open_instance(&self, place: usize) -> InstanceId {
-        self.idle.get(place).map_or_else(|| self.roomy[place - self.idle.len()], |&(_, id)| id)
+        self.idle
+            .get(place)
+            .map_or_else(|| self.roomy[place - self.idle.len()], |&(_, id)| id)
     }
 
     /// Whether an instance, up or on its way, could be given a task of this width.
     pub fn has_room(&self, id: InstanceId, width: Width) -> bool {
-        let Instance { occupied, promised, draining, task_limit, .. } = *self.instance(id);
+        let Instance {
+            occupied,
+            promised,
+            draining,
+            task_limit,
+            ..
+        } = *self.instance(id);
         let may_be_last = promised > 0 && task_limit.is_some();
-        !draining && !may_be_last && occupied + promised + u32::from(width.slots) <= self.traits.slots
+        !draining
+            && !may_be_last
+            && occupied + promised + u32::from(width.slots) <= self.traits.slots
     }
 
     /// The instances that are up with room for a task of this width, longest idle first.
     pub fn up_with_room(&self, width: Width) -> Vec<InstanceId> {
-        (0..self.open_count()).map(|place| self.open_instance(place)).filter(|&id| self.has_room(id, width)).collect()
+        (0..self.open_count())
+            .map(|place| self.open_instance(place))
+            .filter(|&id| self.has_room(id, width))
+            .collect()
     }
 
     /// Whether all of a bound task's instances are up.
@@ -228,7 +248,11 @@ impl<'a> Fleet<'a> {
 
     /// The floor, in task slots.
     pub fn floor(&self) -> u32 {
-        if self.is_over() { 0 } else { self.settings.min_capacity }
+        if self.is_over() {
+            0
+        } else {
+            self.settings.min_capacity
+        }
     }
 
     /// How many more instances the floor calls for.
@@ -238,7 +262,10 @@ impl<'a> Fleet<'a> {
 
     /// How many more instances the cap allows.
     pub fn room(&self) -> usize {
-        let most = self.settings.max_capacity.map(|cap| cap.div_ceil(self.traits.slots) as usize);
+        let most = self
+            .settings
+            .max_capacity
+            .map(|cap| cap.div_ceil(self.traits.slots) as usize);
         most.map_or(usize::MAX, |most| most.saturating_sub(self.alive.len()))
     }
 
@@ -272,7 +299,11 @@ impl Fleet<'_> {
 
     /// A sweep: stops every idle instance that is `doomed`, asking of the longest idle first.
     pub fn stop_idlers(&mut self, mut doomed: impl FnMut(&Instance) -> bool) {
-        let chosen: Vec<InstanceId> = self.idlers().filter(|(_, idler)| doomed(idler)).map(|(id, _)| id).collect();
+        let chosen: Vec<InstanceId> = self
+            .idlers()
+            .filter(|(_, idler)| doomed(idler))
+            .map(|(id, _)| id)
+            .collect();
         chosen.into_iter().for_each(|id| self.stop(id));
     }
 
@@ -286,21 +317,26 @@ impl Fleet<'_> {
     /// Sets room aside for a waiting task on instances that have it, to start with [`Fleet::start_bound`].
     pub fn bind(&mut self, task: TaskIndex, on: Vec<InstanceId>) -> Option<Binding> {
         let waiting = self.dequeue(task)?;
-        on.iter().for_each(|&id| self.instance_mut(id).promised += u32::from(waiting.width.slots));
+        on.iter()
+            .for_each(|&id| self.instance_mut(id).promised += u32::from(waiting.width.slots));
         Some(Binding { waiting, on })
     }
 
     /// Starts those of the bound tasks that can start, and leaves the others.
     pub fn start_bound(&mut self, bindings: &mut Vec<Binding>) {
-        let startable: Vec<Binding> = bindings.extract_if(.., |binding| self.can_start(binding)).collect();
+        let startable: Vec<Binding> = bindings
+            .extract_if(.., |binding| self.can_start(binding))
+            .collect();
         for Binding { waiting, on } in startable {
-            on.iter().for_each(|&id| self.instance_mut(id).promised -= u32::from(waiting.width.slots));
+            on.iter()
+                .for_each(|&id| self.instance_mut(id).promised -= u32::from(waiting.width.slots));
             self.start(waiting, &on);
         }
     }
 
     fn dequeue(&mut self, task: TaskIndex) -> Option<Waiting> {
-        self.queue.remove(self.queue.iter().position(|waiting| waiting.task == task)?)
+        self.queue
+            .remove(self.queue.iter().position(|waiting| waiting.task == task)?)
     }
 
     /// Exempts an instance from being stopped for idleness.

@@ -12,10 +12,33 @@ impl Fleet<'_> {
     /// Puts a task in the queue. Its wait runs from here, whatever released it: today that is always
     /// its arrival, and the end of another task would do as well.
     pub(super) fn release(&mut self, task: TaskIndex) {
-        let Task { priority, size, width, builder, retries, .. } = *self.task(task);
-        let waiting = Waiting { task, since: self.now, priority, size, width, builder, retries };
-        if self.queue.back().is_some_and(|last| last.priority < priority) {
-            self.queue.insert(self.queue.partition_point(|other| other.priority >= priority), waiting);
+        let Task {
+            priority,
+            size,
+            width,
+            builder,
+            retries,
+            ..
+        } = *self.task(task);
+        let waiting = Waiting {
+            task,
+            since: self.now,
+            priority,
+            size,
+            width,
+            builder,
+            retries,
+        };
+        if self
+            .queue
+            .back()
+            .is_some_and(|last| last.priority < priority)
+        {
+            self.queue.insert(
+                self.queue
+                    .partition_point(|other| other.priority >= priority),
+                waiting,
+            );
         } else {
             self.queue.push_back(waiting);
         }
@@ -25,7 +48,12 @@ impl Fleet<'_> {
 
     pub(super) fn add_instance(&mut self, class: u16, lag: Span, bootstrap: Span) -> InstanceId {
         let (id, booted) = (InstanceId(self.instances.len() as u32), self.now + lag);
-        self.instances.push(Instance { booted, since: booted, class, ..Instance::default() });
+        self.instances.push(Instance {
+            booted,
+            since: booted,
+            class,
+            ..Instance::default()
+        });
         self.alive.push_back(id);
         self.counts.requested += self.traits.slots;
         if let Some(journal) = &mut self.journal {
@@ -33,7 +61,8 @@ impl Fleet<'_> {
         }
         self.note(self.now, EventKind::Requested, id);
         self.note(booted, EventKind::Boot, id);
-        self.agenda.add_change(booted + bootstrap, id, Transition::Ready);
+        self.agenda
+            .add_change(booted + bootstrap, id, Transition::Ready);
         self.cues.push_back(Cue::Launched(id));
         id
     }
@@ -55,7 +84,13 @@ impl Fleet<'_> {
     pub(super) fn start(&mut self, waiting: Waiting, on: &[InstanceId]) {
         let Waiting { task, width, .. } = waiting;
         let is_cold = on.iter().any(|&id| self.instance(id).tasks == 0);
-        let finish = self.now + self.task(task).duration + if is_cold { self.traits.cold_start } else { Span::ZERO };
+        let finish = self.now
+            + self.task(task).duration
+            + if is_cold {
+                self.traits.cold_start
+            } else {
+                Span::ZERO
+            };
         self.count_wait(waiting);
         for (&id, node) in on.iter().zip(0..) {
             self.unlist(id);
@@ -66,18 +101,23 @@ impl Fleet<'_> {
             instance.tasks += 1;
             instance.running += 1;
             instance.occupied += u32::from(width.slots);
-            instance.draining |= instance.task_limit.is_some_and(|most| instance.tasks >= most);
+            instance.draining |= instance
+                .task_limit
+                .is_some_and(|most| instance.tasks >= most);
             let rebooted = std::mem::take(&mut instance.rebooted);
             self.outcome.phases[Phase::Reboot] += rebooted;
             self.counts.claimed += u32::from(width.slots);
             self.list(id);
             self.note_task(EventKind::TaskStart, id, task, node);
-            self.agenda.add_change(finish, id, Transition::Finish { task, node });
+            self.agenda
+                .add_change(finish, id, Transition::Finish { task, node });
         }
     }
 
     pub(super) fn finish(&mut self, id: InstanceId, task: TaskIndex, node: u16) {
-        let Task { width, preempted, .. } = *self.task(task);
+        let Task {
+            width, preempted, ..
+        } = *self.task(task);
         self.note_task(EventKind::TaskFinish, id, task, node);
         self.unfinished -= usize::from(node == 0);
         self.counts.claimed -= u32::from(width.slots);
@@ -98,7 +138,11 @@ impl Fleet<'_> {
         if self.instance(id).draining || self.traits.cleanup == Span::ZERO {
             self.free_slots(id, slots);
         } else {
-            self.agenda.add_change(self.now + self.traits.cleanup, id, Transition::Freed { slots });
+            self.agenda.add_change(
+                self.now + self.traits.cleanup,
+                id,
+                Transition::Freed { slots },
+            );
         }
     }
 
@@ -106,7 +150,12 @@ impl Fleet<'_> {
         self.unlist(id);
         let instance = self.instance_mut(id);
         instance.occupied -= u32::from(slots);
-        let Instance { occupied, promised, draining, .. } = *instance;
+        let Instance {
+            occupied,
+            promised,
+            draining,
+            ..
+        } = *instance;
         if occupied == 0 && promised == 0 && draining {
             self.end_life(id, false);
         } else if occupied == 0 && !self.traits.reboot.is_none() {
@@ -114,7 +163,8 @@ impl Fleet<'_> {
             self.outcome.reboots += 1;
             self.note(self.now, EventKind::Reboot, id);
             self.note(self.now + took / 4, EventKind::Boot, id);
-            self.agenda.add_change(self.now + took, id, Transition::Ready);
+            self.agenda
+                .add_change(self.now + took, id, Transition::Ready);
         } else {
             self.offer(id);
         }
@@ -123,8 +173,20 @@ impl Fleet<'_> {
     /// A drained worker just exits, and logs no shutdown.
     pub(super) fn end_life(&mut self, id: InstanceId, is_logged: bool) {
         self.unlist(id);
-        let Instance { tasks, booted, rebooted, .. } = *self.instance(id);
-        self.count_idle(id, if tasks == 0 { Phase::Unused } else { Phase::FinalIdle });
+        let Instance {
+            tasks,
+            booted,
+            rebooted,
+            ..
+        } = *self.instance(id);
+        self.count_idle(
+            id,
+            if tasks == 0 {
+                Phase::Unused
+            } else {
+                Phase::FinalIdle
+            },
+        );
         if let Ok(place) = self.alive.binary_search(&id) {
             self.alive.remove(place);
         }
@@ -132,7 +194,8 @@ impl Fleet<'_> {
         self.outcome.unused += u32::from(tasks == 0);
         self.outcome.phases[Phase::FinalReboot] += rebooted;
         let life = Window::new(booted, self.now);
-        self.outcome.add_life(life, self.traits.billing.billed(life.length()));
+        self.outcome
+            .add_life(life, self.traits.billing.billed(life.length()));
         if is_logged {
             self.note(self.now, EventKind::Shutdown, id);
         }
@@ -170,7 +233,9 @@ impl Fleet<'_> {
     }
 
     fn list(&mut self, id: InstanceId) {
-        let Instance { occupied, draining, .. } = *self.instance(id);
+        let Instance {
+            occupied, draining, ..
+        } = *self.instance(id);
         if occupied == 0 {
             self.turns += 1;
             self.idle.push_back((self.turns, id));
@@ -187,7 +252,8 @@ impl Fleet<'_> {
             // Under load, most instances get a task the moment that they ask.
             Listing::Idle(_) if self.idle.pop_back_if(|last| last.1 == id).is_some() => {}
             Listing::Idle(turn) => {
-                self.idle.remove(self.idle.partition_point(|&(other, _)| other < turn));
+                self.idle
+                    .remove(self.idle.partition_point(|&(other, _)| other < turn));
             }
             Listing::Roomy => {
                 if let Some(place) = self.roomy.iter().rposition(|&other| other == id) {
@@ -213,7 +279,8 @@ impl Fleet<'_> {
 
     fn count_wait(&mut self, waiting: Waiting) {
         self.waits.push(self.now - waiting.since);
-        self.outcome.add_wait(waiting.since, self.now - waiting.since);
+        self.outcome
+            .add_wait(waiting.since, self.now - waiting.since);
     }
 
     fn count_idle(&mut self, id: InstanceId, phase: Phase) {
@@ -229,13 +296,25 @@ impl Fleet<'_> {
 
     fn note(&mut self, at: Time, kind: EventKind, id: InstanceId) {
         if let Some(journal) = &mut self.journal {
-            journal.notes.push(Note { at, kind, instance: id.0, task: None, node: 0 });
+            journal.notes.push(Note {
+                at,
+                kind,
+                instance: id.0,
+                task: None,
+                node: 0,
+            });
         }
     }
 
     fn note_task(&mut self, kind: EventKind, id: InstanceId, task: TaskIndex, node: u16) {
         if let Some(journal) = &mut self.journal {
-            journal.notes.push(Note { at: self.now, kind, instance: id.0, task: Some(task.0), node });
+            journal.notes.push(Note {
+                at: self.now,
+                kind,
+                instance: id.0,
+                task: Some(task.0),
+                node,
+            });
         }
     }
 }

@@ -55,9 +55,16 @@ pub(super) fn play(
     journal: Option<&mut Journal>,
 ) -> Outcome {
     let fleet = Fleet::new(workload, traits, settings, seed, journal);
-    let mut engine = Engine { fleet, rules: settings.rules(traits) };
+    let mut engine = Engine {
+        fleet,
+        rules: settings.rules(traits),
+    };
     for &size in &workload.running_at_start {
-        engine.fleet.add_instance(settings.provisioner.classes.of_size(size), Span::ZERO, Span::ZERO);
+        engine.fleet.add_instance(
+            settings.provisioner.classes.of_size(size),
+            Span::ZERO,
+            Span::ZERO,
+        );
     }
     engine.fleet.cues.push_back(Cue::Began);
     engine.tell_rules();
@@ -99,7 +106,12 @@ impl Engine<'_> {
     }
 
     fn is_stuck(&self) -> bool {
-        let Fleet { now, last_work, workload, .. } = self.fleet;
+        let Fleet {
+            now,
+            last_work,
+            workload,
+            ..
+        } = self.fleet;
         self.fleet.counts().claimed == 0 && now - last_work > workload.period.length().max(PATIENCE)
     }
 }

@@ -12,9 +12,9 @@ pub(crate) fn claim(cue: Cue, fleet: &mut Fleet<'_>) {
                 Claim::Random => fleet.pick(fleet.open_count()),
                 Claim::LongestIdle => 0,
                 Claim::NewestIdle => fleet.open_count() - 1,
-                Claim::FirstNamed | Claim::BestFit => {
-                    (0..fleet.open_count()).min_by_key(|&place| fleet.open_instance(place)).unwrap_or(0)
-                }
+                Claim::FirstNamed | Claim::BestFit => (0..fleet.open_count())
+                    .min_by_key(|&place| fleet.open_instance(place))
+                    .unwrap_or(0),
             };
             fill(fleet.open_instance(place), fleet);
         }
@@ -23,7 +23,11 @@ pub(crate) fn claim(cue: Cue, fleet: &mut Fleet<'_>) {
 }
 
 fn fill(id: InstanceId, fleet: &mut Fleet<'_>) {
-    while let Some(first) = fleet.queue().front().filter(|_| fleet.instance(id).is_open()) {
+    while let Some(first) = fleet
+        .queue()
+        .front()
+        .filter(|_| fleet.instance(id).is_open())
+    {
         fleet.assign(first.task, &[id]);
     }
 }

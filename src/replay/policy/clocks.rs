@@ -16,7 +16,13 @@ pub(crate) struct Ticker {
 
 impl Ticker {
     pub fn new(alarm: Alarm, interval: Span, offset: Span) -> Ticker {
-        Ticker { alarm, interval, offset, is_set: false, last_rang: None }
+        Ticker {
+            alarm,
+            interval,
+            offset,
+            is_set: false,
+            last_rang: None,
+        }
     }
 
     /// For the provisioner's passes.
@@ -40,8 +46,14 @@ impl Ticker {
     /// Has it ring at the next tick, even if nothing changes.
     pub fn go_on(&mut self, fleet: &mut Fleet<'_>) {
         if !std::mem::replace(&mut self.is_set, true) {
-            let passed = self.last_rang.unwrap_or_default().max(fleet.now() - Span(1));
-            fleet.wake((passed - self.offset).floor(self.interval) + self.interval + self.offset, self.alarm);
+            let passed = self
+                .last_rang
+                .unwrap_or_default()
+                .max(fleet.now() - Span(1));
+            fleet.wake(
+                (passed - self.offset).floor(self.interval) + self.interval + self.offset,
+                self.alarm,
+            );
         }
     }
 }
@@ -57,7 +69,9 @@ impl Prompt {
     pub fn rings(&mut self, cue: Cue, fleet: &mut Fleet<'_>) -> bool {
         match cue {
             Cue::Queued | Cue::Free(_) | Cue::Stopped(_) => self.again_at(fleet.now(), fleet),
-            Cue::Woken(Alarm::Dispatch) => return self.next.take_if(|next| *next == fleet.now()).is_some(),
+            Cue::Woken(Alarm::Dispatch) => {
+                return self.next.take_if(|next| *next == fleet.now()).is_some();
+            }
             _ => {}
         }
         false

@@ -6,19 +6,32 @@ use crate::replay::{Counts, Cue, Fleet, Provisioner, Rule, Settings, Traits};
 /// The slots to launch. Arrivals are inferred by running it backwards, so it must never fall as `pending` rises.
 pub(crate) type Formula = fn(Counts, &Settings) -> u32;
 
-pub(crate) const DEMAND: Provisioner =
-    Provisioner::by_formula("demand", "one slot for each task that no free or starting slot will take", demand);
+pub(crate) const DEMAND: Provisioner = Provisioner::by_formula(
+    "demand",
+    "one slot for each task that no free or starting slot will take",
+    demand,
+);
 
 pub(crate) fn demand(counts: Counts, settings: &Settings) -> u32 {
-    let unserved = counts.pending.saturating_sub(counts.registered.saturating_sub(counts.claimed));
-    shortfall(f64::from(unserved) * settings.scaling_ratio, counts.registered, counts.requested, settings)
+    let unserved = counts
+        .pending
+        .saturating_sub(counts.registered.saturating_sub(counts.claimed));
+    shortfall(
+        f64::from(unserved) * settings.scaling_ratio,
+        counts.registered,
+        counts.requested,
+        settings,
+    )
 }
 
 /// What brings `held` slots up to `wanted` more, within the floor and the cap, less those on their way.
 pub(crate) fn shortfall(wanted: f64, held: u32, requested: u32, settings: &Settings) -> u32 {
     // The margin keeps 0.1 × 30 from being rounded up to 4.
     let wanted = (wanted - 1e-9).ceil() as u32;
-    let target = wanted.saturating_add(held).min(settings.max_capacity.unwrap_or(u32::MAX)).max(settings.min_capacity);
+    let target = wanted
+        .saturating_add(held)
+        .min(settings.max_capacity.unwrap_or(u32::MAX))
+        .max(settings.min_capacity);
     target.saturating_sub(held).saturating_sub(requested)
 }
 
@@ -29,7 +42,10 @@ pub(crate) struct ByFormula {
 
 impl ByFormula {
     pub fn start(settings: &Settings, traits: &Traits) -> Box<dyn Rule> {
-        Box::new(ByFormula { formula: settings.formula(), passes: Ticker::of_passes(traits) })
+        Box::new(ByFormula {
+            formula: settings.formula(),
+            passes: Ticker::of_passes(traits),
+        })
     }
 }
 

@@ -16,7 +16,10 @@ impl Rule for Retiring {
         match (cue, fleet.settings.max_tasks) {
             (Cue::Launched(id), Some(most)) => fleet.limit_tasks(id, most),
             (Cue::Finished(id, _), _) => {
-                if fleet.settings.halt_when_empty && fleet.instance(id).running == 0 && fleet.queue().is_empty() {
+                if fleet.settings.halt_when_empty
+                    && fleet.instance(id).running == 0
+                    && fleet.queue().is_empty()
+                {
                     fleet.drain(id);
                 }
             }

@@ -29,7 +29,10 @@ pub(crate) struct Roster {
 
 impl Roster {
     pub fn resting_for(rest: Span) -> Roster {
-        Roster { rest, ..Roster::default() }
+        Roster {
+            rest,
+            ..Roster::default()
+        }
     }
 
     /// To be told of every cue.
@@ -39,11 +42,15 @@ impl Roster {
             Cue::Launched(id) if id.0 as usize == self.seats.len() => self.take(Seat(self.used)),
             Cue::Stopped(id) => {
                 self.kept.remove(&id);
-                self.resting.push_back((fleet.now() + self.rest, self.seats[id.0 as usize]));
+                self.resting
+                    .push_back((fleet.now() + self.rest, self.seats[id.0 as usize]));
             }
             _ => {}
         }
-        while let Some((_, seat)) = self.resting.pop_front_if(|&mut (until, _)| until <= fleet.now()) {
+        while let Some((_, seat)) = self
+            .resting
+            .pop_front_if(|&mut (until, _)| until <= fleet.now())
+        {
             self.off.insert(seat);
         }
     }
@@ -75,14 +82,32 @@ impl Roster {
 
     /// The start of the shortest row of names that are off, where so many at the end have never been woken.
     fn best_fit_off(&self, unused: usize) -> Option<Seat> {
-        let off: Vec<Seat> = self.off.iter().copied().chain((unused > 0).then_some(Seat(self.used))).collect();
-        let length =
-            |row: &&[Seat]| row.len().saturating_add(if row.last() == Some(&Seat(self.used)) { unused - 1 } else { 0 });
-        off.chunk_by(|a, b| a.0 + 1 == b.0).min_by_key(length).map(|row| row[0])
+        let off: Vec<Seat> = self
+            .off
+            .iter()
+            .copied()
+            .chain((unused > 0).then_some(Seat(self.used)))
+            .collect();
+        let length = |row: &&[Seat]| {
+            row.len()
+                .saturating_add(if row.last() == Some(&Seat(self.used)) {
+                    unused - 1
+                } else {
+                    0
+                })
+        };
+        off.chunk_by(|a, b| a.0 + 1 == b.0)
+            .min_by_key(length)
+            .map(|row| row[0])
     }
 
     /// Up to `count` of some instances, which are longest idle first, by the pool's order of claiming.
-    pub fn choose(&self, count: usize, mut among: Vec<InstanceId>, fleet: &mut Fleet<'_>) -> Vec<InstanceId> {
+    pub fn choose(
+        &self,
+        count: usize,
+        mut among: Vec<InstanceId>,
+        fleet: &mut Fleet<'_>,
+    ) -> Vec<InstanceId> {
         let seat = |id: &InstanceId| self.seats[id.0 as usize].0;
         match fleet.traits.claim {
             Claim::Random => {
@@ -96,7 +121,8 @@ impl Roster {
             Claim::FirstNamed => among.sort_unstable_by_key(seat),
             Claim::BestFit => {
                 among.sort_unstable_by_key(seat);
-                let mut rows: Vec<&[InstanceId]> = among.chunk_by(|a, b| seat(a) + 1 == seat(b)).collect();
+                let mut rows: Vec<&[InstanceId]> =
+                    among.chunk_by(|a, b| seat(a) + 1 == seat(b)).collect();
                 // The shortest row that holds them all, or else the longest rows.
                 rows.sort_by_key(|row| (row.len() < count, row.len().abs_diff(count)));
                 among = rows.concat();
@@ -108,8 +134,12 @@ impl Roster {
 
     /// A floor is so many names that are exempt from the timeout.
     pub fn hold_floor(&mut self, fleet: &mut Fleet<'_>) {
-        let short = (fleet.floor().div_ceil(fleet.traits.slots) as usize).saturating_sub(self.kept.len());
-        let up = fleet.living().map(|(id, _)| id).filter(|id| !self.kept.contains(id));
+        let short =
+            (fleet.floor().div_ceil(fleet.traits.slots) as usize).saturating_sub(self.kept.len());
+        let up = fleet
+            .living()
+            .map(|(id, _)| id)
+            .filter(|id| !self.kept.contains(id));
         let mut chosen: Vec<InstanceId> = up.take(short).collect();
         for _ in 0..(short - chosen.len()).min(self.asleep(fleet)) {
             chosen.push(self.wake(fleet));

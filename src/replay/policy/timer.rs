@@ -31,22 +31,39 @@ impl Countdown {
 
 impl IdleTimer {
     pub fn new(wait: Span) -> IdleTimer {
-        IdleTimer { wait, grain: None, spares_floor: false, running: VecDeque::new() }
+        IdleTimer {
+            wait,
+            grain: None,
+            spares_floor: false,
+            running: VecDeque::new(),
+        }
     }
 
     pub fn checked_every(self, grain: Span) -> IdleTimer {
-        IdleTimer { grain: Some(grain), ..self }
+        IdleTimer {
+            grain: Some(grain),
+            ..self
+        }
     }
 
     /// While the pool is at its floor, a timer that runs out starts again.
     pub fn sparing_the_floor(self) -> IdleTimer {
-        IdleTimer { spares_floor: true, ..self }
+        IdleTimer {
+            spares_floor: true,
+            ..self
+        }
     }
 
     fn count_down(&mut self, instance: InstanceId, fleet: &Fleet<'_>) {
         let due = fleet.now() + self.wait;
-        let deadline = self.grain.map_or(due, |grain| (due + grain / 2).floor(grain));
-        self.running.push_back(Countdown { deadline, instance, tasks: fleet.instance(instance).tasks });
+        let deadline = self
+            .grain
+            .map_or(due, |grain| (due + grain / 2).floor(grain));
+        self.running.push_back(Countdown {
+            deadline,
+            instance,
+            tasks: fleet.instance(instance).tasks,
+        });
     }
 
     fn set_alarm(&self, fleet: &mut Fleet<'_>) {
@@ -56,7 +73,9 @@ impl IdleTimer {
     }
 
     fn stop_those_due(&mut self, fleet: &mut Fleet<'_>) {
-        while let Some(first) = self.running.pop_front_if(|first| first.deadline <= fleet.now() || !first.holds(fleet))
+        while let Some(first) = self
+            .running
+            .pop_front_if(|first| first.deadline <= fleet.now() || !first.holds(fleet))
         {
             if !first.holds(fleet) {
                 continue;

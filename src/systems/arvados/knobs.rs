@@ -11,5 +11,9 @@ pub(super) const TIMEOUT_IDLE: Knob = Knob {
     ..shared::IDLE_TIMEOUT
 };
 
-pub(super) const MAX_INSTANCES: Knob =
-    Knob { key: "MaxInstances", unlimited: &["0"], place: TIMEOUT_IDLE.place, ..shared::CAP };
+pub(super) const MAX_INSTANCES: Knob = Knob {
+    key: "MaxInstances",
+    unlimited: &["0"],
+    place: TIMEOUT_IDLE.place,
+    ..shared::CAP
+};

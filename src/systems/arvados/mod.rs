@@ -35,7 +35,10 @@ impl System for Arvados {
     fn snippet(&self, edits: &[Edit], _: &Settings) -> Snippet {
         // Its lengths are Go durations, which need their unit.
         let with_unit = |edit: &Edit| match edit.knob.role {
-            Role::IdleTimeout => Edit { value: format!("{}s", edit.value), ..*edit },
+            Role::IdleTimeout => Edit {
+                value: format!("{}s", edit.value),
+                ..*edit
+            },
             _ => edit.clone(),
         };
         Snippet::of_yaml("the cluster's config.yml", edits.iter().map(with_unit))

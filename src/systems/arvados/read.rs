@@ -28,18 +28,36 @@ pub(super) fn read(item: &Value, sink: &mut Sink<'_>) -> Option<Result<(), Stop>
         (Column::RunId, Cell::Integer(0)),
     ];
     let mut take = |keys: &[(Column, &'static str)]| {
-        cells.extend(keys.iter().map(|&(column, key)| (column, Cell::json(&item[key]))))
+        cells.extend(
+            keys.iter()
+                .map(|&(column, key)| (column, Cell::json(&item[key]))),
+        )
     };
-    let outcome = if item.get("uuid").and_then(Value::as_str).is_some_and(|uuid| uuid.contains("-dz642-")) {
+    let outcome = if item
+        .get("uuid")
+        .and_then(Value::as_str)
+        .is_some_and(|uuid| uuid.contains("-dz642-"))
+    {
         sink.recognise("Arvados containers");
-        take(&[(Column::TaskId, "uuid"), (Column::State, "state"), (Column::Priority, "priority")]);
-        take(&[(Column::Scheduled, "created_at"), (Column::Started, "started_at"), (Column::Resolved, "finished_at")]);
+        take(&[
+            (Column::TaskId, "uuid"),
+            (Column::State, "state"),
+            (Column::Priority, "priority"),
+        ]);
+        take(&[
+            (Column::Scheduled, "created_at"),
+            (Column::Started, "started_at"),
+            (Column::Resolved, "finished_at"),
+        ]);
         tables::run(&Row::new(&cells), sink)
     } else {
         let message = item.get("msg")?.as_str()?;
         item.get("Instance").or(item.get("ContainerUUID"))?;
         sink.recognise("Arvados dispatcher log");
-        let kind = EVENTS.iter().find(|(text, _)| message.contains(text)).map(|&(_, kind)| kind);
+        let kind = EVENTS
+            .iter()
+            .find(|(text, _)| message.contains(text))
+            .map(|&(_, kind)| kind);
         if message == "adding container to queue" {
             take(&[
                 (Column::TaskId, "ContainerUUID"),
@@ -54,7 +72,9 @@ pub(super) fn read(item: &Value, sink: &mut Sink<'_>) -> Option<Result<(), Stop>
             cells.push((Column::Size, Cell::text(cheapest.unwrap_or_default())));
             tables::run(&Row::new(&cells), sink)
         // An instance that appears as `unknown` was there before the dispatcher started.
-        } else if let Some(kind) = kind.filter(|&kind| kind != "instanceBoot" || item["State"] != "unknown") {
+        } else if let Some(kind) =
+            kind.filter(|&kind| kind != "instanceBoot" || item["State"] != "unknown")
+        {
             take(&[
                 (Column::Timestamp, "time"),
                 (Column::WorkerId, "Instance"),

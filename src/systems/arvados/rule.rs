@@ -42,7 +42,8 @@ pub(super) const CUT_WISHLIST: Provisioner = Provisioner {
 };
 
 fn unpriced_sizes(settings: &Settings, workload: &Workload) -> Option<String> {
-    let is_unpriced = workload.sizes.is_empty() || workload.sizes.iter().any(|size| size.price.is_none());
+    let is_unpriced =
+        workload.sizes.is_empty() || workload.sizes.iter().any(|size| size.price.is_none());
     (settings.parameter("max-total-price") > 0.0 && is_unpriced).then(|| {
         "A price cap needs a size for the tasks and a price for each size: give them under [prices] in the config file.".into()
     })
@@ -57,7 +58,11 @@ struct Polls {
 
 impl Polls {
     fn start(poll: fn(&mut Fleet<'_>), traits: &Traits) -> Box<dyn Rule> {
-        Box::new(Polls { poll, ticker: Ticker::of_passes(traits), prompt: Prompt::default() })
+        Box::new(Polls {
+            poll,
+            ticker: Ticker::of_passes(traits),
+            prompt: Prompt::default(),
+        })
     }
 }
 
@@ -79,8 +84,16 @@ impl Rule for Polls {
 /// In order of priority, each container takes an idle node of its size.
 fn place_by_size(fleet: &mut Fleet<'_>) {
     let mut place = 0;
-    while let Some(&container) = fleet.queue().get(place).filter(|_| fleet.idlers().len() > 0) {
-        match fleet.idlers().filter(|(_, node)| node.class == container.size).last() {
+    while let Some(&container) = fleet
+        .queue()
+        .get(place)
+        .filter(|_| fleet.idlers().len() > 0)
+    {
+        match fleet
+            .idlers()
+            .filter(|(_, node)| node.class == container.size)
+            .last()
+        {
             Some((node, _)) => fleet.assign(container.task, &[node]),
             None => place += 1,
         }
@@ -90,7 +103,10 @@ fn place_by_size(fleet: &mut Fleet<'_>) {
 /// For each size, the nodes that are booting or idle.
 fn free_nodes(fleet: &Fleet<'_>) -> Vec<i64> {
     let mut free = vec![0; fleet.sizes().len().max(1)];
-    fleet.living().filter(|(_, node)| node.occupied == 0).for_each(|(_, node)| free[usize::from(node.class)] += 1);
+    fleet
+        .living()
+        .filter(|(_, node)| node.occupied == 0)
+        .for_each(|(_, node)| free[usize::from(node.class)] += 1);
     free
 }
 
@@ -119,18 +135,33 @@ enum Wishlist {
 fn node_manager_poll(wishlist: Wishlist, fleet: &mut Fleet<'_>) {
     let (sizes, settings, now) = (fleet.sizes(), fleet.settings, fleet.now());
     let price = |size: usize| sizes.get(size).and_then(|size| size.price).unwrap_or(0.0);
-    let price_cap = Some(settings.parameter("max-total-price")).filter(|&cap| cap > 0.0).unwrap_or(f64::INFINITY);
+    let price_cap = Some(settings.parameter("max-total-price"))
+        .filter(|&cap| cap > 0.0)
+        .unwrap_or(f64::INFINITY);
     // The cut comes before free nodes are subtracted, so they count twice. Upstream did the same.
     let mut short: Vec<i64> = free_nodes(fleet).into_iter().map(|free| -free).collect();
-    let wished = if wishlist == Wishlist::Cut { fleet.room() } else { usize::MAX };
-    fleet.queue().iter().take(wished).for_each(|container| short[usize::from(container.size)] += 1);
+    let wished = if wishlist == Wishlist::Cut {
+        fleet.room()
+    } else {
+        usize::MAX
+    };
+    fleet
+        .queue()
+        .iter()
+        .take(wished)
+        .for_each(|container| short[usize::from(container.size)] += 1);
 
-    let mut spent: f64 = fleet.living().map(|(_, node)| price(node.class.into())).sum();
+    let mut spent: f64 = fleet
+        .living()
+        .map(|(_, node)| price(node.class.into()))
+        .sum();
     let mut booted = true;
     while std::mem::take(&mut booted) {
         for size in (0..short.len()).rev() {
             let for_floor = size == 0 && fleet.below_floor() > 0;
-            if fleet.room() > 0 && (for_floor || short[size] > 0 && spent + price(size) <= price_cap + 1e-9) {
+            if fleet.room() > 0
+                && (for_floor || short[size] > 0 && spent + price(size) <= price_cap + 1e-9)
+            {
                 fleet.launch(size as u16);
                 (short[size], spent, booted) = (short[size] - 1, spent + price(size), true);
             }
@@ -138,11 +169,12 @@ fn node_manager_poll(wishlist: Wishlist, fleet: &mut Fleet<'_>) {
     }
 
     short[0] += i64::from(fleet.floor());
-    let [closed, open, again] =
-        ["window-closed", "window-open", "window-closed-again"].map(|name| 60.0 * settings.parameter(name));
+    let [closed, open, again] = ["window-closed", "window-open", "window-closed-again"]
+        .map(|name| 60.0 * settings.parameter(name));
     fleet.stop_idlers(|node| {
         let into_cycle = (now - node.booted).as_secs() % (closed + open + again).max(1.0);
-        let is_doomed = short[usize::from(node.class)] < 0 && (closed..closed + open).contains(&into_cycle);
+        let is_doomed =
+            short[usize::from(node.class)] < 0 && (closed..closed + open).contains(&into_cycle);
         short[usize::from(node.class)] += i64::from(is_doomed);
         is_doomed
     });
@@ -163,8 +195,15 @@ mod tests {
             match cue {
                 Cue::Began => fleet.wake(at(60), Alarm::Pass),
                 Cue::Woken(_) => {
-                    while let Some(&busy) = fleet.queue().front().filter(|container| container.priority == 1) {
-                        let (node, _) = fleet.idlers().find(|(_, node)| node.class == busy.size).unwrap();
+                    while let Some(&busy) = fleet
+                        .queue()
+                        .front()
+                        .filter(|container| container.priority == 1)
+                    {
+                        let (node, _) = fleet
+                            .idlers()
+                            .find(|(_, node)| node.class == busy.size)
+                            .unwrap();
                         fleet.assign(busy.task, &[node]);
                     }
                     node_manager_poll(self.0, fleet);
@@ -175,29 +214,63 @@ mod tests {
     }
 
     /// Small and big nodes booted, then small and big stopped, at the first poll. `s` costs 1 and `b` 2.
-    fn poll(version: &str, [floor, cap, price_cap]: [u32; 3], [idle, busy, wishlist]: [&str; 3]) -> [usize; 4] {
-        let sizes = |list: &str| list.split_whitespace().map(|size| u16::from(size == "b")).collect::<Vec<_>>();
+    fn poll(
+        version: &str,
+        [floor, cap, price_cap]: [u32; 3],
+        [idle, busy, wishlist]: [&str; 3],
+    ) -> [usize; 4] {
+        let sizes = |list: &str| {
+            list.split_whitespace()
+                .map(|size| u16::from(size == "b"))
+                .collect::<Vec<_>>()
+        };
         let tasks = |list: &str, priority: i64| {
-            let task = |size| Task { arrival: START, duration: Span::DAY, size, priority, ..Task::default() };
+            let task = |size| Task {
+                arrival: START,
+                duration: Span::DAY,
+                size,
+                priority,
+                ..Task::default()
+            };
             sizes(list).into_iter().map(task).collect::<Vec<_>>()
         };
         let running = [sizes(idle), sizes(busy)].concat();
-        let mut model =
-            model(WHOLE_WISHLIST.name, [tasks(busy, 1), tasks(wishlist, 0), tasks("s", 0)].concat(), running.clone());
+        let mut model = model(
+            WHOLE_WISHLIST.name,
+            [tasks(busy, 1), tasks(wishlist, 0), tasks("s", 0)].concat(),
+            running.clone(),
+        );
         // It keeps the floor in force, and comes too late to be wished for.
         model.workload.tasks.last_mut().unwrap().arrival = at(61);
         model.current.provisioner = match version {
-            "before" => &Provisioner { start: |_, _| Box::new(OnePoll(Wishlist::Whole)), ..WHOLE_WISHLIST },
-            _ => &Provisioner { start: |_, _| Box::new(OnePoll(Wishlist::Cut)), ..CUT_WISHLIST },
+            "before" => &Provisioner {
+                start: |_, _| Box::new(OnePoll(Wishlist::Whole)),
+                ..WHOLE_WISHLIST
+            },
+            _ => &Provisioner {
+                start: |_, _| Box::new(OnePoll(Wishlist::Cut)),
+                ..CUT_WISHLIST
+            },
         };
-        model.workload.sizes = [1.0, 2.0].map(|price| Size { name: String::new(), price: Some(price) }).into();
-        (model.current.min_capacity, model.current.max_capacity) = (floor, Some(cap));
-        model.current.own = [("max-total-price", price_cap.into()), ("window-closed", 0.0)]
-            .map(|(key, value)| (key, crate::knob::Setting::Number(value)))
+        model.workload.sizes = [1.0, 2.0]
+            .map(|price| Size {
+                name: String::new(),
+                price: Some(price),
+            })
             .into();
+        (model.current.min_capacity, model.current.max_capacity) = (floor, Some(cap));
+        model.current.own = [
+            ("max-total-price", price_cap.into()),
+            ("window-closed", 0.0),
+        ]
+        .map(|(key, value)| (key, crate::knob::Setting::Number(value)))
+        .into();
         let journal = model.journal(&model.current, 0);
-        let classes =
-            |kind| seen(&journal, kind, at(60)).into_iter().map(|(node, _)| journal.instances[node as usize].0);
+        let classes = |kind| {
+            seen(&journal, kind, at(60))
+                .into_iter()
+                .map(|(node, _)| journal.instances[node as usize].0)
+        };
         let launched: Vec<u16> = classes(EventKind::Requested).skip(running.len()).collect();
         let stopped: Vec<u16> = classes(EventKind::Shutdown).collect();
         [(&launched, 0), (&launched, 1), (&stopped, 0), (&stopped, 1)]
@@ -209,18 +282,32 @@ mod tests {
         assert_eq!(poll("before", [0, 3, 0], ["", "", "s s s b"]), [2, 1, 0, 0]);
         assert_eq!(poll("after", [0, 3, 0], ["", "", "s s s b"]), [3, 0, 0, 0]);
         assert_eq!(poll("after", [0, 4, 4], ["", "", "s s s b"]), [2, 1, 0, 0]);
-        assert_eq!(poll("after", [0, 8, 0], ["s s b", "", "s b b"]), [0, 1, 1, 0]);
+        assert_eq!(
+            poll("after", [0, 8, 0], ["s s b", "", "s b b"]),
+            [0, 1, 1, 0]
+        );
         assert_eq!(poll("after", [2, 8, 0], ["", "", "b"]), [1, 1, 0, 0]);
     }
 
     #[test]
     fn at_its_cap_the_dispatcher_stops_an_idle_node_of_the_wrong_size() {
-        let mut model = model("arvados", vec![Task { arrival: at(5), size: 0, ..Task::default() }], vec![1]);
+        let mut model = model(
+            "arvados",
+            vec![Task {
+                arrival: at(5),
+                size: 0,
+                ..Task::default()
+            }],
+            vec![1],
+        );
         model.workload.sizes = vec![Size::default(); 2];
         model.current.max_capacity = Some(1);
         let journal = model.journal(&model.current, 0);
         assert_eq!(
-            (seen(&journal, EventKind::Shutdown, at(10)), seen(&journal, EventKind::TaskStart, at(80))),
+            (
+                seen(&journal, EventKind::Shutdown, at(10)),
+                seen(&journal, EventKind::TaskStart, at(80))
+            ),
             (vec![(0, None)], vec![(1, Some(0))])
         );
     }
@@ -231,11 +318,17 @@ mod tests {
         let rows = vectors("arvados-wishlist.csv");
         assert!(rows.len() >= 10);
         for row in rows {
-            let limits = ["min_nodes", "max_nodes", "max_total_price"].map(|name| row[name].parse().unwrap());
-            let got = poll(&row["version"], limits, ["idle_nodes", "busy_nodes", "wishlist"].map(|name| &*row[name]));
+            let limits = ["min_nodes", "max_nodes", "max_total_price"]
+                .map(|name| row[name].parse().unwrap());
+            let got = poll(
+                &row["version"],
+                limits,
+                ["idle_nodes", "busy_nodes", "wishlist"].map(|name| &*row[name]),
+            );
             assert_eq!(
                 got,
-                ["boot_small", "boot_big", "stop_small", "stop_big"].map(|name| row[name].parse::<usize>().unwrap()),
+                ["boot_small", "boot_big", "stop_small", "stop_big"]
+                    .map(|name| row[name].parse::<usize>().unwrap()),
                 "{row:?}"
             );
         }

@@ -12,17 +12,29 @@ use crate::source::row::{Cell, Row, intern};
 use crate::source::sink::Sink;
 use crate::source::tables::{self, pool_of_host};
 
-const RESULTS: [&str; 7] = ["success", "warnings", "failure", "skipped", "exception", "retry", "cancelled"];
+const RESULTS: [&str; 7] = [
+    "success",
+    "warnings",
+    "failure",
+    "skipped",
+    "exception",
+    "retry",
+    "cancelled",
+];
 
 pub(super) fn read(item: &Value, sink: &mut Sink<'_>) -> Option<Result<(), Stop>> {
     let has = |key: &str| item.get(key).is_some();
     let (request, times, result) = match () {
-        _ if has("builder_id") && has("starttime") => {
-            (&item["request_ids"][0], ["requesttime", "starttime", "endtime"], "result")
-        }
-        _ if has("buildrequestid") && has("buildid") => {
-            (&item["buildrequestid"], ["", "started_at", "complete_at"], "results")
-        }
+        _ if has("builder_id") && has("starttime") => (
+            &item["request_ids"][0],
+            ["requesttime", "starttime", "endtime"],
+            "result",
+        ),
+        _ if has("buildrequestid") && has("buildid") => (
+            &item["buildrequestid"],
+            ["", "started_at", "complete_at"],
+            "results",
+        ),
         _ if has("buildrequestid") => (&item["buildrequestid"], ["submitted_at", "", ""], ""),
         _ => return None,
     };
@@ -31,7 +43,13 @@ pub(super) fn read(item: &Value, sink: &mut Sink<'_>) -> Option<Result<(), Stop>
     Some(sink.check(outcome))
 }
 
-fn run(item: &Value, request: &Value, times: [&str; 3], result: &str, sink: &mut Sink<'_>) -> Result<(), Fault> {
+fn run(
+    item: &Value,
+    request: &Value,
+    times: [&str; 3],
+    result: &str,
+    sink: &mut Sink<'_>,
+) -> Result<(), Fault> {
     // The REST API gives each property as a pair of value and source.
     let property = |key: &str| {
         Some(&item["properties"][key])
@@ -39,25 +57,36 @@ fn run(item: &Value, request: &Value, times: [&str; 3], result: &str, sink: &mut
             .map(|text| text.trim().to_owned())
     };
     let whole = |value: &Value| Cell::json(value).whole();
-    let numbered =
-        |kind: &str, keys: [&str; 2]| keys.iter().find_map(|&key| whole(&item[key])).map(|id| format!("{kind}-{id}"));
+    let numbered = |kind: &str, keys: [&str; 2]| {
+        keys.iter()
+            .find_map(|&key| whole(&item[key]))
+            .map(|id| format!("{kind}-{id}"))
+    };
     let worker = property("slavename")
         .or_else(|| property("workername"))
         .or_else(|| numbered("worker", ["slave_id", "workerid"]))
         .unwrap_or_default();
-    let builder =
-        property("buildername").or_else(|| numbered("builder", ["builder_id", "builderid"])).unwrap_or_default();
+    let builder = property("buildername")
+        .or_else(|| numbered("builder", ["builder_id", "builderid"]))
+        .unwrap_or_default();
     let task = whole(request)
         .map(|id| format!("request-{id}"))
         .or_else(|| numbered("build", ["id", "buildid"]))
         .unwrap_or_default();
 
     let columns = [Column::Scheduled, Column::Started, Column::Resolved];
-    let cells: Vec<_> = columns.into_iter().zip(times.map(|key| Cell::json(&item[key]))).collect();
+    let cells: Vec<_> = columns
+        .into_iter()
+        .zip(times.map(|key| Cell::json(&item[key])))
+        .collect();
     let row = Row::new(&cells);
     let [scheduled, started, resolved] = columns.map(|column| row.time(column, sink));
     let mut name = |text: &str| intern(text, Column::WorkerId, sink);
-    let reason = name(whole(&item[result]).and_then(|code| RESULTS.get(usize::try_from(code).ok()?)).unwrap_or(&""))?;
+    let reason = name(
+        whole(&item[result])
+            .and_then(|code| RESULTS.get(usize::try_from(code).ok()?))
+            .unwrap_or(&""),
+    )?;
     let run = Run {
         pool: PoolId(name(pool_of_host(&worker))?),
         // New instances take over old names.

@@ -48,34 +48,56 @@ impl Choices {
             let name = &sample.history.names[life.worker];
             (name.len(), name)
         };
-        let alive = Level::of(lives.iter().map(|life| Window::new(life.start, life.end() + unseen_wait)));
+        let alive = Level::of(
+            lives
+                .iter()
+                .map(|life| Window::new(life.start, life.end() + unseen_wait)),
+        );
         let mut spells: Vec<(Window, Offer<'_>)> = Vec::new();
         // Each build as it was given out: when, to whom, and whether that woke the worker.
         let mut builds = Vec::new();
         for life in lives {
-            let waits = life.phases().filter(|(phase, _)| phase.is_waiting()).map(|(_, spell)| spell);
+            let waits = life
+                .phases()
+                .filter(|(phase, _)| phase.is_waiting())
+                .map(|(_, spell)| spell);
             let waits = waits.chain([Window::new(life.end(), life.end() + unseen_wait)]);
-            spells.extend(waits.map(|spell| (spell, Offer { since: spell.since, name: name(life) })));
+            spells.extend(waits.map(|spell| {
+                (
+                    spell,
+                    Offer {
+                        since: spell.since,
+                        name: name(life),
+                    },
+                )
+            }));
             let was_woken = life.began_with_boot || !sample.is_logged();
-            builds.extend(
-                life.stints
-                    .iter()
-                    .enumerate()
-                    .map(|(place, stint)| (stint.start - stint.boot, name(life), place == 0 && was_woken)),
-            );
+            builds.extend(life.stints.iter().enumerate().map(|(place, stint)| {
+                (
+                    stint.start - stint.boot,
+                    name(life),
+                    place == 0 && was_woken,
+                )
+            }));
         }
         spells.sort_by_key(|(spell, _)| spell.since);
 
         let (mut choices, mut spells) = (Choices::default(), spells.into_iter().peekable());
         let mut free: BTreeMap<_, (Time, Offer<'_>)> = BTreeMap::new();
         for (at, name, woke) in stats::sorted(builds) {
-            while let Some((spell, offer)) = spells.next_if(|(spell, _)| spell.since + MARGIN <= at) {
+            while let Some((spell, offer)) = spells.next_if(|(spell, _)| spell.since + MARGIN <= at)
+            {
                 free.insert(offer.name, (spell.until, offer));
             }
-            let chosen = free.remove(&name).filter(|&(until, _)| !woke && until >= at);
+            let chosen = free
+                .remove(&name)
+                .filter(|&(until, _)| !woke && until >= at);
             free.retain(|_, (until, _)| *until >= at);
-            let rivals: Vec<Offer<'_>> =
-                free.values().filter(|(until, _)| *until > at + MARGIN).map(|&(_, offer)| offer).collect();
+            let rivals: Vec<Offer<'_>> = free
+                .values()
+                .filter(|(until, _)| *until > at + MARGIN)
+                .map(|&(_, offer)| offer)
+                .collect();
             let asleep = workers.saturating_sub(alive.at(at)) + u32::from(woke);
             choices.add(chosen.map(|(_, offer)| offer), &rivals, woke, asleep);
         }
@@ -97,14 +119,22 @@ impl Choices {
     }
 
     pub fn next_worker(&self) -> Found<Setting> {
-        let Choices { needless, needless_if_random: expected, .. } = *self;
+        let Choices {
+            needless,
+            needless_if_random: expected,
+            ..
+        } = *self;
         if expected < FEWEST_EXPECTED {
             return Found::assumed(
                 Setting::Choice(RANDOM),
                 "the default: too few builds had both running and sleeping workers to go to",
             );
         }
-        let choice = if (needless as f64) < PREFERRING_SHARE * expected { RUNNING_FIRST } else { RANDOM };
+        let choice = if (needless as f64) < PREFERRING_SHARE * expected {
+            RUNNING_FIRST
+        } else {
+            RANDOM
+        };
         let detail = format!(
             "{needless} launches were beside a free, running worker; a random choice would make about {expected:.0}"
         );
@@ -112,17 +142,32 @@ impl Choices {
     }
 
     pub fn claim(&self) -> Found<Claim> {
-        let is_orderly = |&(_, count): &(Claim, usize)| ratio(count as f64, self.contested as f64) >= ORDERLY_SHARE;
-        match ORDERS.into_iter().zip(self.agreeing).filter(is_orderly).max_by_key(|&(_, count)| count) {
-            _ if self.contested < FEWEST_CHOICES => {
-                Found::assumed(Claim::Random, "too few builds had several running workers to go to")
-            }
-            Some((order, count)) => {
-                Found::fitted(order, format!("it gives {count} of {} choices among running workers", self.contested))
-            }
+        let is_orderly = |&(_, count): &(Claim, usize)| {
+            ratio(count as f64, self.contested as f64) >= ORDERLY_SHARE
+        };
+        match ORDERS
+            .into_iter()
+            .zip(self.agreeing)
+            .filter(is_orderly)
+            .max_by_key(|&(_, count)| count)
+        {
+            _ if self.contested < FEWEST_CHOICES => Found::assumed(
+                Claim::Random,
+                "too few builds had several running workers to go to",
+            ),
+            Some((order, count)) => Found::fitted(
+                order,
+                format!(
+                    "it gives {count} of {} choices among running workers",
+                    self.contested
+                ),
+            ),
             None => Found::fitted(
                 Claim::Random,
-                format!("no order gives the {} choices among running workers", self.contested),
+                format!(
+                    "no order gives the {} choices among running workers",
+                    self.contested
+                ),
             ),
         }
     }

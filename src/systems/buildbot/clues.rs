@@ -24,18 +24,35 @@ const LEAST_REACH: f64 = 0.7;
 
 pub(super) fn of(sample: &Sample<'_>, delays: &Delays, given: &Given<'_>) -> Clues {
     let history = sample.history;
-    let listed = history.events.iter().map(|event| event.worker).chain(history.lives.iter().map(|life| life.worker));
+    let listed = history
+        .events
+        .iter()
+        .map(|event| event.worker)
+        .chain(history.lives.iter().map(|life| life.worker));
     let workers: BTreeSet<WorkerId> = listed.collect();
-    let are_names = workers.iter().all(|&worker| pool_of_host(&history.names[worker]) == history.name);
-    if sample.evidence.is_none() || !are_names || given.provisioner().is_some_and(|provisioner| *provisioner != LATENT)
+    let are_names = workers
+        .iter()
+        .all(|&worker| pool_of_host(&history.names[worker]) == history.name);
+    if sample.evidence.is_none()
+        || !are_names
+        || given
+            .provisioner()
+            .is_some_and(|provisioner| *provisioner != LATENT)
     {
         return Clues::default();
     }
 
     let cap = workers.len() as u32 * delays.slots.value;
     let stated_cap = given.setting(&shared::CAP).and_then(|(cap, _)| cap.count());
-    let unseen_wait = given.idle_timeout().filter(|_| !sample.is_logged()).unwrap_or_default();
-    let choices = Choices::of(sample, stated_cap.unwrap_or(cap).div_ceil(delays.slots.value), unseen_wait);
+    let unseen_wait = given
+        .idle_timeout()
+        .filter(|_| !sample.is_logged())
+        .unwrap_or_default();
+    let choices = Choices::of(
+        sample,
+        stated_cap.unwrap_or(cap).div_ceil(delays.slots.value),
+        unseen_wait,
+    );
     let timeout = timeout(sample);
     let is_timeout_known = timeout.is_some() || given.setting(&BUILD_WAIT_TIMEOUT).is_some();
     let is_rented = sample.is_logged() || given.machines_come_and_go();
@@ -44,14 +61,32 @@ pub(super) fn of(sample: &Sample<'_>, delays: &Delays, given: &Given<'_>) -> Clu
         .or_else(|| held_builder(sample));
 
     let mut settings = vec![
-        (&shared::PROVISIONER, Found::assumed(Setting::Choice(LATENT.name), "the program's default")),
-        (&shared::CAP, Found::measured(Setting::Count(cap), format!("the pool has {} workers", workers.len()))),
-        (&shared::MAX_TASKS, Found::assumed(Setting::Unlimited, "Buildbot has no such limit")),
-        (&shared::HALT_WHEN_EMPTY, Found::assumed(Setting::Flag(false), "Buildbot has no such setting")),
+        (
+            &shared::PROVISIONER,
+            Found::assumed(Setting::Choice(LATENT.name), "the program's default"),
+        ),
+        (
+            &shared::CAP,
+            Found::measured(
+                Setting::Count(cap),
+                format!("the pool has {} workers", workers.len()),
+            ),
+        ),
+        (
+            &shared::MAX_TASKS,
+            Found::assumed(Setting::Unlimited, "Buildbot has no such limit"),
+        ),
+        (
+            &shared::HALT_WHEN_EMPTY,
+            Found::assumed(Setting::Flag(false), "Buildbot has no such setting"),
+        ),
         (&NEXT_WORKER, choices.next_worker()),
     ];
     if sample.is_logged() {
-        settings[0].1 = Found::measured(Setting::Choice(LATENT.name), "the master's log shows latent workers");
+        settings[0].1 = Found::measured(
+            Setting::Choice(LATENT.name),
+            "the master's log shows latent workers",
+        );
     }
     settings.extend(timeout.map(|timeout| (&BUILD_WAIT_TIMEOUT, timeout)));
     Clues {
@@ -61,9 +96,15 @@ pub(super) fn of(sample: &Sample<'_>, delays: &Delays, given: &Given<'_>) -> Clu
             "a launch follows its build at once, and the bootstrap runs from it",
         )),
         hardware: match (sample.is_logged(), is_rented) {
-            (true, _) => Some(Found::measured(Some(false), "the master's log shows launches and stops")),
+            (true, _) => Some(Found::measured(
+                Some(false),
+                "the master's log shows launches and stops",
+            )),
             (_, true) => None,
-            _ => Some(Found::assumed(None, "builds alone do not show whether workers are latent")),
+            _ => Some(Found::assumed(
+                None,
+                "builds alone do not show whether workers are latent",
+            )),
         },
         settings,
         doubt,
@@ -74,12 +115,18 @@ pub(super) fn of(sample: &Sample<'_>, delays: &Delays, given: &Given<'_>) -> Clu
 fn timeout(sample: &Sample<'_>) -> Option<Found<Setting>> {
     let waits = stats::sorted(sample.lives.iter().filter_map(|life| life.last_wait));
     let usual = stats::commonest(waits.iter().copied())?;
-    let near = waits.iter().filter(|&&wait| (wait - usual).abs() <= TIMER_SCATTER).count();
+    let near = waits
+        .iter()
+        .filter(|&&wait| (wait - usual).abs() <= TIMER_SCATTER)
+        .count();
     // The rest were stopped with the master, or by hand.
     (2 * near >= waits.len()).then(|| {
         Found::measured(
             Setting::Length(usual),
-            format!("{near} of {} workers stopped that long after their last build", waits.len()),
+            format!(
+                "{near} of {} workers stopped that long after their last build",
+                waits.len()
+            ),
         )
     })
 }
@@ -105,13 +152,22 @@ fn missing_facts(sample: &Sample<'_>, is_timeout_known: bool, delays: &Delays) -
 
 /// The master logs a request for every build.
 fn missing_builds(sample: &Sample<'_>) -> Option<String> {
-    let in_window = sample.history.events.iter().filter(|event| sample.window.contains(event.at));
-    let logged = in_window.filter(|event| event.kind == EventKind::Requested).count();
+    let in_window = sample
+        .history
+        .events
+        .iter()
+        .filter(|event| sample.window.contains(event.at));
+    let logged = in_window
+        .filter(|event| event.kind == EventKind::Requested)
+        .count();
     let exported = sample
         .history
         .runs
         .iter()
-        .filter(|run| run.started.is_some_and(|at| sample.window.contains(at + Span::SECOND)))
+        .filter(|run| {
+            run.started
+                .is_some_and(|at| sample.window.contains(at + Span::SECOND))
+        })
         .count();
     (ratio(logged.saturating_sub(exported) as f64, logged as f64) > MOST_MISSING).then(|| {
         format!(
@@ -123,8 +179,12 @@ fn missing_builds(sample: &Sample<'_>) -> Option<String> {
 
 /// The replay lets any build go to any worker, which overstates what sharing can save if a builder has only some.
 fn held_builder(sample: &Sample<'_>) -> Option<String> {
-    let builds: Vec<_> =
-        sample.history.runs.iter().filter(|run| run.started.is_some_and(|at| sample.window.contains(at))).collect();
+    let builds: Vec<_> = sample
+        .history
+        .runs
+        .iter()
+        .filter(|run| run.started.is_some_and(|at| sample.window.contains(at)))
+        .collect();
     let mut by_worker: BTreeMap<WorkerId, f64> = BTreeMap::new();
     let mut by_builder: BTreeMap<Name, (usize, BTreeSet<WorkerId>)> = BTreeMap::new();
     for build in &builds {
@@ -133,7 +193,12 @@ fn held_builder(sample: &Sample<'_>) -> Option<String> {
         *count += 1;
         met.insert(build.worker);
     }
-    let by_chance = |count: usize| by_worker.values().map(|share| 1.0 - (1.0 - share).powf(count as f64)).sum::<f64>();
+    let by_chance = |count: usize| {
+        by_worker
+            .values()
+            .map(|share| 1.0 - (1.0 - share).powf(count as f64))
+            .sum::<f64>()
+    };
     let is_held = |(count, met): &(usize, BTreeSet<WorkerId>)| {
         *count >= BUILDS_PER_WORKER * met.len().max(by_worker.len() / 2)
             && (met.len() as f64) < LEAST_REACH * by_chance(*count)

@@ -6,9 +6,14 @@ use crate::record::Span;
 pub(super) const BUILD_WAIT_TIMEOUT: Knob = Knob {
     key: "build_wait_timeout",
     words: "build_wait_timeout",
-    domain: Domain::Length { unit: Span::SECOND, allows_zero: true },
+    domain: Domain::Length {
+        unit: Span::SECOND,
+        allows_zero: true,
+    },
     unlimited: &["-1"],
-    traps: &["For build_wait_timeout, 0 stops a worker after each build, and a negative value means \"never\"."],
+    traps: &[
+        "For build_wait_timeout, 0 stops a worker after each build, and a negative value means \"never\".",
+    ],
     ..shared::IDLE_TIMEOUT
 };
 
@@ -20,7 +25,13 @@ pub(super) const NEXT_WORKER: Knob = Knob {
     varied: Varied::IfKnown,
     tries: Tries::These(&[RANDOM, RUNNING_FIRST]),
     is_compared: true,
-    traps: &["By default a build goes to any free worker, even one that has to be launched while another is up and \
-              idle. If a builder has a nextWorker already, add the preference to that one."],
-    ..Knob::own("nextWorker", Domain::Choice(&[RANDOM, RUNNING_FIRST]), Setting::Choice(RANDOM))
+    traps: &[
+        "By default a build goes to any free worker, even one that has to be launched while another is up and \
+              idle. If a builder has a nextWorker already, add the preference to that one.",
+    ],
+    ..Knob::own(
+        "nextWorker",
+        Domain::Choice(&[RANDOM, RUNNING_FIRST]),
+        Setting::Choice(RANDOM),
+    )
 };

@@ -70,14 +70,16 @@ impl Latent {
 
     fn next_worker(&mut self, build: Waiting, fleet: &mut Fleet<'_>) -> Option<InstanceId> {
         let has_its_builder = |worker: InstanceId| {
-            let mut on_worker = self.builds.range((worker, TaskIndex(0))..=(worker, TaskIndex(u32::MAX)));
+            let mut on_worker = self
+                .builds
+                .range((worker, TaskIndex(0))..=(worker, TaskIndex(u32::MAX)));
             !build.builder.is_none() && on_worker.any(|(_, &builder)| builder == build.builder)
         };
         let mut running = fleet.up_with_room(build.width);
         running.retain(|&worker| !has_its_builder(worker));
         let asleep = self.roster.asleep(fleet);
-        let is_random =
-            fleet.settings.get(&NEXT_WORKER) == Setting::Choice(RANDOM) && fleet.settings.max_capacity.is_some();
+        let is_random = fleet.settings.get(&NEXT_WORKER) == Setting::Choice(RANDOM)
+            && fleet.settings.max_capacity.is_some();
         if running.is_empty() || is_random && fleet.pick(running.len() + asleep) >= running.len() {
             (asleep > 0).then(|| self.roster.wake(fleet))
         } else {
@@ -95,10 +97,20 @@ mod tests {
 
     #[test]
     fn a_build_waits_for_its_own_worker_though_another_falls_free() {
-        let task = |seconds| Task { arrival: at(seconds), duration: Span::secs(10), ..Task::default() };
+        let task = |seconds| Task {
+            arrival: at(seconds),
+            duration: Span::secs(10),
+            ..Task::default()
+        };
         let model = model(LATENT.name, vec![task(0), task(5), task(20)], vec![0]);
         let journal = model.journal(&model.current, 0);
-        assert_eq!(seen(&journal, EventKind::TaskStart, at(64)), [(0, Some(0)), (0, Some(2))]);
-        assert_eq!(seen(&journal, EventKind::TaskStart, at(65))[2], (1, Some(1)));
+        assert_eq!(
+            seen(&journal, EventKind::TaskStart, at(64)),
+            [(0, Some(0)), (0, Some(2))]
+        );
+        assert_eq!(
+            seen(&journal, EventKind::TaskStart, at(65))[2],
+            (1, Some(1))
+        );
     }
 }

@@ -7,21 +7,44 @@ use crate::timeline::{Controller, Evidence, Gaps, Lives, NameReuse, PoolRecords,
 
 pub(super) fn of(pool: &PoolRecords<'_>, given: &Given<'_>) -> Lives {
     // A record that names the cloud's own instance shows one machine's life under each id.
-    let has_instance_ids = pool.placed_runs().any(|run| pool_of_host(&pool.names[run.worker]) != pool.name);
+    let has_instance_ids = pool
+        .placed_runs()
+        .any(|run| pool_of_host(&pool.names[run.worker]) != pool.name);
     if pool.has_worker_logs() || has_instance_ids && pool.events.is_empty() {
         return Lives::of_events(pool, NameReuse::NONE);
     }
-    let is_latent = given.provisioner().is_none_or(|provisioner| *provisioner == super::latent::LATENT);
+    let is_latent = given
+        .provisioner()
+        .is_none_or(|provisioner| *provisioner == super::latent::LATENT);
     let is_rented = given.get(|stated| stated.hardware) != Some(true);
-    let boot_inside = given.get(|stated| stated.bootstrap).filter(|_| is_latent && is_rented);
-    let reuse =
-        NameReuse { gaps: Gaps::under_reused_names(given, Span::ZERO), boot_inside: boot_inside.unwrap_or_default() };
+    let boot_inside = given
+        .get(|stated| stated.bootstrap)
+        .filter(|_| is_latent && is_rented);
+    let reuse = NameReuse {
+        gaps: Gaps::under_reused_names(given, Span::ZERO),
+        boot_inside: boot_inside.unwrap_or_default(),
+    };
 
-    let cycles: Vec<PowerCycle> = pool.events.chunk_by(|a, b| a.worker == b.worker).flat_map(cycles).collect();
+    let cycles: Vec<PowerCycle> = pool
+        .events
+        .chunk_by(|a, b| a.worker == b.worker)
+        .flat_map(cycles)
+        .collect();
     let software = Software::parse(super::NAME);
-    let controller = Controller { software, boots_inside_jobs: true, stated_wait: given.idle_timeout(), reuse };
+    let controller = Controller {
+        software,
+        boots_inside_jobs: true,
+        stated_wait: given.idle_timeout(),
+        reuse,
+    };
     let mut lives = Lives::of_cycles(pool, &cycles, controller);
-    if is_latent && is_rented && boot_inside.is_none() && lives.all.iter().any(|life| life.evidence != Evidence::Events)
+    if is_latent
+        && is_rented
+        && boot_inside.is_none()
+        && lives
+            .all
+            .iter()
+            .any(|life| life.evidence != Evidence::Events)
     {
         let note = "A latent worker boots inside its first build. Where twistd.log does not show that boot, it is \
                     counted as task time: add the log, or give --bootstrap.";
@@ -32,7 +55,10 @@ pub(super) fn of(pool: &PoolRecords<'_>, given: &Given<'_>) -> Lives {
 
 /// One worker's. Its launch is the request that a ready answers: no build is given to a worker that is booting.
 fn cycles(events: &[Event]) -> Vec<PowerCycle> {
-    let blank = PowerCycle { worker: events[0].worker, ..PowerCycle::default() };
+    let blank = PowerCycle {
+        worker: events[0].worker,
+        ..PowerCycle::default()
+    };
     let mut cycles: Vec<PowerCycle> = Vec::new();
     // The requests since the last ready or stop.
     let mut asked: Vec<Time> = Vec::new();
@@ -42,8 +68,16 @@ fn cycles(events: &[Event]) -> Vec<PowerCycle> {
         match kind {
             EventKind::Requested => asked.push(at),
             EventKind::Registered => {
-                let launched = asked.iter().rfind(|&&request| request < at).or(asked.last()).copied();
-                cycles.push(PowerCycle { launched, ready: Some(at), ..blank });
+                let launched = asked
+                    .iter()
+                    .rfind(|&&request| request < at)
+                    .or(asked.last())
+                    .copied();
+                cycles.push(PowerCycle {
+                    launched,
+                    ready: Some(at),
+                    ..blank
+                });
                 asked.clear();
             }
             EventKind::Removed => {
@@ -51,7 +85,10 @@ fn cycles(events: &[Event]) -> Vec<PowerCycle> {
                 let unanswered = asked.iter().copied().rfind(|&request| request < at);
                 match cycles.last_mut().filter(|cycle| cycle.stopped.is_none()) {
                     Some(up) => up.stopped = Some(at),
-                    None if !is_known => cycles.push(PowerCycle { stopped: Some(at), ..blank }),
+                    None if !is_known => cycles.push(PowerCycle {
+                        stopped: Some(at),
+                        ..blank
+                    }),
                     None => cycles.extend(unanswered.map(|launched| PowerCycle {
                         launched: Some(launched),
                         stopped: Some(at),

@@ -46,15 +46,25 @@ impl LineFormat for MasterLog {
     fn line(&mut self, line: &str, sink: &mut Sink<'_>) -> Result<(), Fault> {
         // Nearly all lines are of no use, and this test is far quicker than the pattern.
         let is_promising = line.contains("substantiat") || line.contains("Latent worker");
-        let Some(found) = is_promising.then(|| LINE.captures(line)).flatten() else { return Ok(()) };
-        let Some((name, kind)) = KINDS.iter().find_map(|&(group, kind)| Some((found.name(group)?.as_str(), kind)))
+        let Some(found) = is_promising.then(|| LINE.captures(line)).flatten() else {
+            return Ok(());
+        };
+        let Some((name, kind)) = KINDS
+            .iter()
+            .find_map(|&(group, kind)| Some((found.name(group)?.as_str(), kind)))
         else {
             return Ok(());
         };
         let at = sink.clock.parse(found["at"].trim())?;
         let pool = PoolId(intern(pool_of_host(name), Column::Pool, sink)?);
         let worker = WorkerId(intern(name, Column::WorkerId, sink)?);
-        sink.records.events.push(Event::new(at, kind, pool, worker, Software::parse(super::NAME)));
+        sink.records.events.push(Event::new(
+            at,
+            kind,
+            pool,
+            worker,
+            Software::parse(super::NAME),
+        ));
         Ok(())
     }
 }

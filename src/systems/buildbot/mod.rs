@@ -32,7 +32,10 @@ impl System for Buildbot {
     }
 
     fn formats(&self) -> Vec<InputFormat> {
-        vec![InputFormat::Json(builds::read), InputFormat::Lines(LineReader::of::<master_log::MasterLog>())]
+        vec![
+            InputFormat::Json(builds::read),
+            InputFormat::Lines(LineReader::of::<master_log::MasterLog>()),
+        ]
     }
 
     fn link(&self, records: &mut Records, _: &mut Definitions) -> Vec<String> {
@@ -59,13 +62,27 @@ impl System for Buildbot {
     }
 
     fn provisioners(&self) -> &'static [Provisioner] {
-        &[latent::LATENT, spot_fleet::ALL_SORTED, spot_fleet::MOST_IMPORTANT, spot_fleet::TOP_N]
+        &[
+            latent::LATENT,
+            spot_fleet::ALL_SORTED,
+            spot_fleet::MOST_IMPORTANT,
+            spot_fleet::TOP_N,
+        ]
     }
 
     /// Mozilla's scripts are no choice for a pool of latent workers.
     fn switches(&self, current: &Provisioner) -> Vec<Switch> {
-        let others = self.provisioners().iter().filter(|&other| other != current && *current != latent::LATENT);
-        others.map(|provisioner| Switch { name: provisioner.name, provisioner, is_setting: false }).collect()
+        let others = self
+            .provisioners()
+            .iter()
+            .filter(|&other| other != current && *current != latent::LATENT);
+        others
+            .map(|provisioner| Switch {
+                name: provisioner.name,
+                provisioner,
+                is_setting: false,
+            })
+            .collect()
     }
 
     fn snippet(&self, edits: &[Edit], _: &Settings) -> Snippet {

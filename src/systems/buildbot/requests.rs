@@ -4,13 +4,20 @@ use crate::record::{Run, Software};
 
 /// Gives Buildbot's builds their request's time and priority. A later try was ready when the one before it ended.
 pub(super) fn join_builds_to_requests(runs: &mut Vec<Run>) -> bool {
-    let mut builds: Vec<Run> =
-        runs.extract_if(.., |run| run.software == Software::parse(super::NAME) && run.run.is_none()).collect();
+    let mut builds: Vec<Run> = runs
+        .extract_if(.., |run| {
+            run.software == Software::parse(super::NAME) && run.run.is_none()
+        })
+        .collect();
     builds.sort_by_key(|run| (run.task, run.started));
     for of_request in builds.chunk_by(|a, b| a.task == b.task) {
         let (request, mut ready) = (of_request[0], of_request[0].scheduled);
         // A request that was merged into another has no build.
-        for (earlier, build) in of_request.iter().filter(|run| run.started.is_some()).enumerate() {
+        for (earlier, build) in of_request
+            .iter()
+            .filter(|run| run.started.is_some())
+            .enumerate()
+        {
             let retries = u8::try_from(earlier).ok();
             runs.push(Run {
                 scheduled: ready,

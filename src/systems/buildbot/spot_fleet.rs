@@ -80,20 +80,33 @@ impl SpotFleet {
     }
 
     fn dispatch(&mut self, fleet: &mut Fleet<'_>) {
-        let (now, visit_time) = (fleet.now(), Span::from_secs(fleet.settings.parameter("visit-time")));
+        let (now, visit_time) = (
+            fleet.now(),
+            Span::from_secs(fleet.settings.parameter("visit-time")),
+        );
         if self.round.is_empty() {
             // The queue is in order of priority and age, which is the builders' order too.
             let mut listed = std::collections::BTreeSet::new();
-            let builders =
-                fleet.queue().iter().map(|request| request.builder).filter(|&builder| listed.insert(builder));
+            let builders = fleet
+                .queue()
+                .iter()
+                .map(|request| request.builder)
+                .filter(|&builder| listed.insert(builder));
             let idle = fleet.idlers().len();
-            let reach = if idle == 0 && visit_time == Span::ZERO { 0 } else { (self.reach)(idle) };
-            (self.round, self.next_visit, self.again) = (builders.take(reach).collect(), now, false);
+            let reach = if idle == 0 && visit_time == Span::ZERO {
+                0
+            } else {
+                (self.reach)(idle)
+            };
+            (self.round, self.next_visit, self.again) =
+                (builders.take(reach).collect(), now, false);
         }
         self.again |= now < self.next_visit;
         let waiting = fleet.queue().len();
         while now >= self.next_visit && fleet.queue().len() == waiting {
-            let Some(builder) = self.round.pop_front() else { break };
+            let Some(builder) = self.round.pop_front() else {
+                break;
+            };
             visit(builder, fleet);
             self.next_visit = now + visit_time;
         }
@@ -123,13 +136,27 @@ impl Rule for SpotFleet {
 
 /// Gives a builder workers until it has no requests or refuses those that are left.
 fn visit(builder: Name, fleet: &mut Fleet<'_>) {
-    let requests: Vec<Waiting> = fleet.queue().iter().filter(|request| request.builder == builder).copied().collect();
+    let requests: Vec<Waiting> = fleet
+        .queue()
+        .iter()
+        .filter(|request| request.builder == builder)
+        .copied()
+        .collect();
     // Summed over all its requests, whereas the launcher looks at each alone: the root of the fault.
-    let mut earlier_builds: u32 = requests.iter().map(|request| u32::from(request.retries)).sum();
-    let mut idle: Vec<(u16, InstanceId)> = fleet.idlers().map(|(id, worker)| (worker.class, id)).collect();
+    let mut earlier_builds: u32 = requests
+        .iter()
+        .map(|request| u32::from(request.retries))
+        .sum();
+    let mut idle: Vec<(u16, InstanceId)> = fleet
+        .idlers()
+        .map(|(id, worker)| (worker.class, id))
+        .collect();
     idle.sort_by_key(|&(class, _)| class);
     for request in requests {
-        let Some(found) = idle.iter().position(|&(class, _)| class == ON_DEMAND || earlier_builds <= 1) else {
+        let Some(found) = idle
+            .iter()
+            .position(|&(class, _)| class == ON_DEMAND || earlier_builds <= 1)
+        else {
             return;
         };
         fleet.assign(request.task, &[idle.remove(found).1]);
@@ -141,14 +168,29 @@ fn visit(builder: Name, fleet: &mut Fleet<'_>) {
 fn buy(fleet: &mut Fleet<'_>) {
     let now = fleet.now();
     let need = |market: u16| {
-        let is_asking =
-            |request: &&Waiting| now - request.since > YOUNGEST_REQUEST && u16::from(request.retries > 1) == market;
+        let is_asking = |request: &&Waiting| {
+            now - request.since > YOUNGEST_REQUEST && u16::from(request.retries > 1) == market
+        };
         let bought = fleet.living().filter(|(_, worker)| worker.class == market);
-        let (all, fresh) = (bought.clone().count(), bought.filter(|(_, worker)| now - worker.booted < FRESH).count());
-        (fleet.queue().iter().filter(is_asking).count().saturating_sub(fresh + (all - fresh) / 10), all)
+        let (all, fresh) = (
+            bought.clone().count(),
+            bought
+                .filter(|(_, worker)| now - worker.booted < FRESH)
+                .count(),
+        );
+        (
+            fleet
+                .queue()
+                .iter()
+                .filter(is_asking)
+                .count()
+                .saturating_sub(fresh + (all - fresh) / 10),
+            all,
+        )
     };
     let ((spot, spot_held), (on_demand, _)) = (need(SPOT), need(ON_DEMAND));
-    let granted = spot.min((fleet.settings.parameter("spot-limit") as usize).saturating_sub(spot_held));
+    let granted =
+        spot.min((fleet.settings.parameter("spot-limit") as usize).saturating_sub(spot_held));
     fleet.launch_many(granted.min(fleet.room()), SPOT);
     fleet.launch_many((on_demand + spot - granted).min(fleet.room()), ON_DEMAND);
     fleet.launch_many(fleet.below_floor(), SPOT);
@@ -158,7 +200,8 @@ fn sweep(fleet: &mut Fleet<'_>) {
     let now = fleet.now();
     if now - now.floor(SWEEP) < fleet.traits.pass_interval {
         fleet.stop_idlers(|worker| {
-            Span((now - worker.booted).0 % Span::HOUR.0) >= LATE_IN_HOUR && now - worker.since > LEAST_IDLE
+            Span((now - worker.booted).0 % Span::HOUR.0) >= LATE_IN_HOUR
+                && now - worker.since > LEAST_IDLE
         });
     }
 }
@@ -176,28 +219,56 @@ mod tests {
         [ALL_SORTED, MOST_IMPORTANT, TOP_N].map(|kind| {
             let mut names = Names::default();
             let request = |rank: i64| {
-                let (builder, retries) = (names.intern(&format!("b{rank}")), 2 * u8::from(starred.contains(&rank)));
-                Task { arrival: at(20), duration: Span::HOUR, priority: -rank, builder, retries, ..Task::default() }
+                let (builder, retries) = (
+                    names.intern(&format!("b{rank}")),
+                    2 * u8::from(starred.contains(&rank)),
+                );
+                Task {
+                    arrival: at(20),
+                    duration: Span::HOUR,
+                    priority: -rank,
+                    builder,
+                    retries,
+                    ..Task::default()
+                }
             };
             let mut model = model(kind.name, (0..3).map(request).collect(), workers.to_vec());
             if connects_late {
                 model.traits.bootstrap = Delay::constant(Span(20_500));
-                (model.current.min_capacity, model.current.own) =
-                    (1, [("visit-time", crate::knob::Setting::Number(1.0))].into());
+                (model.current.min_capacity, model.current.own) = (
+                    1,
+                    [("visit-time", crate::knob::Setting::Number(1.0))].into(),
+                );
             }
-            seen(&model.journal(&model.current, 0), EventKind::TaskStart, at(290))
-                .into_iter()
-                .filter_map(|(_, task)| task)
-                .collect()
+            seen(
+                &model.journal(&model.current, 0),
+                EventKind::TaskStart,
+                at(290),
+            )
+            .into_iter()
+            .filter_map(|(_, task)| task)
+            .collect()
         })
     }
 
     #[test]
     fn the_five_worked_scenarios() {
         assert_eq!(started(&[], &[], true), [vec![1], vec![0], vec![0]]);
-        assert_eq!(started(&[SPOT; 2], &[0], false), [vec![1, 2], vec![], vec![1]]);
-        assert_eq!(started(&[SPOT; 3], &[0], false), [vec![1, 2], vec![], vec![1, 2]]);
-        assert_eq!(started(&[SPOT; 2], &[0, 1], false), [vec![2], vec![], vec![]]);
-        assert_eq!(started(&[SPOT, ON_DEMAND], &[0], false), [vec![0, 1], vec![0, 1], vec![0, 1]]);
+        assert_eq!(
+            started(&[SPOT; 2], &[0], false),
+            [vec![1, 2], vec![], vec![1]]
+        );
+        assert_eq!(
+            started(&[SPOT; 3], &[0], false),
+            [vec![1, 2], vec![], vec![1, 2]]
+        );
+        assert_eq!(
+            started(&[SPOT; 2], &[0, 1], false),
+            [vec![2], vec![], vec![]]
+        );
+        assert_eq!(
+            started(&[SPOT, ON_DEMAND], &[0], false),
+            [vec![0, 1], vec![0, 1], vec![0, 1]]
+        );
     }
 }

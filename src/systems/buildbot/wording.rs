@@ -4,8 +4,11 @@ use super::knobs::{NEXT_WORKER, RUNNING_FIRST};
 use crate::advice::{ConfigFile, Edit, Snippet};
 
 /// It is a Python program, so it is only recognised, and its lines are printed.
-pub(super) const MASTER_CFG: ConfigFile =
-    ConfigFile { name: "master.cfg", recognises: |text| text.contains("BuildmasterConfig"), check: |_| Ok(()) };
+pub(super) const MASTER_CFG: ConfigFile = ConfigFile {
+    name: "master.cfg",
+    recognises: |text| text.contains("BuildmasterConfig"),
+    check: |_| Ok(()),
+};
 
 /// Buildbot asks again, without that worker, if the one returned is busy with another builder.
 const PREFER_RUNNING: &str = "\
@@ -21,10 +24,18 @@ nextWorker=prefer_running,
 ";
 
 pub(super) fn snippet(edits: &[Edit]) -> Snippet {
-    let lines = |Edit { knob, value }: &Edit| match (knob.is_same_as(&NEXT_WORKER), value.as_str()) {
+    let lines = |Edit { knob, value }: &Edit| match (knob.is_same_as(&NEXT_WORKER), value.as_str())
+    {
         (true, RUNNING_FIRST) => PREFER_RUNNING.to_owned(),
         (true, _) => "# In each BuilderConfig:\nnextWorker=None,\n".to_owned(),
-        (false, _) => format!("# In each latent worker's arguments:\n{}={value},\n", knob.key),
+        (false, _) => format!(
+            "# In each latent worker's arguments:\n{}={value},\n",
+            knob.key
+        ),
     };
-    Snippet::new("master.cfg", "python", edits.iter().map(lines).collect::<Vec<_>>().join("\n"))
+    Snippet::new(
+        "master.cfg",
+        "python",
+        edits.iter().map(lines).collect::<Vec<_>>().join("\n"),
+    )
 }

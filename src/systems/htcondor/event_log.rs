@@ -41,16 +41,31 @@ impl EventLog {
                 quoted(date)
             )));
         }
-        let at = sink.clock.parse(&if date.contains('T') { date.to_owned() } else { format!("{date} {clock}") })?;
-        let numbers: Vec<u64> =
-            id.trim_matches(['(', ')']).split('.').take(2).filter_map(|number| number.parse().ok()).collect();
-        let [cluster, process] = numbers[..] else { return Err(format!("{} is not a job id", quoted(id)).into()) };
+        let at = sink.clock.parse(&if date.contains('T') {
+            date.to_owned()
+        } else {
+            format!("{date} {clock}")
+        })?;
+        let numbers: Vec<u64> = id
+            .trim_matches(['(', ')'])
+            .split('.')
+            .take(2)
+            .filter_map(|number| number.parse().ok())
+            .collect();
+        let [cluster, process] = numbers[..] else {
+            return Err(format!("{} is not a job id", quoted(id)).into());
+        };
         if !["000", "001", "004", "005", "006", "009", "012"].contains(&code) {
             self.current = Some(String::new());
             return Ok(());
         }
         let id = format!("{cluster}.{process}");
-        let Open { job, state, running_since, .. } = self.open.entry(id.clone()).or_default();
+        let Open {
+            job,
+            state,
+            running_since,
+            ..
+        } = self.open.entry(id.clone()).or_default();
         if let Some(since) = running_since.take_if(|_| code != "006") {
             job.wall = Some(job.wall.unwrap_or_default() + (at - since).max(Span::ZERO));
         }
@@ -68,11 +83,16 @@ impl EventLog {
     }
 
     fn detail(&mut self, line: &str) -> Result<(), Fault> {
-        let Some(Open { job, host, state, .. }) = self.current.as_ref().and_then(|id| self.open.get_mut(id)) else {
+        let Some(Open {
+            job, host, state, ..
+        }) = self.current.as_ref().and_then(|id| self.open.get_mut(id))
+        else {
             return Ok(());
         };
         let cell = |column: usize| {
-            let from = column.checked_sub(1).map_or(line.find(':')? + 1, |before| self.column_ends[before]);
+            let from = column
+                .checked_sub(1)
+                .map_or(line.find(':')? + 1, |before| self.column_ends[before]);
             line.get(from..self.column_ends[column].min(line.len()))?
                 .trim()
                 .parse::<f64>()
@@ -95,20 +115,33 @@ impl EventLog {
             job.cores = cell(1).map(|cores| cores as u32);
         } else if text.starts_with("Memory (MB)") {
             // 0 is for a job that ended before it was first polled.
-            job.peak_memory = job.peak_memory.or(cell(0).filter(|&used| used > 0.0).map(|used| (used * MIB) as i64));
+            job.peak_memory = job.peak_memory.or(cell(0)
+                .filter(|&used| used > 0.0)
+                .map(|used| (used * MIB) as i64));
             job.requested_memory = cell(1).map(|asked| (asked * MIB) as i64);
         } else if text.starts_with("Partitionable Resources") {
-            self.column_ends =
-                ["Usage", "Request", "Allocated"].map(|title| line.find(title).map_or(0, |at| at + title.len()));
+            self.column_ends = ["Usage", "Request", "Allocated"]
+                .map(|title| line.find(title).map_or(0, |at| at + title.len()));
         }
         Ok(())
     }
 }
 
-fn close(id: &str, Open { job, host, state, .. }: Open, sink: &mut Sink<'_>) -> Result<(), Fault> {
+fn close(
+    id: &str,
+    Open {
+        job, host, state, ..
+    }: Open,
+    sink: &mut Sink<'_>,
+) -> Result<(), Fault> {
     let mut name = |text: &str| intern(text, Column::JobId, sink);
-    let job =
-        Job { id: TaskId(name(id)?), queue: PoolId(name("htcondor")?), host: name(&host)?, state: name(state)?, ..job };
+    let job = Job {
+        id: TaskId(name(id)?),
+        queue: PoolId(name("htcondor")?),
+        host: name(&host)?,
+        state: name(state)?,
+        ..job
+    };
     sink.records.jobs.push(job);
     Ok(())
 }
@@ -123,16 +156,25 @@ impl LineFormat for EventLog {
 
     fn line(&mut self, line: &str, sink: &mut Sink<'_>) -> Result<(), Fault> {
         if line.trim() == "..." {
-            let ended = self.current.take().filter(|id| self.open.get(id).is_some_and(|open| open.job.ended.is_some()));
-            ended.and_then(|id| self.open.remove_entry(&id)).map_or(Ok(()), |(id, open)| close(&id, open, sink))
+            let ended = self.current.take().filter(|id| {
+                self.open
+                    .get(id)
+                    .is_some_and(|open| open.job.ended.is_some())
+            });
+            ended
+                .and_then(|id| self.open.remove_entry(&id))
+                .map_or(Ok(()), |(id, open)| close(&id, open, sink))
         } else if self.current.is_none() {
-            self.begin(line, sink).inspect_err(|_| self.current = Some(String::new()))
+            self.begin(line, sink)
+                .inspect_err(|_| self.current = Some(String::new()))
         } else {
             self.detail(line)
         }
     }
 
     fn end(&mut self, sink: &mut Sink<'_>) -> Result<(), Fault> {
-        std::mem::take(&mut self.open).into_iter().try_for_each(|(id, open)| close(&id, open, sink))
+        std::mem::take(&mut self.open)
+            .into_iter()
+            .try_for_each(|(id, open)| close(&id, open, sink))
     }
 }

@@ -34,10 +34,23 @@ pub(super) struct JobAds {
 
 impl JobAds {
     fn set(&mut self, name: &str, value: &str, sink: &Sink<'_>) {
-        let spelled = if name.eq_ignore_ascii_case("ResidentSetSize_RAW") { "ResidentSetSizeRaw" } else { name };
-        let known = NAMES.iter().position(|known| known.eq_ignore_ascii_case(spelled));
-        let chosen = sink.dialect.is_class(name).then_some(Attribute::Chosen as usize);
-        for place in known.into_iter().chain(chosen).filter(|_| value != "undefined") {
+        let spelled = if name.eq_ignore_ascii_case("ResidentSetSize_RAW") {
+            "ResidentSetSizeRaw"
+        } else {
+            name
+        };
+        let known = NAMES
+            .iter()
+            .position(|known| known.eq_ignore_ascii_case(spelled));
+        let chosen = sink
+            .dialect
+            .is_class(name)
+            .then_some(Attribute::Chosen as usize);
+        for place in known
+            .into_iter()
+            .chain(chosen)
+            .filter(|_| value != "undefined")
+        {
             self.values[place].replace_range(.., value.trim_matches('"'));
         }
         self.is_empty = false;
@@ -49,7 +62,10 @@ impl JobAds {
 
     /// `None` for an expression too: evaluated after the fact, a default request equals the usage.
     fn number(&self, attribute: Attribute) -> Option<f64> {
-        self.text(attribute).parse().ok().filter(|number| (0.0..1e12).contains(number))
+        self.text(attribute)
+            .parse()
+            .ok()
+            .filter(|number| (0.0..1e12).contains(number))
     }
 
     fn job(&self, sink: &mut Sink<'_>) -> Result<Option<Job>, Fault> {
@@ -59,12 +75,19 @@ impl JobAds {
             return Ok(None);
         }
         let id = match (self.text(GlobalJobId), self.text(ClusterId)) {
-            ("", "") => return Err(Fault::Line("the job has neither GlobalJobId nor ClusterId".into())),
+            ("", "") => {
+                return Err(Fault::Line(
+                    "the job has neither GlobalJobId nor ClusterId".into(),
+                ));
+            }
             ("", cluster) => format!("{cluster}.{}", self.text(ProcId)),
             (global, _) => global.to_owned(),
         };
         let first = |attributes: &[Attribute]| {
-            attributes.iter().map(|&attribute| self.text(attribute)).find(|text| !text.is_empty())
+            attributes
+                .iter()
+                .map(|&attribute| self.text(attribute))
+                .find(|text| !text.is_empty())
         };
         let time = |attributes: &[Attribute]| {
             attributes
@@ -74,8 +97,9 @@ impl JobAds {
                 .transpose()
         };
         let status = self.number(JobStatus).unwrap_or(0.0) as usize;
-        let succeeded =
-            status == 4 && self.text(ExitCode) == "0" && !self.text(ExitBySignal).eq_ignore_ascii_case("true");
+        let succeeded = status == 4
+            && self.text(ExitCode) == "0"
+            && !self.text(ExitBySignal).eq_ignore_ascii_case("true");
         let states = [
             "",
             "idle",
@@ -87,25 +111,35 @@ impl JobAds {
             "suspended",
         ];
         let started = time(&[JobCurrentStartDate, JobStartDate])?;
-        let ended = if matches!(status, 3..=5) { time(&[CompletionDate, EnteredCurrentStatus])? } else { None };
+        let ended = if matches!(status, 3..=5) {
+            time(&[CompletionDate, EnteredCurrentStatus])?
+        } else {
+            None
+        };
 
         // The plain CPU figures leave out evicted attempts, and the plain wall time does not.
         let cpu = |user, system| Some(self.number(user)? + self.number(system).unwrap_or(0.0));
-        let last_attempt = self
-            .number(LastRemoteWallClockTime)
-            .or(started.zip(ended).map(|(started, ended)| (ended - started).as_secs().max(0.0)));
+        let last_attempt = self.number(LastRemoteWallClockTime).or(started
+            .zip(ended)
+            .map(|(started, ended)| (ended - started).as_secs().max(0.0)));
         let (cpu, wall) = match cpu(CumulativeRemoteUserCpu, CumulativeRemoteSysCpu) {
-            None if self.number(NumJobStarts) > Some(1.0) => (cpu(RemoteUserCpu, RemoteSysCpu), last_attempt),
+            None if self.number(NumJobStarts) > Some(1.0) => {
+                (cpu(RemoteUserCpu, RemoteSysCpu), last_attempt)
+            }
             all => (
                 all.or(cpu(RemoteUserCpu, RemoteSysCpu)),
-                self.number(RemoteWallClockTime).filter(|&wall| wall > 0.0).or(last_attempt),
+                self.number(RemoteWallClockTime)
+                    .filter(|&wall| wall > 0.0)
+                    .or(last_attempt),
             ),
         };
         let request = self.number(RequestMemory);
         let mut name = |text: &str| intern(text, Column::JobId, sink);
         Ok(Some(Job {
             id: TaskId(name(&id)?),
-            queue: PoolId(name(first(&[AcctGroup, AccountingGroup]).unwrap_or("htcondor"))?),
+            queue: PoolId(name(
+                first(&[AcctGroup, AccountingGroup]).unwrap_or("htcondor"),
+            )?),
             program: name(self.text(Cmd).rsplit('/').next().unwrap_or_default())?,
             user: name(self.text(Owner))?,
             class: name(self.text(Chosen))?,
@@ -117,14 +151,20 @@ impl JobAds {
             ended,
             wall: wall.map(Span::from_secs),
             cpu: cpu.map(Span::from_secs),
-            cores: self.number(RequestCpus).or(self.number(CpusProvisioned)).map(|cores| cores as u32),
-            requested_memory: request.or(self.number(MemoryProvisioned)).map(|size| (size * MIB) as i64),
+            cores: self
+                .number(RequestCpus)
+                .or(self.number(CpusProvisioned))
+                .map(|cores| cores as u32),
+            requested_memory: request
+                .or(self.number(MemoryProvisioned))
+                .map(|size| (size * MIB) as i64),
             request_inferred: request.is_none() && self.number(MemoryProvisioned).is_some(),
             peak_memory: self
                 .number(ResidentSetSizeRaw)
                 .or(self.number(ResidentSetSize))
                 .map(|size| (size * KIB) as i64),
-            peak_rounded: self.number(ResidentSetSizeRaw).is_none() && self.number(ResidentSetSize).is_some(),
+            peak_rounded: self.number(ResidentSetSizeRaw).is_none()
+                && self.number(ResidentSetSize).is_some(),
             priority: self.text(JobPrio).parse().ok(),
             ..Job::default()
         }))
@@ -137,7 +177,10 @@ impl LineFormat for JobAds {
     const MINDS_BLANKS: bool = true;
 
     fn new() -> JobAds {
-        JobAds { values: vec![String::new(); NAMES.len()], is_empty: true }
+        JobAds {
+            values: vec![String::new(); NAMES.len()],
+            is_empty: true,
+        }
     }
 
     fn line(&mut self, line: &str, sink: &mut Sink<'_>) -> Result<(), Fault> {
@@ -151,7 +194,11 @@ impl LineFormat for JobAds {
     }
 
     fn end(&mut self, sink: &mut Sink<'_>) -> Result<(), Fault> {
-        let job = if self.is_empty { Ok(None) } else { self.job(sink) };
+        let job = if self.is_empty {
+            Ok(None)
+        } else {
+            self.job(sink)
+        };
         self.values.iter_mut().for_each(String::clear);
         self.is_empty = true;
         sink.records.jobs.extend(job?);
@@ -161,10 +208,14 @@ impl LineFormat for JobAds {
 
 pub(super) fn read_json(ad: &Value, sink: &mut Sink<'_>) -> Option<Result<(), Stop>> {
     let ad = ad.as_object()?;
-    ad.keys().find(|key| key.eq_ignore_ascii_case("JobStatus"))?;
+    ad.keys()
+        .find(|key| key.eq_ignore_ascii_case("JobStatus"))?;
     // A table of the user's own may have a column of that name too.
     let header = crate::source::header::Header::new(ad.keys(), sink.dialect, &[]);
-    if [Column::TaskId, Column::JobId, Column::EventType].into_iter().any(|column| header.has(column)) {
+    if [Column::TaskId, Column::JobId, Column::EventType]
+        .into_iter()
+        .any(|column| header.has(column))
+    {
         return None;
     }
     sink.recognise(JobAds::NAME);
@@ -173,7 +224,9 @@ pub(super) fn read_json(ad: &Value, sink: &mut Sink<'_>) -> Option<Result<(), St
         let text = match value {
             Value::String(text) => text.trim().to_owned(),
             // Codes and ids are compared as text, so 0.0 must be spelled as 0 is.
-            Value::Number(number) if number.is_f64() => number.as_f64().unwrap_or_default().to_string(),
+            Value::Number(number) if number.is_f64() => {
+                number.as_f64().unwrap_or_default().to_string()
+            }
             other => other.to_string(),
         };
         history.set(name, &text, sink);

@@ -12,7 +12,10 @@ use crate::source::tables::{self, pool_of_host};
 
 /// A node's pool and id. EC2 nodes are named `TEMPLATE (ID)`; others are numbered.
 pub(super) fn place(node: &str) -> (&str, &str) {
-    match node.strip_suffix(')').and_then(|open| open.rsplit_once(" (")) {
+    match node
+        .strip_suffix(')')
+        .and_then(|open| open.rsplit_once(" ("))
+    {
         Some((template, id)) if id.starts_with("i-") => (template, id),
         _ => (pool_of_host(node), node),
     }
@@ -24,17 +27,29 @@ pub(super) fn read(build: &Value, sink: &mut Sink<'_>) -> Option<Result<(), Stop
         .and_then(Value::as_array)
         .is_some_and(|builds| builds.len() == 100 && builds[0].get("duration").is_some())
     {
-        sink.tally.warnings.insert("lists 100 builds, where Jenkins stops: ask for allBuilds".into());
+        sink.tally
+            .warnings
+            .insert("lists 100 builds, where Jenkins stops: ask for allBuilds".into());
     }
-    let numbers = [build.get("number")?, build.get("timestamp")?, build.get("duration")?];
+    let numbers = [
+        build.get("number")?,
+        build.get("timestamp")?,
+        build.get("duration")?,
+    ];
     sink.recognise("Jenkins builds");
     // The duration is not final until the build ends.
-    let outcome = if build["building"] == true { Ok(()) } else { run(build, numbers, sink) };
+    let outcome = if build["building"] == true {
+        Ok(())
+    } else {
+        run(build, numbers, sink)
+    };
     Some(sink.check(outcome))
 }
 
 fn run(build: &Value, numbers: [&Value; 3], sink: &mut Sink<'_>) -> Result<(), Fault> {
-    let [Some(number), Some(started), Some(length)] = numbers.map(|value| Cell::json(value).number()) else {
+    let [Some(number), Some(started), Some(length)] =
+        numbers.map(|value| Cell::json(value).number())
+    else {
         let [number, started, length] = numbers.map(|value| quoted(&value.to_string()));
         return Err(format!(
             "a build's number, timestamp and duration must be numbers, and are {number}, {started} and {length}"
@@ -44,23 +59,35 @@ fn run(build: &Value, numbers: [&Value; 3], sink: &mut Sink<'_>) -> Result<(), F
     let (pool, worker) = match build["builtOn"].as_str().map(str::trim) {
         // Its time includes waits for agents, so it is kept apart from every pool.
         None => {
-            sink.tally
-                .warnings
-                .insert("has Pipeline runs, which name no node: they are in the pool `(unattributed)`".into());
+            sink.tally.warnings.insert(
+                "has Pipeline runs, which name no node: they are in the pool `(unattributed)`"
+                    .into(),
+            );
             ("(unattributed)", "")
         }
         Some("") => ("(controller)", "(controller)"),
         Some(node) => place(node),
     };
     // Only buildable time is a wait for capacity; old versions give just the whole wait.
-    let waited = |key: &str| build["actions"].as_array()?.iter().find_map(|action| Cell::json(&action[key]).number());
+    let waited = |key: &str| {
+        build["actions"]
+            .as_array()?
+            .iter()
+            .find_map(|action| Cell::json(&action[key]).number())
+    };
     let wait = waited("buildableDurationMillis").or_else(|| waited("queuingDurationMillis"));
-    let url = build["url"].as_str().unwrap_or_default().trim().trim_end_matches('/');
+    let url = build["url"]
+        .as_str()
+        .unwrap_or_default()
+        .trim()
+        .trim_end_matches('/');
     let job = url
         .rsplit_once('/')
         .and_then(|(job, _)| job.split_once("/job/"))
         .map_or(String::new(), |(_, path)| path.replace("/job/", "/"));
-    let (started, millis) = (Clock::epoch(started)?, |length: f64| Span(length.clamp(0.0, 1e12) as i64));
+    let (started, millis) = (Clock::epoch(started)?, |length: f64| {
+        Span(length.clamp(0.0, 1e12) as i64)
+    });
     let mut name = |text: &str| intern(text, Column::Pool, sink);
     let run = Run {
         pool: PoolId(name(pool)?),

@@ -55,44 +55,75 @@ impl LineFormat for ControllerLog {
         if let Some(stamp) = STAMP.find(line) {
             self.stamp.replace_range(.., stamp.as_str());
         }
-        let Some(found) = MESSAGE.captures(line) else { return Ok(()) };
+        let Some(found) = MESSAGE.captures(line) else {
+            return Ok(());
+        };
         let at = sink.clock.parse(&self.stamp)?;
         let part = |name: &str| found.name(name).map(|part| part.as_str());
-        let count = |name: &str| part(name).and_then(|digits| digits.parse().ok()).unwrap_or(0);
+        let count = |name: &str| {
+            part(name)
+                .and_then(|digits| digits.parse().ok())
+                .unwrap_or(0)
+        };
         if let Some(template) = part("launched") {
             let whole = format!("{} {line}", self.stamp);
             if std::mem::replace(&mut self.last_launch, whole.clone()) != whole {
-                self.launches.entry(template.to_owned()).or_default().push_back(at);
+                self.launches
+                    .entry(template.to_owned())
+                    .or_default()
+                    .push_back(at);
             }
             return Ok(());
         }
-        let node =
-            ["running", "idle", "disconnected", "used_up", "gone"].into_iter().find_map(part).unwrap_or_default();
+        let node = ["running", "idle", "disconnected", "used_up", "gone"]
+            .into_iter()
+            .find_map(part)
+            .unwrap_or_default();
         let (named_pool, id) = place(node);
         let is_new = !self.pools.contains_key(id);
         // Some lines give the id alone, and one met for the first time there has no known pool.
         if is_new && part("used_up").or(part("gone")).is_some() {
             return Ok(());
         }
-        let pool = self.pools.entry(id.to_owned()).or_insert_with(|| named_pool.to_owned());
+        let pool = self
+            .pools
+            .entry(id.to_owned())
+            .or_insert_with(|| named_pool.to_owned());
         let events = if part("running").is_some() {
             let waiting = self.launches.entry(pool.clone()).or_default();
             // A launch that failed leaves no node, and must not be taken for this one's.
             waiting.retain(|&launched| at - launched < Span::MINUTE * 30);
-            let requested = waiting.pop_front_if(|_| is_new).unwrap_or(at - Span::secs(count("seconds")));
+            let requested = waiting
+                .pop_front_if(|_| is_new)
+                .unwrap_or(at - Span::secs(count("seconds")));
             if is_new {
                 vec![(requested, EventKind::Requested), (at, EventKind::Boot)]
             } else {
                 vec![(at, EventKind::Boot)]
             }
         } else if part("idle").is_some() {
-            vec![(at - Span::MINUTE * count("minutes"), EventKind::Ready), (at, EventKind::Shutdown)]
+            vec![
+                (at - Span::MINUTE * count("minutes"), EventKind::Ready),
+                (at, EventKind::Shutdown),
+            ]
         } else {
-            vec![(at, if part("gone").is_some() { EventKind::Stopped } else { EventKind::Shutdown })]
+            vec![(
+                at,
+                if part("gone").is_some() {
+                    EventKind::Stopped
+                } else {
+                    EventKind::Shutdown
+                },
+            )]
         };
-        let (pool, worker) = (PoolId(intern(pool, Column::Pool, sink)?), WorkerId(intern(id, Column::WorkerId, sink)?));
+        let (pool, worker) = (
+            PoolId(intern(pool, Column::Pool, sink)?),
+            WorkerId(intern(id, Column::WorkerId, sink)?),
+        );
         sink.records.events.extend(
-            events.into_iter().map(|(at, kind)| Event::new(at, kind, pool, worker, Software::parse(super::NAME))),
+            events
+                .into_iter()
+                .map(|(at, kind)| Event::new(at, kind, pool, worker, Software::parse(super::NAME))),
         );
         Ok(())
     }

@@ -9,17 +9,35 @@ use crate::record::{Event, EventKind, Record, Run, Software, WorkerId};
 ///
 /// Nothing says when a node came online, so its bootstrap is taken to last until its first build.
 pub(super) fn with_builds<'a>(events: &'a [Event], runs: &[Run]) -> Cow<'a, [Event]> {
-    if events.iter().any(|event| event.software != Software::parse(super::NAME) || event.kind == EventKind::TaskStart) {
+    if events.iter().any(|event| {
+        event.software != Software::parse(super::NAME) || event.kind == EventKind::TaskStart
+    }) {
         return events.into();
     }
     let mut all = events.to_vec();
     let mut first_builds: BTreeMap<WorkerId, Event> = BTreeMap::new();
-    for run in runs.iter().filter(|run| events.binary_search_by_key(&run.worker, |event| event.worker).is_ok()) {
-        let Some((started, resolved)) = run.started.zip(run.resolved) else { continue };
-        let event = |at, kind| Event::new(at, kind, run.pool, run.worker, Software::parse(super::NAME));
-        let of_task = [(started, EventKind::TaskStart), (resolved, EventKind::TaskFinish)];
-        all.extend(of_task.map(|(at, kind)| Event { task: run.task, run: run.run, ..event(at, kind) }));
-        let first = first_builds.entry(run.worker).or_insert(event(started, EventKind::Ready));
+    for run in runs.iter().filter(|run| {
+        events
+            .binary_search_by_key(&run.worker, |event| event.worker)
+            .is_ok()
+    }) {
+        let Some((started, resolved)) = run.started.zip(run.resolved) else {
+            continue;
+        };
+        let event =
+            |at, kind| Event::new(at, kind, run.pool, run.worker, Software::parse(super::NAME));
+        let of_task = [
+            (started, EventKind::TaskStart),
+            (resolved, EventKind::TaskFinish),
+        ];
+        all.extend(of_task.map(|(at, kind)| Event {
+            task: run.task,
+            run: run.run,
+            ..event(at, kind)
+        }));
+        let first = first_builds
+            .entry(run.worker)
+            .or_insert(event(started, EventKind::Ready));
         first.at = first.at.min(started);
     }
     // The log's own ready is worked back from an idle timeout, and holds only for a node that built nothing.

@@ -30,11 +30,20 @@ impl System for Jenkins {
     }
 
     fn formats(&self) -> Vec<InputFormat> {
-        vec![InputFormat::Json(builds::read), InputFormat::Lines(LineReader::of::<controller_log::ControllerLog>())]
+        vec![
+            InputFormat::Json(builds::read),
+            InputFormat::Lines(LineReader::of::<controller_log::ControllerLog>()),
+        ]
     }
 
     fn provisioners(&self) -> &'static [Provisioner] {
-        &[rule::STANDARD, rule::MODERATE, rule::AGGRESSIVE, rule::NO_DELAY, rule::LEGACY]
+        &[
+            rule::STANDARD,
+            rule::MODERATE,
+            rule::AGGRESSIVE,
+            rule::NO_DELAY,
+            rule::LEGACY,
+        ]
     }
 
     fn knobs(&self) -> &'static [Knob] {
@@ -47,12 +56,27 @@ impl System for Jenkins {
 
     /// Its strategies differ only in settings, but for the one that no release has had since 2014.
     fn switches(&self, current: &Provisioner) -> Vec<Switch> {
-        let others = self.provisioners().iter().filter(|&other| other != current && *other != rule::LEGACY);
-        others.map(|provisioner| Switch { name: provisioner.name, provisioner, is_setting: true }).collect()
+        let others = self
+            .provisioners()
+            .iter()
+            .filter(|&other| other != current && *other != rule::LEGACY);
+        others
+            .map(|provisioner| Switch {
+                name: provisioner.name,
+                provisioner,
+                is_setting: true,
+            })
+            .collect()
     }
 
     fn lives(&self, pool: &PoolRecords<'_>, _: &Given<'_>) -> Lives {
-        Lives::of_events(&PoolRecords { events: &lives::with_builds(pool.events, pool.runs), ..*pool }, NameReuse::NONE)
+        Lives::of_events(
+            &PoolRecords {
+                events: &lives::with_builds(pool.events, pool.runs),
+                ..*pool
+            },
+            NameReuse::NONE,
+        )
     }
 
     fn stoppers(&self) -> &'static [Stopper] {
@@ -60,7 +84,10 @@ impl System for Jenkins {
     }
 
     fn clues(&self, _: &Sample<'_>, _: &Delays, _: &Given<'_>) -> Clues {
-        Clues { stopper: Some(Found::assumed(&rule::RETENTION, "the program's own way")), ..Clues::default() }
+        Clues {
+            stopper: Some(Found::assumed(&rule::RETENTION, "the program's own way")),
+            ..Clues::default()
+        }
     }
 
     fn remedy(&self, finding: &str) -> Option<&'static str> {

@@ -72,7 +72,10 @@ enum Strategy {
 
 impl Strategy {
     fn start(self, settings: &Settings, traits: &Traits) -> Box<dyn Rule> {
-        Box::new(Reviews { provisioner: NodeProvisioner::new(self, settings), ticker: Ticker::of_passes(traits) })
+        Box::new(Reviews {
+            provisioner: NodeProvisioner::new(self, settings),
+            ticker: Ticker::of_passes(traits),
+        })
     }
 }
 
@@ -143,18 +146,28 @@ impl NodeProvisioner {
 
     /// Samples the load and reviews it. Returns the nodes to launch.
     fn tick(&mut self, load: Executors, executors_per_node: u32) -> u32 {
-        let Averages { queue, online, not_idle, available, connecting, planned } = &mut self.average;
+        let Averages {
+            queue,
+            online,
+            not_idle,
+            available,
+            connecting,
+            planned,
+        } = &mut self.average;
         let samples = [
             (queue, load.queue),
             (online, load.online),
-            (not_idle, load.online - load.available - load.connecting_before),
+            (
+                not_idle,
+                load.online - load.available - load.connecting_before,
+            ),
             (available, load.available),
             (connecting, load.connecting_before),
             (planned, load.planned),
         ];
-        samples
-            .into_iter()
-            .for_each(|(average, sample)| *average = *average * self.decay + sample * (1.0 - self.decay));
+        samples.into_iter().for_each(|(average, sample)| {
+            *average = *average * self.decay + sample * (1.0 - self.decay)
+        });
 
         // The EC2 plugin divides, and launches at least one.
         let nodes = |executors: f32| (executors as u32 / executors_per_node).max(1);
@@ -180,14 +193,24 @@ impl NodeProvisioner {
             && load.online + load.planned + just_planned == 0.0
             && load.queue > 0.0;
         let (idle, connecting) = match self.strategy {
-            Strategy::Legacy => ((average.online - average.not_idle).max(load.available + load.connecting), 0.0),
-            _ => (average.available.max(load.available), average.connecting.min(load.connecting)),
+            Strategy::Legacy => (
+                (average.online - average.not_idle).max(load.available + load.connecting),
+                0.0,
+            ),
+            _ => (
+                average.available.max(load.available),
+                average.connecting.min(load.connecting),
+            ),
         };
-        let excess = average.queue.min(load.queue) - (average.planned.max(load.planned) + just_planned) - connecting;
+        let excess = average.queue.min(load.queue)
+            - (average.planned.max(load.planned) + just_planned)
+            - connecting;
         let excess = if none_at_all { excess.max(1.0) } else { excess };
-        let fading = f64::from(self.margin0 - self.margin) * f64::from(self.margin_decay).powf(load.online.into());
+        let fading = f64::from(self.margin0 - self.margin)
+            * f64::from(self.margin_decay).powf(load.online.into());
         let margin = ((f64::from(self.margin) + fading) as f32).clamp(0.0, 1.0);
-        ((idle < self.margin || none_at_all) && excess > 1.0 - margin).then(|| (excess + margin).floor())
+        ((idle < self.margin || none_at_all) && excess > 1.0 - margin)
+            .then(|| (excess + margin).floor())
     }
 }
 
@@ -200,22 +223,38 @@ impl NodeProvisioner {
             ..Executors::default()
         };
         for (_, node) in fleet.living() {
-            let (free, connecting_for) = ((slots - node.occupied) as f32, fleet.now() - node.booted - self.invisible);
+            let (free, connecting_for) = (
+                (slots - node.occupied) as f32,
+                fleet.now() - node.booted - self.invisible,
+            );
             match () {
                 _ if node.registered => load.available += if node.draining { 0.0 } else { free },
                 _ if node.booted > fleet.now() => load.planned += free,
                 _ if connecting_for < Span::ZERO => {}
                 _ => {
                     load.connecting += free;
-                    load.connecting_before += if fleet.now() - node.booted >= interval { free } else { 0.0 };
+                    load.connecting_before += if fleet.now() - node.booted >= interval {
+                        free
+                    } else {
+                        0.0
+                    };
                 }
             }
         }
-        fleet.launch_many((self.tick(load, slots) as usize).min(fleet.room()).max(fleet.below_floor()), 0);
+        fleet.launch_many(
+            (self.tick(load, slots) as usize)
+                .min(fleet.room())
+                .max(fleet.below_floor()),
+            0,
+        );
 
-        if self.billing_window > Span::ZERO && fleet.now() - fleet.now().floor(Span::MINUTE) < interval {
+        if self.billing_window > Span::ZERO
+            && fleet.now() - fleet.now().floor(Span::MINUTE) < interval
+        {
             let now = fleet.now();
-            let hour_ends = |booted: Time| Span::HOUR - Span((now - booted).0 % Span::HOUR.0) <= self.billing_window;
+            let hour_ends = |booted: Time| {
+                Span::HOUR - Span((now - booted).0 % Span::HOUR.0) <= self.billing_window
+            };
             fleet.stop_idlers(|node| hour_ends(node.booted));
         }
     }
@@ -241,12 +280,26 @@ mod tests {
             _ => STANDARD.parameters,
         };
         let own = values.iter().map(|knob| (knob.key, knob.default)).collect();
-        Settings { provisioner: crate::systems::provisioner(name).unwrap(), own, ..Settings::default() }
+        Settings {
+            provisioner: crate::systems::provisioner(name).unwrap(),
+            own,
+            ..Settings::default()
+        }
     }
 
     /// The ticks, from 1, at which nodes were launched, and the tick at which the queue emptied.
     fn scenario(
-        [ticks, busy, idle, arrive, jobs, job_ticks, boot, connect, visible]: [i64; 9],
+        [
+            ticks,
+            busy,
+            idle,
+            arrive,
+            jobs,
+            job_ticks,
+            boot,
+            connect,
+            visible,
+        ]: [i64; 9],
         mut settings: Settings,
     ) -> (Vec<i64>, i64) {
         let task = |tick: i64, ticks: i64| Task {
@@ -254,16 +307,36 @@ mod tests {
             duration: Span::secs(10 * ticks),
             ..Task::default()
         };
-        let tasks = [vec![task(1, 9999); busy as usize], vec![task(arrive, job_ticks); jobs as usize]].concat();
-        let mut model = model(settings.provisioner.name, tasks, vec![0; (busy + idle) as usize]);
-        (model.traits.launch_lag, model.traits.bootstrap) =
-            (Delay::constant(Span::secs(10 * boot)), Delay::constant(Span::secs(10 * connect)));
-        settings.own.insert("invisible", crate::knob::Setting::Number(if visible == 1 { 0.0 } else { 9999.0 }));
+        let tasks = [
+            vec![task(1, 9999); busy as usize],
+            vec![task(arrive, job_ticks); jobs as usize],
+        ]
+        .concat();
+        let mut model = model(
+            settings.provisioner.name,
+            tasks,
+            vec![0; (busy + idle) as usize],
+        );
+        (model.traits.launch_lag, model.traits.bootstrap) = (
+            Delay::constant(Span::secs(10 * boot)),
+            Delay::constant(Span::secs(10 * connect)),
+        );
+        settings.own.insert(
+            "invisible",
+            crate::knob::Setting::Number(if visible == 1 { 0.0 } else { 9999.0 }),
+        );
         let notes = model.journal(&settings, 0).notes;
-        let when =
-            |kind| notes.iter().filter(move |note| note.kind == kind).map(|note| 1 + (note.at - START).0 / 10_000);
+        let when = |kind| {
+            notes
+                .iter()
+                .filter(move |note| note.kind == kind)
+                .map(|note| 1 + (note.at - START).0 / 10_000)
+        };
         (
-            when(EventKind::Requested).skip((busy + idle) as usize).filter(|&tick| tick <= ticks).collect(),
+            when(EventKind::Requested)
+                .skip((busy + idle) as usize)
+                .filter(|&tick| tick <= ticks)
+                .collect(),
             when(EventKind::TaskStart).max().unwrap(),
         )
     }
@@ -274,8 +347,11 @@ mod tests {
             let (launches, emptied) = scenario(inputs, settings(version, preset));
             (launches.len(), emptied)
         };
-        let (one_busy, ten_busy, unseen) =
-            ([24, 1, 0, 1, 1, 999, 6, 2, 1], [60, 10, 0, 1, 20, 999, 6, 2, 1], [30, 0, 0, 1, 1, 999, 1, 12, 0]);
+        let (one_busy, ten_busy, unseen) = (
+            [24, 1, 0, 1, 1, 999, 6, 2, 1],
+            [60, 10, 0, 1, 20, 999, 6, 2, 1],
+            [30, 0, 0, 1, 1, 999, 1, 12, 0],
+        );
         assert_eq!(
             ["default", "moderate", "aggressive"].map(|preset| totals(one_busy, "current", preset)),
             [(1, 20), (1, 11), (2, 9)]
@@ -303,13 +379,23 @@ mod tests {
                     ("jenkins", Strategy::Standard),
                 ];
                 let mut jenkins = NodeProvisioner::new(
-                    strategies.into_iter().find(|(name, _)| *name == settings.provisioner.name).unwrap().1,
+                    strategies
+                        .into_iter()
+                        .find(|(name, _)| *name == settings.provisioner.name)
+                        .unwrap()
+                        .1,
                     &settings,
                 );
                 for row in run {
                     let get = |name: &str| row[name].parse::<f32>().unwrap();
-                    let [queue, online, connecting_before, connecting, planned] =
-                        ["queue", "online", "connecting_sampled", "connecting_review", "planned"].map(get);
+                    let [queue, online, connecting_before, connecting, planned] = [
+                        "queue",
+                        "online",
+                        "connecting_sampled",
+                        "connecting_review",
+                        "planned",
+                    ]
+                    .map(get);
                     let requested = jenkins.tick(
                         Executors {
                             queue,
@@ -322,7 +408,14 @@ mod tests {
                         1,
                     );
                     assert_eq!(requested as f32, get("requested"), "{row:?}");
-                    let Averages { queue, online, not_idle, available, connecting, planned } = jenkins.average;
+                    let Averages {
+                        queue,
+                        online,
+                        not_idle,
+                        available,
+                        connecting,
+                        planned,
+                    } = jenkins.average;
                     let averages = [
                         ("queue", queue),
                         ("online", online),
@@ -331,8 +424,13 @@ mod tests {
                         ("connecting", connecting),
                         ("planned", planned),
                     ];
-                    for (name, average) in averages.map(|(name, average)| (format!("ema_{name}"), average)) {
-                        assert!(!row.contains_key(&name) || get(&name) == average, "{name} is {average}: {row:?}");
+                    for (name, average) in
+                        averages.map(|(name, average)| (format!("ema_{name}"), average))
+                    {
+                        assert!(
+                            !row.contains_key(&name) || get(&name) == average,
+                            "{name} is {average}: {row:?}"
+                        );
                     }
                     checked += 1;
                 }
@@ -344,10 +442,16 @@ mod tests {
     #[test]
     #[ignore = "needs IDLEWISE_VECTORS"]
     fn every_recorded_scenario_matches_through_the_engine() {
-        let (scenarios, summaries) = (vectors("jenkins-scenarios.csv"), vectors("jenkins-summary.csv"));
+        let (scenarios, summaries) = (
+            vectors("jenkins-scenarios.csv"),
+            vectors("jenkins-summary.csv"),
+        );
         assert_eq!(summaries.len(), 63);
         for expected in summaries {
-            let inputs = scenarios.iter().find(|inputs| inputs["scenario"] == expected["scenario"]).unwrap();
+            let inputs = scenarios
+                .iter()
+                .find(|inputs| inputs["scenario"] == expected["scenario"])
+                .unwrap();
             let names = [
                 "ticks",
                 "busy_at_start",
@@ -363,13 +467,20 @@ mod tests {
                 names.map(|name| inputs[name].parse().unwrap()),
                 settings(&expected["version"], &expected["preset"]),
             );
-            let by_tick: Vec<String> =
-                launches.chunk_by(|a, b| a == b).map(|same| format!("{}:{}", same[0], same.len())).collect();
-            assert_eq!(by_tick.join(" "), expected["launches_by_tick"], "{expected:?}");
+            let by_tick: Vec<String> = launches
+                .chunk_by(|a, b| a == b)
+                .map(|same| format!("{}:{}", same[0], same.len()))
+                .collect();
+            assert_eq!(
+                by_tick.join(" "),
+                expected["launches_by_tick"],
+                "{expected:?}"
+            );
             assert!(
                 expected["queue_empty_tick"]
                     .parse()
-                    .map_or(emptied > inputs["ticks"].parse().unwrap(), |tick: i64| tick == emptied),
+                    .map_or(emptied > inputs["ticks"].parse().unwrap(), |tick: i64| tick
+                        == emptied),
                 "{emptied}: {expected:?}"
             );
         }

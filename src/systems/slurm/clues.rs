@@ -36,8 +36,12 @@ pub(super) fn as_replayed(mut task: Task, history: &History<'_>) -> Task {
 }
 
 fn cpus_per_node(history: &History<'_>, job: TaskId, nodes: u16) -> u32 {
-    let cpus = part(history.jobs, |job| job.id, job).iter().find_map(|job| job.cores);
-    cpus.unwrap_or(1).div_ceil(nodes.into()).clamp(1, MOST_SLOTS)
+    let cpus = part(history.jobs, |job| job.id, job)
+        .iter()
+        .find_map(|job| job.cores);
+    cpus.unwrap_or(1)
+        .div_ceil(nodes.into())
+        .clamp(1, MOST_SLOTS)
 }
 
 pub(super) fn of(sample: &Sample<'_>, delays: &Delays, given: &Given<'_>) -> Clues {
@@ -55,39 +59,72 @@ pub(super) fn of(sample: &Sample<'_>, delays: &Delays, given: &Given<'_>) -> Clu
     let (tick, pass_offset) = start_tick(sample);
 
     let mut settings = vec![
-        (&shared::PROVISIONER, Found::assumed(Setting::Choice(POWER_SAVE.name), "the program's own")),
-        (&shared::MAX_TASKS, Found::assumed(Setting::Unlimited, "Slurm has no such limit")),
-        (&shared::HALT_WHEN_EMPTY, Found::assumed(Setting::Flag(false), "Slurm has no such setting")),
+        (
+            &shared::PROVISIONER,
+            Found::assumed(Setting::Choice(POWER_SAVE.name), "the program's own"),
+        ),
+        (
+            &shared::MAX_TASKS,
+            Found::assumed(Setting::Unlimited, "Slurm has no such limit"),
+        ),
+        (
+            &shared::HALT_WHEN_EMPTY,
+            Found::assumed(Setting::Flag(false), "Slurm has no such setting"),
+        ),
         (
             &shared::CAP,
-            nodes(sample, lists)
-                .map(|nodes| nodes.map_or(Setting::Unlimited, |nodes| Setting::Count(nodes as u32 * per_node))),
+            nodes(sample, lists).map(|nodes| {
+                nodes.map_or(Setting::Unlimited, |nodes| {
+                    Setting::Count(nodes as u32 * per_node)
+                })
+            }),
         ),
         (&SUSPEND_TIMEOUT, suspend_timeout(sample, given)),
         (&START_TICK, tick),
     ];
-    settings.extend(
-        (floor > 0).then(|| {
-            (&shared::FLOOR, Found::measured(Setting::Count(floor as u32 * per_node), "from SuspendExcNodes"))
-        }),
-    );
+    settings.extend((floor > 0).then(|| {
+        (
+            &shared::FLOOR,
+            Found::measured(
+                Setting::Count(floor as u32 * per_node),
+                "from SuspendExcNodes",
+            ),
+        )
+    }));
     settings.extend(suspend_time(sample).map(|found| (&SUSPEND_TIME, found)));
-    let is_cloud = sample.lives.iter().any(|life| lists.is_cloud(&history.names[life.worker]));
+    let is_cloud = sample
+        .lives
+        .iter()
+        .any(|life| lists.is_cloud(&history.names[life.worker]));
     Clues {
         slots,
-        claim: Some(Found::assumed(Claim::BestFit, "Slurm takes from the shortest row of idle neighbours")),
+        claim: Some(Found::assumed(
+            Claim::BestFit,
+            "Slurm takes from the shortest row of idle neighbours",
+        )),
         stopper: Some(Found::assumed(&POWER_SCAN, "the program's own way")),
         launch_lag: Some(Found::assumed(
             Delay::constant(LAUNCH_LAG),
             "a node is woken within a second of its job's allocation",
         )),
         hardware: match () {
-            _ if sample.is_logged() => Some(Found::measured(Some(false), "its nodes are powered up and down")),
-            _ if is_cloud => Some(Found::measured(Some(false), "slurm.conf gives its nodes the state CLOUD")),
+            _ if sample.is_logged() => Some(Found::measured(
+                Some(false),
+                "its nodes are powered up and down",
+            )),
+            _ if is_cloud => Some(Found::measured(
+                Some(false),
+                "slurm.conf gives its nodes the state CLOUD",
+            )),
             _ if given.machines_come_and_go() => None,
-            _ => Some(Found::assumed(None, "jobs alone do not show whether nodes are rented")),
+            _ => Some(Found::assumed(
+                None,
+                "jobs alone do not show whether nodes are rented",
+            )),
         },
-        doubt: sample.evidence.and_then(|_| doubt(sample, delays, given, floor)),
+        doubt: sample
+            .evidence
+            .and_then(|_| doubt(sample, delays, given, floor)),
         pass_offset,
         settings,
         ..Clues::default()
@@ -98,41 +135,82 @@ pub(super) fn of(sample: &Sample<'_>, delays: &Delays, given: &Given<'_>) -> Clu
 fn cpus(sample: &Sample<'_>) -> Found<u32> {
     let most_in_use = |life: &&Life| {
         let mut steps: Vec<(Time, i64)> = Vec::new();
-        for stint in life.stints.iter().filter(|stint| stint.start < stint.finish) {
-            let nodes =
-                sample.history.runs_of(stint.task).iter().map(|run| run.node.saturating_add(1)).max().unwrap_or(1);
+        for stint in life
+            .stints
+            .iter()
+            .filter(|stint| stint.start < stint.finish)
+        {
+            let nodes = sample
+                .history
+                .runs_of(stint.task)
+                .iter()
+                .map(|run| run.node.saturating_add(1))
+                .max()
+                .unwrap_or(1);
             let cpus = i64::from(cpus_per_node(sample.history, stint.task, nodes));
             steps.extend([(stint.start, cpus), (stint.finish, -cpus)]);
         }
         steps.sort_unstable();
-        steps.iter().fold((0, 0), |(in_use, most), (_, step)| (in_use + step, most.max(in_use + step))).1
+        steps
+            .iter()
+            .fold((0, 0), |(in_use, most), (_, step)| {
+                (in_use + step, most.max(in_use + step))
+            })
+            .1
     };
-    let most = sample.lives.iter().map(most_in_use).max().unwrap_or(1).clamp(1, MOST_SLOTS.into());
-    Found::measured(most as u32, "jobs share its nodes, and this is the most CPUs that were in use on one")
+    let most = sample
+        .lives
+        .iter()
+        .map(most_in_use)
+        .max()
+        .unwrap_or(1)
+        .clamp(1, MOST_SLOTS.into());
+    Found::measured(
+        most as u32,
+        "jobs share its nodes, and this is the most CPUs that were in use on one",
+    )
 }
 
 /// How many nodes it has; `None` for more than it ever needed.
 fn nodes(sample: &Sample<'_>, lists: NodeLists<'_>) -> Found<Option<usize>> {
     let history = sample.history;
-    let named = history.events.iter().map(|event| event.worker).chain(history.lives.iter().map(|life| life.worker));
+    let named = history
+        .events
+        .iter()
+        .map(|event| event.worker)
+        .chain(history.lives.iter().map(|life| life.worker));
     let seen = named.collect::<BTreeSet<_>>().len();
-    let warm_starts = sample.lives.iter().flat_map(|&life| life.tasks().skip(1).map(move |stint| (life, stint)));
+    let warm_starts = sample
+        .lives
+        .iter()
+        .flat_map(|&life| life.tasks().skip(1).map(move |stint| (life, stint)));
     // One that was queued before its node was up may have waited for that.
     let long_waits = warm_starts.filter(|&(life, stint)| {
         let queued = history.run_of(life, stint).and_then(|run| run.scheduled);
         queued.is_some_and(|queued| stint.start - queued.max(life.stints[0].start) > LONG_WAIT)
     });
     match lists.of_pool(history.name) {
-        Some(listed) => {
-            Found::measured(Some(listed.len().max(seen)), format!("slurm.conf gives it {} nodes", listed.len()))
-        }
-        None if history.events.iter().any(|event| event.kind == EventKind::Stopped) => {
+        Some(listed) => Found::measured(
+            Some(listed.len().max(seen)),
+            format!("slurm.conf gives it {} nodes", listed.len()),
+        ),
+        None if history
+            .events
+            .iter()
+            .any(|event| event.kind == EventKind::Stopped) =>
+        {
             Found::measured(Some(seen), format!("the events name {seen} nodes"))
         }
         None if history.lives.len() > seen && long_waits.count() >= FEWEST_LONG_WAITS => {
-            Found::fitted(Some(seen), format!("jobs waited for one of its {seen} nodes to fall free"))
+            Found::fitted(
+                Some(seen),
+                format!("jobs waited for one of its {seen} nodes to fall free"),
+            )
         }
-        None => Found::assumed(None, "no job waited for a node to fall free: add slurm.conf"),
+        None => Found::assumed(
+            None,
+            "no job waited for a node to fall free: add slurm.conf",
+        ),
     }
 }
 
@@ -140,15 +218,31 @@ fn suspend_time(sample: &Sample<'_>) -> Option<Found<Setting>> {
     /// In seconds, roundest first.
     const STEPS: [i64; 5] = [60, 30, 10, 5, 1];
     let middle = (UsualWait::of(&sample.lives)?.wait - USUAL_LATENESS).max(Span::SECOND);
-    let range = ((middle - USUAL_LATENESS).max(Span::SECOND), middle + USUAL_LATENESS);
+    let range = (
+        (middle - USUAL_LATENESS).max(Span::SECOND),
+        middle + USUAL_LATENESS,
+    );
     let nearest = |step: i64| (middle - Span::secs(step) / 2).ceil(Span::secs(step));
-    let round =
-        STEPS.map(nearest).into_iter().find(|&round| round > Span::ZERO && (round - middle).abs() < USUAL_LATENESS)?;
-    Some(Found::measured(Setting::Length(round), "from the waits before a stop, which comes at a scan").within(range))
+    let round = STEPS
+        .map(nearest)
+        .into_iter()
+        .find(|&round| round > Span::ZERO && (round - middle).abs() < USUAL_LATENESS)?;
+    Some(
+        Found::measured(
+            Setting::Length(round),
+            "from the waits before a stop, which comes at a scan",
+        )
+        .within(range),
+    )
 }
 
 fn suspend_timeout(sample: &Sample<'_>, given: &Given<'_>) -> Found<Setting> {
-    let took = stats::median(sample.lives.iter().filter_map(|life| Some(life.stopped? - life.end())));
+    let took = stats::median(
+        sample
+            .lives
+            .iter()
+            .filter_map(|life| Some(life.stopped? - life.end())),
+    );
     match took.filter(|_| has_logged_stops(sample) || given.idle_timeout().is_some()) {
         Some(took) => Found::measured(
             Setting::Length((took - USUAL_LATENESS).max(Span::ZERO).ceil(Span::SECOND)),
@@ -159,31 +253,43 @@ fn suspend_timeout(sample: &Sample<'_>, given: &Given<'_>) -> Found<Setting> {
 }
 
 fn has_logged_stops(sample: &Sample<'_>) -> bool {
-    sample.history.events.iter().any(|event| matches!(event.kind, EventKind::Removed | EventKind::Shutdown))
+    sample
+        .history
+        .events
+        .iter()
+        .any(|event| matches!(event.kind, EventKind::Removed | EventKind::Shutdown))
 }
 
 /// Whether jobs that woke a node started on a tick, and if so how long after a multiple of it that fell.
 fn start_tick(sample: &Sample<'_>) -> (Found<Setting>, Option<Span>) {
     let tick = START_TICK.default.length().unwrap_or(Span::SECOND);
-    let woken = sample.lives.iter().filter(|life| life.began_with_boot || !sample.is_logged());
-    let firsts: Vec<(Time, Time)> = woken.filter_map(|life| Some((life.stints.first()?.start, life.ready?))).collect();
+    let woken = sample
+        .lives
+        .iter()
+        .filter(|life| life.began_with_boot || !sample.is_logged());
+    let firsts: Vec<(Time, Time)> = woken
+        .filter_map(|life| Some((life.stints.first()?.start, life.ready?)))
+        .collect();
     let offset = stats::commonest(firsts.iter().map(|&(start, _)| start - start.floor(tick)));
     let none = |why: &str| (Found::measured(Setting::Length(Span::ZERO), why), None);
 
-    if let Some(waited) =
-        stats::median(firsts.iter().map(|&(start, ready)| start - ready)).filter(|_| sample.is_logged())
+    if let Some(waited) = stats::median(firsts.iter().map(|&(start, ready)| start - ready))
+        .filter(|_| sample.is_logged())
     {
         return match waited > TICK_SCATTER * 2 {
             true => (
                 Found::measured(
                     START_TICK.default,
-                    format!("jobs start {:.0} s after their node responds, at the median", waited.as_secs()),
+                    format!(
+                        "jobs start {:.0} s after their node responds, at the median",
+                        waited.as_secs()
+                    ),
                 ),
                 offset,
             ),
-            false => {
-                none("no time shows between a node's being ready and its job's start, so the bootstrap holds any tick")
-            }
+            false => none(
+                "no time shows between a node's being ready and its job's start, so the bootstrap holds any tick",
+            ),
         };
     }
     let starts = stats::sorted(firsts.iter().map(|&(start, _)| start));
@@ -192,13 +298,22 @@ fn start_tick(sample: &Sample<'_>) -> (Found<Setting>, Option<Span>) {
         .map(|pair| pair[1] - pair[0])
         .filter(|&gap| gap > TICK_SCATTER && gap <= SAME_TICKS)
         .collect();
-    let on_tick = gaps.iter().filter(|&&gap| (gap + TICK_SCATTER).0 % tick.0 <= 2 * TICK_SCATTER.0).count();
+    let on_tick = gaps
+        .iter()
+        .filter(|&&gap| (gap + TICK_SCATTER).0 % tick.0 <= 2 * TICK_SCATTER.0)
+        .count();
     match () {
-        _ if gaps.len() < FEWEST_PAIRS => (Found::assumed(START_TICK.default, "the controller's own"), offset),
+        _ if gaps.len() < FEWEST_PAIRS => (
+            Found::assumed(START_TICK.default, "the controller's own"),
+            offset,
+        ),
         _ if ratio(on_tick as f64, gaps.len() as f64) > 0.5 => (
             Found::fitted(
                 START_TICK.default,
-                format!("{on_tick} of {} gaps between first starts are whole ticks", gaps.len()),
+                format!(
+                    "{on_tick} of {} gaps between first starts are whole ticks",
+                    gaps.len()
+                ),
             ),
             offset,
         ),
@@ -206,12 +321,18 @@ fn start_tick(sample: &Sample<'_>) -> (Found<Setting>, Option<Span>) {
     }
 }
 
-fn doubt(sample: &Sample<'_>, delays: &Delays, given: &Given<'_>, kept_nodes: usize) -> Option<String> {
+fn doubt(
+    sample: &Sample<'_>,
+    delays: &Delays,
+    given: &Given<'_>,
+    kept_nodes: usize,
+) -> Option<String> {
     const EXPORT: &str = "Add `sacctmgr show event -P`, slurmctld.log and slurm.conf";
     let stated = given.setting(&SUSPEND_TIME).map(|(set, _)| set);
     if sample.is_logged() {
-        let are_stops_known =
-            has_logged_stops(sample) || given.idle_timeout().is_some() || given.setting(&SUSPEND_TIMEOUT).is_some();
+        let are_stops_known = has_logged_stops(sample)
+            || given.idle_timeout().is_some()
+            || given.setting(&SUSPEND_TIMEOUT).is_some();
         return (!are_stops_known).then(|| {
             "Nothing shows when its nodes stopped. Add slurm.conf, or give --current SuspendTime=SECONDS.".into()
         });
@@ -243,7 +364,14 @@ fn doubt(sample: &Sample<'_>, delays: &Delays, given: &Given<'_>, kept_nodes: us
 
 fn shared_partition<'a>(history: &History<'a>) -> Option<&'a str> {
     let nodes: BTreeSet<_> = history.lives.iter().map(|life| life.worker.0).collect();
-    let is_own = |partition: &str| history.name.split(super::JOINER).any(|own| own == partition);
+    let is_own = |partition: &str| {
+        history
+            .name
+            .split(super::JOINER)
+            .any(|own| own == partition)
+    };
     let on_its_nodes = history.jobs.iter().filter(|job| nodes.contains(&job.host));
-    on_its_nodes.map(|job| &history.names[job.queue]).find(|partition| !is_own(partition))
+    on_its_nodes
+        .map(|job| &history.names[job.queue])
+        .find(|partition| !is_own(partition))
 }

@@ -43,25 +43,43 @@ impl LineFormat for SlurmctldLog {
     }
 
     fn line(&mut self, line: &str, sink: &mut Sink<'_>) -> Result<(), Fault> {
-        let Some(found) = LINE.captures(line) else { return Ok(()) };
+        let Some(found) = LINE.captures(line) else {
+            return Ok(());
+        };
         let part = |name: &str| found.name(name).map(|part| part.as_str());
         let at = sink.clock.parse(&found["at"])?;
         if let Some(nodes) = part("nodes") {
-            let kind = if part("verb") == Some("waking") { EventKind::Requested } else { EventKind::Removed };
-            hosts(nodes)?.iter().try_for_each(|node| push_power_event(at, kind, node, sink))?;
+            let kind = if part("verb") == Some("waking") {
+                EventKind::Requested
+            } else {
+                EventKind::Removed
+            };
+            hosts(nodes)?
+                .iter()
+                .try_for_each(|node| push_power_event(at, kind, node, sink))?;
         } else if let Some(node) = part("responding") {
             self.responding.insert(node.to_owned(), at);
             push_power_event(at, EventKind::Registered, node, sink)?;
-        } else if let Some((job, nodes)) =
-            part("allocated").zip(part("given")).or(part("backfilled").zip(part("filled")))
+        } else if let Some((job, nodes)) = part("allocated")
+            .zip(part("given"))
+            .or(part("backfilled").zip(part("filled")))
         {
-            self.allocations.insert(job.to_owned(), (at, nodes.to_owned()));
-        } else if let Some((allocated, nodes)) =
-            part("woke").or(part("done")).and_then(|job| self.allocations.remove(job))
+            self.allocations
+                .insert(job.to_owned(), (at, nodes.to_owned()));
+        } else if let Some((allocated, nodes)) = part("woke")
+            .or(part("done"))
+            .and_then(|job| self.allocations.remove(job))
         {
             // Of the nodes of a job that waited for power, those that came up since were woken for it.
-            let woken = if part("woke").is_some() { hosts(&nodes)? } else { Vec::new() };
-            for node in woken.iter().filter(|node| self.responding.get(*node).is_some_and(|&up| up > allocated)) {
+            let woken = if part("woke").is_some() {
+                hosts(&nodes)?
+            } else {
+                Vec::new()
+            };
+            for node in woken
+                .iter()
+                .filter(|node| self.responding.get(*node).is_some_and(|&up| up > allocated))
+            {
                 push_power_event(allocated, EventKind::Requested, node, sink)?;
             }
         }

@@ -3,7 +3,10 @@
 use crate::knob::{Domain, Knob, Setting, shared};
 use crate::record::Span;
 
-const SECONDS: Domain = Domain::Length { unit: Span::SECOND, allows_zero: true };
+const SECONDS: Domain = Domain::Length {
+    unit: Span::SECOND,
+    allows_zero: true,
+};
 
 pub(super) const SUSPEND_TIME: Knob = Knob {
     key: "SuspendTime",
@@ -18,7 +21,9 @@ pub(super) const SUSPEND_TIME: Knob = Knob {
 };
 
 /// It must cover the time that a shutdown really takes, which no history shows, so it is never searched.
-pub(super) const SUSPEND_TIMEOUT: Knob = Knob::own("SuspendTimeout", SECONDS, Setting::Length(Span::secs(30)));
+pub(super) const SUSPEND_TIMEOUT: Knob =
+    Knob::own("SuspendTimeout", SECONDS, Setting::Length(Span::secs(30)));
 
 /// `PERIODIC_TIMEOUT` in the controller's source, and no key of `slurm.conf`. 0 starts a job as its last node responds.
-pub(super) const START_TICK: Knob = Knob::own("start-tick", SECONDS, Setting::Length(Span::secs(30)));
+pub(super) const START_TICK: Knob =
+    Knob::own("start-tick", SECONDS, Setting::Length(Span::secs(30)));

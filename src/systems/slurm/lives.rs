@@ -22,26 +22,53 @@ pub(super) fn of(pool: &PoolRecords<'_>, given: &Given<'_>) -> Lives {
     runs.sort_by_key(|run| (run.worker, run.started));
     let times = Times {
         idle: given.idle_timeout(),
-        powering_down: given.setting(&SUSPEND_TIMEOUT).and_then(|(set, _)| set.length()),
+        powering_down: given
+            .setting(&SUSPEND_TIMEOUT)
+            .and_then(|(set, _)| set.length()),
     };
-    let mut cycles: Vec<PowerCycle> = pool.events.chunk_by(|a, b| a.worker == b.worker).flat_map(cycles).collect();
+    let mut cycles: Vec<PowerCycle> = pool
+        .events
+        .chunk_by(|a, b| a.worker == b.worker)
+        .flat_map(cycles)
+        .collect();
     let is_guessing = times.idle.or(times.powering_down).is_none()
-        && cycles.iter().any(|cycle| cycle.launched.is_some() && cycle.stopped.is_none() && cycle.gone.is_some());
+        && cycles.iter().any(|cycle| {
+            cycle.launched.is_some() && cycle.stopped.is_none() && cycle.gone.is_some()
+        });
     for cycle in cycles.iter_mut().filter(|cycle| cycle.stopped.is_none()) {
-        cycle.stopped = cycle.gone.map(|gone| times.stop_before(gone, part(&runs, |run| run.worker, cycle.worker)));
+        cycle.stopped = cycle
+            .gone
+            .map(|gone| times.stop_before(gone, part(&runs, |run| run.worker, cycle.worker)));
     }
     let kept = NodeLists(given.definitions).kept();
-    let kept: BTreeSet<WorkerId> =
-        runs.iter().map(|run| run.worker).filter(|&node| kept.contains(&pool.names[node])).collect();
+    let kept: BTreeSet<WorkerId> = runs
+        .iter()
+        .map(|run| run.worker)
+        .filter(|&node| kept.contains(&pool.names[node]))
+        .collect();
     let has_cycles = cycles.iter().any(|cycle| cycle.launched.is_some());
     if has_cycles {
         keep_up(&kept, &runs, &mut cycles);
     }
 
-    let reuse = NameReuse { gaps: Gaps::under_reused_names(given, LATEST_SCAN), ..NameReuse::NONE };
-    let (software, stated_wait) = (Software::parse(super::NAME), times.idle.map(|idle| idle + USUAL_LATENESS));
-    let mut lives =
-        Lives::of_cycles(pool, &cycles, Controller { software, boots_inside_jobs: false, stated_wait, reuse });
+    let reuse = NameReuse {
+        gaps: Gaps::under_reused_names(given, LATEST_SCAN),
+        ..NameReuse::NONE
+    };
+    let (software, stated_wait) = (
+        Software::parse(super::NAME),
+        times.idle.map(|idle| idle + USUAL_LATENESS),
+    );
+    let mut lives = Lives::of_cycles(
+        pool,
+        &cycles,
+        Controller {
+            software,
+            boots_inside_jobs: false,
+            stated_wait,
+            reuse,
+        },
+    );
     lives.notes.extend(is_guessing.then(|| {
         "Events show only the end of SuspendTimeout, which is assumed to be Slurm's default of 30 s. If it is longer, \
          each launch's final_idle is too long by the difference: add slurm.conf."
@@ -58,7 +85,10 @@ pub(super) fn of(pool: &PoolRecords<'_>, given: &Given<'_>) -> Lives {
 
 /// One node's. A stop that only the events show is left for [`Times::stop_before`].
 fn cycles(events: &[Event]) -> Vec<PowerCycle> {
-    let blank = PowerCycle { worker: events[0].worker, ..PowerCycle::default() };
+    let blank = PowerCycle {
+        worker: events[0].worker,
+        ..PowerCycle::default()
+    };
     let mut cycles: Vec<PowerCycle> = Vec::new();
     for same_time in events.chunk_by(|a, b| a.at == b.at) {
         // A node can be woken in the second in which it was powered down.
@@ -73,18 +103,38 @@ fn cycles(events: &[Event]) -> Vec<PowerCycle> {
                 .and_then(|cycle| Some(at - cycle.launched?));
             match (kind, last) {
                 // The allocation, the event and the verbose line tell of one launch, ever more exactly.
-                (EventKind::Requested, Some(cycle)) if booting_for.is_some_and(|took| took <= ONE_LAUNCH) => {
+                (EventKind::Requested, Some(cycle))
+                    if booting_for.is_some_and(|took| took <= ONE_LAUNCH) =>
+                {
                     cycle.launched = Some(at)
                 }
-                (EventKind::Requested, _) => cycles.push(PowerCycle { launched: Some(at), ..blank }),
-                (EventKind::Registered, Some(cycle)) if booting_for.is_some() => cycle.ready = Some(at),
-                (EventKind::Removed, Some(cycle)) if cycle.stopped.is_none() => cycle.stopped = Some(at),
-                (EventKind::Removed, _) => cycles.push(PowerCycle { stopped: Some(at), ..blank }),
+                (EventKind::Requested, _) => cycles.push(PowerCycle {
+                    launched: Some(at),
+                    ..blank
+                }),
+                (EventKind::Registered, Some(cycle)) if booting_for.is_some() => {
+                    cycle.ready = Some(at)
+                }
+                (EventKind::Removed, Some(cycle)) if cycle.stopped.is_none() => {
+                    cycle.stopped = Some(at)
+                }
+                (EventKind::Removed, _) => cycles.push(PowerCycle {
+                    stopped: Some(at),
+                    ..blank
+                }),
                 (EventKind::Stopped, _) if booting_for.is_some_and(|took| took <= AT_ONCE) => {
-                    cycles.last_mut().into_iter().for_each(|cycle| *cycle = PowerCycle { gone: Some(at), ..blank })
+                    cycles.last_mut().into_iter().for_each(|cycle| {
+                        *cycle = PowerCycle {
+                            gone: Some(at),
+                            ..blank
+                        }
+                    })
                 }
                 (EventKind::Stopped, Some(cycle)) => cycle.gone = Some(at),
-                (EventKind::Stopped, None) => cycles.push(PowerCycle { gone: Some(at), ..blank }),
+                (EventKind::Stopped, None) => cycles.push(PowerCycle {
+                    gone: Some(at),
+                    ..blank
+                }),
                 _ => {}
             }
         }
@@ -104,7 +154,12 @@ impl Times {
         /// Jobs on one node that can still end after a later one has: as many as it has cores.
         const MOST_AT_ONCE: usize = 512;
         let earlier = &runs[..runs.partition_point(|run| run.started < Some(gone))];
-        let last_end = earlier.iter().rev().take(MOST_AT_ONCE).filter_map(|run| run.resolved).max();
+        let last_end = earlier
+            .iter()
+            .rev()
+            .take(MOST_AT_ONCE)
+            .filter_map(|run| run.resolved)
+            .max();
         let due = last_end.zip(self.idle).map(|(end, idle)| end + idle);
         match (due, self.powering_down) {
             (Some(due), Some(powering_down))
@@ -114,7 +169,10 @@ impl Times {
             }
             (Some(due), None) => gone.min(due + USUAL_LATENESS),
             (_, powering_down) => {
-                gone - powering_down.or(SUSPEND_TIMEOUT.default.length()).unwrap_or_default() - USUAL_LATENESS
+                gone - powering_down
+                    .or(SUSPEND_TIMEOUT.default.length())
+                    .unwrap_or_default()
+                    - USUAL_LATENESS
             }
         }
     }
@@ -132,12 +190,21 @@ fn keep_up(kept: &BTreeSet<WorkerId>, runs: &[&Run], cycles: &mut Vec<PowerCycle
         let own = cycles.partition_point(|cycle| cycle.worker < worker)
             ..cycles.partition_point(|cycle| cycle.worker <= worker);
         let own = if own.is_empty() {
-            cycles.insert(own.start, PowerCycle { worker, ready: Some(whole.since), ..PowerCycle::default() });
+            cycles.insert(
+                own.start,
+                PowerCycle {
+                    worker,
+                    ready: Some(whole.since),
+                    ..PowerCycle::default()
+                },
+            );
             own.start..own.start + 1
         } else {
             own
         };
-        cycles[own.clone()].iter_mut().for_each(|cycle| cycle.is_kept = true);
+        cycles[own.clone()]
+            .iter_mut()
+            .for_each(|cycle| cycle.is_kept = true);
         cycles[own.end - 1].stopped.get_or_insert(whole.until);
     }
 }

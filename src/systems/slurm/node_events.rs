@@ -20,7 +20,11 @@ const WHY: Column = Own(&OwnColumn(&["reason"]));
 pub(super) const TABLE: TableFormat = TableFormat {
     own_columns: &[NODE, FROM, UNTIL, WHY],
     has_bare_cells: true,
-    ..TableFormat::new("sacctmgr events", &[&[NODE], &[FROM], &[UNTIL], &[WHY]], event)
+    ..TableFormat::new(
+        "sacctmgr events",
+        &[&[NODE], &[FROM], &[UNTIL], &[WHY]],
+        event,
+    )
 };
 
 /// A node is powered down from `SuspendTimeout` after its stop until its next launch.
@@ -32,12 +36,21 @@ fn event(row: &Row<'_>, sink: &mut Sink<'_>) -> Result<(), Fault> {
     }
     let node = row.text(NODE);
     if node.ends_with('+') {
-        return Err(Fault::File(format!("the node name {} is cut short: export it again with -P", quoted(&node))));
+        return Err(Fault::File(format!(
+            "the node name {} is cut short: export it again with -P",
+            quoted(&node)
+        )));
     }
     let from = row.time(FROM, sink)?.ok_or_else(|| missing(FROM))?;
-    let until = if row.text(UNTIL).eq_ignore_ascii_case("unknown") { None } else { row.time(UNTIL, sink)? };
+    let until = if row.text(UNTIL).eq_ignore_ascii_case("unknown") {
+        None
+    } else {
+        row.time(UNTIL, sink)?
+    };
     push_power_event(from, EventKind::Stopped, &node, sink)?;
-    until.filter(|_| is_asleep).map_or(Ok(()), |until| push_power_event(until, EventKind::Requested, &node, sink))
+    until.filter(|_| is_asleep).map_or(Ok(()), |until| {
+        push_power_event(until, EventKind::Requested, &node, sink)
+    })
 }
 
 /// Without `-P`, the dashes under the header show where each column lies.
@@ -57,9 +70,14 @@ impl LineFormat for InColumns {
 
     fn line(&mut self, line: &str, sink: &mut Sink<'_>) -> Result<(), Fault> {
         fn within<'t>(text: &'t str, place: &Range<usize>) -> &'t str {
-            text.get(place.start.min(text.len())..place.end.min(text.len())).unwrap_or_default()
+            text.get(place.start.min(text.len())..place.end.min(text.len()))
+                .unwrap_or_default()
         }
-        if line.replace(' ', "").to_lowercase().contains("timestarttimeend") {
+        if line
+            .replace(' ', "")
+            .to_lowercase()
+            .contains("timestarttimeend")
+        {
             self.header = line.to_owned();
         } else if line.trim_start().starts_with("--") {
             let places = line.split(' ').scan(0, |start, dashes| {
@@ -67,13 +85,22 @@ impl LineFormat for InColumns {
             });
             let named = |place: Range<usize>| {
                 let title = within(&self.header, &place).replace(' ', "");
-                let is_titled = |column: &Column| column.name().replace('_', "").eq_ignore_ascii_case(&title);
-                Some(([NODE, FROM, UNTIL, WHY, State].into_iter().find(is_titled)?, place))
+                let is_titled =
+                    |column: &Column| column.name().replace('_', "").eq_ignore_ascii_case(&title);
+                Some((
+                    [NODE, FROM, UNTIL, WHY, State]
+                        .into_iter()
+                        .find(is_titled)?,
+                    place,
+                ))
             };
             self.columns = places.filter_map(named).collect();
         } else {
-            let cells: Vec<_> =
-                self.columns.iter().map(|(column, place)| (*column, Cell::text(within(line, place)))).collect();
+            let cells: Vec<_> = self
+                .columns
+                .iter()
+                .map(|(column, place)| (*column, Cell::text(within(line, place))))
+                .collect();
             event(&Row::new(&cells), sink)?;
         }
         Ok(())

@@ -18,19 +18,33 @@ pub(super) fn snippet(edits: &[Edit]) -> Snippet {
 }
 
 pub(super) fn set(text: &str, pool: &str, edit: &Edit) -> Result<String, &'static str> {
-    pool.split(super::JOINER).try_fold(text.to_owned(), |text, partition| set_partition(text, partition, edit))
+    pool.split(super::JOINER)
+        .try_fold(text.to_owned(), |text, partition| {
+            set_partition(text, partition, edit)
+        })
 }
 
 /// On the partition's own line; or, in a cluster of that one partition, where the value is written already.
-fn set_partition(mut text: String, partition: &str, Edit { knob, value }: &Edit) -> Result<String, &'static str> {
+fn set_partition(
+    mut text: String,
+    partition: &str,
+    Edit { knob, value }: &Edit,
+) -> Result<String, &'static str> {
     let lines = conf_syntax::lines(&text);
-    let partitions: Vec<&ConfLine<'_>> = lines.iter().filter(|line| line.names("PartitionName").is_some()).collect();
+    let partitions: Vec<&ConfLine<'_>> = lines
+        .iter()
+        .filter(|line| line.names("PartitionName").is_some())
+        .collect();
     let own = partitions
         .iter()
         .rfind(|line| line.names("PartitionName") == Some(partition))
         .ok_or("the file does not define it")?;
     let is_alone = partitions.len() == 1 && !conf_syntax::has_includes(&text);
-    let global = lines.iter().filter(|line| is_alone && line.is_global()).rev().find_map(|line| line.get(knob.key));
+    let global = lines
+        .iter()
+        .filter(|line| is_alone && line.is_global())
+        .rev()
+        .find_map(|line| line.get(knob.key));
     match own.get(knob.key).or(global).map(|pair| pair.place.clone()) {
         Some(place) => text.replace_range(place, value),
         None => {

@@ -9,7 +9,8 @@ use super::knobs::{START_TICK, SUSPEND_TIMEOUT};
 use crate::record::Span;
 use crate::replay::policy::{Roster, Ticker};
 use crate::replay::{
-    Alarm, Binding, Cue, Fleet, InstanceId, Placing, Provisioner, Rule, Settings, Stopper, Traits, Waiting,
+    Alarm, Binding, Cue, Fleet, InstanceId, Placing, Provisioner, Rule, Settings, Stopper, Traits,
+    Waiting,
 };
 
 /// The default `batch_sched_delay` of 3 s, counted by a loop that sleeps a little over a second.
@@ -34,10 +35,11 @@ pub(super) const POWER_SAVE: Provisioner = Provisioner {
     )
 };
 
-pub(super) const POWER_SCAN: Stopper =
-    Stopper::timer("slurm", "Slurm stops a node at its next scan, about 4 s after SuspendTime", |timeout| {
-        timeout + USUAL_LATENESS
-    });
+pub(super) const POWER_SCAN: Stopper = Stopper::timer(
+    "slurm",
+    "Slurm stops a node at its next scan, about 4 s after SuspendTime",
+    |timeout| timeout + USUAL_LATENESS,
+);
 
 struct Scheduler {
     passes: Ticker,
@@ -53,7 +55,9 @@ impl Scheduler {
     fn start(settings: &Settings, traits: &Traits) -> Box<dyn Rule> {
         Box::new(Scheduler {
             passes: Ticker::of_passes(traits),
-            roster: Roster::resting_for(settings.get(&SUSPEND_TIMEOUT).length().unwrap_or_default() + USUAL_LATENESS),
+            roster: Roster::resting_for(
+                settings.get(&SUSPEND_TIMEOUT).length().unwrap_or_default() + USUAL_LATENESS,
+            ),
             start_tick: settings.get(&START_TICK).length().unwrap_or_default(),
             configuring: Vec::new(),
             powering_up: Vec::new(),
@@ -63,7 +67,9 @@ impl Scheduler {
     fn schedule(&mut self, fleet: &mut Fleet<'_>) {
         self.roster.hold_floor(fleet);
         while let Some(&job) = fleet.queue().front() {
-            let Some(nodes) = self.nodes_for(job, fleet) else { break };
+            let Some(nodes) = self.nodes_for(job, fleet) else {
+                break;
+            };
             if nodes.iter().all(|&node| fleet.instance(node).is_open()) {
                 fleet.assign(job.task, &nodes);
             } else {
@@ -80,8 +86,13 @@ impl Scheduler {
     fn nodes_for(&mut self, job: Waiting, fleet: &mut Fleet<'_>) -> Option<Vec<InstanceId>> {
         let needed = usize::from(job.width.instances);
         let up = fleet.up_with_room(job.width);
-        let coming: Vec<InstanceId> =
-            self.powering_up.iter().copied().filter(|&node| fleet.has_room(node, job.width)).take(needed).collect();
+        let coming: Vec<InstanceId> = self
+            .powering_up
+            .iter()
+            .copied()
+            .filter(|&node| fleet.has_room(node, job.width))
+            .take(needed)
+            .collect();
         if (up.len() + coming.len()).saturating_add(self.roster.asleep(fleet)) < needed {
             return None;
         }
@@ -90,7 +101,8 @@ impl Scheduler {
         while nodes.len() < needed {
             let woken = self.roster.wake(fleet);
             // Only a node that can be shared is of use to another job.
-            self.powering_up.extend((fleet.traits.slots > 1).then_some(woken));
+            self.powering_up
+                .extend((fleet.traits.slots > 1).then_some(woken));
             nodes.push(woken);
         }
         Some(nodes)

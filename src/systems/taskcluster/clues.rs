@@ -22,10 +22,18 @@ const LONGER_SHARE: f64 = 0.1;
 
 pub(super) fn of(worker: Taskcluster, sample: &Sample<'_>, delays: &Delays) -> Clues {
     let logged_kind = sample.history.estimates.last().map(|estimate| {
-        let kind = if estimate.idle_capacity.is_some() { estimator::TODAY } else { estimator::IN_2020 };
-        (&shared::PROVISIONER, Found::measured(Setting::Choice(kind.name), LOGGED))
+        let kind = if estimate.idle_capacity.is_some() {
+            estimator::TODAY
+        } else {
+            estimator::IN_2020
+        };
+        (
+            &shared::PROVISIONER,
+            Found::measured(Setting::Choice(kind.name), LOGGED),
+        )
     });
-    let is_instant = delays.bootstrap.value.median() <= Span::SECOND && delays.bootstrap.source != Source::Given;
+    let is_instant =
+        delays.bootstrap.value.median() <= Span::SECOND && delays.bootstrap.source != Source::Given;
     let note = "Its bootstrap is logged as 0 s, as docker-worker's was until February 2020: give --bootstrap.";
     Clues {
         stopper: Some(stopper(worker, sample, delays.cleanup())),
@@ -37,33 +45,59 @@ pub(super) fn of(worker: Taskcluster, sample: &Sample<'_>, delays: &Delays) -> C
 
 fn stopper(worker: Taskcluster, sample: &Sample<'_>, cleanup: Span) -> Found<&'static Stopper> {
     let usual = UsualWait::of(&sample.lives);
-    if worker == Taskcluster::GenericWorker && is_managed(sample, usual) && change_of_settings(sample).is_none() {
+    if worker == Taskcluster::GenericWorker
+        && is_managed(sample, usual)
+        && change_of_settings(sample).is_none()
+    {
         return Found::fitted(
             &WORKER_MANAGER,
             "its workers log a shutdown after waits of any length, which no timer does",
         );
     }
     let Some(usual) = usual else {
-        let likeliest = if worker == Taskcluster::GenericWorker { &GENERIC_WORKER } else { &EXACT };
+        let likeliest = if worker == Taskcluster::GenericWorker {
+            &GENERIC_WORKER
+        } else {
+            &EXACT
+        };
         return Found::assumed(likeliest, "no idle shutdown was logged");
     };
-    let explains = |stopper: &Stopper, slack: Span| usual.setting(stopper, cleanup).1 <= slack + usual.spread * 2;
+    let explains = |stopper: &Stopper, slack: Span| {
+        usual.setting(stopper, cleanup).1 <= slack + usual.spread * 2
+    };
     let is_round = (usual.wait - cleanup).0 % ROUND_TIMEOUT.0 == 0 && usual.spread <= Span::SECOND;
     let is_modern = sample.window.until > BEFORE_V96;
     let stopper = match worker {
         Taskcluster::GenericWorker if explains(&GENERIC_WORKER, Span::SECOND) => &GENERIC_WORKER,
-        Taskcluster::GenericWorker if is_modern && explains(&GENERIC_WORKER_V100, Span::SECOND) => &GENERIC_WORKER_V100,
-        Taskcluster::DockerWorker if !is_round && explains(&DOCKER_WORKER, MEAN_FIRST_PAUSE) => &DOCKER_WORKER,
+        Taskcluster::GenericWorker if is_modern && explains(&GENERIC_WORKER_V100, Span::SECOND) => {
+            &GENERIC_WORKER_V100
+        }
+        Taskcluster::DockerWorker if !is_round && explains(&DOCKER_WORKER, MEAN_FIRST_PAUSE) => {
+            &DOCKER_WORKER
+        }
         _ => &EXACT,
     };
-    Found::fitted(stopper, format!("{} instances shut down after waiting {:.0} s", usual.count, usual.wait.as_secs()))
+    Found::fitted(
+        stopper,
+        format!(
+            "{} instances shut down after waiting {:.0} s",
+            usual.count,
+            usual.wait.as_secs()
+        ),
+    )
 }
 
 fn is_managed(sample: &Sample<'_>, usual: Option<UsualWait>) -> bool {
     let waits = stats::sorted(sample.lives.iter().filter_map(|life| life.last_wait));
-    let Some(median) = quantile(&waits, 0.5).filter(|_| waits.len() >= FEWEST_WAITS) else { return false };
+    let Some(median) = quantile(&waits, 0.5).filter(|_| waits.len() >= FEWEST_WAITS) else {
+        return false;
+    };
     let share = |count: usize| count as f64 / waits.len() as f64;
-    let longer = waits.iter().filter(|&&wait| wait > median + UsualWait::margin(median)).count();
+    let longer = waits
+        .iter()
+        .filter(|&&wait| wait > median + UsualWait::margin(median))
+        .count();
     let mostly_at_once = waits.partition_point(|&wait| wait == Span::ZERO) * 2 > waits.len();
-    share(usual.map_or(0, |usual| usual.count)) < TIMER_SHARE && (share(longer) >= LONGER_SHARE || mostly_at_once)
+    share(usual.map_or(0, |usual| usual.count)) < TIMER_SHARE
+        && (share(longer) >= LONGER_SHARE || mostly_at_once)
 }

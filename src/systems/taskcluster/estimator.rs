@@ -21,7 +21,10 @@ pub(super) const TODAY: Provisioner = worker_manager(
 );
 
 const fn worker_manager(name: &'static str, about: &'static str, formula: Formula) -> Provisioner {
-    Provisioner { starting_weight: 2, ..Provisioner::by_formula(name, about, formula) }
+    Provisioner {
+        starting_weight: 2,
+        ..Provisioner::by_formula(name, about, formula)
+    }
 }
 
 fn launches(unserved: u32, counts: Counts, settings: &Settings) -> u32 {

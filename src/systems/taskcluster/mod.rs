@@ -64,7 +64,11 @@ impl System for Taskcluster {
     }
 
     fn provisioners(&self) -> &'static [Provisioner] {
-        &[estimator::IN_2020, estimator::TODAY, crate::replay::policy::formula::DEMAND]
+        &[
+            estimator::IN_2020,
+            estimator::TODAY,
+            crate::replay::policy::formula::DEMAND,
+        ]
     }
 
     fn knobs(&self) -> &'static [Knob] {
@@ -75,7 +79,8 @@ impl System for Taskcluster {
     }
 
     fn snippet(&self, edits: &[Edit], _: &Settings) -> Snippet {
-        let place = "the pool's config in worker-pools.yml, or in each launch config's workerConfig";
+        let place =
+            "the pool's config in worker-pools.yml, or in each launch config's workerConfig";
         Snippet::of_yaml(place, edits.iter().cloned())
     }
 
@@ -84,7 +89,11 @@ impl System for Taskcluster {
     }
 
     fn switches(&self, current: &Provisioner) -> Vec<Switch> {
-        let upgrade = Switch { name: "worker-manager v72 or later", provisioner: &estimator::TODAY, is_setting: false };
+        let upgrade = Switch {
+            name: "worker-manager v72 or later",
+            provisioner: &estimator::TODAY,
+            is_setting: false,
+        };
         Vec::from_iter((*current == estimator::IN_2020).then_some(upgrade))
     }
 
@@ -102,7 +111,12 @@ impl System for Taskcluster {
 
     fn stoppers(&self) -> &'static [Stopper] {
         use stoppers::*;
-        &[GENERIC_WORKER, GENERIC_WORKER_V100, DOCKER_WORKER, WORKER_MANAGER]
+        &[
+            GENERIC_WORKER,
+            GENERIC_WORKER_V100,
+            DOCKER_WORKER,
+            WORKER_MANAGER,
+        ]
     }
 
     fn clues(&self, sample: &Sample<'_>, delays: &Delays, _: &Given<'_>) -> Clues {

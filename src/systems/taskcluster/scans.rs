@@ -15,7 +15,10 @@ pub(super) struct Scans {
 
 impl Scans {
     pub fn new(traits: &Traits) -> Scans {
-        Scans { ticker: Ticker::new(Alarm::Scan, traits.scan_interval, traits.pass_offset), newest_marked: None }
+        Scans {
+            ticker: Ticker::new(Alarm::Scan, traits.scan_interval, traits.pass_offset),
+            newest_marked: None,
+        }
     }
 
     fn is_marked(&self, id: InstanceId) -> bool {
@@ -26,7 +29,9 @@ impl Scans {
     fn scan(&mut self, fleet: &mut Fleet<'_>) {
         let (counts, settings, slots) = (fleet.counts(), fleet.settings, fleet.traits.slots);
         let load = f64::from(counts.pending + counts.claimed) * settings.scaling_ratio;
-        let target = (load.ceil() as u32).min(settings.max_capacity.unwrap_or(u32::MAX)).max(fleet.floor());
+        let target = (load.ceil() as u32)
+            .min(settings.max_capacity.unwrap_or(u32::MAX))
+            .max(fleet.floor());
         let surplus = (counts.registered / slots).saturating_sub(target.div_ceil(slots)) as usize;
         let registered = fleet.living().filter(|(_, worker)| worker.registered);
         self.newest_marked = registered.take(surplus).last().map(|(id, _)| id);
@@ -34,7 +39,10 @@ impl Scans {
         let marked = fleet.idlers().filter(|&(id, _)| self.is_marked(id));
         let polling_since: Vec<_> = marked.map(|(id, worker)| (id, worker.since)).collect();
         for (id, since) in polling_since {
-            fleet.wake(since + (fleet.now() - since + Span(1)).ceil(POLL), Alarm::Check(id));
+            fleet.wake(
+                since + (fleet.now() - since + Span(1)).ceil(POLL),
+                Alarm::Check(id),
+            );
         }
     }
 }

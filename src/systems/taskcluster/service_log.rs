@@ -26,11 +26,22 @@ pub(super) fn read(entry: &Value, sink: &mut Sink<'_>) -> Option<Result<(), Stop
     if !kind.starts_with("worker-") && kind != "simple-estimate" {
         return Some(Ok(()));
     }
-    let at = field(payload, "Timestamp").or_else(|| field(entry, "timestamp")).map(Cell::json).unwrap_or_default();
+    let at = field(payload, "Timestamp")
+        .or_else(|| field(entry, "timestamp"))
+        .map(Cell::json)
+        .unwrap_or_default();
     let values: Vec<&Value> = fields.values().collect();
-    let mut cells = vec![(Column::EventType, Cell::text(kind)), (Column::Timestamp, at)];
+    let mut cells = vec![
+        (Column::EventType, Cell::text(kind)),
+        (Column::Timestamp, at),
+    ];
     let header = Header::new(fields.keys(), sink.dialect, &[]);
-    cells.extend(header.places.iter().map(|&(column, place)| (column, Cell::json(values[place]))));
+    cells.extend(
+        header
+            .places
+            .iter()
+            .map(|&(column, place)| (column, Cell::json(values[place]))),
+    );
     let outcome = tables::event_or_estimate(&Row::new(&cells), sink);
     Some(sink.check(outcome))
 }

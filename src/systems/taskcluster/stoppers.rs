@@ -17,8 +17,11 @@ pub(super) const GENERIC_WORKER: Stopper = Stopper::timer(
     |timeout| POLL + (timeout + Span(1) - POLL).max(Span::ZERO).ceil(CYCLE),
 );
 
-pub(super) const GENERIC_WORKER_V100: Stopper =
-    Stopper::timer("generic-worker-v100", "Looks at its timer every 20 s", |timeout| (timeout + Span(1)).ceil(POLL));
+pub(super) const GENERIC_WORKER_V100: Stopper = Stopper::timer(
+    "generic-worker-v100",
+    "Looks at its timer every 20 s",
+    |timeout| (timeout + Span(1)).ceil(POLL),
+);
 
 pub(super) const DOCKER_WORKER: Stopper = Stopper::timer(
     "docker-worker",
@@ -44,10 +47,19 @@ mod tests {
     #[test]
     fn workers_overstay_their_timeout_by_their_polling() {
         let wait = |polling: Stopper, seconds| (polling.wait)(Span::secs(seconds)).as_secs();
-        assert_eq!([1, 19, 20, 90, 150, 300].map(|t| wait(GENERIC_WORKER, t)), [20.0, 20.0, 45.0, 95.0, 170.0, 320.0]);
-        assert_eq!([1, 90, 150].map(|t| wait(GENERIC_WORKER_V100, t)), [20.0, 100.0, 160.0]);
+        assert_eq!(
+            [1, 19, 20, 90, 150, 300].map(|t| wait(GENERIC_WORKER, t)),
+            [20.0, 20.0, 45.0, 95.0, 170.0, 320.0]
+        );
+        assert_eq!(
+            [1, 90, 150].map(|t| wait(GENERIC_WORKER_V100, t)),
+            [20.0, 100.0, 160.0]
+        );
         assert_eq!([15, 120].map(|t| wait(DOCKER_WORKER, t)), [47.5, 147.5]);
-        assert_eq!(GENERIC_WORKER.alike(Span::secs(90)), (Span::secs(70), Span::secs(94)));
+        assert_eq!(
+            GENERIC_WORKER.alike(Span::secs(90)),
+            (Span::secs(70), Span::secs(94))
+        );
         assert_eq!(GENERIC_WORKER.roundest(Span::secs(71)), Span::secs(90));
     }
 }

@@ -12,7 +12,9 @@ pub(super) fn read(value: &Value, sink: &mut Sink<'_>) -> Option<Result<(), Stop
     if value.get("taskGroupId").is_some() && value.get("tasks").is_some() {
         sink.recognise("task group");
         if value["continuationToken"].is_string() {
-            sink.tally.warnings.insert("is one page of a task group: are the later pages here too?".into());
+            sink.tally
+                .warnings
+                .insert("is one page of a task group: are the later pages here too?".into());
         }
     }
     let status = value.get("status")?;
@@ -35,7 +37,14 @@ pub(super) fn read(value: &Value, sink: &mut Sink<'_>) -> Option<Result<(), Stop
             (Column::Resolved, &run["resolved"]),
             (Column::State, &run["state"]),
             (Column::Reason, &run["reasonResolved"]),
-            (Column::Sampled, if sampled { &Value::Bool(true) } else { &Value::Null }),
+            (
+                Column::Sampled,
+                if sampled {
+                    &Value::Bool(true)
+                } else {
+                    &Value::Null
+                },
+            ),
         ]
         .map(|(column, value)| (column, Cell::json(value)));
         let outcome = tables::run(&Row::new(&cells), sink);

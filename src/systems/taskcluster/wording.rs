@@ -5,12 +5,19 @@ use crate::replay::stopper::EXACT;
 use crate::replay::{Model, Settings};
 
 pub(super) fn traps(worker: Taskcluster, model: &Model, advised: &Settings) -> Vec<String> {
-    let Model { traits, current, .. } = model;
-    let Some(timeout) = advised.idle_timeout.filter(|_| advised.idle_timeout != current.idle_timeout) else {
+    let Model {
+        traits, current, ..
+    } = model;
+    let Some(timeout) = advised
+        .idle_timeout
+        .filter(|_| advised.idle_timeout != current.idle_timeout)
+    else {
         return Vec::new();
     };
     let (set, wait) = (timeout.as_secs(), (traits.stopper.wait)(timeout).as_secs());
-    let polled = format!("The worker looks at its timer only between polls, so {set} s means {wait:.0} s of waiting.");
+    let polled = format!(
+        "The worker looks at its timer only between polls, so {set} s means {wait:.0} s of waiting."
+    );
     let traps = [
         (set != wait, polled.as_str()),
         (
@@ -26,7 +33,11 @@ pub(super) fn traps(worker: Taskcluster, model: &Model, advised: &Settings) -> V
             "Floor instances time out and are replaced, so a shorter timeout leaves the floor ready less often.",
         ),
     ];
-    traps.into_iter().filter(|&(applies, _)| applies).map(|(_, trap)| trap.to_owned()).collect()
+    traps
+        .into_iter()
+        .filter(|&(applies, _)| applies)
+        .map(|(_, trap)| trap.to_owned())
+        .collect()
 }
 
 pub(super) fn remedy(finding: &str) -> Option<&'static str> {

@@ -14,7 +14,11 @@ use crate::source::tables;
 
 use crate::source::log::{Extent, Marker};
 
-pub(super) const MARKER: Marker = Marker { words: "WORKER_METRICS ", format: "worker log", read: parse };
+pub(super) const MARKER: Marker = Marker {
+    words: "WORKER_METRICS ",
+    format: "worker log",
+    read: parse,
+};
 
 macro_rules! fields {
     ($($place:literal: $key:literal => $column:ident,)*) => {
@@ -77,7 +81,8 @@ fn as_workers_write_it<'a>(text: &'a [u8], cells: &mut [(Column, Cell<'a>); 9]) 
             }
             after
         } else {
-            let (digits, after) = value.split_at(value.bytes().take_while(u8::is_ascii_digit).count());
+            let (digits, after) =
+                value.split_at(value.bytes().take_while(u8::is_ascii_digit).count());
             let number = digits.parse().ok()?;
             if let Some(place) = place {
                 cells[place].1 = Cell::Integer(number);
@@ -128,7 +133,11 @@ fn any_json(text: &str) -> Result<Map<String, Value>, String> {
     Map::deserialize(&mut Deserializer::from_str(&json)).map_err(|error| {
         format!(
             "the event {}: {}",
-            if error.is_eof() { "is cut short" } else { "is not a JSON object" },
+            if error.is_eof() {
+                "is cut short"
+            } else {
+                "is not a JSON object"
+            },
             quoted(json.trim_end())
         )
     })

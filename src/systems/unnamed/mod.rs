@@ -27,13 +27,23 @@ const LATENESS: Span = Span::secs(90);
 impl System for Unnamed {
     /// Ids are taken to be one machine's, unless a gap is longer than the stated timeout allows.
     fn lives(&self, pool: &PoolRecords<'_>, given: &Given<'_>) -> Lives {
-        let is_timed = given.get(|stated| stated.worker).is_none_or(|stopper| stopper.has_timer());
-        let gaps =
-            match Gaps::under_reused_names(given, LATENESS + given.get(|stated| stated.reboot).unwrap_or_default()) {
-                gaps @ Gaps::IdleUpTo(_) if is_timed => gaps,
-                _ => Gaps::Idle,
-            };
-        Lives::of_events(pool, NameReuse { gaps, ..NameReuse::NONE })
+        let is_timed = given
+            .get(|stated| stated.worker)
+            .is_none_or(|stopper| stopper.has_timer());
+        let gaps = match Gaps::under_reused_names(
+            given,
+            LATENESS + given.get(|stated| stated.reboot).unwrap_or_default(),
+        ) {
+            gaps @ Gaps::IdleUpTo(_) if is_timed => gaps,
+            _ => Gaps::Idle,
+        };
+        Lives::of_events(
+            pool,
+            NameReuse {
+                gaps,
+                ..NameReuse::NONE
+            },
+        )
     }
 
     fn provisioners(&self) -> &'static [Provisioner] {
@@ -41,21 +51,30 @@ impl System for Unnamed {
     }
 
     fn knobs(&self) -> &'static [Knob] {
-        &[shared::IDLE_TIMEOUT, shared::MAX_TASKS, shared::FLOOR, shared::CAP]
+        &[
+            shared::IDLE_TIMEOUT,
+            shared::MAX_TASKS,
+            shared::FLOOR,
+            shared::CAP,
+        ]
     }
 
     fn snippet(&self, edits: &[Edit], advised: &Settings) -> Snippet {
-        let mut snippet = NEAREST.snippet(&edits.iter().map(respelled).collect::<Vec<_>>(), advised);
+        let mut snippet =
+            NEAREST.snippet(&edits.iter().map(respelled).collect::<Vec<_>>(), advised);
         snippet.place += ". The worker program is not known, so these are generic-worker's names";
         snippet
     }
 
     fn traps(&self, model: &Model, advised: &Settings) -> Vec<String> {
-        let changed = NEAREST
-            .knobs()
-            .iter()
-            .filter(|knob| ![model.current.get(knob), Setting::Unlimited].contains(&advised.get(knob)));
-        changed.flat_map(|knob| knob.traps).map(|&trap| trap.to_owned()).chain(NEAREST.traps(model, advised)).collect()
+        let changed = NEAREST.knobs().iter().filter(|knob| {
+            ![model.current.get(knob), Setting::Unlimited].contains(&advised.get(knob))
+        });
+        changed
+            .flat_map(|knob| knob.traps)
+            .map(|&trap| trap.to_owned())
+            .chain(NEAREST.traps(model, advised))
+            .collect()
     }
 
     fn switches(&self, current: &Provisioner) -> Vec<Switch> {
@@ -76,15 +95,28 @@ impl System for Unnamed {
 
     fn clues(&self, sample: &Sample<'_>, delays: &Delays, given: &Given<'_>) -> Clues {
         let clues = NEAREST.clues(sample, delays, given);
-        let seen = clues.stopper.filter(|stopper| stopper.source != Source::Assumed);
-        Clues { stopper: seen.or(Some(Found::assumed(&EXACT, "no idle shutdown was logged"))), ..clues }
+        let seen = clues
+            .stopper
+            .filter(|stopper| stopper.source != Source::Assumed);
+        Clues {
+            stopper: seen.or(Some(Found::assumed(&EXACT, "no idle shutdown was logged"))),
+            ..clues
+        }
     }
 }
 
 fn respelled(edit: &Edit) -> Edit {
-    let knob = NEAREST.knobs().iter().find(|knob| knob.is_same_as(edit.knob)).unwrap_or(edit.knob);
+    let knob = NEAREST
+        .knobs()
+        .iter()
+        .find(|knob| knob.is_same_as(edit.knob))
+        .unwrap_or(edit.knob);
     Edit::new(
         knob,
-        edit.knob.parse(&edit.value).map(|setting| knob.json(setting)).as_ref().unwrap_or(&serde_json::Value::Null),
+        edit.knob
+            .parse(&edit.value)
+            .map(|setting| knob.json(setting))
+            .as_ref()
+            .unwrap_or(&serde_json::Value::Null),
     )
 }
