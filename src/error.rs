@@ -30,7 +30,8 @@ pub(crate) fn is_guarded() -> bool {
     GUARDED.get()
 }
 
-/// Compiles a pattern written in the source. No input can make this panic, and the tests use every pattern.
+/// Compiles a pattern written in the source. No input can make this panic, and the tests use every
+/// pattern.
 pub(crate) fn pattern(source: &'static str) -> regex::Regex {
     regex::Regex::new(source).expect("the patterns in the source are valid")
 }

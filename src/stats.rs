@@ -64,7 +64,8 @@ pub(crate) fn hours(span: Span) -> f64 {
     round(span.as_hours(), 6)
 }
 
-/// SplitMix64 (Steele, Lea and Flood, 2014). Ours, so that no library upgrade moves a seeded result.
+/// SplitMix64 (Steele, Lea and Flood, 2014). Ours, so that no library upgrade moves a seeded
+/// result.
 #[derive(Clone, Debug)]
 pub(crate) struct Random(u64);
 

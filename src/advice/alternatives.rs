@@ -8,7 +8,8 @@ use super::search::Search;
 use crate::knob::{Setting, Varied, shared};
 use crate::replay::{Effect, Settings, SettingsView};
 
-/// A pool without a floor is shown one of this share of its mean size, as a floor is the way to buy a shorter wait.
+/// A pool without a floor is shown one of this share of its mean size, as a floor is the way to buy
+/// a shorter wait.
 const SMALL_FLOOR: f64 = 0.1;
 /// In instances. More would only slow the replay.
 const LARGEST_SMALL_FLOOR: u32 = 1000;
@@ -130,7 +131,8 @@ impl Search<'_> {
         floors.into_iter().map(idea).collect()
     }
 
-    /// Each as it is; and one that is only a matter of settings also with the timeout that suits it best.
+    /// Each as it is; and one that is only a matter of settings also with the timeout that suits it
+    /// best.
     fn other_provisioners(&self) -> Vec<Idea> {
         let current = &self.fit.model.current;
         let mut ideas = Vec::new();

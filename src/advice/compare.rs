@@ -1,7 +1,8 @@
 //! Did a change deliver?
 //!
 //! Load differs from week to week, so hours before and after cannot simply be compared. The later
-//! arrivals are replayed under the earlier settings, and that is set against what was really billed.
+//! arrivals are replayed under the earlier settings, and that is set against what was really
+//! billed.
 
 use serde::{Deserialize, Serialize};
 
@@ -14,7 +15,8 @@ use crate::replay::{Effect, Figures, Model, SettingsView};
 use crate::stats::{percent, ratio, round};
 use crate::timeline::{History, Life};
 
-/// A change has delivered if it saved this share of what was predicted, less this many points: days differ by as much.
+/// A change has delivered if it saved this share of what was predicted, less this many points: days
+/// differ by as much.
 const DELIVERED: (f64, f64) = (0.75, 1.0);
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -77,7 +79,9 @@ impl Comparison {
         let (verdict, reason, measured) = match at.map(|at| measure(history, given, window, at)) {
             None => (
                 Delivery::NoChange,
-                "No change of timeout or task limit shows in the logs. Give --at if you know of one.".into(),
+                "No change of timeout or task limit shows in the logs. Give --at if you know of \
+                 one."
+                    .into(),
                 None,
             ),
             Some(Err(why)) => (Delivery::NotEnoughEvidence, why, None),
@@ -111,7 +115,10 @@ fn measure(
         let fit = Fit::of(&sample, given)
             .ok()
             .filter(|fit| sample.is_logged() && fit.model.workload.tasks.len() >= FEWEST_TASKS);
-        let fit = fit.ok_or(format!("Fewer than {FEWEST_TASKS} tasks were logged {name} {at}. Export worker logs for a day or more on each side."))?;
+        let fit = fit.ok_or(format!(
+            "Fewer than {FEWEST_TASKS} tasks were logged {name} {at}. Export worker logs for a \
+             day or more on each side."
+        ))?;
         let baseline = fit.model.trial(&fit.model.current);
         let period = Period {
             window: Window::new(sample.window.since, sample.window.until.floor(Span::SECOND)),
@@ -188,13 +195,16 @@ impl Measurement {
             (
                 Delivery::NotEnoughEvidence,
                 format!(
-                    "The replay misses the earlier hours by {error:+.1}%. Export the pool's runs too."
+                    "The replay misses the earlier hours by {error:+.1}%. Export the pool's runs \
+                     too."
                 ),
             )
         } else if self.changes.is_empty() {
             (
                 Delivery::NoChange,
-                "The logs show the same settings on both sides: any difference in hours comes from the load.".into(),
+                "The logs show the same settings on both sides: any difference in hours comes \
+                 from the load."
+                    .into(),
             )
         } else {
             let came_true = delivered > 0.0 && delivered >= DELIVERED.0 * predicted - DELIVERED.1;

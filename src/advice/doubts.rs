@@ -10,10 +10,12 @@ use crate::timeline::{Evidence, Phase};
 const SHORTEST_HISTORY: Span = Span::secs(20 * 3600);
 /// With fewer, a handful of tasks decides the advice.
 pub(super) const FEWEST_TASKS: usize = 100;
-/// Beyond these shares of unknown hours, or of runs on workers that logged nothing, what is missing could outweigh a saving.
+/// Beyond these shares of unknown hours, or of runs on workers that logged nothing, what is missing
+/// could outweigh a saving.
 const MOST_UNKNOWN_PERCENT: f64 = 10.0;
 const MOST_UNLOGGED_RUNS: f64 = 0.1;
-/// About twice the worst error measured where the model is right, so a greater one means that it is not.
+/// About twice the worst error measured where the model is right, so a greater one means that it is
+/// not.
 pub(crate) const WORST_BASELINE_PERCENT: f64 = 5.0;
 
 /// The first reason why the history cannot support advice.
@@ -42,7 +44,9 @@ pub(super) fn first(fit: &Fit, given: &Given<'_>, baseline_error: Option<f64>) -
         .collect();
 
     Some(if fit.basis.evidence == Some(Evidence::SampledRuns) {
-        "A task group is only a sample of the pool's work. Export the pool's worker logs, or all its runs.".into()
+        "A task group is only a sample of the pool's work. Export the pool's worker logs, or all \
+         its runs."
+            .into()
     } else if let Some(doubt) = &fit.doubt {
         doubt.clone()
     } else if tasks < FEWEST_TASKS || length < shortest {
@@ -56,17 +60,19 @@ pub(super) fn first(fit: &Fit, given: &Given<'_>, baseline_error: Option<f64>) -
             " To take it as typical anyway, lower --min-history."
         };
         format!(
-            "The history is too short: {tasks} tasks in {length}. Export at least {FEWEST_TASKS} tasks and \
-             {least}; a week is better.{or_lower}"
+            "The history is too short: {tasks} tasks in {length}. Export at least {FEWEST_TASKS} \
+             tasks and {least}; a week is better.{or_lower}"
         )
     } else if fit.basis.unlogged_runs > MOST_UNLOGGED_RUNS {
         let share = 100.0 * fit.basis.unlogged_runs;
         format!(
-            "The logs are only a sample: {share:.0}% of the pool's runs were on workers that logged nothing. Export the logs of all its workers."
+            "The logs are only a sample: {share:.0}% of the pool's runs were on workers that \
+             logged nothing. Export the logs of all its workers."
         )
     } else if unknown > MOST_UNKNOWN_PERCENT {
         format!(
-            "{unknown:.0}% of the hours are unknown, as events are missing. Export every event type, for whole days."
+            "{unknown:.0}% of the hours are unknown, as events are missing. Export every event \
+             type, for whole days."
         )
     } else if !flags.is_empty() {
         format!(
@@ -75,13 +81,15 @@ pub(super) fn first(fit: &Fit, given: &Given<'_>, baseline_error: Option<f64>) -
         )
     } else if let Some(at) = fit.basis.changed_at {
         format!(
-            "The settings changed at {at}. Advise on what followed with --since {at}, or judge the change with the compare command."
+            "The settings changed at {at}. Advise on what followed with --since {at}, or judge \
+             the change with the compare command."
         )
     } else {
         let error = baseline_error.filter(|error| error.abs() > WORST_BASELINE_PERCENT)?;
         format!(
-            "The replay of today's settings misses the observed hours by {error:+.1}%, so its predictions cannot be trusted. \
-             Check the facts that --explain lists, and export the pool's runs and its definition."
+            "The replay of today's settings misses the observed hours by {error:+.1}%, so its \
+             predictions cannot be trusted. Check the facts that --explain lists, and export the \
+             pool's runs and its definition."
         )
     })
 }
@@ -107,7 +115,8 @@ pub(super) fn caveats(fit: &Fit) -> Vec<String> {
             "Runs have no labels"
         };
         caveats.push(format!(
-            "{why}, so the cost of cold caches is unknown and taken as 0: see the break-even, or give --cold-start."
+            "{why}, so the cost of cold caches is unknown and taken as 0: see the break-even, or \
+             give --cold-start."
         ));
     }
     caveats

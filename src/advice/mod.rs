@@ -30,10 +30,12 @@ use crate::timeline::History;
 
 /// About the least that people notice in the length of a CI run.
 const DEFAULT_BUDGET: Span = Span::MINUTE;
-/// Days differ, so this share of the earlier saving, and a wait this many times the budget, still confirm a choice.
+/// Days differ, so this share of the earlier saving, and a wait this many times the budget, still
+/// confirm a choice.
 const CONFIRMING_SHARE: f64 = 0.5;
 const CONFIRMING_WAIT: f64 = 1.25;
-/// A floor is named as the lever if dropping it saves this many times what the advice does, and at least this much.
+/// A floor is named as the lever if dropping it saves this many times what the advice does, and at
+/// least this much.
 const FLOOR_LEVER_TIMES: f64 = 2.0;
 const FLOOR_LEVER_PERCENT: f64 = 5.0;
 /// The replay's own error, measured on simulated fleets, is about this large.
@@ -198,8 +200,9 @@ impl Advice {
         (self.facts, self.notes) = (fit.facts.clone(), fit.notes.clone());
         if fit.basis.hardware {
             self.verdict = Verdict::Keep;
-            self.reason =
-                "These are your own machines: idle time costs capacity, not money, so a timeout saves nothing.".into();
+            self.reason = "These are your own machines: idle time costs capacity, not money, so a \
+                           timeout saves nothing."
+                .into();
             self.lever = Some("The number of machines, and the time they spend rebooting.".into());
             return;
         }
@@ -240,7 +243,8 @@ impl Advice {
         } = best.effect;
         if low <= 0.0 || saved_percent < LEAST_SAVING_PERCENT {
             self.reason = format!(
-                "The best other setting saves {saved_percent:.1}% ({low:.1}% to {high:.1}%), which is within the noise."
+                "The best other setting saves {saved_percent:.1}% ({low:.1}% to {high:.1}%), \
+                 which is within the noise."
             );
             return;
         }
@@ -248,18 +252,21 @@ impl Advice {
         let later = confirmation.later_saved_percent;
         if later <= 0.0 {
             self.reason = format!(
-                "The setting that was best on the earlier part of the history does not hold on the later part: it saves {later:.1}% there."
+                "The setting that was best on the earlier part of the history does not hold on \
+                 the later part: it saves {later:.1}% there."
             );
             return;
         }
 
         self.verdict = Verdict::Change;
         self.reason = format!(
-            "Of {} settings replayed, none bills clearly fewer hours within {budget} s of extra mean wait.",
+            "Of {} settings replayed, none bills clearly fewer hours within {budget} s of extra \
+             mean wait.",
             search.tried()
         );
         if !confirmation.holds {
-            self.reason += " It was chosen on the earlier part of the history, and does not fully hold on the later part.";
+            self.reason += " It was chosen on the earlier part of the history, and does not fully \
+                            hold on the later part.";
         }
         self.recommended = Some(Choice::of(&best.settings));
         self.changes = fit.model.current.changes_to(&best.settings, fit.software);
@@ -327,12 +334,17 @@ impl Advice {
             .key;
         let by_floor = by_floor.map(|Alternative { effect, .. }| {
             format!(
-                "The pool is held up by its floor of {floor}: with {key} 0 it would bill {:.1}% less, for {:+.0} s of mean wait.",
+                "The pool is held up by its floor of {floor}: with {key} 0 it would bill {:.1}% \
+                 less, for {:+.0} s of mean wait.",
                 effect.saved_percent, effect.extra_wait_s
             )
         });
         if fit.model.current.provisioner.stops_instances {
-            return Some("This provisioner stops idle instances by a rule of its own, and has no timeout. The alternatives show its other policies.".into());
+            return Some(
+                "This provisioner stops idle instances by a rule of its own, and has no timeout. \
+                 The alternatives show its other policies."
+                    .into(),
+            );
         }
         let Stops::ByScans { lever: managed, .. } = fit.model.traits.stopper.stops else {
             return by_floor;

@@ -10,11 +10,13 @@ use crate::knob::{Domain, Knob, Role, Setting, Tries, Varied};
 use crate::record::{Span, Window};
 use crate::replay::{Effect, Settings, Trial};
 
-/// About what can be replayed in a minute for a large pool. Knobs beyond it are tried one at a time.
+/// About what can be replayed in a minute for a large pool. Knobs beyond it are tried one at a
+/// time.
 const MOST_COMBINATIONS: usize = 400;
 /// How often the gaps on either side of the best length are halved.
 const REFINEMENTS: usize = 3;
-/// Halfway values are kept round: to the first step below this length, and to the second from it on.
+/// Halfway values are kept round: to the first step below this length, and to the second from it
+/// on.
 const ROUND_STEPS: (Span, [Span; 2]) = (Span::secs(300), [Span::secs(5), Span::secs(30)]);
 /// Of the best saving, the share that may be given up for fewer changes or less waiting.
 const SHARE_TO_SPARE: f64 = 0.2;
@@ -137,7 +139,8 @@ impl<'a> Search<'a> {
         }
     }
 
-    /// Settings that act alike have the same, and they are shown in its order: the first knob changes fastest.
+    /// Settings that act alike have the same, and they are shown in its order: the first knob
+    /// changes fastest.
     fn behaviour(&self, settings: &Settings) -> Vec<i64> {
         let rank = |knob: &&Knob| match (settings.get(knob), knob.domain) {
             (Setting::Length(length), _) if knob.role == Role::IdleTimeout => {
@@ -178,7 +181,8 @@ impl<'a> Search<'a> {
         self.tried = tried;
     }
 
-    /// Each of `bases` as it is, so that today's value stands for those that act like it, and with each value.
+    /// Each of `bases` as it is, so that today's value stands for those that act like it, and with
+    /// each value.
     fn crossed(&self, bases: &[Settings], knob: &Knob) -> Vec<Settings> {
         let values = self.values(knob);
         let varied = values
@@ -211,7 +215,8 @@ impl<'a> Search<'a> {
             .map_or(&self.fit.model.current, |best| &best.settings)
     }
 
-    /// The lengths between the best one for this knob and its neighbours; none for another kind of knob.
+    /// The lengths between the best one for this knob and its neighbours; none for another kind of
+    /// knob.
     fn halfway(&self, knob: &Knob) -> Vec<Settings> {
         let best = self.best_so_far();
         let (Domain::Length { unit, .. }, Setting::Length(chosen)) = (knob.domain, best.get(knob))
@@ -243,7 +248,8 @@ impl<'a> Search<'a> {
             .collect()
     }
 
-    /// Today's settings, with each of the system's own choices that clearly saves hours by itself and costs no waiting.
+    /// Today's settings, with each of the system's own choices that clearly saves hours by itself
+    /// and costs no waiting.
     fn with_free_gains(&self) -> Settings {
         let current = &self.fit.model.current;
         let mut settings = current.clone();
@@ -266,9 +272,11 @@ impl<'a> Search<'a> {
         settings
     }
 
-    /// The cheapest on the earlier part of the history, of those that keep the wait budget over all of it.
+    /// The cheapest on the earlier part of the history, of those that keep the wait budget over all
+    /// of it.
     ///
-    /// Where several are as cheap to within the replay's own error, the gain is not worth a further changed setting or more waiting.
+    /// Where several are as cheap to within the replay's own error, the gain is not worth a further
+    /// changed setting or more waiting.
     pub fn best(&self) -> Option<&Tried> {
         let hours = |tried: &Tried| tried.trial.billed_hours(self.earlier());
         let today = self.baseline.billed_hours(self.earlier());
@@ -298,7 +306,8 @@ impl<'a> Search<'a> {
         self.tried.len()
     }
 
-    /// Values of the first knob that change nothing, such as timeouts under a limit of one task, are shown once.
+    /// Values of the first knob that change nothing, such as timeouts under a limit of one task,
+    /// are shown once.
     pub fn curve(&self) -> Vec<Point> {
         let current = &self.fit.model.current;
         let marked = [Some(current), self.best().map(|best| &best.settings)];

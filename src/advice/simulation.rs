@@ -46,13 +46,16 @@ impl Simulation {
         }
         if model.splits_tasks(settings) {
             notes.push(
-                "This provisioner gives a task one instance, so a job on several is replayed as one task for each."
+                "This provisioner gives a task one instance, so a job on several is replayed as \
+                 one task for each."
                     .into(),
             );
         }
         if !model.obeys_timeout(settings) && settings.idle_timeout != model.current.idle_timeout {
             notes.push(
-                "The provisioner decides when this pool's workers stop, so the idle timeout changes nothing.".into(),
+                "The provisioner decides when this pool's workers stop, so the idle timeout \
+                 changes nothing."
+                    .into(),
             );
         }
         if let Some(stranded) = candidate

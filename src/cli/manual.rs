@@ -9,9 +9,8 @@ use crate::Error;
 
 /// Print a shell's completion script
 #[derive(clap::Args)]
-#[command(
-    after_help = "Example:\n  idlewise completions bash > ~/.local/share/bash-completion/completions/idlewise"
-)]
+#[command(after_help = "Example:\n  idlewise completions bash > \
+                        ~/.local/share/bash-completion/completions/idlewise")]
 pub(super) struct Completions {
     shell: clap_complete::Shell,
 }

@@ -23,7 +23,8 @@ pub(super) struct RecommendArgs {
     /// Also show every setting that was tried, and the facts behind the replay
     #[arg(long)]
     explain: bool,
-    /// Print the advice as a unified diff of this worker-pools.yml or slurm.conf, which is left as it is
+    /// Print the advice as a unified diff of this worker-pools.yml or slurm.conf, which is left as
+    /// it is
     #[arg(long, value_name = "FILE")]
     patch: Option<PathBuf>,
     #[command(flatten)]

@@ -85,7 +85,11 @@ impl ResourcesArgs {
             return Err(study.nothing_found());
         }
         let resources = study.resources(&question).ok_or_else(|| {
-            Error::Failed("no jobs were found in the window: give HTCondor's history or event log, sacct, prmon or cgroup samples".into())
+            Error::Failed(
+                "no jobs were found in the window: give HTCondor's history or event log, sacct, \
+                 prmon or cgroup samples"
+                    .into(),
+            )
         })?;
         if let Some(column) = question
             .other_column()

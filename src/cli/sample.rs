@@ -93,7 +93,8 @@ impl SampleArgs {
         Ok(Exit::Done)
     }
 
-    /// The file is opened anew each time, so that it can be rotated, and a reading goes in as one write.
+    /// The file is opened anew each time, so that it can be rotated, and a reading goes in as one
+    /// write.
     fn append(&self, table: &str) -> std::io::Result<()> {
         let mut file = OpenOptions::new()
             .read(true)

@@ -120,9 +120,13 @@ pub(super) fn moment(text: &str) -> Result<Time, String> {
             .floor(Span::SECOND)
             .max(Time(0)));
     }
-    Clock::default().parse(text).map_err(|(Fault::Line(_) | Fault::File(_))| {
-        "give a date such as 2025-03-04, a time such as 2025-03-04T15:00:00Z, or an age such as 7d".into()
-    })
+    Clock::default()
+        .parse(text)
+        .map_err(|(Fault::Line(_) | Fault::File(_))| {
+            "give a date such as 2025-03-04, a time such as 2025-03-04T15:00:00Z, or an age such \
+             as 7d"
+                .into()
+        })
 }
 
 pub(super) fn percentage(text: &str) -> Result<f64, String> {
@@ -214,7 +218,8 @@ impl Selection {
         Ok(study)
     }
 
-    /// Applies a slow analysis to every pool, with a progress bar. It is an error if no pool gives a result.
+    /// Applies a slow analysis to every pool, with a progress bar. It is an error if no pool gives
+    /// a result.
     pub fn replay<T: Send>(
         &self,
         study: &Study,

@@ -48,7 +48,8 @@ impl TimelineArgs {
             .collect();
         if lives.is_empty() {
             return Err(Error::Failed(format!(
-                "no instance `{id}` was found. Ids are like `{}`; leave out --instance to list some",
+                "no instance `{id}` was found. Ids are like `{}`; leave out --instance to list \
+                 some",
                 worst[0].worker_id
             )));
         }

@@ -12,7 +12,8 @@ pub(crate) struct Definitions {
     pools: BTreeMap<String, Vec<Stated>>,
     /// Why some of a pool's definition was passed over.
     doubts: BTreeMap<String, &'static str>,
-    /// What holds for all of a system's pools unless they say otherwise, by key, as keys may be in different files.
+    /// What holds for all of a system's pools unless they say otherwise, by key, as keys may be in
+    /// different files.
     for_all: BTreeMap<(Software, String), Vec<Stated>>,
     /// Lists of machines, under names that are their system's business.
     machines: BTreeMap<String, BTreeSet<String>>,
@@ -69,7 +70,8 @@ impl Definitions {
             .any(|((of, _), all)| *of == software && all.len() > 1);
         if differs_for_all || self.pools.get(pool)?.len() > 1 {
             return Some(
-                "The inputs define this pool in different ways, so no definition was used: give only the one in force.",
+                "The inputs define this pool in different ways, so no definition was used: give \
+                 only the one in force.",
             );
         }
         self.doubts.get(pool).copied()

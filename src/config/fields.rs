@@ -239,7 +239,8 @@ fn advice() -> Vec<PoolField<Stated>> {
     ]
 }
 
-/// A field named `by_key` for any setting, one for each shared knob, and one for the provisioner's parameters.
+/// A field named `by_key` for any setting, one for each shared knob, and one for the provisioner's
+/// parameters.
 fn settings<T: 'static>(
     prefix: &str,
     by_key: &str,

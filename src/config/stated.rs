@@ -12,7 +12,8 @@ pub(crate) enum Claim {
     NewestIdle,
     /// The first in the list of names; where names are not used again, the oldest.
     FirstNamed,
-    /// The first of the shortest row of free neighbours in that list, which leaves long rows for wide tasks.
+    /// The first of the shortest row of free neighbours in that list, which leaves long rows for
+    /// wide tasks.
     BestFit,
 }
 

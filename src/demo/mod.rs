@@ -1,4 +1,5 @@
-//! A made-up fleet, written as the files that a real one leaves. The same seed gives the same files.
+//! A made-up fleet, written as the files that a real one leaves. The same seed gives the same
+//! files.
 
 mod fleet;
 mod papertrail;

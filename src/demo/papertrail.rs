@@ -92,7 +92,8 @@ fn chatter(random: &mut Random) -> (&'static str, String) {
         _ => (
             "start-worker",
             format!(
-                "{{\"type\":\"artifact uploaded\",\"name\":\"public/test_info/{:x}.json\",\"bytes\":{number}}}",
+                "{{\"type\":\"artifact \
+                 uploaded\",\"name\":\"public/test_info/{:x}.json\",\"bytes\":{number}}}",
                 id >> 32
             ),
         ),

@@ -77,7 +77,8 @@ fn find(scene: &Scene<'_>) -> Option<Symptom> {
             worst.before.as_secs(),
             worst.after.as_secs()
         ),
-        remedy: "See what was deployed then: a new image, a set-up step, or a mirror that got slower there.",
+        remedy: "See what was deployed then: a new image, a set-up step, or a mirror that got \
+                 slower there.",
         cases: found
             .into_iter()
             .flat_map(|(_, regression)| regression.cases)

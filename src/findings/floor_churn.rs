@@ -24,11 +24,15 @@ fn find(scene: &Scene<'_>) -> Option<Symptom> {
     );
     (refills.len() >= FEWEST_REFILLS + floor as usize).then(|| Symptom {
         evidence: format!(
-            "{} launches only refilled the floor of {floor} after an instance had gone, and {unused} of those ran nothing. \
-             The hours are their bootstraps, in which the floor was paid for and not ready.",
+            "{} launches only refilled the floor of {floor} after an instance had gone, and \
+             {unused} of those ran nothing. The hours are their bootstraps, in which the floor was \
+             paid for and not ready.",
             refills.len()
         ),
         remedy: "Lower the floor, or let its instances stay up with a longer timeout.",
-        cases: refills.iter().map(|life| Case::of_life(life, life.bootstrap().unwrap_or_default())).collect(),
+        cases: refills
+            .iter()
+            .map(|life| Case::of_life(life, life.bootstrap().unwrap_or_default()))
+            .collect(),
     })
 }

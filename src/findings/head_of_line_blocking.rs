@@ -75,9 +75,13 @@ fn find(scene: &Scene<'_>) -> Option<Symptom> {
 
     let total: Span = scene.lives.iter().map(|life| life.span().length()).sum();
     (count >= FEWEST_CASES && lost * ONE_HOUR_IN >= total).then(|| Symptom {
-        evidence: format!("{count} times a worker sat idle for over 2 minutes beside a task that it could run, and {on_top} more were launched meanwhile."),
-        remedy: "Look at what heads the queue at those times. Have the dispatcher go past a request that it cannot place, and have the \
-                 launcher buy the kind of worker which that request needs.",
+        evidence: format!(
+            "{count} times a worker sat idle for over 2 minutes beside a task that it could run, \
+             and {on_top} more were launched meanwhile."
+        ),
+        remedy: "Look at what heads the queue at those times. Have the dispatcher go past a \
+                 request that it cannot place, and have the launcher buy the kind of worker which \
+                 that request needs.",
         cases,
     })
 }

@@ -41,10 +41,12 @@ fn finding(
 fn stuck(class: &Class, resources: &Resources) -> Option<Finding> {
     let stuck = &class.stuck;
     let evidence = format!(
-        "{} jobs stalled or ran far past the usual length. The hours are the core-hours that they held.",
+        "{} jobs stalled or ran far past the usual length. The hours are the core-hours that they \
+         held.",
         stuck.jobs
     );
-    let remedy = "Remove such jobs by rule: the resources command gives the limit, what it saves, and how many good jobs it would have ended.";
+    let remedy = "Remove such jobs by rule: the resources command gives the limit, what it saves, \
+                  and how many good jobs it would have ended.";
     let task_ids = stuck
         .worst
         .iter()
@@ -75,14 +77,16 @@ fn over_request(class: &Class, resources: &Resources) -> Option<Finding> {
         .chain(cores.map(|cores| format!("{} cores for {cores}", class.cores_requested)))
         .reduce(|a, b| format!("{a} and {b}"))?;
     let evidence = format!(
-        "Its jobs ask for {excess} that {}% of them need. {:.0} GiB-hours were asked for and not used; the hours are core-hours beyond the need.",
+        "Its jobs ask for {excess} that {}% of them need. {:.0} GiB-hours were asked for and not \
+         used; the hours are core-hours beyond the need.",
         resources.percentile,
         class.gib_hours_requested - class.gib_hours_used
     );
     let spare = cores.map_or(0.0, |cores| {
         1.0 - f64::from(cores) / f64::from(class.cores_requested)
     });
-    let remedy = "Lower the request: the resources command gives the lines to paste, and how often a node would then run out of memory.";
+    let remedy = "Lower the request: the resources command gives the lines to paste, and how \
+                  often a node would then run out of memory.";
     Some(Finding {
         hours: round(spare * class.core_hours_requested, 4),
         ..finding("over_request", class, resources, evidence, remedy)

@@ -7,12 +7,14 @@ use crate::timeline::{Ending, Life};
 use crate::waste::NeverLogged;
 
 const KIND: &str = "orphan";
-const REMEDY: &str = "See why these did not stop: a worker that exits without powering off, or a machine that is halted and still \
-                      allocated. Have the provisioner reap silent workers sooner.";
+const REMEDY: &str = "See why these did not stop: a worker that exits without powering off, or a \
+                      machine that is halted and still allocated. Have the provisioner reap silent \
+                      workers sooner.";
 /// Far longer than a power-off takes, or a scan to notice it.
 const SILENCE: Span = Span::secs(1800);
 
-/// A last wait is far past its timeout at this many times it, and twice the silence: no polling explains that.
+/// A last wait is far past its timeout at this many times it, and twice the silence: no polling
+/// explains that.
 const FAR_PAST: i64 = 3;
 
 pub(super) const CHECK: Check = Check {
@@ -38,7 +40,8 @@ fn find(scene: &Scene<'_>) -> Option<Symptom> {
         .idle_timeout
         .filter(|_| timed)
         .map(traits.stopper.wait);
-    // Only the last wait is judged: a long one between tasks is more often a run whose lines were lost.
+    // Only the last wait is judged: a long one between tasks is more often a run whose lines were
+    // lost.
     let overstayed = |life: &&Life| {
         Some(Case::of_life(
             life,
@@ -66,7 +69,8 @@ fn find(scene: &Scene<'_>) -> Option<Symptom> {
             .filter_map(silent),
     );
     let evidence = format!(
-        "{idled} instances waited far past their timeout, and {} ran for over 30 minutes that their logs do not show.",
+        "{idled} instances waited far past their timeout, and {} ran for over 30 minutes that \
+         their logs do not show.",
         cases.len() - idled
     );
     Some(Symptom {
@@ -84,7 +88,8 @@ pub(crate) fn never_logged(silent: &NeverLogged, window: Window) -> Finding {
         waiting_hours: 0.0,
         window,
         evidence: format!(
-            "{} instances are on the bill and in no log or run. Bills name no pool, so some may be no workers at all.",
+            "{} instances are on the bill and in no log or run. Bills name no pool, so some may \
+             be no workers at all.",
             silent.instances
         ),
         remedy: REMEDY.into(),

@@ -27,13 +27,15 @@ fn find(scene: &Scene<'_>) -> Option<Symptom> {
     let share = percent(cases.len() as f64, for_work.len() as f64);
     (cases.len() >= FEWEST_UNUSED && share >= USUAL_PERCENT).then(|| Symptom {
         evidence: format!(
-            "{} of {} launches ({share:.0}%) ran nothing: the work was taken before they were up, {:.0} s after booting.",
+            "{} of {} launches ({share:.0}%) ran nothing: the work was taken before they were up, \
+             {:.0} s after booting.",
             cases.len(),
             for_work.len(),
             scene.fit.model.traits.bootstrap.median().as_secs()
         ),
-        remedy: "Launch for fewer of the pending tasks (a lower scaling ratio or margin), have the provisioner count the instances \
-                 on their way, or shorten the bootstrap. The simulate command gives the cost of each in waiting.",
+        remedy: "Launch for fewer of the pending tasks (a lower scaling ratio or margin), have \
+                 the provisioner count the instances on their way, or shorten the bootstrap. The \
+                 simulate command gives the cost of each in waiting.",
         cases,
     })
 }

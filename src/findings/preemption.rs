@@ -47,8 +47,13 @@ fn find(scene: &Scene<'_>) -> Option<Symptom> {
     }
     let share = percent(cases.len() as f64, scene.fit.jobs.len() as f64);
     (cases.len() >= FEWEST_CASES).then(|| Symptom {
-        evidence: format!("{} runs ({share:.1}%) lost their machine before they were done. The hours are the work that they had done.", cases.len()),
-        remedy: "Spread the pool over more instance types and zones, or put its longest tasks and its retries on machines that are not preemptible.",
+        evidence: format!(
+            "{} runs ({share:.1}%) lost their machine before they were done. The hours are the \
+             work that they had done.",
+            cases.len()
+        ),
+        remedy: "Spread the pool over more instance types and zones, or put its longest tasks and \
+                 its retries on machines that are not preemptible.",
         cases,
     })
 }

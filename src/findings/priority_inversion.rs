@@ -42,8 +42,13 @@ fn find(scene: &Scene<'_>) -> Option<Symptom> {
     };
     let cases: Vec<Case> = jobs.iter().filter_map(overtaken).collect();
     (cases.len() >= FEWEST_CASES).then(|| Symptom {
-        evidence: format!("{} tasks were overtaken by one of a lower priority, and then waited longer than a new instance takes.", cases.len()),
-        remedy: "At the cap, give each free place to the most important task: visit queues in order of priority, and boot the sizes that the top tasks need.",
+        evidence: format!(
+            "{} tasks were overtaken by one of a lower priority, and then waited longer than a \
+             new instance takes.",
+            cases.len()
+        ),
+        remedy: "At the cap, give each free place to the most important task: visit queues in \
+                 order of priority, and boot the sizes that the top tasks need.",
         cases,
     })
 }

@@ -64,10 +64,12 @@ fn find(scene: &Scene<'_>) -> Option<Symptom> {
     }
     (cases.len() >= FEWEST_CASES).then(|| Symptom {
         evidence: format!(
-            "{} nodes filled the pool to its cap while a more important task waited for another size. The hours are their time until that task started.",
+            "{} nodes filled the pool to its cap while a more important task waited for another \
+             size. The hours are their time until that task started.",
             cases.len()
         ),
-        remedy: "Boot only for the top-priority tasks that fit under the cap, and stop idle nodes of other sizes to make room.",
+        remedy: "Boot only for the top-priority tasks that fit under the cap, and stop idle nodes \
+                 of other sizes to make room.",
         cases,
     })
 }

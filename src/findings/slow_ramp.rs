@@ -52,11 +52,13 @@ fn find(scene: &Scene<'_>) -> Option<Symptom> {
     let usual = stats::median(cases.iter().map(|case| case.waited))?.as_secs();
     (cases.len() >= HABIT.0 && cases.len() * HABIT.1 >= scene.fit.jobs.len()).then(|| Symptom {
         evidence: format!(
-            "{} of {} tasks waited, typically {usual:.0} s, with no instance idle or on its way for them, room under the cap, and nothing launched.",
+            "{} of {} tasks waited, typically {usual:.0} s, with no instance idle or on its way \
+             for them, room under the cap, and nothing launched.",
             cases.len(),
             scene.fit.jobs.len()
         ),
-        remedy: "Have the provisioner react sooner, or launch for more of the pending tasks. The simulate command gives the cost in hours.",
+        remedy: "Have the provisioner react sooner, or launch for more of the pending tasks. The \
+                 simulate command gives the cost in hours.",
         cases,
     })
 }

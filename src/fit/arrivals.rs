@@ -95,13 +95,16 @@ impl Bounds {
     /// How well the launches agree with what followed, as a rough log-likelihood, and the share of
     /// them that it contradicts.
     ///
-    /// Every task pending at a launch has started by the time the queue is next seen empty. The right
-    /// formula often accounts for exactly those tasks. A readier one leaves some to have arrived
-    /// later, which is possible but less likely; a more sparing one implies tasks that never came.
+    /// Every task pending at a launch has started by the time the queue is next seen empty. The
+    /// right formula often accounts for exactly those tasks. A readier one leaves some to have
+    /// arrived later, which is possible but less likely; a more sparing one implies tasks that
+    /// never came.
     pub fn agreement(&self, census: &Census) -> (f64, f64) {
-        /// A launch put down to the wrong pass contradicts even the right formula, about once in 100.
+        /// A launch put down to the wrong pass contradicts even the right formula, about once in
+        /// 100.
         const CONTRADICTION: f64 = -5.0;
-        /// Tasks that a launch leaves unexplained count up to this many, so that a long busy stretch says nothing either way.
+        /// Tasks that a launch leaves unexplained count up to this many, so that a long busy
+        /// stretch says nothing either way.
         const MOST_UNEXPLAINED: u32 = 3;
         /// They weigh a little more than a range of counts as wide, so that an exact account wins.
         const UNEXPLAINED_WEIGHT: f64 = 1.5;
@@ -231,7 +234,9 @@ pub(super) fn of(
         .is_some_and(|cap| passes.iter().any(|pass| pass.counts.registered >= cap))
     {
         note = Some(
-            "At its cap the logs do not show how long tasks waited: add run records for a true baseline wait.".into(),
+            "At its cap the logs do not show how long tasks waited: add run records for a true \
+             baseline wait."
+                .into(),
         );
     }
     let since = sample.window.since - traits.launch_lag.median() - traits.pass_interval;

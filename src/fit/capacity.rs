@@ -15,11 +15,13 @@ use crate::stats;
 const FEWEST_REFILLS: usize = 10;
 /// The first one in this many passes is left out, as the pool may still be filling.
 const WARM_UP: usize = 20;
-/// A floor that is never refilled must hold for this many passes, and for one in so many: no timeout looks like that.
+/// A floor that is never refilled must hold for this many passes, and for one in so many: no
+/// timeout looks like that.
 const HELD: (usize, usize) = (100, 20);
 /// A pool whose instances come and go stays under its cap by up to one part in this many.
 pub(crate) const UNDER_CAP: u32 = 20;
-/// Any pool touches its peak. At a cap it stays there for this many passes, while this many tasks take slots that fall free.
+/// Any pool touches its peak. At a cap it stays there for this many passes, while this many tasks
+/// take slots that fall free.
 const FEWEST_FULL_PASSES: u32 = 10;
 const LEAST_BACKLOG: u32 = 20;
 /// A queue of this many times the pool's size would have drawn launches if there were room.
@@ -84,7 +86,8 @@ impl Capacity {
     }
 }
 
-/// Below its floor a pool launches at every pass, work or no work. `level` is what it holds against the floor.
+/// Below its floor a pool launches at every pass, work or no work. `level` is what it holds against
+/// the floor.
 fn floor(passes: &[Pass], level: impl Fn(&Pass) -> u32, slots: u32) -> Option<Found<u32>> {
     let mut levels: BTreeMap<u32, (usize, usize)> = BTreeMap::new();
     // The floor ends with the work, as far as a history can show.
@@ -157,7 +160,8 @@ fn cap(
         .filter(|pass| is_full(pass) && pass.counts.pending > LONG_QUEUE * peak)
         .count() as u32;
     let detail = format!(
-        "the pool stayed at that size for {full} passes while {backlog} tasks took slots as they fell free"
+        "the pool stayed at that size for {full} passes while {backlog} tasks took slots as they \
+         fell free"
     );
     (full >= FEWEST_FULL_PASSES && backlog >= LEAST_BACKLOG || overrun >= FEWEST_FULL_PASSES)
         .then(|| Found::fitted(peak, detail))

@@ -9,11 +9,13 @@ use crate::timeline::{Life, Phase};
 
 /// Run records round times, so gaps up to this are no gaps.
 const AT_ONCE: Span = Span::secs(2);
-/// Slots are read at this rank among the instances, as a lost line can make one seem to run a task more.
+/// Slots are read at this rank among the instances, as a lost line can make one seem to run a task
+/// more.
 const BUSIEST_BUT_STRAYS: f64 = 0.98;
 /// In seconds. A longer gap between runs is a wait for work.
 const LONGEST_CLEANUP: i64 = 60;
-/// A spike among the gaps needs this many of them, and this many times those beside it, to be more than chance.
+/// A spike among the gaps needs this many of them, and this many times those beside it, to be more
+/// than chance.
 const SPIKE: (usize, usize) = (20, 4);
 /// How far beyond a spike the ordinary run of gaps is sampled: clear of its own scatter.
 const BESIDE_SPIKE: [Span; 2] = [Span::secs(10), Span::secs(16)];

@@ -125,7 +125,8 @@ fn by_launches<'a>(
     Some((&candidates[best], detail))
 }
 
-/// Where the queue is not known, the formula whose implied queue best agrees with the tasks that followed.
+/// Where the queue is not known, the formula whose implied queue best agrees with the tasks that
+/// followed.
 fn by_agreement<'a>(
     candidates: &'a [Settings],
     census: &Census,
@@ -145,7 +146,8 @@ fn by_agreement<'a>(
     Some((
         &candidates[best],
         format!(
-            "it best accounts for the tasks that followed each launch; {share:.0}% of launches contradict it"
+            "it best accounts for the tasks that followed each launch; {share:.0}% of launches \
+             contradict it"
         ),
     ))
 }

@@ -2,8 +2,9 @@
 //!
 //! An estimator is a plain function from the history, and from what is settled so far, to a
 //! [`Found`]. What the user stated comes first, then the system's own [`Clues`], then the shared
-//! estimators, and last a default that is marked as assumed. Apart from those in [`nearest`], no fact
-//! is tuned to make the hours agree, which is why comparing them with the observed ones is a real check.
+//! estimators, and last a default that is marked as assumed. Apart from those in [`nearest`], no
+//! fact is tuned to make the hours agree, which is why comparing them with the observed ones is a
+//! real check.
 
 mod arrivals;
 mod capacity;
@@ -190,8 +191,8 @@ impl Fit {
             hardware.fact("hardware"),
         ]));
         let from_runs = (sample.evidence.is_some() && !sample.is_logged()).then(|| {
-            "Runs show only the time from a first start to a last finish, so only that part of the replay is set \
-             against the observed hours."
+            "Runs show only the time from a first start to a last finish, so only that part of \
+             the replay is set against the observed hours."
                 .to_owned()
         });
         let notes = sample.history.notes.iter().cloned().chain(clues.notes);
@@ -305,7 +306,11 @@ fn check_period(sample: &Sample<'_>, jobs: &[PastTask]) -> Result<(), String> {
         .length()
         > LONGEST_PERIOD
     {
-        return Err("Its history spans more than the limit of 400 days: choose a part with --since and --until.".into());
+        return Err(
+            "Its history spans more than the limit of 400 days: choose a part with --since and \
+             --until."
+                .into(),
+        );
     }
     Ok(())
 }

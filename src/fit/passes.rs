@@ -15,21 +15,28 @@ const MOST_LAUNCHES: usize = 4000;
 
 /// About what a cloud takes to start a machine.
 const USUAL_LAG: Span = Span::secs(30);
-/// The intervals that are looked for, in seconds: a little past five minutes, the slowest that is in common use.
+/// The intervals that are looked for, in seconds: a little past five minutes, the slowest that is
+/// in common use.
 const INTERVALS: std::ops::RangeInclusive<i64> = 2..=330;
-/// An interval is set against this many on either side, and must be this many times as strong: chance then gives one in millions.
+/// An interval is set against this many on either side, and must be this many times as strong:
+/// chance then gives one in millions.
 const NEIGHBOURS: usize = 8;
 const CLEAR_OF_NOISE: f64 = 4.0;
-/// Where this share of the tasks arrive on a beat, the beat is their timer's and not the provisioner's.
+/// Where this share of the tasks arrive on a beat, the beat is their timer's and not the
+/// provisioner's.
 const TIMED_SHARE: f64 = 0.5;
-/// Sharp waves resonate at every fraction of their interval, so of those about this strong the longest is taken.
+/// Sharp waves resonate at every fraction of their interval, so of those about this strong the
+/// longest is taken.
 const AS_STRONG: f64 = 0.99;
-/// With no rhythm, boots are one wave within this share of an interval: wide enough for the lag to vary.
+/// With no rhythm, boots are one wave within this share of an interval: wide enough for the lag to
+/// vary.
 const WAVE_SHARE: f64 = 0.75;
-/// Lags are tried by the second up to the first, and in steps up to the second, which is more than any cloud takes.
+/// Lags are tried by the second up to the first, and in steps up to the second, which is more than
+/// any cloud takes.
 const LAGS: (i64, i64) = (90, 660);
 const LAG_STEP: usize = 5;
-/// A lag is as good as the best if it adds up to one part in this many of the possible needless launches.
+/// A lag is as good as the best if it adds up to one part in this many of the possible needless
+/// launches.
 const AS_GOOD: usize = 50;
 /// A lag is believed only if a minute more would make this many more launches look needless.
 const LEAST_RISE: usize = 10;
@@ -231,9 +238,9 @@ fn uneven_waves(launches: &[Launch], interval: Span) -> Vec<Time> {
     waves
 }
 
-/// A launch needs a pending task, and no task is pending beside an idle instance. Stepping back from
-/// the boots, the queue has work all the way to the pass, and soon after that it often has none. So
-/// the lag is the longest step at which launches still look needed.
+/// A launch needs a pending task, and no task is pending beside an idle instance. Stepping back
+/// from the boots, the queue has work all the way to the pass, and soon after that it often has
+/// none. So the lag is the longest step at which launches still look needed.
 fn launch_lag(waves: &[Time], census: &Census) -> Option<Found<Delay>> {
     let mut waves = waves.to_vec();
     waves.dedup();

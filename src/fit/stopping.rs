@@ -9,20 +9,25 @@ use crate::replay::{Stopper, Stops};
 use crate::stats::{self, quantile, ratio};
 use crate::timeline::{Ending, Life, Phase};
 
-/// Waits count as alike within this much and one part in so many: each poll adds its latency, so long ones scatter more.
+/// Waits count as alike within this much and one part in so many: each poll adds its latency, so
+/// long ones scatter more.
 const SCATTER: (Span, i64) = (Span::secs(5), 50);
-/// Seconds round a wait within which its timeout is looked for. No stopper overstays by more, and clocks differ a little.
+/// Seconds round a wait within which its timeout is looked for. No stopper overstays by more, and
+/// clocks differ a little.
 const OVERSTAY: std::ops::RangeInclusive<i64> = -90..=5;
-/// A stated timeout is at odds with the logs beyond this much and one part in so many, which is more than polling hides.
+/// A stated timeout is at odds with the logs beyond this much and one part in so many, which is
+/// more than polling hides.
 const AT_ODDS: (Span, i64) = (Span::secs(30), 10);
-/// The longest wait between tasks is taken at this rank, as lost lines make the odd run look like one.
+/// The longest wait between tasks is taken at this rank, as lost lines make the odd run look like
+/// one.
 const LONGEST_BUT_STRAYS: f64 = 0.995;
 /// A task limit needs this many instances that left at it, as preemptions can mimic a few.
 const FEWEST_AT_LIMIT: usize = 5;
 /// Of those that reached it, nearly all must have left; and next to none may have gone past it.
 const LEFT_SHARE: f64 = 0.9;
 const PAST_SHARE: f64 = 0.02;
-/// Halting on an empty queue needs this many lives, and this share of them ending with a task: far more than are preempted.
+/// Halting on an empty queue needs this many lives, and this share of them ending with a task: far
+/// more than are preempted.
 const FEWEST_HALTS: usize = 10;
 const HALTED_SHARE: f64 = 0.6;
 
@@ -121,7 +126,8 @@ impl Stopping {
         };
         let note = in_logs.filter(is_at_odds).map(|logged| {
             format!(
-                "The idle timeout that was given is not the one in the logs, which show about {} s.",
+                "The idle timeout that was given is not the one in the logs, which show about {} \
+                 s.",
                 logged.as_secs()
             )
         });
@@ -179,7 +185,8 @@ fn timeout(sample: &Sample<'_>, stopper: &Stopper, cleanup: Span) -> Option<Foun
     )
 }
 
-/// With no shutdown logged, the longest that a worker waited for a task is the least its timeout can be.
+/// With no shutdown logged, the longest that a worker waited for a task is the least its timeout
+/// can be.
 fn longest_gap(sample: &Sample<'_>, delays: &Delays) -> Option<Found<Setting>> {
     let idles = sample
         .lives
@@ -202,7 +209,8 @@ fn longest_gap(sample: &Sample<'_>, delays: &Delays) -> Option<Found<Setting>> {
     let is_gone =
         |life: &&&Life| life.ending != Ending::Open && life.end() < sample.window.until - least * 2;
     let most_are_gone = 2 * sample.lives.iter().filter(is_gone).count() > sample.lives.len();
-    let detail = "no idle shutdown was logged, so this is the longest wait between tasks: give --current-idle-timeout";
+    let detail = "no idle shutdown was logged, so this is the longest wait between tasks: give \
+                  --current-idle-timeout";
     most_are_gone.then(|| Found::assumed(Setting::Length(least), detail))
 }
 

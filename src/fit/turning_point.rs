@@ -5,7 +5,8 @@ use super::stopping::{UsualWait, task_limit};
 use crate::record::Time;
 use crate::timeline::{Ending, Life};
 
-/// The first and the last lives are set against each other: one in this many at each end, and at least as many.
+/// The first and the last lives are set against each other: one in this many at each end, and at
+/// least as many.
 const END_LIVES: usize = 20;
 /// The share of an end's waits that must agree for its timer to be beyond doubt.
 const CLEAR_SHARE: f64 = 0.8;
@@ -61,7 +62,8 @@ pub(crate) fn change_of_settings(sample: &Sample<'_>) -> Option<Time> {
         *tally += vote(life);
         Some(*tally)
     });
-    // Lives that fit both settings leave a choice, and a deployment is likeliest in the longest lull.
+    // Lives that fit both settings leave a choice, and a deployment is likeliest in the longest
+    // lull.
     let turns = tallies
         .zip(lives.windows(2))
         .map(|(tally, pair)| (tally, pair[1].start - pair[0].start, pair[1].start));

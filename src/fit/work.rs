@@ -10,7 +10,8 @@ use crate::stats::{self, ratio, round};
 use crate::systems::is_preemption;
 use crate::timeline::{Ending, History, Life, Stint};
 
-/// A run went with its instance if the two ended this close together, as their clocks round differently.
+/// A run went with its instance if the two ended this close together, as their clocks round
+/// differently.
 const TOGETHER: Span = Span::secs(2);
 /// A cold start needs about this many pairs of a first and a later run.
 const FEWEST_PAIRS: f64 = 10.0;
@@ -22,7 +23,8 @@ const SIGNIFICANT: f64 = 3.0;
 pub(crate) struct PastTask {
     pub task: Task,
     pub started: Time,
-    /// A run record says when it became pending. Until it is inferred, `arrival` is otherwise its start.
+    /// A run record says when it became pending. Until it is inferred, `arrival` is otherwise its
+    /// start.
     pub scheduled: bool,
     /// The first on a new instance.
     pub first: bool,
@@ -101,7 +103,8 @@ fn unplaced(run: &Run) -> Option<PastTask> {
     })
 }
 
-/// The sizes that the jobs need, cheapest first and otherwise by name. Each task is given its place among them.
+/// The sizes that the jobs need, cheapest first and otherwise by name. Each task is given its place
+/// among them.
 fn sizes(sample: &Sample<'_>, jobs: &mut [PastTask], given: &Given<'_>) -> Vec<Size> {
     let mut named = stats::sorted(
         jobs.iter()
@@ -154,7 +157,8 @@ fn of_lives(sample: &Sample<'_>, classes: Classes) -> Vec<PastTask> {
             cut_off && life.end() - stint.finish <= TOGETHER && life.ending != Ending::Open;
         let scheduled = run.and_then(|run| run.scheduled);
         let task = Task {
-            // Workers round their times down, so a start can seem to come before its task was pending.
+            // Workers round their times down, so a start can seem to come before its task was
+            // pending.
             arrival: scheduled
                 .unwrap_or(stint.start - stint.boot)
                 .min(stint.start + Span::SECOND)
@@ -173,7 +177,8 @@ fn of_lives(sample: &Sample<'_>, classes: Classes) -> Vec<PastTask> {
             ..run.map(described).unwrap_or_default()
         };
         let first = place == 0 && (life.began_with_boot || !sample.is_logged());
-        // Where each task is given a node of its size, that node shows the size even if no record does.
+        // Where each task is given a node of its size, that node shows the size even if no record
+        // does.
         let got = if matches!(classes, Classes::Sizes) {
             life.instance_type
         } else {
@@ -270,7 +275,8 @@ fn measure_cold_start(jobs: &[PastTask]) -> Option<Found<Span>> {
     }
     let (extra, error) = (ratio(weighted, weights), ratio(noise.sqrt(), weights));
     let detail = format!(
-        "first runs take {extra:+.0} s (standard error {error:.0} s) against later ones, over {labels} labels"
+        "first runs take {extra:+.0} s (standard error {error:.0} s) against later ones, over \
+         {labels} labels"
     );
     (weights >= FEWEST_PAIRS).then(|| {
         Found::measured(

@@ -28,7 +28,8 @@ pub(crate) struct Knob {
     pub default: Setting,
     pub varied: Varied,
     pub tries: Tries,
-    /// `compare` looks for a change in it. What is stated of it then holds for the later period alone.
+    /// `compare` looks for a change in it. What is stated of it then holds for the later period
+    /// alone.
     pub is_compared: bool,
     /// The keys that lead to it in its config file.
     pub place: &'static [&'static str],

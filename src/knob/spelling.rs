@@ -85,7 +85,8 @@ impl Knob {
         )?;
         if length == Span::ZERO && !allows_zero {
             Err(format!(
-                "most workers read 0 as \"never stop\": give {}s for the shortest timeout, or `never`",
+                "most workers read 0 as \"never stop\": give {}s for the shortest timeout, or \
+                 `never`",
                 unit.as_secs()
             ))
         } else if !(Span::ZERO..=Span::LONGEST).contains(&length) {

@@ -71,7 +71,8 @@ impl EventKind {
     }
 }
 
-/// The program that runs a pool's tasks. It is a place in the registry of [`systems`](crate::systems), and the default is none.
+/// The program that runs a pool's tasks. It is a place in the registry of
+/// [`systems`](crate::systems), and the default is none.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct Software(pub u8);
 

@@ -17,12 +17,17 @@ impl Records {
         let orphans = self.runs.extract_if(.., |run| run.pool.0.is_none()).count();
         if orphans > 0 {
             notes.push(format!(
-                "{orphans} runs name no pool and were left out: add the `tasks` export that covers them, or a pool column"
+                "{orphans} runs name no pool and were left out: add the `tasks` export that \
+                 covers them, or a pool column"
             ));
         }
 
         if self.contradictions > 0 {
-            notes.push("some records of one run disagree on its times, and the later times were taken: does each run have an id of its own?".into());
+            notes.push(
+                "some records of one run disagree on its times, and the later times were taken: \
+                 does each run have an id of its own?"
+                    .into(),
+            );
         }
         notes
     }
@@ -42,7 +47,8 @@ impl Records {
             .collect()
     }
 
-    /// Each pool of the events and runs, with each program that it ran; or with the default, if none is named.
+    /// Each pool of the events and runs, with each program that it ran; or with the default, if
+    /// none is named.
     pub fn software_in_use(&self) -> BTreeSet<(PoolId, Software)> {
         let logged = self.events.iter().map(|event| (event.pool, event.software));
         let mut pairs = BTreeSet::new();

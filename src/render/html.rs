@@ -4,10 +4,11 @@ use super::{Block, Table, visible};
 
 pub(crate) fn render(title: &str, blocks: &[Block]) -> String {
     format!(
-        "<!doctype html>\n<html lang=\"en\">\n<meta charset=\"utf-8\">\n\
-         <meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n\
-         <meta http-equiv=\"Content-Security-Policy\" content=\"default-src 'none'; style-src 'unsafe-inline'; img-src data:\">\n\
-         <link rel=\"icon\" href=\"data:,\">\n<title>{}</title>\n<style>\n{}</style>\n<main>\n{}</main>\n</html>\n",
+        "<!doctype html>\n<html lang=\"en\">\n<meta charset=\"utf-8\">\n<meta name=\"viewport\" \
+         content=\"width=device-width, initial-scale=1\">\n<meta \
+         http-equiv=\"Content-Security-Policy\" content=\"default-src 'none'; style-src \
+         'unsafe-inline'; img-src data:\">\n<link rel=\"icon\" \
+         href=\"data:,\">\n<title>{}</title>\n<style>\n{}</style>\n<main>\n{}</main>\n</html>\n",
         escape(title),
         include_str!("report.css"),
         draw_all(blocks)
@@ -57,7 +58,8 @@ fn draw(block: &Block) -> String {
             open,
             blocks,
         } => format!(
-            "<details class=\"level-{level}\"{}><summary><h{level}>{}</h{level}></summary><div id=\"{}\">\n{}</div></details>\n",
+            "<details class=\"level-{level}\"{}><summary><h{level}>{}</h{level}></summary><div \
+             id=\"{}\">\n{}</div></details>\n",
             if *open { " open" } else { "" },
             escape(title),
             escape(anchor),

@@ -1,7 +1,8 @@
 //! Turns results into text, in every output format. It works nothing out and touches no file.
 //!
 //! A [`view`] says what a result shows, as a list of [`Block`]s of plain text. Each output format
-//! then supplies only its own punctuation and escaping, so text from logs stays text in all of them.
+//! then supplies only its own punctuation and escaping, so text from logs stays text in all of
+//! them.
 
 mod chart;
 pub(crate) mod csv;

@@ -1,4 +1,5 @@
-//! Blocks as terminal text, fitted to a width. The caller strips the colours where they are unwanted.
+//! Blocks as terminal text, fitted to a width. The caller strips the colours where they are
+//! unwanted.
 
 use anstyle::{Ansi256Color, AnsiColor, Style};
 use unicode_width::UnicodeWidthStr;
@@ -74,7 +75,8 @@ fn draw(block: &Block, width: usize) -> String {
     }
 }
 
-/// Text columns are wrapped to fit. If that is not enough, the table goes on below, under its first column again.
+/// Text columns are wrapped to fit. If that is not enough, the table goes on below, under its first
+/// column again.
 fn draw_table(table: &Table, width: usize) -> String {
     let cells = |place: usize| {
         table
@@ -182,7 +184,8 @@ fn draw_columns(table: &Table, shown: &[(usize, usize)]) -> String {
             .collect::<String>()
 }
 
-/// Each phase has a mark of its own, so that the bar reads without colour. The colours are the report's.
+/// Each phase has a mark of its own, so that the bar reads without colour. The colours are the
+/// report's.
 fn mark(phase: Phase, repeats: usize) -> String {
     let (mark, colour) = [
         ("█", 25),

@@ -46,7 +46,8 @@ impl Effect {
 
 /// Half the width of a 90% interval for the hours saved.
 ///
-/// Days enter as in a ratio estimator (Cochran, *Sampling Techniques*, ch. 6), and seeds as in a mean.
+/// Days enter as in a ratio estimator (Cochran, *Sampling Techniques*, ch. 6), and seeds as in a
+/// mean.
 fn margin(baseline: &Trial, candidate: &Trial) -> f64 {
     /// Student's t at 95%, from 3 degrees of freedom up. A workload has at least four parts.
     const T: [f64; 10] = [

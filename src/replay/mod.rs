@@ -1,9 +1,9 @@
 //! Replays a pool's real workload under other settings.
 //!
-//! [`fit`](crate::fit) turns a history into a [`Model`]: the workload, the facts that hold in every replay, and
-//! today's settings. The [`engine`] plays it event by event, and a system's [`Rule`]s, made of
-//! shared [`policy`] pieces, say what to launch, stop and assign.
-//! All randomness is seeded, so one model and one setting always give one result.
+//! [`fit`](crate::fit) turns a history into a [`Model`]: the workload, the facts that hold in every
+//! replay, and today's settings. The [`engine`] plays it event by event, and a system's [`Rule`]s,
+//! made of shared [`policy`] pieces, say what to launch, stop and assign. All randomness is seeded,
+//! so one model and one setting always give one result.
 
 #[cfg(test)]
 pub(crate) mod bench;

@@ -170,7 +170,8 @@ impl Model {
     pub fn trial(&self, settings: &Settings) -> Trial {
         /// Tasks replayed in all, which brings the noise under a tenth of a point.
         const ENOUGH_TASKS: usize = 100_000;
-        /// Two are needed to see the noise at all, and past a dozen the days' own variation outweighs it.
+        /// Two are needed to see the noise at all, and past a dozen the days' own variation
+        /// outweighs it.
         const REPEATS: (usize, usize) = (2, 12);
         let repeats =
             (ENOUGH_TASKS / self.workload.tasks.len().max(1)).clamp(REPEATS.0, REPEATS.1) as u64;
@@ -193,7 +194,8 @@ impl Model {
         journal
     }
 
-    /// The model as these settings' provisioner takes it: with its own pace, and its own way of placing tasks.
+    /// The model as these settings' provisioner takes it: with its own pace, and its own way of
+    /// placing tasks.
     pub fn under(&self, settings: &Settings) -> Cow<'_, Model> {
         let (provisioner, mut model) = (settings.provisioner, Cow::Borrowed(self));
         if provisioner.interval != self.current.provisioner.interval
@@ -221,7 +223,8 @@ impl Model {
                 .any(|task| task.width != Width::default())
     }
 
-    /// Makes a task of each instance's share of one, and gives an instance room for as many as it holds on average.
+    /// Makes a task of each instance's share of one, and gives an instance room for as many as it
+    /// holds on average.
     fn split_tasks(&mut self) {
         let tasks = std::mem::take(&mut self.workload.tasks);
         let mean_slots = crate::stats::mean(tasks.iter().map(|task| f64::from(task.width.slots)));
@@ -291,7 +294,8 @@ impl Model {
             / life.as_secs();
         (refills > MOST_LAUNCHES).then(|| {
             format!(
-                "A floor of {} would be refilled past the limit of 20 million launches: narrow the window.",
+                "A floor of {} would be refilled past the limit of 20 million launches: narrow \
+                 the window.",
                 settings.min_capacity
             )
         })

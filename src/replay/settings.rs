@@ -174,7 +174,8 @@ impl Settings {
     }
 }
 
-/// Settings as results hold them: the shared ones by their neutral names, and `keys` in the system's own terms.
+/// Settings as results hold them: the shared ones by their neutral names, and `keys` in the
+/// system's own terms.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct SettingsView(serde_json::Map<String, serde_json::Value>);
 

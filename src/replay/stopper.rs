@@ -21,7 +21,8 @@ pub(crate) struct Stopper {
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum Stops {
     ByTimer,
-    /// Timers are looked at this often, against timeouts of whole such steps; and the floor is spared.
+    /// Timers are looked at this often, against timeouts of whole such steps; and the floor is
+    /// spared.
     ByRounds(Span),
     /// A rule of its own decides, and the timeout does not. `lever` tells the user what does.
     ByScans {

@@ -42,7 +42,8 @@ fn named_provisioner(assignments: &Assignments) -> Option<&'static Provisioner> 
 }
 
 impl Study {
-    /// The knobs of each system among the chosen pools that `includes` accepts, by the first of its pools.
+    /// The knobs of each system among the chosen pools that `includes` accepts, by the first of its
+    /// pools.
     fn knobs_in_use(
         &self,
         includes: impl Fn(&str) -> bool,

@@ -1,6 +1,7 @@
 //! Opens the inputs and runs every analysis on them, keeping an account of what was read.
 //!
-//! A [`FleetReport`] is exactly what `report.json` holds, and every other form is drawn from it alone.
+//! A [`FleetReport`] is exactly what `report.json` holds, and every other form is drawn from it
+//! alone.
 
 mod changes;
 mod inputs;
@@ -172,7 +173,8 @@ impl FleetReport {
             .map_err(|error| format!("is not JSON ({error}): give a report.json"))?;
         match value["format_version"].as_u64() {
             Some(version) if version > FORMAT.into() => Err(format!(
-                "is in report format {version}, and this idlewise reads up to {FORMAT}: upgrade idlewise"
+                "is in report format {version}, and this idlewise reads up to {FORMAT}: upgrade \
+                 idlewise"
             )),
             _ => {
                 let mut report: FleetReport = serde_json::from_value(value)

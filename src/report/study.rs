@@ -223,13 +223,15 @@ impl Study {
             .reduce(Window::hull);
         let had_trouble = !self.inputs.is_complete() || self.inputs.malformed_lines > 0;
         Error::Failed(match covered {
-            _ if self.records.len() == 0 && had_trouble => "nothing could be read: mend what is named above".into(),
+            _ if self.records.len() == 0 && had_trouble => {
+                "nothing could be read: mend what is named above".into()
+            }
             _ if all.is_empty() && self.records.jobs.len() + self.records.samples.len() > 0 => {
                 "the input has jobs, and no workers: try `idlewise resources`".into()
             }
-            _ if all.is_empty() => {
-                "no worker events or runs were found: `idlewise --help` lists what can be read".into()
-            }
+            _ if all.is_empty() => "no worker events or runs were found: `idlewise --help` lists \
+                                    what can be read"
+                .into(),
             _ if chosen.is_empty() => {
                 let names: Vec<&str> = all.iter().take(20).map(|history| history.name).collect();
                 format!(
@@ -239,9 +241,13 @@ impl Study {
                 )
             }
             Some(covered) if covered.clip(self.scope.window).length().0 == 0 => {
-                format!("nothing happened in the window: the data runs from {} to {}", covered.since, covered.until)
+                format!(
+                    "nothing happened in the window: the data runs from {} to {}",
+                    covered.since, covered.until
+                )
             }
-            _ => "no instance was seen: add worker logs, or runs with a worker_id. A bare workload suits `simulate`"
+            _ => "no instance was seen: add worker logs, or runs with a worker_id. A bare \
+                  workload suits `simulate`"
                 .into(),
         })
     }

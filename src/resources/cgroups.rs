@@ -48,9 +48,16 @@ impl Root {
                 );
                 trees.find(|folder| folder.join(file).exists())
             };
-        twin("cpuacct.usage").zip(twin("memory.stat")).map(|(cpu, memory)| Root::Split { cpu, memory }).ok_or_else(|| {
-            format!("{}: is no cgroup. Give the jobs' parent, such as /sys/fs/cgroup/htcondor or /sys/fs/cgroup/memory/htcondor", path.display())
-        })
+        twin("cpuacct.usage")
+            .zip(twin("memory.stat"))
+            .map(|(cpu, memory)| Root::Split { cpu, memory })
+            .ok_or_else(|| {
+                format!(
+                    "{}: is no cgroup. Give the jobs' parent, such as /sys/fs/cgroup/htcondor or \
+                     /sys/fs/cgroup/memory/htcondor",
+                    path.display()
+                )
+            })
     }
 
     /// In order of name. A cgroup that vanishes while it is read is left out.

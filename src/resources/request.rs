@@ -65,7 +65,8 @@ impl Request {
                 .filter(|job| job.cores() == usual_cores)
                 .filter_map(|job| job.mean_cores()),
         );
-        // A mean hides a job's parallel stretches, so cores are cut only when half would do, and with room to spare.
+        // A mean hides a job's parallel stretches, so cores are cut only when half would do, and
+        // with room to spare.
         let cores = quantile(&used, f64::from(percentile) / 100.0).map(|used| {
             match (used - 0.1).ceil().max(1.0) as u32 {
                 needed if needed <= usual_cores && used * 2.0 > f64::from(usual_cores) => {
@@ -108,10 +109,11 @@ pub(crate) struct Overcommit {
     pub jobs_today: u32,
     pub jobs_as_advised: u32,
     pub extra_jobs: i64,
-    /// Their requests as they are today, over the node's memory: what to overcommit by if requests cannot change.
+    /// Their requests as they are today, over the node's memory: what to overcommit by if requests
+    /// cannot change.
     pub node_factor: f64,
-    /// Of nodes filled with recorded jobs at random, those whose peaks add up to more than they have.
-    /// Peaks seldom come together, so this is an upper bound.
+    /// Of nodes filled with recorded jobs at random, those whose peaks add up to more than they
+    /// have. Peaks seldom come together, so this is an upper bound.
     pub out_of_memory_percent: f64,
 }
 

@@ -44,7 +44,8 @@ pub(crate) struct StuckJob {
     pub core_hours: f64,
 }
 
-/// How long after its start the stall rule would first have ended a job, and whether it holds at the end.
+/// How long after its start the stall rule would first have ended a job, and whether it holds at
+/// the end.
 fn stall(job: &Measured<'_>, patience: Span) -> Option<(Span, bool)> {
     let (samples, started) = (job.samples, job.job.started?);
     let (mut quiet_from, mut busiest, mut fired, mut holds) = (0, 0.0f64, None, false);
@@ -80,7 +81,8 @@ impl Stuck {
                 .filter(|job| job.job.succeeded && !job.is_empty_pilot())
                 .map(|job| job.wall),
         );
-        // The study ends a 2-hour class at 10 hours. A class with a long healthy tail needs more room.
+        // The study ends a 2-hour class at 10 hours. A class with a long healthy tail needs more
+        // room.
         let usual = quantile(&lengths, 0.5)
             .zip(quantile(&lengths, 0.99))
             .filter(|_| lengths.len() >= FEWEST_SUCCESSES);

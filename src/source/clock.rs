@@ -80,7 +80,8 @@ impl Clock {
     pub fn epoch(count: f64) -> Result<Time, Fault> {
         if (36_526.0..73_051.0).contains(&count) {
             return Err(Fault::File(format!(
-                "`{count}` looks like a spreadsheet's day number: format the column as yyyy-mm-dd hh:mm:ss and save it again"
+                "`{count}` looks like a spreadsheet's day number: format the column as yyyy-mm-dd \
+                 hh:mm:ss and save it again"
             )));
         }
         let mut readings = [1e3, 1.0, 1e-3, 1e-6]

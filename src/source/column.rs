@@ -106,7 +106,8 @@ impl Column {
         self.names()[0]
     }
 
-    /// The field that a column of this [`plain`] name holds, and how strongly the name claims it: lowest wins.
+    /// The field that a column of this [`plain`] name holds, and how strongly the name claims it:
+    /// lowest wins.
     pub(super) fn named(name: &str, own: &[Column]) -> Option<(Column, usize)> {
         static KNOWN: LazyLock<HashMap<String, (Column, usize)>> = LazyLock::new(|| {
             let ranked = |&column: &Column| {

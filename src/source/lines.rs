@@ -1,4 +1,5 @@
-//! Formats in which a line means nothing without those before it. They are read in order, on one core.
+//! Formats in which a line means nothing without those before it. They are read in order, on one
+//! core.
 
 use std::borrow::Cow;
 use std::sync::Mutex;

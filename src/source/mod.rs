@@ -1,8 +1,8 @@
 //! Bytes to records.
 //!
 //! [`open`] inflates and decodes, [`detect`] tells the containers apart by content, and each of the
-//! [`Formats`] turns its lines, rows or JSON into records. Text is streamed in blocks and never kept.
-//! What cannot be read is counted and named, never passed over.
+//! [`Formats`] turns its lines, rows or JSON into records. Text is streamed in blocks and never
+//! kept. What cannot be read is counted and named, never passed over.
 
 mod avro;
 mod blocks;

@@ -15,7 +15,8 @@ pub(super) fn rows<'a>(
         .and_then(|schema| schema["fields"].as_array())
     else {
         answer.get("rows")?.get(0)?.get("f")?;
-        let why = "has BigQuery rows but no schema to name their columns: fetch them with jobs.getQueryResults";
+        let why = "has BigQuery rows but no schema to name their columns: fetch them with \
+                   jobs.getQueryResults";
         return Some(Err(Stop::at(sink.line, why)));
     };
     if answer["pageToken"].is_string() {

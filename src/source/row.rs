@@ -61,7 +61,8 @@ impl<'a> Cell<'a> {
         }
     }
 
-    /// A whole number, though a pass through pandas or a spreadsheet may have made it `12.0` or `"12"`.
+    /// A whole number, though a pass through pandas or a spreadsheet may have made it `12.0` or
+    /// `"12"`.
     pub fn whole(&self) -> Option<i64> {
         // Arvados's priorities have more digits than a float keeps.
         let exact = match self {
@@ -162,7 +163,8 @@ impl<'a> Row<'a> {
         );
         if suspect && ROUNDED.is_match(&text) {
             return Err(Fault::File(format!(
-                "{} {} was turned into a number and lost its digits: export it again, with that column as text",
+                "{} {} was turned into a number and lost its digits: export it again, with that \
+                 column as text",
                 column.name(),
                 quoted(&text)
             )));
@@ -179,7 +181,9 @@ impl<'a> Row<'a> {
             Cell::Text(text) => {
                 if Clock::lacks_seconds(text) {
                     sink.tally.warnings.insert(
-                        "has times without seconds, so short phases are wrong: export it again with yyyy-mm-dd hh:mm:ss".into(),
+                        "has times without seconds, so short phases are wrong: export it again \
+                         with yyyy-mm-dd hh:mm:ss"
+                            .into(),
                     );
                 }
                 sink.clock
@@ -293,7 +297,8 @@ fn number(text: &str) -> Result<f64, Fault> {
         && groups[0] != "0"
         && bare == text
     {
-        let why = "could have a decimal comma or a thousands separator: save numbers with a decimal point and no grouping";
+        let why = "could have a decimal comma or a thousands separator: save numbers with a \
+                   decimal point and no grouping";
         return Err(Fault::File(format!("{} {why}", quoted(text))));
     }
     let has_fraction = marks

@@ -167,7 +167,9 @@ impl<'a> Reader<'a> {
             Err(stop) => Status::Failed(problem(stop.line, stop.why)),
             Ok(()) if tally.formats.is_empty() => {
                 let hint = tally.near_miss.unwrap_or_else(|| {
-                    "it has no WORKER_METRICS line and no known columns. For a table, give --column FIELD=NAME, or --columns if it has no header".into()
+                    "it has no WORKER_METRICS line and no known columns. For a table, give \
+                     --column FIELD=NAME, or --columns if it has no header"
+                        .into()
                 });
                 let unknown = problem(None, format!("is in no known format: {hint}"));
                 (tally.malformed, tally.first_malformed) = (0, Vec::new());

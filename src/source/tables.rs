@@ -1,4 +1,5 @@
-//! The tables that belong to no system, each recognised by its columns, and the record that a row gives.
+//! The tables that belong to no system, each recognised by its columns, and the record that a row
+//! gives.
 
 use super::column::Column::{self, *};
 use super::header::Header;
@@ -20,9 +21,11 @@ pub(crate) struct TableFormat {
     pub read: RowReader,
     /// The columns that no other table has.
     pub own_columns: &'static [Column],
-    /// With bars between its cells nothing is quoted, and a `program` at the end of a row may hold bars.
+    /// With bars between its cells nothing is quoted, and a `program` at the end of a row may hold
+    /// bars.
     pub has_bare_cells: bool,
-    /// The names of its columns, given a row of an export that has bars between its cells and no header.
+    /// The names of its columns, given a row of an export that has bars between its cells and no
+    /// header.
     pub headerless: fn(&[String]) -> Option<Vec<String>>,
 }
 
@@ -140,7 +143,12 @@ pub(crate) fn event(row: &Row<'_>, sink: &mut Sink<'_>) -> Result<(), Fault> {
     let spelled = row.text(EventType);
     let kind = EventKind::parse(&spelled).ok_or_else(|| match &*spelled {
         "" => missing(EventType),
-        other => format!("event_type {} is not a worker event: instanceBoot, workerReady, taskStart, taskFinish, instanceReboot or instanceShutdown", quoted(other)).into(),
+        other => format!(
+            "event_type {} is not a worker event: instanceBoot, workerReady, taskStart, \
+             taskFinish, instanceReboot or instanceShutdown",
+            quoted(other)
+        )
+        .into(),
     })?;
     let event = Event {
         kind,

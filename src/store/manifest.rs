@@ -118,7 +118,8 @@ impl Manifest {
         let Version { format_version } = serde_json::from_slice(&bytes).map_err(unparsed)?;
         if format_version > FORMAT {
             let why = format!(
-                "is in store format {format_version}, and this idlewise reads up to {FORMAT}: upgrade idlewise"
+                "is in store format {format_version}, and this idlewise reads up to {FORMAT}: \
+                 upgrade idlewise"
             );
             return Err(problem(&path, why));
         }
@@ -145,7 +146,8 @@ pub(super) fn write_durably(path: &Path, bytes: &[u8]) -> io::Result<()> {
     file.sync_all()
 }
 
-/// Makes the folder's renames survive a power cut. Windows cannot open a folder, and needs no such step.
+/// Makes the folder's renames survive a power cut. Windows cannot open a folder, and needs no such
+/// step.
 pub(super) fn sync_folder(folder: &Path) -> io::Result<()> {
     if cfg!(unix) {
         File::open(folder)?.sync_all()

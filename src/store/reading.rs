@@ -52,7 +52,8 @@ impl Store {
             (window.until - Span(1)).floor(Span::DAY) + Span::DAY * 2,
         );
         let widest = Window::new(days.since - FURTHEST, days.until + FURTHEST);
-        // A task's row can be days older than its reruns, and a job is filed under its start. Either may have no date.
+        // A task's row can be days older than its reruns, and a job is filed under its start.
+        // Either may have no date.
         let wanted = |part: &Part, days: Window| match part.table.as_str() {
             "tasks" | "jobs" | "samples" => widest.contains(day(part)) || !day(part).is_sane(),
             _ => days.contains(day(part)),
@@ -115,7 +116,8 @@ fn runs_off(events: &[Event], window: Window, days: Window) -> (bool, bool) {
 
 /// Reads parts from where they lie. One that is missing or altered is named and left out.
 pub(super) fn load(parts: Vec<(&Part, PathBuf)>) -> (Records, Vec<Problem>) {
-    const REMEDY: &str = "restore it from a backup, or drop its day with `ingest --drop-day` and ingest that day again";
+    const REMEDY: &str = "restore it from a backup, or drop its day with `ingest --drop-day` and \
+                          ingest that day again";
     let check = |(part, path): &(&Part, PathBuf)| match fs::read(path) {
         Ok(bytes) if Part::hash_of(&bytes) == part.hash => {
             rayon::iter::Either::Left(Input::named(path))

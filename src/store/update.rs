@@ -18,7 +18,8 @@ use crate::source::{self, Dialect, FileRead, Input, Progress, Status};
 pub(super) const WRITER_LOCK: &str = "_writer.lock";
 /// New files wait here, where no reader's pattern finds them.
 const STAGING: &str = "_staging";
-/// The parts that an update is about to move in or delete, so that the next can tidy up after a kill.
+/// The parts that an update is about to move in or delete, so that the next can tidy up after a
+/// kill.
 const INTENT: &str = "intent.json";
 /// Inputs are taken this many bytes at a time, which bounds the memory needed.
 const BATCH_BYTES: u64 = 128 << 20;

@@ -21,7 +21,8 @@ use crate::replay::stopper::EXACT;
 use crate::replay::{Provisioner, Stopper};
 use crate::source::Formats;
 
-/// The registry. A [`Software`] is a place in it, so the unnamed system stays first. Only names are ever stored.
+/// The registry. A [`Software`] is a place in it, so the unnamed system stays first. Only names are
+/// ever stored.
 const ALL: &[&dyn System] = &[
     &unnamed::Unnamed,
     &taskcluster::Taskcluster::GenericWorker,
@@ -112,13 +113,15 @@ pub(crate) fn stoppers() -> impl Iterator<Item = &'static Stopper> {
         .filter(move |stopper| listed.insert(stopper.name))
 }
 
-/// Whether a run that ended for this reason lost its machine. A plain table can come from any system.
+/// Whether a run that ended for this reason lost its machine. A plain table can come from any
+/// system.
 pub(crate) fn is_preemption(reason: &str) -> bool {
     ALL.iter()
         .any(|system| system.lost_machine_reasons().contains(&reason))
 }
 
-/// Has each system fill in what one of its exports knows of another. Returns what the user should hear of.
+/// Has each system fill in what one of its exports knows of another. Returns what the user should
+/// hear of.
 pub(crate) fn link(
     records: &mut Records,
     definitions: &mut crate::config::Definitions,

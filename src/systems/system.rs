@@ -99,7 +99,8 @@ pub(crate) trait System: Sync {
         Snippet::of_yaml("the pool's configuration", edits.iter().cloned())
     }
 
-    /// What to know before this pool takes these settings, beyond the traps of the knobs themselves.
+    /// What to know before this pool takes these settings, beyond the traps of the knobs
+    /// themselves.
     fn traps(&self, _model: &Model, _advised: &Settings) -> Vec<String> {
         Vec::new()
     }

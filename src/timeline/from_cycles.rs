@@ -1,7 +1,9 @@
-//! Lives from a controller's record of switching named machines on and off, and from the jobs that ran on them.
+//! Lives from a controller's record of switching named machines on and off, and from the jobs that
+//! ran on them.
 //!
 //! Each launch is a new instance, whatever its name. Such a controller launches only for a job and
-//! stops only on a timer, so a wait that fits neither shows that jobs are missing, and is `unknown`.
+//! stops only on a timer, so a wait that fits neither shows that jobs are missing, and is
+//! `unknown`.
 
 use super::from_runs::runs_in_first_life;
 use super::{Ending, Gaps, Life, Lives, NameReuse, Phase, PoolRecords, Stint, part};
@@ -10,9 +12,11 @@ use crate::stats;
 
 /// The jobs and the log round their times differently, and a timer can fire this late.
 const SLACK: Span = Span::secs(15);
-/// A last wait is a timeout's if this many lives share it: those that missing jobs leave are scattered.
+/// A last wait is a timeout's if this many lives share it: those that missing jobs leave are
+/// scattered.
 const SHARING_LIVES: usize = 5;
-/// A launch has the odd job cancelled under it. Beyond one in this many, the jobs are of another time than the log.
+/// A launch has the odd job cancelled under it. Beyond one in this many, the jobs are of another
+/// time than the log.
 const ONE_JOBLESS_IN: usize = 10;
 
 /// One machine's time under a name. What the record does not show is `None`.
@@ -89,17 +93,21 @@ impl Lives {
 
         if jobless * ONE_JOBLESS_IN > lives.all.len() {
             lives.doubt = Some(format!(
-                "{jobless} of {} launches have no job in the export, so their time is unknown. Export all users' jobs \
-                 for the same time and in the same time zone as the log, or choose a part with --since and --until.",
+                "{jobless} of {} launches have no job in the export, so their time is unknown. \
+                 Export all users' jobs for the same time and in the same time zone as the log, or \
+                 choose a part with --since and --until.",
                 lives.all.len()
             ));
         }
-        lives.notes.extend(assumed_wait.filter(|_| !lives.all.is_empty()).map(|wait| {
-            format!(
-                "No stop was logged, so each machine is assumed to have stopped {} s after its last job.",
-                wait.as_secs()
-            )
-        }));
+        lives
+            .notes
+            .extend(assumed_wait.filter(|_| !lives.all.is_empty()).map(|wait| {
+                format!(
+                    "No stop was logged, so each machine is assumed to have stopped {} s after \
+                     its last job.",
+                    wait.as_secs()
+                )
+            }));
         let gaps = match (controller.reuse.gaps, builder.longest_gap) {
             (Gaps::UnknownOver(_), Some(longest)) => Gaps::IdleUpTo(longest),
             (gaps, _) => gaps,
@@ -116,7 +124,8 @@ impl Lives {
     }
 }
 
-/// The longest wait before a stop that several lives share. `runs` are in order of worker, then of start.
+/// The longest wait before a stop that several lives share. `runs` are in order of worker, then of
+/// start.
 fn longest_usual_wait(cycles: &[PowerCycle], runs: &[&Run]) -> Option<Span> {
     let last_wait = |cycle: &PowerCycle| {
         let (launched, stopped) = cycle
@@ -180,7 +189,8 @@ impl LifeBuilder {
             cycle.stopped,
         ) {
             (Some(from), Some(_)) => from..until,
-            // Where an end was not logged, the cycle holds the runs that follow on each other within the timeout.
+            // Where an end was not logged, the cycle holds the runs that follow on each other
+            // within the timeout.
             (Some(from), None) => from..from + runs_in_first_life(&runs[from..until], gaps),
             (None, stopped) => {
                 let mut from = 0;

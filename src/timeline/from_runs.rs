@@ -7,7 +7,8 @@ use crate::record::{Event, Run, Span, Time};
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct NameReuse {
     pub gaps: Gaps,
-    /// The boot that the first run of each life holds, where the system counts it as part of the run.
+    /// The boot that the first run of each life holds, where the system counts it as part of the
+    /// run.
     pub boot_inside: Span,
 }
 
@@ -56,16 +57,17 @@ impl Lives {
         };
         match reuse.gaps {
             Gaps::IdleUpTo(longest) if added.len() > names => self.notes.push(format!(
-                "Names are used again, so a gap of over {} s between a name's jobs is assumed to be a stop and a new \
-                 launch. That makes {} instances of {names} name{}.",
+                "Names are used again, so a gap of over {} s between a name's jobs is assumed to \
+                 be a stop and a new launch. That makes {} instances of {names} name{}.",
                 longest.as_secs(),
                 added.len(),
                 if names == 1 { "" } else { "s" }
             )),
             Gaps::UnknownOver(_) if has_unknown_gap() => self.notes.push(
-                "Jobs alone do not show whether a machine stayed up between them or was replaced under the same name. \
-                 Those gaps are unknown, each name counts as one instance, and the billed hours are only an upper \
-                 bound for the gaps. Add the controller's log, or give --current-idle-timeout or --hardware."
+                "Jobs alone do not show whether a machine stayed up between them or was replaced \
+                 under the same name. Those gaps are unknown, each name counts as one instance, \
+                 and the billed hours are only an upper bound for the gaps. Add the controller's \
+                 log, or give --current-idle-timeout or --hardware."
                     .into(),
             ),
             _ => {}
@@ -144,7 +146,8 @@ impl Stint {
 }
 
 impl Life {
-    /// `gap` is the phase of any time before it. A run with no end was still going when it was exported.
+    /// `gap` is the phase of any time before it. A run with no end was still going when it was
+    /// exported.
     pub(super) fn add_stint(&mut self, gap: Phase, stint: Stint) {
         self.extend(gap, stint.start);
         self.extend(Phase::Task, stint.finish);

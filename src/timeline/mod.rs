@@ -51,7 +51,8 @@ pub(crate) struct PoolRecords<'a> {
     /// In order of worker, then of time.
     pub events: &'a [Event],
     pub runs: &'a [Run],
-    /// The last thing that any worker logged, in any pool, so that choosing some pools changes no figure.
+    /// The last thing that any worker logged, in any pool, so that choosing some pools changes no
+    /// figure.
     pub horizon: Time,
 }
 

@@ -93,7 +93,8 @@ impl<'a> Ledger<'a> {
         }
     }
 
-    /// One worker's bills, and the logged time of its `lives` on the days that they give uptime for.
+    /// One worker's bills, and the logged time of its `lives` on the days that they give uptime
+    /// for.
     fn of_worker(&self, history: &History<'_>, lives: &[&Life]) -> Option<(&[&'a Bill], Span)> {
         self.bills.first_key_value()?;
         let bills = self

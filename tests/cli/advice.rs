@@ -215,8 +215,10 @@ fn advice_is_withheld_with_the_reason() {
 #[test]
 fn runs_alone_do_for_advice_once_the_unseen_is_given() {
     let scratch = ordinary();
-    let advice = scratch
-        .pool("recommend logs/simulated-runs.csv --bootstrap 120s --current-idle-timeout 900s --worker generic-worker");
+    let advice = scratch.pool(
+        "recommend logs/simulated-runs.csv --bootstrap 120s --current-idle-timeout 900s --worker \
+         generic-worker",
+    );
     near(
         &advice["saved_percent"],
         number(&scratch.pool("recommend logs")["saved_percent"]),
@@ -259,7 +261,8 @@ fn pools_where_the_timeout_is_not_the_lever_say_what_is() {
     has(&hardware["reason"], "your own machines");
 }
 
-/// Three days under 900 s, then three with half as much load again under `later`. Also the true saving.
+/// Three days under 900 s, then three with half as much load again under `later`. Also the true
+/// saving.
 fn before_and_after(later: &str) -> (Scratch, f64) {
     let scratch = Scratch::new();
     scratch.play(

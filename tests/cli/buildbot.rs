@@ -14,7 +14,8 @@ fn master_log(story: &str) -> String {
         let message = match what {
             "list" => format!("[-] Latent worker {worker} attached to unit"),
             "ask" => format!(
-                "[-] substantiating worker <LatentWorkerForBuilder builder='unit' worker='{worker}' state=DETACHED>"
+                "[-] substantiating worker <LatentWorkerForBuilder builder='unit' \
+                 worker='{worker}' state=DETACHED>"
             ),
             "ready" => format!("[Broker,0,10.0.0.7] Worker {worker} substantiated \\o/"),
             _ => format!("[-] insubstantiating worker <EC2LatentWorker '{worker}'>"),
@@ -47,9 +48,10 @@ fn on_one_worker(times: &[(i64, i64)]) -> String {
     )
 }
 
-/// The second machine is launched in the second in which the first is stopped, and the master's end stops both names again.
-const TWO_LIVES: &str = "list -5 w-1, list -5 w-2, ask 0 w-1, ready 10 w-1, ask 50 w-1, stop 100 w-1, ask 100 w-1, \
-                         ready 112 w-1, stop 160 w-1, stop 200 w-1, stop 200 w-2";
+/// The second machine is launched in the second in which the first is stopped, and the master's end
+/// stops both names again.
+const TWO_LIVES: &str = "list -5 w-1, list -5 w-2, ask 0 w-1, ready 10 w-1, ask 50 w-1, stop 100 \
+                         w-1, ask 100 w-1, ready 112 w-1, stop 160 w-1, stop 200 w-1, stop 200 w-2";
 const THREE_BUILDS: [(i64, i64); 3] = [(0, 40), (50, 70), (100, 130)];
 
 pub fn samples() -> Vec<String> {
@@ -196,7 +198,8 @@ fn a_random_choice_wakes_a_worker_as_often_as_chance_says() {
     let pairs = (0..4000).map(|task| (f64::from(task / 2 * 1000 + task % 2 * 30), 10.0));
     let scratch = Scratch::with("w.csv", workload(pairs));
     let launches = |choice: &str| {
-        let flags = "--provisioner buildbot-latent --bootstrap 10s --launch-lag 0s --idle-timeout 60s --max-capacity 4";
+        let flags = "--provisioner buildbot-latent --bootstrap 10s --launch-lag 0s --idle-timeout \
+                     60s --max-capacity 4";
         scratch.pool(&format!("simulate w.csv {flags} --set nextWorker={choice}"))["candidate"]["instances"].take()
     };
     near(&launches("random"), 2000.0 * 1.75, 20.0);

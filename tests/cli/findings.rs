@@ -1,4 +1,5 @@
-//! Each fault appears under the policy known for it, and goes under its fix. All histories are simulated.
+//! Each fault appears under the policy known for it, and goes under its fix. All histories are
+//! simulated.
 
 use serde_json::Value;
 
@@ -163,7 +164,8 @@ fn large_nodes_starve_small_top_priority_containers_until_the_wishlist_is_cut() 
 #[test]
 fn one_stuck_builder_starts_the_whole_fleet_until_dispatch_goes_past_it() {
     let stuck = [(0, 600, 9, "", "retried", 1); 2];
-    // Only a request that was tried twice by itself makes the launcher buy the on-demand machine that clears it.
+    // Only a request that was tried twice by itself makes the launcher buy the on-demand machine
+    // that clears it.
     let stuck = stuck
         .into_iter()
         .chain([(6000, 600, 1, "", "plain-again", 2)]);
@@ -218,7 +220,8 @@ fn a_floor_churns_only_while_its_instances_time_out() {
     assert!(under("never").find("floor_churn").is_none());
 }
 
-/// A hundred lives, an hour apart, of one task each. `bootstrap` and `wait` may vary with the life's number.
+/// A hundred lives, an hour apart, of one task each. `bootstrap` and `wait` may vary with the
+/// life's number.
 fn lives(bootstrap: impl Fn(i64) -> i64, wait: impl Fn(i64) -> i64) -> String {
     let life = |n: i64| {
         let (boot, ready) = (n * 3600, n * 3600 + bootstrap(n) + n % 7);
@@ -254,7 +257,8 @@ fn a_slower_bootstrap_is_dated_and_placed() {
     );
     has(
         &found[0]["evidence"],
-        "From 2024-01-03T01:00:00Z the median bootstrap rose from 63 s to 203 s, for small in south",
+        "From 2024-01-03T01:00:00Z the median bootstrap rose from 63 s to 203 s, for small in \
+         south",
     );
     assert!(
         findings(

@@ -4,7 +4,8 @@ use serde_json::{Value, json};
 
 use crate::support::*;
 
-/// With the runs and without them, the facts are as expected and a 60 s timeout saves what it truly does.
+/// With the runs and without them, the facts are as expected and a 60 s timeout saves what it truly
+/// does.
 #[track_caller]
 fn check(flags: &str, expected: Value) {
     let defaults = [

@@ -28,12 +28,19 @@ fn each_layout_gets_the_least_edit_that_touches_only_the_advised_pool() {
     let layouts = [
         "pools:\n- pool_id: p/a  # ours\n  config:\n    # why so few\n    maxCapacity: 9\n",
         "pools:\n- pool_id: p/a\n  config:\n    worker-config: {other: é}\n",
-        "pools:\n- pool_id: p/a\n  config:\n    worker-config:\n      shutdown:\n        afterIdleSeconds: 900  # 15 minutes\n",
-        "pools:\n- pool_id: 'p/{kind}'\n  variants: [{kind: a}, {kind: b}]\n  config:\n    maxCapacity: 9\n",
-        "pools:\n- pool_id: 'p/{kind}'\n  variants: [{kind: a}, {kind: b}]\n  config:\n    worker-config:\n      shutdown:\n        afterIdleSeconds:\n          by-kind:\n            default: 900\n",
-        "pools:\n- pool_id: p/a\n  config:\n    instance_types:\n    - worker-config: {shutdown: {afterIdleSeconds: 900}}\n    - instanceType: other\n",
-        "meta: &base {maxCapacity: 9}\npools:\n- pool_id: p/a\n  config:\n    <<: *base\n- pool_id: p/b\n  config: *base\n",
-        "pools:\n- pool_id: p/a\n  config: &both\n    maxCapacity: 9\n- pool_id: p/b\n  config: *both\n",
+        "pools:\n- pool_id: p/a\n  config:\n    worker-config:\n      shutdown:\n        \
+         afterIdleSeconds: 900  # 15 minutes\n",
+        "pools:\n- pool_id: 'p/{kind}'\n  variants: [{kind: a}, {kind: b}]\n  config:\n    \
+         maxCapacity: 9\n",
+        "pools:\n- pool_id: 'p/{kind}'\n  variants: [{kind: a}, {kind: b}]\n  config:\n    \
+         worker-config:\n      shutdown:\n        afterIdleSeconds:\n          \
+         by-kind:\n            default: 900\n",
+        "pools:\n- pool_id: p/a\n  config:\n    instance_types:\n    - worker-config: {shutdown: \
+         {afterIdleSeconds: 900}}\n    - instanceType: other\n",
+        "meta: &base {maxCapacity: 9}\npools:\n- pool_id: p/a\n  config:\n    <<: *base\n- \
+         pool_id: p/b\n  config: *base\n",
+        "pools:\n- pool_id: p/a\n  config: &both\n    maxCapacity: 9\n- pool_id: p/b\n  config: \
+         *both\n",
         "pools:\n- pool_id: p/other\n  config: {}\n",
     ];
     let patch = |layout: &str| {
@@ -62,7 +69,10 @@ fn a_patch_keeps_windows_line_ends() {
     let advised = &scratch.pool("recommend events.csv")["recommended"]["idle_timeout_s"];
     scratch.write(
         "pools.yml",
-        format!("pools:\n- pool_id: p/a\n  config: {{worker-config: {{shutdown: {{afterIdleSeconds: {advised}}}}}}}\n"),
+        format!(
+            "pools:\n- pool_id: p/a\n  config: {{worker-config: {{shutdown: {{afterIdleSeconds: \
+             {advised}}}}}}}\n"
+        ),
     );
     assert_eq!(
         scratch

@@ -312,7 +312,8 @@ fn sacct_gives_runs_on_every_node_and_jobs_with_their_steps_folded_in() {
     );
     let jobs = select(
         &scratch,
-        "SELECT state, requested_bytes / 1048576 AS asked, peak_bytes / 1048576 AS peak, cpu_s FROM jobs",
+        "SELECT state, requested_bytes / 1048576 AS asked, peak_bytes / 1048576 AS peak, cpu_s \
+         FROM jobs",
     );
     assert_eq!(
         jobs,

@@ -1,4 +1,5 @@
-//! Settings by their own names: `--set`, `--current`, `--vary`, and the `changes` that come of them.
+//! Settings by their own names: `--set`, `--current`, `--vary`, and the `changes` that come of
+//! them.
 
 use serde_json::{Value, json};
 
@@ -135,7 +136,8 @@ fn the_search_varies_what_it_is_told_to_and_the_patch_follows() {
 
     scratch.write(
         "pools.yml",
-        "pools:\n- pool_id: p/a\n  config:\n    implementation: generic-worker/linux\n    minCapacity: 12  # why\n",
+        "pools:\n- pool_id: p/a\n  config:\n    implementation: generic-worker/linux\n    \
+         minCapacity: 12  # why\n",
     );
     let diff = scratch.ok(
         "recommend logs --vary minCapacity,idle-timeout --max-extra-wait 10m --patch pools.yml",

@@ -50,7 +50,8 @@ fn jumble() -> impl Strategy<Value = Vec<Value>> {
     prop::collection::vec(event, 1..200)
 }
 
-/// Lives that follow the life cycle, with the true seconds of each phase. Most steps may take no time.
+/// Lives that follow the life cycle, with the true seconds of each phase. Most steps may take no
+/// time.
 fn true_lives() -> impl Strategy<Value = (Vec<Value>, [i64; 8])> {
     let length = || prop::sample::select(&[0i64, 0, 36, 72, 360]);
     let life = (

@@ -4,7 +4,8 @@ use serde_json::{Value, json};
 
 use crate::support::*;
 
-/// The story, an unused instance in the south, and run records for one of the tasks and one that never ran.
+/// The story, an unused instance in the south, and run records for one of the tasks and one that
+/// never ran.
 fn small() -> Scratch {
     let scratch = Scratch::with(
         "in/w.log",
@@ -99,7 +100,8 @@ fn every_named_query_gives_the_known_answer() {
 fn runs_come_from_records_and_logs_with_nulls_where_unknown() {
     let got = rows(
         &small(),
-        "'SELECT task_id, worker_id, label, started IS NULL AS unstarted, duration_s, wait_s FROM runs ORDER BY task_id'",
+        "'SELECT task_id, worker_id, label, started IS NULL AS unstarted, duration_s, wait_s FROM \
+         runs ORDER BY task_id'",
     );
     assert_eq!(
         got,
@@ -124,7 +126,8 @@ fn totals_equal_those_of_waste_in_any_window() {
         let got = rows(
             &scratch,
             &format!(
-                "'SELECT count(*) AS n, sum(tasks) AS t, sum(billed_hours) AS b, sum(final_idle_hours) AS f FROM instances' {flags}"
+                "'SELECT count(*) AS n, sum(tasks) AS t, sum(billed_hours) AS b, \
+                 sum(final_idle_hours) AS f FROM instances' {flags}"
             ),
         );
         for (place, key) in ["/instances", "/tasks", "/billed_hours", "/hours/final_idle"]

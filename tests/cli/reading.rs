@@ -37,7 +37,8 @@ fn every_wrapper_of_a_worker_s_line_is_read() {
         "May 28 20:26:40Z vm-abc worker-runner-service 2026/05/28 20:26:40 @ ",
         "\x1b[36mMay 20 11:41:01 host docker-worker:\x1b[0m @",
         "{\"type\":\"worker idle\"}\n\n@",
-        "12\t2020-05-20 18:41:00\t2020-05-20 18:41:01\t5000000001\thost\t192.0.2.7\tUser\tNotice\tworker\t\"stray @",
+        "12\t2020-05-20 18:41:00\t2020-05-20 \
+         18:41:01\t5000000001\thost\t192.0.2.7\tUser\tNotice\tworker\t\"stray @",
         r#"~{"body":{"textPayload":%},"type":"log"}"#,
         r#"{"__REALTIME_TIMESTAMP":"1","MESSAGE":%}"#,
         r#"{"insertId":"a","jsonPayload":{"message":%},"timestamp":"2026-05-28T20:26:40Z"}"#,
@@ -230,7 +231,8 @@ fn an_unknown_file_is_a_warning_in_a_folder_and_a_failure_by_name() {
     scratch.write("logs/notes.txt", "hello\n");
     scratch.write(
         "logs/quiet.tsv",
-        "12\t2020-05-20 18:41:00\t2020-05-20 18:41:01\t5\thost\t192.0.2.7\tUser\tNotice\tsshd\tclosed\n",
+        "12\t2020-05-20 18:41:00\t2020-05-20 \
+         18:41:01\t5\thost\t192.0.2.7\tUser\tNotice\tsshd\tclosed\n",
     );
     scratch.says(
         "waste logs",

@@ -53,12 +53,15 @@ fn the_json_alone_draws_the_other_two_again() {
 fn previous_adds_what_changed() {
     let scratch = Scratch::with_fixtures();
     scratch.says(
-        "report fixtures/fleet --out out --previous out/report.json --pool 'demo/linux*' --until 2025-03-05",
+        "report fixtures/fleet --out out --previous out/report.json --pool 'demo/linux*' --until \
+         2025-03-05",
         0,
         "shows no changes",
     );
-    let now = scratch
-        .json("report fixtures/fleet --out out --previous out/report.json --pool 'demo/*-test' --since 2025-03-05");
+    let now = scratch.json(
+        "report fixtures/fleet --out out --previous out/report.json --pool 'demo/*-test' --since \
+         2025-03-05",
+    );
     let sides = |pool: &Value| {
         json!([
             pool["pool"],
@@ -100,8 +103,10 @@ fn redaction_leaves_no_id_or_path() {
         "secret/bill.csv",
         "instance_id,usage_start_date,uptime\nsim-ghost,2025-03-04,60\n",
     );
-    scratch
-        .ok("report --redact secret fixtures/fleet --config=fixtures/idlewise.toml --pool 'demo/*' --out secret-out");
+    scratch.ok(
+        "report --redact secret fixtures/fleet --config=fixtures/idlewise.toml --pool 'demo/*' \
+         --out secret-out",
+    );
     let private = regex::Regex::new("secret|fixtures|sim-|task-[0-9a-f]{16}").unwrap();
     for text in FILES.map(|name| scratch.read(&format!("secret-out/{name}"))) {
         let leak = private.find(&text).map(|found| found.as_str().to_owned());

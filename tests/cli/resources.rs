@@ -1,4 +1,5 @@
-//! Requests against use, on a made-up site drawn from the distributions of Qin and Roy's study (2015).
+//! Requests against use, on a made-up site drawn from the distributions of Qin and Roy's study
+//! (2015).
 
 use std::fmt::Write as _;
 
@@ -31,9 +32,11 @@ impl Ad<'_> {
         } = *self;
         let (start, wall) = (T0 + self.start, (self.hours * 3600.0).round());
         format!(
-            "ClusterId = {id}\nProcId = 0\nJobStatus = {status}\nExitCode = 0\nCmd = \"/bin/{program}\"\nQDate = {start}\nJobCurrentStartDate = {start}\n\
-             EnteredCurrentStatus = {}\nRemoteWallClockTime = {wall}\nRemoteUserCpu = {}\nRequestCpus = {cores}\nRequestMemory = {}\n\
-             ResidentSetSize_RAW = {}\nLastRemoteHost = \"slot1_{id}@wn\"\nSite = \"site-{}\"\n\n",
+            "ClusterId = {id}\nProcId = 0\nJobStatus = {status}\nExitCode = 0\nCmd = \
+             \"/bin/{program}\"\nQDate = {start}\nJobCurrentStartDate = \
+             {start}\nEnteredCurrentStatus = {}\nRemoteWallClockTime = {wall}\nRemoteUserCpu = \
+             {}\nRequestCpus = {cores}\nRequestMemory = {}\nResidentSetSize_RAW = \
+             {}\nLastRemoteHost = \"slot1_{id}@wn\"\nSite = \"site-{}\"\n\n",
             start + wall as i64,
             wall * self.busy,
             self.asked_gib * 1024.0,
@@ -146,7 +149,8 @@ fn site() -> Scratch {
         busy: 7.0,
         status,
     };
-    // Two that were removed after 48 hours, one unsampled; one that still runs; and a healthy long one that failed.
+    // Two that were removed after 48 hours, one unsampled; one that still runs; and a healthy long
+    // one that failed.
     let planted = [
         broken(20_001, 0, 48.0, 3),
         broken(20_002, 9000, 48.0, 3),
@@ -383,7 +387,8 @@ fn every_form_of_history_minds_expressions_rounding_and_restarts() {
         format!("[\n{:#}\n]", tricky()),
     ] {
         let scratch = Scratch::with("history", text);
-        let sql = "SELECT wall_s, cpu_s, requested_bytes / 1048576 AS mib, request_inferred, peak_rounded, succeeded FROM jobs";
+        let sql = "SELECT wall_s, cpu_s, requested_bytes / 1048576 AS mib, request_inferred, \
+                   peak_rounded, succeeded FROM jobs";
         assert_eq!(
             select(&scratch, sql),
             json!([[1000.0, 900.0, 2048.0, true, true, true]])
@@ -396,7 +401,8 @@ fn every_form_of_history_minds_expressions_rounding_and_restarts() {
 fn the_event_log_and_prmon_are_read() {
     let jobs = select(
         &Scratch::with("job.log", EVENT_LOG),
-        "SELECT job_id, host, state, wall_s, cpu_s, cores, requested_bytes / 1048576 AS mib, peak_bytes FROM jobs",
+        "SELECT job_id, host, state, wall_s, cpu_s, cores, requested_bytes / 1048576 AS mib, \
+         peak_bytes FROM jobs",
     );
     assert_eq!(
         jobs,
@@ -438,7 +444,8 @@ fn the_event_log_and_prmon_are_read() {
 fn a_reused_slot_s_samples_go_to_the_job_of_their_time_and_a_reset_starts_another() {
     let ad = |id, start| {
         format!(
-            "ClusterId = {id}\nProcId = 0\nJobStatus = 4\nExitCode = 0\nJobStartDate = {}\nCompletionDate = {}\nLastRemoteHost = \"slot1@wn\"\n\n",
+            "ClusterId = {id}\nProcId = 0\nJobStatus = 4\nExitCode = 0\nJobStartDate = \
+             {}\nCompletionDate = {}\nLastRemoteHost = \"slot1@wn\"\n\n",
             T0 + start,
             T0 + start + 3601
         )

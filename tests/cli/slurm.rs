@@ -48,8 +48,9 @@ fn controller_log(lines: &[(i64, &str)]) -> String {
         .collect()
 }
 
-const CONF: &str = "SlurmctldHost=ctl\nSuspendProgram=/stop\nResumeProgram=/start\nsuspendtime=60 # a minute\n\
-                    NodeName=n[1-3] CPUs=4 \\\n  State=CLOUD\nPartitionName=a Nodes=ALL\n";
+const CONF: &str = "SlurmctldHost=ctl\nSuspendProgram=/stop\nResumeProgram=/start\nsuspendtime=60 \
+                    # a minute\nNodeName=n[1-3] CPUs=4 \\\n  State=CLOUD\nPartitionName=a \
+                    Nodes=ALL\n";
 const TWO_JOBS: [(&str, i64, i64, i64, u32, &str); 2] =
     [("a", 0, 30, 90, 1, "n1"), ("a", 298, 330, 400, 1, "n1")];
 const DOWN: [(&str, i64, Option<i64>); 4] = [
@@ -252,14 +253,16 @@ fn whether_nodes_are_rented_is_never_a_default() {
 fn a_job_starts_on_a_tick_and_a_stopped_node_rests_before_it_is_woken() {
     let scratch = Scratch::with("w.csv", workload([(0.0, 50.0), (150.0, 50.0)]));
     let replay = |flags: &str| {
-        let slurm = "--provisioner slurm --worker slurm --bootstrap 20s --launch-lag 1s --pass-interval 3s --idle-timeout 60s --max-capacity 1";
+        let slurm = "--provisioner slurm --worker slurm --bootstrap 20s --launch-lag 1s \
+                     --pass-interval 3s --idle-timeout 60s --max-capacity 1";
         let got = scratch.pool(&format!("simulate w.csv {slurm} {flags}"))["candidate"].take();
         [
             (3600.0 * number(&got["hours"])).round(),
             number(&got["wait_mean_s"]),
         ]
     };
-    // Up from 1 to 144 s and at rest until 178 s; woken by the pass at 180 s, ready at 201 s, started at 210 s.
+    // Up from 1 to 144 s and at rest until 178 s; woken by the pass at 180 s, ready at 201 s,
+    // started at 210 s.
     assert_eq!(replay(""), [2.0 * 143.0, (30.0 + 60.0) / 2.0]);
     assert_eq!(replay("--set SuspendTimeout=0"), [2.0 * 143.0, 30.0]);
     assert_eq!(
@@ -357,7 +360,8 @@ fn a_node_that_is_exempt_from_power_saving_is_the_floor() {
 fn the_config_may_be_in_several_files_and_a_wrong_value_names_its_line() {
     let main =
         "SlurmctldHost=ctl\nSuspendTime=600\nSuspendTimeout=120\ninclude /etc/slurm/nodes.conf\n";
-    let nodes = "NodeName=n[1-9] State=CLOUD\nNodeSet=few Nodes=n[1-5]\nPartitionName=DEFAULT SuspendTime=60\nPartitionName=a Nodes=few\n";
+    let nodes = "NodeName=n[1-9] State=CLOUD\nNodeSet=few Nodes=n[1-5]\nPartitionName=DEFAULT \
+                 SuspendTime=60\nPartitionName=a Nodes=few\n";
     let today = export(&[&sacct(TWO_JOBS), main, nodes]).pool("simulate .")["current"].take();
     assert_eq!(
         json!([

@@ -119,7 +119,8 @@ impl Scratch {
         self.pools(line)[0].take()
     }
 
-    /// Replays a workload under these facts and settings, leaving its logs in `folder`. Returns the truth.
+    /// Replays a workload under these facts and settings, leaving its logs in `folder`. Returns the
+    /// truth.
     #[track_caller]
     pub fn play(&self, folder: &str, workload: &str, flags: &str) -> Value {
         self.write(&format!("{folder}.csv"), workload);
@@ -185,7 +186,8 @@ pub fn gzip(bytes: impl AsRef<[u8]>) -> Vec<u8> {
     encoder.finish().unwrap()
 }
 
-/// A worker's events from a story such as `boot 0, ready 60, start 70 a, finish 170 a, shutdown 260`.
+/// A worker's events from a story such as `boot 0, ready 60, start 70 a, finish 170 a, shutdown
+/// 260`.
 pub fn events(pool: &str, worker: &str, story: &str) -> Vec<Value> {
     let event = |step: &str| {
         let words: Vec<&str> = step.split_whitespace().collect();
@@ -222,8 +224,9 @@ pub fn log(worker: &str, story: &str) -> String {
 }
 
 /// Two tasks, a reboot after each, and a final wait of 95 s: 1,000 s in all.
-pub const STORY: &str = "boot 0, reboot 50, boot 60, ready 100, start 110 a, finish 310 a, reboot 312, boot 340, ready 400, \
-                         start 405 b, finish 805 b, reboot 806, boot 850, ready 905, shutdown 1000";
+pub const STORY: &str = "boot 0, reboot 50, boot 60, ready 100, start 110 a, finish 310 a, reboot \
+                         312, boot 340, ready 400, start 405 b, finish 805 b, reboot 806, boot \
+                         850, ready 905, shutdown 1000";
 
 /// As BigQuery spells a time.
 pub fn stamp(seconds: i64) -> String {
@@ -317,4 +320,5 @@ pub fn bursts(days: std::ops::Range<u32>, per_day: f64) -> String {
 }
 
 /// The facts of an ordinary pool, for [`Scratch::play`].
-pub const POOL: &str = "--bootstrap 120s --launch-lag 25s --pass-interval 45s --worker generic-worker --provisioner taskcluster-2020";
+pub const POOL: &str = "--bootstrap 120s --launch-lag 25s --pass-interval 45s --worker \
+                        generic-worker --provisioner taskcluster-2020";

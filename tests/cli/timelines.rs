@@ -50,7 +50,8 @@ fn check(story: &str, expected: &str) {
 fn set_up_reboots_are_bootstrap_and_the_last_reboot_is_final() {
     check(
         STORY,
-        "bootstrap 100, idle 10, task 200, reboot 90, idle 5, task 400, final_reboot 100, final_idle 95",
+        "bootstrap 100, idle 10, task 200, reboot 90, idle 5, task 400, final_reboot 100, \
+         final_idle 95",
     );
 }
 
@@ -62,7 +63,8 @@ fn an_instance_that_ran_nothing_is_unused() {
 #[test]
 fn a_task_s_creation_time_is_no_part_of_a_life() {
     check(
-        "taskQueued -9000 a, taskQueue -8000 b, boot 0, ready 9, start 9 a, taskFinished 19 a, shutdown 20",
+        "taskQueued -9000 a, taskQueue -8000 b, boot 0, ready 9, start 9 a, taskFinished 19 a, \
+         shutdown 20",
         "bootstrap 9, task 10, final_idle 1",
     );
 }
@@ -78,7 +80,8 @@ fn a_restarted_process_repeats_its_boot_without_starting_a_life() {
 #[test]
 fn overlapping_runs_count_once() {
     check(
-        "boot 0, ready 10, start 10 a, start 20 b, finish 50 a, finish 90 b, start 100 c, finish 110 c, shutdown 130",
+        "boot 0, ready 10, start 10 a, start 20 b, finish 50 a, finish 90 b, start 100 c, finish \
+         110 c, shutdown 130",
         "bootstrap 10, task 80, idle 10, task 10, final_idle 20",
     );
 }
@@ -86,16 +89,18 @@ fn overlapping_runs_count_once() {
 #[test]
 fn hardware_reboots_without_saying_so_and_has_many_lives() {
     check(
-        "boot 0, ready 10, start 20 a, finish 30 a, boot 90, ready 100, start 500 b, finish 600 b, boot 650, ready 660, shutdown 700, \
-         boot 800, ready 810, shutdown 900",
-        "bootstrap 10, idle 10, task 10, reboot 70, idle 400, task 100, final_reboot 60, final_idle 40 | bootstrap 10, unused 90",
+        "boot 0, ready 10, start 20 a, finish 30 a, boot 90, ready 100, start 500 b, finish 600 \
+         b, boot 650, ready 660, shutdown 700, boot 800, ready 810, shutdown 900",
+        "bootstrap 10, idle 10, task 10, reboot 70, idle 400, task 100, final_reboot 60, \
+         final_idle 40 | bootstrap 10, unused 90",
     );
 }
 
 #[test]
 fn a_machine_that_was_off_for_days_was_not_rebooting() {
     check(
-        "boot 0, ready 10, start 10 a, finish 30 a, boot 300030, ready 300040, start 300040 b, finish 300050 b",
+        "boot 0, ready 10, start 10 a, finish 30 a, boot 300030, ready 300040, start 300040 b, \
+         finish 300050 b",
         "bootstrap 10, task 20, unknown 300000, reboot 10, task 10",
     );
 }
@@ -123,11 +128,13 @@ fn a_spot_notice_may_come_before_the_last_finish() {
 #[test]
 fn ties_follow_the_life_cycle() {
     check(
-        "boot 0, ready 0, start 0 a, finish 0 a, start 0 b, finish 9 b, start 9 c, finish 12 c, shutdown 12",
+        "boot 0, ready 0, start 0 a, finish 0 a, start 0 b, finish 9 b, start 9 c, finish 12 c, \
+         shutdown 12",
         "task 12",
     );
     check(
-        "boot 0, ready 5, start 5 a, finish 9 a, reboot 9, boot 9, ready 9, start 9 b, finish 12 b, shutdown 20",
+        "boot 0, ready 5, start 5 a, finish 9 a, reboot 9, boot 9, ready 9, start 9 b, finish 12 \
+         b, shutdown 20",
         "bootstrap 5, task 7, final_idle 8",
     );
     check(
@@ -163,7 +170,8 @@ fn what_lost_lines_leave_unexplained_is_unknown() {
 #[test]
 fn a_run_with_no_finish_may_outlast_the_runs_beside_it() {
     check(
-        "boot 0, ready 0, start 0 a, start 5 b, finish 100 a, finish 105 b, start 110 lost, start 120 c, finish 130 c, start 150 d, finish 160 d, shutdown 170",
+        "boot 0, ready 0, start 0 a, start 5 b, finish 100 a, finish 105 b, start 110 lost, start \
+         120 c, finish 130 c, start 150 d, finish 160 d, shutdown 170",
         "task 105, idle 5, unknown 10, task 10, unknown 20, task 10, unknown 10",
     );
 }

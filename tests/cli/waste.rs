@@ -124,7 +124,8 @@ fn a_price_is_never_invented() {
 #[test]
 fn flags_beat_later_sections_which_beat_earlier_ones() {
     let scratch = two_lives();
-    let sections = "[[pool]]\nmatch = \"*\"\nprice = 1\nbilling_unit = \"1h\"\n[[pool]]\nmatch = \"p/*\"\nprice = 10\n[[pool]]\nmatch = \"q/*\"\nprice = 99\n";
+    let sections = "[[pool]]\nmatch = \"*\"\nprice = 1\nbilling_unit = \"1h\"\n[[pool]]\nmatch = \
+                    \"p/*\"\nprice = 10\n[[pool]]\nmatch = \"q/*\"\nprice = 99\n";
     scratch.write("c.toml", sections);
     assert_eq!(scratch.pool("waste w.log --config c.toml")["cost"], 20.0);
     assert_eq!(

@@ -8,7 +8,8 @@ use crate::stats::ratio;
 use crate::timeline::Phase;
 use crate::waste::{Group, Hours};
 
-/// Headline figures: each has the key of its value in `report.json`, a title, the figure and a remark.
+/// Headline figures: each has the key of its value in `report.json`, a title, the figure and a
+/// remark.
 pub(in crate::render) fn cards(cards: [(&str, &str, String, String); 3]) -> String {
     let card = |(key, title, figure, remark): (&str, &str, String, String)| {
         format!(

@@ -44,14 +44,16 @@ fn phase_key(present: impl Fn(Phase) -> bool) -> String {
         .map(|phase| (phase.name(), phase.name())))
 }
 
-/// A bar of phases laid end to end, where `full` would fill the width. Each has its text for hovering.
+/// A bar of phases laid end to end, where `full` would fill the width. Each has its text for
+/// hovering.
 fn strip(parts: impl IntoIterator<Item = (Phase, f64, String)>, full: f64) -> String {
     let mut svg = String::from("<svg height=\"16\">");
     let mut left = 0.0;
     for (phase, length, hover) in parts.into_iter().filter(|&(_, length, _)| length > 0.0) {
         let width = 100.0 * crate::stats::ratio(length, full);
         svg += &format!(
-            "<rect class=\"{}\" x=\"{left:.2}%\" width=\"{width:.2}%\" height=\"16\"><title>{}</title></rect>",
+            "<rect class=\"{}\" x=\"{left:.2}%\" width=\"{width:.2}%\" \
+             height=\"16\"><title>{}</title></rect>",
             phase.name(),
             escape(&hover)
         );

@@ -111,7 +111,8 @@ impl Plot {
         };
         let (width, height) = (right - left, bottom - top);
         self.marks += &format!(
-            "<rect class=\"{class}\" x=\"{left:.1}%\" y=\"{top:.1}%\" width=\"{width:.1}%\" height=\"{height:.1}%\"{opacity}>{}</rect>",
+            "<rect class=\"{class}\" x=\"{left:.1}%\" y=\"{top:.1}%\" width=\"{width:.1}%\" \
+             height=\"{height:.1}%\"{opacity}>{}</rect>",
             hover(text)
         );
     }
@@ -124,7 +125,8 @@ impl Plot {
             .map(|(x, y)| format!("{:.0},{:.0}", 10.0 * x, 10.0 * y));
         let points = spelled.collect::<Vec<_>>().join(" ");
         self.marks += &format!(
-            "<svg viewBox=\"0 0 1000 1000\" preserveAspectRatio=\"none\"><polyline class=\"{class}\" points=\"{points}\"/></svg>"
+            "<svg viewBox=\"0 0 1000 1000\" preserveAspectRatio=\"none\"><polyline \
+             class=\"{class}\" points=\"{points}\"/></svg>"
         );
     }
 
@@ -142,7 +144,8 @@ impl Plot {
         let (anchor, shift) = if x > 72.0 { ("end", -9) } else { ("start", 9) };
         let text = escape(text);
         self.marks += &format!(
-            "<text class=\"mark\" x=\"{x:.1}%\" y=\"{y:.1}%\" dx=\"{shift}\" dy=\"{drop}\" text-anchor=\"{anchor}\">{text}</text>"
+            "<text class=\"mark\" x=\"{x:.1}%\" y=\"{y:.1}%\" dx=\"{shift}\" dy=\"{drop}\" \
+             text-anchor=\"{anchor}\">{text}</text>"
         );
     }
 
@@ -151,7 +154,8 @@ impl Plot {
         for (value, label) in &self.y.ticks {
             let y = 100.0 - self.y.percent(*value);
             axes += &format!(
-                "<line x2=\"100%\" y1=\"{y:.1}%\" y2=\"{y:.1}%\"/><text x=\"-6\" y=\"{y:.1}%\" dy=\"4\" text-anchor=\"end\">{}</text>",
+                "<line x2=\"100%\" y1=\"{y:.1}%\" y2=\"{y:.1}%\"/><text x=\"-6\" y=\"{y:.1}%\" \
+                 dy=\"4\" text-anchor=\"end\">{}</text>",
                 escape(label)
             );
         }
@@ -164,7 +168,8 @@ impl Plot {
         }
         let (up, across) = (escape(&self.y.title), escape(&self.x.title));
         format!(
-            "<small>{up}</small><div class=\"plot\"><svg height=\"{height}\" role=\"img\" aria-label=\"{up} by {across}\">{axes}{}</svg></div><small>{across}</small>",
+            "<small>{up}</small><div class=\"plot\"><svg height=\"{height}\" role=\"img\" \
+             aria-label=\"{up} by {across}\">{axes}{}</svg></div><small>{across}</small>",
             self.marks
         )
     }

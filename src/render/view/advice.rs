@@ -78,17 +78,21 @@ pub(super) fn grounds(advice: &Advice) -> Vec<String> {
             signed(seconds(check.later_extra_wait_s)),
         );
         format!(
-            "Chosen on the earlier part of the history, where it saves {earlier}. From {} UTC it saves {later}, with mean wait {wait}.",
+            "Chosen on the earlier part of the history, where it saves {earlier}. From {} UTC it \
+             saves {later}, with mean wait {wait}.",
             words::time(check.later.since)
         )
     });
     let break_even = advice.break_even.map_or(
         "It launches no more instances, so unlogged time and cold caches cannot cancel it.".into(),
         |limit| {
-            let cold =
-                limit.cold_start_s.map(|cold| format!(", or {} of cold start,", seconds(cold))).unwrap_or_default();
+            let cold = limit
+                .cold_start_s
+                .map(|cold| format!(", or {} of cold start,", seconds(cold)))
+                .unwrap_or_default();
             format!(
-                "Break-even: a further {} of unlogged time per launch{cold} would cancel the saving.",
+                "Break-even: a further {} of unlogged time per launch{cold} would cancel the \
+                 saving.",
                 seconds(limit.unlogged_s)
             )
         },
@@ -100,11 +104,16 @@ pub(super) fn grounds(advice: &Advice) -> Vec<String> {
             (total.extra_reboot_hours, "reboots between tasks"),
             (total.extra_billing_hours, "unlogged and rounded time"),
         ];
-        let noticeable = extras.into_iter().filter(|(extra, _)| extra.abs() > 0.005 * total.claimed_hours);
-        let extras: String = noticeable.map(|(extra, what)| format!("; {what} {}", signed(hours(extra)))).collect();
+        let noticeable = extras
+            .into_iter()
+            .filter(|(extra, _)| extra.abs() > 0.005 * total.claimed_hours);
+        let extras: String = noticeable
+            .map(|(extra, what)| format!("; {what} {}", signed(hours(extra))))
+            .collect();
         let (claimed, remaining) = (hours(total.claimed_hours), hours(total.remaining_hours));
         format!(
-            "Adding up idle time would claim {claimed} ({}). In the replay {remaining} of it remains{extras}.",
+            "Adding up idle time would claim {claimed} ({}). In the replay {remaining} of it \
+             remains{extras}.",
             percent(total.claimed_percent)
         )
     });
@@ -184,7 +193,8 @@ pub(super) fn alternatives(advice: &Advice) -> Vec<Block> {
         pastable.max_by(|a, b| a.0.effect.saved_hours.total_cmp(&b.0.effect.saved_hours))
     {
         blocks.push(Block::Text(format!(
-            "Of the alternatives that take several lines, {} bills least within the wait budget. It is written:",
+            "Of the alternatives that take several lines, {} bills least within the wait budget. \
+             It is written:",
             best.name
         )));
         blocks.push(Block::Code {

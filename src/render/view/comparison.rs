@@ -40,7 +40,8 @@ pub(crate) fn one(comparison: &Comparison) -> Vec<Block> {
         [&seen.before, &seen.after].map(|period| signed(percent(period.baseline_error_percent)));
     let mut notes = vec![
         format!(
-            "The later period was billed {}. Under the earlier settings its tasks would have taken {}.",
+            "The later period was billed {}. Under the earlier settings its tasks would have \
+             taken {}.",
             hours(seen.after.observed.billed_hours),
             hours(seen.billed_hours_without_change)
         ),

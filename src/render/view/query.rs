@@ -18,7 +18,8 @@ pub(crate) fn answer(answer: &Answer) -> Vec<Block> {
     };
     for (place, title) in answer.titles().into_iter().enumerate() {
         let numbers = || rows.iter().filter_map(|row| row[place].as_f64());
-        // As few decimals as the column needs, and the same for all of it, so that the points align.
+        // As few decimals as the column needs, and the same for all of it, so that the points
+        // align.
         let decimals = (0..3)
             .find(|&decimals| numbers().all(|value| crate::stats::round(value, decimals) == value))
             .unwrap_or(3);

@@ -180,7 +180,8 @@ pub(super) fn accuracy(error_percent: f64) -> Block {
             "The replay of today's settings differs from the observed hours by {error}."
         )),
         _ => Block::Warning(format!(
-            "Replaying today's settings misses the observed hours by {error}: do not rely on this replay."
+            "Replaying today's settings misses the observed hours by {error}: do not rely on this \
+             replay."
         )),
     }
 }

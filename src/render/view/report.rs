@@ -7,7 +7,8 @@ use crate::render::{Block, Table, chart, html, markdown};
 use crate::report::{Changes, FleetReport, PoolReport};
 
 const TITLE: &str = "Where the fleet's hours went";
-/// Bugzilla takes 65,535 characters in a comment and GitHub 65,536. This leaves room for a covering note.
+/// Bugzilla takes 65,535 characters in a comment and GitHub 65,536. This leaves room for a covering
+/// note.
 const LONGEST_MARKDOWN: usize = 60_000;
 /// Rows that fit on a first screen. The rest are a click away.
 const FIRST_SCREEN: usize = 10;
@@ -67,7 +68,8 @@ pub(crate) fn to_markdown(report: &FleetReport) -> String {
         if text.chars().count() < LONGEST_MARKDOWN {
             return text;
         }
-        // The least important goes first, but a few pools keep their sections while tables are long.
+        // The least important goes first, but a few pools keep their sections while tables are
+        // long.
         let few = if detail.rows > 1 { 5 } else { 0 };
         let parts = [
             (&mut detail.evidence, 0),
@@ -307,8 +309,9 @@ fn document(report: &FleetReport, detail: Detail, is_html: bool) -> Vec<Block> {
             vec![linked(shown..pools.len()).into()],
         ));
     }
-    let method = "Overhead is all the time in which an instance ran no task. Each saving comes from replaying the pool's real tasks \
-                  under the other setting, extra start-ups included; its range is a 90% interval.";
+    let method = "Overhead is all the time in which an instance ran no task. Each saving comes \
+                  from replaying the pool's real tasks under the other setting, extra start-ups \
+                  included; its range is a 90% interval.";
     blocks.push(Block::Text(method.into()));
 
     let each_pool = pools
@@ -401,8 +404,20 @@ fn spending(report: &FleetReport, most_rows: usize, is_html: bool) -> Vec<Block>
         "Share of each phase"
     };
     let tables = vec![
-        waste::by_phase(&["Pool, in hours"], pools.iter().map(|pool| (vec![pool.pool.clone()], &pool.hours)).collect(), false).into(),
-        Block::Text("Instances by the number of tasks they ran, and median / p90 lengths. Time to shutdown is the last taskFinish to instanceShutdown.".into()),
+        waste::by_phase(
+            &["Pool, in hours"],
+            pools
+                .iter()
+                .map(|pool| (vec![pool.pool.clone()], &pool.hours))
+                .collect(),
+            false,
+        )
+        .into(),
+        Block::Text(
+            "Instances by the number of tasks they ran, and median / p90 lengths. Time to \
+             shutdown is the last taskFinish to instanceShutdown."
+                .into(),
+        ),
         waste::instances(&pools).into(),
     ];
     let mut blocks = vec![
@@ -482,7 +497,8 @@ fn since(changes: &Changes, most_rows: usize) -> Vec<Block> {
                 }
             });
     let note = format!(
-        "The last report covered {}. Hours also follow the load: the compare command allows for that.",
+        "The last report covered {}. Hours also follow the load: the compare command allows for \
+         that.",
         words::window(changes.previous_window)
     );
     vec![

@@ -43,17 +43,33 @@ pub(super) fn blocks(report: &FleetReport, most_rows: usize) -> Vec<Block> {
     );
 
     let mut blocks = vec![
-        section(3, "Observed against replayed", "checks", report.pools.len() <= 20, vec![
-            Block::Text("Today's settings are replayed too. No advice is given where that misses the observed hours by over 5%.".into()),
-            checks(&report.pools[..report.pools.len().min(most_rows)]).into(),
-        ]),
+        section(
+            3,
+            "Observed against replayed",
+            "checks",
+            report.pools.len() <= 20,
+            vec![
+                Block::Text(
+                    "Today's settings are replayed too. No advice is given where that misses the \
+                     observed hours by over 5%."
+                        .into(),
+                ),
+                checks(&report.pools[..report.pools.len().min(most_rows)]).into(),
+            ],
+        ),
         Block::Heading(3, "What the figures mean".into()),
         Table::new(["Phase", "From, to"], definitions).into(),
         Block::Bullets(vec![
-            "Time to shutdown is the last taskFinish to instanceShutdown: final_reboot plus final_idle.".into(),
-            "Overhead is every phase but task and unknown. Phases are logged hours; savings are billed hours.".into(),
+            "Time to shutdown is the last taskFinish to instanceShutdown: final_reboot plus \
+             final_idle."
+                .into(),
+            "Overhead is every phase but task and unknown. Phases are logged hours; savings are \
+             billed hours."
+                .into(),
             billing(report),
-            "A task's wait runs from when it became pending to its start. Dependencies between tasks are not replayed, so a longer wait does not delay the tasks that follow.".into(),
+            "A task's wait runs from when it became pending to its start. Dependencies between \
+             tasks are not replayed, so a longer wait does not delay the tasks that follow."
+                .into(),
         ]),
         Block::Heading(3, "Inputs".into()),
         Block::Bullets(read),
@@ -117,12 +133,16 @@ fn billing(report: &FleetReport) -> String {
         return String::new();
     };
     if report.pools.iter().any(|pool| pool.billing != first) {
-        return "Billed hours are each life plus its pool's unlogged time, raised to its minimum and rounded up to its unit; report.json lists them.".into();
+        return "Billed hours are each life plus its pool's unlogged time, raised to its minimum \
+                and rounded up to its unit; report.json lists them."
+            .into();
     }
     let [unlogged, minimum, unit] = [first.unlogged_s, first.minimum_s, first.unit_s].map(seconds);
     let rule = format!(
-        "Billed hours are each life plus {unlogged} of unlogged time, raised to at least {minimum} and rounded up to {unit}."
+        "Billed hours are each life plus {unlogged} of unlogged time, raised to at least \
+         {minimum} and rounded up to {unit}."
     );
-    let warning = " A cloud also bills from launch to the first boot and from shutdown to power-off, which no worker logs: give it with --unlogged.";
+    let warning = " A cloud also bills from launch to the first boot and from shutdown to \
+                   power-off, which no worker logs: give it with --unlogged.";
     rule + if first.unlogged_s == 0.0 { warning } else { "" }
 }

@@ -38,7 +38,11 @@ pub(super) fn blocks(pool: &PoolReport, place: usize, detail: Detail, is_html: b
             chart::gantt("Lives with the most overhead", &shapes.worst_lives),
         ]));
     } else if is_html {
-        blocks.push(Block::Text("To keep this file small, this pool's other charts are left out, and their figures are in report.json. Report on it alone with --pool.".into()));
+        blocks.push(Block::Text(
+            "To keep this file small, this pool's other charts are left out, and their figures \
+             are in report.json. Report on it alone with --pool."
+                .into(),
+        ));
     }
     let folded = |title: &str, anchor: &str, blocks: Vec<Block>| {
         (!blocks.is_empty()).then(|| section(4, title, &format!("{anchor}-{place}"), false, blocks))

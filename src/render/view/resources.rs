@@ -147,25 +147,73 @@ fn remarks(class: &Class, resources: &Resources) -> [Option<String>; 10] {
         ))
     };
     [
-        class.request.as_ref().map(|request| format!("Ask for {} MiB: {} of these jobs would have exceeded it.", count(request.memory_mib), percent(request.exceeded_percent))),
+        class.request.as_ref().map(|request| {
+            format!(
+                "Ask for {} MiB: {} of these jobs would have exceeded it.",
+                count(request.memory_mib),
+                percent(request.exceeded_percent)
+            )
+        }),
         (class.gib_hours_requested > 0.0).then(|| {
-            format!("They asked for {} GiB-hours, and their peaks come to {}.", amount(class.gib_hours_requested), amount(class.gib_hours_used))
+            format!(
+                "They asked for {} GiB-hours, and their peaks come to {}.",
+                amount(class.gib_hours_requested),
+                amount(class.gib_hours_used)
+            )
         }),
-        class.two_peaks_gib.map(|[low, high]| format!("Memory has two peaks, near {} and {} GiB: two requests would fit better than one.", amount(low), amount(high))),
+        class.two_peaks_gib.map(|[low, high]| {
+            format!(
+                "Memory has two peaks, near {} and {} GiB: two requests would fit better than \
+                 one.",
+                amount(low),
+                amount(high)
+            )
+        }),
         class.overcommit.map(|node| {
-            let (factor, risk) = (amount(node.node_factor), percent(node.out_of_memory_percent));
-            let fits = format!("The node fits {} such jobs, against {} today", node.jobs_as_advised, node.jobs_today);
-            format!("{fits} (today's requests would be {factor} times its memory). With all peaks at once, {risk} of such nodes would run out.")
+            let (factor, risk) = (
+                amount(node.node_factor),
+                percent(node.out_of_memory_percent),
+            );
+            let fits = format!(
+                "The node fits {} such jobs, against {} today",
+                node.jobs_as_advised, node.jobs_today
+            );
+            format!(
+                "{fits} (today's requests would be {factor} times its memory). With all peaks at \
+                 once, {risk} of such nodes would run out."
+            )
         }),
-        (class.jobs_over_their_cores > 0).then(|| format!("{} used more cores than asked for.", counted(class.jobs_over_their_cores, "job"))),
-        (class.empty_pilots > 0).then(|| format!("Left out: {}.", counted(class.empty_pilots, "empty pilot"))),
-        (stuck.jobs > 0).then(|| format!("{} got stuck, holding {} core-hours.", counted(stuck.jobs, "job"), amount(stuck.core_hours))),
-        rule(stuck.stall_rule, "whose CPU has fallen and memory stayed flat for"),
+        (class.jobs_over_their_cores > 0).then(|| {
+            format!(
+                "{} used more cores than asked for.",
+                counted(class.jobs_over_their_cores, "job")
+            )
+        }),
+        (class.empty_pilots > 0)
+            .then(|| format!("Left out: {}.", counted(class.empty_pilots, "empty pilot"))),
+        (stuck.jobs > 0).then(|| {
+            format!(
+                "{} got stuck, holding {} core-hours.",
+                counted(stuck.jobs, "job"),
+                amount(stuck.core_hours)
+            )
+        }),
+        rule(
+            stuck.stall_rule,
+            "whose CPU has fallen and memory stayed flat for",
+        ),
         rule(stuck.length_rule, "after"),
         class.drift.map(|drift| {
-            let verdict = if drift.advice_changes { "the advice changes" } else { "the advice stands" };
+            let verdict = if drift.advice_changes {
+                "the advice changes"
+            } else {
+                "the advice stands"
+            };
             let since = resources.latest_period.since.date();
-            format!("The need from {since} on differs by {} from the period before: {verdict}.", signed(percent(drift.change_percent)))
+            format!(
+                "The need from {since} on differs by {} from the period before: {verdict}.",
+                signed(percent(drift.change_percent))
+            )
         }),
     ]
 }

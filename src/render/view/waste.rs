@@ -258,12 +258,16 @@ pub(super) fn caveats(pools: &[&PoolWaste]) -> Vec<String> {
             .reduce(|all, next| format!("{all}, {next}"))
     };
     [
-        remark("Instances that may outlive the data", "Their time after the last task is unknown.", &|pool| {
-            some(pool.open_instances)
-        }),
-        remark("Instances with lost events", "What those leave unexplained is unknown.", &|pool| {
-            some(pool.instances_with_lost_events)
-        }),
+        remark(
+            "Instances that may outlive the data",
+            "Their time after the last task is unknown.",
+            &|pool| some(pool.open_instances),
+        ),
+        remark(
+            "Instances with lost events",
+            "What those leave unexplained is unknown.",
+            &|pool| some(pool.instances_with_lost_events),
+        ),
         remark(
             "Instances that logged no shutdown",
             "That is a task limit, a preemption or a lost line; they count up to their last event.",
@@ -271,19 +275,32 @@ pub(super) fn caveats(pools: &[&PoolWaste]) -> Vec<String> {
         ),
         remark(
             "Instances known only from runs",
-            "No bootstrap or final wait was observed; --bootstrap and --current-idle-timeout estimate them.",
+            "No bootstrap or final wait was observed; --bootstrap and --current-idle-timeout \
+             estimate them.",
             &|pool| some(pool.instances_from_runs),
         ),
         remark("Assumed for those", "This is in no total.", &assumed),
-        remark("Median time per instance that only the provisioner logged", "Count it with --unlogged.", &|pool| {
-            pool.unlogged.map(|spread| seconds(spread.median_s))
-        }),
-        remark("Instance types with no price", "No cost is given without them.", &unpriced),
+        remark(
+            "Median time per instance that only the provisioner logged",
+            "Count it with --unlogged.",
+            &|pool| pool.unlogged.map(|spread| seconds(spread.median_s)),
+        ),
+        remark(
+            "Instance types with no price",
+            "No cost is given without them.",
+            &unpriced,
+        ),
     ]
     .into_iter()
     .flatten()
     .chain(pools.iter().flat_map(|pool| {
-        pool.notes.iter().map(|note| if pools.len() > 1 { format!("{}: {note}", pool.pool) } else { note.clone() })
+        pool.notes.iter().map(|note| {
+            if pools.len() > 1 {
+                format!("{}: {note}", pool.pool)
+            } else {
+                note.clone()
+            }
+        })
     }))
     .collect()
 }

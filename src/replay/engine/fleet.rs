@@ -211,7 +211,8 @@ impl<'a> Fleet<'a> {
         self.idle.len() + self.roomy.len()
     }
 
-    /// One of them, in order of how long each has waited. Those with a task count as the most recently idle.
+    /// One of them, in order of how long each has waited. Those with a task count as the most
+    /// recently idle.
     pub fn open_instance(&self, place: usize) -> InstanceId {
         self.idle
             .get(place)
@@ -307,14 +308,16 @@ impl Fleet<'_> {
         chosen.into_iter().for_each(|id| self.stop(id));
     }
 
-    /// Starts a waiting task on as many instances as it is wide. Each must be open, with room for it.
+    /// Starts a waiting task on as many instances as it is wide. Each must be open, with room for
+    /// it.
     pub fn assign(&mut self, task: TaskIndex, on: &[InstanceId]) {
         if let Some(waiting) = self.dequeue(task) {
             self.start(waiting, on);
         }
     }
 
-    /// Sets room aside for a waiting task on instances that have it, to start with [`Fleet::start_bound`].
+    /// Sets room aside for a waiting task on instances that have it, to start with
+    /// [`Fleet::start_bound`].
     pub fn bind(&mut self, task: TaskIndex, on: Vec<InstanceId>) -> Option<Binding> {
         let waiting = self.dequeue(task)?;
         on.iter()

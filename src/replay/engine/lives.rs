@@ -9,8 +9,8 @@ use crate::replay::{Note, Task};
 use crate::timeline::Phase;
 
 impl Fleet<'_> {
-    /// Puts a task in the queue. Its wait runs from here, whatever released it: today that is always
-    /// its arrival, and the end of another task would do as well.
+    /// Puts a task in the queue. Its wait runs from here, whatever released it: today that is
+    /// always its arrival, and the end of another task would do as well.
     pub(super) fn release(&mut self, task: TaskIndex) {
         let Task {
             priority,
@@ -204,7 +204,8 @@ impl Fleet<'_> {
     }
 
     pub(super) fn conclude(mut self) -> Outcome {
-        // Instances that nothing stops are counted until the work ends, and not until the last alarm.
+        // Instances that nothing stops are counted until the work ends, and not until the last
+        // alarm.
         if self.is_over() {
             self.now = self.last_change;
         }

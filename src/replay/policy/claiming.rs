@@ -3,7 +3,8 @@
 use crate::config::Claim;
 use crate::replay::{Cue, Fleet, InstanceId};
 
-/// A free worker takes from the head of the queue, and a new task goes to one of the waiting workers.
+/// A free worker takes from the head of the queue, and a new task goes to one of the waiting
+/// workers.
 pub(crate) fn claim(cue: Cue, fleet: &mut Fleet<'_>) {
     match cue {
         Cue::Free(id) => fill(id, fleet),

@@ -3,8 +3,8 @@
 use crate::record::{Span, Time};
 use crate::replay::{Alarm, Cue, Fleet, Traits};
 
-/// Rings at regular times, but only if the pool has changed since it last rang, or it was told to go on.
-/// A quiet night then costs a replay nothing.
+/// Rings at regular times, but only if the pool has changed since it last rang, or it was told to
+/// go on. A quiet night then costs a replay nothing.
 pub(crate) struct Ticker {
     alarm: Alarm,
     interval: Span,

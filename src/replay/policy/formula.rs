@@ -1,9 +1,11 @@
-//! Provisioners that remember nothing: at each pass, a formula turns the pool's counts into launches.
+//! Provisioners that remember nothing: at each pass, a formula turns the pool's counts into
+//! launches.
 
 use super::{Ticker, claim};
 use crate::replay::{Counts, Cue, Fleet, Provisioner, Rule, Settings, Traits};
 
-/// The slots to launch. Arrivals are inferred by running it backwards, so it must never fall as `pending` rises.
+/// The slots to launch. Arrivals are inferred by running it backwards, so it must never fall as
+/// `pending` rises.
 pub(crate) type Formula = fn(Counts, &Settings) -> u32;
 
 pub(crate) const DEMAND: Provisioner = Provisioner::by_formula(
@@ -24,7 +26,8 @@ pub(crate) fn demand(counts: Counts, settings: &Settings) -> u32 {
     )
 }
 
-/// What brings `held` slots up to `wanted` more, within the floor and the cap, less those on their way.
+/// What brings `held` slots up to `wanted` more, within the floor and the cap, less those on their
+/// way.
 pub(crate) fn shortfall(wanted: f64, held: u32, requested: u32, settings: &Settings) -> u32 {
     // The margin keeps 0.1 × 30 from being rounded up to 4.
     let wanted = (wanted - 1e-9).ceil() as u32;

@@ -80,7 +80,8 @@ impl Roster {
         fleet.launch(0)
     }
 
-    /// The start of the shortest row of names that are off, where so many at the end have never been woken.
+    /// The start of the shortest row of names that are off, where so many at the end have never
+    /// been woken.
     fn best_fit_off(&self, unused: usize) -> Option<Seat> {
         let off: Vec<Seat> = self
             .off
@@ -101,7 +102,8 @@ impl Roster {
             .map(|row| row[0])
     }
 
-    /// Up to `count` of some instances, which are longest idle first, by the pool's order of claiming.
+    /// Up to `count` of some instances, which are longest idle first, by the pool's order of
+    /// claiming.
     pub fn choose(
         &self,
         count: usize,

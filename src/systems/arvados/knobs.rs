@@ -6,7 +6,8 @@ pub(super) const TIMEOUT_IDLE: Knob = Knob {
     key: "TimeoutIdle",
     place: &["Containers", "CloudVMs"],
     traps: &[
-        "TimeoutIdle holds for every instance type. At the cap, idle instances are stopped at once whatever it says.",
+        "TimeoutIdle holds for every instance type. At the cap, idle instances are stopped at \
+         once whatever it says.",
     ],
     ..shared::IDLE_TIMEOUT
 };

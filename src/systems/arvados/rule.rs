@@ -27,7 +27,8 @@ pub(super) const WHOLE_WISHLIST: Provisioner = Provisioner {
     parameters: &[
         // Per hour, over all nodes. 0 is no cap.
         Knob::parameter("max-total-price", 0.0, 1e9),
-        // Minutes of a node's uptime in which it may not be stopped, then may, then may not; and so round again.
+        // Minutes of a node's uptime in which it may not be stopped, then may, then may not; and so
+        // round again.
         Knob::parameter("window-closed", 54.0, 1e6),
         Knob::parameter("window-open", 5.0, 1e6),
         Knob::parameter("window-closed-again", 1.0, 1e6),
@@ -45,7 +46,9 @@ fn unpriced_sizes(settings: &Settings, workload: &Workload) -> Option<String> {
     let is_unpriced =
         workload.sizes.is_empty() || workload.sizes.iter().any(|size| size.price.is_none());
     (settings.parameter("max-total-price") > 0.0 && is_unpriced).then(|| {
-        "A price cap needs a size for the tasks and a price for each size: give them under [prices] in the config file.".into()
+        "A price cap needs a size for the tasks and a price for each size: give them under \
+         [prices] in the config file."
+            .into()
     })
 }
 
@@ -213,7 +216,8 @@ mod tests {
         }
     }
 
-    /// Small and big nodes booted, then small and big stopped, at the first poll. `s` costs 1 and `b` 2.
+    /// Small and big nodes booted, then small and big stopped, at the first poll. `s` costs 1 and
+    /// `b` 2.
     fn poll(
         version: &str,
         [floor, cap, price_cap]: [u32; 3],

@@ -10,13 +10,17 @@ use crate::record::{Span, Time, Window};
 use crate::stats::{self, ratio};
 use crate::timeline::Life;
 
-/// Times are in whole seconds, so a worker counts as free only if it was from this long before a choice to as long after.
+/// Times are in whole seconds, so a worker counts as free only if it was from this long before a
+/// choice to as long after.
 const MARGIN: Span = Span::SECOND;
-/// A random choice must be expected to wake this many workers needlessly, for none to mean something.
+/// A random choice must be expected to wake this many workers needlessly, for none to mean
+/// something.
 const FEWEST_EXPECTED: f64 = 5.0;
-/// Under this share of those, running workers are preferred. A few come from stops that race with a build.
+/// Under this share of those, running workers are preferred. A few come from stops that race with a
+/// build.
 const PREFERRING_SHARE: f64 = 0.3;
-/// An order of running workers is believed on this many choices, of which it got this share right. Chance gives a half at most.
+/// An order of running workers is believed on this many choices, of which it got this share right.
+/// Chance gives a half at most.
 const FEWEST_CHOICES: usize = 20;
 const ORDERLY_SHARE: f64 = 0.85;
 
@@ -136,7 +140,8 @@ impl Choices {
             RANDOM
         };
         let detail = format!(
-            "{needless} launches were beside a free, running worker; a random choice would make about {expected:.0}"
+            "{needless} launches were beside a free, running worker; a random choice would make \
+             about {expected:.0}"
         );
         Found::fitted(Setting::Choice(choice), detail)
     }

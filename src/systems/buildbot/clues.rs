@@ -13,7 +13,8 @@ use crate::replay::Delay;
 use crate::source::tables::pool_of_host;
 use crate::stats::{self, ratio};
 
-/// The timer is exact, but both ends of a wait are in whole seconds, and a busy master is a little late.
+/// The timer is exact, but both ends of a wait are in whole seconds, and a busy master is a little
+/// late.
 const TIMER_SCATTER: Span = Span::secs(2);
 /// Builds can be cancelled before they are recorded. Beyond this share, the export lacks some.
 const MOST_MISSING: f64 = 0.05;
@@ -144,8 +145,8 @@ fn missing_facts(sample: &Sample<'_>, is_timeout_known: bool, delays: &Delays) -
     Some(match sample.is_logged() {
         true => format!("twistd.log shows too few launches and stops. Give {flags}."),
         false => format!(
-            "Builds alone show no launch or stop. Add the master's twistd.log, or give {flags}; or, if these workers \
-             are your own machines, --hardware."
+            "Builds alone show no launch or stop. Add the master's twistd.log, or give {flags}; \
+             or, if these workers are your own machines, --hardware."
         ),
     })
 }
@@ -171,13 +172,14 @@ fn missing_builds(sample: &Sample<'_>) -> Option<String> {
         .count();
     (ratio(logged.saturating_sub(exported) as f64, logged as f64) > MOST_MISSING).then(|| {
         format!(
-            "twistd.log shows {logged} builds, and the export has {exported} of them. Export every builder's builds for \
-             that time, or choose a part with --since and --until."
+            "twistd.log shows {logged} builds, and the export has {exported} of them. Export \
+             every builder's builds for that time, or choose a part with --since and --until."
         )
     })
 }
 
-/// The replay lets any build go to any worker, which overstates what sharing can save if a builder has only some.
+/// The replay lets any build go to any worker, which overstates what sharing can save if a builder
+/// has only some.
 fn held_builder(sample: &Sample<'_>) -> Option<String> {
     let builds: Vec<_> = sample
         .history
@@ -205,8 +207,9 @@ fn held_builder(sample: &Sample<'_>) -> Option<String> {
     };
     let (builder, (count, met)) = by_builder.iter().find(|(_, tally)| is_held(tally))?;
     Some(format!(
-        "The {count} builds of {} ran on only {} of the pool's {} workers, and the replay lets any build go to any \
-         worker. Give the builds and log lines of one set of workers at a time.",
+        "The {count} builds of {} ran on only {} of the pool's {} workers, and the replay lets \
+         any build go to any worker. Give the builds and log lines of one set of workers at a \
+         time.",
         &sample.history.names[*builder],
         met.len(),
         by_worker.len()

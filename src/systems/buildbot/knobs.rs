@@ -12,7 +12,8 @@ pub(super) const BUILD_WAIT_TIMEOUT: Knob = Knob {
     },
     unlimited: &["-1"],
     traps: &[
-        "For build_wait_timeout, 0 stops a worker after each build, and a negative value means \"never\".",
+        "For build_wait_timeout, 0 stops a worker after each build, and a negative value means \
+         \"never\".",
     ],
     ..shared::IDLE_TIMEOUT
 };
@@ -26,8 +27,9 @@ pub(super) const NEXT_WORKER: Knob = Knob {
     tries: Tries::These(&[RANDOM, RUNNING_FIRST]),
     is_compared: true,
     traps: &[
-        "By default a build goes to any free worker, even one that has to be launched while another is up and \
-              idle. If a builder has a nextWorker already, add the preference to that one.",
+        "By default a build goes to any free worker, even one that has to be launched while \
+         another is up and idle. If a builder has a nextWorker already, add the preference to that \
+         one.",
     ],
     ..Knob::own(
         "nextWorker",

@@ -2,7 +2,8 @@
 //!
 //! A build goes to a free worker, by default a random one whether it is up or not. A worker boots
 //! only once a build is bound to it, and that build waits for it even if another falls free. The
-//! number of workers is the cap. Without a cap there is nothing to draw from, and running workers go first.
+//! number of workers is the cap. Without a cap there is nothing to draw from, and running workers
+//! go first.
 
 use std::collections::BTreeMap;
 

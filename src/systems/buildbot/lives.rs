@@ -46,14 +46,15 @@ pub(super) fn of(pool: &PoolRecords<'_>, given: &Given<'_>) -> Lives {
             .iter()
             .any(|life| life.evidence != Evidence::Events)
     {
-        let note = "A latent worker boots inside its first build. Where twistd.log does not show that boot, it is \
-                    counted as task time: add the log, or give --bootstrap.";
+        let note = "A latent worker boots inside its first build. Where twistd.log does not show \
+                    that boot, it is counted as task time: add the log, or give --bootstrap.";
         lives.notes.push(note.into());
     }
     lives
 }
 
-/// One worker's. Its launch is the request that a ready answers: no build is given to a worker that is booting.
+/// One worker's. Its launch is the request that a ready answers: no build is given to a worker that
+/// is booting.
 fn cycles(events: &[Event]) -> Vec<PowerCycle> {
     let blank = PowerCycle {
         worker: events[0].worker,

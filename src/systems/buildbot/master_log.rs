@@ -1,4 +1,5 @@
-//! The master's `twistd.log`, which alone shows when latent workers were launched, ready and stopped.
+//! The master's `twistd.log`, which alone shows when latent workers were launched, ready and
+//! stopped.
 
 use std::sync::LazyLock;
 

@@ -2,7 +2,8 @@
 
 use crate::record::{Run, Software};
 
-/// Gives Buildbot's builds their request's time and priority. A later try was ready when the one before it ended.
+/// Gives Buildbot's builds their request's time and priority. A later try was ready when the one
+/// before it ended.
 pub(super) fn join_builds_to_requests(runs: &mut Vec<Run>) -> bool {
     let mut builds: Vec<Run> = runs
         .extract_if(.., |run| {

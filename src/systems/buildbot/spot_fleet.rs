@@ -1,5 +1,6 @@
 //! Buildbot at Mozilla in 2014: three ways to dispatch (`master_common.py`), the choice of worker
-//! (`nextAWSSlave`), and the scripts that bought and stopped machines (`aws_watch_pending.py`, `aws_stop_idle.py`).
+//! (`nextAWSSlave`), and the scripts that bought and stopped machines (`aws_watch_pending.py`,
+//! `aws_stop_idle.py`).
 //!
 //! All builders share all workers. In-house workers, and the wait for one, are not modelled.
 
@@ -45,9 +46,11 @@ pub(super) const TOP_N: Provisioner = Provisioner {
 
 /// The launcher passes over a request that is younger than this.
 const YOUNGEST_REQUEST: Span = Span::secs(10);
-/// An instance that is younger than this counts in full against the requests, and an older one as a tenth.
+/// An instance that is younger than this counts in full against the requests, and an older one as a
+/// tenth.
 const FRESH: Span = Span::secs(20 * 60);
-/// How often idle instances are looked at, how far into a billed hour one must be, and how long idle.
+/// How often idle instances are looked at, how far into a billed hour one must be, and how long
+/// idle.
 const SWEEP: Span = Span::secs(10 * 60);
 const LATE_IN_HOUR: Span = Span::secs(45 * 60);
 const LEAST_IDLE: Span = Span::secs(300);
@@ -142,7 +145,8 @@ fn visit(builder: Name, fleet: &mut Fleet<'_>) {
         .filter(|request| request.builder == builder)
         .copied()
         .collect();
-    // Summed over all its requests, whereas the launcher looks at each alone: the root of the fault.
+    // Summed over all its requests, whereas the launcher looks at each alone: the root of the
+    // fault.
     let mut earlier_builds: u32 = requests
         .iter()
         .map(|request| u32::from(request.retries))

@@ -52,7 +52,8 @@ fn run(build: &Value, numbers: [&Value; 3], sink: &mut Sink<'_>) -> Result<(), F
     else {
         let [number, started, length] = numbers.map(|value| quoted(&value.to_string()));
         return Err(format!(
-            "a build's number, timestamp and duration must be numbers, and are {number}, {started} and {length}"
+            "a build's number, timestamp and duration must be numbers, and are {number}, \
+             {started} and {length}"
         )
         .into());
     };

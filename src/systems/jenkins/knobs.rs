@@ -14,8 +14,8 @@ pub(super) const IDLE_TERMINATION_MINUTES: Knob = Knob {
         "1", "2", "3", "5", "8", "10", "15", "20", "30", "60", "120",
     ]),
     traps: &[
-        "idleTerminationMinutes is whole minutes, checked once a minute. 0 or empty means \"never\", and text \
-              that is no integer means 30.",
+        "idleTerminationMinutes is whole minutes, checked once a minute. 0 or empty means \
+         \"never\", and text that is no integer means 30.",
     ],
     ..shared::IDLE_TIMEOUT
 };

@@ -40,7 +40,8 @@ pub(super) fn with_builds<'a>(events: &'a [Event], runs: &[Run]) -> Cow<'a, [Eve
             .or_insert(event(started, EventKind::Ready));
         first.at = first.at.min(started);
     }
-    // The log's own ready is worked back from an idle timeout, and holds only for a node that built nothing.
+    // The log's own ready is worked back from an idle timeout, and holds only for a node that built
+    // nothing.
     all.retain(|event| event.kind != EventKind::Ready || !first_builds.contains_key(&event.worker));
     all.extend(first_builds.into_values());
     all.sort_by_key(Event::key);

@@ -91,6 +91,9 @@ impl System for Jenkins {
     }
 
     fn remedy(&self, finding: &str) -> Option<&'static str> {
-        (finding == "slow_ramp").then_some("Have Jenkins react sooner, with noDelayProvisioning or a lower decay. The simulate command gives the cost in hours.")
+        (finding == "slow_ramp").then_some(
+            "Have Jenkins react sooner, with noDelayProvisioning or a lower decay. The simulate \
+             command gives the cost in hours.",
+        )
     }
 }

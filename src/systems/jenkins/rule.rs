@@ -1,7 +1,9 @@
-//! Jenkins's NodeProvisioner (`hudson/slaves/NodeProvisioner.java`, `hudson/model/LoadStatistics.java`).
+//! Jenkins's NodeProvisioner (`hudson/slaves/NodeProvisioner.java`,
+//! `hudson/model/LoadStatistics.java`).
 //!
 //! A node is *planned* through the launch lag, handed over at the next review, and *connecting*
-//! through its bootstrap. Jenkins computes in `f32`, and in `f64` some decisions come out otherwise.
+//! through its bootstrap. Jenkins computes in `f32`, and in `f64` some decisions come out
+//! otherwise.
 
 use crate::knob::Knob;
 use crate::record::{Span, Time};
@@ -22,7 +24,8 @@ const fn parameters(decay: f64, margin: f64, margin0: f64) -> [Knob; 6] {
         Knob::parameter("margin", margin, 100.0),
         Knob::parameter("margin0", margin0, 1.0),
         Knob::parameter("margin-decay", 0.5, 1.0),
-        // Seconds after hand-over in which a node is offline but not connecting, and counts nowhere.
+        // Seconds after hand-over in which a node is offline but not connecting, and counts
+        // nowhere.
         Knob::parameter("invisible", 0.0, 86_400.0),
         // The EC2 plugin's negative timeout: stop if idle this near the end of a billed hour.
         Knob::parameter("billing-minutes", 0.0, 60.0),

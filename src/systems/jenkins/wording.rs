@@ -25,8 +25,8 @@ pub(super) fn snippet(settings: &Settings) -> Snippet {
         .map(|(property, name)| format!("#   -Dhudson.{property}={}\n", settings.parameter(name)))
         .concat();
     let text = format!(
-        "idleTerminationMinutes: \"{}\"\nmaxTotalUses: {}\n# On the cloud: noDelayProvisioning: {}\n\
-         # Java options, which hold for every label:\n{properties}",
+        "idleTerminationMinutes: \"{}\"\nmaxTotalUses: {}\n# On the cloud: noDelayProvisioning: \
+         {}\n# Java options, which hold for every label:\n{properties}",
         written(&IDLE_TERMINATION_MINUTES),
         written(&MAX_TOTAL_USES),
         *settings.provisioner == NO_DELAY

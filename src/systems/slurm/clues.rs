@@ -14,15 +14,18 @@ use crate::replay::{Delay, Task};
 use crate::stats::{self, ratio};
 use crate::timeline::{History, Life, part};
 
-/// `priority/basic` counts down by one for each job from just under 2^32. No weighted sum comes near it.
+/// `priority/basic` counts down by one for each job from just under 2^32. No weighted sum comes
+/// near it.
 const COUNTDOWN: i64 = 4_000_000_000;
 /// Start times are in whole seconds, and the tick drifts.
 const TICK_SCATTER: Span = Span::secs(1);
-/// Two starts show the tick only if they are this close, as it drifts by a second every few minutes.
+/// Two starts show the tick only if they are this close, as it drifts by a second every few
+/// minutes.
 const SAME_TICKS: Span = Span::secs(300);
 /// A tenth of such pairs are whole ticks apart by chance. Over half of this many cannot be.
 const FEWEST_PAIRS: usize = 8;
-/// A job that starts on a running node after this long had waited for one to fall free, and not for a pass.
+/// A job that starts on a running node after this long had waited for one to fall free, and not for
+/// a pass.
 const LONG_WAIT: Span = Span::secs(30);
 /// With this many of those, there were no more nodes to wake.
 const FEWEST_LONG_WAITS: usize = 5;
@@ -260,7 +263,8 @@ fn has_logged_stops(sample: &Sample<'_>) -> bool {
         .any(|event| matches!(event.kind, EventKind::Removed | EventKind::Shutdown))
 }
 
-/// Whether jobs that woke a node started on a tick, and if so how long after a multiple of it that fell.
+/// Whether jobs that woke a node started on a tick, and if so how long after a multiple of it that
+/// fell.
 fn start_tick(sample: &Sample<'_>) -> (Found<Setting>, Option<Span>) {
     let tick = START_TICK.default.length().unwrap_or(Span::SECOND);
     let woken = sample
@@ -288,7 +292,8 @@ fn start_tick(sample: &Sample<'_>) -> (Found<Setting>, Option<Span>) {
                 offset,
             ),
             false => none(
-                "no time shows between a node's being ready and its job's start, so the bootstrap holds any tick",
+                "no time shows between a node's being ready and its job's start, so the bootstrap \
+                 holds any tick",
             ),
         };
     }
@@ -334,7 +339,9 @@ fn doubt(
             || given.idle_timeout().is_some()
             || given.setting(&SUSPEND_TIMEOUT).is_some();
         return (!are_stops_known).then(|| {
-            "Nothing shows when its nodes stopped. Add slurm.conf, or give --current SuspendTime=SECONDS.".into()
+            "Nothing shows when its nodes stopped. Add slurm.conf, or give --current \
+             SuspendTime=SECONDS."
+                .into()
         });
     }
     let needed = [
@@ -348,16 +355,27 @@ fn doubt(
         .reduce(|a, b| a + " and " + &b);
     match flags {
         Some(_) if stated == Some(Setting::Unlimited) => Some(
-            "Its nodes are never powered down, and nothing says whether they are rented. If they are your own, give \
-             --hardware. If they are rented, give --bootstrap to see what power saving would do.".into(),
+            "Its nodes are never powered down, and nothing says whether they are rented. If they \
+             are your own, give --hardware. If they are rented, give --bootstrap to see what power \
+             saving would do."
+                .into(),
         ),
-        Some(flags) if given.machines_come_and_go() => Some(format!("Jobs alone show no launch or stop. {EXPORT}, or give {flags}.")),
-        Some(flags) => Some(format!(
-            "Jobs alone do not show whether its nodes are rented. {EXPORT}, or give {flags}; or, if they are your own, --hardware."
+        Some(flags) if given.machines_come_and_go() => Some(format!(
+            "Jobs alone show no launch or stop. {EXPORT}, or give {flags}."
         )),
-        None if kept_nodes > 0 => Some(format!("SuspendExcNodes keeps some of its nodes up, which jobs alone cannot account for. {EXPORT}.")),
+        Some(flags) => Some(format!(
+            "Jobs alone do not show whether its nodes are rented. {EXPORT}, or give {flags}; or, \
+             if they are your own, --hardware."
+        )),
+        None if kept_nodes > 0 => Some(format!(
+            "SuspendExcNodes keeps some of its nodes up, which jobs alone cannot account for. \
+             {EXPORT}."
+        )),
         None => shared_partition(sample.history).map(|other| {
-            format!("Its nodes also ran jobs of the partition {other}, so a gap in its own jobs need not be idle time. {EXPORT}.")
+            format!(
+                "Its nodes also ran jobs of the partition {other}, so a gap in its own jobs need \
+                 not be idle time. {EXPORT}."
+            )
         }),
     }
 }

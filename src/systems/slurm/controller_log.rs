@@ -70,7 +70,8 @@ impl LineFormat for SlurmctldLog {
             .or(part("done"))
             .and_then(|job| self.allocations.remove(job))
         {
-            // Of the nodes of a job that waited for power, those that came up since were woken for it.
+            // Of the nodes of a job that waited for power, those that came up since were woken for
+            // it.
             let woken = if part("woke").is_some() {
                 hosts(&nodes)?
             } else {

@@ -15,15 +15,18 @@ pub(super) const SUSPEND_TIME: Knob = Knob {
     unlimited: &["INFINITE", "UNLIMITED", "NONE", "-1"],
     traps: &[
         "A node in several partitions takes the longest of their values of SuspendTime.",
-        "A stopped node cannot be woken until SuspendTimeout has passed. The saving and the wait allow for that.",
+        "A stopped node cannot be woken until SuspendTimeout has passed. The saving and the wait \
+         allow for that.",
     ],
     ..shared::IDLE_TIMEOUT
 };
 
-/// It must cover the time that a shutdown really takes, which no history shows, so it is never searched.
+/// It must cover the time that a shutdown really takes, which no history shows, so it is never
+/// searched.
 pub(super) const SUSPEND_TIMEOUT: Knob =
     Knob::own("SuspendTimeout", SECONDS, Setting::Length(Span::secs(30)));
 
-/// `PERIODIC_TIMEOUT` in the controller's source, and no key of `slurm.conf`. 0 starts a job as its last node responds.
+/// `PERIODIC_TIMEOUT` in the controller's source, and no key of `slurm.conf`. 0 starts a job as its
+/// last node responds.
 pub(super) const START_TICK: Knob =
     Knob::own("start-tick", SECONDS, Setting::Length(Span::secs(30)));

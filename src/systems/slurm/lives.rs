@@ -70,16 +70,20 @@ pub(super) fn of(pool: &PoolRecords<'_>, given: &Given<'_>) -> Lives {
         },
     );
     lives.notes.extend(is_guessing.then(|| {
-        "Events show only the end of SuspendTimeout, which is assumed to be Slurm's default of 30 s. If it is longer, \
-         each launch's final_idle is too long by the difference: add slurm.conf."
+        "Events show only the end of SuspendTimeout, which is assumed to be Slurm's default of 30 \
+         s. If it is longer, each launch's final_idle is too long by the difference: add \
+         slurm.conf."
             .to_owned()
     }));
-    lives.notes.extend((has_cycles && !kept.is_empty()).then(|| {
-        format!(
-            "SuspendExcNodes keeps {} of its nodes up. They are its floor, and count as rented for the whole time.",
-            kept.len()
-        )
-    }));
+    lives
+        .notes
+        .extend((has_cycles && !kept.is_empty()).then(|| {
+            format!(
+                "SuspendExcNodes keeps {} of its nodes up. They are its floor, and count as \
+                 rented for the whole time.",
+                kept.len()
+            )
+        }));
     lives
 }
 
@@ -102,7 +106,8 @@ fn cycles(events: &[Event]) -> Vec<PowerCycle> {
                 .filter(|cycle| cycle.ready.or(cycle.stopped).is_none())
                 .and_then(|cycle| Some(at - cycle.launched?));
             match (kind, last) {
-                // The allocation, the event and the verbose line tell of one launch, ever more exactly.
+                // The allocation, the event and the verbose line tell of one launch, ever more
+                // exactly.
                 (EventKind::Requested, Some(cycle))
                     if booting_for.is_some_and(|took| took <= ONE_LAUNCH) =>
                 {
@@ -149,7 +154,8 @@ struct Times {
 }
 
 impl Times {
-    /// When a node that was powered down at `gone` was stopped. Each of the two waits ends at a scan.
+    /// When a node that was powered down at `gone` was stopped. Each of the two waits ends at a
+    /// scan.
     fn stop_before(&self, gone: Time, runs: &[&Run]) -> Time {
         /// Jobs on one node that can still end after a later one has: as many as it has cores.
         const MOST_AT_ONCE: usize = 512;
@@ -178,7 +184,8 @@ impl Times {
     }
 }
 
-/// Marks the cycles of the nodes that are exempt from power saving. One that was never launched was up all along.
+/// Marks the cycles of the nodes that are exempt from power saving. One that was never launched was
+/// up all along.
 fn keep_up(kept: &BTreeSet<WorkerId>, runs: &[&Run], cycles: &mut Vec<PowerCycle>) {
     let whole = runs
         .iter()

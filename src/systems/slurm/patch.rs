@@ -12,8 +12,9 @@ pub(super) const FILE: ConfigFile = ConfigFile {
 
 pub(super) fn snippet(edits: &[Edit]) -> Snippet {
     let line = |edit: &Edit| format!("{}={}\n", edit.knob.key, edit.value);
-    let place = "slurm.conf, at the end of the partition's PartitionName line (Slurm 21.08 and later), or on a line \
-                 of its own for every partition; then run `scontrol reconfigure`";
+    let place = "slurm.conf, at the end of the partition's PartitionName line (Slurm 21.08 and \
+                 later), or on a line of its own for every partition; then run `scontrol \
+                 reconfigure`";
     Snippet::new(place, "ini", edits.iter().map(line).collect())
 }
 
@@ -24,7 +25,8 @@ pub(super) fn set(text: &str, pool: &str, edit: &Edit) -> Result<String, &'stati
         })
 }
 
-/// On the partition's own line; or, in a cluster of that one partition, where the value is written already.
+/// On the partition's own line; or, in a cluster of that one partition, where the value is written
+/// already.
 fn set_partition(
     mut text: String,
     partition: &str,

@@ -15,7 +15,8 @@ use crate::source::tables::pool_of_host;
 
 const NO_PARTITION: &str = "(no partition)";
 
-/// `Requested` is a launch, `Registered` a node that responds, `Removed` a stop, and `Stopped` the end of `SuspendTimeout`.
+/// `Requested` is a launch, `Registered` a node that responds, `Removed` a stop, and `Stopped` the
+/// end of `SuspendTimeout`.
 pub(super) fn push_power_event(
     at: Time,
     kind: EventKind,
@@ -36,8 +37,8 @@ pub(super) fn push_power_event(
     Ok(())
 }
 
-/// Gives each node's events the partition whose jobs it ran. Partitions that share such a node become
-/// one pool, as a job of either keeps it up.
+/// Gives each node's events the partition whose jobs it ran. Partitions that share such a node
+/// become one pool, as a job of either keeps it up.
 pub(super) fn link(records: &mut Records, definitions: &mut Definitions) -> Vec<String> {
     let slurm = Software::parse(super::NAME);
     let is_unplaced =

@@ -1,9 +1,10 @@
-//! Slurm's scheduler and its power saving (`slurmctld/power_save.c`, `job_time_limit` in `job_mgr.c`).
+//! Slurm's scheduler and its power saving (`slurmctld/power_save.c`, `job_time_limit` in
+//! `job_mgr.c`).
 //!
 //! Each scheduling pass gives jobs nodes that are up if it can, and otherwise binds them to nodes
 //! that it wakes. Such a job starts on the controller's next tick after its last node responds. A
-//! stopped node cannot be woken until `SuspendTimeout` has passed. Jobs go strictly in order: backfill
-//! depends on time limits, which the history does not hold.
+//! stopped node cannot be woken until `SuspendTimeout` has passed. Jobs go strictly in order:
+//! backfill depends on time limits, which the history does not hold.
 
 use super::knobs::{START_TICK, SUSPEND_TIMEOUT};
 use crate::record::Span;
@@ -17,10 +18,11 @@ use crate::replay::{
 const PASS_INTERVAL: Span = Span(3100);
 /// The power thread looks each second for nodes to wake.
 pub(super) const LAUNCH_LAG: Span = Span(500);
-/// It looks for idle ones at least every 10 s, and takes those that are over their time in whole seconds.
+/// It looks for idle ones at least every 10 s, and takes those that are over their time in whole
+/// seconds.
 pub(super) const LATEST_SCAN: Span = Span::secs(11);
-/// It also looks whenever a node changes, so a busy cluster's mean is under the middle: Slurm 22.05 gave 3 to 6 s.
-/// `SuspendTime` and `SuspendTimeout` both end this late.
+/// It also looks whenever a node changes, so a busy cluster's mean is under the middle: Slurm 22.05
+/// gave 3 to 6 s. `SuspendTime` and `SuspendTimeout` both end this late.
 pub(super) const USUAL_LATENESS: Span = Span::secs(4);
 
 pub(super) const POWER_SAVE: Provisioner = Provisioner {
@@ -82,7 +84,8 @@ impl Scheduler {
         }
     }
 
-    /// Those that are up come first, then those on their way, then those that are off. None is woken unless there are enough.
+    /// Those that are up come first, then those on their way, then those that are off. None is
+    /// woken unless there are enough.
     fn nodes_for(&mut self, job: Waiting, fleet: &mut Fleet<'_>) -> Option<Vec<InstanceId>> {
         let needed = usize::from(job.width.instances);
         let up = fleet.up_with_room(job.width);

@@ -34,7 +34,8 @@ pub(super) fn of(worker: Taskcluster, sample: &Sample<'_>, delays: &Delays) -> C
     });
     let is_instant =
         delays.bootstrap.value.median() <= Span::SECOND && delays.bootstrap.source != Source::Given;
-    let note = "Its bootstrap is logged as 0 s, as docker-worker's was until February 2020: give --bootstrap.";
+    let note = "Its bootstrap is logged as 0 s, as docker-worker's was until February 2020: give \
+                --bootstrap.";
     Clues {
         stopper: Some(stopper(worker, sample, delays.cleanup())),
         settings: Vec::from_iter(logged_kind),

@@ -75,8 +75,8 @@ fn add(pool: &Value, definitions: &mut Definitions) -> Option<()> {
         _ if seconds == 0 || never_stops => "never".to_owned(),
         _ => f64::from(seconds).min(Span::LONGEST.as_secs()).to_string(),
     };
-    // What is out of range is not read. A cap of 0 switches a pool off, and says nothing of when it ran;
-    // and files from before the ratio was honoured hold a 0.
+    // What is out of range is not read. A cap of 0 switches a pool off, and says nothing of when it
+    // ran; and files from before the ratio was honoured hold a 0.
     let settings = [
         timeout.map(|timeout| Assignment::new(&shared::IDLE_TIMEOUT, seconds(timeout))),
         max_tasks.map(|tasks| Assignment::new(&shared::MAX_TASKS, tasks)),

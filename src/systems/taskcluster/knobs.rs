@@ -23,8 +23,8 @@ const IDLE_TIMEOUT_SECS: Knob = Knob {
     unlimited: &["0"],
     place: &[WORKER_CONFIG, "genericWorker", "config"],
     traps: &[
-        "Do not set idleTimeoutSecs to 0, which means \"never\". It ends only the worker process, unless \
-              shutdownMachineOnIdle is true or a wrapper powers off.",
+        "Do not set idleTimeoutSecs to 0, which means \"never\". It ends only the worker process, \
+         unless shutdownMachineOnIdle is true or a wrapper powers off.",
     ],
     ..shared::IDLE_TIMEOUT
 };
@@ -34,7 +34,8 @@ const AFTER_IDLE_SECONDS: Knob = Knob {
     unlimited: &["0"],
     place: &[WORKER_CONFIG, "shutdown"],
     traps: &[
-        "afterIdleSeconds needs shutdown.enabled. Do not set it to 0, which later versions read as \"never\".",
+        "afterIdleSeconds needs shutdown.enabled. Do not set it to 0, which later versions read \
+         as \"never\".",
     ],
     ..shared::IDLE_TIMEOUT
 };
@@ -44,9 +45,9 @@ const NUMBER_OF_TASKS_TO_RUN: Knob = Knob {
     unlimited: &["0"],
     place: IDLE_TIMEOUT_SECS.place,
     traps: &[
-        "At numberOfTasksToRun the worker just exits, with no shutdown logged. Under worker-runner its \
-              instance is then removed; without it, a wrapper must power off the machine on exit code 0. Keep the \
-              idle timeout for instances that get fewer tasks.",
+        "At numberOfTasksToRun the worker just exits, with no shutdown logged. Under \
+         worker-runner its instance is then removed; without it, a wrapper must power off the \
+         machine on exit code 0. Keep the idle timeout for instances that get fewer tasks.",
     ],
     ..shared::MAX_TASKS
 };

@@ -28,7 +28,8 @@ use crate::replay::Settings;
 use crate::replay::Stopper;
 use crate::source::format::InputFormat;
 
-/// The two workers name their settings differently, so each is a system. The first reads the logs of both.
+/// The two workers name their settings differently, so each is a system. The first reads the logs
+/// of both.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Taskcluster {
     GenericWorker,

@@ -25,7 +25,8 @@ impl Scans {
         Some(id) <= self.newest_marked
     }
 
-    /// Since v96.7.1 worker-manager keeps the newest workers that the load needs, and marks the rest.
+    /// Since v96.7.1 worker-manager keeps the newest workers that the load needs, and marks the
+    /// rest.
     fn scan(&mut self, fleet: &mut Fleet<'_>) {
         let (counts, settings, slots) = (fleet.counts(), fleet.settings, fleet.traits.slots);
         let load = f64::from(counts.pending + counts.claimed) * settings.scaling_ratio;

@@ -1,6 +1,7 @@
 //! How each worker comes to stop when it is idle.
 //!
-//! Workers look at their timer only between polls (generic-worker's `main.go`, docker-worker's `task_listener.js`).
+//! Workers look at their timer only between polls (generic-worker's `main.go`, docker-worker's
+//! `task_listener.js`).
 
 use super::scans::{POLL, Scans};
 use crate::record::Span;
@@ -35,8 +36,9 @@ pub(super) const WORKER_MANAGER: Stopper = Stopper {
     wait: |timeout| timeout,
     stops: Stops::ByScans {
         start: |traits| Box::new(Scans::new(traits)),
-        lever: "worker-manager stops these workers (Taskcluster v96 and later), so idleTimeoutSecs changes almost \
-                nothing. Idle time follows minCapacity and the time between its scans.",
+        lever: "worker-manager stops these workers (Taskcluster v96 and later), so \
+                idleTimeoutSecs changes almost nothing. Idle time follows minCapacity and the time \
+                between its scans.",
     },
 };
 

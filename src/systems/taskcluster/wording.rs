@@ -22,15 +22,18 @@ pub(super) fn traps(worker: Taskcluster, model: &Model, advised: &Settings) -> V
         (set != wait, polled.as_str()),
         (
             worker == Taskcluster::DockerWorker && *traits.stopper == EXACT,
-            "Up to v30.0.2 a task claimed just as the timer runs out can be lost; shorter timeouts make that more frequent.",
+            "Up to v30.0.2 a task claimed just as the timer runs out can be lost; shorter \
+             timeouts make that more frequent.",
         ),
         (
             !traits.reboot.is_none(),
-            "The timer restarts with the worker, so the reboot after the last task comes on top of it.",
+            "The timer restarts with the worker, so the reboot after the last task comes on top \
+             of it.",
         ),
         (
             current.min_capacity > 0 && Some(timeout) < current.idle_timeout,
-            "Floor instances time out and are replaced, so a shorter timeout leaves the floor ready less often.",
+            "Floor instances time out and are replaced, so a shorter timeout leaves the floor \
+             ready less often.",
         ),
     ];
     traps
@@ -43,13 +46,13 @@ pub(super) fn traps(worker: Taskcluster, model: &Model, advised: &Settings) -> V
 pub(super) fn remedy(finding: &str) -> Option<&'static str> {
     Some(match finding {
         "floor_churn" => {
-            "Lower the floor, or let its instances stay up: a longer timeout, or workers that ask before they stop \
-             (Taskcluster v96.7.1)."
+            "Lower the floor, or let its instances stay up: a longer timeout, or workers that ask \
+             before they stop (Taskcluster v96.7.1)."
         }
         "orphan" => {
-            "See why these did not stop: a worker that exits without powering off, or a machine that is halted and \
-             still allocated. Have worker-manager reap silent workers sooner (queueInactivityTimeout, \
-             registrationTimeout)."
+            "See why these did not stop: a worker that exits without powering off, or a machine \
+             that is halted and still allocated. Have worker-manager reap silent workers sooner \
+             (queueInactivityTimeout, registrationTimeout)."
         }
         "slow_ramp" => "Raise scalingRatio. The simulate command gives the cost in hours.",
         _ => return None,

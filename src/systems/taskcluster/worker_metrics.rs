@@ -25,7 +25,8 @@ macro_rules! fields {
         const KEYS: [&str; 9] = [$($key),*];
         const NO_CELLS: [(Column, Cell<'_>); 9] = [$((Column::$column, Cell::Empty)),*];
 
-        /// The place of the key that `text` starts with, if it is known, and what follows its colon.
+        /// The place of the key that `text` starts with, if it is known, and what follows its
+        /// colon.
         ///
         /// Spelled out key by key, each test is a comparison of a word or two with a constant.
         #[inline(always)]
@@ -110,7 +111,8 @@ fn first_quote(text: &[u8]) -> Option<usize> {
     const EACH: u64 = u64::from_le_bytes([1; 8]);
     let (words, tail) = text.as_chunks();
     for (place, &word) in words.iter().enumerate() {
-        // Mycroft's test: the lowest bit of `quotes` lies in the first byte of `unlike` that is zero.
+        // Mycroft's test: the lowest bit of `quotes` lies in the first byte of `unlike` that is
+        // zero.
         let unlike = u64::from_le_bytes(word) ^ (EACH * u64::from(b'"'));
         let quotes = unlike.wrapping_sub(EACH) & !unlike & (EACH << 7);
         if quotes != 0 {

@@ -1,6 +1,7 @@
 //! Plain tables that name no system. Their settings go by the neutral names.
 //!
-//! They are fitted with Taskcluster's formulas and timers, and their advice says whose spelling it uses.
+//! They are fitted with Taskcluster's formulas and timers, and their advice says whose spelling it
+//! uses.
 
 use super::Switch;
 use super::System;
