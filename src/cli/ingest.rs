@@ -17,7 +17,9 @@ use crate::store::{Store, Update};
 /// Add logs to a store, which every other command reads quickly
 #[derive(clap::Args)]
 #[command(
-    mut_arg("inputs", |arg| arg.required(false).required_unless_present_any(["drop_before", "drop_day"])),
+    mut_arg("inputs", |arg| arg
+        .required(false)
+        .required_unless_present_any(["drop_before", "drop_day"])),
     after_help = "Examples:
   idlewise ingest archives/ --store store
   idlewise ingest archives/ --store store --drop-before 400d"
@@ -87,8 +89,11 @@ impl IngestArgs {
         }
         let (first_day, last_day) = done.days.unzip();
         let summary = json!({
-            "added": done.added, "unchanged_files": done.unchanged_files, "dropped_rows": done.dropped_rows,
-            "first_day": first_day, "last_day": last_day,
+            "added": done.added,
+            "unchanged_files": done.unchanged_files,
+            "dropped_rows": done.dropped_rows,
+            "first_day": first_day,
+            "last_day": last_day,
         });
         let shown = Shown {
             rows: Some(vec![summary.clone()]),

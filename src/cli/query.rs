@@ -16,7 +16,10 @@ use crate::store::write_parquet;
 /// Run SQL, or a named query, over events, runs, instances, phases, jobs and samples
 #[derive(clap::Args)]
 #[command(
-    mut_arg("inputs", |arg| arg.required(false).required_unless_present_any(["list", "schema"]).index(2)),
+    mut_arg("inputs", |arg| arg
+        .required(false)
+        .required_unless_present_any(["list", "schema"])
+        .index(2)),
     after_help = "Examples:
   idlewise query --list
   idlewise query time-to-shutdown logs/

@@ -14,11 +14,15 @@ use crate::source::fault::{Problem, Stop};
 
 /// Find the settings that bill the fewest hours
 #[derive(clap::Args)]
-#[command(mut_arg("max-extra-wait", |arg| arg.hide_short_help(false)), mut_arg("vary", |arg| arg.hide_short_help(false)), after_help = "Examples:
+#[command(
+    mut_arg("max-extra-wait", |arg| arg.hide_short_help(false)),
+    mut_arg("vary", |arg| arg.hide_short_help(false)),
+    after_help = "Examples:
   idlewise recommend logs/
   idlewise recommend logs/ --max-extra-wait 15s --billing-minimum 60s --explain
   idlewise recommend logs/ --vary idleTimeoutSecs,minCapacity
-  idlewise recommend logs/ --patch worker-pools.yml > advice.diff")]
+  idlewise recommend logs/ --patch worker-pools.yml > advice.diff"
+)]
 pub(super) struct RecommendArgs {
     /// Also show every setting that was tried, and the facts behind the replay
     #[arg(long)]

@@ -37,7 +37,11 @@ pub(super) struct ReportArgs {
     #[arg(long, value_name = "FILE")]
     patch: Option<PathBuf>,
     /// Draw this report.json again, and read no logs
-    #[arg(long, value_name = "FILE", conflicts_with_all = ["inputs", "pools", "since", "until", "config", "stated"])]
+    #[arg(
+        long,
+        value_name = "FILE",
+        conflicts_with_all = ["inputs", "pools", "since", "until", "config", "stated"]
+    )]
     from: Option<PathBuf>,
     #[command(flatten)]
     gate: Gate,
@@ -98,7 +102,8 @@ impl ReportArgs {
                 let rows: Vec<_> = report
                     .pools
                     .iter()
-                    .map(|pool| json!({"pool": pool.pool, "waste": pool.waste, "advice": pool.advice}))
+                    .map(|pool| {
+json!({"pool": pool.pool, "waste": pool.waste, "advice": pool.advice})})
                     .collect();
                 let mut shown = Shown::new("pools", &rows, view::report::summary(&report));
                 shown.blocks.push(Block::Text(format!(

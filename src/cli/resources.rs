@@ -34,13 +34,23 @@ struct QuestionArgs {
     #[arg(long, value_name = "COLUMN", default_value_t = Question::default().by)]
     by: String,
     /// The share of jobs that the advised request must fit
-    #[arg(long, value_name = "N", default_value_t = Question::default().percentile, value_parser = clap::value_parser!(u8).range(50..=100))]
+    #[arg(
+        long,
+        value_name = "N",
+        default_value_t = Question::default().percentile,
+        value_parser = clap::value_parser!(u8).range(50..=100)
+    )]
     percentile: u8,
     /// Count every job that ran in the distributions, not only those that succeeded
     #[arg(long)]
     all_jobs: bool,
     /// A node's cores, to see how many more jobs it would fit
-    #[arg(long, value_name = "N", requires = "node_memory", value_parser = clap::value_parser!(u32).range(1..=4096))]
+    #[arg(
+        long,
+        value_name = "N",
+        requires = "node_memory",
+        value_parser = clap::value_parser!(u32).range(1..=4096)
+    )]
     node_cores: Option<u32>,
     /// That node's memory, such as 64G
     #[arg(long, value_name = "SIZE", requires = "node_cores", value_parser = memory)]

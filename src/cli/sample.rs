@@ -37,7 +37,12 @@ pub(super) struct SampleArgs {
     #[arg(long, value_name = "FILE")]
     out: PathBuf,
     /// Time between readings
-    #[arg(long, value_name = "DURATION", default_value = "1m", value_parser = crate::config::a_second_or_more)]
+    #[arg(
+        long,
+        value_name = "DURATION",
+        default_value = "1m",
+        value_parser = crate::config::a_second_or_more
+    )]
     interval: Span,
     /// Stop after this many readings [default: on SIGINT or SIGTERM]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u64).range(1..))]

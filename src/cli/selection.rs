@@ -39,16 +39,40 @@ pub(super) struct InputArgs {
 #[derive(clap::Args, Default)]
 pub(super) struct DialectArgs {
     /// The zone of times in the input that name none, such as Europe/London [default: UTC]
-    #[arg(help_heading = TABLES, hide_short_help = true, long, value_name = "ZONE", value_parser = zone)]
+    #[arg(
+        help_heading = TABLES,
+        hide_short_help = true,
+        long,
+        value_name = "ZONE",
+        value_parser = zone
+    )]
     timezone: Option<chrono_tz::Tz>,
     /// How to read a date such as 03/08/2020: day first, or month first
-    #[arg(help_heading = TABLES, hide_short_help = true, long, value_name = "ORDER", value_parser = one_of(DateOrder::NAMED))]
+    #[arg(
+        help_heading = TABLES,
+        hide_short_help = true,
+        long,
+        value_name = "ORDER",
+        value_parser = one_of(DateOrder::NAMED)
+    )]
     date_order: Option<DateOrder>,
     /// Take a field from a column of another name, such as pool=queue (repeatable)
-    #[arg(help_heading = TABLES, hide_short_help = true, long = "column", value_name = "FIELD=NAME", value_parser = renaming)]
+    #[arg(
+        help_heading = TABLES,
+        hide_short_help = true,
+        long = "column",
+        value_name = "FIELD=NAME",
+        value_parser = renaming
+    )]
     pub renamings: Vec<Renaming>,
     /// The columns of tables that have no header row
-    #[arg(help_heading = TABLES, hide_short_help = true, long, value_name = "A,B,C", value_delimiter = ',')]
+    #[arg(
+        help_heading = TABLES,
+        hide_short_help = true,
+        long,
+        value_name = "A,B,C",
+        value_delimiter = ','
+    )]
     columns: Vec<String>,
 }
 

@@ -17,7 +17,13 @@ pub(super) struct TimelineArgs {
     #[arg(long, value_name = "ID")]
     instance: Option<String>,
     /// How many lives to list
-    #[arg(long, value_name = "N", default_value_t = 10, conflicts_with = "instance", value_parser = clap::value_parser!(u32).range(1..))]
+    #[arg(
+        long,
+        value_name = "N",
+        default_value_t = 10,
+        conflicts_with = "instance",
+        value_parser = clap::value_parser!(u32).range(1..)
+    )]
     top: u32,
     #[command(flatten)]
     selection: Selection,

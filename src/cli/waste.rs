@@ -45,7 +45,12 @@ impl WasteArgs {
         }
         let pools: Vec<&PoolWaste> = pools.iter().collect();
         let (currency, never_logged) = (study.config.currency.as_deref(), ledger.never_logged());
-        let json = json!({"pools": pools, "by": self.by.map(Grouping::name), "currency": currency, "billed_but_never_logged": never_logged});
+        let json = json!({
+            "pools": pools,
+            "by": self.by.map(Grouping::name),
+            "currency": currency,
+            "billed_but_never_logged": never_logged,
+        });
         let shown = Shown {
             rows: self.by.map(|_| unnest(&json["pools"], &["pool"], "groups")),
             blocks: view::waste::all(&pools, self.by, currency, never_logged.as_ref()),
