@@ -14,6 +14,7 @@ mod layout;
 mod properties;
 mod query;
 mod reading;
+mod recordings;
 mod replay;
 mod report;
 mod resources;
