@@ -153,12 +153,14 @@ fn headline(report: &FleetReport) -> String {
         .iter()
         .filter(|pool| pool.advice.verdict == Verdict::Change)
         .count();
+    let wastes: Vec<_> = report.pools.iter().flat_map(|pool| &pool.waste).collect();
     let spent = format!(
-        "Of {} billed{}, {} ({}) was overhead.",
+        "Of {} billed{}, {} ({}) was overhead.{}",
         hours(totals.billed_hours),
         priced(totals.cost).replacen(", ", " for ", 1),
         hours(totals.overhead_hours),
-        percent(totals.overhead_percent)
+        percent(totals.overhead_percent),
+        super::waste::what_overhead_omits(&wastes)
     );
     let saving = format!(
         "{} ({}{})",

@@ -5,6 +5,33 @@ use crate::render::{Block, Table};
 use crate::timeline::Phase;
 use crate::waste::{Grouping, Hours, NeverLogged, PoolWaste, Spread};
 
+/// Less than this share of the hours moves the share of overhead by under a point.
+const NOTABLE_SHARE: f64 = 0.01;
+
+/// Sentences to follow a share of overhead, where the truth may be much higher.
+pub(super) fn what_overhead_omits(pools: &[&PoolWaste]) -> String {
+    let sum = |figure: fn(&PoolWaste) -> f64| pools.iter().map(|pool| figure(pool)).sum::<f64>();
+    let total = sum(|pool| pool.hours.total);
+    let unknown = sum(|pool| pool.hours.sum(|phase| phase == Phase::Unknown));
+    let assumed = sum(|pool| {
+        let parts = pool
+            .assumed
+            .iter()
+            .flat_map(|assumed| [assumed.bootstrap_hours, assumed.tail_hours]);
+        parts.flatten().sum()
+    });
+    let mut sentences = String::new();
+    if unknown > NOTABLE_SHARE * total {
+        let (unknown, share) = (hours(unknown), share(unknown, total));
+        sentences += &format!(" Another {unknown} ({share}) is unknown, and may be overhead too.");
+    }
+    if assumed > NOTABLE_SHARE * total {
+        let assumed = hours(assumed);
+        sentences += &format!(" That leaves out an assumed {assumed} of boots and last waits.");
+    }
+    sentences
+}
+
 pub(crate) fn all(
     pools: &[&PoolWaste],
     by: Option<Grouping>,
@@ -18,11 +45,12 @@ pub(crate) fn all(
     );
     let mut blocks = vec![
         Block::Lead(format!(
-            "{} of {} in {} was overhead ({}).",
+            "{} of {} in {} was overhead ({}).{}",
             hours(overhead),
             hours(total),
             counted(pools.len(), "pool"),
-            share(overhead, total)
+            share(overhead, total),
+            what_overhead_omits(pools)
         )),
         overview(pools, currency).into(),
     ];
