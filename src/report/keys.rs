@@ -116,7 +116,11 @@ fn can_vary(knobs: &Knobs, key: &str) -> Result<(), String> {
     };
     match knobs.named(key) {
         Some(named) if searchable().any(|knob| knob.is_same_as(named)) => Ok(()),
-        _ => Err(format!(
+        Some(_) => Err(format!(
+            "the search does not vary `{key}`, which `simulate --set` can try. It varies {}",
+            keys(searchable())
+        )),
+        None => Err(format!(
             "there is no setting `{key}` to vary. The keys are {}",
             keys(searchable())
         )),
