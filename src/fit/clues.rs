@@ -17,6 +17,8 @@ pub(crate) struct Clues {
     pub launch_lag: Option<Found<Delay>>,
     /// Whether the machines are the user's own; `None` inside for "not known".
     pub hardware: Option<Found<Option<bool>>>,
+    /// The recorded waits leave out boots that cannot be placed, so no wait is observed.
+    pub hides_waits: bool,
     /// Today's values.
     pub settings: Vec<(&'static Knob, Found<Setting>)>,
     /// What a reader should know before trusting the replay.
@@ -26,6 +28,12 @@ pub(crate) struct Clues {
 }
 
 impl Clues {
+    /// The flags that would give what is not known, joined for a sentence.
+    pub fn flags_for_unknown(facts: &[(bool, &str)]) -> Option<String> {
+        let unknown = facts.iter().filter(|(is_known, _)| !is_known);
+        let flags: Vec<&str> = unknown.map(|&(_, flag)| flag).collect();
+        (!flags.is_empty()).then(|| flags.join(" and "))
+    }
     pub(super) fn setting(&self, knob: &Knob) -> Option<Found<Setting>> {
         self.settings
             .iter()

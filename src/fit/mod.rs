@@ -168,6 +168,9 @@ impl Fit {
             );
             today.settle(&shared::PROVISIONER, provisioner);
             today.settle(&shared::SCALING_RATIO, ratio);
+        } else {
+            let unused = Found::assumed(shared::SCALING_RATIO.default, "its provisioner has none");
+            today.settle(&shared::SCALING_RATIO, unused);
         }
         let arrivals = arrivals::of(
             sample,
@@ -211,8 +214,15 @@ impl Fit {
             has_labels: jobs.iter().any(|job| !job.task.label.is_none()),
             changed_at: change_of_settings(sample),
         };
+        let mut observed = sample.observed(model.traits.billing);
+        if let Some(seen) = observed
+            .as_mut()
+            .filter(|_| clues.hides_waits && !basis.hardware)
+        {
+            (seen.wait_mean_s, seen.wait_p95_s) = (None, None);
+        }
         let fit = Fit {
-            observed: sample.observed(model.traits.billing),
+            observed,
             notes: notes
                 .chain(
                     [stopping.note, arrivals.note, from_runs]

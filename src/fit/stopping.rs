@@ -188,15 +188,17 @@ fn timeout(sample: &Sample<'_>, stopper: &Stopper, cleanup: Span) -> Option<Foun
 /// With no shutdown logged, the longest that a worker waited for a task is the least its timeout
 /// can be.
 fn longest_gap(sample: &Sample<'_>, delays: &Delays) -> Option<Found<Setting>> {
-    let idles = sample
-        .lives
-        .iter()
-        .flat_map(|life| life.phases())
-        .filter(|&(phase, _)| phase == Phase::Idle);
-    let longest = quantile(
-        &stats::sorted(idles.map(|(_, spell)| spell.length())),
-        LONGEST_BUT_STRAYS,
-    );
+    let spells = |wanted: Phase| {
+        let phases = sample.lives.iter().flat_map(|life| life.phases());
+        let of_phase = phases.filter(|&(phase, _)| phase == wanted);
+        stats::sorted(of_phase.map(|(_, spell)| spell.length()))
+    };
+    let (idles, unknowns) = (spells(Phase::Idle), spells(Phase::Unknown));
+    // Where the longer gaps are not known to be waits, the short ones say nothing of the timeout.
+    if !sample.is_logged() && unknowns.last() > idles.last() {
+        return None;
+    }
+    let longest = quantile(&idles, LONGEST_BUT_STRAYS);
     let unseen = delays.cleanup()
         + if sample.is_logged() {
             Span::ZERO

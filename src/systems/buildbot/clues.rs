@@ -107,6 +107,8 @@ pub(super) fn of(sample: &Sample<'_>, delays: &Delays, given: &Given<'_>) -> Clu
                 "builds alone do not show whether workers are latent",
             )),
         },
+        hides_waits: !sample.is_logged()
+            && (!is_timeout_known || delays.bootstrap.source == Source::Assumed),
         settings,
         doubt,
         ..Clues::default()
@@ -137,11 +139,7 @@ fn missing_facts(sample: &Sample<'_>, is_timeout_known: bool, delays: &Delays) -
         (delays.bootstrap.source != Source::Assumed, "--bootstrap"),
         (is_timeout_known, "--current build_wait_timeout=SECONDS"),
     ];
-    let flags = needed
-        .into_iter()
-        .filter(|&(is_known, _)| !is_known)
-        .map(|(_, flag)| flag.to_owned())
-        .reduce(|a, b| a + " and " + &b)?;
+    let flags = Clues::flags_for_unknown(&needed)?;
     Some(match sample.is_logged() {
         true => format!("twistd.log shows too few launches and stops. Give {flags}."),
         false => format!(

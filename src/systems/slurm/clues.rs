@@ -348,12 +348,7 @@ fn doubt(
         (delays.bootstrap.source != Source::Assumed, "--bootstrap"),
         (stated.is_some(), "--current SuspendTime=SECONDS"),
     ];
-    let flags = needed
-        .into_iter()
-        .filter(|&(is_known, _)| !is_known)
-        .map(|(_, flag)| flag.to_owned())
-        .reduce(|a, b| a + " and " + &b);
-    match flags {
+    match Clues::flags_for_unknown(&needed) {
         Some(_) if stated == Some(Setting::Unlimited) => Some(
             "Its nodes are never powered down, and nothing says whether they are rented. If they \
              are your own, give --hardware. If they are rented, give --bootstrap to see what power \
