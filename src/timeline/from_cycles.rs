@@ -6,12 +6,13 @@
 //! `unknown`.
 
 use super::from_runs::runs_in_first_life;
+use super::holds::Holds;
 use super::{Ending, Gaps, Life, Lives, NameReuse, Phase, PoolRecords, Stint, part};
 use crate::record::{Run, Software, Span, Time, WorkerId};
 use crate::stats;
 
 /// The jobs and the log round their times differently, and a timer can fire this late.
-const SLACK: Span = Span::secs(15);
+pub(super) const SLACK: Span = Span::secs(15);
 /// A last wait is a timeout's if this many lives share it: those that missing jobs leave are
 /// scattered.
 const SHARING_LIVES: usize = 5;
@@ -40,6 +41,8 @@ pub(crate) struct Controller {
     pub boots_inside_jobs: bool,
     /// How long an idle machine really waits, if its timeout was stated.
     pub stated_wait: Option<Span>,
+    /// How long a job may keep running machines while it waits for others, where no log shows it.
+    pub longest_hold: Span,
     /// For the jobs that lie in no cycle.
     pub reuse: NameReuse,
 }
@@ -54,7 +57,9 @@ impl Lives {
         let mut runs: Vec<&Run> = pool.placed_runs().collect();
         runs.sort_by_key(|run| (run.worker, run.started));
         let longest_wait = longest_usual_wait(cycles, &runs).max(controller.stated_wait);
+        let holds = Holds::of(&runs, cycles, controller.longest_hold);
         let builder = LifeBuilder {
+            holds: &holds,
             controller,
             longest_gap: longest_wait.map(|wait| wait + SLACK),
         };
@@ -94,7 +99,7 @@ impl Lives {
         if jobless * ONE_JOBLESS_IN > lives.all.len() {
             lives.doubt = Some(format!(
                 "{jobless} of {} launches have no job in the export, so their time is unknown. \
-                 Export all users' jobs for the same time and in the same time zone as the log, or \
+                 Export every job for the same time and in the same time zone as the log, or \
                  choose a part with --since and --until.",
                 lives.all.len()
             ));
@@ -119,6 +124,7 @@ impl Lives {
                 gaps,
                 ..controller.reuse
             },
+            &holds,
         );
         lives
     }
@@ -148,13 +154,14 @@ fn longest_usual_wait(cycles: &[PowerCycle], runs: &[&Run]) -> Option<Span> {
         .map(|alike| alike[sharing - 1])
 }
 
-struct LifeBuilder {
+struct LifeBuilder<'a> {
+    holds: &'a Holds,
     controller: Controller,
     /// No machine waits for longer than this, if the timeout is known.
     longest_gap: Option<Span>,
 }
 
-impl LifeBuilder {
+impl LifeBuilder<'_> {
     /// Which of a worker's remaining runs are this cycle's.
     fn runs_in(
         &self,
@@ -191,11 +198,13 @@ impl LifeBuilder {
             (Some(from), Some(_)) => from..until,
             // Where an end was not logged, the cycle holds the runs that follow on each other
             // within the timeout.
-            (Some(from), None) => from..from + runs_in_first_life(&runs[from..until], gaps),
+            (Some(from), None) => {
+                from..from + runs_in_first_life(&runs[from..until], gaps, self.holds)
+            }
             (None, stopped) => {
                 let mut from = 0;
-                while from + runs_in_first_life(&runs[from..until], gaps) < until {
-                    from += runs_in_first_life(&runs[from..until], gaps);
+                while from + runs_in_first_life(&runs[from..until], gaps, self.holds) < until {
+                    from += runs_in_first_life(&runs[from..until], gaps, self.holds);
                 }
                 let last_wait = stopped.zip(
                     runs[from..until]
@@ -243,15 +252,20 @@ impl LifeBuilder {
             ..Life::default()
         };
         let Some(ready) = life.ready else {
-            // With a job it is a launch that failed. With none, it may have come up unseen.
+            // A launch that fails ends its job too. Any other may have come up unseen.
+            let end = cycle.stopped.unwrap_or(start);
+            let has_failed = runs
+                .last()
+                .is_some_and(|run| run.resolved.is_none_or(|at| at + SLACK >= end));
             life.extend(
-                if runs.is_empty() {
-                    Phase::Unknown
-                } else {
+                if has_failed {
                     Phase::Bootstrap
+                } else {
+                    Phase::Unknown
                 },
-                cycle.stopped.unwrap_or(start),
+                end,
             );
+            life.lost_events = !has_failed && !runs.is_empty();
             life.ending = cycle.stopped.map_or(life.ending, |_| Ending::Shutdown);
             return Some(life);
         };
@@ -269,7 +283,7 @@ impl LifeBuilder {
                 && run
                     .scheduled
                     .is_some_and(|scheduled| scheduled <= start + SLACK);
-            let is_known = woke_it || !is_too_long(stint.start - life.end());
+            let is_known = woke_it || !is_too_long(self.holds.since(run).max(ready) - life.end());
             life.add_stint(
                 if is_known {
                     Phase::Idle

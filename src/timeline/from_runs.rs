@@ -1,5 +1,6 @@
 //! Lives of workers that logged nothing, from the record of their runs.
 
+use super::holds::Holds;
 use super::{Ending, Evidence, Life, Lives, Phase, Stint, part};
 use crate::record::{Event, Run, Span, Time};
 
@@ -32,7 +33,13 @@ impl NameReuse {
 
 impl Lives {
     /// Adds the lives that these runs show. Each must have a worker and a start.
-    pub(super) fn add_runs(&mut self, mut runs: Vec<&Run>, events: &[Event], reuse: NameReuse) {
+    pub(super) fn add_runs(
+        &mut self,
+        mut runs: Vec<&Run>,
+        events: &[Event],
+        reuse: NameReuse,
+        holds: &Holds,
+    ) {
         if runs.is_empty() {
             return;
         }
@@ -42,7 +49,7 @@ impl Lives {
             names += 1;
             while !runs.is_empty() {
                 let of_life;
-                (of_life, runs) = runs.split_at(runs_in_first_life(runs, reuse.gaps));
+                (of_life, runs) = runs.split_at(runs_in_first_life(runs, reuse.gaps, holds));
                 let mut life = life_of(of_life, reuse);
                 life.note_provisioning(part(events, |event| event.worker, life.worker), life.end());
                 self.all.push(life);
@@ -77,13 +84,13 @@ impl Lives {
 }
 
 /// How many of one worker's runs, which are in order of start, come before the first stop.
-pub(super) fn runs_in_first_life(runs: &[&Run], gaps: Gaps) -> usize {
+pub(super) fn runs_in_first_life(runs: &[&Run], gaps: Gaps, holds: &Holds) -> usize {
     let Gaps::IdleUpTo(longest) = gaps else {
         return runs.len();
     };
     let mut busy_until = runs.first().and_then(|run| run.started).unwrap_or_default();
     let follows_on = |run: &&&Run| {
-        let is_near = run.started.unwrap_or_default() - busy_until <= longest;
+        let is_near = holds.since(run) - busy_until <= longest;
         // One that has not ended was still running when it was exported.
         busy_until = busy_until.max(run.resolved.unwrap_or(Time::LATEST));
         is_near
@@ -111,9 +118,19 @@ fn life_of(runs: &[&Run], reuse: NameReuse) -> Life {
     };
     life.extend(Phase::Bootstrap, ready);
     for run in runs {
-        let stint = Stint::of(run, ready);
+        let started = run.started.unwrap_or_default();
         let is_in_doubt =
-            matches!(reuse.gaps, Gaps::UnknownOver(sure) if stint.start - life.end() > sure);
+            matches!(reuse.gaps, Gaps::UnknownOver(sure) if started - life.end() > sure);
+        // After such a gap, the run's first part may be a boot, so that is unknown too.
+        let maybe_boot = reuse.boot_inside.min(run.length().unwrap_or_default());
+        let stint = Stint::of(
+            run,
+            if is_in_doubt {
+                started + maybe_boot
+            } else {
+                ready
+            },
+        );
         let is_known = !sampled && !is_in_doubt && life.ending != Ending::Open;
         life.add_stint(
             if is_known {

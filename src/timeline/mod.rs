@@ -6,6 +6,7 @@
 mod from_cycles;
 mod from_runs;
 mod habits;
+mod holds;
 mod life;
 mod phases;
 mod trace;
@@ -116,7 +117,7 @@ impl Lives {
             all,
             ..Lives::default()
         };
-        lives.add_runs(unlogged, pool.events, reuse);
+        lives.add_runs(unlogged, pool.events, reuse, &holds::Holds::default());
         lives
     }
 }

@@ -224,3 +224,56 @@ fn builders_that_have_only_some_of_the_workers_get_no_advice() {
         "The 100 builds of left ran on only 4 of the pool's 8 workers",
     );
 }
+
+#[test]
+fn with_only_a_boot_time_what_may_be_a_boot_is_unknown_and_no_wait_is_observed() {
+    let scratch = Scratch::with("builds.json", on_one_worker(&[(0, 40), (500, 530)]));
+    let hours = scratch.pool("waste . --bootstrap 10s")["hours"].take();
+    near(&hours["task"], 50.0 / 3600.0, 1e-5);
+    near(&hours["unknown"], 470.0 / 3600.0, 1e-5);
+
+    let wait = |flags: &str| {
+        scratch.pool(&format!("simulate . {flags}"))["observed"]["wait_mean_s"].take()
+    };
+    assert_eq!(wait("--bootstrap 10s"), Value::Null);
+    let told = "--bootstrap 10s --current build_wait_timeout=30";
+    assert_eq!(wait(told), 10.0);
+    has(
+        scratch.ok(&format!("waste . {told}")),
+        "That leaves out an assumed 0.02 h",
+    );
+}
+
+#[test]
+fn builds_that_only_number_their_workers_do_not_count_a_machine_twice() {
+    let build = json!({"buildid": 1, "buildrequestid": 1, "workerid": 7, "started_at": T0, "complete_at": T0 + 40});
+    let scratch = Scratch::with("builds.json", json!({"builds": [build]}).to_string());
+    scratch.write(
+        "twistd.log",
+        master_log("ask 0 w-1, ready 10 w-1, stop 100 w-1"),
+    );
+    scratch.says("waste .", 0, "export them again with `?property=workername");
+    let pools = scratch.pools("waste .");
+    let instances = pools
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|pool| number(&pool["instances"]));
+    assert_eq!(instances.sum::<f64>(), 1.0);
+}
+
+#[test]
+fn a_log_with_parts_missing_says_so_and_makes_no_long_boot() {
+    let scratch = Scratch::with("builds.json", on_one_worker(&[(0, 40), (5_000, 5_040)]));
+    scratch.write(
+        "twistd.log",
+        master_log("list -5 w-1, ask 0 w-1, stop 640 w-1"),
+    );
+    let pool = scratch.pool("waste .");
+    assert_eq!(pool["hours"]["bootstrap"], 0.0);
+    near(&pool["hours"]["unknown"], 640.0 / 3600.0, 1e-5);
+    has(
+        &pool["notes"],
+        "does not show the machines of 1 of the 2 builds",
+    );
+}

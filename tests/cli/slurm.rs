@@ -405,3 +405,75 @@ fn the_patch_changes_only_the_advised_partition() {
         "+  SuspendTime=1 MaxTime=5 # ours\r\n"
     );
 }
+
+#[test]
+fn gaps_that_are_unknown_show_in_the_headline_and_suggest_no_timeout() {
+    let times = [(0, 1_800, "n1"), (5_400, 7_200, "n1"), (0, 0, "n2")];
+    let jobs = times.map(|(start, end, node)| ("cloud", start, start, end, 1, node));
+    let scratch = Scratch::with("sacct.txt", sacct(jobs));
+    for command in ["waste sacct.txt", "report sacct.txt --out report"] {
+        has(scratch.ok(command), "Another 1.00 h (50.0%) is unknown");
+    }
+    let advice = scratch.pool("recommend sacct.txt");
+    assert_eq!(advice["current"]["idle_timeout_s"], Value::Null);
+    // Every provisioner has this key, whether or not it uses it.
+    assert_eq!(advice["facts"]["scaling_ratio"]["source"], "assumed");
+}
+
+#[test]
+fn a_running_node_is_kept_for_a_wide_job_while_its_other_node_boots() {
+    // n1 is taken 50 s into its timeout of 60 s, for a job that starts 100 s later.
+    let jobs = sacct([("a", 0, 30, 90, 1, "n1"), ("a", 138, 240, 300, 2, "n[1-2]")]);
+    let log = controller_log(&[
+        (3, "sched: Allocate JobId=1 NodeList=n1 #CPUs=1 Partition=a"),
+        (15, "Node n1 now responding"),
+        (30, "Resetting JobId=1 start time for node power up"),
+        (
+            140,
+            "sched: Allocate JobId=2 NodeList=n[1-2] #CPUs=2 Partition=a",
+        ),
+        (230, "Node n2 now responding"),
+        (240, "Resetting JobId=2 start time for node power up"),
+    ]);
+    let down = events(&[
+        ("n1", -900, Some(3)),
+        ("n2", -900, Some(140)),
+        ("n1", 398, None),
+        ("n2", 398, None),
+    ]);
+    for files in [
+        &[&jobs, &log, CONF][..],
+        &[&jobs, &down, CONF],
+        &[&jobs, &log, &down, CONF],
+    ] {
+        let pool = export(files).pool("waste .");
+        assert_eq!(
+            (
+                number(&pool["instances"]),
+                number(&pool["hours"]["unknown"])
+            ),
+            (2.0, 0.0)
+        );
+        near(&pool["hours"]["total"], (361.0 + 224.0) / 3600.0, 1e-5);
+    }
+    let alone = export(&[&jobs, CONF]).pool("waste . --bootstrap 90s");
+    assert_eq!(alone["instances"], 2);
+}
+
+#[test]
+fn responses_that_fit_no_launch_are_not_used() {
+    let launches = || (0..20).map(|n| n * 1_000);
+    let jobs = sacct(launches().map(|at| ("a", at, at + 30, at + 90, 1, "n1")));
+    let down: Vec<_> = launches().map(|at| ("n1", at - 812, Some(at))).collect();
+    let with_log = |shift: i64| {
+        let lines: Vec<_> = launches()
+            .map(|at| (at + 10 + shift, "Node n1 now responding"))
+            .collect();
+        export(&[&jobs, &events(&down), &controller_log(&lines), CONF]).pool("waste .")
+    };
+    assert_eq!(with_log(0)["bootstrap"]["median_s"], 10.0);
+    has(
+        &with_log(3_600)["notes"],
+        "only 0 lie between a launch and its first job",
+    );
+}

@@ -3,9 +3,11 @@
 //! A request is a task and each build of it a run. Requests and builds may come in separate files,
 //! so they are joined later, when records are linked.
 
+use std::collections::BTreeSet;
+
 use serde_json::Value;
 
-use crate::record::{PoolId, Run, Software, TaskId, WorkerId};
+use crate::record::{PoolId, Records, Run, Software, TaskId, WorkerId};
 use crate::source::column::Column;
 use crate::source::fault::{Fault, Stop};
 use crate::source::row::{Cell, Row, intern};
@@ -21,6 +23,38 @@ const RESULTS: [&str; 7] = [
     "retry",
     "cancelled",
 ];
+
+/// The pool of the workers that an export gives only by number.
+const NUMBERED: &str = "worker";
+
+/// The master's log names workers, so builds that only number them would count each machine a
+/// second time. Takes those builds off their workers, and says so.
+pub(super) fn unplace_numbered(records: &mut Records) -> Option<String> {
+    let buildbot = Software::parse(super::NAME);
+    let events = records
+        .events
+        .iter()
+        .filter(|event| event.software == buildbot);
+    let logged: BTreeSet<PoolId> = events.map(|event| event.pool).collect();
+    if logged.is_empty() || records.runs.iter().any(|run| logged.contains(&run.pool)) {
+        return None;
+    }
+    let mut unplaced = 0;
+    for run in &mut records.runs {
+        if run.software == buildbot && &records.names[run.pool] == NUMBERED {
+            run.worker = WorkerId::default();
+            unplaced += 1;
+        }
+    }
+    (unplaced > 0).then(|| {
+        records.order();
+        format!(
+            "{unplaced} builds give their worker only by number, so they cannot be matched with \
+             twistd.log, and their hours are left out: export them again with \
+             `?property=workername&property=buildername`"
+        )
+    })
+}
 
 pub(super) fn read(item: &Value, sink: &mut Sink<'_>) -> Option<Result<(), Stop>> {
     let has = |key: &str| item.get(key).is_some();
@@ -64,7 +98,7 @@ fn run(
     };
     let worker = property("slavename")
         .or_else(|| property("workername"))
-        .or_else(|| numbered("worker", ["slave_id", "workerid"]))
+        .or_else(|| numbered(NUMBERED, ["slave_id", "workerid"]))
         .unwrap_or_default();
     let builder = property("buildername")
         .or_else(|| numbered("builder", ["builder_id", "builderid"]))

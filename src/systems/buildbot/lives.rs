@@ -34,20 +34,28 @@ pub(super) fn of(pool: &PoolRecords<'_>, given: &Given<'_>) -> Lives {
     let controller = Controller {
         software,
         boots_inside_jobs: true,
+        longest_hold: Span::ZERO,
         stated_wait: given.idle_timeout(),
         reuse,
     };
     let mut lives = Lives::of_cycles(pool, &cycles, controller);
-    if is_latent
-        && is_rented
-        && boot_inside.is_none()
-        && lives
-            .all
-            .iter()
-            .any(|life| life.evidence != Evidence::Events)
-    {
+    let unlogged: usize = lives
+        .all
+        .iter()
+        .filter(|life| life.evidence != Evidence::Events)
+        .map(|life| life.stints.len())
+        .sum();
+    if unlogged > 0 && !cycles.is_empty() {
+        lives.notes.push(format!(
+            "twistd.log does not show the machines of {unlogged} of the {} builds, so those are \
+             not replayed. Add the rotated logs, twistd.log.1 and so on.",
+            pool.placed_runs().count()
+        ));
+    }
+    if unlogged > 0 && is_latent && is_rented && boot_inside.is_none() {
         let note = "A latent worker boots inside its first build. Where twistd.log does not show \
-                    that boot, it is counted as task time: add the log, or give --bootstrap.";
+                    that boot, it is counted as task time: add the log, or give --bootstrap and \
+                    --current build_wait_timeout=SECONDS.";
         lives.notes.push(note.into());
     }
     lives

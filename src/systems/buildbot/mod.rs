@@ -42,7 +42,7 @@ impl System for Buildbot {
         if requests::join_builds_to_requests(&mut records.runs) {
             records.order();
         }
-        Vec::new()
+        builds::unplace_numbered(records).into_iter().collect()
     }
 
     fn lives(&self, pool: &PoolRecords<'_>, given: &Given<'_>) -> Lives {

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::conf::NodeLists;
-use super::knobs::SUSPEND_TIMEOUT;
+use super::knobs::{START_TICK, SUSPEND_TIMEOUT};
 use super::rule::{LATEST_SCAN, USUAL_LATENESS};
 use crate::config::Given;
 use crate::record::{Event, EventKind, Run, Software, Span, Time, Window, WorkerId};
@@ -40,6 +40,7 @@ pub(super) fn of(pool: &PoolRecords<'_>, given: &Given<'_>) -> Lives {
             .gone
             .map(|gone| times.stop_before(gone, part(&runs, |run| run.worker, cycle.worker)));
     }
+    let stray_responses = drop_stray_responses(pool.events, &runs, &mut cycles);
     let kept = NodeLists(given.definitions).kept();
     let kept: BTreeSet<WorkerId> = runs
         .iter()
@@ -65,10 +66,12 @@ pub(super) fn of(pool: &PoolRecords<'_>, given: &Given<'_>) -> Lives {
         Controller {
             software,
             boots_inside_jobs: false,
+            longest_hold: longest_hold(given),
             stated_wait,
             reuse,
         },
     );
+    lives.notes.extend(stray_responses);
     lives.notes.extend(is_guessing.then(|| {
         "Events show only the end of SuspendTimeout, which is assumed to be Slurm's default of 30 \
          s. If it is longer, each launch's final_idle is too long by the difference: add \
@@ -85,6 +88,50 @@ pub(super) fn of(pool: &PoolRecords<'_>, given: &Given<'_>) -> Lives {
             )
         }));
     lives
+}
+
+/// A job that wakes some of its nodes keeps the others for a boot and up to a tick.
+fn longest_hold(given: &Given<'_>) -> Span {
+    let tick = START_TICK.default.length().unwrap_or_default();
+    let boot = given.get(|stated| stated.bootstrap);
+    boot.map_or(Span::ZERO, |boot| boot + tick)
+}
+
+/// A node responds between its launch and its first job. If most do not, the log is of another time
+/// than the other files, so none of its times is used, and this says so.
+fn drop_stray_responses(
+    events: &[Event],
+    runs: &[&Run],
+    cycles: &mut [PowerCycle],
+) -> Option<String> {
+    /// Fewer may all be nodes that came back after a fault.
+    const FEWEST_RESPONSES: usize = 10;
+    let launches = cycles.iter().filter_map(|cycle| cycle.launched);
+    let period = launches
+        .map(|at| Window::new(at, at))
+        .reduce(Window::hull)?;
+    let responses = events
+        .iter()
+        .filter(|event| event.kind == EventKind::Registered && period.contains(event.at))
+        .count();
+    let is_before_first_job = |cycle: &&PowerCycle| {
+        let of_node = part(runs, |run| run.worker, cycle.worker);
+        let first = of_node.get(of_node.partition_point(|run| run.started < cycle.launched));
+        let started = first.and_then(|run| run.started);
+        cycle
+            .ready
+            .is_some_and(|ready| started.is_none_or(|at| ready <= at + AT_ONCE))
+    };
+    let fitting = cycles.iter().filter(is_before_first_job).count();
+    if responses < FEWEST_RESPONSES || 2 * fitting >= responses {
+        return None;
+    }
+    cycles.iter_mut().for_each(|cycle| cycle.ready = None);
+    Some(format!(
+        "Of {responses} times that slurmctld.log has a node responding, only {fitting} lie between \
+         a launch and its first job. So none is used, and each bootstrap runs until the first job \
+         starts. Export the log in the same time zone as the other files."
+    ))
 }
 
 /// One node's. A stop that only the events show is left for [`Times::stop_before`].
