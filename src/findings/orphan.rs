@@ -31,7 +31,7 @@ fn find(scene: &Scene<'_>) -> Option<Symptom> {
         scene.fit.basis,
     );
     let spares_floor =
-        matches!(traits.stopper.stops, Stops::ByRounds(_)) && current.min_capacity > 0;
+        matches!(traits.stopper.stops, Stops::InRounds(_)) && current.min_capacity > 0;
     let timed = scene.fit.model.obeys_timeout(current)
         && !spares_floor
         && basis.changed_at.is_none()

@@ -207,7 +207,7 @@ impl Model {
         if self.splits_tasks(settings) {
             model.to_mut().split_tasks();
         }
-        if provisioner.placing == Placing::ByInstance && model.traits.slots > 1 {
+        if provisioner.placing == Placing::WholeInstance && model.traits.slots > 1 {
             model.to_mut().traits.slots = 1;
         }
         model
@@ -215,7 +215,7 @@ impl Model {
 
     /// Whether wide tasks are replayed in parts, as the provisioner knows of no such thing.
     pub fn splits_tasks(&self, settings: &Settings) -> bool {
-        settings.provisioner.placing != Placing::ByWidth
+        settings.provisioner.placing != Placing::FullWidth
             && self
                 .workload
                 .tasks
@@ -277,7 +277,7 @@ impl Model {
             .map(|task| u32::from(task.width.instances))
             .max()
             .unwrap_or(1);
-        if settings.provisioner.placing == Placing::ByWidth
+        if settings.provisioner.placing == Placing::FullWidth
             && most_instances.is_some_and(|most| most < widest)
         {
             return Some(format!(

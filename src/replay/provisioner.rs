@@ -31,11 +31,11 @@ pub(crate) struct Provisioner {
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Placing {
     /// A task takes one slot of one instance.
-    BySlot,
+    OneSlot,
     /// A task has an instance to itself.
-    ByInstance,
+    WholeInstance,
     /// A task takes as many instances, and slots on each, as it is wide.
-    ByWidth,
+    FullWidth,
 }
 
 /// The kinds of instance that a provisioner launches.
@@ -73,7 +73,7 @@ impl Provisioner {
             formula: None,
             starting_weight: 1,
             launches_on_demand: false,
-            placing: Placing::BySlot,
+            placing: Placing::OneSlot,
             stops_instances: false,
             classes: Classes::Alike,
             parameters: &[],

@@ -20,10 +20,10 @@ pub(crate) struct Stopper {
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum Stops {
-    ByTimer,
+    OnTime,
     /// Timers are looked at this often, against timeouts of whole such steps; and the floor is
     /// spared.
-    ByRounds(Span),
+    InRounds(Span),
     /// A rule of its own decides, and the timeout does not. `lever` tells the user what does.
     ByScans {
         start: fn(&Traits) -> Box<dyn Rule>,
@@ -39,7 +39,7 @@ impl Stopper {
             name,
             about,
             wait,
-            stops: Stops::ByTimer,
+            stops: Stops::OnTime,
         }
     }
 
@@ -54,8 +54,8 @@ impl Stopper {
             .filter(|_| !settings.provisioner.stops_instances);
         let timer = timeout.map(self.wait).map(IdleTimer::new);
         Some(match self.stops {
-            Stops::ByTimer => Box::new(timer?),
-            Stops::ByRounds(step) => Box::new(timer?.checked_every(step).sparing_the_floor()),
+            Stops::OnTime => Box::new(timer?),
+            Stops::InRounds(step) => Box::new(timer?.checked_every(step).sparing_the_floor()),
             Stops::ByScans { start, .. } => start(traits),
         })
     }
@@ -72,7 +72,7 @@ impl Stopper {
     /// Of the settings that wait just as long as `timeout`, the one that a person would write.
     pub fn roundest(&self, timeout: Span) -> Span {
         match (self.alike(timeout), self.stops) {
-            ((least, _), Stops::ByRounds(step)) => least.ceil(step),
+            ((least, _), Stops::InRounds(step)) => least.ceil(step),
             ((least, _), _) if least <= Span::SECOND => least,
             ((least, greatest), _) => {
                 let mut multiples = ROUND_STEPS

@@ -15,13 +15,12 @@ impl Rule for Retiring {
     fn on(&mut self, cue: Cue, fleet: &mut Fleet<'_>) {
         match (cue, fleet.settings.max_tasks) {
             (Cue::Launched(id), Some(most)) => fleet.limit_tasks(id, most),
-            (Cue::Finished(id, _), _) => {
+            (Cue::Finished(id, _), _)
                 if fleet.settings.halt_when_empty
                     && fleet.instance(id).running == 0
-                    && fleet.queue().is_empty()
-                {
-                    fleet.drain(id);
-                }
+                    && fleet.queue().is_empty() =>
+            {
+                fleet.drain(id)
             }
             _ => {}
         }

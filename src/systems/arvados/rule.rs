@@ -8,7 +8,7 @@ use crate::replay::policy::{Prompt, Ticker};
 use crate::replay::{Classes, Cue, Fleet, Placing, Provisioner, Rule, Settings, Traits, Workload};
 
 pub(super) const DISPATCHER: Provisioner = Provisioner {
-    placing: Placing::ByInstance,
+    placing: Placing::WholeInstance,
     classes: Classes::Sizes,
     ..Provisioner::new(
         "arvados",

@@ -15,7 +15,7 @@ const SPOT: u16 = 0;
 const ON_DEMAND: u16 = 1;
 
 pub(super) const ALL_SORTED: Provisioner = Provisioner {
-    placing: Placing::ByInstance,
+    placing: Placing::WholeInstance,
     stops_instances: true,
     classes: Classes::Markets(&["spot", "on-demand"]),
     parameters: &[

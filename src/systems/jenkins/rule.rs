@@ -15,7 +15,7 @@ pub(super) const RETENTION: Stopper = Stopper {
     about: "Jenkins checks its nodes once a minute, against whole minutes",
     // On average, half the time between checks comes on top.
     wait: |timeout| timeout.ceil(Span::MINUTE) + Span::MINUTE / 2,
-    stops: Stops::ByRounds(Span::MINUTE),
+    stops: Stops::InRounds(Span::MINUTE),
 };
 
 const fn parameters(decay: f64, margin: f64, margin0: f64) -> [Knob; 6] {

@@ -27,7 +27,7 @@ pub(super) const USUAL_LATENESS: Span = Span::secs(4);
 
 pub(super) const POWER_SAVE: Provisioner = Provisioner {
     launches_on_demand: true,
-    placing: Placing::ByWidth,
+    placing: Placing::FullWidth,
     parameters: &[SUSPEND_TIMEOUT, START_TICK],
     ..Provisioner::new(
         "slurm",
