@@ -33,6 +33,16 @@ pub(crate) struct PowerCycle {
     pub is_kept: bool,
 }
 
+impl PowerCycle {
+    /// The first run under its name since its launch, which may be a later cycle's. `runs` are in
+    /// order of worker, then of start.
+    pub fn next_run<'a>(&self, runs: &[&'a Run]) -> Option<&'a Run> {
+        let of_worker = part(runs, |run| run.worker, self.worker);
+        let earlier = of_worker.partition_point(|run| run.started < self.launched);
+        of_worker.get(earlier).copied()
+    }
+}
+
 /// What is known of a controller.
 #[derive(Clone, Copy)]
 pub(crate) struct Controller {

@@ -5,8 +5,8 @@
 
 use std::collections::BTreeMap;
 
+use super::PowerCycle;
 use super::from_cycles::SLACK;
-use super::{PowerCycle, part};
 use crate::record::{Run, Span, TaskId, Time};
 
 #[derive(Default)]
@@ -43,8 +43,7 @@ impl Holds {
 /// The run that a cycle was launched for, and the time of that launch.
 fn cause<'a>(cycle: &PowerCycle, runs: &[&'a Run]) -> Option<(&'a Run, Time)> {
     let launched = cycle.launched?;
-    let of_worker = part(runs, |run| run.worker, cycle.worker);
-    let first = *of_worker.get(of_worker.partition_point(|run| run.started < Some(launched)))?;
+    let first = cycle.next_run(runs)?;
     let was_queued = first.scheduled.is_none_or(|at| at <= launched + SLACK);
     let is_own = cycle.stopped.is_none_or(|at| first.started <= Some(at));
     (was_queued && is_own).then_some((first, launched))

@@ -115,9 +115,7 @@ fn drop_stray_responses(
         .filter(|event| event.kind == EventKind::Registered && period.contains(event.at))
         .count();
     let is_before_first_job = |cycle: &&PowerCycle| {
-        let of_node = part(runs, |run| run.worker, cycle.worker);
-        let first = of_node.get(of_node.partition_point(|run| run.started < cycle.launched));
-        let started = first.and_then(|run| run.started);
+        let started = cycle.next_run(runs).and_then(|run| run.started);
         cycle
             .ready
             .is_some_and(|ready| started.is_none_or(|at| ready <= at + AT_ONCE))
