@@ -84,14 +84,7 @@ pub(crate) trait System: Sync {
 
     /// The provisioners to set beside today's as alternatives.
     fn switches(&self, current: &Provisioner) -> Vec<Switch> {
-        let others = self.provisioners().iter().filter(|&other| other != current);
-        others
-            .map(|provisioner| Switch {
-                name: provisioner.name,
-                provisioner,
-                is_setting: false,
-            })
-            .collect()
+        Switch::to_others(self.provisioners(), current)
     }
 
     /// The lines that make these edits.
@@ -113,5 +106,19 @@ pub(crate) trait System: Sync {
     /// The text of that file with one value set for one pool; or why it cannot be, to follow "as".
     fn edit(&self, _text: &str, _pool: &str, _edit: &Edit) -> Result<String, &'static str> {
         Err("that file cannot be edited safely")
+    }
+}
+
+impl Switch {
+    /// To each of these provisioners but today's, where that takes more than a setting.
+    pub(super) fn to_others(all: &'static [Provisioner], current: &Provisioner) -> Vec<Switch> {
+        let others = all.iter().filter(|&other| other != current);
+        others
+            .map(|provisioner| Switch {
+                name: provisioner.name,
+                provisioner,
+                is_setting: false,
+            })
+            .collect()
     }
 }

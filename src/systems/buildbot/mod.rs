@@ -72,17 +72,10 @@ impl System for Buildbot {
 
     /// Mozilla's scripts are no choice for a pool of latent workers.
     fn switches(&self, current: &Provisioner) -> Vec<Switch> {
-        let others = self
-            .provisioners()
-            .iter()
-            .filter(|&other| other != current && *current != latent::LATENT);
-        others
-            .map(|provisioner| Switch {
-                name: provisioner.name,
-                provisioner,
-                is_setting: false,
-            })
-            .collect()
+        if *current == latent::LATENT {
+            return Vec::new();
+        }
+        Switch::to_others(self.provisioners(), current)
     }
 
     fn snippet(&self, edits: &[Edit], _: &Settings) -> Snippet {
