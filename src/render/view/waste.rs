@@ -12,7 +12,7 @@ const NOTABLE_SHARE: f64 = 0.01;
 pub(super) fn what_overhead_omits(pools: &[&PoolWaste]) -> String {
     let sum = |figure: fn(&PoolWaste) -> f64| pools.iter().map(|pool| figure(pool)).sum::<f64>();
     let total = sum(|pool| pool.hours.total);
-    let unknown = sum(|pool| pool.hours.sum(|phase| phase == Phase::Unknown));
+    let unknown = sum(|pool| pool.hours[Phase::Unknown]);
     let assumed = sum(|pool| {
         let parts = pool
             .assumed
