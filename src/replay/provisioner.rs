@@ -1,7 +1,7 @@
 //! A provisioner is the part of an autoscaler that launches instances.
 
 use super::policy::formula::{ByFormula, Formula};
-use super::{Rule, Settings, Traits, Workload};
+use super::{LaneOf, Rule, Settings, Traits, Workload};
 use crate::knob::Knob;
 use crate::record::Span;
 
@@ -19,6 +19,8 @@ pub(crate) struct Provisioner {
     /// It launches for each task as it places it, so its launches show no passes to study.
     pub launches_on_demand: bool,
     pub placing: Placing,
+    /// For a rule that goes past tasks which it cannot place.
+    pub lanes: Option<LaneOf>,
     /// It stops idle instances by a rule of its own, and has no timeout.
     pub stops_instances: bool,
     pub classes: Classes,
@@ -74,6 +76,7 @@ impl Provisioner {
             starting_weight: 1,
             launches_on_demand: false,
             placing: Placing::OneSlot,
+            lanes: None,
             stops_instances: false,
             classes: Classes::Alike,
             parameters: &[],

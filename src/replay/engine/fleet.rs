@@ -5,24 +5,12 @@
 use std::collections::VecDeque;
 
 use super::Cue;
-use super::agenda::{Agenda, Alarm, InstanceId, TaskIndex};
-use crate::record::{Name, Span, Time};
+use super::agenda::{Agenda, Alarm, InstanceId};
+use super::queue::{Queue, Waiting};
+use crate::record::{Span, Time};
 use crate::replay::outcome::Outcome;
 use crate::replay::{Journal, Settings, Size, Traits, Width, Workload};
 use crate::stats::Random;
-
-/// A task in the queue.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Waiting {
-    pub task: TaskIndex,
-    /// When it was released.
-    pub since: Time,
-    pub priority: i64,
-    pub size: u16,
-    pub width: Width,
-    pub builder: Name,
-    pub retries: u8,
-}
 
 /// A task that has left the queue for instances which are not all up yet. Its wait goes on.
 pub(crate) struct Binding {
@@ -108,7 +96,7 @@ pub(crate) struct Fleet<'a> {
     /// What the rules have yet to hear of.
     pub(super) cues: VecDeque<Cue>,
     pub(super) luck: Luck,
-    pub(super) queue: VecDeque<Waiting>,
+    pub(super) queue: Queue,
     pub(super) instances: Vec<Instance>,
     /// Launched and not stopped, oldest first.
     pub(super) alive: VecDeque<InstanceId>,
@@ -150,7 +138,7 @@ impl<'a> Fleet<'a> {
                 choices,
                 reboots,
             },
-            queue: VecDeque::new(),
+            queue: Queue::new(settings.provisioner.lanes),
             instances: Vec::with_capacity(workload.tasks.len()),
             alive: VecDeque::new(),
             idle: VecDeque::new(),
@@ -182,8 +170,7 @@ impl<'a> Fleet<'a> {
         }
     }
 
-    /// Highest priority first, and then oldest.
-    pub fn queue(&self) -> &VecDeque<Waiting> {
+    pub fn queue(&self) -> &Queue {
         &self.queue
     }
 
@@ -310,16 +297,18 @@ impl Fleet<'_> {
 
     /// Starts a waiting task on as many instances as it is wide. Each must be open, with room for
     /// it.
-    pub fn assign(&mut self, task: TaskIndex, on: &[InstanceId]) {
-        if let Some(waiting) = self.dequeue(task) {
+    pub fn assign(&mut self, waiting: Waiting, on: &[InstanceId]) {
+        if self.queue.remove(&waiting) {
             self.start(waiting, on);
         }
     }
 
     /// Sets room aside for a waiting task on instances that have it, to start with
     /// [`Fleet::start_bound`].
-    pub fn bind(&mut self, task: TaskIndex, on: Vec<InstanceId>) -> Option<Binding> {
-        let waiting = self.dequeue(task)?;
+    pub fn bind(&mut self, waiting: Waiting, on: Vec<InstanceId>) -> Option<Binding> {
+        if !self.queue.remove(&waiting) {
+            return None;
+        }
         on.iter()
             .for_each(|&id| self.instance_mut(id).promised += u32::from(waiting.width.slots));
         Some(Binding { waiting, on })
@@ -335,11 +324,6 @@ impl Fleet<'_> {
                 .for_each(|&id| self.instance_mut(id).promised -= u32::from(waiting.width.slots));
             self.start(waiting, &on);
         }
-    }
-
-    fn dequeue(&mut self, task: TaskIndex) -> Option<Waiting> {
-        self.queue
-            .remove(self.queue.iter().position(|waiting| waiting.task == task)?)
     }
 
     /// Exempts an instance from being stopped for idleness.

@@ -2,7 +2,8 @@
 
 use super::Cue;
 use super::agenda::{InstanceId, TaskIndex, Transition};
-use super::fleet::{Fleet, Instance, Listing, Waiting};
+use super::fleet::{Fleet, Instance, Listing};
+use super::queue::Waiting;
 use crate::record::{EventKind, Span, Time, Window};
 use crate::replay::outcome::Outcome;
 use crate::replay::{Note, Task};
@@ -20,7 +21,7 @@ impl Fleet<'_> {
             retries,
             ..
         } = *self.task(task);
-        let waiting = Waiting {
+        self.queue.add(Waiting {
             task,
             since: self.now,
             priority,
@@ -28,20 +29,7 @@ impl Fleet<'_> {
             width,
             builder,
             retries,
-        };
-        if self
-            .queue
-            .back()
-            .is_some_and(|last| last.priority < priority)
-        {
-            self.queue.insert(
-                self.queue
-                    .partition_point(|other| other.priority >= priority),
-                waiting,
-            );
-        } else {
-            self.queue.push_back(waiting);
-        }
+        });
         self.last_work = self.now;
         self.cues.push_back(Cue::Queued);
     }
@@ -213,7 +201,7 @@ impl Fleet<'_> {
             self.end_life(id, false);
         }
         self.outcome.never_started = self.queue.len() as u32;
-        while let Some(waiting) = self.queue.pop_front() {
+        for &waiting in std::mem::take(&mut self.queue).iter() {
             self.count_wait(waiting);
         }
         if let Some(last) = self.waits.len().checked_sub(1) {

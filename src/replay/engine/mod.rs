@@ -7,10 +7,12 @@
 mod agenda;
 mod fleet;
 mod lives;
+mod queue;
 
 pub(crate) use agenda::{Alarm, InstanceId, TaskIndex};
 use agenda::{Due, Transition};
-pub(crate) use fleet::{Binding, Counts, Fleet, Waiting};
+pub(crate) use fleet::{Binding, Counts, Fleet};
+pub(crate) use queue::{LaneOf, Waiting};
 
 use super::outcome::Outcome;
 use super::{Journal, Settings, Traits, Workload};

@@ -24,11 +24,11 @@ pub(crate) fn claim(cue: Cue, fleet: &mut Fleet<'_>) {
 }
 
 fn fill(id: InstanceId, fleet: &mut Fleet<'_>) {
-    while let Some(first) = fleet
+    while let Some(&first) = fleet
         .queue()
         .front()
         .filter(|_| fleet.instance(id).is_open())
     {
-        fleet.assign(first.task, &[id]);
+        fleet.assign(first, &[id]);
     }
 }

@@ -10,6 +10,7 @@ use crate::replay::{Classes, Cue, Fleet, Placing, Provisioner, Rule, Settings, T
 pub(super) const DISPATCHER: Provisioner = Provisioner {
     placing: Placing::WholeInstance,
     classes: Classes::Sizes,
+    lanes: Some(|container| container.size.into()),
     ..Provisioner::new(
         "arvados",
         "today's cloud dispatcher: by priority, stopping idle nodes early at the cap",
@@ -86,19 +87,18 @@ impl Rule for Polls {
 
 /// In order of priority, each container takes an idle node of its size.
 fn place_by_size(fleet: &mut Fleet<'_>) {
-    let mut place = 0;
-    while let Some(&container) = fleet
+    let mut last = None;
+    while let Some(container) = fleet
         .queue()
-        .get(place)
+        .head_after(last)
         .filter(|_| fleet.idlers().len() > 0)
     {
-        match fleet
+        last = Some(container);
+        let fitting = fleet
             .idlers()
-            .filter(|(_, node)| node.class == container.size)
-            .last()
-        {
-            Some((node, _)) => fleet.assign(container.task, &[node]),
-            None => place += 1,
+            .filter(|(_, node)| node.class == container.size);
+        if let Some((node, _)) = fitting.last() {
+            fleet.assign(container, &[node]);
         }
     }
 }
@@ -115,8 +115,17 @@ fn free_nodes(fleet: &Fleet<'_>) -> Vec<i64> {
 
 fn dispatcher_poll(fleet: &mut Fleet<'_>) {
     let mut free = free_nodes(fleet);
-    for place in 0..fleet.queue().len() {
-        let size = fleet.queue()[place].size;
+    // Each container takes a free node, or some of the room, or ends the scan.
+    let reach = fleet
+        .room()
+        .saturating_add(free.iter().sum::<i64>() as usize + 1);
+    let sizes: Vec<u16> = fleet
+        .queue()
+        .iter()
+        .take(reach)
+        .map(|container| container.size)
+        .collect();
+    for size in sizes {
         if free[usize::from(size)] > 0 {
             free[usize::from(size)] -= 1;
         } else if fleet.room() > 0 {
@@ -143,16 +152,18 @@ fn node_manager_poll(wishlist: Wishlist, fleet: &mut Fleet<'_>) {
         .unwrap_or(f64::INFINITY);
     // The cut comes before free nodes are subtracted, so they count twice. Upstream did the same.
     let mut short: Vec<i64> = free_nodes(fleet).into_iter().map(|free| -free).collect();
-    let wished = if wishlist == Wishlist::Cut {
-        fleet.room()
-    } else {
-        usize::MAX
-    };
-    fleet
-        .queue()
-        .iter()
-        .take(wished)
-        .for_each(|container| short[usize::from(container.size)] += 1);
+    match wishlist {
+        Wishlist::Cut => {
+            for container in fleet.queue().iter().take(fleet.room()) {
+                short[usize::from(container.size)] += 1;
+            }
+        }
+        Wishlist::Whole => {
+            for (size, short) in short.iter_mut().enumerate() {
+                *short += fleet.queue().count_in(size) as i64;
+            }
+        }
+    }
 
     let mut spent: f64 = fleet
         .living()
@@ -207,7 +218,7 @@ mod tests {
                             .idlers()
                             .find(|(_, node)| node.class == busy.size)
                             .unwrap();
-                        fleet.assign(busy.task, &[node]);
+                        fleet.assign(busy, &[node]);
                     }
                     node_manager_poll(self.0, fleet);
                 }

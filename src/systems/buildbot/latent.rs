@@ -15,6 +15,7 @@ use crate::replay::{Binding, Cue, Fleet, InstanceId, Provisioner, Rule, TaskInde
 
 pub(super) const LATENT: Provisioner = Provisioner {
     launches_on_demand: true,
+    lanes: Some(|build| build.builder.index()),
     parameters: &[NEXT_WORKER],
     ..Provisioner::new(
         "buildbot-latent",
@@ -51,20 +52,20 @@ impl Rule for Latent {
 
 impl Latent {
     fn dispatch(&mut self, fleet: &mut Fleet<'_>) {
-        let mut place = 0;
-        while let Some(&build) = fleet.queue().get(place) {
+        let mut last = None;
+        while let Some(build) = fleet.queue().head_after(last) {
+            last = Some(build);
             if fleet.open_count() == 0 && self.roster.asleep(fleet) == 0 {
                 return;
             }
             let Some(worker) = self.next_worker(build, fleet) else {
-                place += 1;
                 continue;
             };
             self.builds.insert((worker, build.task), build.builder);
             if fleet.instance(worker).is_open() {
-                fleet.assign(build.task, &[worker]);
+                fleet.assign(build, &[worker]);
             } else {
-                self.booting.extend(fleet.bind(build.task, vec![worker]));
+                self.booting.extend(fleet.bind(build, vec![worker]));
             }
         }
     }

@@ -9,13 +9,14 @@ use std::collections::VecDeque;
 use crate::knob::Knob;
 use crate::record::{Name, Span, Time};
 use crate::replay::policy::{Prompt, Ticker};
-use crate::replay::{Classes, Cue, Fleet, InstanceId, Placing, Provisioner, Rule, Traits, Waiting};
+use crate::replay::{Classes, Cue, Fleet, Placing, Provisioner, Rule, Traits, Waiting};
 
 const SPOT: u16 = 0;
 const ON_DEMAND: u16 = 1;
 
 pub(super) const ALL_SORTED: Provisioner = Provisioner {
     placing: Placing::WholeInstance,
+    lanes: Some(|request| request.builder.index()),
     stops_instances: true,
     classes: Classes::Markets(&["spot", "on-demand"]),
     parameters: &[
@@ -88,21 +89,25 @@ impl SpotFleet {
             Span::from_secs(fleet.settings.parameter("visit-time")),
         );
         if self.round.is_empty() {
-            // The queue is in order of priority and age, which is the builders' order too.
-            let mut listed = std::collections::BTreeSet::new();
-            let builders = fleet
-                .queue()
-                .iter()
-                .map(|request| request.builder)
-                .filter(|&builder| listed.insert(builder));
             let idle = fleet.idlers().len();
-            let reach = if idle == 0 && visit_time == Span::ZERO {
-                0
+            // Where visits take no time, those after the last idle worker is taken do nothing.
+            let mut untaken = if visit_time == Span::ZERO {
+                idle
             } else {
-                (self.reach)(idle)
+                usize::MAX
             };
-            (self.round, self.next_visit, self.again) =
-                (builders.take(reach).collect(), now, false);
+            let is_of_use = |builder: &Name| {
+                let is_of_use = untaken > 0;
+                untaken -= usize::from(is_of_use && takes_spot(*builder, fleet));
+                is_of_use
+            };
+            // The queue is in order of priority and age, which is the builders' order too.
+            let builders = fleet.queue().heads().map(|request| request.builder);
+            self.round = builders
+                .take((self.reach)(idle))
+                .take_while(is_of_use)
+                .collect();
+            (self.next_visit, self.again) = (now, false);
         }
         self.again |= now < self.next_visit;
         let waiting = fleet.queue().len();
@@ -137,39 +142,29 @@ impl Rule for SpotFleet {
     }
 }
 
+/// Earlier builds are summed over all a builder's requests, whereas the launcher looks at each
+/// alone: the root of the fault.
+fn takes_spot(builder: Name, fleet: &Fleet<'_>) -> bool {
+    fleet.queue().retries_in(builder.index()) <= 1
+}
+
 /// Gives a builder workers until it has no requests or refuses those that are left.
 fn visit(builder: Name, fleet: &mut Fleet<'_>) {
-    let requests: Vec<Waiting> = fleet
-        .queue()
-        .iter()
-        .filter(|request| request.builder == builder)
-        .copied()
-        .collect();
-    // Summed over all its requests, whereas the launcher looks at each alone: the root of the
-    // fault.
-    let mut earlier_builds: u32 = requests
-        .iter()
-        .map(|request| u32::from(request.retries))
-        .sum();
-    let mut idle: Vec<(u16, InstanceId)> = fleet
-        .idlers()
-        .map(|(id, worker)| (worker.class, id))
-        .collect();
-    idle.sort_by_key(|&(class, _)| class);
-    for request in requests {
-        let Some(found) = idle
-            .iter()
-            .position(|&(class, _)| class == ON_DEMAND || earlier_builds <= 1)
-        else {
+    while let Some(request) = fleet.queue().first_in(builder.index()) {
+        let idle_of = |market: u16| fleet.idlers().find(|(_, worker)| worker.class == market);
+        let spot = takes_spot(builder, fleet).then(|| idle_of(SPOT)).flatten();
+        let Some((worker, _)) = spot.or_else(|| idle_of(ON_DEMAND)) else {
             return;
         };
-        fleet.assign(request.task, &[idle.remove(found).1]);
-        earlier_builds -= u32::from(request.retries);
+        fleet.assign(request, &[worker]);
     }
 }
 
 /// Whether the instances that it counts are idle is never checked.
 fn buy(fleet: &mut Fleet<'_>) {
+    if fleet.room() == 0 {
+        return;
+    }
     let now = fleet.now();
     let need = |market: u16| {
         let is_asking = |request: &&Waiting| {

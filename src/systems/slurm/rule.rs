@@ -73,9 +73,9 @@ impl Scheduler {
                 break;
             };
             if nodes.iter().all(|&node| fleet.instance(node).is_open()) {
-                fleet.assign(job.task, &nodes);
+                fleet.assign(job, &nodes);
             } else {
-                self.configuring.extend(fleet.bind(job.task, nodes));
+                self.configuring.extend(fleet.bind(job, nodes));
             }
         }
         // The end of a rest is no event, so it has to be looked for.
