@@ -1,6 +1,7 @@
 //! Less important work starts while more important work goes on waiting.
 
 use super::{Case, Check, FEWEST_CASES, Scene, Symptom};
+use crate::fit::PastTask;
 use crate::record::{Span, Window};
 
 pub(super) const CHECK: Check = Check {
@@ -10,6 +11,27 @@ pub(super) const CHECK: Check = Check {
     find,
 };
 
+/// For each of the jobs, which are in order of start, the first of a lower priority to start after
+/// it arrived.
+fn first_lower(jobs: &[PastTask]) -> Vec<Option<usize>> {
+    let mut by_arrival: Vec<usize> = (0..jobs.len()).collect();
+    by_arrival.sort_by_key(|&place| jobs[place].task.arrival);
+    let priority = |place: usize| jobs[place].task.priority;
+    // Going back in time: the later starts that are lower than all before them, latest first.
+    let mut lows: Vec<usize> = Vec::new();
+    let (mut starts, mut found) = ((0..jobs.len()).rev().peekable(), vec![None; jobs.len()]);
+    for &place in by_arrival.iter().rev() {
+        let arrived = jobs[place].task.arrival + Span::SECOND;
+        while let Some(start) = starts.next_if(|&start| jobs[start].started > arrived) {
+            lows.truncate(lows.partition_point(|&later| priority(later) < priority(start)));
+            lows.push(start);
+        }
+        let lower = lows.partition_point(|&later| priority(later) < priority(place));
+        found[place] = lows[..lower].last().copied();
+    }
+    found
+}
+
 fn find(scene: &Scene<'_>) -> Option<Symptom> {
     // On shared nodes, filling gaps with small jobs is what the scheduler is meant to do.
     let jobs = if scene.fit.basis.hardware {
@@ -17,22 +39,8 @@ fn find(scene: &Scene<'_>) -> Option<Symptom> {
     } else {
         &scene.fit.jobs[..]
     };
-    // For each start, the next one of a lower priority, so that runs of no use can be jumped.
-    let (mut next_lower, mut later) = (vec![jobs.len(); jobs.len()], Vec::<usize>::new());
-    for (place, job) in jobs.iter().enumerate() {
-        while let Some(earlier) =
-            later.pop_if(|earlier| jobs[*earlier].task.priority > job.task.priority)
-        {
-            next_lower[earlier] = place;
-        }
-        later.push(place);
-    }
-    let overtaken = |job: &crate::fit::PastTask| {
-        let mut place =
-            jobs.partition_point(|other| other.started <= job.task.arrival + Span::SECOND);
-        while jobs.get(place)?.task.priority >= job.task.priority {
-            place = next_lower[place];
-        }
+    let overtaken = |(job, place): (&PastTask, Option<usize>)| {
+        let place = place?;
         let during = Window::new(jobs[place].started, job.started);
         // A shorter wait is only that for a node of its own size.
         (during.length() > scene.time_to_serve()).then(|| Case {
@@ -40,7 +48,11 @@ fn find(scene: &Scene<'_>) -> Option<Symptom> {
             ..Case::of_wait(job, during)
         })
     };
-    let cases: Vec<Case> = jobs.iter().filter_map(overtaken).collect();
+    let cases: Vec<Case> = jobs
+        .iter()
+        .zip(first_lower(jobs))
+        .filter_map(overtaken)
+        .collect();
     (cases.len() >= FEWEST_CASES).then(|| Symptom {
         evidence: format!(
             "{} tasks were overtaken by one of a lower priority, and then waited longer than a \
