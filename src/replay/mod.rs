@@ -21,7 +21,7 @@ pub(crate) mod stopper;
 pub(crate) use breakdown::Breakdown;
 pub(crate) use effect::Effect;
 pub(crate) use engine::{
-    Alarm, Binding, Counts, Cue, Fleet, InstanceId, LaneOf, Rule, TaskIndex, Waiting,
+    Alarm, Binding, Counts, Cue, CueKind, Fleet, InstanceId, LaneOf, Rule, TaskIndex, Waiting,
 };
 pub(crate) use journal::{Journal, Note};
 pub(crate) use model::{Delay, Model, Size, Task, Traits, Width, Workload};

@@ -45,10 +45,12 @@ impl Outcome {
         }
     }
 
+    #[inline(always)]
     fn part(&self, at: Time) -> usize {
         ((at - self.start).0 / self.part_length.0).clamp(0, self.parts.len() as i64 - 1) as usize
     }
 
+    #[inline(always)]
     pub fn add_wait(&mut self, arrival: Time, wait: Span) {
         let part = self.part(arrival);
         self.parts[part].waited += wait.as_secs();

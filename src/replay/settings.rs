@@ -46,13 +46,16 @@ impl Settings {
         self.provisioner.formula.unwrap_or(formula::demand)
     }
 
-    /// Those that stop instances come first, so that an instance which is to stop takes no work.
+    /// A rule that can stop an instance as it falls free comes before the provisioner, so that the
+    /// instance takes no work. A timer comes after, and is spared those that took some at once.
     pub(super) fn rules(&self, traits: &Traits) -> Vec<Box<dyn Rule>> {
-        [
-            Retiring::under(self),
-            traits.stopper.start(self, traits),
-            Some((self.provisioner.start)(self, traits)),
-        ]
+        let stopper = traits.stopper.start(self, traits);
+        let provisioner = Some((self.provisioner.start)(self, traits));
+        if traits.stopper.has_timer() {
+            [Retiring::under(self), provisioner, stopper]
+        } else {
+            [Retiring::under(self), stopper, provisioner]
+        }
         .into_iter()
         .flatten()
         .collect()

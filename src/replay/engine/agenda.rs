@@ -1,7 +1,7 @@
 //! What is due, and in what order.
 
-use std::cmp::Reverse;
-use std::collections::BinaryHeap;
+use std::cmp::{Ordering, Reverse};
+use std::collections::{BinaryHeap, VecDeque};
 
 use crate::record::Time;
 
@@ -50,26 +50,89 @@ pub(super) enum Due {
     Alarm(Alarm),
 }
 
+/// Of two for one instance at one instant, either may come first.
+#[derive(Clone, Copy)]
+struct Scheduled {
+    at: Time,
+    instance: InstanceId,
+    change: Transition,
+}
+
+impl Scheduled {
+    /// Soonest is greatest. As one number it compares without a branch, which halves the heap's
+    /// cost.
+    fn urgency(&self) -> Reverse<i128> {
+        Reverse(i128::from(self.at.0) << 64 | i128::from(self.instance.0))
+    }
+}
+
+impl Ord for Scheduled {
+    fn cmp(&self, other: &Scheduled) -> Ordering {
+        self.urgency().cmp(&other.urgency())
+    }
+}
+
+impl PartialOrd for Scheduled {
+    fn partial_cmp(&self, other: &Scheduled) -> Option<Ordering> {
+        Some(self.cmp(other))
+    }
+
+    fn le(&self, other: &Scheduled) -> bool {
+        self.urgency() <= other.urgency()
+    }
+}
+
+impl PartialEq for Scheduled {
+    fn eq(&self, other: &Scheduled) -> bool {
+        self.urgency() == other.urgency()
+    }
+}
+
+impl Eq for Scheduled {}
+
 /// Alarms are few and changes many, so each kind has a heap of its own.
 #[derive(Default)]
 pub(super) struct Agenda {
-    changes: BinaryHeap<Reverse<(Time, InstanceId, Transition)>>,
+    changes: BinaryHeap<Scheduled>,
+    /// Boots that end in the order in which they began, as most do, need no heap.
+    boots: VecDeque<Scheduled>,
     alarms: BinaryHeap<Reverse<(Time, Alarm)>>,
 }
 
 impl Agenda {
+    #[inline(always)]
     pub fn add_change(&mut self, at: Time, instance: InstanceId, change: Transition) {
-        self.changes.push(Reverse((at, instance, change)));
+        let scheduled = Scheduled {
+            at,
+            instance,
+            change,
+        };
+        if change == Transition::Ready && self.boots.back().is_none_or(|last| scheduled <= *last) {
+            self.boots.push_back(scheduled);
+        } else {
+            self.changes.push(scheduled);
+        }
     }
 
+    #[inline(always)]
     pub fn add_alarm(&mut self, at: Time, alarm: Alarm) {
         self.alarms.push(Reverse((at, alarm)));
     }
 
     /// Takes the first entry, unless it is not before `limit`.
+    #[inline(always)]
     pub fn pop_before(&mut self, limit: Option<Time>) -> Option<(Time, Due)> {
         let in_time = |at: &Time| limit.is_none_or(|limit| *at < limit);
-        let change = self.changes.peek().map(|entry| entry.0.0).filter(in_time);
+        let is_boot = self
+            .boots
+            .front()
+            .is_some_and(|boot| self.changes.peek().is_none_or(|other| other <= boot));
+        let next = if is_boot {
+            self.boots.front()
+        } else {
+            self.changes.peek()
+        };
+        let change = next.map(|next| next.at).filter(in_time);
         let alarm = self.alarms.peek().map(|entry| entry.0.0).filter(in_time);
         if alarm.is_some_and(|alarm| change.is_none_or(|change| alarm < change)) {
             return self
@@ -78,8 +141,11 @@ impl Agenda {
                 .map(|Reverse((at, alarm))| (at, Due::Alarm(alarm)));
         }
         change?;
-        self.changes
-            .pop()
-            .map(|Reverse((at, instance, change))| (at, Due::Change(instance, change)))
+        let next = if is_boot {
+            self.boots.pop_front()
+        } else {
+            self.changes.pop()
+        };
+        next.map(|next| (next.at, Due::Change(next.instance, next.change)))
     }
 }

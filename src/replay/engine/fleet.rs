@@ -4,7 +4,6 @@
 
 use std::collections::VecDeque;
 
-use super::Cue;
 use super::agenda::{Agenda, Alarm, InstanceId};
 use super::queue::{Queue, Waiting};
 use crate::record::{Span, Time};
@@ -36,6 +35,7 @@ pub(crate) struct Instance {
     /// Slots that bound tasks will take.
     pub(super) promised: u32,
     pub(super) is_kept: bool,
+    pub(super) is_stopped: bool,
     pub(super) listing: Listing,
     pub(super) task_limit: Option<u32>,
     /// Since its last task. Which phase that was depends on whether another follows.
@@ -93,13 +93,15 @@ pub(crate) struct Fleet<'a> {
     pub(super) workload: &'a Workload,
     pub(super) now: Time,
     pub(super) agenda: Agenda,
-    /// What the rules have yet to hear of.
-    pub(super) cues: VecDeque<Cue>,
+    /// The launches that the rules have yet to hear of, and the stops, which are marked true.
+    pub(super) untold: VecDeque<(InstanceId, bool)>,
     pub(super) luck: Luck,
     pub(super) queue: Queue,
     pub(super) instances: Vec<Instance>,
-    /// Launched and not stopped, oldest first.
-    pub(super) alive: VecDeque<InstanceId>,
+    /// Oldest first. Those that have stopped are cleared out only once they are most of the list.
+    pub(super) launched: Vec<InstanceId>,
+    /// How many are launched and not stopped.
+    pub(super) alive: usize,
     /// Longest idle first, each with its turn.
     pub(super) idle: VecDeque<(u32, InstanceId)>,
     pub(super) turns: u32,
@@ -132,7 +134,7 @@ impl<'a> Fleet<'a> {
             workload,
             now: workload.period.since,
             agenda: Agenda::default(),
-            cues: VecDeque::new(),
+            untold: VecDeque::new(),
             luck: Luck {
                 boots,
                 choices,
@@ -140,7 +142,8 @@ impl<'a> Fleet<'a> {
             },
             queue: Queue::new(settings.provisioner.lanes),
             instances: Vec::with_capacity(workload.tasks.len()),
-            alive: VecDeque::new(),
+            launched: Vec::new(),
+            alive: 0,
             idle: VecDeque::new(),
             turns: 0,
             roomy: Vec::new(),
@@ -184,8 +187,9 @@ impl<'a> Fleet<'a> {
     }
 
     /// Launched and not stopped, oldest first.
-    pub fn living(&self) -> impl ExactSizeIterator<Item = (InstanceId, &Instance)> + Clone {
-        self.alive.iter().map(|&id| (id, self.instance(id)))
+    pub fn living(&self) -> impl Iterator<Item = (InstanceId, &Instance)> + Clone {
+        let launched = self.launched.iter().map(|&id| (id, self.instance(id)));
+        launched.filter(|(_, instance)| !instance.is_stopped)
     }
 
     /// Up with no task, longest idle first.
@@ -245,7 +249,7 @@ impl<'a> Fleet<'a> {
 
     /// How many more instances the floor calls for.
     pub fn below_floor(&self) -> usize {
-        (self.floor().div_ceil(self.traits.slots) as usize).saturating_sub(self.alive.len())
+        (self.floor().div_ceil(self.traits.slots) as usize).saturating_sub(self.alive)
     }
 
     /// How many more instances the cap allows.
@@ -254,7 +258,7 @@ impl<'a> Fleet<'a> {
             .settings
             .max_capacity
             .map(|cap| cap.div_ceil(self.traits.slots) as usize);
-        most.map_or(usize::MAX, |most| most.saturating_sub(self.alive.len()))
+        most.map_or(usize::MAX, |most| most.saturating_sub(self.alive))
     }
 
     /// A seeded draw from `0..count`.
@@ -297,9 +301,10 @@ impl Fleet<'_> {
 
     /// Starts a waiting task on as many instances as it is wide. Each must be open, with room for
     /// it.
+    #[inline(always)]
     pub fn assign(&mut self, waiting: Waiting, on: &[InstanceId]) {
         if self.queue.remove(&waiting) {
-            self.start(waiting, on);
+            self.start(&waiting, on);
         }
     }
 
@@ -322,7 +327,7 @@ impl Fleet<'_> {
         for Binding { waiting, on } in startable {
             on.iter()
                 .for_each(|&id| self.instance_mut(id).promised -= u32::from(waiting.width.slots));
-            self.start(waiting, &on);
+            self.start(&waiting, &on);
         }
     }
 

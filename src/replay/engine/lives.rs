@@ -1,6 +1,5 @@
 //! What tasks and instances go through whatever the rule, and the account that is kept of it.
 
-use super::Cue;
 use super::agenda::{InstanceId, TaskIndex, Transition};
 use super::fleet::{Fleet, Instance, Listing};
 use super::queue::Waiting;
@@ -12,6 +11,7 @@ use crate::timeline::Phase;
 impl Fleet<'_> {
     /// Puts a task in the queue. Its wait runs from here, whatever released it: today that is
     /// always its arrival, and the end of another task would do as well.
+    #[inline(always)]
     pub(super) fn release(&mut self, task: TaskIndex) {
         let Task {
             priority,
@@ -31,9 +31,9 @@ impl Fleet<'_> {
             retries,
         });
         self.last_work = self.now;
-        self.cues.push_back(Cue::Queued);
     }
 
+    #[inline(always)]
     pub(super) fn add_instance(&mut self, class: u16, lag: Span, bootstrap: Span) -> InstanceId {
         let (id, booted) = (InstanceId(self.instances.len() as u32), self.now + lag);
         self.instances.push(Instance {
@@ -42,7 +42,8 @@ impl Fleet<'_> {
             class,
             ..Instance::default()
         });
-        self.alive.push_back(id);
+        self.launched.push(id);
+        self.alive += 1;
         self.counts.requested += self.traits.slots;
         if let Some(journal) = &mut self.journal {
             journal.instances.push((class, Span::ZERO));
@@ -51,10 +52,11 @@ impl Fleet<'_> {
         self.note(booted, EventKind::Boot, id);
         self.agenda
             .add_change(booted + bootstrap, id, Transition::Ready);
-        self.cues.push_back(Cue::Launched(id));
+        self.untold.push_back((id, false));
         id
     }
 
+    #[inline(always)]
     pub(super) fn become_ready(&mut self, id: InstanceId) {
         let took = self.lap(id);
         let instance = self.instance_mut(id);
@@ -69,8 +71,9 @@ impl Fleet<'_> {
         self.offer(id);
     }
 
-    pub(super) fn start(&mut self, waiting: Waiting, on: &[InstanceId]) {
-        let Waiting { task, width, .. } = waiting;
+    #[inline(always)]
+    pub(super) fn start(&mut self, waiting: &Waiting, on: &[InstanceId]) {
+        let Waiting { task, width, .. } = *waiting;
         let is_cold = on.iter().any(|&id| self.instance(id).tasks == 0);
         let finish = self.now
             + self.task(task).duration
@@ -102,6 +105,7 @@ impl Fleet<'_> {
         }
     }
 
+    #[inline(always)]
     pub(super) fn finish(&mut self, id: InstanceId, task: TaskIndex, node: u16) {
         let Task {
             width, preempted, ..
@@ -118,12 +122,14 @@ impl Fleet<'_> {
             let worked = self.lap(id);
             self.outcome.phases[Phase::Task] += worked;
         }
-        self.cues.push_back(Cue::Finished(id, task));
     }
 
-    pub(super) fn clean_up(&mut self, id: InstanceId, task: TaskIndex) {
+    /// Returns whether the task's slots were freed at once.
+    #[inline(always)]
+    pub(super) fn clean_up(&mut self, id: InstanceId, task: TaskIndex) -> bool {
         let slots = self.task(task).width.slots;
-        if self.instance(id).draining || self.traits.cleanup == Span::ZERO {
+        let is_at_once = self.instance(id).draining || self.traits.cleanup == Span::ZERO;
+        if is_at_once {
             self.free_slots(id, slots);
         } else {
             self.agenda.add_change(
@@ -132,8 +138,10 @@ impl Fleet<'_> {
                 Transition::Freed { slots },
             );
         }
+        is_at_once
     }
 
+    #[inline(always)]
     pub(super) fn free_slots(&mut self, id: InstanceId, slots: u16) {
         self.unlist(id);
         let instance = self.instance_mut(id);
@@ -175,8 +183,11 @@ impl Fleet<'_> {
                 Phase::FinalIdle
             },
         );
-        if let Ok(place) = self.alive.binary_search(&id) {
-            self.alive.remove(place);
+        self.instance_mut(id).is_stopped = true;
+        self.alive -= 1;
+        if self.launched.len() > 4 * self.alive {
+            self.launched
+                .retain(|id| !self.instances[id.0 as usize].is_stopped);
         }
         self.counts.registered -= self.traits.slots;
         self.outcome.unused += u32::from(tasks == 0);
@@ -188,7 +199,7 @@ impl Fleet<'_> {
             self.note(self.now, EventKind::Shutdown, id);
         }
         self.last_change = self.now;
-        self.cues.push_back(Cue::Stopped(id));
+        self.untold.push_back((id, true));
     }
 
     pub(super) fn conclude(mut self) -> Outcome {
@@ -201,7 +212,7 @@ impl Fleet<'_> {
             self.end_life(id, false);
         }
         self.outcome.never_started = self.queue.len() as u32;
-        for &waiting in std::mem::take(&mut self.queue).iter() {
+        for waiting in std::mem::take(&mut self.queue).iter() {
             self.count_wait(waiting);
         }
         if let Some(last) = self.waits.len().checked_sub(1) {
@@ -212,15 +223,14 @@ impl Fleet<'_> {
         self.outcome
     }
 
-    /// Lists an instance that has come up or has freed a slot, and tells the rules.
+    /// Lists an instance that has come up or has freed a slot.
+    #[inline(always)]
     fn offer(&mut self, id: InstanceId) {
         self.last_change = self.now;
         self.list(id);
-        if self.instance(id).is_open() {
-            self.cues.push_back(Cue::Free(id));
-        }
     }
 
+    #[inline(always)]
     fn list(&mut self, id: InstanceId) {
         let Instance {
             occupied, draining, ..
@@ -235,11 +245,14 @@ impl Fleet<'_> {
         }
     }
 
+    #[inline(always)]
     pub(super) fn unlist(&mut self, id: InstanceId) {
         match std::mem::take(&mut self.instance_mut(id).listing) {
             Listing::Closed => {}
             // Under load, most instances get a task the moment that they ask.
             Listing::Idle(_) if self.idle.pop_back_if(|last| last.1 == id).is_some() => {}
+            // And it is the longest idle that times out.
+            Listing::Idle(_) if self.idle.pop_front_if(|first| first.1 == id).is_some() => {}
             Listing::Idle(turn) => {
                 self.idle
                     .remove(self.idle.partition_point(|&(other, _)| other < turn));
@@ -261,17 +274,20 @@ impl Fleet<'_> {
     }
 
     /// Ends the instance's present phase, and returns how long it lasted.
+    #[inline(always)]
     fn lap(&mut self, id: InstanceId) -> Span {
         let now = self.now;
         now - std::mem::replace(&mut self.instance_mut(id).since, now)
     }
 
-    fn count_wait(&mut self, waiting: Waiting) {
+    #[inline(always)]
+    fn count_wait(&mut self, waiting: &Waiting) {
         self.waits.push(self.now - waiting.since);
         self.outcome
             .add_wait(waiting.since, self.now - waiting.since);
     }
 
+    #[inline(always)]
     fn count_idle(&mut self, id: InstanceId, phase: Phase) {
         let idled = self.lap(id);
         self.outcome.phases[phase] += idled;

@@ -38,15 +38,47 @@ pub(crate) enum Cue {
     Woken(Alarm),
 }
 
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum CueKind {
+    Began,
+    Queued,
+    Launched,
+    Free,
+    Finished,
+    Stopped,
+    Woken,
+}
+
+impl Cue {
+    fn kind(self) -> CueKind {
+        match self {
+            Cue::Began => CueKind::Began,
+            Cue::Queued => CueKind::Queued,
+            Cue::Launched(_) => CueKind::Launched,
+            Cue::Free(_) => CueKind::Free,
+            Cue::Finished(..) => CueKind::Finished,
+            Cue::Stopped(_) => CueKind::Stopped,
+            Cue::Woken(_) => CueKind::Woken,
+        }
+    }
+}
+
 /// An autoscaler's behaviour, or a part of it.
 pub(crate) trait Rule {
     fn on(&mut self, cue: Cue, fleet: &mut Fleet<'_>);
+
+    /// A rule that says what it acts on is spared the other cues, which makes replays quicker.
+    fn heeds(&self) -> &'static [CueKind] {
+        use CueKind::*;
+        &[Began, Queued, Launched, Free, Finished, Stopped, Woken]
+    }
 }
 
 struct Engine<'a> {
     fleet: Fleet<'a>,
-    /// Each hears of every cue, in this order.
     rules: Vec<Box<dyn Rule>>,
+    /// For each kind of cue, the places of the rules that hear of it, in their order.
+    listeners: [Vec<usize>; CueKind::Woken as usize + 1],
 }
 
 pub(super) fn play(
@@ -60,7 +92,13 @@ pub(super) fn play(
     let mut engine = Engine {
         fleet,
         rules: settings.rules(traits),
+        listeners: Default::default(),
     };
+    for (place, rule) in engine.rules.iter().enumerate() {
+        for &kind in rule.heeds() {
+            engine.listeners[kind as usize].push(place);
+        }
+    }
     for &size in &workload.running_at_start {
         engine.fleet.add_instance(
             settings.provisioner.classes.of_size(size),
@@ -68,13 +106,13 @@ pub(super) fn play(
             Span::ZERO,
         );
     }
-    engine.fleet.cues.push_back(Cue::Began);
-    engine.tell_rules();
+    engine.tell_of_orders();
+    engine.tell(Cue::Began);
     for (task, place) in workload.tasks.iter().zip(0..) {
         engine.run_until(Some(task.arrival));
         engine.fleet.now = task.arrival;
         engine.fleet.release(TaskIndex(place));
-        engine.tell_rules();
+        engine.tell(Cue::Queued);
     }
     engine.run_until(None);
     engine.fleet.conclude()
@@ -85,24 +123,58 @@ impl Engine<'_> {
         while let Some((at, due)) = self.fleet.agenda.pop_before(limit) {
             self.fleet.now = at;
             match due {
-                Due::Change(id, Transition::Ready) => self.fleet.become_ready(id),
-                Due::Change(id, Transition::Freed { slots }) => self.fleet.free_slots(id, slots),
+                Due::Change(id, Transition::Ready) => {
+                    self.fleet.become_ready(id);
+                    self.tell_if_free(id);
+                }
+                Due::Change(id, Transition::Freed { slots }) => {
+                    self.fleet.free_slots(id, slots);
+                    self.tell_if_free(id);
+                }
                 Due::Change(id, Transition::Finish { task, node }) => {
                     self.fleet.finish(id, task, node);
-                    self.tell_rules();
-                    self.fleet.clean_up(id, task);
+                    self.tell(Cue::Finished(id, task));
+                    if self.fleet.clean_up(id, task) {
+                        self.tell_if_free(id);
+                    }
                 }
                 Due::Alarm(Alarm::Pass | Alarm::Scan) if limit.is_none() && self.is_stuck() => {}
-                Due::Alarm(alarm) => self.fleet.cues.push_back(Cue::Woken(alarm)),
+                Due::Alarm(alarm) => self.tell(Cue::Woken(alarm)),
             }
-            self.tell_rules();
         }
     }
 
-    fn tell_rules(&mut self) {
-        while let Some(cue) = self.fleet.cues.pop_front() {
-            for rule in &mut self.rules {
-                rule.on(cue, &mut self.fleet);
+    /// An instance that has come up or freed a slot asks for work, unless it reboots or stops.
+    #[inline(always)]
+    fn tell_if_free(&mut self, id: InstanceId) {
+        if self.fleet.instance(id).is_open() {
+            self.tell(Cue::Free(id));
+        } else {
+            self.tell_of_orders();
+        }
+    }
+
+    #[inline(always)]
+    fn tell(&mut self, cue: Cue) {
+        self.pass_on(cue);
+        self.tell_of_orders();
+    }
+
+    #[inline(always)]
+    fn pass_on(&mut self, cue: Cue) {
+        for &place in &self.listeners[cue.kind() as usize] {
+            self.rules[place].on(cue, &mut self.fleet);
+        }
+    }
+
+    /// Of the launches and stops since the rules last heard.
+    #[inline(always)]
+    fn tell_of_orders(&mut self) {
+        while let Some((id, has_stopped)) = self.fleet.untold.pop_front() {
+            if has_stopped {
+                self.pass_on(Cue::Stopped(id));
+            } else {
+                self.pass_on(Cue::Launched(id));
             }
         }
     }

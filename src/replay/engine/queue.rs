@@ -67,13 +67,18 @@ impl Queue {
         self.len() == 0
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn front(&self) -> Option<&Waiting> {
         if self.overtaking.is_empty() {
             self.in_turn.front()
         } else {
-            self.iter().next()
+            self.first_of_both()
         }
+    }
+
+    #[inline(never)]
+    fn first_of_both(&self) -> Option<&Waiting> {
+        self.iter().next()
     }
 
     pub fn iter(&self) -> impl Iterator<Item = &Waiting> {
@@ -113,7 +118,7 @@ impl Queue {
         self.lanes.get(&lane).map_or(0, |lane| lane.retries)
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn add(&mut self, waiting: Waiting) {
         let is_last = |last: &Waiting| last.priority >= waiting.priority;
         if self.in_turn.back().is_none_or(is_last) {
@@ -130,7 +135,7 @@ impl Queue {
     }
 
     /// Returns whether the task was there.
-    #[inline]
+    #[inline(always)]
     pub(super) fn remove(&mut self, waiting: &Waiting) -> bool {
         let is_it = |first: &mut Waiting| first.task == waiting.task;
         let was_there = self.in_turn.pop_front_if(is_it).is_some() || self.remove_later(waiting);
@@ -144,6 +149,7 @@ impl Queue {
     }
 
     /// Those ahead of it move to the tree, as closing a gap in the line each time would cost more.
+    #[inline(never)]
     fn remove_later(&mut self, waiting: &Waiting) -> bool {
         let rank = waiting.rank();
         while let Some(ahead) = self.in_turn.pop_front_if(|first| first.rank() <= rank) {
@@ -152,6 +158,7 @@ impl Queue {
         self.overtaking.remove(&rank).is_some()
     }
 
+    #[inline(never)]
     fn change_lane(&mut self, lane: usize, change: impl FnOnce(&mut Lane)) {
         let lane = self.lanes.entry(lane).or_default();
         if let Some(head) = lane.tasks.keys().next() {

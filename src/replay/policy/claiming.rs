@@ -5,6 +5,7 @@ use crate::replay::{Cue, Fleet, InstanceId};
 
 /// A free worker takes from the head of the queue, and a new task goes to one of the waiting
 /// workers.
+#[inline(always)]
 pub(crate) fn claim(cue: Cue, fleet: &mut Fleet<'_>) {
     match cue {
         Cue::Free(id) => fill(id, fleet),
@@ -23,6 +24,7 @@ pub(crate) fn claim(cue: Cue, fleet: &mut Fleet<'_>) {
     }
 }
 
+#[inline(always)]
 fn fill(id: InstanceId, fleet: &mut Fleet<'_>) {
     while let Some(&first) = fleet
         .queue()

@@ -31,6 +31,7 @@ impl Ticker {
     }
 
     /// To be told of every cue. Returns whether this one is a tick.
+    #[inline]
     pub fn rings(&mut self, cue: Cue, fleet: &mut Fleet<'_>) -> bool {
         match cue {
             Cue::Woken(alarm) if alarm == self.alarm => {
@@ -38,6 +39,7 @@ impl Ticker {
                 return true;
             }
             Cue::Woken(_) => {}
+            _ if self.is_set => {}
             _ => self.go_on(fleet),
         }
         false

@@ -1,6 +1,6 @@
 //! Instances that stop as a task ends: at a task limit, or on finding the queue empty.
 
-use crate::replay::{Cue, Fleet, Rule, Settings};
+use crate::replay::{Cue, CueKind, Fleet, Rule, Settings};
 
 pub(crate) struct Retiring;
 
@@ -12,6 +12,9 @@ impl Retiring {
 }
 
 impl Rule for Retiring {
+    fn heeds(&self) -> &'static [CueKind] {
+        &[CueKind::Launched, CueKind::Finished]
+    }
     fn on(&mut self, cue: Cue, fleet: &mut Fleet<'_>) {
         match (cue, fleet.settings.max_tasks) {
             (Cue::Launched(id), Some(most)) => fleet.limit_tasks(id, most),

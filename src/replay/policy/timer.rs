@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 
 use crate::record::{Span, Time};
-use crate::replay::{Alarm, Cue, Fleet, InstanceId, Rule};
+use crate::replay::{Alarm, Cue, CueKind, Fleet, InstanceId, Rule};
 
 pub(crate) struct IdleTimer {
     wait: Span,
@@ -54,6 +54,7 @@ impl IdleTimer {
         }
     }
 
+    #[inline(always)]
     fn count_down(&mut self, instance: InstanceId, fleet: &Fleet<'_>) {
         let due = fleet.now() + self.wait;
         let deadline = self
@@ -90,6 +91,9 @@ impl IdleTimer {
 }
 
 impl Rule for IdleTimer {
+    fn heeds(&self) -> &'static [CueKind] {
+        &[CueKind::Free, CueKind::Woken]
+    }
     fn on(&mut self, cue: Cue, fleet: &mut Fleet<'_>) {
         match cue {
             Cue::Free(id) if fleet.instance(id).is_idle() => {

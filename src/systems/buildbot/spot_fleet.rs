@@ -135,7 +135,7 @@ impl Rule for SpotFleet {
         if self.passes.rings(cue, fleet) {
             buy(fleet);
             sweep(fleet);
-            if fleet.living().len() + fleet.queue().len() > 0 {
+            if fleet.living().next().is_some() || !fleet.queue().is_empty() {
                 self.passes.go_on(fleet);
             }
         }

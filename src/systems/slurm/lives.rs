@@ -92,7 +92,10 @@ pub(super) fn of(pool: &PoolRecords<'_>, given: &Given<'_>) -> Lives {
 
 /// A job that wakes some of its nodes keeps the others for a boot and up to a tick.
 fn longest_hold(given: &Given<'_>) -> Span {
-    let tick = START_TICK.default.length().unwrap_or_default();
+    let tick = given
+        .setting(&START_TICK)
+        .map_or(START_TICK.default, |(tick, _)| tick);
+    let tick = tick.length().unwrap_or_default();
     let boot = given.get(|stated| stated.bootstrap);
     boot.map_or(Span::ZERO, |boot| boot + tick)
 }
