@@ -22,14 +22,15 @@ const BUILDBOT: Pair = Pair {
     short: 10,
     margin: 0.05,
 };
-/// With 80 jobs, each launch more or fewer is about 2% of the hours, so the margin is wide.
+/// The model understates Slurm's changes by up to a tenth of themselves.
 const SLURM: Pair = Pair {
     system: "slurm",
     key: "SuspendTime",
-    long: 75,
-    short: 5,
-    margin: 0.15,
+    long: 70,
+    short: 15,
+    margin: 0.1,
 };
+const SLURM_AT_ONCE: Pair = Pair { short: 1, ..SLURM };
 
 struct Recording {
     scratch: Scratch,
@@ -68,7 +69,7 @@ fn the_exports_give_the_ledgers_hours_and_launches() {
         long,
         short,
         ..
-    } in [BUILDBOT, SLURM]
+    } in [BUILDBOT, SLURM, SLURM_AT_ONCE]
     {
         for timeout in [long, short] {
             let real = recording(&format!("{system}-{timeout}"));
@@ -87,7 +88,7 @@ fn each_recording_predicts_its_twin() {
         long,
         short,
         margin,
-    } in [BUILDBOT, SLURM]
+    } in [BUILDBOT, SLURM, SLURM_AT_ONCE]
     {
         let [slow, quick] = [long, short].map(|timeout| recording(&format!("{system}-{timeout}")));
         predicts(&slow, &format!("{key}={short}"), &quick, margin);
@@ -111,6 +112,14 @@ fn buildbot_gets_advice_once_its_short_history_is_accepted() {
         &advice["snippet"]["text"],
         &format!("build_wait_timeout={}", change["to"]),
     );
+}
+
+#[test]
+fn slurm_advice_came_true_when_it_was_applied() {
+    let (before, after) = (recording("slurm-70"), recording("slurm-1"));
+    let advice = before.scratch.pool("recommend export --min-history 10m");
+    assert_eq!(advice["changes"][0]["to"], 1);
+    near(&advice["saved_percent"], 100.0 * (1.0 - after.hours / before.hours), 1.5);
 }
 
 #[test]
