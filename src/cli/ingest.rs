@@ -92,6 +92,7 @@ impl IngestArgs {
             "added": done.added,
             "unchanged_files": done.unchanged_files,
             "dropped_rows": done.dropped_rows,
+            "withdrawn_rows": done.withdrawn_rows,
             "first_day": first_day,
             "last_day": last_day,
         });

@@ -72,6 +72,17 @@ macro_rules! tables {
                 days
             }
 
+            /// The rows that `other` does not hold just so. Both must be settled.
+            pub fn without(self, other: &Records) -> Records {
+                let (names, renamed) = Names::sorted(&[&self.names, &other.names]);
+                let mut left = Records { names, ..Records::default() };
+                left.append(self, &renamed[0]);
+                $(let mut held = Vec::new();
+                append(&mut held, other.$table.clone(), &renamed[1]);
+                left.$table.retain(|row| !holds(&held, row));)*
+                left
+            }
+
             /// The rows that add something to `known`, which must be settled.
             pub fn beyond(self, known: Records) -> Records {
                 let (names, renamed) = Names::sorted(&[&known.names, &self.names]);

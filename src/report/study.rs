@@ -14,7 +14,7 @@ use crate::fit::{Fit, Sample};
 use crate::record::{Records, Window};
 
 use crate::resources::{Question, Resources};
-use crate::source::{self, Dialect, Input, Progress};
+use crate::source::{self, Dialect, Input, Partial, Progress};
 use crate::store::Store;
 use crate::systems;
 use crate::timeline::{self, History};
@@ -85,7 +85,13 @@ impl Study {
         }
 
         dialect.timezone = dialect.timezone.or(config.timezone);
-        let mut reading = source::read(&sources.files, systems::formats(), &dialect, progress);
+        let mut reading = source::read(
+            &sources.files,
+            Partial::Keep,
+            systems::formats(),
+            &dialect,
+            progress,
+        );
         let mut parts = vec![reading.records];
         for folder in &sources.stores {
             let (records, files) = Store::read(folder, scope.window, scope.looks_back);

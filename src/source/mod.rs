@@ -53,9 +53,19 @@ pub(crate) struct Contents {
     pub files: Vec<FileRead>,
 }
 
+/// What becomes of the records of a file that fails part way.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Partial {
+    /// For results, which are then marked as incomplete.
+    Keep,
+    /// For a store. A checksum comes at the end, so any of them may be garbled.
+    Discard,
+}
+
 /// Reads every input, on all cores.
 pub(crate) fn read(
     inputs: &[Input],
+    partial: Partial,
     formats: &'static Formats,
     dialect: &Dialect,
     progress: Progress<'_>,
@@ -67,13 +77,22 @@ pub(crate) fn read(
     let fair_share = inputs.iter().map(|input| input.bytes).sum::<u64>()
         / (4 * rayon::current_num_threads() as u64);
     let read_one = |(place, input): (usize, &Input)| {
+        let own_shelf = Shelf::default();
         let reader = Reader::new(
             dialect,
-            &shelf,
+            if partial == Partial::Keep {
+                &shelf
+            } else {
+                &own_shelf
+            },
             input.bytes >= fair_share || input.path == Path::new("-"),
         );
         let outcome = detect::read(input, formats, &reader, progress);
-        (place, reader.finish(input, outcome))
+        let (file, definitions) = reader.finish(input, outcome);
+        if file.status == Status::Read {
+            shelf.take_all(own_shelf);
+        }
+        (place, (file, definitions))
     };
     let mut outcomes: Vec<_> = queue.into_iter().par_bridge().map(read_one).collect();
     outcomes.sort_by_key(|&(place, _)| place);

@@ -98,11 +98,14 @@ pub(crate) fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-/// Record tables not in use just now. There are never more than there are threads.
+/// Record tables not in use just now.
 #[derive(Default)]
 pub(crate) struct Shelf(Mutex<Vec<Records>>);
 
 impl Shelf {
+    pub fn take_all(&self, other: Shelf) {
+        locked(&self.0).append(&mut locked(&other.0));
+    }
     pub fn settle(self) -> Records {
         Records::settle(std::mem::take(&mut locked(&self.0)))
     }

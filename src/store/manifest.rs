@@ -10,6 +10,7 @@ use chrono::NaiveDate;
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_128;
 
+use super::fingerprint::Fingerprint;
 use super::problem;
 use crate::source::Problem;
 
@@ -39,9 +40,20 @@ pub(super) struct Part {
 pub(super) struct Stamp {
     bytes: u64,
     modified_ns: u64,
+    /// The first release took none.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub fingerprint: Option<Fingerprint>,
 }
 
 impl Stamp {
+    pub fn is_as_of(&self, other: &Stamp) -> bool {
+        (self.bytes, self.modified_ns) == (other.bytes, other.modified_ns)
+    }
+
+    /// Has the file count as changed.
+    pub fn expire(&mut self) {
+        self.modified_ns = 0;
+    }
     /// The file's full path and stamp; `None` for a pipe.
     pub fn of(path: &Path) -> Option<(String, Stamp)> {
         let found = path
@@ -59,6 +71,7 @@ impl Stamp {
             Stamp {
                 bytes: found.len(),
                 modified_ns,
+                fingerprint: None,
             },
         ))
     }

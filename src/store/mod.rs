@@ -4,6 +4,7 @@
 //! Files are never changed: an update writes new ones holding only what is new, and then replaces
 //! the manifest in one rename. Whatever the manifest does not list does not exist for a reader.
 
+mod fingerprint;
 mod manifest;
 mod reading;
 mod tables;

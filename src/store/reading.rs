@@ -7,7 +7,7 @@ use rayon::prelude::*;
 
 use super::{Part, Store, problem, reader_lock};
 use crate::record::{Event, EventKind, Records, Span, Time, Window};
-use crate::source::{self, Dialect, FileRead, Input, Problem, Status};
+use crate::source::{self, Dialect, FileRead, Input, Partial, Problem, Status};
 
 /// How far beyond a window a life is followed.
 const FURTHEST: Span = Span(7 * Span::DAY.0);
@@ -133,6 +133,7 @@ pub(super) fn load(parts: Vec<(&Part, PathBuf)>) -> (Records, Vec<Problem>) {
     let (inputs, mut problems): (Vec<Input>, Vec<Problem>) = parts.par_iter().partition_map(check);
     let reading = source::read(
         &inputs,
+        Partial::Discard,
         crate::systems::formats(),
         &Dialect::default(),
         &|_| {},

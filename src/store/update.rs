@@ -1,6 +1,6 @@
 //! Adds to a store and drops from it, all or nothing.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs::{self, File, TryLockError};
 use std::io;
 use std::path::{Path, PathBuf};
@@ -8,12 +8,14 @@ use std::path::{Path, PathBuf};
 use chrono::NaiveDate;
 use rayon::prelude::*;
 
+use super::fingerprint::Fingerprint;
 use super::manifest::{self, Stamp, sync_folder, write_durably};
 use super::reading::load;
 use super::{Manifest, Part, READERS_LOCK, Store, cannot_write, tables};
 use crate::Error;
 use crate::record::{Records, Time};
-use crate::source::{self, Dialect, FileRead, Input, Progress, Status};
+use crate::source::{self, Dialect, FileRead, Input, Partial, Progress, Status};
+use crate::systems::formats;
 
 pub(super) const WRITER_LOCK: &str = "_writer.lock";
 /// New files wait here, where no reader's pattern finds them.
@@ -34,6 +36,8 @@ pub(crate) struct Ingested {
     /// Rows that were repeated in the inputs or already stored.
     pub repeats: u64,
     pub dropped_rows: usize,
+    /// Rows that only a cut or damaged copy of an input had held.
+    pub withdrawn_rows: usize,
     pub met_definitions: bool,
     /// The first and last days stored, after the update.
     pub days: Option<(NaiveDate, NaiveDate)>,
@@ -43,7 +47,7 @@ pub(crate) struct Ingested {
 pub(crate) struct Update {
     store: Store,
     next: Manifest,
-    staged: Vec<Part>,
+    staged: BTreeSet<Part>,
     done: Ingested,
     _lock: File,
 }
@@ -89,7 +93,7 @@ impl Update {
         let update = Update {
             next: store.manifest.clone(),
             store,
-            staged: Vec::new(),
+            staged: BTreeSet::new(),
             done: Ingested::default(),
             _lock: lock,
         };
@@ -106,11 +110,14 @@ impl Update {
 
     /// Those of `inputs` that have not been read whole before, or have changed since.
     pub fn unread(&mut self, mut inputs: Vec<Input>) -> Vec<Input> {
-        let is_known = |input: &mut Input| {
-            Stamp::of(&input.path)
-                .is_some_and(|(path, stamp)| self.next.ingested.get(&path) == Some(&stamp))
+        let is_unchanged = |input: &mut Input| {
+            let stamps = Stamp::of(&input.path)
+                .and_then(|(path, now)| Some((*self.next.ingested.get(&path)?, now)));
+            // What was once understood and now is not has failed, even in a folder.
+            input.named |= stamps.is_some();
+            stamps.is_some_and(|(then, now)| then.is_as_of(&now))
         };
-        self.done.unchanged_files += inputs.extract_if(.., is_known).count();
+        self.done.unchanged_files += inputs.extract_if(.., is_unchanged).count();
         inputs
     }
 
@@ -127,18 +134,74 @@ impl Update {
             let batch;
             (batch, inputs) =
                 inputs.split_at(sizes.take_while(|&before| before < BATCH_BYTES).count());
-            // Stamped first, so that a file that grows while it is read is read again next time.
-            let stamps: Vec<_> = batch.iter().map(|input| Stamp::of(&input.path)).collect();
-            let reading = source::read(batch, crate::systems::formats(), dialect, progress);
-            let whole = stamps
-                .into_iter()
-                .zip(&reading.files)
-                .filter(|(_, file)| file.status == Status::Read && !file.formats.contains("empty"));
-            self.next
-                .ingested
-                .extend(whole.filter_map(|(stamp, _)| stamp));
-            self.done.met_definitions |= !reading.definitions.is_empty();
-            self.add(reading.records, reading.files)?;
+            self.read_batch(batch, dialect, progress)?;
+        }
+        Ok(())
+    }
+
+    fn read_batch(
+        &mut self,
+        batch: &[Input],
+        dialect: &Dialect,
+        progress: Progress<'_>,
+    ) -> Result<(), Error> {
+        // Stamped first, so that a file that grows while it is read is read again next time.
+        let stamp = |input: &Input| {
+            let (path, mut stamp) = Stamp::of(&input.path)?;
+            stamp.fingerprint = Fingerprint::of_file(&input.path).ok();
+            Some((path, stamp))
+        };
+        let stamps: Vec<_> = batch.par_iter().map(stamp).collect();
+        let reading = source::read(batch, Partial::Discard, formats(), dialect, progress);
+        let is_whole =
+            |file: &FileRead| file.status == Status::Read && !file.formats.contains("empty");
+        let mut earlier_copies = Vec::new();
+        for (stamp, _) in stamps
+            .into_iter()
+            .zip(&reading.files)
+            .filter(|(_, file)| is_whole(file))
+        {
+            let Some((path, now)) = stamp else { continue };
+            let then = self.next.ingested.insert(path.clone(), now);
+            if let Some((then, now)) = then.and_then(|then| then.fingerprint).zip(now.fingerprint) {
+                let copy = self
+                    .staging()
+                    .join(format!("earlier-{}", earlier_copies.len()));
+                if then
+                    .restore(now, Path::new(&path), &copy)
+                    .map_err(cannot_write(&self.store.folder))?
+                {
+                    earlier_copies.push(Input::named(&copy));
+                }
+            }
+        }
+        if !earlier_copies.is_empty() {
+            let earlier = source::read(
+                &earlier_copies,
+                Partial::Discard,
+                formats(),
+                dialect,
+                &|_| {},
+            );
+            self.withdraw(earlier.records.without(&reading.records))?;
+        }
+        self.done.met_definitions |= !reading.definitions.is_empty();
+        self.add(reading.records, reading.files)
+    }
+
+    /// Writes each part that holds any of these rows again, without them.
+    fn withdraw(&mut self, records: Records) -> Result<(), Error> {
+        for (day, records) in records.by_day() {
+            let records = Records::settle(vec![records]);
+            for part in self.parts_like(day.date(), &records) {
+                let left = self.load(std::slice::from_ref(&part))?.without(&records);
+                if left.len() < part.rows {
+                    self.done.withdrawn_rows += part.rows - left.len();
+                    self.next.parts.retain(|other| *other != part);
+                    let written = self.write(part.day, &left)?;
+                    self.list(written);
+                }
+            }
         }
         Ok(())
     }
@@ -154,21 +217,37 @@ impl Update {
         for part in staged.into_iter().flatten() {
             *self.done.added.entry(part.table.clone()).or_default() += part.rows;
             self.done.repeats = self.done.repeats.saturating_sub(part.rows as u64);
-            self.next.parts.push(part.clone());
-            self.staged.push(part);
+            self.list([part]);
         }
         Ok(())
     }
 
+    fn list(&mut self, written: impl IntoIterator<Item = Part>) {
+        for part in written {
+            self.next.parts.push(part.clone());
+            self.staged.insert(part);
+        }
+    }
+
     /// Writes what is new of one day.
     fn stage(&self, day: NaiveDate, records: Records) -> Result<Vec<Part>, Error> {
+        let known = self.load(&self.parts_like(day, &records))?;
+        self.write(day, &records.beyond(known))
+    }
+
+    /// The day's parts of the tables in which `records` has rows.
+    fn parts_like(&self, day: NaiveDate, records: &Records) -> Vec<Part> {
         let counts = records.counts();
-        let in_question = |part: &&Part| {
+        let is_like = |part: &&Part| {
             part.day == day
                 && counts
                     .iter()
                     .any(|&(table, rows)| table == part.table && rows > 0)
         };
+        self.next.parts.iter().filter(is_like).cloned().collect()
+    }
+
+    fn load(&self, parts: &[Part]) -> Result<Records, Error> {
         let place = |part: &Part| {
             if self.staged.contains(part) {
                 self.staging().join(&part.hash)
@@ -176,18 +255,13 @@ impl Update {
                 self.store.folder.join(part.path())
             }
         };
-        let (known, problems) = load(
-            self.next
-                .parts
-                .iter()
-                .filter(in_question)
-                .map(|part| (part, place(part)))
-                .collect(),
-        );
-        if let Some(problem) = problems.first() {
-            return Err(Error::Failed(problem.to_string()));
-        }
-        let fresh = records.beyond(known);
+        let (records, problems) = load(parts.iter().map(|part| (part, place(part))).collect());
+        problems.first().map_or(Ok(records), |problem| {
+            Err(Error::Failed(problem.to_string()))
+        })
+    }
+
+    fn write(&self, day: NaiveDate, records: &Records) -> Result<Vec<Part>, Error> {
         let write = |(table, rows, columns): (&str, usize, _)| {
             let bytes = tables::write_parquet(columns).map_err(io::Error::other)?;
             let part = Part {
@@ -198,7 +272,7 @@ impl Update {
             };
             write_durably(&self.staging().join(&part.hash), &bytes).map(|()| part)
         };
-        tables::columns(&fresh)
+        tables::columns(records)
             .map(write)
             .collect::<io::Result<_>>()
             .map_err(cannot_write(&self.store.folder))
@@ -217,12 +291,14 @@ impl Update {
 
     /// Has every input read again, as it must be to fill a day that was dropped.
     pub fn forget_inputs(&mut self) {
-        self.next.ingested.clear();
+        self.next.ingested.values_mut().for_each(Stamp::expire);
     }
 
     pub fn commit(mut self) -> Result<Ingested, Error> {
         self.next.parts.sort();
-        if self.next != self.store.manifest {
+        self.next.parts.dedup();
+        // A part that is written again to mend it has the name that it had.
+        if self.next != self.store.manifest || !self.staged.is_empty() {
             self.publish().map_err(cannot_write(&self.store.folder))?;
         }
         let mut days = self

@@ -3,6 +3,7 @@
 mod advice;
 mod buildbot;
 #[cfg(unix)]
+mod damage;
 mod docs;
 mod exports;
 mod findings;

@@ -119,7 +119,11 @@ fn slurm_advice_came_true_when_it_was_applied() {
     let (before, after) = (recording("slurm-70"), recording("slurm-1"));
     let advice = before.scratch.pool("recommend export --min-history 10m");
     assert_eq!(advice["changes"][0]["to"], 1);
-    near(&advice["saved_percent"], 100.0 * (1.0 - after.hours / before.hours), 1.5);
+    near(
+        &advice["saved_percent"],
+        100.0 * (1.0 - after.hours / before.hours),
+        1.5,
+    );
 }
 
 #[test]

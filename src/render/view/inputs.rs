@@ -77,6 +77,12 @@ pub(crate) fn ingested(done: &Ingested) -> Block {
                 counted(done.unchanged_files, "file")
             )
         }),
+        (done.withdrawn_rows > 0).then(|| {
+            format!(
+                "Took back {} that only an earlier, cut or damaged copy of an input held.",
+                counted(done.withdrawn_rows, "row")
+            )
+        }),
         (done.dropped_rows > 0).then(|| format!("Dropped {}.", counted(done.dropped_rows, "row"))),
         Some(
             done.days
