@@ -10,9 +10,10 @@ use super::selection::{InputArgs, moment};
 use crate::Error;
 use crate::record::{Time, Window};
 use crate::render::view;
+use crate::render::words::counted;
 use crate::report::{Inputs, Sources};
 
-use crate::store::{Store, Update};
+use crate::store::{Ingested, Store, Update};
 
 /// Add logs to a store, which every other command reads quickly
 #[derive(clap::Args)]
@@ -28,9 +29,9 @@ pub(super) struct IngestArgs {
     /// The store's folder, made if it is new
     #[arg(long, value_name = "DIR")]
     store: PathBuf,
-    /// Drop the days before that of this time, date or age
-    #[arg(long, value_name = "TIME", value_parser = moment)]
-    drop_before: Option<Time>,
+    /// Drop the days before that of this time, date or age, such as 400d or 6months
+    #[arg(long, value_name = "TIME", value_parser = cutoff)]
+    drop_before: Option<Cutoff>,
     /// Drop this day first, and read every input again, to mend it (repeatable)
     #[arg(long, value_name = "DATE", value_parser = moment)]
     drop_day: Vec<Time>,
@@ -41,15 +42,66 @@ pub(super) struct IngestArgs {
     reading: InputArgs,
 }
 
+#[derive(Clone, Copy)]
+struct Cutoff {
+    at: Time,
+    is_age: bool,
+}
+
+fn cutoff(text: &str) -> Result<Cutoff, String> {
+    if let Some(count) = text
+        .trim()
+        .strip_suffix('m')
+        .and_then(|count| count.trim().parse::<f64>().ok())
+    {
+        return Err(format!(
+            "`m` is minutes, which would drop all but today: for months, write {count}months"
+        ));
+    }
+    Ok(Cutoff {
+        at: moment(text)?,
+        is_age: humantime::parse_duration(text).is_ok(),
+    })
+}
+
 impl IngestArgs {
     pub fn run(self) -> Result<Exit, Error> {
-        let mut dialect = self.reading.dialect.dialect();
-        dialect.timezone = dialect.timezone.or(self.reading.config()?.timezone);
         let mut update = Update::begin(&self.store)?;
         for day in &self.drop_day {
             update.drop_days(|stored| stored == day.date());
             update.forget_inputs();
         }
+        self.read_into(&mut update)?;
+        let mut inputs = self.account(&update);
+        let found_nothing =
+            inputs.files + update.done().unchanged_files == 0 && !self.reading.inputs.is_empty();
+        let is_sound = inputs.is_complete() && !found_nothing;
+        if is_sound {
+            inputs.notes.extend(self.unmended_days(&update));
+        }
+        self.reading.announce(&inputs);
+        if found_nothing {
+            return Err(Error::Failed(
+                "nothing to ingest was found, so the store is as it was: `idlewise --help` lists what can be read".into(),
+            ));
+        }
+        if !is_sound && !self.drop_day.is_empty() {
+            return Err(Error::Failed(
+                "an input failed, so no day was dropped and the store is as it was: mend the input and run this again".into(),
+            ));
+        }
+        match self.drop_before {
+            Some(cutoff) if is_sound => drop_old_days(&mut update, cutoff)?,
+            Some(_) => output::warning("an input failed, so --drop-before dropped nothing"),
+            None => {}
+        }
+        self.show(&update.commit()?, &inputs)?;
+        Ok(self.reading.exit(&inputs, Vec::new()))
+    }
+
+    fn read_into(&self, update: &mut Update) -> Result<(), Error> {
+        let mut dialect = self.reading.dialect.dialect();
+        dialect.timezone = dialect.timezone.or(self.reading.config()?.timezone);
         let sources = Sources::find(&self.reading.inputs);
         let files = update.unread(sources.files);
         let bar = output::progress(
@@ -67,31 +119,43 @@ impl IngestArgs {
             let (records, files) = Store::read(other, Window::ALL, false);
             update.add(records, files)?;
         }
-        if let Some(limit) = self.drop_before {
-            update.drop_days(|day| day < limit.date());
-        }
-        let mut done = update.commit()?;
+        Ok(())
+    }
 
-        let mut inputs = Inputs::of(
-            std::mem::take(&mut done.files),
-            done.added.clone(),
-            done.repeats,
-        );
+    fn account(&self, update: &Update) -> Inputs {
+        let done = update.done();
+        let mut inputs = Inputs::of(done.files.clone(), done.added.clone(), done.repeats);
         inputs.notes.extend(
             done.met_definitions
                 .then(|| "pool definitions are not stored: give them beside the store".into()),
         );
-        self.reading.announce(&inputs);
-        if inputs.files + done.unchanged_files == 0 && !self.reading.inputs.is_empty() {
-            return Err(Error::Failed(
-                "nothing to ingest was found: `idlewise --help` lists what can be read".into(),
-            ));
-        }
+        inputs
+    }
+
+    /// A warning for each day that was dropped to be mended, and came back with less.
+    fn unmended_days(&self, update: &Update) -> Vec<String> {
+        let dropped = update.done().dropped.by_day.iter();
+        let short = dropped
+            .filter(|&(&day, &rows)| !self.reading.inputs.is_empty() && update.rows_on(day) < rows);
+        short
+            .map(|(&day, &rows)| {
+                format!(
+                    "{day} had {} and the inputs gave {}: if some of its inputs were left out, ingest them too",
+                    counted(rows, "row"),
+                    update.rows_on(day)
+                )
+            })
+            .collect()
+    }
+
+    fn show(&self, done: &Ingested, inputs: &Inputs) -> Result<(), Error> {
         let (first_day, last_day) = done.days.unzip();
         let summary = json!({
             "added": done.added,
             "unchanged_files": done.unchanged_files,
-            "dropped_rows": done.dropped_rows,
+            "dropped": done.dropped.by_table,
+            "dropped_rows": done.dropped.rows(),
+            "dropped_days": done.dropped.by_day.keys().collect::<Vec<_>>(),
             "withdrawn_rows": done.withdrawn_rows,
             "first_day": first_day,
             "last_day": last_day,
@@ -99,10 +163,29 @@ impl IngestArgs {
         let shown = Shown {
             rows: Some(vec![summary.clone()]),
             json: summary,
-            blocks: vec![view::inputs::ingested(&done)],
+            blocks: vec![view::inputs::ingested(done)],
             metrics: String::new(),
         };
-        shown.print(self.format, &inputs)?;
-        Ok(self.reading.exit(&inputs, Vec::new()))
+        let is_idle = done.dropped.rows() == 0 && !self.drop_day.is_empty();
+        if is_idle {
+            output::note("The store held nothing for --drop-day to drop.");
+        }
+        shown.print(self.format, inputs)
     }
+}
+
+/// An age is worked out from the clock, so one that reaches past all the data is a slip, or the
+/// sign of a feed that has stopped. A date is taken at its word.
+fn drop_old_days(update: &mut Update, cutoff: Cutoff) -> Result<(), Error> {
+    let first_kept = cutoff.at.date();
+    if let Some((_, last)) = update
+        .days()
+        .filter(|&(_, last)| cutoff.is_age && last < first_kept)
+    {
+        return Err(Error::Usage(format!(
+            "that age would empty the store, whose last day is {last}, so the store is as it was. If that is meant, give the date: --drop-before {first_kept}"
+        )));
+    }
+    update.drop_days(|day| day < first_kept);
+    Ok(())
 }

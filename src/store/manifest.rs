@@ -82,6 +82,11 @@ impl Part {
         format!("{:032x}", xxh3_128(bytes))
     }
 
+    /// Rows with no date are filed under the epoch.
+    pub fn is_dated(&self) -> bool {
+        self.day >= crate::record::Time::EARLIEST.date()
+    }
+
     /// Within the store.
     pub fn path(&self) -> PathBuf {
         [

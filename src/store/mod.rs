@@ -16,7 +16,7 @@ use std::path::{Path, PathBuf};
 
 use manifest::{Manifest, Part};
 pub(crate) use tables::write_parquet;
-pub(crate) use update::{Ingested, Update};
+pub(crate) use update::{Dropped, Ingested, Update};
 
 use crate::Error;
 use crate::source::Problem;

@@ -35,12 +35,25 @@ pub(crate) struct Ingested {
     pub added: BTreeMap<String, usize>,
     /// Rows that were repeated in the inputs or already stored.
     pub repeats: u64,
-    pub dropped_rows: usize,
+    pub dropped: Dropped,
     /// Rows that only a cut or damaged copy of an input had held.
     pub withdrawn_rows: usize,
     pub met_definitions: bool,
     /// The first and last days stored, after the update.
     pub days: Option<(NaiveDate, NaiveDate)>,
+}
+
+/// The days that an update dropped.
+#[derive(Debug, Default)]
+pub(crate) struct Dropped {
+    pub by_day: BTreeMap<NaiveDate, usize>,
+    pub by_table: BTreeMap<String, usize>,
+}
+
+impl Dropped {
+    pub fn rows(&self) -> usize {
+        self.by_day.values().sum()
+    }
 }
 
 /// A change in the making. Dropped without [`Update::commit`], it leaves the store as it was.
@@ -278,12 +291,40 @@ impl Update {
             .map_err(cannot_write(&self.store.folder))
     }
 
+    /// What has been done so far.
+    pub fn done(&self) -> &Ingested {
+        &self.done
+    }
+
+    /// The first and last days that the store would now hold.
+    pub fn days(&self) -> Option<(NaiveDate, NaiveDate)> {
+        let days = || {
+            self.next
+                .parts
+                .iter()
+                .filter(|part| part.is_dated())
+                .map(|part| part.day)
+        };
+        days().min().zip(days().max())
+    }
+
+    /// How many rows the store would now hold for a day.
+    pub fn rows_on(&self, day: NaiveDate) -> usize {
+        self.next
+            .parts
+            .iter()
+            .filter(|part| part.day == day)
+            .map(|part| part.rows)
+            .sum()
+    }
+
     /// Drops the days that `doomed` accepts. Undated rows stay.
     pub fn drop_days(&mut self, doomed: impl Fn(NaiveDate) -> bool) {
-        let dropped = self.next.parts.extract_if(.., |part| {
-            part.day >= Time::EARLIEST.date() && doomed(part.day)
-        });
-        self.done.dropped_rows += dropped.map(|part| part.rows).sum::<usize>();
+        let is_doomed = |part: &mut Part| part.is_dated() && doomed(part.day);
+        for part in self.next.parts.extract_if(.., is_doomed) {
+            *self.done.dropped.by_day.entry(part.day).or_default() += part.rows;
+            *self.done.dropped.by_table.entry(part.table).or_default() += part.rows;
+        }
         self.next
             .ingested
             .retain(|path, _| Path::new(path).exists());
@@ -301,15 +342,7 @@ impl Update {
         if self.next != self.store.manifest || !self.staged.is_empty() {
             self.publish().map_err(cannot_write(&self.store.folder))?;
         }
-        let mut days = self
-            .next
-            .parts
-            .iter()
-            .map(|part| part.day)
-            .filter(|&day| day >= Time::EARLIEST.date());
-        self.done.days = days
-            .next()
-            .map(|first| (first, days.next_back().unwrap_or(first)));
+        self.done.days = self.days();
         Ok(std::mem::take(&mut self.done))
     }
 

@@ -240,3 +240,62 @@ fn a_version_1_store_opens_whole() {
         "Added 15 new rows",
     );
 }
+
+#[test]
+fn a_lost_or_rotten_part_is_mended_from_the_inputs() {
+    for rot in [None, Some("PAR1 rot")] {
+        let scratch = six_days();
+        let (before, part) = (scratch.pools("waste store"), &parts(&scratch)[2]);
+        match rot {
+            None => std::fs::remove_file(part).unwrap(),
+            Some(bytes) => std::fs::write(part, bytes).unwrap(),
+        }
+        has(
+            scratch.ok("ingest w.log --store store --drop-day 2024-01-03 --strict"),
+            "Dropped 3 rows of 2024-01-03: 3 events.",
+        );
+        assert_eq!(scratch.pools("waste store"), before);
+    }
+}
+
+#[test]
+fn a_failed_input_cancels_any_drop() {
+    let scratch = six_days();
+    scratch.write("cut.gz", &gzip(log("n", STORY))[..60]);
+    scratch.write("empty/.keep", "");
+    let before = parts(&scratch);
+    for input in ["absent", "empty", "w.log cut.gz"] {
+        for drop in ["--drop-day 2024-01-02", "--drop-before 2024-01-04"] {
+            let ran = scratch.run(&format!("ingest {input} --store store {drop}"));
+            assert_eq!((ran.code, &parts(&scratch)), (1, &before), "{ran:?}");
+        }
+    }
+}
+
+#[test]
+fn a_day_that_comes_back_smaller_is_warned_of() {
+    let scratch = six_days();
+    scratch.write("other.log", log("n", STORY));
+    scratch.says(
+        "ingest other.log --store store --drop-day 2024-01-03",
+        0,
+        "2024-01-03 had 3 rows and the inputs gave 0",
+    );
+}
+
+#[test]
+fn an_age_that_would_empty_the_store_is_refused() {
+    let scratch = six_days();
+    scratch.says("ingest --store store --drop-before 6m", 2, "write 6months");
+    scratch.says(
+        "ingest --store store --drop-before 30d",
+        2,
+        "would empty the store",
+    );
+    assert_eq!(parts(&scratch).len(), 6);
+    let dropped = scratch.json("ingest --store store --drop-before 2024-01-03");
+    assert_eq!(
+        dropped["dropped_days"],
+        serde_json::json!(["2024-01-01", "2024-01-02"])
+    );
+}

@@ -1,9 +1,11 @@
 //! What was read.
 
+use std::collections::BTreeMap;
+
 use crate::render::Block;
 use crate::render::words::{count, counted};
 use crate::report::Inputs;
-use crate::store::Ingested;
+use crate::store::{Dropped, Ingested};
 
 pub(crate) const INCOMPLETE: &str =
     "Incomplete: some input could not be read whole, so these figures miss what it held.";
@@ -19,19 +21,15 @@ pub(crate) fn summary(inputs: &Inputs) -> String {
     } else {
         format!(" ({})", formats.join(", "))
     };
-    let kept: Vec<String> = inputs
-        .kept
-        .iter()
-        .map(|(table, rows)| counted(*rows, table.trim_end_matches('s')))
-        .collect();
+
     format!(
         "Read {}{formats}, {}. Kept {}; {}, {} malformed.",
         counted(inputs.files, "file"),
         counted(inputs.lines, "line"),
-        if kept.is_empty() {
+        if inputs.kept.is_empty() {
             "nothing".into()
         } else {
-            kept.join(", ")
+            by_table(&inputs.kept)
         },
         counted(inputs.repeats, "repeat"),
         count(inputs.malformed_lines)
@@ -65,6 +63,26 @@ pub(crate) fn warnings(inputs: &Inputs) -> Vec<String> {
         .collect()
 }
 
+fn dropped(dropped: &Dropped) -> Option<String> {
+    let (first, last) = (dropped.by_day.keys().next()?, dropped.by_day.keys().last()?);
+    let days = match dropped.by_day.len() {
+        1 => first.to_string(),
+        days => format!("{days} days, from {first} to {last}"),
+    };
+    Some(format!(
+        "Dropped {} of {days}: {}.",
+        counted(dropped.rows(), "row"),
+        by_table(&dropped.by_table)
+    ))
+}
+
+fn by_table(rows: &BTreeMap<String, usize>) -> String {
+    let tables = rows
+        .iter()
+        .map(|(table, rows)| counted(*rows, table.trim_end_matches('s')));
+    tables.collect::<Vec<_>>().join(", ")
+}
+
 pub(crate) fn ingested(done: &Ingested) -> Block {
     let sentences = [
         Some(format!(
@@ -83,7 +101,7 @@ pub(crate) fn ingested(done: &Ingested) -> Block {
                 counted(done.withdrawn_rows, "row")
             )
         }),
-        (done.dropped_rows > 0).then(|| format!("Dropped {}.", counted(done.dropped_rows, "row"))),
+        dropped(&done.dropped),
         Some(
             done.days
                 .map_or("The store is empty.".into(), |(first, last)| {
