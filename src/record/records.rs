@@ -42,6 +42,8 @@ macro_rules! tables {
             pub repeats: u64,
             /// How many of those disagreed with the row that they repeated.
             pub contradictions: u64,
+            /// Where only some of a store was read, the last thing that any worker logged in it.
+            pub horizon: Time,
         }
 
         impl Records {
@@ -53,12 +55,22 @@ macro_rules! tables {
             fn append(&mut self, part: Records, renamed: &[Name]) {
                 self.repeats += part.repeats;
                 self.contradictions += part.contradictions;
+                self.horizon = self.horizon.max(part.horizon);
                 $(append(&mut self.$table, part.$table, renamed);)*
             }
 
             /// Sorts every table and drops repeats.
             pub fn order(&mut self) {
                 $(self.repeats += order(&mut self.$table, &mut self.contradictions);)*
+            }
+
+            /// The same, holding each text that its rows use once, and no other.
+            pub fn repacked(mut self) -> Records {
+                let mut names = Names::default();
+                $(for row in &mut self.$table {
+                    row.names().into_iter().for_each(|name| *name = names.intern(&self.names[*name]));
+                })*
+                Records { names, ..self }
             }
 
             /// The rows of each UTC day, each day with names of its own.

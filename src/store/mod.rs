@@ -6,6 +6,7 @@
 
 mod fingerprint;
 mod manifest;
+mod presence;
 mod reading;
 mod tables;
 mod update;

@@ -1,16 +1,19 @@
 //! Reads the days of a store that a window needs.
 
+use std::collections::BTreeSet;
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use foldhash::HashSet;
 use rayon::prelude::*;
 
+use super::presence::{Presence, WorkerHash};
 use super::{Part, Store, problem, reader_lock};
-use crate::record::{Event, EventKind, Records, Span, Time, Window};
+use crate::record::{Records, Span, Time, Window};
 use crate::source::{self, Dialect, FileRead, Input, Partial, Problem, Status};
 
-/// How far beyond a window a life is followed.
-const FURTHEST: Span = Span(7 * Span::DAY.0);
+/// A task's row can be this much older than its reruns, and a job than its samples.
+const FURTHEST_JOIN: Span = Span(8 * Span::DAY.0);
 
 impl Store {
     /// The records that bear on `window`, and an account of the store as one input.
@@ -44,50 +47,97 @@ impl Store {
         (records, failed.chain([whole]).collect())
     }
 
-    /// A phase depends on what came before and after it, so a day is read on either side of the
-    /// window, and more while a life that touches the window runs off the edge of what was read.
+    /// The window's days and one more on each side; and from any other day, the rows of the workers
+    /// that may have been alive in the window.
     fn around(&self, window: Window) -> (Records, Vec<Problem>) {
         let days = Window::new(
             window.since.floor(Span::DAY) - Span::DAY,
             (window.until - Span(1)).floor(Span::DAY) + Span::DAY * 2,
         );
-        let widest = Window::new(days.since - FURTHEST, days.until + FURTHEST);
-        // A task's row can be days older than its reruns, and a job is filed under its start.
-        // Either may have no date.
-        let wanted = |part: &Part, days: Window| match part.table.as_str() {
-            "tasks" | "jobs" | "samples" => widest.contains(day(part)) || !day(part).is_sane(),
-            _ => days.contains(day(part)),
-        };
-        let (mut records, mut problems, mut read, mut days) =
-            (Records::default(), Vec::new(), None, days);
-        while read != Some(days) {
-            let fresh =
-                self.manifest.parts.iter().filter(|part| {
-                    wanted(part, days) && !read.is_some_and(|read| wanted(part, read))
-                });
-            let (more, trouble) = load(
-                fresh
-                    .map(|part| (part, self.folder.join(part.path())))
-                    .collect(),
-            );
-            problems.extend(trouble);
-            records = if records.len() == 0 {
-                more
-            } else if more.len() == 0 {
-                records
-            } else {
-                Records::settle(vec![records, more])
+        let parts = || self.manifest.parts.iter();
+        let is_near = |part: &Part| days.contains(day(part));
+        let (mut read, mut problems) = (Vec::new(), Vec::new());
+        let mut days_read: BTreeSet<Time> = [days.since, days.until - Span::DAY].into();
+        if !parts()
+            .filter(|part| Presence::is_kept_for(part))
+            .all(is_near)
+        {
+            let presences = self.presences(&mut problems);
+            let alive = alive_in(window, &presences);
+            let tells_of_one = |presence: &Presence| {
+                presence
+                    .workers
+                    .iter()
+                    .any(|(worker, _)| alive.contains(worker))
             };
-            read = Some(days);
-            let (earlier, later) = runs_off(&records.events, window, days);
-            days = Window::new(
-                days.since - Span::DAY * earlier.into(),
-                days.until + Span::DAY * later.into(),
-            )
-            .clip(widest);
+            let far = presences
+                .iter()
+                .filter(|(part, presence)| !is_near(part) && tells_of_one(presence));
+            let far: Vec<&Part> = far.map(|&(part, _)| part).collect();
+            days_read.extend(
+                far.iter()
+                    .filter(|part| part.table == "runs")
+                    .map(|part| day(part)),
+            );
+            // A few at a time, as most of their rows are of other workers.
+            for parts in far.chunks(2 * rayon::current_num_threads()) {
+                let mut records = self.load(parts.iter().copied(), &mut problems);
+                keep_workers(&mut records, &alive);
+                read.push(records.repacked());
+            }
+            let horizon = presences.iter().map(|(_, presence)| presence.horizon).max();
+            read.push(Records {
+                horizon: horizon.unwrap_or_default(),
+                ..Records::default()
+            });
         }
+        let is_joined = |part: &Part| {
+            let reach = day(part) - FURTHEST_JOIN..=day(part) + FURTHEST_JOIN;
+            matches!(&*part.table, "tasks" | "jobs" | "samples")
+                && (!part.is_dated() || days_read.range(reach).next().is_some())
+        };
+        let near = self.load(
+            parts().filter(|part| is_near(part) || is_joined(part)),
+            &mut problems,
+        );
+        let mut records = if read.is_empty() {
+            near
+        } else {
+            Records::settle(read.into_iter().chain([near]).collect())
+        };
         records.repeats = 0;
+        problems.sort();
+        problems.dedup();
         (records, problems)
+    }
+
+    fn presences(&self, problems: &mut Vec<Problem>) -> Vec<(&Part, Presence)> {
+        let parts = self
+            .manifest
+            .parts
+            .iter()
+            .filter(|part| Presence::is_kept_for(part));
+        let presence = |part| {
+            let saved = Presence::load(&self.folder, part);
+            (
+                part,
+                saved.unwrap_or_else(|| Presence::of(part, &self.load([part], problems))),
+            )
+        };
+        parts.map(presence).collect()
+    }
+
+    pub(super) fn load<'p>(
+        &self,
+        parts: impl IntoIterator<Item = &'p Part>,
+        problems: &mut Vec<Problem>,
+    ) -> Records {
+        let placed = parts
+            .into_iter()
+            .map(|part| (part, self.folder.join(part.path())));
+        let (records, trouble) = load(placed.collect());
+        problems.extend(trouble);
+        records
     }
 }
 
@@ -95,23 +145,35 @@ fn day(part: &Part) -> Time {
     part.day.and_time(Default::default()).and_utc().into()
 }
 
-/// Whether some life that touches `window` may begin before `days`, and whether one may end after.
-fn runs_off(events: &[Event], window: Window, days: Window) -> (bool, bool) {
-    let (mut earlier, mut later) = (false, false);
-    for of_worker in events.chunk_by(|a, b| (a.pool, a.worker) == (b.pool, b.worker)) {
-        let mut life = of_worker.iter().filter(|event| event.kind.shapes_life());
-        let Some(first) = life.next() else { continue };
-        let last = life.next_back().unwrap_or(first);
-        let (running, near) = (last.kind == EventKind::TaskStart, Span::HOUR * 6);
-        let unborn = first.kind > EventKind::Ready;
-        earlier |= last.at >= window.since
-            && (first.at < window.until || unborn)
-            && (unborn || first.at - days.since < near);
-        later |= first.at < window.until
-            && last.kind != EventKind::Shutdown
-            && (running || days.until - last.at < near);
-    }
-    (earlier, later)
+/// The workers that were first seen before the window's end, and last seen after its start.
+fn alive_in(window: Window, presences: &[(&Part, Presence)]) -> HashSet<WorkerHash> {
+    let all = presences.iter().flat_map(|(_, presence)| &presence.workers);
+    // One that was last seen just before may have been stopped only after its timeout.
+    let seen_since: HashSet<WorkerHash> = all
+        .filter(|(_, last)| *last >= window.since - Span::DAY)
+        .map(|&(worker, _)| worker)
+        .collect();
+    let earlier = presences
+        .iter()
+        .filter(|(part, _)| day(part) < window.until);
+    let seen_before = earlier
+        .flat_map(|(_, presence)| &presence.workers)
+        .map(|&(worker, _)| worker);
+    seen_before
+        .filter(|worker| seen_since.contains(worker))
+        .collect()
+}
+
+fn keep_workers(records: &mut Records, kept: &HashSet<WorkerHash>) {
+    let is_kept: Vec<bool> = records
+        .names
+        .iter()
+        .map(|name| kept.contains(&WorkerHash::of(name)))
+        .collect();
+    records
+        .events
+        .retain(|event| is_kept[event.worker.0.index()]);
+    records.runs.retain(|run| is_kept[run.worker.0.index()]);
 }
 
 /// Reads parts from where they lie. One that is missing or altered is named and left out.

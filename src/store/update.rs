@@ -10,6 +10,7 @@ use rayon::prelude::*;
 
 use super::fingerprint::Fingerprint;
 use super::manifest::{self, Stamp, sync_folder, write_durably};
+use super::presence::Presence;
 use super::reading::load;
 use super::{Manifest, Part, READERS_LOCK, Store, cannot_write, tables};
 use crate::Error;
@@ -283,7 +284,11 @@ impl Update {
                 hash: Part::hash_of(&bytes),
                 rows,
             };
-            write_durably(&self.staging().join(&part.hash), &bytes).map(|()| part)
+            write_durably(&self.staging().join(&part.hash), &bytes)?;
+            if Presence::is_kept_for(&part) {
+                Presence::of(&part, records).save(&self.store.folder, &part)?;
+            }
+            Ok(part)
         };
         tables::columns(records)
             .map(write)
@@ -342,8 +347,25 @@ impl Update {
         if self.next != self.store.manifest || !self.staged.is_empty() {
             self.publish().map_err(cannot_write(&self.store.folder))?;
         }
+        self.renew_presences();
         self.done.days = self.days();
         Ok(std::mem::take(&mut self.done))
+    }
+
+    /// Fills the gaps that the first release, or a copy of the Parquet files alone, has left.
+    fn renew_presences(&self) {
+        let folder = &self.store.folder;
+        Presence::sweep(folder, &self.next.parts);
+        let lacks_one =
+            |part: &&Part| Presence::is_kept_for(part) && !Presence::path(folder, part).exists();
+        for part in self.next.parts.iter().filter(lacks_one) {
+            let mut problems = Vec::new();
+            let presence = Presence::of(part, &self.store.load([part], &mut problems));
+            if problems.is_empty() {
+                // The update is made already, and a reader can do without this.
+                let _ = presence.save(folder, part);
+            }
+        }
     }
 
     fn publish(&self) -> io::Result<()> {

@@ -188,8 +188,7 @@ pub(crate) fn build<'a>(
         .par_iter()
         .filter(|event| event.kind.shapes_life())
         .map(|event| event.at)
-        .max()
-        .unwrap_or_default();
+        .reduce(|| records.horizon, Time::max);
     let history = |pool: PoolId| {
         let events = part(&records.events, |event| event.pool, pool);
         let runs = part(&records.runs, |run| run.pool, pool);

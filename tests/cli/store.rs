@@ -299,3 +299,63 @@ fn an_age_that_would_empty_the_store_is_refused() {
         serde_json::json!(["2024-01-01", "2024-01-02"])
     );
 }
+
+#[test]
+fn any_window_gives_the_hours_of_the_files_however_long_machines_are_quiet() {
+    let (mut dice, scratch) = (Dice(5), Scratch::new());
+    let (mut logs, mut runs) = (
+        String::new(),
+        "pool,task_id,worker_id,scheduled,started,resolved\n".to_owned(),
+    );
+    for worker in 0..12 {
+        let mut now = 0;
+        let mut later = |days: f64| {
+            now += 60 + (dice.exponential(days) * 86_400.0) as i64;
+            now
+        };
+        let mut story = format!("boot {}, ready {}", later(9.0), later(0.0));
+        for task in 0..worker % 3 {
+            story += &format!(
+                ", start {} t{task}, finish {} t{task}",
+                later(12.0),
+                later(2.0)
+            );
+        }
+        if worker % 4 > 0 {
+            story += &format!(", shutdown {}", later(10.0));
+        }
+        logs += &log(&format!("w{worker}"), &story);
+        let [scheduled, started, resolved] = [1.0, 3.0, 6.0].map(|days| T0 + later(days) / 2);
+        runs += &format!(
+            "p/runs,r{worker},m{},{scheduled},{started},{resolved}\n",
+            worker % 5
+        );
+    }
+    scratch.write("in/w.log", logs);
+    scratch.write("in/runs.csv", runs);
+    scratch.ok("ingest in --store store");
+    let agrees = |day: i64| {
+        let window = format!(
+            "--since {} --until {} --format json",
+            T0 + day * 86_400,
+            T0 + day * 86_400 + 100_000
+        );
+        let pools = |input: &str| {
+            serde_json::from_str::<serde_json::Value>(
+                &scratch.ok(&format!("waste {input} {window}")),
+            )
+            .unwrap()["pools"]
+                .take()
+        };
+        assert_eq!(pools("store"), pools("in"), "day {day}");
+    };
+    (3..50).step_by(4).for_each(agrees);
+    // As the first release left a store.
+    std::fs::remove_dir_all(scratch.path("store/_workers")).unwrap();
+    agrees(20);
+    scratch.ok("ingest in --store store");
+    assert_eq!(
+        files(&scratch.path("store/_workers")).len(),
+        parts(&scratch).len()
+    );
+}
