@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use rayon::prelude::*;
 
 use super::{Bill, Estimate, Event, Job, Name, Names, Run, Span, TaskInfo, Time, Usage};
+use crate::stats::Random;
 
 /// A row of one of the tables in [`Records`].
 pub(crate) trait Record: Copy + PartialEq + Send {
@@ -44,12 +45,14 @@ macro_rules! tables {
             pub contradictions: u64,
             /// Where only some of a store was read, the last thing that any worker logged in it.
             pub horizon: Time,
+            /// How many rows there were when they were last searched for repeats.
+            pub searched: usize,
         }
 
         impl Records {
             /// Each table's name and number of rows.
-            pub fn counts(&self) -> Vec<(&'static str, usize)> {
-                vec![$((stringify!($table), self.$table.len())),*]
+            pub fn counts(&self) -> [(&'static str, usize); 7] {
+                [$((stringify!($table), self.$table.len())),*]
             }
 
             fn append(&mut self, part: Records, renamed: &[Name]) {
@@ -62,6 +65,27 @@ macro_rules! tables {
             /// Sorts every table and drops repeats.
             pub fn order(&mut self) {
                 $(self.repeats += order(&mut self.$table, &mut self.contradictions);)*
+            }
+
+            /// About one row in `stride`, drawn at random so as to fall in with no period.
+            fn sample(&self, stride: usize) -> Records {
+                let (mut sample, mut random) = (Records::default(), Random::new(0));
+                $(for stretch in self.$table.chunks(stride) {
+                    let mut row = stretch[random.below(stretch.len())];
+                    row.names().into_iter().for_each(|name| *name = sample.names.intern(&self.names[*name]));
+                    sample.$table.push(row);
+                })*
+                sample
+            }
+
+            /// Merges the rows that have one key, on this thread alone: the others may be waiting
+            /// for it. Returns how many went.
+            fn merge_twins(&mut self) -> usize {
+                let before = self.len();
+                $(self.$table.sort_unstable_by_key(Record::key);
+                merge(&mut self.$table, &mut self.contradictions, |kept, next| kept.key() == next.key());)*
+                self.repeats += (before - self.len()) as u64;
+                before - self.len()
             }
 
             /// The same, holding each text that its rows use once, and no other.
@@ -128,8 +152,26 @@ impl Records {
         all
     }
 
+    /// To be called while reading, so that memory follows the distinct rows and not the lines.
+    ///
+    /// Sorting is too dear to do in vain, so a sample is looked at first. If each of `n` rows has a
+    /// twin, 8√n of them hold some 32 pairs.
+    pub fn shed_repeats(&mut self) {
+        const FEWEST_ROWS: usize = 1 << 16;
+        const FEWEST_PAIRS: usize = 8;
+        let rows = self.len();
+        if rows < FEWEST_ROWS.max(2 * self.searched) {
+            return;
+        }
+        if self.sample(rows.isqrt() / 8).merge_twins() >= FEWEST_PAIRS {
+            *self = std::mem::take(self).repacked();
+            self.merge_twins();
+        }
+        self.searched = self.len();
+    }
+
     pub fn len(&self) -> usize {
-        self.counts().iter().map(|(_, rows)| rows).sum()
+        self.counts().into_iter().map(|(_, rows)| rows).sum()
     }
 }
 
@@ -151,15 +193,23 @@ fn append<R: Record>(all: &mut Vec<R>, mut part: Vec<R>, renamed: &[Name]) {
 fn order<R: Record>(rows: &mut Vec<R>, contradictions: &mut u64) -> u64 {
     let before = rows.len();
     rows.par_sort_unstable_by_key(R::key);
-    rows.dedup_by(|next, kept| {
-        let repeated = kept.is_repeated_by(next);
+    merge(rows, contradictions, R::is_repeated_by);
+    (before - rows.len()) as u64
+}
+
+fn merge<R: Record>(
+    sorted: &mut Vec<R>,
+    contradictions: &mut u64,
+    is_repeat: impl Fn(&R, &R) -> bool,
+) {
+    sorted.dedup_by(|next, kept| {
+        let repeated = is_repeat(kept, next);
         if repeated {
             *contradictions += u64::from(kept.is_contradicted_by(next));
             kept.absorb(next);
         }
         repeated
     });
-    (before - rows.len()) as u64
 }
 
 fn holds<R: Record>(sorted: &[R], row: &R) -> bool {

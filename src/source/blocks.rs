@@ -143,6 +143,7 @@ pub(super) fn each(
     let work = |block: TextBlock, sink: &mut Sink<'_>| {
         sink.line = block.first_line;
         note(parse(&block.buffer[..block.length], sink));
+        sink.records.shed_repeats();
         locked(&spare_buffers).push(block.buffer);
     };
     let helpers = if reader.spread && cut != Cut::InOrder {

@@ -276,6 +276,7 @@ impl Top<'_, '_> {
         self.sink.line += 1;
         self.sink.tally.lines += 1;
         self.stop = read_record(value, self.formats, self.sink).err();
+        self.sink.records.shed_repeats();
         if self.stop.is_some() {
             Err(E::custom("stopped"))
         } else {

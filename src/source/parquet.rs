@@ -151,6 +151,7 @@ fn read_batch(
         );
         formats.read_row(table, &Row::new(&cells), sink)?;
     }
+    sink.records.shed_repeats();
     Ok(())
 }
 
