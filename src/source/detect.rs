@@ -9,7 +9,7 @@ use super::open::Progress;
 use super::open::{self, Peeked};
 use super::sink::Reader;
 use super::walk::Input;
-use super::{avro, delimited, json, log, parquet};
+use super::{avro, delimited, json, json_documents, log, parquet};
 
 /// How much text is looked at.
 pub(super) const HEAD_BYTES: usize = 64 << 10;
@@ -44,7 +44,7 @@ pub(super) fn read(
     }
     match json::Framing::of(&text) {
         Some(json::Framing::Documents) => {
-            return json::read_documents(whole, &text, formats, reader);
+            return json_documents::read(whole, &text, formats, reader);
         }
         Some(json::Framing::Lines) => return json::read_lines(whole, &text, formats, reader),
         None => {}

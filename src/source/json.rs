@@ -1,12 +1,6 @@
 //! JSON, as lines, arrays or whole documents. Each value is offered to the formats in turn.
 
-use std::fmt;
-use std::io::{self, BufReader, Read};
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
-
-use serde::Deserialize;
-use serde::de::value::MapAccessDeserializer;
-use serde::de::{self, DeserializeSeed, IgnoredAny, MapAccess, SeqAccess, Visitor};
+use serde::de::IgnoredAny;
 use serde_json::{Deserializer, Map, Value};
 
 use super::blocks::{self, Cut};
@@ -18,9 +12,6 @@ use super::open::Stream;
 use super::row::{Cell, Row};
 use super::sink::{Reader, Sink};
 use super::{log, rest_rows};
-
-/// A top-level array is streamed, but each of its items, and any other document, is held whole.
-const LARGEST_VALUE: usize = 256 << 20;
 
 pub(super) enum Framing {
     Lines,
@@ -53,7 +44,7 @@ impl Framing {
     }
 }
 
-fn clock_for(head: &str, reader: &Reader<'_>) -> Clock {
+pub(super) fn clock_for(head: &str, reader: &Reader<'_>) -> Clock {
     let mut clock = Clock {
         zone: reader.dialect.timezone,
         order: reader.dialect.date_order,
@@ -93,7 +84,7 @@ pub(super) fn read_lines(
     })
 }
 
-fn complaint(error: &serde_json::Error) -> &'static str {
+pub(super) fn complaint(error: &serde_json::Error) -> &'static str {
     match error {
         _ if error.is_eof() => "the JSON is cut short",
         _ if error.to_string().starts_with("recursion") => {
@@ -103,46 +94,12 @@ fn complaint(error: &serde_json::Error) -> &'static str {
     }
 }
 
-pub(super) fn read_documents(
-    stream: Stream<'_>,
-    head: &str,
-    formats: &Formats,
-    reader: &Reader<'_>,
-) -> Result<(), Stop> {
-    let held = AtomicUsize::new(0);
-    let mut parser = Deserializer::from_reader(BufReader::new(Bounded {
-        stream,
-        held: &held,
-    }));
-    reader.with_sink(|sink| {
-        sink.clock = clock_for(head, reader);
-        let mut top = Top {
-            sink,
-            formats,
-            held: &held,
-            stop: None,
-        };
-        while parser.end().is_err() {
-            if let Err(error) = (&mut top).deserialize(&mut parser) {
-                return Err(match top.stop {
-                    Some(stop) => stop,
-                    None if error.is_io() => io::Error::from(error).into(),
-                    None => Stop::at(
-                        error.line() as u64,
-                        format!("{}: export it again", complaint(&error)),
-                    ),
-                });
-            }
-        }
-        if top.sink.line == 0 {
-            top.sink.recognise("empty");
-        }
-        Ok(())
-    })
-}
-
 /// One line, document or item of an array.
-fn read_record(value: &Value, formats: &Formats, sink: &mut Sink<'_>) -> Result<(), Stop> {
+pub(super) fn read_record(
+    value: &Value,
+    formats: &Formats,
+    sink: &mut Sink<'_>,
+) -> Result<(), Stop> {
     let is_row = value.as_object().is_some_and(|object| {
         object
             .values()
@@ -239,75 +196,4 @@ fn flat_row(value: &Value, formats: &Formats, sink: &mut Sink<'_>) -> Option<Res
         .map(|&(column, place)| (column, Cell::json(fields[place].1)))
         .collect();
     Some(formats.read_row(table, &Row::new(&cells), sink))
-}
-
-/// Fails once the value being read has passed the limit.
-struct Bounded<'a> {
-    stream: Stream<'a>,
-    held: &'a AtomicUsize,
-}
-
-impl Read for Bounded<'_> {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        if self.held.load(Relaxed) > LARGEST_VALUE {
-            let why = format!(
-                "has a JSON value over the limit of {} MiB: export it as JSON lines",
-                LARGEST_VALUE >> 20
-            );
-            return Err(io::Error::new(io::ErrorKind::FileTooLarge, why));
-        }
-        let bytes = self.stream.read(buffer)?;
-        self.held.fetch_add(bytes, Relaxed);
-        Ok(bytes)
-    }
-}
-
-/// Visits a top-level value, handing on an array's items one at a time.
-struct Top<'a, 'b> {
-    sink: &'a mut Sink<'b>,
-    formats: &'a Formats,
-    held: &'a AtomicUsize,
-    stop: Option<Stop>,
-}
-
-impl Top<'_, '_> {
-    fn take<E: de::Error>(&mut self, value: &Value) -> Result<(), E> {
-        self.held.store(0, Relaxed);
-        self.sink.line += 1;
-        self.sink.tally.lines += 1;
-        self.stop = read_record(value, self.formats, self.sink).err();
-        self.sink.records.shed_repeats();
-        if self.stop.is_some() {
-            Err(E::custom("stopped"))
-        } else {
-            Ok(())
-        }
-    }
-}
-
-impl<'de> DeserializeSeed<'de> for &mut Top<'_, '_> {
-    type Value = ();
-
-    fn deserialize<D: de::Deserializer<'de>>(self, deserializer: D) -> Result<(), D::Error> {
-        deserializer.deserialize_any(self)
-    }
-}
-
-impl<'de> Visitor<'de> for &mut Top<'_, '_> {
-    type Value = ();
-
-    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("an object or an array")
-    }
-
-    fn visit_seq<A: SeqAccess<'de>>(self, mut items: A) -> Result<(), A::Error> {
-        while let Some(item) = items.next_element::<Value>()? {
-            self.take(&item)?;
-        }
-        Ok(())
-    }
-
-    fn visit_map<A: MapAccess<'de>>(self, object: A) -> Result<(), A::Error> {
-        self.take(&Value::deserialize(MapAccessDeserializer::new(object))?)
-    }
 }

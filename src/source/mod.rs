@@ -16,6 +16,7 @@ pub(crate) mod format;
 mod gzip;
 pub(crate) mod header;
 mod json;
+mod json_documents;
 pub(crate) mod lines;
 pub(crate) mod log;
 mod open;
