@@ -13,6 +13,9 @@ use super::row::{Cell, Row};
 use super::sink::{Reader, Sink};
 use super::{log, rest_rows};
 
+/// In one line or item. A parsed value takes up to 300 bytes, however short its text.
+pub(super) const MOST_VALUES: usize = 4_000_000;
+
 pub(super) enum Framing {
     Lines,
     Documents,
@@ -64,16 +67,7 @@ pub(super) fn read_lines(
         sink.clock = clock;
         for line in String::from_utf8_lossy(block).lines().map(str::trim) {
             if line.starts_with('{') {
-                for value in Deserializer::from_str(line).into_iter::<Value>() {
-                    match value {
-                        Ok(value) => read_record(&value, formats, sink)?,
-                        Err(error) => sink.check(Err(Fault::Line(format!(
-                            "{}: {}",
-                            complaint(&error),
-                            quoted(line)
-                        ))))?,
-                    }
-                }
+                read_line(line, formats, sink)?;
             } else {
                 // docker-worker mixes plain lines with its JSON.
                 log::scan_message(line, &formats.markers, sink)?;
@@ -82,6 +76,36 @@ pub(super) fn read_lines(
         }
         Ok(())
     })
+}
+
+fn read_line(line: &str, formats: &Formats, sink: &mut Sink<'_>) -> Result<(), Stop> {
+    if line.len() > MOST_VALUES && values_in(line.as_bytes()) > MOST_VALUES {
+        return Err(Stop::at(sink.line, too_many_values()));
+    }
+    for value in Deserializer::from_str(line).into_iter::<Value>() {
+        match value {
+            Ok(value) => {
+                sink.tally.pages.note(&value, 0);
+                read_record(&value, formats, sink)?;
+            }
+            Err(error) => sink.check(Err(
+                format!("{}: {}", complaint(&error), quoted(line)).into()
+            ))?,
+        }
+    }
+    Ok(())
+}
+
+/// At least as many as there are: marks inside strings count too.
+pub(super) fn values_in(json: &[u8]) -> usize {
+    b",[{".map(|mark| bytecount::count(json, mark)).iter().sum()
+}
+
+pub(super) fn too_many_values() -> String {
+    format!(
+        "has a JSON item over the limit of {} million values: export it in smaller pages",
+        MOST_VALUES / 1_000_000
+    )
 }
 
 pub(super) fn complaint(error: &serde_json::Error) -> &'static str {
@@ -141,12 +165,6 @@ pub(super) fn read_value(
         Value::Object(object) => {
             if object.contains_key("min_id") && object.contains_key("events") {
                 sink.recognise("Papertrail search");
-                if value["reached_record_limit"] == true || value["reached_time_limit"] == true {
-                    sink.tally.warnings.insert(
-                        "has a search page that reached its limit: are the later pages here too?"
-                            .into(),
-                    );
-                }
             }
             if let Some(rows) = rest_rows::rows(value, sink) {
                 return rows?.try_for_each(|row| read_value(&row, formats, sink));

@@ -20,6 +20,7 @@ mod json_documents;
 pub(crate) mod lines;
 pub(crate) mod log;
 mod open;
+mod pages;
 mod parquet;
 mod prmon;
 mod rest_rows;
@@ -89,11 +90,12 @@ pub(crate) fn read(
             input.bytes >= fair_share || input.path == Path::new("-"),
         );
         let outcome = detect::read(input, formats, &reader, progress);
+        let pages = std::mem::take(&mut reader.tally().pages);
         let (file, definitions) = reader.finish(input, outcome);
         if file.status == Status::Read {
             shelf.take_all(own_shelf);
         }
-        (place, (file, definitions))
+        (place, (file, definitions, pages))
     };
     let mut outcomes: Vec<_> = queue.into_iter().par_bridge().map(read_one).collect();
     outcomes.sort_by_key(|&(place, _)| place);
@@ -102,7 +104,17 @@ pub(crate) fn read(
         records: shelf.settle(),
         ..Contents::default()
     };
-    for (_, (file, definitions)) in outcomes {
+    let mut all_pages = pages::Pages::default();
+    outcomes
+        .iter()
+        .for_each(|(_, (.., pages))| all_pages.add(pages));
+    for (place, (mut file, definitions, pages)) in outcomes {
+        file.warnings
+            .extend(pages.warning(&all_pages).map(|message| Problem {
+                file: inputs[place].path.display().to_string(),
+                line: None,
+                message,
+            }));
         reading.files.push(file);
         reading.definitions.extend(definitions);
     }

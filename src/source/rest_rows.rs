@@ -8,7 +8,7 @@ use super::sink::Sink;
 /// Its rows as ordinary objects; `None` for a value that is no such answer.
 pub(super) fn rows<'a>(
     answer: &'a Value,
-    sink: &mut Sink<'_>,
+    sink: &Sink<'_>,
 ) -> Option<Result<impl Iterator<Item = Value> + use<'a>, Stop>> {
     let Some(fields) = answer
         .get("schema")
@@ -19,11 +19,7 @@ pub(super) fn rows<'a>(
                    jobs.getQueryResults";
         return Some(Err(Stop::at(sink.line, why)));
     };
-    if answer["pageToken"].is_string() {
-        sink.tally
-            .warnings
-            .insert("is one page of a query's result: are the later pages here too?".into());
-    }
+
     Some(Ok(answer
         .get("rows")?
         .as_array()?

@@ -8,6 +8,7 @@ use super::fault::{Fault, Problem, Stop};
 
 use super::clock::Clock;
 use super::dialect::Dialect;
+use super::pages::Pages;
 use super::walk::Input;
 use crate::config::Definitions;
 use crate::record::Records;
@@ -46,6 +47,7 @@ pub(crate) struct Tally {
     /// What the file lacks, if it nearly is a table that is known.
     pub near_miss: Option<String>,
     pub definitions: Definitions,
+    pub(super) pages: Pages,
 }
 
 impl Tally {
@@ -60,6 +62,7 @@ impl Tally {
         self.warnings.extend(other.warnings);
         self.near_miss = self.near_miss.take().max(other.near_miss);
         self.definitions.extend(other.definitions);
+        self.pages.add(&other.pages);
     }
 }
 

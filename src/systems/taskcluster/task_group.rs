@@ -11,11 +11,6 @@ use crate::source::tables;
 pub(super) fn read(value: &Value, sink: &mut Sink<'_>) -> Option<Result<(), Stop>> {
     if value.get("taskGroupId").is_some() && value.get("tasks").is_some() {
         sink.recognise("task group");
-        if value["continuationToken"].is_string() {
-            sink.tally
-                .warnings
-                .insert("is one page of a task group: are the later pages here too?".into());
-        }
     }
     let status = value.get("status")?;
     let runs = status.get("runs")?.as_array()?;

@@ -1,0 +1,102 @@
+//! Finds the listings of which only some pages were exported.
+//!
+//! APIs say that more is to come in a few common ways: a total, a token for the next page, or a page
+//! that is full. The pages of one listing may be in one file or in many.
+
+use std::collections::BTreeMap;
+
+use serde_json::Value;
+use xxhash_rust::xxh3::xxh3_64;
+
+use super::row::Cell;
+
+const TOTALS: [&str; 4] = [
+    "/items_available",
+    "/meta/total",
+    "/total_count",
+    "/totalRows",
+];
+const TOKENS: [&str; 5] = [
+    "/continuationToken",
+    "/pageToken",
+    "/nextPageToken",
+    "/NextToken",
+    "/pageInfo/nextPage",
+];
+const LIMIT_FLAGS: [&str; 2] = ["reached_record_limit", "reached_time_limit"];
+/// What tells one listing from another of its kind.
+const IDS: [&str; 2] = ["/taskGroupId", "/jobReference/jobId"];
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+struct Listing {
+    /// The key that its items are under.
+    items: String,
+    id: Option<String>,
+    total: Option<u64>,
+}
+
+#[derive(Clone, Debug, Default)]
+struct Fetched {
+    /// How many items each page has, by a hash of its last, so that a page fetched twice counts once.
+    sizes: BTreeMap<u64, u64>,
+    has_last: bool,
+}
+
+#[derive(Debug, Default)]
+pub(crate) struct Pages(BTreeMap<Listing, Fetched>);
+
+impl Pages {
+    /// Takes any whole document. `read_before` is how many of its items it no longer holds.
+    pub(super) fn note(&mut self, page: &Value, read_before: usize) {
+        let lists = page.as_object().into_iter().flatten();
+        let lists = lists.filter_map(|(key, value)| Some((key, value.as_array()?)));
+        let Some((key, items)) = lists.max_by_key(|(_, items)| items.len()) else {
+            return;
+        };
+        let size = (items.len() + read_before) as u64;
+        let number = |path: &str| u64::try_from(Cell::json(page.pointer(path)?).whole()?).ok();
+        let text = |path: &str| page.pointer(path)?.as_str().filter(|text| !text.is_empty());
+        let listing = Listing {
+            items: key.clone(),
+            id: IDS.into_iter().find_map(text).map(str::to_owned),
+            total: TOTALS.into_iter().find_map(number),
+        };
+        let is_counted = listing.total.is_some();
+        let fetched = self.0.entry(listing).or_default();
+        if let Some(last) = items.last().filter(|_| is_counted) {
+            fetched
+                .sizes
+                .insert(xxh3_64(last.to_string().as_bytes()), size);
+        }
+        fetched.has_last |= !(TOKENS.into_iter().any(|path| text(path).is_some())
+            || LIMIT_FLAGS.iter().any(|flag| page[flag] == true)
+            || size > 0 && page.get("offset").is_some() && number("/limit") == Some(size));
+    }
+
+    pub(super) fn add(&mut self, other: &Pages) {
+        for (listing, more) in &other.0 {
+            let fetched = self.0.entry(listing.clone()).or_default();
+            fetched.sizes.extend(&more.sizes);
+            fetched.has_last |= more.has_last;
+        }
+    }
+
+    /// What to say of a file with these pages, where the inputs together have `all`.
+    pub(super) fn warning(&self, all: &Pages) -> Option<String> {
+        self.0.iter().find_map(|(listing, own)| {
+            let fetched = all.0.get(listing).unwrap_or(own);
+            let found: u64 = fetched.sizes.values().sum();
+            match listing.total {
+                Some(total) => (found < total).then(|| {
+                    format!("says that there are {total} {}, and the inputs hold {found}: export the other pages too", listing.items)
+                }),
+                // Without an id, another file's last page may be another listing's.
+                None if own.has_last || fetched.has_last && listing.id.is_some() => None,
+                None => Some(format!(
+                    "is a page of {} with more to follow: export the later pages too, into the same file",
+                    listing.items
+                )),
+            }
+        })
+    }
+}
