@@ -55,7 +55,9 @@ impl EventKind {
     ];
 
     pub fn parse(text: &str) -> Option<EventKind> {
-        named(&Self::SPELLINGS, text)
+        // People's own tables have `task-start` and `TASK_START`.
+        let run_together = || named(&Self::SPELLINGS, &text.replace(['-', '_', ' '], ""));
+        named(&Self::SPELLINGS, text).or_else(run_together)
     }
 
     pub fn name(self) -> &'static str {

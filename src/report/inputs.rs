@@ -18,6 +18,9 @@ pub(crate) struct Inputs {
     /// Rows kept, by table.
     pub kept: BTreeMap<String, usize>,
     pub repeats: u64,
+    /// Sound rows that give no record.
+    #[serde(default)]
+    pub passed_over_rows: u64,
     pub malformed_lines: u64,
     pub first_malformed: Vec<Problem>,
     pub skipped_files: usize,
@@ -59,6 +62,7 @@ impl Inputs {
             }
             inputs.files += 1;
             inputs.lines += file.lines;
+            inputs.passed_over_rows += file.passed_over;
             inputs.malformed_lines += file.malformed;
             inputs.first_malformed.extend(file.first_malformed);
             inputs.warnings.extend(file.warnings);

@@ -24,6 +24,24 @@ impl Dialect {
             .any(|renaming| renaming.column == Column::Class && renaming.name == plain(name))
     }
 
+    /// Whether the user named a column so.
+    pub(super) fn names(&self, name: &str) -> bool {
+        self.renamings
+            .iter()
+            .any(|renaming| renaming.name == plain(name))
+    }
+
+    /// Whether a name that the user gave goes on from this path.
+    pub(super) fn reaches_into(&self, path: &str) -> bool {
+        let goes_on = |name: &str| {
+            name.strip_prefix(&plain(path))
+                .is_some_and(|rest| !rest.is_empty())
+        };
+        self.renamings
+            .iter()
+            .any(|renaming| goes_on(&renaming.name))
+    }
+
     /// The field that the user says a column holds. `name` is [`plain`].
     pub(super) fn renamed(&self, name: &str) -> Option<Column> {
         let mut renamings = self

@@ -1,11 +1,15 @@
 //! JSON, as lines, arrays or whole documents. Each value is offered to the formats in turn.
 
+use std::borrow::Cow;
+
 use serde::de::IgnoredAny;
 use serde_json::{Deserializer, Map, Value};
 
 use super::blocks::{self, Cut};
 use super::clock::Clock;
-use super::fault::{Fault, Stop, quoted};
+use super::column::Column;
+use super::dialect::Dialect;
+use super::fault::{Stop, quoted};
 use super::format::Formats;
 use super::header::Header;
 use super::open::Stream;
@@ -86,7 +90,7 @@ fn read_line(line: &str, formats: &Formats, sink: &mut Sink<'_>) -> Result<(), S
         match value {
             Ok(value) => {
                 sink.tally.pages.note(&value, 0);
-                read_record(&value, formats, sink)?;
+                read_value(&value, formats, sink)?;
             }
             Err(error) => sink.check(Err(
                 format!("{}: {}", complaint(&error), quoted(line)).into()
@@ -118,39 +122,6 @@ pub(super) fn complaint(error: &serde_json::Error) -> &'static str {
     }
 }
 
-/// One line, document or item of an array.
-pub(super) fn read_record(
-    value: &Value,
-    formats: &Formats,
-    sink: &mut Sink<'_>,
-) -> Result<(), Stop> {
-    let is_row = value.as_object().is_some_and(|object| {
-        object
-            .values()
-            .all(|value| !value.is_object() && !value.is_array())
-    });
-    if !is_row || sink.tally.rows == 0 || !read_partial_row(value, formats, sink)? {
-        read_value(value, formats, sink)?;
-    }
-    Ok(())
-}
-
-/// A row that lacks a key which its table needs is malformed, and must not pass for chatter.
-fn read_partial_row(value: &Value, formats: &Formats, sink: &mut Sink<'_>) -> Result<bool, Stop> {
-    if let Some(outcome) = flat_row(value, formats, sink) {
-        return outcome.map(|()| true);
-    }
-    let header = Header::new(
-        value.as_object().into_iter().flat_map(Map::keys),
-        sink.dialect,
-        &formats.own_columns,
-    );
-    let lacking = formats.near_miss(&header);
-    lacking.map_or(Ok(false), |why| {
-        sink.check(Err(Fault::Line(why))).map(|()| true)
-    })
-}
-
 /// Reads a value in a known format, or else looks inside it: any string may hold a worker's event.
 pub(super) fn read_value(
     value: &Value,
@@ -170,20 +141,46 @@ pub(super) fn read_value(
                 return rows?.try_for_each(|row| read_value(&row, formats, sink));
             }
             let known = formats.json.iter().find_map(|format| format(value, sink));
-            let known = known.or_else(|| flat_row(value, formats, sink));
-            known.unwrap_or_else(|| {
-                object
-                    .values()
-                    .try_for_each(|inner| read_value(inner, formats, sink))
-            })
+            known.unwrap_or_else(|| read_object(object, formats, sink))
         }
         _ => Ok(()),
     }
 }
 
-/// An object whose keys are a known table's columns.
-fn flat_row(value: &Value, formats: &Formats, sink: &mut Sink<'_>) -> Option<Result<(), Stop>> {
-    let object = value.as_object()?;
+/// A row, if its keys are a known table's columns.
+fn read_object(
+    object: &Map<String, Value>,
+    formats: &Formats,
+    sink: &mut Sink<'_>,
+) -> Result<(), Stop> {
+    let fields = fields(object, sink.dialect);
+    let header = Header::new(
+        fields.iter().map(|(key, _)| key),
+        sink.dialect,
+        &formats.own_columns,
+    );
+    if let Some(table) = formats.table(&header).filter(|table| table.is_specific()) {
+        sink.recognise(table.format);
+        let cell = |&(column, place): &(Column, usize)| (column, Cell::json(fields[place].1));
+        let cells: Vec<_> = header.places.iter().map(cell).collect();
+        return formats.read_row(table, &Row::new(&cells), sink);
+    }
+    let understood = sink.understood;
+    object
+        .values()
+        .try_for_each(|inner| read_value(inner, formats, sink))?;
+    if sink.understood == understood
+        && let Some(why) = formats.near_miss(&header)
+    {
+        sink.note_near_row(why);
+    }
+    Ok(())
+}
+
+type Fields<'v> = Vec<(Cow<'v, str>, &'v Value)>;
+
+/// An object's own keys, and the nested ones that hold a field.
+fn fields<'v>(object: &'v Map<String, Value>, dialect: &Dialect) -> Fields<'v> {
     let label = object.get("tags").and_then(|tags| match tags {
         Value::Array(pairs) => pairs
             .iter()
@@ -191,27 +188,38 @@ fn flat_row(value: &Value, formats: &Formats, sink: &mut Sink<'_>) -> Option<Res
             .map(|pair| &pair["value"]),
         tags => tags.get("label"),
     });
-    let fields: Vec<(&str, &Value)> = object
+    let mut fields: Fields<'_> = object
         .iter()
-        .map(|(key, value)| (key.as_str(), value))
-        .chain(label.map(|label| ("tags_label", label)))
+        .map(|(key, value)| (key.into(), value))
         .collect();
-    let header = Header::new(
-        fields.iter().map(|&(key, _)| key),
-        sink.dialect,
-        &formats.own_columns,
-    );
-    let Some(table) = formats.table(&header).filter(|table| table.is_specific()) else {
-        if sink.tally.near_miss.is_none() {
-            sink.tally.near_miss = formats.near_miss(&header);
+    for (key, value) in object {
+        add_nested(key, value, dialect, &mut fields);
+    }
+    fields.extend(label.map(|label| ("tags_label".into(), label)));
+    fields
+}
+
+/// Adds what `--column` names under `path`, as in `job.id` or `runs.0.started`.
+fn add_nested<'v>(path: &str, value: &'v Value, dialect: &Dialect, fields: &mut Fields<'v>) {
+    if !dialect.reaches_into(path) {
+        return;
+    }
+    let members = value
+        .as_object()
+        .into_iter()
+        .flatten()
+        .map(|(key, inner)| (key.clone(), inner));
+    let items = value
+        .as_array()
+        .into_iter()
+        .flatten()
+        .enumerate()
+        .map(|(place, inner)| (place.to_string(), inner));
+    for (key, inner) in members.chain(items) {
+        let path = format!("{path}.{key}");
+        add_nested(&path, inner, dialect, fields);
+        if dialect.names(&path) {
+            fields.push((path.into(), inner));
         }
-        return None;
-    };
-    sink.recognise(table.format);
-    let cells: Vec<_> = header
-        .places
-        .iter()
-        .map(|&(column, place)| (column, Cell::json(fields[place].1)))
-        .collect();
-    Some(formats.read_row(table, &Row::new(&cells), sink))
+    }
 }

@@ -11,7 +11,7 @@ use serde_json::{Deserializer, Map, Value};
 
 use super::fault::Stop;
 use super::format::Formats;
-use super::json::{MOST_VALUES, clock_for, complaint, read_record, too_many_values, values_in};
+use super::json::{MOST_VALUES, clock_for, complaint, read_value, too_many_values, values_in};
 use super::open::Stream;
 use super::sink::{Reader, Sink};
 
@@ -136,7 +136,7 @@ impl Top<'_, '_> {
     }
 
     fn read<E: de::Error>(&mut self, value: &Value) -> Result<(), E> {
-        self.stop = read_record(value, self.formats, self.sink).err();
+        self.stop = read_value(value, self.formats, self.sink).err();
         self.sink.records.shed_repeats();
         if self.stop.is_some() {
             Err(E::custom("stopped"))

@@ -180,10 +180,9 @@ impl<'a> Row<'a> {
             Cell::Time(at) => Clock::sane(*at, || format!("`{at}`")),
             Cell::Text(text) => {
                 if Clock::lacks_seconds(text) {
-                    sink.tally.warnings.insert(
+                    sink.warn(
                         "has times without seconds, so short phases are wrong: export it again \
-                         with yyyy-mm-dd hh:mm:ss"
-                            .into(),
+                         with yyyy-mm-dd hh:mm:ss",
                     );
                 }
                 sink.clock

@@ -32,8 +32,31 @@ pub(crate) struct FileRead {
     pub formats: BTreeSet<&'static str>,
     pub lines: u64,
     pub malformed: u64,
+    pub passed_over: u64,
     pub first_malformed: Vec<Problem>,
     pub warnings: Vec<Problem>,
+}
+
+#[derive(Debug, Default)]
+struct BadLines {
+    count: u64,
+    first: Vec<(u64, String)>,
+}
+
+impl BadLines {
+    fn note(&mut self, line: u64, why: String) {
+        self.count += 1;
+        if self.first.len() < NAMED_PROBLEMS {
+            self.first.push((line, why));
+        }
+    }
+
+    fn add(&mut self, other: BadLines) {
+        self.count += other.count;
+        self.first.extend(other.first);
+        self.first.sort();
+        self.first.truncate(NAMED_PROBLEMS);
+    }
 }
 
 #[derive(Debug, Default)]
@@ -41,8 +64,12 @@ pub(crate) struct Tally {
     pub formats: BTreeSet<&'static str>,
     pub lines: u64,
     pub rows: u64,
-    pub malformed: u64,
-    first_malformed: Vec<(u64, String)>,
+    malformed: BadLines,
+    /// JSON objects with most of a table's keys. Among that table's rows they are malformed, and
+    /// elsewhere only chatter.
+    near_rows: BadLines,
+    /// Rows that are sound and of no use, such as a build that has not ended.
+    pub passed_over: u64,
     pub warnings: BTreeSet<String>,
     /// What the file lacks, if it nearly is a table that is known.
     pub near_miss: Option<String>,
@@ -55,10 +82,9 @@ impl Tally {
         self.formats.extend(other.formats);
         self.lines += other.lines;
         self.rows += other.rows;
-        self.malformed += other.malformed;
-        self.first_malformed.extend(other.first_malformed);
-        self.first_malformed.sort();
-        self.first_malformed.truncate(NAMED_PROBLEMS);
+        self.malformed.add(other.malformed);
+        self.near_rows.add(other.near_rows);
+        self.passed_over += other.passed_over;
         self.warnings.extend(other.warnings);
         self.near_miss = self.near_miss.take().max(other.near_miss);
         self.definitions.extend(other.definitions);
@@ -74,11 +100,29 @@ pub(crate) struct Sink<'a> {
     pub clock: Clock,
     /// The line or row being read.
     pub line: u64,
+    /// Goes up with each thing that is recognised or complained of.
+    pub(super) understood: u64,
 }
 
 impl Sink<'_> {
     pub fn recognise(&mut self, format: &'static str) {
         self.tally.formats.insert(format);
+        self.understood += 1;
+    }
+
+    pub fn warn(&mut self, warning: impl Into<String>) {
+        self.tally.warnings.insert(warning.into());
+    }
+
+    /// Counts a sound row that gives no record.
+    pub fn pass_over(&mut self) -> Result<(), Fault> {
+        self.tally.passed_over += 1;
+        Ok(())
+    }
+
+    pub(super) fn note_near_row(&mut self, why: String) {
+        self.tally.near_rows.note(self.line, why);
+        self.understood += 1;
     }
 
     /// Counts a bad line and goes on, or stops the file.
@@ -86,12 +130,7 @@ impl Sink<'_> {
         match outcome {
             Ok(()) => {}
             Err(Fault::File(why)) => return Err(Stop::at(self.line, why)),
-            Err(Fault::Line(why)) => {
-                self.tally.malformed += 1;
-                if self.tally.first_malformed.len() < NAMED_PROBLEMS {
-                    self.tally.first_malformed.push((self.line, why));
-                }
-            }
+            Err(Fault::Line(why)) => self.tally.malformed.note(self.line, why),
         }
         Ok(())
     }
@@ -145,6 +184,7 @@ impl<'a> Reader<'a> {
             dialect: self.dialect,
             clock,
             line: 0,
+            understood: 0,
         };
         let outcome = fill(&mut sink);
         locked(&self.shelf.0).push(sink.records);
@@ -169,16 +209,20 @@ impl<'a> Reader<'a> {
                 "has exactly 100 rows, where `bq query` stops unless given --max_rows".into(),
             );
         }
+        let near_row = tally.near_rows.first.first().map(|(_, why)| why.clone());
+        if tally.rows > 0 {
+            tally.malformed.add(tally.near_rows);
+        }
         let status = match outcome {
             Err(stop) => Status::Failed(problem(stop.line, stop.why)),
             Ok(()) if tally.formats.is_empty() => {
-                let hint = tally.near_miss.unwrap_or_else(|| {
+                let hint = tally.near_miss.or(near_row).unwrap_or_else(|| {
                     "it has no WORKER_METRICS line and no known columns. For a table, give \
                      --column FIELD=NAME, or --columns if it has no header"
                         .into()
                 });
                 let unknown = problem(None, format!("is in no known format: {hint}"));
-                (tally.malformed, tally.first_malformed) = (0, Vec::new());
+                tally.malformed = BadLines::default();
                 if input.named {
                     Status::Failed(unknown)
                 } else {
@@ -191,9 +235,11 @@ impl<'a> Reader<'a> {
             status,
             formats: tally.formats,
             lines: tally.lines,
-            malformed: tally.malformed,
+            malformed: tally.malformed.count,
+            passed_over: tally.passed_over,
             first_malformed: tally
-                .first_malformed
+                .malformed
+                .first
                 .into_iter()
                 .map(|(line, why)| problem(Some(line), why))
                 .collect(),

@@ -133,7 +133,7 @@ pub(crate) fn event_or_estimate(row: &Row<'_>, sink: &mut Sink<'_>) -> Result<()
         _ if (kind.contains('-') || kind.starts_with("monitor."))
             && EventKind::parse(&kind).is_none() =>
         {
-            Ok(())
+            sink.pass_over()
         }
         _ => event(row, sink),
     }

@@ -22,8 +22,12 @@ pub(crate) fn summary(inputs: &Inputs) -> String {
         format!(" ({})", formats.join(", "))
     };
 
+    let passed_over = match inputs.passed_over_rows {
+        0 => String::new(),
+        rows => format!("{} of no use here, ", counted(rows, "row")),
+    };
     format!(
-        "Read {}{formats}, {}. Kept {}; {}, {} malformed.",
+        "Read {}{formats}, {}. Kept {}; {}, {passed_over}{} malformed.",
         counted(inputs.files, "file"),
         counted(inputs.lines, "line"),
         if inputs.kept.is_empty() {

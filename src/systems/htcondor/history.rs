@@ -72,7 +72,7 @@ impl JobAds {
         use Attribute::*;
         // DAGMan and local jobs run on the submit host, and hold no slot.
         if matches!(self.text(JobUniverse), "7" | "12") {
-            return Ok(None);
+            return sink.pass_over().map(|()| None);
         }
         let id = match (self.text(GlobalJobId), self.text(ClusterId)) {
             ("", "") => {

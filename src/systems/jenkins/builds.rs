@@ -27,9 +27,7 @@ pub(super) fn read(build: &Value, sink: &mut Sink<'_>) -> Option<Result<(), Stop
         .and_then(Value::as_array)
         .is_some_and(|builds| builds.len() == 100 && builds[0].get("duration").is_some())
     {
-        sink.tally
-            .warnings
-            .insert("lists 100 builds, where Jenkins stops: ask for allBuilds".into());
+        sink.warn("lists 100 builds, where Jenkins stops: ask for allBuilds");
     }
     let numbers = [
         build.get("number")?,
@@ -39,7 +37,7 @@ pub(super) fn read(build: &Value, sink: &mut Sink<'_>) -> Option<Result<(), Stop
     sink.recognise("Jenkins builds");
     // The duration is not final until the build ends.
     let outcome = if build["building"] == true {
-        Ok(())
+        sink.pass_over()
     } else {
         run(build, numbers, sink)
     };
@@ -60,9 +58,8 @@ fn run(build: &Value, numbers: [&Value; 3], sink: &mut Sink<'_>) -> Result<(), F
     let (pool, worker) = match build["builtOn"].as_str().map(str::trim) {
         // Its time includes waits for agents, so it is kept apart from every pool.
         None => {
-            sink.tally.warnings.insert(
-                "has Pipeline runs, which name no node: they are in the pool `(unattributed)`"
-                    .into(),
+            sink.warn(
+                "has Pipeline runs, which name no node: they are in the pool `(unattributed)`",
             );
             ("(unattributed)", "")
         }

@@ -32,7 +32,7 @@ fn event(row: &Row<'_>, sink: &mut Sink<'_>) -> Result<(), Fault> {
     let is_asleep = row.text(WHY).to_lowercase().starts_with("powered down");
     // `~` also marks one that is off for a fault. The end of that spell is a repair, and no launch.
     if !row.has(NODE) || !is_asleep && !row.text(State).contains('~') {
-        return Ok(());
+        return sink.pass_over();
     }
     let node = row.text(NODE);
     if node.ends_with('+') {
