@@ -6,13 +6,15 @@ use super::blocks::{self, Cut};
 use super::fault::Stop;
 use super::format::Formats;
 use super::open::Progress;
-use super::open::{self, Peeked};
+use super::open::{self, Peeked, Stream};
 use super::sink::Reader;
 use super::walk::Input;
 use super::{avro, delimited, json, json_documents, log, parquet};
 
 /// How much text is looked at.
 pub(super) const HEAD_BYTES: usize = 64 << 10;
+/// How far a log's first line is looked for, behind a banner or other services' lines.
+const LONG_HEAD_BYTES: usize = 1 << 20;
 
 pub(super) fn read(
     input: &Input,
@@ -42,13 +44,6 @@ pub(super) fn read(
         // An export's empty shard, or an hour in which nothing was logged.
         reader.tally().formats.insert("empty");
     }
-    match json::Framing::of(&text) {
-        Some(json::Framing::Documents) => {
-            return json_documents::read(whole, &text, formats, reader);
-        }
-        Some(json::Framing::Lines) => return json::read_lines(whole, &text, formats, reader),
-        None => {}
-    }
     // The commonest input by far is told first, and spared the other tests.
     if let Some(format) = log::archive_format(&text) {
         reader.tally().formats.insert(format);
@@ -56,14 +51,24 @@ pub(super) fn read(
             log::scan(block, &formats.markers, sink)
         });
     }
+    if let Some(lines) = formats.line_reader(&text) {
+        return (lines.read)(whole, reader);
+    }
+    match json::Framing::of(&text) {
+        Some(json::Framing::Documents) => {
+            return json_documents::read(whole, &text, formats, reader);
+        }
+        Some(json::Framing::Lines) if text.contains("\"__REALTIME_TIMESTAMP\"") => {
+            return read_log(whole, true, formats, reader);
+        }
+        Some(json::Framing::Lines) => return json::read_lines(whole, &text, formats, reader),
+        None => {}
+    }
     if !text.contains('\n') && text.trim_end().contains('\r') {
         return Err(Stop::at(
             1,
             "its lines end in a carriage return alone: save it again with LF or CRLF",
         ));
-    }
-    if let Some(lines) = formats.line_reader(&text) {
-        return (lines.read)(whole, reader);
     }
     if let Some(config) = formats
         .configs
@@ -83,6 +88,26 @@ pub(super) fn read(
     }
     if let Some(layout) = delimited::Layout::of(&text, formats, reader)? {
         return layout.read(whole, reader);
+    }
+    read_log(whole, false, formats, reader)
+}
+
+/// A text whose start has shown no format.
+fn read_log(
+    stream: Stream<'_>,
+    is_json: bool,
+    formats: &'static Formats,
+    reader: &Reader<'_>,
+) -> Result<(), Stop> {
+    let Peeked { head, whole } = open::peek(stream, LONG_HEAD_BYTES);
+    let text = String::from_utf8_lossy(&head);
+    if !formats.markers.are_in(&head)
+        && let Some(lines) = formats.line_reader(&text)
+    {
+        return (lines.read)(whole, reader);
+    }
+    if is_json || formats.json_log_in(&text).is_some() {
+        return json::read_lines(whole, &text, formats, reader);
     }
     blocks::each(whole, Cut::AnyLine, reader, |block, sink| {
         log::scan(block, &formats.markers, sink)

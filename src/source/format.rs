@@ -6,7 +6,7 @@ use super::column::Column;
 use super::fault::{Fault, Stop};
 use super::header::Header;
 use super::lines::LineReader;
-use super::log::{self, Marker, Markers};
+use super::log::{Marker, Markers};
 use super::prmon::Prmon;
 use super::row::Row;
 use super::sink::Sink;
@@ -17,6 +17,8 @@ use crate::config::Definitions;
 #[derive(Clone, Copy)]
 pub(crate) enum InputFormat {
     Json(JsonFormat),
+    /// A service's log of JSON lines, with a pattern that finds one behind any wrapper.
+    JsonLog(JsonFormat, &'static str),
     Lines(LineReader),
     Table(&'static TableFormat),
     Marked(Marker),
@@ -39,6 +41,7 @@ pub(crate) struct ConfigFormat {
 #[derive(Default)]
 pub(crate) struct Formats {
     pub(super) json: Vec<JsonFormat>,
+    json_logs: Vec<regex::Regex>,
     lines: Vec<(regex::Regex, LineReader)>,
     tables: Vec<&'static TableFormat>,
     pub(super) markers: Markers,
@@ -61,6 +64,10 @@ impl Formats {
         {
             match format {
                 InputFormat::Json(read) => formats.json.push(read),
+                InputFormat::JsonLog(read, sign) => {
+                    formats.json.push(read);
+                    formats.json_logs.push(crate::error::pattern(sign));
+                }
                 InputFormat::Lines(reader) => formats
                     .lines
                     .push((crate::error::pattern(reader.sign), reader)),
@@ -77,11 +84,27 @@ impl Formats {
 
     /// The reader of the line format that a file with this start is in.
     pub(super) fn line_reader(&self, head: &str) -> Option<LineReader> {
-        let head = super::lines::as_written(head.into());
+        let mut written = String::with_capacity(head.len());
+        for line in head.lines() {
+            // The reader names a damaged line, and the last here is cut short in any case.
+            let _ = super::lines::each_written(line, |line, _| {
+                written.extend([line, "\n"]);
+                Ok(())
+            });
+        }
         self.lines
             .iter()
-            .find(|(sign, _)| sign.is_match(&head))
+            .find(|(sign, _)| sign.is_match(&written))
             .map(|&(_, reader)| reader)
+    }
+
+    /// Where the JSON starts, in a text that has a line of a service's JSON log.
+    pub(super) fn json_log_in(&self, text: &str) -> Option<usize> {
+        let start = text.find('{')?;
+        self.json_logs
+            .iter()
+            .any(|sign| sign.is_match(&text[start..]))
+            .then_some(start)
     }
 
     pub(super) fn table(&self, header: &Header) -> Option<&'static TableFormat> {
@@ -148,7 +171,7 @@ impl Formats {
     ) -> Result<(), Stop> {
         // One log sink can hold both workers' messages and services' fields.
         if row.has(Column::Message) && !row.has(Column::EventType) && !row.has(Column::TaskId) {
-            return log::scan_message(&row.text(Column::Message), &self.markers, sink);
+            return super::json::read_text(&row.text(Column::Message), self, sink);
         }
         sink.tally.rows += 1;
         let outcome: Result<(), Fault> = (table.read)(row, sink);

@@ -74,12 +74,21 @@ pub(super) fn read_lines(
                 read_line(line, formats, sink)?;
             } else {
                 // docker-worker mixes plain lines with its JSON.
-                log::scan_message(line, &formats.markers, sink)?;
+                read_text(line, formats, sink)?;
             }
             sink.line += 1;
         }
         Ok(())
     })
+}
+
+/// A line or a message. What stands before a log's JSON, or before a worker's event, is a wrapper
+/// and says nothing more.
+pub(super) fn read_text(text: &str, formats: &Formats, sink: &mut Sink<'_>) -> Result<(), Stop> {
+    match formats.json_log_in(text) {
+        Some(start) if !text.trim_end().contains('\n') => read_line(&text[start..], formats, sink),
+        _ => log::scan_message(text, &formats.markers, sink),
+    }
 }
 
 fn read_line(line: &str, formats: &Formats, sink: &mut Sink<'_>) -> Result<(), Stop> {
@@ -129,7 +138,7 @@ pub(super) fn read_value(
     sink: &mut Sink<'_>,
 ) -> Result<(), Stop> {
     match value {
-        Value::String(text) => log::scan_message(text, &formats.markers, sink),
+        Value::String(text) => read_text(text, formats, sink),
         Value::Array(items) => items
             .iter()
             .try_for_each(|item| read_value(item, formats, sink)),

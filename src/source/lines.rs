@@ -5,12 +5,13 @@ use std::borrow::Cow;
 use std::sync::Mutex;
 
 use anstream::adapter::strip_str;
-use memchr::memchr2;
+use memchr::memchr3;
 
 use super::blocks::{self, Cut};
 use super::fault::{Fault, Stop};
 use super::open::Stream;
 use super::sink::{Reader, Sink, locked};
+use super::wrapper::{Unwrapped, unwrap};
 
 pub(crate) trait LineFormat: Send + Sized {
     const NAME: &str;
@@ -21,6 +22,9 @@ pub(crate) trait LineFormat: Send + Sized {
 
     /// Takes the next line, without its line end.
     fn line(&mut self, line: &str, sink: &mut Sink<'_>) -> Result<(), Fault>;
+
+    /// Told, before each line, of the time that its wrapper gives; empty if there is none.
+    fn wrapped_at(&mut self, _time: &str) {}
 
     /// Whether blank lines are passed to [`LineFormat::line`].
     const MINDS_BLANKS: bool = false;
@@ -46,12 +50,29 @@ impl LineReader {
     }
 }
 
-/// Without the colours that a terminal adds, or the no-break spaces of a web page.
-pub(super) fn as_written(text: Cow<'_, str>) -> Cow<'_, str> {
-    match memchr2(0x1b, 0xa0, text.as_bytes()) {
-        Some(_) => strip_str(&text).to_string().replace('\u{a0}', " ").into(),
-        None => text,
+/// Without the colours that a terminal adds, or the no-break spaces of a web page and of Java's
+/// dates.
+fn as_written(text: &str) -> Cow<'_, str> {
+    match memchr3(0x1b, 0xa0, 0xaf, text.as_bytes()) {
+        Some(_) => strip_str(text)
+            .to_string()
+            .replace(['\u{a0}', '\u{202f}'], " ")
+            .into(),
+        None => text.into(),
     }
+}
+
+/// Calls `take` with each line that the service wrote in one line of the file, and its wrapper's
+/// time.
+pub(super) fn each_written(
+    line: &str,
+    mut take: impl FnMut(&str, &str) -> Result<(), Fault>,
+) -> Result<(), Fault> {
+    let line = as_written(line);
+    let Unwrapped { text, time } = unwrap(&line)?;
+    let text = as_written(text.trim_end_matches('\n'));
+    text.split('\n')
+        .try_for_each(|line| take(line.trim_end_matches([' ', '\r']), &time))
 }
 
 fn read<F: LineFormat>(stream: Stream<'_>, reader: &Reader<'_>) -> Result<(), Stop> {
@@ -60,15 +81,14 @@ fn read<F: LineFormat>(stream: Stream<'_>, reader: &Reader<'_>) -> Result<(), St
     let state = || locked(&format);
     blocks::each(stream, Cut::InOrder, reader, |block, sink| {
         let mut state = state();
-        for line in as_written(String::from_utf8_lossy(block))
-            .lines()
-            .map(|line| line.trim_end_matches(' '))
-        {
-            let outcome = if F::MINDS_BLANKS || !line.trim().is_empty() {
+        for line in String::from_utf8_lossy(block).lines() {
+            let outcome = each_written(line, |line, time| {
+                if !F::MINDS_BLANKS && line.trim().is_empty() {
+                    return Ok(());
+                }
+                state.wrapped_at(time);
                 state.line(line, sink)
-            } else {
-                Ok(())
-            };
+            });
             sink.check(outcome)?;
             sink.line += 1;
         }

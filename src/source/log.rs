@@ -30,6 +30,9 @@ pub(crate) struct Marker {
 pub(super) struct Markers(Vec<(Finder<'static>, Marker)>);
 
 impl Markers {
+    pub fn are_in(&self, text: &[u8]) -> bool {
+        self.0.iter().any(|(finder, _)| finder.find(text).is_some())
+    }
     pub fn add(&mut self, marker: Marker) {
         self.0.push((Finder::new(marker.words), marker));
     }

@@ -29,6 +29,7 @@ pub(crate) mod sink;
 pub(crate) mod sizes;
 pub(crate) mod tables;
 mod walk;
+mod wrapper;
 
 use std::path::Path;
 

@@ -21,7 +21,7 @@ impl System for Arvados {
     }
 
     fn formats(&self) -> Vec<InputFormat> {
-        vec![InputFormat::Json(read::read)]
+        vec![InputFormat::JsonLog(read::read, read::LOG_SIGN)]
     }
 
     fn provisioners(&self) -> &'static [Provisioner] {

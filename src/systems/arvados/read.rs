@@ -10,6 +10,8 @@ use crate::source::row::{Cell, Row};
 use crate::source::sink::Sink;
 use crate::source::tables;
 
+pub(super) const LOG_SIGN: &str = r#""(ClusterID|ContainerUUID|Instance)" ?:"#;
+
 /// The dispatcher's messages, and the worker events that they amount to.
 const EVENTS: [(&str, &str); 7] = [
     ("instance appeared in cloud", "instanceBoot"),

@@ -16,7 +16,7 @@ use crate::source::sink::Sink;
 
 static LINE: LazyLock<Regex> = LazyLock::new(|| {
     pattern(
-        r"(?x) ^ \[ (?<at> [^\]]+ ) \] \s+ (?: (?: verbose | debug[0-9]? ) : \s+ )?
+        r"(?x) ^ (?: \[ (?<at> [^\]]+ ) \] \s+ )? (?: slurmctld:\ )? (?: (?: verbose | debug[0-9]? ) : \s+ )?
         (?: (?: POWER:\ )? power_save:\ (?: pid\ [0-9]+\ )? (?<verb> waking | suspending )\ nodes\ (?<nodes> \S+ )
           | Node\ (?<responding> \S+ )\ now\ responding
           | sched:\ (?: Allocate | _slurm_rpc_allocate_resources )\ (?<allocated> JobId=\S+ )\ NodeList=(?<given> \S+ )
@@ -32,11 +32,17 @@ pub(super) struct SlurmctldLog {
     allocations: HashMap<String, (Time, String)>,
     /// When each node last began to respond.
     responding: HashMap<String, Time>,
+    /// To syslog and to standard error the controller writes no time of its own.
+    wrapped_at: String,
 }
 
 impl LineFormat for SlurmctldLog {
     const NAME: &str = "slurmctld.log";
-    const SIGN: &str = r"(?m-u)^\[[0-9]{4}-[0-9]{2}-[0-9]{2}[T ][0-9:.,+Z-]+\] +(slurmctld |_slurm_rpc_|sched[:/]|_job_complete:|job_time_limit:|POWER: |Node [!-~]+ now responding)";
+    const SIGN: &str = r"(?m-u)^(\[[0-9]{4}-[0-9]{2}-[0-9]{2}[T ][0-9:.,+Z-]+\] +(slurmctld |_slurm_rpc_|sched[:/]|_job_complete:|job_time_limit:|POWER: |Node [!-~]+ now responding)|(slurmctld: )?(_slurm_rpc_|sched: Allocate JobId=|_job_complete: JobId=))";
+
+    fn wrapped_at(&mut self, time: &str) {
+        self.wrapped_at.replace_range(.., time);
+    }
 
     fn new() -> SlurmctldLog {
         SlurmctldLog::default()
@@ -47,7 +53,14 @@ impl LineFormat for SlurmctldLog {
             return Ok(());
         };
         let part = |name: &str| found.name(name).map(|part| part.as_str());
-        let at = sink.clock.parse(&found["at"])?;
+        let at = match part("at") {
+            Some(own) => sink.clock.parse(own)?,
+            None => sink.clock.parse(&self.wrapped_at).map_err(|_| {
+                Fault::File(
+                    "its lines have no time with a year: export the file that SlurmctldLogFile names, or use `journalctl -o short-iso-precise`".into(),
+                )
+            })?,
+        };
         if let Some(nodes) = part("nodes") {
             let kind = if part("verb") == Some("waking") {
                 EventKind::Requested

@@ -50,7 +50,7 @@ impl System for Taskcluster {
         }
         vec![
             InputFormat::Marked(worker_metrics::MARKER),
-            InputFormat::Json(service_log::read),
+            InputFormat::JsonLog(service_log::read, service_log::SIGN),
             InputFormat::Json(task_group::read),
             InputFormat::Json(definitions::read_json),
             InputFormat::Config(definitions::POOLS_YAML),

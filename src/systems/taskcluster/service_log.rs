@@ -9,6 +9,8 @@ use crate::source::row::{Cell, Row};
 use crate::source::sink::Sink;
 use crate::source::tables;
 
+pub(super) const SIGN: &str = r#""Fields" ?: ?\{"#;
+
 /// A BigQuery sink puts a payload's keys in lower case.
 fn field<'a>(object: &'a Value, name: &str) -> Option<&'a Value> {
     object
