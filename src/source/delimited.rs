@@ -1,11 +1,12 @@
 //! CSV and its kin, as BigQuery, a shell or a spreadsheet saves them.
 
-use csv::{ByteRecord, ReaderBuilder, Terminator};
+use csv::{ReaderBuilder, StringRecord, Terminator};
 
+use super::aligned::{self, Alignment};
 use super::blocks::{self, Cut};
 use super::clock::{Clock, DateOrder};
 use super::column::Column;
-use super::fault::{Fault, Stop};
+use super::fault::{Fault, Stop, quoted};
 use super::format::Formats;
 use super::header::Header;
 use super::open::Stream;
@@ -17,8 +18,14 @@ const SEPARATORS: [u8; 4] = *b",\t;|";
 /// How far down a header is looked for, under titles and blank rows.
 const TITLE_ROWS: usize = 30;
 
+/// How a line is parted into cells.
+enum Parting {
+    At(u8),
+    Aligned(Alignment),
+}
+
 pub(super) struct Layout {
-    separator: u8,
+    parting: Parting,
     /// The header's line; 0 when the user gave the columns.
     header_line: u64,
     names: Vec<String>,
@@ -26,7 +33,7 @@ pub(super) struct Layout {
     table: &'static TableFormat,
     formats: &'static Formats,
     order: Option<DateOrder>,
-    starts_quoted: bool,
+    has_bare_cells: bool,
 }
 
 fn parser(text: &[u8], separator: u8, quoting: bool) -> csv::Reader<&[u8]> {
@@ -50,6 +57,27 @@ fn split(line: &str, separator: u8) -> Vec<String> {
     cells.iter().map(|cell| cell.trim().to_owned()).collect()
 }
 
+/// The lines that might be a header, each with its number and with the line under it.
+fn first_lines(head: &str) -> impl Iterator<Item = (u64, &str, &str)> {
+    let lines = (1..)
+        .zip(head.lines())
+        .zip(head.lines().skip(1).chain([""]));
+    lines
+        .map(|((number, line), next)| (number, line, next))
+        .filter(|(_, line, _)| !line.trim().is_empty())
+        .take(TITLE_ROWS)
+}
+
+/// Each of the first lines, cut at each separator that it has.
+fn separated_rows(head: &str) -> impl Iterator<Item = (u8, u64, Vec<String>)> {
+    first_lines(head).flat_map(|(number, line, _)| {
+        let present = SEPARATORS
+            .into_iter()
+            .filter(move |&separator| line.contains(char::from(separator)));
+        present.map(move |separator| (separator, number, split(line, separator)))
+    })
+}
+
 impl Layout {
     /// Finds the header and the separator, if the text is a table that is known.
     pub fn of(
@@ -57,84 +85,99 @@ impl Layout {
         formats: &'static Formats,
         reader: &Reader<'_>,
     ) -> Result<Option<Layout>, Stop> {
-        let dialect = reader.dialect;
-        let layout = |separator, header_line, names: Vec<String>| {
-            let header = Header::new(&names, dialect, &formats.own_columns);
-            let Some(table) = formats.table(&header).filter(|table| table.is_specific()) else {
-                let mut tally = reader.tally();
-                tally.near_miss = tally
-                    .near_miss
-                    .take()
-                    .or_else(|| formats.near_miss(&header));
-                return None;
-            };
-            let mut clock = Clock {
-                zone: None,
-                order: dialect.date_order,
-            };
-            clock.learn_order(head);
-            Some(Layout {
-                separator,
-                header_line,
-                names,
-                header,
-                table,
-                formats,
-                order: clock.order,
-                starts_quoted: head.starts_with('"'),
+        let columns = &reader.dialect.columns;
+        let layout = |parting, header_line, names| {
+            Layout::with(parting, header_line, names, head, formats, reader)
+        };
+        let separated = || {
+            separated_rows(head).find_map(|(separator, number, names)| {
+                layout(Parting::At(separator), number, names)
             })
         };
-        let rows = || {
-            let lines = (1..)
-                .zip(head.lines())
-                .filter(|(_, line)| !line.trim().is_empty())
-                .take(TITLE_ROWS);
-            lines.flat_map(|(number, line)| {
-                let present = SEPARATORS
+        let aligned = || {
+            first_lines(head).find_map(|(number, line, next)| {
+                let alignment = Alignment::under(line, next);
+                let names: Vec<String> = alignment
+                    .cells(line)
+                    .ok()?
                     .into_iter()
-                    .filter(move |&separator| line.contains(char::from(separator)));
-                present.map(move |separator| (separator, number, split(line, separator)))
+                    .map(str::to_owned)
+                    .collect();
+                // Any sentence has spaces, and may have a word or two that name columns.
+                let header = Header::new(&names, reader.dialect, &formats.own_columns);
+                (2 * header.places.len() >= names.len() || aligned::is_rule(next))
+                    .then(|| layout(Parting::Aligned(alignment), number, names))?
             })
         };
-        let found = rows()
-            .find_map(|(separator, number, names)| layout(separator, number, names))
-            .or_else(|| {
-                let (separator, ..) = rows().find(|(_, _, cells)| {
-                    cells.len() == dialect.columns.len()
-                        || cells.split_last().is_some_and(|(last, rest)| {
-                            last.is_empty() && rest.len() == dialect.columns.len()
-                        })
-                })?;
-                layout(separator, 0, dialect.columns.clone())
-            });
-        let found = found.or_else(|| {
-            let mut barred = rows().take(4).filter(|&(separator, ..)| separator == b'|');
-            let names = barred.find_map(|(_, _, cells)| formats.headerless(&cells))?;
-            layout(b'|', 0, names)
-        });
-        match found {
-            Some(Layout {
-                header:
-                    Header {
-                        twice: Some(column),
-                        ..
-                    },
-                header_line,
-                ..
-            }) => Err(Stop::at(
-                header_line,
-                format!(
-                    "two columns are named {}: remove or rename one",
-                    column.name()
-                ),
-            )),
-            found => Ok(found),
+        let as_given = || {
+            let fits = |cells: &[String]| {
+                let has_spare_end = cells.last().is_some_and(String::is_empty);
+                cells.len() == columns.len() || has_spare_end && cells.len() == columns.len() + 1
+            };
+            let (separator, ..) = separated_rows(head).find(|(_, _, cells)| fits(cells))?;
+            layout(Parting::At(separator), 0, columns.clone())
+        };
+        let headerless = || {
+            let mut barred = separated_rows(head)
+                .take(4)
+                .filter(|&(separator, ..)| separator == b'|');
+            layout(
+                Parting::At(b'|'),
+                0,
+                barred.find_map(|(_, _, cells)| formats.headerless(&cells))?,
+            )
+        };
+        let found = separated()
+            .or_else(aligned)
+            .or_else(as_given)
+            .or_else(headerless);
+        if let Some(layout) = &found
+            && let Some(column) = layout.header.twice
+        {
+            let why = format!(
+                "two columns are named {}: remove or rename one",
+                column.name()
+            );
+            return Err(Stop::at(layout.header_line, why));
         }
+        Ok(found)
     }
 
-    /// A spreadsheet that saved such a table again has quoted it.
-    fn has_bare_cells(&self) -> bool {
-        self.table.has_bare_cells && self.separator == b'|' && !self.starts_quoted
+    fn with(
+        parting: Parting,
+        header_line: u64,
+        names: Vec<String>,
+        head: &str,
+        formats: &'static Formats,
+        reader: &Reader<'_>,
+    ) -> Option<Layout> {
+        let header = Header::new(&names, reader.dialect, &formats.own_columns);
+        let Some(table) = formats.table(&header).filter(|table| table.is_specific()) else {
+            let mut tally = reader.tally();
+            tally.near_miss = tally
+                .near_miss
+                .take()
+                .or_else(|| formats.near_miss(&header));
+            return None;
+        };
+        let mut clock = Clock {
+            zone: None,
+            order: reader.dialect.date_order,
+        };
+        clock.learn_order(head);
+        // A spreadsheet that saved such a table again has quoted it.
+        let has_bare_cells =
+            table.has_bare_cells && matches!(parting, Parting::At(b'|')) && !head.starts_with('"');
+        Some(Layout {
+            parting,
+            header_line,
+            names,
+            header,
+            table,
+            formats,
+            order: clock.order,
+            has_bare_cells,
+        })
     }
 
     pub fn read(&self, stream: Stream<'_>, reader: &Reader<'_>) -> Result<(), Stop> {
@@ -149,35 +192,106 @@ impl Layout {
         let text = String::from_utf8_lossy(block);
         // Titles are dropped before the parser sees them, as they may hold a stray quote.
         let title_lines = (self.header_line + 1).saturating_sub(sink.line);
-        let body = &text[text
-            .split_inclusive('\n')
-            .take(title_lines as usize)
-            .map(str::len)
-            .sum()..];
-        let first_line = sink.line + title_lines;
-        let mut rows = parser(body.as_bytes(), self.separator, !self.has_bare_cells());
-        let mut record = ByteRecord::new();
-        while rows.read_byte_record(&mut record).map_err(Stop::damaged)? {
-            let end = rows.position();
-            let finished = body.as_bytes()[..end.byte() as usize].ends_with(b"\n");
-            sink.line = first_line + end.line() - 1 - u64::from(finished);
-            self.read_row(&record, finished, sink)?;
+        let titles = text.split_inclusive('\n').take(title_lines as usize);
+        let mut body = &text[titles.map(str::len).sum()..];
+        sink.line += title_lines;
+        match &self.parting {
+            Parting::At(separator) => {
+                while !body.is_empty() {
+                    body = self.read_separated(body, *separator, sink)?;
+                }
+            }
+            Parting::Aligned(alignment) => {
+                for line in body.lines() {
+                    self.read_aligned(line, alignment, sink)?;
+                    sink.line += 1;
+                }
+            }
         }
         Ok(())
     }
 
+    /// Reads up to the first line with a stray quote, and returns the text after that line.
+    fn read_separated<'t>(
+        &self,
+        body: &'t str,
+        separator: u8,
+        sink: &mut Sink<'_>,
+    ) -> Result<&'t str, Stop> {
+        let first_line = sink.line;
+        let mut rows = parser(body.as_bytes(), separator, !self.has_bare_cells);
+        let (mut record, mut start) = (StringRecord::new(), 0);
+        while rows.read_record(&mut record).map_err(Stop::damaged)? {
+            let end = rows.position();
+            let written = body[std::mem::replace(&mut start, end.byte() as usize)..start]
+                .trim_start_matches('\n');
+            sink.line =
+                first_line + end.line() - 1 - bytecount::count(written.as_bytes(), b'\n') as u64;
+            if record.as_slice().contains('\n') && self.has_stray_quote(written, &record, separator)
+            {
+                let (line, _) = written.split_once('\n').unwrap_or((written, ""));
+                let opened = &line[line.rfind('"').unwrap_or(0)..];
+                let why = format!(
+                    "a quote is not closed, at {}: close it, or double it",
+                    quoted(opened.trim_end())
+                );
+                sink.check(Err(why.into()))?;
+                sink.line += 1;
+                return Ok(&body[start - written.len() + line.len() + 1..]);
+            }
+            self.read_row(&record, written.ends_with('\n'), sink)?;
+        }
+        Ok("")
+    }
+
+    /// Whether a record that runs over several lines has swallowed rows. Only free text may do so.
+    fn has_stray_quote(&self, written: &str, record: &StringRecord, separator: u8) -> bool {
+        let runs_on = |cell: &&str| cell.contains('\n');
+        let is_free_text = |column: Column| [Column::Message, Column::Label].contains(&column);
+        let in_a_field = self.header.places.iter().any(|&(column, place)| {
+            !is_free_text(column) && record.get(place).is_some_and(|cell| runs_on(&cell.trim()))
+        });
+        let is_closed = |cell: &str| {
+            written.contains(&format!(
+                "\"{}\"",
+                cell.trim_end_matches('\r').replace('"', "\"\"")
+            ))
+        };
+        let is_a_row =
+            |line: &str| bytecount::count(line.as_bytes(), separator) + 1 == self.names.len();
+        in_a_field || !record.iter().filter(runs_on).all(is_closed) || written.lines().all(is_a_row)
+    }
+
+    fn read_aligned(
+        &self,
+        line: &str,
+        alignment: &Alignment,
+        sink: &mut Sink<'_>,
+    ) -> Result<(), Stop> {
+        if line.trim().is_empty() || aligned::is_rule(line) {
+            return Ok(());
+        }
+        let cells = match alignment.cells(line) {
+            Ok(cells) => cells,
+            Err(fault) => return sink.check(Err(fault)),
+        };
+        for &(column, place) in &self.header.places {
+            if alignment.is_cut(place, cells[place]) && !self.table.may_be_cut.contains(&column) {
+                return sink.check(Err(aligned::cut_short(&self.names[place], cells[place])));
+            }
+        }
+        self.read_row(&cells.into(), true, sink)
+    }
+
     fn read_row(
         &self,
-        record: &ByteRecord,
+        record: &StringRecord,
         finished: bool,
         sink: &mut Sink<'_>,
     ) -> Result<(), Stop> {
-        let cell = |place: usize| {
-            std::str::from_utf8(record.get(place).unwrap_or_default())
-                .unwrap_or_default()
-                .trim()
-        };
-        let is_blank = (0..record.len()).all(|place| cell(place).is_empty());
+        let cell = |place: usize| record.get(place).unwrap_or_default().trim();
+        let is_blank =
+            (0..record.len()).all(|place| cell(place).is_empty() || aligned::is_rule(cell(place)));
         // Shards joined with `cat` repeat their header.
         let is_header = self
             .header
@@ -189,7 +303,7 @@ impl Layout {
         }
         let width = self.names.len();
         let ends_in_name =
-            self.has_bare_cells() && self.header.places.contains(&(Column::Program, width - 1));
+            self.has_bare_cells && self.header.places.contains(&(Column::Program, width - 1));
         let overfull = !ends_in_name && (width..record.len()).any(|place| !cell(place).is_empty());
         if overfull || !finished && record.len() < width {
             let why = format!(
@@ -197,18 +311,6 @@ impl Layout {
                 record.len()
             );
             return sink.check(Err(Fault::Line(why)));
-        }
-        let runs_on = |&&(column, place): &&(Column, usize)| {
-            column != Column::Message && column != Column::Label && cell(place).contains('\n')
-        };
-        if let Some((column, _)) = self.header.places.iter().find(runs_on) {
-            return Err(Stop::at(
-                sink.line,
-                format!(
-                    "{} runs over several lines: a quote above is not closed",
-                    column.name()
-                ),
-            ));
         }
         let cells: Vec<_> = self
             .header

@@ -4,6 +4,7 @@
 //! [`Formats`] turns its lines, rows or JSON into records. Text is streamed in blocks and never
 //! kept. What cannot be read is counted and named, never passed over.
 
+pub(crate) mod aligned;
 mod avro;
 mod blocks;
 pub(crate) mod clock;

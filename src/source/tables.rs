@@ -24,6 +24,8 @@ pub(crate) struct TableFormat {
     /// With bars between its cells nothing is quoted, and a `program` at the end of a row may hold
     /// bars.
     pub has_bare_cells: bool,
+    /// The columns in which its reader can make do with a value that was cut short to fit.
+    pub may_be_cut: &'static [Column],
     /// The names of its columns, given a row of an export that has bars between its cells and no
     /// header.
     pub headerless: fn(&[String]) -> Option<Vec<String>>,
@@ -76,6 +78,7 @@ impl TableFormat {
             read,
             own_columns: &[],
             has_bare_cells: false,
+            may_be_cut: &[],
             headerless: |_| None,
         }
     }

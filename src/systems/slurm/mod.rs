@@ -41,7 +41,6 @@ impl System for Slurm {
         vec![
             InputFormat::Table(&sacct::TABLE),
             InputFormat::Table(&node_events::TABLE),
-            InputFormat::Lines(LineReader::of::<node_events::InColumns>()),
             InputFormat::Lines(LineReader::of::<controller_log::SlurmctldLog>()),
             InputFormat::Lines(LineReader::of::<squeue::Squeue>()),
             InputFormat::Config(conf::SLURM_CONF),
