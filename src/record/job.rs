@@ -6,8 +6,11 @@ use super::{Name, PoolId, Record, Span, TaskId, Time};
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub(crate) struct Job {
     pub id: TaskId,
-    /// Slurm gives memory only for steps. Linking folds them into their job.
+    /// Slurm gives memory only for steps. Linking folds them into their job. A step with no memory
+    /// only gives the job's `cgroup`.
     pub step: Name,
+    /// The name of its cgroup, where that is not made from its id or its host. Linking fills it in.
+    pub cgroup: Name,
     pub queue: PoolId,
     pub program: Name,
     pub user: Name,
@@ -57,6 +60,7 @@ impl Record for Job {
         let Job {
             id,
             step,
+            cgroup,
             queue,
             program,
             user,
@@ -69,6 +73,7 @@ impl Record for Job {
         [
             &mut id.0,
             step,
+            cgroup,
             &mut queue.0,
             program,
             user,
@@ -118,10 +123,13 @@ impl Record for Usage {
 }
 
 /// Folds steps into their jobs, and drops the waiting record of a job that has since started.
-pub(super) fn fold_steps(jobs: &mut Vec<Job>) {
+/// Returns how many steps had no job.
+pub(super) fn fold_steps(jobs: &mut Vec<Job>) -> usize {
     jobs.dedup_by(|next, kept| {
-        let same = next.id == kept.id;
-        if same && !next.step.is_none() {
+        let same = next.id == kept.id && kept.step.is_none();
+        if same && !next.step.is_none() && next.peak_memory.is_none() {
+            kept.cgroup = next.step;
+        } else if same && !next.step.is_none() {
             kept.peak_memory = kept.peak_memory.max(next.peak_memory);
         } else if same && kept.started.is_none() {
             *kept = Job {
@@ -133,5 +141,5 @@ pub(super) fn fold_steps(jobs: &mut Vec<Job>) {
         }
         true
     });
-    jobs.retain(|job| job.step.is_none());
+    jobs.extract_if(.., |job| !job.step.is_none()).count()
 }

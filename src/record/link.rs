@@ -9,7 +9,7 @@ use super::{PoolId, Records, Software, job};
 impl Records {
     /// Returns what the user should hear of. `by_systems` makes the joins that only one system has.
     pub fn link(&mut self, by_systems: impl FnOnce(&mut Records) -> Vec<String>) -> Vec<String> {
-        job::fold_steps(&mut self.jobs);
+        let stray_steps = job::fold_steps(&mut self.jobs);
         if self.join_runs_to_tasks() {
             self.order();
         }
@@ -22,6 +22,10 @@ impl Records {
             ));
         }
 
+        // A window on a store parts some steps from jobs that began before it.
+        if stray_steps > 0 && self.horizon == Default::default() {
+            notes.push(format!("{stray_steps} steps belong to no job in the inputs, and were left out: export the jobs' own rows too"));
+        }
         if self.contradictions > 0 {
             notes.push(
                 "some records of one run disagree on its times, and the later times were taken: \

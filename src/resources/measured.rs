@@ -191,7 +191,7 @@ pub(super) fn jobs<'a>(records: &'a Records) -> Vec<Measured<'a>> {
         .collect();
     let mut measure = |job: &'a Job| {
         let mut own: &[Usage] = &[];
-        for &place in [job.id.0, job.host]
+        for &place in [job.id.0, job.host, job.cgroup]
             .iter()
             .filter_map(|&name| places.get(names.get(name)?))
             .flatten()

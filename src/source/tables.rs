@@ -323,6 +323,7 @@ fn job(row: &Row<'_>, sink: &mut Sink<'_>) -> Result<(), Fault> {
     let job = record::Job {
         id: record::TaskId(required(row.id(JobId, sink)?, JobId)?),
         step: row.name(Step, sink)?,
+        cgroup: Name::NONE,
         queue: PoolId(row.name(Pool, sink)?),
         program: row.name(Program, sink)?,
         user: row.name(User, sink)?,

@@ -13,7 +13,9 @@ mod power;
 pub(crate) mod request;
 mod rule;
 mod sacct;
+mod sacct_json;
 mod squeue;
+mod steps;
 
 use super::System;
 use crate::advice::{ConfigFile, Edit, Snippet};
@@ -40,6 +42,7 @@ impl System for Slurm {
     fn formats(&self) -> Vec<InputFormat> {
         vec![
             InputFormat::Table(&sacct::TABLE),
+            InputFormat::Json(sacct_json::read),
             InputFormat::Table(&node_events::TABLE),
             InputFormat::Lines(LineReader::of::<controller_log::SlurmctldLog>()),
             InputFormat::Lines(LineReader::of::<squeue::Squeue>()),
@@ -48,7 +51,11 @@ impl System for Slurm {
     }
 
     fn link(&self, records: &mut Records, definitions: &mut Definitions) -> Vec<String> {
-        power::link(records, definitions)
+        let of_steps = steps::fold_numbered(records);
+        of_steps
+            .into_iter()
+            .chain(power::link(records, definitions))
+            .collect()
     }
 
     fn lives(&self, pool: &PoolRecords<'_>, given: &Given<'_>) -> Lives {
