@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use foldhash::HashMap;
 
-/// The names of a column that only one system's tables have, in lower case.
+/// The names of a column that only one system's tables have.
 #[derive(Debug, PartialEq, Eq)]
 pub(crate) struct OwnColumn(pub &'static [&'static str]);
 
@@ -121,6 +121,7 @@ impl Column {
             spelling
                 .bytes()
                 .filter(|&byte| byte != b'_')
+                .map(|byte| byte.to_ascii_lowercase())
                 .eq(name.bytes())
         };
         let as_own = || {

@@ -1,8 +1,15 @@
-//! HTCondor's user event log, in which the events of many jobs interleave.
+//! HTCondor's event logs, a user's or the schedd's own, in which the events of many jobs
+//! interleave.
 
 use std::collections::BTreeMap;
+use std::sync::LazyLock;
 
+use chrono::Datelike;
+use regex::Regex;
+
+use crate::error::pattern;
 use crate::record::{Job, PoolId, Span, TaskId, Time};
+use crate::source::clock::Clock;
 use crate::source::column::Column;
 use crate::source::fault::{Fault, quoted};
 use crate::source::lines::LineFormat;
@@ -27,25 +34,52 @@ pub(super) struct EventLog {
     current: Option<String>,
     /// Where the resource table's Usage, Request and Allocated columns end. Cells can be blank.
     column_ends: [usize; 3],
+    /// The time of the last event, or the one that the schedd's header gives.
+    latest: Option<Time>,
 }
 
+static EVENT_START: LazyLock<Regex> = LazyLock::new(|| pattern(r"^\s*[0-9]{3} \(-?[0-9]+\."));
+
 impl EventLog {
+    /// The schedd's log has dates such as `12/26`. Their year is the one that puts them nearest
+    /// after the event before.
+    fn time(&self, date: &str, clock: &str, sink: &Sink<'_>) -> Result<Time, Fault> {
+        if date.contains('T') {
+            return sink.clock.parse(date);
+        }
+        if date.len() != 5 {
+            return sink.clock.parse(&format!("{date} {clock}"));
+        }
+        let latest = self.latest.ok_or_else(|| {
+            Fault::File(format!(
+                "its dates, such as {}, have no year: give it whole with its header, use condor_history, or log ISO dates",
+                quoted(date)
+            ))
+        })?;
+        let in_year = |year: i32| sink.clock.parse(&format!("{year}/{date} {clock}"));
+        // Local time is up to a day off the header's, and events can be a little out of order.
+        let earliest = latest - Span::DAY * 2;
+        match in_year(earliest.date().year()) {
+            Ok(at) if at >= earliest => Ok(at),
+            _ => in_year(earliest.date().year() + 1),
+        }
+    }
     fn begin(&mut self, line: &str, sink: &mut Sink<'_>) -> Result<(), Fault> {
-        let words: Vec<&str> = line.splitn(5, ' ').collect();
+        let words: Vec<&str> = line.trim_start().splitn(5, ' ').collect();
         let [code, id, date, clock, ..] = words[..] else {
             return Err(format!("{} is not the start of an event", quoted(line)).into());
         };
-        if date.len() == 5 {
-            return Err(Fault::File(format!(
-                "its dates, such as {}, have no year: use condor_history, or log ISO dates",
-                quoted(date)
-            )));
+        if let Some((_, header)) = line.split_once("Global JobLog: ctime=") {
+            let made = header
+                .split(' ')
+                .next()
+                .and_then(|seconds| seconds.parse().ok());
+            self.latest = made.map(Clock::epoch).transpose()?;
+            self.current = Some(String::new());
+            return Ok(());
         }
-        let at = sink.clock.parse(&if date.contains('T') {
-            date.to_owned()
-        } else {
-            format!("{date} {clock}")
-        })?;
+        let at = self.time(date, clock, sink)?;
+        self.latest = Some(at);
         let numbers: Vec<u64> = id
             .trim_matches(['(', ')'])
             .split('.')
@@ -80,6 +114,18 @@ impl EventLog {
         }
         self.current = Some(id);
         Ok(())
+    }
+
+    fn end_event(&mut self, sink: &mut Sink<'_>) -> Result<(), Fault> {
+        let has_ended = |id: &String| {
+            self.open
+                .get(id)
+                .is_some_and(|open| open.job.ended.is_some())
+        };
+        let ended = self.current.take().filter(has_ended);
+        ended
+            .and_then(|id| self.open.remove_entry(&id))
+            .map_or(Ok(()), |(id, open)| close(&id, open, sink))
     }
 
     fn detail(&mut self, line: &str) -> Result<(), Fault> {
@@ -137,7 +183,7 @@ fn close(
     let mut name = |text: &str| intern(text, Column::JobId, sink);
     let job = Job {
         id: TaskId(name(id)?),
-        queue: PoolId(name("htcondor")?),
+        queue: PoolId(name(super::QUEUE)?),
         host: name(&host)?,
         state: name(state)?,
         ..job
@@ -148,27 +194,28 @@ fn close(
 
 impl LineFormat for EventLog {
     const NAME: &str = "HTCondor event log";
-    const SIGN: &str = r"(?-u)\A\s*[0-9]{3} \([0-9]+\.[0-9]+\.[0-9]+\) [0-9]";
+    const SIGN: &str = r"(?m-u)^ *[0-9]{3} \((-?[0-9]+\.){2}-?[0-9]+\) [0-9]";
 
     fn new() -> EventLog {
         EventLog::default()
     }
 
     fn line(&mut self, line: &str, sink: &mut Sink<'_>) -> Result<(), Fault> {
-        if line.trim() == "..." {
-            let ended = self.current.take().filter(|id| {
-                self.open
-                    .get(id)
-                    .is_some_and(|open| open.job.ended.is_some())
-            });
-            ended
-                .and_then(|id| self.open.remove_entry(&id))
-                .map_or(Ok(()), |(id, open)| close(&id, open, sink))
-        } else if self.current.is_none() {
+        // A word processor makes one character of the dots.
+        if matches!(line.trim(), "..." | "…") {
+            self.end_event(sink)
+        } else if EVENT_START.is_match(line) {
+            self.end_event(sink)?;
             self.begin(line, sink)
                 .inspect_err(|_| self.current = Some(String::new()))
-        } else {
+        } else if self.current.is_some() {
             self.detail(line)
+        } else if self.latest.is_none() {
+            // A banner.
+            Ok(())
+        } else {
+            self.current = Some(String::new());
+            Err(format!("{} is not the start of an event", quoted(line)).into())
         }
     }
 

@@ -1,21 +1,24 @@
-//! HTCondor's job history: `condor_history -long`, the history file, `-json` and `-jsonl`.
+//! HTCondor's job history: `condor_history -long`, the history file, `-json` and `-jsonl`, and
+//! tables with attributes for columns, as `-af:ht` gives them.
 
 use serde_json::Value;
 
 use crate::record::{Job, PoolId, Span, TaskId};
 use crate::source::clock::Clock;
-use crate::source::column::Column;
+use crate::source::column::{Column, OwnColumn};
 use crate::source::fault::{Fault, Stop};
 use crate::source::lines::LineFormat;
-use crate::source::row::intern;
+use crate::source::row::{Row, intern};
 use crate::source::sink::Sink;
 use crate::source::sizes::{KIB, MIB};
+use crate::source::tables::TableFormat;
 
 macro_rules! attributes {
     ($($name:ident),* $(,)?) => {
         #[derive(Clone, Copy)]
         enum Attribute { $($name),* }
         const NAMES: &[&str] = &[$(stringify!($name)),*];
+        const COLUMNS: &[Column] = &[$(Column::Own(&OwnColumn(&[stringify!($name)]))),*];
     };
 }
 
@@ -23,12 +26,35 @@ attributes! {
     GlobalJobId, ClusterId, ProcId, JobStatus, JobUniverse, ExitCode, ExitBySignal, QDate, JobStartDate, JobCurrentStartDate,
     CompletionDate, EnteredCurrentStatus, RemoteWallClockTime, LastRemoteWallClockTime, RemoteUserCpu, RemoteSysCpu,
     CumulativeRemoteUserCpu, CumulativeRemoteSysCpu, NumJobStarts, RequestCpus, CpusProvisioned, RequestMemory, MemoryProvisioned,
-    ResidentSetSize, ResidentSetSizeRaw, LastRemoteHost, RemoteHost, Cmd, Owner, AcctGroup, AccountingGroup, JobPrio, Chosen,
+    ResidentSetSize, ResidentSetSizeRaw, LastRemoteHost, RemoteHost, Cmd, Owner, AcctGroup, AccountingGroup, JobPrio,
 }
+
+const fn column(attribute: Attribute) -> Column {
+    COLUMNS[attribute as usize]
+}
+
+pub(super) const TABLE: TableFormat = TableFormat {
+    own_columns: COLUMNS,
+    ..TableFormat::new(
+        JobAds::NAME,
+        &[
+            &[column(Attribute::GlobalJobId), column(Attribute::ClusterId)],
+            &[column(Attribute::GlobalJobId), column(Attribute::ProcId)],
+            &[
+                column(Attribute::JobCurrentStartDate),
+                column(Attribute::JobStartDate),
+                column(Attribute::RemoteWallClockTime),
+            ],
+        ],
+        read_row,
+    )
+};
 
 /// The attributes that matter, of one job. The texts are kept between jobs, to spare allocation.
 pub(super) struct JobAds {
     values: Vec<String>,
+    /// Of the attribute that jobs are to be grouped by.
+    class: String,
     is_empty: bool,
 }
 
@@ -42,16 +68,15 @@ impl JobAds {
         let known = NAMES
             .iter()
             .position(|known| known.eq_ignore_ascii_case(spelled));
-        let chosen = sink
-            .dialect
-            .is_class(name)
-            .then_some(Attribute::Chosen as usize);
-        for place in known
-            .into_iter()
-            .chain(chosen)
-            .filter(|_| value != "undefined")
-        {
-            self.values[place].replace_range(.., value.trim_matches('"'));
+        if value != "undefined" {
+            let class = sink.dialect.is_class(name).then_some(&mut self.class);
+            for text in known
+                .map(|place| &mut self.values[place])
+                .into_iter()
+                .chain(class)
+            {
+                text.replace_range(.., value.trim_matches('"'));
+            }
         }
         self.is_empty = false;
     }
@@ -96,10 +121,16 @@ impl JobAds {
                 .map(Clock::epoch)
                 .transpose()
         };
-        let status = self.number(JobStatus).unwrap_or(0.0) as usize;
-        let succeeded = status == 4
-            && self.text(ExitCode) == "0"
-            && !self.text(ExitBySignal).eq_ignore_ascii_case("true");
+        let status = match self.number(JobStatus) {
+            Some(status) => status as usize,
+            None if self.number(CompletionDate) > Some(0.0) => 4,
+            None => 0,
+        };
+        let was_killed = matches!(&*self.text(ExitBySignal).to_lowercase(), "true" | "1");
+        let succeeded = status == 4 && matches!(self.text(ExitCode), "0" | "") && !was_killed;
+        if succeeded && self.text(ExitCode).is_empty() {
+            sink.warn("has completed jobs with no ExitCode, which count as successes: export ExitCode and ExitBySignal too");
+        }
         let states = [
             "",
             "idle",
@@ -112,7 +143,13 @@ impl JobAds {
         ];
         let started = time(&[JobCurrentStartDate, JobStartDate])?;
         let ended = if matches!(status, 3..=5) {
-            time(&[CompletionDate, EnteredCurrentStatus])?
+            let ran_for = self
+                .number(LastRemoteWallClockTime)
+                .or(self.number(RemoteWallClockTime));
+            let by_length = started
+                .zip(ran_for)
+                .map(|(started, length)| started + Span::from_secs(length));
+            time(&[CompletionDate, EnteredCurrentStatus])?.or(by_length.filter(|at| at.is_sane()))
         } else {
             None
         };
@@ -138,11 +175,11 @@ impl JobAds {
         Ok(Some(Job {
             id: TaskId(name(&id)?),
             queue: PoolId(name(
-                first(&[AcctGroup, AccountingGroup]).unwrap_or("htcondor"),
+                first(&[AcctGroup, AccountingGroup]).unwrap_or(super::QUEUE),
             )?),
             program: name(self.text(Cmd).rsplit('/').next().unwrap_or_default())?,
             user: name(self.text(Owner))?,
-            class: name(self.text(Chosen))?,
+            class: name(&self.class)?,
             host: name(first(&[RemoteHost, LastRemoteHost]).unwrap_or_default())?,
             state: name(states.get(status).unwrap_or(&""))?,
             succeeded,
@@ -179,6 +216,7 @@ impl LineFormat for JobAds {
     fn new() -> JobAds {
         JobAds {
             values: vec![String::new(); NAMES.len()],
+            class: String::new(),
             is_empty: true,
         }
     }
@@ -200,10 +238,57 @@ impl LineFormat for JobAds {
             self.job(sink)
         };
         self.values.iter_mut().for_each(String::clear);
+        self.class.clear();
         self.is_empty = true;
         sink.records.jobs.extend(job?);
         Ok(())
     }
+}
+
+/// A spreadsheet may have respelled the numbers and the times, so each is put back as an ad has it.
+fn read_row(row: &Row<'_>, sink: &mut Sink<'_>) -> Result<(), Fault> {
+    use Attribute::*;
+    let is_among = |attributes: &[Attribute], place: usize| {
+        attributes.iter().any(|&one| one as usize == place)
+    };
+    let times = [
+        QDate,
+        JobStartDate,
+        JobCurrentStartDate,
+        CompletionDate,
+        EnteredCurrentStatus,
+    ];
+    let texts = [
+        GlobalJobId,
+        ExitBySignal,
+        LastRemoteHost,
+        RemoteHost,
+        Cmd,
+        Owner,
+        AcctGroup,
+        AccountingGroup,
+    ];
+    let mut ad = JobAds {
+        class: row.text(Column::Class).into(),
+        is_empty: false,
+        ..JobAds::new()
+    };
+    for (place, &column) in COLUMNS.iter().enumerate() {
+        let text = row.text(column);
+        let is_absent = text.is_empty() || text.eq_ignore_ascii_case("undefined");
+        let is_expression =
+            is_among(&[RequestMemory, RequestCpus], place) && text.contains(char::is_alphabetic);
+        ad.values[place] = match () {
+            _ if is_absent => continue,
+            _ if is_expression || is_among(&texts, place) => text.trim_matches('"').into(),
+            _ if is_among(&times, place) && text.parse() != Ok(0.0) => row
+                .time(column, sink)?
+                .map(|at| at.0.to_string())
+                .unwrap_or_default(),
+            _ => row.number(column)?.unwrap_or_default().to_string(),
+        };
+    }
+    ad.end(sink)
 }
 
 pub(super) fn read_json(ad: &Value, sink: &mut Sink<'_>) -> Option<Result<(), Stop>> {

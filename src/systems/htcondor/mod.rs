@@ -3,10 +3,16 @@
 mod event_log;
 mod history;
 pub(crate) mod request;
+mod twins;
 
 use super::System;
+use crate::config::Definitions;
+use crate::record::Records;
 use crate::source::format::InputFormat;
 use crate::source::lines::LineReader;
+
+/// Of the jobs that have no accounting group, as none in an event log has.
+const QUEUE: &str = "htcondor";
 
 pub(super) struct HtCondor;
 
@@ -16,6 +22,12 @@ impl System for HtCondor {
             InputFormat::Lines(LineReader::of::<history::JobAds>()),
             InputFormat::Lines(LineReader::of::<event_log::EventLog>()),
             InputFormat::Json(history::read_json),
+            InputFormat::Table(&history::TABLE),
         ]
+    }
+
+    fn link(&self, records: &mut Records, _: &mut Definitions) -> Vec<String> {
+        twins::merge(records);
+        Vec::new()
     }
 }
