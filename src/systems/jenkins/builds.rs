@@ -2,24 +2,14 @@
 
 use serde_json::Value;
 
+use super::node_names::place;
 use crate::record::{PoolId, Run, Software, Span, TaskId, WorkerId};
 use crate::source::clock::Clock;
 use crate::source::column::Column;
 use crate::source::fault::{Fault, Stop, quoted};
 use crate::source::row::{Cell, intern};
 use crate::source::sink::Sink;
-use crate::source::tables::{self, pool_of_host};
-
-/// A node's pool and id. EC2 nodes are named `TEMPLATE (ID)`; others are numbered.
-pub(super) fn place(node: &str) -> (&str, &str) {
-    match node
-        .strip_suffix(')')
-        .and_then(|open| open.rsplit_once(" ("))
-    {
-        Some((template, id)) if id.starts_with("i-") => (template, id),
-        _ => (pool_of_host(node), node),
-    }
-}
+use crate::source::tables;
 
 pub(super) fn read(build: &Value, sink: &mut Sink<'_>) -> Option<Result<(), Stop>> {
     if build

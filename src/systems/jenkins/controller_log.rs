@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::builds::place;
+use super::node_names::place;
 use crate::error::pattern;
 use crate::record::{Event, EventKind, PoolId, Software, Span, Time, WorkerId};
 use crate::source::column::Column;

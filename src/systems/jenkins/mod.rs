@@ -4,15 +4,17 @@ mod builds;
 mod controller_log;
 mod knobs;
 mod lives;
+mod node_names;
 mod rule;
 mod wording;
 
 use super::Switch;
 use super::System;
 use crate::advice::{Edit, Snippet};
-use crate::config::Given;
+use crate::config::{Definitions, Given};
 use crate::fit::{Clues, Delays, Found, Sample};
 use crate::knob::Knob;
+use crate::record::Records;
 use crate::replay::Provisioner;
 use crate::replay::Settings;
 use crate::replay::Stopper;
@@ -34,6 +36,11 @@ impl System for Jenkins {
             InputFormat::Json(builds::read),
             InputFormat::Lines(LineReader::of::<controller_log::ControllerLog>()),
         ]
+    }
+
+    fn link(&self, records: &mut Records, _: &mut Definitions) -> Vec<String> {
+        node_names::gather(records);
+        Vec::new()
     }
 
     fn provisioners(&self) -> &'static [Provisioner] {
