@@ -1,6 +1,8 @@
-//! A Jenkins controller's log, in its one-line and its two-line layout.
+//! A Jenkins controller's log: its one-line and its two-line layout, and the log page, as text or
+//! as the browser saves it.
 
-use std::collections::{HashMap, VecDeque};
+use std::borrow::Cow;
+use std::collections::{BTreeSet, HashMap, VecDeque};
 use std::sync::LazyLock;
 
 use regex::Regex;
@@ -14,117 +16,183 @@ use crate::source::lines::LineFormat;
 use crate::source::row::intern;
 use crate::source::sink::Sink;
 
+/// A launch that has given no node after this long has failed.
+const LONGEST_LAUNCH: Span = Span::secs(30 * 60);
+
 static STAMP: LazyLock<Regex> = LazyLock::new(|| {
     pattern(
-        r"(?-u)^(\d{4}-\d\d-\d\d \d\d:\d\d:\d\d(\.\d+)?([-+]\d{4})?|[A-Z][a-z]{2} \d\d?, \d{4} \d\d?:\d\d:\d\d [AP]M)",
+        r"(?-u)^ *(\d{4}-\d\d-\d\d \d\d:\d\d:\d\d(\.\d+)?([-+]\d{4})?|[A-Z][a-z]{2} \d\d?, \d{4},? \d\d?:\d\d:\d\d [AP]M)",
     )
 });
 
 /// Logger names get shortened and method names vary, so only the message is matched.
 static MESSAGE: LazyLock<Regex> = LazyLock::new(|| {
     pattern(
-        r"(?x) Started\ provisioning\ (?<launched>.+?)\ from\ .+\ with\ [0-9]+\ executors
-        | \bNode\ (?<running>.+?)\ moved\ to\ RUNNING\ state\ in\ -?(?<seconds>[0-9]{1,6})\ seconds
+        r"(?x) Started\ provisioning\ (?<launched>.+)\ from\ .+\ with\ [0-9]+\ executors
+        | (?: SlaveTemplate\{ .*? \}\ )? \bNode\ (?<running>.+?)\ moved\ to\ RUNNING\ state\ in\ -?(?<seconds>[0-9]{1,6})\ seconds
         | Idle\ timeout\ of\ (?<idle>.+?)\ after\ (?<minutes>[0-9]{1,6})\ idle\ minutes
-        | :\ Disconnecting\ (?<disconnected>.+?)\s*$
+        | (?: ^ | :\ ) Disconnecting\ (?: computer\ (?<retained>.+?)\ as\ it\ | (?<disconnected>.+?)\s*$ )
         | Agent\ (?<used_up>\S+)\ is\ terminated\ due\ to\ maxTotalUses
         | (?: Terminated\ EC2\ instance\ \(terminated\): | EC2\ instance\ stop\ request\ sent\ for )\ (?<gone>\S+)",
     )
 });
 
+/// In the order in which they happen within one instant.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Message {
+    /// It names a template. The others name a node.
+    Launched,
+    RunningAfter(Span),
+    IdleFor(Span),
+    Disconnected,
+    UsedUp,
+    Gone,
+}
+
+impl Message {
+    fn in_line(line: &str) -> Option<(Message, &str)> {
+        let found = MESSAGE.is_match(line).then(|| MESSAGE.captures(line))??;
+        let count = |name: &str| {
+            found
+                .name(name)
+                .and_then(|digits| digits.as_str().parse().ok())
+                .unwrap_or(0)
+        };
+        let groups = [
+            ("launched", Message::Launched),
+            (
+                "running",
+                Message::RunningAfter(Span::secs(count("seconds"))),
+            ),
+            ("idle", Message::IdleFor(Span::MINUTE * count("minutes"))),
+            ("retained", Message::Disconnected),
+            ("disconnected", Message::Disconnected),
+            ("used_up", Message::UsedUp),
+            ("gone", Message::Gone),
+        ];
+        groups
+            .into_iter()
+            .find_map(|(group, message)| Some((message, found.name(group)?.as_str())))
+    }
+}
+
 #[derive(Default)]
 pub(super) struct ControllerLog {
     /// Of the latest line that had one.
     stamp: String,
-    /// Launches name no instance, so they are paired with nodes by template and order.
-    launches: HashMap<String, VecDeque<Time>>,
-    /// The last line of each kind, as real logs can hold every line twice.
-    last_launch: String,
-    pools: HashMap<String, String>,
+    /// In order of time and each once, as the log page can have the newest first, and real logs can
+    /// hold every line twice. A launch keeps its whole line, which tells it from others of the same
+    /// instant.
+    messages: BTreeSet<(Time, Message, String, String)>,
 }
 
 impl LineFormat for ControllerLog {
     const NAME: &str = "Jenkins controller log";
-    const SIGN: &str = r"(?m-u)^([0-9]{4}-[0-9: .+-]+ \[id=[0-9]+\]\s|[A-Z][a-z]{2} [0-9]+, [0-9]{4} [0-9:]+ [AP]M (hudson|jenkins)\.)";
+    const SIGN: &str = r"(?m-u)(^ *|>)([0-9]{4}-[0-9: .+-]+ \[id=[0-9]+\]\s|[A-Z][a-z]{2} [0-9]+, [0-9]{4},? [0-9:]+ [AP]M ([A-Z]+ )?((org\.|io\.|com\.cloudbees\.)?(hudson|jenkins|jenkinsci)|org\.csanchez\.jenkins)\.)";
 
     fn new() -> ControllerLog {
         ControllerLog::default()
     }
 
     fn line(&mut self, line: &str, sink: &mut Sink<'_>) -> Result<(), Fault> {
-        if let Some(stamp) = STAMP.find(line) {
-            self.stamp.replace_range(.., stamp.as_str());
-        }
-        let Some(found) = MESSAGE.captures(line) else {
-            return Ok(());
-        };
-        let at = sink.clock.parse(&self.stamp)?;
-        let part = |name: &str| found.name(name).map(|part| part.as_str());
-        let count = |name: &str| {
-            part(name)
-                .and_then(|digits| digits.parse().ok())
-                .unwrap_or(0)
-        };
-        if let Some(template) = part("launched") {
-            let whole = format!("{} {line}", self.stamp);
-            if std::mem::replace(&mut self.last_launch, whole.clone()) != whole {
-                self.launches
-                    .entry(template.to_owned())
-                    .or_default()
-                    .push_back(at);
+        for line in without_markup(line).lines() {
+            if let Some(stamp) = STAMP.find(line) {
+                self.stamp.replace_range(.., stamp.as_str().trim_start());
             }
-            return Ok(());
-        }
-        let node = ["running", "idle", "disconnected", "used_up", "gone"]
-            .into_iter()
-            .find_map(part)
-            .unwrap_or_default();
-        let (named_pool, id) = place(node);
-        let is_new = !self.pools.contains_key(id);
-        // Some lines give the id alone, and one met for the first time there has no known pool.
-        if is_new && part("used_up").or(part("gone")).is_some() {
-            return Ok(());
-        }
-        let pool = self
-            .pools
-            .entry(id.to_owned())
-            .or_insert_with(|| named_pool.to_owned());
-        let events = if part("running").is_some() {
-            let waiting = self.launches.entry(pool.clone()).or_default();
-            // A launch that failed leaves no node, and must not be taken for this one's.
-            waiting.retain(|&launched| at - launched < Span::MINUTE * 30);
-            let requested = waiting
-                .pop_front_if(|_| is_new)
-                .unwrap_or(at - Span::secs(count("seconds")));
-            if is_new {
-                vec![(requested, EventKind::Requested), (at, EventKind::Boot)]
-            } else {
-                vec![(at, EventKind::Boot)]
-            }
-        } else if part("idle").is_some() {
-            vec![
-                (at - Span::MINUTE * count("minutes"), EventKind::Ready),
-                (at, EventKind::Shutdown),
-            ]
-        } else {
-            vec![(
-                at,
-                if part("gone").is_some() {
-                    EventKind::Stopped
+            if let Some((message, name)) = Message::in_line(line) {
+                let whole = if message == Message::Launched {
+                    line.trim()
                 } else {
-                    EventKind::Shutdown
-                },
-            )]
-        };
-        let (pool, worker) = (
-            PoolId(intern(pool, Column::Pool, sink)?),
-            WorkerId(intern(id, Column::WorkerId, sink)?),
-        );
-        sink.records.events.extend(
-            events
-                .into_iter()
-                .map(|(at, kind)| Event::new(at, kind, pool, worker, Software::parse(super::NAME))),
-        );
+                    ""
+                };
+                self.messages.insert((
+                    sink.clock.parse(&self.stamp)?,
+                    message,
+                    name.to_owned(),
+                    whole.to_owned(),
+                ));
+            }
+        }
         Ok(())
+    }
+
+    fn end(&mut self, sink: &mut Sink<'_>) -> Result<(), Fault> {
+        // Launches name no instance, so they are paired with nodes by template and order.
+        let mut launches: HashMap<&str, VecDeque<Time>> = HashMap::new();
+        let mut pools: HashMap<&str, &str> = HashMap::new();
+        for &(at, message, ref name, _) in &self.messages {
+            if message == Message::Launched {
+                launches.entry(name).or_default().push_back(at);
+                continue;
+            }
+            let (named_pool, id) = place(name);
+            let is_new = !pools.contains_key(id);
+            // Some lines give the id alone, and one met for the first time there has no known pool.
+            if is_new && matches!(message, Message::UsedUp | Message::Gone) {
+                continue;
+            }
+            let pool = *pools.entry(id).or_insert(named_pool);
+            let mut push = |at, kind| push_event(at, kind, pool, id, sink);
+            match message {
+                Message::RunningAfter(took) if is_new => {
+                    let waiting = launches.entry(pool).or_default();
+                    waiting.drain(
+                        ..waiting.partition_point(|&launched| at - launched >= LONGEST_LAUNCH),
+                    );
+                    push(
+                        waiting.pop_front().unwrap_or(at - took),
+                        EventKind::Requested,
+                    )?;
+                    push(at, EventKind::Boot)
+                }
+                Message::RunningAfter(_) => push(at, EventKind::Boot),
+                Message::IdleFor(idled) => {
+                    push(at - idled, EventKind::Ready).and_then(|()| push(at, EventKind::Shutdown))
+                }
+                Message::Gone => push(at, EventKind::Stopped),
+                _ => push(at, EventKind::Shutdown),
+            }?;
+        }
+        Ok(())
+    }
+}
+
+fn push_event(
+    at: Time,
+    kind: EventKind,
+    pool: &str,
+    id: &str,
+    sink: &mut Sink<'_>,
+) -> Result<(), Fault> {
+    let pool = PoolId(intern(pool, Column::Pool, sink)?);
+    let worker = WorkerId(intern(id, Column::WorkerId, sink)?);
+    sink.records.events.push(Event::new(
+        at,
+        kind,
+        pool,
+        worker,
+        Software::parse(super::NAME),
+    ));
+    Ok(())
+}
+
+/// The saved log page has each record's time in an element of its own, before the message.
+fn without_markup(line: &str) -> Cow<'_, str> {
+    static TAG: LazyLock<Regex> = LazyLock::new(|| pattern(r"</?(span|pre|div)\b[^>]*>"));
+    match TAG.replace_all(line, "\n") {
+        Cow::Owned(text) => {
+            let entities = [
+                ("&lt;", "<"),
+                ("&gt;", ">"),
+                ("&quot;", "\""),
+                ("&#039;", "'"),
+                ("&amp;", "&"),
+            ];
+            entities
+                .into_iter()
+                .fold(text, |text, (entity, letter)| text.replace(entity, letter))
+                .into()
+        }
+        plain => plain,
     }
 }
