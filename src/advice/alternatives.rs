@@ -62,7 +62,7 @@ impl Search<'_> {
                 name,
                 settings: settings.view(software),
                 needs_code_change: takes == Takes::Code,
-                snippet: (takes == Takes::Lines).then(|| Snippet::of(software, current, &settings)),
+                snippet: (takes == Takes::Lines).then(|| Snippet::of(self.fit, &settings)),
                 effect: self.effect_of(settings)?,
             })
         };

@@ -278,11 +278,7 @@ impl Advice {
             &search.baseline.figures,
             &best.trial.figures,
         ));
-        self.snippet = Some(Snippet::of(
-            fit.software,
-            &fit.model.current,
-            &best.settings,
-        ));
+        self.snippet = Some(Snippet::of(fit, &best.settings));
         let is_set = |knob: &&Knob| {
             ![fit.model.current.get(knob), Setting::Unlimited].contains(&best.settings.get(knob))
         };

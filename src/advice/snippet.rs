@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use crate::fit::Fit;
 use crate::knob::{Change, Knob};
 use crate::record::Software;
 use crate::replay::Settings;
@@ -47,10 +48,12 @@ impl Snippet {
         }
     }
 
-    pub(super) fn of(software: Software, current: &Settings, advised: &Settings) -> Snippet {
-        software.system().snippet(
-            &Edit::all(&current.changes_to(advised, software), software),
+    pub(super) fn of(fit: &Fit, advised: &Settings) -> Snippet {
+        let changes = fit.model.current.changes_to(advised, fit.software);
+        fit.software.system().snippet(
+            &Edit::all(&changes, fit.software),
             advised,
+            fit.site.as_deref(),
         )
     }
 

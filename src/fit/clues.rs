@@ -19,6 +19,8 @@ pub(crate) struct Clues {
     pub hardware: Option<Found<Option<bool>>>,
     /// The recorded waits leave out boots that cannot be placed, so no wait is observed.
     pub hides_waits: bool,
+    /// The name of the cluster or site, where its config file files settings under that.
+    pub site: Option<String>,
     /// Today's values.
     pub settings: Vec<(&'static Knob, Found<Setting>)>,
     /// What a reader should know before trusting the replay.

@@ -53,6 +53,8 @@ pub(crate) struct Fit {
     pub observed: Option<Figures>,
     pub basis: Basis,
     pub software: Software,
+    /// The name that its config file knows the cluster or site by.
+    pub site: Option<String>,
     /// The tasks as they really ran, in order of start.
     pub jobs: Vec<PastTask>,
     pub census: Census,
@@ -232,6 +234,7 @@ impl Fit {
                 .collect(),
             doubt: sample.doubt().or(clues.doubt).filter(|_| !basis.hardware),
             software: given.software,
+            site: clues.site,
             model,
             facts,
             basis,

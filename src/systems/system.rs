@@ -87,8 +87,8 @@ pub(crate) trait System: Sync {
         Switch::to_others(self.provisioners(), current)
     }
 
-    /// The lines that make these edits.
-    fn snippet(&self, edits: &[Edit], _advised: &Settings) -> Snippet {
+    /// The lines that make these edits. `site` is from its [`Clues`].
+    fn snippet(&self, edits: &[Edit], _advised: &Settings, _site: Option<&str>) -> Snippet {
         Snippet::of_yaml("the pool's configuration", edits.iter().cloned())
     }
 

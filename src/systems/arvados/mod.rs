@@ -1,11 +1,14 @@
 //! Arvados: its cloud dispatcher, and the node manager before it.
 
+mod clues;
 mod knobs;
 mod read;
 mod rule;
 
 use super::System;
 use crate::advice::{Edit, Snippet};
+use crate::config::Given;
+use crate::fit::{Clues, Delays, Sample};
 use crate::knob::{Knob, Role};
 use crate::replay::Provisioner;
 use crate::replay::Settings;
@@ -32,7 +35,11 @@ impl System for Arvados {
         &[knobs::TIMEOUT_IDLE, knobs::MAX_INSTANCES]
     }
 
-    fn snippet(&self, edits: &[Edit], _: &Settings) -> Snippet {
+    fn clues(&self, sample: &Sample<'_>, _: &Delays, _: &Given<'_>) -> Clues {
+        clues::of(sample)
+    }
+
+    fn snippet(&self, edits: &[Edit], _: &Settings, cluster: Option<&str>) -> Snippet {
         // Its lengths are Go durations, which need their unit.
         let with_unit = |edit: &Edit| match edit.knob.role {
             Role::IdleTimeout => Edit {
@@ -41,6 +48,22 @@ impl System for Arvados {
             },
             _ => edit.clone(),
         };
-        Snippet::of_yaml("the cluster's config.yml", edits.iter().map(with_unit))
+        let place = match cluster {
+            Some(_) => "the cluster's config.yml",
+            None => "the cluster's config.yml, with its id in place of CLUSTER_ID",
+        };
+        // YAML would take an id such as `12e45` for a number.
+        let id = cluster.map_or("CLUSTER_ID".into(), |id| {
+            match id.starts_with(char::is_numeric) {
+                true => format!("\"{id}\""),
+                false => id.to_owned(),
+            }
+        });
+        let mut snippet = Snippet::of_yaml(place, edits.iter().map(with_unit));
+        snippet.text = format!(
+            "Clusters:\n  {id}:\n{}",
+            textwrap::indent(&snippet.text, "    ")
+        );
+        snippet
     }
 }

@@ -19,7 +19,8 @@ const EVENTS: [(&str, &str); 7] = [
     ("crunch-run process started", "taskStart"),
     ("crunch-run process ended", "taskFinish"),
     ("shutdown worker", "instanceShutdown"),
-    ("instance unresponsive, shutting down", "instanceShutdown"),
+    // Of an idle instance at the cap, and at the end of the message for an unresponsive one.
+    ("shutting down", "instanceShutdown"),
     ("instance disappeared in cloud", "worker-stopped"),
 ];
 

@@ -78,7 +78,7 @@ impl System for Buildbot {
         Switch::to_others(self.provisioners(), current)
     }
 
-    fn snippet(&self, edits: &[Edit], _: &Settings) -> Snippet {
+    fn snippet(&self, edits: &[Edit], _: &Settings, _: Option<&str>) -> Snippet {
         wording::snippet(edits)
     }
 

@@ -57,7 +57,7 @@ impl System for Jenkins {
         &[knobs::IDLE_TERMINATION_MINUTES, knobs::MAX_TOTAL_USES]
     }
 
-    fn snippet(&self, _: &[Edit], advised: &Settings) -> Snippet {
+    fn snippet(&self, _: &[Edit], advised: &Settings, _: Option<&str>) -> Snippet {
         wording::snippet(advised)
     }
 

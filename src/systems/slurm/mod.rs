@@ -86,7 +86,7 @@ impl System for Slurm {
         &[rule::POWER_SAVE]
     }
 
-    fn snippet(&self, edits: &[Edit], _: &Settings) -> Snippet {
+    fn snippet(&self, edits: &[Edit], _: &Settings, _: Option<&str>) -> Snippet {
         patch::snippet(edits)
     }
 

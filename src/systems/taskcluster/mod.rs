@@ -79,7 +79,7 @@ impl System for Taskcluster {
         }
     }
 
-    fn snippet(&self, edits: &[Edit], _: &Settings) -> Snippet {
+    fn snippet(&self, edits: &[Edit], _: &Settings, _: Option<&str>) -> Snippet {
         let place =
             "the pool's config in worker-pools.yml, or in each launch config's workerConfig";
         Snippet::of_yaml(place, edits.iter().cloned())

@@ -60,9 +60,12 @@ impl System for Unnamed {
         ]
     }
 
-    fn snippet(&self, edits: &[Edit], advised: &Settings) -> Snippet {
-        let mut snippet =
-            NEAREST.snippet(&edits.iter().map(respelled).collect::<Vec<_>>(), advised);
+    fn snippet(&self, edits: &[Edit], advised: &Settings, _: Option<&str>) -> Snippet {
+        let mut snippet = NEAREST.snippet(
+            &edits.iter().map(respelled).collect::<Vec<_>>(),
+            advised,
+            None,
+        );
         snippet.place += ". The worker program is not known, so these are generic-worker's names";
         snippet
     }
