@@ -10,6 +10,12 @@ use serde_json::Value;
 const DEEPEST: usize = 64;
 /// Aliases can multiply a small file into a vast tree. Real ones have under 100,000 nodes.
 const MOST_NODES: usize = 2_000_000;
+/// A text counts as one more value for each so many bytes, which is about what a value takes.
+const BYTES_A_VALUE: usize = 100;
+
+pub(crate) fn weight(text: &str) -> usize {
+    1 + text.len() / BYTES_A_VALUE
+}
 
 #[derive(Debug)]
 pub(crate) struct YamlError {
@@ -23,7 +29,8 @@ pub(crate) struct Node {
     /// The bytes of a scalar, or the start of a collection.
     pub place: Range<usize>,
     pub line: u64,
-    size: usize,
+    /// How many values it holds once its aliases are expanded.
+    pub size: usize,
     depth: usize,
 }
 
@@ -31,7 +38,7 @@ pub(crate) struct Node {
 pub(crate) enum NodeKind {
     Scalar(Value),
     List(Vec<Rc<Node>>),
-    /// Its own entries, then those that `<<` brought in. `first_key` is where the first is written.
+    /// In order of key, with those that `<<` brought in. `first_key` is where the first is written.
     Map {
         entries: Vec<(String, Rc<Node>)>,
         first_key: Option<usize>,
@@ -56,10 +63,11 @@ impl Node {
     }
 
     pub fn get(&self, key: &str) -> Option<&Rc<Node>> {
-        self.entries()
-            .iter()
-            .find(|(found, _)| found == key)
-            .map(|(_, node)| node)
+        let entries = self.entries();
+        let place = entries
+            .binary_search_by_key(&key, |(found, _)| found)
+            .ok()?;
+        Some(&entries[place].1)
     }
 
     /// A scalar as it would be filled into a name; empty for anything else.
@@ -82,7 +90,7 @@ impl Node {
 fn scalar(text: &str, style: ScalarStyle) -> Value {
     match text {
         _ if style != ScalarStyle::Plain => text.into(),
-        "" | "~" => Value::Null,
+        "" | "~" | "Null" | "NULL" => Value::Null,
         _ => serde_json::from_str(text).unwrap_or_else(|_| text.into()),
     }
 }
@@ -100,11 +108,9 @@ fn map(children: &[Rc<Node>]) -> NodeKind {
         .iter()
         .flat_map(|pair| pair[1].items().iter().chain([&pair[1]]))
         .flat_map(|map| map.entries().to_vec());
-    let mut seen = std::collections::HashSet::new();
-    let entries = own
-        .chain(merged)
-        .filter(|(key, _)| seen.insert(key.clone()))
-        .collect();
+    let mut entries: Vec<_> = own.chain(merged).collect();
+    entries.sort_by(|a, b| a.0.cmp(&b.0));
+    entries.dedup_by(|a, b| a.0 == b.0);
     NodeKind::Map {
         entries,
         first_key: children.first().map(|key| key.place.start),
@@ -136,6 +142,7 @@ pub(crate) fn parse(text: &str) -> Result<Rc<Node>, YamlError> {
     let mut anchors: HashMap<usize, Rc<Node>> = HashMap::new();
     // Each collection still open: its anchor, its start, and its children so far.
     let mut open: Vec<(usize, Marker, Vec<Rc<Node>>)> = Vec::new();
+    let mut values = 0;
     for step in Parser::new_from_str(text) {
         let (event, span) = step.map_err(|error| YamlError {
             line: error.marker().line() as u64,
@@ -145,6 +152,15 @@ pub(crate) fn parse(text: &str) -> Result<Rc<Node>, YamlError> {
             line: span.start.line() as u64,
             why,
         };
+        let is_leaf = matches!(event, Event::Alias(_) | Event::Scalar(..));
+        let too_large = || {
+            fail(format!(
+                "it expands past the limit of {MOST_NODES} values or {DEEPEST} levels: use fewer aliases"
+            ))
+        };
+        if open.len() > DEEPEST {
+            return Err(too_large());
+        }
         let (anchor, node) = match event {
             Event::SequenceStart(anchor, _) | Event::MappingStart(anchor, _) => {
                 open.push((anchor, span.start, Vec::new()));
@@ -168,7 +184,7 @@ pub(crate) fn parse(text: &str) -> Result<Rc<Node>, YamlError> {
                         kind: NodeKind::Scalar(scalar(&value, style)),
                         place,
                         line,
-                        size: 1,
+                        size: weight(&value),
                         depth: 0,
                     }),
                 )
@@ -179,10 +195,8 @@ pub(crate) fn parse(text: &str) -> Result<Rc<Node>, YamlError> {
                 };
                 let size = 1 + children.iter().map(|child| child.size).sum::<usize>();
                 let depth = 1 + children.iter().map(|child| child.depth).max().unwrap_or(0);
-                if size > MOST_NODES || depth > DEEPEST {
-                    return Err(fail(format!(
-                        "it expands past the limit of {MOST_NODES} values or {DEEPEST} levels"
-                    )));
+                if depth > DEEPEST {
+                    return Err(too_large());
                 }
                 let kind = if event == Event::MappingEnd {
                     map(&children)
@@ -202,6 +216,10 @@ pub(crate) fn parse(text: &str) -> Result<Rc<Node>, YamlError> {
             }
             _ => continue,
         };
+        values += if is_leaf { node.size } else { 1 };
+        if values > MOST_NODES {
+            return Err(too_large());
+        }
         anchors.insert(anchor, node.clone());
         match open.last_mut() {
             Some((_, _, children)) => children.push(node),

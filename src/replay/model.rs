@@ -258,6 +258,14 @@ impl Model {
     /// Why these settings cannot be replayed in reasonable time and memory, if they cannot.
     pub fn refusal(&self, settings: &Settings) -> Option<String> {
         const MOST_LAUNCHES: f64 = 2e7;
+        /// In instances. The largest real pools have some tens of thousands.
+        const HIGHEST_FLOOR: u32 = 100_000;
+        if settings.min_capacity / self.traits.slots > HIGHEST_FLOOR {
+            return Some(format!(
+                "A floor of {} is over the limit of {HIGHEST_FLOOR} instances: give the true one with --current min-capacity=N.",
+                settings.min_capacity
+            ));
+        }
         if let Some(cap) = settings
             .max_capacity
             .filter(|&cap| cap < settings.min_capacity)

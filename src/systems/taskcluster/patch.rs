@@ -135,7 +135,7 @@ fn edits(text: &str, pool: &PoolEntry, path: &[&str], value: &Value) -> Vec<Spli
         ),
         None => &pool.definition["config"][path[0]],
     };
-    let only_here = pool.attributes.0.iter().map(|(attribute, own)| {
+    let only_here = pool.attributes.values.iter().map(|(attribute, own)| {
         format!(
             "{{by-{attribute}: {{{}: {value}, default: {today}}}}}",
             Value::from(&**own)
@@ -147,9 +147,9 @@ fn edits(text: &str, pool: &PoolEntry, path: &[&str], value: &Value) -> Vec<Spli
             edits.extend(insertion(text, node, missing, &new));
             continue;
         }
-        if let Some((own, choices)) = choices(node)
-            .and_then(|(attribute, choices)| Some((pool.attributes.0.get(attribute)?, choices)))
-        {
+        if let Some((own, choices)) = choices(node).and_then(|(attribute, choices)| {
+            Some((pool.attributes.values.get(attribute)?, choices))
+        }) {
             let key = Value::from(&**own).to_string();
             edits.extend(
                 choices

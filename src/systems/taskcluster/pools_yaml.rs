@@ -1,14 +1,66 @@
 //! Expands a `worker-pools.yml` into one definition per pool, as Mozilla's fxci-config does.
 
-use std::collections::BTreeMap;
+use std::cell::{Cell, RefCell};
+use std::collections::{BTreeMap, HashMap};
 use std::rc::Rc;
 
-use regex::Regex;
+use regex::{Regex, RegexBuilder};
 use serde_json::{Map, Value, json};
 
 use crate::config::yaml::{self, Node, NodeKind, YamlError};
 
 const MOST_POOLS: usize = 20_000;
+/// In all the pools together. Each variant has its own copy of its entry, and Mozilla's come to
+/// about a twentieth of this.
+const MOST_VALUES: usize = 4_000_000;
+/// Real files have a few dozen.
+const MOST_PATTERNS: usize = 2000;
+/// Of a name, once its attributes are filled in.
+const LONGEST_NAME: usize = 1024;
+
+/// What all the pools of one file share.
+#[derive(Default)]
+struct Expansion {
+    values: Cell<usize>,
+    /// `None` for a key that is no valid pattern.
+    patterns: RefCell<HashMap<String, Option<Regex>>>,
+}
+
+impl Expansion {
+    fn spend(&self, values: usize, node: &Node) -> Result<(), YamlError> {
+        self.values.set(self.values.get().saturating_add(values));
+        if self.values.get() > MOST_VALUES {
+            return Err(node.error(format!(
+                "its pools expand past the limit of {MOST_VALUES} values: give a file with only the pools that you need"
+            )));
+        }
+        Ok(())
+    }
+
+    /// Whether the key of a `by-*` map is a pattern that fits a value.
+    fn fits(&self, key: &str, value: &str, node: &Node) -> Result<bool, YamlError> {
+        if !key.contains(['.', '*', '+', '?', '|', '(', '[', '{', '\\', '^', '$']) {
+            return Ok(false);
+        }
+        self.spend(1, node)?;
+        let mut patterns = self.patterns.borrow_mut();
+        if patterns.len() > MOST_PATTERNS {
+            return Err(node.error(format!(
+                "it has more than the limit of {MOST_PATTERNS} patterns"
+            )));
+        }
+        let compile = || {
+            RegexBuilder::new(&format!("^(?:{key})$"))
+                .size_limit(256 << 10)
+                .build()
+                .ok()
+        };
+        let pattern = patterns.entry(key.to_owned()).or_insert_with(compile);
+        Ok(pattern
+            .as_ref()
+            .is_some_and(|pattern| pattern.is_match(value)))
+    }
+}
 
 /// One variant of one entry.
 pub(crate) struct PoolEntry {
@@ -19,23 +71,35 @@ pub(crate) struct PoolEntry {
     pub definition: Value,
 }
 
-#[derive(Clone, Default)]
-pub(crate) struct Attributes(pub BTreeMap<String, String>);
+#[derive(Clone)]
+pub(crate) struct Attributes {
+    pub values: BTreeMap<String, String>,
+    expansion: Rc<Expansion>,
+}
 
 impl Attributes {
-    fn add(&mut self, node: Option<&Rc<Node>>) {
-        self.0.extend(
-            node.iter()
-                .flat_map(|node| node.entries())
+    fn add(&mut self, node: Option<&Rc<Node>>) -> Result<(), YamlError> {
+        let Some(node) = node else { return Ok(()) };
+        self.expansion.spend(node.size, node)?;
+        self.values.extend(
+            node.entries()
+                .iter()
                 .map(|(key, value)| (key.clone(), value.text())),
         );
+        Ok(())
     }
 
-    fn fill(&self, template: &str) -> String {
-        self.0
+    fn fill(&self, template: &str, entry: &Node) -> Result<String, YamlError> {
+        self.values
             .iter()
-            .fold(template.to_owned(), |text, (key, value)| {
-                text.replace(&format!("{{{key}}}"), value)
+            .try_fold(template.to_owned(), |text, (key, value)| {
+                let blank = format!("{{{key}}}");
+                if text.len() + text.matches(&blank).count() * value.len() > LONGEST_NAME {
+                    return Err(
+                        entry.error(format!("a name is over the limit of {LONGEST_NAME} bytes"))
+                    );
+                }
+                Ok(text.replace(&blank, value))
             })
     }
 
@@ -45,18 +109,15 @@ impl Attributes {
             return Ok(Some(node));
         };
         let mut chosen = None;
-        if let Some(value) = self.0.get(attribute) {
-            let is_pattern =
-                |key: &str| regex::escape(&key.replace('-', "")).len() > key.replace('-', "").len();
-            let fits = |key: &str| {
-                is_pattern(key)
-                    && Regex::new(&format!("^(?:{key})$")).is_ok_and(|key| key.is_match(value))
+        if let Some(value) = self.values.get(attribute) {
+            let patterns = if choices.get(value).is_some() {
+                &[]
+            } else {
+                choices.entries()
             };
             chosen = choices.get(value);
-            if chosen.is_none() {
-                let mut matches = choices.entries().iter().filter(|(key, _)| fits(key));
-                chosen = matches.next().map(|(_, node)| node);
-                if matches.next().is_some() {
+            for (key, choice) in patterns {
+                if self.expansion.fits(key, value, node)? && chosen.replace(choice).is_some() {
                     return Err(node.error(format!(
                         "several keys of by-{attribute} match `{value}`: make them distinct"
                     )));
@@ -72,6 +133,14 @@ impl Attributes {
         let Some(node) = node.map(|node| self.pick(node)).transpose()?.flatten() else {
             return Ok(Value::Null);
         };
+        let keys = node
+            .entries()
+            .iter()
+            .map(|(key, _)| yaml::weight(key))
+            .sum::<usize>();
+        let is_scalar = matches!(node.kind, NodeKind::Scalar(_));
+        self.expansion
+            .spend(if is_scalar { node.size } else { 1 + keys }, node)?;
         match &node.kind {
             NodeKind::Scalar(value) => Ok(value.clone()),
             NodeKind::List(items) => items.iter().map(|item| self.resolve(Some(item))).collect(),
@@ -89,6 +158,20 @@ pub(crate) fn choices(node: &Node) -> Option<(&str, &Rc<Node>)> {
         return None;
     };
     Some((key.strip_prefix("by-")?, choices))
+}
+
+fn weight(value: &Value) -> usize {
+    match value {
+        Value::String(text) => yaml::weight(text),
+        Value::Array(items) => 1 + items.iter().map(weight).sum::<usize>(),
+        Value::Object(map) => {
+            1 + map
+                .iter()
+                .map(|(key, value)| yaml::weight(key) + weight(value))
+                .sum::<usize>()
+        }
+        _ => 1,
+    }
 }
 
 /// Later wins, and a null deletes.
@@ -111,7 +194,7 @@ pub(crate) fn expand(text: &str) -> Result<Vec<PoolEntry>, YamlError> {
     let defaults = root
         .get("worker-defaults")
         .and_then(|defaults| defaults.get("worker-config"));
-    let mut pools = Vec::new();
+    let (mut pools, expansion) = (Vec::new(), Rc::new(Expansion::default()));
     for entry in root
         .get("pools")
         .ok_or_else(|| root.error("it has no `pools` list"))?
@@ -130,7 +213,7 @@ pub(crate) fn expand(text: &str) -> Result<Vec<PoolEntry>, YamlError> {
                     "it defines more than the limit of {MOST_POOLS} pools"
                 )));
             }
-            pools.push(expand_variant(entry, variant, defaults)?);
+            pools.push(expand_variant(entry, variant, defaults, &expansion)?);
         }
     }
     Ok(pools)
@@ -140,15 +223,22 @@ fn expand_variant(
     entry: &Rc<Node>,
     variant: Option<&Rc<Node>>,
     defaults: Option<&Rc<Node>>,
+    expansion: &Rc<Expansion>,
 ) -> Result<PoolEntry, YamlError> {
-    let mut attributes = Attributes::default();
-    attributes.add(entry.get("attributes"));
-    attributes.add(variant);
+    let mut attributes = Attributes {
+        values: BTreeMap::new(),
+        expansion: expansion.clone(),
+    };
+    attributes.add(entry.get("attributes"))?;
+    attributes.add(variant)?;
     let template = entry
         .get("pool_id")
         .ok_or_else(|| entry.error("this entry has no pool_id"))?
         .text();
-    let name = attributes.fill(&template).trim_end_matches('-').to_owned();
+    let name = attributes
+        .fill(&template, entry)?
+        .trim_end_matches('-')
+        .to_owned();
     let provider = attributes
         .resolve(entry.get("provider_id"))?
         .as_str()
@@ -164,13 +254,16 @@ fn expand_variant(
     } else {
         "docker-worker"
     };
-    let implementation = attributes.fill(config["implementation"].as_str().unwrap_or(usual));
+    let implementation =
+        attributes.fill(config["implementation"].as_str().unwrap_or(usual), entry)?;
     let mut for_defaults = attributes.clone();
-    for_defaults.0.insert(
+    for_defaults.values.insert(
         "implementation".into(),
         implementation.trim_end_matches(['-', '_']).into(),
     );
-    for_defaults.0.insert("provider".into(), provider.clone());
+    for_defaults
+        .values
+        .insert("provider".into(), provider.clone());
     let mut worker = Value::Null;
     merge(&mut worker, &for_defaults.resolve(defaults)?);
     merge(&mut worker, &config["worker-config"].take());
@@ -181,6 +274,7 @@ fn expand_variant(
         .filter(|types| !types.is_empty())
         .cloned()
         .unwrap_or(vec![Value::Null]);
+    expansion.spend(types.len() * weight(&worker), entry)?;
     let launch = |mut instance_type: Value| {
         let mut worker = worker.clone();
         merge(
