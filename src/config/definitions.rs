@@ -17,6 +17,8 @@ pub(crate) struct Definitions {
     for_all: BTreeMap<(Software, String), Vec<Stated>>,
     /// Lists of machines, under names that are their system's business.
     machines: BTreeMap<String, BTreeSet<String>>,
+    /// Of values that could not be read.
+    pub warnings: BTreeSet<String>,
 }
 
 impl Definitions {
@@ -83,6 +85,7 @@ impl Definitions {
 
     pub fn extend(&mut self, other: Definitions) {
         self.doubts.extend(other.doubts);
+        self.warnings.extend(other.warnings);
         other
             .machines
             .into_iter()

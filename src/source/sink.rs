@@ -204,6 +204,7 @@ impl<'a> Reader<'a> {
             line,
             message,
         };
+        tally.warnings.append(&mut tally.definitions.warnings);
         if tally.rows == 100 {
             tally.warnings.insert(
                 "has exactly 100 rows, where `bq query` stops unless given --max_rows".into(),

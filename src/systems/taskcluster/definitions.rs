@@ -8,9 +8,10 @@ use super::pools_yaml;
 use crate::config::fields::MOST_SLOTS;
 use crate::config::{Assignments, Definitions, Stated};
 use crate::knob::{Assignment, shared};
-use crate::record::{Software, Span};
-use crate::source::fault::Stop;
+use crate::record::{Software, Span, named};
+use crate::source::fault::{Stop, quoted};
 use crate::source::format::ConfigFormat;
+use crate::source::row::Cell;
 use crate::source::sink::Sink;
 
 pub(super) const POOLS_YAML: ConfigFormat = ConfigFormat {
@@ -36,6 +37,72 @@ pub(super) fn read_json(value: &Value, sink: &mut Sink<'_>) -> Option<Result<(),
     Some(Ok(()))
 }
 
+/// Reads one pool's settings, and notes those that it cannot.
+struct PoolReader<'a> {
+    name: &'a str,
+    launches: &'a [Value],
+    definitions: &'a mut Definitions,
+}
+
+impl PoolReader<'_> {
+    /// The value at the first of these paths that is set. It may be in quotes.
+    fn get<T>(&mut self, within: &Value, paths: &[&str], (expected, read): Kind<T>) -> Option<T> {
+        let set = |path: &&str| {
+            Some((
+                path.rsplit('/').next()?.to_owned(),
+                within.pointer(path).filter(|value| !value.is_null())?,
+            ))
+        };
+        let (key, value) = paths.iter().find_map(set)?;
+        let read = read(Cell::json(value));
+        if read.is_none() {
+            self.definitions.warnings.insert(format!(
+                "{key} of {} is {}, which is not {expected}: it was left out",
+                self.name,
+                quoted(
+                    &value
+                        .as_str()
+                        .map_or_else(|| value.to_string(), str::to_owned)
+                ),
+            ));
+        }
+        read
+    }
+
+    /// A worker's setting, if all launch configs agree on it.
+    fn agreed(&mut self, paths: &[&str]) -> Option<u32> {
+        let launches = self.launches.iter();
+        let values: BTreeSet<Option<u32>> = launches
+            .map(|launch| self.get(launch, paths, COUNT))
+            .collect();
+        if values.len() > 1 {
+            let why =
+                "Its launch configs differ in a worker setting, which was taken from the history.";
+            self.definitions.add_doubt(self.name, why);
+            return None;
+        }
+        values.first().copied().flatten()
+    }
+}
+
+type Kind<T> = (&'static str, fn(Cell<'_>) -> Option<T>);
+const COUNT: Kind<u32> = ("a whole number", |cell| cell.whole()?.try_into().ok());
+const RATIO: Kind<f64> = ("a number", |cell| cell.number());
+const SWITCH: Kind<bool> = ("true or false", |cell| match cell {
+    Cell::Text(text) => named(
+        &[
+            ("true", true),
+            ("yes", true),
+            ("on", true),
+            ("false", false),
+            ("no", false),
+            ("off", false),
+        ],
+        &text,
+    ),
+    other => Some(other.whole()? != 0),
+});
+
 /// Takes a pool in worker-manager's shape; `None` for any other value.
 fn add(pool: &Value, definitions: &mut Definitions) -> Option<()> {
     let name = pool.get("workerPoolId")?.as_str()?;
@@ -43,34 +110,29 @@ fn add(pool: &Value, definitions: &mut Definitions) -> Option<()> {
     let launches = config["launchConfigs"]
         .as_array()
         .map_or(&[][..], Vec::as_slice);
-    let mut uneven = false;
-    // The first of the paths that a launch config has, if all launch configs agree on it.
-    let mut agreed = |paths: &[&str]| {
-        let value = |launch: &Value| paths.iter().find_map(|path| launch.pointer(path)?.as_u64());
-        let values: BTreeSet<Option<u64>> = launches.iter().map(value).collect();
-        uneven |= values.len() > 1;
-        values
-            .first()
-            .copied()
-            .flatten()
-            .filter(|_| values.len() == 1)
-            .and_then(|value| u32::try_from(value).ok())
-    };
-    let timeout = agreed(&[
-        "/workerConfig/genericWorker/config/idleTimeoutSecs",
-        "/workerConfig/shutdown/afterIdleSeconds",
-    ]);
-    let max_tasks = agreed(&["/workerConfig/genericWorker/config/numberOfTasksToRun"]);
-    let slots = agreed(&["/workerManager/capacityPerInstance", "/capacityPerInstance"]);
-
     let worker = launches
         .first()
         .map_or(&Value::Null, |launch| &launch["workerConfig"]);
+    let mut reader = PoolReader {
+        name,
+        launches,
+        definitions,
+    };
+    let timeout = reader.agreed(&[
+        "/workerConfig/genericWorker/config/idleTimeoutSecs",
+        "/workerConfig/shutdown/afterIdleSeconds",
+    ]);
+    let max_tasks = reader.agreed(&["/workerConfig/genericWorker/config/numberOfTasksToRun"]);
+    let slots = reader.agreed(&["/workerManager/capacityPerInstance", "/capacityPerInstance"]);
+    let never_stops = reader.get(worker, &["/shutdown/enabled"], SWITCH) == Some(false);
+    let floor = reader.get(config, &["/minCapacity"], COUNT);
+    let cap = reader.get(config, &["/maxCapacity"], COUNT);
+    let ratio = reader.get(config, &["/scalingRatio"], RATIO);
+
     let programs = [
         ("genericWorker", "generic-worker"),
         ("shutdown", "docker-worker"),
     ];
-    let never_stops = worker["shutdown"]["enabled"] == false;
     let seconds = |seconds: u32| match seconds {
         _ if seconds == 0 || never_stops => "never".to_owned(),
         _ => f64::from(seconds).min(Span::LONGEST.as_secs()).to_string(),
@@ -80,15 +142,9 @@ fn add(pool: &Value, definitions: &mut Definitions) -> Option<()> {
     let settings = [
         timeout.map(|timeout| Assignment::new(&shared::IDLE_TIMEOUT, seconds(timeout))),
         max_tasks.map(|tasks| Assignment::new(&shared::MAX_TASKS, tasks)),
-        config["minCapacity"]
-            .as_u64()
-            .map(|floor| Assignment::new(&shared::FLOOR, floor)),
-        config["maxCapacity"]
-            .as_u64()
-            .map(|cap| Assignment::new(&shared::CAP, cap)),
-        config["scalingRatio"]
-            .as_f64()
-            .map(|ratio| Assignment::new(&shared::SCALING_RATIO, ratio)),
+        floor.map(|floor| Assignment::new(&shared::FLOOR, floor)),
+        cap.map(|cap| Assignment::new(&shared::CAP, cap)),
+        ratio.map(|ratio| Assignment::new(&shared::SCALING_RATIO, ratio)),
     ];
     let stated = Stated {
         current: Assignments {
@@ -103,12 +159,6 @@ fn add(pool: &Value, definitions: &mut Definitions) -> Option<()> {
             .map(|(_, program)| Software::parse(program)),
         ..Stated::default()
     };
-    if uneven {
-        definitions.add_doubt(
-            name,
-            "Its launch configs differ in a worker setting, which was taken from the history.",
-        );
-    }
     definitions.insert(name, stated);
     Some(())
 }
