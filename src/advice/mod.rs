@@ -15,7 +15,7 @@ pub(crate) use alternatives::Alternative;
 pub(crate) use compare::Comparison;
 pub(crate) use doubts::WORST_BASELINE_PERCENT;
 pub(crate) use explain::{BreakEven, IdleTotal};
-pub(crate) use patch::{ConfigFile, Patch};
+pub(crate) use patch::{ConfigFile, Edited, Fate, Patch, PoolEdits};
 use search::{Search, Tried};
 pub(crate) use simulation::Simulation;
 pub(crate) use snippet::{Edit, Snippet};

@@ -13,6 +13,53 @@ pub(crate) struct ConfigFile {
     pub recognises: fn(&str) -> bool,
     /// Refuses one that cannot be edited at all.
     pub check: fn(&str) -> Result<(), Stop>,
+    pub edit: fn(&str, &[PoolEdits<'_>]) -> Edited,
+}
+
+pub(crate) struct PoolEdits<'a> {
+    pub name: &'a str,
+    pub edits: Vec<Edit>,
+}
+
+/// What became of one pool's edits.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Fate {
+    Patched,
+    InPlace,
+    /// With the reason, to follow "as".
+    LeftOut(&'static str),
+}
+
+pub(crate) struct Edited {
+    pub text: String,
+    /// In the pools' order.
+    pub fates: Vec<Fate>,
+}
+
+impl Edited {
+    /// For a file with few pools. `set` gives its text with one value set for one pool.
+    pub fn one_by_one(
+        text: &str,
+        pools: &[PoolEdits<'_>],
+        set: fn(&str, &str, &Edit) -> Result<String, &'static str>,
+    ) -> Edited {
+        let (mut text, mut fates) = (text.to_owned(), Vec::new());
+        for pool in pools {
+            let edited = pool
+                .edits
+                .iter()
+                .try_fold(text.clone(), |text, edit| set(&text, pool.name, edit));
+            fates.push(match edited {
+                Ok(edited) if edited == text => Fate::InPlace,
+                Ok(edited) => {
+                    text = edited;
+                    Fate::Patched
+                }
+                Err(why) => Fate::LeftOut(why),
+            });
+        }
+        Edited { text, fates }
+    }
 }
 
 impl ConfigFile {
@@ -46,15 +93,35 @@ pub(crate) struct Patch {
 impl Patch {
     /// `name` is the file's name in the diff's header.
     pub fn of(kind: ConfigFile, name: &str, original: &str, advice: &[&Advice]) -> Patch {
-        let (mut patch, mut text) = (Patch::default(), original.to_owned());
+        let is_kept_here = |advice: &Advice| {
+            advice
+                .software
+                .system()
+                .config_file()
+                .is_some_and(|own| own.name == kind.name)
+        };
+        let (mut patch, mut pools) = (Patch::default(), Vec::new());
         for advice in advice.iter().filter(|advice| !advice.changes.is_empty()) {
-            match edited(kind, &text, advice) {
-                Ok(edited) if edited == text => patch.in_place.push(advice.pool.clone()),
-                Ok(edited) => {
-                    text = edited;
-                    patch.patched.push(advice.pool.clone());
-                }
-                Err(why) => patch.left_out.push((advice.pool.clone(), why)),
+            if is_kept_here(advice) {
+                let edits = Edit::all(&advice.changes, advice.software).into_iter();
+                let edits = edits.map(|edit| advice.software.system().in_config_file(edit));
+                pools.push(PoolEdits {
+                    name: &advice.pool,
+                    edits: edits.collect(),
+                });
+            } else {
+                patch.left_out.push((
+                    advice.pool.clone(),
+                    format!("its settings are not kept in a {}", kind.name),
+                ));
+            }
+        }
+        let Edited { text, fates } = (kind.edit)(original, &pools);
+        for (pool, fate) in pools.iter().zip(fates) {
+            match fate {
+                Fate::Patched => patch.patched.push(pool.name.into()),
+                Fate::InPlace => patch.in_place.push(pool.name.into()),
+                Fate::LeftOut(why) => patch.left_out.push((pool.name.into(), why.into())),
             }
         }
         let lines = TextDiff::from_lines(original, &text);
@@ -64,15 +131,4 @@ impl Patch {
             .to_string();
         patch
     }
-}
-
-fn edited(kind: ConfigFile, text: &str, advice: &Advice) -> Result<String, String> {
-    let system = advice.software.system();
-    if system.config_file().is_none_or(|own| own.name != kind.name) {
-        return Err(format!("its settings are not kept in a {}", kind.name));
-    }
-    let edits = Edit::all(&advice.changes, advice.software);
-    Ok(edits.iter().try_fold(text.to_owned(), |text, edit| {
-        system.edit(&text, &advice.pool, edit)
-    })?)
 }

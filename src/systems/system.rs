@@ -103,9 +103,9 @@ pub(crate) trait System: Sync {
         None
     }
 
-    /// The text of that file with one value set for one pool; or why it cannot be, to follow "as".
-    fn edit(&self, _text: &str, _pool: &str, _edit: &Edit) -> Result<String, &'static str> {
-        Err("that file cannot be edited safely")
+    /// An edit as that file spells it.
+    fn in_config_file(&self, edit: Edit) -> Edit {
+        edit
     }
 }
 

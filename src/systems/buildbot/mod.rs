@@ -85,8 +85,4 @@ impl System for Buildbot {
     fn config_file(&self) -> Option<ConfigFile> {
         Some(wording::MASTER_CFG)
     }
-
-    fn edit(&self, _: &str, _: &str, _: &Edit) -> Result<String, &'static str> {
-        Err("master.cfg is a program, in which no edit is sure to reach the right workers")
-    }
 }

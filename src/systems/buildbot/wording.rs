@@ -1,13 +1,18 @@
 //! Advice as lines for `master.cfg`.
 
 use super::knobs::{NEXT_WORKER, RUNNING_FIRST};
-use crate::advice::{ConfigFile, Edit, Snippet};
+use crate::advice::{ConfigFile, Edit, Edited, Snippet};
 
 /// It is a Python program, so it is only recognised, and its lines are printed.
 pub(super) const MASTER_CFG: ConfigFile = ConfigFile {
     name: "master.cfg",
     recognises: |text| text.contains("BuildmasterConfig"),
     check: |_| Ok(()),
+    edit: |text, pools| {
+        Edited::one_by_one(text, pools, |_, _, _| {
+            Err("master.cfg is a program, in which no edit is sure to reach the right workers")
+        })
+    },
 };
 
 /// Buildbot asks again, without that worker, if the one returned is busy with another builder.

@@ -93,8 +93,4 @@ impl System for Slurm {
     fn config_file(&self) -> Option<ConfigFile> {
         Some(patch::FILE)
     }
-
-    fn edit(&self, text: &str, pool: &str, edit: &Edit) -> Result<String, &'static str> {
-        patch::set(text, pool, edit)
-    }
 }

@@ -2,12 +2,13 @@
 
 use super::conf::SLURM_CONF;
 use super::conf_syntax::{self, ConfLine};
-use crate::advice::{ConfigFile, Edit, Snippet};
+use crate::advice::{ConfigFile, Edit, Edited, Snippet};
 
 pub(super) const FILE: ConfigFile = ConfigFile {
     name: SLURM_CONF.name,
     recognises: SLURM_CONF.recognises,
     check: |text| (SLURM_CONF.read)(text).map(drop),
+    edit: |text, pools| Edited::one_by_one(text, pools, set),
 };
 
 pub(super) fn snippet(edits: &[Edit]) -> Snippet {
@@ -18,7 +19,7 @@ pub(super) fn snippet(edits: &[Edit]) -> Snippet {
     Snippet::new(place, "ini", edits.iter().map(line).collect())
 }
 
-pub(super) fn set(text: &str, pool: &str, edit: &Edit) -> Result<String, &'static str> {
+fn set(text: &str, pool: &str, edit: &Edit) -> Result<String, &'static str> {
     pool.split(super::JOINER)
         .try_fold(text.to_owned(), |text, partition| {
             set_partition(text, partition, edit)

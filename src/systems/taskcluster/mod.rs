@@ -9,6 +9,7 @@ mod pool_names;
 mod pools_yaml;
 mod scans;
 mod service_log;
+mod splices;
 mod stoppers;
 mod task_group;
 mod wording;
@@ -100,10 +101,6 @@ impl System for Taskcluster {
 
     fn config_file(&self) -> Option<ConfigFile> {
         Some(patch::POOLS_YAML)
-    }
-
-    fn edit(&self, text: &str, pool: &str, edit: &Edit) -> Result<String, &'static str> {
-        patch::set(text, pool, edit)
     }
 
     fn usual_provisioner(&self) -> &'static Provisioner {

@@ -1,18 +1,18 @@
 //! Writes advice into a `worker-pools.yml`, keeping its comments and layout.
 //!
-//! Anchors, variants and `by-*` maps make it easy for one edit to reach other pools. So several
-//! edits are tried, and one is kept only if expanding the edited file changes the advised value
-//! and nothing else.
+//! Anchors, variants and `by-*` maps make it easy for one edit to reach other pools. So edits are
+//! kept only if expanding the edited file changes the advised values and nothing else. All pools'
+//! edits are checked at once, and taken apart only if that fails.
 
-use std::ops::Range;
-use std::rc::Rc;
+use std::collections::BTreeMap;
+
+use serde_json::Value;
 
 use super::definitions;
 use super::knobs::WORKER_CONFIG;
-use super::pools_yaml::{self, PoolEntry, choices};
-use crate::advice::{ConfigFile, Edit};
-use crate::config::yaml::{Node, NodeKind};
-use serde_json::Value;
+use super::pools_yaml::{self, PoolEntry};
+use super::splices::{self, Wish, Wishes};
+use crate::advice::{ConfigFile, Edit, Edited, Fate, PoolEdits};
 
 pub(super) const POOLS_YAML: ConfigFile = ConfigFile {
     name: definitions::POOLS_YAML.name,
@@ -20,53 +20,172 @@ pub(super) const POOLS_YAML: ConfigFile = ConfigFile {
         (definitions::POOLS_YAML.recognises)(text) || pools_yaml::expand(text).is_ok()
     },
     check: |text| Ok(pools_yaml::expand(text).map(drop)?),
+    edit,
 };
 
-/// Replacements of byte ranges, made together.
-type Splices = Vec<(Range<usize>, String)>;
+const UNSAFE: &str =
+    "its entry also serves other pools, and no edit was found that leaves them alone";
+/// Each check expands the whole file. This many find a dozen troublesome pools among a thousand.
+const MOST_CHECKS: usize = 200;
 
-/// The text with one value set for one pool.
-pub(super) fn set(text: &str, name: &str, edit: &Edit) -> Result<String, &'static str> {
-    const UNSAFE: &str =
-        "its entry also serves other pools, and no edit was found that leaves them alone";
-    let pools = pools_yaml::expand(text).map_err(|_| UNSAFE)?;
-    let pool = pools
-        .iter()
-        .find(|pool| pool.name == name)
-        .ok_or("the file does not define it")?;
-    let path = &[edit.knob.place, &[edit.knob.key]].concat();
-    let value = &serde_json::from_str(&edit.value)
+fn path(edit: &Edit) -> Vec<&'static str> {
+    [edit.knob.place, &[edit.knob.key]].concat()
+}
+
+/// A pool gets all of its edits or none, so this starts again whenever one is refused part way.
+fn edit(original: &str, pools: &[PoolEdits<'_>]) -> Edited {
+    let mut paths: Vec<Vec<&str>> = Vec::new();
+    for path in pools.iter().flat_map(|pool| &pool.edits).map(path) {
+        if !paths.contains(&path) {
+            paths.push(path);
+        }
+    }
+    let mut fates: BTreeMap<&str, Fate> = BTreeMap::new();
+    'anew: loop {
+        let mut text = original.to_owned();
+        fates.retain(|_, fate| *fate != Fate::Patched);
+        for at in &paths {
+            let open = pools
+                .iter()
+                .filter(|pool| !matches!(fates.get(pool.name), Some(Fate::LeftOut(_))));
+            let asked: Vec<_> = open
+                .filter_map(|pool| {
+                    Some((pool.name, pool.edits.iter().find(|edit| path(edit) == *at)?))
+                })
+                .collect();
+            let mut is_half_done = false;
+            for (pool, fate) in set(&mut text, at, &asked) {
+                is_half_done |=
+                    fates.insert(pool, fate) == Some(Fate::Patched) && fate != Fate::Patched;
+            }
+            if is_half_done {
+                continue 'anew;
+            }
+        }
+        let fate = |pool: &PoolEdits<'_>| fates.get(pool.name).copied().unwrap_or(Fate::InPlace);
+        return Edited {
+            text,
+            fates: pools.iter().map(fate).collect(),
+        };
+    }
+}
+
+/// Sets one key for some pools. Those that had their value already are not listed.
+fn set<'a>(text: &mut String, path: &[&str], asked: &[(&'a str, &Edit)]) -> Vec<(&'a str, Fate)> {
+    let pools = pools_yaml::expand(text).unwrap_or_default();
+    let by_name: BTreeMap<&str, &PoolEntry> =
+        pools.iter().map(|pool| (&*pool.name, pool)).collect();
+    let (mut fates, mut wishes) = (Vec::new(), Vec::new());
+    for &(name, edit) in asked {
+        match wish(by_name.get(name).copied(), path, edit) {
+            Ok(wish) => wishes.extend(wish.map(|wish| (name, wish))),
+            Err(why) => fates.push((name, Fate::LeftOut(why))),
+        }
+    }
+    let mut search = EditSearch {
+        text,
+        pools: &pools,
+        path,
+        granted: Wishes::new(),
+        edited: None,
+        checks: 0,
+    };
+    search.grant(&wishes);
+    let fate = |name: &str| {
+        if search.granted.contains_key(name) {
+            Fate::Patched
+        } else {
+            Fate::LeftOut(UNSAFE)
+        }
+    };
+    fates.extend(wishes.iter().map(|&(name, _)| (name, fate(name))));
+    if let Some(edited) = search.edited {
+        *text = edited;
+    }
+    fates
+}
+
+/// `None` if the pool has the value already.
+fn wish(
+    pool: Option<&PoolEntry>,
+    path: &[&str],
+    edit: &Edit,
+) -> Result<Option<Wish>, &'static str> {
+    let pool = pool.ok_or("the file does not define it")?;
+    let value = serde_json::from_str(&edit.value)
         .map_err(|_| "the advised value cannot be written there")?;
-    if path[0] == WORKER_CONFIG
-        && pool.definition["config"]["launchConfigs"][0]["workerConfig"]
-            .as_object()
-            .is_some_and(|worker| {
-                !worker.contains_key(path[1])
-                    && ["genericWorker", "shutdown"]
-                        .iter()
-                        .any(|key| worker.contains_key(*key))
-            })
-    {
+    let has = |key: &str| !splices::today(pool, &[WORKER_CONFIG, key]).is_null();
+    if path[0] == WORKER_CONFIG && !has(path[1]) && (has("genericWorker") || has("shutdown")) {
         return Err("the file gives it another worker program than its logs show");
     }
-    let wanted: Vec<Value> = pools
-        .iter()
-        .map(|other| {
-            if other.name == name {
-                with_value(other, path, value)
-            } else {
-                other.definition.clone()
+    let is_new = with_value(pool, path, &value) != pool.definition;
+    Ok(is_new.then_some(Wish {
+        value,
+        is_guarded: false,
+    }))
+}
+
+/// Looks for the most wishes that can be granted together.
+struct EditSearch<'f, 'a> {
+    text: &'f str,
+    pools: &'f [PoolEntry],
+    path: &'f [&'f str],
+    granted: Wishes<'a>,
+    /// The text with those.
+    edited: Option<String>,
+    checks: usize,
+}
+
+impl<'a> EditSearch<'_, 'a> {
+    fn grant(&mut self, wishes: &[(&'a str, Wish)]) {
+        if wishes.is_empty() || self.checks >= MOST_CHECKS {
+            return;
+        }
+        self.checks += 1;
+        let mut all = self.granted.clone();
+        all.extend(wishes.iter().cloned());
+        match (
+            splices::edited(self.text, self.pools, self.path, &all),
+            wishes,
+        ) {
+            (Ok(edited), _) if self.gives(&edited, &all) => {
+                (self.granted, self.edited) = (all, Some(edited))
             }
+            (Err(stuck), _) => {
+                let stuck: std::collections::BTreeSet<&str> = stuck.into_iter().collect();
+                let others: Vec<_> = wishes
+                    .iter()
+                    .filter(|(name, _)| !stuck.contains(name))
+                    .cloned()
+                    .collect();
+                if others.len() < wishes.len() {
+                    self.grant(&others);
+                }
+            }
+            (_, [(_, wish)]) if wish.is_guarded => {}
+            (_, [(name, wish)]) => self.grant(&[(
+                name,
+                Wish {
+                    is_guarded: true,
+                    ..wish.clone()
+                },
+            )]),
+            _ => wishes
+                .chunks(wishes.len().div_ceil(2))
+                .for_each(|half| self.grant(half)),
+        }
+    }
+
+    /// Whether the edited text differs in these wishes and in nothing else.
+    fn gives(&self, edited: &str, wishes: &Wishes<'_>) -> bool {
+        let is_right = |(before, after): (&PoolEntry, &PoolEntry)| match wishes.get(&*before.name) {
+            Some(wish) => after.definition == with_value(before, self.path, &wish.value),
+            None => after.definition == before.definition,
+        };
+        pools_yaml::expand(edited).is_ok_and(|after| {
+            after.len() == self.pools.len() && self.pools.iter().zip(&after).all(is_right)
         })
-        .collect();
-    let mut results = edits(text, pool, path, value)
-        .into_iter()
-        .map(|edit| apply(text, edit));
-    let is_right = |edited: &String| {
-        pools_yaml::expand(edited)
-            .is_ok_and(|after| after.iter().map(|pool| &pool.definition).eq(&wanted))
-    };
-    results.find(is_right).ok_or(UNSAFE)
+    }
 }
 
 fn with_value(pool: &PoolEntry, path: &[&str], value: &Value) -> Value {
@@ -89,148 +208,4 @@ fn with_value(pool: &PoolEntry, path: &[&str], value: &Value) -> Value {
         *slot = value.clone();
     }
     definition
-}
-
-fn apply(text: &str, mut edit: Splices) -> String {
-    edit.sort_by_key(|(range, _)| std::cmp::Reverse(range.start));
-    edit.dedup();
-    let newline = if text.contains("\r\n") { "\r\n" } else { "\n" };
-    let mut text = text.to_owned();
-    for (range, new) in edit {
-        if text.get(range.clone()).is_some() {
-            text.replace_range(range, &new.replace('\n', newline));
-        }
-    }
-    text
-}
-
-/// The edits that might do it, least intrusive first.
-fn edits(text: &str, pool: &PoolEntry, path: &[&str], value: &Value) -> Vec<Splices> {
-    let Some(config) = pool.entry.get("config") else {
-        return Vec::new();
-    };
-    let (node, missing) = descend(config, path, pool);
-    // An instance type's own value would override the pool's.
-    let types = config
-        .get("instance_types")
-        .and_then(|types| pool.attributes.pick(types).ok()?)
-        .map_or(&[][..], |types| types.items());
-    let overrides = types
-        .iter()
-        .map(|own| descend(own, path, pool))
-        .filter(|(_, missing)| missing.is_empty());
-    let overrides: Splices = overrides
-        .filter_map(|(node, _)| {
-            Some((
-                pool.attributes.pick(node).ok()??.place.clone(),
-                value.to_string(),
-            ))
-        })
-        .collect();
-
-    let today = match path.strip_prefix(&[WORKER_CONFIG]) {
-        Some(inner) => inner.iter().fold(
-            &pool.definition["config"]["launchConfigs"][0]["workerConfig"],
-            |map, &key| &map[key],
-        ),
-        None => &pool.definition["config"][path[0]],
-    };
-    let only_here = pool.attributes.values.iter().map(|(attribute, own)| {
-        format!(
-            "{{by-{attribute}: {{{}: {value}, default: {today}}}}}",
-            Value::from(&**own)
-        )
-    });
-    let mut edits: Vec<Splices> = Vec::new();
-    for new in [value.to_string()].into_iter().chain(only_here) {
-        if !missing.is_empty() {
-            edits.extend(insertion(text, node, missing, &new));
-            continue;
-        }
-        if let Some((own, choices)) = choices(node).and_then(|(attribute, choices)| {
-            Some((pool.attributes.values.get(attribute)?, choices))
-        }) {
-            let key = Value::from(&**own).to_string();
-            edits.extend(
-                choices
-                    .get(own)
-                    .is_none()
-                    .then(|| insertion(text, choices, &[&key], &new))
-                    .flatten(),
-            );
-        }
-        edits.extend(
-            pool.attributes
-                .pick(node)
-                .ok()
-                .flatten()
-                .map(|leaf| vec![(leaf.place.clone(), new)]),
-        );
-    }
-    edits.insert(0, Vec::new());
-    edits
-        .into_iter()
-        .map(|edit| [edit, overrides.clone()].concat())
-        .collect()
-}
-
-/// The deepest node on `path` that is written, and the keys that are still missing below it.
-fn descend<'a, 'p>(
-    mut node: &'a Rc<Node>,
-    path: &'p [&'p str],
-    pool: &PoolEntry,
-) -> (&'a Rc<Node>, &'p [&'p str]) {
-    for (depth, key) in path.iter().enumerate() {
-        node = pool.attributes.pick(node).ok().flatten().unwrap_or(node);
-        match node.get(key) {
-            Some(inner) => node = inner,
-            None => return (node, &path[depth..]),
-        }
-    }
-    (node, &[])
-}
-
-/// Adds nested `keys` with `value` at the top of a map, in the map's own style.
-fn insertion(text: &str, map: &Node, keys: &[&str], value: &str) -> Option<Splices> {
-    let NodeKind::Map { first_key, .. } = map.kind else {
-        return None;
-    };
-    let (last, outer) = keys.split_last()?;
-    if text.get(map.place.start..)?.starts_with('{') {
-        let nested = outer
-            .iter()
-            .rev()
-            .fold(format!("{last}: {value}"), |inner, key| {
-                format!("{key}: {{{inner}}}")
-            });
-        let at = map.place.start + 1;
-        return Some(vec![(
-            at..at,
-            if first_key.is_some() {
-                nested + ", "
-            } else {
-                nested
-            },
-        )]);
-    }
-    let mut lines = text.get(..first_key?)?.rsplit('\n');
-    let indent = lines.next().filter(|indent| indent.trim().is_empty())?;
-    // Comments above the first key belong to it.
-    let comments: usize = lines
-        .take_while(|line| line.trim_start().starts_with('#'))
-        .map(|line| line.len() + 1)
-        .sum();
-    let at = (first_key? - indent.len()).checked_sub(comments)?;
-    let line = |(depth, key): (usize, &&str)| format!("{indent}{}{key}:", "  ".repeat(depth));
-    Some(vec![(
-        at..at,
-        format!(
-            "{} {value}\n",
-            keys.iter()
-                .enumerate()
-                .map(line)
-                .collect::<Vec<_>>()
-                .join("\n")
-        ),
-    )])
 }

@@ -89,8 +89,8 @@ impl System for Unnamed {
         NEAREST.config_file()
     }
 
-    fn edit(&self, text: &str, pool: &str, edit: &Edit) -> Result<String, &'static str> {
-        NEAREST.edit(text, pool, &respelled(edit))
+    fn in_config_file(&self, edit: Edit) -> Edit {
+        respelled(&edit)
     }
 
     fn usual_provisioner(&self) -> &'static Provisioner {
