@@ -1,6 +1,11 @@
 //! Blocks as Markdown that Bugzilla and GitHub both show: tables and code, and no HTML or images.
 
+use std::sync::LazyLock;
+
+use regex::Regex;
+
 use super::{Block, Table, visible};
+use crate::error::pattern;
 
 pub(crate) fn render(blocks: &[Block]) -> String {
     blocks
@@ -85,8 +90,33 @@ fn opening(text: &str) -> String {
     text
 }
 
+/// Sites look for mentions, addresses, bug numbers and emoji after the Markdown is rendered, where a
+/// backslash is gone. They leave only code alone.
 fn escape(text: &str) -> String {
-    let letters: Vec<char> = visible(text).chars().collect();
+    static WORD: LazyLock<Regex> = LazyLock::new(|| pattern(r"[\w@#:/.+%?=&~-]*[\w/]:?"));
+    static LIVE: LazyLock<Regex> = LazyLock::new(|| {
+        pattern(r"(?i)@\w|www\.|://|(#|\bgh-)[0-9]|:[a-z+][\w+-]*:|:-?(1|100|1234|8ball):")
+    });
+    let (text, mut escaped, mut done) = (visible(text), String::new(), 0);
+    for word in WORD
+        .find_iter(&text)
+        .filter(|word| LIVE.is_match(word.as_str()))
+    {
+        escaped += &escape_marks(&text[done..word.start()]);
+        // Two spans that touch would read as one with backticks in it.
+        if done > 0 && done == word.start() {
+            escaped.pop();
+        } else {
+            escaped.push('`');
+        }
+        escaped.extend([word.as_str(), "`"]);
+        done = word.end();
+    }
+    escaped + &escape_marks(&text[done..])
+}
+
+fn escape_marks(text: &str) -> String {
+    let letters: Vec<char> = text.chars().collect();
     let mut escaped = String::new();
     for (place, &letter) in letters.iter().enumerate() {
         let in_word = || {
