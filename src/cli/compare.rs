@@ -6,7 +6,7 @@ use super::selection::{Selection, moment};
 use crate::Error;
 use crate::advice::Comparison;
 use crate::record::Time;
-use crate::render::view;
+use crate::render::{csv_headers, view};
 
 /// Tell whether a change of settings delivered, allowing for the change in load
 #[derive(clap::Args)]
@@ -34,7 +34,7 @@ impl CompareArgs {
         })?;
         let blocks = pools.iter().flat_map(view::comparison::one).collect();
         self.selection.show(
-            Shown::new("pools", &pools, blocks),
+            Shown::new("pools", &pools, csv_headers::comparison(), blocks),
             &study.inputs,
             Vec::new(),
         )

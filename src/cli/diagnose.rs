@@ -7,7 +7,7 @@ use super::output::Shown;
 use super::selection::Selection;
 use crate::Error;
 use crate::findings::Diagnosis;
-use crate::render::view;
+use crate::render::{csv_headers, view};
 
 /// Name the faults that waste hours or keep tasks waiting, costliest first
 #[derive(clap::Args)]
@@ -40,6 +40,7 @@ impl DiagnoseArgs {
         let shown = Shown {
             json: json!(diagnosis),
             rows: None,
+            header: csv_headers::findings(),
             blocks: view::findings::all(&diagnosis, usize::MAX),
             metrics: String::new(),
         };

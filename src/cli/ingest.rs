@@ -9,8 +9,8 @@ use super::output::{self, Format, Shown};
 use super::selection::{InputArgs, moment};
 use crate::Error;
 use crate::record::{Time, Window};
-use crate::render::view;
 use crate::render::words::counted;
+use crate::render::{csv_headers, view};
 use crate::report::{Inputs, Sources};
 
 use crate::store::{Ingested, Store, Update};
@@ -163,6 +163,7 @@ impl IngestArgs {
         let shown = Shown {
             rows: Some(vec![summary.clone()]),
             json: summary,
+            header: csv_headers::ingest(),
             blocks: vec![view::inputs::ingested(done)],
             metrics: String::new(),
         };

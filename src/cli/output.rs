@@ -27,15 +27,18 @@ pub(super) struct Shown {
     /// An object. Its first key lists the entries that CSV shows, unless `rows` gives others.
     pub json: Value,
     pub rows: Option<Vec<Value>>,
+    /// One of [`csv_headers`](crate::render::csv_headers).
+    pub header: String,
     pub blocks: Vec<Block>,
     pub metrics: String,
 }
 
 impl Shown {
-    pub fn new(key: &str, entries: &impl Serialize, blocks: Vec<Block>) -> Shown {
+    pub fn new(key: &str, entries: &impl Serialize, header: String, blocks: Vec<Block>) -> Shown {
         Shown {
             json: json!({ key: entries }),
             rows: None,
+            header,
             blocks,
             metrics: String::new(),
         }
@@ -60,9 +63,8 @@ impl Shown {
                 let listed = || self.json.as_object()?.values().next()?.as_array().cloned();
                 let mut rows = self.rows.or_else(listed).unwrap_or_default();
                 rows.iter_mut()
-                    .filter(|_| !complete)
-                    .for_each(|row| row["incomplete"] = true.into());
-                csv::render(&rows)
+                    .for_each(|row| row["incomplete"] = (!complete).into());
+                csv::render(&(self.header + " incomplete"), &rows)
             }
         })
     }

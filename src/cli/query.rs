@@ -110,7 +110,8 @@ impl QueryArgs {
                 inputs,
             })),
             Format::Csv => output::print(&csv::table(&answer.titles(), answer.rows())),
-            format => Shown::new("rows", &(), view::query::answer(answer)).print(format, inputs),
+            format => Shown::new("rows", &(), String::new(), view::query::answer(answer))
+                .print(format, inputs),
         }
     }
 
@@ -126,6 +127,7 @@ impl QueryArgs {
             return Shown::new(
                 "queries",
                 &listed,
+                "name about sql".into(),
                 vec![Table::new(["Query", "Shows"], rows).into()],
             );
         }
@@ -144,6 +146,7 @@ impl QueryArgs {
         Shown::new(
             "columns",
             &listed,
+            "table column type".into(),
             vec![Table::new(["Table", "Column", "Type"], rows).into()],
         )
     }

@@ -9,7 +9,7 @@ use super::output::{self, Format, Shown};
 use super::selection::Selection;
 use crate::Error;
 use crate::advice::{Advice, ConfigFile, Patch};
-use crate::render::{prometheus, view};
+use crate::render::{csv_headers, prometheus, view};
 use crate::source::fault::{Problem, Stop};
 
 /// Find the settings that bill the fewest hours
@@ -43,7 +43,12 @@ impl RecommendArgs {
             Some(study.advice(history, &study.fit(history)))
         })?;
         let pools: Vec<&Advice> = pools.iter().collect();
-        let mut shown = Shown::new("pools", &pools, view::advice::all(&pools, self.explain));
+        let mut shown = Shown::new(
+            "pools",
+            &pools,
+            csv_headers::advice(),
+            view::advice::all(&pools, self.explain),
+        );
         shown.metrics = prometheus::advice(&pools);
         if let Some(patch) = original.map(|original| original.patch(&pools)) {
             output::notes(&view::advice::patch_notes(&patch, &pools));

@@ -9,7 +9,7 @@ use super::output::{self, Format, Shown};
 use super::recommend::Original;
 use super::selection::{Gate, Selection};
 use crate::Error;
-use crate::render::{Block, json, prometheus, view};
+use crate::render::{Block, csv_headers, json, prometheus, view};
 use crate::report::{FleetReport, Scope};
 
 /// The main job: write report.html, report.md and report.json, and print the answer
@@ -105,7 +105,12 @@ impl ReportArgs {
                     .map(|pool| {
 json!({"pool": pool.pool, "waste": pool.waste, "advice": pool.advice})})
                     .collect();
-                let mut shown = Shown::new("pools", &rows, view::report::summary(&report));
+                let mut shown = Shown::new(
+                    "pools",
+                    &rows,
+                    csv_headers::report(),
+                    view::report::summary(&report),
+                );
                 shown.blocks.push(Block::Text(format!(
                     "The lines to paste and the evidence are in {}",
                     self.out.join("report.html").display()

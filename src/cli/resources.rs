@@ -7,7 +7,7 @@ use super::output::Shown;
 use super::selection::Selection;
 use crate::Error;
 use crate::record::Span;
-use crate::render::view;
+use crate::render::{csv_headers, view};
 use crate::resources::Question;
 use crate::source::sizes;
 
@@ -113,6 +113,7 @@ impl ResourcesArgs {
             Shown::new(
                 "stuck_now",
                 &resources.stuck_now,
+                csv_headers::stuck_jobs(),
                 view::resources::stuck_now(&resources),
             )
         } else {
@@ -120,6 +121,7 @@ impl ResourcesArgs {
             Shown {
                 json: json!(resources),
                 rows,
+                header: csv_headers::classes("htcondor slurm"),
                 blocks: view::resources::all(&resources, usize::MAX),
                 metrics: String::new(),
             }

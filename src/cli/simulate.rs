@@ -11,7 +11,7 @@ use crate::advice::Simulation;
 use crate::config::Assignments;
 use crate::fit::Fit;
 
-use crate::render::{logs, view};
+use crate::render::{csv_headers, logs, view};
 use crate::replay::Settings;
 use crate::report::{Study, check_parameters};
 
@@ -73,7 +73,7 @@ impl SimulateArgs {
             .flat_map(|simulation| view::replay::simulation(simulation))
             .collect();
         self.selection.show(
-            Shown::new("pools", &pools, blocks),
+            Shown::new("pools", &pools, csv_headers::simulation(), blocks),
             &study.inputs,
             Vec::new(),
         )

@@ -4,7 +4,7 @@ use super::Exit;
 use super::output::{Shown, unnest};
 use super::selection::Selection;
 use crate::Error;
-use crate::render::view;
+use crate::render::{csv_headers, view};
 use crate::waste::{LifeView, most_wasteful};
 
 /// Show one instance's life phase by phase, or list the most wasteful lives
@@ -39,7 +39,12 @@ impl TimelineArgs {
         }
         let Some(id) = &self.instance else {
             return self.selection.show(
-                Shown::new("instances", &worst, view::lives::ranking(&worst)),
+                Shown::new(
+                    "instances",
+                    &worst,
+                    csv_headers::instances(),
+                    view::lives::ranking(&worst),
+                ),
                 &study.inputs,
                 Vec::new(),
             );
@@ -62,6 +67,7 @@ impl TimelineArgs {
         let mut shown = Shown::new(
             "instances",
             &lives,
+            csv_headers::phases(),
             lives.iter().flat_map(view::lives::one).collect(),
         );
         shown.rows = Some(unnest(

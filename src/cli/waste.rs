@@ -6,7 +6,7 @@ use super::Exit;
 use super::output::{Shown, unnest};
 use super::selection::{Gate, Selection};
 use crate::Error;
-use crate::render::{prometheus, view};
+use crate::render::{csv_headers, prometheus, view};
 use crate::waste::{Grouping, PoolWaste};
 
 /// Show where each pool's hours went
@@ -53,6 +53,9 @@ impl WasteArgs {
         });
         let shown = Shown {
             rows: self.by.map(|_| unnest(&json["pools"], &["pool"], "groups")),
+            header: self
+                .by
+                .map_or_else(csv_headers::waste, |_| csv_headers::groups()),
             blocks: view::waste::all(&pools, self.by, currency, never_logged.as_ref()),
             metrics: prometheus::waste(&pools),
             json,

@@ -7,33 +7,23 @@ use serde_json::{Map, Value};
 use super::visible;
 
 /// Nested objects become columns such as `hours_task`. Lists of objects are left to JSON.
-pub(crate) fn render(entries: &[Value]) -> String {
-    let flat = |entry| {
-        let mut row = Map::new();
-        flatten("", entry, &mut row);
-        row
+pub(crate) fn render(header: &str, entries: &[Value]) -> String {
+    let columns: Vec<&str> = header.split_whitespace().collect();
+    let row = |entry| {
+        let mut flat = Map::new();
+        flatten("", entry, &mut flat);
+        let cells = columns
+            .iter()
+            .map(|&key| flat.remove(key).unwrap_or_default())
+            .collect();
+        debug_assert!(
+            flat.iter()
+                .all(|(key, value)| value.is_null() || key.contains("facts_")),
+            "the header lacks some of {flat:?}"
+        );
+        cells
     };
-    let rows: Vec<Map<String, Value>> = entries.iter().map(flat).collect();
-    let mut columns = Map::new();
-    rows.iter()
-        .flat_map(Map::keys)
-        .for_each(|key| drop(columns.insert(key.clone(), Value::Null)));
-    // An object that is null in one entry has its own columns from another.
-    let is_absent_object = |key: &str| entries.iter().any(|entry| entry[key].is_object());
-    let columns: Vec<&str> = columns
-        .keys()
-        .map(String::as_str)
-        .filter(|key| !is_absent_object(key))
-        .collect();
-    table(
-        &columns,
-        rows.iter().map(|row| {
-            columns
-                .iter()
-                .map(|&key| row.get(key).unwrap_or(&Value::Null))
-                .collect()
-        }),
-    )
+    table(&columns, entries.iter().map(row))
 }
 
 pub(crate) fn table<V: Borrow<Value>>(
@@ -58,6 +48,13 @@ fn flatten(name: &str, value: &Value, row: &mut Map<String, Value>) {
         }
     };
     match value {
+        // Each system has its own, so they share a cell.
+        Value::Object(settings) if name.ends_with("_keys") => {
+            let pairs = settings
+                .iter()
+                .map(|(key, value)| format!("{key}={}", cell(value)));
+            row.insert(name.into(), pairs.collect::<Vec<_>>().join(" ").into());
+        }
         Value::Object(object) => object
             .iter()
             .for_each(|(key, value)| flatten(&inner(key), value, row)),

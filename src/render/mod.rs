@@ -6,6 +6,7 @@
 
 mod chart;
 pub(crate) mod csv;
+pub(crate) mod csv_headers;
 mod document;
 pub(crate) mod html;
 pub(crate) mod json;

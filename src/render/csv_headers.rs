@@ -1,0 +1,203 @@
+//! The columns of each command's CSV. They are the same whatever the data, so that one night's rows
+//! can be put under another's.
+//!
+//! A header is a text of names with spaces between. A nested key is joined to its parents by `_`.
+
+use crate::knob::{Domain, shared};
+use crate::record::Records;
+use crate::systems;
+
+const WINDOW: &str = "since until";
+const SPREAD: &str = "count median_s p90_s";
+const HOURS: &str = "total task bootstrap reboot idle final_reboot final_idle unused unknown";
+const EFFECT: &str = "saved_percent saved_percent_range_low saved_percent_range_high saved_hours \
+                      extra_wait_s extra_wait_p95_s extra_launches reboots_avoided";
+
+/// Each of the names under each of the parents.
+fn under(parents: &str, names: &str) -> String {
+    let of_parent = |parent| {
+        names
+            .split_whitespace()
+            .map(move |name| format!("{parent}_{name} "))
+    };
+    parents.split_whitespace().flat_map(of_parent).collect()
+}
+
+fn figures() -> String {
+    [
+        "hours billed_hours instances unused_instances reboots wait_mean_s wait_p95_s",
+        &under("phase_hours", HOURS),
+    ]
+    .join(" ")
+}
+
+fn settings() -> String {
+    let parameters = systems::provisioners().flat_map(|provisioner| provisioner.parameters);
+    let numbers = parameters.filter(|knob| matches!(knob.domain, Domain::Number { .. }));
+    let numbers: std::collections::BTreeSet<_> = numbers
+        .map(|knob| format!("parameters_{}", knob.key))
+        .collect();
+    let shared = shared::ALL.iter().map(|knob| knob.json_key());
+    shared
+        .chain(numbers)
+        .chain(["keys".into()])
+        .collect::<Vec<_>>()
+        .join(" ")
+}
+
+/// The facts that any pool can have. Those of one system's own settings are left to JSON.
+fn facts() -> String {
+    let names = "arrivals bootstrap_s claim cleanup_s cold_start_s halt_when_empty hardware \
+                 idle_timeout_s launch_lag_s max_capacity max_tasks min_capacity pass_interval_s \
+                 preemptions_per_task_hour provisioner reboot_s scaling_ratio scan_interval_s slots \
+                 worker";
+    under(&under("facts", names), "value source detail")
+        + &under("facts_idle_timeout_s", "range_low range_high")
+}
+
+pub(crate) fn waste() -> String {
+    [
+        "pool instances unused_instances open_instances instances_without_shutdown \
+         instances_with_lost_events instances_from_runs tasks",
+        &under("hours", HOURS),
+        "overhead_hours overhead_percent billed_hours cost overhead_cost",
+        &under("tasks_per_instance", "none one two more"),
+        &under("bootstrap reboot time_to_shutdown unlogged", SPREAD),
+        &under("assumed", "bootstrap_hours tail_hours"),
+        &under(
+            "invoice",
+            "instances uptime_hours logged_hours gap_hours cost",
+        ),
+    ]
+    .join(" ")
+}
+
+pub(crate) fn groups() -> String {
+    ["pool key", &under("hours", HOURS)].join(" ")
+}
+
+pub(crate) fn instances() -> String {
+    [
+        "pool worker_id region instance_type start end evidence ending tasks",
+        &under("hours", HOURS),
+        "overhead_hours",
+    ]
+    .join(" ")
+}
+
+pub(crate) fn phases() -> String {
+    "pool worker_id phase start seconds task_ids".into()
+}
+
+pub(crate) fn advice() -> String {
+    [
+        "pool verdict reason software",
+        &under("current recommended", "idle_timeout_s max_tasks"),
+        EFFECT,
+        "max_extra_wait_s lever",
+        &under("confirmation_later", WINDOW),
+        &under(
+            "confirmation",
+            "earlier_saved_percent later_saved_percent later_extra_wait_s holds",
+        ),
+        &under("break_even", "unlogged_s cold_start_s"),
+        &under(
+            "idle_total",
+            "claimed_percent claimed_hours remaining_hours",
+        ),
+        &under(
+            "idle_total_extra",
+            "bootstrap_hours cold_start_hours reboot_hours billing_hours",
+        ),
+        &under("snippet", "place language text"),
+        &under("observed baseline", &figures()),
+        "baseline_error_percent",
+        &under("candidate", &figures()),
+        &facts(),
+    ]
+    .join(" ")
+}
+
+pub(crate) fn report() -> String {
+    [
+        "pool",
+        &under("waste", &waste()),
+        &under("advice", &advice()),
+    ]
+    .join(" ")
+}
+
+pub(crate) fn simulation() -> String {
+    [
+        "pool software tasks",
+        &under("current settings", &settings()),
+        &under("observed baseline", &figures()),
+        "baseline_error_percent",
+        &under("candidate", &figures()),
+        &under("effect", EFFECT),
+        "withheld",
+        &facts(),
+    ]
+    .join(" ")
+}
+
+pub(crate) fn comparison() -> String {
+    let period = [
+        &under("window", WINDOW),
+        &under("settings", &settings()),
+        &under("observed", &figures()),
+        "baseline_error_percent",
+    ]
+    .join(" ");
+    [
+        "pool software verdict reason at",
+        &under("before after", &period),
+        "load_change_percent predicted_saved_percent predicted_extra_wait_s \
+         billed_hours_without_change delivered_saved_percent delivered_saved_hours extra_wait_s \
+         wait_observed",
+    ]
+    .join(" ")
+}
+
+pub(crate) fn findings() -> String {
+    [
+        "kind pool hours waiting_hours",
+        &under("window", WINDOW),
+        "evidence remedy instance_ids task_ids",
+    ]
+    .join(" ")
+}
+
+/// `schedulers` are those that a request is spelled for.
+pub(crate) fn classes(schedulers: &str) -> String {
+    [
+        "class jobs counted empty_pilots cores_requested",
+        &under("lifetime_hours peak_memory_gib mean_cores", "median p95 max histogram_bin_width"),
+        "core_hours_requested core_hours_used gib_hours_requested gib_hours_used jobs_over_their_cores",
+        &under("request", "requested_gib_per_core needed_gib_per_core overcommit_factor memory_mib cores exceeded_percent"),
+        &under("request", schedulers),
+        &under("overcommit", "jobs_today jobs_as_advised extra_jobs node_factor out_of_memory_percent"),
+        "stuck_jobs stuck_core_hours",
+        &under("stuck_stall_rule stuck_length_rule", "limit_hours saved_core_hours good_jobs_killed"),
+        &under("drift", "previous_gib_per_core latest_gib_per_core change_percent advice_changes"),
+    ]
+    .join(" ")
+}
+
+pub(crate) fn stuck_jobs() -> String {
+    "job_id class host reason started hours core_hours".into()
+}
+
+pub(crate) fn ingest() -> String {
+    let tables = Records::default()
+        .counts()
+        .map(|(table, _)| table)
+        .join(" ");
+    [
+        &under("added", &tables),
+        "unchanged_files",
+        &under("dropped", &tables),
+        "dropped_rows withdrawn_rows first_day last_day",
+    ]
+    .join(" ")
+}
