@@ -134,7 +134,7 @@ impl DemoPool {
                     arrival: START + Span::from_secs(86_400.0 * day + 10.0 * random.unit()),
                     duration: Span::from_secs(random.log_normal(median, 0.12)),
                     id: TaskId(names.intern(&format!("task-{:016x}", random.next()))),
-                    run: Some(0),
+                    run: 0.try_into().ok(),
                     label,
                     ..Task::default()
                 });

@@ -138,7 +138,7 @@ fn of_lives(sample: &Sample<'_>, classes: Classes) -> Vec<PastTask> {
     )
     .unwrap_or_default();
     let reruns =
-        stats::sorted(stints().filter_map(|stint| Some((stint.task, stint.run?.checked_sub(1)?))));
+        stats::sorted(stints().filter_map(|stint| Some((stint.task, stint.run?.previous()?))));
     let job = |life: &Life, place: usize, stint: &Stint| {
         let run = sample.history.run_of(life, stint);
         let seen = stint.finish - stint.start;

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
-use super::{Name, PoolId, Record, TaskId, Time, WorkerId};
+use super::{Name, PoolId, Record, RunId, TaskId, Time, WorkerId};
 
 /// Whatever its letter case. The exact spelling is tried first, as that test is far quicker.
 #[inline]
@@ -97,8 +97,8 @@ pub(crate) struct Event {
     pub pool: PoolId,
     pub worker: WorkerId,
     pub task: TaskId,
-    /// Taskcluster allows 50 runs of a task. Early docker-workers logged none.
-    pub run: Option<u8>,
+    /// Early docker-workers logged none.
+    pub run: Option<RunId>,
     pub region: Name,
     pub instance_type: Name,
     pub software: Software,
@@ -127,7 +127,7 @@ impl Event {
 }
 
 impl Record for Event {
-    type Key = (u128, EventKind, TaskId, Option<u8>);
+    type Key = (u128, EventKind, TaskId, Option<RunId>);
 
     /// Pool, worker and time are one number, which a sort compares without a branch.
     fn key(&self) -> Self::Key {

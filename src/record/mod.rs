@@ -27,5 +27,5 @@ pub(crate) use event::{Event, EventKind, Software, named};
 pub(crate) use job::{Job, Usage};
 pub(crate) use names::{Name, Names, PoolId, TaskId, WorkerId};
 pub(crate) use records::{Record, Records};
-pub(crate) use run::{Run, TaskInfo};
+pub(crate) use run::{Run, RunId, TaskInfo};
 pub(crate) use time::{Span, Time, Window};

@@ -1,6 +1,38 @@
 //! A task's runs, as the queue recorded them.
 
+use std::num::{NonZeroU64, TryFromIntError};
+
+use serde::{Deserialize, Serialize};
+
 use super::{Name, PoolId, Record, Software, Span, TaskId, Time, WorkerId};
+
+/// Tells a task's runs apart. Some systems count them from 0, and others give ids of ten digits.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(into = "i64", try_from = "i64")]
+pub(crate) struct RunId(
+    /// One more than the id, so that `None` takes no room.
+    NonZeroU64,
+);
+
+impl RunId {
+    pub fn previous(self) -> Option<RunId> {
+        NonZeroU64::new(self.0.get() - 1).map(RunId)
+    }
+}
+
+impl TryFrom<i64> for RunId {
+    type Error = TryFromIntError;
+
+    fn try_from(id: i64) -> Result<RunId, TryFromIntError> {
+        Ok(RunId(NonZeroU64::MIN.saturating_add(id.try_into()?)))
+    }
+}
+
+impl From<RunId> for i64 {
+    fn from(id: RunId) -> i64 {
+        (id.0.get() - 1) as i64
+    }
+}
 
 /// One attempt at a task.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -8,7 +40,7 @@ pub(crate) struct Run {
     /// Empty until joined to a [`TaskInfo`], for tables that have no pool column.
     pub pool: PoolId,
     pub task: TaskId,
-    pub run: Option<u8>,
+    pub run: Option<RunId>,
     pub worker: WorkerId,
     pub region: Name,
     /// When it became ready to run.
@@ -51,7 +83,7 @@ impl Run {
 }
 
 impl Record for Run {
-    type Key = (PoolId, TaskId, Option<u8>, Option<Time>, u16);
+    type Key = (PoolId, TaskId, Option<RunId>, Option<Time>, u16);
 
     /// Without a run id, a task's runs are told apart by their start.
     fn key(&self) -> Self::Key {

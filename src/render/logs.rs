@@ -80,7 +80,7 @@ impl Replayed<'_> {
         });
         if let Some(task) = note.task.map(|place| &self.workload.tasks[place as usize]) {
             event["taskId"] = self.names[task.id].into();
-            event["runId"] = task.run.unwrap_or(0).into();
+            event["runId"] = task.run.map_or(0, i64::from).into();
         }
         event
     }
@@ -111,7 +111,7 @@ impl Replayed<'_> {
                 self.pool,
                 self.worker_id(note.instance),
                 id,
-                task.run.unwrap_or(0),
+                task.run.map_or(0, i64::from),
                 task.arrival,
                 started[place],
                 note.at,

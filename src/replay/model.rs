@@ -7,7 +7,7 @@ use rayon::prelude::*;
 use super::outcome::Trial;
 use super::{Classes, Journal, Placing, Settings, Stopper, engine};
 use crate::config::{Billing, Claim};
-use crate::record::{Name, Span, TaskId, Time, Window};
+use crate::record::{Name, RunId, Span, TaskId, Time, Window};
 use crate::stats::Random;
 
 /// One run to replay.
@@ -19,7 +19,7 @@ pub(crate) struct Task {
     /// Its instance was taken away as it ended. The rerun is a task of its own.
     pub preempted: bool,
     pub id: TaskId,
-    pub run: Option<u8>,
+    pub run: Option<RunId>,
     pub label: Name,
     /// Higher goes first.
     pub priority: i64,

@@ -214,7 +214,9 @@ pub(crate) fn run(row: &Row<'_>, sink: &mut Sink<'_>) -> Result<(), Fault> {
             .or_else(|fault| named_priority(&row.text(Priority)).map(Some).ok_or(fault))?,
         size: row.name(Size, sink)?,
         builder: row.name(Builder, sink)?,
-        retries: row.count(Retries)?,
+        retries: row
+            .count::<u32>(Retries)?
+            .map(|count| count.try_into().unwrap_or(u8::MAX)),
         node: row.count(NodeIndex)?.unwrap_or(0),
     };
     if !row.lists(Resolved) && run.duration.is_none() {

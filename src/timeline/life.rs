@@ -4,7 +4,9 @@ use std::ops::{Index, IndexMut};
 
 use serde::{Deserialize, Serialize};
 
-use crate::record::{Event, EventKind, Name, Software, Span, TaskId, Time, Window, WorkerId};
+use crate::record::{
+    Event, EventKind, Name, RunId, Software, Span, TaskId, Time, Window, WorkerId,
+};
 
 /// What an instance was doing. Every instant of a life is in exactly one phase.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -154,7 +156,7 @@ pub(crate) enum Ending {
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Stint {
     pub task: TaskId,
-    pub run: Option<u8>,
+    pub run: Option<RunId>,
     pub start: Time,
     pub finish: Time,
     /// Both ends were logged. Otherwise the lost one is the neighbouring event, and only a bound.

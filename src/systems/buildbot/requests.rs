@@ -22,7 +22,7 @@ pub(super) fn join_builds_to_requests(runs: &mut Vec<Run>) -> bool {
             let retries = u8::try_from(earlier).ok();
             runs.push(Run {
                 scheduled: ready,
-                run: retries,
+                run: (earlier as i64).try_into().ok(),
                 retries,
                 priority: build.priority.or(request.priority),
                 ..*build
