@@ -3,6 +3,7 @@
 //! This module is public only so that the binary can call it. It is not part of the library's API.
 
 mod compare;
+mod confine;
 mod demo;
 mod diagnose;
 mod flags;
@@ -83,7 +84,10 @@ pub fn run() -> ExitCode {
         Command::Simulate(args) => args.run(),
         Command::Compare(args) => args.run(),
         Command::Ingest(args) => args.run(),
-        Command::Query(args) => args.run(),
+        Command::Query(args) => {
+            return confine::in_child(|| conclude(args.run()))
+                .unwrap_or_else(|error| conclude(Err(error)));
+        }
         Command::Diagnose(args) => args.run(),
         Command::Resources(args) => args.run(),
         Command::Sample(args) => args.run(),
@@ -91,6 +95,10 @@ pub fn run() -> ExitCode {
         Command::Completions(args) => args.run(),
         Command::Man(args) => args.run(),
     };
+    conclude(outcome)
+}
+
+fn conclude(outcome: Result<Exit, Error>) -> ExitCode {
     ExitCode::from(match outcome {
         Ok(exit) => exit as u8,
         Err(error) => {

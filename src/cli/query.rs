@@ -4,14 +4,17 @@ use std::path::PathBuf;
 
 use serde_json::{Value, json};
 
-use super::Exit;
 use super::output::{self, Format, Shown};
 use super::selection::Selection;
+use super::{Exit, confine};
 use crate::Error;
 use crate::query::{self, Answer, Material, NAMED, Query};
 use crate::render::{Table, csv, json, view};
 use crate::report::Inputs;
 use crate::store::write_parquet;
+
+/// Of an answer: so many, and so many more for each row of the inputs. Only a join gives more.
+const MOST_ROWS: (usize, usize) = (2_000_000, 4);
 
 /// Run SQL, or a named query, over events, runs, instances, phases, jobs and samples
 #[derive(clap::Args)]
@@ -42,6 +45,9 @@ pub(super) struct QueryArgs {
     /// Write the rows to this Parquet file, in place of printing them
     #[arg(long, value_name = "FILE")]
     parquet: Option<PathBuf>,
+    /// Let the query take any time and memory, and give any number of rows
+    #[arg(long)]
+    no_limits: bool,
     #[command(flatten)]
     selection: Selection,
 }
@@ -62,12 +68,10 @@ impl QueryArgs {
             .ends_with(".sql")
             .then(|| output::load(text.as_ref()))
             .transpose()?;
-        let query = Query::new(
-            &from_file
-                .as_deref()
-                .map_or(text.into(), String::from_utf8_lossy),
-            &self.parameters,
-        )?;
+        let sql = from_file
+            .as_deref()
+            .map_or(text.into(), String::from_utf8_lossy);
+        let query = self.timed(0, || Query::new(&sql, &self.parameters))?;
         let study = selection.open()?;
         let is_unmatched = !study.scope.pools.is_empty()
             && !study.records.pools().any(|pool| study.scope.has_pool(pool));
@@ -87,8 +91,22 @@ impl QueryArgs {
             window: study.scope.window,
             has_pool: &has_pool,
         };
-        self.deliver(&query.run(&material)?, &study.inputs)?;
+        let (rows, mut most_rows) = (study.records.len(), usize::MAX);
+        if !self.no_limits {
+            confine::limit_memory(rows);
+            most_rows = MOST_ROWS.0 + MOST_ROWS.1 * rows;
+        }
+        let answer = self.timed(rows, || query.run(&material, most_rows))?;
+        self.deliver(&answer, &study.inputs)?;
         Ok(selection.reading.exit(&study.inputs, Vec::new()))
+    }
+
+    fn timed<T>(&self, rows: usize, work: impl FnOnce() -> T) -> T {
+        if self.no_limits {
+            work()
+        } else {
+            confine::timed(rows, work)
+        }
     }
 
     fn deliver(&self, answer: &Answer, inputs: &Inputs) -> Result<(), Error> {

@@ -96,8 +96,14 @@ impl Query {
             .any(|&table| self.words.contains(table))
     }
 
-    pub fn run(&self, material: &Material<'_>) -> Result<Answer, Error> {
+    pub fn run(&self, material: &Material<'_>, most_rows: usize) -> Result<Answer, Error> {
         let frame = self.execute(material, false).map_err(Error::Failed)?;
+        if frame.height() > most_rows {
+            return Err(Error::Failed(format!(
+                "the answer has {} rows, which is over the limit of {most_rows}: add a LIMIT or a condition to its join, or give --no-limits",
+                frame.height()
+            )));
+        }
         let mut answer = Answer::of(&frame).map_err(|error| Error::Failed(self.explain(&error)))?;
         // These give their rows in an order that changes from run to run.
         if !self.words.contains("order")
