@@ -16,7 +16,7 @@ fn jenkins_builds() -> String {
 }
 
 /// In both layouts, and with a line written twice.
-const CONTROLLER: &str = "\
+pub const CONTROLLER: &str = "\
 2024-01-01 00:00:20.000+0000 [id=41]\tINFO\th.s.NodeProvisioner#apply: Started provisioning EC2 (aws) - linux from aws with 1 executors. Remaining excess workload: 0
 2024-01-01 00:00:20.000+0000 [id=41]\tINFO\th.s.NodeProvisioner#apply: Started provisioning EC2 (aws) - linux from aws with 1 executors. Remaining excess workload: 0
 Jan 01, 2024 12:00:30 AM hudson.slaves.NodeProvisioner$StandardStrategyImpl apply
@@ -37,7 +37,7 @@ fn buildjson() -> String {
     json!({"builds": [build(2, 1000, 0), build(1, 100, 5)]}).to_string()
 }
 
-fn dispatcher() -> String {
+pub fn dispatcher() -> String {
     let line = |at: i64, message: &str, more: Value| {
         let mut line = json!({"level": "info", "msg": message, "time": stamp(T0 + at).replace(" UTC", ".000000000Z").replace(' ', "T")});
         line.as_object_mut()
