@@ -140,3 +140,53 @@ pools:
         "no definition was used",
     );
 }
+
+#[test]
+fn many_pools_of_one_entry_each_get_their_own_value() {
+    let scratch = advised();
+    let one = scratch.read("events.csv");
+    let (header, rows) = one.split_once('\n').unwrap();
+    let advised = ["p/x-1", "p/x-2", "p/y-2"].map(|pool| rows.replace("p/a", pool));
+    scratch.write("events.csv", format!("{header}\n{}", advised.concat()));
+    let variants = "[{os: x, n: 1}, {os: x, n: 2}, {os: y, n: 1}, {os: y, n: 2}]";
+    scratch.write(
+        "pools.yml",
+        format!(
+            "pools:\n- pool_id: 'p/{{os}}-{{n}}'\n  variants: {variants}\n  config:\n    \
+             worker-config:\n      shutdown:\n        afterIdleSeconds: 900\n"
+        ),
+    );
+    let to = &scratch.pool("recommend events.csv")["recommended"]["idle_timeout_s"];
+    has(
+        scratch.ok("recommend events.csv --patch pools.yml"),
+        &format!(
+            r#"+        afterIdleSeconds: {{by-n: {{"1": {{by-os: {{"x": {to}, default: 900}}}}, "2": {to}, default: 900}}}}"#
+        ),
+    );
+}
+
+#[test]
+fn a_quoted_number_is_read_and_any_other_text_is_warned_of() {
+    let scratch = advised();
+    let defined = |timeout: &str| {
+        scratch.write(
+            "pools.yml",
+            format!(
+                "pools:\n- pool_id: p/a\n  config:\n    maxCapacity: '70'\n    worker-config: \
+                 {{shutdown: {{afterIdleSeconds: {timeout}}}}}\n"
+            ),
+        );
+    };
+    defined("\"1200\"");
+    let current = scratch.pool("simulate events.csv pools.yml --strict")["current"].take();
+    assert_eq!(
+        (&current["idle_timeout_s"], &current["max_capacity"]),
+        (&json!(1200), &json!(70))
+    );
+    defined("20 minutes");
+    scratch.says(
+        "waste events.csv pools.yml --strict",
+        3,
+        "afterIdleSeconds of p/a is `20 minutes`",
+    );
+}

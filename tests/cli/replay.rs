@@ -198,3 +198,35 @@ fn a_simulation_reads_as_pinned() {
         Scratch::with_fixtures().ok("simulate fixtures/fleet --pool demo/win-test --max-tasks 1")
     );
 }
+
+#[test]
+fn a_backlog_of_distinct_priorities_is_served_highest_first() {
+    let rows =
+        (0..300).map(|task| format!("p,t{task},{},100,{}\n", T0 + task / 100, task * 7 % 300));
+    let scratch = Scratch::with(
+        "work.csv",
+        format!(
+            "pool,task_id,scheduled,duration_s,priority\n{}",
+            rows.collect::<String>()
+        ),
+    );
+    for provisioner in ["demand", "arvados", "buildbot-all-sorted"] {
+        let pool = scratch.pool(&format!(
+            "simulate work.csv --bootstrap 60s --max-capacity 1 --provisioner {provisioner}"
+        ));
+        let waits: Vec<f64> = pool["by_priority"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .map(|band| number(&band["wait_mean_s"]))
+            .collect();
+        let band_length = 100.0 * 300.0 / waits.len() as f64;
+        assert!(
+            waits.len() > 1
+                && waits
+                    .windows(2)
+                    .all(|pair| (pair[1] - pair[0] - band_length).abs() < 200.0),
+            "{provisioner}: {waits:?}"
+        );
+    }
+}

@@ -228,3 +228,113 @@ fn decimal_commas_are_read_where_they_are_plain() {
         1.0
     );
 }
+
+#[test]
+fn a_column_can_be_named_by_its_path_and_a_row_without_it_is_malformed() {
+    let row = |id: &str| json!({"job": {"id": id, "on": {"pool": "p"}}, "tries": [{"at": T0, "took": 60}]});
+    let lacking = json!({"job": {"on": {"pool": "p"}}, "tries": [{"at": T0, "took": 60}]});
+    let scratch = Scratch::with(
+        "t.jsonl",
+        format!("{lacking}\n{}\n{}\n", row("a"), row("b")),
+    );
+    let ran = scratch.says(
+        "query 'SELECT pool, task_id FROM runs' t.jsonl --format csv --column task_id=job.id \
+         --column pool=job.on.pool --column scheduled=tries.0.at --column duration=tries.0.took",
+        0,
+        "t.jsonl:1: as run table it lacks the column task_id",
+    );
+    assert_eq!(ran.out, "pool,task_id\np,a\np,b\n");
+}
+
+#[test]
+fn a_run_id_of_any_size_is_kept_whole_through_a_store() {
+    let rows = ["29679449123", "29679449124"].map(|run| format!("p,t,{run},{T0},60\n"));
+    let scratch = Scratch::with(
+        "t.csv",
+        format!(
+            "pool,task_id,run_id,scheduled,duration_s\n{}",
+            rows.concat()
+        ),
+    );
+    scratch.ok("ingest t.csv --store store --strict");
+    assert_eq!(
+        scratch.ok("query 'SELECT run_id FROM runs' store --format csv"),
+        "run_id\n29679449123\n29679449124\n"
+    );
+}
+
+#[test]
+fn a_stray_quote_costs_its_own_line_and_names_it() {
+    let table = |labels: &[(usize, &str)]| {
+        let label = |row: usize| {
+            labels
+                .iter()
+                .find(|(at, _)| *at == row)
+                .map_or("plain", |(_, label)| label)
+        };
+        let rows = (2..9000).map(|row| format!("p,t{row},{T0},60,{}\r\n", label(row)));
+        let scratch = Scratch::with(
+            "t.csv",
+            "pool,task_id,scheduled,duration_s,label\r\n".to_owned() + &rows.collect::<String>(),
+        );
+        let inputs = scratch.json("ingest t.csv --store store")["inputs"].take();
+        let lines: Vec<f64> = inputs["first_malformed"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .map(|problem| number(&problem["line"]))
+            .collect();
+        (8998.0 - number(&inputs["kept"]["runs"]), lines)
+    };
+    assert_eq!(table(&[(7000, "\"smoke")]), (1.0, vec![7000.0]));
+    assert_eq!(table(&[(8999, "\"smoke")]), (1.0, vec![8999.0]));
+    assert_eq!(table(&[(5, "\"smoke"), (9, "\"a, b\"")]), (1.0, vec![5.0]));
+    assert_eq!(table(&[(5, "\"smoke"), (9, "test\"")]), (1.0, vec![5.0]));
+    assert_eq!(
+        table(&[(5, "\"two \"\"good\"\"\r\nlines\""), (9, "5\" disk")]),
+        (0.0, vec![])
+    );
+}
+
+#[test]
+fn a_row_that_gives_no_record_is_counted() {
+    let rows =
+        ["instance-boot", "WORKER_READY", "task-claimed"].map(|kind| format!("{T0},p,w,{kind}\n"));
+    let scratch = Scratch::with(
+        "t.csv",
+        format!("time,pool,worker_id,event\n{}", rows.concat()),
+    );
+    scratch.says(
+        "waste t.csv",
+        0,
+        "Kept 2 events; 0 repeats, 1 row of no use here, 0 malformed",
+    );
+}
+
+#[test]
+fn a_listing_warns_until_all_its_pages_are_there() {
+    let run = |id: usize| json!({"pool": "p", "task_id": id, "scheduled": T0, "duration_s": 60});
+    let kinds = [
+        (
+            json!({"items_available": 3, "offset": 0}),
+            json!({"items_available": 3, "offset": 2}),
+        ),
+        (json!({"meta": {"total": 3}}), json!({"meta": {"total": 3}})),
+        (
+            json!({"offset": 0, "limit": 2}),
+            json!({"offset": 2, "limit": 2}),
+        ),
+        (json!({"nextPageToken": "x"}), json!({})),
+        (
+            json!({"taskGroupId": "g", "continuationToken": "x"}),
+            json!({"taskGroupId": "g"}),
+        ),
+    ];
+    for (mut first, mut last) in kinds {
+        (first["items"], last["items"]) = (json!([run(1), run(2)]), json!([run(3)]));
+        let scratch = Scratch::with("twice", format!("{first}\n{first}\n"));
+        scratch.says("ingest twice --store a --strict", 3, "pages too");
+        scratch.write("all", format!("{first:#}{last:#}"));
+        scratch.ok("ingest all --store b --strict");
+    }
+}

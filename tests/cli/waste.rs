@@ -205,3 +205,51 @@ fn tables_fit_a_narrow_terminal_and_colour_is_only_on_request() {
             && !with(&[("CLICOLOR_FORCE", "1"), ("NO_COLOR", "1")]).contains('\x1b')
     );
 }
+
+#[test]
+fn each_command_has_one_csv_header_whatever_the_data() {
+    let scratch = Scratch::with_fixtures();
+    scratch.copy(&project("tests/recordings/slurm-75/export"), "slurm");
+    scratch.write(
+        "bill.csv",
+        "instance_id,date,uptime,cost\nw,2024-01-01,1100,2\n",
+    );
+    scratch.write("w.log", log("w", STORY));
+    for command in [
+        "waste",
+        "timeline",
+        "diagnose",
+        "recommend",
+        "simulate --idle-timeout 1m",
+        "compare",
+        "report --out r",
+    ] {
+        let headers = [
+            "fixtures/fleet --pool demo/linux-test",
+            "slurm",
+            "w.log bill.csv",
+        ]
+        .map(|inputs| {
+            let rows = scratch.ok(&format!("{command} {inputs} --format csv"));
+            rows.lines().next().unwrap().to_owned()
+        });
+        assert!(
+            headers
+                .iter()
+                .all(|header| *header == headers[0] && header.contains("pool,")),
+            "{command}"
+        );
+    }
+}
+
+#[test]
+fn markdown_has_no_live_mention_or_address() {
+    let scratch = Scratch::with(
+        "w.log",
+        lines(&events("@team|www.a.example #12 x@b.example", "w", STORY)),
+    );
+    has(
+        scratch.ok("waste w.log --format markdown"),
+        r"`@team`\|`www.a.example` `#12` `x@b.example`",
+    );
+}
