@@ -2,9 +2,11 @@
 
 import gzip
 import os
+import re
 import shutil
 import subprocess
 import sys
+from datetime import date, timedelta
 from pathlib import Path
 
 import duckdb
@@ -52,6 +54,8 @@ def export(idlewise, tmp_path):
 
     def run(name):
         text = (idlewise.project / f"queries/bigquery/{name}.sql").read_text()
+        # The fixtures lie 52 weeks before the statements' example dates.
+        text = re.sub(r"\d{4}-\d\d-\d\d", lambda day: str(date.fromisoformat(day[0]) - timedelta(weeks=52)), text)
         statement = sqlglot.parse_one(text, dialect="bigquery")
         assert isinstance(statement, exp.Export)
         for table in statement.find_all(exp.Table):
