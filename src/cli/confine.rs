@@ -1,8 +1,8 @@
 //! Keeps a query from taking the machine's memory, or running for ever.
 //!
-//! What a query will cost cannot be known before it runs, and polars ends the process when memory or
-//! stack runs out. So the command runs itself again as a child, under limits, and turns the child's
-//! death into a message.
+//! What a query will cost cannot be known before it runs, and polars ends the process when memory
+//! or stack runs out. So the command runs itself again as a child, under limits, and turns the
+//! child's death into a message.
 
 use std::process::{Command, ExitCode};
 use std::sync::mpsc::{self, RecvTimeoutError};
@@ -45,7 +45,8 @@ pub(super) fn in_child(work: impl FnOnce() -> ExitCode + Send) -> Result<ExitCod
     match status.map_err(cannot_start)?.code() {
         Some(code @ 0..=3) => Ok(ExitCode::from(code as u8)),
         _ => Err(Error::Failed(format!(
-            "the query ran out of memory, which is limited to {} GiB and {} KiB for each row of the inputs: {NEXT_STEP}",
+            "the query ran out of memory, which is limited to {} GiB and {} KiB for each row of \
+             the inputs: {NEXT_STEP}",
             MEMORY_BYTES.0 >> 30,
             MEMORY_BYTES.1 >> 10
         ))),

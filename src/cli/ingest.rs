@@ -82,12 +82,16 @@ impl IngestArgs {
         self.reading.announce(&inputs);
         if found_nothing {
             return Err(Error::Failed(
-                "nothing to ingest was found, so the store is as it was: `idlewise --help` lists what can be read".into(),
+                "nothing to ingest was found, so the store is as it was: `idlewise --help` lists \
+                 what can be read"
+                    .into(),
             ));
         }
         if !is_sound && !self.drop_day.is_empty() {
             return Err(Error::Failed(
-                "an input failed, so no day was dropped and the store is as it was: mend the input and run this again".into(),
+                "an input failed, so no day was dropped and the store is as it was: mend the \
+                 input and run this again"
+                    .into(),
             ));
         }
         match self.drop_before {
@@ -140,7 +144,8 @@ impl IngestArgs {
         short
             .map(|(&day, &rows)| {
                 format!(
-                    "{day} had {} and the inputs gave {}: if some of its inputs were left out, ingest them too",
+                    "{day} had {} and the inputs gave {}: if some of its inputs were left out, \
+                     ingest them too",
                     counted(rows, "row"),
                     update.rows_on(day)
                 )
@@ -184,7 +189,8 @@ fn drop_old_days(update: &mut Update, cutoff: Cutoff) -> Result<(), Error> {
         .filter(|&(_, last)| cutoff.is_age && last < first_kept)
     {
         return Err(Error::Usage(format!(
-            "that age would empty the store, whose last day is {last}, so the store is as it was. If that is meant, give the date: --drop-before {first_kept}"
+            "that age would empty the store, whose last day is {last}, so the store is as it was. \
+             If that is meant, give the date: --drop-before {first_kept}"
         )));
     }
     update.drop_days(|day| day < first_kept);

@@ -63,7 +63,8 @@ impl Shown {
                 let listed = || self.json.as_object()?.values().next()?.as_array().cloned();
                 let mut rows = self.rows.or_else(listed).unwrap_or_default();
                 rows.iter_mut()
-                    .for_each(|row| row["incomplete"] = (!complete).into());
+                    .filter(|_| !complete)
+                    .for_each(|row| row["incomplete"] = true.into());
                 csv::render(&(self.header + " incomplete"), &rows)
             }
         })

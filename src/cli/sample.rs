@@ -28,7 +28,8 @@ const COLUMNS: [&str; 6] = [
 /// Record the CPU and memory of this machine's job cgroups, for `resources`
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
-  idlewise sample /sys/fs/cgroup/htcondor --out samples.csv
+  idlewise sample /sys/fs/cgroup/system.slice/htcondor --out samples.csv
+  idlewise sample /sys/fs/cgroup/system.slice/slurmstepd.scope --out samples.csv
   idlewise sample /sys/fs/cgroup/memory/htcondor --out samples.csv --count 1")]
 pub(super) struct SampleArgs {
     /// The cgroup whose children are the jobs; for v1, under the memory controller

@@ -155,7 +155,8 @@ pub(crate) fn parse(text: &str) -> Result<Rc<Node>, YamlError> {
         let is_leaf = matches!(event, Event::Alias(_) | Event::Scalar(..));
         let too_large = || {
             fail(format!(
-                "it expands past the limit of {MOST_NODES} values or {DEEPEST} levels: use fewer aliases"
+                "it expands past the limit of {MOST_NODES} values or {DEEPEST} levels: use fewer \
+                 aliases"
             ))
         };
         if open.len() > DEEPEST {

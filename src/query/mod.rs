@@ -100,7 +100,8 @@ impl Query {
         let frame = self.execute(material, false).map_err(Error::Failed)?;
         if frame.height() > most_rows {
             return Err(Error::Failed(format!(
-                "the answer has {} rows, which is over the limit of {most_rows}: add a LIMIT or a condition to its join, or give --no-limits",
+                "the answer has {} rows, which is over the limit of {most_rows}: add a LIMIT or a \
+                 condition to its join, or give --no-limits",
                 frame.height()
             )));
         }
@@ -145,6 +146,10 @@ impl Query {
     /// The cause without the plan that polars adds to it, and the names that could have been meant.
     fn explain(&self, error: &PolarsError) -> String {
         let text = error.to_string();
+        if text.contains("more rows than fits") {
+            return "the join has more than the limit of 4 billion rows: add a condition to it"
+                .into();
+        }
         let cause = text
             .lines()
             .next()

@@ -49,8 +49,8 @@ fn settings() -> String {
 fn facts() -> String {
     let names = "arrivals bootstrap_s claim cleanup_s cold_start_s halt_when_empty hardware \
                  idle_timeout_s launch_lag_s max_capacity max_tasks min_capacity pass_interval_s \
-                 preemptions_per_task_hour provisioner reboot_s scaling_ratio scan_interval_s slots \
-                 worker";
+                 preemptions_per_task_hour provisioner reboot_s scaling_ratio scan_interval_s \
+                 slots worker";
     under(&under("facts", names), "value source detail")
         + &under("facts_idle_timeout_s", "range_low range_high")
 }
@@ -172,14 +172,31 @@ pub(crate) fn findings() -> String {
 pub(crate) fn classes(schedulers: &str) -> String {
     [
         "class jobs counted empty_pilots cores_requested",
-        &under("lifetime_hours peak_memory_gib mean_cores", "median p95 max histogram_bin_width"),
-        "core_hours_requested core_hours_used gib_hours_requested gib_hours_used jobs_over_their_cores",
-        &under("request", "requested_gib_per_core needed_gib_per_core overcommit_factor memory_mib cores exceeded_percent"),
+        &under(
+            "lifetime_hours peak_memory_gib mean_cores",
+            "median p95 max histogram_bin_width",
+        ),
+        "core_hours_requested core_hours_used gib_hours_requested gib_hours_used \
+         jobs_over_their_cores",
+        &under(
+            "request",
+            "requested_gib_per_core needed_gib_per_core overcommit_factor memory_mib cores \
+             exceeded_percent",
+        ),
         &under("request", schedulers),
-        &under("overcommit", "jobs_today jobs_as_advised extra_jobs node_factor out_of_memory_percent"),
+        &under(
+            "overcommit",
+            "jobs_today jobs_as_advised extra_jobs node_factor out_of_memory_percent",
+        ),
         "stuck_jobs stuck_core_hours",
-        &under("stuck_stall_rule stuck_length_rule", "limit_hours saved_core_hours good_jobs_killed"),
-        &under("drift", "previous_gib_per_core latest_gib_per_core change_percent advice_changes"),
+        &under(
+            "stuck_stall_rule stuck_length_rule",
+            "limit_hours saved_core_hours good_jobs_killed",
+        ),
+        &under(
+            "drift",
+            "previous_gib_per_core latest_gib_per_core change_percent advice_changes",
+        ),
     ]
     .join(" ")
 }

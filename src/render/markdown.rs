@@ -90,8 +90,8 @@ fn opening(text: &str) -> String {
     text
 }
 
-/// Sites look for mentions, addresses, bug numbers and emoji after the Markdown is rendered, where a
-/// backslash is gone. They leave only code alone.
+/// Sites look for mentions, addresses, bug numbers and emoji after the Markdown is rendered, where
+/// a backslash is gone. They leave only code alone.
 fn escape(text: &str) -> String {
     static WORD: LazyLock<Regex> = LazyLock::new(|| pattern(r"[\w@#:/.+%?=&~-]*[\w/]:?"));
     static LIVE: LazyLock<Regex> = LazyLock::new(|| {

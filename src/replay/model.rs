@@ -262,7 +262,8 @@ impl Model {
         const HIGHEST_FLOOR: u32 = 100_000;
         if settings.min_capacity / self.traits.slots > HIGHEST_FLOOR {
             return Some(format!(
-                "A floor of {} is over the limit of {HIGHEST_FLOOR} instances: give the true one with --current min-capacity=N.",
+                "A floor of {} is over the limit of {HIGHEST_FLOOR} instances: give the true one \
+                 with --current min-capacity=N.",
                 settings.min_capacity
             ));
         }

@@ -53,8 +53,9 @@ impl Root {
             .map(|(cpu, memory)| Root::Split { cpu, memory })
             .ok_or_else(|| {
                 format!(
-                    "{}: is no cgroup. Give the jobs' parent, such as /sys/fs/cgroup/htcondor or \
-                     /sys/fs/cgroup/memory/htcondor",
+                    "{}: is no cgroup. Give the jobs' parent, such as \
+                     /sys/fs/cgroup/system.slice/htcondor or \
+                     /sys/fs/cgroup/system.slice/slurmstepd.scope",
                     path.display()
                 )
             })
@@ -67,7 +68,8 @@ impl Root {
             .into_iter()
             .flatten()
             .flatten()
-            .filter(|child| child.path().is_dir());
+            // Slurm keeps its own daemons in `system`, beside the jobs.
+            .filter(|child| child.path().is_dir() && child.file_name() != "system");
         let mut readings: Vec<Counters> = children
             .filter_map(|child| self.read_one(child.file_name().into_string().ok()?))
             .collect();

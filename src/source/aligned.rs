@@ -54,7 +54,11 @@ impl Alignment {
                 .find(|cells| cells.len() == *width),
         };
         cells.ok_or_else(|| {
-            Fault::Line("the row does not line up with the header: export it with tabs, commas or bars between its cells".into())
+            Fault::Line(
+                "the row does not line up with the header: export it with tabs, commas or bars \
+                 between its cells"
+                    .into(),
+            )
         })
     }
 

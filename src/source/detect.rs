@@ -51,10 +51,17 @@ pub(super) fn read(
             log::scan(block, &formats.markers, sink)
         });
     }
+    let framing = json::Framing::of(&text);
+    if framing.is_none() && !text.contains('\n') && text.trim_end().contains('\r') {
+        return Err(Stop::at(
+            1,
+            "its lines end in a carriage return alone: save it again with LF or CRLF",
+        ));
+    }
     if let Some(lines) = formats.line_reader(&text) {
         return (lines.read)(whole, reader);
     }
-    match json::Framing::of(&text) {
+    match framing {
         Some(json::Framing::Documents) => {
             return json_documents::read(whole, &text, formats, reader);
         }
@@ -63,12 +70,6 @@ pub(super) fn read(
         }
         Some(json::Framing::Lines) => return json::read_lines(whole, &text, formats, reader),
         None => {}
-    }
-    if !text.contains('\n') && text.trim_end().contains('\r') {
-        return Err(Stop::at(
-            1,
-            "its lines end in a carriage return alone: save it again with LF or CRLF",
-        ));
     }
     if let Some(config) = formats
         .configs

@@ -1,7 +1,7 @@
 //! Finds the listings of which only some pages were exported.
 //!
-//! APIs say that more is to come in a few common ways: a total, a token for the next page, or a page
-//! that is full. The pages of one listing may be in one file or in many.
+//! APIs say that more is to come in a few common ways: a total, a token for the next page, or a
+//! page that is full. The pages of one listing may be in one file or in many.
 
 use std::collections::BTreeMap;
 
@@ -28,7 +28,7 @@ const LIMIT_FLAGS: [&str; 2] = ["reached_record_limit", "reached_time_limit"];
 const IDS: [&str; 2] = ["/taskGroupId", "/jobReference/jobId"];
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-struct Listing {
+struct PagedList {
     /// The key that its items are under.
     items: String,
     id: Option<String>,
@@ -37,13 +37,14 @@ struct Listing {
 
 #[derive(Clone, Debug, Default)]
 struct Fetched {
-    /// How many items each page has, by a hash of its last, so that a page fetched twice counts once.
+    /// How many items each page has, by a hash of its last, so that a page fetched twice counts
+    /// once.
     sizes: BTreeMap<u64, u64>,
     has_last: bool,
 }
 
 #[derive(Debug, Default)]
-pub(crate) struct Pages(BTreeMap<Listing, Fetched>);
+pub(crate) struct Pages(BTreeMap<PagedList, Fetched>);
 
 impl Pages {
     /// Takes any whole document. `read_before` is how many of its items it no longer holds.
@@ -56,7 +57,7 @@ impl Pages {
         let size = (items.len() + read_before) as u64;
         let number = |path: &str| u64::try_from(Cell::json(page.pointer(path)?).whole()?).ok();
         let text = |path: &str| page.pointer(path)?.as_str().filter(|text| !text.is_empty());
-        let listing = Listing {
+        let listing = PagedList {
             items: key.clone(),
             id: IDS.into_iter().find_map(text).map(str::to_owned),
             total: TOTALS.into_iter().find_map(number),
@@ -88,12 +89,17 @@ impl Pages {
             let found: u64 = fetched.sizes.values().sum();
             match listing.total {
                 Some(total) => (found < total).then(|| {
-                    format!("says that there are {total} {}, and the inputs hold {found}: export the other pages too", listing.items)
+                    format!(
+                        "says that there are {total} {}, and the inputs hold {found}: export the \
+                         other pages too",
+                        listing.items
+                    )
                 }),
                 // Without an id, another file's last page may be another listing's.
                 None if own.has_last || fetched.has_last && listing.id.is_some() => None,
                 None => Some(format!(
-                    "is a page of {} with more to follow: export the later pages too, into the same file",
+                    "is a page of {} with more to follow: export the later pages too, into the \
+                     same file",
                     listing.items
                 )),
             }

@@ -41,7 +41,10 @@ fn sharing(sample: &Sample<'_>) -> Option<String> {
         .count();
     (shared > 0).then(|| {
         format!(
-            "{shared} of {} instances ran several containers at once. Their hours are counted rightly, but that packing is not modelled: a replay gives each container an instance to itself. For advice, choose a period in which MaxRunningContainersPerInstance was 1.",
+            "{shared} of {} instances ran several containers at once. Their hours are counted \
+             rightly, but that packing is not modelled: a replay gives each container an instance \
+             to itself. For advice, choose a period in which MaxRunningContainersPerInstance was \
+             1.",
             sample.lives.len()
         )
     })

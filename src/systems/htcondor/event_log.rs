@@ -52,7 +52,8 @@ impl EventLog {
         }
         let latest = self.latest.ok_or_else(|| {
             Fault::File(format!(
-                "its dates, such as {}, have no year: give it whole with its header, use condor_history, or log ISO dates",
+                "its dates, such as {}, have no year: give it whole with its header, use \
+                 condor_history, or log ISO dates",
                 quoted(date)
             ))
         })?;

@@ -129,7 +129,10 @@ impl JobAds {
         let was_killed = matches!(&*self.text(ExitBySignal).to_lowercase(), "true" | "1");
         let succeeded = status == 4 && matches!(self.text(ExitCode), "0" | "") && !was_killed;
         if succeeded && self.text(ExitCode).is_empty() {
-            sink.warn("has completed jobs with no ExitCode, which count as successes: export ExitCode and ExitBySignal too");
+            sink.warn(
+                "has completed jobs with no ExitCode, which count as successes: export ExitCode \
+                 and ExitBySignal too",
+            );
         }
         let states = [
             "",

@@ -57,7 +57,9 @@ impl LineFormat for SlurmctldLog {
             Some(own) => sink.clock.parse(own)?,
             None => sink.clock.parse(&self.wrapped_at).map_err(|_| {
                 Fault::File(
-                    "its lines have no time with a year: export the file that SlurmctldLogFile names, or use `journalctl -o short-iso-precise`".into(),
+                    "its lines have no time with a year: export the file that SlurmctldLogFile \
+                     names, or use `journalctl -o short-iso-precise`"
+                        .into(),
                 )
             })?,
         };

@@ -129,9 +129,9 @@ fn drop_stray_responses(
     }
     cycles.iter_mut().for_each(|cycle| cycle.ready = None);
     Some(format!(
-        "Of {responses} times that slurmctld.log has a node responding, only {fitting} lie between \
-         a launch and its first job. So none is used, and each bootstrap runs until the first job \
-         starts. Export the log in the same time zone as the other files."
+        "Of {responses} times that slurmctld.log has a node responding, only {fitting} lie \
+         between a launch and its first job. So none is used, and each bootstrap runs until the \
+         first job starts. Export the log in the same time zone as the other files."
     ))
 }
 

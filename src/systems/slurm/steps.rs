@@ -46,7 +46,8 @@ pub(super) fn fold_numbered(records: &mut Records) -> Option<String> {
         |step: &&Job| step.host.is_none() && step.peak_memory.is_none() && step.cpu.is_none();
     let bare = steps.iter().map(|(step, _)| step).find(is_bare)?;
     Some(format!(
-        "rows such as {} were taken for steps of the job before the dot. If they are jobs, export their ids as text; if they are steps, add the Partition and NodeList columns",
+        "rows such as {} were taken for steps of the job before the dot. If they are jobs, export \
+         their ids as text; if they are steps, add the Partition and NodeList columns",
         &names[bare.id]
     ))
 }

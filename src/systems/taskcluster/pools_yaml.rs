@@ -31,7 +31,8 @@ impl Expansion {
         self.values.set(self.values.get().saturating_add(values));
         if self.values.get() > MOST_VALUES {
             return Err(node.error(format!(
-                "its pools expand past the limit of {MOST_VALUES} values: give a file with only the pools that you need"
+                "its pools expand past the limit of {MOST_VALUES} values: give a file with only \
+                 the pools that you need"
             )));
         }
         Ok(())
