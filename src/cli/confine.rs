@@ -4,7 +4,7 @@
 //! or stack runs out. So the command runs itself again as a child, under limits, and turns the
 //! child's death into a message.
 
-use std::process::{Command, ExitCode};
+use std::process::{Command, ExitCode, ExitStatus};
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::Duration;
 
@@ -39,11 +39,17 @@ pub(super) fn in_child(work: impl FnOnce() -> ExitCode + Send) -> Result<ExitCod
         Command::new(program)
             .args(std::env::args_os().skip(1))
             .env(CHILD_MARK, "1")
+            // Running out of memory is foreseen, and a backtrace would bury the message.
+            .env("RUST_BACKTRACE", "0")
             .env("RUST_MIN_STACK", WORKER_STACK_BYTES.to_string())
             .status()
     });
-    match status.map_err(cannot_start)?.code() {
+    let status = status.map_err(cannot_start)?;
+    match status.code() {
         Some(code @ 0..=3) => Ok(ExitCode::from(code as u8)),
+        _ if !ran_out_of_memory(status) => {
+            Err(Error::Failed(format!("the query was ended by {status}")))
+        }
         _ => Err(Error::Failed(format!(
             "the query ran out of memory, which is limited to {} GiB and {} KiB for each row of \
              the inputs: {NEXT_STEP}",
@@ -51,6 +57,18 @@ pub(super) fn in_child(work: impl FnOnce() -> ExitCode + Send) -> Result<ExitCod
             MEMORY_BYTES.1 >> 10
         ))),
     }
+}
+
+/// Rust aborts when memory is refused or a stack is full, and the kernel kills when it has none.
+fn ran_out_of_memory(status: ExitStatus) -> bool {
+    #[cfg(unix)]
+    {
+        use signal_hook::consts::{SIGABRT, SIGKILL};
+        use std::os::unix::process::ExitStatusExt;
+        matches!(status.signal(), Some(SIGABRT | SIGKILL))
+    }
+    #[cfg(not(unix))]
+    !status.success()
 }
 
 /// From here on, the process ends if it takes more memory than a query over so many rows may.

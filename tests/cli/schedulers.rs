@@ -69,7 +69,7 @@ fn a_value_that_fixed_width_cut_short_is_refused_where_it_matters() {
 fn sacct_s_newer_json_has_numbers_as_objects() {
     let set = |number: i64| json!({"set": true, "infinite": false, "number": number});
     let job = json!({"job_id": 90, "array": {"job_id": 88, "task_id": set(2), "task": ""}, "het": {"job_id": 0}, "partition": "p", "nodes": "n1",
-        "state": {"current": ["TIMEOUT"]}, "priority": set(5), "time": {"submission": T0, "eligible": 0, "start": T0 + 60, "end": T0 + 120, "total": {"seconds": 30, "microseconds": 0}},
+        "state": {"current": ["TIMEOUT"]}, "priority": set(5), "time": {"submission": T0, "eligible": 0, "start": T0 + 60, "end": T0 + 120},
         "tres": {"allocated": [{"type": "cpu", "count": 4}, {"type": "mem", "count": 1}]}});
     assert_eq!(
         jobs(json!({"jobs": [job]}).to_string()),
@@ -81,7 +81,7 @@ fn sacct_s_newer_json_has_numbers_as_objects() {
             "2024-01-01T00:01:00Z",
             "2024-01-01T00:02:00Z",
             4,
-            30.0,
+            null,
             1 << 20,
             null,
             "n1"

@@ -265,19 +265,29 @@ pub(super) fn evidence(advice: &Advice) -> Vec<Block> {
     .collect()
 }
 
+fn first_few(pools: &[String]) -> String {
+    const NAMED: usize = 10;
+    match pools.split_at_checked(NAMED) {
+        Some((first, more)) if !more.is_empty() => {
+            format!("{} and {} more", first.join(", "), more.len())
+        }
+        _ => pools.join(", "),
+    }
+}
+
 /// What a patch covers, for standard error.
 pub(crate) fn patch_notes(patch: &Patch, pools: &[&Advice]) -> Vec<Block> {
     let mut blocks = vec![Block::Text(match patch.patched.len() {
         0 => "The patch changes nothing.".into(),
         _ => format!(
             "The patch changes {}. Apply it with `patch -p1`.",
-            patch.patched.join(", ")
+            first_few(&patch.patched)
         ),
     })];
     blocks.extend(patch.in_place.first().map(|_| {
         Block::Text(format!(
             "The file already has the advice for {}.",
-            patch.in_place.join(", ")
+            first_few(&patch.in_place)
         ))
     }));
     for (pool, why) in &patch.left_out {

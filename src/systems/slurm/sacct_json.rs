@@ -61,7 +61,11 @@ fn read_job(job: &Value, id: &str, sink: &mut Sink<'_>) -> Result<(), Fault> {
     };
     // Slurm 22.05 leaves the job's own total at 0, and its table cuts the sum to milliseconds.
     let cpu = cpu_seconds(job).max(steps.iter().map(cpu_seconds).sum());
-    let cpu = Cell::Float((cpu * 1e3).floor() / 1e3);
+    let cpu = if cpu > 0.0 {
+        Cell::Float((cpu * 1e3).floor() / 1e3)
+    } else {
+        Cell::Empty
+    };
     // What a step "requested" of memory is what it used.
     let peak = steps
         .iter()

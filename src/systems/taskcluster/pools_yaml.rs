@@ -11,7 +11,7 @@ use crate::config::yaml::{self, Node, NodeKind, YamlError};
 
 const MOST_POOLS: usize = 20_000;
 /// In all the pools together. Each variant has its own copy of its entry, and Mozilla's come to
-/// about a twentieth of this.
+/// under a tenth of this.
 const MOST_VALUES: usize = 4_000_000;
 /// Real files have a few dozen.
 const MOST_PATTERNS: usize = 2000;
