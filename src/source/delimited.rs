@@ -9,6 +9,7 @@ use super::column::Column;
 use super::fault::{Fault, Stop, quoted};
 use super::format::Formats;
 use super::header::Header;
+use super::lines::as_written;
 use super::open::Stream;
 use super::row::{Cell, Row};
 use super::sink::{Reader, Sink};
@@ -95,7 +96,7 @@ impl Layout {
             })
         };
         let aligned = || {
-            first_lines(head).find_map(|(number, line, next)| {
+            first_lines(&as_written(head)).find_map(|(number, line, next)| {
                 let alignment = Alignment::under(line, next);
                 let names: Vec<String> = alignment
                     .cells(line)
@@ -202,7 +203,7 @@ impl Layout {
                 }
             }
             Parting::Aligned(alignment) => {
-                for line in body.lines() {
+                for line in as_written(body).lines() {
                     self.read_aligned(line, alignment, sink)?;
                     sink.line += 1;
                 }

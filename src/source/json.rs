@@ -12,6 +12,7 @@ use super::dialect::Dialect;
 use super::fault::{Stop, quoted};
 use super::format::Formats;
 use super::header::Header;
+use super::lines::as_written;
 use super::open::Stream;
 use super::row::{Cell, Row};
 use super::sink::{Reader, Sink};
@@ -86,7 +87,9 @@ pub(super) fn read_lines(
 /// and says nothing more.
 pub(super) fn read_text(text: &str, formats: &Formats, sink: &mut Sink<'_>) -> Result<(), Stop> {
     match formats.json_log_in(text) {
-        Some(start) if !text.trim_end().contains('\n') => read_line(&text[start..], formats, sink),
+        Some(start) if !text.trim_end().contains('\n') => {
+            read_line(&as_written(&text[start..]), formats, sink)
+        }
         _ => log::scan_message(text, &formats.markers, sink),
     }
 }

@@ -52,7 +52,7 @@ impl LineReader {
 
 /// Without the colours that a terminal adds, or the no-break spaces of a web page and of Java's
 /// dates.
-fn as_written(text: &str) -> Cow<'_, str> {
+pub(super) fn as_written(text: &str) -> Cow<'_, str> {
     match memchr3(0x1b, 0xa0, 0xaf, text.as_bytes()) {
         Some(_) => strip_str(text)
             .to_string()

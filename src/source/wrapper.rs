@@ -70,7 +70,8 @@ fn json_entry(line: &str) -> Result<Option<Unwrapped<'static>>, Fault> {
     static SIGN: LazyLock<Regex> = LazyLock::new(|| {
         pattern(r#"^\{(?: ?"log" ?:|.*"(?:MESSAGE|__CURSOR|__REALTIME_TIMESTAMP)" ?:)"#)
     });
-    let entry = if let Some(message) = line.trim_start().strip_prefix("\"MESSAGE\" : ") {
+    let member = line.trim_start().strip_prefix("\"MESSAGE\"");
+    let entry = if let Some(message) = member.and_then(|rest| rest.trim_start().strip_prefix(':')) {
         serde_json::from_str(message.trim_end_matches(','))
             .map(|message: Value| serde_json::json!({"MESSAGE": message}))
     } else if line.starts_with('{') && SIGN.is_match(line) {

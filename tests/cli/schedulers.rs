@@ -43,6 +43,10 @@ fn every_form_of_a_real_sacct_gives_the_same_jobs() {
         assert_eq!(jobs(recorded(form)), with_bars, "{form}");
         all.write(form, recorded(form));
     }
+    let pasted = String::from_utf8(recorded("narrow.txt"))
+        .unwrap()
+        .replace(' ', "\u{a0}");
+    assert_eq!(jobs(pasted), with_bars);
     assert_eq!(all.json("resources .")["totals"]["jobs"], 7);
 }
 
@@ -175,6 +179,12 @@ fn htcondor_s_attributes_read_the_same_as_columns() {
             long
         );
     }
+}
+
+#[test]
+fn a_point_that_groups_thousands_is_refused() {
+    let table = format!("ClusterId;ProcId;JobStartDate;RequestMemory\n1;0;{T0};4.096\n");
+    Scratch::with("t", table).says("resources t", 1, "RequestMemory `4.096`");
 }
 
 /// Submitted in one year and started in the next, on a clock that is `hour` after the history's.

@@ -6,7 +6,7 @@ use serde_json::Value;
 use crate::record::{Job, PoolId, Span, TaskId};
 use crate::source::clock::Clock;
 use crate::source::column::{Column, OwnColumn};
-use crate::source::fault::{Fault, Stop};
+use crate::source::fault::{Fault, Stop, quoted};
 use crate::source::lines::LineFormat;
 use crate::source::row::{Row, intern};
 use crate::source::sink::Sink;
@@ -271,6 +271,18 @@ fn read_row(row: &Row<'_>, sink: &mut Sink<'_>) -> Result<(), Fault> {
         AcctGroup,
         AccountingGroup,
     ];
+    let sizes = [
+        ClusterId,
+        ProcId,
+        RequestMemory,
+        MemoryProvisioned,
+        ResidentSetSize,
+        ResidentSetSizeRaw,
+    ];
+    let is_grouped = |text: &str| {
+        text.split_once('.')
+            .is_some_and(|(before, after)| before.len() <= 3 && after.len() == 3)
+    };
     let mut ad = JobAds {
         class: row.text(Column::Class).into(),
         is_empty: false,
@@ -288,6 +300,14 @@ fn read_row(row: &Row<'_>, sink: &mut Sink<'_>) -> Result<(), Fault> {
                 .time(column, sink)?
                 .map(|at| at.0.to_string())
                 .unwrap_or_default(),
+            _ if is_among(&sizes, place) && is_grouped(&text) => {
+                return Err(Fault::File(format!(
+                    "{} {} is a whole number, so its point must group thousands: save numbers \
+                     with no grouping",
+                    column.name(),
+                    quoted(&text)
+                )));
+            }
             _ => row.number(column)?.unwrap_or_default().to_string(),
         };
     }

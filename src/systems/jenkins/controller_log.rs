@@ -105,10 +105,12 @@ impl LineFormat for ControllerLog {
                 } else {
                     ""
                 };
+                // A word processor lengthens the dash in `EC2 (cloud) - template`.
+                let name = name.replace(") – ", ") - ");
                 self.messages.insert((
                     sink.clock.parse(&self.stamp)?,
                     message,
-                    name.to_owned(),
+                    name,
                     whole.to_owned(),
                 ));
             }
