@@ -43,8 +43,10 @@ impl<'a> Use<'a> {
         self.wish.map_or(self.today, |wish| &wish.value)
     }
 
+    /// An empty one may have been a null, which no key matches.
     fn attribute(&self, name: &str) -> Option<&'a str> {
-        self.pool?.attributes.values.get(name).map(String::as_str)
+        let value = self.pool?.attributes.values.get(name)?;
+        Some(value.as_str()).filter(|value| !value.is_empty())
     }
 
     /// The value's own node, past any `by-*` maps.
