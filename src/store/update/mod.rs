@@ -1,5 +1,7 @@
 //! Adds to a store and drops from it, all or nothing.
 
+mod inputs;
+
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs::{self, File, TryLockError};
 use std::io;
@@ -8,15 +10,13 @@ use std::path::{Path, PathBuf};
 use chrono::NaiveDate;
 use rayon::prelude::*;
 
-use super::fingerprint::Fingerprint;
 use super::manifest::{self, Stamp, sync_folder, write_durably};
 use super::presence::Presence;
 use super::reading::load;
 use super::{Manifest, Part, READERS_LOCK, Store, cannot_write, tables};
 use crate::Error;
 use crate::record::{Records, Time};
-use crate::source::{self, Dialect, FileRead, Input, Partial, Progress, Status};
-use crate::systems::formats;
+use crate::source::FileRead;
 
 pub(super) const WRITER_LOCK: &str = "_writer.lock";
 /// New files wait here, where no reader's pattern finds them.
@@ -24,8 +24,6 @@ const STAGING: &str = "_staging";
 /// The parts that an update is about to move in or delete, so that the next can tidy up after a
 /// kill.
 const INTENT: &str = "intent.json";
-/// Inputs are taken this many bytes at a time, which bounds the memory needed.
-const BATCH_BYTES: u64 = 128 << 20;
 
 /// What an update did.
 #[derive(Debug, Default)]
@@ -120,104 +118,6 @@ impl Update {
 
     fn staging(&self) -> PathBuf {
         self.store.folder.join(STAGING)
-    }
-
-    /// Those of `inputs` that have not been read whole before, or have changed since.
-    pub fn unread(&mut self, mut inputs: Vec<Input>) -> Vec<Input> {
-        let is_unchanged = |input: &mut Input| {
-            let stamps = Stamp::of(&input.path)
-                .and_then(|(path, now)| Some((*self.next.ingested.get(&path)?, now)));
-            // What was once understood and now is not has failed, even in a folder.
-            input.named |= stamps.is_some();
-            stamps.is_some_and(|(then, now)| then.is_as_of(&now))
-        };
-        self.done.unchanged_files += inputs.extract_if(.., is_unchanged).count();
-        inputs
-    }
-
-    pub fn read(
-        &mut self,
-        mut inputs: &[Input],
-        dialect: &Dialect,
-        progress: Progress<'_>,
-    ) -> Result<(), Error> {
-        while !inputs.is_empty() {
-            let sizes = inputs.iter().scan(0, |bytes, input| {
-                Some(std::mem::replace(bytes, *bytes + input.bytes))
-            });
-            let batch;
-            (batch, inputs) =
-                inputs.split_at(sizes.take_while(|&before| before < BATCH_BYTES).count());
-            self.read_batch(batch, dialect, progress)?;
-        }
-        Ok(())
-    }
-
-    fn read_batch(
-        &mut self,
-        batch: &[Input],
-        dialect: &Dialect,
-        progress: Progress<'_>,
-    ) -> Result<(), Error> {
-        // Stamped first, so that a file that grows while it is read is read again next time.
-        let stamp = |input: &Input| {
-            let (path, mut stamp) = Stamp::of(&input.path)?;
-            stamp.fingerprint = Fingerprint::of_file(&input.path).ok();
-            Some((path, stamp))
-        };
-        let stamps: Vec<_> = batch.par_iter().map(stamp).collect();
-        let reading = source::read(batch, Partial::Discard, formats(), dialect, progress);
-        let is_whole =
-            |file: &FileRead| file.status == Status::Read && !file.formats.contains("empty");
-        let mut earlier_copies = Vec::new();
-        for (stamp, _) in stamps
-            .into_iter()
-            .zip(&reading.files)
-            .filter(|(_, file)| is_whole(file))
-        {
-            let Some((path, now)) = stamp else { continue };
-            let then = self.next.ingested.insert(path.clone(), now);
-            if let Some((then, now)) = then.and_then(|then| then.fingerprint).zip(now.fingerprint) {
-                let copy = self
-                    .staging()
-                    .join(format!("earlier-{}", earlier_copies.len()));
-                if then
-                    .restore(now, Path::new(&path), &copy)
-                    .map_err(cannot_write(&self.store.folder))?
-                {
-                    earlier_copies.push(Input::named(&copy));
-                }
-            }
-        }
-        if !earlier_copies.is_empty() {
-            let earlier = source::read(
-                &earlier_copies,
-                Partial::Discard,
-                formats(),
-                dialect,
-                &|_| {},
-            );
-            self.withdraw(earlier.records.without(&reading.records))?;
-        }
-        self.done.met_definitions |= !reading.definitions.is_empty();
-        self.add(reading.records, reading.files)
-    }
-
-    /// Writes each part that holds any of these rows again, without them.
-    fn withdraw(&mut self, records: Records) -> Result<(), Error> {
-        for (day, records) in records.by_day() {
-            let records = Records::settle(vec![records]);
-            for part in self.parts_like(day.date(), &records) {
-                let left = self.load(std::slice::from_ref(&part))?.without(&records);
-                if left.len() < part.rows {
-                    self.done.withdrawn_rows += part.rows - left.len();
-                    self.next.parts.retain(|other| *other != part);
-                    let written = self.write(part.day, &left)?;
-                    self.list(written);
-                }
-            }
-        }
-        Ok(())
     }
 
     pub fn add(&mut self, records: Records, files: Vec<FileRead>) -> Result<(), Error> {
