@@ -10,7 +10,7 @@ use super::column::Column;
 use super::fault::{Fault, quoted};
 use super::sink::Sink;
 use crate::error::pattern;
-use crate::record::{Name, Span, Time};
+use crate::record::{Event, EventKind, Name, PoolId, Software, Span, Time, WorkerId};
 
 /// Longer than any real id, pool or label.
 const LONGEST_NAME: usize = 1024;
@@ -260,6 +260,24 @@ pub(crate) fn intern(text: &str, column: Column, sink: &mut Sink<'_>) -> Result<
         ));
     }
     Ok(sink.records.names.intern(text))
+}
+
+/// A machine as a controller's log names it.
+#[derive(Clone, Copy)]
+pub(crate) struct Machine<'a> {
+    pub system: &'static str,
+    pub pool: &'a str,
+    pub name: &'a str,
+}
+
+impl Machine<'_> {
+    pub fn push_event(self, at: Time, kind: EventKind, sink: &mut Sink<'_>) -> Result<(), Fault> {
+        let pool = PoolId(intern(self.pool, Column::Pool, sink)?);
+        let worker = WorkerId(intern(self.name, Column::WorkerId, sink)?);
+        let event = Event::new(at, kind, pool, worker, Software::parse(self.system));
+        sink.records.events.push(event);
+        Ok(())
+    }
 }
 
 pub(crate) fn missing(column: Column) -> Fault {

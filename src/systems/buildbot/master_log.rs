@@ -6,11 +6,10 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use crate::error::pattern;
-use crate::record::{Event, EventKind, PoolId, Software, WorkerId};
-use crate::source::column::Column;
+use crate::record::EventKind;
 use crate::source::fault::Fault;
 use crate::source::lines::LineFormat;
-use crate::source::row::intern;
+use crate::source::row::Machine;
 use crate::source::sink::Sink;
 use crate::source::tables::pool_of_host;
 
@@ -57,15 +56,11 @@ impl LineFormat for MasterLog {
             return Ok(());
         };
         let at = sink.clock.parse(found["at"].trim())?;
-        let pool = PoolId(intern(pool_of_host(name), Column::Pool, sink)?);
-        let worker = WorkerId(intern(name, Column::WorkerId, sink)?);
-        sink.records.events.push(Event::new(
-            at,
-            kind,
-            pool,
-            worker,
-            Software::parse(super::NAME),
-        ));
-        Ok(())
+        let machine = Machine {
+            system: super::NAME,
+            pool: pool_of_host(name),
+            name,
+        };
+        machine.push_event(at, kind, sink)
     }
 }

@@ -9,11 +9,10 @@ use regex::Regex;
 
 use super::node_names::place;
 use crate::error::pattern;
-use crate::record::{Event, EventKind, PoolId, Software, Span, Time, WorkerId};
-use crate::source::column::Column;
+use crate::record::{EventKind, Span, Time};
 use crate::source::fault::Fault;
 use crate::source::lines::LineFormat;
-use crate::source::row::intern;
+use crate::source::row::Machine;
 use crate::source::sink::Sink;
 
 /// A launch that has given no node after this long has failed.
@@ -134,7 +133,12 @@ impl LineFormat for ControllerLog {
                 continue;
             }
             let pool = *pools.entry(id).or_insert(named_pool);
-            let mut push = |at, kind| push_event(at, kind, pool, id, sink);
+            let machine = Machine {
+                system: super::NAME,
+                pool,
+                name: id,
+            };
+            let mut push = |at, kind| machine.push_event(at, kind, sink);
             match message {
                 Message::RunningAfter(took) if is_new => {
                     let waiting = launches.entry(pool).or_default();
@@ -157,25 +161,6 @@ impl LineFormat for ControllerLog {
         }
         Ok(())
     }
-}
-
-fn push_event(
-    at: Time,
-    kind: EventKind,
-    pool: &str,
-    id: &str,
-    sink: &mut Sink<'_>,
-) -> Result<(), Fault> {
-    let pool = PoolId(intern(pool, Column::Pool, sink)?);
-    let worker = WorkerId(intern(id, Column::WorkerId, sink)?);
-    sink.records.events.push(Event::new(
-        at,
-        kind,
-        pool,
-        worker,
-        Software::parse(super::NAME),
-    ));
-    Ok(())
 }
 
 /// The saved log page has each record's time in an element of its own, before the message.

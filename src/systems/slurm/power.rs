@@ -7,9 +7,8 @@ use super::conf::NodeLists;
 use crate::config::Definitions;
 use crate::knob::{Assignment, Setting};
 use crate::record::{Event, EventKind, PoolId, Records, Software, Time, WorkerId};
-use crate::source::column::Column;
 use crate::source::fault::Fault;
-use crate::source::row::intern;
+use crate::source::row::Machine;
 use crate::source::sink::Sink;
 use crate::source::tables::pool_of_host;
 
@@ -23,18 +22,12 @@ pub(super) fn push_power_event(
     node: &str,
     sink: &mut Sink<'_>,
 ) -> Result<(), Fault> {
-    let (pool, node) = (
-        PoolId(intern(NO_PARTITION, Column::Pool, sink)?),
-        WorkerId(intern(node, Column::WorkerId, sink)?),
-    );
-    sink.records.events.push(Event::new(
-        at,
-        kind,
-        pool,
-        node,
-        Software::parse(super::NAME),
-    ));
-    Ok(())
+    let machine = Machine {
+        system: super::NAME,
+        pool: NO_PARTITION,
+        name: node,
+    };
+    machine.push_event(at, kind, sink)
 }
 
 /// Gives each node's events the partition whose jobs it ran. Partitions that share such a node
