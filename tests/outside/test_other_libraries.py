@@ -24,7 +24,7 @@ def events(idlewise):
     return rows
 
 
-@pytest.mark.parametrize("codec", ["snappy", "gzip", "zstd", "none"])
+@pytest.mark.parametrize("codec", ["snappy", "gzip", "zstd", "brotli", "none"])
 @pytest.mark.parametrize("int96", [False, True])
 def test_pyarrow_s_parquet_gives_the_figures_of_the_csv(idlewise, events, tmp_path, codec, int96):
     table = pyarrow.Table.from_pylist(events).append_column("extra", pyarrow.array([[1, 2]] * len(events)))
