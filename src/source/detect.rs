@@ -28,9 +28,9 @@ pub(super) fn read(
             why: why.clone(),
         });
     }
-    let Peeked { head, whole } = open::inflated(&input.path, progress)?;
+    let Peeked { head, whole } = open::inflated(input, progress)?;
     match &head[..] {
-        parquet::MAGIC => return parquet::read(whole, &input.path, formats, reader),
+        parquet::MAGIC => return parquet::read(whole, input, formats, reader),
         b"Obj\x01" => return avro::read(whole, formats, reader),
         b"PK\x03\x04" => {
             reader.tally().near_miss =

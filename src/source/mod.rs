@@ -43,7 +43,7 @@ pub(crate) use format::Formats;
 pub(crate) use open::Progress;
 pub(crate) use sink::{FileRead, Status};
 use sink::{Reader, Shelf};
-pub(crate) use walk::{Input, walk};
+pub(crate) use walk::{Flaw, Input, walk};
 
 use crate::config::Definitions;
 use crate::record::Records;

@@ -7,6 +7,7 @@ use std::path::Path;
 use encoding_rs_io::DecodeReaderBytesBuilder;
 
 use super::gzip::Gzip;
+use super::walk::Input;
 
 /// Told of every further byte taken from the inputs.
 pub(crate) type Progress<'a> = &'a (dyn Fn(u64) + Sync);
@@ -33,11 +34,11 @@ pub(super) fn peek(mut stream: Stream<'_>, bytes: usize) -> Peeked<'_> {
 }
 
 /// The input's bytes, inflated if they are gzip or zstd.
-pub(super) fn inflated<'a>(path: &Path, progress: Progress<'a>) -> io::Result<Peeked<'a>> {
-    let raw: Stream<'_> = if path == Path::new("-") {
-        Box::new(io::stdin())
-    } else {
-        Box::new(File::open(path)?)
+pub(super) fn inflated<'a>(input: &Input, progress: Progress<'a>) -> io::Result<Peeked<'a>> {
+    let raw: Stream<'_> = match input.flaw {
+        _ if input.path == Path::new("-") => Box::new(io::stdin()),
+        Some(flaw) => flaw.open(&input.path)?,
+        None => Box::new(File::open(&input.path)?),
     };
     let Peeked { head, whole } = peek(Box::new(Counted { raw, progress }), 4);
     let stream: Stream<'_> = match head[..] {

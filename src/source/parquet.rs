@@ -2,7 +2,6 @@
 
 use std::fs::File;
 use std::io::{self, Read};
-use std::path::Path;
 
 use arrow_array::cast::AsArray;
 use arrow_array::types::{Date32Type, Float64Type, Int64Type};
@@ -20,6 +19,7 @@ use super::open::Stream;
 use super::row::{Cell, Row};
 use super::sink::{Reader, Sink};
 use super::tables::TableFormat;
+use super::walk::Input;
 use crate::error::guarded;
 use crate::record::{Span, Time};
 
@@ -27,7 +27,7 @@ pub(super) const MAGIC: &[u8] = b"PAR1";
 
 pub(super) fn read(
     mut stream: Stream<'_>,
-    path: &Path,
+    input: &Input,
     formats: &Formats,
     reader: &Reader<'_>,
 ) -> Result<(), Stop> {
@@ -36,9 +36,8 @@ pub(super) fn read(
         file.read_exact(&mut head).is_ok() && head == MAGIC
     };
     // The index is at the end, so a pipe or a gzip has to be spooled.
-    let file = match path
-        .is_file()
-        .then(|| File::open(path))
+    let file = match (input.path.is_file() && input.flaw.is_none())
+        .then(|| File::open(&input.path))
         .transpose()?
         .filter(|file| is_plain(file))
     {

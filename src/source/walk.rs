@@ -1,5 +1,7 @@
 //! Paths to the files that they stand for.
 
+use std::fs::File;
+use std::io::{self, Cursor, Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
 
 use walkdir::WalkDir;
@@ -13,6 +15,30 @@ pub(crate) struct Input {
     pub named: bool,
     /// Why it cannot be read, where that is plain before opening it.
     pub fault: Option<String>,
+    /// It is to be read as it once was, with this flaw.
+    pub flaw: Option<Flaw>,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Flaw {
+    CutAt(u64),
+    WrongByte { place: u64, added: u8 },
+}
+
+impl Flaw {
+    pub fn open(self, path: &Path) -> io::Result<Box<dyn Read>> {
+        let start = |bytes| File::open(path).map(|file| file.take(bytes));
+        match self {
+            Flaw::CutAt(bytes) => Ok(Box::new(start(bytes)?)),
+            Flaw::WrongByte { place, added } => {
+                let (mut rest, mut byte) = (File::open(path)?, [0]);
+                rest.seek(SeekFrom::Start(place))?;
+                rest.read_exact(&mut byte)?;
+                let wrong = Cursor::new([byte[0].wrapping_add(added)]);
+                Ok(Box::new(start(place)?.chain(wrong).chain(rest)))
+            }
+        }
+    }
 }
 
 impl Input {
@@ -22,6 +48,7 @@ impl Input {
             bytes: path.metadata().map_or(0, |found| found.len()),
             named: true,
             fault: None,
+            flaw: None,
         }
     }
 }

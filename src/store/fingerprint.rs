@@ -5,12 +5,15 @@
 //! must stay when tonight's replaces it. So rows are taken back only if the earlier copy can be
 //! made again, to the byte, from the present one.
 
+use std::cmp::Ordering;
 use std::fs::File;
-use std::io::{self, Read, Seek, SeekFrom, Write};
+use std::io::{self, Read, Write};
 use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::Xxh3;
+
+use crate::source::Flaw;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub(super) struct Fingerprint {
@@ -64,33 +67,20 @@ impl Fingerprint {
         })
     }
 
-    /// Writes the file that had this fingerprint to `copy`, if it was the start of the one that is
-    /// `now` at `path`, or differed from it in one byte. Returns whether it was.
-    pub fn restore(self, now: Fingerprint, path: &Path, copy: &Path) -> io::Result<bool> {
-        let start = || Ok::<_, io::Error>(File::open(path)?.take(self.bytes));
-        let wrong_byte = self.wrong_byte(now);
-        if wrong_byte.is_none() && (self.bytes >= now.bytes || Fingerprint::of(start()?)? != self) {
-            return Ok(false);
-        }
-        let mut file = File::options()
-            .read(true)
-            .write(true)
-            .create(true)
-            .truncate(true)
-            .open(copy)?;
-        io::copy(&mut start()?, &mut file)?;
-        if let Some((place, change)) = wrong_byte {
-            let mut byte = [0];
-            file.seek(SeekFrom::Start(place))?;
-            file.read_exact(&mut byte)?;
-            file.seek(SeekFrom::Start(place))?;
-            file.write_all(&[byte[0].wrapping_add(change as u8)])?;
-        }
-        Ok(Fingerprint::of_file(copy)? == self)
+    /// How the file that had this fingerprint differed from the one that is `now` at `path`, if it
+    /// was its start or had one other byte.
+    pub fn flaw(self, now: Fingerprint, path: &Path) -> Option<Flaw> {
+        let flaw = match self.bytes.cmp(&now.bytes) {
+            Ordering::Less => Flaw::CutAt(self.bytes),
+            Ordering::Equal => self.wrong_byte(now)?,
+            Ordering::Greater => return None,
+        };
+        let earlier = flaw.open(path).and_then(Fingerprint::of).ok()?;
+        (earlier == self).then_some(flaw)
     }
 
     /// Where one byte would have to change, and by how much, to turn `now` into this.
-    fn wrong_byte(self, now: Fingerprint) -> Option<(u64, i64)> {
+    fn wrong_byte(self, now: Fingerprint) -> Option<Flaw> {
         let change = self.sum.checked_sub(now.sum)?;
         let place = self
             .sum_by_place
@@ -99,7 +89,9 @@ impl Fingerprint {
         let place = u64::try_from(place)
             .ok()
             .filter(|&place| place < now.bytes)?;
-        (self.bytes == now.bytes && change.unsigned_abs() <= u8::MAX.into())
-            .then_some((place, change))
+        Some(Flaw::WrongByte {
+            place,
+            added: change as u8,
+        })
     }
 }

@@ -80,6 +80,22 @@ fn a_file_that_fails_its_check_adds_nothing_while_the_others_are_kept() {
 }
 
 #[test]
+fn a_nightly_file_of_one_row_is_not_taken_for_a_damaged_copy_of_the_last() {
+    let scratch = Scratch::new();
+    for day in [2, 3] {
+        scratch.write(
+            "bill.csv",
+            format!("instance_id,date,uptime\nw,2024-01-0{day},86400\n"),
+        );
+        scratch.ok("ingest bill.csv --store store");
+    }
+    has(
+        scratch.ok("ingest bill.csv --store store"),
+        "holds 2024-01-02 to 2024-01-03",
+    );
+}
+
+#[test]
 fn a_row_that_was_cut_is_taken_back_and_last_night_s_file_is_not() {
     let header = "pool,task_id,started,resolved,worker_id\n";
     let row = |task: &str| format!("{header}p,{task},{T0},{},worker-12\n", T0 + 3600);

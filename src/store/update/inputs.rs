@@ -1,20 +1,34 @@
 //! Which inputs an update reads, and what it makes of one that it has met before.
 
-use std::path::Path;
-
 use rayon::prelude::*;
 
 use super::Update;
 use crate::Error;
 use crate::record::Records;
-use crate::source::{self, Dialect, FileRead, Input, Partial, Progress, Status};
-use crate::store::cannot_write;
+use crate::source::{self, Dialect, FileRead, Flaw, Input, Partial, Progress, Status};
 use crate::store::fingerprint::Fingerprint;
 use crate::store::manifest::Stamp;
 use crate::systems::formats;
 
 /// Inputs are taken this many bytes at a time, which bounds the memory needed.
 const BATCH_BYTES: u64 = 128 << 20;
+
+/// What an input gave when it had this flaw.
+fn flawed_rows(input: &Input, flaw: Flaw, dialect: &Dialect) -> Records {
+    let earlier = Input {
+        flaw: Some(flaw),
+        ..input.clone()
+    };
+    let records = source::read(&[earlier], Partial::Discard, formats(), dialect, &|_| {}).records;
+    // A nightly bill of one row can differ from last night's in one digit of its date.
+    let is_one_bill = records.len() == 1 && records.bills.len() == 1;
+    let may_be_another = matches!(flaw, Flaw::WrongByte { .. }) && is_one_bill;
+    if may_be_another {
+        Records::default()
+    } else {
+        records
+    }
+}
 
 impl Update {
     /// Those of `inputs` that have not been read whole before, or have changed since.
@@ -64,35 +78,19 @@ impl Update {
         let reading = source::read(batch, Partial::Discard, formats(), dialect, progress);
         let is_whole =
             |file: &FileRead| file.status == Status::Read && !file.formats.contains("empty");
-        let mut earlier_copies = Vec::new();
-        for (stamp, _) in stamps
-            .into_iter()
-            .zip(&reading.files)
-            .filter(|(_, file)| is_whole(file))
-        {
-            let Some((path, now)) = stamp else { continue };
-            let then = self.next.ingested.insert(path.clone(), now);
-            if let Some((then, now)) = then.and_then(|then| then.fingerprint).zip(now.fingerprint) {
-                let copy = self
-                    .staging()
-                    .join(format!("earlier-{}", earlier_copies.len()));
-                if then
-                    .restore(now, Path::new(&path), &copy)
-                    .map_err(cannot_write(&self.store.folder))?
-                {
-                    earlier_copies.push(Input::named(&copy));
-                }
+        let mut flawed = Vec::new();
+        for ((input, stamp), file) in batch.iter().zip(stamps).zip(&reading.files) {
+            let Some((path, now)) = stamp.filter(|_| is_whole(file)) else {
+                continue;
+            };
+            let then = self.next.ingested.insert(path, now);
+            let prints = then.and_then(|then| then.fingerprint).zip(now.fingerprint);
+            if let Some(flaw) = prints.and_then(|(then, now)| then.flaw(now, &input.path)) {
+                flawed.push(flawed_rows(input, flaw, dialect));
             }
         }
-        if !earlier_copies.is_empty() {
-            let earlier = source::read(
-                &earlier_copies,
-                Partial::Discard,
-                formats(),
-                dialect,
-                &|_| {},
-            );
-            self.withdraw(earlier.records.without(&reading.records))?;
+        if !flawed.is_empty() {
+            self.withdraw(Records::settle(flawed).without(&reading.records))?;
         }
         self.done.met_definitions |= !reading.definitions.is_empty();
         self.add(reading.records, reading.files)
