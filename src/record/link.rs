@@ -13,6 +13,7 @@ impl Records {
         if self.join_runs_to_tasks() {
             self.order();
         }
+        self.fold_copies();
         let mut notes = by_systems(self);
         let orphans = self.runs.extract_if(.., |run| run.pool.0.is_none()).count();
         if orphans > 0 {

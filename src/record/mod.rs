@@ -9,6 +9,7 @@ macro_rules! fullest {
 
 mod bill;
 mod columns;
+mod copies;
 mod estimate;
 mod event;
 mod job;
