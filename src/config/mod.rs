@@ -20,7 +20,7 @@ pub(crate) use fields::{a_second_or_more, glob};
 pub(crate) use stated::{Assignments, Claim, Stated};
 
 use crate::knob::{Knob, Knobs, Setting, shared};
-use crate::record::Software;
+use crate::record::{Software, pool_names};
 use crate::replay::Provisioner;
 
 #[derive(Debug, Default)]
@@ -35,13 +35,18 @@ pub(crate) struct Config {
     pub timezone: Option<chrono_tz::Tz>,
 }
 
+/// A pool that was joined from several answers to the name of each.
+pub(crate) fn matches_pool(pattern: &GlobMatcher, pool: &str) -> bool {
+    pool_names(pool).any(|name| pattern.is_match(name))
+}
+
 impl Config {
     pub fn given(&self, pool: &str) -> Given<'_> {
         let sections = self
             .sections
             .iter()
             .rev()
-            .filter(|(pattern, _)| pattern.is_match(pool));
+            .filter(|(pattern, _)| matches_pool(pattern, pool));
         let mut layers = vec![(&self.flags, "a flag")];
         layers.extend(sections.map(|(_, stated)| (stated, "the config file")));
         layers.extend(

@@ -17,6 +17,7 @@ mod link;
 mod names;
 mod records;
 mod run;
+mod sharing;
 mod time;
 
 pub(crate) use bill::Bill;
@@ -29,4 +30,5 @@ pub(crate) use job::{Job, Usage};
 pub(crate) use names::{Name, Names, PoolId, TaskId, WorkerId};
 pub(crate) use records::{Record, Records};
 pub(crate) use run::{Run, RunId, TaskInfo};
+pub(crate) use sharing::{members, pool_names};
 pub(crate) use time::{Span, Time, Window};

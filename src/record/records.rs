@@ -1,6 +1,6 @@
 //! Everything that was read, in one order that depends on neither the files nor the threads.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use rayon::prelude::*;
 
@@ -47,6 +47,8 @@ macro_rules! tables {
             pub horizon: Time,
             /// How many rows there were when they were last searched for repeats.
             pub searched: usize,
+            /// The pools that linking made of several, as those share machines.
+            pub joined: BTreeSet<String>,
         }
 
         impl Records {
@@ -59,6 +61,7 @@ macro_rules! tables {
                 self.repeats += part.repeats;
                 self.contradictions += part.contradictions;
                 self.horizon = self.horizon.max(part.horizon);
+                self.joined.extend(part.joined);
                 $(append(&mut self.$table, part.$table, renamed);)*
             }
 

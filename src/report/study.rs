@@ -8,7 +8,7 @@ use rayon::prelude::*;
 use super::Inputs;
 use crate::Error;
 use crate::advice::Advice;
-use crate::config::{Config, Given};
+use crate::config::{Config, Given, matches_pool};
 use crate::findings::{self, Diagnosis};
 use crate::fit::{Fit, Sample};
 use crate::record::{Records, Window};
@@ -50,7 +50,7 @@ pub(crate) struct Scope {
 
 impl Scope {
     pub fn has_pool(&self, pool: &str) -> bool {
-        self.pools.is_empty() || self.pools.iter().any(|pattern| pattern.is_match(pool))
+        self.pools.is_empty() || self.pools.iter().any(|pattern| matches_pool(pattern, pool))
     }
 }
 
@@ -110,7 +110,7 @@ impl Study {
                 config
                     .sections
                     .iter()
-                    .any(|(pattern, _)| pattern.is_match(pool))
+                    .any(|(pattern, _)| matches_pool(pattern, pool))
             })
             && records.pools().next().is_some()
         {
@@ -135,7 +135,7 @@ impl Study {
         };
         study.check_stated(&study.config.flags, |_| true)?;
         for (pattern, stated) in &study.config.sections {
-            study.check_stated(stated, |pool| pattern.is_match(pool))?;
+            study.check_stated(stated, |pool| matches_pool(pattern, pool))?;
         }
         Ok(study)
     }

@@ -203,7 +203,7 @@ pub(crate) fn build<'a>(
             .for_software(any_software.unwrap_or_default());
         let Lives {
             all: lives,
-            notes,
+            mut notes,
             doubt,
         } = given.software.system().lives(
             &PoolRecords {
@@ -215,6 +215,11 @@ pub(crate) fn build<'a>(
             },
             &given,
         );
+        notes.extend(records.joined.contains(name).then(|| {
+            "The pools in its name share machines, so they count as one, and each machine is paid \
+             for once."
+                .to_owned()
+        }));
         History {
             id: pool,
             name,

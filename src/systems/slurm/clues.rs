@@ -366,25 +366,6 @@ fn doubt(
             "SuspendExcNodes keeps some of its nodes up, which jobs alone cannot account for. \
              {EXPORT}."
         )),
-        None => shared_partition(sample.history).map(|other| {
-            format!(
-                "Its nodes also ran jobs of the partition {other}, so a gap in its own jobs need \
-                 not be idle time. {EXPORT}."
-            )
-        }),
+        None => None,
     }
-}
-
-fn shared_partition<'a>(history: &History<'a>) -> Option<&'a str> {
-    let nodes: BTreeSet<_> = history.lives.iter().map(|life| life.worker.0).collect();
-    let is_own = |partition: &str| {
-        history
-            .name
-            .split(super::JOINER)
-            .any(|own| own == partition)
-    };
-    let on_its_nodes = history.jobs.iter().filter(|job| nodes.contains(&job.host));
-    on_its_nodes
-        .map(|job| &history.names[job.queue])
-        .find(|partition| !is_own(partition))
 }

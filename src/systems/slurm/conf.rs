@@ -214,8 +214,7 @@ impl<'a> NodeLists<'a> {
 
     /// Of a partition, or of several that are one pool.
     pub fn of_pool(self, pool: &str) -> Option<BTreeSet<&'a str>> {
-        let each = pool
-            .split(super::JOINER)
+        let each = crate::record::members(pool)
             .map(|partition| self.resolved(&format!("{PARTITION}{partition}")));
         Some(
             each.collect::<Option<Vec<_>>>()?

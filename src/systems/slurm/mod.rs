@@ -8,6 +8,7 @@ mod hostlist;
 mod knobs;
 mod lives;
 mod node_events;
+mod partitions;
 mod patch;
 mod power;
 pub(crate) mod request;
@@ -29,8 +30,6 @@ use crate::source::lines::LineReader;
 use crate::timeline::{History, Lives, PoolRecords};
 
 const NAME: &str = "slurm";
-/// Between the names of partitions that are one pool.
-const JOINER: &str = "+";
 
 pub(super) struct Slurm;
 
@@ -52,10 +51,9 @@ impl System for Slurm {
 
     fn link(&self, records: &mut Records, definitions: &mut Definitions) -> Vec<String> {
         let of_steps = steps::fold_numbered(records);
-        of_steps
-            .into_iter()
-            .chain(power::link(records, definitions))
-            .collect()
+        partitions::join(records, definitions);
+        power::link(records, definitions);
+        Vec::from_iter(of_steps)
     }
 
     fn lives(&self, pool: &PoolRecords<'_>, given: &Given<'_>) -> Lives {

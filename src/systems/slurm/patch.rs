@@ -20,10 +20,9 @@ pub(super) fn snippet(edits: &[Edit]) -> Snippet {
 }
 
 fn set(text: &str, pool: &str, edit: &Edit) -> Result<String, &'static str> {
-    pool.split(super::JOINER)
-        .try_fold(text.to_owned(), |text, partition| {
-            set_partition(text, partition, edit)
-        })
+    crate::record::members(pool).try_fold(text.to_owned(), |text, partition| {
+        set_partition(text, partition, edit)
+    })
 }
 
 /// On the partition's own line; or, in a cluster of that one partition, where the value is written
