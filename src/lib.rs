@@ -22,6 +22,7 @@
 
 mod advice;
 mod api;
+mod audit;
 #[doc(hidden)]
 pub mod cli;
 mod config;

@@ -28,7 +28,7 @@ pub(crate) use estimate::Estimate;
 pub(crate) use event::{Event, EventKind, Software, named};
 pub(crate) use job::{Job, Usage};
 pub(crate) use names::{Name, Names, PoolId, TaskId, WorkerId};
-pub(crate) use records::{Record, Records};
+pub(crate) use records::{Record, Records, part};
 pub(crate) use run::{Run, RunId, TaskInfo};
 pub(crate) use sharing::{members, pool_names};
 pub(crate) use time::{Span, Time, Window};

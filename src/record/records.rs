@@ -4,7 +4,9 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use rayon::prelude::*;
 
-use super::{Bill, Estimate, Event, Job, Name, Names, Run, Span, TaskInfo, Time, Usage};
+use super::{
+    Bill, Estimate, Event, Job, Name, Names, PoolId, Run, Span, TaskInfo, Time, Usage, Window,
+};
 use crate::stats::Random;
 
 /// A row of one of the tables in [`Records`].
@@ -49,6 +51,10 @@ macro_rules! tables {
             pub searched: usize,
             /// The pools that linking made of several, as those share machines.
             pub joined: BTreeSet<String>,
+            /// Time that is missing from a pool's export, as the audit found.
+            pub holes: Vec<(Window, PoolId)>,
+            /// The pools in which it found clocks that are off.
+            pub skewed: BTreeSet<PoolId>,
         }
 
         impl Records {
@@ -213,6 +219,12 @@ fn merge<R: Record>(
         }
         repeated
     });
+}
+
+/// The rows of a sorted table that have one key.
+pub(crate) fn part<R, K: Ord>(rows: &[R], key: impl Fn(&R) -> K, wanted: K) -> &[R] {
+    &rows[rows.partition_point(|row| key(row) < wanted)
+        ..rows.partition_point(|row| key(row) <= wanted)]
 }
 
 fn holds<R: Record>(sorted: &[R], row: &R) -> bool {

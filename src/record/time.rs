@@ -5,7 +5,7 @@ use std::iter::Sum;
 use std::ops::{Add, AddAssign, Div, Mul, Sub};
 use std::str::FromStr;
 
-use chrono::{DateTime, NaiveDate, SecondsFormat, Utc};
+use chrono::{DateTime, Datelike, NaiveDate, SecondsFormat, Utc};
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 
 /// An instant: milliseconds since the Unix epoch, UTC.
@@ -32,6 +32,17 @@ impl Time {
 
     pub fn date(self) -> NaiveDate {
         self.utc().date_naive()
+    }
+
+    /// The UTC day that it falls in.
+    pub fn day(self) -> Window {
+        let since = self.floor(Span::DAY);
+        Window::new(since, since + Span::DAY)
+    }
+
+    /// Monday to Friday, in UTC.
+    pub fn is_weekday(self) -> bool {
+        self.utc().weekday().num_days_from_monday() < 5
     }
 
     /// The latest multiple of `step` that is not after this instant.
@@ -189,6 +200,11 @@ impl Window {
 
     pub fn contains(self, at: Time) -> bool {
         self.since <= at && at < self.until
+    }
+
+    /// Whether the two have any time in common.
+    pub fn meets(self, other: Window) -> bool {
+        self.clip(other).length() > Span::ZERO
     }
 
     /// The common part, which may be empty.

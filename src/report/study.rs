@@ -14,7 +14,7 @@ use crate::fit::{Fit, Sample};
 use crate::record::{Records, Window};
 
 use crate::resources::{Question, Resources};
-use crate::source::{self, Dialect, Input, Partial, Progress};
+use crate::source::{self, Dialect, Input, Partial, Problem, Progress};
 use crate::store::Store;
 use crate::systems;
 use crate::timeline::{self, History};
@@ -122,10 +122,14 @@ impl Study {
             .counts()
             .into_iter()
             .map(|(table, rows)| (table.to_owned(), rows));
-        let inputs = Inputs {
+        let mut inputs = Inputs {
             notes,
             ..Inputs::of(reading.files, counts, records.repeats)
         };
+        let warnings = crate::audit::audit(&mut records, scope.window);
+        inputs
+            .warnings
+            .extend(warnings.into_iter().map(Problem::of_all));
         config.definitions = reading.definitions;
         let study = Study {
             records,

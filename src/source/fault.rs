@@ -68,9 +68,21 @@ pub(crate) struct Problem {
     pub message: String,
 }
 
+impl Problem {
+    /// One that lies in no single file.
+    pub fn of_all(message: String) -> Problem {
+        Problem {
+            file: String::new(),
+            line: None,
+            message,
+        }
+    }
+}
+
 impl std::fmt::Display for Problem {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         match self.line {
+            _ if self.file.is_empty() => f.write_str(&self.message),
             Some(line) => write!(f, "{}:{line}: {}", self.file, self.message),
             None => write!(f, "{}: {}", self.file, self.message),
         }

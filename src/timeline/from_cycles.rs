@@ -7,8 +7,8 @@
 
 use super::from_runs::runs_in_first_life;
 use super::holds::Holds;
-use super::{Ending, Gaps, Life, Lives, NameReuse, Phase, PoolRecords, Stint, part};
-use crate::record::{Run, Software, Span, Time, WorkerId};
+use super::{Ending, Gaps, Life, Lives, NameReuse, Phase, PoolRecords, Stint};
+use crate::record::{Run, Software, Span, Time, WorkerId, part};
 use crate::stats;
 
 /// The jobs and the log round their times differently, and a timer can fire this late.

@@ -1,8 +1,8 @@
 //! Lives of workers that logged nothing, from the record of their runs.
 
 use super::holds::Holds;
-use super::{Ending, Evidence, Life, Lives, Phase, Stint, part};
-use crate::record::{Event, Run, Span, Time};
+use super::{Ending, Evidence, Life, Lives, Phase, Stint};
+use crate::record::{Event, Run, Span, Time, part};
 
 /// What is known of a pool in which a new machine can take an old one's name.
 #[derive(Clone, Copy, Debug)]

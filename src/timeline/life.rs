@@ -251,6 +251,26 @@ impl Life {
         }
     }
 
+    /// Makes `unknown` of the time in `during` that has a phase which is `doubted`.
+    pub fn blank(&mut self, during: Window, doubted: impl Fn(Phase) -> bool) {
+        let phases: Vec<(Phase, Window)> = self.phases().collect();
+        self.segments.clear();
+        for (phase, spell) in phases {
+            if doubted(phase) && spell.meets(during) {
+                self.extend(phase, during.since);
+                self.extend(Phase::Unknown, spell.until.min(during.until));
+                self.lost_events = true;
+            }
+            self.extend(phase, spell.until);
+        }
+        let last_wait = self
+            .last_wait
+            .map(|wait| Window::new(self.end() - wait, self.end()));
+        if last_wait.is_some_and(|wait| wait.meets(during)) {
+            self.last_wait = None;
+        }
+    }
+
     /// Takes the launch and stop times from the worker's events, where its provisioner logged them.
     pub(super) fn note_provisioning(&mut self, events: &[Event], end: Time) {
         let times = |kind: EventKind| {

@@ -20,11 +20,12 @@ pub(crate) use life::{Ending, Evidence, Life, PhaseTotals, Stint};
 
 use crate::config::{Config, Given};
 use crate::record::{
-    Estimate, Event, Job, Names, PoolId, Record, Records, Run, Software, Span, TaskId, Time, Window,
+    Bill, Estimate, Event, Job, Names, PoolId, Record, Records, Run, Software, Span, TaskId, Time,
+    Window, part,
 };
 
 /// All that is known of one pool.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(crate) struct History<'a> {
     pub id: PoolId,
     pub name: &'a str,
@@ -42,6 +43,12 @@ pub(crate) struct History<'a> {
     pub doubt: Option<String>,
     /// The provisioner's events too.
     pub events: &'a [Event],
+    /// Of every pool, in order of worker.
+    pub bills: &'a [Bill],
+    /// Time that is missing from its export.
+    pub holes: Vec<Window>,
+    /// Some of its workers' clocks are off.
+    pub is_skewed: bool,
 }
 
 /// What one pool's lives are built from.
@@ -169,12 +176,6 @@ impl History<'_> {
     }
 }
 
-/// The rows of a sorted table that have one key.
-pub(crate) fn part<R, K: Ord>(rows: &[R], key: impl Fn(&R) -> K, wanted: K) -> &[R] {
-    &rows[rows.partition_point(|row| key(row) < wanted)
-        ..rows.partition_point(|row| key(row) <= wanted)]
-}
-
 /// The history of every pool whose name `wanted` accepts, in order of name.
 pub(crate) fn build<'a>(
     records: &'a Records,
@@ -202,7 +203,7 @@ pub(crate) fn build<'a>(
             .given(name)
             .for_software(any_software.unwrap_or_default());
         let Lives {
-            all: lives,
+            all: mut lives,
             mut notes,
             doubt,
         } = given.software.system().lives(
@@ -215,6 +216,13 @@ pub(crate) fn build<'a>(
             },
             &given,
         );
+        let of_pool = records.holes.iter().filter(|&&(_, of)| of == pool);
+        let holes: Vec<Window> = of_pool.map(|&(hole, _)| hole).collect();
+        for &hole in &holes {
+            for life in lives.iter_mut().filter(|life| life.span().meets(hole)) {
+                life.blank(hole, |phase| phase != Phase::Task);
+            }
+        }
         notes.extend(records.joined.contains(name).then(|| {
             "The pools in its name share machines, so they count as one, and each machine is paid \
              for once."
@@ -226,6 +234,9 @@ pub(crate) fn build<'a>(
             notes,
             doubt,
             events,
+            holes,
+            is_skewed: records.skewed.contains(&pool),
+            bills: &records.bills,
             jobs: &records.jobs,
             names: &records.names,
             estimates: part(&records.estimates, |estimate| estimate.pool, pool),

@@ -48,10 +48,6 @@ fn uptime(bills: &[&Bill]) -> Span {
     bills.iter().filter_map(|bill| bill.uptime).sum()
 }
 
-fn whole_day(day: Time) -> Window {
-    Window::new(day, day + Span::DAY)
-}
-
 impl<'a> Ledger<'a> {
     /// A bill is for a whole day, so every day that `window` and the logs touch is taken.
     pub fn new(records: &'a Records, window: Window) -> Ledger<'a> {
@@ -78,7 +74,7 @@ impl<'a> Ledger<'a> {
             for bill in records
                 .bills
                 .iter()
-                .filter(|bill| whole_day(bill.day).clip(covered).length() > Span::ZERO)
+                .filter(|bill| bill.day.day().meets(covered))
             {
                 bills
                     .entry(&records.names[bill.worker])
@@ -111,7 +107,7 @@ impl<'a> Ledger<'a> {
                 .flat_map(|&day| {
                     lives
                         .iter()
-                        .map(move |life| life.span().clip(whole_day(day)).length())
+                        .map(move |life| life.span().clip(day.day()).length())
                 })
                 .sum(),
         ))

@@ -9,10 +9,10 @@ use crate::config::fields::MOST_SLOTS;
 use crate::config::{Claim, Given};
 use crate::fit::{Clues, Delays, Found, Sample, Source, UsualWait};
 use crate::knob::{Setting, shared};
-use crate::record::{EventKind, Span, TaskId, Time};
+use crate::record::{EventKind, Span, TaskId, Time, part};
 use crate::replay::{Delay, Task};
 use crate::stats::{self, ratio};
-use crate::timeline::{History, Life, part};
+use crate::timeline::{History, Life};
 
 /// `priority/basic` counts down by one for each job from just under 2^32. No weighted sum comes
 /// near it.

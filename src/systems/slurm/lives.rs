@@ -6,8 +6,8 @@ use super::conf::NodeLists;
 use super::knobs::{START_TICK, SUSPEND_TIMEOUT};
 use super::rule::{LATEST_SCAN, USUAL_LATENESS};
 use crate::config::Given;
-use crate::record::{Event, EventKind, Run, Software, Span, Time, Window, WorkerId};
-use crate::timeline::{Controller, Gaps, Lives, NameReuse, PoolRecords, PowerCycle, part};
+use crate::record::{Event, EventKind, Run, Software, Span, Time, Window, WorkerId, part};
+use crate::timeline::{Controller, Gaps, Lives, NameReuse, PoolRecords, PowerCycle};
 
 /// A spell of being powered down that is followed by another within this time was never a launch.
 const AT_ONCE: Span = Span::secs(2);

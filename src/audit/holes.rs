@@ -1,0 +1,268 @@
+//! Time that is missing from an export, as told from time in which nothing happened.
+
+use std::collections::BTreeMap;
+
+use rayon::prelude::*;
+
+use super::some_of;
+use crate::record::{Event, EventKind, PoolId, Records, Run, Span, Time, Window, part};
+use crate::stats;
+
+/// The least that an export can lack: archives come by the hour.
+const SHORTEST_HOLE: Span = Span::HOUR;
+/// Fewer lives than this can be cut short at one time by lost lines or preemption.
+const FEWEST_CUT: usize = 3;
+/// Where more than one life in this many lacks an end, the pool does not log them all.
+const ONE_CUT_IN: usize = 4;
+/// A pool with fewer rows on a usual day can well have a day with none.
+const BUSY_DAY: usize = 100;
+/// An empty day is a hole if the pool is otherwise never quiet for one part in this many as long.
+const TIMES_QUIETER: i64 = 2;
+/// One export is missing where the other shows this many tasks.
+const FEWEST_UNMATCHED: usize = 20;
+
+pub(super) fn mark_holes(records: &mut Records, window: Window) -> Vec<String> {
+    let pools: Vec<PoolId> = records.worker_pools().into_iter().collect();
+    let exports: Vec<PoolExport<'_>> = pools
+        .par_iter()
+        .map(|&pool| PoolExport::of(records, pool))
+        .collect();
+    let everything = Activity::of_all(exports.iter().map(PoolExport::main));
+
+    let mut holes: Vec<(Window, PoolId)> = Vec::new();
+    let mut warnings = Vec::new();
+    for (export, &pool) in exports.iter().zip(&pools) {
+        let found = export.holes(&everything, window);
+        holes.extend(found.into_iter().map(|hole| (hole, pool)));
+        warnings.extend(export.unrecorded(window).map(|gap| {
+            format!(
+                "the runs of {} are missing from {} to {}, though its workers logged tasks: export \
+                 them for that time",
+                &records.names[pool], gap.since, gap.until
+            )
+        }));
+    }
+    holes.sort_by_key(|(hole, _)| hole.since);
+    for together in holes.chunk_by(|a, b| a.0.meets(b.0)) {
+        let common = together
+            .iter()
+            .fold(Window::ALL, |common, (hole, _)| common.clip(*hole));
+        let shown = Some(common)
+            .filter(|common| common.meets(window))
+            .unwrap_or(together[0].0);
+        warnings.push(format!(
+            "the export seems to have a hole from {} to {}, in {}. Hours in it are missing or \
+             unknown: export that time, or choose one side with --since or --until",
+            shown.since,
+            shown.until,
+            some_of(together.iter().map(|(_, pool)| pool.0), &records.names)
+        ));
+    }
+    records.holes = holes;
+    warnings
+}
+
+/// When there are rows, by the hour.
+#[derive(Default)]
+struct Activity(BTreeMap<Time, BusyHour>);
+
+#[derive(Clone, Copy)]
+struct BusyHour {
+    /// From its first row to its last.
+    span: Window,
+    rows: usize,
+}
+
+impl Activity {
+    fn of(times: impl Iterator<Item = Time>) -> Activity {
+        let (mut activity, mut times) = (Activity::default(), times.peekable());
+        while let Some(first) = times.next() {
+            let since = first.floor(Span::HOUR);
+            let (hour, mut span, mut rows) = (
+                Window::new(since, since + Span::HOUR),
+                Window::new(first, first),
+                1,
+            );
+            while let Some(at) = times.next_if(|&at| hour.contains(at)) {
+                (span, rows) = (span.hull(Window::new(at, at)), rows + 1);
+            }
+            activity.add(since, BusyHour { span, rows });
+        }
+        activity
+    }
+
+    fn of_all<'a>(parts: impl Iterator<Item = &'a Activity>) -> Activity {
+        let mut all = Activity::default();
+        for (&hour, &busy) in parts.flat_map(|part| &part.0) {
+            all.add(hour, busy);
+        }
+        all
+    }
+
+    fn add(&mut self, hour: Time, more: BusyHour) {
+        let busy = self.0.entry(hour).or_insert(BusyHour { rows: 0, ..more });
+        (busy.span, busy.rows) = (busy.span.hull(more.span), busy.rows + more.rows);
+    }
+
+    fn silences(&self) -> impl Iterator<Item = Window> {
+        let pairs = self.0.values().zip(self.0.values().skip(1));
+        pairs
+            .map(|(before, after)| Window::new(before.span.until, after.span.since))
+            .filter(|silence| silence.length() >= SHORTEST_HOLE)
+    }
+
+    /// Of the hours whose rows all lie inside.
+    fn rows_in(&self, during: Window) -> usize {
+        let hours = self
+            .0
+            .range(during.since.floor(Span::HOUR)..during.until.max(during.since));
+        hours
+            .filter(|(_, busy)| during.since < busy.span.since && busy.span.until < during.until)
+            .map(|(_, busy)| busy.rows)
+            .sum()
+    }
+
+    /// The rows of the median day among those that have any and that `counts` accepts.
+    fn usual_day(&self, counts: impl Fn(Time) -> bool) -> usize {
+        let mut days: BTreeMap<Time, usize> = BTreeMap::new();
+        for (hour, busy) in self.0.iter().filter(|&(&hour, _)| counts(hour)) {
+            *days.entry(hour.day().since).or_default() += busy.rows;
+        }
+        stats::median(days.into_values()).unwrap_or(0)
+    }
+
+    /// The silences that hold a day on which the pool would be busy, and are like no other.
+    fn empty_days(&self, window: Window) -> Vec<Window> {
+        let is_busy = [false, true]
+            .map(|is_weekday| self.usual_day(|at| at.is_weekday() == is_weekday) >= BUSY_DAY);
+        let busy_time = |silence: Window| -> Span {
+            let days = silence.pieces(Span::DAY);
+            let busy = days.filter(|day| is_busy[usize::from(day.since.is_weekday())]);
+            busy.map(Window::length).sum()
+        };
+        // A job can run on into the day that is missing, and a day can be a local one.
+        let most_of_a_day = Span::HOUR * 20;
+        let (long, usual): (Vec<Window>, Vec<Window>) = self
+            .silences()
+            .partition(|&silence| busy_time(silence) >= most_of_a_day);
+        let longest_usual = usual.into_iter().map(busy_time).max().unwrap_or_default();
+        // A pool that is quiet for a day as often as not is only used now and then.
+        let is_habit = long.len() * 2 > self.0.len().div_ceil(24) + 1;
+        let is_hole = |&silence: &Window| {
+            busy_time(silence.clip(window)) >= most_of_a_day
+                && busy_time(silence) > longest_usual * TIMES_QUIETER
+        };
+        long.into_iter()
+            .filter(|silence| !is_habit && is_hole(silence))
+            .collect()
+    }
+}
+
+struct PoolExport<'a> {
+    events: &'a [Event],
+    runs: &'a [Run],
+    logged: Activity,
+    recorded: Activity,
+}
+
+impl<'a> PoolExport<'a> {
+    fn of(records: &'a Records, pool: PoolId) -> PoolExport<'a> {
+        let events = part(&records.events, |event| event.pool, pool);
+        let runs = part(&records.runs, |run| run.pool, pool);
+        let logged = events.iter().filter(|event| event.kind.shapes_life());
+        let whole = runs.iter().filter(|run| !run.sampled);
+        PoolExport {
+            events,
+            runs,
+            logged: Activity::of(logged.map(|event| event.at)),
+            recorded: Activity::of(whole.filter_map(|run| run.started.or(run.scheduled))),
+        }
+    }
+
+    fn logs_tasks(&self) -> bool {
+        self.events
+            .iter()
+            .any(|event| event.kind == EventKind::TaskStart)
+    }
+
+    /// What the pool's lives are mostly built from.
+    fn main(&self) -> &Activity {
+        if self.logs_tasks() || self.runs.is_empty() {
+            &self.logged
+        } else {
+            &self.recorded
+        }
+    }
+
+    fn holes(&self, everything: &Activity, window: Window) -> Vec<Window> {
+        let mut silences: Vec<Window> = self.main().silences().collect();
+        silences.retain(|silence| silence.meets(window));
+        if silences.is_empty() {
+            return silences;
+        }
+        let cuts = self.logs_tasks().then(|| Cuts::of(self.events)).flatten();
+        let empty_days = self.main().empty_days(window);
+        silences.retain(|&silence| {
+            // Other pools' rows show that the export goes on, so this one may just be quiet.
+            empty_days.contains(&silence) && everything.rows_in(silence) == 0
+                || cuts
+                    .as_ref()
+                    .is_some_and(|cuts| cuts.lie_at_edges_of(silence))
+                || self.recorded.rows_in(silence) >= FEWEST_UNMATCHED
+        });
+        silences
+    }
+
+    /// The first time in which workers logged tasks and no run was recorded.
+    fn unrecorded(&self, window: Window) -> Option<Window> {
+        let mut silences = self.recorded.silences().peekable();
+        silences.peek()?;
+        let starts = self
+            .events
+            .iter()
+            .filter(|event| event.kind == EventKind::TaskStart);
+        let starts = Activity::of(starts.map(|event| event.at));
+        silences.find(|silence| starts.rows_in(silence.clip(window)) >= FEWEST_UNMATCHED)
+    }
+}
+
+/// When workers were first seen without a boot, and last seen on their way to something. Both are
+/// in order.
+struct Cuts {
+    beginnings: Vec<Time>,
+    ends: Vec<Time>,
+}
+
+impl Cuts {
+    /// `None` where that is usual.
+    fn of(events: &[Event]) -> Option<Cuts> {
+        use EventKind::*;
+        let (mut beginnings, mut ends, mut workers) = (Vec::new(), Vec::new(), 0);
+        for events in events.chunk_by(|a, b| a.worker == b.worker) {
+            let logged = || events.iter().filter(|event| event.kind.shapes_life());
+            let first = logged().next().filter(|first| first.kind != Boot);
+            let last = logged()
+                .next_back()
+                .filter(|last| !matches!(last.kind, TaskFinish | Shutdown));
+            beginnings.extend(first.map(|event| event.at));
+            ends.extend(last.map(|event| event.at));
+            workers += 1;
+        }
+        (beginnings.len().max(ends.len()) * ONE_CUT_IN <= workers).then(|| Cuts {
+            beginnings: stats::sorted(beginnings),
+            ends: stats::sorted(ends),
+        })
+    }
+
+    /// A quiet time begins with a shutdown and ends with a boot. A hole takes lives as they are.
+    fn lie_at_edges_of(&self, silence: Window) -> bool {
+        let within = |times: &[Time], since: Time| {
+            times.partition_point(|&at| at <= since + SHORTEST_HOLE)
+                - times.partition_point(|&at| at < since)
+        };
+        let before = within(&self.ends, silence.since - SHORTEST_HOLE);
+        let after = within(&self.beginnings, silence.until);
+        // Many can be preempted at once, but none comes up without a boot.
+        after >= FEWEST_CUT || after > 0 && before >= FEWEST_CUT
+    }
+}
