@@ -1,9 +1,10 @@
 //! Work lost with its machine, and run again.
 
 use super::{Case, Check, FEWEST_CASES, Scene, Symptom};
-use crate::record::Window;
+use crate::record::{Run, Window, part};
 use crate::stats::percent;
 use crate::systems::is_preemption;
+use crate::timeline::{Evidence, History, surely_worked};
 
 pub(super) const CHECK: Check = Check {
     kind: "preemption",
@@ -11,6 +12,22 @@ pub(super) const CHECK: Check = Check {
     needs_queue: false,
     find,
 };
+
+/// As its worker logged it, or else as far as the queue's record is sure.
+fn worked(history: &History<'_>, run: &Run) -> Option<Window> {
+    let lives = part(&history.lives, |life| life.worker, run.worker);
+    let logged = lives
+        .iter()
+        .filter(|life| life.evidence == Evidence::Events);
+    let stint = logged
+        .flat_map(|life| life.stints.iter().map(move |stint| (life, stint)))
+        .find(|(life, stint)| {
+            stint.whole && stint.task == run.task && history.run_of(life, stint) == Some(run)
+        });
+    stint
+        .map(|(_, stint)| Window::new(stint.start, stint.finish))
+        .or_else(|| surely_worked(run, history.names))
+}
 
 fn find(scene: &Scene<'_>) -> Option<Symptom> {
     let history = scene.history;
@@ -25,13 +42,8 @@ fn find(scene: &Scene<'_>) -> Option<Symptom> {
         .runs
         .iter()
         .filter(|run| run.node == 0 && is_preemption(&history.names[run.reason]));
-    let recorded = recorded.filter_map(|run| {
-        Some(case(
-            Window::new(run.started?, run.resolved?),
-            run.worker,
-            run.task,
-        ))
-    });
+    let recorded =
+        recorded.filter_map(|run| Some(case(worked(history, run)?, run.worker, run.task)));
     let mut cases: Vec<Case> = recorded
         .filter(|case| scene.window.contains(case.during.since))
         .collect();

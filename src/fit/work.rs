@@ -4,11 +4,11 @@ use std::collections::BTreeMap;
 
 use super::{Found, Sample};
 use crate::config::Given;
-use crate::record::{Name, Run, Span, Time, WorkerId};
+use crate::record::{Name, Run, Span, Time, Window, WorkerId};
 use crate::replay::{Classes, Size, Task, Width};
 use crate::stats::{self, ratio, round};
 use crate::systems::is_preemption;
-use crate::timeline::{Ending, History, Life, Stint};
+use crate::timeline::{Ending, History, Life, Stint, surely_worked};
 
 /// A run went with its instance if the two ended this close together, as their clocks round
 /// differently.
@@ -166,7 +166,8 @@ fn of_lives(sample: &Sample<'_>, classes: Classes) -> Vec<PastTask> {
             duration: if stint.whole {
                 seen
             } else {
-                run.and_then(Run::length).unwrap_or(guess)
+                let recorded = run.and_then(|run| surely_worked(run, sample.history.names));
+                recorded.map_or(guess, Window::length)
             },
             preempted,
             id: stint.task,

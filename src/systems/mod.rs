@@ -16,7 +16,7 @@ use std::sync::LazyLock;
 pub(crate) use system::{Switch, System};
 
 use crate::knob::{Knob, Knobs};
-use crate::record::{Records, Software};
+use crate::record::{Records, Software, Span};
 use crate::replay::stopper::EXACT;
 use crate::replay::{Provisioner, Stopper};
 use crate::source::Formats;
@@ -116,8 +116,19 @@ pub(crate) fn stoppers() -> impl Iterator<Item = &'static Stopper> {
 /// Whether a run that ended for this reason lost its machine. A plain table can come from any
 /// system.
 pub(crate) fn is_preemption(reason: &str) -> bool {
-    ALL.iter()
-        .any(|system| system.lost_machine_reasons().contains(&reason))
+    lost_machine(reason).is_some()
+}
+
+/// For how long the record of a run that ended for this reason can outlast its machine.
+pub(crate) fn loss_noticed_within(reason: &str) -> Span {
+    lost_machine(reason).unwrap_or_default()
+}
+
+fn lost_machine(reason: &str) -> Option<Span> {
+    let mut known = ALL.iter().flat_map(|system| system.lost_machine_reasons());
+    known
+        .find(|&&(name, _)| name == reason)
+        .map(|&(_, within)| within)
 }
 
 /// Has each system fill in what one of its exports knows of another. Returns what the user should

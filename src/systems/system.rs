@@ -4,7 +4,7 @@ use crate::advice::{ConfigFile, Edit, Snippet};
 use crate::config::{Definitions, Given};
 use crate::fit::{Clues, Delays, Sample};
 use crate::knob::Knob;
-use crate::record::Records;
+use crate::record::{Records, Span};
 use crate::replay::policy::formula::DEMAND;
 use crate::replay::{Model, Provisioner, Settings, Stopper, Task};
 use crate::source::format::InputFormat;
@@ -43,12 +43,13 @@ pub(crate) trait System: Sync {
     }
 
     /// The lives of one of its pools' instances.
-    fn lives(&self, pool: &PoolRecords<'_>, _given: &Given<'_>) -> Lives {
-        Lives::of_events(pool, NameReuse::NONE)
+    fn lives(&self, pool: &PoolRecords<'_>, given: &Given<'_>) -> Lives {
+        Lives::of_events(pool, NameReuse::never(given))
     }
 
-    /// The ends of a run that mean that it lost its machine.
-    fn lost_machine_reasons(&self) -> &'static [&'static str] {
+    /// The ends of a run that mean that it lost its machine, each with how long that can go
+    /// unnoticed.
+    fn lost_machine_reasons(&self) -> &'static [(&'static str, Span)] {
         &[]
     }
 

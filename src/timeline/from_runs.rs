@@ -2,6 +2,8 @@
 
 use super::holds::Holds;
 use super::{Ending, Evidence, Life, Lives, Phase, Stint};
+use crate::config::Given;
+use crate::knob::shared;
 use crate::record::{Event, Run, Span, Time, part};
 
 /// What is known of a pool in which a new machine can take an old one's name.
@@ -20,15 +22,68 @@ pub(crate) enum Gaps {
     Idle,
     /// It stayed up through one of up to this length. After a longer one, it is a new machine.
     IdleUpTo(Span),
-    /// Nothing says whether it stayed up through one that is longer than this.
+    /// It stayed up, and would not have waited for longer than this: a longer one hides work.
+    HidingWorkOver(Span),
+    /// Nothing says what it did in one that is longer than this.
     UnknownOver(Span),
 }
 
+/// Records round times, so a gap of this much may be none.
+const ROUNDING: Span = Span::SECOND;
+/// More than any worker overstays its timeout by polling.
+const POLLING: Span = Span::secs(90);
+
+impl Gaps {
+    /// For a system that uses names again, whose timer fires up to `lateness` late.
+    pub fn under_reused_names(given: &Given<'_>, lateness: Span) -> Gaps {
+        let is_untimed = given
+            .get(|stated| stated.worker)
+            .is_some_and(|way| !way.has_timer());
+        match given
+            .setting(&shared::IDLE_TIMEOUT)
+            .map(|(timeout, _)| timeout.length())
+        {
+            _ if is_untimed || given.get(|stated| stated.hardware) == Some(true) => Gaps::Idle,
+            Some(Some(timeout)) => Gaps::IdleUpTo(timeout + lateness),
+            Some(None) => Gaps::Idle,
+            None => Gaps::UnknownOver(lateness.max(ROUNDING)),
+        }
+    }
+}
+
 impl NameReuse {
-    pub const NONE: NameReuse = NameReuse {
-        gaps: Gaps::Idle,
-        boot_inside: Span::ZERO,
-    };
+    /// For workers that time themselves, and whose names may or may not come again.
+    pub fn possible(given: &Given<'_>) -> NameReuse {
+        let extras = [
+            given.get(|stated| stated.reboot),
+            given.get(|stated| stated.scan_interval),
+        ];
+        let gaps =
+            match Gaps::under_reused_names(given, POLLING + extras.into_iter().flatten().sum()) {
+                Gaps::UnknownOver(_) => Gaps::UnknownOver(ROUNDING),
+                gaps => gaps,
+            };
+        NameReuse {
+            gaps,
+            boot_inside: Span::ZERO,
+        }
+    }
+
+    /// For those whose names never do.
+    pub fn never(given: &Given<'_>) -> NameReuse {
+        let has_floor = given
+            .setting(&shared::FLOOR)
+            .is_some_and(|(floor, _)| floor.count() > Some(0));
+        let gaps = match NameReuse::possible(given).gaps {
+            Gaps::IdleUpTo(_) if has_floor => Gaps::Idle,
+            Gaps::IdleUpTo(longest) => Gaps::HidingWorkOver(longest),
+            gaps => gaps,
+        };
+        NameReuse {
+            gaps,
+            boot_inside: Span::ZERO,
+        }
+    }
 }
 
 impl Lives {
@@ -71,12 +126,19 @@ impl Lives {
                 if names == 1 { "" } else { "s" }
             )),
             Gaps::UnknownOver(_) if has_unknown_gap() => self.notes.push(
-                "Jobs alone do not show whether a machine stayed up between them or was replaced \
-                 under the same name. Those gaps are unknown, each name counts as one instance, \
-                 and the billed hours are only an upper bound for the gaps. Add the controller's \
-                 log, or give --current-idle-timeout or --hardware."
+                "Jobs alone do not show what a machine did between them: it may have waited, run \
+                 jobs that are not in the export, or been replaced under the same name. Those gaps \
+                 are unknown, each name counts as one instance, and the billed hours are only an \
+                 upper bound for the gaps. Add the logs of the machines or their controller, or \
+                 give --current-idle-timeout or --hardware."
                     .into(),
             ),
+            Gaps::HidingWorkOver(longest) if has_unknown_gap() => self.notes.push(format!(
+                "Gaps of over {} s between a machine's jobs are longer than the timeout allows, so \
+                 they are unknown. Check that the export has every job, and give --reboot if \
+                 machines restart between jobs.",
+                longest.as_secs()
+            )),
             _ => {}
         }
         self.all.sort_by_key(|life| (life.worker, life.start));
@@ -119,8 +181,7 @@ fn life_of(runs: &[&Run], reuse: NameReuse) -> Life {
     life.extend(Phase::Bootstrap, ready);
     for run in runs {
         let started = run.started.unwrap_or_default();
-        let is_in_doubt =
-            matches!(reuse.gaps, Gaps::UnknownOver(sure) if started - life.end() > sure);
+        let is_in_doubt = matches!(reuse.gaps, Gaps::UnknownOver(sure) | Gaps::HidingWorkOver(sure) if started - life.end() > sure);
         // After such a gap, the run's first part may be a boot, so that is unknown too.
         let maybe_boot = reuse.boot_inside.min(run.length().unwrap_or_default());
         let stint = Stint::of(

@@ -251,18 +251,29 @@ impl Life {
         }
     }
 
-    /// Makes `unknown` of the time in `during` that has a phase which is `doubted`.
-    pub fn blank(&mut self, during: Window, doubted: impl Fn(Phase) -> bool) {
+    /// Gives the time in `during` other phases.
+    pub fn repaint(&mut self, during: Window, new: impl Fn(Phase) -> Phase) {
         let phases: Vec<(Phase, Window)> = self.phases().collect();
         self.segments.clear();
         for (phase, spell) in phases {
-            if doubted(phase) && spell.meets(during) {
+            if spell.meets(during) {
                 self.extend(phase, during.since);
-                self.extend(Phase::Unknown, spell.until.min(during.until));
-                self.lost_events = true;
+                self.extend(new(phase), spell.until.min(during.until));
             }
             self.extend(phase, spell.until);
         }
+    }
+
+    /// Makes `unknown` of the time in `during` in which it is not known to have worked.
+    pub fn blank(&mut self, during: Window) {
+        self.repaint(during, |phase| {
+            if phase == Phase::Task {
+                phase
+            } else {
+                Phase::Unknown
+            }
+        });
+        self.lost_events = true;
         let last_wait = self
             .last_wait
             .map(|wait| Window::new(self.end() - wait, self.end()));

@@ -3,22 +3,25 @@
 //! Every instant of a life is in exactly one phase, and what missing events leave unexplained is
 //! `unknown`. The result depends on the set of records alone.
 
+mod cut_short;
 mod from_cycles;
 mod from_runs;
 mod habits;
 mod holds;
 mod life;
 mod phases;
+mod rebirth;
 mod trace;
 
 use rayon::prelude::*;
 
+pub(crate) use cut_short::surely_worked;
 pub(crate) use from_cycles::{Controller, PowerCycle};
 pub(crate) use from_runs::{Gaps, NameReuse};
 pub use life::Phase;
 pub(crate) use life::{Ending, Evidence, Life, PhaseTotals, Stint};
 
-use crate::config::{Config, Given};
+use crate::config::Config;
 use crate::record::{
     Bill, Estimate, Event, Job, Names, PoolId, Record, Records, Run, Software, Span, TaskId, Time,
     Window, part,
@@ -78,23 +81,6 @@ impl<'a> PoolRecords<'a> {
     }
 }
 
-impl Gaps {
-    /// For a system that uses names again, whose timer fires up to `lateness` late.
-    pub fn under_reused_names(given: &Given<'_>, lateness: Span) -> Gaps {
-        /// Records round times, so a gap of this much may be none.
-        const ROUNDING: Span = Span::SECOND;
-        match given
-            .setting(&crate::knob::shared::IDLE_TIMEOUT)
-            .map(|(timeout, _)| timeout.length())
-        {
-            _ if given.get(|stated| stated.hardware) == Some(true) => Gaps::Idle,
-            Some(Some(timeout)) => Gaps::IdleUpTo(timeout + lateness),
-            Some(None) => Gaps::Idle,
-            None => Gaps::UnknownOver(lateness.max(ROUNDING)),
-        }
-    }
-}
-
 #[derive(Default)]
 pub(crate) struct Lives {
     /// In order of worker, then of time.
@@ -106,10 +92,14 @@ pub(crate) struct Lives {
 impl Lives {
     /// From what workers logged, and from the runs of those that logged nothing.
     pub fn of_events(pool: &PoolRecords<'_>, reuse: NameReuse) -> Lives {
+        let longest_reboot = match reuse.gaps {
+            Gaps::Idle => Span::LONGEST,
+            _ => rebirth::longest_unannounced_reboot(pool.events),
+        };
         let traces = pool
             .events
             .par_chunk_by(|a, b| a.worker == b.worker)
-            .flat_map_iter(trace::of_worker);
+            .flat_map_iter(|events| trace::of_worker(events, longest_reboot));
         let (mut all, marks): (Vec<Life>, Vec<_>) = traces.unzip();
         let habits = habits::Habits::of(&all, &marks, pool.horizon);
         all.par_iter_mut()
@@ -125,6 +115,7 @@ impl Lives {
             ..Lives::default()
         };
         lives.add_runs(unlogged, pool.events, reuse, &holds::Holds::default());
+        cut_short::end_work_with_machines(&mut lives.all, pool);
         lives
     }
 }
@@ -220,7 +211,7 @@ pub(crate) fn build<'a>(
         let holes: Vec<Window> = of_pool.map(|&(hole, _)| hole).collect();
         for &hole in &holes {
             for life in lives.iter_mut().filter(|life| life.span().meets(hole)) {
-                life.blank(hole, |phase| phase != Phase::Task);
+                life.blank(hole);
             }
         }
         notes.extend(records.joined.contains(name).then(|| {

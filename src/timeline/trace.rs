@@ -45,8 +45,9 @@ struct Step<'a> {
     other_end: Time,
 }
 
-/// `events` are one worker's, in order of time.
-pub(super) fn of_worker(events: &[Event]) -> Vec<Trace> {
+/// `events` are one worker's, in order of time. A boot that comes more than `longest_reboot`
+/// after a finish, with nothing between, is another machine's.
+pub(super) fn of_worker(events: &[Event], longest_reboot: Span) -> Vec<Trace> {
     let mut steps = steps(events);
     break_ties(&mut steps);
     let provisioned: Vec<Event> = events
@@ -59,6 +60,10 @@ pub(super) fn of_worker(events: &[Event]) -> Vec<Trace> {
     for (place, step) in steps.iter().enumerate() {
         let at = step.event.at;
         let reborn = shut_down.is_some_and(|down| step.mark == Mark::Boot || at - down > AFTERLIFE);
+        let is_replaced =
+            |last: &Step<'_>| last.mark == Mark::Finish && at - last.event.at > longest_reboot;
+        let reborn = reborn
+            || step.mark == Mark::Boot && steps[first..place].last().is_some_and(is_replaced);
         if reborn && at >= busy_until && step.mark != Mark::Finish {
             traces.push(trace(&steps[first..place], &provisioned));
             (first, shut_down) = (place, None);

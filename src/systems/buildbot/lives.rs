@@ -11,7 +11,7 @@ pub(super) fn of(pool: &PoolRecords<'_>, given: &Given<'_>) -> Lives {
         .placed_runs()
         .any(|run| pool_of_host(&pool.names[run.worker]) != pool.name);
     if pool.has_worker_logs() || has_instance_ids && pool.events.is_empty() {
-        return Lives::of_events(pool, NameReuse::NONE);
+        return Lives::of_events(pool, NameReuse::possible(given));
     }
     let is_latent = given
         .provisioner()

@@ -16,7 +16,7 @@ use crate::advice::{ConfigFile, Edit, Snippet};
 use crate::config::{Definitions, Given};
 use crate::fit::{Clues, Delays, Sample};
 use crate::knob::Knob;
-use crate::record::Records;
+use crate::record::{Records, Span};
 use crate::replay::{Provisioner, Settings};
 use crate::source::format::InputFormat;
 use crate::source::lines::LineReader;
@@ -49,8 +49,8 @@ impl System for Buildbot {
         lives::of(pool, given)
     }
 
-    fn lost_machine_reasons(&self) -> &'static [&'static str] {
-        &["retry"]
+    fn lost_machine_reasons(&self) -> &'static [(&'static str, Span)] {
+        &[("retry", Span::ZERO)]
     }
 
     fn clues(&self, sample: &Sample<'_>, delays: &Delays, given: &Given<'_>) -> Clues {

@@ -38,6 +38,10 @@ pub(super) struct EventLog {
     latest: Option<Time>,
 }
 
+/// The events that leave a job waiting in the queue: it was evicted, its shadow failed, it was
+/// released from a hold, or its machine could not be reached again.
+const REQUEUED: [&str; 4] = ["004", "007", "013", "024"];
+
 static EVENT_START: LazyLock<Regex> = LazyLock::new(|| pattern(r"^\s*[0-9]{3} \(-?[0-9]+\."));
 
 impl EventLog {
@@ -90,7 +94,8 @@ impl EventLog {
         let [cluster, process] = numbers[..] else {
             return Err(format!("{} is not a job id", quoted(id)).into());
         };
-        if !["000", "001", "004", "005", "006", "009", "012"].contains(&code) {
+        if !["000", "001", "005", "006", "009", "012"].contains(&code) && !REQUEUED.contains(&code)
+        {
             self.current = Some(String::new());
             return Ok(());
         }
@@ -107,7 +112,7 @@ impl EventLog {
         match code {
             "000" => (job.scheduled, *state) = (Some(at), "idle"),
             "001" => (job.started, *running_since, *state) = (Some(at), Some(at), "running"),
-            "004" => *state = "idle",
+            _ if REQUEUED.contains(&code) => *state = "idle",
             "005" => (job.ended, *state) = (Some(at), "failed"),
             "009" => (job.ended, *state) = (Some(at), "removed"),
             "012" => *state = "held",

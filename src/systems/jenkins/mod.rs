@@ -76,13 +76,13 @@ impl System for Jenkins {
             .collect()
     }
 
-    fn lives(&self, pool: &PoolRecords<'_>, _: &Given<'_>) -> Lives {
+    fn lives(&self, pool: &PoolRecords<'_>, given: &Given<'_>) -> Lives {
         Lives::of_events(
             &PoolRecords {
                 events: &lives::with_builds(pool.events, pool.runs),
                 ..*pool
             },
-            NameReuse::NONE,
+            NameReuse::never(given),
         )
     }
 

@@ -16,7 +16,7 @@ const ONE_LAUNCH: Span = Span::secs(600);
 
 pub(super) fn of(pool: &PoolRecords<'_>, given: &Given<'_>) -> Lives {
     if pool.has_worker_logs() {
-        return Lives::of_events(pool, NameReuse::NONE);
+        return Lives::of_events(pool, NameReuse::possible(given));
     }
     let mut runs: Vec<&Run> = pool.placed_runs().collect();
     runs.sort_by_key(|run| (run.worker, run.started));
@@ -54,7 +54,7 @@ pub(super) fn of(pool: &PoolRecords<'_>, given: &Given<'_>) -> Lives {
 
     let reuse = NameReuse {
         gaps: Gaps::under_reused_names(given, LATEST_SCAN),
-        ..NameReuse::NONE
+        boot_inside: Span::ZERO,
     };
     let (software, stated_wait) = (
         Software::parse(super::NAME),

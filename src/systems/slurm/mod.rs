@@ -23,7 +23,7 @@ use crate::advice::{ConfigFile, Edit, Snippet};
 use crate::config::{Definitions, Given};
 use crate::fit::{Clues, Delays, Sample};
 use crate::knob::Knob;
-use crate::record::Records;
+use crate::record::{Records, Span};
 use crate::replay::{Provisioner, Settings, Stopper, Task};
 use crate::source::format::InputFormat;
 use crate::source::lines::LineReader;
@@ -60,8 +60,8 @@ impl System for Slurm {
         lives::of(pool, given)
     }
 
-    fn lost_machine_reasons(&self) -> &'static [&'static str] {
-        &["PREEMPTED", "NODE_FAIL"]
+    fn lost_machine_reasons(&self) -> &'static [(&'static str, Span)] {
+        &[("PREEMPTED", Span::ZERO), ("NODE_FAIL", Span::ZERO)]
     }
 
     fn as_replayed(&self, task: Task, history: &History<'_>) -> Task {

@@ -22,7 +22,7 @@ use crate::advice::{Edit, Snippet};
 use crate::config::{Definitions, Given};
 use crate::fit::{Clues, Delays, Sample};
 use crate::knob::Knob;
-use crate::record::Records;
+use crate::record::{Records, Span};
 use crate::replay::Model;
 use crate::replay::Provisioner;
 use crate::replay::Settings;
@@ -121,8 +121,10 @@ impl System for Taskcluster {
         clues::of(*self, sample, delays)
     }
 
-    fn lost_machine_reasons(&self) -> &'static [&'static str] {
-        &["worker-shutdown", "claim-expired"]
+    fn lost_machine_reasons(&self) -> &'static [(&'static str, Span)] {
+        /// The queue's `claimTimeout`.
+        const CLAIM: Span = Span::secs(1200);
+        &[("worker-shutdown", Span::ZERO), ("claim-expired", CLAIM)]
     }
 
     fn remedy(&self, finding: &str) -> Option<&'static str> {

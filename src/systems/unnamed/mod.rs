@@ -11,40 +11,21 @@ use crate::advice::{Edit, Snippet};
 use crate::config::Given;
 use crate::fit::{Clues, Delays, Found, Sample, Source};
 use crate::knob::{Knob, Setting, shared};
-use crate::record::Span;
+
 use crate::replay::Model;
 use crate::replay::Provisioner;
 use crate::replay::Settings;
 use crate::replay::stopper::EXACT;
-use crate::timeline::{Gaps, Lives, NameReuse, PoolRecords};
+use crate::timeline::{Lives, NameReuse, PoolRecords};
 
 const NEAREST: Taskcluster = Taskcluster::GenericWorker;
 
 pub(super) struct Unnamed;
 
-/// More than any worker overstays its timeout by polling.
-const LATENESS: Span = Span::secs(90);
-
 impl System for Unnamed {
     /// Ids are taken to be one machine's, unless a gap is longer than the stated timeout allows.
     fn lives(&self, pool: &PoolRecords<'_>, given: &Given<'_>) -> Lives {
-        let is_timed = given
-            .get(|stated| stated.worker)
-            .is_none_or(|stopper| stopper.has_timer());
-        let gaps = match Gaps::under_reused_names(
-            given,
-            LATENESS + given.get(|stated| stated.reboot).unwrap_or_default(),
-        ) {
-            gaps @ Gaps::IdleUpTo(_) if is_timed => gaps,
-            _ => Gaps::Idle,
-        };
-        Lives::of_events(
-            pool,
-            NameReuse {
-                gaps,
-                ..NameReuse::NONE
-            },
-        )
+        Lives::of_events(pool, NameReuse::possible(given))
     }
 
     fn provisioners(&self) -> &'static [Provisioner] {
