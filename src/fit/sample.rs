@@ -44,7 +44,7 @@ impl<'a> Sample<'a> {
     }
 
     /// Why the records do not fit together, if that shows in the window.
-    pub(super) fn doubt(&self) -> Option<String> {
+    pub fn doubt(&self) -> Option<String> {
         /// A few such lives are at the edges of any export.
         const ONE_IN: usize = 10;
         let in_doubt = self

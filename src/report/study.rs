@@ -1,5 +1,6 @@
 //! The inputs, read and ready for any analysis.
 
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use globset::GlobMatcher;
@@ -11,7 +12,7 @@ use crate::advice::Advice;
 use crate::config::{Config, Given, matches_pool};
 use crate::findings::{self, Diagnosis};
 use crate::fit::{Fit, Sample};
-use crate::record::{Records, Window};
+use crate::record::{EventKind, PoolId, Records, Window, part};
 
 use crate::resources::{Question, Resources};
 use crate::source::{self, Dialect, Input, Partial, Problem, Progress};
@@ -131,7 +132,7 @@ impl Study {
             .warnings
             .extend(warnings.into_iter().map(Problem::of_all));
         config.definitions = reading.definitions;
-        let study = Study {
+        let mut study = Study {
             records,
             config,
             scope,
@@ -141,7 +142,40 @@ impl Study {
         for (pattern, stated) in &study.config.sections {
             study.check_stated(stated, |pool| matches_pool(pattern, pool))?;
         }
+        let partial = study.partial_exports();
+        study.inputs.warnings.extend(partial);
         Ok(study)
+    }
+
+    /// Where a controller logged the machines and another export has their jobs, the two can be
+    /// seen not to match.
+    fn partial_exports(&self) -> Vec<Problem> {
+        let Records { events, names, .. } = &self.records;
+        let is_of_controller = |&pool: &PoolId| {
+            let events = part(events, |event| event.pool, pool);
+            !events.is_empty()
+                && events
+                    .iter()
+                    .all(|event| event.kind != EventKind::TaskStart)
+        };
+        let pools = self
+            .records
+            .worker_pools()
+            .into_iter()
+            .filter(is_of_controller);
+        let pools: BTreeSet<&str> = pools.map(|pool| &names[pool]).collect();
+        if pools.is_empty() {
+            return Vec::new();
+        }
+        let wanted = |pool: &str| pools.contains(pool) && self.scope.has_pool(pool);
+        let warning = |history: &History<'_>| {
+            let doubt = Sample::new(history, self.scope.window, |_| true).doubt()?;
+            Some(Problem::of_all(format!("{}: {doubt}", history.name)))
+        };
+        timeline::build(&self.records, &self.config, wanted)
+            .iter()
+            .filter_map(warning)
+            .collect()
     }
 
     pub fn histories(&self) -> Vec<History<'_>> {

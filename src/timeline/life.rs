@@ -210,6 +210,8 @@ pub(crate) struct Life {
     pub ending: Ending,
     /// The order of its events shows that some are missing.
     pub lost_events: bool,
+    /// It may have run tasks that are in no record.
+    pub may_hide_work: bool,
     /// From the provisioner's log.
     pub requested: Option<Time>,
     pub stopped: Option<Time>,
@@ -273,7 +275,7 @@ impl Life {
                 Phase::Unknown
             }
         });
-        self.lost_events = true;
+        (self.lost_events, self.may_hide_work) = (true, true);
         let last_wait = self
             .last_wait
             .map(|wait| Window::new(self.end() - wait, self.end()));
@@ -304,6 +306,7 @@ impl Life {
                 .iter()
                 .any(|&(phase, _)| phase == Phase::Unused);
         self.stints.is_empty()
+            && !self.may_hide_work
             && self.evidence == Evidence::Events
             && self.ending != Ending::Open
             && seen_whole

@@ -6,6 +6,7 @@ mod knobs;
 mod lives;
 mod node_names;
 mod rule;
+mod unseen_builds;
 mod wording;
 
 use super::Switch;
@@ -77,13 +78,10 @@ impl System for Jenkins {
     }
 
     fn lives(&self, pool: &PoolRecords<'_>, given: &Given<'_>) -> Lives {
-        Lives::of_events(
-            &PoolRecords {
-                events: &lives::with_builds(pool.events, pool.runs),
-                ..*pool
-            },
-            NameReuse::never(given),
-        )
+        let events = &lives::with_builds(pool.events, pool.runs);
+        let mut lives = Lives::of_events(&PoolRecords { events, ..*pool }, NameReuse::never(given));
+        unseen_builds::blank_them(&mut lives, pool.events);
+        lives
     }
 
     fn stoppers(&self) -> &'static [Stopper] {
