@@ -18,11 +18,12 @@ use serde::{Deserialize, Serialize};
 pub(crate) use jobs::of_jobs;
 pub(crate) use orphan::never_logged;
 
+use crate::config::Billing;
 use crate::fit::{Fit, Level, PastTask};
 use crate::record::{Software, Span, TaskId, Time, Window, WorkerId};
 use crate::stats::hours;
 use crate::timeline::{Evidence, History, Life};
-use crate::waste::Ledger;
+use crate::waste::{Account, Ledger};
 
 /// How many ids a finding gives to look at.
 const EXAMPLES: usize = 5;
@@ -119,9 +120,11 @@ impl Diagnosis {
             .partition(|check| check.needs_queue && !has_queue);
         let scene = Scene {
             alive: Level::of(lives.iter().map(|life| life.span())),
+            leaks: Account::of(history, Billing::default())
+                .map(|account| account.leaks(ledger.covered))
+                .unwrap_or_default(),
             history,
             fit,
-            ledger,
             lives,
             window,
         };
@@ -167,7 +170,8 @@ impl Diagnosis {
 struct Scene<'a> {
     history: &'a History<'a>,
     fit: &'a Fit,
-    ledger: &'a Ledger<'a>,
+    /// The machines that were billed for far longer than they logged, in order of id.
+    leaks: Vec<(&'a Life, Span)>,
     /// The logged lives in the window.
     lives: Vec<&'a Life>,
     alive: Level,

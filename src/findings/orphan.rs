@@ -1,17 +1,15 @@
 //! Instances alive far past their timeout, or billed and silent.
 
 use super::{Case, Check, Finding, Scene, Symptom};
-use crate::record::{Span, Window};
+use crate::record::{Window, part};
 use crate::replay::Stops;
 use crate::timeline::{Ending, Life};
-use crate::waste::NeverLogged;
+use crate::waste::{NeverLogged, SILENCE};
 
 const KIND: &str = "orphan";
 const REMEDY: &str = "See why these did not stop: a worker that exits without powering off, or a \
                       machine that is halted and still allocated. Have the provisioner reap silent \
                       workers sooner.";
-/// Far longer than a power-off takes, or a scan to notice it.
-const SILENCE: Span = Span::secs(1800);
 
 /// A last wait is far past its timeout at this many times it, and twice the silence: no polling
 /// explains that.
@@ -52,10 +50,11 @@ fn find(scene: &Scene<'_>) -> Option<Symptom> {
     };
     let silent = |lives: &[&Life]| {
         let last = lives[lives.len() - 1];
+        let on_bill = part(&scene.leaks, |(life, _)| life.worker, last.worker).first();
         let after_logs = last
             .stopped
             .map(|stopped| stopped - last.end())
-            .max(scene.ledger.unlogged(scene.history, lives));
+            .max(on_bill.map(|&(_, time)| time));
         after_logs
             .filter(|&time| time > SILENCE && last.ending != Ending::Open)
             .map(|time| Case::of_life(last, time))

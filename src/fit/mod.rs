@@ -39,6 +39,7 @@ use crate::record::{Software, Span, Time, Window};
 use crate::replay::{Figures, Model, Settings, Size, Traits, Workload};
 use crate::stats::percent;
 use crate::timeline::{Evidence, Phase};
+use crate::waste::Account;
 
 /// Passes are kept for the whole period, so one stray timestamp must not stretch it without end.
 const LONGEST_PERIOD: Span = Span(400 * Span::DAY.0);
@@ -131,10 +132,13 @@ impl Fit {
         today.settle(&shared::MAX_TASKS, stopping.max_tasks);
         today.settle(&shared::HALT_WHEN_EMPTY, stopping.halt_when_empty);
 
+        let surcharge =
+            Account::of(sample.history, Billing::of(given)).and_then(|account| account.surcharge());
+        let billing = Billing::of(given).plus(surcharge);
         let traits = Traits {
             cold_start: cold_start.value,
             stopper: stopping.stopper.value,
-            billing: Billing::of(given),
+            billing,
             ..delays.traits()
         };
         let census = Census::of(sample, &jobs, &traits);
@@ -195,6 +199,13 @@ impl Fit {
             arrivals.how.fact("arrivals"),
             hardware.fact("hardware"),
         ]));
+        facts.extend(surcharge.map(|surcharge| {
+            let detail = format!(
+                "the mean by which the bill exceeds the logs of {} machines, leaks aside",
+                surcharge.machines
+            );
+            Found::measured(billing.unlogged, detail).fact("unlogged_s")
+        }));
         let from_runs = (sample.evidence.is_some() && !sample.is_logged()).then(|| {
             "Runs show only the time from a first start to a last finish, so only that part of \
              the replay is set against the observed hours."

@@ -13,6 +13,8 @@ const HOURS: &str = "total task bootstrap reboot idle final_reboot final_idle un
 const EFFECT: &str = "saved_percent saved_percent_range_low saved_percent_range_high saved_hours \
                       extra_wait_s extra_wait_p95_s extra_launches reboots_avoided";
 
+const LATER_FACTS: &str = "unlogged_s";
+
 /// Each of the names under each of the parents.
 fn under(parents: &str, names: &str) -> String {
     let of_parent = |parent| {
@@ -53,6 +55,7 @@ fn facts() -> String {
                  slots worker";
     under(&under("facts", names), "value source detail")
         + &under("facts_idle_timeout_s", "range_low range_high")
+        + &under(&under("facts", LATER_FACTS), "value source detail")
 }
 
 pub(crate) fn waste() -> String {

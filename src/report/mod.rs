@@ -127,7 +127,10 @@ impl FleetReport {
                 unlogged,
                 minimum,
                 unit,
-            } = Billing::of(&study.given(history));
+            } = fit.as_ref().map_or_else(
+                |_| Billing::of(&study.given(history)),
+                |fit| fit.model.traits.billing,
+            );
             done(histories.len());
             let pool = PoolReport {
                 pool: history.name.to_owned(),
@@ -148,6 +151,11 @@ impl FleetReport {
             return Err(study.nothing_found());
         }
         pools.sort_by(|a, b| b.billed_hours().total_cmp(&a.billed_hours()));
+        let never_logged = ledger.never_logged();
+        // A bill names no pool, so these may be of a pool that was not asked for.
+        let in_totals = never_logged
+            .as_ref()
+            .filter(|_| study.scope.pools.is_empty());
         Ok(FleetReport {
             format_version: FORMAT,
             idlewise_version: env!("CARGO_PKG_VERSION").into(),
@@ -156,11 +164,11 @@ impl FleetReport {
             redacted: false,
             window: covered,
             currency: study.config.currency.clone(),
-            totals: Totals::of(&pools),
+            totals: Totals::of(&pools, in_totals),
             pools,
             by_day: Grouping::Day.groups(&histories, window),
             by_hour_of_week: Grouping::HourOfWeek.groups(&histories, window),
-            billed_but_never_logged: ledger.never_logged(),
+            billed_but_never_logged: never_logged,
             diagnosis: study.diagnosis(diagnoses, &ledger, resources.as_ref()),
             resources,
             changes: None,
@@ -190,7 +198,7 @@ impl FleetReport {
 }
 
 impl Totals {
-    fn of(pools: &[PoolReport]) -> Totals {
+    fn of(pools: &[PoolReport], never_logged: Option<&NeverLogged>) -> Totals {
         let observed = || {
             pools
                 .iter()
@@ -203,7 +211,20 @@ impl Totals {
         };
         let mut hours = Hours::default();
         observed().for_each(|(_, waste)| hours.add(&waste.hours));
-        let billed_hours = round(pools.iter().map(PoolReport::billed_hours).sum(), 4);
+        let of_pools: f64 = pools.iter().map(PoolReport::billed_hours).sum();
+        let billed_hours = round(
+            of_pools + never_logged.map_or(0.0, |silent| silent.uptime_hours),
+            4,
+        );
+        let cost = money(&|_, waste| waste.cost).map(|cost| {
+            let at_mean_price = cost * crate::stats::ratio(billed_hours - of_pools, of_pools);
+            round(
+                cost + never_logged
+                    .and_then(|silent| silent.cost)
+                    .unwrap_or(at_mean_price),
+                2,
+            )
+        });
         let recoverable_hours = round(
             observed()
                 .map(|(pool, _)| pool.advice.effect.saved_hours)
@@ -219,7 +240,7 @@ impl Totals {
             overhead_percent: percent(overhead_hours, hours.total),
             recoverable_hours,
             recoverable_percent: percent(recoverable_hours, billed_hours),
-            cost: money(&|_, waste| waste.cost),
+            cost,
             overhead_cost: money(&|_, waste| waste.overhead_cost),
             recoverable_cost: money(&|pool, _| pool.saved_cost),
             hours,

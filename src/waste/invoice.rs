@@ -113,12 +113,6 @@ impl<'a> Ledger<'a> {
         ))
     }
 
-    /// The time that one worker was billed for and did not log.
-    pub fn unlogged(&self, history: &History<'_>, lives: &[&Life]) -> Option<Span> {
-        self.of_worker(history, lives)
-            .map(|(bills, logged)| uptime(bills) - logged)
-    }
-
     pub(super) fn invoice(&self, history: &History<'_>, lives: &[&Life]) -> Option<Invoice> {
         let workers: Vec<_> = lives
             .chunk_by(|a, b| a.worker == b.worker)
@@ -159,10 +153,12 @@ impl<'a> Ledger<'a> {
             .into_iter()
             .map(|worker| names[worker].to_lowercase())
             .collect();
+        let holes = &self.records.holes;
+        let is_in_hole = |bill: &&Bill| holes.iter().any(|(hole, _)| hole.meets(bill.day.day()));
         let mut silent: Vec<_> = self
             .bills
             .iter()
-            .filter(|&(&worker, _)| !known.contains(worker))
+            .filter(|&(&worker, bills)| !known.contains(worker) && !bills.iter().all(is_in_hole))
             .collect();
         silent.sort_by_key(|(_, bills)| std::cmp::Reverse(uptime(bills)));
         (!silent.is_empty()).then(|| NeverLogged {

@@ -2,6 +2,7 @@
 //!
 //! Lives are built whole and then clipped to the window, so the hours of adjacent windows add up.
 
+mod account;
 mod grouping;
 mod hours;
 mod invoice;
@@ -11,6 +12,7 @@ use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 
+pub(crate) use account::{Account, SILENCE};
 pub(crate) use grouping::{Group, Grouping};
 pub(crate) use hours::Hours;
 pub(crate) use invoice::{Invoice, Ledger, NeverLogged};
@@ -18,7 +20,7 @@ pub(crate) use lives::{LifeView, most_wasteful};
 
 use crate::config::{Billing, Given};
 use crate::record::{Span, Window};
-use crate::stats::{self, hours, percent, quantile, round};
+use crate::stats::{self, hours, percent, quantile, ratio, round};
 use crate::timeline::{Ending, Evidence, History, Life, Phase, PhaseTotals};
 
 /// Where one pool's hours went.
@@ -37,8 +39,9 @@ pub(crate) struct PoolWaste {
     pub hours: Hours,
     pub overhead_hours: f64,
     pub overhead_percent: f64,
+    /// The bill's, where there is one.
     pub billed_hours: f64,
-    /// Of the billed hours; absent unless every instance has a price.
+    /// Of the billed hours; absent unless the bill has costs, or every instance has a price.
     pub cost: Option<f64>,
     /// Of the overhead hours.
     pub overhead_cost: Option<f64>,
@@ -137,8 +140,32 @@ impl PoolWaste {
         let count = |test: &dyn Fn(&Life) -> bool| lives.iter().filter(|life| test(life)).count();
         let totals = PhaseTotals::of(lives.iter().copied(), window);
         let overhead = totals.sum(Phase::is_overhead);
-        let billing = Billing::of(given);
-        let money = Money::of(history, &lives, given, window);
+        let account = Account::of(history, Billing::of(given));
+        let billing = Billing::of(given).plus(account.as_ref().and_then(Account::surcharge));
+        let by_logs: Span = lives.iter().map(|life| billed(life, billing, window)).sum();
+        let charged = account.map(|account| account.charged(billing, window, ledger.covered));
+        let paid = charged.as_ref().map_or(by_logs, |charged| charged.time);
+        let money = match charged.as_ref().and_then(|charged| charged.cost) {
+            Some(cost) => Money {
+                cost,
+                overhead: cost * ratio(overhead.as_secs(), paid.as_secs()),
+                unpriced: BTreeSet::new(),
+            },
+            None => {
+                let mut money = Money::of(history, &lives, given, billing, window);
+                money.cost *= ratio(paid.as_secs(), by_logs.as_secs());
+                money
+            }
+        };
+        let partly_billed =
+            charged.filter(|charged| charged.unbilled > Span::ZERO && charged.unbilled < paid);
+        let partly_billed = partly_billed.map(|charged| {
+            format!(
+                "The bill lacks some machines or days, so {:.1} h of the billed hours are worked out \
+                 from the logs.",
+                charged.unbilled.as_hours()
+            )
+        });
         let priced = |amount: f64| money.unpriced.is_empty().then(|| round(amount, 2));
         let unlogged =
             |life: &&Life| Some(life.start - life.requested? + (life.stopped? - life.end()));
@@ -162,7 +189,7 @@ impl PoolWaste {
             hours: Hours::of(&totals),
             overhead_hours: hours(overhead),
             overhead_percent: percent(overhead.as_secs(), totals.total().as_secs()),
-            billed_hours: hours(lives.iter().map(|life| billed(life, billing, window)).sum()),
+            billed_hours: hours(paid),
             cost: priced(money.cost),
             overhead_cost: priced(money.overhead),
             tasks_per_instance: TasksPerInstance {
@@ -186,6 +213,7 @@ impl PoolWaste {
                 .notes
                 .iter()
                 .chain(&history.doubt)
+                .chain(&partly_billed)
                 .cloned()
                 .collect(),
             invoice: ledger.invoice(history, &lives),
@@ -231,8 +259,13 @@ struct Money {
 }
 
 impl Money {
-    fn of(history: &History<'_>, lives: &[&Life], given: &Given<'_>, window: Window) -> Money {
-        let billing = Billing::of(given);
+    fn of(
+        history: &History<'_>,
+        lives: &[&Life],
+        given: &Given<'_>,
+        billing: Billing,
+        window: Window,
+    ) -> Money {
         let mut money = Money::default();
         for alike in lives.chunk_by(|a, b| a.instance_type == b.instance_type) {
             let instance_type = history

@@ -155,12 +155,10 @@ fn headline(report: &FleetReport) -> String {
         .count();
     let wastes: Vec<_> = report.pools.iter().flat_map(|pool| &pool.waste).collect();
     let spent = format!(
-        "Of {} billed{}, {} ({}) was overhead.{}",
+        "{} were billed{}. {}",
         hours(totals.billed_hours),
         priced(totals.cost).replacen(", ", " for ", 1),
-        hours(totals.overhead_hours),
-        percent(totals.overhead_percent),
-        super::waste::what_overhead_omits(&wastes)
+        waste::overhead(&wastes)
     );
     let saving = format!(
         "{} ({}{})",
@@ -186,7 +184,7 @@ fn answers(report: &FleetReport, pools: &[&PoolReport]) -> Table {
         let spent = pool
             .waste
             .as_ref()
-            .map(|waste| [hours(waste.billed_hours), percent(waste.overhead_percent)])
+            .map(|waste| [hours(waste.billed_hours), waste::overhead_share(waste)])
             .unwrap_or_default();
         let cost = pool
             .saved_cost
@@ -224,6 +222,8 @@ fn answers(report: &FleetReport, pools: &[&PoolReport]) -> Table {
 
 fn cards(report: &FleetReport) -> Block {
     let totals = &report.totals;
+    let wastes = report.pools.iter().flat_map(|pool| &pool.waste);
+    let is_bound = wastes.into_iter().any(waste::is_open_ended);
     let remark = |cost: Option<f64>, words: String| {
         cost.map_or_else(
             || words.clone(),
@@ -246,7 +246,11 @@ fn cards(report: &FleetReport) -> Block {
             hours(totals.overhead_hours),
             remark(
                 totals.overhead_cost,
-                format!("{} of logged hours", percent(totals.overhead_percent)),
+                format!(
+                    "{} of logged hours{}",
+                    percent(totals.overhead_percent),
+                    if is_bound { "; more is unknown" } else { "" }
+                ),
             ),
         ),
         (

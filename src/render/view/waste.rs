@@ -7,11 +7,31 @@ use crate::waste::{Grouping, Hours, NeverLogged, PoolWaste, Spread};
 
 /// Less than this share of the hours moves the share of overhead by under a point.
 const NOTABLE_SHARE: f64 = 0.01;
+/// With more than this share of the hours unknown, a share of overhead is only a lower bound.
+const UNSURE_SHARE: f64 = 0.05;
 
-/// Sentences to follow a share of overhead, where the truth may be much higher.
-pub(super) fn what_overhead_omits(pools: &[&PoolWaste]) -> String {
+/// Whether a pool's overhead may be much higher than what is known of it.
+pub(super) fn is_open_ended(pool: &PoolWaste) -> bool {
+    pool.hours[Phase::Unknown] > UNSURE_SHARE * pool.hours.total
+        || pool.instances_from_runs * 2 > pool.instances
+}
+
+/// A share of overhead for a table's cell.
+pub(super) fn overhead_share(pool: &PoolWaste) -> String {
+    match is_open_ended(pool) {
+        true if pool.overhead_hours < NOTABLE_SHARE * pool.hours.total => "unknown".into(),
+        true => format!("over {}", percent(pool.overhead_percent)),
+        false => percent(pool.overhead_percent),
+    }
+}
+
+/// The sentences that say how much was overhead, and what that leaves out.
+pub(super) fn overhead(pools: &[&PoolWaste]) -> String {
     let sum = |figure: fn(&PoolWaste) -> f64| pools.iter().map(|pool| figure(pool)).sum::<f64>();
-    let total = sum(|pool| pool.hours.total);
+    let (total, known) = (
+        sum(|pool| pool.hours.total),
+        sum(|pool| pool.overhead_hours),
+    );
     let unknown = sum(|pool| pool.hours[Phase::Unknown]);
     let assumed = sum(|pool| {
         let parts = pool
@@ -20,14 +40,40 @@ pub(super) fn what_overhead_omits(pools: &[&PoolWaste]) -> String {
             .flat_map(|assumed| [assumed.bootstrap_hours, assumed.tail_hours]);
         parts.flatten().sum()
     });
-    let mut sentences = String::new();
+    let unlogged = sum(|pool| pool.billed_hours) - total;
+    let is_from_runs =
+        2.0 * sum(|pool| pool.instances_from_runs as f64) > sum(|pool| pool.instances as f64);
+    let is_open_ended = unknown > UNSURE_SHARE * total || is_from_runs;
+
+    let (all, of_pools) = (hours(total), counted(pools.len(), "pool"));
+    let mut sentences = match is_open_ended {
+        true if known < NOTABLE_SHARE * total => {
+            format!("How much of {all} in {of_pools} was overhead is not known.")
+        }
+        true => format!(
+            "At least {} of {all} in {of_pools} was overhead ({}).",
+            hours(known),
+            share(known, total)
+        ),
+        false => format!(
+            "{} of {all} in {of_pools} was overhead ({}).",
+            hours(known),
+            share(known, total)
+        ),
+    };
     if unknown > NOTABLE_SHARE * total {
         let (unknown, share) = (hours(unknown), share(unknown, total));
-        sentences += &format!(" Another {unknown} ({share}) is unknown, and may be overhead too.");
+        sentences += &format!(" {unknown} ({share}) is unknown, and may be overhead too.");
     }
-    if assumed > NOTABLE_SHARE * total {
-        let assumed = hours(assumed);
-        sentences += &format!(" That leaves out an assumed {assumed} of boots and last waits.");
+    if unlogged > NOTABLE_SHARE * total {
+        sentences += &format!(" Another {} was billed and is in no log.", hours(unlogged));
+    } else if assumed > NOTABLE_SHARE * total {
+        sentences += &format!(
+            " That leaves out an assumed {} of boots and last waits.",
+            hours(assumed)
+        );
+    } else if is_from_runs {
+        sentences += " Runs do not show boots or last waits.";
     }
     sentences
 }
@@ -38,20 +84,14 @@ pub(crate) fn all(
     currency: Option<&str>,
     never_logged: Option<&NeverLogged>,
 ) -> Vec<Block> {
-    let sum = |figure: fn(&PoolWaste) -> f64| pools.iter().map(|pool| figure(pool)).sum::<f64>();
-    let (total, overhead) = (
-        sum(|pool| pool.hours.total),
-        sum(|pool| pool.overhead_hours),
-    );
+    let billed: f64 = pools.iter().map(|pool| pool.billed_hours).sum();
+    let has_bill = pools
+        .iter()
+        .flat_map(|pool| &pool.invoice)
+        .any(|bill| bill.uptime_hours > 0.0);
+    let on_bill = has_bill.then(|| format!("The bill comes to {}. ", hours(billed)));
     let mut blocks = vec![
-        Block::Lead(format!(
-            "{} of {} in {} was overhead ({}).{}",
-            hours(overhead),
-            hours(total),
-            counted(pools.len(), "pool"),
-            share(overhead, total),
-            what_overhead_omits(pools)
-        )),
+        Block::Lead(on_bill.unwrap_or_default() + &overhead(pools)),
         overview(pools, currency).into(),
     ];
     if let Some(by) = by {
@@ -98,7 +138,7 @@ fn overview(pools: &[&PoolWaste], currency: Option<&str>) -> Table {
             hours(pool.hours.total),
             hours(pool.billed_hours),
             hours(pool.overhead_hours),
-            percent(pool.overhead_percent),
+            overhead_share(pool),
         ];
         [
             vec![pool.pool.clone(), count(pool.instances), count(pool.tasks)],
