@@ -49,6 +49,10 @@ pub(super) fn first(fit: &Fit, given: &Given<'_>, baseline_error: Option<f64>) -
             .into()
     } else if let Some(doubt) = &fit.doubt {
         doubt.clone()
+    } else if fit.basis.hardware.is_none() {
+        "Nothing shows whether these machines are rented by the hour or are your own. Give \
+         --hardware=false or --hardware."
+            .into()
     } else if tasks < FEWEST_TASKS || length < shortest {
         let [length, least] = [length, shortest].map(|span| match span < Span::HOUR {
             true => format!("{} minutes", span.0 / Span::MINUTE.0),

@@ -198,7 +198,7 @@ impl Advice {
         self.baseline = Some(search.baseline.figures.clone());
         self.baseline_error_percent = fit.error_percent(&search.baseline.figures);
         (self.facts, self.notes) = (fit.facts.clone(), fit.notes.clone());
-        if fit.basis.hardware {
+        if fit.basis.hardware == Some(true) {
             self.verdict = Verdict::Keep;
             self.reason = "These are your own machines: idle time costs capacity, not money, so a \
                            timeout saves nothing."

@@ -34,7 +34,7 @@ pub(crate) struct Simulation {
 
 impl Simulation {
     pub fn of(pool: &str, fit: &Fit, settings: &Settings) -> Simulation {
-        let model = &fit.model;
+        let (model, asked, settings) = (&fit.model, settings, &fit.as_run(settings));
         let candidate = model.trial(settings);
         let baseline = fit.observed.is_some().then(|| model.trial(&model.current));
         let mut notes = fit.notes.clone();
@@ -43,6 +43,13 @@ impl Simulation {
                 "{} has no task limit: this one would need a change to its code.",
                 fit.software.name().unwrap_or_default()
             ));
+        }
+        if asked != settings {
+            notes.push(
+                "These are your own machines, so all are replayed as always up. Only their number, \
+                 which --max-capacity sets, changes that."
+                    .into(),
+            );
         }
         if model.splits_tasks(settings) {
             notes.push(

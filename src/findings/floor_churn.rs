@@ -16,7 +16,7 @@ const FEWEST_REFILLS: usize = 10;
 fn find(scene: &Scene<'_>) -> Option<Symptom> {
     let refills: Vec<_> = scene
         .launched()
-        .filter(|life| scene.refills_floor(life))
+        .filter(|life| scene.refills_floor(life) && scene.is_sound(life))
         .collect();
     let (floor, unused) = (
         scene.fit.model.current.min_capacity,

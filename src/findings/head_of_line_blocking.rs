@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use super::{Case, Check, FEWEST_CASES, Scene, Symptom};
 use crate::fit::Level;
 use crate::record::{Name, Span, Window};
+use crate::timeline::Life;
 
 pub(super) const CHECK: Check = Check {
     kind: "head_of_line_blocking",
@@ -28,7 +29,8 @@ fn overlaps(spell: Window, stretches: &[Window]) -> impl Iterator<Item = Window>
         .filter(|both| both.length() > PATIENCE)
 }
 
-fn find(scene: &Scene<'_>) -> Option<Symptom> {
+/// Each long wait of a machine that `counts` beside a task that it could run, and of such a task.
+pub(super) fn blocked_spells(scene: &Scene<'_>, counts: impl Fn(&Life) -> bool) -> Vec<Case> {
     let (waiters, mut cases) = (scene.waiters(), Vec::new());
     for size in waiters
         .iter()
@@ -42,7 +44,7 @@ fn find(scene: &Scene<'_>) -> Option<Symptom> {
         let able = scene
             .lives
             .iter()
-            .filter(|life| size.is_none() || life.instance_type == size);
+            .filter(|life| counts(life) && (size.is_none() || life.instance_type == size));
         let idles = able.flat_map(|life| {
             life.phases()
                 .filter(|(phase, _)| phase.is_waiting())
@@ -62,6 +64,11 @@ fn find(scene: &Scene<'_>) -> Option<Symptom> {
             overlaps(wait, &idle).map(|during| Case::of_wait(job, during))
         }));
     }
+    cases
+}
+
+fn find(scene: &Scene<'_>) -> Option<Symptom> {
+    let cases = blocked_spells(scene, |life| scene.is_sound(life));
     let spells = cases.iter().filter(|case| case.lost > Span::ZERO);
     let (count, lost) = (
         spells.clone().count(),

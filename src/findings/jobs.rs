@@ -1,6 +1,6 @@
 //! Waste inside jobs: those that are stuck, and classes that ask for too much.
 
-use super::{EXAMPLES, Finding};
+use super::{EXAMPLES, Finding, HourUnit};
 use crate::resources::{Class, Resources};
 use crate::stats::round;
 
@@ -29,6 +29,7 @@ fn finding(
         kind,
         pool,
         hours: 0.0,
+        unit: HourUnit::Core,
         waiting_hours: 0.0,
         window: resources.window,
         evidence,

@@ -3,13 +3,18 @@
 //! To add a kind, write its file and list it in [`CHECKS`].
 
 mod bootstrap_regression;
+mod empty_slots;
+mod failed_launch;
 mod floor_churn;
 mod head_of_line_blocking;
 mod jobs;
+mod never_claims;
+mod never_stops;
 mod orphan;
 mod over_provisioning;
 mod preemption;
 mod priority_inversion;
+mod remedies;
 mod size_mismatch;
 mod slow_ramp;
 
@@ -30,7 +35,7 @@ const EXAMPLES: usize = 5;
 /// Once or twice can be an accident, or a lost line.
 const FEWEST_CASES: usize = 3;
 
-const CHECKS: [Check; 9] = [
+const CHECKS: [Check; 13] = [
     over_provisioning::CHECK,
     slow_ramp::CHECK,
     head_of_line_blocking::CHECK,
@@ -40,6 +45,10 @@ const CHECKS: [Check; 9] = [
     orphan::CHECK,
     preemption::CHECK,
     bootstrap_regression::CHECK,
+    never_stops::CHECK,
+    failed_launch::CHECK,
+    never_claims::CHECK,
+    empty_slots::CHECK,
 ];
 
 struct Check {
@@ -56,8 +65,10 @@ pub(crate) struct Finding {
     pub kind: String,
     /// Absent for instances that are on the bill and in no log.
     pub pool: Option<String>,
-    /// Instance-hours lost; for jobs, core-hours.
+    /// The hours lost.
     pub hours: f64,
+    #[serde(default)]
+    pub unit: HourUnit,
     /// The time that tasks waited because of it, added up.
     pub waiting_hours: f64,
     pub window: Window,
@@ -66,6 +77,26 @@ pub(crate) struct Finding {
     /// The worst cases.
     pub instance_ids: Vec<String>,
     pub task_ids: Vec<String>,
+}
+
+/// What a finding's hours are hours of. The two are never added up or ranked together.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum HourUnit {
+    #[default]
+    Instance,
+    Core,
+}
+
+impl HourUnit {
+    /// Reports of the first release give no unit.
+    pub fn of_kind(kind: &str) -> HourUnit {
+        if ["stuck_job", "over_request"].contains(&kind) {
+            HourUnit::Core
+        } else {
+            HourUnit::Instance
+        }
+    }
 }
 
 /// Kinds that a pool's records cannot show either way.
@@ -78,7 +109,7 @@ pub(crate) struct Unchecked {
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(crate) struct Diagnosis {
-    /// Costliest first.
+    /// Those in instance-hours and then those in core-hours, each costliest first.
     pub findings: Vec<Finding>,
     pub unchecked: Vec<Unchecked>,
 }
@@ -107,6 +138,11 @@ impl Diagnosis {
                 )),
             };
         };
+        let account = Account::of(history, Billing::default());
+        let leaks = account
+            .map(|account| account.leaks(ledger.covered))
+            .unwrap_or_default();
+        let history = &*history.without(&fit.overstays);
         let lives: Vec<&Life> = history
             .lives_in(window)
             .filter(|life| life.evidence == Evidence::Events)
@@ -114,19 +150,26 @@ impl Diagnosis {
         let (unlogged, rest): (Vec<&Check>, Vec<&Check>) = CHECKS
             .iter()
             .partition(|check| check.needs_logs && lives.is_empty());
-        let has_queue = fit.census.pending.is_some() && fit.basis.evidence.is_some();
+        let has_queue =
+            fit.census.pending.is_some() && fit.basis.evidence.is_some() && !history.is_skewed;
         let (unqueued, possible): (Vec<&Check>, Vec<&Check>) = rest
             .into_iter()
             .partition(|check| check.needs_queue && !has_queue);
-        let scene = Scene {
+        let mut scene = Scene {
             alive: Level::of(lives.iter().map(|life| life.span())),
-            leaks: Account::of(history, Billing::default())
-                .map(|account| account.leaks(ledger.covered))
-                .unwrap_or_default(),
+            leaks,
+            deaf: Vec::new(),
             history,
             fit,
             lives,
             window,
+        };
+        if !history.is_skewed {
+            scene.deaf = never_claims::machines(&scene);
+        }
+        let queue = match history.is_skewed {
+            true => "clocks that agree",
+            false => "run records with scheduled times and workers",
         };
         Diagnosis {
             findings: possible
@@ -137,7 +180,7 @@ impl Diagnosis {
                 .collect(),
             unchecked: [
                 unchecked(unlogged, "logs of boots and shutdowns"),
-                unchecked(unqueued, "run records with scheduled times and workers"),
+                unchecked(unqueued, queue),
             ]
             .into_iter()
             .flatten()
@@ -158,8 +201,9 @@ impl Diagnosis {
             all.unchecked.extend(part.unchecked);
         }
         all.findings.sort_by(|a, b| {
-            b.hours
-                .total_cmp(&a.hours)
+            a.unit
+                .cmp(&b.unit)
+                .then(b.hours.total_cmp(&a.hours))
                 .then(b.waiting_hours.total_cmp(&a.waiting_hours))
         });
         all
@@ -174,12 +218,29 @@ struct Scene<'a> {
     leaks: Vec<(&'a Life, Span)>,
     /// The logged lives in the window.
     lives: Vec<&'a Life>,
+    /// Those of them that would take no work, in order of worker and then of start.
+    deaf: Vec<&'a Life>,
     alive: Level,
     window: Window,
 }
 
-impl Scene<'_> {
-    fn launched(&self) -> impl Iterator<Item = &Life> {
+impl<'a> Scene<'a> {
+    /// It came up and asked for work, and all that it did is on record.
+    fn is_sound(&self, life: &Life) -> bool {
+        let key = |life: &Life| (life.worker, life.start);
+        let is_deaf = self
+            .deaf
+            .binary_search_by_key(&key(life), |deaf| key(deaf))
+            .is_ok();
+        !is_deaf && !failed_launch::has_failed(life) && !life.may_hide_work
+    }
+
+    /// Whether it may have been launched to be there, and not for a task.
+    fn refills_reserve(&self, life: &Life) -> bool {
+        self.refills_floor(life)
+    }
+
+    fn launched(&self) -> impl Iterator<Item = &'a Life> {
         self.lives
             .iter()
             .copied()
@@ -284,6 +345,7 @@ impl Symptom {
             kind: kind.into(),
             pool: Some(history.name.to_owned()),
             hours: hours(self.cases.iter().map(|case| case.lost).sum()),
+            unit: HourUnit::Instance,
             waiting_hours: hours(self.cases.iter().map(|case| case.waited).sum()),
             window: self
                 .cases

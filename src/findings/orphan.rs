@@ -1,8 +1,9 @@
 //! Instances alive far past their timeout, or billed and silent.
 
-use super::{Case, Check, Finding, Scene, Symptom};
+use super::{Case, Check, Finding, HourUnit, Scene, Symptom};
+use crate::fit::Overstay;
 use crate::record::{Window, part};
-use crate::replay::Stops;
+
 use crate::timeline::{Ending, Life};
 use crate::waste::{NeverLogged, SILENCE};
 
@@ -10,10 +11,6 @@ const KIND: &str = "orphan";
 const REMEDY: &str = "See why these did not stop: a worker that exits without powering off, or a \
                       machine that is halted and still allocated. Have the provisioner reap silent \
                       workers sooner.";
-
-/// A last wait is far past its timeout at this many times it, and twice the silence: no polling
-/// explains that.
-const FAR_PAST: i64 = 3;
 
 pub(super) const CHECK: Check = Check {
     kind: KIND,
@@ -23,30 +20,11 @@ pub(super) const CHECK: Check = Check {
 };
 
 fn find(scene: &Scene<'_>) -> Option<Symptom> {
-    let (traits, current, basis) = (
-        &scene.fit.model.traits,
-        &scene.fit.model.current,
-        scene.fit.basis,
-    );
-    let spares_floor =
-        matches!(traits.stopper.stops, Stops::InRounds(_)) && current.min_capacity > 0;
-    let timed = scene.fit.model.obeys_timeout(current)
-        && !spares_floor
-        && basis.changed_at.is_none()
-        && !basis.hardware;
-    let wait = current
-        .idle_timeout
-        .filter(|_| timed)
-        .map(traits.stopper.wait);
-    // Only the last wait is judged: a long one between tasks is more often a run whose lines were
-    // lost.
-    let overstayed = |life: &&Life| {
-        Some(Case::of_life(
-            life,
-            life.last_wait
-                .filter(|&last| Some(last) > wait.map(|wait| wait * FAR_PAST + SILENCE * 2))?
-                - wait?,
-        ))
+    let overstayed = |&Overstay { worker, during }: &Overstay| Case {
+        during,
+        lost: during.clip(scene.window).length(),
+        worker,
+        ..Case::default()
     };
     let silent = |lives: &[&Life]| {
         let last = lives[lives.len() - 1];
@@ -59,7 +37,7 @@ fn find(scene: &Scene<'_>) -> Option<Symptom> {
             .filter(|&time| time > SILENCE && last.ending != Ending::Open)
             .map(|time| Case::of_life(last, time))
     };
-    let mut cases: Vec<Case> = scene.lives.iter().filter_map(overstayed).collect();
+    let mut cases: Vec<Case> = scene.fit.overstays.iter().map(overstayed).collect();
     let idled = cases.len();
     cases.extend(
         scene
@@ -84,6 +62,7 @@ pub(crate) fn never_logged(silent: &NeverLogged, window: Window) -> Finding {
         kind: KIND.into(),
         pool: None,
         hours: silent.uptime_hours,
+        unit: HourUnit::Instance,
         waiting_hours: 0.0,
         window,
         evidence: format!(

@@ -17,7 +17,7 @@ const FEWEST_UNUSED: usize = 5;
 fn find(scene: &Scene<'_>) -> Option<Symptom> {
     let for_work: Vec<_> = scene
         .launched()
-        .filter(|life| !scene.refills_floor(life))
+        .filter(|life| !scene.refills_reserve(life) && scene.is_sound(life))
         .collect();
     let cases: Vec<Case> = for_work
         .iter()

@@ -34,7 +34,7 @@ fn first_lower(jobs: &[PastTask]) -> Vec<Option<usize>> {
 
 fn find(scene: &Scene<'_>) -> Option<Symptom> {
     // On shared nodes, filling gaps with small jobs is what the scheduler is meant to do.
-    let jobs = if scene.fit.basis.hardware {
+    let jobs = if scene.fit.basis.hardware == Some(true) {
         &[][..]
     } else {
         &scene.fit.jobs[..]

@@ -22,7 +22,7 @@ fn find(scene: &Scene<'_>) -> Option<Symptom> {
     let pending = census
         .pending
         .as_ref()
-        .filter(|_| !scene.fit.basis.hardware)?;
+        .filter(|_| scene.fit.basis.hardware != Some(true))?;
     let starting = Level::of(
         scene
             .launched()
@@ -57,8 +57,16 @@ fn find(scene: &Scene<'_>) -> Option<Symptom> {
             cases.len(),
             scene.fit.jobs.len()
         ),
-        remedy: "Have the provisioner react sooner, or launch for more of the pending tasks. The \
-                 simulate command gives the cost in hours.",
+        remedy: match scene.fit.model.current.scaling_ratio < 1.0 {
+            true => {
+                "Raise the scaling ratio, up to 1, or have the provisioner react sooner. The \
+                     simulate command gives the cost in hours."
+            }
+            false => {
+                "Have the provisioner react sooner: see how long its passes take, and whether \
+                      the cloud refuses or delays its requests."
+            }
+        },
         cases,
     })
 }

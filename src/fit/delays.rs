@@ -9,9 +9,7 @@ use crate::timeline::{Life, Phase};
 
 /// Run records round times, so gaps up to this are no gaps.
 const AT_ONCE: Span = Span::secs(2);
-/// Slots are read at this rank among the instances, as a lost line can make one seem to run a task
-/// more.
-const BUSIEST_BUT_STRAYS: f64 = 0.98;
+
 /// In seconds. A longer gap between runs is a wait for work.
 const LONGEST_CLEANUP: i64 = 60;
 /// A spike among the gaps needs this many of them, and this many times those beside it, to be more
@@ -139,15 +137,8 @@ fn reboot(sample: &Sample<'_>) -> Option<Found<Delay>> {
 }
 
 fn slots(sample: &Sample<'_>) -> Option<Found<u32>> {
-    let most = stats::sorted(
-        sample
-            .lives
-            .iter()
-            .filter(|life| life.stints.len() > 1)
-            .map(|life| life.concurrency().max(1)),
-    );
     Some(Found::measured(
-        quantile(&most, BUSIEST_BUT_STRAYS)? as u32,
+        crate::waste::slots_seen(&sample.lives)?,
         "the most runs that its instances have at once",
     ))
 }

@@ -14,6 +14,8 @@ mod delays;
 mod formula;
 mod found;
 mod nearest;
+mod overstays;
+mod ownership;
 mod passes;
 mod sample;
 mod stopping;
@@ -26,6 +28,7 @@ pub(crate) use census::{Census, Level};
 pub(crate) use clues::Clues;
 pub(crate) use delays::Delays;
 pub(crate) use found::{Fact, Facts, Found, Source};
+pub(crate) use overstays::Overstay;
 use passes::Passes;
 pub(crate) use sample::Sample;
 use stopping::Stopping;
@@ -59,6 +62,8 @@ pub(crate) struct Fit {
     /// The tasks as they really ran, in order of start.
     pub jobs: Vec<PastTask>,
     pub census: Census,
+    /// Time that the model and the observed figures leave out.
+    pub overstays: Vec<Overstay>,
     /// What a reader should know before trusting the replay.
     pub notes: Vec<String>,
     /// Why today's settings cannot be replayed faithfully, and what to export or give.
@@ -72,8 +77,8 @@ pub(crate) struct Basis {
     pub evidence: Option<Evidence>,
     /// The share of the recorded runs, over the same time, whose worker logged nothing.
     pub unlogged_runs: f64,
-    /// The machines are known to be the user's own.
-    pub hardware: bool,
+    /// Whether the machines are the user's own, if that is known.
+    pub hardware: Option<bool>,
     pub has_labels: bool,
     /// The settings changed within the window.
     pub changed_at: Option<Time>,
@@ -119,6 +124,17 @@ impl Today {
 impl Fit {
     /// Fails, saying why, if there is nothing to replay.
     pub fn of(sample: &Sample<'_>, given: &Given<'_>) -> Result<Fit, String> {
+        let overstays = overstays::of(sample, given);
+        if overstays.is_empty() {
+            return Fit::of_sound(sample, given);
+        }
+        let history = sample.history.without(&overstays);
+        let mut fit = Fit::of_sound(&sample.within(&history), given)?;
+        fit.notes.extend(overstays::note(&overstays));
+        Ok(Fit { overstays, ..fit })
+    }
+
+    fn of_sound(sample: &Sample<'_>, given: &Given<'_>) -> Result<Fit, String> {
         let (jobs, sizes) = work::tasks(sample, given);
         check_period(sample, &jobs)?;
         let delays = Delays::of(sample, given);
@@ -189,7 +205,7 @@ impl Fit {
         jobs.iter_mut()
             .zip(&arrivals.inferred)
             .for_each(|(job, &arrival)| job.task.arrival = arrival);
-        let hardware = hardware(sample, &clues, given);
+        let hardware = ownership::of(sample, &clues, given);
 
         let mut facts = today.facts;
         facts.extend(delays.facts().chain(passes.facts()).chain([
@@ -212,26 +228,31 @@ impl Fit {
                 .to_owned()
         });
         let notes = sample.history.notes.iter().cloned().chain(clues.notes);
-        let model = Model {
+        let mut model = Model {
             workload: workload(sample, &jobs, sizes, &census, traits.slots),
             traits,
             current: today.settings,
         };
+        let is_own = hardware.value == Some(true);
+        if is_own && sample.evidence.is_some() {
+            let machines = sample.lives.chunk_by(|a, b| a.worker == b.worker).count();
+            model.workload.running_at_start.resize(machines, 0);
+            model.current.max_capacity = None;
+            model.current =
+                ownership::always_on(&model.current, machines as u32 * model.traits.slots);
+        }
         if let Some(why) = model.refusal(&model.current) {
             return Err(why);
         }
         let basis = Basis {
             evidence: sample.evidence,
             unlogged_runs: sample.unlogged_runs(),
-            hardware: hardware.value == Some(true),
+            hardware: hardware.value,
             has_labels: jobs.iter().any(|job| !job.task.label.is_none()),
             changed_at: change_of_settings(sample),
         };
         let mut observed = sample.observed(model.traits.billing);
-        if let Some(seen) = observed
-            .as_mut()
-            .filter(|_| clues.hides_waits && !basis.hardware)
-        {
+        if let Some(seen) = observed.as_mut().filter(|_| clues.hides_waits && !is_own) {
             (seen.wait_mean_s, seen.wait_p95_s) = (None, None);
         }
         let fit = Fit {
@@ -243,7 +264,7 @@ impl Fit {
                         .flatten(),
                 )
                 .collect(),
-            doubt: sample.doubt().or(clues.doubt).filter(|_| !basis.hardware),
+            doubt: sample.doubt().or(clues.doubt).filter(|_| !is_own),
             software: given.software,
             site: clues.site,
             model,
@@ -251,6 +272,7 @@ impl Fit {
             basis,
             jobs,
             census,
+            overstays: Vec::new(),
         };
         Ok(fit.tuned(given))
     }
@@ -307,6 +329,19 @@ impl Fit {
         Some(percent(shown(replayed) - shown(observed), shown(observed)))
     }
 
+    /// What these settings come to on this pool's machines.
+    pub fn as_run(&self, settings: &Settings) -> Settings {
+        match self
+            .model
+            .current
+            .max_capacity
+            .filter(|_| self.basis.hardware == Some(true))
+        {
+            Some(slots) => ownership::always_on(settings, slots),
+            None => settings.clone(),
+        }
+    }
+
     pub fn knobs(&self) -> Knobs {
         self.model.current.knobs(self.software)
     }
@@ -337,20 +372,6 @@ fn check_period(sample: &Sample<'_>, jobs: &[PastTask]) -> Result<(), String> {
         );
     }
     Ok(())
-}
-
-fn hardware(sample: &Sample<'_>, clues: &Clues, given: &Given<'_>) -> Found<Option<bool>> {
-    let seen = sample
-        .looks_like_hardware()
-        .then(|| Found::measured(Some(true), "no instance type, and ids that last"));
-    let implied = Found::given(
-        given
-            .machines_come_and_go()
-            .then_some((Some(false), "the boot time or timeout that was given")),
-    );
-    let stated = given.sourced(|stated| stated.hardware.map(Some));
-    Found::assumed(Some(false), "taken to be rented by the hour")
-        .unless(stated, clues.hardware.clone().or(seen).or(implied))
 }
 
 fn workload(

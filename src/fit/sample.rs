@@ -7,9 +7,6 @@ use crate::stats::{self, hours, quantile, round};
 use crate::timeline::{Evidence, History, Life, PhaseTotals};
 use crate::waste::{self, Hours};
 
-/// No rented machine that comes and goes keeps its id for this long as a rule.
-const LONG_TENURE: Span = Span::secs(12 * 3600);
-
 pub(crate) struct Sample<'a> {
     pub history: &'a History<'a>,
     /// Logged lives if there are any; otherwise those known from runs.
@@ -114,15 +111,14 @@ impl<'a> Sample<'a> {
         stats::ratio(unlogged, self.history.lives.iter().map(runs).sum())
     }
 
-    /// Machines with no instance type, whose ids outlast most of the history.
-    pub(super) fn looks_like_hardware(&self) -> bool {
-        let tenure = |lives: &[&Life]| lives[lives.len() - 1].end() - lives[0].start;
-        let tenure = stats::median(self.lives.chunk_by(|a, b| a.worker == b.worker).map(tenure))
-            .unwrap_or_default();
-        let untyped = self
-            .lives
-            .iter()
-            .all(|life| life.instance_type.is_none() && life.region.is_none());
-        self.is_logged() && untyped && tenure * 2 > self.window.length() && tenure > LONG_TENURE
+    /// The same lives, as another history of the same pool has them.
+    pub(super) fn within<'b>(&self, history: &'b History<'b>) -> Sample<'b> {
+        let key = |life: &Life| (life.worker, life.start);
+        let is_own = |life: &Life| {
+            self.lives
+                .binary_search_by_key(&key(life), |own| key(own))
+                .is_ok()
+        };
+        Sample::new(history, self.window, is_own)
     }
 }

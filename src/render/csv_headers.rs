@@ -71,6 +71,7 @@ pub(crate) fn waste() -> String {
             "invoice",
             "instances uptime_hours logged_hours gap_hours cost",
         ),
+        &under("slot_hours", "offered used"),
     ]
     .join(" ")
 }
@@ -166,7 +167,7 @@ pub(crate) fn findings() -> String {
     [
         "kind pool hours waiting_hours",
         &under("window", WINDOW),
-        "evidence remedy instance_ids task_ids",
+        "evidence remedy instance_ids task_ids unit",
     ]
     .join(" ")
 }

@@ -21,7 +21,7 @@ pub(crate) use study::{Scope, Sources, Study};
 use crate::Error;
 use crate::advice::Advice;
 use crate::config::Billing;
-use crate::findings::Diagnosis;
+use crate::findings::{Diagnosis, HourUnit};
 use crate::record::Window;
 use crate::resources::Resources;
 use crate::stats::{percent, round};
@@ -132,6 +132,7 @@ impl FleetReport {
                 |fit| fit.model.traits.billing,
             );
             done(histories.len());
+            let diagnosis = Diagnosis::of(history, &fit, &ledger, window).beside(&advice);
             let pool = PoolReport {
                 pool: history.name.to_owned(),
                 saved_cost: price.map(|price| round(price * advice.effect.saved_hours, 2)),
@@ -144,7 +145,7 @@ impl FleetReport {
                 waste,
                 advice,
             };
-            Some((pool, Diagnosis::of(history, &fit, &ledger, window)))
+            Some((pool, diagnosis))
         });
         let (mut pools, diagnoses): (Vec<PoolReport>, _) = analysed.into_iter().unzip();
         if pools.is_empty() && resources.is_none() {
@@ -191,6 +192,9 @@ impl FleetReport {
                     .pools
                     .iter_mut()
                     .for_each(|pool| pool.advice.restore_changes());
+                for finding in &mut report.diagnosis.findings {
+                    finding.unit = HourUnit::of_kind(&finding.kind);
+                }
                 Ok(report)
             }
         }

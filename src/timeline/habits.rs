@@ -14,6 +14,8 @@ const ENOUGH_EXAMPLES: usize = 20;
 pub(super) struct Habits {
     /// Its workers reboot after their tasks.
     pub reboots: bool,
+    /// Its workers say when they are ready, so one that stops without having done so never was.
+    pub logs_ready: bool,
     /// The longest run, if its workers run several at once.
     pub longest_shared_run: Option<Span>,
     /// The last event in all the data.
@@ -35,6 +37,8 @@ struct Observations {
     silences: [Silence; 8],
     finishes: usize,
     reboots: usize,
+    /// How many more boots were followed by a ready than by a task.
+    readies: i64,
     shared: bool,
     longest_run: Option<Span>,
 }
@@ -46,6 +50,11 @@ impl Observations {
             silence.examples += usize::from(horizon - at > INACTIVITY);
             if let Some(&(next_at, next)) = marks.get(place + 1) {
                 silence.longest = silence.longest.max(next_at - at);
+                self.readies += match (mark, next) {
+                    (Mark::Boot, Mark::Ready) => 1,
+                    (Mark::Boot, Mark::Start) => -1,
+                    _ => 0,
+                };
                 self.finishes += usize::from(mark == Mark::Finish);
                 self.reboots +=
                     usize::from(mark == Mark::Finish && matches!(next, Mark::Reboot | Mark::Boot));
@@ -70,6 +79,7 @@ impl Observations {
             silences: std::array::from_fn(|slot| both(self.silences[slot], other.silences[slot])),
             finishes: self.finishes + other.finishes,
             reboots: self.reboots + other.reboots,
+            readies: self.readies + other.readies,
             shared: self.shared || other.shared,
             longest_run: self.longest_run.max(other.longest_run),
         }
@@ -88,11 +98,13 @@ impl Habits {
             silences,
             finishes,
             reboots,
+            readies,
             shared,
             longest_run,
         } = tallies.reduce(Observations::default, Observations::and);
         Habits {
             reboots: 2 * reboots > finishes,
+            logs_ready: readies >= ENOUGH_EXAMPLES as i64,
             longest_shared_run: longest_run.filter(|_| shared),
             horizon,
             silences,

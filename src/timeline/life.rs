@@ -284,6 +284,14 @@ impl Life {
         }
     }
 
+    /// Cuts its last phase short, and forgets how long its last wait was.
+    pub fn end_at(&mut self, at: Time) {
+        if let Some((_, end)) = self.segments.last_mut() {
+            *end = at;
+        }
+        (self.last_wait, self.stopped) = (None, None);
+    }
+
     /// Takes the launch and stop times from the worker's events, where its provisioner logged them.
     pub(super) fn note_provisioning(&mut self, events: &[Event], end: Time) {
         let times = |kind: EventKind| {
@@ -350,6 +358,13 @@ impl Life {
 
     /// The most runs that were active at once.
     pub fn concurrency(&self) -> usize {
+        if self
+            .stints
+            .windows(2)
+            .all(|pair| pair[0].finish <= pair[1].start)
+        {
+            return usize::from(self.stints.iter().any(|stint| stint.whole));
+        }
         let mut active: Vec<Time> = Vec::new();
         let at_start = self.stints.iter().filter(|stint| stint.whole).map(|stint| {
             // Two clocks can make back-to-back runs overlap by a moment.

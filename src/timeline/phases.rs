@@ -51,10 +51,11 @@ pub(super) fn cut(life: &mut Life, marks: Marks, habits: &Habits) {
         } else {
             between(from, to, until - since, &place, life, habits)
         };
-        life.lost_events |= matches!(
-            (from, to),
-            (Mark::Boot | Mark::Reboot, Mark::Start | Mark::Shutdown)
-        );
+        life.lost_events |= phase != Phase::Bootstrap
+            && matches!(
+                (from, to),
+                (Mark::Boot | Mark::Reboot, Mark::Start | Mark::Shutdown)
+            );
         if to == Mark::Shutdown && phase.is_waiting() {
             life.last_wait = Some(until - since);
         }
@@ -111,7 +112,8 @@ fn between(
     use Mark::*;
     let coming_up = matches!(to, Boot | Reboot | Ready) && length <= LONGEST_BOOT;
     if !place.was_up {
-        return if life.began_with_boot && coming_up {
+        let has_failed = to == Shutdown && habits.logs_ready && length <= LONGEST_BOOT;
+        return if life.began_with_boot && (coming_up || has_failed) {
             Phase::Bootstrap
         } else {
             Phase::Unknown

@@ -7,6 +7,7 @@ mod grouping;
 mod hours;
 mod invoice;
 mod lives;
+mod slots;
 
 use std::collections::BTreeSet;
 
@@ -17,6 +18,7 @@ pub(crate) use grouping::{Group, Grouping};
 pub(crate) use hours::Hours;
 pub(crate) use invoice::{Invoice, Ledger, NeverLogged};
 pub(crate) use lives::{LifeView, most_wasteful};
+pub(crate) use slots::{SlotHours, slot_time, slots_seen};
 
 use crate::config::{Billing, Given};
 use crate::record::{Span, Window};
@@ -47,6 +49,8 @@ pub(crate) struct PoolWaste {
     pub overhead_cost: Option<f64>,
     pub unpriced_types: BTreeSet<String>,
     pub tasks_per_instance: TasksPerInstance,
+    /// Absent only from reports of the first release.
+    pub slot_hours: Option<SlotHours>,
     pub bootstrap: Option<Spread>,
     pub reboot: Option<Spread>,
     pub time_to_shutdown: Option<Spread>,
@@ -198,6 +202,11 @@ impl PoolWaste {
                 two: count(&|life| life.stints.len() == 2),
                 more: count(&|life| life.stints.len() > 2),
             },
+            slot_hours: Some(SlotHours::of(
+                &lives,
+                given.get(|stated| stated.slots),
+                window,
+            )),
             bootstrap: Spread::of(bootstraps(history, window)),
             reboot: Spread::of(
                 lives

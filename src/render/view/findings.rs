@@ -1,6 +1,6 @@
 //! Named faults.
 
-use crate::findings::{Diagnosis, Finding};
+use crate::findings::{Diagnosis, Finding, HourUnit};
 use crate::render::words::{self, counted, hours};
 use crate::render::{Block, Table};
 
@@ -14,19 +14,30 @@ pub(crate) fn all(diagnosis: &Diagnosis, most: usize) -> Vec<Block> {
             String::new()
         }
     };
+    let lost = |finding: &Finding, unit| {
+        Some(finding.hours).filter(|&lost| lost > 0.0 && finding.unit == unit)
+    };
     let row = |finding: &Finding| {
         vec![
             finding.kind.clone(),
             pool(finding).into(),
-            some(finding.hours),
+            lost(finding, HourUnit::Instance)
+                .map(hours)
+                .unwrap_or_default(),
+            lost(finding, HourUnit::Core)
+                .map(words::amount)
+                .unwrap_or_default(),
             some(finding.waiting_hours),
         ]
     };
     let mut blocks = match shown {
+        [] if !diagnosis.unchecked.is_empty() => vec![Block::Text(
+            "No fault was found by the checks that this input allows.".into(),
+        )],
         [] => vec![Block::Text("No fault was found.".into())],
         _ => vec![
             Table::new(
-                ["Finding", "Pool", ">Lost", ">Waiting"],
+                ["Finding", "Pool", ">Lost", ">Core-hours lost", ">Waiting"],
                 shown.iter().map(row),
             )
             .into(),

@@ -319,6 +319,17 @@ pub(super) fn caveats(pools: &[&PoolWaste]) -> Vec<String> {
             "{bootstrap} of bootstrap and {tail} after last tasks"
         ))
     };
+    let slots = |pool: &PoolWaste| {
+        let slots = pool
+            .slot_hours
+            .filter(|slots| slots.offered > 1.5 * pool.hours.total)?;
+        Some(format!(
+            "{} of {} ({})",
+            amount(slots.used),
+            amount(slots.offered),
+            share(slots.used, slots.offered)
+        ))
+    };
     let unpriced = |pool: &PoolWaste| {
         pool.unpriced_types
             .iter()
@@ -352,6 +363,11 @@ pub(super) fn caveats(pools: &[&PoolWaste]) -> Vec<String> {
             "Median time per instance that only the provisioner logged",
             "Count it with --unlogged.",
             &|pool| pool.unlogged.map(|spread| seconds(spread.median_s)),
+        ),
+        remark(
+            "Slot-hours in use",
+            "A slot runs one task, and a busy machine's empty slots are not counted as overhead.",
+            &slots,
         ),
         remark(
             "Instance types with no price",

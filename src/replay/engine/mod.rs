@@ -99,7 +99,7 @@ pub(super) fn play(
             engine.listeners[kind as usize].push(place);
         }
     }
-    for &size in &workload.running_at_start {
+    for &size in workload.running_at_start.iter().take(engine.fleet.room()) {
         engine.fleet.add_instance(
             settings.provisioner.classes.of_size(size),
             Span::ZERO,

@@ -103,6 +103,19 @@ const SWITCH: Kind<bool> = ("true or false", |cell| match cell {
     other => Some(other.whole()? != 0),
 });
 
+/// A deployment names its providers as it likes, but mostly after what they are.
+fn is_hardware(provider: &str) -> Option<bool> {
+    let is_like = |kinds: &[&str]| {
+        kinds
+            .iter()
+            .any(|kind| provider.to_lowercase().contains(kind))
+    };
+    match is_like(&["static"]) {
+        true => Some(true),
+        false => is_like(&["aws", "ec2", "gcp", "gce", "google", "azure"]).then_some(false),
+    }
+}
+
 /// Takes a pool in worker-manager's shape; `None` for any other value.
 fn add(pool: &Value, definitions: &mut Definitions) -> Option<()> {
     let name = pool.get("workerPoolId")?.as_str()?;
@@ -152,7 +165,7 @@ fn add(pool: &Value, definitions: &mut Definitions) -> Option<()> {
             parameters: Vec::new(),
         },
         slots: slots.filter(|slots| (1..=MOST_SLOTS).contains(slots)),
-        hardware: (pool["providerId"] == "static").then_some(true),
+        hardware: pool["providerId"].as_str().and_then(is_hardware),
         software: programs
             .into_iter()
             .find(|(key, _)| worker.get(key).is_some())

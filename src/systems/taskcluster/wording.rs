@@ -54,7 +54,15 @@ pub(super) fn remedy(finding: &str) -> Option<&'static str> {
              that is halted and still allocated. Have worker-manager reap silent workers sooner \
              (queueInactivityTimeout, registrationTimeout)."
         }
-        "slow_ramp" => "Raise scalingRatio. The simulate command gives the cost in hours.",
+        "never_stops" => {
+            "Set idleTimeoutSecs or afterIdleSeconds above 0, which means \"never\", and check that \
+             the machine powers off when the worker exits. The recommend command gives the value."
+        }
+        "failed_launch" => {
+            "Read the start-up log of one of them. If they are stopped at one age, \
+             lifecycle.registrationTimeout is shorter than some boots take: raise it, or shorten \
+             the boot."
+        }
         _ => return None,
     })
 }
