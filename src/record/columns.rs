@@ -189,6 +189,7 @@ pub(crate) fn job_columns<'a>(
         .flag("peak_rounded", |job| job.peak_rounded)
         .integer("priority", |job| job.priority)
         .name("size", |job| job.size)
+        .integer("ntasks", |job| job.tasks)
         .made
 }
 

@@ -1,6 +1,6 @@
 //! What a batch job asked for, and what it used.
 
-use super::{Name, PoolId, Record, Span, TaskId, Time};
+use super::{Name, Names, PoolId, Record, Span, TaskId, Time};
 
 /// A job in a scheduler's accounts, or one step of it. Memory is in bytes.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -27,14 +27,33 @@ pub(crate) struct Job {
     pub wall: Option<Span>,
     pub cpu: Option<Span>,
     pub cores: Option<u32>,
+    /// How many processes a step was started as; for a job, the most of any step.
+    pub tasks: Option<u32>,
     pub requested_memory: Option<i64>,
+    /// Of a whole job, or of a step's largest task.
     pub peak_memory: Option<i64>,
+    /// The job's peak is that of one of an unknown number of tasks. Linking fills it in.
+    pub peak_is_partial: bool,
     /// The request was an expression, so what was provisioned stands for it.
     pub request_inferred: bool,
     /// The peak is HTCondor's rounded figure, up to half too high.
     pub peak_rounded: bool,
     pub priority: Option<i64>,
     pub size: Name,
+}
+
+impl Job {
+    /// All of a step's tasks are taken to need what its largest did, as a request must allow for.
+    pub fn absorb_step(&mut self, step: &Job, may_be_parallel: bool) {
+        let tasks = step.tasks.unwrap_or(1).max(1);
+        let peak = step
+            .peak_memory
+            .map(|each| each.saturating_mul(tasks.into()));
+        self.peak_memory = self.peak_memory.max(peak);
+        self.tasks = self.tasks.max(step.tasks);
+        self.peak_is_partial |=
+            may_be_parallel && peak.is_some() && step.tasks.is_none() && self.cores > Some(1);
+    }
 }
 
 impl Record for Job {
@@ -53,7 +72,7 @@ impl Record for Job {
             repeat.state,
         ));
         fullest!(self, repeat: queue, program, user, class, host, scheduled, wall, cpu, cores, requested_memory, peak_memory);
-        fullest!(self, repeat: request_inferred, peak_rounded, priority, size);
+        fullest!(self, repeat: request_inferred, peak_rounded, priority, size, tasks);
     }
 
     fn names(&mut self) -> impl IntoIterator<Item = &mut Name> {
@@ -124,13 +143,15 @@ impl Record for Usage {
 
 /// Folds steps into their jobs, and drops the waiting record of a job that has since started.
 /// Returns how many steps had no job.
-pub(super) fn fold_steps(jobs: &mut Vec<Job>) -> usize {
+pub(super) fn fold_steps(jobs: &mut Vec<Job>, names: &Names) -> usize {
     jobs.dedup_by(|next, kept| {
         let same = next.id == kept.id && kept.step.is_none();
         if same && !next.step.is_none() && next.peak_memory.is_none() {
             kept.cgroup = next.step;
         } else if same && !next.step.is_none() {
-            kept.peak_memory = kept.peak_memory.max(next.peak_memory);
+            // A step with a name, such as the batch script, is one task.
+            let is_numbered = names[next.step].starts_with(|first: char| first.is_ascii_digit());
+            kept.absorb_step(next, is_numbered);
         } else if same && kept.started.is_none() {
             *kept = Job {
                 scheduled: next.scheduled.or(kept.scheduled),

@@ -9,7 +9,7 @@ use super::{PoolId, Records, Software, job};
 impl Records {
     /// Returns what the user should hear of. `by_systems` makes the joins that only one system has.
     pub fn link(&mut self, by_systems: impl FnOnce(&mut Records) -> Vec<String>) -> Vec<String> {
-        let stray_steps = job::fold_steps(&mut self.jobs);
+        let stray_steps = job::fold_steps(&mut self.jobs, &self.names);
         if self.join_runs_to_tasks() {
             self.order();
         }

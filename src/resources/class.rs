@@ -10,6 +10,8 @@ use crate::stats::{self, Histogram, percent, quantile, round};
 
 /// With fewer jobs in a period, its percentile is mostly chance.
 const FEWEST_FOR_DRIFT: usize = 20;
+/// Beyond one job in this many, those whose memory is only partly known could decide the request.
+const ONE_PARTIAL_IN: usize = 20;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Class {
@@ -23,6 +25,8 @@ pub(crate) struct Class {
     pub lifetime_hours: Option<Distribution>,
     pub peak_memory_gib: Option<Distribution>,
     pub mean_cores: Option<Distribution>,
+    /// Of all its jobs that ended, however they did. Absent only from reports of the first release.
+    pub core_hours_held: Option<f64>,
     /// Each pair is over the jobs whose use is known, or over all if none is.
     pub core_hours_requested: f64,
     pub core_hours_used: Option<f64>,
@@ -33,6 +37,8 @@ pub(crate) struct Class {
     /// The middles of two distinct bands of peak memory, which deserve a request each.
     pub two_peaks_gib: Option<[f64; 2]>,
     pub request: Option<Request>,
+    /// Why there is no request, though memory was recorded.
+    pub withheld: Option<String>,
     pub overcommit: Option<Overcommit>,
     pub stuck: Stuck,
     pub drift: Option<Drift>,
@@ -122,12 +128,21 @@ impl Class {
         )
         .unwrap_or(1);
         let (stuck, stuck_now) = Stuck::of(name, jobs, question.stall, names);
-        let request = Request::of(
-            &counted,
-            cores_requested,
-            question.percentile,
-            stuck.length_rule.map(|rule| rule.limit_hours),
-        );
+        let partial = counted
+            .iter()
+            .filter(|job| job.peak.is_none() && job.job.peak_memory.is_some())
+            .count();
+        let withheld = (partial * ONE_PARTIAL_IN > counted.len()).then(|| {
+            format!(
+                "No request is given: for {partial} of these jobs, the recorded memory is that of one \
+                 task or one node, and the number of tasks is not known. Export the steps with the \
+                 NTasks column."
+            )
+        });
+        let limit_hours = stuck.length_rule.map(|rule| rule.limit_hours);
+        let request = Request::of(&counted, cores_requested, question.percentile, limit_hours)
+            .filter(|_| withheld.is_none());
+        let ended = jobs.iter().filter(|job| job.job.ended.is_some());
 
         let need = |period: Window| {
             let jobs: Vec<_> = ever
@@ -158,6 +173,8 @@ impl Class {
             lifetime_hours: Distribution::of(&values(|job| Some(job.wall.as_hours()))),
             peak_memory_gib: Distribution::of(&peaks),
             mean_cores: Distribution::of(&values(|job| job.mean_cores())),
+            core_hours_held: Some(round(ended.map(|job| job.core_hours()).sum(), 4)),
+            withheld,
             core_hours_requested: total(&|job| job.cpu.map(|_| job.core_hours()))
                 .or(total(&|job| Some(job.core_hours())))
                 .unwrap_or(0.0),

@@ -1,7 +1,7 @@
 //! Jobs joined to their samples.
 
 use std::borrow::Cow;
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 
 use super::{Field, GIB, Question};
 use crate::record::{Job, Names, Records, Span, TaskId, Time, Usage, Window};
@@ -18,7 +18,16 @@ pub(super) struct Measured<'a> {
     /// So far, if it is still running.
     pub wall: Span,
     pub cpu: Option<Span>,
+    /// Of the whole job; `None` where only a part of it was measured.
     pub peak: Option<i64>,
+    pub layout: Layout,
+}
+
+/// How a job is spread. Each count is at least 1.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct Layout {
+    pub nodes: u32,
+    pub tasks: u32,
 }
 
 /// CPU time between two readings. A counter that fell was made anew, and counts from 0.
@@ -32,7 +41,14 @@ pub(super) fn cpu_between(before: &Usage, after: &Usage) -> Option<Span> {
 }
 
 impl<'a> Measured<'a> {
-    fn new(job: Cow<'a, Job>, samples: &'a [Usage], horizon: Time) -> Measured<'a> {
+    fn new(job: Cow<'a, Job>, samples: &'a [Usage], horizon: Time, nodes: u32) -> Measured<'a> {
+        let layout = Layout {
+            nodes,
+            tasks: job.tasks.unwrap_or(1).max(1),
+        };
+        // Samples are of one node, and so is a job's script.
+        let samples = if nodes > 1 { &[] } else { samples };
+        let is_whole = !job.peak_is_partial && layout.tasks >= nodes;
         let so_far = job.started.map(|started| {
             job.ended
                 .unwrap_or(samples.last().map_or(horizon, |last| last.at))
@@ -62,8 +78,9 @@ impl<'a> Measured<'a> {
                 .max()
                 .max(
                     job.peak_memory
-                        .filter(|_| samples.is_empty() || !job.peak_rounded),
+                        .filter(|_| is_whole && (samples.is_empty() || !job.peak_rounded)),
                 ),
+            layout,
             only_sampled: matches!(job, Cow::Owned(_)),
             job,
             samples,
@@ -184,6 +201,10 @@ pub(super) fn jobs<'a>(records: &'a Records) -> Vec<Measured<'a>> {
             .push(place)
     });
 
+    let further = records.runs.iter().filter(|run| run.node > 0);
+    let nodes: BTreeMap<_, u32> = further
+        .map(|run| ((run.task, run.started), u32::from(run.node) + 1))
+        .collect();
     // Slots are used again and again, so a job has only the samples of its own time.
     let mut claimed: Vec<Vec<bool>> = series
         .iter()
@@ -207,7 +228,12 @@ pub(super) fn jobs<'a>(records: &'a Records) -> Vec<Measured<'a>> {
                 own
             };
         }
-        Measured::new(Cow::Borrowed(job), own, horizon)
+        Measured::new(
+            Cow::Borrowed(job),
+            own,
+            horizon,
+            nodes.get(&(job.id, job.started)).copied().unwrap_or(1),
+        )
     };
     let mut all: Vec<Measured<'a>> = jobs.iter().map(&mut measure).collect();
 
@@ -243,7 +269,7 @@ pub(super) fn jobs<'a>(records: &'a Records) -> Vec<Measured<'a>> {
                     ended: (!is_running).then_some(last.at),
                     ..Job::default()
                 };
-                all.push(Measured::new(Cow::Owned(job), samples, horizon));
+                all.push(Measured::new(Cow::Owned(job), samples, horizon, 1));
             }
         }
     }

@@ -13,6 +13,7 @@ use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 pub(crate) use class::{Class, Distribution};
+pub(crate) use measured::Layout;
 use measured::Measured;
 pub(crate) use stuck::{StuckJob, StuckRule};
 

@@ -74,6 +74,7 @@ columns! {
     Wall: "wall_s",
     Cpu: "cpu_s",
     Cores: "cores" | "alloc_cpus" | "ncpus" | "req_cpus",
+    Tasks: "ntasks",
     RequestedBytes: "requested_bytes",
     PeakBytes: "peak_bytes",
     RequestInferred: "request_inferred",

@@ -339,6 +339,8 @@ fn job(row: &Row<'_>, sink: &mut Sink<'_>) -> Result<(), Fault> {
         wall: seconds(row, Wall)?,
         cpu: seconds(row, Cpu)?,
         cores: row.count(Cores)?,
+        tasks: row.count(Tasks)?,
+        peak_is_partial: false,
         requested_memory: bytes(row, RequestedBytes)?,
         peak_memory: bytes(row, PeakBytes)?,
         request_inferred: row.flag(RequestInferred),

@@ -59,7 +59,7 @@ fn overview(resources: &Resources, classes: &[Class]) -> Table {
             figure(request.and_then(|request| request.requested_gib_per_core)),
             figure(request.map(|request| request.needed_gib_per_core)),
             figure(request.and_then(|request| request.overcommit_factor)),
-            amount(class.core_hours_requested),
+            amount(class.core_hours_held.unwrap_or(class.core_hours_requested)),
             class
                 .core_hours_used
                 .map(|used| share(used, class.core_hours_requested))
@@ -132,7 +132,7 @@ fn details(class: &Class, resources: &Resources) -> Vec<Block> {
     blocks
 }
 
-fn remarks(class: &Class, resources: &Resources) -> [Option<String>; 10] {
+fn remarks(class: &Class, resources: &Resources) -> [Option<String>; 12] {
     let stuck = &class.stuck;
     let rule = |rule: Option<_>, what: &str| {
         let crate::resources::StuckRule {
@@ -146,10 +146,15 @@ fn remarks(class: &Class, resources: &Resources) -> [Option<String>; 10] {
             counted(good_jobs_killed, "good job")
         ))
     };
+    let left_out = class
+        .core_hours_held
+        .map(|held| held - class.core_hours_requested);
     [
-        class.request.as_ref().map(|request| {
-            format!(
-                "Ask for {} MiB: {} of these jobs would have exceeded it.",
+        class.withheld.clone(),
+        left_out.filter(|&left_out| left_out > 0.01 * class.core_hours_requested).map(|left_out| {
+            format!("The figures here leave out {} core-hours of jobs that did not succeed, or whose use is not known.", amount(left_out))
+        }),
+        class.request.as_ref().map(|request| { format!( "Ask for {} MiB a job: {} of these jobs would have exceeded it.",
                 count(request.memory_mib),
                 percent(request.exceeded_percent)
             )

@@ -76,6 +76,7 @@ pub(super) fn sacct(row: &Row<'_>, sink: &mut Sink<'_>) -> Result<(), Fault> {
             step,
             started: job.started,
             peak_memory: job.peak_memory,
+            tasks: job.tasks,
             ..Job::default()
         });
         return Ok(());
@@ -183,6 +184,9 @@ fn timed_job(row: &Row<'_>, sink: &mut Sink<'_>) -> Result<Job, Fault> {
         started,
         ended,
         wall: started.and_then(|started| ended.map(|ended| ended - started).or(elapsed)),
+        tasks: row
+            .count(Tasks)?
+            .or(row.count(Cores)?.filter(|&cores| cores == 1)),
         peak_memory: row
             .has(MAX_RSS)
             .then(|| sizes::bytes(&row.text(MAX_RSS), 1.0))

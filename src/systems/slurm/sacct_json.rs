@@ -67,10 +67,12 @@ fn read_job(job: &Value, id: &str, sink: &mut Sink<'_>) -> Result<(), Fault> {
         Cell::Empty
     };
     // What a step "requested" of memory is what it used.
-    let peak = steps
-        .iter()
-        .filter_map(|step| resource(&step["tres"]["requested"]["max"], "mem"))
-        .max();
+    let tasks = |step: &Value| number(&step["tasks"]["count"]);
+    let of_all_tasks = |step: &Value| {
+        let largest = resource(&step["tres"]["requested"]["max"], "mem")?;
+        Some(largest.saturating_mul(tasks(step).unwrap_or(1).max(1)))
+    };
+    let peak = steps.iter().filter_map(of_all_tasks).max();
     let memory = given_or_asked("mem")
         .map(|mebibytes| format!("mem={mebibytes}M"))
         .unwrap_or_default();
@@ -108,6 +110,7 @@ fn read_job(job: &Value, id: &str, sink: &mut Sink<'_>) -> Result<(), Fault> {
         (ALLOC_TRES, Cell::text(&memory)),
         (TOTAL_CPU, cpu),
         (MAX_RSS, whole(peak)),
+        (Column::Tasks, whole(steps.iter().filter_map(tasks).max())),
         (SLUID, Cell::json(&job["sluid"])),
     ];
     sacct::sacct(&Row::new(&cells), sink)
