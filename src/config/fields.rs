@@ -186,6 +186,13 @@ fn facts() -> Vec<PoolField<Stated>> {
             |stated| &mut stated.scan_interval,
         ),
         field(
+            "stopping",
+            "How long a stopped worker still counts against the cap",
+            DURATION,
+            str::parse,
+            |stated| &mut stated.stopping,
+        ),
+        field(
             "claim",
             "Which idle instance gets a new task",
             claims,

@@ -46,6 +46,7 @@ pub(crate) struct Stated {
     pub launch_lag: Option<Span>,
     pub pass_interval: Option<Span>,
     pub scan_interval: Option<Span>,
+    pub stopping: Option<Span>,
     pub claim: Option<Claim>,
     pub slots: Option<u32>,
     pub hardware: Option<bool>,

@@ -69,8 +69,10 @@ impl Bounds {
                 )
                 .div_ceil(traits.slots)
             };
-            let size =
-                pass.counts.registered + 2 * pass.counts.requested + pass.launched * traits.slots;
+            let size = pass.counts.registered
+                + pass.counts.stopping
+                + 2 * pass.counts.requested
+                + pass.launched * traits.slots;
             let least = if pass.launched == 0 {
                 0
             } else {

@@ -67,6 +67,8 @@ pub(crate) struct Census {
     /// The type of each instance that was up when the window began.
     pub running_at_start: Vec<Name>,
     pub registered: Level,
+    /// Stopped, and still counted against the cap.
+    pub stopping: Level,
     /// Instances that were asking for work. While there is one, the queue is empty.
     pub idle: Level,
     pub running: Level,
@@ -128,6 +130,12 @@ impl Census {
                     .lives
                     .iter()
                     .map(|life| Window::new(ready(life), end(life))),
+            ),
+            stopping: Level::of(
+                sample
+                    .lives
+                    .iter()
+                    .map(|life| Window::new(end(life), end(life) + traits.stopping)),
             ),
             idle: Level::of(
                 waits

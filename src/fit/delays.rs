@@ -5,7 +5,7 @@ use crate::config::{Claim, Given};
 use crate::record::{Span, Time, Window};
 use crate::replay::{Delay, Traits};
 use crate::stats::{self, quantile};
-use crate::timeline::{Life, Phase};
+use crate::timeline::{Ending, Life, Phase};
 
 /// Run records round times, so gaps up to this are no gaps.
 const AT_ONCE: Span = Span::secs(2);
@@ -30,6 +30,7 @@ pub(crate) struct Delays {
     cleanup: Option<Found<Span>>,
     pub slots: Found<u32>,
     claim: Found<Claim>,
+    stopping: Found<Span>,
 }
 
 impl Delays {
@@ -53,6 +54,11 @@ impl Delays {
                 .unless(given.sourced(|stated| stated.slots), slots(sample)),
             claim: Found::assumed(Claim::Random, "idle instances poll alike")
                 .unless(given.sourced(|stated| stated.claim), claim(sample)),
+            stopping: Found::assumed(
+                Span::ZERO,
+                "no log shows it: give --stopping if the cap is reached",
+            )
+            .unless(given.sourced(|stated| stated.stopping), stopping(sample)),
         }
     }
 
@@ -77,6 +83,7 @@ impl Delays {
             cleanup: self.cleanup(),
             slots: self.slots.value,
             claim: self.claim.value,
+            stopping: self.stopping.value,
             ..Traits::default()
         }
     }
@@ -87,6 +94,7 @@ impl Delays {
             self.reboot.fact("reboot_s"),
             self.slots.fact("slots"),
             self.claim.fact("claim"),
+            self.stopping.fact("stopping_s"),
         ];
         always
             .into_iter()
@@ -134,6 +142,24 @@ fn reboot(sample: &Sample<'_>) -> Option<Found<Delay>> {
             "its workers go on from a task without rebooting",
         )
     })
+}
+
+/// Where the provisioner logs both its requests and its seeing instances gone, it counts them for
+/// all that time.
+fn stopping(sample: &Sample<'_>) -> Option<Found<Span>> {
+    let closed = sample
+        .lives
+        .iter()
+        .filter(|life| life.ending != Ending::Open);
+    let lengths = stats::sorted(closed.filter_map(|life| Some(life.stopped? - life.end())));
+    let detail = format!(
+        "the median time until the provisioner saw each of {} instances gone",
+        lengths.len()
+    );
+    let is_counted = !sample.history.estimates.is_empty() && 2 * lengths.len() > sample.lives.len();
+    quantile(&lengths, 0.5)
+        .filter(|_| is_counted)
+        .map(|median| Found::measured(median, detail))
 }
 
 fn slots(sample: &Sample<'_>) -> Option<Found<u32>> {

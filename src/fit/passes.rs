@@ -307,6 +307,7 @@ fn passes(
             requested: starting.at(at) * slots,
             registered: census.registered.at(at) * slots,
             claimed: census.running.at(at),
+            stopping: census.stopping.at(at) * slots,
         };
         Pass {
             at,

@@ -13,7 +13,7 @@ const HOURS: &str = "total task bootstrap reboot idle final_reboot final_idle un
 const EFFECT: &str = "saved_percent saved_percent_range_low saved_percent_range_high saved_hours \
                       extra_wait_s extra_wait_p95_s extra_launches reboots_avoided";
 
-const LATER_FACTS: &str = "unlogged_s";
+const LATER_FACTS: &str = "unlogged_s stopping_s";
 
 /// Each of the names under each of the parents.
 fn under(parents: &str, names: &str) -> String {

@@ -132,6 +132,8 @@ pub(crate) struct Traits {
     /// Passes fall this long after a multiple of the interval.
     pub pass_offset: Span,
     pub scan_interval: Span,
+    /// How long an instance that has stopped still counts against the cap.
+    pub stopping: Span,
     pub claim: Claim,
     pub slots: u32,
     pub billing: Billing,
@@ -151,6 +153,7 @@ impl Default for Traits {
             pass_offset: Span::ZERO,
             // A pause between scans, and the time that a scan takes.
             scan_interval: Span::secs(60),
+            stopping: Span::ZERO,
             claim: Claim::Random,
             slots: 1,
             billing: Billing::default(),

@@ -41,6 +41,8 @@ pub(super) enum Transition {
         slots: u16,
     },
     Ready,
+    /// It has stopped, and now leaves its place under the cap.
+    Gone,
 }
 
 /// Within one instant, instances change before any alarm rings.

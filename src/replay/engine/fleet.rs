@@ -78,6 +78,8 @@ pub(crate) struct Counts {
     /// Ready at least once and not stopped: busy, idle or rebooting.
     pub registered: u32,
     pub claimed: u32,
+    /// Stopped, and still counted against the cap.
+    pub stopping: u32,
 }
 
 /// A stream for each purpose, so that other settings meet nearly the same luck.
@@ -258,7 +260,8 @@ impl<'a> Fleet<'a> {
             .settings
             .max_capacity
             .map(|cap| cap.div_ceil(self.traits.slots) as usize);
-        most.map_or(usize::MAX, |most| most.saturating_sub(self.alive))
+        let held = self.alive + (self.counts.stopping / self.traits.slots) as usize;
+        most.map_or(usize::MAX, |most| most.saturating_sub(held))
     }
 
     /// A seeded draw from `0..count`.

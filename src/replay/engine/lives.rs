@@ -190,6 +190,11 @@ impl Fleet<'_> {
                 .retain(|id| !self.instances[id.0 as usize].is_stopped);
         }
         self.counts.registered -= self.traits.slots;
+        if self.traits.stopping > Span::ZERO {
+            self.counts.stopping += self.traits.slots;
+            self.agenda
+                .add_change(self.now + self.traits.stopping, id, Transition::Gone);
+        }
         self.outcome.unused += u32::from(tasks == 0);
         self.outcome.phases[Phase::FinalReboot] += rebooted;
         let life = Window::new(booted, self.now);

@@ -35,6 +35,8 @@ pub(crate) enum Cue {
     /// A task on it has ended, and still holds its slots.
     Finished(InstanceId, TaskIndex),
     Stopped(InstanceId),
+    /// One that had stopped no longer counts against the cap.
+    Gone,
     Woken(Alarm),
 }
 
@@ -46,6 +48,7 @@ pub(crate) enum CueKind {
     Free,
     Finished,
     Stopped,
+    Gone,
     Woken,
 }
 
@@ -58,6 +61,7 @@ impl Cue {
             Cue::Free(_) => CueKind::Free,
             Cue::Finished(..) => CueKind::Finished,
             Cue::Stopped(_) => CueKind::Stopped,
+            Cue::Gone => CueKind::Gone,
             Cue::Woken(_) => CueKind::Woken,
         }
     }
@@ -70,7 +74,9 @@ pub(crate) trait Rule {
     /// A rule that says what it acts on is spared the other cues, which makes replays quicker.
     fn heeds(&self) -> &'static [CueKind] {
         use CueKind::*;
-        &[Began, Queued, Launched, Free, Finished, Stopped, Woken]
+        &[
+            Began, Queued, Launched, Free, Finished, Stopped, Gone, Woken,
+        ]
     }
 }
 
@@ -137,6 +143,10 @@ impl Engine<'_> {
                     if self.fleet.clean_up(id, task) {
                         self.tell_if_free(id);
                     }
+                }
+                Due::Change(_, Transition::Gone) => {
+                    self.fleet.counts.stopping -= self.fleet.traits.slots;
+                    self.tell(Cue::Gone);
                 }
                 Due::Alarm(Alarm::Pass | Alarm::Scan) if limit.is_none() && self.is_stuck() => {}
                 Due::Alarm(alarm) => self.tell(Cue::Woken(alarm)),

@@ -70,7 +70,9 @@ impl Prompt {
     /// To be told of every cue. Returns whether it is time to dispatch.
     pub fn rings(&mut self, cue: Cue, fleet: &mut Fleet<'_>) -> bool {
         match cue {
-            Cue::Queued | Cue::Free(_) | Cue::Stopped(_) => self.again_at(fleet.now(), fleet),
+            Cue::Queued | Cue::Free(_) | Cue::Stopped(_) | Cue::Gone => {
+                self.again_at(fleet.now(), fleet)
+            }
             Cue::Woken(Alarm::Dispatch) => {
                 return self.next.take_if(|next| *next == fleet.now()).is_some();
             }

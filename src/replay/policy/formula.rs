@@ -24,6 +24,15 @@ pub(crate) fn demand(counts: Counts, settings: &Settings) -> u32 {
         counts.requested,
         settings,
     )
+    .min(room(counts, settings))
+}
+
+/// The slots that the cap leaves.
+pub(crate) fn room(counts: Counts, settings: &Settings) -> u32 {
+    let held = counts.registered + counts.requested + counts.stopping;
+    settings
+        .max_capacity
+        .map_or(u32::MAX, |cap| cap.saturating_sub(held))
 }
 
 /// What brings `held` slots up to `wanted` more, within the floor and the cap, less those on their

@@ -1,6 +1,7 @@
 //! Taskcluster's worker-manager (`services/worker-manager/src/estimator.js`).
 //!
-//! In both versions requested slots count as existing and are then subtracted again.
+//! In both versions requested slots count as existing and are then subtracted again. Workers
+//! that are stopping count against the cap and the floor (since v48).
 
 use crate::replay::policy::formula::{Formula, shortfall};
 use crate::replay::{Counts, Provisioner, Settings};
@@ -30,7 +31,7 @@ const fn worker_manager(name: &'static str, about: &'static str, formula: Formul
 fn launches(unserved: u32, counts: Counts, settings: &Settings) -> u32 {
     shortfall(
         f64::from(unserved) * settings.scaling_ratio,
-        counts.requested + counts.registered,
+        counts.requested + counts.registered + counts.stopping,
         counts.requested,
         settings,
     )
