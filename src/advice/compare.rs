@@ -6,7 +6,8 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::doubts::{FEWEST_TASKS, WORST_BASELINE_PERCENT};
+use super::doubts::FEWEST_TASKS;
+use super::trust::Trust;
 use crate::config::Given;
 use crate::fit::{Fit, Sample, change_of_settings};
 use crate::knob::Change;
@@ -57,6 +58,9 @@ pub(crate) struct Measurement {
     /// Observed where runs say when tasks became pending, and otherwise replayed.
     pub extra_wait_s: f64,
     pub wait_observed: bool,
+    /// How the replay of the earlier period missed it.
+    #[serde(skip)]
+    failure: Option<String>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -126,10 +130,13 @@ fn measure(
             observed: fit.observed.clone().unwrap_or_default(),
             baseline_error_percent: fit.error_percent(&baseline.figures).unwrap_or_default(),
         };
-        Ok::<_, String>((fit.model, baseline, period))
+        let failure = Trust::of(&fit, &baseline).failure(&fit);
+        Ok::<_, String>((fit.model, baseline, period, failure))
     };
-    let (old, old_baseline, before) = side("before", &earlier_given, &|life| life.start < at)?;
-    let (new, new_baseline, after) = side("after", given, &|life| life.start >= at)?;
+    let previous_change = change_of_settings(&Sample::new(history, window, |life| life.start < at));
+    let is_before = |life: &Life| life.start < at && Some(life.start) >= previous_change;
+    let (old, old_baseline, before, failure) = side("before", &earlier_given, &is_before)?;
+    let (new, new_baseline, after, _) = side("after", given, &|life| life.start >= at)?;
 
     let swapped = |model: &Model, other: &Model| {
         let knobs = model.current.knobs(given.software);
@@ -146,7 +153,7 @@ fn measure(
         }
         model.trial(&swapped(&model, other))
     };
-    let predicted = Effect::of(&old_baseline, &under(&old, &new));
+    let predicted = Effect::of(&old_baseline, &under(&old, &new), Default::default());
     let unchanged = under(&new, &old).figures;
     // The replay's bias under the old settings is known from the earlier period, and taken out.
     let without_change = unchanged.billed_hours
@@ -181,6 +188,7 @@ fn measure(
             1,
         ),
         wait_observed: observed_wait.is_some(),
+        failure,
         before,
         after,
     })
@@ -190,14 +198,10 @@ impl Measurement {
     fn judge(&self) -> (Delivery, String) {
         let (predicted, delivered) = (self.predicted_saved_percent, self.delivered_saved_percent);
 
-        let error = self.before.baseline_error_percent;
-        if error.abs() > WORST_BASELINE_PERCENT {
+        if let Some(failure) = &self.failure {
             (
                 Delivery::NotEnoughEvidence,
-                format!(
-                    "The replay misses the earlier hours by {error:+.1}%. Export the pool's runs \
-                     too."
-                ),
+                format!("This is of the time before the change. {failure}"),
             )
         } else if self.changes.is_empty() {
             (

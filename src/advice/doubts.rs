@@ -1,5 +1,6 @@
 //! When not to advise, and what to export next.
 
+use super::trust::Trust;
 use crate::config::Given;
 use crate::fit::Fit;
 use crate::record::Span;
@@ -14,12 +15,9 @@ pub(super) const FEWEST_TASKS: usize = 100;
 /// could outweigh a saving.
 const MOST_UNKNOWN_PERCENT: f64 = 10.0;
 const MOST_UNLOGGED_RUNS: f64 = 0.1;
-/// About twice the worst error measured where the model is right, so a greater one means that it is
-/// not.
-pub(crate) const WORST_BASELINE_PERCENT: f64 = 5.0;
 
 /// The first reason why the history cannot support advice.
-pub(super) fn first(fit: &Fit, given: &Given<'_>, baseline_error: Option<f64>) -> Option<String> {
+pub(super) fn first(fit: &Fit, given: &Given<'_>, trust: &Trust) -> Option<String> {
     let shortest = given
         .get(|stated| stated.min_history)
         .unwrap_or(SHORTEST_HISTORY);
@@ -89,12 +87,7 @@ pub(super) fn first(fit: &Fit, given: &Given<'_>, baseline_error: Option<f64>) -
              the change with the compare command."
         )
     } else {
-        let error = baseline_error.filter(|error| error.abs() > WORST_BASELINE_PERCENT)?;
-        format!(
-            "The replay of today's settings misses the observed hours by {error:+.1}%, so its \
-             predictions cannot be trusted. Check the facts that --explain lists, and export the \
-             pool's runs and its definition."
-        )
+        trust.failure(fit)?
     })
 }
 

@@ -8,12 +8,13 @@ mod patch;
 mod search;
 mod simulation;
 mod snippet;
+mod trust;
 
 use serde::{Deserialize, Serialize};
 
 pub(crate) use alternatives::Alternative;
 pub(crate) use compare::Comparison;
-pub(crate) use doubts::WORST_BASELINE_PERCENT;
+
 pub(crate) use explain::{BreakEven, IdleTotal};
 pub(crate) use patch::{ConfigFile, Edited, Fate, Patch, PoolEdits};
 use search::{Search, Tried};
@@ -21,7 +22,7 @@ pub(crate) use simulation::Simulation;
 pub(crate) use snippet::{Edit, Snippet};
 
 use crate::config::Given;
-use crate::fit::{Facts, Fit};
+use crate::fit::{Facts, Fit, Gauge};
 use crate::knob::{Change, Knob, Role, Setting, shared};
 use crate::record::{Software, Span, Window};
 use crate::replay::{Effect, Figures, Settings, Stops};
@@ -119,6 +120,9 @@ pub(crate) struct Advice {
     pub observed: Option<Figures>,
     pub baseline: Option<Figures>,
     pub baseline_error_percent: Option<f64>,
+    /// The baseline beside the history, figure by figure.
+    #[serde(default)]
+    pub check: Vec<Gauge>,
     /// The replay of `recommended`.
     pub candidate: Option<Figures>,
     pub facts: Facts,
@@ -197,6 +201,7 @@ impl Advice {
         self.observed = fit.observed.clone();
         self.baseline = Some(search.baseline.figures.clone());
         self.baseline_error_percent = fit.error_percent(&search.baseline.figures);
+        self.check = search.trust.gauges.clone();
         (self.facts, self.notes) = (fit.facts.clone(), fit.notes.clone());
         if fit.basis.hardware == Some(true) {
             self.verdict = Verdict::Keep;
@@ -206,7 +211,7 @@ impl Advice {
             self.lever = Some("The number of machines, and the time they spend rebooting.".into());
             return;
         }
-        if let Some(doubt) = doubts::first(fit, given, self.baseline_error_percent) {
+        if let Some(doubt) = doubts::first(fit, given, &search.trust) {
             self.reason = doubt;
             return;
         }
@@ -216,11 +221,27 @@ impl Advice {
                 format!("--vary names none of this pool's settings. Its keys are {keys}.");
             return;
         }
-        self.notes.extend(doubts::caveats(fit));
+        self.notes.extend(
+            doubts::caveats(fit)
+                .into_iter()
+                .chain(search.trust.unchecked()),
+        );
         search.explore();
-        self.curve = search.curve();
         self.alternatives = search.alternatives();
         self.decide(fit, &search);
+        // Where no timeout is obeyed, the floor is the setting that is left.
+        let current = &fit.model.current;
+        let floor_is_left =
+            keys.is_none() && !fit.model.obeys_timeout(current) && current.min_capacity > 0;
+        if self.verdict == Verdict::Keep
+            && floor_is_left
+            && fit.knobs().own_for(&shared::FLOOR).is_some()
+        {
+            search.varied.extend(fit.knobs().own_for(&shared::FLOOR));
+            search.explore();
+            self.decide(fit, &search);
+        }
+        self.curve = search.curve();
         self.lever = self.lever(fit);
     }
 
@@ -249,25 +270,24 @@ impl Advice {
             return;
         }
         self.confirmation = Some(confirmation);
-        let later = confirmation.later_saved_percent;
-        if later <= 0.0 {
+        if !confirmation.holds {
             self.reason = format!(
-                "The setting that was best on the earlier part of the history does not hold on \
-                 the later part: it saves {later:.1}% there."
+                "The setting that was best on the earlier part of the history saves {:.1}% there, \
+                 and does not hold on the later part: it saves {:.1}%, for {:+.0} s of mean wait. \
+                 Export a longer history, or choose a typical part with --since and --until.",
+                confirmation.earlier_saved_percent,
+                confirmation.later_saved_percent,
+                confirmation.later_extra_wait_s
             );
             return;
         }
-
         self.verdict = Verdict::Change;
         self.reason = format!(
             "Of {} settings replayed, none bills clearly fewer hours within {budget} s of extra \
              mean wait.",
             search.tried()
         );
-        if !confirmation.holds {
-            self.reason += " It was chosen on the earlier part of the history, and does not fully \
-                            hold on the later part.";
-        }
+
         self.recommended = Some(Choice::of(&best.settings));
         self.changes = fit.model.current.changes_to(&best.settings, fit.software);
         self.effect = best.effect;

@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use rayon::prelude::*;
 
+use super::trust::Trust;
 use super::{Choice, LEAST_SAVING_PERCENT, Point};
 use crate::fit::Fit;
 use crate::knob::{Domain, Knob, Role, Setting, Tries, Varied};
@@ -32,6 +33,9 @@ pub(super) struct Search<'a> {
     pub varied: Vec<&'static Knob>,
     budget: Span,
     pub baseline: Trial,
+    pub trust: Trust,
+    /// The parts of the history on which the choice is made.
+    earlier: Range<usize>,
     /// In order of [`Search::behaviour`]. Today's settings are among them.
     tried: Vec<Tried>,
 }
@@ -57,6 +61,8 @@ impl<'a> Search<'a> {
         );
         Search {
             fit,
+            trust: Trust::of(fit, &baseline),
+            earlier: fit.model.workload.earlier_parts(),
             varied: knobs.own().iter().copied().filter(is_varied).collect(),
             budget,
             tried: vec![Tried {
@@ -68,9 +74,8 @@ impl<'a> Search<'a> {
         }
     }
 
-    /// The first three fifths of the history, on which the choice is made.
     pub fn earlier(&self) -> Range<usize> {
-        0..(3 * self.fit.model.workload.parts() + 2) / 5
+        self.earlier.clone()
     }
 
     pub fn later(&self) -> Range<usize> {
@@ -99,7 +104,7 @@ impl<'a> Search<'a> {
             .is_none()
             .then(|| self.fit.model.trial(&settings))?;
         Some(Tried {
-            effect: Effect::of(&self.baseline, &trial),
+            effect: Effect::of(&self.baseline, &trial, self.trust.leeway),
             trial,
             settings,
         })
@@ -116,7 +121,7 @@ impl<'a> Search<'a> {
     }
 
     pub fn is_within_budget(&self, tried: &Tried) -> bool {
-        tried.effect.extra_wait_s <= self.budget.as_secs()
+        tried.effect.worst_wait_s() <= self.budget.as_secs()
     }
 
     /// What is worth trying for a knob.

@@ -2,7 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::fit::{Facts, Fit};
+use super::trust::Trust;
+use crate::fit::{Facts, Fit, Gauge};
 use crate::knob::{Change, shared};
 use crate::record::Software;
 use crate::replay::{Breakdown, Effect, Figures, Settings, SettingsView};
@@ -20,6 +21,8 @@ pub(crate) struct Simulation {
     /// The replay of today's settings.
     pub baseline: Option<Figures>,
     pub baseline_error_percent: Option<f64>,
+    /// The baseline beside the history, figure by figure.
+    pub check: Vec<Gauge>,
     pub candidate: Figures,
     /// Of the candidate, against the baseline.
     pub effect: Option<Effect>,
@@ -37,7 +40,17 @@ impl Simulation {
         let (model, asked, settings) = (&fit.model, settings, &fit.as_run(settings));
         let candidate = model.trial(settings);
         let baseline = fit.observed.is_some().then(|| model.trial(&model.current));
+        let trust = baseline.as_ref().map(|baseline| Trust::of(fit, baseline));
+        let failure = trust.as_ref().and_then(|trust| trust.failure(fit));
+        let is_gross = trust.as_ref().is_some_and(Trust::is_gross);
+        let withheld = fit.doubt.clone().or(failure.clone().filter(|_| is_gross));
+        let effect = baseline
+            .as_ref()
+            .zip(trust.as_ref())
+            .filter(|_| withheld.is_none());
+        let effect = effect.map(|(baseline, trust)| Effect::of(baseline, &candidate, trust.leeway));
         let mut notes = fit.notes.clone();
+        notes.extend(failure.filter(|_| withheld.is_none()));
         if fit.knobs().own_for(&shared::MAX_TASKS).is_none() && settings.max_tasks.is_some() {
             notes.push(format!(
                 "{} has no task limit: this one would need a change to its code.",
@@ -87,11 +100,9 @@ impl Simulation {
             baseline_error_percent: baseline
                 .as_ref()
                 .and_then(|baseline| fit.error_percent(&baseline.figures)),
-            withheld: fit.doubt.clone(),
-            effect: baseline
-                .as_ref()
-                .filter(|_| fit.doubt.is_none())
-                .map(|baseline| Effect::of(baseline, &candidate)),
+            check: trust.map(|trust| trust.gauges).unwrap_or_default(),
+            withheld,
+            effect,
             baseline: baseline.map(|baseline| baseline.figures),
             candidate: candidate.figures,
             breakdown: Breakdown::of(model, settings),

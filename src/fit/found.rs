@@ -124,7 +124,7 @@ impl<T> Found<T> {
 }
 
 /// How a fact's value appears in results.
-pub(super) trait FactValue {
+pub(crate) trait FactValue {
     fn shown(&self) -> Value;
 }
 

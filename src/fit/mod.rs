@@ -2,10 +2,10 @@
 //!
 //! An estimator is a plain function from the history, and from what is settled so far, to a
 //! [`Found`]. What the user stated comes first, then the system's own [`Clues`], then the shared
-//! estimators, and last a default that is marked as assumed. Apart from those in [`nearest`], no
-//! fact is tuned to make the hours agree, which is why comparing them with the observed ones is a
-//! real check.
+//! estimators, and last a default that is marked as assumed. Only those in [`tuning`] are chosen
+//! to make the replay agree with the history, and [`agreement`] checks them on another part of it.
 
+mod agreement;
 mod arrivals;
 mod capacity;
 mod census;
@@ -13,15 +13,18 @@ mod clues;
 mod delays;
 mod formula;
 mod found;
-mod nearest;
+
 mod overstays;
 mod ownership;
 mod passes;
 mod sample;
 mod stopping;
+mod tuning;
 mod turning_point;
 mod work;
 
+use agreement::Observation;
+pub(crate) use agreement::{Gauge, Measure};
 use capacity::Capacity;
 pub(crate) use capacity::UNDER_CAP;
 pub(crate) use census::{Census, Level};
@@ -33,13 +36,14 @@ use passes::Passes;
 pub(crate) use sample::Sample;
 use stopping::Stopping;
 pub(crate) use stopping::UsualWait;
+pub(crate) use tuning::{Guess, OpenPoint};
 pub(crate) use turning_point::change_of_settings;
 pub(crate) use work::PastTask;
 
 use crate::config::{Billing, Given};
 use crate::knob::{Knob, Knobs, Role, Setting, shared};
 use crate::record::{Software, Span, Time, Window};
-use crate::replay::{Figures, Model, Settings, Size, Traits, Workload};
+use crate::replay::{Figures, Model, Settings, Size, Traits, Trial, Workload};
 use crate::stats::percent;
 use crate::timeline::{Evidence, Phase};
 use crate::waste::Account;
@@ -55,6 +59,7 @@ pub(crate) struct Fit {
     pub facts: Facts,
     /// Absent for a bare workload.
     pub observed: Option<Figures>,
+    observation: Option<Observation>,
     pub basis: Basis,
     pub software: Software,
     /// The name that its config file knows the cluster or site by.
@@ -80,6 +85,10 @@ pub(crate) struct Basis {
     /// Whether the machines are the user's own, if that is known.
     pub hardware: Option<bool>,
     pub has_labels: bool,
+    /// Some fact was chosen to make the replay agree with the earlier part of the history.
+    pub is_tuned: bool,
+    /// The timeout that was given is not the one in the logs.
+    pub is_at_odds: bool,
     /// The settings changed within the window.
     pub changed_at: Option<Time>,
 }
@@ -151,7 +160,16 @@ impl Fit {
         let surcharge =
             Account::of(sample.history, Billing::of(given)).and_then(|account| account.surcharge());
         let billing = Billing::of(given).plus(surcharge);
+        let usual = Found::assumed(
+            Traits::default().scan_interval,
+            "a pause of 20 s, and the scan itself",
+        );
+        let scans = usual.unless(given.sourced(|stated| stated.scan_interval), None);
+        today
+            .facts
+            .extend((!stopping.stopper.value.has_timer()).then(|| scans.fact("scan_interval_s")));
         let traits = Traits {
+            scan_interval: scans.value,
             cold_start: cold_start.value,
             stopper: stopping.stopper.value,
             billing,
@@ -250,12 +268,19 @@ impl Fit {
             hardware: hardware.value,
             has_labels: jobs.iter().any(|job| !job.task.label.is_none()),
             changed_at: change_of_settings(sample),
+            is_tuned: false,
+            is_at_odds: stopping.note.is_some(),
         };
         let mut observed = sample.observed(model.traits.billing);
         if let Some(seen) = observed.as_mut().filter(|_| clues.hides_waits && !is_own) {
             (seen.wait_mean_s, seen.wait_p95_s) = (None, None);
         }
-        let fit = Fit {
+        let knows_waits = census.pending.is_some()
+            && observed
+                .as_ref()
+                .is_some_and(|seen| seen.wait_mean_s.is_some());
+        let mut fit = Fit {
+            observation: Observation::of(sample, &model, knows_waits),
             observed,
             notes: notes
                 .chain(
@@ -274,42 +299,35 @@ impl Fit {
             census,
             overstays: Vec::new(),
         };
-        Ok(fit.tuned(given))
+        if !is_own {
+            let mut points = given.software.system().open_points(sample, &fit);
+            points.extend(tuning::open_points(&fit));
+            fit.tune(&points);
+        }
+        Ok(fit)
     }
 
-    /// With what can only be found by replaying.
-    fn tuned(mut self, given: &Given<'_>) -> Fit {
-        if !self.model.traits.stopper.has_timer() {
-            let usual = Found::assumed(
-                self.model.traits.scan_interval,
-                "a pause of 20 s, and the scan itself",
-            );
-            let interval = Found::given(given.sourced(|stated| stated.scan_interval))
-                .or_else(|| nearest::scan_interval(&self))
-                .unwrap_or(usual);
-            self.model.traits.scan_interval = interval.value;
-            self.facts.extend([interval.fact("scan_interval_s")]);
-        }
-        let is_open =
-            self.model.current.provisioner.formula.is_none() && self.is_assumed("provisioner");
-        let is_logged = self.basis.evidence == Some(Evidence::Events);
-        if let Some(found) = (is_open && is_logged)
-            .then(|| nearest::provisioner(&self))
-            .flatten()
-        {
-            let current = Settings {
-                provisioner: found.value,
-                ..self.model.current.clone()
-            };
-            self.model = Model {
-                current: current.clone(),
-                ..self.model.under(&current).into_owned()
-            };
-            self.facts.extend([found
-                .map(|provisioner| provisioner.name)
-                .fact("provisioner")]);
-        }
-        self
+    /// The replay of today's settings beside the history. Empty for a bare workload.
+    pub fn check(&self, baseline: &Trial) -> Vec<Gauge> {
+        let workload = &self.model.workload;
+        let held_out = self.basis.is_tuned.then(|| workload.later_parts());
+        let all_parts = [0..workload.parts()].into_iter().chain(held_out);
+        let gauges = |parts| {
+            self.observation
+                .as_ref()
+                .map(|seen| seen.gauges(baseline, parts))
+        };
+        all_parts.filter_map(gauges).flatten().collect()
+    }
+
+    pub fn is_logged(&self) -> bool {
+        self.basis.evidence == Some(Evidence::Events)
+    }
+
+    /// The part of the task hours that cold starts took.
+    pub fn cold_hours(&self) -> f64 {
+        self.model.traits.cold_start.as_hours()
+            * self.jobs.iter().filter(|job| job.first).count() as f64
     }
 
     /// By how much a replay's hours exceed the observed ones. Runs alone show only the time from a

@@ -1,7 +1,7 @@
 //! The part of a pool's history that is replayed, and what was observed in it.
 
 use crate::config::Billing;
-use crate::record::{Span, Window};
+use crate::record::{Span, Time, Window};
 use crate::replay::Figures;
 use crate::stats::{self, hours, quantile, round};
 use crate::timeline::{Evidence, History, Life, PhaseTotals};
@@ -59,17 +59,23 @@ impl<'a> Sample<'a> {
         self.evidence == Some(Evidence::Events)
     }
 
-    pub(super) fn observed(&self, billing: Billing) -> Option<Figures> {
-        self.evidence?;
-        let totals = PhaseTotals::of(self.lives.iter().copied(), self.window);
+    /// When each task that started in the window could have run, and how long it waited.
+    pub(super) fn waits(&self) -> impl Iterator<Item = (Time, Span)> {
         let stints = self
             .lives
             .iter()
             .flat_map(|&life| life.tasks().map(move |stint| (life, stint)));
         let started = stints.filter(|(_, stint)| self.window.contains(stint.start));
-        let waits = stats::sorted(started.filter_map(|(life, stint)| {
-            Some(self.history.run_of(life, stint)?.wait()? + stint.boot)
-        }));
+        started.filter_map(|(life, stint)| {
+            let run = self.history.run_of(life, stint)?;
+            Some((run.scheduled?, run.wait()? + stint.boot))
+        })
+    }
+
+    pub(super) fn observed(&self, billing: Billing) -> Option<Figures> {
+        self.evidence?;
+        let totals = PhaseTotals::of(self.lives.iter().copied(), self.window);
+        let waits = stats::sorted(self.waits().map(|(_, wait)| wait));
         Some(Figures {
             hours: hours(totals.total()),
             billed_hours: hours(

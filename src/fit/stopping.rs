@@ -69,6 +69,10 @@ impl UsualWait {
         })
     }
 
+    pub fn is_near(self, wait: Span) -> bool {
+        (wait - self.wait).abs() <= UsualWait::margin(self.wait)
+    }
+
     pub fn margin(wait: Span) -> Span {
         SCATTER.0 + wait / SCATTER.1
     }

@@ -13,7 +13,13 @@ const CLEAR_SHARE: f64 = 0.8;
 /// Lives past a limit that show it to be lifted. Fewer could be two lives joined by lost lines.
 const FEWEST_PAST_LIMIT: usize = 3;
 
-/// When the timeout or the task limit changed, going by when instances were launched.
+/// A change that was undone shows in the middle. There lives are looked at in this many batches,
+/// and the two timers must account for this share of all the waits, as any batch can agree by
+/// chance where there is no timer.
+const BATCHES: usize = 50;
+const BOTH_SHARE: f64 = 0.7;
+
+/// When the timeout or the task limit last changed, going by when instances were launched.
 pub(crate) fn change_of_settings(sample: &Sample<'_>) -> Option<Time> {
     let mut lives: Vec<&Life> = sample
         .lives
@@ -23,11 +29,33 @@ pub(crate) fn change_of_settings(sample: &Sample<'_>) -> Option<Time> {
         .collect();
     lives.sort_by_key(|life| life.start);
     let end = (lives.len() / END_LIVES).max(END_LIVES);
-    let (early, late) = (
-        lives.get(..end)?,
-        lives.get(lives.len().checked_sub(end).filter(|&from| from >= end)?..)?,
-    );
+    let (rest, late) = lives.split_at(lives.len().checked_sub(end).filter(|&from| from >= end)?);
 
+    let batch = (lives.len() / BATCHES).max(END_LIVES);
+    let now = UsualWait::of(late).filter(|now| now.share > CLEAR_SHARE);
+    let was_otherwise = |from: &usize| {
+        let (Some(now), Some(then)) = (now, UsualWait::of(&rest[*from..from + batch])) else {
+            return false;
+        };
+        let waits = || lives[*from..].iter().filter_map(|life| life.last_wait);
+        let explained = || {
+            waits()
+                .filter(|&wait| now.is_near(wait) || then.is_near(wait))
+                .count()
+        };
+        !now.is_near(then.wait)
+            && then.count * 2 > batch
+            && explained() as f64 >= BOTH_SHARE * waits().count() as f64
+    };
+    let batches = (0..=rest.len() - batch).rev().step_by(batch / 2);
+    let mut undone = batches
+        .filter(was_otherwise)
+        .filter_map(|from| turn(&lives[from..], &rest[from..from + batch], late));
+    undone.next().or_else(|| turn(&lives, &rest[..end], late))
+}
+
+/// When `lives` went over from the settings of the `early` ones to those of the `late`.
+fn turn(lives: &[&Life], early: &[&Life], late: &[&Life]) -> Option<Time> {
     let timers = UsualWait::of(early)
         .zip(UsualWait::of(late))
         .filter(|(a, b)| a.share.min(b.share) > CLEAR_SHARE);
@@ -46,10 +74,7 @@ pub(crate) fn change_of_settings(sample: &Sample<'_>) -> Option<Time> {
 
     // Each life votes: +1 if it fits only the early settings, -1 if only the late.
     let vote = |life: &Life| {
-        let near = |timer: UsualWait| {
-            life.last_wait
-                .is_some_and(|wait| (wait - timer.wait).abs() <= UsualWait::margin(timer.wait))
-        };
+        let near = |timer: UsualWait| life.last_wait.is_some_and(|wait| timer.is_near(wait));
         let by_timer = timers.map_or(0, |(early, late)| {
             i64::from(near(early)) - i64::from(near(late))
         });

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::outcome::billed_hours;
+use super::outcome::{billed_hours, mean_wait};
 use super::{Figures, Trial};
 use crate::stats::{self, percent, ratio, round};
 
@@ -11,37 +11,77 @@ use crate::stats::{self, percent, ratio, round};
 pub(crate) struct Effect {
     /// Of the baseline's billed hours.
     pub saved_percent: f64,
-    /// 90% range, from replay noise and day-to-day variation.
+    /// It allows for replay noise, day-to-day variation, and the model's own error.
     pub saved_percent_range: [f64; 2],
     pub saved_hours: f64,
     pub extra_wait_s: f64,
+    /// Absent where nothing changes, and from reports of the first release.
+    pub extra_wait_s_range: Option<[f64; 2]>,
     pub extra_wait_p95_s: f64,
     pub extra_launches: i64,
     pub reboots_avoided: i64,
 }
 
+/// What is known of a model's own error, each as a share of a predicted change.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Leeway {
+    pub hours: f64,
+    pub wait: f64,
+    /// By how much more the change in waits may be understated.
+    pub unseen_queue: f64,
+    /// No change saves more hours than were spent on something other than work.
+    pub most_saved: Option<f64>,
+}
+
 impl Effect {
-    pub fn of(baseline: &Trial, candidate: &Trial) -> Effect {
+    /// The extra wait to hold against a budget.
+    pub fn worst_wait_s(&self) -> f64 {
+        self.extra_wait_s_range
+            .map_or(self.extra_wait_s, |[_, high]| high)
+    }
+
+    pub fn of(baseline: &Trial, candidate: &Trial, leeway: Leeway) -> Effect {
         let (before, after) = (&baseline.figures, &candidate.figures);
-        let saved = before.billed_hours - after.billed_hours;
-        let margin = margin(baseline, candidate);
+        let possible = |saved: f64| saved.min(leeway.most_saved.unwrap_or(before.billed_hours));
+        let saved = possible(before.billed_hours - after.billed_hours);
+        let margin = margin(baseline, candidate) + leeway.hours * saved.abs();
         let extra = |figure: fn(&Figures) -> Option<f64>| {
             round(
                 figure(after).unwrap_or(0.0) - figure(before).unwrap_or(0.0),
                 1,
             )
         };
+        let wait = extra(|figures| figures.wait_mean_s);
+        let wait_margin = wait_noise(baseline, candidate) + leeway.wait * wait.abs();
+        let understated = wait * (1.0 + leeway.unseen_queue);
         Effect {
+            extra_wait_s_range: Some(
+                [
+                    wait.min(understated) - wait_margin,
+                    wait.max(understated) + wait_margin,
+                ]
+                .map(|end| round(end, 1)),
+            ),
             saved_percent: percent(saved, before.billed_hours),
-            saved_percent_range: [saved - margin, saved + margin]
+            saved_percent_range: [saved - margin, possible(saved + margin)]
                 .map(|end| percent(end, before.billed_hours)),
             saved_hours: round(saved, 4),
-            extra_wait_s: extra(|figures| figures.wait_mean_s),
+            extra_wait_s: wait,
             extra_wait_p95_s: extra(|figures| figures.wait_p95_s),
             extra_launches: after.instances as i64 - before.instances as i64,
             reboots_avoided: before.reboots as i64 - after.reboots as i64,
         }
     }
+}
+
+/// Twice the spread between replays of the change in the mean wait, as what really happens is one
+/// such draw.
+fn wait_noise(baseline: &Trial, candidate: &Trial) -> f64 {
+    let pairs = baseline.outcomes.iter().zip(&candidate.outcomes);
+    let changes: Vec<f64> = pairs
+        .map(|(before, after)| mean_wait(&after.parts) - mean_wait(&before.parts))
+        .collect();
+    2.0 * stats::variance(&changes).sqrt()
 }
 
 /// Half the width of a 90% interval for the hours saved.

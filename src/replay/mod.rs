@@ -19,13 +19,13 @@ mod settings;
 pub(crate) mod stopper;
 
 pub(crate) use breakdown::Breakdown;
-pub(crate) use effect::Effect;
+pub(crate) use effect::{Effect, Leeway};
 pub(crate) use engine::{
     Alarm, Binding, Counts, Cue, CueKind, Fleet, InstanceId, LaneOf, Rule, TaskIndex, Waiting,
 };
 pub(crate) use journal::{Journal, Note};
 pub(crate) use model::{Delay, Model, Size, Task, Traits, Width, Workload};
-pub(crate) use outcome::{Figures, Trial};
+pub(crate) use outcome::{Figures, Outcome, Stretch, Trial};
 pub(crate) use provisioner::{Classes, Placing, Provisioner};
 pub(crate) use settings::{Settings, SettingsView};
 pub(crate) use stopper::{Stopper, Stops};

@@ -83,6 +83,32 @@ impl Workload {
         ((self.period.length() + Span::DAY / 2).0 / Span::DAY.0).max(4) as usize
     }
 
+    /// The parts on which things are chosen. The rest are held out, to check the choices.
+    ///
+    /// They hold about three fifths of the weekdays' tasks, so that the rest is not just a weekend.
+    pub fn earlier_parts(&self) -> std::ops::Range<usize> {
+        let weekdays = self
+            .tasks
+            .iter()
+            .filter(|task| task.arrival.is_weekday())
+            .count();
+        let telling = self
+            .tasks
+            .iter()
+            .filter(|task| weekdays == 0 || task.arrival.is_weekday());
+        let arrivals: Vec<Time> = telling.map(|task| task.arrival).collect();
+        let parts_until = |share: f64| {
+            let at = crate::stats::quantile(&arrivals, share).unwrap_or(self.period.since);
+            (at - self.period.since).as_secs() / self.part_length().as_secs()
+        };
+        let end = parts_until(0.6).round().min(parts_until(0.85).floor());
+        0..(end as usize).clamp(1, self.parts() - 1)
+    }
+
+    pub fn later_parts(&self) -> std::ops::Range<usize> {
+        self.earlier_parts().end..self.parts()
+    }
+
     pub fn part_length(&self) -> Span {
         self.period.length() / self.parts() as i64 + Span(1)
     }

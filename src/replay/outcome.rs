@@ -29,6 +29,14 @@ pub(crate) struct Outcome {
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Stretch {
     pub billed: Span,
+    /// The time of its instances, before billing.
+    pub lived: Span,
+    /// Each spell of work, and each gap between two, counts in the part in which it ends.
+    pub worked: Span,
+    pub between_tasks: Span,
+    pub launches: u32,
+    /// The instances that started their first task in it.
+    pub first_tasks: u32,
     /// Of the tasks that arrived in it, in seconds: a long backlog could overflow a `Span`.
     pub waited: f64,
     pub tasks: u32,
@@ -46,25 +54,54 @@ impl Outcome {
     }
 
     #[inline(always)]
-    fn part(&self, at: Time) -> usize {
+    pub fn part_at(&mut self, at: Time) -> &mut Stretch {
+        let place = self.place_of(at);
+        &mut self.parts[place]
+    }
+
+    pub fn sum(&self, parts: std::ops::Range<usize>) -> Stretch {
+        self.parts[parts]
+            .iter()
+            .fold(Stretch::default(), |sum, part| Stretch {
+                billed: sum.billed + part.billed,
+                lived: sum.lived + part.lived,
+                worked: sum.worked + part.worked,
+                between_tasks: sum.between_tasks + part.between_tasks,
+                launches: sum.launches + part.launches,
+                first_tasks: sum.first_tasks + part.first_tasks,
+                waited: sum.waited + part.waited,
+                tasks: sum.tasks + part.tasks,
+            })
+    }
+
+    #[inline(always)]
+    pub fn place_of(&self, at: Time) -> usize {
         ((at - self.start).0 / self.part_length.0).clamp(0, self.parts.len() as i64 - 1) as usize
     }
 
     #[inline(always)]
     pub fn add_wait(&mut self, arrival: Time, wait: Span) {
-        let part = self.part(arrival);
+        let part = self.place_of(arrival);
         self.parts[part].waited += wait.as_secs();
         self.parts[part].tasks += 1;
     }
 
     /// Spreads a life over the parts it lay in. What billing adds falls at its start.
     pub fn add_life(&mut self, life: Window, billed: Span) {
-        let (first, last) = (self.part(life.since), self.part(life.until));
-        self.parts[first].billed += billed;
-        for part in first + 1..=last {
-            let after = life.until - (self.start + self.part_length * part as i64);
-            self.parts[part - 1].billed += after * -1;
-            self.parts[part].billed += after;
+        let (first, last) = (self.place_of(life.since), self.place_of(life.until));
+        self.parts[first].launches += 1;
+        self.parts[first].billed += billed - life.length();
+        let mut since = life.since;
+        for place in first..=last {
+            let end_of_part = self.start + self.part_length * (place as i64 + 1);
+            let until = if place == last {
+                life.until.max(since)
+            } else {
+                end_of_part
+            };
+            self.parts[place].billed += until - since;
+            self.parts[place].lived += until - since;
+            since = until;
         }
     }
 }
@@ -138,7 +175,7 @@ pub(super) fn billed_hours(parts: &[Stretch]) -> f64 {
     parts.iter().map(|part| part.billed.as_hours()).sum()
 }
 
-fn mean_wait(parts: &[Stretch]) -> f64 {
+pub(super) fn mean_wait(parts: &[Stretch]) -> f64 {
     stats::ratio(
         parts.iter().map(|part| part.waited).sum(),
         parts.iter().map(|part| f64::from(part.tasks)).sum(),

@@ -2,7 +2,7 @@
 
 use crate::advice::{ConfigFile, Edit, Snippet};
 use crate::config::{Definitions, Given};
-use crate::fit::{Clues, Delays, Sample};
+use crate::fit::{Clues, Delays, Fit, OpenPoint, Sample};
 use crate::knob::Knob;
 use crate::record::{Records, Span};
 use crate::replay::policy::formula::DEMAND;
@@ -61,6 +61,11 @@ pub(crate) trait System: Sync {
     /// What its own estimators make of a history.
     fn clues(&self, _sample: &Sample<'_>, _delays: &Delays, _given: &Given<'_>) -> Clues {
         Clues::default()
+    }
+
+    /// What its history leaves open, beyond what any system's does.
+    fn open_points(&self, _sample: &Sample<'_>, _fit: &Fit) -> Vec<OpenPoint> {
+        Vec::new()
     }
 
     /// Its ways of stopping idle instances, beyond a plain timer.

@@ -48,8 +48,7 @@ pub(crate) struct History<'a> {
     pub events: &'a [Event],
     /// Of every pool, in order of worker.
     pub bills: &'a [Bill],
-    /// Time that is missing from its export.
-    pub holes: Vec<Window>,
+
     /// Some of its workers' clocks are off.
     pub is_skewed: bool,
 }
@@ -207,9 +206,7 @@ pub(crate) fn build<'a>(
             },
             &given,
         );
-        let of_pool = records.holes.iter().filter(|&&(_, of)| of == pool);
-        let holes: Vec<Window> = of_pool.map(|&(hole, _)| hole).collect();
-        for &hole in &holes {
+        for &(hole, _) in records.holes.iter().filter(|&&(_, of)| of == pool) {
             for life in lives.iter_mut().filter(|life| life.span().meets(hole)) {
                 life.blank(hole);
             }
@@ -225,7 +222,6 @@ pub(crate) fn build<'a>(
             notes,
             doubt,
             events,
-            holes,
             is_skewed: records.skewed.contains(&pool),
             bills: &records.bills,
             jobs: &records.jobs,

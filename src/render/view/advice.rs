@@ -180,7 +180,7 @@ pub(super) fn alternatives(advice: &Advice) -> Vec<Block> {
     let allowed = advice
         .alternatives
         .iter()
-        .filter(|other| other.effect.extra_wait_s <= advice.max_extra_wait_s);
+        .filter(|other| other.effect.worst_wait_s() <= advice.max_extra_wait_s);
     let pastable = allowed.filter_map(|other| Some((other, other.snippet.clone()?)));
     let is_advised = |lines: &str| {
         advice
@@ -257,7 +257,7 @@ pub(super) fn evidence(advice: &Advice) -> Vec<Block> {
     );
     [
         Some(table.into()),
-        advice.baseline_error_percent.map(replay::accuracy),
+        replay::check(&advice.check),
         Some(replay::facts(&advice.facts).into()),
     ]
     .into_iter()

@@ -2,8 +2,8 @@
 
 use serde_json::Value;
 
-use crate::advice::{Simulation, WORST_BASELINE_PERCENT};
-use crate::fit::{Fact, Facts};
+use crate::advice::Simulation;
+use crate::fit::{Fact, Facts, Gauge, Measure};
 use crate::render::words::{self, count, counted, hours, percent, seconds, signed};
 use crate::render::{Block, Table};
 use crate::replay::{Breakdown, Effect, Figures};
@@ -11,12 +11,13 @@ use crate::replay::{Breakdown, Effect, Figures};
 pub(crate) fn simulation(simulation: &Simulation) -> Vec<Block> {
     let tried = words::after(&simulation.changes, simulation.software);
     let mut blocks = vec![Block::Heading(3, simulation.pool.clone())];
-    blocks.extend(
-        simulation
-            .baseline_error_percent
-            .filter(|_| simulation.withheld.is_none())
-            .map(accuracy),
-    );
+    let has_missed = simulation
+        .check
+        .iter()
+        .any(|gauge| gauge.holds == Some(false));
+    blocks.extend((has_missed && simulation.withheld.is_none()).then(|| {
+        Block::Warning("The replay of today's settings misses the history, so take this only as a rough guide.".into())
+    }));
     blocks.push(Block::Lead(match (&simulation.effect, tried.is_empty()) {
         (Some(effect), false) => format!("With {tried}: {}.", outcome(effect)),
         (_, true) => format!(
@@ -52,6 +53,7 @@ pub(crate) fn simulation(simulation: &Simulation) -> Vec<Block> {
         )
         .into(),
     );
+    blocks.extend(check(&simulation.check));
     blocks.extend(breakdown(&simulation.breakdown));
     blocks.extend([
         facts(&simulation.facts).into(),
@@ -116,8 +118,14 @@ pub(super) fn outcome(effect: &Effect) -> String {
         signed(seconds(effect.extra_wait_s)),
         signed(seconds(effect.extra_wait_p95_s)),
     );
+    let wait_range = effect
+        .extra_wait_s_range
+        .map(|ends| ends.map(|end| signed(seconds(end))));
+    let wait_range = wait_range
+        .map(|[low, high]| format!(" (range {low} to {high})"))
+        .unwrap_or_default();
     format!(
-        "{verb} {}, {} of billed hours (range {}); mean wait {mean}, p95 {p95}",
+        "{verb} {}, {} of billed hours (range {}); mean wait {mean}{wait_range}, p95 {p95}",
         hours(effect.saved_hours.abs()),
         percent(shown.saved_percent),
         range(&shown)
@@ -173,17 +181,36 @@ pub(super) fn figures(sides: [Option<&Figures>; 3], third: &str) -> Table {
     )
 }
 
-pub(super) fn accuracy(error_percent: f64) -> Block {
-    let error = signed(percent(error_percent));
-    match error_percent.abs() {
-        ..=WORST_BASELINE_PERCENT => Block::Text(format!(
-            "The replay of today's settings differs from the observed hours by {error}."
-        )),
-        _ => Block::Warning(format!(
-            "Replaying today's settings misses the observed hours by {error}: do not rely on this \
-             replay."
-        )),
-    }
+/// The replay of today's settings beside the history.
+pub(super) fn check(gauges: &[Gauge]) -> Option<Block> {
+    let row = |gauge: &Gauge| {
+        let shown = |figure: f64| match gauge.figure {
+            Measure::Hours | Measure::OverheadHours => hours(figure),
+            Measure::Launches | Measure::InstancesUsed => count(figure.round() as i64),
+            Measure::WaitMeanS => seconds(figure),
+        };
+        let part = if gauge.held_out { ", held out" } else { "" };
+        vec![
+            format!("{}{part}", gauge.figure.words()),
+            gauge.observed.map_or("not shown".into(), shown),
+            shown(gauge.replayed),
+            gauge.allowed.map(shown).unwrap_or_default(),
+            gauge
+                .holds
+                .map_or("unchecked", |holds| if holds { "agrees" } else { "misses" })
+                .into(),
+        ]
+    };
+    let titles = [
+        "Check of the replay",
+        ">Observed",
+        ">Replayed",
+        ">May differ by",
+        "Result",
+    ];
+    gauges
+        .first()
+        .map(|_| Table::new(titles, gauges.iter().map(row)).into())
 }
 
 pub(super) fn facts(facts: &Facts) -> Table {

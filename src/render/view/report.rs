@@ -317,7 +317,7 @@ fn document(report: &FleetReport, detail: Detail, is_html: bool) -> Vec<Block> {
     }
     let method = "Overhead is all the time in which an instance ran no task. Each saving comes \
                   from replaying the pool's real tasks under the other setting, extra start-ups \
-                  included; its range is a 90% interval.";
+                  included; its range allows for chance and for the replay's own error.";
     blocks.push(Block::Text(method.into()));
 
     let each_pool = pools

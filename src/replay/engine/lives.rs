@@ -85,7 +85,19 @@ impl Fleet<'_> {
         self.count_wait(waiting);
         for (&id, node) in on.iter().zip(0..) {
             self.unlist(id);
-            if self.instance(id).running == 0 {
+            let Instance {
+                running,
+                tasks,
+                since,
+                rebooted,
+                ..
+            } = *self.instance(id);
+            if running == 0 {
+                let part = self.outcome.part_at(self.now);
+                match tasks {
+                    0 => part.first_tasks += 1,
+                    _ => part.between_tasks += self.now - since + rebooted,
+                }
                 self.count_idle(id, Phase::Idle);
             }
             let instance = self.instance_mut(id);
@@ -121,6 +133,7 @@ impl Fleet<'_> {
         if instance.running == 0 {
             let worked = self.lap(id);
             self.outcome.phases[Phase::Task] += worked;
+            self.outcome.part_at(self.now).worked += worked;
         }
     }
 
