@@ -237,7 +237,7 @@ impl<'a> Scene<'a> {
 
     /// Whether it may have been launched to be there, and not for a task.
     fn refills_reserve(&self, life: &Life) -> bool {
-        self.refills_floor(life)
+        self.refills_floor(life) || self.fit.model.current.spare() > 0
     }
 
     fn launched(&self) -> impl Iterator<Item = &'a Life> {

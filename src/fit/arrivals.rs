@@ -10,8 +10,8 @@ use super::passes::Pass;
 use super::work::PastTask;
 use super::{Found, Sample};
 use crate::record::{Span, Time};
-use crate::replay::Counts;
-use crate::replay::{Settings, Traits};
+use crate::replay::policy::formula::Launching;
+use crate::replay::{Counts, Settings, Traits};
 use crate::stats::{self, Random};
 
 /// More pending tasks than any queue holds.
@@ -58,16 +58,18 @@ impl Bounds {
             max_capacity: None,
             ..settings.clone()
         };
+        let launching = Launching::under(settings);
         let bound = |pass: &Pass| {
             let launches = |pending| {
-                settings.formula()(
-                    Counts {
-                        pending,
-                        ..pass.counts
-                    },
-                    &uncapped,
-                )
-                .div_ceil(traits.slots)
+                launching
+                    .slots(
+                        Counts {
+                            pending,
+                            ..pass.counts
+                        },
+                        &uncapped,
+                    )
+                    .div_ceil(traits.slots)
             };
             let size = pass.counts.registered
                 + pass.counts.stopping

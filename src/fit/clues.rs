@@ -14,6 +14,11 @@ pub(crate) struct Clues {
     pub stopper: Option<Found<&'static Stopper>>,
     /// How long after a multiple of its interval the provisioner's clock ticks.
     pub pass_offset: Option<Span>,
+    pub scan_interval: Option<Found<Span>>,
+    /// How long after a multiple of that interval a scan comes.
+    pub scan_offset: Option<Span>,
+    /// From the decision to stop an idle instance to its shutdown.
+    pub lingering: Option<Found<Span>>,
     pub launch_lag: Option<Found<Delay>>,
     /// Whether the machines are the user's own; `None` inside for "not known".
     pub hardware: Option<Found<Option<bool>>>,

@@ -8,6 +8,7 @@ use super::passes::Pass;
 use super::{Clues, FEWEST_LAUNCHES, Found, LOGGED, Sample};
 use crate::config::Given;
 use crate::knob::{Setting, shared};
+use crate::replay::policy::formula::Launching;
 use crate::replay::{Settings, Traits};
 use crate::stats::percent;
 
@@ -104,8 +105,12 @@ fn by_launches<'a>(
         .filter(|pass| pass.launched > 0 || pass.counts.pending > 0)
         .collect();
     let misses = |settings: &Settings| {
-        let predicted =
-            |pass: &Pass| settings.formula()(pass.counts, settings).div_ceil(traits.slots);
+        let launching = Launching::under(settings);
+        let predicted = |pass: &Pass| {
+            launching
+                .slots(pass.counts, settings)
+                .div_ceil(traits.slots)
+        };
         active
             .iter()
             .map(|pass| u64::from(predicted(pass).abs_diff(pass.launched)))

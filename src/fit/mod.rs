@@ -33,6 +33,7 @@ pub(crate) use delays::Delays;
 pub(crate) use found::{Fact, Facts, Found, Source};
 pub(crate) use overstays::Overstay;
 use passes::Passes;
+pub(crate) use passes::resonance;
 pub(crate) use sample::Sample;
 use stopping::Stopping;
 pub(crate) use stopping::UsualWait;
@@ -164,12 +165,30 @@ impl Fit {
             Traits::default().scan_interval,
             "a pause of 20 s, and the scan itself",
         );
-        let scans = usual.unless(given.sourced(|stated| stated.scan_interval), None);
-        today
-            .facts
-            .extend((!stopping.stopper.value.has_timer()).then(|| scans.fact("scan_interval_s")));
+        let scans = usual.unless(
+            given.sourced(|stated| stated.scan_interval),
+            clues.scan_interval.clone(),
+        );
+        today.facts.extend(
+            clues
+                .lingering
+                .iter()
+                .map(|found| found.fact("lingering_s")),
+        );
+        today.facts.extend(
+            stopping
+                .stopper
+                .value
+                .has_scans()
+                .then(|| scans.fact("scan_interval_s")),
+        );
         let traits = Traits {
             scan_interval: scans.value,
+            scan_offset: clues.scan_offset.unwrap_or_default(),
+            lingering: clues
+                .lingering
+                .as_ref()
+                .map_or(Span::ZERO, |found| found.value),
             cold_start: cold_start.value,
             stopper: stopping.stopper.value,
             billing,

@@ -176,7 +176,7 @@ fn waves(launches: &[Launch], interval: Span, phase: Option<Span>) -> Vec<Time> 
 }
 
 /// How strongly `times` bunch at one point of a cycle of `interval`, and where (Rayleigh's test).
-fn resonance(times: &[Time], interval: Span) -> (f64, Span) {
+pub(crate) fn resonance(times: &[Time], interval: Span) -> (f64, Span) {
     let mut counts = vec![0u32; (interval.0 / 1000).max(1) as usize];
     let seconds = counts.len() as u32;
     for at in times {

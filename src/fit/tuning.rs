@@ -116,7 +116,7 @@ pub(super) fn open_points(fit: &Fit) -> Vec<OpenPoint> {
         traits, current, ..
     } = &fit.model;
     let mut points = Vec::new();
-    if !traits.stopper.has_timer() && fit.is_assumed("scan_interval_s") {
+    if traits.stopper.has_scans() && fit.is_assumed("scan_interval_s") {
         let set = |model: &mut Model, interval| model.traits.scan_interval = interval;
         points.push(
             OpenPoint::of_lengths("scan_interval_s", &SCAN_INTERVALS, set).with_no_favourite(),

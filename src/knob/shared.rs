@@ -83,6 +83,26 @@ pub(crate) const CAP: Knob = Knob {
     )
 };
 
+/// Few systems have this or the next, so neither is among [`ALL`].
+pub(crate) const SPARE: Knob = Knob {
+    about: "Free slots that are kept ready, whatever the load",
+    tries: Tries::These(&["0", "1", "2", "3", "4", "6", "8", "12", "16"]),
+    ..Knob::own("spare", Domain::Count { least: 0 }, Setting::Count(0))
+};
+
+pub(crate) const COOLDOWN: Knob = Knob {
+    about: "The least time between two rounds of launches",
+    tries: Tries::These(&["0", "1m", "2m", "5m"]),
+    ..Knob::own(
+        "cooldown",
+        Domain::Length {
+            unit: Span::SECOND,
+            allows_zero: true,
+        },
+        Setting::Length(Span::ZERO),
+    )
+};
+
 pub(crate) const PROVISIONER: Knob = Knob {
     role: Role::Provisioner,
     about: "The rule that launches instances; `simulate --help` lists them",

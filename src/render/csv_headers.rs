@@ -14,7 +14,7 @@ const EFFECT: &str = "saved_percent saved_percent_range_low saved_percent_range_
                       extra_wait_s extra_wait_p95_s extra_launches reboots_avoided extra_wait_s_range_low \
                       extra_wait_s_range_high";
 
-const LATER_FACTS: &str = "unlogged_s stopping_s";
+const LATER_FACTS: &str = "unlogged_s stopping_s lingering_s spare cooldown_s";
 
 /// Each of the names under each of the parents.
 fn under(parents: &str, names: &str) -> String {

@@ -158,6 +158,10 @@ pub(crate) struct Traits {
     /// Passes fall this long after a multiple of the interval.
     pub pass_offset: Span,
     pub scan_interval: Span,
+    /// Sweeps fall this long after a multiple of that interval.
+    pub scan_offset: Span,
+    /// From the decision to stop an idle instance to its shutdown. It takes no task in that time.
+    pub lingering: Span,
     /// How long an instance that has stopped still counts against the cap.
     pub stopping: Span,
     pub claim: Claim,
@@ -179,6 +183,8 @@ impl Default for Traits {
             pass_offset: Span::ZERO,
             // A pause between scans, and the time that a scan takes.
             scan_interval: Span::secs(60),
+            scan_offset: Span::ZERO,
+            lingering: Span::ZERO,
             stopping: Span::ZERO,
             claim: Claim::Random,
             slots: 1,
@@ -294,6 +300,12 @@ impl Model {
                 "A floor of {} is over the limit of {HIGHEST_FLOOR} instances: give the true one \
                  with --current min-capacity=N.",
                 settings.min_capacity
+            ));
+        }
+        if settings.spare() / self.traits.slots > HIGHEST_FLOOR {
+            return Some(format!(
+                "A spare of {} is over the limit of {HIGHEST_FLOOR} instances: lower it.",
+                settings.spare()
             ));
         }
         if let Some(cap) = settings

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use super::policy::Retiring;
-use super::policy::formula::{self, Formula};
+use super::policy::formula;
 use super::{Provisioner, Rule, Traits};
 use crate::config::Assignments;
 use crate::knob::{Change, Domain, Knob, Knobs, Role, Setting, shared};
@@ -41,9 +41,9 @@ impl Default for Settings {
 }
 
 impl Settings {
-    /// The provisioner's formula, or the plainest one if it has none.
-    pub fn formula(&self) -> Formula {
-        self.provisioner.formula.unwrap_or(formula::demand)
+    /// In task slots.
+    pub fn spare(&self) -> u32 {
+        self.get(&shared::SPARE).count().unwrap_or(0)
     }
 
     /// A rule that can stop an instance as it falls free comes before the provisioner, so that the

@@ -1,6 +1,6 @@
 //! A stopper is the part of an autoscaler that stops idle instances.
 
-use super::policy::IdleTimer;
+use super::policy::{IdleTimer, Sweep};
 use super::{Rule, Settings, Traits};
 use crate::record::Span;
 
@@ -21,6 +21,10 @@ pub(crate) struct Stopper {
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum Stops {
     OnTime,
+    /// On time, but not while the pool is at its floor.
+    AboveTheFloor,
+    /// At the first scan after the timeout, and not while the pool is at its floor.
+    AtSweeps,
     /// Timers are looked at this often, against timeouts of whole such steps; and the floor is
     /// spared.
     InRounds(Span),
@@ -47,14 +51,27 @@ impl Stopper {
         !matches!(self.stops, Stops::ByScans { .. })
     }
 
+    /// Whether it acts only every `scan_interval`.
+    pub fn has_scans(&self) -> bool {
+        matches!(self.stops, Stops::ByScans { .. } | Stops::AtSweeps)
+    }
+
     /// `None` if it would never stop anything.
     pub(super) fn start(&self, settings: &Settings, traits: &Traits) -> Option<Box<dyn Rule>> {
         let timeout = settings
             .idle_timeout
             .filter(|_| !settings.provisioner.stops_instances);
         let timer = timeout.map(self.wait).map(IdleTimer::new);
+        let sweep = timeout.map(self.wait).map(Sweep::new);
         Some(match self.stops {
-            Stops::OnTime => Box::new(timer?),
+            Stops::OnTime if settings.spare() == 0 => Box::new(timer?),
+            Stops::OnTime => Box::new(sweep?),
+            Stops::AboveTheFloor => Box::new(sweep?.sparing_the_floor()),
+            Stops::AtSweeps => Box::new(
+                sweep?
+                    .sparing_the_floor()
+                    .every(traits.scan_interval, traits.scan_offset),
+            ),
             Stops::InRounds(step) => Box::new(timer?.checked_every(step).sparing_the_floor()),
             Stops::ByScans { start, .. } => start(traits),
         })

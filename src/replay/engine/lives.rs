@@ -188,14 +188,18 @@ impl Fleet<'_> {
             rebooted,
             ..
         } = *self.instance(id);
-        self.count_idle(
-            id,
-            if tasks == 0 {
-                Phase::Unused
-            } else {
-                Phase::FinalIdle
-            },
-        );
+        let last_wait = if tasks == 0 {
+            Phase::Unused
+        } else {
+            Phase::FinalIdle
+        };
+        let lingering = if is_logged {
+            self.traits.lingering
+        } else {
+            Span::ZERO
+        };
+        self.count_idle(id, last_wait);
+        self.outcome.phases[last_wait] += lingering;
         self.instance_mut(id).is_stopped = true;
         self.alive -= 1;
         if self.launched.len() > 4 * self.alive {
@@ -210,11 +214,11 @@ impl Fleet<'_> {
         }
         self.outcome.unused += u32::from(tasks == 0);
         self.outcome.phases[Phase::FinalReboot] += rebooted;
-        let life = Window::new(booted, self.now);
+        let life = Window::new(booted, self.now + lingering);
         self.outcome
             .add_life(life, self.traits.billing.billed(life.length()));
         if is_logged {
-            self.note(self.now, EventKind::Shutdown, id);
+            self.note(life.until, EventKind::Shutdown, id);
         }
         self.last_change = self.now;
         self.untold.push_back((id, true));

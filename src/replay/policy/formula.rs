@@ -2,6 +2,8 @@
 //! launches.
 
 use super::{Ticker, claim};
+use crate::knob::shared;
+use crate::record::{Span, Time};
 use crate::replay::{Counts, Cue, Fleet, Provisioner, Rule, Settings, Traits};
 
 /// The slots to launch. Arrivals are inferred by running it backwards, so it must never fall as
@@ -47,16 +49,52 @@ pub(crate) fn shortfall(wanted: f64, held: u32, requested: u32, settings: &Setti
     target.saturating_sub(held).saturating_sub(requested)
 }
 
-pub(crate) struct ByFormula {
+/// A provisioner's formula, with the spare on top.
+#[derive(Clone, Copy)]
+pub(crate) struct Launching {
     formula: Formula,
+    spare: u32,
+}
+
+impl Launching {
+    /// With the plainest formula, if the provisioner has none.
+    pub fn under(settings: &Settings) -> Launching {
+        Launching {
+            formula: settings.provisioner.formula.unwrap_or(demand),
+            spare: settings.spare(),
+        }
+    }
+
+    #[inline]
+    pub fn slots(self, counts: Counts, settings: &Settings) -> u32 {
+        let for_work = (self.formula)(counts, settings);
+        if self.spare == 0 {
+            return for_work;
+        }
+        let free = (counts.registered + counts.requested).saturating_sub(counts.claimed);
+        let for_spare = counts
+            .pending
+            .saturating_add(self.spare)
+            .saturating_sub(free);
+        for_work.max(for_spare.min(room(counts, settings)))
+    }
+}
+
+pub(crate) struct ByFormula {
+    launching: Launching,
     passes: Ticker,
+    cooldown: Span,
+    /// Nothing is launched before this.
+    cools_until: Time,
 }
 
 impl ByFormula {
     pub fn start(settings: &Settings, traits: &Traits) -> Box<dyn Rule> {
         Box::new(ByFormula {
-            formula: settings.formula(),
+            launching: Launching::under(settings),
             passes: Ticker::of_passes(traits),
+            cooldown: settings.get(&shared::COOLDOWN).length().unwrap_or_default(),
+            cools_until: Time::default(),
         })
     }
 }
@@ -64,9 +102,16 @@ impl ByFormula {
 impl Rule for ByFormula {
     fn on(&mut self, cue: Cue, fleet: &mut Fleet<'_>) {
         claim(cue, fleet);
-        if self.passes.rings(cue, fleet) && !fleet.is_over() {
-            let slots = (self.formula)(fleet.counts(), fleet.settings);
-            fleet.launch_many(slots.div_ceil(fleet.traits.slots) as usize, 0);
+        if !self.passes.rings(cue, fleet) || fleet.is_over() {
+            return;
+        }
+        match self.launching.slots(fleet.counts(), fleet.settings) {
+            0 => {}
+            _ if fleet.now() < self.cools_until => self.passes.go_on(fleet),
+            slots => {
+                fleet.launch_many(slots.div_ceil(fleet.traits.slots) as usize, 0);
+                self.cools_until = fleet.now() + self.cooldown;
+            }
         }
     }
 }

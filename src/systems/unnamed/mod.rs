@@ -1,24 +1,21 @@
-//! Plain tables that name no system. Their settings go by the neutral names.
+//! Plain tables from an autoscaler that nothing names.
 //!
-//! They are fitted with Taskcluster's formulas and timers, and their advice says whose spelling it
-//! uses.
+//! Nothing is assumed of it. Its history is held against the shared policies, the one that fits is
+//! kept, and its settings go by the neutral names.
 
-use super::Switch;
-use super::System;
-use super::taskcluster::Taskcluster;
-use crate::advice::ConfigFile;
+mod guesses;
+mod launching;
+mod reserve;
+mod stopping;
+
+use super::{Switch, System};
 use crate::advice::{Edit, Snippet};
 use crate::config::Given;
-use crate::fit::{Clues, Delays, Found, Sample, Source};
-use crate::knob::{Knob, Setting, shared};
-
-use crate::replay::Model;
-use crate::replay::Provisioner;
-use crate::replay::Settings;
-use crate::replay::stopper::EXACT;
+use crate::fit::{Clues, Delays, Fit, OpenPoint, Sample};
+use crate::knob::{Knob, shared};
+use crate::replay::policy::formula::DEMAND;
+use crate::replay::{Provisioner, Settings, Stopper};
 use crate::timeline::{Lives, NameReuse, PoolRecords};
-
-const NEAREST: Taskcluster = Taskcluster::GenericWorker;
 
 pub(super) struct Unnamed;
 
@@ -29,79 +26,48 @@ impl System for Unnamed {
     }
 
     fn provisioners(&self) -> &'static [Provisioner] {
-        NEAREST.provisioners()
+        &[DEMAND, launching::QUEUE, launching::DAMPED]
+    }
+
+    fn stoppers(&self) -> &'static [Stopper] {
+        &[stopping::TIMER, stopping::SWEEP]
     }
 
     fn knobs(&self) -> &'static [Knob] {
         &[
             shared::IDLE_TIMEOUT,
             shared::MAX_TASKS,
+            shared::SPARE,
             shared::FLOOR,
             shared::CAP,
+            shared::COOLDOWN,
         ]
     }
 
-    fn snippet(&self, edits: &[Edit], advised: &Settings, _: Option<&str>) -> Snippet {
-        let mut snippet = NEAREST.snippet(
-            &edits.iter().map(respelled).collect::<Vec<_>>(),
-            advised,
-            None,
-        );
-        snippet.place += ". The worker program is not known, so these are generic-worker's names";
-        snippet
+    fn snippet(&self, edits: &[Edit], _: &Settings, _: Option<&str>) -> Snippet {
+        let place = "your autoscaler's configuration, under its own names for these settings \
+                     (lengths are in seconds)";
+        Snippet::of_yaml(place, edits.iter().cloned())
     }
 
-    fn traps(&self, model: &Model, advised: &Settings) -> Vec<String> {
-        let changed = NEAREST.knobs().iter().filter(|knob| {
-            ![model.current.get(knob), Setting::Unlimited].contains(&advised.get(knob))
-        });
-        changed
-            .flat_map(|knob| knob.traps)
-            .map(|&trap| trap.to_owned())
-            .chain(NEAREST.traps(model, advised))
-            .collect()
-    }
-
-    fn switches(&self, current: &Provisioner) -> Vec<Switch> {
-        NEAREST.switches(current)
-    }
-
-    fn config_file(&self) -> Option<ConfigFile> {
-        NEAREST.config_file()
-    }
-
-    fn in_config_file(&self, edit: Edit) -> Edit {
-        respelled(&edit)
-    }
-
-    fn usual_provisioner(&self) -> &'static Provisioner {
-        NEAREST.usual_provisioner()
+    fn switches(&self, _: &Provisioner) -> Vec<Switch> {
+        Vec::new()
     }
 
     fn clues(&self, sample: &Sample<'_>, delays: &Delays, given: &Given<'_>) -> Clues {
-        let clues = NEAREST.clues(sample, delays, given);
-        let seen = clues
-            .stopper
-            .filter(|stopper| stopper.source != Source::Assumed);
-        Clues {
-            stopper: seen.or(Some(Found::assumed(&EXACT, "no idle shutdown was logged"))),
-            ..clues
-        }
+        let mut clues = Clues::default();
+        let Some(way) = stopping::Way::of(sample, delays.cleanup(), given) else {
+            return clues;
+        };
+        let reserve = reserve::Reserve::of(sample, way.longest_wait(), delays.slots.value);
+        way.tell(reserve.is_some(), &mut clues);
+        clues
+            .settings
+            .extend(reserve.into_iter().flat_map(reserve::Reserve::settings));
+        clues
     }
-}
 
-fn respelled(edit: &Edit) -> Edit {
-    let knob = NEAREST
-        .knobs()
-        .iter()
-        .find(|knob| knob.is_same_as(edit.knob))
-        .unwrap_or(edit.knob);
-    Edit::new(
-        knob,
-        edit.knob
-            .parse(&edit.value)
-            .map(|setting| knob.json(setting))
-            .as_ref()
-            .unwrap_or(&serde_json::Value::Null),
-    )
+    fn open_points(&self, sample: &Sample<'_>, fit: &Fit) -> Vec<OpenPoint> {
+        guesses::open_points(sample, fit)
+    }
 }

@@ -1,0 +1,197 @@
+//! Whether idle machines are stopped by a timer each, or by a sweep that comes round now and then.
+
+use crate::config::Given;
+use crate::fit::{Clues, Found, Sample, UsualWait, resonance};
+use crate::knob::{Setting, shared};
+use crate::record::{Span, Time};
+use crate::replay::{Stopper, Stops};
+use crate::stats::{self, quantile};
+use crate::timeline::Phase;
+
+pub(super) const TIMER: Stopper = Stopper {
+    stops: Stops::AboveTheFloor,
+    ..Stopper::timer(
+        "timer",
+        "A plain timer that does not take the pool below its floor",
+        |timeout| timeout,
+    )
+};
+
+pub(super) const SWEEP: Stopper = Stopper {
+    stops: Stops::AtSweeps,
+    ..Stopper::timer(
+        "sweep",
+        "Every --scan-interval, those idle for longer than the timeout are stopped",
+        |timeout| timeout,
+    )
+};
+
+/// With fewer logged shutdowns, any pattern in them can be chance.
+const FEWEST_WAITS: usize = 20;
+/// Enough to find a beat by; more would only cost time.
+const MOST_STOPS: usize = 1000;
+/// Stops are on a beat if they bunch this tightly round it, where 1 is exactly.
+const ON_THE_BEAT: f64 = 0.85;
+/// A timer accounts for at least this share of the waits, even beside spare machines.
+const TIMER_SHARE: f64 = 0.6;
+/// The longest that a machine is taken to need for shutting down, unless a stated timeout shows it.
+const LONGEST_LINGERING: Span = Span::secs(120);
+/// That no task was taken so late counts if this many were in as long a time before it.
+const FEWEST_LATE_CLAIMS: usize = 12;
+
+pub(super) enum Way {
+    Timer {
+        timeout: Span,
+        /// From the timer's running out to the logged shutdown. No task is taken in that time.
+        lingering: Span,
+    },
+    Sweep {
+        timeout: Span,
+        interval: Span,
+        /// `None` where the sweeps drift.
+        offset: Option<Span>,
+    },
+}
+
+impl Way {
+    pub fn of(sample: &Sample<'_>, cleanup: Span, given: &Given<'_>) -> Option<Way> {
+        let stopped = || {
+            sample
+                .lives
+                .iter()
+                .filter(|life| life.last_wait > Some(Span::ZERO))
+        };
+        let waits = stats::sorted(stopped().filter_map(|life| life.last_wait));
+        let is_stated = given
+            .get(|stated| stated.worker)
+            .is_some_and(|stated| *stated != SWEEP);
+        (waits.len() >= FEWEST_WAITS && !is_stated).then_some(())?;
+        let (low, middle) = (quantile(&waits, 0.05)?, quantile(&waits, 0.55)?);
+        let spread = (middle - low) * 2;
+
+        let mut stops = stats::sorted(stopped().map(|life| life.end()));
+        stops.dedup();
+        // Records that are all in whole minutes have a beat too, and no spread of waits.
+        let beat =
+            beat(&stops).filter(|&(interval, _)| quantile(&waits, 0.9) >= Some(low + interval / 2));
+        let usual = UsualWait::of(&sample.lives)?;
+        if beat.is_none() && usual.share >= TIMER_SHARE {
+            return Some(Way::timer(sample, usual.wait - cleanup, given));
+        }
+        // A sweep leaves the waits spread evenly over the interval after the timeout.
+        let interval = beat.map_or(
+            roundest(spread * 9 / 10, spread * 11 / 10),
+            |(interval, _)| interval,
+        );
+        Some(Way::Sweep {
+            timeout: roundest(low - interval / 8 - Span::SECOND, low),
+            interval,
+            offset: beat.map(|(_, offset)| offset),
+        })
+    }
+
+    fn timer(sample: &Sample<'_>, wait: Span, given: &Given<'_>) -> Way {
+        let phases = sample.lives.iter().flat_map(|life| life.phases());
+        let claims = phases
+            .filter(|&(phase, _)| phase == Phase::Idle)
+            .map(|(_, spell)| spell.length());
+        let claims = stats::sorted(claims.filter(|&idled| idled <= wait));
+        let latest = claims.last().copied().unwrap_or_default();
+        let gap = wait - latest;
+        let mut before = claims[claims.partition_point(|&idled| idled < latest - gap)..].to_vec();
+        before.dedup();
+        let is_clear = gap <= LONGEST_LINGERING
+            && before.len() >= FEWEST_LATE_CLAIMS.min(gap.as_secs() as usize);
+        let timeout = match given.idle_timeout() {
+            Some(stated)
+                if stated + Span::SECOND >= latest
+                    && stated <= wait
+                    && wait - stated <= LONGEST_LINGERING * 3 =>
+            {
+                stated
+            }
+            _ if is_clear && gap > UsualWait::margin(wait) => roundest(latest, latest + gap / 4),
+            _ => wait.ceil(Span::SECOND).max(Span::SECOND),
+        };
+        Way::Timer {
+            timeout,
+            lingering: (wait - timeout).max(Span::ZERO),
+        }
+    }
+
+    /// No machine waits for longer, unless it is being kept.
+    pub fn longest_wait(&self) -> Span {
+        let (Way::Timer {
+            timeout,
+            lingering: more,
+        }
+        | Way::Sweep {
+            timeout,
+            interval: more,
+            ..
+        }) = *self;
+        timeout + more + UsualWait::margin(timeout + more)
+    }
+
+    pub fn tell(self, keeps_some: bool, clues: &mut Clues) {
+        let timeout = match self {
+            Way::Timer { timeout, lingering } => {
+                clues.stopper =
+                    keeps_some.then(|| Found::fitted(&TIMER, "some machines outstay the timeout"));
+                clues.lingering = (lingering > Span::ZERO).then(|| {
+                    Found::fitted(
+                        lingering,
+                        "no task is taken in that last part of the wait before a shutdown",
+                    )
+                });
+                Found::measured(timeout, "from the waits before shutdown")
+            }
+            Way::Sweep {
+                timeout,
+                interval,
+                offset,
+            } => {
+                let evidence = match offset {
+                    Some(_) => "shutdowns come on a beat",
+                    None => "the waits before shutdown are spread over that long",
+                };
+                clues.stopper = Some(Found::fitted(
+                    &SWEEP,
+                    "the waits before shutdown differ, as no timer's do",
+                ));
+                (clues.scan_interval, clues.scan_offset) =
+                    (Some(Found::fitted(interval, evidence)), offset);
+                Found::fitted(timeout, "the shortest of the waits before shutdown")
+            }
+        };
+        clues
+            .settings
+            .push((&shared::IDLE_TIMEOUT, timeout.map(Setting::Length)));
+    }
+}
+
+/// The longest interval on which nearly all the times fall, and how long after its multiples.
+fn beat(times: &[Time]) -> Option<(Span, Span)> {
+    let times: Vec<Time> = times
+        .iter()
+        .copied()
+        .step_by(times.len() / MOST_STOPS + 1)
+        .collect();
+    let intervals = (5..120).chain((120..=3600).step_by(30)).map(Span::secs);
+    let on_beat = |interval: Span| {
+        let (strength, offset) = resonance(&times, interval);
+        (times.len() >= FEWEST_WAITS && strength >= ON_THE_BEAT * times.len() as f64)
+            .then_some((interval, offset))
+    };
+    intervals.filter_map(on_beat).max()
+}
+
+/// Of the lengths from `least` to `most`, the one that a person would write.
+fn roundest(least: Span, most: Span) -> Span {
+    let least = least.max(Span::SECOND);
+    let multiples = [1800, 300, 60, 30, 10, 5].map(|step| least.ceil(Span::secs(step)));
+    multiples
+        .into_iter()
+        .find(|&round| round <= most)
+        .unwrap_or(least.ceil(Span::SECOND))
+}
