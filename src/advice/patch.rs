@@ -103,11 +103,9 @@ impl Patch {
         let (mut patch, mut pools) = (Patch::default(), Vec::new());
         for advice in advice.iter().filter(|advice| !advice.changes.is_empty()) {
             if is_kept_here(advice) {
-                let edits = Edit::all(&advice.changes, advice.software).into_iter();
-                let edits = edits.map(|edit| advice.software.system().in_config_file(edit));
                 pools.push(PoolEdits {
                     name: &advice.pool,
-                    edits: edits.collect(),
+                    edits: Edit::all(&advice.changes, advice.software),
                 });
             } else {
                 patch.left_out.push((

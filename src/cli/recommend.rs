@@ -38,7 +38,7 @@ pub(super) struct RecommendArgs {
 impl RecommendArgs {
     pub fn run(self) -> Result<Exit, Error> {
         let original = self.patch.as_deref().map(Original::load).transpose()?;
-        let study = self.selection.open()?;
+        let study = self.selection.open_beside(self.patch.as_deref())?;
         let pools = self.selection.replay(&study, |history| {
             Some(study.advice(history, &study.fit(history)))
         })?;

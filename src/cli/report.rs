@@ -140,7 +140,7 @@ json!({"pool": pool.pool, "waste": pool.waste, "advice": pool.advice})})
     }
 
     fn analyse(&self) -> Result<FleetReport, Error> {
-        let study = self.selection.open()?;
+        let study = self.selection.open_beside(self.patch.as_deref())?;
         let arguments = std::env::args_os()
             .skip(1)
             .map(|word| word.to_string_lossy().into_owned());

@@ -1,6 +1,6 @@
 //! The flags that commands share, and the steps from them to a [`Study`] and to an exit status.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use globset::GlobMatcher;
@@ -212,7 +212,13 @@ impl Selection {
     }
 
     pub fn open(&self) -> Result<Study, Error> {
+        self.open_beside(None)
+    }
+
+    /// A file that is to be patched gives today's settings, where the inputs do not.
+    pub fn open_beside(&self, patched: Option<&Path>) -> Result<Study, Error> {
         let config = Config {
+            definitions: patched.map(Sources::definitions_in).unwrap_or_default(),
             flags: self.stated.0.clone(),
             ..self.reading.config()?
         };

@@ -101,6 +101,21 @@ impl Definitions {
         }
     }
 
+    /// Takes from `other` what is not defined here.
+    pub fn fall_back_on(&mut self, mut other: Definitions) {
+        other.pools.retain(|pool, _| !self.pools.contains_key(pool));
+        other
+            .doubts
+            .retain(|pool, _| !self.pools.contains_key(pool));
+        other
+            .for_all
+            .retain(|key, _| !self.for_all.contains_key(key));
+        other
+            .machines
+            .retain(|list, _| !self.machines.contains_key(list));
+        self.extend(other);
+    }
+
     pub fn insert(&mut self, pool: &str, stated: Stated) {
         add_distinct(self.pools.entry(pool.to_owned()).or_default(), stated);
     }

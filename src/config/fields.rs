@@ -7,7 +7,7 @@ use globset::{Glob, GlobMatcher};
 use super::stated::{Assignments, Claim, Stated};
 use crate::knob::{Assignment, Domain, Knob, shared};
 use crate::record::Span;
-use crate::systems::stoppers;
+use crate::systems::{replayable, stoppers};
 
 const BILLING: &str = "Billing";
 const FACTS: &str = "Facts about a pool (worked out from its history unless given)";
@@ -135,7 +135,15 @@ fn facts() -> Vec<PoolField<Stated>> {
             .collect(),
     );
     let claims = Shape::Named("ORDER", Claim::NAMED.map(|(name, _)| (name, "")).into());
+    let systems = Shape::Named("NAME", replayable().map(|(name, _)| (name, "")).collect());
     vec![
+        field(
+            "system",
+            "The system that plain tables come from",
+            systems,
+            |text| one_of(text, replayable()),
+            |stated| &mut stated.software,
+        ),
         field(
             "bootstrap",
             "First boot to first ready",

@@ -92,12 +92,13 @@ impl<'a> Given<'a> {
         }
     }
 
-    /// For a pool whose records name this program. Where they name none, its definition may.
+    /// For a pool whose records name this program. Where they name none, what was stated may.
     pub fn for_software(mut self, logged: Software) -> Given<'a> {
-        let defined = self
-            .get(|stated| stated.software)
-            .filter(|_| logged == Software::default());
-        self.software = defined.unwrap_or(logged);
+        let implied = Software::implied_by(self.get(|stated| stated.worker), self.provisioner());
+        let stated = self.layers.iter().filter_map(|(stated, _)| stated.software);
+        let said: Vec<Software> = [logged].into_iter().chain(stated).chain(implied).collect();
+        let exact = said.iter().find(|software| !software.is_vague());
+        self.software = *exact.or(said.iter().max()).unwrap_or(&logged);
         self.layers.extend(
             self.definitions
                 .for_all(self.software)

@@ -59,7 +59,7 @@ pub(crate) struct Stated {
     /// The keys of the knobs to search.
     pub vary: Vec<String>,
 
-    /// Known only from a pool definition.
+    /// For records that name none.
     pub software: Option<Software>,
 }
 

@@ -9,7 +9,7 @@ use rayon::prelude::*;
 use super::Inputs;
 use crate::Error;
 use crate::advice::Advice;
-use crate::config::{Config, Given, matches_pool};
+use crate::config::{Config, Definitions, Given, matches_pool};
 use crate::findings::{self, Diagnosis};
 use crate::fit::{Fit, Sample};
 use crate::record::{EventKind, PoolId, Records, Window, part};
@@ -28,6 +28,19 @@ pub(crate) struct Sources {
 }
 
 impl Sources {
+    /// The pool definitions in a config file.
+    pub fn definitions_in(path: &std::path::Path) -> Definitions {
+        let files = Sources::find(&[path.to_owned()]).files;
+        source::read(
+            &files,
+            Partial::Keep,
+            systems::formats(),
+            &Dialect::default(),
+            &|_| (),
+        )
+        .definitions
+    }
+
     pub fn find(paths: &[PathBuf]) -> Sources {
         let mut stores = Vec::new();
         let files = source::walk(paths, |folder| {
@@ -93,6 +106,9 @@ impl Study {
             &dialect,
             progress,
         );
+        reading
+            .definitions
+            .fall_back_on(std::mem::take(&mut config.definitions));
         let mut parts = vec![reading.records];
         for folder in &sources.stores {
             let (records, files) = Store::read(folder, scope.window, scope.looks_back);

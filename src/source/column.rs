@@ -107,6 +107,17 @@ impl Column {
         self.names()[0]
     }
 
+    /// The place of a [`plain`] name among this column's names.
+    pub(super) fn rank(self, name: &str) -> Option<usize> {
+        let is_name = |spelling: &&str| {
+            let letters = spelling.bytes().filter(|&byte| byte != b'_');
+            letters
+                .map(|byte| byte.to_ascii_lowercase())
+                .eq(name.bytes())
+        };
+        self.names().iter().position(is_name)
+    }
+
     /// The field that a column of this [`plain`] name holds, and how strongly the name claims it:
     /// lowest wins.
     pub(super) fn named(name: &str, own: &[Column]) -> Option<(Column, usize)> {
@@ -118,16 +129,9 @@ impl Column {
             };
             Column::SHARED.iter().flat_map(ranked).collect()
         });
-        let is_name = |spelling: &&str| {
-            spelling
-                .bytes()
-                .filter(|&byte| byte != b'_')
-                .map(|byte| byte.to_ascii_lowercase())
-                .eq(name.bytes())
-        };
         let as_own = || {
             own.iter()
-                .find_map(|&column| Some((column, 1 + column.names().iter().position(is_name)?)))
+                .find_map(|&column| Some((column, 1 + column.rank(name)?)))
         };
         // A BigQuery log sink nests a service's fields, and CSV flattens them to one name.
         let nested = || {

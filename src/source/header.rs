@@ -24,11 +24,14 @@ impl Header {
                 .is_class(name.as_ref())
                 .then_some((Column::Class, 0));
             let name = plain(name.as_ref());
+            let as_hallmark = crate::systems::hallmarks()
+                .find_map(|(column, _)| Some((column, column.rank(&name)?)));
             let renamed = dialect.renamed(&name).map(|column| (column, 0));
             renamed
                 .or_else(|| Column::named(&name, own))
                 .into_iter()
                 .chain(as_class)
+                .chain(as_hallmark)
                 .map(move |(column, rank)| (column, rank, place))
         });
         let mut claims: Vec<_> = claims.collect();

@@ -117,6 +117,16 @@ fn pool(row: &Row<'_>, sink: &mut Sink<'_>) -> Result<Name, Fault> {
     }
 }
 
+/// Where a row names no program, its table's column names may.
+#[inline]
+fn or_by_columns(named: Software, row: &Row<'_>) -> Software {
+    if named != Software::default() {
+        return named;
+    }
+    let marked = crate::systems::hallmarks().find(|&(column, _)| row.lists(column));
+    marked.map_or(named, |(_, software)| software)
+}
+
 /// GCE passes on `projects/1/machineTypes/n2-standard-2` for the type, and zones likewise.
 fn last_part(row: &Row<'_>, column: Column, sink: &mut Sink<'_>) -> Result<Name, Fault> {
     let text = row.text(column);
@@ -164,7 +174,7 @@ pub(crate) fn event(row: &Row<'_>, sink: &mut Sink<'_>) -> Result<(), Fault> {
         run: row.count(RunId)?,
         region: last_part(row, Region, sink)?,
         instance_type: last_part(row, InstanceType, sink)?,
-        software: Software::parse(&row.text(Worker)),
+        software: or_by_columns(Software::parse(&row.text(Worker)), row),
     };
     sink.records.events.push(event);
     Ok(())
@@ -207,7 +217,7 @@ pub(crate) fn run(row: &Row<'_>, sink: &mut Sink<'_>) -> Result<(), Fault> {
         label: row.name(Label, sink)?,
         state: row.name(State, sink)?,
         reason: row.name(Reason, sink)?,
-        software,
+        software: or_by_columns(software, row),
         sampled: row.flag(Sampled),
         priority: row
             .count(Priority)

@@ -17,14 +17,17 @@ pub(crate) use system::{Switch, System};
 
 use crate::knob::{Knob, Knobs};
 use crate::record::{Records, Software, Span};
+use crate::replay::policy::formula::DEMAND;
 use crate::replay::stopper::EXACT;
 use crate::replay::{Provisioner, Stopper};
 use crate::source::Formats;
+use crate::source::column::Column;
 
 /// The registry. A [`Software`] is a place in it, so the unnamed system stays first. Only names are
 /// ever stored.
 const ALL: &[&dyn System] = &[
     &unnamed::Unnamed,
+    &taskcluster::Taskcluster::AnyWorker,
     &taskcluster::Taskcluster::GenericWorker,
     &taskcluster::Taskcluster::DockerWorker,
     &jenkins::Jenkins,
@@ -46,6 +49,29 @@ impl Software {
         crate::record::named(&NAMED, text).unwrap_or_default()
     }
 
+    /// Whether it leaves open which program runs the tasks.
+    pub fn is_vague(self) -> bool {
+        self == Software::default() || self.system().hallmark().is_some()
+    }
+
+    /// The family of programs that one of these ways of stopping or launching is the own of.
+    pub fn implied_by(
+        stopper: Option<&Stopper>,
+        provisioner: Option<&Provisioner>,
+    ) -> Option<Software> {
+        let owns = |system: &dyn System| {
+            stopper.is_some_and(|stopper| system.stoppers().contains(stopper))
+                || provisioner.is_some_and(|provisioner| {
+                    system.provisioners().contains(provisioner) && *provisioner != DEMAND
+                })
+        };
+        let by_name = stopper.map(|stopper| Software::parse(stopper.name));
+        let family = hallmarks()
+            .map(|(_, software)| software)
+            .find(|software| owns(software.system()));
+        family.max(by_name.filter(|_| family.is_some()))
+    }
+
     pub fn name(self) -> Option<&'static str> {
         self.system().name()
     }
@@ -59,6 +85,7 @@ impl Software {
         let owner = ALL
             .iter()
             .filter(|system| system.provisioners().contains(provisioner))
+            .filter(|system| system.hallmark().is_none())
             .find_map(|system| system.name());
         Software::parse(owner.unwrap_or_default()).max(self)
     }
@@ -87,6 +114,22 @@ pub(crate) fn formats() -> &'static Formats {
     static FORMATS: LazyLock<Formats> =
         LazyLock::new(|| Formats::with(ALL.iter().flat_map(|system| system.formats())));
     &FORMATS
+}
+
+/// The columns whose names alone say which system a table is from.
+pub(crate) fn hallmarks() -> impl Iterator<Item = (Column, Software)> {
+    ALL.iter()
+        .zip(0..)
+        .filter_map(|(system, place)| Some((system.hallmark()?, Software(place))))
+}
+
+/// Every system whose pools can be replayed.
+pub(crate) fn replayable() -> impl Iterator<Item = (&'static str, Software)> {
+    let with_rules = ALL
+        .iter()
+        .zip(0..)
+        .filter(|(system, _)| !system.provisioners().is_empty());
+    with_rules.filter_map(|(system, place)| Some((system.name()?, Software(place))))
 }
 
 pub(crate) fn config_files() -> impl Iterator<Item = crate::advice::ConfigFile> {

@@ -7,6 +7,7 @@ use crate::knob::Knob;
 use crate::record::{Records, Span};
 use crate::replay::policy::formula::DEMAND;
 use crate::replay::{Model, Provisioner, Settings, Stopper, Task};
+use crate::source::column::Column;
 use crate::source::format::InputFormat;
 use crate::timeline::{History, Lives, NameReuse, PoolRecords};
 
@@ -22,6 +23,12 @@ pub(crate) struct Switch {
 pub(crate) trait System: Sync {
     /// What records, the store and results call it. `None` if no pool of machines is ever its own.
     fn name(&self) -> Option<&'static str> {
+        None
+    }
+
+    /// For a family of programs: the column names that a plain table has only if it is from one of
+    /// them.
+    fn hallmark(&self) -> Option<Column> {
         None
     }
 
@@ -107,11 +114,6 @@ pub(crate) trait System: Sync {
     /// The file that `--patch` takes for its pools.
     fn config_file(&self) -> Option<ConfigFile> {
         None
-    }
-
-    /// An edit as that file spells it.
-    fn in_config_file(&self, edit: Edit) -> Edit {
-        edit
     }
 }
 

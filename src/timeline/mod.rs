@@ -231,7 +231,7 @@ pub(crate) fn build<'a>(
             software: lives
                 .iter()
                 .filter(|life| life.software != Software::default())
-                .max_by_key(|life| life.start)
+                .max_by_key(|life| (!life.software.is_vague(), life.start))
                 .map(|life| life.software)
                 .or(any_software)
                 .unwrap_or_default(),

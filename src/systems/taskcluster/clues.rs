@@ -15,6 +15,8 @@ const BEFORE_V96: Time = Time(1_767_225_600_000);
 const ROUND_TIMEOUT: Span = Span::secs(15);
 /// With fewer logged shutdowns, scattered waits can be chance.
 const FEWEST_WAITS: usize = 30;
+/// This many alike show a timer.
+const FEWEST_ALIKE: usize = 5;
 /// A timer accounts for at least this share of waits, even with preemptions and lost lines.
 const TIMER_SHARE: f64 = 0.7;
 /// A timer lets no worker sit through a longer wait, so this share of longer ones rules it out.
@@ -46,13 +48,27 @@ pub(super) fn of(worker: Taskcluster, sample: &Sample<'_>, delays: &Delays) -> C
 
 fn stopper(worker: Taskcluster, sample: &Sample<'_>, cleanup: Span) -> Found<&'static Stopper> {
     let usual = UsualWait::of(&sample.lives);
-    if worker == Taskcluster::GenericWorker
-        && is_managed(sample, usual)
-        && change_of_settings(sample).is_none()
-    {
+    let may_be_generic = worker != Taskcluster::DockerWorker;
+    if may_be_generic && is_managed(sample, usual) && change_of_settings(sample).is_none() {
         return Found::fitted(
             &WORKER_MANAGER,
             "its workers log a shutdown after waits of any length, which no timer does",
+        );
+    }
+    let shows_timer =
+        usual.is_some_and(|usual| usual.share >= TIMER_SHARE && usual.count >= FEWEST_ALIKE);
+    let could_show_none =
+        sample.is_logged() && (usual.is_none() || change_of_settings(sample).is_some());
+    if may_be_generic
+        && sample.evidence.is_some()
+        && sample.window.since >= BEFORE_V96
+        && !shows_timer
+        && !could_show_none
+    {
+        return Found::assumed(
+            &WORKER_MANAGER,
+            "the history is from the time of Taskcluster v96 and later, and shows no timer at work: \
+             give --worker generic-worker if yours is older",
         );
     }
     let Some(usual) = usual else {
@@ -69,8 +85,8 @@ fn stopper(worker: Taskcluster, sample: &Sample<'_>, cleanup: Span) -> Found<&'s
     let is_round = (usual.wait - cleanup).0 % ROUND_TIMEOUT.0 == 0 && usual.spread <= Span::SECOND;
     let is_modern = sample.window.until > BEFORE_V96;
     let stopper = match worker {
-        Taskcluster::GenericWorker if explains(&GENERIC_WORKER, Span::SECOND) => &GENERIC_WORKER,
-        Taskcluster::GenericWorker if is_modern && explains(&GENERIC_WORKER_V100, Span::SECOND) => {
+        _ if may_be_generic && explains(&GENERIC_WORKER, Span::SECOND) => &GENERIC_WORKER,
+        _ if may_be_generic && is_modern && explains(&GENERIC_WORKER_V100, Span::SECOND) => {
             &GENERIC_WORKER_V100
         }
         Taskcluster::DockerWorker if !is_round && explains(&DOCKER_WORKER, MEAN_FIRST_PAUSE) => {

@@ -169,7 +169,9 @@ fn add(pool: &Value, definitions: &mut Definitions) -> Option<()> {
         software: programs
             .into_iter()
             .find(|(key, _)| worker.get(key).is_some())
-            .map(|(_, program)| Software::parse(program)),
+            .map(|(_, program)| program)
+            .or(Some("taskcluster"))
+            .map(Software::parse),
         ..Stated::default()
     };
     definitions.insert(name, stated);

@@ -27,12 +27,15 @@ use crate::replay::Model;
 use crate::replay::Provisioner;
 use crate::replay::Settings;
 use crate::replay::Stopper;
+use crate::source::column::{Column, OwnColumn};
 use crate::source::format::InputFormat;
 
-/// The two workers name their settings differently, so each is a system. The first reads the logs
-/// of both.
+/// The two workers name their settings differently, so each is a system.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Taskcluster {
+    /// Nothing says which, so settings are spelled as for the one that is still developed.
+    AnyWorker,
+    /// It reads the logs of all three.
     GenericWorker,
     DockerWorker,
 }
@@ -40,13 +43,24 @@ pub(super) enum Taskcluster {
 impl System for Taskcluster {
     fn name(&self) -> Option<&'static str> {
         Some(match self {
+            Taskcluster::AnyWorker => "taskcluster",
             Taskcluster::GenericWorker => "generic-worker",
             Taskcluster::DockerWorker => "docker-worker",
         })
     }
 
+    fn hallmark(&self) -> Option<Column> {
+        const NAMES: OwnColumn = OwnColumn(&[
+            "task_queue_id",
+            "worker_pool_id",
+            "provisioner_id",
+            "worker_group",
+        ]);
+        (*self == Taskcluster::AnyWorker).then_some(Column::Own(&NAMES))
+    }
+
     fn formats(&self) -> Vec<InputFormat> {
-        if *self == Taskcluster::DockerWorker {
+        if *self != Taskcluster::GenericWorker {
             return Vec::new();
         }
         vec![
@@ -61,7 +75,7 @@ impl System for Taskcluster {
     fn link(&self, records: &mut Records, _: &mut Definitions) -> Vec<String> {
         match self {
             Taskcluster::GenericWorker => pool_names::complete(records),
-            Taskcluster::DockerWorker => Vec::new(),
+            _ => Vec::new(),
         }
     }
 
@@ -75,7 +89,7 @@ impl System for Taskcluster {
 
     fn knobs(&self) -> &'static [Knob] {
         match self {
-            Taskcluster::GenericWorker => knobs::OF_GENERIC_WORKER,
+            Taskcluster::AnyWorker | Taskcluster::GenericWorker => knobs::OF_GENERIC_WORKER,
             Taskcluster::DockerWorker => knobs::OF_DOCKER_WORKER,
         }
     }
@@ -83,7 +97,13 @@ impl System for Taskcluster {
     fn snippet(&self, edits: &[Edit], _: &Settings, _: Option<&str>) -> Snippet {
         let place =
             "the pool's config in worker-pools.yml, or in each launch config's workerConfig";
-        Snippet::of_yaml(place, edits.iter().cloned())
+        let unsure = match self {
+            Taskcluster::AnyWorker => {
+                ". The worker program is not known, so these are generic-worker's names"
+            }
+            _ => "",
+        };
+        Snippet::of_yaml(&format!("{place}{unsure}"), edits.iter().cloned())
     }
 
     fn traps(&self, model: &Model, advised: &Settings) -> Vec<String> {
