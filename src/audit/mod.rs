@@ -17,6 +17,15 @@ pub(crate) fn audit(records: &mut Records, window: Window) -> Vec<String> {
     let mut warnings = strays::drop_strays(records, window);
     warnings.extend(skew::set_clocks_right(records, window));
     warnings.extend(holes::mark_holes(records, window));
+    let garbled = records
+        .pools()
+        .find(|pool| pool.contains(char::REPLACEMENT_CHARACTER));
+    warnings.extend(garbled.map(|pool| {
+        format!(
+            "the pool name `{pool}` has bytes that are not UTF-8, so pools that differ only in those \
+             count as one: save the file as UTF-8"
+        )
+    }));
     warnings
 }
 

@@ -13,6 +13,7 @@ use crate::render::words::counted;
 use crate::render::{csv_headers, view};
 use crate::report::{Inputs, Sources};
 
+use crate::source::{FileRead, Status};
 use crate::store::{Ingested, Store, Update};
 
 /// Add logs to a store, which every other command reads quickly
@@ -73,9 +74,15 @@ impl IngestArgs {
         }
         self.read_into(&mut update)?;
         let mut inputs = self.account(&update);
-        let found_nothing =
-            inputs.files + update.done().unchanged_files == 0 && !self.reading.inputs.is_empty();
-        let is_sound = inputs.is_complete() && !found_nothing;
+        let has_inputs = !self.reading.inputs.is_empty();
+        let found_nothing = has_inputs && inputs.files + update.done().unchanged_files == 0;
+        let is_empty = |file: &FileRead| file.lines == 0 && file.status == Status::Read;
+        let (files, unchanged) = (&update.done().files, update.done().unchanged_files);
+        let all_empty = has_inputs && unchanged == 0 && files.iter().all(is_empty);
+        // What did not come back may be in the input that gave nothing.
+        let may_lose_rows = (inputs.skipped_files > 0 || files.iter().any(is_empty))
+            && !self.unmended_days(&update).is_empty();
+        let is_sound = inputs.is_complete() && !found_nothing && !all_empty && !may_lose_rows;
         if is_sound {
             inputs.notes.extend(self.unmended_days(&update));
         }
@@ -89,14 +96,16 @@ impl IngestArgs {
         }
         if !is_sound && !self.drop_day.is_empty() {
             return Err(Error::Failed(
-                "an input failed, so no day was dropped and the store is as it was: mend the \
-                 input and run this again"
+                "an input failed or held nothing, so no day was dropped and the store is as it was: \
+                 mend the input and run this again"
                     .into(),
             ));
         }
         match self.drop_before {
             Some(cutoff) if is_sound => drop_old_days(&mut update, cutoff)?,
-            Some(_) => output::warning("an input failed, so --drop-before dropped nothing"),
+            Some(_) => {
+                output::warning("an input failed or held nothing, so --drop-before dropped nothing")
+            }
             None => {}
         }
         self.show(&update.commit()?, &inputs)?;
@@ -115,6 +124,11 @@ impl IngestArgs {
         );
         update.read(&files, &dialect, &|bytes| bar.inc(bytes))?;
         drop(bar);
+        if !files.is_empty() {
+            dialect
+                .unmet_renamings()
+                .for_each(|warning| output::warning(&warning));
+        }
         for other in sources
             .stores
             .iter()

@@ -143,7 +143,8 @@ impl Study {
             notes,
             ..Inputs::of(reading.files, counts, records.repeats)
         };
-        let warnings = crate::audit::audit(&mut records, scope.window);
+        let mut warnings = crate::audit::audit(&mut records, scope.window);
+        warnings.extend(dialect.unmet_renamings());
         inputs
             .warnings
             .extend(warnings.into_iter().map(Problem::of_all));

@@ -1,6 +1,9 @@
 //! CSV and its kin, as BigQuery, a shell or a spreadsheet saves them.
 
+use std::sync::LazyLock;
+
 use csv::{ReaderBuilder, StringRecord, Terminator};
+use regex::Regex;
 
 use super::aligned::{self, Alignment};
 use super::blocks::{self, Cut};
@@ -14,6 +17,7 @@ use super::open::Stream;
 use super::row::{Cell, Row};
 use super::sink::{Reader, Sink};
 use super::tables::TableFormat;
+use crate::error::pattern;
 
 const SEPARATORS: [u8; 4] = *b",\t;|";
 /// How far down a header is looked for, under titles and blank rows.
@@ -35,6 +39,8 @@ pub(super) struct Layout {
     formats: &'static Formats,
     order: Option<DateOrder>,
     has_bare_cells: bool,
+    /// So a point in a number may part its thousands.
+    has_decimal_commas: bool,
 }
 
 fn parser(text: &[u8], separator: u8, quoting: bool) -> csv::Reader<&[u8]> {
@@ -115,7 +121,12 @@ impl Layout {
                 let has_spare_end = cells.last().is_some_and(String::is_empty);
                 cells.len() == columns.len() || has_spare_end && cells.len() == columns.len() + 1
             };
-            let (separator, ..) = separated_rows(head).find(|(_, _, cells)| fits(cells))?;
+            let spaced = first_lines(head)
+                .take(1)
+                .map(|(number, line, _)| (b' ', number, split(line, b' ')));
+            let (separator, ..) = separated_rows(head)
+                .chain(spaced)
+                .find(|(_, _, cells)| fits(cells))?;
             layout(Parting::At(separator), 0, columns.clone())
         };
         let headerless = || {
@@ -169,7 +180,11 @@ impl Layout {
         // A spreadsheet that saved such a table again has quoted it.
         let has_bare_cells =
             table.has_bare_cells && matches!(parting, Parting::At(b'|')) && !head.starts_with('"');
+        static DECIMAL_COMMA: LazyLock<Regex> =
+            LazyLock::new(|| pattern(r"(?m)(^|[;\t])[0-9.]+,[0-9]+([;\t]|\r?$)"));
         Some(Layout {
+            has_decimal_commas: matches!(parting, Parting::At(b';' | b'\t'))
+                && DECIMAL_COMMA.is_match(head),
             parting,
             header_line,
             names,
@@ -284,6 +299,39 @@ impl Layout {
         self.read_row(&cells.into(), true, sink)
     }
 
+    fn refuse_grouping(&self, record: &StringRecord) -> Result<(), Fault> {
+        use Column::*;
+        static GROUPED: LazyLock<Regex> = LazyLock::new(|| pattern(r"^[1-9][0-9]{0,2}\.[0-9]{3}$"));
+        let amounts = [
+            Duration,
+            Uptime,
+            Cost,
+            Wall,
+            Cpu,
+            Cores,
+            Pending,
+            RequestedBytes,
+            PeakBytes,
+            Rss,
+            Swap,
+        ];
+        let places = self
+            .header
+            .places
+            .iter()
+            .filter(|(column, _)| amounts.contains(column));
+        let mut cells =
+            places.filter_map(|&(column, place)| Some((column, record.get(place)?.trim())));
+        cells.find(|(_, cell)| GROUPED.is_match(cell)).map_or(Ok(()), |(column, cell)| {
+            Err(Fault::File(format!(
+                "{} {} may have a thousands separator, as the file has decimal commas: save numbers \
+                 with no grouping",
+                column.name(),
+                quoted(cell)
+            )))
+        })
+    }
+
     fn read_row(
         &self,
         record: &StringRecord,
@@ -303,6 +351,18 @@ impl Layout {
             return Ok(());
         }
         let width = self.names.len();
+        let is_name = |place: usize| {
+            self.names
+                .iter()
+                .any(|name| name == cell(place).trim_start_matches('\u{feff}'))
+        };
+        if !cell(0).is_empty() && (0..record.len().min(3)).all(is_name) && record.len() > 1 {
+            let why = "here is a second header, with other columns or in another order: give each table as a file of its own";
+            return Err(Stop::at(sink.line, why));
+        }
+        if self.has_decimal_commas {
+            sink.check(self.refuse_grouping(record))?;
+        }
         let ends_in_name =
             self.has_bare_cells && self.header.places.contains(&(Column::Program, width - 1));
         let overfull = !ends_in_name && (width..record.len()).any(|place| !cell(place).is_empty());

@@ -1,5 +1,8 @@
 //! What the user says of how to read the inputs.
 
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
 use chrono_tz::Tz;
 
 use super::clock::DateOrder;
@@ -48,9 +51,21 @@ impl Dialect {
             .renamings
             .iter()
             .filter(|renaming| renaming.column != Column::Class);
-        renamings
-            .find(|renaming| renaming.name == name)
-            .map(|renaming| renaming.column)
+        let found = renamings.find(|renaming| renaming.name == name)?;
+        found.is_met.store(true, Ordering::Relaxed);
+        Some(found.column)
+    }
+
+    /// A warning for each name that the user gave, and that no table read so far has.
+    pub fn unmet_renamings(&self) -> impl Iterator<Item = String> {
+        let is_unmet =
+            |one: &&Renaming| one.column != Column::Class && !one.is_met.load(Ordering::Relaxed);
+        self.renamings.iter().filter(is_unmet).map(|one| {
+            format!(
+                "--column {}: no input has a column of that name, so check its spelling",
+                one.typed
+            )
+        })
     }
 }
 
@@ -59,6 +74,8 @@ impl Dialect {
 pub(crate) struct Renaming {
     column: Column,
     name: String,
+    typed: String,
+    is_met: Arc<AtomicBool>,
 }
 
 impl Renaming {
@@ -81,6 +98,8 @@ impl Renaming {
         Ok(Renaming {
             column,
             name: plain(name),
+            typed: text.to_owned(),
+            is_met: Arc::default(),
         })
     }
 }

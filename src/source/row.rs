@@ -169,7 +169,13 @@ impl<'a> Row<'a> {
                 quoted(&text)
             )));
         }
-        intern(&text, column, sink)
+        // A column with a gap in it comes out of pandas as floats. Job ids do have such dots.
+        let is_digits = |whole: &&str| whole.bytes().all(|byte| byte.is_ascii_digit());
+        let whole = text
+            .strip_suffix(".0")
+            .filter(|_| column == Column::WorkerId)
+            .filter(is_digits);
+        intern(whole.unwrap_or(&text), column, sink)
     }
 
     pub fn time(&self, column: Column, sink: &mut Sink<'_>) -> Result<Option<Time>, Fault> {

@@ -139,6 +139,13 @@ impl LineFormat for ControllerLog {
                 name: id,
             };
             let mut push = |at, kind| machine.push_event(at, kind, sink);
+            // Other clouds' launches name the node itself, and nothing says when it began to run.
+            if is_new
+                && name != pool
+                && let Some(launched) = launches.get_mut(name.as_str()).and_then(VecDeque::pop_back)
+            {
+                push(launched, EventKind::Boot)?;
+            }
             match message {
                 Message::RunningAfter(took) if is_new => {
                     let waiting = launches.entry(pool).or_default();
