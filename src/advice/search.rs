@@ -104,7 +104,7 @@ impl<'a> Search<'a> {
             .is_none()
             .then(|| self.fit.model.trial(&settings))?;
         Some(Tried {
-            effect: Effect::of(&self.baseline, &trial, self.trust.leeway),
+            effect: Effect::of(&self.baseline, &trial, self.trust.leeway(&settings)),
             trial,
             settings,
         })

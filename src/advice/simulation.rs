@@ -48,7 +48,8 @@ impl Simulation {
             .as_ref()
             .zip(trust.as_ref())
             .filter(|_| withheld.is_none());
-        let effect = effect.map(|(baseline, trust)| Effect::of(baseline, &candidate, trust.leeway));
+        let effect = effect
+            .map(|(baseline, trust)| Effect::of(baseline, &candidate, trust.leeway(settings)));
         let mut notes = fit.notes.clone();
         notes.extend(failure.filter(|_| withheld.is_none()));
         if fit.knobs().own_for(&shared::MAX_TASKS).is_none() && settings.max_tasks.is_some() {

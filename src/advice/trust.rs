@@ -1,22 +1,28 @@
 //! How far a pool's replay can be trusted, going by how it does on today's settings.
 
 use crate::fit::{Fit, Gauge, Measure, Source};
-use crate::replay::{Leeway, Trial};
+use crate::record::Span;
+use crate::replay::{Leeway, Settings, Trial};
 use crate::timeline::Phase;
 
 /// A model that matches today is still off in what it says of other settings, by about this share
 /// of the change in hours and in waits. `docs/method.md` has the measurements.
 const HOURS_ERROR: f64 = 0.05;
 const WAIT_ERROR: f64 = 0.05;
-/// Where arrivals are inferred from launches, the true change in waits can be this much greater.
-const UNSEEN_QUEUE: f64 = 0.5;
+/// Where no record says when tasks became pending, the change in waits may be at least this much
+/// greater.
+const LEAST_UNSEEN_QUEUE: f64 = 0.15;
 /// A replay that misses by this many times what is allowed says nothing of other settings.
 const GROSS_MISS: f64 = 2.0;
 
 pub(super) struct Trust {
     /// Empty for a bare workload.
     pub gauges: Vec<Gauge>,
-    pub leeway: Leeway,
+    leeway: Leeway,
+    /// As [`Leeway::unseen_queue`], for a change of the task limit. That leaves fewer instances to
+    /// take a backlog, so the backlog's true length matters more.
+    unseen_under_limit: f64,
+    max_tasks: Option<u32>,
 }
 
 impl Trust {
@@ -38,20 +44,32 @@ impl Trust {
             Measure::InstancesUsed,
         ]);
         let beyond_tasks = fit.observed.as_ref().filter(|_| fit.is_logged());
+        let [unseen_queue, unseen_under_limit] = unseen_queue(fit, baseline);
         let leeway = Leeway {
             hours: HOURS_ERROR + of_hours,
             wait: WAIT_ERROR + error(&[Measure::WaitMeanS]).min(of_hours.max(WAIT_ERROR)),
-            unseen_queue: if fit.census.pending.is_some() {
-                0.0
-            } else {
-                UNSEEN_QUEUE
-            },
+            unseen_queue,
             // Packing tasks otherwise changes the hours in which a machine has any.
             most_saved: beyond_tasks
                 .filter(|_| fit.model.traits.slots == 1)
                 .map(|seen| seen.billed_hours - seen.phase_hours[Phase::Task] + fit.cold_hours()),
         };
-        Trust { gauges, leeway }
+        Trust {
+            gauges,
+            leeway,
+            unseen_under_limit,
+            max_tasks: fit.model.current.max_tasks,
+        }
+    }
+
+    pub fn leeway(&self, candidate: &Settings) -> Leeway {
+        match candidate.max_tasks == self.max_tasks {
+            true => self.leeway,
+            false => Leeway {
+                unseen_queue: self.unseen_under_limit,
+                ..self.leeway
+            },
+        }
     }
 
     pub fn is_gross(&self) -> bool {
@@ -110,6 +128,48 @@ impl Trust {
             )
         })
     }
+}
+
+/// By how much more the wait changes if the queues were as long as the launches allow: for another
+/// timeout, and for another task limit.
+fn unseen_queue(fit: &Fit, baseline: &Trial) -> [f64; 2] {
+    if fit.census.pending.is_some() {
+        return [0.0; 2];
+    }
+    let Some(crowded) = fit.most_crowded() else {
+        return [LEAST_UNSEEN_QUEUE; 2];
+    };
+    let wait = |trial: &Trial| trial.figures.wait_mean_s.unwrap_or_default();
+    let today = &fit.model.current;
+    let crowded_today = wait(&crowded.trial(today));
+    let is_brief = today
+        .idle_timeout
+        .is_some_and(|timeout| timeout < Span::MINUTE * 2);
+    let probes = [
+        Settings {
+            idle_timeout: Some(if is_brief {
+                Span::MINUTE * 15
+            } else {
+                Span::SECOND
+            }),
+            ..today.clone()
+        },
+        Settings {
+            max_tasks: (today.max_tasks != Some(1)).then_some(1),
+            ..today.clone()
+        },
+    ];
+    probes.map(|probe| {
+        let usual = wait(&fit.model.trial(&probe)) - wait(baseline);
+        let most = wait(&crowded.trial(&probe)) - crowded_today;
+        // A change of under a second is noise, and has no proportion.
+        let excess = if usual.abs() < 1.0 {
+            0.0
+        } else {
+            most / usual - 1.0
+        };
+        excess.max(0.0) + LEAST_UNSEEN_QUEUE
+    })
 }
 
 fn next_step(fit: &Fit) -> String {

@@ -19,7 +19,7 @@ const LEAST_FILLED_PERCENT: f64 = 40.0;
 fn find(scene: &Scene<'_>) -> Option<Symptom> {
     let (slots, window) = (scene.fit.model.traits.slots, scene.window);
     // Where tasks differ in width, a machine with few of them may be full.
-    let is_rented = scene.fit.basis.hardware == Some(false);
+    let is_rented = scene.fit.basis.hardware != Some(true);
     (slots > 1 && is_rented && scene.history.jobs.is_empty()).then_some(())?;
     let busy = |life: &Life| PhaseTotals::of([life], window)[Phase::Task];
     let lives = || scene.history.lives_in(window);

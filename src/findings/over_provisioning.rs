@@ -25,7 +25,12 @@ fn find(scene: &Scene<'_>) -> Option<Symptom> {
         .map(|life| Case::of_life(life, life.span().length()))
         .collect();
     let share = percent(cases.len() as f64, for_work.len() as f64);
-    (cases.len() >= FEWEST_UNUSED && share >= USUAL_PERCENT).then(|| Symptom {
+    // A provisioner that makes up for broken machines overshoots, and they are the cause.
+    let broken = scene
+        .launched()
+        .filter(|life| !scene.is_sound(life))
+        .count();
+    (cases.len() >= FEWEST_UNUSED.max(broken) && share >= USUAL_PERCENT).then(|| Symptom {
         evidence: format!(
             "{} of {} launches ({share:.0}%) ran nothing: the work was taken before they were up, \
              {:.0} s after booting.",

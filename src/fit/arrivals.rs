@@ -138,8 +138,10 @@ impl Bounds {
         (score, stats::ratio(contradicted, launches))
     }
 
-    /// An arrival for each of the tasks that started at `starts`.
-    fn draw(&self, starts: &[Time], census: &Census, since: Time) -> Vec<Time> {
+    /// An arrival for each task, in order of start. `place` says where each is
+    /// put, from 0 for the earliest that is possible to 1 for the latest.
+    fn draw(&self, census: &Census, since: Time, mut place: impl FnMut() -> f64) -> Vec<Time> {
+        let starts = &census.running.starts;
         let mut latest = starts.to_vec();
         let mut earliest = vec![since.min(starts[0]); starts.len()];
         for bound in &self.0 {
@@ -159,7 +161,7 @@ impl Bounds {
             earliest[task] = earliest[task].max(earliest[task - 1]);
         }
         let empty = census.idle.stretches();
-        let mut random = Random::new(0);
+
         let draw = |task: usize| {
             let before = empty
                 .partition_point(|stretch| stretch.since <= starts[task])
@@ -167,7 +169,7 @@ impl Bounds {
             let last_empty = before.map_or(Time(0), |before| empty[before].until.min(starts[task]));
             let latest = latest[task].max(last_empty);
             let earliest = earliest[task].max(last_empty).min(latest);
-            earliest + Span(((latest - earliest).0 as f64 * random.unit()) as i64)
+            earliest + Span(((latest - earliest).0 as f64 * place()) as i64)
         };
         stats::sorted((0..starts.len()).map(draw))
     }
@@ -177,6 +179,8 @@ pub(super) struct Arrivals {
     pub how: Found<&'static str>,
     /// For each task in order of start. Empty where they keep the arrival that they have.
     pub inferred: Vec<Time>,
+    /// The same, each as early as the launches allow.
+    pub earliest: Vec<Time>,
     pub note: Option<String>,
 }
 
@@ -191,6 +195,7 @@ pub(super) fn of(
     let as_they_are = |how| Arrivals {
         how,
         inferred: Vec::new(),
+        earliest: Vec::new(),
         note: None,
     };
     if census.pending.is_some() {
@@ -244,9 +249,11 @@ pub(super) fn of(
         );
     }
     let since = sample.window.since - traits.launch_lag.median() - traits.pass_interval;
+    let mut random = Random::new(0);
     Arrivals {
         how: Found::fitted("inferred", detail),
-        inferred: bounds.draw(&census.running.starts, census, since),
+        inferred: bounds.draw(census, since, || random.unit()),
+        earliest: bounds.draw(census, since, || 0.0),
         note,
     }
 }

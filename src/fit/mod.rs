@@ -44,7 +44,7 @@ pub(crate) use work::PastTask;
 use crate::config::{Billing, Given};
 use crate::knob::{Knob, Knobs, Role, Setting, shared};
 use crate::record::{Software, Span, Time, Window};
-use crate::replay::{Figures, Model, Settings, Size, Traits, Trial, Workload};
+use crate::replay::{Figures, Model, Settings, Size, Task, Traits, Trial, Workload};
 use crate::stats::percent;
 use crate::timeline::{Evidence, Phase};
 use crate::waste::Account;
@@ -68,6 +68,8 @@ pub(crate) struct Fit {
     /// The tasks as they really ran, in order of start.
     pub jobs: Vec<PastTask>,
     pub census: Census,
+    /// Where arrivals are inferred, the earliest that each of `jobs` can have had.
+    earliest_arrivals: Vec<Time>,
     /// Time that the model and the observed figures leave out.
     pub overstays: Vec<Overstay>,
     /// What a reader should know before trusting the replay.
@@ -158,8 +160,15 @@ impl Fit {
         today.settle(&shared::MAX_TASKS, stopping.max_tasks);
         today.settle(&shared::HALT_WHEN_EMPTY, stopping.halt_when_empty);
 
-        let surcharge =
-            Account::of(sample.history, Billing::of(given)).and_then(|account| account.surcharge());
+        let account = Account::of(sample.history, Billing::of(given));
+        let surcharge = account.as_ref().and_then(Account::surcharge);
+        let leaks = account.map_or(0, |account| account.leaks(sample.window).len());
+        let of_leaks = (leaks > 0).then(|| {
+            format!(
+                "{leaks} machines were billed for long after their logs end. That time is set aside \
+                 here, so shares are of the rest of the bill: the diagnose command names them as orphans."
+            )
+        });
         let billing = Billing::of(given).plus(surcharge);
         let usual = Found::assumed(
             Traits::default().scan_interval,
@@ -303,7 +312,7 @@ impl Fit {
             observed,
             notes: notes
                 .chain(
-                    [stopping.note, arrivals.note, from_runs]
+                    [stopping.note, arrivals.note, from_runs, of_leaks]
                         .into_iter()
                         .flatten(),
                 )
@@ -317,6 +326,7 @@ impl Fit {
             jobs,
             census,
             overstays: Vec::new(),
+            earliest_arrivals: arrivals.earliest,
         };
         if !is_own {
             let mut points = given.software.system().open_points(sample, &fit);
@@ -337,6 +347,22 @@ impl Fit {
                 .map(|seen| seen.gauges(baseline, parts))
         };
         all_parts.filter_map(gauges).flatten().collect()
+    }
+
+    /// The model with the longest queues that the launches allow, if arrivals are inferred.
+    pub fn most_crowded(&self) -> Option<Model> {
+        let early = self.jobs.iter().zip(&self.earliest_arrivals);
+        let tasks: Vec<Task> = early
+            .map(|(job, &arrival)| Task {
+                arrival,
+                ..job.task
+            })
+            .collect();
+        let first = tasks.first()?.arrival;
+        let mut model = self.model.clone();
+        model.workload.tasks = tasks;
+        model.workload.period.since = model.workload.period.since.min(first);
+        Some(model)
     }
 
     pub fn is_logged(&self) -> bool {

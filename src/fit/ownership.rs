@@ -5,7 +5,7 @@ use crate::config::Given;
 use crate::record::Span;
 use crate::replay::Settings;
 use crate::stats;
-use crate::timeline::{Ending, Life};
+use crate::timeline::Life;
 
 /// No rented machine that comes and goes stays up for this long as a rule.
 const LONG_TENURE: Span = Span::secs(12 * 3600);
@@ -43,29 +43,27 @@ fn seen(sample: &Sample<'_>) -> Option<Found<Option<bool>>> {
         .any(|life| !life.instance_type.is_none() || !life.region.is_none());
     let came_later =
         |life: &Life| life.began_with_boot && life.start > sample.window.since + Span::HOUR;
-    Some(
-        if tenure <= LONG_TENURE
-            || is_most(&|life| came_later(life) && life.ending == Ending::Shutdown)
-        {
-            is_most(&came_later)
-                .then(|| Found::measured(Some(false), "its machines come and go"))?
-        } else if is_typed {
-            Found::measured(
-                Some(false),
-                "its machines have an instance type or a region",
-            )
-        } else if is_most(&came_later) || tenure * 2 <= sample.window.length() {
-            Found::assumed(
-                None,
-                "machines are added and stay up: give --hardware or --hardware=false",
-            )
-        } else {
-            Found::measured(
-                Some(true),
-                "the same machines throughout, with no instance type",
-            )
-        },
-    )
+    let times_out = is_most(&|life| life.last_wait > Some(Span::ZERO))
+        && lives.iter().any(|life| came_later(life));
+    Some(if tenure <= LONG_TENURE || times_out {
+        (times_out || is_most(&came_later))
+            .then(|| Found::measured(Some(false), "its machines come and go"))?
+    } else if is_typed {
+        Found::measured(
+            Some(false),
+            "its machines have an instance type or a region",
+        )
+    } else if is_most(&came_later) || tenure * 2 <= sample.window.length() {
+        Found::assumed(
+            None,
+            "machines are added and stay up: give --hardware or --hardware=false",
+        )
+    } else {
+        Found::measured(
+            Some(true),
+            "the same machines throughout, with no instance type",
+        )
+    })
 }
 
 /// Own machines are all up all the time, and there are `slots` on them unless a cap says otherwise.
