@@ -71,7 +71,7 @@ pub(super) fn first(fit: &Fit, given: &Given<'_>, trust: &Trust) -> Option<Strin
             "The logs are only a sample: {share:.0}% of the pool's runs were on workers that \
              logged nothing. Export the logs of all its workers."
         )
-    } else if unknown > MOST_UNKNOWN_PERCENT {
+    } else if unknown > MOST_UNKNOWN_PERCENT && (fit.is_logged() || flags.is_empty()) {
         format!(
             "{unknown:.0}% of the hours are unknown, as events are missing. Export every event \
              type, for whole days."

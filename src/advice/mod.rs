@@ -291,6 +291,7 @@ impl Advice {
         self.recommended = Some(Choice::of(&best.settings));
         self.changes = fit.model.current.changes_to(&best.settings, fit.software);
         self.effect = best.effect;
+        self.notes.extend(search.trust.hidden_queue(&best.settings));
         self.candidate = Some(best.trial.figures.clone());
         self.break_even = BreakEven::of(&search.baseline.figures, &best.trial.figures);
         self.idle_total = Some(IdleTotal::of(

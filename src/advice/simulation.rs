@@ -52,6 +52,10 @@ impl Simulation {
             .map(|(baseline, trust)| Effect::of(baseline, &candidate, trust.leeway(settings)));
         let mut notes = fit.notes.clone();
         notes.extend(failure.filter(|_| withheld.is_none()));
+        let hidden_queue = trust
+            .as_ref()
+            .and_then(|trust| trust.hidden_queue(settings));
+        notes.extend(hidden_queue.filter(|_| effect.is_some()));
         if fit.knobs().own_for(&shared::MAX_TASKS).is_none() && settings.max_tasks.is_some() {
             notes.push(format!(
                 "{} has no task limit: this one would need a change to its code.",

@@ -2,16 +2,23 @@
 
 use crate::fit::{Fit, Gauge, Measure, Source};
 use crate::record::Span;
-use crate::replay::{Leeway, Settings, Trial};
+use crate::replay::{Leeway, Model, Settings, Trial};
 use crate::timeline::Phase;
 
-/// A model that matches today is still off in what it says of other settings, by about this share
-/// of the change in hours and in waits. `docs/method.md` has the measurements.
+/// A model that matches today is still off in what it says of other settings. These shares of the
+/// predicted change cover nearly all of the random fleets in the tests. Waits are more often
+/// overstated than understated.
 const HOURS_ERROR: f64 = 0.05;
-const WAIT_ERROR: f64 = 0.05;
+const WAIT_UNDERSTATED: f64 = 0.08;
+const WAIT_OVERSTATED: f64 = 0.25;
+/// A miss in today's mean wait widens the range by at least up to this share. Beyond that it counts
+/// only as far as the hours miss too, as a change in waits is known better than their level.
+const WAIT_MISS_COUNTED: f64 = 0.05;
+/// From this share on, the reader is told that the wait may well be longer.
+const WORTH_TELLING: f64 = 0.5;
 /// Where no record says when tasks became pending, the change in waits may be at least this much
 /// greater.
-const LEAST_UNSEEN_QUEUE: f64 = 0.15;
+const LEAST_UNSEEN_QUEUE: f64 = 0.2;
 /// A replay that misses by this many times what is allowed says nothing of other settings.
 const GROSS_MISS: f64 = 2.0;
 
@@ -45,9 +52,11 @@ impl Trust {
         ]);
         let beyond_tasks = fit.observed.as_ref().filter(|_| fit.is_logged());
         let [unseen_queue, unseen_under_limit] = unseen_queue(fit, baseline);
+        let of_waits = error(&[Measure::WaitMeanS]).min(of_hours.max(WAIT_MISS_COUNTED));
         let leeway = Leeway {
             hours: HOURS_ERROR + of_hours,
-            wait: WAIT_ERROR + error(&[Measure::WaitMeanS]).min(of_hours.max(WAIT_ERROR)),
+            less_wait: WAIT_OVERSTATED + of_waits,
+            more_wait: WAIT_UNDERSTATED + of_waits,
             unseen_queue,
             // Packing tasks otherwise changes the hours in which a machine has any.
             most_saved: beyond_tasks
@@ -95,13 +104,18 @@ impl Trust {
                     ""
                 };
                 let [replayed, observed] = [gauge.replayed, gauge.observed.unwrap_or_default()]
-                    .map(|figure| crate::stats::round(figure, i32::from(figure < 100.0)));
+                    .map(|figure| {
+                        crate::stats::round(
+                            figure,
+                            i32::from(figure < 100.0) + i32::from(figure < 10.0),
+                        )
+                    });
                 format!(
                     "{} ({replayed}{unit} for {observed}{unit} observed)",
                     gauge.figure.words()
                 )
             });
-        let missed = missed.reduce(|all, next| format!("{all} and {next}"))?;
+        let missed = missed.reduce(|all, next| format!("{all}, and the {next}"))?;
         let part = if is_held_out {
             ", in the later part of the history, which it was not tuned on"
         } else {
@@ -112,6 +126,15 @@ impl Trust {
              trusted. {}",
             next_step(fit)
         ))
+    }
+
+    /// Of a change to `candidate`, if launches may hide much of the queue.
+    pub fn hidden_queue(&self, candidate: &Settings) -> Option<String> {
+        (self.leeway(candidate).unseen_queue >= WORTH_TELLING).then(|| {
+            "No record says when tasks became pending, and the launches fit much longer queues too, \
+             so go by the high end of the wait's range. Run records would narrow it."
+                .into()
+        })
     }
 
     /// Of the figures that the history does not show.
@@ -136,32 +159,36 @@ fn unseen_queue(fit: &Fit, baseline: &Trial) -> [f64; 2] {
     if fit.census.pending.is_some() {
         return [0.0; 2];
     }
-    let Some(crowded) = fit.most_crowded() else {
+    let wait = |trial: &Trial| trial.figures.wait_mean_s.unwrap_or_default();
+    let rivals = fit.rivals(baseline).into_iter();
+    let rivals = rivals.map(|rival| (wait(&rival.trial(&rival.current)), rival));
+    let Some((crowded_today, crowded)) = rivals.max_by(|a, b| a.0.total_cmp(&b.0)) else {
         return [LEAST_UNSEEN_QUEUE; 2];
     };
-    let wait = |trial: &Trial| trial.figures.wait_mean_s.unwrap_or_default();
     let today = &fit.model.current;
-    let crowded_today = wait(&crowded.trial(today));
     let is_brief = today
         .idle_timeout
         .is_some_and(|timeout| timeout < Span::MINUTE * 2);
+    let other_timeout = if is_brief {
+        Span::MINUTE * 15
+    } else {
+        Span::SECOND
+    };
+    let other_limit = (today.max_tasks != Some(1)).then_some(1);
     let probes = [
-        Settings {
-            idle_timeout: Some(if is_brief {
-                Span::MINUTE * 15
-            } else {
-                Span::SECOND
-            }),
-            ..today.clone()
-        },
-        Settings {
-            max_tasks: (today.max_tasks != Some(1)).then_some(1),
-            ..today.clone()
-        },
+        (Some(other_timeout), today.max_tasks),
+        (today.idle_timeout, other_limit),
     ];
-    probes.map(|probe| {
-        let usual = wait(&fit.model.trial(&probe)) - wait(baseline);
-        let most = wait(&crowded.trial(&probe)) - crowded_today;
+    probes.map(|(idle_timeout, max_tasks)| {
+        let probed = |model: &Model| {
+            wait(&model.trial(&Settings {
+                idle_timeout,
+                max_tasks,
+                ..model.current.clone()
+            }))
+        };
+        let usual = probed(&fit.model) - wait(baseline);
+        let most = probed(&crowded) - crowded_today;
         // A change of under a second is noise, and has no proportion.
         let excess = if usual.abs() < 1.0 {
             0.0

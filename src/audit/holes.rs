@@ -262,7 +262,9 @@ impl Cuts {
         };
         let before = within(&self.ends, silence.since - SHORTEST_HOLE);
         let after = within(&self.beginnings, silence.until);
-        // Many can be preempted at once, but none comes up without a boot.
-        after >= FEWEST_CUT || after > 0 && before >= FEWEST_CUT
+        // Many can be preempted at once, in a pool that is ever preempted. None comes up without a
+        // boot.
+        let are_the_first = before == self.ends.partition_point(|&at| at <= silence.since);
+        after >= FEWEST_CUT || before >= FEWEST_CUT && (after > 0 || are_the_first)
     }
 }

@@ -13,7 +13,7 @@ const EVENTS_APART: Span = Span(14 * Span::DAY.0);
 const RUNS_APART: Span = Span(90 * Span::DAY.0);
 /// More than one row in this many is a second period, and no stray.
 const ONE_ROW_IN: usize = 100;
-/// With fewer rows, there is no telling which are the strays.
+/// With fewer rows a day, there is no telling which are the strays.
 const FEWEST_ROWS: usize = 10;
 /// No worker logs this long after its shutdown, or before its boot, in the same life.
 const OUT_OF_TURN: Span = Span(6 * Span::HOUR.0);
@@ -96,7 +96,13 @@ fn remote_periods(times: impl Iterator<Item = Time>, apart: Span, window: Window
     let (remote, main): (Vec<_>, Vec<_>) = periods
         .into_iter()
         .partition(|&(_, rows)| rows <= (total / ONE_ROW_IN).max(1));
-    if total < FEWEST_ROWS || !main.iter().any(|(period, _)| period.meets(window)) {
+    let is_busy = |&(period, rows): &(Window, usize)| {
+        rows >= FEWEST_ROWS * (period.length().0 / Span::DAY.0) as usize
+    };
+    if !main
+        .iter()
+        .any(|period| period.0.meets(window) && is_busy(period))
+    {
         return Vec::new();
     }
     remote.into_iter().map(|(period, _)| period).collect()

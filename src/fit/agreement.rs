@@ -15,6 +15,9 @@ use crate::timeline::{Ending, Evidence, Phase};
 
 /// The history is one draw, as each replay is. It may lie this many standard deviations from them.
 const DEVIATIONS: f64 = 3.0;
+/// However short the history, a replay may be off by this many launches and their overhead, unless
+/// its machines are long-lived.
+const STRAY_LAUNCHES: f64 = 3.0;
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -64,7 +67,7 @@ impl Measure {
         match self {
             Measure::Hours => (0.05, 0.0),
             Measure::OverheadHours => (0.08, 0.0),
-            Measure::Launches | Measure::InstancesUsed => (0.08, 3.0),
+            Measure::Launches | Measure::InstancesUsed => (0.08, STRAY_LAUNCHES),
             Measure::WaitMeanS => (0.2, 6.0),
         }
     }
@@ -190,8 +193,19 @@ impl Observation {
                 let noise = DEVIATIONS * stats::variance(&replays).sqrt();
                 let unsure: Span = self.unsure[parts.clone()].iter().copied().sum();
                 let is_time = matches!(figure, Measure::Hours | Measure::OverheadHours);
-                (share * observed).max(least).max(noise)
-                    + if is_time { unsure.as_hours() } else { 0.0 }
+                if !is_time {
+                    return (share * observed).max(least).max(noise);
+                }
+                let seen = self.outcome.sum(parts.clone());
+                let of_a_launch =
+                    ratio((seen.lived - seen.worked).as_hours(), seen.launches.into());
+                let is_typical = of_a_launch < Span::HOUR.as_hours();
+                let of_stray_launches = if is_typical {
+                    STRAY_LAUNCHES * of_a_launch
+                } else {
+                    0.0
+                };
+                (share * observed).max(of_stray_launches).max(noise) + unsure.as_hours()
             });
             Gauge {
                 figure,

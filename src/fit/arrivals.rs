@@ -7,6 +7,7 @@
 use super::capacity::UNDER_CAP;
 use super::census::Census;
 use super::passes::Pass;
+use super::rivals::Inference;
 use super::work::PastTask;
 use super::{Found, Sample};
 use crate::record::{Span, Time};
@@ -138,9 +139,9 @@ impl Bounds {
         (score, stats::ratio(contradicted, launches))
     }
 
-    /// An arrival for each task, in order of start. `place` says where each is
-    /// put, from 0 for the earliest that is possible to 1 for the latest.
-    fn draw(&self, census: &Census, since: Time, mut place: impl FnMut() -> f64) -> Vec<Time> {
+    /// An arrival for each task, in order of start.
+    pub fn draw(&self, census: &Census, since: Time) -> Vec<Time> {
+        let mut random = Random::new(0);
         let starts = &census.running.starts;
         let mut latest = starts.to_vec();
         let mut earliest = vec![since.min(starts[0]); starts.len()];
@@ -169,7 +170,7 @@ impl Bounds {
             let last_empty = before.map_or(Time(0), |before| empty[before].until.min(starts[task]));
             let latest = latest[task].max(last_empty);
             let earliest = earliest[task].max(last_empty).min(latest);
-            earliest + Span(((latest - earliest).0 as f64 * place()) as i64)
+            earliest + Span(((latest - earliest).0 as f64 * random.unit()) as i64)
         };
         stats::sorted((0..starts.len()).map(draw))
     }
@@ -179,8 +180,8 @@ pub(super) struct Arrivals {
     pub how: Found<&'static str>,
     /// For each task in order of start. Empty where they keep the arrival that they have.
     pub inferred: Vec<Time>,
-    /// The same, each as early as the launches allow.
-    pub earliest: Vec<Time>,
+    /// Present where they rest on the provisioner's formula.
+    pub inference: Option<Inference>,
     pub note: Option<String>,
 }
 
@@ -190,12 +191,13 @@ pub(super) fn of(
     passes: &[Pass],
     traits: &Traits,
     current: &Settings,
+
     jobs: &[PastTask],
 ) -> Arrivals {
     let as_they_are = |how| Arrivals {
         how,
         inferred: Vec::new(),
-        earliest: Vec::new(),
+        inference: None,
         note: None,
     };
     if census.pending.is_some() {
@@ -223,7 +225,8 @@ pub(super) fn of(
         .filter(|estimate| sample.window.contains(estimate.at))
         .collect();
     let mut detail = "from what the provisioner must have seen at each launch";
-    if logged.len() * 2 > passes.len() {
+    let is_logged = logged.len() * 2 > passes.len();
+    if is_logged {
         let bound = |at, pending: u32| Bound {
             at,
             started: census.running.started_by(at),
@@ -249,11 +252,13 @@ pub(super) fn of(
         );
     }
     let since = sample.window.since - traits.launch_lag.median() - traits.pass_interval;
-    let mut random = Random::new(0);
     Arrivals {
         how: Found::fitted("inferred", detail),
-        inferred: bounds.draw(census, since, || random.unit()),
-        earliest: bounds.draw(census, since, || 0.0),
+        inferred: bounds.draw(census, since),
+        inference: (!is_logged).then(|| Inference {
+            passes: passes.to_vec(),
+            since,
+        }),
         note,
     }
 }

@@ -7,9 +7,10 @@ use super::passes::Pass;
 use super::{Clues, Found, LOGGED, Sample};
 use crate::config::Given;
 use crate::knob::{Setting, shared};
-use crate::record::Estimate;
+use crate::record::{Estimate, Span};
 use crate::replay::Provisioner;
 use crate::stats;
+use crate::timeline::{Life, Phase};
 
 /// A few launches with no work can be boots put down to the wrong pass.
 const FEWEST_REFILLS: usize = 10;
@@ -58,8 +59,10 @@ impl Capacity {
             pass.counts.registered + provisioner.starting_weight * pass.counts.requested
         };
 
-        let floor = logged(|estimate| estimate.min_capacity)
-            .or_else(|| floor(passes, level, slots).filter(|_| !provisioner.stops_instances));
+        let floor = logged(|estimate| estimate.min_capacity).or_else(|| {
+            floor(passes, level, slots)
+                .filter(|_| !provisioner.stops_instances && may_have_floor(sample, census))
+        });
         let cap = logged(|estimate| estimate.max_capacity)
             .filter(|cap| cap.value > 0)
             .or_else(|| cap(sample, census, passes, level, slots));
@@ -84,6 +87,28 @@ impl Capacity {
             ),
         }
     }
+}
+
+/// A floor shows only where machines go. Where the queue is not known, any launch may look like a
+/// refill. But one that finds a task waiting was none.
+fn may_have_floor(sample: &Sample<'_>, census: &Census) -> bool {
+    let came_early = |life: &&&Life| {
+        let first_wait = life.phases().find(|(phase, _)| *phase != Phase::Bootstrap);
+        first_wait.is_some_and(|(phase, spell)| phase.is_waiting() && spell.length() > Span::MINUTE)
+    };
+    let has_long_life = sample
+        .lives
+        .iter()
+        .any(|life| life.span().length() > Span::HOUR * 6);
+    let last_launch = sample.lives.iter().map(|life| life.start).max();
+    let went = sample
+        .lives
+        .iter()
+        .filter(|life| Some(life.end()) < last_launch);
+    went.count() >= FEWEST_REFILLS
+        && (census.pending.is_some()
+            || has_long_life
+            || sample.lives.iter().filter(came_early).count() >= FEWEST_REFILLS)
 }
 
 /// Below its floor a pool launches at every pass, work or no work. `level` is what it holds against

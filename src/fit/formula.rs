@@ -13,7 +13,7 @@ use crate::replay::{Settings, Traits};
 use crate::stats::percent;
 
 /// The ratios that people set, plainest first.
-const RATIOS: [f64; 11] = [1.0, 0.9, 0.8, 0.75, 0.6, 0.5, 0.4, 0.3, 0.25, 0.2, 0.1];
+pub(super) const RATIOS: [f64; 11] = [1.0, 0.9, 0.8, 0.75, 0.6, 0.5, 0.4, 0.3, 0.25, 0.2, 0.1];
 /// A formula does as well as the best if it misplaces up to one part in this many more launches.
 const AS_GOOD_MISSES: u64 = 20;
 /// Or if its score is lower by no more than one contradiction costs.

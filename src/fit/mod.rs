@@ -13,10 +13,10 @@ mod clues;
 mod delays;
 mod formula;
 mod found;
-
 mod overstays;
 mod ownership;
 mod passes;
+mod rivals;
 mod sample;
 mod stopping;
 mod tuning;
@@ -44,7 +44,7 @@ pub(crate) use work::PastTask;
 use crate::config::{Billing, Given};
 use crate::knob::{Knob, Knobs, Role, Setting, shared};
 use crate::record::{Software, Span, Time, Window};
-use crate::replay::{Figures, Model, Settings, Size, Task, Traits, Trial, Workload};
+use crate::replay::{Figures, Model, Settings, Size, Traits, Trial, Workload};
 use crate::stats::percent;
 use crate::timeline::{Evidence, Phase};
 use crate::waste::Account;
@@ -68,8 +68,7 @@ pub(crate) struct Fit {
     /// The tasks as they really ran, in order of start.
     pub jobs: Vec<PastTask>,
     pub census: Census,
-    /// Where arrivals are inferred, the earliest that each of `jobs` can have had.
-    earliest_arrivals: Vec<Time>,
+    inference: Option<rivals::Inference>,
     /// Time that the model and the observed figures leave out.
     pub overstays: Vec<Overstay>,
     /// What a reader should know before trusting the replay.
@@ -326,7 +325,7 @@ impl Fit {
             jobs,
             census,
             overstays: Vec::new(),
-            earliest_arrivals: arrivals.earliest,
+            inference: arrivals.inference,
         };
         if !is_own {
             let mut points = given.software.system().open_points(sample, &fit);
@@ -347,22 +346,6 @@ impl Fit {
                 .map(|seen| seen.gauges(baseline, parts))
         };
         all_parts.filter_map(gauges).flatten().collect()
-    }
-
-    /// The model with the longest queues that the launches allow, if arrivals are inferred.
-    pub fn most_crowded(&self) -> Option<Model> {
-        let early = self.jobs.iter().zip(&self.earliest_arrivals);
-        let tasks: Vec<Task> = early
-            .map(|(job, &arrival)| Task {
-                arrival,
-                ..job.task
-            })
-            .collect();
-        let first = tasks.first()?.arrival;
-        let mut model = self.model.clone();
-        model.workload.tasks = tasks;
-        model.workload.period.since = model.workload.period.since.min(first);
-        Some(model)
     }
 
     pub fn is_logged(&self) -> bool {

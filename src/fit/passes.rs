@@ -22,6 +22,9 @@ const INTERVALS: std::ops::RangeInclusive<i64> = 2..=330;
 /// chance then gives one in millions.
 const NEIGHBOURS: usize = 8;
 const CLEAR_OF_NOISE: f64 = 4.0;
+/// Lags vary by less than this. A looser rhythm is a formula's own, as it waits for each wave to
+/// come up before it launches the next.
+const WIDEST_SCATTER: Span = Span::secs(30);
 /// Where this share of the tasks arrive on a beat, the beat is their timer's and not the
 /// provisioner's.
 const TIMED_SHARE: f64 = 0.5;
@@ -193,6 +196,11 @@ pub(crate) fn resonance(times: &[Time], interval: Span) -> (f64, Span) {
     )
 }
 
+/// The standard deviation round a beat of so many seconds that gives this share of full strength.
+fn scatter(seconds: i64, share: f64) -> Span {
+    Span::from_secs(seconds as f64 / TAU * (-2.0 * share.min(1.0).ln()).sqrt())
+}
+
 /// The interval at which boots recur, if one stands clear of its neighbours.
 fn rhythm(beats: &[Time], arrivals: &[Time]) -> Option<Span> {
     let strengths: Vec<(i64, f64)> = INTERVALS
@@ -209,6 +217,7 @@ fn rhythm(beats: &[Time], arrivals: &[Time]) -> Option<Span> {
             || resonance(arrivals, Span::secs(seconds)).0 > TIMED_SHARE * arrivals.len() as f64;
         strength > CLEAR_OF_NOISE * noise.max((beats.len() as f64).sqrt()).max(1.0)
             && !from_a_timer()
+            && scatter(seconds, strength / beats.len() as f64) <= WIDEST_SCATTER
     };
     let clear: Vec<(i64, f64)> = (0..strengths.len())
         .filter(|&place| is_clear(place))
@@ -283,7 +292,11 @@ fn launch_lag(waves: &[Time], census: &Census) -> Option<Found<Delay>> {
         waves.len() - count,
         waves.len()
     );
-    (count_at(lag + Span::MINUTE) >= fewest + LEAST_RISE)
+    // Work that comes by the clock has an idle instance the same time before every launch.
+    let by_the_clock = census.pending.is_none()
+        && count_at(lag + Span::MINUTE) * 10 >= waves.len() * 9
+        && lag > Span::secs(LAGS.0);
+    (count_at(lag + Span::MINUTE) >= fewest + LEAST_RISE && !by_the_clock)
         .then(|| Found::fitted(Delay::constant(lag), detail))
 }
 

@@ -102,7 +102,7 @@ impl OpenPoint {
         })
     }
 
-    fn with_no_favourite(self) -> OpenPoint {
+    pub fn with_no_favourite(self) -> OpenPoint {
         OpenPoint {
             has_no_favourite: true,
             ..self

@@ -38,8 +38,17 @@ impl Tenancy {
     fn is_same_machine(&self, other: &Tenancy) -> Option<bool> {
         let together = self.span?.clip(other.span?);
         (together.length() > Span::ZERO).then_some(())?;
-        let is_multitasking = overlaps(self.work.clone()) || overlaps(other.work.clone());
-        let could_be_one = is_multitasking || !overlaps([&self.work[..], &other.work].concat());
+        // A task is in both a log and a record, and is in one pool only.
+        let [own, others] = [(self, false), (other, true)].map(|(tenancy, side)| {
+            tenancy
+                .work
+                .iter()
+                .map(|&(during, task)| (during, (side, task)))
+                .collect::<Vec<_>>()
+        });
+        let is_multitasking = overlaps(own.clone()) || overlaps(others.clone());
+        let could_be_one =
+            self.work != other.work && (is_multitasking || !overlaps([own, others].concat()));
         let booted_alike = match (self.boots.first(), other.boots.first()) {
             (Some(&one), Some(&another)) => (one - another).abs() <= ROUNDING,
             _ => true,
@@ -49,7 +58,7 @@ impl Tenancy {
 }
 
 /// Whether two different tasks ran at once.
-fn overlaps(mut work: Vec<(Window, TaskId)>) -> bool {
+fn overlaps(mut work: Vec<(Window, (bool, TaskId))>) -> bool {
     work.sort_by_key(|(during, _)| during.since);
     work.windows(2)
         .any(|pair| pair[0].1 != pair[1].1 && pair[0].0.until - pair[1].0.since > ROUNDING)

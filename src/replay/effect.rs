@@ -6,6 +6,11 @@ use super::outcome::{billed_hours, mean_wait};
 use super::{Figures, Trial};
 use crate::stats::{self, percent, ratio, round};
 
+/// Details that no history shows, such as the time that a shutdown takes, move even a small change
+/// by up to this share of all hours, and by this many seconds of mean wait.
+const UNSEEN_HOURS: f64 = 0.005;
+const UNSEEN_WAIT_S: f64 = 0.5;
+
 /// What a change saves, and what it costs.
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
 pub(crate) struct Effect {
@@ -26,8 +31,10 @@ pub(crate) struct Effect {
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Leeway {
     pub hours: f64,
-    pub wait: f64,
-    /// By how much more the change in waits may be understated.
+    /// By how much the change in waits may be smaller, and greater.
+    pub less_wait: f64,
+    pub more_wait: f64,
+    /// By how much it may be greater still, where the queue was not recorded.
     pub unseen_queue: f64,
     /// No change saves more hours than were spent on something other than work.
     pub most_saved: Option<f64>,
@@ -44,7 +51,8 @@ impl Effect {
         let (before, after) = (&baseline.figures, &candidate.figures);
         let possible = |saved: f64| saved.min(leeway.most_saved.unwrap_or(before.billed_hours));
         let saved = possible(before.billed_hours - after.billed_hours);
-        let margin = margin(baseline, candidate) + leeway.hours * saved.abs();
+        let unseen_hours = (UNSEEN_HOURS * before.billed_hours).min(saved.abs());
+        let margin = margin(baseline, candidate) + leeway.hours * saved.abs() + unseen_hours;
         let extra = |figure: fn(&Figures) -> Option<f64>| {
             round(
                 figure(after).unwrap_or(0.0) - figure(before).unwrap_or(0.0),
@@ -52,15 +60,13 @@ impl Effect {
             )
         };
         let wait = extra(|figures| figures.wait_mean_s);
-        let wait_margin = wait_noise(baseline, candidate) + leeway.wait * wait.abs();
-        let understated = wait * (1.0 + leeway.unseen_queue);
+        let wait_margin = wait_noise(baseline, candidate) + UNSEEN_WAIT_S.min(wait.abs());
+        let least = wait * (1.0 - leeway.less_wait);
+        let most = wait * (1.0 + leeway.more_wait + leeway.unseen_queue);
         Effect {
             extra_wait_s_range: Some(
-                [
-                    wait.min(understated) - wait_margin,
-                    wait.max(understated) + wait_margin,
-                ]
-                .map(|end| round(end, 1)),
+                [least.min(most) - wait_margin, least.max(most) + wait_margin]
+                    .map(|end| round(end, 1)),
             ),
             saved_percent: percent(saved, before.billed_hours),
             saved_percent_range: [saved - margin, possible(saved + margin)]

@@ -20,12 +20,12 @@ pub(super) struct Measured<'a> {
     pub cpu: Option<Span>,
     /// Of the whole job; `None` where only a part of it was measured.
     pub peak: Option<i64>,
-    pub layout: Layout,
+    pub shape: JobShape,
 }
 
 /// How a job is spread. Each count is at least 1.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) struct Layout {
+pub(crate) struct JobShape {
     pub nodes: u32,
     pub tasks: u32,
 }
@@ -42,13 +42,13 @@ pub(super) fn cpu_between(before: &Usage, after: &Usage) -> Option<Span> {
 
 impl<'a> Measured<'a> {
     fn new(job: Cow<'a, Job>, samples: &'a [Usage], horizon: Time, nodes: u32) -> Measured<'a> {
-        let layout = Layout {
+        let shape = JobShape {
             nodes,
             tasks: job.tasks.unwrap_or(1).max(1),
         };
         // Samples are of one node, and so is a job's script.
         let samples = if nodes > 1 { &[] } else { samples };
-        let is_whole = !job.peak_is_partial && layout.tasks >= nodes;
+        let is_whole = !job.peak_is_partial && shape.tasks >= nodes;
         let so_far = job.started.map(|started| {
             job.ended
                 .unwrap_or(samples.last().map_or(horizon, |last| last.at))
@@ -80,7 +80,7 @@ impl<'a> Measured<'a> {
                     job.peak_memory
                         .filter(|_| is_whole && (samples.is_empty() || !job.peak_rounded)),
                 ),
-            layout,
+            shape,
             only_sampled: matches!(job, Cow::Owned(_)),
             job,
             samples,

@@ -13,7 +13,7 @@ use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 pub(crate) use class::{Class, Distribution};
-pub(crate) use measured::Layout;
+pub(crate) use measured::JobShape;
 use measured::Measured;
 pub(crate) use stuck::{StuckJob, StuckRule};
 

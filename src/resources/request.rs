@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::class::in_order;
-use super::{GIB, Layout, Measured, Question};
+use super::{GIB, JobShape, Measured, Question};
 use crate::source::sizes::MIB;
 use crate::stats::{self, Random, percent, quantile, ratio, round};
 use crate::systems::{htcondor, slurm};
@@ -86,8 +86,8 @@ impl Request {
         let of_usual_size = jobs
             .iter()
             .filter(|job| job.cores() == usual_cores && job.peak.is_some());
-        let layout = stats::commonest(of_usual_size.map(|job| job.layout))
-            .unwrap_or(Layout { nodes: 1, tasks: 1 });
+        let shape = stats::commonest(of_usual_size.map(|job| job.shape))
+            .unwrap_or(JobShape { nodes: 1, tasks: 1 });
         Some(Request {
             requested_gib_per_core: requested.map(|gib| round(gib, 3)),
             needed_gib_per_core: round(needed, 3),
@@ -98,7 +98,7 @@ impl Request {
             cores,
             exceeded_percent: percent(measured - jobs.iter().filter(fits).count() as f64, measured),
             htcondor: htcondor::request::lines(asked, memory_mib, limit),
-            slurm: slurm::request::lines(layout, asked, memory_mib, limit),
+            slurm: slurm::request::lines(shape, asked, memory_mib, limit),
         })
     }
 
@@ -129,7 +129,7 @@ impl Overcommit {
         cores: u32,
         question: &Question,
     ) -> Option<Overcommit> {
-        jobs.iter().all(|job| job.layout.nodes == 1).then_some(())?;
+        jobs.iter().all(|job| job.shape.nodes == 1).then_some(())?;
         let (node_cores, memory) = (question.node_cores?, question.node_memory? as f64);
         let asked = request.requested_gib_per_core? * GIB * f64::from(cores);
         let fit = |bytes: f64| (node_cores / cores).min((ratio(memory, bytes) + 1e-3) as u32);

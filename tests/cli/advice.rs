@@ -185,7 +185,7 @@ fn advice_is_withheld_with_the_reason() {
     );
     withheld(
         scratch.pool("recommend logs --bootstrap 20m"),
-        "misses the observed hours",
+        "misses the hours",
     );
     withheld(
         scratch.pool("recommend logs/simulated-runs.csv"),

@@ -77,12 +77,17 @@ fn a_patch_keeps_windows_line_ends() {
     assert_eq!(
         scratch
             .says(
-                "recommend events.csv --patch pools.yml",
+                "recommend events.csv --patch pools.yml --current-idle-timeout 900s",
                 0,
                 "already has the advice for p/a"
             )
             .out,
         ""
+    );
+    // Without the flag, the file is taken for today's settings, and the logs do not bear it out.
+    has(
+        &scratch.pool("recommend events.csv --patch pools.yml")["reason"],
+        "is not the one in the logs",
     );
     scratch.says(
         "recommend events.csv --patch events.csv",

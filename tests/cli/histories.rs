@@ -81,7 +81,23 @@ pub fn samples() -> Vec<String> {
 }
 
 pub fn select(scratch: &Scratch, sql: &str) -> Value {
-    let rows = scratch.json(&format!("query \"{sql}\" . --strict"))["rows"].take();
+    let mut answer = scratch.json(&format!("query \"{sql}\" ."));
+    let inputs = &answer["inputs"];
+    // A controller's log without its builds is sound, though it is only half of an export.
+    let is_of_builds = |warning: &Value| warning.to_string().contains("not in the export");
+    let is_clean = inputs["malformed_lines"] == 0
+        && inputs["skipped_files"] == 0
+        && inputs["notes"] == serde_json::json!([]);
+    assert!(
+        is_clean
+            && inputs["warnings"]
+                .as_array()
+                .unwrap()
+                .iter()
+                .all(is_of_builds),
+        "{inputs}"
+    );
+    let rows = answer["rows"].take();
     rows.as_array()
         .unwrap()
         .iter()

@@ -47,7 +47,8 @@ fn the_middle_of_the_pipeline_names_no_system() {
         .map(|path| path.file_name().unwrap().display().to_string())
         .collect();
     let middle = [
-        "knob", "timeline", "waste", "fit", "replay", "advice", "findings", "report", "render",
+        "knob", "audit", "timeline", "waste", "fit", "replay", "advice", "findings", "report",
+        "render",
     ];
     let pattern = format!(
         "(?i){}|(generic|docker).?worker|worker.?manager",

@@ -1,6 +1,8 @@
 //! Drives the real binary in scratch folders. All data here is made up.
 
 mod advice;
+mod audit;
+mod bills;
 mod buildbot;
 #[cfg(unix)]
 mod damage;
@@ -14,6 +16,7 @@ mod knobs;
 mod layout;
 mod limits;
 mod plain_fleet;
+mod policies;
 mod properties;
 mod query;
 mod random_fleets;

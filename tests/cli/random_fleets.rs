@@ -47,9 +47,10 @@ fn mean(pool: Pool, work: &[Work]) -> (f64, f64) {
     )
 }
 
-/// Whether the advice delivered within its ranges; `None` if it was withheld.
+/// Whether the advice delivered within its ranges; `None` if no change was advised.
 fn try_fleet(seed: u64) -> Option<bool> {
-    let dice = &mut Dice(seed.wrapping_mul(0x9E37_79B9_7F4A_7C15));
+    // The dice are linear, so neighbouring seeds would otherwise give kindred fleets.
+    let dice = &mut Dice(xxhash_rust::xxh3::xxh3_64(&seed.to_le_bytes()));
     let pool = random_pool(dice);
     let (per_day, length) = (
         one_of(dice, &[40.0, 80.0, 120.0]),
@@ -71,7 +72,7 @@ fn try_fleet(seed: u64) -> Option<bool> {
     assert!(number(&advice["saved_hours"]) <= overhead, "{about}");
     if advice["verdict"] != "change" {
         println!("{} {about}\n  {}", advice["verdict"], advice["reason"]);
-        return (advice["verdict"] == "keep").then_some(true);
+        return None;
     }
 
     let mut advised = pool;
@@ -91,6 +92,7 @@ fn try_fleet(seed: u64) -> Option<bool> {
     let holds =
         |range: &serde_json::Value, truth| (number(&range[0])..=number(&range[1])).contains(&truth);
     let delivered = holds(saving, saved) && holds(waiting, waited);
+
     println!(
         "{} {about}\n  {} saved {saved:.1}% for {} in {saving}, and added {waited:.1} s for {} in {waiting}",
         if delivered { "delivered" } else { "missed" },

@@ -330,9 +330,9 @@ fn partitions_that_share_powered_nodes_are_one_pool_with_the_longer_time() {
         ]),
         json!(["a+b", 60, 2, null])
     );
-    has(
-        &export(&[&jobs, &conf]).pool("recommend . --bootstrap 20s")["reason"],
-        "also ran jobs of the partition b",
+    assert_eq!(
+        export(&[&jobs, &conf]).pool("waste . --bootstrap 20s")["pool"],
+        "a+b"
     );
 }
 
@@ -412,7 +412,7 @@ fn gaps_that_are_unknown_show_in_the_headline_and_suggest_no_timeout() {
     let jobs = times.map(|(start, end, node)| ("cloud", start, start, end, 1, node));
     let scratch = Scratch::with("sacct.txt", sacct(jobs));
     for command in ["waste sacct.txt", "report sacct.txt --out report"] {
-        has(scratch.ok(command), "Another 1.00 h (50.0%) is unknown");
+        has(scratch.ok(command), "was overhead is not known.");
     }
     let advice = scratch.pool("recommend sacct.txt");
     assert_eq!(advice["current"]["idle_timeout_s"], Value::Null);

@@ -101,7 +101,7 @@ fn a_machine_that_was_off_for_days_was_not_rebooting() {
     check(
         "boot 0, ready 10, start 10 a, finish 30 a, boot 300030, ready 300040, start 300040 b, \
          finish 300050 b",
-        "bootstrap 10, task 20, unknown 300000, reboot 10, task 10",
+        "bootstrap 10, task 20 | bootstrap 10, task 10",
     );
 }
 
@@ -216,8 +216,9 @@ fn runs_without_events_give_first_start_to_last_finish() {
         T0 + 200
     );
     let scratch = Scratch::with("runs.csv", runs);
-    assert_eq!(told(&scratch), "task 100, idle 60, task 40");
+    assert_eq!(told(&scratch), "task 100, unknown 60, task 40");
     let pool = scratch.pool("waste . --bootstrap 6m --current-idle-timeout 12m");
+    near(&pool["hours"]["idle"], 60.0 / 3600.0, 1e-6);
     assert_eq!(
         (
             &pool["assumed"]["bootstrap_hours"],

@@ -155,9 +155,9 @@ fn headline(report: &FleetReport) -> String {
         .count();
     let wastes: Vec<_> = report.pools.iter().flat_map(|pool| &pool.waste).collect();
     let spent = format!(
-        "{} were billed{}. {}",
+        "In all, the fleet was billed for {}{}. {}",
         hours(totals.billed_hours),
-        priced(totals.cost).replacen(", ", " for ", 1),
+        priced(totals.cost),
         waste::overhead(&wastes)
     );
     let saving = format!(

@@ -2,6 +2,7 @@
 
 use super::inputs;
 use super::report::section;
+use crate::fit::Measure;
 use crate::render::words::{self, count, hours, percent, seconds, share, signed};
 use crate::render::{Block, Table};
 use crate::report::{FleetReport, PoolReport};
@@ -51,7 +52,7 @@ pub(super) fn blocks(report: &FleetReport, most_rows: usize) -> Vec<Block> {
             vec![
                 Block::Text(
                     "Today's settings are replayed too. No advice is given where that misses the \
-                     observed hours by over 5%."
+                     observed hours, overhead, launches or waits."
                         .into(),
                 ),
                 checks(&report.pools[..report.pools.len().min(most_rows)]).into(),
@@ -94,10 +95,20 @@ fn checks(pools: &[PoolReport]) -> Table {
                         .baseline_error_percent
                         .map(|error| signed(percent(error)))
                         .unwrap_or_default();
+                    let off_by = |figure| {
+                        let gauge = advice.check.iter().find(|gauge| gauge.figure == figure);
+                        gauge.map_or(String::new(), |gauge| {
+                            gauge
+                                .error()
+                                .map_or("unchecked".into(), |error| signed(percent(100.0 * error)))
+                        })
+                    };
                     [
                         hours(seen.hours),
                         hours(replayed.hours),
                         error,
+                        off_by(Measure::OverheadHours),
+                        off_by(Measure::WaitMeanS),
                         format!("{} / {}", count(seen.instances), count(replayed.instances)),
                     ]
                 });
@@ -120,6 +131,8 @@ fn checks(pools: &[PoolReport]) -> Table {
             ">Observed",
             ">Replayed",
             ">Off by",
+            ">Overhead off by",
+            ">Wait off by",
             ">Instances, observed / replayed",
             ">Unknown time",
             ">Still open",
@@ -132,6 +145,16 @@ fn billing(report: &FleetReport) -> String {
     let Some(first) = report.pools.first().map(|pool| pool.billing) else {
         return String::new();
     };
+    let invoices = report
+        .pools
+        .iter()
+        .filter_map(|pool| pool.waste.as_ref()?.invoice.as_ref());
+    if invoices
+        .into_iter()
+        .any(|invoice| invoice.uptime_hours > 0.0)
+    {
+        return "Billed hours are the bill's, where it has the machine. What every launch costs beyond its logs is part of each replay.".into();
+    }
     if report.pools.iter().any(|pool| pool.billing != first) {
         return "Billed hours are each life plus its pool's unlogged time, raised to its minimum \
                 and rounded up to its unit; report.json lists them."

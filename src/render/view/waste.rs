@@ -63,7 +63,8 @@ pub(super) fn overhead(pools: &[&PoolWaste]) -> String {
     };
     if unknown > NOTABLE_SHARE * total {
         let (unknown, share) = (hours(unknown), share(unknown, total));
-        sentences += &format!(" {unknown} ({share}) is unknown, and may be overhead too.");
+        sentences +=
+            &format!(" Of the total, {unknown} ({share}) is unknown, and may be overhead too.");
     }
     if unlogged > NOTABLE_SHARE * total {
         sentences += &format!(" Another {} was billed and is in no log.", hours(unlogged));

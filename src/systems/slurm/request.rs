@@ -1,15 +1,15 @@
 //! A job's request, as lines of a batch script.
 
-use crate::resources::Layout;
+use crate::resources::JobShape;
 
 /// `cores` and `memory_mib` are the whole job's. Slurm takes cores by task and memory by node.
 pub(crate) fn lines(
-    layout: Layout,
+    shape: JobShape,
     cores: u32,
     memory_mib: u64,
     limit_hours: Option<u64>,
 ) -> String {
-    let Layout { nodes, tasks } = layout;
+    let JobShape { nodes, tasks } = shape;
     let per_node = (memory_mib * u64::from(tasks.div_ceil(nodes))).div_ceil(tasks.into());
     let options = [
         (nodes > 1).then(|| format!("nodes={nodes}")),

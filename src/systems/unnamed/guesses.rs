@@ -9,6 +9,8 @@ use crate::stats::{self, quantile};
 const RATIOS: [f64; 3] = [1.0, 0.75, 0.5];
 /// Boots this close together come of one decision to launch.
 const ONE_WAVE: Span = Span::secs(20);
+/// Fewer waves can all lie far apart by chance.
+const FEWEST_WAVES: usize = 40;
 
 pub(super) fn open_points(sample: &Sample<'_>, fit: &Fit) -> Vec<OpenPoint> {
     // Inferred arrivals rest on how the pool launches, and would have to be inferred anew.
@@ -16,10 +18,12 @@ pub(super) fn open_points(sample: &Sample<'_>, fit: &Fit) -> Vec<OpenPoint> {
         fit.census.pending.is_some() && fit.model.current.provisioner.formula.is_some();
     let is_open = |facts: &[&str]| knows_queue && facts.iter().all(|fact| fit.is_open(fact));
     let is_fitted = |fact: &str| is_open(&[fact]) && !fit.is_assumed(fact);
+    // Where no machine stops, a reserve cannot show.
+    let times_out = fit.model.current.idle_timeout.is_some();
     let points = [
-        is_open(&["spare", "min_capacity"]).then(|| reserves(fit)),
-        is_open(&["provisioner", "scaling_ratio"]).then(|| formulas(fit)),
         is_open(&["cooldown_s"]).then(|| cooldowns(sample, fit)),
+        (times_out && is_open(&["spare", "min_capacity"])).then(|| reserves(fit)),
+        is_open(&["provisioner", "scaling_ratio"]).then(|| formulas(fit)),
         is_open(&["max_capacity"]).then(|| caps(sample, fit)),
         is_fitted("launch_lag_s").then(OpenPoint::launch_lag),
         fit.is_open("claim").then(claims),
@@ -63,7 +67,8 @@ fn formulas(fit: &Fit) -> OpenPoint {
     }))
 }
 
-/// A cooldown shows as a least gap between waves of launches.
+/// A cooldown shows as a least gap between waves of launches. It matters little while launches are
+/// few, so it is tried wherever there is such a gap, even if the model does not miss without it.
 fn cooldowns(sample: &Sample<'_>, fit: &Fit) -> OpenPoint {
     let boots = stats::sorted(
         sample
@@ -77,8 +82,8 @@ fn cooldowns(sample: &Sample<'_>, fit: &Fit) -> OpenPoint {
         .map(|wave| wave[0])
         .collect();
     let gaps = stats::sorted(waves.windows(2).map(|pair| pair[1] - pair[0]));
-    let shortest =
-        quantile(&gaps, 0.05).filter(|&gap| gap > fit.model.traits.pass_interval * 3 / 2);
+    let shortest = quantile(&gaps, 0.05)
+        .filter(|&gap| waves.len() >= FEWEST_WAVES && gap > fit.model.traits.pass_interval * 3 / 2);
     let step = fit.model.traits.pass_interval.min(Span::secs(30));
     let lengths = shortest
         .into_iter()
@@ -94,7 +99,7 @@ fn cooldowns(sample: &Sample<'_>, fit: &Fit) -> OpenPoint {
             .into_iter()
             .chain((fit.is_open("provisioner") && fit.is_open("scaling_ratio")).then_some(plain))
     });
-    OpenPoint::new(guesses)
+    OpenPoint::new(guesses).with_no_favourite()
 }
 
 fn caps(sample: &Sample<'_>, fit: &Fit) -> OpenPoint {

@@ -1,0 +1,96 @@
+//! The bill beside the logs, and machines that outstay them.
+
+use crate::plain_fleet::{DAY, PLAIN, Pool};
+use crate::policies::{played, usual_work};
+use crate::support::*;
+
+#[test]
+fn what_every_launch_costs_beyond_its_logs_enters_the_headline_and_the_replay() {
+    let pool = Pool {
+        unlogged: 900,
+        ..PLAIN
+    };
+    let history = played(pool);
+    let scratch = history.saved();
+    let report = scratch.json("report . --out out");
+    near(
+        &report["totals"]["billed_hours"],
+        history.billed_hours,
+        0.01,
+    );
+    near(
+        &report["pools"][0]["advice"]["facts"]["unlogged_s"]["value"],
+        900.0,
+        1.0,
+    );
+
+    let shorter = Pool { timeout: 1, ..pool }.play(&usual_work(), 0);
+    let saved = 100.0 * (1.0 - shorter.billed_hours / history.billed_hours);
+    let effect = &scratch.pool("simulate events.csv runs.csv bill.csv --idle-timeout 1s")["effect"];
+    near(&effect["saved_percent"], saved, 1.5);
+    let by_logs = &scratch.pool("simulate events.csv runs.csv --idle-timeout 1s")["effect"];
+    assert!(number(&by_logs["saved_percent"]) > saved + 15.0);
+
+    let hours = |edge: &str| {
+        number(
+            &scratch.pool(&format!(
+                "waste events.csv bill.csv {edge} 2024-01-02T11:00:00Z"
+            ))["billed_hours"],
+        )
+    };
+    assert!((hours("--until") + hours("--since") - history.billed_hours).abs() < 0.01);
+}
+
+#[test]
+fn a_leak_is_in_the_headline_and_a_finding_and_is_no_cost_of_a_launch() {
+    let history = played(PLAIN);
+    let scratch = history.saved();
+    let leaks: String = (0..3)
+        .map(|machine| format!("m{machine},{},{DAY}\n", T0 + DAY))
+        .collect();
+    scratch.write("bill.csv", history.bill + &leaks);
+    let report = scratch.json("report . --out out");
+    near(
+        &report["totals"]["billed_hours"],
+        history.billed_hours + 72.0,
+        0.01,
+    );
+    assert_eq!(report["findings"][0]["kind"], "orphan");
+    near(&report["findings"][0]["hours"], 72.0, 0.01);
+    assert_eq!(
+        report["pools"][0]["advice"]["facts"]["unlogged_s"]["value"],
+        0.0
+    );
+}
+
+#[test]
+fn orphans_are_named_and_set_aside() {
+    let history = played(PLAIN);
+    let sound = history.saved().pool("recommend events.csv runs.csv");
+    let outstay = |row: &str| match row.split_once(',') {
+        Some((at, rest))
+            if ["m3,", "m7,", "m20,"].iter().any(|id| rest.contains(id))
+                && rest.contains("Shutdown") =>
+        {
+            format!("{},{rest}\n", at.parse::<i64>().unwrap() + 2 * DAY)
+        }
+        _ => format!("{row}\n"),
+    };
+    let scratch = history.saved();
+    scratch.write(
+        "events.csv",
+        history.events.lines().map(outstay).collect::<String>(),
+    );
+    let report = scratch.json("report events.csv runs.csv --out out");
+    let findings = report["findings"].as_array().unwrap();
+    assert_eq!(findings[0]["kind"], "orphan");
+    near(&findings[0]["hours"], 144.0, 0.01);
+    assert!(
+        findings
+            .iter()
+            .all(|finding| finding["kind"] != "head_of_line_blocking")
+    );
+    let advice = &report["pools"][0]["advice"];
+    assert_eq!(advice["changes"], sound["changes"]);
+    has(&advice["notes"], "set aside");
+}
