@@ -3,8 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::{Case, Check, FEWEST_CASES, Scene, Symptom};
-use crate::fit::Level;
-use crate::record::{Name, Span, Window};
+use crate::record::{Level, Name, Span, Window};
 use crate::timeline::Life;
 
 pub(super) const CHECK: Check = Check {

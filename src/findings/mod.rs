@@ -24,8 +24,8 @@ pub(crate) use jobs::of_jobs;
 pub(crate) use orphan::never_logged;
 
 use crate::config::Billing;
-use crate::fit::{Fit, Level, PastTask};
-use crate::record::{Software, Span, TaskId, Time, Window, WorkerId};
+use crate::fit::{Fit, PastTask};
+use crate::record::{Level, Software, Span, TaskId, Time, Window, WorkerId};
 use crate::stats::hours;
 use crate::timeline::{Evidence, History, Life};
 use crate::waste::{Account, Ledger};

@@ -5,8 +5,7 @@ use std::collections::BTreeMap;
 
 use super::head_of_line_blocking::blocked_spells;
 use super::{Case, Check, FEWEST_CASES, Scene, Symptom};
-use crate::fit::Level;
-use crate::record::{Name, Span, Window};
+use crate::record::{Level, Name, Span, Window};
 use crate::timeline::Life;
 
 pub(super) const CHECK: Check = Check {

@@ -1,8 +1,7 @@
 //! A provisioner that is late to answer a queue.
 
 use super::{Case, Check, Scene, Symptom};
-use crate::fit::Level;
-use crate::record::{Span, Window};
+use crate::record::{Level, Span, Window};
 use crate::stats;
 
 pub(super) const CHECK: Check = Check {

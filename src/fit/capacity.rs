@@ -2,12 +2,12 @@
 
 use std::collections::BTreeMap;
 
-use super::census::{Census, Level};
+use super::census::Census;
 use super::passes::Pass;
 use super::{Clues, Found, LOGGED, Sample};
 use crate::config::Given;
 use crate::knob::{Setting, shared};
-use crate::record::{Estimate, Span};
+use crate::record::{Estimate, Level, Span};
 use crate::replay::Provisioner;
 use crate::stats;
 use crate::timeline::{Life, Phase};

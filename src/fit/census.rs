@@ -2,53 +2,13 @@
 
 use super::Sample;
 use super::work::PastTask;
-use crate::record::{Name, Span, Time, Window};
+use crate::record::{Level, Name, Span, Time, Window};
 use crate::replay::Traits;
 use crate::stats;
 use crate::timeline::{Ending, Life};
 
 /// The queue counts as known where run records say when this share of the tasks became pending.
 const NEARLY_ALL: f64 = 0.9;
-
-/// A count that moves over time: how many of some spells are under way.
-#[derive(Default)]
-pub(crate) struct Level {
-    pub starts: Vec<Time>,
-    pub ends: Vec<Time>,
-}
-
-impl Level {
-    pub fn of(spells: impl IntoIterator<Item = Window>) -> Level {
-        let (starts, ends): (Vec<_>, Vec<_>) = spells
-            .into_iter()
-            .map(|spell| (spell.since, spell.until.max(spell.since)))
-            .unzip();
-        Level {
-            starts: stats::sorted(starts),
-            ends: stats::sorted(ends),
-        }
-    }
-
-    pub fn started_by(&self, at: Time) -> u32 {
-        self.starts.partition_point(|&start| start <= at) as u32
-    }
-
-    pub fn at(&self, at: Time) -> u32 {
-        self.started_by(at) - self.ends.partition_point(|&end| end <= at) as u32
-    }
-
-    /// The stretches in which at least one spell is under way.
-    pub fn stretches(&self) -> Vec<Window> {
-        let mut stretches: Vec<Window> = Vec::new();
-        for (&since, &until) in self.starts.iter().zip(&self.ends) {
-            match stretches.last_mut() {
-                Some(last) if since <= last.until => last.until = until,
-                _ => stretches.push(Window::new(since, until)),
-            }
-        }
-        stretches
-    }
-}
 
 /// An instance that was launched within the window.
 #[derive(Clone, Copy)]

@@ -27,7 +27,7 @@ use agreement::Observation;
 pub(crate) use agreement::{Gauge, Measure};
 use capacity::Capacity;
 pub(crate) use capacity::UNDER_CAP;
-pub(crate) use census::{Census, Level};
+pub(crate) use census::Census;
 pub(crate) use clues::Clues;
 pub(crate) use delays::Delays;
 pub(crate) use found::{Fact, Facts, Found, Source};

@@ -2,10 +2,10 @@
 
 use std::f64::consts::TAU;
 
-use super::census::{Census, Launch, Level};
+use super::census::{Census, Launch};
 use super::{Clues, Fact, Found, Sample, Source};
 use crate::config::Given;
-use crate::record::{Span, Time, Window};
+use crate::record::{Level, Span, Time, Window};
 use crate::replay::Counts;
 use crate::replay::{Delay, Provisioner, Traits};
 use crate::stats;

@@ -13,6 +13,7 @@ mod copies;
 mod estimate;
 mod event;
 mod job;
+mod level;
 mod link;
 mod names;
 mod records;
@@ -27,6 +28,7 @@ pub(crate) use columns::{
 pub(crate) use estimate::Estimate;
 pub(crate) use event::{Event, EventKind, Software, named};
 pub(crate) use job::{Job, Usage};
+pub(crate) use level::Level;
 pub(crate) use names::{Name, Names, PoolId, TaskId, WorkerId};
 pub(crate) use records::{Record, Records, part};
 pub(crate) use run::{Run, RunId, TaskInfo};

@@ -4,9 +4,9 @@ use std::collections::BTreeMap;
 
 use super::knobs::{RANDOM, RUNNING_FIRST};
 use crate::config::Claim;
-use crate::fit::{Found, Level, Sample};
+use crate::fit::{Found, Sample};
 use crate::knob::Setting;
-use crate::record::{Span, Time, Window};
+use crate::record::{Level, Span, Time, Window};
 use crate::stats::{self, ratio};
 use crate::timeline::Life;
 

@@ -1,9 +1,9 @@
 //! The policies to try where the replay of an unnamed autoscaler misses its history.
 
 use crate::config::Claim;
-use crate::fit::{Fit, Guess, Level, OpenPoint, Sample};
+use crate::fit::{Fit, Guess, OpenPoint, Sample};
 use crate::knob::{Setting, shared};
-use crate::record::Span;
+use crate::record::{Level, Span};
 use crate::stats::{self, quantile};
 
 const RATIOS: [f64; 3] = [1.0, 0.75, 0.5];

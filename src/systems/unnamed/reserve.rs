@@ -1,9 +1,9 @@
 //! Machines that are kept past the timeout: a spare, which is so many free slots whatever the load,
 //! or a floor, which is so many slots in all.
 
-use crate::fit::{Found, Level, Sample};
+use crate::fit::{Found, Sample};
 use crate::knob::{Knob, Setting, shared};
-use crate::record::{Span, Time, Window};
+use crate::record::{Level, Span, Time, Window};
 use crate::stats;
 use crate::timeline::{Life, Phase};
 
