@@ -4,7 +4,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::{PoolId, Records, Software, job};
+use super::{PoolId, Records, Software, bill, job};
 
 impl Records {
     /// Returns what the user should hear of. `by_systems` makes the joins that only one system has.
@@ -14,6 +14,7 @@ impl Records {
             self.order();
         }
         self.fold_copies();
+        bill::count_each_day_once(&mut self.bills, &self.names);
         let mut notes = by_systems(self);
         let orphans = self.runs.extract_if(.., |run| run.pool.0.is_none()).count();
         self.join_pools_that_share();

@@ -83,6 +83,7 @@ columns! {
     Rss: "rss_bytes",
     Swap: "swap_bytes",
     Day: "usage_start_date" | "interval_start_time" | "submission_date" | "date",
+    IntervalEnd: "interval_end_time",
     Uptime: "uptime",
     Cost: "total_cost" | "cost",
     Item: "name",

@@ -308,7 +308,14 @@ fn bill(row: &Row<'_>, sink: &mut Sink<'_>) -> Result<(), Fault> {
         uptime: row.span(Uptime)?,
         cost: row.number(Cost)?,
     };
-    sink.records.bills.push(bill);
+    let Some(until) = row.time(IntervalEnd, sink)? else {
+        sink.records.bills.push(bill);
+        return Ok(());
+    };
+    let since = row.time(Day, sink)?.unwrap_or(bill.day);
+    let interval = record::Window::new(since, until);
+    let parts = bill.by_day(interval, &mut sink.records.names)?;
+    sink.records.bills.extend(parts);
     Ok(())
 }
 

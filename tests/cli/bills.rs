@@ -94,3 +94,49 @@ fn orphans_are_named_and_set_aside() {
     assert_eq!(advice["changes"], sound["changes"]);
     has(&advice["notes"], "set aside");
 }
+
+#[test]
+fn a_bill_in_intervals_comes_to_the_same_as_one_by_the_day() {
+    let history = played(PLAIN);
+    let time_of = |machine: usize, event: &str| -> i64 {
+        let row = format!(",m{machine},{event}");
+        let line = history.events.lines().find(|line| line.contains(&row));
+        line.unwrap().split(',').next().unwrap().parse().unwrap()
+    };
+    for step in [3600, 30 * DAY] {
+        let mut bill = "instance_id,interval_start_time,interval_end_time,uptime\n".to_owned();
+        for machine in 0..history.launches {
+            let mut at = time_of(machine, "instanceBoot");
+            let end = time_of(machine, "instanceShutdown");
+            while at < end {
+                let until = end.min((at / step + 1) * step);
+                bill += &format!("m{machine},{at},{until},{}\n", until - at);
+                at = until;
+            }
+        }
+        let scratch = history.saved();
+        scratch.write("parts.csv", bill);
+        scratch.ok("ingest parts.csv events.csv --store kept");
+        for inputs in [
+            "events.csv parts.csv",
+            "events.csv parts.csv bill.csv",
+            "kept",
+        ] {
+            let pool = scratch.pool(&format!("waste {inputs} --strict"));
+            near(&pool["billed_hours"], history.billed_hours, 0.01);
+            near(&pool["invoice"]["gap_hours"], 0.0, 0.01);
+        }
+    }
+
+    let header = "instance_id,interval_start_time,interval_end_time,uptime";
+    let scratch = history.saved();
+    scratch.write(
+        "week.csv",
+        format!("{header}\nm0,{T0},{},900\n", T0 + 7 * DAY),
+    );
+    scratch.says(
+        "waste events.csv week.csv --strict",
+        3,
+        "a row for each UTC day",
+    );
+}
