@@ -93,7 +93,14 @@ impl Layout {
         reader: &Reader<'_>,
     ) -> Result<Option<Layout>, Stop> {
         let columns = &reader.dialect.columns;
-        let layout = |parting, header_line, names| {
+        let layout = |parting, header_line: u64, names| {
+            // The keys of a logged event can be the names of columns.
+            let header = (1..)
+                .zip(head.lines())
+                .find(|&(number, _)| number == header_line);
+            if header.is_some_and(|(_, line)| formats.markers.are_in(line.as_bytes())) {
+                return None;
+            }
             Layout::with(parting, header_line, names, head, formats, reader)
         };
         let separated = || {

@@ -68,6 +68,7 @@ fn every_field_of_an_event_is_kept_however_its_json_is_spelled() {
     for spelling in [
         compact.to_owned(),
         compact.replace(':', ": "),
+        compact.replace(':', ": ").replace(',', ", "),
         compact.replace("p/a", "p\\/a"),
         compact.replace('é', "}"),
         compact.replace(":12", ":{\"workerId\":\"other\"}"),
