@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
-use super::{Name, PoolId, Record, RunId, TaskId, Time, WorkerId};
+use super::{Name, PoolId, Record, Run, RunId, TaskId, Time, WorkerId};
 
 /// Whatever its letter case. The exact spelling is tried first, as that test is far quicker.
 #[inline]
@@ -105,6 +105,22 @@ pub(crate) struct Event {
 }
 
 impl Event {
+    /// The start and the finish of a run, as far as it has them.
+    pub fn of_run(run: &Run) -> impl Iterator<Item = Event> + use<> {
+        let event = |at: Option<Time>, kind| {
+            Some(Event {
+                task: run.task,
+                run: run.run,
+                ..Event::new(at?, kind, run.pool, run.worker, run.software)
+            })
+        };
+        let ends = [
+            event(run.started, EventKind::TaskStart),
+            event(run.resolved, EventKind::TaskFinish),
+        ];
+        ends.into_iter().flatten()
+    }
+
     pub fn new(
         at: Time,
         kind: EventKind,

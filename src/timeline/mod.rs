@@ -3,6 +3,7 @@
 //! Every instant of a life is in exactly one phase, and what missing events leave unexplained is
 //! `unknown`. The result depends on the set of records alone.
 
+mod bare_logs;
 mod cut_short;
 mod from_cycles;
 mod from_runs;
@@ -12,6 +13,8 @@ mod life;
 mod phases;
 mod rebirth;
 mod trace;
+
+use std::borrow::Cow;
 
 use rayon::prelude::*;
 
@@ -91,6 +94,11 @@ pub(crate) struct Lives {
 impl Lives {
     /// From what workers logged, and from the runs of those that logged nothing.
     pub fn of_events(pool: &PoolRecords<'_>, reuse: NameReuse) -> Lives {
+        let events = bare_logs::with_tasks(pool);
+        let pool = &PoolRecords {
+            events: &events,
+            ..*pool
+        };
         let longest_reboot = match reuse.gaps {
             Gaps::Idle => Span::LONGEST,
             _ => rebirth::longest_unannounced_reboot(pool.events),
@@ -115,6 +123,9 @@ impl Lives {
         };
         lives.add_runs(unlogged, pool.events, reuse, &holds::Holds::default());
         cut_short::end_work_with_machines(&mut lives.all, pool);
+        if matches!(events, Cow::Owned(_)) {
+            bare_logs::blank_missing_work(&mut lives, pool);
+        }
         lives
     }
 }

@@ -21,23 +21,13 @@ pub(super) fn with_builds<'a>(events: &'a [Event], runs: &[Run]) -> Cow<'a, [Eve
             .binary_search_by_key(&run.worker, |event| event.worker)
             .is_ok()
     }) {
-        let Some((started, resolved)) = run.started.zip(run.resolved) else {
+        let Some(started) = run.started.filter(|_| run.resolved.is_some()) else {
             continue;
         };
-        let event =
-            |at, kind| Event::new(at, kind, run.pool, run.worker, Software::parse(super::NAME));
-        let of_task = [
-            (started, EventKind::TaskStart),
-            (resolved, EventKind::TaskFinish),
-        ];
-        all.extend(of_task.map(|(at, kind)| Event {
-            task: run.task,
-            run: run.run,
-            ..event(at, kind)
-        }));
-        let first = first_builds
-            .entry(run.worker)
-            .or_insert(event(started, EventKind::Ready));
+        all.extend(Event::of_run(run));
+        let jenkins = Software::parse(super::NAME);
+        let ready = Event::new(started, EventKind::Ready, run.pool, run.worker, jenkins);
+        let first = first_builds.entry(run.worker).or_insert(ready);
         first.at = first.at.min(started);
     }
     // The log's own ready is worked back from an idle timeout, and holds only for a node that built
