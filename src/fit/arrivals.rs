@@ -10,6 +10,7 @@ use super::passes::Pass;
 use super::rivals::Inference;
 use super::work::PastTask;
 use super::{Found, Sample};
+use crate::knob::shared;
 use crate::record::{Span, Time};
 use crate::replay::policy::formula::Launching;
 use crate::replay::{Counts, Settings, Traits};
@@ -60,7 +61,14 @@ impl Bounds {
             ..settings.clone()
         };
         let launching = Launching::under(settings);
+        let cooldown = settings.get(&shared::COOLDOWN).length().unwrap_or_default();
+        let mut cools_until = Time::default();
         let bound = |pass: &Pass| {
+            // A pass that could not have launched says nothing of the queue.
+            let is_cooling = pass.launched == 0 && pass.at < cools_until;
+            if pass.launched > 0 {
+                cools_until = pass.at + cooldown;
+            }
             let launches = |pending| {
                 launching
                     .slots(
@@ -83,7 +91,7 @@ impl Bounds {
             };
             let most = match () {
                 _ if census.idle.at(pass.at) > 0 => 0,
-                _ if size >= crowded => BOUNDLESS,
+                _ if size >= crowded || is_cooling => BOUNDLESS,
                 _ => threshold(|pending| launches(pending) > pass.launched).saturating_sub(1),
             };
             Bound {

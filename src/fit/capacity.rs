@@ -60,7 +60,8 @@ impl Capacity {
         };
 
         let floor = logged(|estimate| estimate.min_capacity).or_else(|| {
-            floor(passes, level, slots)
+            refilled_floor(passes, level, slots)
+                .or_else(|| held_floor(passes).filter(|_| !clues.keeps_none))
                 .filter(|_| !provisioner.stops_instances && may_have_floor(sample, census))
         });
         let cap = logged(|estimate| estimate.max_capacity)
@@ -113,7 +114,7 @@ fn may_have_floor(sample: &Sample<'_>, census: &Census) -> bool {
 
 /// Below its floor a pool launches at every pass, work or no work. `level` is what it holds against
 /// the floor.
-fn floor(passes: &[Pass], level: impl Fn(&Pass) -> u32, slots: u32) -> Option<Found<u32>> {
+fn refilled_floor(passes: &[Pass], level: impl Fn(&Pass) -> u32, slots: u32) -> Option<Found<u32>> {
     let mut levels: BTreeMap<u32, (usize, usize)> = BTreeMap::new();
     // The floor ends with the work, as far as a history can show.
     let last_launch = passes.iter().rposition(|pass| pass.launched > 0)?;
@@ -131,13 +132,17 @@ fn floor(passes: &[Pass], level: impl Fn(&Pass) -> u32, slots: u32) -> Option<Fo
     let (floor, refills) = refilled.fold((0, 0), |(_, refills), (&level, &(_, launches))| {
         (level + slots, refills + launches)
     });
-    if refills >= FEWEST_REFILLS {
-        return Some(Found::fitted(
+    (refills >= FEWEST_REFILLS).then(|| {
+        Found::fitted(
             floor,
             format!("{refills} launches refilled the pool whenever it fell below that"),
-        ));
-    }
-    // Where workers are never stopped below the floor, nothing is refilled.
+        )
+    })
+}
+
+/// Where workers are never stopped below the floor, nothing is refilled.
+fn held_floor(passes: &[Pass]) -> Option<Found<u32>> {
+    let last_launch = passes.iter().rposition(|pass| pass.launched > 0)?;
     let warm_up = passes.len() / WARM_UP;
     let settled = &passes[warm_up..=last_launch.max(warm_up)];
     let least = settled

@@ -24,6 +24,8 @@ pub(crate) struct Clues {
     pub hardware: Option<Found<Option<bool>>>,
     /// The recorded waits leave out boots that cannot be placed, so no wait is observed.
     pub hides_waits: bool,
+    /// No machine ever outstays the timeout, so none is being kept for a floor.
+    pub keeps_none: bool,
     /// The name of the cluster or site, where its config file files settings under that.
     pub site: Option<String>,
     /// Today's values.

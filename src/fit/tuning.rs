@@ -202,6 +202,13 @@ impl Fit {
         }
     }
 
+    /// Whether a fact was chosen for its replay, so that no record shows it.
+    pub fn is_tuned(&self, fact: &str) -> bool {
+        self.facts
+            .get(fact)
+            .is_some_and(|fact| fact.detail == DETAIL)
+    }
+
     /// Whether a fact was neither given nor read off the records.
     pub fn is_open(&self, fact: &str) -> bool {
         self.facts

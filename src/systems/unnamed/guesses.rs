@@ -1,16 +1,14 @@
 //! The policies to try where the replay of an unnamed autoscaler misses its history.
 
+use super::{cooldown, reserve, stopping};
 use crate::config::Claim;
 use crate::fit::{Fit, Guess, OpenPoint, Sample};
 use crate::knob::{Setting, shared};
 use crate::record::{Level, Span};
-use crate::stats::{self, quantile};
+use crate::replay::stopper::EXACT;
+use crate::stats::quantile;
 
 const RATIOS: [f64; 3] = [1.0, 0.75, 0.5];
-/// Boots this close together come of one decision to launch.
-const ONE_WAVE: Span = Span::secs(20);
-/// Fewer waves can all lie far apart by chance.
-const FEWEST_WAVES: usize = 40;
 
 pub(super) fn open_points(sample: &Sample<'_>, fit: &Fit) -> Vec<OpenPoint> {
     // Inferred arrivals rest on how the pool launches, and would have to be inferred anew.
@@ -22,7 +20,7 @@ pub(super) fn open_points(sample: &Sample<'_>, fit: &Fit) -> Vec<OpenPoint> {
     let times_out = fit.model.current.idle_timeout.is_some();
     let points = [
         is_open(&["cooldown_s"]).then(|| cooldowns(sample, fit)),
-        (times_out && is_open(&["spare", "min_capacity"])).then(|| reserves(fit)),
+        (times_out && is_open(&["spare", "min_capacity"])).then(|| reserves(sample, fit)),
         is_open(&["provisioner", "scaling_ratio"]).then(|| formulas(fit)),
         is_open(&["max_capacity"]).then(|| caps(sample, fit)),
         is_fitted("launch_lag_s").then(OpenPoint::launch_lag),
@@ -32,27 +30,42 @@ pub(super) fn open_points(sample: &Sample<'_>, fit: &Fit) -> Vec<OpenPoint> {
 }
 
 /// What looks like a floor may be a spare, and the other way round. Either may not show at all.
-fn reserves(fit: &Fit) -> OpenPoint {
+fn reserves(sample: &Sample<'_>, fit: &Fit) -> OpenPoint {
     let (current, slots) = (&fit.model.current, fit.model.traits.slots);
     let seen = current
         .get(&shared::SPARE)
         .count()
         .unwrap_or(0)
         .max(current.min_capacity);
-    let sizes = if seen > 0 {
-        vec![seen]
+    let [most_spare, most_floor] = reserve::largest(sample).map(|count| count * slots);
+    let pairs: Vec<(u32, u32)> = if seen > 0 {
+        vec![(seen, 0), (0, seen)]
     } else {
-        [1, 2, 3, 4, 6].map(|count| count * slots).into()
+        let usual = [1, 2, 3, 4, 6].map(|count| count * slots).into_iter();
+        let spares = usual.clone().filter(|&spare| spare <= most_spare);
+        let floors = usual
+            .filter(|&floor| floor < most_floor)
+            .chain([most_floor]);
+        (spares.map(|spare| (spare, 0)))
+            .chain(floors.map(|floor| (0, floor)))
+            .collect()
     };
-    let pairs = sizes
-        .into_iter()
-        .flat_map(|size| [(size, 0), (0, size)])
-        .chain([(0, 0)]);
-    OpenPoint::new(pairs.map(|(spare, floor)| {
+    let guess = |&(spare, floor): &(u32, u32)| {
         Guess::default()
             .with_setting(&shared::SPARE, Setting::Count(spare))
             .with_setting(&shared::FLOOR, Setting::Count(floor))
-    }))
+    };
+    // Too few machines may have stopped to show that the timer leaves the reserve alone.
+    let is_plain_timer = *fit.model.traits.stopper == EXACT && fit.is_assumed("worker");
+    let kept = pairs
+        .iter()
+        .filter(|&&pair| is_plain_timer && pair != (0, 0));
+    let kept = kept.map(|pair| {
+        guess(pair).with("worker", &stopping::TIMER, |model, stopper| {
+            model.traits.stopper = stopper
+        })
+    });
+    OpenPoint::new(pairs.iter().chain(&[(0, 0)]).map(guess).chain(kept))
 }
 
 fn formulas(fit: &Fit) -> OpenPoint {
@@ -70,20 +83,10 @@ fn formulas(fit: &Fit) -> OpenPoint {
 /// A cooldown shows as a least gap between waves of launches. It matters little while launches are
 /// few, so it is tried wherever there is such a gap, even if the model does not miss without it.
 fn cooldowns(sample: &Sample<'_>, fit: &Fit) -> OpenPoint {
-    let boots = stats::sorted(
-        sample
-            .lives
-            .iter()
-            .filter(|life| life.began_with_boot)
-            .map(|life| life.start),
-    );
-    let waves: Vec<_> = boots
-        .chunk_by(|a, b| *b - *a <= ONE_WAVE)
-        .map(|wave| wave[0])
-        .collect();
-    let gaps = stats::sorted(waves.windows(2).map(|pair| pair[1] - pair[0]));
-    let shortest = quantile(&gaps, 0.05)
-        .filter(|&gap| waves.len() >= FEWEST_WAVES && gap > fit.model.traits.pass_interval * 3 / 2);
+    let gaps = cooldown::gaps_between_waves(sample);
+    let shortest = quantile(&gaps, cooldown::SHORTEST).filter(|&gap| {
+        gaps.len() >= cooldown::FEWEST_WAVES && gap > fit.model.traits.pass_interval * 3 / 2
+    });
     let step = fit.model.traits.pass_interval.min(Span::secs(30));
     let lengths = shortest
         .into_iter()

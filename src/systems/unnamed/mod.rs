@@ -3,6 +3,7 @@
 //! Nothing is assumed of it. Its history is held against the shared policies, the one that fits is
 //! kept, and its settings go by the neutral names.
 
+mod cooldown;
 mod guesses;
 mod launching;
 mod reserve;
@@ -56,10 +57,25 @@ impl System for Unnamed {
 
     fn clues(&self, sample: &Sample<'_>, delays: &Delays, given: &Given<'_>) -> Clues {
         let mut clues = Clues::default();
+        // Where the queue is on record, the replay can tell, and the cooldown is tuned.
+        if sample
+            .history
+            .runs
+            .iter()
+            .all(|run| run.scheduled.is_none())
+        {
+            let cooldown = cooldown::plain_to_see(sample);
+            clues
+                .settings
+                .extend(cooldown.map(|found| (&shared::COOLDOWN, found)));
+        }
         let Some(way) = stopping::Way::of(sample, delays.cleanup(), given) else {
             return clues;
         };
         let reserve = reserve::Reserve::of(sample, way.longest_wait(), delays.slots.value);
+        clues.keeps_none = reserve::overdue(sample, way.longest_wait())
+            .next()
+            .is_none();
         way.tell(reserve.is_some(), &mut clues);
         clues
             .settings

@@ -13,25 +13,56 @@ const MOMENTS: i64 = 5000;
 const FEWEST_MOMENTS: usize = 50;
 /// The count that is kept must be the same at this share of those.
 const STEADY_SHARE: f64 = 0.6;
+/// A pool is short of its spare, or of its floor, for no more than these shares of the time.
+const SPARE_USED_UP: f64 = 0.6;
+const FLOOR_BROKEN: f64 = 0.1;
 
 pub(super) enum Reserve {
     Spare(u32),
     Floor(u32),
 }
 
+fn waits<'a>(sample: &'a Sample<'_>) -> impl Iterator<Item = Window> + 'a {
+    let phases = sample.lives.iter().flat_map(|life| life.phases());
+    phases
+        .filter(|(phase, _)| phase.is_waiting())
+        .map(|(_, spell)| spell)
+}
+
+/// The parts of waits that lie beyond the longest that the timeout allows.
+pub(super) fn overdue<'a>(
+    sample: &'a Sample<'_>,
+    longest_wait: Span,
+) -> impl Iterator<Item = Window> + 'a {
+    waits(sample)
+        .filter(move |wait| wait.length() > longest_wait)
+        .map(move |wait| Window::new(wait.since + longest_wait, wait.until))
+}
+
+fn moments(window: Window) -> impl Iterator<Item = Time> {
+    let step = window.length() / MOMENTS;
+    (0..MOMENTS).map(move |place| window.since + step * place)
+}
+
+/// The largest spare and the largest floor, in machines, that the history leaves room for.
+pub(super) fn largest(sample: &Sample<'_>) -> [u32; 2] {
+    let nearly_always = |level: Level, except: f64| {
+        let counts = stats::sorted(moments(sample.window).map(|at| level.at(at)));
+        stats::quantile(&counts, except).unwrap_or(0)
+    };
+    let alive = Level::of(sample.lives.iter().map(|life| life.span()));
+    [
+        nearly_always(Level::of(waits(sample)), SPARE_USED_UP),
+        nearly_always(alive, FLOOR_BROKEN),
+    ]
+}
+
 impl Reserve {
     pub fn of(sample: &Sample<'_>, longest_wait: Span, slots: u32) -> Option<Reserve> {
-        let waits = || {
-            let phases = sample.lives.iter().flat_map(|life| life.phases());
-            phases
-                .filter(|(phase, _)| phase.is_waiting())
-                .map(|(_, spell)| spell)
-        };
-        let overdue =
-            Level::of(waits().map(|wait| Window::new(wait.since + longest_wait, wait.until)));
-        let step = sample.window.length() / MOMENTS;
-        let moments = (0..MOMENTS).map(|place| sample.window.since + step * place);
-        let moments: Vec<Time> = moments.filter(|&at| overdue.at(at) > 0).collect();
+        let overdue = Level::of(overdue(sample, longest_wait));
+        let moments: Vec<Time> = moments(sample.window)
+            .filter(|&at| overdue.at(at) > 0)
+            .collect();
         (moments.len() >= FEWEST_MOMENTS).then_some(())?;
 
         let up = |life: &&Life| Some(Window::new(life.ready?, life.end()));
@@ -40,7 +71,7 @@ impl Reserve {
             let count = moments.iter().filter(|&&at| level.at(at) == usual).count();
             Some((count, usual * slots))
         };
-        let (idle, spare) = steadiness(Level::of(waits()))?;
+        let (idle, spare) = steadiness(Level::of(waits(sample)))?;
         let (alive, floor) = steadiness(Level::of(sample.lives.iter().filter_map(up)))?;
         let worked = sample
             .lives

@@ -80,11 +80,11 @@ impl Way {
         }
         // A sweep leaves the waits spread evenly over the interval after the timeout.
         let interval = beat.map_or(
-            roundest(spread * 9 / 10, spread * 11 / 10),
+            roundest(spread * 9 / 10, spread, spread * 11 / 10),
             |(interval, _)| interval,
         );
         Some(Way::Sweep {
-            timeout: roundest(low - interval / 8 - Span::SECOND, low),
+            timeout: roundest(low - interval / 8 - Span::SECOND, low - interval / 20, low),
             interval,
             offset: beat.map(|(_, offset)| offset),
         })
@@ -110,7 +110,9 @@ impl Way {
             {
                 stated
             }
-            _ if is_clear && gap > UsualWait::margin(wait) => roundest(latest, latest + gap / 4),
+            _ if is_clear && gap > UsualWait::margin(wait) => {
+                roundest(latest, latest, latest + gap / 4)
+            }
             _ => wait.ceil(Span::SECOND).max(Span::SECOND),
         };
         Way::Timer {
@@ -187,11 +189,18 @@ fn beat(times: &[Time]) -> Option<(Span, Span)> {
 }
 
 /// Of the lengths from `least` to `most`, the one that a person would write.
-fn roundest(least: Span, most: Span) -> Span {
+pub(super) fn roundest(least: Span, likeliest: Span, most: Span) -> Span {
     let least = least.max(Span::SECOND);
-    let multiples = [1800, 300, 60, 30, 10, 5].map(|step| least.ceil(Span::secs(step)));
-    multiples
+    let nearest_multiple = |step: Span| {
+        let above = likeliest.max(least).ceil(step);
+        let within = [above - step, above]
+            .into_iter()
+            .filter(|round| (least..=most).contains(round));
+        within.min_by_key(|&round| (round - likeliest).abs())
+    };
+    let steps = [1800, 300, 60, 30, 10, 5].map(Span::secs);
+    steps
         .into_iter()
-        .find(|&round| round <= most)
+        .find_map(nearest_multiple)
         .unwrap_or(least.ceil(Span::SECOND))
 }
