@@ -14,6 +14,7 @@ const FEWEST_REFILLS: usize = 10;
 
 /// Only the bootstraps are lost: a floor pays for its idle time either way.
 fn find(scene: &Scene<'_>) -> Option<Symptom> {
+    (!scene.fit.is_tuned("min_capacity")).then_some(())?;
     let refills: Vec<_> = scene
         .launched()
         .filter(|life| scene.refills_floor(life) && scene.is_sound(life))

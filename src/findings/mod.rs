@@ -255,7 +255,11 @@ impl<'a> Scene<'a> {
     /// Whether it was launched to bring the pool back up to its floor.
     fn refills_floor(&self, life: &Life) -> bool {
         let model = &self.fit.model;
-        self.alive.at(self.requested(life)) * model.traits.slots < model.current.min_capacity
+        // With no lag, the machine itself is there from the instant of its request.
+        let others = self
+            .alive
+            .at(self.requested(life).min(life.start - Span(1)));
+        others * model.traits.slots < model.current.min_capacity
             && self.alive.at(life.start) * model.traits.slots <= model.current.min_capacity
     }
 

@@ -48,31 +48,43 @@ fn beside_a_queue<'a>(scene: &Scene<'a>) -> Vec<&'a Life> {
         .into_iter()
         .map(|(size, waits)| (size, Level::of(waits).stretches()))
         .collect();
+    let queues_for = |life: &Life| {
+        let sizes = [Name::NONE, life.instance_type];
+        sizes.map(|size| queued.get(&size)).into_iter().flatten()
+    };
     let ignored_queue = |life: &&Life| {
         let Some(ready) = life.ready.filter(|&ready| life.end() - ready > FIRST_POLL) else {
             return false;
         };
-        let could_run = [Name::NONE, life.instance_type].map(|size| queued.get(&size));
-        could_run.into_iter().flatten().any(|stretches| {
+        queues_for(life).any(|stretches| {
             let begun = &stretches[..stretches.partition_point(|stretch| stretch.since <= ready)];
             begun
                 .last()
                 .is_some_and(|stretch| stretch.until >= life.end().min(ready + FIRST_POLL * 4))
         })
     };
-    let unused = scene.lives.iter().copied().filter(|life| life.is_unused());
-    let found: Vec<&Life> = unused.filter(ignored_queue).collect();
-    if found.is_empty() {
-        return found;
+    let unused = || scene.lives.iter().copied().filter(|life| life.is_unused());
+    let sure = unused().filter(ignored_queue).count();
+    if sure < FEWEST {
+        return Vec::new();
     }
     // If machines that do take work also wait beside the queue, it is the queue that is stuck.
     let spells = blocked_spells(scene, |life| !life.stints.is_empty());
     let blocked = spells.iter().filter(|case| case.lost > Span::ZERO).count();
-    if blocked >= FEWEST_CASES.max(found.len() / 2) {
-        Vec::new()
-    } else {
-        found
+    if blocked >= FEWEST_CASES.max(sure / 2) {
+        return Vec::new();
     }
+    // Once the fault is known, a shorter queue at any time in a machine's life shows it too.
+    let passed_over_work = |life: &&Life| {
+        let up = Window::new(life.ready.unwrap_or(life.end()), life.end());
+        queues_for(life).any(|stretches| {
+            let later =
+                &stretches[stretches.partition_point(|stretch| stretch.until <= up.since)..];
+            let mut during = later.iter().take_while(|stretch| stretch.since < up.until);
+            during.any(|stretch| stretch.clip(up).length() > FIRST_POLL)
+        })
+    };
+    unused().filter(passed_over_work).collect()
 }
 
 fn in_barren_rows<'a>(scene: &Scene<'a>) -> Vec<&'a Life> {

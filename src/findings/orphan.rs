@@ -45,11 +45,19 @@ fn find(scene: &Scene<'_>) -> Option<Symptom> {
             .chunk_by(|a, b| a.worker == b.worker)
             .filter_map(silent),
     );
-    let evidence = format!(
-        "{idled} instances waited far past their timeout, and {} ran for over 30 minutes that \
-         their logs do not show.",
-        cases.len() - idled
-    );
+    let ways = [
+        (idled, "waited far past the timeout"),
+        (
+            cases.len() - idled,
+            "ran for over 30 minutes that no log shows",
+        ),
+    ];
+    let sentences = ways.into_iter().filter_map(|(count, way)| match count {
+        0 => None,
+        1 => Some(format!("One instance {way}.")),
+        _ => Some(format!("{count} instances {way}.")),
+    });
+    let evidence = sentences.collect::<Vec<_>>().join(" ");
     Some(Symptom {
         cases,
         evidence,

@@ -17,6 +17,8 @@ const ONE_LIFE_IN: usize = 4;
 /// A pool keeps machines on purpose if long waits end in a task at least this often for each one
 /// that ends in a stop. Lost lines make only the odd run look like such a wait.
 const KEPT_SHARE: f64 = 0.25;
+/// So it does if this many waits that ended in a task were twice as long as the usual last one.
+const FEWEST_OUTSTAYED: usize = 10;
 /// There, one has overstayed only if this many others were launched while it waited.
 const LAUNCHES_PAST_IT: usize = 20;
 
@@ -53,14 +55,18 @@ pub(super) fn of(sample: &Sample<'_>, given: &Given<'_>) -> Vec<Overstay> {
         return Vec::new();
     }
 
-    let phases = sample.lives.iter().flat_map(|life| life.phases());
-    let kept = phases
-        .filter(|&(phase, spell)| phase == Phase::Idle && spell.length() > far)
-        .count();
+    let idled_over = |length: Span| {
+        let phases = sample.lives.iter().flat_map(|life| life.phases());
+        phases
+            .filter(|&(phase, spell)| phase == Phase::Idle && spell.length() > length)
+            .count()
+    };
+    let keeps_some = idled_over(far) as f64 >= KEPT_SHARE * found.len() as f64
+        || idled_over(usual * 2 + Span::MINUTE) >= FEWEST_OUTSTAYED;
     let has_floor = given
         .setting(&crate::knob::shared::FLOOR)
         .is_some_and(|(floor, _)| floor.count() > Some(0));
-    if has_floor || kept as f64 >= KEPT_SHARE * found.len() as f64 {
+    if has_floor || keeps_some {
         let launches = stats::sorted(sample.lives.iter().map(|life| life.start));
         let before = |at| launches.partition_point(|&launch| launch < at);
         found.retain(|one| before(one.during.until) - before(one.during.since) >= LAUNCHES_PAST_IT);
