@@ -208,7 +208,14 @@ impl Advice {
             self.reason = "These are your own machines: idle time costs capacity, not money, so a \
                            timeout saves nothing."
                 .into();
-            self.lever = Some("The number of machines, and the time they spend rebooting.".into());
+            let unless = match given.get(|stated| stated.hardware) {
+                Some(_) => "",
+                None => " If they are rented after all, give --hardware=false.",
+            };
+            self.lever = Some(format!(
+                "With your own machines, what can be changed is their number, and the time that \
+                 they spend rebooting.{unless}"
+            ));
             return;
         }
         if let Some(doubt) = doubts::first(fit, given, &search.trust) {

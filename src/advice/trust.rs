@@ -217,22 +217,17 @@ fn next_step(fit: &Fit) -> String {
             .get(*fact)
             .is_some_and(|fact| fact.source == Source::Assumed)
     };
-    let flags: Vec<String> = [
-        "launch_lag_s",
-        "pass_interval_s",
-        "idle_timeout_s",
-        "max_capacity",
-    ]
-    .into_iter()
-    .filter(is_assumed)
-    .map(|fact| fact.trim_end_matches("_s").replace('_', "-"))
-    .collect();
+    let flags: Vec<String> = ["launch_lag_s", "pass_interval_s", "idle_timeout_s"]
+        .into_iter()
+        .filter(is_assumed)
+        .map(|fact| fact.trim_end_matches("_s").replace('_', "-"))
+        .collect();
     let assumed = match flags.is_empty() {
         true => String::new(),
         false => format!(" These were assumed: {}.", flags.join(", ")),
     };
     format!(
-        "See whether the diagnose command finds a fault, and leave its time out with --since or \
+        "If the diagnose command finds a fault, mend it, or choose a time without it by --since or \
          --until. Otherwise export the autoscaler's own log and its configuration, or correct the \
          facts that --explain lists.{assumed}"
     )

@@ -58,8 +58,13 @@ fn seen(sample: &Sample<'_>) -> Option<Found<Option<bool>>> {
             None,
             "machines are added and stay up: give --hardware or --hardware=false",
         )
+    } else if is_most(&|life| life.began_with_boot && life.reboots().next().is_none()) {
+        Found::assumed(
+            None,
+            "machines boot once and stay up: give --hardware or --hardware=false",
+        )
     } else {
-        Found::measured(
+        Found::fitted(
             Some(true),
             "the same machines throughout, with no instance type",
         )

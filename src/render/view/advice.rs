@@ -290,6 +290,12 @@ pub(crate) fn patch_notes(patch: &Patch, pools: &[&Advice]) -> Vec<Block> {
             first_few(&patch.in_place)
         ))
     }));
+    let withheld = (pools.iter()).filter(|advice| advice.verdict == Verdict::NotEnoughEvidence);
+    blocks.extend(
+        withheld.map(|advice| {
+            Block::Warning(format!("{} has no advice. {}", advice.pool, advice.reason))
+        }),
+    );
     for (pool, why) in &patch.left_out {
         blocks.push(Block::Warning(format!(
             "{pool} is not in the patch, as {why}. Give it these lines yourself:"
