@@ -235,6 +235,13 @@ impl Totals {
                 .sum(),
             4,
         );
+        // A saving is out of the replay's hours, which hold the boots and last waits that runs lack.
+        let unseen = |(pool, waste): (&PoolReport, &PoolWaste)| {
+            let replayed = pool.advice.baseline.as_ref()?.billed_hours;
+            let is_counted = waste.is_of_runs_alone() && pool.advice.effect.saved_hours > 0.0;
+            is_counted.then_some(replayed - waste.billed_hours)
+        };
+        let whole = billed_hours + observed().filter_map(unseen).sum::<f64>();
         let overhead_hours = hours.sum(Phase::is_overhead);
         Totals {
             instances: observed().map(|(_, waste)| waste.instances).sum(),
@@ -243,7 +250,7 @@ impl Totals {
             overhead_hours,
             overhead_percent: percent(overhead_hours, hours.total),
             recoverable_hours,
-            recoverable_percent: percent(recoverable_hours, billed_hours),
+            recoverable_percent: percent(recoverable_hours, whole),
             cost,
             overhead_cost: money(&|_, waste| waste.overhead_cost),
             recoverable_cost: money(&|pool, _| pool.saved_cost),

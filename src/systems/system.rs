@@ -4,7 +4,7 @@ use crate::advice::{ConfigFile, Edit, Snippet};
 use crate::config::{Definitions, Given};
 use crate::fit::{Clues, Delays, Fit, OpenPoint, Sample};
 use crate::knob::Knob;
-use crate::record::{Records, Span};
+use crate::record::{Records, Span, Time};
 use crate::replay::policy::formula::DEMAND;
 use crate::replay::{Model, Provisioner, Settings, Stopper, Task};
 use crate::source::column::Column;
@@ -58,6 +58,11 @@ pub(crate) trait System: Sync {
     /// unnoticed.
     fn lost_machine_reasons(&self) -> &'static [(&'static str, Span)] {
         &[]
+    }
+
+    /// Whether its idle timeout may have had no effect from this time on, unless logs show one.
+    fn may_ignore_timeout(&self, _since: Time) -> bool {
+        false
     }
 
     /// A recorded task as the replay is to take it.

@@ -132,6 +132,11 @@ pub(crate) fn times_to_shutdown<'a>(
 }
 
 impl PoolWaste {
+    /// Whether its hours are mostly those from first starts to last finishes, with no bill to say
+    /// what else was paid for.
+    pub fn is_of_runs_alone(&self) -> bool {
+        self.instances_from_runs * 2 > self.instances && self.invoice.is_none()
+    }
     /// `None` if no instance of the pool was alive in the window.
     pub fn of(
         history: &History<'_>,
@@ -249,12 +254,18 @@ impl Assumed {
             .count() as i64;
         let for_all = |each: Span| hours(each * from_runs.clone().count() as i64);
         let reboot = given.get(|stated| stated.reboot).unwrap_or_default();
+        let is_timed = match given.get(|stated| stated.worker) {
+            Some(stopper) => stopper.has_timer(),
+            None => !(from_runs.clone())
+                .all(|life| given.software.system().may_ignore_timeout(life.start)),
+        };
         Assumed {
             bootstrap_hours: given
                 .get(|stated| stated.bootstrap)
                 .map(|each| hours(each * unseen_boots)),
             tail_hours: given
                 .idle_timeout()
+                .filter(|_| is_timed)
                 .map(|timeout| for_all(reboot + timeout)),
         }
     }

@@ -15,6 +15,7 @@ mod histories;
 mod knobs;
 mod layout;
 mod limits;
+mod partial;
 mod plain_fleet;
 mod policies;
 mod properties;

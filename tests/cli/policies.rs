@@ -218,6 +218,7 @@ fn since_v96_runs_alone_get_no_advice_on_the_timeout() {
     let advice = scratch.pool(&format!("recommend {told}"));
     assert_eq!(advice["facts"]["worker"]["value"], "worker-manager");
     assert!(!advice["changes"].to_string().contains("idleTimeoutSecs"));
+    assert!(scratch.pool(&format!("waste {told}"))["assumed"]["tail_hours"].is_null());
     let older = scratch.pool(&format!("recommend {told} --worker generic-worker"));
     assert_eq!(older["facts"]["worker"]["value"], "generic-worker");
 }

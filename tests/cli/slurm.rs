@@ -412,7 +412,10 @@ fn gaps_that_are_unknown_show_in_the_headline_and_suggest_no_timeout() {
     let jobs = times.map(|(start, end, node)| ("cloud", start, start, end, 1, node));
     let scratch = Scratch::with("sacct.txt", sacct(jobs));
     for command in ["waste sacct.txt", "report sacct.txt --out report"] {
-        has(scratch.ok(command), "was overhead is not known.");
+        has(
+            scratch.ok(command).replace('\n', " "),
+            "was overhead is not known.",
+        );
     }
     let advice = scratch.pool("recommend sacct.txt");
     assert_eq!(advice["current"]["idle_timeout_s"], Value::Null);

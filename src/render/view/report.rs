@@ -154,8 +154,12 @@ fn headline(report: &FleetReport) -> String {
         .filter(|pool| pool.advice.verdict == Verdict::Change)
         .count();
     let wastes: Vec<_> = report.pools.iter().flat_map(|pool| &pool.waste).collect();
+    let measure = match wastes.iter().any(|waste| waste.is_of_runs_alone()) {
+        true => "the records of the fleet span",
+        false => "the fleet was billed for",
+    };
     let spent = format!(
-        "In all, the fleet was billed for {}{}. {}",
+        "In all, {measure} {}{}. {}",
         hours(totals.billed_hours),
         priced(totals.cost),
         waste::overhead(&wastes)

@@ -8,9 +8,10 @@ use crate::record::{Span, Time};
 use crate::replay::Stopper;
 use crate::replay::stopper::EXACT;
 use crate::stats::{self, quantile};
+use crate::systems::System;
 
 /// 2026-01-01: no worker before then ran Taskcluster v96 or later.
-const BEFORE_V96: Time = Time(1_767_225_600_000);
+pub(super) const BEFORE_V96: Time = Time(1_767_225_600_000);
 /// People set timeouts to multiples of this, and polling would not land on one so exactly.
 const ROUND_TIMEOUT: Span = Span::secs(15);
 /// With fewer logged shutdowns, scattered waits can be chance.
@@ -59,9 +60,8 @@ fn stopper(worker: Taskcluster, sample: &Sample<'_>, cleanup: Span) -> Found<&'s
         usual.is_some_and(|usual| usual.share >= TIMER_SHARE && usual.count >= FEWEST_ALIKE);
     let could_show_none =
         sample.is_logged() && (usual.is_none() || change_of_settings(sample).is_some());
-    if may_be_generic
+    if worker.may_ignore_timeout(sample.window.since)
         && sample.evidence.is_some()
-        && sample.window.since >= BEFORE_V96
         && !shows_timer
         && !could_show_none
     {

@@ -59,6 +59,10 @@ impl System for Taskcluster {
         (*self == Taskcluster::AnyWorker).then_some(Column::Own(&NAMES))
     }
 
+    fn may_ignore_timeout(&self, since: crate::record::Time) -> bool {
+        *self != Taskcluster::DockerWorker && since >= clues::BEFORE_V96
+    }
+
     fn formats(&self) -> Vec<InputFormat> {
         if *self != Taskcluster::GenericWorker {
             return Vec::new();
