@@ -99,7 +99,8 @@ fn a_long_chain_of_conditions_is_answered_and_a_vast_join_is_refused() {
         ),
     );
     assert_eq!(
-        scratch.ok("query chain.sql work.csv --format csv"),
+        // A slow machine would meet the limit on time, which is not what is tried here.
+        scratch.ok("query chain.sql work.csv --format csv --no-limits"),
         "n\n600\n"
     );
     let pairs = "SELECT a.task_id, b.label FROM runs a JOIN runs b ON a.pool = b.pool";
@@ -108,17 +109,17 @@ fn a_long_chain_of_conditions_is_answered_and_a_vast_join_is_refused() {
         1,
         "4000000 rows, which is over the limit",
     );
-    let triples = "query 'SELECT * FROM runs a CROSS JOIN runs b CROSS JOIN runs c' work.csv";
-    scratch.says(triples, 1, "limit of 4 billion rows");
-    if cfg!(target_os = "linux") {
-        scratch.write(
-            "more.csv",
-            workload((0..50_000).map(|task| (f64::from(task), 60.0))),
-        );
+    let squared = |rows: i32, message: &str| {
+        let tasks = (0..rows).map(|task| (f64::from(task), 60.0));
+        scratch.write("more.csv", workload(tasks));
         scratch.says(
             "query 'SELECT * FROM runs a CROSS JOIN runs b' more.csv",
             1,
-            "limited to 3 GiB",
+            message,
         );
+    };
+    squared(70_000, "limit of 4 billion rows");
+    if cfg!(target_os = "linux") {
+        squared(50_000, "limited to 3 GiB");
     }
 }
