@@ -1,6 +1,6 @@
 """Checks against other people's software: a browser, Spark, DuckDB, pyarrow, fastavro, PyYAML and patch.
 
-They need a release build, the packages in requirements.txt, Chromium and Java 17.
+They need the binary that `cargo test` builds, the packages in requirements.txt, Chromium and Java 17.
 """
 
 import json
@@ -17,7 +17,7 @@ class Idlewise:
     project = PROJECT
 
     def run(self, *arguments, cwd=None):
-        command = [PROJECT / "target/release/idlewise", *map(str, arguments)]
+        command = [PROJECT / "target/debug/idlewise", *map(str, arguments)]
         done = subprocess.run(command, capture_output=True, text=True, cwd=cwd)
         assert done.returncode == 0, done.stderr
         return done.stdout
