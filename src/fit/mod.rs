@@ -339,7 +339,7 @@ impl Fit {
     pub fn check(&self, baseline: &Trial) -> Vec<Gauge> {
         let workload = &self.model.workload;
         let held_out = self.basis.is_tuned.then(|| workload.later_parts());
-        let all_parts = [0..workload.parts()].into_iter().chain(held_out);
+        let all_parts = std::iter::once(0..workload.parts()).chain(held_out);
         let gauges = |parts| {
             self.observation
                 .as_ref()

@@ -24,11 +24,13 @@ const STOPPING_TIMES: [i64; 6] = [0, 60, 120, 300, 600, 900];
 
 const DETAIL: &str = "its replay comes nearest to the earlier part of the history";
 
+type ModelEdit = Box<dyn Fn(&mut Model) + Sync>;
+
 /// One way that a pool might be.
 #[derive(Default)]
 pub(crate) struct Guess {
     facts: Vec<(String, Fact)>,
-    edits: Vec<Box<dyn Fn(&mut Model) + Sync>>,
+    edits: Vec<ModelEdit>,
 }
 
 /// Something that the records leave open.

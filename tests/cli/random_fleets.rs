@@ -2,6 +2,8 @@
 //!
 //! `IDLEWISE_FLEETS=100..300` tries the fleets of those seeds, and `--nocapture` shows each.
 
+#![expect(clippy::print_stdout, reason = "each fleet is shown under --nocapture")]
+
 use crate::plain_fleet::{Pick, Played, Pool, Work, pushes};
 use crate::support::*;
 

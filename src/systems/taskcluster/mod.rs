@@ -32,6 +32,7 @@ use crate::source::format::InputFormat;
 
 /// The two workers name their settings differently, so each is a system.
 #[derive(Clone, Copy, PartialEq)]
+#[expect(clippy::enum_variant_names, reason = "they are the programs' names")]
 pub(super) enum Taskcluster {
     /// Nothing says which, so settings are spelled as for the one that is still developed.
     AnyWorker,
