@@ -1,10 +1,9 @@
 //! Logs of boots and shutdowns that name no tasks, as a cloud's own records are. Only the runs show
 //! what such machines did.
 
-use std::borrow::Cow;
-
 use super::{Evidence, Life, Lives, PoolRecords};
-use crate::record::{Event, EventKind, Level, Record, Run, Span, Time, Window};
+use crate::record::{Event, EventKind, Level, Record, Run, Span, Time, Window, part};
+use crate::stats;
 
 /// A machine that has been free for this long would have taken a waiting task.
 const FREE_FOR: Span = Span::secs(30);
@@ -13,32 +12,102 @@ const FEWEST_WAITS: usize = 20;
 /// Jobs are missing if a machine seems free at more than one such moment in this many.
 const ONE_MOMENT_IN: usize = 4;
 
-/// The pool's events. If they name no tasks, a start and a finish are added for each run on a
-/// machine that they do name.
-pub(super) fn with_tasks<'a>(pool: &PoolRecords<'a>) -> Cow<'a, [Event]> {
+/// A pool does not launch this many machines for nothing.
+const LAUNCHES_FOR_NOTHING: usize = 5;
+
+/// A named program logs its tasks, so where none of its runs says otherwise, it had none.
+pub(super) fn are_bare(pool: &PoolRecords<'_>) -> bool {
     let is_of_task =
         |event: &Event| matches!(event.kind, EventKind::TaskStart | EventKind::TaskFinish);
-    if pool.events.iter().any(is_of_task) {
-        return pool.events.into();
-    }
-    let is_logged = |run: &&Run| {
-        let own = crate::record::part(pool.events, |event| event.worker, run.worker);
-        own.iter().any(|event| event.kind.shapes_life())
-    };
-    let added: Vec<Event> = (pool.placed_runs().filter(is_logged))
-        .flat_map(Event::of_run)
-        .collect();
-    if added.is_empty() {
-        return pool.events.into();
-    }
-    let mut all = [pool.events, &added].concat();
-    all.sort_by_key(Event::key);
-    all.into()
+    let is_of_plain_table = |event: &Event| event.software.is_vague();
+    !pool.events.iter().any(is_of_task)
+        && pool.has_worker_logs()
+        && (pool.events.iter().all(is_of_plain_table) || runs_on_logged(pool).next().is_some())
 }
 
-/// Time with no run is idle only if the runs are all there. They are not if machines often seem to
-/// be free while tasks wait.
+fn runs_on_logged<'a>(pool: &PoolRecords<'a>) -> impl Iterator<Item = &'a Run> + use<'a> {
+    let events = pool.events;
+    pool.placed_runs().filter(move |run| {
+        let own = part(events, |event| event.worker, run.worker);
+        own.iter().any(|event| event.kind.shapes_life())
+    })
+}
+
+/// The pool's events, with a start and a finish for each run on a machine that they name.
+pub(super) fn with_tasks(pool: &PoolRecords<'_>) -> Vec<Event> {
+    let mut all = pool.events.to_vec();
+    all.extend(runs_on_logged(pool).flat_map(Event::of_run));
+    all.sort_by_key(Event::key);
+    all
+}
+
+/// Time with no run is idle only as far as the runs are all there.
 pub(super) fn blank_missing_work(lives: &mut Lives, pool: &PoolRecords<'_>) {
+    let uncovered = uncovered(lives, pool);
+    blank(lives, &uncovered);
+    if let Some(why) = missing_jobs(lives, pool) {
+        blank(lives, &[Window::ALL]);
+        lives.doubt = Some(format!(
+            "Its events name no tasks, and the runs seem to be only some of its jobs: {why}. So \
+             time outside the runs is unknown. Export every job that used these machines, or the \
+             events of the tasks."
+        ));
+    } else if !uncovered.is_empty() {
+        lives.doubt = Some(
+            "Its events name no tasks, and machines were launched at times when no run is on record \
+             for any of them, so what they did then is unknown. Add the runs of the whole time, \
+             under the same worker ids, or the events of the tasks."
+                .into(),
+        );
+    } else {
+        lives.notes.push(
+            "Its events name no tasks, so task time is that of the runs. A job that is missing from \
+             those counts as idle time."
+                .into(),
+        );
+    }
+}
+
+/// `windows` are in order.
+fn blank(lives: &mut Lives, windows: &[Window]) {
+    for life in (lives.all.iter_mut()).filter(|life| life.evidence == Evidence::Events) {
+        let up = Window::new(life.ready.unwrap_or(life.start), life.end());
+        let later = &windows[windows.partition_point(|window| window.until <= up.since)..];
+        for window in later.iter().take_while(|window| window.since < up.until) {
+            life.blank(window.clip(up));
+        }
+    }
+}
+
+/// The times without any run in which machine after machine came and went.
+fn uncovered(lives: &Lives, pool: &PoolRecords<'_>) -> Vec<Window> {
+    let worked =
+        runs_on_logged(pool).filter_map(|run| Some(Window::new(run.started?, run.resolved?)));
+    let worked = Level::of(worked).stretches();
+    let starts = [Window::ALL.since]
+        .into_iter()
+        .chain(worked.iter().map(|work| work.until));
+    let ends = worked
+        .iter()
+        .map(|work| work.since)
+        .chain([Window::ALL.until]);
+    let unused = lives.all.iter().filter(|life| life.stints.is_empty());
+    let launches = stats::sorted(unused.map(|life| life.start));
+    let launches_before = |at: Time| launches.partition_point(|&launch| launch < at);
+    let has_launches = |gap: &Window| {
+        let within = &launches[launches_before(gap.since)..launches_before(gap.until)];
+        // One wave can overshoot, however large it is.
+        let waves = within.chunk_by(|a, b| *b - *a <= Span::MINUTE).count();
+        waves >= LAUNCHES_FOR_NOTHING || worked.is_empty() && within.len() >= LAUNCHES_FOR_NOTHING
+    };
+    let gaps = starts
+        .zip(ends)
+        .map(|(since, until)| Window::new(since, until));
+    gaps.filter(has_launches).collect()
+}
+
+/// The evidence, if machines often seem to be free while tasks wait.
+fn missing_jobs(lives: &Lives, pool: &PoolRecords<'_>) -> Option<String> {
     let logged = || (lives.all.iter()).filter(|life| life.evidence == Evidence::Events);
     let waiting = logged()
         .flat_map(Life::phases)
@@ -53,22 +122,11 @@ pub(super) fn blank_missing_work(lives: &mut Lives, pool: &PoolRecords<'_>) {
         queued.extend(logged().map(|life| life.start));
     }
     let beside_free = queued.iter().filter(|&&at| free.at(at) > 0).count();
-    if beside_free < FEWEST_WAITS / ONE_MOMENT_IN || beside_free * ONE_MOMENT_IN <= queued.len() {
-        lives.notes.push(
-            "Its events name no tasks, so task time is that of the runs. A job that is missing from \
-             those counts as idle time."
-                .into(),
-        );
-        return;
-    }
-    for life in &mut lives.all {
-        let since = life.ready.unwrap_or(life.start);
-        life.blank(Window::new(since, life.end()));
-    }
-    lives.doubt = Some(format!(
-        "Its events name no tasks, and the runs seem to be only some of its jobs: a machine had no \
-         run at {beside_free} of {} moments at which work was waiting. So time outside the runs is \
-         unknown. Export every job that used these machines, or the events of the tasks.",
-        queued.len()
-    ));
+    let is_often = beside_free * ONE_MOMENT_IN > queued.len().max(FEWEST_WAITS);
+    is_often.then(|| {
+        format!(
+            "a machine had no run at {beside_free} of {} moments at which work was waiting",
+            queued.len()
+        )
+    })
 }

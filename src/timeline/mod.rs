@@ -14,8 +14,6 @@ mod phases;
 mod rebirth;
 mod trace;
 
-use std::borrow::Cow;
-
 use rayon::prelude::*;
 
 pub(crate) use cut_short::surely_worked;
@@ -94,9 +92,10 @@ pub(crate) struct Lives {
 impl Lives {
     /// From what workers logged, and from the runs of those that logged nothing.
     pub fn of_events(pool: &PoolRecords<'_>, reuse: NameReuse) -> Lives {
-        let events = bare_logs::with_tasks(pool);
+        let is_bare = bare_logs::are_bare(pool);
+        let with_tasks = is_bare.then(|| bare_logs::with_tasks(pool));
         let pool = &PoolRecords {
-            events: &events,
+            events: with_tasks.as_deref().unwrap_or(pool.events),
             ..*pool
         };
         let longest_reboot = match reuse.gaps {
@@ -123,7 +122,7 @@ impl Lives {
         };
         lives.add_runs(unlogged, pool.events, reuse, &holds::Holds::default());
         cut_short::end_work_with_machines(&mut lives.all, pool);
-        if matches!(events, Cow::Owned(_)) {
+        if is_bare {
             bare_logs::blank_missing_work(&mut lives, pool);
         }
         lives
