@@ -10,6 +10,19 @@ pub(crate) fn quantile<T: Copy>(sorted: &[T], share: f64) -> Option<T> {
     sorted.get(rank.clamp(1, sorted.len().max(1)) - 1).copied()
 }
 
+/// As [`quantile`], for shares from the greatest down, without sorting the values in full.
+pub(crate) fn falling_quantiles<const N: usize>(
+    values: &mut [Span],
+    shares: [f64; N],
+) -> [Span; N] {
+    let (count, mut end) = (values.len() as f64, values.len());
+    shares.map(|share| {
+        end = end.min(((share * count).ceil() as usize).max(1));
+        let below = &mut values[..end];
+        (end.checked_sub(1)).map_or(Span::ZERO, |last| *below.select_nth_unstable(last).1)
+    })
+}
+
 pub(crate) fn sorted<T: Ord>(values: impl IntoIterator<Item = T>) -> Vec<T> {
     let mut values: Vec<T> = values.into_iter().collect();
     values.sort_unstable();

@@ -7,6 +7,7 @@ mod confine;
 mod demo;
 mod diagnose;
 mod flags;
+mod gate;
 mod ingest;
 mod manual;
 mod output;

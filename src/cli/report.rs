@@ -5,9 +5,10 @@ use std::path::{Path, PathBuf};
 use serde_json::json;
 
 use super::Exit;
+use super::gate::Gate;
 use super::output::{self, Format, Shown};
 use super::recommend::Original;
-use super::selection::{Gate, Selection};
+use super::selection::Selection;
 use crate::Error;
 use crate::render::{Block, csv_headers, json, prometheus, view};
 use crate::report::{FleetReport, Scope};

@@ -14,7 +14,6 @@ use crate::record::{Span, Time, Window};
 use crate::render::view;
 use crate::report::{Inputs, Scope, Sources, Study};
 use crate::source::{Clock, DateOrder, Dialect, Fault, Renaming};
-use crate::waste::PoolWaste;
 
 /// What to read, and how to take trouble with it.
 #[derive(clap::Args, Default)]
@@ -268,28 +267,5 @@ impl Selection {
     pub fn show(&self, shown: Shown, inputs: &Inputs, tripped: Vec<String>) -> Result<Exit, Error> {
         shown.print(self.format, inputs)?;
         Ok(self.reading.exit(inputs, tripped))
-    }
-}
-
-#[derive(clap::Args, Default)]
-pub(super) struct Gate {
-    /// Exit with 3 if any pool's overhead is above this share, such as 25%
-    #[arg(long, value_name = "PERCENT", value_parser = percentage, display_order = 51)]
-    fail_over: Option<f64>,
-}
-
-impl Gate {
-    pub fn tripped(&self, pools: &[&PoolWaste]) -> Vec<String> {
-        let Some(most) = self.fail_over else {
-            return Vec::new();
-        };
-        let over = pools.iter().filter(|pool| pool.overhead_percent > most);
-        over.map(|pool| {
-            format!(
-                "--fail-over {most}%: {} has {}% overhead",
-                pool.pool, pool.overhead_percent
-            )
-        })
-        .collect()
     }
 }

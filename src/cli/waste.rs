@@ -3,8 +3,9 @@
 use serde_json::json;
 
 use super::Exit;
+use super::gate::Gate;
 use super::output::{Shown, unnest};
-use super::selection::{Gate, Selection};
+use super::selection::Selection;
 use crate::Error;
 use crate::render::{csv_headers, prometheus, view};
 use crate::waste::{Grouping, PoolWaste};

@@ -8,6 +8,7 @@ mod failed_launch;
 mod floor_churn;
 mod head_of_line_blocking;
 mod jobs;
+mod long_queue;
 mod never_claims;
 mod never_stops;
 mod orphan;
@@ -35,7 +36,7 @@ const EXAMPLES: usize = 5;
 /// Once or twice can be an accident, or a lost line.
 const FEWEST_CASES: usize = 3;
 
-const CHECKS: [Check; 13] = [
+const CHECKS: [Check; 14] = [
     over_provisioning::CHECK,
     slow_ramp::CHECK,
     head_of_line_blocking::CHECK,
@@ -49,6 +50,7 @@ const CHECKS: [Check; 13] = [
     failed_launch::CHECK,
     never_claims::CHECK,
     empty_slots::CHECK,
+    long_queue::CHECK,
 ];
 
 struct Check {
@@ -159,6 +161,7 @@ impl Diagnosis {
             alive: Level::of(lives.iter().map(|life| life.span())),
             leaks,
             deaf: Vec::new(),
+            found: Vec::new(),
             history,
             fit,
             lives,
@@ -171,12 +174,15 @@ impl Diagnosis {
             true => "clocks that agree",
             false => "run records with scheduled times and workers",
         };
+        for check in possible {
+            let symptom = (check.find)(&scene);
+            scene
+                .found
+                .extend(symptom.map(|symptom| (check.kind, symptom)));
+        }
         Diagnosis {
-            findings: possible
-                .into_iter()
-                .filter_map(|check| {
-                    (check.find)(&scene)?.into_finding(check.kind, history, fit.software)
-                })
+            findings: (scene.found.into_iter())
+                .filter_map(|(kind, symptom)| symptom.into_finding(kind, history, fit.software))
                 .collect(),
             unchecked: [
                 unchecked(unlogged, "logs of boots and shutdowns"),
@@ -220,6 +226,8 @@ struct Scene<'a> {
     lives: Vec<&'a Life>,
     /// Those of them that would take no work, in order of worker and then of start.
     deaf: Vec<&'a Life>,
+    /// What the checks before this one found, by kind.
+    found: Vec<(&'static str, Symptom)>,
     alive: Level,
     window: Window,
 }

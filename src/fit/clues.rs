@@ -22,8 +22,7 @@ pub(crate) struct Clues {
     pub launch_lag: Option<Found<Delay>>,
     /// Whether the machines are the user's own; `None` inside for "not known".
     pub hardware: Option<Found<Option<bool>>>,
-    /// The recorded waits leave out boots that cannot be placed, so no wait is observed.
-    pub hides_waits: bool,
+
     /// No machine ever outstays the timeout, so none is being kept for a floor.
     pub keeps_none: bool,
     /// The name of the cluster or site, where its config file files settings under that.

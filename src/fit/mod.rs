@@ -298,10 +298,7 @@ impl Fit {
             is_tuned: false,
             is_at_odds: stopping.note.is_some(),
         };
-        let mut observed = sample.observed(model.traits.billing);
-        if let Some(seen) = observed.as_mut().filter(|_| clues.hides_waits && !is_own) {
-            (seen.wait_mean_s, seen.wait_p95_s) = (None, None);
-        }
+        let observed = sample.observed(model.traits.billing);
         let knows_waits = census.pending.is_some()
             && observed
                 .as_ref()

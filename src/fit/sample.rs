@@ -3,9 +3,9 @@
 use crate::config::Billing;
 use crate::record::{Span, Time, Window};
 use crate::replay::Figures;
-use crate::stats::{self, hours, quantile, round};
+use crate::stats::{self, hours};
 use crate::timeline::{Evidence, History, Life, PhaseTotals};
-use crate::waste::{self, Hours};
+use crate::waste::{self, Hours, Wait, Waits};
 
 pub(crate) struct Sample<'a> {
     pub history: &'a History<'a>,
@@ -61,21 +61,17 @@ impl<'a> Sample<'a> {
 
     /// When each task that started in the window could have run, and how long it waited.
     pub(super) fn waits(&self) -> impl Iterator<Item = (Time, Span)> {
-        let stints = self
-            .lives
-            .iter()
-            .flat_map(|&life| life.tasks().map(move |stint| (life, stint)));
-        let started = stints.filter(|(_, stint)| self.window.contains(stint.start));
-        started.filter_map(|(life, stint)| {
-            let run = self.history.run_of(life, stint)?;
-            Some((run.scheduled?, run.wait()? + stint.boot))
-        })
+        self.each_wait().map(|wait| (wait.since, wait.length))
+    }
+
+    fn each_wait(&self) -> impl Iterator<Item = Wait> {
+        Wait::all(self.history, self.lives.iter().copied(), self.window)
     }
 
     pub(super) fn observed(&self, billing: Billing) -> Option<Figures> {
         self.evidence?;
         let totals = PhaseTotals::of(self.lives.iter().copied(), self.window);
-        let waits = stats::sorted(self.waits().map(|(_, wait)| wait));
+        let waits = Waits::of(self.each_wait());
         Some(Figures {
             hours: hours(totals.total()),
             billed_hours: hours(
@@ -92,10 +88,11 @@ impl<'a> Sample<'a> {
                 .flat_map(|life| life.reboots())
                 .filter(|reboot| self.window.contains(reboot.since))
                 .count() as u64,
-            wait_mean_s: waits
-                .first()
-                .map(|_| round(stats::mean(waits.iter().map(|wait| wait.as_secs())), 3)),
-            wait_p95_s: quantile(&waits, 0.95).map(Span::as_secs),
+            wait_mean_s: waits.map(|waits| waits.mean_s),
+            wait_p95_s: waits.map(|waits| waits.p95_s),
+            wait_median_s: waits.map(|waits| waits.median_s),
+            wait_p99_s: waits.map(|waits| waits.p99_s),
+            waited_for_launch_percent: waits.and_then(|waits| waits.waited_for_launch_percent),
             phase_hours: Hours::of(&totals),
             ..Figures::default()
         })

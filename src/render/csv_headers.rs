@@ -1,7 +1,7 @@
 //! The columns of each command's CSV. They are the same whatever the data, so that one night's rows
 //! can be put under another's.
 //!
-//! A header is a text of names with spaces between. A nested key is joined to its parents by `_`.
+//! New columns go after the old ones, which keep their places. A header is a text of names with spaces between. A nested key is joined to its parents by `_`.
 
 use crate::knob::{Domain, shared};
 use crate::record::Records;
@@ -14,6 +14,8 @@ const EFFECT: &str = "saved_percent saved_percent_range_low saved_percent_range_
                       extra_wait_s extra_wait_p95_s extra_launches reboots_avoided extra_wait_s_range_low \
                       extra_wait_s_range_high";
 
+const WAITS: &str = "count mean_s median_s p95_s p99_s waited_for_launch_percent";
+const LATER_FIGURES: &str = "wait_median_s wait_p99_s waited_for_launch_percent";
 const LATER_FACTS: &str = "unlogged_s stopping_s lingering_s spare cooldown_s";
 
 /// Each of the names under each of the parents.
@@ -60,6 +62,10 @@ fn facts() -> String {
 }
 
 pub(crate) fn waste() -> String {
+    [first_waste(), later_waste()].join(" ")
+}
+
+fn first_waste() -> String {
     [
         "pool instances unused_instances open_instances instances_without_shutdown \
          instances_with_lost_events instances_from_runs tasks",
@@ -75,6 +81,10 @@ pub(crate) fn waste() -> String {
         &under("slot_hours", "offered used"),
     ]
     .join(" ")
+}
+
+fn later_waste() -> String {
+    under("wait", WAITS) + "abandoned_tasks last_seen"
 }
 
 pub(crate) fn groups() -> String {
@@ -95,6 +105,14 @@ pub(crate) fn phases() -> String {
 }
 
 pub(crate) fn advice() -> String {
+    [first_advice(), later_advice()].join(" ")
+}
+
+fn later_advice() -> String {
+    under("observed baseline candidate", LATER_FIGURES)
+}
+
+fn first_advice() -> String {
     [
         "pool verdict reason software",
         &under("current recommended", "idle_timeout_s max_tasks"),
@@ -126,8 +144,10 @@ pub(crate) fn advice() -> String {
 pub(crate) fn report() -> String {
     [
         "pool",
-        &under("waste", &waste()),
-        &under("advice", &advice()),
+        &under("waste", &first_waste()),
+        &under("advice", &first_advice()),
+        &under("waste", &later_waste()),
+        &under("advice", &later_advice()),
     ]
     .join(" ")
 }
@@ -142,6 +162,7 @@ pub(crate) fn simulation() -> String {
         &under("effect", EFFECT),
         "withheld",
         &facts(),
+        &under("observed baseline candidate", LATER_FIGURES),
     ]
     .join(" ")
 }
@@ -160,6 +181,7 @@ pub(crate) fn comparison() -> String {
         "load_change_percent predicted_saved_percent predicted_extra_wait_s \
          billed_hours_without_change delivered_saved_percent delivered_saved_hours extra_wait_s \
          wait_observed",
+        &under("before_observed after_observed", LATER_FIGURES),
     ]
     .join(" ")
 }

@@ -72,6 +72,17 @@ pub(crate) fn waste(pools: &[&PoolWaste]) -> String {
             )
         })
     });
+    let waits = pools.iter().flat_map(|pool| {
+        let of_pool = pool.wait.into_iter().flat_map(|wait| {
+            [
+                ("median", wait.median_s),
+                ("mean", wait.mean_s),
+                ("p95", wait.p95_s),
+                ("p99", wait.p99_s),
+            ]
+        });
+        of_pool.map(|(name, wait)| (vec![("pool", &*pool.pool), ("statistic", name)], wait))
+    });
     [
         gauge(
             "phase_seconds",
@@ -102,6 +113,21 @@ pub(crate) fn waste(pools: &[&PoolWaste]) -> String {
         each("tasks", "Runs that started in the window.", |pool| {
             Some(pool.tasks as f64)
         }),
+        gauge(
+            "wait_seconds",
+            "How long the runs that started in the window waited.",
+            waits.collect(),
+        ),
+        each(
+            "waited_for_launch_ratio",
+            "The share of those runs that waited for their instance to start.",
+            |pool| Some(pool.wait?.waited_for_launch_percent? / 100.0),
+        ),
+        each(
+            "data_end_timestamp_seconds",
+            "When the pool's data ends. The data's age is time() minus this.",
+            |pool| Some(pool.last_seen?.utc().timestamp() as f64),
+        ),
     ]
     .concat()
 }

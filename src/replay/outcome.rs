@@ -17,7 +17,11 @@ pub(crate) struct Outcome {
     pub reboots: u32,
     /// Tasks that the provisioner left waiting until the replay gave up.
     pub never_started: u32,
+    pub wait_median: Span,
     pub wait_p95: Span,
+    pub wait_p99: Span,
+    /// Tasks that were the first on an instance that was not yet ready when they arrived.
+    pub waited_for_launch: u32,
     /// The idle time that came before instances' first tasks.
     pub first_idle: Span,
     /// The same figures for each of the workload's parts.
@@ -124,6 +128,9 @@ pub(crate) struct Figures {
     /// Not observed unless run records say when tasks became pending.
     pub wait_mean_s: Option<f64>,
     pub wait_p95_s: Option<f64>,
+    pub wait_median_s: Option<f64>,
+    pub wait_p99_s: Option<f64>,
+    pub waited_for_launch_percent: Option<f64>,
     pub phase_hours: Hours,
     /// The part of `idle` that came before instances' first tasks, which runs alone do not show.
     #[serde(skip)]
@@ -148,6 +155,12 @@ impl Trial {
             reboots: count(&|outcome| outcome.reboots),
             wait_mean_s: Some(round(mean(&|outcome| mean_wait(&outcome.parts)), 3)),
             wait_p95_s: Some(round(mean(&|outcome| outcome.wait_p95.as_secs()), 3)),
+            wait_median_s: Some(round(mean(&|outcome| outcome.wait_median.as_secs()), 3)),
+            wait_p99_s: Some(round(mean(&|outcome| outcome.wait_p99.as_secs()), 3)),
+            waited_for_launch_percent: Some(stats::percent(
+                mean(&|outcome| outcome.waited_for_launch.into()),
+                mean(&|outcome| outcome.sum(0..outcome.parts.len()).tasks.into()),
+            )),
             phase_hours: Hours::of(&phases),
             first_idle_hours: mean(&|outcome| outcome.first_idle.as_hours()),
         };

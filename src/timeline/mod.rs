@@ -52,6 +52,8 @@ pub(crate) struct History<'a> {
 
     /// Some of its workers' clocks are off.
     pub is_skewed: bool,
+    /// Its runs hold boots that cannot be placed, so the recorded waits are too short.
+    pub hides_waits: bool,
 }
 
 /// What one pool's lives are built from.
@@ -87,6 +89,7 @@ pub(crate) struct Lives {
     pub all: Vec<Life>,
     pub notes: Vec<String>,
     pub doubt: Option<String>,
+    pub hides_waits: bool,
 }
 
 impl Lives {
@@ -206,6 +209,7 @@ pub(crate) fn build<'a>(
             all: mut lives,
             mut notes,
             doubt,
+            hides_waits,
         } = given.software.system().lives(
             &PoolRecords {
                 name,
@@ -231,6 +235,7 @@ pub(crate) fn build<'a>(
             name,
             notes,
             doubt,
+            hides_waits,
             events,
             is_skewed: records.skewed.contains(&pool),
             bills: &records.bills,

@@ -8,6 +8,7 @@ mod hours;
 mod invoice;
 mod lives;
 mod slots;
+mod waits;
 
 use std::collections::BTreeSet;
 
@@ -19,9 +20,10 @@ pub(crate) use hours::Hours;
 pub(crate) use invoice::{Invoice, Ledger, NeverLogged};
 pub(crate) use lives::{LifeView, most_wasteful};
 pub(crate) use slots::{SlotHours, slot_time, slots_seen};
+pub(crate) use waits::{Wait, Waits, abandoned};
 
 use crate::config::{Billing, Given};
-use crate::record::{Span, Window};
+use crate::record::{Span, Time, Window};
 use crate::stats::{self, hours, percent, quantile, ratio, round};
 use crate::timeline::{Ending, Evidence, History, Life, Phase, PhaseTotals};
 
@@ -38,6 +40,13 @@ pub(crate) struct PoolWaste {
     pub instances_from_runs: usize,
     /// Runs that started in the window.
     pub tasks: usize,
+    /// Of those runs; absent where no record says when they could have started.
+    pub wait: Option<Waits>,
+    /// Runs that ended without starting, which are in no wait.
+    #[serde(default)]
+    pub abandoned_tasks: usize,
+    /// The last that is on record of it within the window.
+    pub last_seen: Option<Time>,
     pub hours: Hours,
     pub overhead_hours: f64,
     pub overhead_percent: f64,
@@ -195,6 +204,9 @@ impl PoolWaste {
                 .flat_map(Life::tasks)
                 .filter(|stint| window.contains(stint.start))
                 .count(),
+            wait: Waits::of(Wait::all(history, lives.iter().copied(), window)),
+            abandoned_tasks: abandoned(history, window).count(),
+            last_seen: lives.iter().map(|life| life.end().min(window.until)).max(),
             hours: Hours::of(&totals),
             overhead_hours: hours(overhead),
             overhead_percent: percent(overhead.as_secs(), totals.total().as_secs()),

@@ -63,6 +63,7 @@ impl Fleet<'_> {
         if std::mem::replace(&mut instance.registered, true) {
             instance.rebooted += took;
         } else {
+            instance.first_ready = instance.since;
             self.outcome.phases[Phase::Bootstrap] += took;
             self.counts.requested -= self.traits.slots;
             self.counts.registered += self.traits.slots;
@@ -83,6 +84,11 @@ impl Fleet<'_> {
                 Span::ZERO
             };
         self.count_wait(waiting);
+        let was_starting = |instance: &Instance| {
+            instance.tasks == instance.running && waiting.since < instance.first_ready
+        };
+        self.outcome.waited_for_launch +=
+            u32::from(on.iter().any(|&id| was_starting(self.instance(id))));
         for (&id, node) in on.iter().zip(0..) {
             self.unlist(id);
             let Instance {
@@ -237,10 +243,11 @@ impl Fleet<'_> {
         for waiting in std::mem::take(&mut self.queue).iter() {
             self.count_wait(waiting);
         }
-        if let Some(last) = self.waits.len().checked_sub(1) {
-            let rank = (0.95 * self.waits.len() as f64).ceil() as usize;
-            self.outcome.wait_p95 = *self.waits.select_nth_unstable((rank - 1).min(last)).1;
-        }
+        [
+            self.outcome.wait_p99,
+            self.outcome.wait_p95,
+            self.outcome.wait_median,
+        ] = crate::stats::falling_quantiles(&mut self.waits, [0.99, 0.95, 0.5]);
         self.outcome.instances = self.instances.len() as u32;
         self.outcome
     }

@@ -107,8 +107,6 @@ pub(super) fn of(sample: &Sample<'_>, delays: &Delays, given: &Given<'_>) -> Clu
                 "builds alone do not show whether workers are latent",
             )),
         },
-        hides_waits: !sample.is_logged()
-            && (!is_timeout_known || delays.bootstrap.source == Source::Assumed),
         settings,
         doubt,
         ..Clues::default()

@@ -58,6 +58,8 @@ pub(super) fn of(pool: &PoolRecords<'_>, given: &Given<'_>) -> Lives {
                     --current build_wait_timeout=SECONDS.";
         lives.notes.push(note.into());
     }
+    let places_boots = boot_inside.is_some() && given.idle_timeout().is_some();
+    lives.hides_waits = cycles.is_empty() && is_latent && is_rented && !places_boots;
     lives
 }
 
