@@ -89,7 +89,7 @@ impl Analysis {
             scope,
             &|_| {},
         )?;
-        let report = report::FleetReport::of(&study, Vec::new(), &|_| {});
+        let report = report::FleetReport::of(&study, Vec::new(), None, &|_| {});
         // Where nothing was found because nothing could be read, that is the thing to say.
         report.map(Report).map_err(|error| {
             study

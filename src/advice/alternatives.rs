@@ -174,7 +174,7 @@ impl Search<'_> {
             .values(knob)
             .into_par_iter()
             .filter_map(|timeout| self.attempt(settings.but(knob, timeout)));
-        let allowed = tried.filter(|tried| self.is_within_budget(tried));
+        let allowed = tried.filter(|tried| self.allows(tried));
         allowed
             .min_by(|a, b| b.effect.saved_hours.total_cmp(&a.effect.saved_hours))
             .map(|best| best.settings)

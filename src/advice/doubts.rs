@@ -86,6 +86,10 @@ pub(super) fn first(fit: &Fit, given: &Given<'_>, trust: &Trust) -> Option<Strin
             "The settings changed at {at}. Advise on what followed with --since {at}, or judge \
              the change with the compare command."
         )
+    } else if given.get(|stated| stated.wait_p95).is_some() && fit.census.pending.is_none() {
+        "No record says when these tasks could have started, so their waits cannot be held to a \
+         target. Export the pool's runs with that time, or leave out --wait-p95."
+            .into()
     } else {
         trust.failure(fit)?
     })

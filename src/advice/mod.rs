@@ -2,8 +2,12 @@
 
 mod alternatives;
 mod compare;
+mod counsel;
+mod decision;
 mod doubts;
 mod explain;
+mod goal;
+mod options;
 mod patch;
 mod search;
 mod simulation;
@@ -15,30 +19,28 @@ use serde::{Deserialize, Serialize};
 pub(crate) use alternatives::Alternative;
 pub(crate) use compare::Comparison;
 
+pub(crate) use counsel::Counsel;
 pub(crate) use explain::{BreakEven, IdleTotal};
+use goal::{Goal, WaitTarget};
+pub(crate) use options::Offer;
 pub(crate) use patch::{ConfigFile, Edited, Fate, Patch, PoolEdits};
-use search::{Search, Tried};
+use search::Search;
 pub(crate) use simulation::Simulation;
 pub(crate) use snippet::{Edit, Snippet};
 
-use crate::config::Given;
+use crate::config::{Given, Stance};
 use crate::fit::{Facts, Fit, Gauge};
-use crate::knob::{Change, Knob, Role, Setting, shared};
+use crate::knob::{Change, Knob, Role, shared};
 use crate::record::{Software, Span, Window};
 use crate::replay::{Effect, Figures, Settings, Stops};
-use crate::stats::{percent, round};
+
 use crate::timeline::History;
 
-/// About the least that people notice in the length of a CI run.
-const DEFAULT_BUDGET: Span = Span::MINUTE;
-/// Days differ, so this share of the earlier saving, and a wait this many times the budget, still
-/// confirm a choice.
-const CONFIRMING_SHARE: f64 = 0.5;
-const CONFIRMING_WAIT: f64 = 1.25;
 /// A floor is named as the lever if dropping it saves this many times what the advice does, and at
 /// least this much.
 const FLOOR_LEVER_TIMES: f64 = 2.0;
 const FLOOR_LEVER_PERCENT: f64 = 5.0;
+
 /// The replay's own error, measured on simulated fleets, is about this large.
 const LEAST_SAVING_PERCENT: f64 = 0.5;
 
@@ -47,7 +49,7 @@ const LEAST_SAVING_PERCENT: f64 = 0.5;
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Verdict {
-    /// Other settings would bill fewer hours within the wait budget.
+    /// Other settings would bill fewer hours within the wait budget, or meet a wait target.
     Change,
     /// No other settings are clearly better.
     Keep,
@@ -108,6 +110,17 @@ pub(crate) struct Advice {
     #[serde(flatten)]
     pub effect: Effect,
     pub max_extra_wait_s: f64,
+    /// It takes the place of that budget.
+    pub wait_target: Option<WaitTarget>,
+    /// Cautious, balanced and cheapest; empty if none is worth having.
+    #[serde(default)]
+    pub options: Vec<Offer>,
+    /// Which of them is the advice. Absent from reports of the first release.
+    pub chosen: Option<Stance>,
+    /// For the next report to weigh its own advice against.
+    pub counsel: Option<Counsel>,
+    /// The mean price of a billed hour.
+    pub hourly_price: Option<f64>,
     /// What matters more than the timeout, if anything does.
     pub lever: Option<String>,
     pub confirmation: Option<Confirmation>,
@@ -150,27 +163,45 @@ pub(crate) struct Point {
     pub billed_hours: f64,
     pub wait_mean_s: f64,
     pub wait_p95_s: f64,
+    /// Absent from reports of the first release.
+    pub wait_median_s: Option<f64>,
     pub saved_percent: f64,
     pub extra_wait_s: f64,
 }
 
 impl Advice {
-    pub fn of(history: &History<'_>, given: &Given<'_>, fit: &Result<Fit, String>) -> Advice {
-        let budget = given
-            .get(|stated| stated.max_extra_wait)
-            .unwrap_or(DEFAULT_BUDGET);
-        let pool = history.name.to_owned();
+    /// `earlier` stands unless other advice is clearly better.
+    pub fn of(
+        history: &History<'_>,
+        given: &Given<'_>,
+        fit: &Result<Fit, String>,
+        earlier: Option<&Counsel>,
+    ) -> Advice {
+        let goal = Goal::of(given);
         let mut advice = Advice {
-            pool,
+            pool: history.name.to_owned(),
             software: history.software,
-            max_extra_wait_s: budget.as_secs(),
+            max_extra_wait_s: goal.budget.as_secs(),
+            wait_target: goal.target.map(|target| WaitTarget {
+                p95_s: target.as_secs(),
+                expected_p95_s: None,
+                is_met: None,
+            }),
+            chosen: Some(goal.stance),
+            counsel: earlier.filter(|counsel| counsel.answers(&goal)).cloned(),
             ..Advice::default()
         };
         match fit {
-            Ok(fit) => advice.weigh(fit, given, budget),
+            Ok(fit) => advice.weigh(fit, given, goal),
             Err(why) => advice.reason = why.clone(),
         }
         advice
+    }
+
+    /// The advice's saving in money.
+    pub fn saved_cost(&self) -> Option<f64> {
+        let cost = self.hourly_price? * self.effect.saved_hours;
+        Some(crate::stats::round(cost, 2))
     }
 
     /// Reports of the first release have no `changes`: there, `recommended` is the whole change.
@@ -188,14 +219,30 @@ impl Advice {
         point.choice == self.current && point.other_changes.is_empty()
     }
 
-    pub fn is_advised(&self, point: &Point) -> bool {
-        Some(point.choice) == self.recommended
-            && point.other_changes == Choice::beyond(self.changes.clone(), self.software)
+    /// The options that a point of the curve is. Reports of the first release name only the advice.
+    pub fn options_at(&self, point: &Point) -> Vec<&'static str> {
+        let changes = [
+            (self.current.settings()).changes_to(&point.choice.settings(), self.software),
+            point.other_changes.clone(),
+        ]
+        .concat();
+        let is_it = |others: &[Change]| {
+            let is_among = |one: &Change| {
+                others
+                    .iter()
+                    .any(|other| (&other.key, &other.to) == (&one.key, &one.to))
+            };
+            others.len() == changes.len() && changes.iter().all(is_among)
+        };
+        if self.options.is_empty() && !self.changes.is_empty() && is_it(&self.changes) {
+            return vec!["advice"];
+        }
+        let there = self.options.iter().filter(|offer| is_it(&offer.changes));
+        there.map(|offer| offer.name.name()).collect()
     }
 
-    fn weigh(&mut self, fit: &Fit, given: &Given<'_>, budget: Span) {
-        let keys = given.get(|stated| Some(&stated.vary[..]).filter(|keys| !keys.is_empty()));
-        let mut search = Search::new(fit, keys.unwrap_or_default(), budget);
+    fn weigh(&mut self, fit: &Fit, given: &Given<'_>, goal: Goal<'_>) {
+        let mut search = Search::new(fit, goal);
         self.software = fit.software;
         self.current = Choice::of(&fit.model.current);
         self.observed = fit.observed.clone();
@@ -235,110 +282,24 @@ impl Advice {
         );
         search.explore();
         self.alternatives = search.alternatives();
-        self.decide(fit, &search);
-        // Where no timeout is obeyed, the floor is the setting that is left.
-        let current = &fit.model.current;
-        let floor_is_left =
-            keys.is_none() && !fit.model.obeys_timeout(current) && current.min_capacity > 0;
-        if self.verdict == Verdict::Keep
-            && floor_is_left
-            && fit.knobs().own_for(&shared::FLOOR).is_some()
-        {
-            search.varied.extend(fit.knobs().own_for(&shared::FLOOR));
-            search.explore();
-            self.decide(fit, &search);
-        }
-        self.curve = search.curve();
-        self.lever = self.lever(fit);
-    }
+        let mut decision = search.decide();
+        let wider_search = goal
+            .keys
+            .is_empty()
+            .then(|| search.widen(&mut decision))
+            .flatten();
 
-    fn decide(&mut self, fit: &Fit, search: &Search<'_>) {
-        self.verdict = Verdict::Keep;
-        let budget = self.max_extra_wait_s;
-        let Some(best) = search.best() else {
-            let varied: Vec<&str> = search.varied.iter().map(|knob| knob.words).collect();
-            let varied = varied.join(" or ");
-            self.reason = format!(
-                "No other {varied} bills fewer hours within {budget} s of extra mean wait."
-            );
-            return;
-        };
-        let confirmation = self.confirm(best, search);
-        let Effect {
-            saved_percent,
-            saved_percent_range: [low, high],
-            ..
-        } = best.effect;
-        if low <= 0.0 || saved_percent < LEAST_SAVING_PERCENT {
-            self.reason = format!(
-                "The best other setting saves {saved_percent:.1}% ({low:.1}% to {high:.1}%), \
-                 which is within the noise."
-            );
-            return;
-        }
-        self.confirmation = Some(confirmation);
-        if !confirmation.holds {
-            self.reason = format!(
-                "The setting that was best on the earlier part of the history saves {:.1}% there, \
-                 and does not hold on the later part: it saves {:.1}%, for {:+.0} s of mean wait. \
-                 Export a longer history, or choose a typical part with --since and --until.",
-                confirmation.earlier_saved_percent,
-                confirmation.later_saved_percent,
-                confirmation.later_extra_wait_s
-            );
-            return;
-        }
-        self.verdict = Verdict::Change;
-        self.reason = format!(
-            "Of {} settings replayed, none bills clearly fewer hours within {budget} s of extra \
-             mean wait.",
-            search.tried()
-        );
-
-        self.recommended = Some(Choice::of(&best.settings));
-        self.changes = fit.model.current.changes_to(&best.settings, fit.software);
-        self.effect = best.effect;
-        self.notes.extend(search.trust.hidden_queue(&best.settings));
-        self.candidate = Some(best.trial.figures.clone());
-        self.break_even = BreakEven::of(&search.baseline.figures, &best.trial.figures);
-        self.idle_total = Some(IdleTotal::of(
-            fit,
-            &search.baseline.figures,
-            &best.trial.figures,
-        ));
-        self.snippet = Some(Snippet::of(fit, &best.settings));
-        let is_set = |knob: &&Knob| {
-            ![fit.model.current.get(knob), Setting::Unlimited].contains(&best.settings.get(knob))
-        };
-        self.traps = fit
-            .knobs()
-            .all()
-            .filter(is_set)
-            .flat_map(|knob| knob.traps)
-            .map(|&trap| trap.to_owned())
-            .collect();
-        self.traps
-            .extend(fit.software.system().traps(&fit.model, &best.settings));
-    }
-
-    fn confirm(&self, best: &Tried, search: &Search<'_>) -> Confirmation {
-        let saved = |days: std::ops::Range<usize>| {
-            let before = search.baseline.billed_hours(days.clone());
-            percent(before - best.trial.billed_hours(days), before)
-        };
-        let (earlier, later) = (saved(search.earlier()), saved(search.later()));
-        let wait = round(
-            best.trial.mean_wait(search.later()) - search.baseline.mean_wait(search.later()),
-            1,
-        );
-        Confirmation {
-            later: search.later_window(),
-            earlier_saved_percent: earlier,
-            later_saved_percent: later,
-            later_extra_wait_s: wait,
-            holds: later >= earlier * CONFIRMING_SHARE
-                && wait <= CONFIRMING_WAIT * self.max_extra_wait_s + 1.0,
-        }
+        let earlier = self.counsel.take();
+        let standing = earlier.filter(|counsel| decision.defer_to(counsel, &mut search));
+        let fresh = Counsel::new(&search, search.replay_of(&decision.settings));
+        self.counsel = Some(match standing {
+            // Advice that was applied is remembered, so that it is not followed by more of the same.
+            Some(applied) if fresh.changes.is_empty() => applied,
+            Some(Counsel { since, .. }) => Counsel { since, ..fresh },
+            None => fresh,
+        });
+        self.adopt(decision, &search);
+        self.lever = wider_search.or_else(|| self.lever(fit).filter(|_| !search.misses_target()));
     }
 
     fn lever(&self, fit: &Fit) -> Option<String> {
@@ -358,8 +319,9 @@ impl Advice {
             .key;
         let by_floor = by_floor.map(|Alternative { effect, .. }| {
             format!(
-                "The pool is held up by its floor of {floor}: with {key} 0 it would bill {:.1}% \
-                 less, for {:+.0} s of mean wait.",
+                "The pool's cost comes mostly from its floor, the {floor} task slots that it keeps \
+                 up. With {key} 0 it would bill {:.1}% less, and the mean wait would change by \
+                 {:+.0} s.",
                 effect.saved_percent, effect.extra_wait_s
             )
         });

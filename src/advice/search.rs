@@ -4,23 +4,31 @@ use std::ops::Range;
 
 use rayon::prelude::*;
 
+use super::goal::Goal;
 use super::trust::Trust;
-use super::{Choice, LEAST_SAVING_PERCENT, Point};
+use super::{Choice, Point};
 use crate::fit::Fit;
-use crate::knob::{Domain, Knob, Role, Setting, Tries, Varied};
+use crate::knob::{Change, Domain, Knob, Role, Setting, Tries, Varied};
 use crate::record::{Span, Window};
 use crate::replay::{Effect, Settings, Trial};
 
 /// About what can be replayed in a minute for a large pool. Knobs beyond it are tried one at a
 /// time.
 const MOST_COMBINATIONS: usize = 400;
-/// How often the gaps on either side of the best length are halved.
+/// How often the gaps on either side of each option are halved.
 const REFINEMENTS: usize = 3;
-/// Halfway values are kept round: to the first step below this length, and to the second from it
-/// on.
-const ROUND_STEPS: (Span, [Span; 2]) = (Span::secs(300), [Span::secs(5), Span::secs(30)]);
-/// Of the best saving, the share that may be given up for fewer changes or less waiting.
-const SHARE_TO_SPARE: f64 = 0.2;
+/// Lengths are kept round: from each of these seconds on, to a multiple of the second figure.
+const ROUND_STEPS: [(i64, i64); 6] = [
+    (0, 5),
+    (30, 15),
+    (120, 30),
+    (300, 60),
+    (900, 300),
+    (3600, 900),
+];
+/// A wait target can take far more capacity than saves hours, so these multiples of the greatest
+/// usual value are tried too.
+const FURTHER_FOR_TARGET: [u32; 3] = [2, 4, 8];
 
 pub(super) struct Tried {
     pub settings: Settings,
@@ -31,19 +39,18 @@ pub(super) struct Tried {
 pub(super) struct Search<'a> {
     pub fit: &'a Fit,
     pub varied: Vec<&'static Knob>,
-    budget: Span,
+    pub goal: Goal<'a>,
     pub baseline: Trial,
     pub trust: Trust,
     /// The parts of the history on which the choice is made.
     earlier: Range<usize>,
     /// In order of [`Search::behaviour`]. Today's settings are among them.
-    tried: Vec<Tried>,
+    pub tried: Vec<Tried>,
 }
 
 impl<'a> Search<'a> {
-    /// Without `keys`, the knobs that are usual to change are varied.
-    pub fn new(fit: &'a Fit, keys: &[String], budget: Span) -> Search<'a> {
-        let knobs = fit.knobs();
+    pub fn new(fit: &'a Fit, goal: Goal<'a>) -> Search<'a> {
+        let (knobs, keys) = (fit.knobs(), goal.keys);
         let is_asked = |knob: &Knob| {
             keys.iter()
                 .filter_map(|key| knobs.named(key))
@@ -64,7 +71,7 @@ impl<'a> Search<'a> {
             trust: Trust::of(fit, &baseline),
             earlier: fit.model.workload.earlier_parts(),
             varied: knobs.own().iter().copied().filter(is_varied).collect(),
-            budget,
+            goal,
             tried: vec![Tried {
                 settings,
                 trial: baseline.clone(),
@@ -120,12 +127,91 @@ impl<'a> Search<'a> {
         known.or_else(|| Some(self.attempt(settings)?.effect))
     }
 
-    pub fn is_within_budget(&self, tried: &Tried) -> bool {
-        tried.effect.worst_wait_s() <= self.budget.as_secs()
+    /// The replay of settings that were tried; today's for any others.
+    pub fn replay_of(&self, settings: &Settings) -> &Tried {
+        let find =
+            |settings: &Settings| self.tried.iter().find(|tried| tried.settings == *settings);
+        (find(settings).or_else(|| find(&self.fit.model.current))).unwrap_or(&self.tried[0])
+    }
+
+    pub fn today(&self) -> &Tried {
+        self.replay_of(&self.fit.model.current)
+    }
+
+    pub fn changes(&self, tried: &Tried) -> Vec<Change> {
+        (self.fit.model.current).changes_to(&tried.settings, self.fit.software)
+    }
+
+    /// The most that the p95 wait is expected to be.
+    pub fn expected_p95(&self, tried: &Tried) -> f64 {
+        let observed = self.fit.observed.as_ref().and_then(|seen| seen.wait_p95_s);
+        match observed {
+            Some(observed) if tried.settings == self.fit.model.current => observed,
+            _ => super::trust::highest_p95(&tried.trial, &self.baseline, observed),
+        }
+    }
+
+    /// Whether there is a wait target that today's settings do not meet.
+    pub fn misses_target(&self) -> bool {
+        (self.goal.target).is_some_and(|target| self.expected_p95(self.today()) > target.as_secs())
+    }
+
+    pub fn quickest(&self) -> &Tried {
+        let by_p95 = |a: &&Tried, b: &&Tried| self.expected_p95(a).total_cmp(&self.expected_p95(b));
+        self.tried.iter().min_by(by_p95).unwrap_or(self.today())
+    }
+
+    /// Whether it keeps every limit that the user set.
+    pub fn allows(&self, tried: &Tried) -> bool {
+        let keeps_wait = match self.goal.target {
+            Some(target) => self.expected_p95(tried) <= target.as_secs(),
+            None => tried.effect.worst_wait_s() <= self.goal.budget.as_secs(),
+        };
+        let keeps_launches = self.goal.most_extra_launches_percent.is_none_or(|most| {
+            100.0 * tried.effect.extra_launches as f64
+                <= most * self.baseline.figures.instances as f64
+        });
+        keeps_wait && keeps_launches && self.keeps_least_timeout(&tried.settings)
+    }
+
+    /// Today's own timeout is not held against other changes.
+    fn keeps_least_timeout(&self, settings: &Settings) -> bool {
+        let timeout = settings.idle_timeout;
+        timeout.is_none()
+            || timeout >= self.goal.least_timeout
+            || timeout == self.fit.model.current.idle_timeout
+    }
+
+    pub fn allowed(&self) -> impl Iterator<Item = &Tried> {
+        self.tried.iter().filter(|tried| self.allows(tried))
     }
 
     /// What is worth trying for a knob.
     pub fn values(&self, knob: &Knob) -> Vec<Setting> {
+        let mut values = self.usual_values(knob);
+        match (knob.domain, self.goal.least_timeout) {
+            (Domain::Length { unit, .. }, Some(least))
+                if knob.role == Role::IdleTimeout && !values.is_empty() =>
+            {
+                values.retain(|value| value.length().is_none_or(|length| length > least));
+                values.insert(0, Setting::Length(least.ceil(unit)));
+            }
+            (Domain::Count { .. }, _) if knob.role != Role::MaxTasks && self.misses_target() => {
+                let counts = values
+                    .iter()
+                    .copied()
+                    .chain([self.fit.model.current.get(knob)]);
+                let most = counts.filter_map(Setting::count).max().unwrap_or(1);
+                let further =
+                    FURTHER_FOR_TARGET.map(|times| most.saturating_mul(times).to_string());
+                values.extend(further.iter().filter_map(|count| knob.parse(count).ok()));
+            }
+            _ => {}
+        }
+        values
+    }
+
+    fn usual_values(&self, knob: &Knob) -> Vec<Setting> {
         let model = &self.fit.model;
         let sized = |times: &f64| (times * self.mean_size()).ceil() * f64::from(model.traits.slots);
         match knob.tries {
@@ -175,8 +261,21 @@ impl<'a> Search<'a> {
             .collect();
         let fresh: Vec<Settings> = candidates
             .into_iter()
+            .filter(|settings| self.keeps_least_timeout(settings))
             .filter(|settings| seen.insert(self.behaviour(settings)))
             .collect();
+        self.replay_all(fresh);
+    }
+
+    /// Replays just these settings, if they are not among those tried. Returns whether they now are.
+    pub fn include(&mut self, settings: &Settings) -> bool {
+        if self.replay_of(settings).settings != *settings {
+            self.replay_all(vec![settings.clone()]);
+        }
+        self.replay_of(settings).settings == *settings
+    }
+
+    fn replay_all(&mut self, fresh: Vec<Settings>) {
         let mut tried: Vec<Tried> = fresh
             .into_par_iter()
             .filter_map(|settings| self.attempt(settings))
@@ -206,116 +305,73 @@ impl<'a> Search<'a> {
         }
         self.try_all(grid);
         for knob in left_over {
-            self.try_all(self.crossed(&[self.best_so_far().clone()], knob));
+            let [.., cheapest] = self.leads();
+            self.try_all(self.crossed(&[cheapest], knob));
         }
-        for knob in self.varied.clone() {
-            for _ in 0..REFINEMENTS {
-                self.try_all(self.halfway(knob));
+        for _ in 0..REFINEMENTS {
+            for knob in self.varied.clone() {
+                let leads = self.leads();
+                self.try_all(
+                    leads
+                        .iter()
+                        .flat_map(|lead| self.halfway(lead, knob))
+                        .collect(),
+                );
             }
         }
     }
 
-    fn best_so_far(&self) -> &Settings {
-        self.best()
-            .map_or(&self.fit.model.current, |best| &best.settings)
-    }
-
-    /// The lengths between the best one for this knob and its neighbours; none for another kind of
-    /// knob.
-    fn halfway(&self, knob: &Knob) -> Vec<Settings> {
-        let best = self.best_so_far();
-        let (Domain::Length { unit, .. }, Setting::Length(chosen)) = (knob.domain, best.get(knob))
-        else {
-            return Vec::new();
-        };
-        let alike = self
-            .tried
-            .iter()
-            .map(|tried| &tried.settings)
-            .filter(|other| other.but(knob, best.get(knob)) == *best);
-        let lengths: Vec<Span> = alike
-            .filter_map(|settings| settings.get(knob).length())
-            .collect();
-        let between = |pair: &[Span]| {
-            let (turn, steps) = ROUND_STEPS;
-            let middle = ((pair[0] + pair[1]) / 2).ceil(steps[usize::from(pair[0] >= turn)]);
-            let round = if knob.role == Role::IdleTimeout {
-                self.fit.model.traits.stopper.roundest(middle)
+    /// The settings round which to look further: the options so far, or else the nearest to one.
+    fn leads(&self) -> [Settings; 3] {
+        self.shortlist().unwrap_or_else(|| {
+            let nearest = if self.misses_target() {
+                self.quickest()
             } else {
-                middle
+                self.today()
             };
-            best.but(knob, Setting::Length(round.ceil(unit)))
-        };
-        lengths
-            .windows(2)
-            .filter(|pair| pair.contains(&chosen))
-            .map(between)
-            .collect()
-    }
-
-    /// Today's settings, with each of the system's own choices that clearly saves hours by itself
-    /// and costs no waiting.
-    fn with_free_gains(&self) -> Settings {
-        let current = &self.fit.model.current;
-        let mut settings = current.clone();
-        for &knob in self
-            .varied
-            .iter()
-            .filter(|knob| knob.varied == Varied::IfKnown)
-        {
-            let alone = self
-                .tried
-                .iter()
-                .filter(|tried| tried.settings.but(knob, current.get(knob)) == *current);
-            let mut free = alone.filter(|tried| {
-                tried.effect.saved_percent_range[0] > 0.0 && tried.effect.extra_wait_s <= 0.0
-            });
-            if let Some(tried) = free.next() {
-                settings.set(knob, tried.settings.get(knob));
-            }
-        }
-        settings
-    }
-
-    /// The cheapest on the earlier part of the history, of those that keep the wait budget over all
-    /// of it.
-    ///
-    /// Where several are as cheap to within the replay's own error, the gain is not worth a further
-    /// changed setting or more waiting.
-    pub fn best(&self) -> Option<&Tried> {
-        let hours = |tried: &Tried| tried.trial.billed_hours(self.earlier());
-        let today = self.baseline.billed_hours(self.earlier());
-        let allowed = || {
-            self.tried
-                .iter()
-                .filter(|tried| self.is_within_budget(tried) && hours(tried) < today)
-        };
-        let fewest = allowed().map(hours).reduce(f64::min)?;
-        let start = self.with_free_gains();
-        let changes = |tried: &Tried| {
-            self.varied
-                .iter()
-                .filter(|knob| tried.settings.get(knob) != start.get(knob))
-                .count()
-        };
-        let slack = (today * LEAST_SAVING_PERCENT / 100.0).min((today - fewest) * SHARE_TO_SPARE);
-        let as_cheap = allowed().filter(|tried| hours(tried) <= fewest + slack);
-        as_cheap.min_by(|a, b| {
-            changes(a)
-                .cmp(&changes(b))
-                .then(a.effect.extra_wait_s.total_cmp(&b.effect.extra_wait_s))
+            [(); 3].map(|()| nearest.settings.clone())
         })
     }
 
-    pub fn tried(&self) -> usize {
-        self.tried.len()
+    /// The values of a knob between that of `lead` and its neighbours.
+    fn halfway(&self, lead: &Settings, knob: &Knob) -> Vec<Settings> {
+        let own = lead.get(knob);
+        let alike = (self.tried.iter()).filter(|other| other.settings.but(knob, own) == *lead);
+        let values: Vec<Setting> = alike.map(|other| other.settings.get(knob)).collect();
+        let gaps = values.windows(2).filter(|pair| pair.contains(&own));
+        let middles = gaps.filter_map(|pair| self.between(knob, pair[0], pair[1]));
+        middles.map(|middle| lead.but(knob, middle)).collect()
+    }
+
+    /// A round value about halfway between two, for a length or a capacity.
+    fn between(&self, knob: &Knob, low: Setting, high: Setting) -> Option<Setting> {
+        match (knob.domain, low, high) {
+            (Domain::Length { unit, .. }, Setting::Length(low), Setting::Length(high)) => {
+                let middle = (low + high) / 2;
+                let &(_, step) =
+                    (ROUND_STEPS.iter()).rfind(|&&(from, _)| Span::secs(from) <= middle)?;
+                let above = middle.ceil(Span::secs(step));
+                let mut round = [above, above - Span::secs(step)].into_iter();
+                let mut round = round.find(|&length| low < length && length < high)?;
+                if knob.role == Role::IdleTimeout {
+                    round = self.fit.model.traits.stopper.roundest(round);
+                }
+                Some(Setting::Length(round.ceil(unit)))
+            }
+            (_, Setting::Count(low), Setting::Count(high)) if knob.role != Role::MaxTasks => {
+                let slots = self.fit.model.traits.slots;
+                Some(Setting::Count(low.midpoint(high).next_multiple_of(slots)))
+            }
+            _ => None,
+        }
     }
 
     /// Values of the first knob that change nothing, such as timeouts under a limit of one task,
     /// are shown once.
-    pub fn curve(&self) -> Vec<Point> {
+    pub fn curve(&self, shortlist: &[Settings]) -> Vec<Point> {
         let current = &self.fit.model.current;
-        let marked = [Some(current), self.best().map(|best| &best.settings)];
+        let is_marked =
+            |tried: &Tried| tried.settings == *current || shortlist.contains(&tried.settings);
         let alike = self.tried.chunk_by(|a, b| {
             self.varied
                 .iter()
@@ -323,9 +379,9 @@ impl<'a> Search<'a> {
                 .all(|knob| a.settings.get(knob) == b.settings.get(knob))
                 && a.trial.figures.billed_hours == b.trial.figures.billed_hours
         });
-        let shown = alike.map(|alike| {
-            let is_marked = |mark| alike.iter().find(|tried| Some(&tried.settings) == mark);
-            marked.into_iter().find_map(is_marked).unwrap_or(&alike[0])
+        let shown = alike.flat_map(|alike| {
+            let first = alike.first().filter(|_| !alike.iter().any(is_marked));
+            alike.iter().filter(|tried| is_marked(tried)).chain(first)
         });
         let point = |Tried {
                          settings,
@@ -340,6 +396,7 @@ impl<'a> Search<'a> {
             billed_hours: trial.figures.billed_hours,
             wait_mean_s: trial.figures.wait_mean_s.unwrap_or_default(),
             wait_p95_s: trial.figures.wait_p95_s.unwrap_or_default(),
+            wait_median_s: trial.figures.wait_median_s,
             saved_percent: effect.saved_percent,
             extra_wait_s: effect.extra_wait_s,
         };

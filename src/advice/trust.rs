@@ -3,6 +3,7 @@
 use crate::fit::{Fit, Gauge, Measure, Source};
 use crate::record::Span;
 use crate::replay::{Leeway, Model, Settings, Trial};
+use crate::stats;
 use crate::timeline::Phase;
 
 /// A model that matches today is still off in what it says of other settings. These shares of the
@@ -151,6 +152,24 @@ impl Trust {
             )
         })
     }
+}
+
+/// The most that a trial's p95 wait is expected to be: twice the spread of its replays above their
+/// mean, and higher still by as much as the replay of today fell short of the `observed` one.
+pub(super) fn highest_p95(trial: &Trial, baseline: &Trial, observed: Option<f64>) -> f64 {
+    let each: Vec<f64> = (trial.outcomes.iter())
+        .map(|outcome| outcome.wait_p95.as_secs())
+        .collect();
+    let high = stats::mean(each.iter().copied()) + 2.0 * stats::variance(&each).sqrt();
+    let replayed = baseline.figures.wait_p95_s.unwrap_or_default();
+    let missed = observed.map_or(0.0, |observed| (observed - replayed).max(0.0));
+    // A miss of a long wait shrinks with the wait.
+    let share_left = if high < replayed {
+        high / replayed
+    } else {
+        1.0
+    };
+    (high + missed * share_left) * (1.0 + WAIT_MISS_COUNTED)
 }
 
 /// By how much more the wait changes if the queues were as long as the launches allow: for another

@@ -12,14 +12,20 @@ use crate::advice::{Advice, ConfigFile, Patch};
 use crate::render::{csv_headers, prometheus, view};
 use crate::source::fault::{Problem, Stop};
 
-/// Find the settings that bill the fewest hours
+/// Find settings that bill fewer hours, or that meet a target for waits
 #[derive(clap::Args)]
 #[command(
     mut_arg("max-extra-wait", |arg| arg.hide_short_help(false)),
+    mut_arg("wait-p95", |arg| arg.hide_short_help(false)),
+    mut_arg("choose", |arg| arg.hide_short_help(false)),
+    mut_arg("min-timeout", |arg| arg.hide_short_help(false)),
+    mut_arg("max-extra-launches", |arg| arg.hide_short_help(false)),
     mut_arg("vary", |arg| arg.hide_short_help(false)),
     after_help = "Examples:
   idlewise recommend logs/
   idlewise recommend logs/ --max-extra-wait 15s --billing-minimum 60s --explain
+  idlewise recommend logs/ --choose cautious --min-timeout 1m
+  idlewise recommend logs/ --wait-p95 60s
   idlewise recommend logs/ --vary idleTimeoutSecs,minCapacity
   idlewise recommend logs/ --patch worker-pools.yml > advice.diff"
 )]
@@ -31,6 +37,9 @@ pub(super) struct RecommendArgs {
     /// it is
     #[arg(long, value_name = "FILE")]
     patch: Option<PathBuf>,
+    /// An earlier report.json, whose advice stands unless other advice is clearly better
+    #[arg(long, value_name = "FILE")]
+    previous: Option<PathBuf>,
     #[command(flatten)]
     selection: Selection,
 }
@@ -38,9 +47,12 @@ pub(super) struct RecommendArgs {
 impl RecommendArgs {
     pub fn run(self) -> Result<Exit, Error> {
         let original = self.patch.as_deref().map(Original::load).transpose()?;
+        let previous = super::report::load_previous(self.previous.as_deref())?;
         let study = self.selection.open_beside(self.patch.as_deref())?;
+        let ledger = study.ledger();
         let pools = self.selection.replay(&study, |history| {
-            Some(study.advice(history, &study.fit(history)))
+            let (fit, waste) = (study.fit(history), study.waste(history, &ledger));
+            Some(study.advice(history, &fit, waste.as_ref(), previous.as_ref()))
         })?;
         let pools: Vec<&Advice> = pools.iter().collect();
         let mut shown = Shown::new(

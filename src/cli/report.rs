@@ -17,6 +17,8 @@ use crate::report::{FleetReport, Scope};
 #[derive(clap::Args, Default)]
 #[command(
     mut_arg("max-extra-wait", |arg| arg.hide_short_help(false)),
+    mut_arg("wait-p95", |arg| arg.hide_short_help(false)),
+    mut_arg("choose", |arg| arg.hide_short_help(false)),
     mut_arg("inputs", |arg| arg.required(false).required_unless_present("from")),
     after_help = "Examples:
   idlewise report logs/ --out report
@@ -28,7 +30,8 @@ pub(super) struct ReportArgs {
     /// The folder to write into; its report files are replaced
     #[arg(long, value_name = "DIR")]
     pub out: PathBuf,
-    /// Add what changed since this report.json
+    /// An earlier report.json: say what changed since, and let its advice stand unless other advice
+    /// is clearly better
     #[arg(long, value_name = "FILE")]
     previous: Option<PathBuf>,
     /// Replace worker ids, task ids and paths, for a public bug
@@ -55,12 +58,29 @@ fn load(path: &Path) -> Result<FleetReport, Error> {
         .map_err(|why| Error::Failed(format!("{}: {why}", path.display())))
 }
 
+/// On a nightly job's first night there is none yet.
+pub(super) fn load_previous(path: Option<&Path>) -> Result<Option<FleetReport>, Error> {
+    match path {
+        Some(path) if !path.exists() => {
+            output::warning(&format!(
+                "{}: does not exist, so there is no earlier report to go by",
+                path.display()
+            ));
+            Ok(None)
+        }
+        path => path.map(load).transpose(),
+    }
+}
+
 impl ReportArgs {
     pub fn run(self) -> Result<Exit, Error> {
         let original = self.patch.as_deref().map(Original::load).transpose()?;
-        let previous = self.previous()?;
+        let previous = load_previous(self.previous.as_deref())?;
         output::make_folder(&self.out)?;
-        let mut report = self.from.as_deref().map_or_else(|| self.analyse(), load)?;
+        let mut report = self
+            .from
+            .as_deref()
+            .map_or_else(|| self.analyse(previous.as_ref()), load)?;
         if let Some(mut previous) = previous {
             let scope = Scope {
                 pools: self.selection.pools.clone(),
@@ -126,21 +146,7 @@ json!({"pool": pool.pool, "waste": pool.waste, "advice": pool.advice})})
             .exit(&report.inputs, self.gate.tripped(&waste)))
     }
 
-    /// On a nightly job's first night there is none yet.
-    fn previous(&self) -> Result<Option<FleetReport>, Error> {
-        match &self.previous {
-            Some(path) if !path.exists() => {
-                output::warning(&format!(
-                    "{}: does not exist, so the report shows no changes",
-                    path.display()
-                ));
-                Ok(None)
-            }
-            path => path.as_deref().map(load).transpose(),
-        }
-    }
-
-    fn analyse(&self) -> Result<FleetReport, Error> {
+    fn analyse(&self, previous: Option<&FleetReport>) -> Result<FleetReport, Error> {
         let study = self.selection.open_beside(self.patch.as_deref())?;
         let arguments = std::env::args_os()
             .skip(1)
@@ -152,6 +158,7 @@ json!({"pool": pool.pool, "waste": pool.waste, "advice": pool.advice})})
                 .into_iter()
                 .chain(arguments)
                 .collect(),
+            previous,
             &|pools| {
                 bar.set_length(pools as u64);
                 bar.inc(1);

@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use globset::{Glob, GlobMatcher};
 
-use super::stated::{Assignments, Claim, Stated};
+use super::stated::{Assignments, Claim, Stance, Stated};
 use crate::knob::{Assignment, Domain, Knob, shared};
 use crate::record::Span;
 use crate::systems::{replayable, stoppers};
@@ -251,6 +251,40 @@ fn advice() -> Vec<PoolField<Stated>> {
             str::parse,
             |stated| &mut stated.max_extra_wait,
         ),
+        field(
+            "wait-p95",
+            "Advise the cheapest settings under which 95% of tasks wait no longer than this, even \
+             if they cost more; it replaces --max-extra-wait",
+            DURATION,
+            str::parse,
+            |stated| &mut stated.wait_p95,
+        ),
+        field(
+            "choose",
+            "Which option is the advice [default: balanced; with --wait-p95, cheapest]",
+            Shape::Named(
+                "OPTION",
+                Stance::NAMED
+                    .map(|(name, stance)| (name, stance.meaning()))
+                    .into(),
+            ),
+            |text| one_of(text, Stance::NAMED),
+            |stated| &mut stated.choose,
+        ),
+        field(
+            "min-timeout",
+            "Never advise an idle timeout shorter than this",
+            DURATION,
+            a_second_or_more,
+            |stated| &mut stated.min_timeout,
+        ),
+        field(
+            "max-extra-launches",
+            "How many more launches advice may cause, as a share of today's, such as 50%",
+            Shape::One("PERCENT"),
+            rise,
+            |stated| &mut stated.max_extra_launches,
+        ),
     ]
 }
 
@@ -326,6 +360,14 @@ fn slots(text: &str) -> Result<u32, String> {
         .ok()
         .filter(|slots| (1..=MOST_SLOTS).contains(slots));
     slots.ok_or_else(|| format!("give a whole number from 1 to {MOST_SLOTS}"))
+}
+
+fn rise(text: &str) -> Result<f64, String> {
+    let percent = text
+        .strip_suffix('%')
+        .and_then(|number| number.parse().ok());
+    (percent.filter(|percent| (0.0..1e6).contains(percent)))
+        .ok_or_else(|| "give a percentage with its sign, such as 50%".into())
 }
 
 pub(super) fn price(text: &str) -> Result<f64, String> {

@@ -17,7 +17,7 @@ use globset::GlobMatcher;
 pub(crate) use billing::Billing;
 pub(crate) use definitions::Definitions;
 pub(crate) use fields::{a_second_or_more, glob};
-pub(crate) use stated::{Assignments, Claim, Stated};
+pub(crate) use stated::{Assignments, Claim, Stance, Stated};
 
 use crate::knob::{Knob, Knobs, Setting, shared};
 use crate::record::{Software, pool_names};

@@ -1,5 +1,7 @@
 //! What can be said of a pool.
 
+use serde::{Deserialize, Serialize};
+
 use crate::knob::Assignment;
 use crate::record::{Software, Span};
 use crate::replay::Stopper;
@@ -31,6 +33,35 @@ impl Claim {
     }
 }
 
+/// How much waiting advice trades for hours.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum Stance {
+    Cautious,
+    Balanced,
+    Cheapest,
+}
+
+impl Stance {
+    pub const NAMED: [(&str, Stance); 3] = [
+        ("cautious", Stance::Cautious),
+        ("balanced", Stance::Balanced),
+        ("cheapest", Stance::Cheapest),
+    ];
+
+    pub fn name(self) -> &'static str {
+        Stance::NAMED[self as usize].0
+    }
+
+    pub fn meaning(self) -> &'static str {
+        match self {
+            Stance::Cautious => "leaves the typical wait about where it is",
+            Stance::Balanced => "is the smallest change with nine tenths of the greatest saving",
+            Stance::Cheapest => "bills the fewest hours within the limit on waiting",
+        }
+    }
+}
+
 /// [`fields`](super::fields) describes each of these to the user.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub(crate) struct Stated {
@@ -55,6 +86,11 @@ pub(crate) struct Stated {
     pub current: Assignments,
 
     pub max_extra_wait: Option<Span>,
+    pub wait_p95: Option<Span>,
+    pub choose: Option<Stance>,
+    pub min_timeout: Option<Span>,
+    /// In percent of today's.
+    pub max_extra_launches: Option<f64>,
     pub min_history: Option<Span>,
     /// The keys of the knobs to search.
     pub vary: Vec<String>,

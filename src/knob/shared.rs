@@ -31,7 +31,7 @@ pub(crate) const IDLE_TIMEOUT: Knob = Knob {
     varied: Varied::Usually,
     // Longer ones than today's are tried too, as fewer launches can be the cheaper way.
     tries: Tries::These(&[
-        "1s", "30s", "1m", "90s", "2m", "3m", "5m", "450s", "10m", "15m", "20m", "30m", "1h", "2h",
+        "1s", "30s", "1m", "90s", "2m", "3m", "5m", "7m", "10m", "15m", "20m", "30m", "1h", "2h",
     ]),
     is_compared: true,
     ..Knob::own("idle-timeout", SECONDS, Setting::Unlimited)

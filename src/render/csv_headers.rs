@@ -109,7 +109,17 @@ pub(crate) fn advice() -> String {
 }
 
 fn later_advice() -> String {
-    under("observed baseline candidate", LATER_FIGURES)
+    [
+        &under("observed baseline candidate", LATER_FIGURES),
+        "chosen hourly_price",
+        &under("wait_target", "p95_s expected_p95_s is_met"),
+        &under(
+            "counsel",
+            "since option wait_p95_s saved_percent extra_wait_s",
+        ),
+        "snippet_warning",
+    ]
+    .join(" ")
 }
 
 fn first_advice() -> String {

@@ -58,7 +58,7 @@ impl FleetReport {
     }
 
     fn standing(&self, name: &str) -> Option<Standing> {
-        let pool = self.pools.iter().find(|pool| pool.pool == name)?;
+        let pool = self.pool(name)?;
         Some(Standing {
             billed_hours_per_day: round(
                 ratio(24.0 * pool.billed_hours(), self.window.length().as_hours()),

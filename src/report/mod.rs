@@ -101,6 +101,7 @@ impl FleetReport {
     pub fn of(
         study: &Study,
         command: Vec<String>,
+        previous: Option<&FleetReport>,
         done: &(dyn Fn(usize) + Sync),
     ) -> Result<FleetReport, Error> {
         let (histories, ledger, window) = (study.histories(), study.ledger(), study.scope.window);
@@ -119,10 +120,8 @@ impl FleetReport {
             .clip(window);
         let analysed = study.each(&histories, |history| {
             let fit = study.fit(history);
-            let (waste, advice) = (study.waste(history, &ledger), study.advice(history, &fit));
-            let price = waste
-                .as_ref()
-                .and_then(|waste| Some(crate::stats::ratio(waste.cost?, waste.billed_hours)));
+            let waste = study.waste(history, &ledger);
+            let advice = study.advice(history, &fit, waste.as_ref(), previous);
             let Billing {
                 unlogged,
                 minimum,
@@ -135,7 +134,7 @@ impl FleetReport {
             let diagnosis = Diagnosis::of(history, &fit, &ledger, window).beside(&advice);
             let pool = PoolReport {
                 pool: history.name.to_owned(),
-                saved_cost: price.map(|price| round(price * advice.effect.saved_hours, 2)),
+                saved_cost: advice.saved_cost(),
                 billing: BillingView {
                     unlogged_s: unlogged.as_secs(),
                     minimum_s: minimum.as_secs(),
@@ -175,6 +174,10 @@ impl FleetReport {
             changes: None,
             inputs: study.inputs.clone(),
         })
+    }
+
+    pub fn pool(&self, name: &str) -> Option<&PoolReport> {
+        self.pools.iter().find(|pool| pool.pool == name)
     }
 
     pub fn from_json(json: &[u8]) -> Result<FleetReport, String> {

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use globset::GlobMatcher;
 use rayon::prelude::*;
 
-use super::Inputs;
+use super::{FleetReport, Inputs};
 use crate::Error;
 use crate::advice::Advice;
 use crate::config::{Config, Definitions, Given, matches_pool};
@@ -16,6 +16,7 @@ use crate::record::{EventKind, PoolId, Records, Window, part};
 
 use crate::resources::{Question, Resources};
 use crate::source::{self, Dialect, Input, Partial, Problem, Progress};
+use crate::stats::ratio;
 use crate::store::Store;
 use crate::systems;
 use crate::timeline::{self, History};
@@ -235,8 +236,18 @@ impl Study {
         )
     }
 
-    pub fn advice(&self, history: &History<'_>, fit: &Result<Fit, String>) -> Advice {
-        let mut advice = Advice::of(history, &self.given(history), fit);
+    /// `previous` is an earlier report, whose advice stands unless other is clearly better.
+    pub fn advice(
+        &self,
+        history: &History<'_>,
+        fit: &Result<Fit, String>,
+        waste: Option<&PoolWaste>,
+        previous: Option<&FleetReport>,
+    ) -> Advice {
+        let earlier =
+            previous.and_then(|report| report.pool(history.name)?.advice.counsel.as_ref());
+        let mut advice = Advice::of(history, &self.given(history), fit, earlier);
+        advice.hourly_price = waste.and_then(|waste| Some(ratio(waste.cost?, waste.billed_hours)));
         advice.notes.extend(
             self.config
                 .definitions

@@ -16,7 +16,10 @@ pub(in crate::render) fn curve(advice: &Advice) -> Option<String> {
         .iter()
         .find(|point| advice.is_today(point))
         .filter(|_| advice.curve.len() > 1)?;
-    let advised = advice.curve.iter().find(|point| advice.is_advised(point));
+    let advised = advice
+        .curve
+        .iter()
+        .find(|point| !advice.options_at(point).is_empty());
     let budget = today.wait_mean_s + advice.max_extra_wait_s;
     // Far dearer or slower settings would squeeze the part that matters into a corner.
     let is_near = |point: &&Point| {

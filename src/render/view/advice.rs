@@ -207,12 +207,8 @@ pub(super) fn alternatives(advice: &Advice) -> Vec<Block> {
 
 pub(super) fn curve(advice: &Advice) -> Option<Block> {
     let row = |point: &Point| {
-        let role = [
-            (advice.is_today(point), "today"),
-            (advice.is_advised(point), "advice"),
-        ]
-        .into_iter()
-        .find(|&(is_it, _)| is_it);
+        let mut roles = advice.options_at(point);
+        roles.splice(..0, advice.is_today(point).then_some("today"));
         let figures = [
             hours(point.billed_hours),
             percent(point.saved_percent),
@@ -222,7 +218,7 @@ pub(super) fn curve(advice: &Advice) -> Option<Block> {
         [
             vec![words::point(point, advice.software)],
             figures.into(),
-            vec![role.map_or("", |(_, role)| role).into()],
+            vec![roles.join(", ")],
         ]
         .concat()
     };

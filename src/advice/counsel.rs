@@ -1,0 +1,86 @@
+//! Lets earlier advice stand, so that a nightly job does not change its mind with every day's luck.
+
+use serde::{Deserialize, Serialize};
+
+use super::goal::Goal;
+use super::search::{Search, Tried};
+use crate::config::Stance;
+use crate::fit::Fit;
+use crate::knob::Change;
+use crate::record::Time;
+use crate::replay::Settings;
+
+/// New advice is clearly cheaper if it saves this many points more, and this share of its saving.
+const CLEARLY_CHEAPER: (f64, f64) = (2.0, 0.15);
+/// It is clearly quicker if it adds this many seconds less to the mean wait, and this share less.
+const CLEARLY_QUICKER: (f64, f64) = (15.0, 0.5);
+/// Balanced advice leaves a tenth of the saving on purpose. Once it is applied, a further change
+/// must be worth this share of it, or each night would advise the rest.
+const WORTH_A_SECOND_CHANGE: f64 = 0.2;
+/// Cautious advice stands until it passes this many times its latitude.
+const CAUTIOUS_SLACK: f64 = 2.0;
+
+/// The advice that was last given for a pool. Each report hands it on to the next.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Counsel {
+    /// The end of the history on which it was first given.
+    pub since: Time,
+    pub option: Stance,
+    pub wait_p95_s: Option<f64>,
+    /// Empty if it was to keep the settings.
+    pub changes: Vec<Change>,
+    pub saved_percent: f64,
+    pub extra_wait_s: f64,
+}
+
+impl Counsel {
+    pub(super) fn new(search: &Search<'_>, advised: &Tried) -> Counsel {
+        Counsel {
+            since: search.later_window().until,
+            option: search.goal.stance,
+            wait_p95_s: search.goal.target.map(|target| target.as_secs()),
+            changes: search.changes(advised),
+            saved_percent: advised.effect.saved_percent,
+            extra_wait_s: advised.effect.extra_wait_s,
+        }
+    }
+
+    /// Advice that answered another question has no claim to stand.
+    pub(super) fn answers(&self, goal: &Goal<'_>) -> bool {
+        self.option == goal.stance && self.wait_p95_s == goal.target.map(|wait| wait.as_secs())
+    }
+
+    /// The settings that it comes to today. `None` if the pool no longer has such settings.
+    pub(super) fn settings(&self, fit: &Fit) -> Option<Settings> {
+        let mut settings = fit.model.current.clone();
+        for change in &self.changes {
+            let knob = fit.knobs().named(&change.key)?;
+            if !change.has_reached(&knob.json(settings.get(knob))) {
+                settings.set(knob, knob.parse(&knob.written(&change.to)).ok()?);
+            }
+        }
+        Some(settings)
+    }
+
+    /// `held` is its replay on today's history, and `fresh` what would be advised without it.
+    pub(super) fn stands(&self, search: &Search<'_>, held: &Tried, fresh: &Tried) -> bool {
+        let (then, now) = (&held.effect, &fresh.effect);
+        let gain = now.saved_percent - then.saved_percent;
+        let margin = CLEARLY_CHEAPER
+            .0
+            .max(CLEARLY_CHEAPER.1 * now.saved_percent.abs());
+        if held.settings == search.today().settings {
+            let gain_as_before = gain * (1.0 - self.saved_percent / 100.0);
+            let is_trifle = gain_as_before <= WORTH_A_SECOND_CHANGE * self.saved_percent;
+            return !search.misses_target() && (gain <= margin || is_trifle);
+        }
+        let is_quicker = then.extra_wait_s - now.extra_wait_s
+            > CLEARLY_QUICKER
+                .0
+                .max(CLEARLY_QUICKER.1 * then.extra_wait_s.abs());
+        let is_sound = search.allows(held)
+            && (held.clearly_saves() || search.misses_target())
+            && (self.option != Stance::Cautious || search.is_gentle(held, CAUTIOUS_SLACK));
+        is_sound && gain <= margin && !(is_quicker && gain >= -margin)
+    }
+}

@@ -1,0 +1,63 @@
+//! What the user asks of advice.
+
+use serde::{Deserialize, Serialize};
+
+use crate::config::{Given, Stance};
+use crate::record::Span;
+
+/// About the least that people notice in the length of a CI run.
+const DEFAULT_BUDGET: Span = Span::MINUTE;
+
+#[derive(Clone, Copy)]
+pub(super) struct Goal<'a> {
+    /// How much the mean wait may rise, unless there is a target.
+    pub budget: Span,
+    /// The p95 wait to meet, whatever it costs.
+    pub target: Option<Span>,
+    pub stance: Stance,
+    pub least_timeout: Option<Span>,
+    /// As a share of today's.
+    pub most_extra_launches_percent: Option<f64>,
+    /// Of the knobs to search; empty for those that are usual to change.
+    pub keys: &'a [String],
+}
+
+/// A p95 wait that was asked for, and how the advice stands to it.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub(crate) struct WaitTarget {
+    pub p95_s: f64,
+    /// The most that is expected under the advice, or under today's settings if they are kept.
+    pub expected_p95_s: Option<f64>,
+    pub is_met: Option<bool>,
+}
+
+impl<'a> Goal<'a> {
+    pub fn of(given: &Given<'a>) -> Goal<'a> {
+        let target = given.get(|stated| stated.wait_p95);
+        let usual = target.map_or(Stance::Balanced, |_| Stance::Cheapest);
+        let keys = given.get(|stated| Some(&stated.vary[..]).filter(|keys| !keys.is_empty()));
+        Goal {
+            budget: (given.get(|stated| stated.max_extra_wait)).unwrap_or(DEFAULT_BUDGET),
+            target,
+            stance: given.get(|stated| stated.choose).unwrap_or(usual),
+            least_timeout: given.get(|stated| stated.min_timeout),
+            most_extra_launches_percent: given.get(|stated| stated.max_extra_launches),
+            keys: keys.unwrap_or_default(),
+        }
+    }
+
+    /// To follow a verb, as "within 60 s of extra mean wait".
+    pub fn limits(&self) -> String {
+        let mut words = match self.target {
+            Some(target) => format!("with a p95 wait of at most {} s", target.as_secs()),
+            None => format!("within {} s of extra mean wait", self.budget.as_secs()),
+        };
+        if let Some(least) = self.least_timeout {
+            words += &format!(", with no timeout under {} s", least.as_secs());
+        }
+        if let Some(most) = self.most_extra_launches_percent {
+            words += &format!(", with at most {most}% more launches");
+        }
+        words
+    }
+}
