@@ -17,8 +17,8 @@ pub(crate) fn falling_quantiles<const N: usize>(
 ) -> [Span; N] {
     let (count, mut end) = (values.len() as f64, values.len());
     shares.map(|share| {
-        end = end.min(((share * count).ceil() as usize).max(1));
         let below = &mut values[..end];
+        end = end.min(((share * count).ceil() as usize).max(1));
         (end.checked_sub(1)).map_or(Span::ZERO, |last| *below.select_nth_unstable(last).1)
     })
 }

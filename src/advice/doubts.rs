@@ -4,6 +4,7 @@ use super::trust::Trust;
 use crate::config::Given;
 use crate::fit::Fit;
 use crate::record::Span;
+use crate::replay::Figures;
 use crate::stats::percent;
 use crate::timeline::{Evidence, Phase};
 
@@ -92,6 +93,20 @@ pub(super) fn first(fit: &Fit, given: &Given<'_>, trust: &Trust) -> Option<Strin
             .into()
     } else {
         trust.failure(fit)?
+    })
+}
+
+/// Why a target for the p95 wait cannot be held to this replay of today's settings, if it cannot.
+pub(super) fn of_p95(fit: &Fit, baseline: &Figures) -> Option<String> {
+    /// It must miss by both this share and these seconds.
+    const MOST_MISS: (f64, f64) = (0.3, 20.0);
+    let (observed, replayed) = (fit.observed.as_ref()?.wait_p95_s?, baseline.wait_p95_s?);
+    ((replayed - observed).abs() > MOST_MISS.1.max(MOST_MISS.0 * observed)).then(|| {
+        format!(
+            "The replay of today's settings gives a p95 wait of {replayed:.0} s where {observed:.0} \
+             s was observed, so it cannot be held to a target. If the diagnose command finds a \
+             fault, choose a time without it by --since or --until. Otherwise use --max-extra-wait."
+        )
     })
 }
 

@@ -265,7 +265,8 @@ impl Advice {
             ));
             return;
         }
-        if let Some(doubt) = doubts::first(fit, given, &search.trust) {
+        let of_target = || goal.target.and(doubts::of_p95(fit, &search.baseline.figures));
+        if let Some(doubt) = doubts::first(fit, given, &search.trust).or_else(of_target) {
             self.reason = doubt;
             return;
         }
