@@ -20,6 +20,8 @@ pub(crate) struct Alternative {
     pub settings: SettingsView,
     #[serde(flatten)]
     pub effect: Effect,
+    /// Absent from reports of the first release.
+    pub wait_median_s: Option<f64>,
     pub needs_code_change: bool,
     /// Where it takes more than a setting that its name gives.
     pub snippet: Option<Snippet>,
@@ -58,12 +60,14 @@ impl Search<'_> {
                          settings,
                          takes,
                      }: Idea| {
+            let tried = self.known_or_attempt(&settings)?;
             Some(Alternative {
                 name,
                 settings: settings.view(software),
                 needs_code_change: takes == Takes::Code,
                 snippet: (takes == Takes::Lines).then(|| Snippet::of(self.fit, &settings)),
-                effect: self.effect_of(settings)?,
+                effect: tried.effect,
+                wait_median_s: tried.trial.figures.wait_median_s,
             })
         };
         ideas.into_par_iter().filter_map(weigh).collect()

@@ -23,7 +23,7 @@ pub(crate) use counsel::Counsel;
 pub(crate) use explain::{BreakEven, IdleTotal};
 use goal::{Goal, WaitTarget};
 pub(crate) use options::Offer;
-pub(crate) use patch::{ConfigFile, Edited, Fate, Patch, PoolEdits};
+pub(crate) use patch::{ConfigFile, Edited, Fate, Patch, PoolEdits, Proposal};
 use search::Search;
 pub(crate) use simulation::Simulation;
 pub(crate) use snippet::{Edit, Snippet};
@@ -265,7 +265,10 @@ impl Advice {
             ));
             return;
         }
-        let of_target = || goal.target.and(doubts::of_p95(fit, &search.baseline.figures));
+        let of_target = || {
+            goal.target
+                .and(doubts::of_p95(fit, &search.baseline.figures))
+        };
         if let Some(doubt) = doubts::first(fit, given, &search.trust).or_else(of_target) {
             self.reason = doubt;
             return;

@@ -2,7 +2,9 @@
 
 use similar::TextDiff;
 
-use super::{Advice, Edit};
+use super::{Advice, Edit, Simulation, Snippet};
+use crate::knob::Change;
+use crate::record::Software;
 use crate::source::fault::Stop;
 use crate::systems;
 
@@ -79,6 +81,36 @@ impl ConfigFile {
     }
 }
 
+/// Changes to one pool, whether they were advised or picked by the user.
+pub(crate) struct Proposal<'a> {
+    pub pool: &'a str,
+    pub software: Software,
+    pub changes: &'a [Change],
+    pub snippet: Option<&'a Snippet>,
+}
+
+impl Advice {
+    pub fn proposal(&self) -> Proposal<'_> {
+        Proposal {
+            pool: &self.pool,
+            software: self.software,
+            changes: &self.changes,
+            snippet: self.snippet.as_ref(),
+        }
+    }
+}
+
+impl Simulation {
+    pub fn proposal(&self) -> Proposal<'_> {
+        Proposal {
+            pool: &self.pool,
+            software: self.software,
+            changes: &self.changes,
+            snippet: self.snippet.as_ref(),
+        }
+    }
+}
+
 #[derive(Default)]
 pub(crate) struct Patch {
     /// Empty if no pool could be changed.
@@ -92,27 +124,29 @@ pub(crate) struct Patch {
 
 impl Patch {
     /// `name` is the file's name in the diff's header.
-    pub fn of(kind: ConfigFile, name: &str, original: &str, advice: &[&Advice]) -> Patch {
-        let is_kept_here = |advice: &Advice| {
-            advice
-                .software
-                .system()
-                .config_file()
-                .is_some_and(|own| own.name == kind.name)
-        };
+    pub fn of(kind: ConfigFile, name: &str, original: &str, proposals: &[Proposal<'_>]) -> Patch {
         let (mut patch, mut pools) = (Patch::default(), Vec::new());
-        for advice in advice.iter().filter(|advice| !advice.changes.is_empty()) {
-            if is_kept_here(advice) {
-                pools.push(PoolEdits {
-                    name: &advice.pool,
-                    edits: Edit::all(&advice.changes, advice.software),
-                });
-            } else {
-                patch.left_out.push((
-                    advice.pool.clone(),
-                    format!("its settings are not kept in a {}", kind.name),
-                ));
-            }
+        for proposal in proposals.iter().filter(|one| !one.changes.is_empty()) {
+            let Proposal {
+                pool,
+                software,
+                changes,
+                ..
+            } = *proposal;
+            let is_kept_here =
+                (software.system().config_file()).is_some_and(|own| own.name == kind.name);
+            let edits = Edit::all(changes, software);
+            let why_not = match () {
+                _ if !is_kept_here => format!("its settings are not kept in a {}", kind.name),
+                _ if edits.len() < changes.len() => {
+                    "some of its changes are not settings of its own system".into()
+                }
+                _ => {
+                    pools.push(PoolEdits { name: pool, edits });
+                    continue;
+                }
+            };
+            patch.left_out.push((pool.into(), why_not));
         }
         let Edited { text, fates } = (kind.edit)(original, &pools);
         for (pool, fate) in pools.iter().zip(fates) {

@@ -30,6 +30,7 @@ const ROUND_STEPS: [(i64, i64); 6] = [
 /// usual value are tried too.
 const FURTHER_FOR_TARGET: [u32; 3] = [2, 4, 8];
 
+#[derive(Clone)]
 pub(super) struct Tried {
     pub settings: Settings,
     pub trial: Trial,
@@ -118,13 +119,9 @@ impl<'a> Search<'a> {
     }
 
     /// From an earlier replay, if there was one.
-    pub fn effect_of(&self, settings: Settings) -> Option<Effect> {
-        let known = self
-            .tried
-            .iter()
-            .find(|tried| tried.settings == settings)
-            .map(|tried| tried.effect);
-        known.or_else(|| Some(self.attempt(settings)?.effect))
+    pub fn known_or_attempt(&self, settings: &Settings) -> Option<Tried> {
+        let known = self.tried.iter().find(|tried| tried.settings == *settings);
+        known.cloned().or_else(|| self.attempt(settings.clone()))
     }
 
     /// The replay of settings that were tried; today's for any others.

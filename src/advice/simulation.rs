@@ -2,11 +2,12 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::Snippet;
 use super::trust::Trust;
 use crate::fit::{Facts, Fit, Gauge};
 use crate::knob::{Change, shared};
 use crate::record::Software;
-use crate::replay::{Breakdown, Effect, Figures, Settings, SettingsView};
+use crate::replay::{Breakdown, Effect, Figures, Leeway, Model, Settings, SettingsView, WhatIf};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Simulation {
@@ -15,6 +16,10 @@ pub(crate) struct Simulation {
     pub tasks: usize,
     /// From `current` to `settings`.
     pub changes: Vec<Change>,
+    /// What else differs for the candidate.
+    pub what_if: Option<WhatIf>,
+    /// The lines that make those of the changes that are settings of the pool's own system.
+    pub snippet: Option<Snippet>,
     pub current: SettingsView,
     pub settings: SettingsView,
     pub observed: Option<Figures>,
@@ -36,10 +41,18 @@ pub(crate) struct Simulation {
 }
 
 impl Simulation {
-    pub fn of(pool: &str, fit: &Fit, settings: &Settings) -> Simulation {
+    /// `world` is the fit's model with `what_if` applied, and only the candidate is replayed in it.
+    pub fn of(
+        pool: &str,
+        fit: &Fit,
+        settings: &Settings,
+        what_if: Option<WhatIf>,
+        world: &Model,
+    ) -> Simulation {
         let (model, asked, settings) = (&fit.model, settings, &fit.as_run(settings));
-        let candidate = model.trial(settings);
-        let baseline = fit.observed.is_some().then(|| model.trial(&model.current));
+        let candidate = world.trial(settings);
+        let has_baseline = fit.observed.is_some() || what_if.is_some();
+        let baseline = has_baseline.then(|| model.trial(&model.current));
         let trust = baseline.as_ref().map(|baseline| Trust::of(fit, baseline));
         let failure = trust.as_ref().and_then(|trust| trust.failure(fit));
         let is_gross = trust.as_ref().is_some_and(Trust::is_gross);
@@ -48,10 +61,26 @@ impl Simulation {
             .as_ref()
             .zip(trust.as_ref())
             .filter(|_| withheld.is_none());
-        let effect = effect
-            .map(|(baseline, trust)| Effect::of(baseline, &candidate, trust.leeway(settings)));
+        let effect = effect.map(|(baseline, trust)| {
+            let leeway = trust.leeway(settings);
+            // With less work, more than today's overhead can be saved.
+            let most_saved = leeway.most_saved.filter(|_| what_if.is_none());
+            Effect::of(
+                baseline,
+                &candidate,
+                Leeway {
+                    most_saved,
+                    ..leeway
+                },
+            )
+        });
         let mut notes = fit.notes.clone();
         notes.extend(failure.filter(|_| withheld.is_none()));
+        notes.extend(what_if.and_then(|what_if| what_if.load).map(|_| {
+            "The other load is made of more or fewer bursts of tasks, each a copy of a real one at \
+             about its time of day. Larger bursts in their place would give other waits."
+                .into()
+        }));
         let hidden_queue = trust
             .as_ref()
             .and_then(|trust| trust.hidden_queue(settings));
@@ -99,6 +128,9 @@ impl Simulation {
             tasks: model.workload.tasks.len(),
             software: fit.software,
             changes: model.current.changes_to(settings, fit.software),
+            what_if,
+            snippet: Some(Snippet::of(fit, settings))
+                .filter(|lines| !lines.text.is_empty() && *settings != model.current),
             current: model.current.view(fit.software),
             settings: settings.view(fit.software),
             observed: fit.observed.clone(),
@@ -110,7 +142,7 @@ impl Simulation {
             effect,
             baseline: baseline.map(|baseline| baseline.figures),
             candidate: candidate.figures,
-            breakdown: Breakdown::of(model, settings),
+            breakdown: Breakdown::of(world, settings),
             facts: fit.facts.clone(),
             notes,
         }

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::fit::Fit;
-use crate::knob::{Change, Knob};
+use crate::knob::{Change, Knob, Role};
 use crate::record::Software;
 use crate::replay::Settings;
 
@@ -23,11 +23,19 @@ impl Edit {
         }
     }
 
+    /// Changes that the system has no setting for are left out.
     pub(super) fn all(changes: &[Change], software: Software) -> Vec<Edit> {
-        changes
-            .iter()
-            .filter_map(|change| Some(Edit::new(software.knob(&change.key)?, &change.to)))
-            .collect()
+        let edit = |change: &Change| {
+            let knob = software.knob(&change.key)?;
+            let is_own = knob.role == Role::Own
+                || software
+                    .system()
+                    .knobs()
+                    .iter()
+                    .any(|own| own.is_same_as(knob));
+            is_own.then(|| Edit::new(knob, &change.to))
+        };
+        changes.iter().filter_map(edit).collect()
     }
 }
 
@@ -37,6 +45,8 @@ pub(crate) struct Snippet {
     pub place: String,
     pub language: String,
     pub text: String,
+    /// What else they would change.
+    pub warning: Option<String>,
 }
 
 impl Snippet {
@@ -45,16 +55,15 @@ impl Snippet {
             place: place.into(),
             language: language.into(),
             text,
+            warning: None,
         }
     }
 
     pub(super) fn of(fit: &Fit, advised: &Settings) -> Snippet {
         let changes = fit.model.current.changes_to(advised, fit.software);
-        fit.software.system().snippet(
-            &Edit::all(&changes, fit.software),
-            advised,
-            fit.site.as_deref(),
-        )
+        fit.software
+            .system()
+            .snippet(&Edit::all(&changes, fit.software), advised, &fit.placement)
     }
 
     /// Each value nested under its knob's place.

@@ -11,6 +11,7 @@ mod gate;
 mod ingest;
 mod manual;
 mod output;
+mod patching;
 mod query;
 mod recommend;
 mod report;

@@ -1,16 +1,14 @@
 //! `idlewise recommend`
 
-use std::path::{Path, PathBuf};
-
-use serde_json::json;
+use std::path::PathBuf;
 
 use super::Exit;
-use super::output::{self, Format, Shown};
+use super::output::Shown;
+use super::patching::Original;
 use super::selection::Selection;
 use crate::Error;
-use crate::advice::{Advice, ConfigFile, Patch};
+use crate::advice::Advice;
 use crate::render::{csv_headers, prometheus, view};
-use crate::source::fault::{Problem, Stop};
 
 /// Find settings that bill fewer hours, or that meet a target for waits
 #[derive(clap::Args)]
@@ -59,60 +57,14 @@ impl RecommendArgs {
             "pools",
             &pools,
             csv_headers::advice(),
-            view::advice::all(&pools, self.explain),
+            view::advice::all(&pools, self.explain, study.config.currency.as_deref()),
         );
         shown.metrics = prometheus::advice(&pools);
-        if let Some(patch) = original.map(|original| original.patch(&pools)) {
-            output::notes(&view::advice::patch_notes(&patch, &pools));
-            if self.selection.format == Format::Table {
-                output::print(&patch.diff)?;
-                return Ok(self.selection.reading.exit(&study.inputs, Vec::new()));
-            }
-            shown.json["patch"] = json!(patch.diff);
-            shown.blocks.push(crate::render::Block::Code {
-                language: "diff".into(),
-                text: patch.diff,
-            });
-        }
-        self.selection.show(shown, &study.inputs, Vec::new())
-    }
-}
-
-/// The file that `--patch` names.
-pub(super) struct Original<'a> {
-    path: &'a Path,
-    text: String,
-    kind: ConfigFile,
-}
-
-impl Original<'_> {
-    /// Loaded and checked before the slow work starts.
-    pub fn load(path: &Path) -> Result<Original<'_>, Error> {
-        let text = String::from_utf8(output::load(path)?)
-            .map_err(|_| Error::Failed(format!("{}: is not UTF-8 text", path.display())))?;
-        let problem = |stop: Stop| Problem {
-            file: path.display().to_string(),
-            line: stop.line,
-            message: stop.why,
+        let Some(original) = original else {
+            return self.selection.show(shown, &study.inputs, Vec::new());
         };
-        let kind =
-            ConfigFile::of(&text).map_err(|stop| Error::Failed(problem(stop).to_string()))?;
-        Ok(Original { path, text, kind })
-    }
-
-    pub fn patch(&self, pools: &[&Advice]) -> Patch {
-        // `patch -p1` refuses a path that leads out of the folder it is run in.
-        let is_below = self.path.components().all(|part| {
-            matches!(
-                part,
-                std::path::Component::Normal(_) | std::path::Component::CurDir
-            )
-        });
-        let name = if is_below {
-            self.path.strip_prefix(".").unwrap_or(self.path).as_os_str()
-        } else {
-            self.path.file_name().unwrap_or_default()
-        };
-        Patch::of(self.kind, &name.to_string_lossy(), &self.text, pools)
+        let proposals: Vec<_> = pools.iter().map(|pool| pool.proposal()).collect();
+        let effects = view::patch::effects(&pools);
+        original.show(&proposals, effects, shown, &self.selection, &study.inputs)
     }
 }

@@ -7,7 +7,7 @@ use serde_json::json;
 use super::Exit;
 use super::gate::Gate;
 use super::output::{self, Format, Shown};
-use super::recommend::Original;
+use super::patching::Original;
 use super::selection::Selection;
 use crate::Error;
 use crate::render::{Block, csv_headers, json, prometheus, view};
@@ -101,9 +101,10 @@ impl ReportArgs {
             view::report::to_html(&report),
         )?;
         let advice: Vec<_> = report.pools.iter().map(|pool| &pool.advice).collect();
-        if let Some(patch) = original.map(|original| original.patch(&advice)) {
+        let proposals: Vec<_> = advice.iter().map(|advice| advice.proposal()).collect();
+        if let Some(patch) = original.map(|original| original.patch(&proposals)) {
             output::save(&self.out.join("advice.diff"), &patch.diff)?;
-            output::notes(&view::advice::patch_notes(&patch, &advice));
+            output::notes(&view::patch::notes(&patch, &proposals));
         } else if self.out.join("advice.diff").exists() {
             output::warning(&format!(
                 "{}: is from an earlier report: give --patch to renew it",

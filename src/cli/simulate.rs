@@ -5,23 +5,31 @@ use std::path::{Path, PathBuf};
 use super::Exit;
 use super::flags::Flags;
 use super::output::{self, Shown};
+use super::patching::Original;
 use super::selection::Selection;
 use crate::Error;
 use crate::advice::Simulation;
 use crate::config::Assignments;
-use crate::fit::Fit;
 
 use crate::render::{csv_headers, logs, view};
-use crate::replay::Settings;
+use crate::replay::{Model, Settings, WhatIf};
 use crate::report::{Study, check_parameters};
 
-/// Replay the real workload under other settings
+/// Replay the real workload under other settings, or in another world
 #[derive(clap::Args)]
 #[command(after_help = examples())]
 pub(super) struct SimulateArgs {
     /// Also write the replay into this folder, as the logs and runs that it would have left
     #[arg(long, value_name = "DIR")]
     write_logs: Option<PathBuf>,
+    /// A change in the world, for the candidate alone: load=2, duration=0.8, bootstrap=30s, or
+    /// another reboot, launch-lag or cold-start (repeatable)
+    #[arg(long, value_name = "NAME=VALUE", value_delimiter = ',')]
+    what_if: Vec<WhatIf>,
+    /// Print the settings that were given as a unified diff of this config file, which is left as it
+    /// is
+    #[arg(long, value_name = "FILE")]
+    patch: Option<PathBuf>,
     #[command(flatten)]
     candidate: Flags<Assignments>,
     #[command(flatten)]
@@ -37,6 +45,8 @@ fn examples() -> String {
   idlewise simulate logs/ --pool demo/linux-test --idle-timeout 2m
   idlewise simulate export/ --set SuspendTime=120
   idlewise simulate logs/ --max-tasks 1 --unlogged 3m
+  idlewise simulate logs/ --what-if load=2 --what-if bootstrap=30s
+  idlewise simulate logs/ --pool demo/linux-test --idle-timeout 2m --patch worker-pools.yml
   idlewise simulate workload.csv --bootstrap 90s --idle-timeout 5m --provisioner demand"
     )
 }
@@ -44,15 +54,31 @@ fn examples() -> String {
 impl SimulateArgs {
     pub fn run(self) -> Result<Exit, Error> {
         check_parameters(&self.candidate.0)?;
-        let study = self.selection.without_metrics()?.open()?;
+        let what_if = self.what_if.iter().copied().reduce(WhatIf::and);
+        if self.write_logs.is_some() && what_if.is_some_and(|world| world.load > Some(1.0)) {
+            let why =
+                "--write-logs cannot take a greater load, as its tasks have no ids of their own";
+            return Err(Error::Usage(why.into()));
+        }
+        if self.patch.is_some() && self.candidate.0 == Assignments::default() {
+            let why = "--patch needs a setting to write, such as --idle-timeout 2m";
+            return Err(Error::Usage(why.into()));
+        }
+        let original = self.patch.as_deref().map(Original::load).transpose()?;
+        let study = self
+            .selection
+            .without_metrics()?
+            .open_beside(self.patch.as_deref())?;
         study.check_settings(&self.candidate.0, |_| true)?;
         let outcomes = self.selection.replay(&study, |history| {
             let simulated = study.fit(history).and_then(|fit| {
                 let settings = fit.model.current.with(&self.candidate.0, fit.software)?;
-                fit.model.refusal(&settings).map_or_else(
-                    || Ok((Simulation::of(history.name, &fit, &settings), fit, settings)),
-                    Err,
-                )
+                let world = what_if.unwrap_or_default().applied_to(&fit.model)?;
+                if let Some(why) = world.refusal(&settings) {
+                    return Err(why);
+                }
+                let simulation = Simulation::of(history.name, &fit, &settings, what_if, &world);
+                Ok((simulation, world, settings))
             });
             Some(simulated.map_err(|why| format!("{} was not replayed. {why}", history.name)))
         })?;
@@ -60,7 +86,7 @@ impl SimulateArgs {
             .iter()
             .filter_map(|outcome| outcome.as_ref().err())
             .for_each(|why| output::warning(why));
-        let replays: Vec<(Simulation, Fit, Settings)> = outcomes.into_iter().flatten().collect();
+        let replays: Vec<(Simulation, Model, Settings)> = outcomes.into_iter().flatten().collect();
         if replays.is_empty() {
             return Err(Error::Failed("no pool could be replayed".into()));
         }
@@ -72,28 +98,33 @@ impl SimulateArgs {
             .iter()
             .flat_map(|simulation| view::replay::simulation(simulation))
             .collect();
-        self.selection.show(
-            Shown::new("pools", &pools, csv_headers::simulation(), blocks),
-            &study.inputs,
-            Vec::new(),
-        )
+        let shown = Shown::new("pools", &pools, csv_headers::simulation(), blocks);
+        let Some(original) = original else {
+            return self.selection.show(shown, &study.inputs, Vec::new());
+        };
+        let proposals: Vec<_> = pools.iter().map(|pool| pool.proposal()).collect();
+        let effects: Vec<_> = pools
+            .iter()
+            .flat_map(|pool| view::replay::verdict(pool))
+            .collect();
+        original.show(&proposals, effects, shown, &self.selection, &study.inputs)
     }
 
     fn write_logs(
         &self,
         folder: &Path,
         study: &Study,
-        replays: &[(Simulation, Fit, Settings)],
+        replays: &[(Simulation, Model, Settings)],
     ) -> Result<(), Error> {
         let models: Vec<_> = replays
             .iter()
-            .map(|(_, fit, settings)| fit.model.under(settings))
+            .map(|(_, world, settings)| world.under(settings))
             .collect();
         let mut pools = Vec::new();
-        for ((simulation, Fit { software, .. }, settings), model) in replays.iter().zip(&models) {
+        for ((simulation, _, settings), model) in replays.iter().zip(&models) {
             pools.push(logs::Replayed {
                 pool: &simulation.pool,
-                software: software.in_replayed_logs(settings.provisioner),
+                software: simulation.software.in_replayed_logs(settings.provisioner),
                 instance_types: model.classes(settings),
                 names: &study.records.names,
                 workload: &model.workload,

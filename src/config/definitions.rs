@@ -2,9 +2,22 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use std::sync::Arc;
+
 use super::Stated;
 use crate::knob::Assignment;
 use crate::record::Software;
+
+/// Where in its system's config a pool's settings are written.
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct Placement {
+    /// The name that the file knows the cluster or site by.
+    pub site: Option<String>,
+    /// Which of its system's layouts the pool's definition has, by that system's name for it.
+    pub layout: Option<&'static str>,
+    /// All the pools that its entry defines, itself among them.
+    pub neighbours: Arc<[String]>,
+}
 
 /// Every distinct definition met for each pool.
 #[derive(Clone, Debug, Default)]
@@ -17,6 +30,7 @@ pub(crate) struct Definitions {
     for_all: BTreeMap<(Software, String), Vec<Stated>>,
     /// Lists of machines, under names that are their system's business.
     machines: BTreeMap<String, BTreeSet<String>>,
+    placements: BTreeMap<String, Placement>,
     /// Of values that could not be read.
     pub warnings: BTreeSet<String>,
 }
@@ -79,6 +93,16 @@ impl Definitions {
         self.doubts.get(pool).copied()
     }
 
+    pub fn placement(&self, pool: &str) -> Placement {
+        self.placements.get(pool).cloned().unwrap_or_default()
+    }
+
+    /// Of two for one pool, the same one is kept whichever comes first.
+    pub fn place(&mut self, pool: String, placement: Placement) {
+        let kept = self.placements.entry(pool).or_default();
+        *kept = placement.max(std::mem::take(kept));
+    }
+
     pub fn add_doubt(&mut self, pool: &str, why: &'static str) {
         self.doubts.insert(pool.to_owned(), why);
     }
@@ -86,6 +110,9 @@ impl Definitions {
     pub fn extend(&mut self, other: Definitions) {
         self.doubts.extend(other.doubts);
         self.warnings.extend(other.warnings);
+        for (pool, placement) in other.placements {
+            self.place(pool, placement);
+        }
         other
             .machines
             .into_iter()

@@ -15,7 +15,7 @@ use std::collections::BTreeMap;
 use globset::GlobMatcher;
 
 pub(crate) use billing::Billing;
-pub(crate) use definitions::Definitions;
+pub(crate) use definitions::{Definitions, Placement};
 pub(crate) use fields::{a_second_or_more, glob};
 pub(crate) use stated::{Assignments, Claim, Stance, Stated};
 

@@ -41,7 +41,7 @@ pub(crate) use tuning::{Guess, OpenPoint};
 pub(crate) use turning_point::change_of_settings;
 pub(crate) use work::PastTask;
 
-use crate::config::{Billing, Given};
+use crate::config::{Billing, Given, Placement};
 use crate::knob::{Knob, Knobs, Role, Setting, shared};
 use crate::record::{Software, Span, Time, Window};
 use crate::replay::{Figures, Model, Settings, Size, Traits, Trial, Workload};
@@ -63,8 +63,7 @@ pub(crate) struct Fit {
     observation: Option<Observation>,
     pub basis: Basis,
     pub software: Software,
-    /// The name that its config file knows the cluster or site by.
-    pub site: Option<String>,
+    pub placement: Placement,
     /// The tasks as they really ran, in order of start.
     pub jobs: Vec<PastTask>,
     pub census: Census,
@@ -315,7 +314,10 @@ impl Fit {
                 .collect(),
             doubt: sample.doubt().or(clues.doubt).filter(|_| !is_own),
             software: given.software,
-            site: clues.site,
+            placement: Placement {
+                site: clues.site,
+                ..given.definitions.placement(sample.history.name)
+            },
             model,
             facts,
             basis,

@@ -173,6 +173,11 @@ pub(crate) fn simulation() -> String {
         "withheld",
         &facts(),
         &under("observed baseline candidate", LATER_FIGURES),
+        &under(
+            "what_if",
+            "load duration bootstrap_s reboot_s launch_lag_s cold_start_s",
+        ),
+        &under("snippet", "place language text warning"),
     ]
     .join(" ")
 }

@@ -12,6 +12,8 @@ pub(crate) enum Block {
     /// The answer, set apart.
     Lead(String),
     Text(String),
+    /// What the terms above it mean, in smaller type.
+    Aside(String),
     Warning(String),
     Bullets(Vec<String>),
     Table(Table),
@@ -39,6 +41,8 @@ pub(crate) struct Table {
     pub rows: Vec<Vec<String>>,
     /// For each row, the section that its first cell leads to.
     pub anchors: Vec<String>,
+    /// The row that HTML sets off from the others.
+    pub marked: Option<usize>,
 }
 
 #[derive(Clone, Debug)]
@@ -66,7 +70,7 @@ impl Table {
         Table {
             columns: titles.into_iter().map(column).collect(),
             rows: rows.into_iter().collect(),
-            anchors: Vec::new(),
+            ..Table::default()
         }
     }
 

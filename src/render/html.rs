@@ -32,6 +32,7 @@ fn draw(block: &Block) -> String {
         Block::Heading(level, text) => format!("<h{level}>{}</h{level}>\n", escape(text)),
         Block::Lead(text) => format!("<p class=\"lead\">{}</p>\n", escape(text)),
         Block::Text(text) => format!("<p>{}</p>\n", escape(text)),
+        Block::Aside(text) => format!("<p class=\"aside\">{}</p>\n", escape(text)),
         Block::Warning(text) => format!("<p class=\"warning\">{}</p>\n", escape(text)),
         Block::Bullets(items) if items.is_empty() => String::new(),
         Block::Bullets(items) => {
@@ -45,7 +46,7 @@ fn draw(block: &Block) -> String {
         }
         Block::Table(table) => draw_table(table),
         Block::Code { text, .. } => format!(
-            "<pre>{}</pre>\n",
+            "<pre title=\"Click to select it all\">{}\n</pre>\n",
             text.lines().map(escape).collect::<Vec<_>>().join("\n")
         ),
         Block::Bar(_) => String::new(),
@@ -92,9 +93,13 @@ fn draw_table(table: &Table) -> String {
     );
     html += "<tbody>\n";
     for (number, row) in table.rows.iter().enumerate() {
-        html += "<tr>";
+        html += if table.marked == Some(number) {
+            "<tr class=\"marked\">"
+        } else {
+            "<tr>"
+        };
         for (place, cell) in row.iter().enumerate() {
-            let label = if wide && place > 0 {
+            let label = if wide {
                 format!(" data-l=\"{}\"", escape(&table.columns[place].title))
             } else {
                 String::new()

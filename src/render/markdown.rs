@@ -21,7 +21,7 @@ fn draw(block: &Block) -> String {
     match block {
         Block::Heading(level, text) => heading(*level, text),
         Block::Lead(text) => format!("**{}**\n", escape(text.trim())),
-        Block::Text(text) => format!("{}\n", opening(text)),
+        Block::Text(text) | Block::Aside(text) => format!("{}\n", opening(text)),
         Block::Warning(text) => format!("> {}\n", opening(text)),
         Block::Bullets(items) => items
             .iter()

@@ -47,7 +47,7 @@ fn draw(block: &Block, width: usize) -> String {
             if *level <= 3 { BOLD.underline() } else { BOLD },
         ),
         Block::Lead(text) => wrap(text, prose, ["", ""], BOLD),
-        Block::Text(text) => wrap(text, prose, ["", ""], Style::new()),
+        Block::Text(text) | Block::Aside(text) => wrap(text, prose, ["", ""], Style::new()),
         Block::Warning(text) => wrap(text, prose, ["! ", "  "], WARNING),
         Block::Bullets(items) => items
             .iter()

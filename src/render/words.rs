@@ -94,6 +94,25 @@ pub(crate) fn limit(limit: Option<u32>) -> String {
     limit.map_or("none".into(), count)
 }
 
+/// Some names, with a count of the rest where they are many.
+pub(crate) fn first_few(names: &[String]) -> String {
+    const NAMED: usize = 10;
+    match names.split_at_checked(NAMED) {
+        Some((first, more)) if !more.is_empty() => {
+            format!("{} and {} more", first.join(", "), more.len())
+        }
+        _ => and(names),
+    }
+}
+
+/// As `a, b and c`.
+pub(crate) fn and(items: &[String]) -> String {
+    match items {
+        [first @ .., last] if !first.is_empty() => format!("{} and {last}", first.join(", ")),
+        _ => items.concat(),
+    }
+}
+
 /// Each change in words, given the words for what it is from and to.
 fn listed(changes: &[Change], software: Software, values: fn(String, String) -> String) -> String {
     let said = |change: &Change| match software.knob(&change.key) {
@@ -110,6 +129,18 @@ fn listed(changes: &[Change], software: Software, values: fn(String, String) -> 
         ),
     };
     changes.iter().map(said).collect::<Vec<_>>().join(", ")
+}
+
+/// As `the timeout from 900 s to 60 s`.
+pub(crate) fn changes_in_full(changes: &[Change], software: Software) -> String {
+    let said = |change| {
+        let one = std::slice::from_ref(change);
+        format!(
+            "the {}",
+            listed(one, software, |from, to| format!("from {from} to {to}"))
+        )
+    };
+    and(&changes.iter().map(said).collect::<Vec<_>>())
 }
 
 /// As `timeout 900 s → 60 s`.

@@ -17,6 +17,7 @@ pub(crate) mod policy;
 pub(crate) mod provisioner;
 mod settings;
 pub(crate) mod stopper;
+mod what_if;
 
 pub(crate) use breakdown::Breakdown;
 pub(crate) use effect::{Effect, Leeway};
@@ -29,3 +30,4 @@ pub(crate) use outcome::{Figures, Outcome, Stretch, Trial};
 pub(crate) use provisioner::{Classes, Placing, Provisioner};
 pub(crate) use settings::{Settings, SettingsView};
 pub(crate) use stopper::{Stopper, Stops};
+pub(crate) use what_if::WhatIf;

@@ -15,7 +15,7 @@ use serde::{Deserialize, Serialize};
 pub(crate) use changes::{Changes, Standing};
 pub(crate) use inputs::Inputs;
 pub(crate) use keys::check_parameters;
-pub(crate) use shapes::{Load, Shapes};
+pub(crate) use shapes::{Load, Shapes, WaitSeries};
 pub(crate) use study::{Scope, Sources, Study};
 
 use crate::Error;

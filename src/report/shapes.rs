@@ -6,10 +6,12 @@ use crate::fit::PastTask;
 use crate::record::{Span, Time, Window};
 use crate::stats::{self, Histogram, quantile, round};
 use crate::timeline::{History, Phase, PhaseTotals};
-use crate::waste::{self, Group, Grouping, LifeView};
+use crate::waste::{self, Group, Grouping, LifeView, Wait, Waits};
 
 /// About as many points as a chart has room for.
 const STEPS: i64 = 160;
+/// Fewer, so that each has tasks enough for a p95.
+const WAIT_STEPS: i64 = 56;
 /// A life of years would otherwise fill the report.
 const MOST_SEGMENTS: usize = 60;
 
@@ -17,6 +19,8 @@ const MOST_SEGMENTS: usize = 60;
 pub(crate) struct Shapes {
     pub by_day: Vec<Group>,
     pub load: Load,
+    /// Absent where no record says when tasks could have started.
+    pub waits: Option<WaitSeries>,
     pub bootstrap_s: Option<Histogram>,
     pub time_to_shutdown_s: Option<Histogram>,
     pub typical_lives: Vec<LifeView>,
@@ -34,6 +38,42 @@ pub(crate) struct Load {
     pub pending_tasks: Vec<f64>,
 }
 
+/// The observed waits of the tasks that became ready in each of some equal steps of time.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct WaitSeries {
+    pub start: Time,
+    pub step_s: f64,
+    /// Null for a step with no tasks.
+    pub median_s: Vec<Option<f64>>,
+    pub p95_s: Vec<Option<f64>>,
+}
+
+impl WaitSeries {
+    fn of(history: &History<'_>, window: Window) -> Option<WaitSeries> {
+        let step = (window.length() / WAIT_STEPS).max(Span::MINUTE);
+        let step = step.ceil(if step > Span::HOUR / 2 {
+            Span::HOUR
+        } else {
+            Span::MINUTE
+        });
+        let start = window.since.floor(step);
+        let place = |at: Time| ((at - start).0 / step.0).max(0) as usize;
+        let mut steps = vec![Vec::new(); place(window.until - Span(1)) + 1];
+        for wait in Wait::all(history, &history.lives, window) {
+            let last = steps.len() - 1;
+            steps[place(wait.since).min(last)].push(wait);
+        }
+        let each: Vec<Option<Waits>> = steps.into_iter().map(Waits::of).collect();
+        let series = |figure: fn(Waits) -> f64| each.iter().map(|step| step.map(figure)).collect();
+        each.iter().any(Option::is_some).then(|| WaitSeries {
+            start,
+            step_s: step.as_secs(),
+            median_s: series(|waits| waits.median_s),
+            p95_s: series(|waits| waits.p95_s),
+        })
+    }
+}
+
 impl Shapes {
     pub fn of(history: &History<'_>, window: Window, jobs: &[PastTask]) -> Shapes {
         let pending: Vec<Window> = jobs
@@ -41,14 +81,18 @@ impl Shapes {
             .map(|job| Window::new(job.task.arrival, job.started))
             .filter(|wait| wait.since < wait.until)
             .collect();
-        let overhead = |life| PhaseTotals::of([life], window).sum(Phase::is_overhead);
+        // By overhead alone, the longest lives would pass for the most wasteful.
+        let beyond_work = |life| {
+            let totals = PhaseTotals::of([life], window);
+            totals.sum(Phase::is_overhead) - totals[Phase::Task]
+        };
         let ranked = stats::sorted(
             history
                 .lives
                 .iter()
                 .enumerate()
                 .filter(|(_, life)| life.touches(window))
-                .map(|(place, life)| (overhead(life), place)),
+                .map(|(place, life)| (beyond_work(life), place)),
         );
         let view = |&(_, place): &(Span, usize)| {
             let mut view = LifeView::of(history, &history.lives[place], window);
@@ -67,6 +111,7 @@ impl Shapes {
         Shapes {
             by_day: Grouping::Day.groups([history], window),
             load: Load::of(history, window, &pending),
+            waits: WaitSeries::of(history, window),
             bootstrap_s: Histogram::of_spans(waste::bootstraps(history, window)),
             time_to_shutdown_s: Histogram::of_spans(waste::times_to_shutdown(history, window)),
             typical_lives: typical.iter().map(view).collect(),

@@ -1,7 +1,7 @@
 //! What the rest of the program may ask of a system.
 
 use crate::advice::{ConfigFile, Edit, Snippet};
-use crate::config::{Definitions, Given};
+use crate::config::{Definitions, Given, Placement};
 use crate::fit::{Clues, Delays, Fit, OpenPoint, Sample};
 use crate::knob::Knob;
 use crate::record::{Records, Span, Time};
@@ -105,8 +105,8 @@ pub(crate) trait System: Sync {
         Switch::to_others(self.provisioners(), current)
     }
 
-    /// The lines that make these edits. `site` is from its [`Clues`].
-    fn snippet(&self, edits: &[Edit], _advised: &Settings, _site: Option<&str>) -> Snippet {
+    /// The lines that make these edits.
+    fn snippet(&self, edits: &[Edit], _advised: &Settings, _: &Placement) -> Snippet {
         Snippet::of_yaml("the pool's configuration", edits.iter().cloned())
     }
 

@@ -1,11 +1,13 @@
 //! The HTML report's figures. Each returns finished, escaped markup.
 
 mod fleet;
+mod over_time;
 mod plot;
 mod pool;
 
 pub(super) use fleet::{cards, contents, days, hour_of_week, phase_bars};
-pub(super) use pool::{bars, curve, gantt, histogram, load};
+pub(super) use over_time::{load, waits};
+pub(super) use pool::{bars, curve, gantt, histogram};
 
 use super::Block;
 use super::html::escape;

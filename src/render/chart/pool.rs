@@ -4,8 +4,7 @@ use super::super::words::{self, count, hours, percent, seconds};
 use super::plot::{Axis, Plot};
 use super::{figure, key, phase_key, rows, strip};
 use crate::advice::{Advice, Point};
-use crate::record::Span;
-use crate::report::Load;
+
 use crate::stats::Histogram;
 use crate::waste::LifeView;
 
@@ -16,22 +15,19 @@ pub(in crate::render) fn curve(advice: &Advice) -> Option<String> {
         .iter()
         .find(|point| advice.is_today(point))
         .filter(|_| advice.curve.len() > 1)?;
-    let advised = advice
-        .curve
-        .iter()
-        .find(|point| !advice.options_at(point).is_empty());
+    let is_option = |point: &Point| !advice.options_at(point).is_empty();
     let budget = today.wait_mean_s + advice.max_extra_wait_s;
     // Far dearer or slower settings would squeeze the part that matters into a corner.
     let is_near = |point: &&Point| {
-        point.saved_percent > -30.0
-            && point.extra_wait_s <= (4.0 * advice.max_extra_wait_s).max(today.wait_mean_s)
+        let is_quick = point.extra_wait_s <= (4.0 * advice.max_extra_wait_s).max(today.wait_mean_s);
+        is_option(point) || point.saved_percent > -30.0 && is_quick
     };
-    let limits = [
-        advice.current.max_tasks,
-        advised.and_then(|point| point.choice.max_tasks),
-        None,
-        Some(1),
-    ];
+    let options = || advice.curve.iter().filter(|point| is_option(point));
+    let of_options = options().map(|point| point.choice.max_tasks);
+    let limits: Vec<_> = of_options
+        .chain([advice.current.max_tasks, None, Some(1)])
+        .collect();
+    let budget = Some(budget).filter(|_| advice.wait_target.is_none());
     let is_compared = |point: &&Point| limits.contains(&point.choice.max_tasks);
     let shown: Vec<&Point> = advice
         .curve
@@ -53,13 +49,15 @@ pub(in crate::render) fn curve(advice: &Advice) -> Option<String> {
         range(|point| point.billed_hours),
     );
     let mut plot = Plot::new(
-        Axis::covering(waits.0, waits.1.max(budget), "mean wait (s)"),
+        Axis::covering(waits.0, waits.1.max(budget.unwrap_or(0.0)), "mean wait (s)"),
         Axis::covering(billed.0, billed.1, "billed hours"),
     );
 
     let (bottom, top) = (plot.y.from, plot.y.to);
-    plot.path("dash soft", [(budget, bottom), (budget, top)]);
-    plot.label((budget, top), 12, "budget");
+    if let Some(budget) = budget {
+        plot.path("dash soft", [(budget, bottom), (budget, top)]);
+        plot.label((budget, top), 12, "limit on waiting");
+    }
     let differ_in_timeout_alone = |a: &&Point, b: &&Point| {
         a.choice.max_tasks == b.choice.max_tasks && a.other_changes == b.other_changes
     };
@@ -91,21 +89,25 @@ pub(in crate::render) fn curve(advice: &Advice) -> Option<String> {
             );
         }
     }
-    for (point, name, drop) in [(Some(today), "today", -8), (advised, "advice", -8)] {
-        let Some(point) = point else { continue };
+    let mut marks = vec![(today, "today".to_owned())];
+    let named = options().filter(|point| !advice.is_today(point));
+    marks.extend(named.map(|point| (point, advice.options_at(point).join(", "))));
+    marks.sort_by(|a, b| b.0.billed_hours.total_cmp(&a.0.billed_hours));
+    let mut above = f64::MAX;
+    for (point, name) in marks {
+        let (setting, saves) = (
+            words::point(point, advice.software),
+            percent(point.saved_percent),
+        );
         plot.dot(
             "ring",
             place(point),
             6.0,
-            &format!(
-                "{name}: {}, saves {}",
-                words::point(point, advice.software),
-                percent(point.saved_percent)
-            ),
+            &format!("{name}: {setting}, saves {saves}"),
         );
-        let crowded =
-            name == "advice" && (today.billed_hours - point.billed_hours) < 0.1 * (top - bottom);
-        plot.label(place(point), if crowded { 16 } else { drop }, name);
+        let is_crowded = above - point.billed_hours < 0.1 * (top - bottom);
+        plot.label(place(point), if is_crowded { 16 } else { -8 }, &name);
+        above = point.billed_hours;
     }
     let others = shown
         .iter()
@@ -115,82 +117,6 @@ pub(in crate::render) fn curve(advice: &Advice) -> Option<String> {
         .chain(others.then_some(("faint", "with other changes"))));
     Some(figure(
         "What each setting costs in hours and in waiting",
-        &(legend + &plot.draw(200)),
-    ))
-}
-
-pub(in crate::render) fn load(load: &Load, inferred: bool) -> Option<String> {
-    let most = load
-        .instances
-        .iter()
-        .chain(&load.pending_tasks)
-        .copied()
-        .reduce(f64::max)
-        .filter(|&most| most > 0.0)?;
-    let (steps, step) = (
-        load.instances.len() as f64,
-        Span::from_secs(load.step_s.clamp(1.0, 1e9)),
-    );
-    let length = step * load.instances.len() as i64;
-    let spacings = [
-        Span::MINUTE * 5,
-        Span::MINUTE * 15,
-        Span::HOUR,
-        Span::HOUR * 3,
-        Span::HOUR * 6,
-        Span::HOUR * 12,
-        Span::DAY,
-    ];
-    let spacing = spacings
-        .into_iter()
-        .find(|&spacing| spacing * 6 >= length)
-        .unwrap_or((length / 6).ceil(Span::DAY));
-    let first = (load.start - Span(1)).floor(spacing.min(Span::DAY)) + spacing.min(Span::DAY);
-    let ticks = (0..7)
-        .map(|tick| first + spacing * tick)
-        .filter(|&at| at <= load.start + length)
-        .map(|at| {
-            let shown = if at == at.floor(Span::DAY) {
-                5..10
-            } else {
-                11..16
-            };
-            (
-                (at - load.start).as_secs() / step.as_secs(),
-                words::time(at).get(shown).unwrap_or_default().to_owned(),
-            )
-        });
-    let mut plot = Plot::new(
-        Axis::labelled(steps, "time (UTC)", ticks),
-        Axis::covering(0.0, most, &format!("mean over {}", seconds(load.step_s))),
-    );
-    let points = |series: &[f64]| {
-        series
-            .iter()
-            .enumerate()
-            .map(|(place, &value)| (place as f64 + 0.5, value))
-            .collect::<Vec<_>>()
-    };
-    for (class, series) in [("faint", &load.instances), ("task", &load.busy_instances)] {
-        plot.path(
-            class,
-            [vec![(0.5, 0.0)], points(series), vec![(steps - 0.5, 0.0)]].concat(),
-        );
-    }
-    plot.path("line ink", points(&load.pending_tasks));
-    let pending = (!load.pending_tasks.is_empty()).then_some((
-        "ink",
-        if inferred {
-            "tasks pending (inferred)"
-        } else {
-            "tasks pending"
-        },
-    ));
-    let legend = key([("task", "instances with a task"), ("faint", "without")]
-        .into_iter()
-        .chain(pending));
-    Some(figure(
-        "Instances running and tasks pending",
         &(legend + &plot.draw(200)),
     ))
 }

@@ -2,44 +2,65 @@
 
 use serde_json::Value;
 
+use super::waits;
 use crate::advice::Simulation;
-use crate::fit::{Fact, Facts, Gauge, Measure};
-use crate::render::words::{self, count, counted, hours, percent, seconds, signed};
+use crate::fit::{Fact, Facts, Gauge, Measure, Source};
+use crate::render::words::{self, count, counted, hours, percent, seconds};
 use crate::render::{Block, Table};
 use crate::replay::{Breakdown, Effect, Figures};
+use crate::stats::round;
 
-pub(crate) fn simulation(simulation: &Simulation) -> Vec<Block> {
-    let tried = words::after(&simulation.changes, simulation.software);
+/// What the candidate differs in, to follow "with".
+fn tried(simulation: &Simulation) -> String {
+    let settings = words::after(&simulation.changes, simulation.software);
+    let world = simulation.what_if.unwrap_or_default();
+    let length = |what: &str, length: Option<f64>| Some(format!("{what} of {}", seconds(length?)));
+    let parts = [
+        Some(settings).filter(|settings| !settings.is_empty()),
+        world.load.map(|times| format!("{times} times the load")),
+        (world.duration).map(|times| format!("tasks that take {times} times as long")),
+        length("boots", world.bootstrap_s),
+        length("reboots", world.reboot_s),
+        length("a launch lag", world.launch_lag_s),
+        length("a cold start", world.cold_start_s),
+    ];
+    words::and(&parts.into_iter().flatten().collect::<Vec<_>>())
+}
+
+/// The answer to a simulation's question, and what is to be doubted in it.
+pub(crate) fn verdict(simulation: &Simulation) -> Vec<Block> {
+    let (tried, tasks) = (tried(simulation), counted(simulation.tasks, "task"));
     let mut blocks = vec![Block::Heading(3, simulation.pool.clone())];
-    let has_missed = simulation
-        .check
-        .iter()
-        .any(|gauge| gauge.holds == Some(false));
+    let has_missed = (simulation.check.iter()).any(|gauge| gauge.holds == Some(false));
     blocks.extend((has_missed && simulation.withheld.is_none()).then(|| {
-        Block::Warning("The replay of today's settings misses the history, so take this only as a rough guide.".into())
+        let doubt = "The replay of today's settings misses the history, so take this only as a \
+                     rough guide.";
+        Block::Warning(doubt.into())
     }));
-    blocks.push(Block::Lead(match (&simulation.effect, tried.is_empty()) {
-        (Some(effect), false) => format!("With {tried}: {}.", outcome(effect)),
-        (_, true) => format!(
-            "{} replayed under today's settings.",
-            counted(simulation.tasks, "task")
-        ),
-        (None, false) => format!(
-            "{} replayed with {tried}.",
-            counted(simulation.tasks, "task")
-        ),
-    }));
+    match (&simulation.effect, &simulation.baseline) {
+        _ if tried.is_empty() => blocks.push(Block::Lead(format!(
+            "{tasks} were replayed under today's settings."
+        ))),
+        (Some(effect), Some(baseline)) => blocks.extend([
+            Block::Lead(format!("With {tried}, the pool {}.", saving(effect))),
+            Block::Text(format!(
+                "{} {}",
+                waits::shift(baseline, &simulation.candidate, effect),
+                trade(effect)
+            )),
+        ]),
+        _ => blocks.push(Block::Lead(format!("{tasks} were replayed with {tried}."))),
+    }
     blocks.extend(simulation.withheld.iter().map(|why| {
         Block::Warning(format!(
             "No saving is given, and the replay of today is a guess. {why}"
         ))
     }));
-    blocks.extend(
-        simulation
-            .effect
-            .filter(|_| !tried.is_empty())
-            .map(|effect| Block::Text(trade(&effect))),
-    );
+    blocks
+}
+
+pub(crate) fn simulation(simulation: &Simulation) -> Vec<Block> {
+    let (mut blocks, tried) = (verdict(simulation), tried(simulation));
     let candidate =
         Some(&simulation.candidate).filter(|_| !tried.is_empty() || simulation.baseline.is_none());
     blocks.push(
@@ -53,12 +74,11 @@ pub(crate) fn simulation(simulation: &Simulation) -> Vec<Block> {
         )
         .into(),
     );
+    blocks.push(Block::Aside(waits::terms(&simulation.facts)));
     blocks.extend(check(&simulation.check));
     blocks.extend(breakdown(&simulation.breakdown));
-    blocks.extend([
-        facts(&simulation.facts).into(),
-        Block::Bullets(simulation.notes.clone()),
-    ]);
+    blocks.extend(facts(&simulation.facts));
+    blocks.push(Block::Bullets(simulation.notes.clone()));
     blocks
 }
 
@@ -101,50 +121,35 @@ pub(super) fn range(effect: &Effect) -> String {
     )
 }
 
-pub(super) fn outcome(effect: &Effect) -> String {
+/// To follow "the pool", as "would have been billed for 12 h less, …".
+pub(super) fn saving(effect: &Effect) -> String {
     let [low, high] = effect.saved_percent_range;
-    let (verb, shown) = match effect.saved_percent {
-        0.0.. => ("saves", *effect),
-        _ => (
-            "adds",
-            Effect {
-                saved_percent: -effect.saved_percent,
-                saved_percent_range: [-high, -low],
-                ..*effect
-            },
-        ),
+    let (way, [low, high]) = match effect.saved_percent {
+        0.0.. => ("less", [low, high]),
+        _ => ("more", [-high, -low]),
     };
-    let (mean, p95) = (
-        signed(seconds(effect.extra_wait_s)),
-        signed(seconds(effect.extra_wait_p95_s)),
-    );
-    let wait_range = effect
-        .extra_wait_s_range
-        .map(|ends| ends.map(|end| signed(seconds(end))));
-    let wait_range = wait_range
-        .map(|[low, high]| format!(" (range {low} to {high})"))
-        .unwrap_or_default();
     format!(
-        "{verb} {}, {} of billed hours (range {}); mean wait {mean}{wait_range}, p95 {p95}",
+        "would have been billed for {} {way}, which is {} of its hours (range {} to {})",
         hours(effect.saved_hours.abs()),
-        percent(shown.saved_percent),
-        range(&shown)
+        percent(effect.saved_percent.abs()),
+        words::number(low, 1),
+        percent(high)
     )
 }
 
 /// Reboots avoided against extra launches.
 pub(super) fn trade(effect: &Effect) -> String {
     let more = |change: i64| {
-        format!(
-            "{} {}",
-            count(change.abs()),
-            if change < 0 { "fewer" } else { "more" }
-        )
+        let way = if change < 0 { "fewer" } else { "more" };
+        format!("{} {way}", count(change.abs()))
     };
     match effect.reboots_avoided {
-        0 => format!("It takes {} launches.", more(effect.extra_launches)),
+        0 => format!(
+            "It takes {} launches, and the hours allow for that.",
+            more(effect.extra_launches)
+        ),
         avoided => format!(
-            "It takes {} launches and {} reboots; the saving allows for both.",
+            "It takes {} launches and {} reboots, and the hours allow for both.",
             more(effect.extra_launches),
             more(-avoided)
         ),
@@ -154,7 +159,7 @@ pub(super) fn trade(effect: &Effect) -> String {
 /// Observed, the replay of today's settings, and another replay.
 pub(super) fn figures(sides: [Option<&Figures>; 3], third: &str) -> Table {
     type FigureText = fn(&Figures) -> String;
-    let rows: [(&str, FigureText); 7] = [
+    let rows: [(&str, FigureText); 5] = [
         ("Hours", |figures| hours(figures.hours)),
         ("Billed hours", |figures| hours(figures.billed_hours)),
         ("Instances", |figures| count(figures.instances)),
@@ -162,22 +167,27 @@ pub(super) fn figures(sides: [Option<&Figures>; 3], third: &str) -> Table {
             count(figures.unused_instances)
         }),
         ("Reboots", |figures| count(figures.reboots)),
-        ("Mean wait", |figures| {
-            figures.wait_mean_s.map_or("not logged".into(), seconds)
-        }),
-        ("p95 wait", |figures| {
-            figures.wait_p95_s.map_or("not logged".into(), seconds)
-        }),
     ];
-    let row = |(name, cell): (&str, FigureText)| {
-        [name.to_owned()]
-            .into_iter()
-            .chain(sides.map(|side| side.map(cell).unwrap_or_default()))
-            .collect()
+    let row = |name: &str, cells: [Option<String>; 3]| {
+        let cells = cells.map(Option::unwrap_or_default);
+        [name.to_owned()].into_iter().chain(cells).collect()
     };
+    let of_hours = rows.map(|(name, cell)| row(name, sides.map(|side| side.map(cell))));
+    let each_wait = sides.map(|side| side.map(waits::replayed));
+    let of_waits = (waits::TITLES.iter().enumerate()).map(|(place, title)| {
+        let cells = each_wait
+            .each_ref()
+            .map(|side| Some(side.as_ref()?[place].clone()));
+        row(title.trim_start_matches('>'), cells)
+    });
     Table::new(
-        ["", ">Observed", ">Replay of today", &format!(">{third}")],
-        rows.map(row),
+        [
+            "Figure",
+            ">Observed",
+            ">Replay of today",
+            &format!(">{third}"),
+        ],
+        of_hours.into_iter().chain(of_waits),
     )
 }
 
@@ -189,7 +199,11 @@ pub(super) fn check(gauges: &[Gauge]) -> Option<Block> {
             Measure::Launches | Measure::InstancesUsed => count(figure.round() as i64),
             Measure::WaitMeanS => seconds(figure),
         };
-        let part = if gauge.held_out { ", held out" } else { "" };
+        let part = if gauge.held_out {
+            ", in the later part alone"
+        } else {
+            ""
+        };
         vec![
             format!("{}{part}", gauge.figure.words()),
             gauge.observed.map_or("not shown".into(), shown),
@@ -213,33 +227,72 @@ pub(super) fn check(gauges: &[Gauge]) -> Option<Block> {
         .map(|_| Table::new(titles, gauges.iter().map(row)).into())
 }
 
-pub(super) fn facts(facts: &Facts) -> Table {
-    let row = |(name, fact): (&String, &Fact)| {
-        let unit = if name.ends_with("_s") { " s" } else { "" };
-        let value = match &fact.value {
-            Value::Null if name == "hardware" => "not known".into(),
-            Value::Null => if unit.is_empty() { "none" } else { "never" }.into(),
-            Value::Bool(flag) => if *flag { "yes" } else { "no" }.into(),
-            Value::String(text) => text.clone(),
-            number => format!(
-                "{}{unit}",
-                crate::stats::round(
-                    number.as_f64().unwrap_or_default(),
-                    if unit.is_empty() { 4 } else { 1 }
-                )
-            ),
-        };
-        let range = fact
-            .range
-            .filter(|[least, greatest]| least < greatest)
+fn fact_name(key: &str) -> String {
+    key.strip_suffix("_s").unwrap_or(key).replace('_', " ")
+}
+
+fn fact_value(key: &str, fact: &Fact) -> String {
+    let is_length = key.ends_with("_s");
+    match &fact.value {
+        Value::Null if key == "hardware" => "not known".into(),
+        Value::Null => if is_length { "never" } else { "none" }.into(),
+        Value::Bool(flag) => if *flag { "yes" } else { "no" }.into(),
+        Value::String(text) => text.clone(),
+        number if is_length => format!("{} s", round(number.as_f64().unwrap_or_default(), 1)),
+        number => round(number.as_f64().unwrap_or_default(), 4).to_string(),
+    }
+}
+
+/// Those that were assumed are set apart, after the others.
+pub(super) fn facts(facts: &Facts) -> Vec<Block> {
+    let row = |(key, fact): (&String, &Fact)| {
+        let range = (fact.range.filter(|[least, greatest]| least < greatest))
             .map(|[least, greatest]| format!(" ({least} to {greatest})"));
-        let name = name.strip_suffix("_s").unwrap_or(name).replace('_', " ");
         vec![
-            name,
-            value + &range.unwrap_or_default(),
+            fact_name(key),
+            fact_value(key, fact) + &range.unwrap_or_default(),
             fact.source.name().into(),
             fact.detail.clone(),
         ]
     };
-    Table::new(["Fact", "Value", "Source", "How"], facts.iter().map(row))
+    let (assumed, known): (Vec<_>, Vec<_>) =
+        (facts.iter()).partition(|(_, fact)| fact.source == Source::Assumed);
+    let sources = "A measured fact is read off the records, a fitted one is the value that best \
+                   explains them, and a given one comes from you or from a config file.";
+    let mut blocks = vec![
+        Table::new(
+            ["Fact", "Value", "Source", "How"],
+            known.into_iter().map(row),
+        )
+        .into(),
+        Block::Aside(sources.into()),
+    ];
+    if !assumed.is_empty() {
+        let warning = "The records do not show the following, so these values were assumed. Correct \
+                       any that is wrong with the flag that `recommend --help` lists for it.";
+        let guess = |(key, fact): (&String, &Fact)| {
+            vec![fact_name(key), fact_value(key, fact), fact.detail.clone()]
+        };
+        let titles = ["Assumed fact", "Assumed value", "Why"];
+        blocks.push(Block::Warning(warning.into()));
+        blocks.push(Table::new(titles, assumed.into_iter().map(guess)).into());
+    }
+    blocks
+}
+
+/// Of the lengths of time that the replay takes on trust. A length of nothing has its own caveat.
+pub(super) fn assumptions(facts: &Facts) -> Option<String> {
+    let is_guess = |(key, fact): &(&String, &Fact)| {
+        fact.source == Source::Assumed && key.ends_with("_s") && fact.value.as_f64() > Some(0.0)
+    };
+    let said = |(key, fact): (&String, &Fact)| {
+        format!("a {} of {}", fact_name(key), fact_value(key, fact))
+    };
+    let guesses: Vec<String> = facts.iter().filter(is_guess).map(said).collect();
+    (!guesses.is_empty()).then(|| {
+        format!(
+            "The replay assumes {}, which no record shows.",
+            words::and(&guesses)
+        )
+    })
 }

@@ -334,7 +334,7 @@ fn document(report: &FleetReport, detail: Detail, is_html: bool) -> Vec<Block> {
                 &pool.pool,
                 &anchor(place),
                 place < 3,
-                report_pool::blocks(pool, place, detail, is_html),
+                report_pool::blocks(pool, place, report.currency.as_deref(), detail, is_html),
             )
         });
     let has_findings = !report.diagnosis.findings.is_empty();

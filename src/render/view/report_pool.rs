@@ -1,26 +1,23 @@
 //! One pool's section of the report.
 
 use super::report::{Detail, section};
-use super::{advice, waste};
+use super::{advice, options, waits, waste};
+use crate::advice::Point;
 use crate::render::{Block, chart};
 use crate::report::PoolReport;
 use crate::stats::Histogram;
 
 /// `place` is the pool's rank, from 0.
-pub(super) fn blocks(pool: &PoolReport, place: usize, detail: Detail, is_html: bool) -> Vec<Block> {
+pub(super) fn blocks(
+    pool: &PoolReport,
+    place: usize,
+    currency: Option<&str>,
+    detail: Detail,
+    is_html: bool,
+) -> Vec<Block> {
     let (advice, shapes) = (&pool.advice, &pool.shapes);
-    let mut blocks = advice::answer(advice);
-    let inferred = advice
-        .facts
-        .get("arrivals")
-        .is_some_and(|fact| fact.value != "recorded");
+    let mut blocks = advice::answer(advice, currency);
     let in_full = place < detail.charts;
-    if is_html {
-        blocks.push(chart::beside([
-            chart::curve(advice),
-            chart::load(&shapes.load, inferred).filter(|_| in_full),
-        ]));
-    }
     let mut caveats = waste::caveats(&Vec::from_iter(&pool.waste));
     caveats.retain(|caveat| !advice.notes.contains(caveat) && *caveat != advice.reason);
     let points = [advice::grounds(advice), advice.notes.clone(), caveats].concat();
@@ -30,12 +27,30 @@ pub(super) fn blocks(pool: &PoolReport, place: usize, detail: Detail, is_html: b
             .map(|_| Block::Heading(4, "Before you act".into())),
     );
     blocks.push(Block::Bullets(points));
+    if let Some(chart) = chart::curve(advice).filter(|_| is_html) {
+        let is_timeout_alone = |point: &Point| {
+            point.choice.max_tasks == advice.current.max_tasks && point.other_changes.is_empty()
+        };
+        blocks.push(Block::Heading(4, "Hours against waiting".into()));
+        blocks.push(chart::beside([Some(chart)]));
+        blocks.extend(options::curve(advice, |point| {
+            place < detail.curves && is_timeout_alone(point)
+        }));
+    }
     blocks.extend(advice::alternatives(advice));
     if in_full {
+        let load = chart::load(&shapes.load, waits::are_inferred(&advice.facts));
+        blocks.push(chart::beside([
+            load,
+            shapes.waits.as_ref().and_then(chart::waits),
+        ]));
         blocks.push(distributions(pool));
         blocks.push(chart::beside([
             chart::gantt("Typical lives", &shapes.typical_lives),
-            chart::gantt("Lives with the most overhead", &shapes.worst_lives),
+            chart::gantt(
+                "Lives in which overhead most exceeded work",
+                &shapes.worst_lives,
+            ),
         ]));
     } else if is_html {
         blocks.push(Block::Text(
@@ -58,7 +73,7 @@ pub(super) fn blocks(pool: &PoolReport, place: usize, detail: Detail, is_html: b
         blocks.extend(folded(
             "Every setting that was replayed",
             "curve",
-            advice::curve(advice).into_iter().collect(),
+            options::curve(advice, |_| true).into_iter().collect(),
         ));
     }
     blocks
@@ -94,9 +109,9 @@ fn distributions(pool: &PoolReport) -> Block {
                 ],
             )
         }),
-        lengths("Bootstrap", "bootstrap", &pool.shapes.bootstrap_s),
+        lengths("Time to boot", "bootstrap", &pool.shapes.bootstrap_s),
         lengths(
-            "Last taskFinish to instanceShutdown",
+            "Time from the last task to shutdown",
             "final_idle",
             &pool.shapes.time_to_shutdown_s,
         ),

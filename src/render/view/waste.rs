@@ -95,6 +95,7 @@ pub(crate) fn all(
         Block::Lead(on_bill.unwrap_or_default() + &overhead(pools)),
         overview(pools, currency).into(),
     ];
+    blocks.extend(super::waits::of_pools(pools));
     if let Some(by) = by {
         let groups = pools.iter().flat_map(|pool| {
             pool.groups

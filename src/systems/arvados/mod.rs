@@ -7,7 +7,7 @@ mod rule;
 
 use super::System;
 use crate::advice::{Edit, Snippet};
-use crate::config::Given;
+use crate::config::{Given, Placement};
 use crate::fit::{Clues, Delays, Sample};
 use crate::knob::{Knob, Role};
 use crate::replay::Provisioner;
@@ -39,7 +39,8 @@ impl System for Arvados {
         clues::of(sample)
     }
 
-    fn snippet(&self, edits: &[Edit], _: &Settings, cluster: Option<&str>) -> Snippet {
+    fn snippet(&self, edits: &[Edit], _: &Settings, placement: &Placement) -> Snippet {
+        let cluster = placement.site.as_deref();
         // Its lengths are Go durations, which need their unit.
         let with_unit = |edit: &Edit| match edit.knob.role {
             Role::IdleTimeout => Edit {

@@ -13,7 +13,7 @@ mod wording;
 
 use super::{Switch, System};
 use crate::advice::{ConfigFile, Edit, Snippet};
-use crate::config::{Definitions, Given};
+use crate::config::{Definitions, Given, Placement};
 use crate::fit::{Clues, Delays, Sample};
 use crate::knob::Knob;
 use crate::record::{Records, Span};
@@ -78,7 +78,7 @@ impl System for Buildbot {
         Switch::to_others(self.provisioners(), current)
     }
 
-    fn snippet(&self, edits: &[Edit], _: &Settings, _: Option<&str>) -> Snippet {
+    fn snippet(&self, edits: &[Edit], _: &Settings, _: &Placement) -> Snippet {
         wording::snippet(edits)
     }
 

@@ -12,7 +12,7 @@ mod wording;
 use super::Switch;
 use super::System;
 use crate::advice::{Edit, Snippet};
-use crate::config::{Definitions, Given};
+use crate::config::{Definitions, Given, Placement};
 use crate::fit::{Clues, Delays, Found, Sample};
 use crate::knob::Knob;
 use crate::record::Records;
@@ -58,7 +58,7 @@ impl System for Jenkins {
         &[knobs::IDLE_TERMINATION_MINUTES, knobs::MAX_TOTAL_USES]
     }
 
-    fn snippet(&self, _: &[Edit], advised: &Settings, _: Option<&str>) -> Snippet {
+    fn snippet(&self, _: &[Edit], advised: &Settings, _: &Placement) -> Snippet {
         wording::snippet(advised)
     }
 

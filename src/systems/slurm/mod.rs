@@ -20,7 +20,7 @@ mod steps;
 
 use super::System;
 use crate::advice::{ConfigFile, Edit, Snippet};
-use crate::config::{Definitions, Given};
+use crate::config::{Definitions, Given, Placement};
 use crate::fit::{Clues, Delays, Sample};
 use crate::knob::Knob;
 use crate::record::{Records, Span};
@@ -84,7 +84,7 @@ impl System for Slurm {
         &[rule::POWER_SAVE]
     }
 
-    fn snippet(&self, edits: &[Edit], _: &Settings, _: Option<&str>) -> Snippet {
+    fn snippet(&self, edits: &[Edit], _: &Settings, _: &Placement) -> Snippet {
         patch::snippet(edits)
     }
 

@@ -1,12 +1,14 @@
 //! Today's settings, as worker-manager's pool JSON or a `worker-pools.yml` gives them.
 
 use std::collections::BTreeSet;
+use std::rc::Rc;
+use std::sync::Arc;
 
 use serde_json::Value;
 
-use super::pools_yaml;
+use super::{pools_yaml, snippet};
 use crate::config::fields::MOST_SLOTS;
-use crate::config::{Assignments, Definitions, Stated};
+use crate::config::{Assignments, Definitions, Placement, Stated};
 use crate::knob::{Assignment, shared};
 use crate::record::{Software, Span, named};
 use crate::source::fault::{Stop, quoted};
@@ -25,14 +27,30 @@ pub(super) const POOLS_YAML: ConfigFormat = ConfigFormat {
 
 fn read_yaml(text: &str) -> Result<Definitions, Stop> {
     let mut definitions = Definitions::default();
-    for pool in pools_yaml::expand(text)? {
-        add(&pool.definition, &mut definitions);
+    let pools = pools_yaml::expand(text)?;
+    for variants in pools.chunk_by(|a, b| Rc::ptr_eq(&a.entry, &b.entry)) {
+        let names: Arc<[String]> = variants.iter().map(|pool| pool.name.clone()).collect();
+        for pool in variants {
+            add(&pool.definition, &mut definitions);
+            let placement = Placement {
+                layout: Some(pool.layout),
+                neighbours: names.clone(),
+                ..Placement::default()
+            };
+            definitions.place(pool.name.clone(), placement);
+        }
     }
     Ok(definitions)
 }
 
 pub(super) fn read_json(value: &Value, sink: &mut Sink<'_>) -> Option<Result<(), Stop>> {
     add(value, &mut sink.tally.definitions)?;
+    let placement = Placement {
+        layout: Some(snippet::IN_JSON),
+        ..Placement::default()
+    };
+    let name = value["workerPoolId"].as_str()?;
+    sink.tally.definitions.place(name.into(), placement);
     sink.recognise("pool definition");
     Some(Ok(()))
 }

@@ -9,6 +9,7 @@ mod pool_names;
 mod pools_yaml;
 mod scans;
 mod service_log;
+mod snippet;
 mod splices;
 mod stoppers;
 mod task_group;
@@ -19,7 +20,7 @@ use super::Switch;
 use super::System;
 use crate::advice::ConfigFile;
 use crate::advice::{Edit, Snippet};
-use crate::config::{Definitions, Given};
+use crate::config::{Definitions, Given, Placement};
 use crate::fit::{Clues, Delays, Sample};
 use crate::knob::Knob;
 use crate::record::{Records, Span};
@@ -99,16 +100,8 @@ impl System for Taskcluster {
         }
     }
 
-    fn snippet(&self, edits: &[Edit], _: &Settings, _: Option<&str>) -> Snippet {
-        let place =
-            "the pool's config in worker-pools.yml, or in each launch config's workerConfig";
-        let unsure = match self {
-            Taskcluster::AnyWorker => {
-                ". The worker program is not known, so these are generic-worker's names"
-            }
-            _ => "",
-        };
-        Snippet::of_yaml(&format!("{place}{unsure}"), edits.iter().cloned())
+    fn snippet(&self, edits: &[Edit], _: &Settings, placement: &Placement) -> Snippet {
+        snippet::of(*self, edits, placement)
     }
 
     fn traps(&self, model: &Model, advised: &Settings) -> Vec<String> {

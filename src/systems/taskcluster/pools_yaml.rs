@@ -7,6 +7,7 @@ use std::rc::Rc;
 use regex::{Regex, RegexBuilder};
 use serde_json::{Map, Value, json};
 
+use super::snippet;
 use crate::config::yaml::{self, Node, NodeKind, YamlError};
 
 const MOST_POOLS: usize = 20_000;
@@ -70,6 +71,8 @@ pub(crate) struct PoolEntry {
     pub attributes: Attributes,
     /// In worker-manager's shape, with defaults merged in and `by-*` maps resolved.
     pub definition: Value,
+    /// Where its workers' settings are written, as [`snippet`] names the places.
+    pub layout: &'static str,
 }
 
 #[derive(Clone)]
@@ -276,6 +279,11 @@ fn expand_variant(
         .cloned()
         .unwrap_or(vec![Value::Null]);
     expansion.spend(types.len() * weight(&worker), entry)?;
+    let layout = match () {
+        _ if config["launchConfigs"].is_array() => snippet::IN_LAUNCH_CONFIGS,
+        _ if types.iter().any(snippet::overrides_stopping) => snippet::IN_INSTANCE_TYPES,
+        _ => snippet::IN_POOL,
+    };
     let launch = |mut instance_type: Value| {
         let mut worker = worker.clone();
         merge(
@@ -287,7 +295,9 @@ fn expand_variant(
         );
         json!({"capacityPerInstance": instance_type["capacityPerInstance"], "workerConfig": worker, "type": instance_type})
     };
-    config["launchConfigs"] = types.into_iter().map(launch).collect();
+    if layout != snippet::IN_LAUNCH_CONFIGS {
+        config["launchConfigs"] = types.into_iter().map(launch).collect();
+    }
     if config["minCapacity"].is_null() {
         config["minCapacity"] = 0.into();
     }
@@ -297,5 +307,6 @@ fn expand_variant(
         entry: entry.clone(),
         attributes,
         definition,
+        layout,
     })
 }

@@ -11,7 +11,7 @@ mod stopping;
 
 use super::{Switch, System};
 use crate::advice::{Edit, Snippet};
-use crate::config::Given;
+use crate::config::{Given, Placement};
 use crate::fit::{Clues, Delays, Fit, OpenPoint, Sample};
 use crate::knob::{Knob, shared};
 use crate::replay::policy::formula::DEMAND;
@@ -45,7 +45,7 @@ impl System for Unnamed {
         ]
     }
 
-    fn snippet(&self, edits: &[Edit], _: &Settings, _: Option<&str>) -> Snippet {
+    fn snippet(&self, edits: &[Edit], _: &Settings, _: &Placement) -> Snippet {
         let place = "your autoscaler's configuration, under its own names for these settings \
                      (lengths are in seconds)";
         Snippet::of_yaml(place, edits.iter().cloned())

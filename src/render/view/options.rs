@@ -1,0 +1,128 @@
+//! The three options, and the trade between hours and waiting that they lie on.
+
+use super::{replay, waits};
+use crate::advice::{Advice, Offer, Point};
+use crate::config::Stance;
+use crate::render::words::{self, count, hours, money, percent, seconds, signed};
+use crate::render::{Block, Table};
+
+pub(super) fn terms() -> String {
+    let [cautious, balanced, cheapest] = Stance::NAMED.map(|(_, stance)| stance.meaning());
+    format!(
+        "The cautious option {cautious}, the balanced one {balanced}, and the cheapest {cheapest}. \
+         --choose makes another of them the advice."
+    )
+}
+
+/// What each option saves, and then its waits beside today's.
+pub(super) fn table(advice: &Advice, currency: Option<&str>) -> Vec<Block> {
+    let Some(baseline) = advice
+        .baseline
+        .as_ref()
+        .filter(|_| !advice.options.is_empty())
+    else {
+        return Vec::new();
+    };
+    let is_chosen =
+        |offer: &Offer| Some(offer.name) == advice.chosen && offer.changes == advice.changes;
+    let name = |offer: &Offer| {
+        format!(
+            "{}{}",
+            offer.name.name(),
+            if is_chosen(offer) { " (advised)" } else { "" }
+        )
+    };
+    let of_hours = |offer: &Offer| {
+        let effect = &offer.effect;
+        if offer.changes.is_empty() {
+            let row = [name(offer), "none".into()].into_iter();
+            return row.chain(std::iter::repeat_n(String::new(), 4)).collect();
+        }
+        let worth = (advice.hourly_price).map(|price| money(price * effect.saved_hours, currency));
+        vec![
+            name(offer),
+            words::changes(&offer.changes, advice.software),
+            percent(effect.saved_percent),
+            replay::range(effect),
+            worth.unwrap_or_default(),
+            signed(count(effect.extra_launches)),
+        ]
+    };
+    let titles = [
+        "Option",
+        "Change",
+        ">Saves",
+        ">Range",
+        ">Worth",
+        ">Extra launches",
+    ];
+    let chosen = advice.options.iter().position(is_chosen);
+    let savings = Table {
+        marked: chosen,
+        ..Table::new(titles, advice.options.iter().map(of_hours))
+    };
+
+    let observed = advice
+        .observed
+        .as_ref()
+        .filter(|seen| seen.wait_mean_s.is_some());
+    let mut sides = Vec::from_iter(observed.map(|seen| ("today, observed".to_owned(), seen)));
+    sides.push(("today, replayed".into(), baseline));
+    let first_option = sides.len();
+    sides.extend(
+        advice
+            .options
+            .iter()
+            .map(|offer| (name(offer), &offer.candidate)),
+    );
+    let rows = (sides.into_iter())
+        .map(|(name, figures)| [name].into_iter().chain(waits::replayed(figures)).collect());
+    let waiting = Table {
+        marked: chosen.map(|place| first_option + place),
+        ..Table::new(["Waits under"].into_iter().chain(waits::TITLES), rows)
+    };
+    let mut blocks = vec![savings.into(), waiting.into()];
+    blocks.extend(waits::are_inferred(&advice.facts).then(|| Block::Aside(waits::INFERRED.into())));
+    blocks
+}
+
+/// The settings that were tried and that `is_shown` accepts, with today's and the options marked.
+pub(super) fn curve(advice: &Advice, is_shown: impl Fn(&Point) -> bool) -> Option<Block> {
+    let roles = |point: &Point| {
+        let mut roles = advice.options_at(point);
+        roles.splice(..0, advice.is_today(point).then_some("today"));
+        roles
+    };
+    let points = advice.curve.iter();
+    let points: Vec<&Point> = points
+        .filter(|point| is_shown(point) || !roles(point).is_empty())
+        .collect();
+    let row = |point: &&Point| {
+        vec![
+            words::point(point, advice.software),
+            roles(point).join(", "),
+            hours(point.billed_hours),
+            percent(point.saved_percent),
+            point.wait_median_s.map(seconds).unwrap_or_default(),
+            seconds(point.wait_mean_s),
+            seconds(point.wait_p95_s),
+        ]
+    };
+    let titles = [
+        "Setting",
+        "Option",
+        ">Billed",
+        ">Saves",
+        ">Median wait",
+        ">Mean wait",
+        ">p95 wait",
+    ];
+    let chosen = advice.chosen.map_or("advice", Stance::name);
+    let table = Table {
+        marked: points
+            .iter()
+            .position(|point| roles(point).contains(&chosen)),
+        ..Table::new(titles, points.iter().map(row))
+    };
+    (points.len() > 1).then(|| table.into())
+}

@@ -1,0 +1,149 @@
+//! How long tasks waited, and how long they would.
+
+use crate::fit::Facts;
+use crate::render::words::{count, counted, percent, seconds, signed};
+use crate::render::{Block, Table};
+use crate::replay::{Effect, Figures};
+use crate::waste::{PoolWaste, Waits};
+
+pub(super) const TITLES: [&str; 5] = [
+    ">Median wait",
+    ">Mean wait",
+    ">p95 wait",
+    ">p99 wait",
+    ">Waited for a launch",
+];
+pub(super) const TERMS: &str = "A wait runs from when a task could have started until its work began. Half of the tasks wait \
+     longer than the median, 5% longer than the p95, and 1% longer than the p99. A task waited for \
+     a launch if it was the first on a machine that was not yet ready for it.";
+pub(super) const INFERRED: &str = "No record says when this pool's tasks could have started, so the replay's waits are inferred \
+     from launches, and may be too short.";
+const UNKNOWN: &str = "unknown";
+
+fn cells(lengths: [Option<f64>; 4], for_launch: Option<f64>) -> [String; 5] {
+    let [median, mean, p95, p99] = lengths.map(|wait| wait.map_or(UNKNOWN.into(), seconds));
+    [
+        median,
+        mean,
+        p95,
+        p99,
+        for_launch.map_or(UNKNOWN.into(), percent),
+    ]
+}
+
+/// Under [`TITLES`].
+pub(super) fn observed(waits: Option<Waits>) -> [String; 5] {
+    let lengths = waits.map(|wait| [wait.median_s, wait.mean_s, wait.p95_s, wait.p99_s].map(Some));
+    let for_launch = waits.and_then(|wait| wait.waited_for_launch_percent);
+    cells(lengths.unwrap_or_default(), for_launch)
+}
+
+/// Under [`TITLES`].
+pub(super) fn replayed(of: &Figures) -> [String; 5] {
+    let lengths = [
+        of.wait_median_s,
+        of.wait_mean_s,
+        of.wait_p95_s,
+        of.wait_p99_s,
+    ];
+    cells(lengths, of.waited_for_launch_percent)
+}
+
+/// Whether a replay's waits rest on times that no record gives.
+pub(super) fn are_inferred(facts: &Facts) -> bool {
+    facts
+        .get("arrivals")
+        .is_some_and(|fact| fact.value != "recorded")
+}
+
+/// [`TERMS`], for a replay.
+pub(super) fn terms(facts: &Facts) -> String {
+    match are_inferred(facts) {
+        true => format!("{TERMS} {INFERRED}"),
+        false => TERMS.into(),
+    }
+}
+
+/// As `0 s → 83 s`. Reports of the first release lack some of the figures.
+pub(super) fn arrow(before: Option<f64>, after: Option<f64>) -> String {
+    let both = before.zip(after);
+    both.map_or(String::new(), |(before, after)| {
+        format!("{} → {}", seconds(before), seconds(after))
+    })
+}
+
+/// The sentences that say what a change does to waits.
+pub(super) fn shift(before: &Figures, after: &Figures, effect: &Effect) -> String {
+    let from_to = |figure: fn(&Figures) -> Option<f64>| {
+        Some(format!(
+            "from {} to {}",
+            seconds(figure(before)?),
+            seconds(figure(after)?)
+        ))
+    };
+    let typical =
+        from_to(|figures| figures.wait_median_s).zip(from_to(|figures| figures.wait_p95_s));
+    let typical = typical
+        .map(|(median, p95)| format!("The median wait would go {median}, and the p95 {p95}. "));
+    let range = (effect.extra_wait_s_range).map(|ends| {
+        let [low, high] = ends.map(|end| signed(seconds(end)));
+        format!(" (range {low} to {high})")
+    });
+    format!(
+        "{}The mean wait would change by {}{}.",
+        typical.unwrap_or_default(),
+        signed(seconds(effect.extra_wait_s)),
+        range.unwrap_or_default()
+    )
+}
+
+/// One sentence on some observed waits.
+pub(super) fn sentence(waits: &Waits) -> String {
+    format!(
+        "The median wait was {}, the mean {}, and 5% of tasks waited over {}.",
+        seconds(waits.median_s),
+        seconds(waits.mean_s),
+        seconds(waits.p95_s)
+    )
+}
+
+/// The pools' observed waits, and what they leave out.
+pub(super) fn of_pools(pools: &[&PoolWaste]) -> Vec<Block> {
+    let row = |pool: &&PoolWaste| {
+        let tasks = match pool.wait?.count {
+            known if known < pool.tasks => format!("{} of {}", count(known), count(pool.tasks)),
+            all => count(all),
+        };
+        Some(
+            [pool.pool.clone(), tasks]
+                .into_iter()
+                .chain(observed(pool.wait))
+                .collect(),
+        )
+    };
+    let titles = ["Pool", ">Tasks"].into_iter().chain(TITLES);
+    let table = Table::new(titles, pools.iter().filter_map(row));
+    let mut blocks = vec![Block::Heading(4, "How long tasks waited".into())];
+    if !table.rows.is_empty() {
+        blocks.extend([table.into(), Block::Aside(TERMS.into())]);
+    }
+    let unknown = pools
+        .iter()
+        .filter(|pool| pool.wait.is_none() && pool.tasks > 0);
+    let unknown: Vec<String> = unknown.map(|pool| pool.pool.clone()).collect();
+    blocks.extend(unknown.first().map(|_| {
+        Block::Text(format!(
+            "The waits in {} are unknown. To see them, add the runs, with the time at which each \
+             could have started, and the machines' boots.",
+            crate::render::words::first_few(&unknown)
+        ))
+    }));
+    let abandoned: usize = pools.iter().map(|pool| pool.abandoned_tasks).sum();
+    blocks.extend((abandoned > 0).then(|| {
+        Block::Text(format!(
+            "These waits leave out {} that ended without starting.",
+            counted(abandoned, "task")
+        ))
+    }));
+    if blocks.len() > 1 { blocks } else { Vec::new() }
+}

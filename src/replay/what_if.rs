@@ -1,0 +1,172 @@
+//! A change in the world, which no setting makes.
+
+use std::str::FromStr;
+
+use serde::{Deserialize, Serialize};
+
+use super::{Delay, Model, Task, Workload};
+use crate::record::{Span, Window};
+use crate::stats::{Random, ratio};
+
+/// Beyond this many times the load or the length, the history says little of what would happen.
+const MOST_TIMES: f64 = 20.0;
+const MOST_TASKS: f64 = 2e7;
+/// Tasks that arrive this close together are one burst, for up to the second length.
+const BURST: (Span, Span) = (Span::secs(30), Span::secs(300));
+/// A further burst falls near a real one, so the days keep their shape, and yet far enough not to
+/// ride on its machines: within this many mean gaps between bursts, and these bounds.
+const SCATTER: (i64, Span, Span) = (4, Span::HOUR, Span::secs(12 * 3600));
+
+/// Each is absent where it stays as it was.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub(crate) struct WhatIf {
+    /// Times as many tasks.
+    pub load: Option<f64>,
+    /// Tasks that take this many times as long.
+    pub duration: Option<f64>,
+    /// The median of each.
+    pub bootstrap_s: Option<f64>,
+    pub reboot_s: Option<f64>,
+    pub launch_lag_s: Option<f64>,
+    pub cold_start_s: Option<f64>,
+}
+
+impl FromStr for WhatIf {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<WhatIf, String> {
+        let (name, value) = (text.split_once('='))
+            .ok_or("write it as NAME=VALUE, such as load=2, bootstrap=30s or duration=0.8")?;
+        let times = || {
+            let times = value.trim().parse().ok();
+            (times.filter(|&times| times > 0.0 && times <= MOST_TIMES)).ok_or(format!(
+                "give {name} as a multiple of today's, above 0 and up to {MOST_TIMES}, such as 0.8"
+            ))
+        };
+        let length = || value.trim().parse().map(Span::as_secs);
+        let mut what_if = WhatIf::default();
+        match &*name.trim().to_lowercase().replace('_', "-") {
+            "load" => what_if.load = Some(times()?),
+            "duration" => what_if.duration = Some(times()?),
+            "bootstrap" => what_if.bootstrap_s = Some(length()?),
+            "reboot" => what_if.reboot_s = Some(length()?),
+            "launch-lag" => what_if.launch_lag_s = Some(length()?),
+            "cold-start" => what_if.cold_start_s = Some(length()?),
+            _ => {
+                return Err(format!(
+                    "there is no `{name}` to change. The names are load, duration, bootstrap, \
+                     reboot, launch-lag and cold-start; settings take --set"
+                ));
+            }
+        }
+        Ok(what_if)
+    }
+}
+
+impl WhatIf {
+    /// Both changes. Where they change one thing, the later holds.
+    pub fn and(self, later: WhatIf) -> WhatIf {
+        WhatIf {
+            load: later.load.or(self.load),
+            duration: later.duration.or(self.duration),
+            bootstrap_s: later.bootstrap_s.or(self.bootstrap_s),
+            reboot_s: later.reboot_s.or(self.reboot_s),
+            launch_lag_s: later.launch_lag_s.or(self.launch_lag_s),
+            cold_start_s: later.cold_start_s.or(self.cold_start_s),
+        }
+    }
+
+    /// The model in that world, or why it cannot be replayed.
+    pub fn applied_to(&self, model: &Model) -> Result<Model, String> {
+        let mut model = model.clone();
+        let Model {
+            workload, traits, ..
+        } = &mut model;
+        if let Some(times) = self.load {
+            if times * workload.tasks.len() as f64 > MOST_TASKS.max(workload.tasks.len() as f64) {
+                return Err(
+                    "That load is over the limit of 20 million tasks: narrow the window.".into(),
+                );
+            }
+            workload.tasks = multiplied(workload, times);
+        }
+        if let Some(times) = self.duration {
+            for task in &mut workload.tasks {
+                task.duration = Span::from_secs(task.duration.as_secs() * times);
+            }
+        }
+        for (delay, median) in [
+            (&mut traits.bootstrap, self.bootstrap_s),
+            (&mut traits.reboot, self.reboot_s),
+            (&mut traits.launch_lag, self.launch_lag_s),
+        ] {
+            if let Some(median) = median {
+                *delay = delay.with_median(Span::from_secs(median));
+            }
+        }
+        traits.cold_start = self.cold_start_s.map_or(traits.cold_start, Span::from_secs);
+        Ok(model)
+    }
+}
+
+impl Delay {
+    /// Each length in proportion, so that some are still slower than others.
+    fn with_median(&self, median: Span) -> Delay {
+        let times = ratio(median.as_secs(), self.median().as_secs());
+        if times == 0.0 {
+            return Delay::constant(median);
+        }
+        Delay(
+            self.0
+                .iter()
+                .map(|length| Span::from_secs(length.as_secs() * times))
+                .collect(),
+        )
+    }
+}
+
+/// More or fewer bursts of work, each like a real one.
+fn multiplied(workload: &Workload, times: f64) -> Vec<Task> {
+    let (bursts, period) = (bursts(&workload.tasks), workload.period);
+    let mean_gap = period.length() / bursts.len().max(1) as i64;
+    let reach = (mean_gap * SCATTER.0).clamp(SCATTER.1, SCATTER.2);
+    let (mut random, mut tasks, mut owed) = (Random::new(0), Vec::new(), 0.0);
+    for burst in bursts {
+        owed += times * burst.len() as f64;
+        // What a burst is short of or over is carried on, so that the count of tasks comes right.
+        let copies = ratio(owed, burst.len() as f64).round();
+        let copies = if times < 1.0 {
+            copies.min(1.0)
+        } else {
+            copies.max(1.0)
+        } as usize;
+        owed -= (copies * burst.len()) as f64;
+        for copy in 0..copies {
+            let shift = match copy {
+                0 => Span::ZERO,
+                _ => Span::from_secs((2.0 * random.unit() - 1.0) * reach.as_secs()),
+            };
+            tasks.extend(burst.iter().map(|task| moved(task, shift, period)));
+        }
+    }
+    tasks.sort_by_key(|task| task.arrival);
+    tasks
+}
+
+/// What would leave the period at one end comes in at the other.
+fn moved(task: &Task, shift: Span, period: Window) -> Task {
+    let into = (task.arrival + shift - period.since)
+        .0
+        .rem_euclid(period.length().0.max(1));
+    Task {
+        arrival: period.since + Span(into),
+        ..*task
+    }
+}
+
+fn bursts(tasks: &[Task]) -> Vec<&[Task]> {
+    let runs = tasks.chunk_by(|a, b| b.arrival - a.arrival <= BURST.0);
+    let stretch = |task: &Task, first: &Task| (task.arrival - first.arrival).0 / BURST.1.0;
+    runs.flat_map(|run| run.chunk_by(move |a, b| stretch(a, &run[0]) == stretch(b, &run[0])))
+        .collect()
+}
