@@ -74,7 +74,7 @@ impl Analysis {
         let scope = Scope {
             pools: self.pools.iter().map(pattern).collect::<Result<_, _>>()?,
             window: self.window,
-            looks_back: false,
+            ..Scope::default()
         };
         let config = self
             .config
@@ -134,7 +134,7 @@ impl Report {
 
     /// The text of `report.md`.
     pub fn to_markdown(&self) -> String {
-        view::report::to_markdown(&self.0)
+        view::report_markdown::to_markdown(&self.0)
     }
 
     /// The text of `report.html`.

@@ -50,6 +50,15 @@ impl Counsel {
         self.option == goal.stance && self.wait_p95_s == goal.target.map(|wait| wait.as_secs())
     }
 
+    /// Whether changes that were seen in the logs are the ones that it advised.
+    pub fn is_followed_by(&self, seen: &[Change]) -> bool {
+        let is_made = |advised: &Change| {
+            seen.iter()
+                .any(|seen| seen.key == advised.key && advised.has_reached(&seen.to))
+        };
+        !self.changes.is_empty() && self.changes.iter().all(is_made)
+    }
+
     /// The settings that it comes to today. `None` if the pool no longer has such settings.
     pub(super) fn settings(&self, fit: &Fit) -> Option<Settings> {
         let mut settings = fit.model.current.clone();

@@ -17,7 +17,7 @@ mod trust;
 use serde::{Deserialize, Serialize};
 
 pub(crate) use alternatives::Alternative;
-pub(crate) use compare::Comparison;
+pub(crate) use compare::{Cause, CauseKind, Comparison, Delivery, Difference, Parting, Side};
 
 pub(crate) use counsel::Counsel;
 pub(crate) use explain::{BreakEven, IdleTotal};

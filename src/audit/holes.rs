@@ -21,19 +21,34 @@ const TIMES_QUIETER: i64 = 2;
 /// One export is missing where the other shows this many tasks.
 const FEWEST_UNMATCHED: usize = 20;
 
-pub(super) fn mark_holes(records: &mut Records, window: Window) -> Vec<String> {
-    let pools: Vec<PoolId> = records.worker_pools().into_iter().collect();
-    let exports: Vec<PoolExport<'_>> = pools
-        .par_iter()
-        .map(|&pool| PoolExport::of(records, pool))
-        .collect();
-    let everything = Activity::of_all(exports.iter().map(PoolExport::main));
+fn exports(records: &Records) -> Vec<(PoolId, PoolExport<'_>)> {
+    let pools = records.worker_pools().into_par_iter();
+    pools
+        .map(|pool| (pool, PoolExport::of(records, pool)))
+        .collect()
+}
 
-    let mut holes: Vec<(Window, PoolId)> = Vec::new();
+fn holes_in(exports: &[(PoolId, PoolExport<'_>)], window: Window) -> Vec<(Window, PoolId)> {
+    let everything = Activity::of_all(exports.iter().map(|(_, export)| export.main()));
+    let of_pool = |&(pool, ref export): &(PoolId, PoolExport<'_>)| {
+        export
+            .holes(&everything, window)
+            .into_iter()
+            .map(move |hole| (hole, pool))
+    };
+    exports.iter().flat_map(of_pool).collect()
+}
+
+/// Those in some other window than the one that was audited.
+pub(crate) fn holes(records: &Records, window: Window) -> Vec<(Window, PoolId)> {
+    holes_in(&exports(records), window)
+}
+
+pub(super) fn mark_holes(records: &mut Records, window: Window) -> Vec<String> {
+    let exports = exports(records);
+    let mut holes = holes_in(&exports, window);
     let mut warnings = Vec::new();
-    for (export, &pool) in exports.iter().zip(&pools) {
-        let found = export.holes(&everything, window);
-        holes.extend(found.into_iter().map(|hole| (hole, pool)));
+    for &(pool, ref export) in &exports {
         warnings.extend(export.unrecorded(window).map(|gap| {
             format!(
                 "the runs of {} are missing from {} to {}, though its workers logged tasks: export \

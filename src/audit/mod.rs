@@ -7,6 +7,8 @@ mod holes;
 mod skew;
 mod strays;
 
+pub(crate) use holes::holes;
+
 use crate::record::{Name, Names, Records, Window};
 
 /// How many ids a warning gives.

@@ -134,7 +134,7 @@ impl IngestArgs {
             .iter()
             .filter(|other| other.canonicalize().ok() != self.store.canonicalize().ok())
         {
-            let (records, files) = Store::read(other, Window::ALL, false);
+            let (records, files) = Store::read(other, Window::ALL, Default::default());
             update.add(records, files)?;
         }
         Ok(())

@@ -20,6 +20,7 @@ mod sample;
 mod selection;
 mod simulate;
 mod timeline;
+mod top;
 mod waste;
 
 use std::process::ExitCode;

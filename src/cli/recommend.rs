@@ -6,9 +6,11 @@ use super::Exit;
 use super::output::Shown;
 use super::patching::Original;
 use super::selection::Selection;
+use super::top::Top;
 use crate::Error;
 use crate::advice::Advice;
 use crate::render::{csv_headers, prometheus, view};
+use crate::report::Order;
 
 /// Find settings that bill fewer hours, or that meet a target for waits
 #[derive(clap::Args)]
@@ -39,6 +41,8 @@ pub(super) struct RecommendArgs {
     #[arg(long, value_name = "FILE")]
     previous: Option<PathBuf>,
     #[command(flatten)]
+    top: Top,
+    #[command(flatten)]
     selection: Selection,
 }
 
@@ -52,13 +56,22 @@ impl RecommendArgs {
             let (fit, waste) = (study.fit(history), study.waste(history, &ledger));
             Some(study.advice(history, &fit, waste.as_ref(), previous.as_ref()))
         })?;
-        let pools: Vec<&Advice> = pools.iter().collect();
+        let all: Vec<&Advice> = pools.iter().collect();
+        let ranked = Order::Saving.rank(&all, Advice::weight);
+        let (pools, left_out) = self.top.keep(&all, &ranked);
         let mut shown = Shown::new(
             "pools",
             &pools,
             csv_headers::advice(),
-            view::advice::all(&pools, self.explain, study.config.currency.as_deref()),
+            view::advice::all(
+                &ranked,
+                pools.len(),
+                self.explain,
+                study.config.currency.as_deref(),
+            ),
         );
+        self.top
+            .note(&mut shown.json, left_out.iter().map(|pool| &pool.pool));
         shown.metrics = prometheus::advice(&pools);
         let Some(original) = original else {
             return self.selection.show(shown, &study.inputs, Vec::new());

@@ -9,11 +9,13 @@ use super::gate::Gate;
 use super::output::{self, Format, Shown};
 use super::patching::Original;
 use super::selection::Selection;
+use super::top::Top;
 use crate::Error;
 use crate::render::{Block, csv_headers, json, prometheus, view};
 use crate::report::{FleetReport, Scope};
+use crate::store::LookBack;
 
-/// The main job: write report.html, report.md and report.json, and print the answer
+/// The main job: write a report and a comment for a bug, and print the answer
 #[derive(clap::Args, Default)]
 #[command(
     mut_arg("max-extra-wait", |arg| arg.hide_short_help(false)),
@@ -48,6 +50,8 @@ pub(super) struct ReportArgs {
     )]
     from: Option<PathBuf>,
     #[command(flatten)]
+    top: Top,
+    #[command(flatten)]
     gate: Gate,
     #[command(flatten)]
     pub selection: Selection,
@@ -73,7 +77,10 @@ pub(super) fn load_previous(path: Option<&Path>) -> Result<Option<FleetReport>, 
 }
 
 impl ReportArgs {
-    pub fn run(self) -> Result<Exit, Error> {
+    pub fn run(mut self) -> Result<Exit, Error> {
+        if self.selection.since.is_some() || self.previous.is_some() {
+            self.selection.look_back = LookBack::Week;
+        }
         let original = self.patch.as_deref().map(Original::load).transpose()?;
         let previous = load_previous(self.previous.as_deref())?;
         output::make_folder(&self.out)?;
@@ -92,8 +99,17 @@ impl ReportArgs {
         if self.redact {
             report.redact();
         }
+        let tripped = self.gate.tripped(&Vec::from_iter(
+            report.pools.iter().flat_map(|pool| &pool.waste),
+        ));
+        if let Some(most) = self.top.top {
+            report.keep_first(most.get());
+        }
 
-        let (text, markdown) = (json::render(&report), view::report::to_markdown(&report));
+        let (text, markdown) = (
+            json::render(&report),
+            view::report_markdown::to_markdown(&report),
+        );
         output::save(&self.out.join("report.json"), &text)?;
         output::save(&self.out.join("report.md"), &markdown)?;
         output::save(
@@ -102,7 +118,15 @@ impl ReportArgs {
         )?;
         let advice: Vec<_> = report.pools.iter().map(|pool| &pool.advice).collect();
         let proposals: Vec<_> = advice.iter().map(|advice| advice.proposal()).collect();
-        if let Some(patch) = original.map(|original| original.patch(&proposals)) {
+        let patch = original.map(|original| original.patch(&proposals));
+        let has_patch = patch
+            .as_ref()
+            .is_some_and(|patch| !patch.patched.is_empty());
+        output::save(
+            &self.out.join("comment.md"),
+            view::comment::to_markdown(&report, has_patch),
+        )?;
+        if let Some(patch) = patch {
             output::save(&self.out.join("advice.diff"), &patch.diff)?;
             output::notes(&view::patch::notes(&patch, &proposals));
         } else if self.out.join("advice.diff").exists() {
@@ -134,17 +158,14 @@ json!({"pool": pool.pool, "waste": pool.waste, "advice": pool.advice})})
                     view::report::summary(&report),
                 );
                 shown.blocks.push(Block::Text(format!(
-                    "The lines to paste and the evidence are in {}",
+                    "The lines to paste and the evidence are in {}, and comment.md beside it is for a bug.",
                     self.out.join("report.html").display()
                 )));
                 shown.metrics = prometheus::waste(&waste) + &prometheus::advice(&advice);
                 shown.print(format, &report.inputs)?;
             }
         }
-        Ok(self
-            .selection
-            .reading
-            .exit(&report.inputs, self.gate.tripped(&waste)))
+        Ok(self.selection.reading.exit(&report.inputs, tripped))
     }
 
     fn analyse(&self, previous: Option<&FleetReport>) -> Result<FleetReport, Error> {

@@ -89,7 +89,7 @@ impl ResourcesArgs {
             .transpose()
             .map_err(Error::Usage)?;
         self.selection.reading.dialect.renamings.extend(renaming);
-        self.selection.looks_back = true;
+        self.selection.look_back = crate::store::LookBack::AsLongAgain;
         let study = self.selection.without_metrics()?.open()?;
         if study.records.len() == 0 && !study.inputs.is_complete() {
             return Err(study.nothing_found());

@@ -14,6 +14,7 @@ use crate::record::{Span, Time, Window};
 use crate::render::view;
 use crate::report::{Inputs, Scope, Sources, Study};
 use crate::source::{Clock, DateOrder, Dialect, Fault, Renaming};
+use crate::store::LookBack;
 
 /// What to read, and how to take trouble with it.
 #[derive(clap::Args, Default)]
@@ -119,8 +120,8 @@ pub(super) struct Selection {
     #[arg(long = "pool", value_name = "GLOB", value_parser = glob, display_order = 40)]
     pub pools: Vec<GlobMatcher>,
     /// From this time, date or age, such as 2025-03-04 or 7d (UTC)
-    #[arg(long, value_name = "TIME", value_parser = moment, display_order = 41)]
-    pub since: Option<Time>,
+    #[arg(long, value_name = "TIME", value_parser = start, display_order = 41)]
+    pub since: Option<Start>,
     /// Up to this time, date or age, which is itself left out
     #[arg(long, value_name = "TIME", value_parser = moment, display_order = 42)]
     pub until: Option<Time>,
@@ -131,14 +132,32 @@ pub(super) struct Selection {
     pub reading: InputArgs,
     #[command(flatten)]
     pub stated: Flags<Stated>,
-    /// The command also needs the period before the window.
     #[arg(skip)]
-    pub looks_back: bool,
+    pub look_back: LookBack,
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Start {
+    pub at: Time,
+    /// What it was counted back from, if it was given as an age.
+    pub now: Option<Time>,
+}
+
+fn start(text: &str) -> Result<Start, String> {
+    let at = moment(text)?;
+    Ok(Start {
+        at,
+        now: age(text).filter(|_| at > Time(0)).map(|age| at + age),
+    })
+}
+
+fn age(text: &str) -> Option<Span> {
+    let age = humantime::parse_duration(text).ok()?;
+    Some(Span(age.as_millis().min(Time::LATEST.0 as u128) as i64))
 }
 
 pub(super) fn moment(text: &str) -> Result<Time, String> {
-    if let Ok(age) = humantime::parse_duration(text) {
-        let age = Span(age.as_millis().min(Time::LATEST.0 as u128) as i64);
+    if let Some(age) = age(text) {
         return Ok((Time::from(chrono::Utc::now()) - age)
             .floor(Span::SECOND)
             .max(Time(0)));
@@ -222,7 +241,7 @@ impl Selection {
             ..self.reading.config()?
         };
         let window = Window::new(
-            self.since.unwrap_or(Window::ALL.since),
+            self.since.map_or(Window::ALL.since, |start| start.at),
             self.until.unwrap_or(Window::ALL.until),
         );
         let sources = Sources::find(&self.reading.inputs);
@@ -238,7 +257,8 @@ impl Selection {
             Scope {
                 pools: self.pools.clone(),
                 window,
-                looks_back: self.looks_back,
+                now: self.since.and_then(|start| start.now),
+                look_back: self.look_back,
             },
             &|bytes| bar.inc(bytes),
         )?;

@@ -5,9 +5,12 @@ use serde_json::json;
 use super::Exit;
 use super::gate::Gate;
 use super::output::{Shown, unnest};
-use super::selection::Selection;
+use super::selection::{Selection, renaming};
+use super::top::Top;
 use crate::Error;
+use crate::record::Records;
 use crate::render::{csv_headers, prometheus, view};
+use crate::report::Order;
 use crate::waste::{Grouping, PoolWaste};
 
 /// Show where each pool's hours went
@@ -15,11 +18,15 @@ use crate::waste::{Grouping, PoolWaste};
 #[command(after_help = "Examples:
   idlewise waste logs/
   idlewise waste logs/ --by day --pool 'demo/*' --format csv
+  idlewise waste logs/ --by team --price 0.40 --top 3
   idlewise waste store/ --since 1d --fail-over 25%")]
 pub(super) struct WasteArgs {
-    /// Split each pool's hours further
-    #[arg(long, value_name = "GROUP", value_parser = super::selection::one_of(Grouping::NAMED))]
+    /// Split each pool by day, week, hour-of-week, region, instance-type, label, or any other
+    /// column of the runs
+    #[arg(long, value_name = "GROUP")]
     by: Option<Grouping>,
+    #[command(flatten)]
+    top: Top,
     #[command(flatten)]
     gate: Gate,
     #[command(flatten)]
@@ -27,41 +34,72 @@ pub(super) struct WasteArgs {
 }
 
 impl WasteArgs {
-    pub fn run(self) -> Result<Exit, Error> {
+    pub fn run(mut self) -> Result<Exit, Error> {
+        if let Some(Grouping::Column(name)) = &self.by {
+            let renaming = renaming(&format!("class={name}")).map_err(Error::Usage)?;
+            self.selection.reading.dialect.renamings.push(renaming);
+        }
         let study = self.selection.open()?;
         let ledger = study.ledger();
         // Freeing every life just before the process ends would take a fiftieth of its time.
-        let pools = study.each(study.histories().leak(), |history| {
-            let groups = self
-                .by
-                .map(|by| by.groups([history], study.scope.window))
-                .unwrap_or_default();
-            Some(PoolWaste {
-                groups,
-                ..study.waste(history, &ledger)?
-            })
+        let all = study.each(study.histories().leak(), |history| match &self.by {
+            Some(by) => study.waste_by(by, history, &ledger),
+            None => study.waste(history, &ledger),
         });
-        if pools.is_empty() {
+        if all.is_empty() {
             return Err(study.nothing_found());
         }
-        let pools: Vec<&PoolWaste> = pools.iter().collect();
+        self.by
+            .iter()
+            .try_for_each(|by| check_column(by, &study.records))?;
+        let all: Vec<&PoolWaste> = all.iter().collect();
+        let ranked = Order::Spending.rank(&all, |pool| pool.weight());
+        let (listed, left_out) = self.top.keep(&all, &ranked);
         let (currency, never_logged) = (study.config.currency.as_deref(), ledger.never_logged());
-        let json = json!({
-            "pools": pools,
-            "by": self.by.map(Grouping::name),
+        let mut json = json!({
+            "pools": listed,
+            "by": self.by.as_ref().map(Grouping::name),
             "currency": currency,
             "billed_but_never_logged": never_logged,
         });
+        self.top
+            .note(&mut json, left_out.iter().map(|pool| &pool.pool));
         let shown = Shown {
-            rows: self.by.map(|_| unnest(&json["pools"], &["pool"], "groups")),
-            header: self
+            rows: self
                 .by
-                .map_or_else(csv_headers::waste, |_| csv_headers::groups()),
-            blocks: view::waste::all(&pools, self.by, currency, never_logged.as_ref()),
-            metrics: prometheus::waste(&pools),
+                .as_ref()
+                .map(|_| unnest(&json["pools"], &["pool"], "groups")),
+            header: (self.by.as_ref()).map_or_else(csv_headers::waste, |_| csv_headers::groups()),
+            blocks: view::waste::all(
+                &ranked,
+                listed.len(),
+                self.by.as_ref(),
+                currency,
+                never_logged.as_ref(),
+            ),
+            metrics: prometheus::waste(&listed),
             json,
         };
         self.selection
-            .show(shown, &study.inputs, self.gate.tripped(&pools))
+            .show(shown, &study.inputs, self.gate.tripped(&all))
+    }
+}
+
+/// Without it, every hour would fall in one group that has no name.
+fn check_column(by: &Grouping, records: &Records) -> Result<(), Error> {
+    let of_runs = records.runs.iter().map(|run| (run.label, run.class));
+    let mut kinds = of_runs.chain(records.tasks.iter().map(|task| (task.label, task.class)));
+    match by {
+        Grouping::Label if kinds.all(|(label, _)| label.is_none()) => Err(Error::Usage(
+            "no task has a label: add runs or tasks with a `label` column, or give --by the name of \
+             another column"
+                .into(),
+        )),
+        Grouping::Column(name) if kinds.all(|(_, class)| class.is_none()) => Err(Error::Usage(format!(
+            "no run or task has a column `{name}`. --by takes day, week, hour-of-week, region, \
+             instance-type, label, or a column of the exported runs. A store keeps no other \
+             column, so read the exports, or ingest them with --column label={name}"
+        ))),
+        _ => Ok(()),
     }
 }

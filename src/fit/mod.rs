@@ -46,7 +46,7 @@ use crate::knob::{Knob, Knobs, Role, Setting, shared};
 use crate::record::{Software, Span, Time, Window};
 use crate::replay::{Figures, Model, Settings, Size, Traits, Trial, Workload};
 use crate::stats::percent;
-use crate::timeline::{Evidence, Phase};
+use crate::timeline::Evidence;
 use crate::waste::Account;
 
 /// Passes are kept for the whole period, so one stray timestamp must not stretch it without end.
@@ -361,15 +361,10 @@ impl Fit {
     /// first start to a last finish, so only that is compared.
     pub fn error_percent(&self, replayed: &Figures) -> Option<f64> {
         let observed = self.observed.as_ref()?;
-        let is_between_runs = |phase| {
-            matches!(
-                phase,
-                Phase::Task | Phase::Reboot | Phase::Idle | Phase::Unknown
-            )
-        };
+
         let shown = |figures: &Figures| match self.basis.evidence {
             Some(Evidence::Events) => figures.hours,
-            _ => figures.phase_hours.sum(is_between_runs) - figures.first_idle_hours,
+            _ => figures.hours_between_runs(),
         };
         Some(percent(shown(replayed) - shown(observed), shown(observed)))
     }

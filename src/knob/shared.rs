@@ -87,6 +87,7 @@ pub(crate) const CAP: Knob = Knob {
 pub(crate) const SPARE: Knob = Knob {
     about: "Free slots that are kept ready, whatever the load",
     tries: Tries::These(&["0", "1", "2", "3", "4", "6", "8", "12", "16"]),
+    is_compared: true,
     ..Knob::own("spare", Domain::Count { least: 0 }, Setting::Count(0))
 };
 

@@ -30,6 +30,14 @@ impl Level {
         self.started_by(at) - self.ends.partition_point(|&end| end <= at) as u32
     }
 
+    pub fn peak(&self) -> u32 {
+        self.starts
+            .iter()
+            .map(|&start| self.at(start))
+            .max()
+            .unwrap_or(0)
+    }
+
     /// The stretches in which at least one spell is under way.
     pub fn stretches(&self) -> Vec<Window> {
         let mut stretches: Vec<Window> = Vec::new();

@@ -4,7 +4,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::{PoolId, Records, Software, bill, job};
+use super::{PoolId, Records, Software, Span, Time, Window, bill, job};
 
 impl Records {
     /// Returns what the user should hear of. `by_systems` makes the joins that only one system has.
@@ -40,6 +40,20 @@ impl Records {
             );
         }
         notes
+    }
+
+    /// Every time at which a worker was seen to do something, in no order.
+    pub fn worker_times(&self) -> impl Iterator<Item = Time> {
+        let logged = self.events.iter().filter(|event| event.kind.shapes_life());
+        let ran = self.runs.iter().flat_map(|run| [run.started, run.resolved]);
+        logged.map(|event| event.at).chain(ran.flatten())
+    }
+
+    /// From the first of those to just after the last.
+    pub fn extent(&self) -> Option<Window> {
+        self.worker_times()
+            .map(|at| Window::new(at, at + Span::SECOND))
+            .reduce(Window::hull)
     }
 
     /// The pools of the events and runs.
@@ -89,11 +103,11 @@ impl Records {
                 } else {
                     run.pool
                 };
-                run.label = if run.label.is_none() {
-                    task.label
-                } else {
-                    run.label
-                };
+                for (own, of_task) in [(&mut run.label, task.label), (&mut run.class, task.class)] {
+                    if own.is_none() {
+                        *own = of_task;
+                    }
+                }
             }
         }
         if self.runs.iter().any(|run| run.pool.0.is_none()) {

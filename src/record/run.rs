@@ -51,6 +51,8 @@ pub(crate) struct Run {
     pub duration: Option<Span>,
     /// The kind of task: runs with one label do like work.
     pub label: Name,
+    /// From the column that the user asks to group by, such as a team. It is not stored.
+    pub class: Name,
     pub state: Name,
     pub reason: Name,
     pub software: Software,
@@ -122,7 +124,7 @@ impl Record for Run {
     }
 
     fn absorb(&mut self, repeat: &Run) {
-        fullest!(self, repeat: worker, region, scheduled, started, resolved, duration, label, state, reason, software, priority, size, builder, retries);
+        fullest!(self, repeat: worker, region, scheduled, started, resolved, duration, label, class, state, reason, software, priority, size, builder, retries);
         self.sampled &= repeat.sampled;
     }
 
@@ -133,6 +135,7 @@ impl Record for Run {
             worker,
             region,
             label,
+            class,
             state,
             reason,
             size,
@@ -145,6 +148,7 @@ impl Record for Run {
             &mut worker.0,
             region,
             label,
+            class,
             state,
             reason,
             size,
@@ -166,6 +170,8 @@ pub(crate) struct TaskInfo {
     pub task: TaskId,
     pub pool: PoolId,
     pub label: Name,
+    /// As a run's.
+    pub class: Name,
     /// The day it was exported, where the table says.
     pub day: Option<Time>,
 }
@@ -178,11 +184,16 @@ impl Record for TaskInfo {
     }
 
     fn absorb(&mut self, repeat: &TaskInfo) {
-        fullest!(self, repeat: pool, label, day);
+        fullest!(self, repeat: pool, label, class, day);
     }
 
     fn names(&mut self) -> impl IntoIterator<Item = &mut Name> {
-        [&mut self.task.0, &mut self.pool.0, &mut self.label]
+        [
+            &mut self.task.0,
+            &mut self.pool.0,
+            &mut self.label,
+            &mut self.class,
+        ]
     }
 
     fn time(&self) -> Time {

@@ -82,6 +82,7 @@ impl Span {
     pub const HOUR: Span = Span(3_600_000);
     pub const DAY: Span = Span(86_400_000);
     /// The longest duration accepted from a file or a flag.
+    pub const WEEK: Span = Span(7 * Span::DAY.0);
     pub const LONGEST: Span = Span(366 * Span::DAY.0);
 
     pub const fn secs(seconds: i64) -> Span {
@@ -210,6 +211,17 @@ impl Window {
     /// The common part, which may be empty.
     pub fn clip(self, other: Window) -> Window {
         Window::new(self.since.max(other.since), self.until.min(other.until))
+    }
+
+    pub fn earlier_by(self, shift: Span) -> Window {
+        Window::new(self.since - shift, self.until - shift)
+    }
+
+    /// From the start of its first day to the end of its last.
+    pub fn whole_days(self) -> Window {
+        self.since
+            .day()
+            .hull((self.until - Span(1)).max(self.since).day())
     }
 
     /// The smallest window that holds both.

@@ -73,6 +73,14 @@ fn flatten(name: &str, value: &Value, row: &mut Map<String, Value>) {
                     .into(),
             );
         }
+        Value::Array(causes) if name == "causes" => {
+            for cause in causes {
+                let name = inner(cause["cause"].as_str().unwrap_or_default());
+                for key in ["hours", "wait_s"] {
+                    row.insert(format!("{name}_{key}"), cause[key].clone());
+                }
+            }
+        }
         Value::Array(_) => {}
         _ => drop(row.insert(name.into(), value.clone())),
     }

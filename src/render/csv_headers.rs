@@ -84,11 +84,17 @@ fn first_waste() -> String {
 }
 
 fn later_waste() -> String {
-    under("wait", WAITS) + "abandoned_tasks last_seen"
+    under("wait", WAITS) + "abandoned_tasks last_seen cost_per_month"
 }
 
 pub(crate) fn groups() -> String {
-    ["pool key", &under("hours", HOURS)].join(" ")
+    [
+        "pool key",
+        &under("hours", HOURS),
+        "tasks billed_hours cost",
+        &under("wait", WAITS),
+    ]
+    .join(" ")
 }
 
 pub(crate) fn instances() -> String {
@@ -183,6 +189,9 @@ pub(crate) fn simulation() -> String {
 }
 
 pub(crate) fn comparison() -> String {
+    let side = under("window", WINDOW)
+        + "billed_hours cost tasks task_mean_s bootstrap_median_s most_instances "
+        + &under("wait", WAITS);
     let period = [
         &under("window", WINDOW),
         &under("settings", &settings()),
@@ -197,6 +206,15 @@ pub(crate) fn comparison() -> String {
          billed_hours_without_change delivered_saved_percent delivered_saved_hours extra_wait_s \
          wait_observed",
         &under("before_observed after_observed", LATER_FIGURES),
+        &under("difference_before difference_after", &side),
+        &under("difference", "scale hours wait_s withheld"),
+        &under(
+            &under(
+                "causes",
+                "load bootstrap task_length settings capacity other",
+            ),
+            "hours wait_s",
+        ),
     ]
     .join(" ")
 }

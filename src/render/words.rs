@@ -33,11 +33,28 @@ pub(crate) fn counted(value: impl TryInto<i64>, noun: &str) -> String {
 
 /// To about three significant digits, or to the unit.
 pub(crate) fn amount(value: f64) -> String {
-    let decimals = [(99.95, 0), (9.995, 1)]
-        .into_iter()
+    number(value, if value == 0.0 { 0 } else { decimals(value) })
+}
+
+fn decimals(value: f64) -> usize {
+    let mut steps = [(99.95, 0), (9.995, 1)].into_iter();
+    steps
         .find(|&(from, _)| value.abs() >= from)
-        .map_or(2, |(_, decimals)| decimals);
-    number(value, if value == 0.0 { 0 } else { decimals })
+        .map_or(2, |(_, decimals)| decimals)
+}
+
+/// As `7 h of this and 3 h of that`, rounded so that they add up to their sum as [`hours`] gives it.
+pub(crate) fn hours_adding_up(parts: &[(f64, &str)]) -> String {
+    let decimals = decimals(parts.iter().map(|(part, _)| part).sum());
+    let (mut sum, mut said) = (0.0, Vec::new());
+    for &(part, what) in parts {
+        let rounded = round(sum + part, decimals as i32) - round(sum, decimals as i32);
+        sum += part;
+        if rounded > 0.0 || said.is_empty() {
+            said.push(format!("{} h {what}", number(rounded, decimals)));
+        }
+    }
+    and(&said)
 }
 
 pub(crate) fn hours(value: f64) -> String {

@@ -137,6 +137,19 @@ pub(crate) struct Figures {
     pub first_idle_hours: f64,
 }
 
+impl Figures {
+    /// From each instance's first start to its last finish, which is all that runs alone show.
+    pub fn hours_between_runs(&self) -> f64 {
+        let is_between = |phase| {
+            matches!(
+                phase,
+                Phase::Task | Phase::Reboot | Phase::Idle | Phase::Unknown
+            )
+        };
+        self.phase_hours.sum(is_between) - self.first_idle_hours
+    }
+}
+
 impl Trial {
     pub(super) fn of(outcomes: Vec<Outcome>) -> Trial {
         let mean = |figure: &dyn Fn(&Outcome) -> f64| stats::mean(outcomes.iter().map(figure));

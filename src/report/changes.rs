@@ -61,7 +61,10 @@ impl FleetReport {
         let pool = self.pool(name)?;
         Some(Standing {
             billed_hours_per_day: round(
-                ratio(24.0 * pool.billed_hours(), self.window.length().as_hours()),
+                ratio(
+                    24.0 * pool.billed_hours(),
+                    self.period.unwrap_or(self.window).length().as_hours(),
+                ),
                 4,
             ),
             overhead_percent: pool

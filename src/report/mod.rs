@@ -6,27 +6,33 @@
 mod changes;
 mod inputs;
 mod keys;
+pub(crate) mod news;
+mod order;
 mod redact;
 mod shapes;
 mod study;
+mod totals;
 
 use serde::{Deserialize, Serialize};
 
-pub(crate) use changes::{Changes, Standing};
+pub(crate) use changes::{Changes, PoolChange, Standing};
 pub(crate) use inputs::Inputs;
 pub(crate) use keys::check_parameters;
+use news::News;
+pub(crate) use order::{Order, Weight};
 pub(crate) use shapes::{Load, Shapes, WaitSeries};
 pub(crate) use study::{Scope, Sources, Study};
+pub(crate) use totals::{Priced, Totals};
 
 use crate::Error;
-use crate::advice::Advice;
+use crate::advice::{Advice, Verdict};
 use crate::config::Billing;
 use crate::findings::{Diagnosis, HourUnit};
 use crate::record::Window;
 use crate::resources::Resources;
-use crate::stats::{percent, round};
-use crate::timeline::Phase;
-use crate::waste::{Group, Grouping, Hours, NeverLogged, PoolWaste};
+use crate::store::LookBack;
+use crate::timeline::History;
+use crate::waste::{Group, Grouping, NeverLogged, PoolWaste, Wait, Waits};
 
 const FORMAT: u32 = 1;
 
@@ -40,10 +46,18 @@ pub(crate) struct FleetReport {
     pub redacted: bool,
     /// The time that the figures cover.
     pub window: Window,
+    /// The time that was asked for, which figures per day are divided by. Absent from reports of
+    /// the first release.
+    pub period: Option<Window>,
     pub currency: Option<String>,
+    /// Only in a report that is one of a series.
+    pub news: Option<News>,
     pub totals: Totals,
-    /// Most billed hours first.
+    /// Most billed hours first; with `--top`, the first few of [`FleetReport::ranked`].
     pub pools: Vec<PoolReport>,
+    /// Those that `--top` left out. The next report needs their advice.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub other_pools: Vec<PoolReport>,
     pub by_day: Vec<Group>,
     pub by_hour_of_week: Vec<Group>,
     pub billed_but_never_logged: Option<NeverLogged>,
@@ -71,23 +85,6 @@ pub(crate) struct BillingView {
     pub unlogged_s: f64,
     pub minimum_s: f64,
     pub unit_s: f64,
-}
-
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub(crate) struct Totals {
-    pub instances: usize,
-    pub tasks: usize,
-    pub hours: Hours,
-    pub billed_hours: f64,
-    pub overhead_hours: f64,
-    pub overhead_percent: f64,
-    /// What following all the advice would have saved.
-    pub recoverable_hours: f64,
-    pub recoverable_percent: f64,
-    /// Money is totalled only if every pool has a price.
-    pub cost: Option<f64>,
-    pub overhead_cost: Option<f64>,
-    pub recoverable_cost: Option<f64>,
 }
 
 impl PoolReport {
@@ -156,7 +153,9 @@ impl FleetReport {
         let in_totals = never_logged
             .as_ref()
             .filter(|_| study.scope.pools.is_empty());
-        Ok(FleetReport {
+        let waits_of = |history| Wait::all(history, History::lives_in(history, window), window);
+        let wait = Waits::of(histories.iter().flat_map(waits_of));
+        let mut report = FleetReport {
             format_version: FORMAT,
             idlewise_version: env!("CARGO_PKG_VERSION").into(),
             command,
@@ -164,8 +163,11 @@ impl FleetReport {
             redacted: false,
             window: covered,
             currency: study.config.currency.clone(),
-            totals: Totals::of(&pools, in_totals),
+            period: Some(study.period()).filter(|period| period.meets(covered)),
+            news: None,
+            totals: Totals::of(&pools, in_totals, wait),
             pools,
+            other_pools: Vec::new(),
             by_day: Grouping::Day.groups(&histories, window),
             by_hour_of_week: Grouping::HourOfWeek.groups(&histories, window),
             billed_but_never_logged: never_logged,
@@ -173,7 +175,35 @@ impl FleetReport {
             resources,
             changes: None,
             inputs: study.inputs.clone(),
-        })
+        };
+        if study.scope.look_back == LookBack::Week && report.totals.instances > 0 {
+            report.news = Some(News::of(study, &histories, &report, previous));
+        }
+        Ok(report)
+    }
+
+    pub fn all_pools(&self) -> impl Iterator<Item = &PoolReport> {
+        self.pools.iter().chain(&self.other_pools)
+    }
+
+    /// The pools that are shown, the most important first.
+    pub fn ranked(&self) -> Vec<&PoolReport> {
+        let mut ranked = Order::Saving.rank(&Vec::from_iter(self.all_pools()), PoolReport::weight);
+        ranked.truncate(self.pools.len());
+        ranked
+    }
+
+    pub fn keep_first(&mut self, most: usize) {
+        self.pools = self.ranked().into_iter().cloned().collect();
+        self.other_pools = self.pools.split_off(most.min(self.pools.len()));
+    }
+
+    /// How many of the pools that are not shown are advised to change.
+    pub fn other_changes(&self) -> usize {
+        self.other_pools
+            .iter()
+            .filter(|pool| pool.advice.verdict == Verdict::Change)
+            .count()
     }
 
     pub fn pool(&self, name: &str) -> Option<&PoolReport> {
@@ -191,6 +221,10 @@ impl FleetReport {
             _ => {
                 let mut report: FleetReport = serde_json::from_value(value)
                     .map_err(|error| format!("is not a report ({error}): give a report.json"))?;
+                report.pools.append(&mut report.other_pools);
+                report
+                    .pools
+                    .sort_by(|a, b| b.billed_hours().total_cmp(&a.billed_hours()));
                 report
                     .pools
                     .iter_mut()
@@ -200,64 +234,6 @@ impl FleetReport {
                 }
                 Ok(report)
             }
-        }
-    }
-}
-
-impl Totals {
-    fn of(pools: &[PoolReport], never_logged: Option<&NeverLogged>) -> Totals {
-        let observed = || {
-            pools
-                .iter()
-                .filter_map(|pool| Some((pool, pool.waste.as_ref()?)))
-        };
-        let money = |amount: &dyn Fn(&PoolReport, &PoolWaste) -> Option<f64>| {
-            let sum: Option<f64> = observed().map(|(pool, waste)| amount(pool, waste)).sum();
-            sum.filter(|_| observed().next().is_some())
-                .map(|sum| round(sum, 2))
-        };
-        let mut hours = Hours::default();
-        observed().for_each(|(_, waste)| hours.add(&waste.hours));
-        let of_pools: f64 = pools.iter().map(PoolReport::billed_hours).sum();
-        let billed_hours = round(
-            of_pools + never_logged.map_or(0.0, |silent| silent.uptime_hours),
-            4,
-        );
-        let cost = money(&|_, waste| waste.cost).map(|cost| {
-            let at_mean_price = cost * crate::stats::ratio(billed_hours - of_pools, of_pools);
-            round(
-                cost + never_logged
-                    .and_then(|silent| silent.cost)
-                    .unwrap_or(at_mean_price),
-                2,
-            )
-        });
-        let recoverable_hours = round(
-            observed()
-                .map(|(pool, _)| pool.advice.effect.saved_hours)
-                .sum(),
-            4,
-        );
-        // A saving is out of the replay's hours, which hold the boots and last waits that runs lack.
-        let unseen = |(pool, waste): (&PoolReport, &PoolWaste)| {
-            let replayed = pool.advice.baseline.as_ref()?.billed_hours;
-            let is_counted = waste.is_of_runs_alone() && pool.advice.effect.saved_hours > 0.0;
-            is_counted.then_some(replayed - waste.billed_hours)
-        };
-        let whole = billed_hours + observed().filter_map(unseen).sum::<f64>();
-        let overhead_hours = hours.sum(Phase::is_overhead);
-        Totals {
-            instances: observed().map(|(_, waste)| waste.instances).sum(),
-            tasks: observed().map(|(_, waste)| waste.tasks).sum(),
-            billed_hours,
-            overhead_hours,
-            overhead_percent: percent(overhead_hours, hours.total),
-            recoverable_hours,
-            recoverable_percent: percent(recoverable_hours, whole),
-            cost,
-            overhead_cost: money(&|_, waste| waste.overhead_cost),
-            recoverable_cost: money(&|pool, _| pool.saved_cost),
-            hours,
         }
     }
 }

@@ -109,7 +109,7 @@ impl Shapes {
             .collect();
         typical.dedup();
         Shapes {
-            by_day: Grouping::Day.groups([history], window),
+            by_day: Grouping::Day.groups(std::slice::from_ref(history), window),
             load: Load::of(history, window, &pending),
             waits: WaitSeries::of(history, window),
             bootstrap_s: Histogram::of_spans(waste::bootstraps(history, window)),

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 use std::path::PathBuf;
+use std::sync::OnceLock;
 
 use globset::GlobMatcher;
 use rayon::prelude::*;
@@ -12,15 +13,15 @@ use crate::advice::Advice;
 use crate::config::{Config, Definitions, Given, matches_pool};
 use crate::findings::{self, Diagnosis};
 use crate::fit::{Fit, Sample};
-use crate::record::{EventKind, PoolId, Records, Window, part};
+use crate::record::{EventKind, PoolId, Records, Span, Time, Window, part};
 
 use crate::resources::{Question, Resources};
 use crate::source::{self, Dialect, Input, Partial, Problem, Progress};
 use crate::stats::ratio;
-use crate::store::Store;
+use crate::store::{LookBack, Store};
 use crate::systems;
 use crate::timeline::{self, History};
-use crate::waste::{Ledger, PoolWaste};
+use crate::waste::{Grouping, Ledger, PoolWaste, Tariff};
 
 /// What a list of paths stands for.
 pub(crate) struct Sources {
@@ -59,8 +60,9 @@ pub(crate) struct Scope {
     /// All pools, if empty.
     pub pools: Vec<GlobMatcher>,
     pub window: Window,
-    /// A store is also read for as long again before the window.
-    pub looks_back: bool,
+    /// When the run began, if the window's start was given as an age.
+    pub now: Option<Time>,
+    pub look_back: LookBack,
 }
 
 impl Scope {
@@ -74,6 +76,10 @@ pub(crate) struct Study {
     pub config: Config,
     pub scope: Scope,
     pub inputs: Inputs,
+    stores: Vec<PathBuf>,
+    /// From the first record of any pool to the last.
+    recorded: OnceLock<Window>,
+    recorded_days: OnceLock<Window>,
 }
 
 impl Study {
@@ -112,7 +118,7 @@ impl Study {
             .fall_back_on(std::mem::take(&mut config.definitions));
         let mut parts = vec![reading.records];
         for folder in &sources.stores {
-            let (records, files) = Store::read(folder, scope.window, scope.looks_back);
+            let (records, files) = Store::read(folder, scope.window, scope.look_back);
             parts.push(records);
             reading.files.extend(files);
         }
@@ -155,6 +161,9 @@ impl Study {
             config,
             scope,
             inputs,
+            stores: sources.stores,
+            recorded: OnceLock::new(),
+            recorded_days: OnceLock::new(),
         };
         study.check_stated(&study.config.flags, |_| true)?;
         for (pattern, stated) in &study.config.sections {
@@ -225,7 +234,82 @@ impl Study {
     }
 
     pub fn waste(&self, history: &History<'_>, ledger: &Ledger<'_>) -> Option<PoolWaste> {
-        PoolWaste::of(history, &self.given(history), ledger, self.scope.window)
+        let waste = PoolWaste::of(history, &self.given(history), ledger, self.scope.window)?;
+        Some(match waste.cost {
+            Some(_) => waste.by_the_month(self.period(), self.recorded_days()),
+            None => waste,
+        })
+    }
+
+    pub fn waste_by(
+        &self,
+        by: &Grouping,
+        history: &History<'_>,
+        ledger: &Ledger<'_>,
+    ) -> Option<PoolWaste> {
+        let (whole, given) = (self.waste(history, ledger)?, self.given(history));
+        let tariff = Tariff::of(history, &given, ledger.covered);
+        let groups = by.portions(history, &tariff, &whole, self.scope.window);
+        Some(PoolWaste { groups, ..whole })
+    }
+
+    /// From the first record of any pool to the last, inside the window or not.
+    pub fn recorded(&self) -> Window {
+        *self.recorded.get_or_init(|| {
+            self.records
+                .extent()
+                .unwrap_or(Window::new(Time(0), Time(0)))
+        })
+    }
+
+    /// The same, with each end moved out to midnight if the fleet is at times quiet for that long.
+    pub fn recorded_days(&self) -> Window {
+        *self.recorded_days.get_or_init(|| {
+            let (recorded, days) = (self.recorded(), self.recorded().whole_days());
+            let hours: foldhash::HashSet<Time> = self
+                .records
+                .worker_times()
+                .map(|at| at.floor(Span::HOUR))
+                .collect();
+            let hours = crate::stats::sorted(hours);
+            let gaps = hours
+                .iter()
+                .zip(hours.iter().skip(1))
+                .map(|(&last, &next)| next - last);
+            let lull = gaps
+                .max()
+                .filter(|_| recorded.length() > Span::DAY)
+                .unwrap_or_default();
+            // A longer one is a weekend or a hole, and no guide to the time of day.
+            let lull = lull.min(Span::HOUR * 12);
+            let moved = |end: Time, midnight: Time| {
+                if (midnight - end).abs() <= lull {
+                    midnight
+                } else {
+                    end
+                }
+            };
+            Window::new(
+                moved(recorded.since, days.since),
+                moved(recorded.until, days.until),
+            )
+        })
+    }
+
+    /// The time that was asked for, with the data's own ends where none was given.
+    pub fn period(&self) -> Window {
+        let (asked, recorded) = (self.scope.window, self.recorded_days());
+        let since = if asked.since == Window::ALL.since {
+            recorded.since
+        } else {
+            asked.since
+        };
+        let until = match self.scope.now {
+            _ if asked.until != Window::ALL.until => asked.until,
+            Some(now) => now,
+            None => recorded.until,
+        };
+        Window::new(since, until)
     }
 
     /// The pool's model, or why it has none.
@@ -293,6 +377,21 @@ impl Study {
             .iter()
             .filter_map(|history| history.period())
             .reduce(Window::hull);
+        let stored = self
+            .stores
+            .iter()
+            .filter_map(|store| Store::days(store))
+            .reduce(Window::hull);
+        if let Some(days) =
+            stored.filter(|days| !days.meets(self.scope.window) && self.inputs.is_complete())
+        {
+            return Error::Failed(format!(
+                "nothing happened in the window: the store's data runs from {} and ends on {}. \
+                 Choose a time within that, or ingest the missing days",
+                days.since.date(),
+                (days.until - Span(1)).date()
+            ));
+        }
         let had_trouble = !self.inputs.is_complete() || self.inputs.malformed_lines > 0;
         Error::Failed(match covered {
             _ if self.records.len() == 0 && had_trouble => {

@@ -27,6 +27,13 @@ impl Dialect {
             .any(|renaming| renaming.column == Column::Class && renaming.name == plain(name))
     }
 
+    /// Whether the user named a column to group by.
+    pub(super) fn has_class(&self) -> bool {
+        self.renamings
+            .iter()
+            .any(|renaming| renaming.column == Column::Class)
+    }
+
     /// Whether the user named a column so.
     pub(super) fn names(&self, name: &str) -> bool {
         self.renamings

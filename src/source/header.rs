@@ -27,8 +27,10 @@ impl Header {
             let as_hallmark = crate::systems::hallmarks()
                 .find_map(|(column, _)| Some((column, column.rank(&name)?)));
             let renamed = dialect.renamed(&name).map(|column| (column, 0));
+            let is_overruled =
+                |&(column, _): &(Column, usize)| column == Column::Class && dialect.has_class();
             renamed
-                .or_else(|| Column::named(&name, own))
+                .or_else(|| Column::named(&name, own).filter(|named| !is_overruled(named)))
                 .into_iter()
                 .chain(as_class)
                 .chain(as_hallmark)

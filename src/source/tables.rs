@@ -215,6 +215,7 @@ pub(crate) fn run(row: &Row<'_>, sink: &mut Sink<'_>) -> Result<(), Fault> {
         resolved: row.time(Resolved, sink)?,
         duration: row.span(Duration)?,
         label: row.name(Label, sink)?,
+        class: row.name(Class, sink)?,
         state: row.name(State, sink)?,
         reason: row.name(Reason, sink)?,
         software: or_by_columns(software, row),
@@ -292,6 +293,7 @@ fn task(row: &Row<'_>, sink: &mut Sink<'_>) -> Result<(), Fault> {
         task: record::TaskId(required(row.id(TaskId, sink)?, TaskId)?),
         pool: PoolId(required(pool(row, sink)?, Pool)?),
         label: row.name(Label, sink)?,
+        class: row.name(Class, sink)?,
         day: row.day(Day, sink)?,
     };
     sink.records.tasks.push(task);

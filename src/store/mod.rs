@@ -16,6 +16,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use manifest::{Manifest, Part};
+pub(crate) use reading::LookBack;
 pub(crate) use tables::write_parquet;
 pub(crate) use update::{Dropped, Ingested, Update};
 

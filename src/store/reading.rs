@@ -15,23 +15,39 @@ use crate::source::{self, Dialect, FileRead, Input, Partial, Problem, Status};
 /// A task's row can be this much older than its reruns, and a job than its samples.
 const FURTHEST_JOIN: Span = Span(8 * Span::DAY.0);
 
+/// What a command needs of the time before its window.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub(crate) enum LookBack {
+    #[default]
+    Nothing,
+    AsLongAgain,
+    /// To a week before the window's last week.
+    Week,
+}
+
 impl Store {
+    /// The whole days from a store's first to its last.
+    pub fn days(folder: &Path) -> Option<Window> {
+        let store = Store::open(folder).ok()?;
+        let dated = store.manifest.parts.iter().filter(|part| part.is_dated());
+        dated.map(|part| day(part).day()).reduce(Window::hull)
+    }
+
     /// The records that bear on `window`, and an account of the store as one input.
-    ///
-    /// With `look_back`, so are those of as long again before it.
-    pub fn read(folder: &Path, window: Window, look_back: bool) -> (Records, Vec<FileRead>) {
+    pub fn read(folder: &Path, window: Window, look_back: LookBack) -> (Records, Vec<FileRead>) {
         let _lock = reader_lock(folder);
         let (records, problems) = match Store::open(folder) {
             Ok(store) => {
-                let end = store
-                    .manifest
-                    .parts
-                    .last()
-                    .map_or(window.until, |part| window.until.min(day(part) + Span::DAY));
-                store.around(Window::new(
-                    window.since - Window::new(window.since, end).length() * look_back.into(),
-                    window.until,
-                ))
+                let last = store.manifest.parts.last();
+                let end = last.map_or(window.until, |part| window.until.min(day(part) + Span::DAY));
+                let since = match look_back {
+                    LookBack::Nothing => window.since,
+                    LookBack::AsLongAgain => window.since - Window::new(window.since, end).length(),
+                    LookBack::Week => window
+                        .since
+                        .min(window.since.max(end - Span::WEEK - Span::DAY) - Span::WEEK),
+                };
+                store.around(Window::new(since, window.until))
             }
             Err(problem) => (Records::default(), vec![problem]),
         };

@@ -60,6 +60,20 @@ impl Phase {
         ][self as usize]
     }
 
+    /// In plain words, to follow "in this phase,".
+    pub(crate) fn meaning(self) -> &'static str {
+        match self {
+            Phase::Task => "it runs a task",
+            Phase::Bootstrap => "it starts up for the first time",
+            Phase::Reboot => "it restarts between two tasks",
+            Phase::Idle => "it waits for a task that does come",
+            Phase::FinalReboot => "it restarts after its last task",
+            Phase::FinalIdle => "it waits after its last task, until it shuts down",
+            Phase::Unused => "it waits and never gets any task",
+            Phase::Unknown => "the records do not show what it does",
+        }
+    }
+
     /// The two events that it lies between.
     pub(crate) fn definition(self) -> &'static str {
         match self {

@@ -24,8 +24,8 @@ pub(crate) use life::{Ending, Evidence, Life, PhaseTotals, Stint};
 
 use crate::config::Config;
 use crate::record::{
-    Bill, Estimate, Event, Job, Names, PoolId, Record, Records, Run, Software, Span, TaskId, Time,
-    Window, part,
+    Bill, Estimate, Event, Job, Name, Names, PoolId, Record, Records, Run, Software, Span, TaskId,
+    TaskInfo, Time, Window, part,
 };
 
 /// All that is known of one pool.
@@ -40,6 +40,7 @@ pub(crate) struct History<'a> {
     pub estimates: &'a [Estimate],
     /// Of every pool, in order of id.
     pub jobs: &'a [Job],
+    pub tasks: &'a [TaskInfo],
     pub software: Software,
     /// What its lives rest on, beyond the records.
     pub notes: Vec<String>,
@@ -50,6 +51,8 @@ pub(crate) struct History<'a> {
     /// Of every pool, in order of worker.
     pub bills: &'a [Bill],
 
+    /// Time that is missing from its export.
+    pub holes: Vec<Window>,
     /// Some of its workers' clocks are off.
     pub is_skewed: bool,
     /// Its runs hold boots that cannot be placed, so the recorded waits are too short.
@@ -153,6 +156,18 @@ impl History<'_> {
             })
     }
 
+    /// A run's label and class, from its own record or else from its task's.
+    pub fn kind_of(&self, life: &Life, stint: &Stint) -> (Name, Name) {
+        let of_task = || part(self.tasks, |task| task.task, stint.task).first();
+        let run = self
+            .run_of(life, stint)
+            .or_else(|| self.runs_of(stint.task).first());
+        let of_run = run.map(|run| (run.label, run.class));
+        of_run
+            .or_else(|| of_task().map(|task| (task.label, task.class)))
+            .unwrap_or_default()
+    }
+
     /// From the first thing recorded to just after the last.
     pub fn period(&self) -> Option<Window> {
         let runs = self
@@ -220,7 +235,9 @@ pub(crate) fn build<'a>(
             },
             &given,
         );
-        for &(hole, _) in records.holes.iter().filter(|&&(_, of)| of == pool) {
+        let holes = records.holes.iter().filter(|&&(_, of)| of == pool);
+        let holes: Vec<Window> = holes.map(|&(hole, _)| hole).collect();
+        for &hole in &holes {
             for life in lives.iter_mut().filter(|life| life.span().meets(hole)) {
                 life.blank(hole);
             }
@@ -237,9 +254,11 @@ pub(crate) fn build<'a>(
             doubt,
             hides_waits,
             events,
+            holes,
             is_skewed: records.skewed.contains(&pool),
             bills: &records.bills,
             jobs: &records.jobs,
+            tasks: &records.tasks,
             names: &records.names,
             estimates: part(&records.estimates, |estimate| estimate.pool, pool),
             // A pool that moved from one program to another is advised on the latest.

@@ -41,6 +41,16 @@ pub(crate) struct Surcharge {
     pub machines: usize,
 }
 
+/// What one machine came to in the part of a day that lies within a window.
+pub(super) struct DayCharge<'a> {
+    lives: &'a [Life],
+    during: Window,
+    pub time: Span,
+    /// If not, that time is worked out from the logs.
+    is_on_bill: bool,
+    pub cost: Option<f64>,
+}
+
 /// What a pool's machines came to within a window.
 #[derive(Default)]
 pub(super) struct Charged {
@@ -143,8 +153,13 @@ impl<'a> Account<'a> {
     }
 
     /// `covered` is the time that the logs cover. `billing` holds for what is not on the bill.
-    pub(super) fn charged(&self, billing: Billing, window: Window, covered: Window) -> Charged {
-        let (mut charged, mut priced, mut cost) = (Charged::default(), Span::ZERO, None);
+    pub(super) fn charges(
+        &self,
+        billing: Billing,
+        window: Window,
+        covered: Window,
+    ) -> Vec<DayCharge<'a>> {
+        let mut charges = Vec::new();
         for statement in &self.statements {
             let lived = statement
                 .lives
@@ -155,23 +170,68 @@ impl<'a> Account<'a> {
             for day in days.into_iter().filter(|day| day.day().meets(window)) {
                 let charge = statement.days.get(&day).copied().unwrap_or_default();
                 let share = statement.share_of(day, window);
-                let time = match charge.uptime {
-                    Some(uptime) => Span::from_secs(uptime.as_secs() * share),
-                    None => {
-                        let during = day.day().clip(window);
-                        let time = statement
-                            .lives
-                            .iter()
-                            .map(|life| billed(life, billing, during))
-                            .sum();
-                        charged.unbilled += time;
-                        time
-                    }
+                let during = day.day().clip(window);
+                let by_logs = || {
+                    statement
+                        .lives
+                        .iter()
+                        .map(|life| billed(life, billing, during))
+                        .sum()
                 };
-                charged.time += time;
-                if let Some(amount) = charge.cost {
-                    (priced, cost) = (priced + time, Some(cost.unwrap_or(0.0) + amount * share));
-                }
+                charges.push(DayCharge {
+                    lives: statement.lives,
+                    during,
+                    time: charge
+                        .uptime
+                        .map_or_else(by_logs, |uptime| Span::from_secs(uptime.as_secs() * share)),
+                    is_on_bill: charge.uptime.is_some(),
+                    cost: charge.cost.map(|amount| amount * share),
+                });
+            }
+        }
+        charges
+    }
+}
+
+impl<'a> DayCharge<'a> {
+    /// Each life's time in it, and its share. What was billed on a day with nothing logged goes to
+    /// the life before.
+    pub fn by_life(&self) -> Vec<(&'a Life, Window, f64)> {
+        let logged = || {
+            let alive = self
+                .lives
+                .iter()
+                .filter(|life| life.span().meets(self.during));
+            alive.map(|life| (life, life.span().clip(self.during)))
+        };
+        let all: Span = logged().map(|(_, during)| during.length()).sum();
+        if all == Span::ZERO {
+            let before = self
+                .lives
+                .iter()
+                .rfind(|life| life.start < self.during.until);
+            return Vec::from_iter(
+                before
+                    .or(self.lives.first())
+                    .map(|life| (life, self.during, 1.0)),
+            );
+        }
+        logged()
+            .map(|(life, during)| (life, during, during.length().as_secs() / all.as_secs()))
+            .collect()
+    }
+}
+
+impl Charged {
+    pub fn of(charges: &[DayCharge<'_>]) -> Charged {
+        let (mut charged, mut priced, mut cost) = (Charged::default(), Span::ZERO, None);
+        for charge in charges {
+            charged.time += charge.time;
+            if !charge.is_on_bill {
+                charged.unbilled += charge.time;
+            }
+            if let Some(amount) = charge.cost {
+                (priced, cost) = (priced + charge.time, Some(cost.unwrap_or(0.0) + amount));
             }
         }
         // A bill that prices under half of the time says too little of the rest.

@@ -1,20 +1,32 @@
-//! Hours split by time or by kind of instance.
+//! Hours, money and waits split by time, by kind of instance or by kind of task.
+//!
+//! A machine's overhead is shared among the kinds of task that it ran, by their task time. What
+//! machines that ran nothing came to is shared among all kinds in the same way.
 
 use std::collections::BTreeMap;
 
 use chrono::Weekday;
 use serde::{Deserialize, Serialize};
 
-use super::Hours;
+use super::spending::Tariff;
+use super::{Hours, PoolWaste, Wait, Waits};
 use crate::record::{Name, Span, Time, Window};
-use crate::timeline::{History, PhaseTotals};
+use crate::stats::{ratio, round};
+use crate::timeline::{History, Life, Phase, PhaseTotals, Stint};
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+/// The epoch fell on a Thursday, this long after a Monday began.
+const INTO_WEEK: Span = Span(3 * Span::DAY.0);
+
+#[derive(Clone, Debug, PartialEq)]
 pub(crate) enum Grouping {
     Day,
+    Week,
     HourOfWeek,
     Region,
     InstanceType,
+    Label,
+    /// Any other column of the runs or the tasks, by its name.
+    Column(String),
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -23,84 +35,276 @@ pub(crate) struct Group {
     pub hours: Hours,
 }
 
+/// A group's part of what its pool spent.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Portion {
+    #[serde(flatten)]
+    pub group: Group,
+    pub tasks: usize,
+    pub billed_hours: f64,
+    pub cost: Option<f64>,
+    pub wait: Option<Waits>,
+}
+
 /// In the order that rows are shown in.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum GroupKey {
-    Day(Time),
+    /// Of a day or a week.
+    Start(Time),
     /// From Monday 00:00 UTC.
     Hour(i64),
     Name(Name),
+    /// What belongs to no kind of task.
+    Unshared,
+}
+
+#[derive(Default)]
+struct Tally {
+    phases: PhaseTotals,
+    billed_hours: f64,
+    cost: f64,
+    tasks: usize,
+    task_time: Span,
+    waits: Vec<Wait>,
+}
+
+#[derive(Default)]
+struct Tallies(BTreeMap<GroupKey, Tally>);
+
+impl std::str::FromStr for Grouping {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Grouping, String> {
+        Ok(match &*text.trim().to_lowercase().replace('_', "-") {
+            "" => return Err("give day, week, label or the name of a column".into()),
+            "day" => Grouping::Day,
+            "week" => Grouping::Week,
+            "hour-of-week" => Grouping::HourOfWeek,
+            "region" => Grouping::Region,
+            "instance-type" => Grouping::InstanceType,
+            "label" => Grouping::Label,
+            _ => Grouping::Column(text.to_owned()),
+        })
+    }
 }
 
 impl Grouping {
-    pub const NAMED: [(&str, Grouping); 4] = [
-        ("day", Grouping::Day),
-        ("hour-of-week", Grouping::HourOfWeek),
-        ("region", Grouping::Region),
-        ("instance-type", Grouping::InstanceType),
-    ];
-
-    pub fn name(self) -> &'static str {
-        ["day", "hour_of_week", "region", "instance_type"][self as usize]
+    pub fn name(&self) -> &str {
+        match self {
+            Grouping::Day => "day",
+            Grouping::Week => "week",
+            Grouping::HourOfWeek => "hour_of_week",
+            Grouping::Region => "region",
+            Grouping::InstanceType => "instance_type",
+            Grouping::Label => "label",
+            Grouping::Column(name) => name,
+        }
     }
 
-    pub fn groups<'a>(
-        self,
-        histories: impl IntoIterator<Item = &'a History<'a>>,
+    pub fn is_of_tasks(&self) -> bool {
+        matches!(self, Grouping::Label | Grouping::Column(_))
+    }
+
+    /// The hours of several pools together.
+    pub fn groups(&self, histories: &[History<'_>], window: Window) -> Vec<Group> {
+        let mut tallies = Tallies::default();
+        histories
+            .iter()
+            .for_each(|history| self.count_phases(history, window, &mut tallies));
+        let group = |(key, tally): (GroupKey, Tally)| {
+            Some(Group {
+                key: self.label(key, histories.first()?),
+                hours: Hours::of(&tally.phases),
+            })
+        };
+        tallies.0.into_iter().filter_map(group).collect()
+    }
+
+    /// They add up to the `whole`. Kinds of task come costliest first.
+    pub fn portions(
+        &self,
+        history: &History<'_>,
+        tariff: &Tariff<'_>,
+        whole: &PoolWaste,
         window: Window,
-    ) -> Vec<Group> {
-        let mut groups: BTreeMap<GroupKey, (String, PhaseTotals)> = BTreeMap::new();
-        let step = if self == Grouping::HourOfWeek {
+    ) -> Vec<Portion> {
+        let mut tallies = Tallies::default();
+        self.count_phases(history, window, &mut tallies);
+        self.count_tasks(history, window, &mut tallies);
+        let outlays = tariff.outlays(window);
+        for of_life in outlays.chunk_by(|a, b| std::ptr::eq(a.life, b.life)) {
+            let owners = self.owners(history, of_life[0].life, window);
+            for outlay in of_life {
+                self.share(&owners, outlay.during, |key, share| {
+                    let tally = tallies.of(key);
+                    tally.billed_hours += share * outlay.hours;
+                    tally.cost += share * outlay.cost;
+                });
+            }
+        }
+        tallies.share_out_the_rest();
+        let all_cost: f64 = tallies.0.values().map(|tally| tally.cost).sum();
+        let portion = |(key, tally): (GroupKey, Tally)| Portion {
+            group: Group {
+                key: self.label(key, history),
+                hours: Hours::of(&tally.phases),
+            },
+            tasks: tally.tasks,
+            billed_hours: round(tally.billed_hours, 6),
+            cost: whole
+                .cost
+                .map(|cost| round(cost * ratio(tally.cost, all_cost), 4)),
+            wait: Waits::of(tally.waits),
+        };
+        let mut portions: Vec<Portion> = tallies.0.into_iter().map(portion).collect();
+        if self.is_of_tasks() {
+            let size = |portion: &Portion| portion.cost.unwrap_or(portion.billed_hours);
+            portions.sort_by(|a, b| size(b).total_cmp(&size(a)));
+        }
+        portions
+    }
+
+    fn count_phases(&self, history: &History<'_>, window: Window, tallies: &mut Tallies) {
+        for life in history.lives_in(window) {
+            let owners = self.owners(history, life, window);
+            for (phase, during) in life.phases().filter(|(_, during)| during.meets(window)) {
+                let during = during.clip(window);
+                self.share(&owners, during, |key, share| {
+                    tallies.of(key).phases[phase] += part_of(during.length(), share);
+                });
+            }
+        }
+    }
+
+    fn count_tasks(&self, history: &History<'_>, window: Window, tallies: &mut Tallies) {
+        for life in history.lives_in(window) {
+            for stint in life.tasks().filter(|stint| window.contains(stint.start)) {
+                let key = (self.of_time(stint.start).or_else(|| self.of_machine(life)))
+                    .unwrap_or_else(|| self.of_task(history, life, stint));
+                let tally = tallies.of(key);
+                tally.tasks += 1;
+                tally.task_time += stint.finish - stint.start;
+                tally
+                    .waits
+                    .extend(Wait::of(history, life, stint).filter(|_| !history.hides_waits));
+            }
+        }
+    }
+
+    /// Tells `count` each group's share of a stretch of a life that has these `owners`.
+    fn share(
+        &self,
+        owners: &[(GroupKey, f64)],
+        during: Window,
+        mut count: impl FnMut(GroupKey, f64),
+    ) {
+        if !owners.is_empty() {
+            return owners.iter().for_each(|&(key, share)| count(key, share));
+        }
+        let step = if *self == Grouping::HourOfWeek {
             Span::HOUR
         } else {
             Span::DAY
         };
-        for history in histories {
-            for life in history.lives_in(window) {
-                for (phase, piece) in life.phases().flat_map(|(phase, during)| {
-                    during
-                        .clip(window)
-                        .pieces(step)
-                        .map(move |piece| (phase, piece))
-                }) {
-                    let key = match self {
-                        Grouping::Day => GroupKey::Day(piece.since.floor(Span::DAY)),
-                        // The epoch fell on a Thursday.
-                        Grouping::HourOfWeek => {
-                            GroupKey::Hour((piece.since.0 / Span::HOUR.0 + 72) % 168)
-                        }
-                        Grouping::Region => GroupKey::Name(life.region),
-                        Grouping::InstanceType => GroupKey::Name(life.instance_type),
-                    };
-                    groups
-                        .entry(key)
-                        .or_insert_with(|| (key.label(history), PhaseTotals::default()))
-                        .1[phase] += piece.length();
+        for piece in during.pieces(step) {
+            let share = ratio(piece.length().as_secs(), during.length().as_secs());
+            self.of_time(piece.since)
+                .into_iter()
+                .for_each(|key| count(key, share));
+        }
+    }
+
+    /// The groups that a life belongs to, each with its share. Empty where groups are times.
+    fn owners(&self, history: &History<'_>, life: &Life, window: Window) -> Vec<(GroupKey, f64)> {
+        if !self.is_of_tasks() {
+            return Vec::from_iter(self.of_machine(life).map(|key| (key, 1.0)));
+        }
+        let worked_in = |window: Window| {
+            let mut by_key: BTreeMap<GroupKey, f64> = BTreeMap::new();
+            for stint in &life.stints {
+                let during = Window::new(stint.start, stint.finish.max(stint.start + Span(1)));
+                if during.meets(window) {
+                    *by_key
+                        .entry(self.of_task(history, life, stint))
+                        .or_default() += during.clip(window).length().as_secs();
                 }
             }
-        }
-        groups
-            .into_values()
-            .map(|(key, totals)| Group {
-                key,
-                hours: Hours::of(&totals),
-            })
+            Some(by_key).filter(|by_key| !by_key.is_empty())
+        };
+        let Some(by_key) = worked_in(window).or_else(|| worked_in(Window::ALL)) else {
+            return vec![(GroupKey::Unshared, 1.0)];
+        };
+        let all: f64 = by_key.values().sum();
+        by_key
+            .into_iter()
+            .map(|(key, time)| (key, time / all))
             .collect()
+    }
+
+    fn of_time(&self, at: Time) -> Option<GroupKey> {
+        let monday = (at + INTO_WEEK).floor(Span::WEEK) - INTO_WEEK;
+        match self {
+            Grouping::Day => Some(GroupKey::Start(at.floor(Span::DAY))),
+            Grouping::Week => Some(GroupKey::Start(monday)),
+            Grouping::HourOfWeek => Some(GroupKey::Hour((at - monday).0 / Span::HOUR.0)),
+            _ => None,
+        }
+    }
+
+    fn of_machine(&self, life: &Life) -> Option<GroupKey> {
+        match self {
+            Grouping::Region => Some(GroupKey::Name(life.region)),
+            Grouping::InstanceType => Some(GroupKey::Name(life.instance_type)),
+            _ => None,
+        }
+    }
+
+    fn of_task(&self, history: &History<'_>, life: &Life, stint: &Stint) -> GroupKey {
+        let (label, class) = history.kind_of(life, stint);
+        GroupKey::Name(if *self == Grouping::Label {
+            label
+        } else {
+            class
+        })
+    }
+
+    fn label(&self, key: GroupKey, history: &History<'_>) -> String {
+        match key {
+            GroupKey::Start(day) => day.date().to_string(),
+            GroupKey::Hour(hour) => {
+                let weekday = Weekday::try_from((hour / 24) as u8).unwrap_or(Weekday::Mon);
+                format!("{weekday} {:02}:00", hour % 24)
+            }
+            GroupKey::Name(name) => history.names.get(name).unwrap_or("(not logged)").to_owned(),
+            GroupKey::Unshared => "(no task)".into(),
+        }
     }
 }
 
-impl GroupKey {
-    fn label(self, history: &History<'_>) -> String {
-        match self {
-            GroupKey::Day(day) => day.date().to_string(),
-            GroupKey::Hour(hour) => {
-                format!(
-                    "{} {:02}:00",
-                    Weekday::try_from((hour / 24) as u8).unwrap_or(Weekday::Mon),
-                    hour % 24
-                )
+impl Tallies {
+    fn of(&mut self, key: GroupKey) -> &mut Tally {
+        self.0.entry(key).or_default()
+    }
+
+    fn share_out_the_rest(&mut self) {
+        let all: Span = self.0.values().map(|tally| tally.task_time).sum();
+        if all == Span::ZERO {
+            return;
+        }
+        let Some(rest) = self.0.remove(&GroupKey::Unshared) else {
+            return;
+        };
+        for tally in self.0.values_mut() {
+            let share = tally.task_time.as_secs() / all.as_secs();
+            tally.billed_hours += share * rest.billed_hours;
+            tally.cost += share * rest.cost;
+            for phase in Phase::ALL {
+                tally.phases[phase] += part_of(rest.phases[phase], share);
             }
-            GroupKey::Name(name) => history.names.get(name).unwrap_or("(not logged)").to_owned(),
         }
     }
+}
+
+fn part_of(length: Span, share: f64) -> Span {
+    Span::from_secs(length.as_secs() * share)
 }

@@ -54,23 +54,7 @@ impl<'a> Ledger<'a> {
         let mut bills: BTreeMap<&str, Vec<&Bill>> = BTreeMap::new();
         let mut covered = window;
         if !records.bills.is_empty() {
-            let logged = records
-                .events
-                .iter()
-                .filter(|event| event.kind.shapes_life())
-                .map(|event| event.at);
-            let times = logged.chain(
-                records
-                    .runs
-                    .iter()
-                    .flat_map(|run| [run.started, run.resolved])
-                    .flatten(),
-            );
-            covered = times
-                .map(|at| Window::new(at, at + Span::SECOND))
-                .reduce(Window::hull)
-                .unwrap_or(window)
-                .clip(window);
+            covered = records.extent().unwrap_or(window).clip(window);
             for bill in records
                 .bills
                 .iter()

@@ -1,4 +1,4 @@
-//! Phases to hours and money, by pool, day, hour of the week, region or instance type.
+//! Phases to hours and money, for each pool and for groups within it.
 //!
 //! Lives are built whole and then clipped to the window, so the hours of adjacent windows add up.
 
@@ -8,6 +8,7 @@ mod hours;
 mod invoice;
 mod lives;
 mod slots;
+mod spending;
 mod waits;
 
 use std::collections::BTreeSet;
@@ -15,16 +16,17 @@ use std::collections::BTreeSet;
 use serde::{Deserialize, Serialize};
 
 pub(crate) use account::{Account, SILENCE};
-pub(crate) use grouping::{Group, Grouping};
+pub(crate) use grouping::{Group, Grouping, Portion};
 pub(crate) use hours::Hours;
 pub(crate) use invoice::{Invoice, Ledger, NeverLogged};
 pub(crate) use lives::{LifeView, most_wasteful};
 pub(crate) use slots::{SlotHours, slot_time, slots_seen};
+pub(crate) use spending::{Tariff, billed};
 pub(crate) use waits::{Wait, Waits, abandoned};
 
-use crate::config::{Billing, Given};
+use crate::config::Given;
 use crate::record::{Span, Time, Window};
-use crate::stats::{self, hours, percent, quantile, ratio, round};
+use crate::stats::{self, hours, percent, quantile, round};
 use crate::timeline::{Ending, Evidence, History, Life, Phase, PhaseTotals};
 
 /// Where one pool's hours went.
@@ -56,6 +58,8 @@ pub(crate) struct PoolWaste {
     pub cost: Option<f64>,
     /// Of the overhead hours.
     pub overhead_cost: Option<f64>,
+    /// At the rate of the period; absent where that is too short or a day at its ends has no record.
+    pub cost_per_month: Option<f64>,
     pub unpriced_types: BTreeSet<String>,
     pub tasks_per_instance: TasksPerInstance,
     /// Absent only from reports of the first release.
@@ -71,7 +75,7 @@ pub(crate) struct PoolWaste {
     #[serde(default)]
     pub notes: Vec<String>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub groups: Vec<Group>,
+    pub groups: Vec<Portion>,
 }
 
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
@@ -107,17 +111,6 @@ pub(crate) struct Assumed {
     pub tail_hours: Option<f64>,
 }
 
-/// The time that a life is billed for within `window`. What billing adds falls at its start.
-pub(crate) fn billed(life: &Life, billing: Billing, window: Window) -> Span {
-    let length = life.span().length();
-    let added = if window.contains(life.start) {
-        billing.billed(length) - length
-    } else {
-        Span::ZERO
-    };
-    life.span().clip(window).length() + added
-}
-
 pub(crate) fn bootstraps<'a>(
     history: &'a History<'_>,
     window: Window,
@@ -146,6 +139,23 @@ impl PoolWaste {
     pub fn is_of_runs_alone(&self) -> bool {
         self.instances_from_runs * 2 > self.instances && self.invoice.is_none()
     }
+    /// With its cost for a month like `period`, of which the data covers `covered`.
+    pub fn by_the_month(self, period: Window, covered: Window) -> PoolWaste {
+        /// A twelfth of a year.
+        const MONTH_HOURS: f64 = 730.5;
+        /// Less leaves out the night or the day.
+        const SHORTEST: Span = Span(20 * Span::HOUR.0);
+        let length = period.clip(covered).length();
+        // A day with no record may have been quiet, or may be missing.
+        let cost = self
+            .cost
+            .filter(|_| length >= SHORTEST && period.length() - length < Span::DAY);
+        PoolWaste {
+            cost_per_month: cost.map(|cost| round(cost * MONTH_HOURS / length.as_hours(), 2)),
+            ..self
+        }
+    }
+
     /// `None` if no instance of the pool was alive in the window.
     pub fn of(
         history: &History<'_>,
@@ -158,33 +168,15 @@ impl PoolWaste {
         let count = |test: &dyn Fn(&Life) -> bool| lives.iter().filter(|life| test(life)).count();
         let totals = PhaseTotals::of(lives.iter().copied(), window);
         let overhead = totals.sum(Phase::is_overhead);
-        let account = Account::of(history, Billing::of(given));
-        let billing = Billing::of(given).plus(account.as_ref().and_then(Account::surcharge));
-        let by_logs: Span = lives.iter().map(|life| billed(life, billing, window)).sum();
-        let charged = account.map(|account| account.charged(billing, window, ledger.covered));
-        let paid = charged.as_ref().map_or(by_logs, |charged| charged.time);
-        let money = match charged.as_ref().and_then(|charged| charged.cost) {
-            Some(cost) => Money {
-                cost,
-                overhead: cost * ratio(overhead.as_secs(), paid.as_secs()),
-                unpriced: BTreeSet::new(),
-            },
-            None => {
-                let mut money = Money::of(history, &lives, given, billing, window);
-                money.cost *= ratio(paid.as_secs(), by_logs.as_secs());
-                money
-            }
-        };
-        let partly_billed =
-            charged.filter(|charged| charged.unbilled > Span::ZERO && charged.unbilled < paid);
-        let partly_billed = partly_billed.map(|charged| {
+        let spending = Tariff::of(history, given, ledger.covered).spending(window);
+        let is_partly_billed = spending.unbilled > Span::ZERO && spending.unbilled < spending.time;
+        let partly_billed = is_partly_billed.then(|| {
             format!(
                 "The bill lacks some machines or days, so {:.1} h of the billed hours are worked out \
                  from the logs.",
-                charged.unbilled.as_hours()
+                spending.unbilled.as_hours()
             )
         });
-        let priced = |amount: f64| money.unpriced.is_empty().then(|| round(amount, 2));
         let unlogged =
             |life: &&Life| Some(life.start - life.requested? + (life.stopped? - life.end()));
         let from_runs = count(&|life| life.evidence != Evidence::Events);
@@ -210,9 +202,10 @@ impl PoolWaste {
             hours: Hours::of(&totals),
             overhead_hours: hours(overhead),
             overhead_percent: percent(overhead.as_secs(), totals.total().as_secs()),
-            billed_hours: hours(paid),
-            cost: priced(money.cost),
-            overhead_cost: priced(money.overhead),
+            billed_hours: hours(spending.time),
+            cost: spending.cost(),
+            overhead_cost: spending.priced(spending.money.overhead),
+            cost_per_month: None,
             tasks_per_instance: TasksPerInstance {
                 none: count(&|life| life.stints.is_empty()),
                 one: count(&|life| life.stints.len() == 1),
@@ -245,8 +238,8 @@ impl PoolWaste {
             invoice: ledger.invoice(history, &lives),
             groups: Vec::new(),
             // With no price at all, the user did not ask for money, and there is nothing to report.
-            unpriced_types: if money.cost > 0.0 {
-                money.unpriced
+            unpriced_types: if spending.money.cost > 0.0 {
+                spending.money.unpriced
             } else {
                 BTreeSet::new()
             },
@@ -280,39 +273,5 @@ impl Assumed {
                 .filter(|_| is_timed)
                 .map(|timeout| for_all(reboot + timeout)),
         }
-    }
-}
-
-#[derive(Default)]
-struct Money {
-    cost: f64,
-    overhead: f64,
-    unpriced: BTreeSet<String>,
-}
-
-impl Money {
-    fn of(
-        history: &History<'_>,
-        lives: &[&Life],
-        given: &Given<'_>,
-        billing: Billing,
-        window: Window,
-    ) -> Money {
-        let mut money = Money::default();
-        for alike in lives.chunk_by(|a, b| a.instance_type == b.instance_type) {
-            let instance_type = history
-                .names
-                .get(alike[0].instance_type)
-                .unwrap_or("(no type)");
-            let Some(price) = given.price(instance_type) else {
-                money.unpriced.insert(instance_type.to_owned());
-                continue;
-            };
-            let paid: Span = alike.iter().map(|life| billed(life, billing, window)).sum();
-            let overhead = PhaseTotals::of(alike.iter().copied(), window).sum(Phase::is_overhead);
-            money.cost += price * paid.as_hours();
-            money.overhead += price * overhead.as_hours();
-        }
-        money
     }
 }

@@ -4,8 +4,16 @@ use super::{options, patch, replay, waits};
 use crate::advice::{Advice, Alternative, Verdict};
 use crate::render::words::{self, count, hours, money, percent, seconds, signed};
 use crate::render::{Block, Table};
+use crate::report::Order;
 
-pub(crate) fn all(pools: &[&Advice], explain: bool, currency: Option<&str>) -> Vec<Block> {
+/// `ranked` is every pool, of which the first `shown` are listed.
+pub(crate) fn all(
+    ranked: &[&Advice],
+    shown: usize,
+    explain: bool,
+    currency: Option<&str>,
+) -> Vec<Block> {
+    let (pools, left_out) = ranked.split_at(shown.min(ranked.len()));
     let mut blocks = Vec::new();
     for advice in pools {
         blocks.push(Block::Heading(3, advice.pool.clone()));
@@ -25,6 +33,9 @@ pub(crate) fn all(pools: &[&Advice], explain: bool, currency: Option<&str>) -> V
             waits::TERMS
         )));
     }
+    let weights: Vec<_> = ranked.iter().map(|pool| pool.weight()).collect();
+    let left_out: Vec<String> = left_out.iter().map(|pool| pool.pool.clone()).collect();
+    blocks.extend(super::order::sentence(Order::Saving, &weights, &left_out).map(Block::Aside));
     blocks.extend((!explain).then(|| {
         Block::Text(
             "--explain adds every setting that was tried, and the facts behind the replay.".into(),

@@ -1,27 +1,57 @@
-//! Whether a change delivered.
+//! One period against another.
 
+use super::causes;
 use crate::advice::Comparison;
 use crate::render::words::{self, hours, percent, seconds, signed};
 use crate::render::{Block, Table};
 
-pub(crate) fn one(comparison: &Comparison) -> Vec<Block> {
-    let mut blocks = vec![
-        Block::Heading(3, comparison.pool.clone()),
-        Block::Lead(comparison.reason.clone()),
-    ];
-    let Some((at, seen)) = comparison.at.zip(comparison.measured.as_ref()) else {
-        return blocks;
-    };
-    if !seen.changes.is_empty() {
-        let (old, new) = (
-            words::before(&seen.changes, comparison.software),
-            words::after(&seen.changes, comparison.software),
-        );
-        blocks.push(Block::Text(format!(
-            "Instances launched before {} UTC had {old}; later ones {new}.",
-            words::time(at)
-        )));
+pub(crate) fn all(pools: &[Comparison], currency: Option<&str>) -> Vec<Block> {
+    let mut blocks = Vec::new();
+    for pool in pools {
+        blocks.push(Block::Heading(3, pool.pool.clone()));
+        let why = match &pool.difference {
+            Some(difference) => causes::blocks(difference, &pool.causes, pool.software, currency),
+            None => vec![Block::Text(
+                "There are not two periods to compare. Give two days of data or more, or give --at \
+                 a time within the data."
+                    .into(),
+            )],
+        };
+        blocks.extend(match delivery(pool) {
+            Some(delivery) => [
+                delivery,
+                vec![Block::Heading(4, "Why the periods differ".into())],
+                why,
+            ]
+            .concat(),
+            None => [why, vec![Block::Text(pool.reason.clone())]].concat(),
+        });
     }
+    let is_explained = |pool: &Comparison| pool.causes.iter().any(|cause| cause.hours.is_some());
+    blocks.extend(
+        pools
+            .iter()
+            .any(is_explained)
+            .then(|| Block::Aside(causes::TERMS.into())),
+    );
+    blocks
+}
+
+/// `None` unless a change of settings was measured.
+fn delivery(comparison: &Comparison) -> Option<Vec<Block>> {
+    let seen = comparison
+        .measured
+        .as_ref()
+        .filter(|seen| !seen.changes.is_empty())?;
+    let mut blocks = vec![
+        Block::Lead(comparison.reason.clone()),
+        Block::Text(format!(
+            "Instances launched before {} UTC had {}, and later ones had {}.",
+            words::time(comparison.at?),
+            words::before(&seen.changes, comparison.software),
+            words::after(&seen.changes, comparison.software)
+        )),
+    ];
     let wait = |extra: f64| signed(seconds(extra));
     let rows = [
         vec![
@@ -30,7 +60,7 @@ pub(crate) fn one(comparison: &Comparison) -> Vec<Block> {
             percent(seen.delivered_saved_percent),
         ],
         vec![
-            "Mean wait".into(),
+            "Extra mean wait".into(),
             wait(seen.predicted_extra_wait_s),
             wait(seen.extra_wait_s),
         ],
@@ -58,5 +88,5 @@ pub(crate) fn one(comparison: &Comparison) -> Vec<Block> {
         "The delivered wait is replayed, not observed: add run records to observe it.".into()
     }));
     blocks.push(Block::Bullets(notes));
-    blocks
+    Some(blocks)
 }

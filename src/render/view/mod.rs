@@ -1,16 +1,23 @@
 //! What each result shows, and in what words. One file per result.
 
 pub(crate) mod advice;
+mod causes;
+pub(crate) mod comment;
 pub(crate) mod comparison;
 pub(crate) mod findings;
+mod groups;
+mod headline;
 pub(crate) mod inputs;
 pub(crate) mod lives;
+mod news;
 mod options;
+mod order;
 pub(crate) mod patch;
 pub(crate) mod query;
 pub(crate) mod replay;
 pub(crate) mod report;
 mod report_evidence;
+pub(crate) mod report_markdown;
 mod report_pool;
 pub(crate) mod resources;
 mod waits;

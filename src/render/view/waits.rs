@@ -1,5 +1,6 @@
 //! How long tasks waited, and how long they would.
 
+use crate::advice::Advice;
 use crate::fit::Facts;
 use crate::render::words::{count, counted, percent, seconds, signed};
 use crate::render::{Block, Table};
@@ -97,10 +98,25 @@ pub(super) fn shift(before: &Figures, after: &Figures, effect: &Effect) -> Strin
     )
 }
 
-/// One sentence on some observed waits.
-pub(super) fn sentence(waits: &Waits) -> String {
+/// One of the waits, from today's to the advised settings'.
+pub(super) fn advised(advice: &Advice, figure: fn(&Figures) -> Option<f64>) -> String {
+    arrow(
+        advice.baseline.as_ref().and_then(figure),
+        advice.candidate.as_ref().and_then(figure),
+    )
+}
+
+/// One sentence on the waits that were observed, of `tasks` in all.
+pub(super) fn sentence(waits: &Waits, tasks: usize) -> String {
+    let opening = match waits.count * 10 < tasks * 9 {
+        true => format!(
+            "Among the {} whose wait is on record, the",
+            counted(waits.count, "task")
+        ),
+        false => "The".into(),
+    };
     format!(
-        "The median wait was {}, the mean {}, and 5% of tasks waited over {}.",
+        "{opening} median wait was {}, the mean was {}, and 5% of tasks waited over {}.",
         seconds(waits.median_s),
         seconds(waits.mean_s),
         seconds(waits.p95_s)

@@ -1,7 +1,11 @@
 //! Where the hours went.
 
-use crate::render::words::{amount, count, counted, hours, money, percent, seconds, share, signed};
+use crate::render::words::{
+    self, amount, count, counted, hours, money, percent, seconds, share, signed,
+};
 use crate::render::{Block, Table};
+use crate::report::Order;
+use crate::stats::ratio;
 use crate::timeline::Phase;
 use crate::waste::{Grouping, Hours, NeverLogged, PoolWaste, Spread};
 
@@ -25,50 +29,66 @@ pub(super) fn overhead_share(pool: &PoolWaste) -> String {
     }
 }
 
-/// The sentences that say how much was overhead, and what that leaves out.
-pub(super) fn overhead(pools: &[&PoolWaste]) -> String {
+/// Where `billed` hours went, in parts that add up, and what that leaves out.
+pub(super) fn account(pools: &[&PoolWaste], billed: f64) -> String {
     let sum = |figure: fn(&PoolWaste) -> f64| pools.iter().map(|pool| figure(pool)).sum::<f64>();
-    let (total, known) = (
+    let (logged, overhead) = (
         sum(|pool| pool.hours.total),
         sum(|pool| pool.overhead_hours),
     );
     let unknown = sum(|pool| pool.hours[Phase::Unknown]);
-    let assumed = sum(|pool| {
-        let parts = pool
-            .assumed
-            .iter()
-            .flat_map(|assumed| [assumed.bootstrap_hours, assumed.tail_hours]);
-        parts.flatten().sum()
-    });
-    let unlogged = sum(|pool| pool.billed_hours) - total;
     let is_from_runs =
         2.0 * sum(|pool| pool.instances_from_runs as f64) > sum(|pool| pool.instances as f64);
-    let is_open_ended = unknown > UNSURE_SHARE * total || is_from_runs;
-
-    let (all, of_pools) = (hours(total), counted(pools.len(), "pool"));
-    let mut sentences = match is_open_ended {
-        true if known < NOTABLE_SHARE * total => {
-            format!("How much of {all} in {of_pools} was overhead is not known.")
-        }
-        true => format!(
-            "At least {} of {all} in {of_pools} was overhead ({}).",
-            hours(known),
-            share(known, total)
+    let has_bill = pools.iter().any(|pool| pool.invoice.is_some());
+    let of_pools = counted(pools.len(), "pool");
+    let (whole, opening) = match billed < (1.0 - NOTABLE_SHARE) * logged {
+        true => (
+            logged,
+            format!(
+                "The bill comes to {}, but the logs of {of_pools} show",
+                hours(billed)
+            ),
         ),
-        false => format!(
-            "{} of {all} in {of_pools} was overhead ({}).",
-            hours(known),
-            share(known, total)
+        false if pools.iter().any(|pool| pool.is_of_runs_alone()) => (
+            billed.max(logged),
+            format!("The records of {of_pools} span"),
+        ),
+        false => (
+            billed.max(logged),
+            format!(
+                "In all, {of_pools} {} billed for",
+                if pools.len() == 1 { "was" } else { "were" }
+            ),
         ),
     };
-    if unknown > NOTABLE_SHARE * total {
-        let (unknown, share) = (hours(unknown), share(unknown, total));
-        sentences +=
-            &format!(" Of the total, {unknown} ({share}) is unknown, and may be overhead too.");
-    }
-    if unlogged > NOTABLE_SHARE * total {
-        sentences += &format!(" Another {} was billed and is in no log.", hours(unlogged));
-    } else if assumed > NOTABLE_SHARE * total {
+    let parts = [
+        (sum(|pool| pool.hours[Phase::Task]), "of tasks"),
+        (overhead, "of overhead"),
+        (unknown, "that is unknown"),
+        (whole - logged, "that no log shows"),
+    ];
+    let mut sentences = format!(
+        "{opening} {}: {}. ",
+        hours(whole),
+        words::hours_adding_up(&parts)
+    );
+    sentences += &match unknown > UNSURE_SHARE * logged || is_from_runs {
+        true if overhead < NOTABLE_SHARE * logged => "How much was overhead is not known.".into(),
+        true => format!(
+            "Overhead, the time in which a machine ran no task, is at least {} of the logged hours.",
+            share(overhead, logged)
+        ),
+        false => format!(
+            "Overhead, the time in which a machine ran no task, is {} of the logged hours.",
+            share(overhead, logged)
+        ),
+    };
+    let assumed = sum(|pool| {
+        let parts =
+            (pool.assumed.iter()).flat_map(|assumed| [assumed.bootstrap_hours, assumed.tail_hours]);
+        parts.flatten().sum()
+    });
+    if assumed > NOTABLE_SHARE * logged && !has_bill {
         sentences += &format!(
             " That leaves out an assumed {} of boots and last waits.",
             hours(assumed)
@@ -79,33 +99,57 @@ pub(super) fn overhead(pools: &[&PoolWaste]) -> String {
     sentences
 }
 
-pub(crate) fn all(
+/// What the pools cost, and would in a month. `whole` is the fleet's cost, where that is more than
+/// theirs.
+pub(super) fn cost(
     pools: &[&PoolWaste],
-    by: Option<Grouping>,
+    whole: Option<f64>,
+    currency: Option<&str>,
+) -> Option<String> {
+    let (priced, unpriced): (Vec<&PoolWaste>, Vec<&PoolWaste>) =
+        pools.iter().partition(|pool| pool.cost.is_some());
+    let of_pools = priced
+        .iter()
+        .filter_map(|pool| pool.cost)
+        .reduce(|all, next| all + next)?;
+    let cost = whole.unwrap_or(of_pools);
+    let monthly: Option<f64> = priced.iter().map(|pool| pool.cost_per_month).sum();
+    let monthly = monthly.map(|monthly| {
+        format!(
+            ", which at this rate is {} a month",
+            money(monthly * ratio(cost, of_pools), currency)
+        )
+    });
+    let cost = money(cost, currency) + &monthly.unwrap_or_default();
+    let unpriced: Vec<String> = unpriced.iter().map(|pool| pool.pool.clone()).collect();
+    Some(match unpriced.is_empty() {
+        true => format!("The cost was {cost}."),
+        false => format!(
+            "The pools with a price cost {cost}. There is no price for {}.",
+            words::first_few(&unpriced)
+        ),
+    })
+}
+
+/// `ranked` is every pool, of which the first `shown` are listed.
+pub(crate) fn all(
+    ranked: &[&PoolWaste],
+    shown: usize,
+    by: Option<&Grouping>,
     currency: Option<&str>,
     never_logged: Option<&NeverLogged>,
 ) -> Vec<Block> {
-    let billed: f64 = pools.iter().map(|pool| pool.billed_hours).sum();
-    let has_bill = pools
-        .iter()
-        .flat_map(|pool| &pool.invoice)
-        .any(|bill| bill.uptime_hours > 0.0);
-    let on_bill = has_bill.then(|| format!("The bill comes to {}. ", hours(billed)));
-    let mut blocks = vec![
-        Block::Lead(on_bill.unwrap_or_default() + &overhead(pools)),
-        overview(pools, currency).into(),
-    ];
+    let (pools, left_out) = ranked.split_at(shown.min(ranked.len()));
+    let billed = ranked.iter().map(|pool| pool.billed_hours).sum();
+    let mut blocks = vec![Block::Lead(account(ranked, billed))];
+    blocks.extend(cost(ranked, None, currency).map(Block::Text));
+    blocks.push(overview(pools, currency).into());
+    let weights: Vec<_> = ranked.iter().map(|pool| pool.weight()).collect();
+    let left_out: Vec<String> = left_out.iter().map(|pool| pool.pool.clone()).collect();
+    blocks.extend(super::order::sentence(Order::Spending, &weights, &left_out).map(Block::Aside));
     blocks.extend(super::waits::of_pools(pools));
     if let Some(by) = by {
-        let groups = pools.iter().flat_map(|pool| {
-            pool.groups
-                .iter()
-                .map(|group| (vec![pool.pool.clone(), group.key.clone()], &group.hours))
-        });
-        blocks.extend([
-            Block::Heading(4, "Hours by phase".into()),
-            by_phase(&["Pool", by.name()], groups.collect(), false).into(),
-        ]);
+        blocks.extend(super::groups::blocks(pools, by, currency));
     } else {
         let whole: Vec<_> = pools
             .iter()
@@ -114,19 +158,30 @@ pub(crate) fn all(
         blocks.extend([
             Block::Heading(4, "Hours by phase".into()),
             by_phase(&["Pool"], whole.clone(), false).into(),
-        ]);
-        blocks.extend([
             Block::Heading(4, "Share by phase".into()),
             by_phase(&["Pool"], whole, true).into(),
         ]);
     }
-    blocks.extend([
-        Block::Heading(4, "Instances by tasks run, and median / p90 lengths".into()),
-        instances(pools).into(),
-    ]);
+    blocks.push(phase_terms(pools));
+    blocks.push(Block::Heading(
+        4,
+        "Instances by the number of tasks that they ran".into(),
+    ));
+    blocks.extend(instances(pools));
     blocks.extend(invoices(pools, currency, never_logged));
     blocks.push(Block::Bullets(caveats(pools)));
     blocks
+}
+
+/// What each phase that occurs means.
+pub(super) fn phase_terms(pools: &[&PoolWaste]) -> Block {
+    let occurs = |phase: &Phase| pools.iter().any(|pool| pool.hours[*phase] > 0.0);
+    let term = |phase: Phase| format!("In {}, {}.", phase.name(), phase.meaning());
+    let terms: Vec<String> = Phase::ALL.into_iter().filter(occurs).map(term).collect();
+    Block::Aside(format!(
+        "Each moment of a machine's life is in one phase. {}",
+        terms.join(" ")
+    ))
 }
 
 fn overview(pools: &[&PoolWaste], currency: Option<&str>) -> Table {
@@ -145,7 +200,11 @@ fn overview(pools: &[&PoolWaste], currency: Option<&str>) -> Table {
         [
             vec![pool.pool.clone(), count(pool.instances), count(pool.tasks)],
             figures.into(),
-            vec![price(pool.cost), price(pool.overhead_cost)],
+            vec![
+                price(pool.cost),
+                price(pool.overhead_cost),
+                price(pool.cost_per_month),
+            ],
         ]
         .concat()
     };
@@ -160,6 +219,7 @@ fn overview(pools: &[&PoolWaste], currency: Option<&str>) -> Table {
             ">Share",
             ">Cost",
             ">Of it overhead",
+            ">Cost a month",
         ],
         pools.iter().map(row),
     )
@@ -197,7 +257,7 @@ pub(super) fn by_phase(
     )
 }
 
-pub(super) fn instances(pools: &[&PoolWaste]) -> Table {
+pub(super) fn instances(pools: &[&PoolWaste]) -> Vec<Block> {
     let spread = |spread: Option<Spread>| {
         spread
             .map(|spread| format!("{} / {}", seconds(spread.median_s), seconds(spread.p90_s)))
@@ -213,19 +273,32 @@ pub(super) fn instances(pools: &[&PoolWaste]) -> Table {
         ]
         .concat()
     };
-    Table::new(
-        [
-            "Pool",
-            ">0 tasks",
-            ">1",
-            ">2",
-            ">more",
-            ">Bootstrap",
-            ">Reboot",
-            ">Time to shutdown",
-        ],
-        pools.iter().map(row),
-    )
+    let titles = [
+        "Pool",
+        ">0 tasks",
+        ">1 task",
+        ">2 tasks",
+        ">More",
+        ">Boot",
+        ">Reboot",
+        ">Time to shutdown",
+    ];
+    let has_lengths = |pool: &&PoolWaste| {
+        pool.bootstrap
+            .or(pool.reboot)
+            .or(pool.time_to_shutdown)
+            .is_some()
+    };
+    let terms = "Each length is the median, and then the length that 10% exceed. Time to shutdown \
+                 runs from the end of a machine's last task.";
+    let mut blocks = vec![Table::new(titles, pools.iter().map(row)).into()];
+    blocks.extend(
+        pools
+            .iter()
+            .any(has_lengths)
+            .then(|| Block::Aside(terms.into())),
+    );
+    blocks
 }
 
 pub(super) fn invoices(
@@ -288,7 +361,7 @@ pub(super) fn invoices(
             hours(silent.uptime_hours),
         );
         Block::Warning(format!(
-            "Billed but never logged: {instances}, for {uptime}{cost}. The longest: {}.",
+            "The bill has {instances} that no log shows, for {uptime}{cost}. Those billed longest are {}.",
             silent.examples.join(", ")
         ))
     }));
@@ -308,7 +381,7 @@ pub(super) fn caveats(pools: &[&PoolWaste]) -> Vec<String> {
             })
         };
         let figures: Vec<String> = pools.iter().filter_map(named).collect();
-        (!figures.is_empty()).then(|| format!("{what}: {}. {meaning}", figures.join("; ")))
+        (!figures.is_empty()).then(|| format!("{what} ({}). {meaning}", figures.join("; ")))
     };
     let some = |instances: usize| (instances > 0).then(|| count(instances));
     let assumed = |pool: &PoolWaste| {
@@ -340,40 +413,40 @@ pub(super) fn caveats(pools: &[&PoolWaste]) -> Vec<String> {
     };
     [
         remark(
-            "Instances that may outlive the data",
+            "Some instances may still have been up when the data ends",
             "Their time after the last task is unknown.",
             &|pool| some(pool.open_instances),
         ),
         remark(
-            "Instances with lost events",
+            "Some instances have events missing",
             "What those leave unexplained is unknown.",
             &|pool| some(pool.instances_with_lost_events),
         ),
         remark(
-            "Instances that logged no shutdown",
-            "That is a task limit, a preemption or a lost line; they count up to their last event.",
+            "Some instances logged no shutdown",
+            "A task limit, a preemption or a lost line can cause that. They count up to their last event.",
             &|pool| some(pool.instances_without_shutdown),
         ),
         remark(
-            "Instances known only from runs",
-            "No bootstrap or final wait was observed; --bootstrap and --current-idle-timeout \
-             estimate them.",
+            "Some instances are known only from their runs",
+            "Their boots and last waits were not observed. Give --bootstrap and \
+             --current-idle-timeout to estimate them.",
             &|pool| some(pool.instances_from_runs),
         ),
-        remark("Assumed for those", "This is in no total.", &assumed),
+        remark("More time is assumed for those", "It is in no total.", &assumed),
         remark(
-            "Median time per instance that only the provisioner logged",
-            "Count it with --unlogged.",
+            "The provisioner's log shows time before each boot and after each shutdown",
+            "That is the median for one instance. Give it as --unlogged to count it.",
             &|pool| pool.unlogged.map(|spread| seconds(spread.median_s)),
         ),
         remark(
-            "Slot-hours in use",
+            "Only some of the slot-hours were in use",
             "A slot runs one task, and a busy machine's empty slots are not counted as overhead.",
             &slots,
         ),
         remark(
-            "Instance types with no price",
-            "No cost is given without them.",
+            "Some instance types have no price",
+            "A pool's cost is given only if all of its types have one.",
             &unpriced,
         ),
     ]

@@ -233,6 +233,7 @@ fn push_runs(job: &Job, hosts: &[Name], sink: &mut Sink<'_>) -> Result<(), Fault
         started: job.started,
         resolved: job.ended,
         priority: job.priority,
+        class: job.class,
         state: job.state,
         reason: job.state,
         software: Software::parse(super::NAME),

@@ -1,0 +1,195 @@
+//! Why two periods differ.
+//!
+//! Each period is fitted alone. The replay then goes from the earlier to the later one cause at a
+//! time, and each cause gets the change that its step makes. Causes act on each other, so this is
+//! done in one order and in the reverse, and the two are averaged. What the steps leave of the
+//! observed difference is `other`.
+
+use serde::{Deserialize, Serialize};
+
+use super::difference::Difference;
+use super::mixture::Mixture;
+use crate::advice::doubts::FEWEST_TASKS;
+use crate::advice::trust::Trust;
+use crate::config::Given;
+use crate::fit::{Fit, Sample, change_of_settings};
+use crate::knob::Change;
+use crate::record::{Span, Window};
+use crate::stats::round;
+use crate::timeline::{History, Life};
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum CauseKind {
+    /// How many tasks came, of what kinds, and when.
+    Load,
+    /// Boots, and reboots between tasks.
+    Bootstrap,
+    /// Of tasks with the same label.
+    TaskLength,
+    Settings,
+    /// The cap, and how long a requested machine takes to appear.
+    Capacity,
+    Other,
+}
+
+/// One cause's part of a difference. A figure is absent where the data cannot show it.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub(crate) struct Cause {
+    pub cause: CauseKind,
+    pub hours: Option<f64>,
+    pub wait_s: Option<f64>,
+}
+
+pub(super) struct Explanation {
+    pub causes: Vec<Cause>,
+    pub changes: Vec<Change>,
+    pub notes: Vec<String>,
+}
+
+const STEPS: [CauseKind; 5] = {
+    use CauseKind::*;
+    [Load, Bootstrap, TaskLength, Settings, Capacity]
+};
+
+impl Cause {
+    pub(super) fn all_unknown() -> Vec<Cause> {
+        let unknown = |cause| Cause {
+            cause,
+            hours: None,
+            wait_s: None,
+        };
+        STEPS
+            .into_iter()
+            .chain([CauseKind::Other])
+            .map(unknown)
+            .collect()
+    }
+}
+
+/// Fails with the reason and the next step, if no replay can be trusted with it.
+pub(super) fn explain(
+    history: &History<'_>,
+    given: &Given<'_>,
+    difference: &Difference,
+) -> Result<Explanation, String> {
+    let windows = [difference.before.window, difference.after.window];
+    if let Some(hole) = history
+        .holes
+        .iter()
+        .find(|hole| windows.iter().any(|side| side.meets(**hole)))
+    {
+        return Err(format!(
+            "The export lacks the time from {} to {}. Export it, or compare periods without it.",
+            hole.since, hole.until
+        ));
+    }
+    let fits = fit_both(history, given, windows)?;
+    let (base, mut notes) = most_trusted(&fits)?;
+    let mixture = Mixture::new(&fits, base, difference);
+    let (mut reversed, mut parts) = (STEPS, [(0.0, 0.0); STEPS.len()]);
+    reversed.reverse();
+    let start = mixture.replay(&[]);
+    for order in [STEPS, reversed] {
+        let mut last = start;
+        for taken in 1..=order.len() {
+            let next = mixture.replay(&order[..taken]);
+            let (hours, wait) = &mut parts[order[taken - 1] as usize];
+            *hours += (next.0 - last.0) / 2.0;
+            *wait += (next.1 - last.1) / 2.0;
+            last = next;
+        }
+    }
+    let known = |(cause, (hours, wait)): (CauseKind, (f64, f64))| Cause {
+        cause,
+        hours: mixture.shows(cause).then(|| round(hours, 4)),
+        wait_s: (mixture.shows(cause) && difference.wait_s.is_some()).then(|| round(wait, 1)),
+    };
+    let mut causes: Vec<Cause> = STEPS.into_iter().zip(parts).map(known).collect();
+    let sum = |figure: fn(&Cause) -> Option<f64>| causes.iter().filter_map(figure).sum::<f64>();
+    causes.push(Cause {
+        cause: CauseKind::Other,
+        hours: Some(round(difference.hours - sum(|cause| cause.hours), 4)),
+        wait_s: (difference.wait_s).map(|all| round(all - sum(|cause| cause.wait_s), 1)),
+    });
+    notes.extend(mixture.notes());
+    Ok(Explanation {
+        causes,
+        changes: mixture.changes(),
+        notes,
+    })
+}
+
+fn fit_both(
+    history: &History<'_>,
+    given: &Given<'_>,
+    [before, after]: [Window; 2],
+) -> Result<[Fit; 2], String> {
+    let both = Sample::new(history, before.hull(after), |_| true);
+    // An instance keeps the settings it was launched with, so there each life goes whole to one side.
+    let is_at_change = before.until == after.since
+        && change_of_settings(&both).is_some_and(|at| (at - after.since).abs() < Span::HOUR * 6);
+    // What was stated of today's settings holds for the later period alone, if logs show the others.
+    let earlier_given = given.without_settings();
+    let earlier_given = if both.is_logged() {
+        &earlier_given
+    } else {
+        given
+    };
+    let fit = |name: &str, window: Window, given: &Given<'_>| {
+        let is_own =
+            |life: &Life| !is_at_change || (life.start < after.since) == (window == before);
+        let fit = Fit::of(&Sample::new(history, window, is_own), given).ok();
+        let fit = fit
+            .filter(|fit| fit.model.workload.tasks.len() >= FEWEST_TASKS)
+            .ok_or(format!(
+                "The {name} period has fewer than {FEWEST_TASKS} tasks, which is too few to tell \
+             causes apart. Compare longer periods."
+            ))?;
+        match &fit.doubt {
+            Some(doubt) => Err(doubt.clone()),
+            None => Ok(fit),
+        }
+    };
+    let fits = [
+        fit("earlier", before, earlier_given)?,
+        fit("later", after, given)?,
+    ];
+    let lacks_facts = |fit: &Fit| {
+        let is_own = fit.basis.hardware == Some(true);
+        !fit.is_logged()
+            && !is_own
+            && (fit.is_assumed("bootstrap_s") || fit.is_assumed("idle_timeout_s"))
+    };
+    if fits[0].is_logged() != fits[1].is_logged() {
+        return Err(
+            "Only one of the periods has logs of boots and shutdowns. Export them for both.".into(),
+        );
+    }
+    if fits.iter().any(lacks_facts) {
+        return Err(
+            "Runs alone do not show how machines come and go. Export their boots and \
+                    shutdowns, or give --bootstrap and --current-idle-timeout."
+                .into(),
+        );
+    }
+    Ok(fits)
+}
+
+/// The place of the fit whose replay agrees best with its own period. A fault in the other period
+/// then shows as `other`.
+fn most_trusted(fits: &[Fit; 2]) -> Result<(usize, Vec<String>), String> {
+    let judge = |(place, fit): (usize, &Fit)| {
+        let trust = Trust::of(fit, &fit.model.trial(&fit.model.current));
+        (trust.is_gross(), trust.failure(fit), place)
+    };
+    let judged = fits.iter().enumerate().map(judge);
+    match judged.min_by_key(|(is_gross, failure, place)| (*is_gross, failure.is_some(), *place)) {
+        Some((true, Some(failure), _)) => Err(failure),
+        Some((_, Some(_), place)) => {
+            let note = "The replay matches neither period closely, so take the causes as rough.";
+            Ok((place, vec![note.into()]))
+        }
+        best => Ok((best.map_or(0, |(.., place)| place), Vec::new())),
+    }
+}

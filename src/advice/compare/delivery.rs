@@ -1,0 +1,198 @@
+//! Did a change deliver?
+//!
+//! Load differs from week to week, so hours before and after cannot simply be compared. The later
+//! arrivals are replayed under the earlier settings, and that is set against what was really
+//! billed.
+
+use serde::{Deserialize, Serialize};
+
+use crate::advice::doubts::FEWEST_TASKS;
+use crate::advice::trust::Trust;
+use crate::config::Given;
+use crate::fit::{Fit, Sample, change_of_settings};
+use crate::knob::Change;
+use crate::record::{Span, Time, Window};
+use crate::replay::{Effect, Figures, Model, SettingsView};
+use crate::stats::{percent, ratio, round};
+use crate::timeline::{History, Life};
+
+/// A change has delivered if it gained this share of what was predicted, less this many points or
+/// seconds: days differ by as much.
+const DELIVERED: (f64, f64) = (0.75, 1.0);
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Delivery {
+    Delivered,
+    FellShort,
+    NoChange,
+    NotEnoughEvidence,
+}
+
+impl Delivery {
+    pub fn of(gained: f64, predicted: f64) -> Delivery {
+        match gained > 0.0 && gained >= DELIVERED.0 * predicted - DELIVERED.1 {
+            true => Delivery::Delivered,
+            false => Delivery::FellShort,
+        }
+    }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Measurement {
+    pub before: Period,
+    pub after: Period,
+    /// Of the settings that are compared.
+    pub changes: Vec<Change>,
+    /// In task hours per day.
+    pub load_change_percent: f64,
+    /// The earlier arrivals, replayed under both settings: what advice would have promised.
+    pub predicted_saved_percent: f64,
+    pub predicted_extra_wait_s: f64,
+    /// What the later arrivals would have been billed under the earlier settings.
+    pub billed_hours_without_change: f64,
+    pub delivered_saved_percent: f64,
+    pub delivered_saved_hours: f64,
+    /// Observed where runs say when tasks became pending, and otherwise replayed.
+    pub extra_wait_s: f64,
+    pub wait_observed: bool,
+    /// How the replay of the earlier period missed it.
+    #[serde(skip)]
+    failure: Option<String>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Period {
+    pub window: Window,
+    pub settings: SettingsView,
+    pub observed: Figures,
+    pub baseline_error_percent: f64,
+}
+
+impl Measurement {
+    pub(super) fn of(
+        history: &History<'_>,
+        given: &Given<'_>,
+        window: Window,
+        at: Time,
+    ) -> Result<Measurement, String> {
+        // What was stated of today's settings holds for the later period alone.
+        let earlier_given = given.without_settings();
+        // An instance keeps the settings it was launched with, so each life goes whole to one side.
+        let side = |name: &str, given: &Given<'_>, keep: &dyn Fn(&Life) -> bool| {
+            let sample = Sample::new(history, window, keep);
+            let fit = Fit::of(&sample, given)
+                .ok()
+                .filter(|fit| sample.is_logged() && fit.model.workload.tasks.len() >= FEWEST_TASKS);
+            let fit = fit.ok_or(format!(
+                "Fewer than {FEWEST_TASKS} tasks were logged {name} {at}. Export worker logs for a \
+             day or more on each side."
+            ))?;
+            let baseline = fit.model.trial(&fit.model.current);
+            let period = Period {
+                window: Window::new(sample.window.since, sample.window.until.floor(Span::SECOND)),
+                settings: fit.model.current.view(fit.software),
+                observed: fit.observed.clone().unwrap_or_default(),
+                baseline_error_percent: fit.error_percent(&baseline.figures).unwrap_or_default(),
+            };
+            let failure = Trust::of(&fit, &baseline).failure(&fit);
+            Ok::<_, String>((fit.model, baseline, period, failure))
+        };
+        let previous_change =
+            change_of_settings(&Sample::new(history, window, |life| life.start < at));
+        let is_before = |life: &Life| life.start < at && Some(life.start) >= previous_change;
+        let (old, old_baseline, before, failure) = side("before", &earlier_given, &is_before)?;
+        let (new, new_baseline, after, _) = side("after", given, &|life| life.start >= at)?;
+
+        let swapped = |model: &Model, other: &Model| {
+            let knobs = model.current.knobs(given.software);
+            let compared = knobs.all().filter(|knob| knob.is_compared);
+            compared.fold(model.current.clone(), |settings, knob| {
+                settings.but(knob, other.current.get(knob))
+            })
+        };
+        let under = |model: &Model, other: &Model| {
+            let mut model = model.clone();
+            model.traits.stopper = other.traits.stopper;
+            if model.traits.reboot.is_none() && model.current.max_tasks == Some(1) {
+                model.traits.reboot = other.traits.reboot.clone();
+            }
+            model.trial(&swapped(&model, other))
+        };
+        let predicted = Effect::of(&old_baseline, &under(&old, &new), Default::default());
+        let unchanged = under(&new, &old).figures;
+        // The replay's bias under the old settings is known from the earlier period, and taken out.
+        let without_change = unchanged.billed_hours
+            * ratio(
+                before.observed.billed_hours,
+                old_baseline.figures.billed_hours,
+            );
+        let wait = |figures: &Figures| figures.wait_mean_s;
+        let observed_wait = wait(&after.observed)
+            .zip(wait(&before.observed))
+            .map(|(after, before)| after - before + wait(&old_baseline.figures).unwrap_or(0.0));
+        let load = |period: &Period| {
+            ratio(
+                period.observed.phase_hours[crate::timeline::Phase::Task],
+                period.window.length().as_hours(),
+            )
+        };
+        Ok(Measurement {
+            changes: old.current.changes_to(&swapped(&old, &new), given.software),
+            load_change_percent: percent(load(&after) - load(&before), load(&before)),
+            predicted_saved_percent: predicted.saved_percent,
+            predicted_extra_wait_s: predicted.extra_wait_s,
+            billed_hours_without_change: round(without_change, 4),
+            delivered_saved_percent: percent(
+                without_change - after.observed.billed_hours,
+                without_change,
+            ),
+            delivered_saved_hours: round(without_change - after.observed.billed_hours, 4),
+            extra_wait_s: round(
+                observed_wait.or(wait(&new_baseline.figures)).unwrap_or(0.0)
+                    - wait(&unchanged).unwrap_or(0.0),
+                1,
+            ),
+            wait_observed: observed_wait.is_some(),
+            failure,
+            before,
+            after,
+        })
+    }
+
+    pub(super) fn judge(&self) -> (Delivery, String) {
+        let (predicted, delivered) = (self.predicted_saved_percent, self.delivered_saved_percent);
+
+        if let Some(failure) = &self.failure {
+            (
+                Delivery::NotEnoughEvidence,
+                format!(
+                    "What a change saved cannot be told, as the time before it is not understood. {failure}"
+                ),
+            )
+        } else if self.changes.is_empty() {
+            (
+                Delivery::NoChange,
+                "The logs show the same settings in both periods.".into(),
+            )
+        } else if predicted < 0.0 && self.predicted_extra_wait_s < 0.0 {
+            let (promised, cut) = (-self.predicted_extra_wait_s, -self.extra_wait_s);
+            (
+                Delivery::of(cut, promised),
+                format!(
+                    "The change of settings cut the mean wait by {cut:.0} s, against {promised:.0} s \
+                     predicted. It cost {:.1}% more billed hours, against {:.1}% predicted.",
+                    -delivered, -predicted
+                ),
+            )
+        } else {
+            (
+                Delivery::of(delivered, predicted),
+                format!(
+                    "The change of settings saved {delivered:.1}% of billed hours, against \
+                     {predicted:.1}% predicted."
+                ),
+            )
+        }
+    }
+}

@@ -1,0 +1,185 @@
+//! A short comment for a bug: the change, the saving, the wait, the evidence and how to undo it.
+
+use super::{headline, inputs, replay, waits};
+use crate::advice::{Advice, Verdict};
+use crate::knob::Change;
+use crate::render::words::{self, counted, percent, seconds, signed};
+use crate::render::{Block, Table, markdown};
+use crate::report::{FleetReport, PoolReport};
+
+/// More would make it too long to read in a bug.
+const MOST_POOLS: usize = 5;
+const LONGEST_SNIPPET: usize = 6;
+
+/// `has_patch` says that advice.diff was written too.
+pub(crate) fn to_markdown(report: &FleetReport, has_patch: bool) -> String {
+    let mut changed = report.ranked();
+    changed.retain(|pool| pool.advice.verdict == Verdict::Change);
+    let more = changed.split_off(changed.len().min(MOST_POOLS)).len() + report.other_changes();
+    let advice: Vec<&Advice> = changed.iter().map(|pool| &pool.advice).collect();
+    let mut blocks = vec![
+        Block::Lead(headline::saving(report)),
+        Block::Text(format!(
+            "This covers {}. {}",
+            words::window(report.window),
+            headline::spent(report)
+        )),
+    ];
+    blocks.extend((!report.complete).then(|| Block::Warning(inputs::INCOMPLETE.into())));
+    if changed.is_empty() {
+        let reason = |pool: &&PoolReport| format!("{}: {}", pool.pool, pool.advice.reason);
+        blocks.push(Block::Bullets(
+            report
+                .ranked()
+                .iter()
+                .take(MOST_POOLS)
+                .map(reason)
+                .collect(),
+        ));
+        return markdown::render(&blocks);
+    }
+    blocks.push(table(&changed, report.currency.as_deref()).into());
+    blocks.extend((more > 0).then(|| {
+        Block::Text(format!(
+            "The advice for {} is left out here.",
+            counted(more, "more pool")
+        ))
+    }));
+    if let [only] = advice[..] {
+        let short = only
+            .snippet
+            .iter()
+            .filter(|snippet| snippet.text.lines().count() <= LONGEST_SNIPPET);
+        blocks.extend(short.flat_map(super::patch::snippet));
+    }
+    blocks.push(Block::Lead("Evidence".into()));
+    blocks.push(Block::Bullets(evidence(report, &changed)));
+    blocks.push(Block::Lead("To undo it".into()));
+    let revert = has_patch
+        .then(|| "If advice.diff was applied, run: patch -R -p1 -i advice.diff".to_owned());
+    blocks.push(Block::Bullets(
+        advice
+            .iter()
+            .map(|advice| undo(advice))
+            .chain(revert)
+            .collect(),
+    ));
+    blocks.push(Block::Text(format!(
+        "A few days after the change, idlewise compare tells whether it delivered. The other \
+         options and all the evidence are in report.html, made by idlewise {}.",
+        report.idlewise_version
+    )));
+    markdown::render(&blocks)
+}
+
+fn table(pools: &[&PoolReport], currency: Option<&str>) -> Table {
+    let row = |pool: &&PoolReport| {
+        let (advice, effect) = (&pool.advice, &pool.advice.effect);
+        vec![
+            pool.pool.clone(),
+            words::changes(&advice.changes, advice.software),
+            percent(effect.saved_percent),
+            replay::range(effect),
+            pool.saved_cost
+                .map(|cost| words::money(cost, currency))
+                .unwrap_or_default(),
+            waits::advised(advice, |figures| figures.wait_median_s),
+            waits::advised(advice, |figures| figures.wait_p95_s),
+            signed(seconds(effect.extra_wait_s)),
+        ]
+    };
+    let titles = [
+        "Pool",
+        "Change",
+        ">Saves",
+        ">Range",
+        ">Worth",
+        ">Median wait",
+        ">p95 wait",
+        ">Extra mean wait",
+    ];
+    Table::new(titles, pools.iter().map(row))
+}
+
+fn evidence(report: &FleetReport, pools: &[&PoolReport]) -> Vec<String> {
+    let advice = || pools.iter().map(|pool| &pool.advice);
+    let tasks: usize = pools
+        .iter()
+        .flat_map(|pool| &pool.waste)
+        .map(|waste| waste.tasks)
+        .sum();
+    let miss = advice()
+        .filter_map(|advice| advice.baseline_error_percent)
+        .map(f64::abs)
+        .reduce(f64::max);
+    let miss = miss.map(|miss| {
+        format!(
+            " Under today's settings the replay is within {} of the observed hours.",
+            percent(miss)
+        )
+    });
+    let replayed = format!(
+        "The figures come from replaying {} under the new settings, with the extra boots counted.{}",
+        if tasks > 0 {
+            counted(tasks, "real task")
+        } else {
+            "the tasks".into()
+        },
+        miss.unwrap_or_default()
+    );
+    let later: Vec<String> = advice()
+        .filter_map(|advice| Some(percent(advice.confirmation?.later_saved_percent)))
+        .collect();
+    let held_out = (later.len() == pools.len()).then(|| {
+        format!(
+            "On the later part of the history alone, the saving is {}.",
+            words::and(&later)
+        )
+    });
+    let named = |test: &dyn Fn(&Advice) -> bool| {
+        let names: Vec<String> = advice()
+            .filter(|advice| test(advice))
+            .map(|advice| advice.pool.clone())
+            .collect();
+        names.first().map(|_| words::and(&names))
+    };
+    let inferred = named(&|advice| waits::are_inferred(&advice.facts)).map(|pools| {
+        format!("The waits in {pools} are inferred from launches, and may be too short.")
+    });
+    let assumed = match pools {
+        [only] => replay::assumptions(&only.advice.facts),
+        _ => named(&|advice| replay::assumptions(&advice.facts).is_some()).map(|pools| {
+            format!("The replay of {pools} assumes some facts, which the report lists.")
+        }),
+    };
+    let shared = named(&|advice| {
+        pools.len() > 1
+            && advice
+                .snippet
+                .as_ref()
+                .is_some_and(|lines| lines.warning.is_some())
+    })
+    .map(|pools| {
+        format!(
+            "The lines for {pools} reach further than that pool: read the report's warning first."
+        )
+    });
+    let warned = (!report.inputs.is_clean())
+        .then(|| "The input drew warnings, which the report lists.".to_owned());
+    [Some(replayed), held_out, inferred, assumed, shared, warned]
+        .into_iter()
+        .flatten()
+        .collect()
+}
+
+fn undo(advice: &Advice) -> String {
+    let back = |change: &Change| match advice.software.knob(&change.key) {
+        Some(knob) => format!("{} back to {}", change.key, knob.written(&change.from)),
+        None => format!("{} back to {}", change.key, change.from),
+    };
+    format!(
+        "In {}, set {}.",
+        advice.pool,
+        words::and(&advice.changes.iter().map(back).collect::<Vec<_>>())
+    )
+}

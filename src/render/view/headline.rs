@@ -1,0 +1,126 @@
+//! A report's answer, in a few sentences or in three cards.
+
+use super::{waits, waste};
+use crate::advice::Verdict;
+use crate::render::words::{self, counted, hours, money, percent};
+use crate::render::{Block, chart};
+use crate::report::{FleetReport, Priced};
+use crate::waste::PoolWaste;
+
+fn wastes(report: &FleetReport) -> Vec<&PoolWaste> {
+    report.all_pools().flat_map(|pool| &pool.waste).collect()
+}
+
+/// An amount for the whole fleet, or else for the pools that have a price.
+fn cost(report: &FleetReport, whole: Option<f64>, part: fn(&Priced) -> f64) -> Option<String> {
+    let spelled = |amount: f64| money(amount.abs(), report.currency.as_deref());
+    let partial = report
+        .totals
+        .priced
+        .as_ref()
+        .map(part)
+        .filter(|&amount| amount != 0.0);
+    whole
+        .map(spelled)
+        .or(partial.map(|amount| format!("{} in the pools with a price", spelled(amount))))
+}
+
+pub(super) fn saving(report: &FleetReport) -> String {
+    let totals = &report.totals;
+    let changed = report
+        .all_pools()
+        .filter(|pool| pool.advice.verdict == Verdict::Change)
+        .count();
+    let worth = cost(report, totals.recoverable_cost, |priced| {
+        priced.recoverable_cost
+    });
+    let size = format!(
+        "{} ({}{})",
+        hours(totals.recoverable_hours.abs()),
+        percent(totals.recoverable_percent.abs()),
+        worth.map(|worth| format!(", {worth}")).unwrap_or_default()
+    );
+    let pools = counted(changed, "pool");
+    match changed {
+        _ if totals.instances == 0 => {
+            "No instance was observed, so there are no hours to account for.".into()
+        }
+        0 => "No change of settings is advised.".into(),
+        _ if totals.recoverable_hours < 0.0 => {
+            format!("Changing {pools} to meet the target for waits would have cost another {size}.")
+        }
+        _ => format!("Changing {pools} would have saved {size}."),
+    }
+}
+
+/// Where the hours went, and how long tasks waited.
+pub(super) fn spent(report: &FleetReport) -> String {
+    let (totals, wastes) = (&report.totals, wastes(report));
+    if totals.instances == 0 {
+        return String::new();
+    }
+    let sentences = [
+        Some(waste::account(&wastes, totals.billed_hours)),
+        waste::cost(&wastes, totals.cost, report.currency.as_deref()),
+        totals
+            .wait
+            .as_ref()
+            .map(|wait| waits::sentence(wait, totals.tasks)),
+    ];
+    sentences
+        .into_iter()
+        .flatten()
+        .collect::<Vec<_>>()
+        .join(" ")
+}
+
+pub(super) fn cards(report: &FleetReport) -> Block {
+    let (totals, wastes) = (&report.totals, wastes(report));
+    let is_bound = wastes.iter().any(|pool| waste::is_open_ended(pool));
+    let is_billed = !wastes.iter().any(|pool| pool.is_of_runs_alone());
+    let remark = |cost: Option<String>, words: String| {
+        cost.map_or(words.clone(), |cost| format!("{cost}, {words}"))
+    };
+    Block::Figure(chart::cards([
+        (
+            "billed_hours",
+            if is_billed { "Billed" } else { "On record" },
+            hours(totals.billed_hours),
+            remark(
+                cost(report, totals.cost, |priced| priced.cost),
+                format!("for {}", counted(totals.tasks, "task")),
+            ),
+        ),
+        (
+            "overhead_hours",
+            "Overhead",
+            hours(totals.overhead_hours),
+            remark(
+                cost(report, totals.overhead_cost, |priced| priced.overhead_cost),
+                format!(
+                    "{} of logged hours{}",
+                    percent(totals.overhead_percent),
+                    if is_bound { "; more is unknown" } else { "" }
+                ),
+            ),
+        ),
+        (
+            "recoverable_hours",
+            if totals.recoverable_hours < 0.0 {
+                "The advice adds"
+            } else {
+                "The advice saves"
+            },
+            hours(totals.recoverable_hours.abs()),
+            remark(
+                cost(report, totals.recoverable_cost, |priced| {
+                    priced.recoverable_cost
+                }),
+                format!(
+                    "{} of billed hours",
+                    words::percent(totals.recoverable_percent.abs())
+                ),
+            ),
+        ),
+    ]))
+}

@@ -1,0 +1,374 @@
+//! What changed, with the worst first.
+
+use super::causes;
+use crate::advice::Delivery;
+use crate::record::{Span, Time};
+use crate::render::words::{self, amount, count, hours, money, percent, seconds, signed};
+use crate::render::{Block, Table};
+use crate::report::news::{Alert, AlertKind, Applied, News, PoolNews, Rates, Sighting};
+use crate::report::{Changes, FleetReport, Standing};
+
+/// Of each kind of news, as the opening must stay short.
+const MOST_LINES: usize = 5;
+
+/// The lines that a report opens with. Empty unless it is one of a series.
+pub(super) fn opening(report: &FleetReport) -> Vec<Block> {
+    let Some(news) = &report.news else {
+        return Vec::new();
+    };
+    let of_pools = |say: &dyn Fn(&PoolNews) -> Option<String>| {
+        some(news.pools.iter().filter_map(say).collect())
+    };
+    let mut alerts: Vec<_> = news
+        .pools
+        .iter()
+        .flat_map(|pool| pool.alerts.iter().map(move |one| (pool, one)))
+        .collect();
+    alerts.sort_by_key(|(_, one)| one.kind);
+    let urgent = [
+        some(
+            alerts
+                .into_iter()
+                .map(|(pool, one)| alert(&pool.pool, one))
+                .collect(),
+        ),
+        gaps(news),
+    ]
+    .concat();
+    let notable = [
+        of_pools(&|pool| Some(applied(pool, pool.applied.as_ref()?))),
+        of_pools(&|pool| shift(pool, report.currency.as_deref())),
+        findings(news),
+        of_pools(&|pool| {
+            let changes = words::changes_in_full(&pool.new_advice, pool.software);
+            pool.new_advice
+                .first()
+                .map(|_| format!("The advice for {} is new: change {changes}.", pool.pool))
+        }),
+    ]
+    .concat();
+    let mut lines = [urgent, notable].concat().into_iter();
+    let calm = match news.rates {
+        Some(_) => "Nothing of note has changed against the week before.",
+        None => "Nothing unusual shows on the last day.",
+    };
+    let lead = Block::Lead(lines.next().unwrap_or(calm.into()));
+    vec![
+        lead,
+        Block::Bullets(lines.chain(totals(news, report)).collect()),
+    ]
+}
+
+fn some(mut lines: Vec<String>) -> Vec<String> {
+    if lines.len() > MOST_LINES {
+        let more = lines.split_off(MOST_LINES).len();
+        lines.push(format!(
+            "There are {more} more like these, under `news` in report.json."
+        ));
+    }
+    lines
+}
+
+fn alert(pool: &str, alert: &Alert) -> String {
+    let Alert { value, usual, .. } = *alert;
+    match alert.kind {
+        AlertKind::SlowBoots => {
+            let [slow, all] = alert.cases.unwrap_or_default().map(count);
+            format!(
+                "Boots were slower in {pool}: {slow} of the last day's {all} took about {}, against \
+                 the usual {}. They ran from {}.",
+                seconds(value),
+                seconds(usual),
+                words::window(alert.window)
+            )
+        }
+        AlertKind::LongWaits => format!(
+            "Waits were long in {pool} on the last day: 5% of tasks waited over {}, against {} on \
+             the worst of the days before.",
+            seconds(value),
+            seconds(usual)
+        ),
+        AlertKind::ManyHours => format!(
+            "Machines ran for {} in {pool} on the last day, against {} on the busiest of the days \
+             before.",
+            hours(value),
+            hours(usual)
+        ),
+    }
+}
+
+fn gaps(news: &News) -> Vec<String> {
+    let is_stale = news.asked.until - news.recorded.until >= Span::DAY;
+    let stale = is_stale.then(|| {
+        format!(
+            "The data ends at {} UTC, {} before the end of the time that was asked for. Check the \
+             export.",
+            words::time(news.recorded.until),
+            seconds((news.asked.until - news.recorded.until).as_secs())
+        )
+    });
+    let days: Vec<String> = news
+        .missing_days
+        .iter()
+        .map(|day| day.date().to_string())
+        .collect();
+    let missing = days.first().map(|_| {
+        format!(
+            "No task is on record for {}. Either nothing ran or the logs are missing, so the \
+             comparison leaves that out.",
+            words::first_few(&days)
+        )
+    });
+    let is_told = |day: Time| news.missing_days.contains(&day.floor(Span::DAY));
+    let holed = news.pools.iter().filter_map(|pool| {
+        let mut untold = pool
+            .holes
+            .iter()
+            .filter(|hole| !is_told(hole.since + hole.length() / 2));
+        Some(format!(
+            "The export of {} lacks the time from {}, so the comparison leaves those days out.",
+            pool.pool,
+            words::window(*untold.next()?)
+        ))
+    });
+    stale
+        .into_iter()
+        .chain(missing)
+        .chain(some(holed.collect()))
+        .collect()
+}
+
+fn applied(pool: &PoolNews, applied: &Applied) -> String {
+    let day = applied.at.date();
+    let changes = applied
+        .changes
+        .first()
+        .map(|_| format!(" ({})", words::changes(&applied.changes, pool.software)));
+    let changes = changes.unwrap_or_default();
+    let outcome = match applied.verdict {
+        Delivery::Delivered => "and it delivered",
+        Delivery::FellShort => "and it fell short",
+        _ => "and cannot be judged yet",
+    };
+    let (pool, reason) = (&pool.pool, &applied.reason);
+    match applied.advised_saved_percent {
+        Some(promised) => format!(
+            "The advice for {pool} was applied on {day}{changes}, {outcome}. {reason} The advice \
+             had put its saving at {}.",
+            percent(promised)
+        ),
+        None => format!(
+            "A change of settings in {pool} was made on {day}{changes}, {outcome}. {reason}"
+        ),
+    }
+}
+
+/// As `120 h a day (240.00 USD), against 100 h (200.00 USD) a week before (+20.0%)`.
+fn spending(rates: &Rates, currency: Option<&str>, has_whole_cost: bool) -> String {
+    let Rates { before, after, .. } = rates;
+    let share = (before.billed_hours_per_day > 0.0).then(|| {
+        format!(
+            " ({})",
+            signed(percent(
+                100.0 * rates.extra_hours() / before.billed_hours_per_day
+            ))
+        )
+    });
+    let cost = before
+        .cost_per_day
+        .zip(after.cost_per_day)
+        .map(|(before, after)| {
+            let subject = if has_whole_cost {
+                "That"
+            } else {
+                "The pools that have a price"
+            };
+            format!(
+                " {subject} cost {} a day, against {}.",
+                money(after, currency),
+                money(before, currency)
+            )
+        });
+    format!(
+        "{} a day, against {} a week before{}.{}",
+        hours(after.billed_hours_per_day),
+        hours(before.billed_hours_per_day),
+        share.unwrap_or_default(),
+        cost.unwrap_or_default()
+    )
+}
+
+fn shift(pool: &PoolNews, currency: Option<&str>) -> Option<String> {
+    let rates = pool.rates.as_ref()?;
+    let why = |figure| {
+        let main = causes::observed_main(
+            pool.difference.as_ref()?,
+            &pool.causes,
+            figure,
+            pool.software,
+        )?;
+        Some(format!(" The change comes mainly from {main}."))
+    };
+    let of_hours = pool.hours_moved.then(|| {
+        let why = why(|cause| cause.hours).unwrap_or_default();
+        format!(
+            "The pool {} used {}{why}",
+            pool.pool,
+            spending(rates, currency, true)
+        )
+    });
+    let waits = rates
+        .before
+        .wait
+        .zip(rates.after.wait)
+        .filter(|_| pool.waits_moved);
+    let of_waits = waits.map(|(before, after)| {
+        format!(
+            "The mean wait in {} was {}, against {} a week before.{}",
+            pool.pool,
+            seconds(after.mean_s),
+            seconds(before.mean_s),
+            why(|cause| cause.wait_s).unwrap_or_default()
+        )
+    });
+    of_hours
+        .into_iter()
+        .chain(of_waits)
+        .reduce(|first, next| format!("{first} {next}"))
+}
+
+fn findings(news: &News) -> Vec<String> {
+    let Some(findings) = &news.findings else {
+        return Vec::new();
+    };
+    let since = if findings.since_last_report {
+        "the last report"
+    } else {
+        "the week before"
+    };
+    let named = |one: &Sighting| {
+        format!(
+            "{} in {}",
+            one.kind,
+            one.pool.as_deref().unwrap_or("no known pool")
+        )
+    };
+    let new = findings.new.iter().map(|one| {
+        format!(
+            "The finding {} is new since {since}. {}",
+            named(one),
+            one.evidence
+        )
+    });
+    let gone: Vec<String> = findings.gone.iter().map(named).collect();
+    let gone = gone.first().map(|_| {
+        format!(
+            "These findings have gone since {since}: {}.",
+            words::first_few(&gone)
+        )
+    });
+    some(new.collect()).into_iter().chain(gone).collect()
+}
+
+fn totals(news: &News, report: &FleetReport) -> Vec<String> {
+    let Some(rates) = &news.rates else {
+        let against_last = report.changes.as_ref().map(|changes| {
+            let sum = |side: fn(&crate::report::PoolChange) -> Option<Standing>| {
+                hours(
+                    changes
+                        .pools
+                        .iter()
+                        .filter_map(side)
+                        .map(|one| one.billed_hours_per_day)
+                        .sum(),
+                )
+            };
+            format!(
+                " The fleet used {} a day, against {} in the last report.",
+                sum(|pool| pool.now),
+                sum(|pool| pool.before)
+            )
+        });
+        return vec![format!(
+            "The data has no whole day from a week before, so the weeks are not compared.{}",
+            against_last.unwrap_or_default()
+        )];
+    };
+    let Rates {
+        before,
+        after,
+        days,
+    } = rates;
+    let length = match words::number(*days, 1).trim_end_matches(".0") {
+        "1" => "the day".to_owned(),
+        days => format!("the {days} days"),
+    };
+    let of_hours = format!(
+        "Over {length} that both weeks have, the fleet used {} It ran {} tasks a day, against {}.",
+        spending(
+            rates,
+            report.currency.as_deref(),
+            report.totals.priced.is_none()
+        ),
+        words::number(after.tasks_per_day, 0),
+        words::number(before.tasks_per_day, 0)
+    );
+    let of_waits = before.wait.zip(after.wait).map(|(before, after)| {
+        let [median, mean, p95] = [
+            (after.median_s, before.median_s),
+            (after.mean_s, before.mean_s),
+            (after.p95_s, before.p95_s),
+        ]
+        .map(|(after, before)| format!("{} against {}", seconds(after), seconds(before)));
+        format!("The median wait was {median} a week before, the mean {mean}, and the p95 {p95}.")
+    });
+    [of_hours].into_iter().chain(of_waits).collect()
+}
+
+/// Each pool beside the last report.
+pub(super) fn since_last_report(changes: &Changes, most_rows: usize) -> Vec<Block> {
+    let row = |pool: &crate::report::PoolChange| {
+        let (per_day, overhead, change) = match (pool.before, pool.now) {
+            (Some(before), Some(now)) => (
+                format!(
+                    "{} → {}",
+                    amount(before.billed_hours_per_day),
+                    hours(now.billed_hours_per_day)
+                ),
+                format!(
+                    "{} → {}",
+                    percent(before.overhead_percent),
+                    percent(now.overhead_percent)
+                ),
+                moved(before, now),
+            ),
+            (Some(only), None) | (None, Some(only)) => (
+                hours(only.billed_hours_per_day),
+                percent(only.overhead_percent),
+                if pool.now.is_some() { "new" } else { "gone" }.into(),
+            ),
+            (None, None) => Default::default(),
+        };
+        vec![pool.pool.clone(), per_day, overhead, change]
+    };
+    let note = format!(
+        "The last report covered {}. The compare command says why hours differ.",
+        words::window(changes.previous_window)
+    );
+    let rows = changes.pools.iter().take(most_rows).map(row);
+    vec![
+        Block::Text(note),
+        Table::new(["Pool", ">Billed per day", ">Overhead", "Change"], rows).into(),
+    ]
+}
+
+fn moved(before: Standing, now: Standing) -> String {
+    let advised = |standing: Standing| standing.recommended.map_or("none".into(), words::choice);
+    let mut news = vec![words::change(before.current, now.current)];
+    news.extend(
+        (advised(before) != advised(now))
+            .then(|| format!("advice was {}, and is {}", advised(before), advised(now))),
+    );
+    news.retain(|item| !item.is_empty());
+    news.join("; ")
+}

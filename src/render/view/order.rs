@@ -1,0 +1,31 @@
+//! Why pools come in the order that they do, and which are left out.
+
+use crate::render::words;
+use crate::report::{Order, Weight};
+
+/// `None` of a single pool. `left_out` are those after the `--top` ones.
+pub(super) fn sentence(order: Order, weights: &[Weight], left_out: &[String]) -> Option<String> {
+    let priced = weights.iter().filter(|pool| pool.is_priced()).count();
+    let mut sentence = match (order, priced) {
+        _ if weights.len() < 2 => return None,
+        (Order::Spending, 0) => "Pools come in order of billed hours.",
+        (Order::Spending, _) => "Pools come in order of cost.",
+        (Order::Saving, 0) => {
+            "Pools come in order of the hours that their advice saves, and then of size."
+        }
+        (Order::Saving, _) => {
+            "Pools come in order of the money that their advice saves, and then of cost."
+        }
+    }
+    .to_owned();
+    if (1..weights.len()).contains(&priced) {
+        sentence += " A pool with no price is placed as if it had the mean price of the others.";
+    }
+    if !left_out.is_empty() {
+        sentence += &format!(
+            " --top leaves out {}, but totals cover every pool.",
+            words::first_few(left_out)
+        );
+    }
+    Some(sentence)
+}

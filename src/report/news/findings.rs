@@ -1,0 +1,100 @@
+//! Findings that came and went.
+
+use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
+
+use crate::findings::{Diagnosis, Finding};
+use crate::fit::{Fit, Sample};
+use crate::record::{Span, Window};
+use crate::report::Study;
+use crate::timeline::History;
+use crate::waste::Ledger;
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct FindingNews {
+    /// If not, they are set against the week before.
+    pub since_last_report: bool,
+    pub new: Vec<Sighting>,
+    pub gone: Vec<Sighting>,
+}
+
+/// A finding, without its ids.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Sighting {
+    pub kind: String,
+    pub pool: Option<String>,
+    pub evidence: String,
+}
+
+impl FindingNews {
+    pub(super) fn since_report(study: &Study, before: &Diagnosis, now: &Diagnosis) -> FindingNews {
+        let mut news = FindingNews::between(before, now, true);
+        let is_asked_for = |one: &Sighting| match &one.pool {
+            Some(pool) => study.scope.has_pool(pool),
+            None => study.scope.pools.is_empty(),
+        };
+        news.gone.retain(is_asked_for);
+        news
+    }
+
+    pub(super) fn since_last_week(
+        study: &Study,
+        histories: &[History<'_>],
+        week: Window,
+    ) -> FindingNews {
+        let [before, now] = [week.earlier_by(Span::WEEK), week].map(|window| {
+            let ledger = Ledger::new(&study.records, window);
+            let of_pool = |history: &History<'_>| {
+                let fit = Fit::of(
+                    &Sample::new(history, window, |_| true),
+                    &study.given(history),
+                );
+                Diagnosis::of(history, &fit, &ledger, window)
+            };
+            Diagnosis::merge(histories.par_iter().map(of_pool).collect::<Vec<_>>(), None)
+        });
+        FindingNews::between(&before, &now, false)
+    }
+
+    fn between(before: &Diagnosis, now: &Diagnosis, since_last_report: bool) -> FindingNews {
+        // A slowdown stops showing once the window has no time from before it, mended or not.
+        let can_end = |finding: &&Finding| finding.kind != "bootstrap_regression";
+        let gone = before
+            .findings
+            .iter()
+            .filter(can_end)
+            .filter(|finding| !now.has(finding) && now.has_checked(finding));
+        let new = now.findings.iter().filter(|finding| !before.has(finding));
+        FindingNews {
+            since_last_report,
+            new: new.map(Sighting::of).collect(),
+            gone: gone.map(Sighting::of).collect(),
+        }
+    }
+}
+
+impl Diagnosis {
+    fn has(&self, other: &Finding) -> bool {
+        self.findings
+            .iter()
+            .any(|own| (&own.kind, &own.pool) == (&other.kind, &other.pool))
+    }
+
+    fn has_checked(&self, finding: &Finding) -> bool {
+        let mut of_pool = self
+            .unchecked
+            .iter()
+            .filter(|gap| Some(&gap.pool) == finding.pool.as_ref());
+        !of_pool.any(|gap| gap.kinds.contains(&finding.kind))
+    }
+}
+
+impl Sighting {
+    fn of(finding: &Finding) -> Sighting {
+        Sighting {
+            kind: finding.kind.clone(),
+            pool: finding.pool.clone(),
+            evidence: finding.evidence.clone(),
+        }
+    }
+}
