@@ -17,12 +17,12 @@ mod trust;
 use serde::{Deserialize, Serialize};
 
 pub(crate) use alternatives::Alternative;
-pub(crate) use compare::{Cause, CauseKind, Comparison, Delivery, Difference, Parting, Side};
+pub(crate) use compare::{Cause, CauseKind, Comparison, Delivery, Difference, Division, Side};
 
 pub(crate) use counsel::Counsel;
 pub(crate) use explain::{BreakEven, IdleTotal};
 use goal::{Goal, WaitTarget};
-pub(crate) use options::Offer;
+pub(crate) use options::Proposition;
 pub(crate) use patch::{ConfigFile, Edited, Fate, Patch, PoolEdits, Proposal};
 use search::Search;
 pub(crate) use simulation::Simulation;
@@ -114,7 +114,7 @@ pub(crate) struct Advice {
     pub wait_target: Option<WaitTarget>,
     /// Cautious, balanced and cheapest; empty if none is worth having.
     #[serde(default)]
-    pub options: Vec<Offer>,
+    pub options: Vec<Proposition>,
     /// Which of them is the advice. Absent from reports of the first release.
     pub chosen: Option<Stance>,
     /// For the next report to weigh its own advice against.

@@ -6,6 +6,7 @@ use super::LEAST_SAVING_PERCENT;
 use super::search::{Search, Tried};
 use crate::config::Stance;
 use crate::knob::{Change, Varied};
+use crate::record::Span;
 use crate::replay::{Effect, Figures, Settings};
 
 /// Of the best saving, the share that the cheapest may give up for fewer changes or less waiting.
@@ -17,10 +18,12 @@ const BALANCED_SHARE: f64 = 0.9;
 const CAUTIOUS_MEDIAN_S: f64 = 5.0;
 const CAUTIOUS_MEAN_S: f64 = 15.0;
 const CAUTIOUS_SHARE: f64 = 0.1;
+/// It cuts a timeout to under a minute only if that leaves one part in this many.
+const CAUTIOUS_CUT: i64 = 10;
 
 /// One option, as results hold it.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub(crate) struct Offer {
+pub(crate) struct Proposition {
     pub name: Stance,
     /// Empty where the option is to change nothing.
     pub changes: Vec<Change>,
@@ -52,8 +55,8 @@ impl Search<'_> {
         Some([cautious, balanced, cheapest].map(|tried| tried.settings.clone()))
     }
 
-    pub fn offer(&self, name: Stance, tried: &Tried) -> Offer {
-        Offer {
+    pub fn offer(&self, name: Stance, tried: &Tried) -> Proposition {
+        Proposition {
             name,
             changes: self.changes(tried),
             effect: tried.effect,
@@ -98,8 +101,13 @@ impl Search<'_> {
         let is_milder = |tried: &&Tried| {
             tried.effect.saved_hours <= balanced.effect.saved_hours && tried.clearly_saves()
         };
-        let gentle =
-            || (self.allowed().filter(is_milder)).filter(|tried| self.is_gentle(tried, 1.0));
+        let today = self.today().settings.idle_timeout;
+        let is_drastic = |tried: &Tried| {
+            let timeouts = today.zip(tried.settings.idle_timeout);
+            timeouts.is_some_and(|(today, then)| then < (today / CAUTIOUS_CUT).min(Span::MINUTE))
+        };
+        let is_cautious = |tried: &&Tried| self.is_gentle(tried, 1.0) && !is_drastic(tried);
+        let gentle = || self.allowed().filter(is_milder).filter(is_cautious);
         let most = gentle()
             .map(|tried| tried.effect.saved_hours)
             .reduce(f64::max)?;

@@ -4,7 +4,7 @@ use super::Exit;
 use super::output::Shown;
 use super::selection::{Selection, Start, moment};
 use crate::Error;
-use crate::advice::{Comparison, Parting};
+use crate::advice::{Comparison, Division};
 use crate::record::{Time, Window};
 use crate::render::{csv_headers, view};
 
@@ -39,16 +39,16 @@ impl CompareArgs {
         }
         let study = self.selection.without_metrics()?.open()?;
         let period = study.period().clip(study.recorded_days());
-        let parting = match (self.at, self.against.zip(later)) {
+        let division = match (self.at, self.against.zip(later)) {
             (_, Some((earlier, later))) => {
                 let after = Window::new(later, period.until);
                 let before = after
                     .earlier_by(later - earlier)
                     .clip(Window::new(period.since, later));
-                Parting::Windows { before, after }
+                Division::Windows { before, after }
             }
-            (Some(at), _) => Parting::At(at),
-            _ => Parting::Found,
+            (Some(at), _) => Division::At(at),
+            _ => Division::Found,
         };
         let pools = self.selection.replay(&study, |history| {
             Some(Comparison::of(
@@ -56,7 +56,7 @@ impl CompareArgs {
                 &study.given(history),
                 study.scope.window,
                 period,
-                parting,
+                division,
             ))
         })?;
         let currency = study.config.currency.as_deref();

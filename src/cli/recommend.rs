@@ -6,7 +6,7 @@ use super::Exit;
 use super::output::Shown;
 use super::patching::Original;
 use super::selection::Selection;
-use super::top::Top;
+use super::top::TopArgs;
 use crate::Error;
 use crate::advice::Advice;
 use crate::render::{csv_headers, prometheus, view};
@@ -41,7 +41,7 @@ pub(super) struct RecommendArgs {
     #[arg(long, value_name = "FILE")]
     previous: Option<PathBuf>,
     #[command(flatten)]
-    top: Top,
+    top: TopArgs,
     #[command(flatten)]
     selection: Selection,
 }
@@ -57,7 +57,7 @@ impl RecommendArgs {
             Some(study.advice(history, &fit, waste.as_ref(), previous.as_ref()))
         })?;
         let all: Vec<&Advice> = pools.iter().collect();
-        let ranked = Order::Saving.rank(&all, Advice::weight);
+        let ranked = Order::Saving.rank(&all, Advice::stake);
         let (pools, left_out) = self.top.keep(&all, &ranked);
         let mut shown = Shown::new(
             "pools",

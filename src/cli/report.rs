@@ -9,7 +9,7 @@ use super::gate::Gate;
 use super::output::{self, Format, Shown};
 use super::patching::Original;
 use super::selection::Selection;
-use super::top::Top;
+use super::top::TopArgs;
 use crate::Error;
 use crate::render::{Block, csv_headers, json, prometheus, view};
 use crate::report::{FleetReport, Scope};
@@ -50,7 +50,7 @@ pub(super) struct ReportArgs {
     )]
     from: Option<PathBuf>,
     #[command(flatten)]
-    top: Top,
+    top: TopArgs,
     #[command(flatten)]
     gate: Gate,
     #[command(flatten)]

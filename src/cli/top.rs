@@ -5,13 +5,13 @@ use std::num::NonZeroUsize;
 use serde_json::Value;
 
 #[derive(clap::Args, Default)]
-pub(super) struct Top {
+pub(super) struct TopArgs {
     /// Show only the first N pools, by money where there are prices; totals and gates cover all
     #[arg(long, value_name = "N", display_order = 44)]
     pub top: Option<NonZeroUsize>,
 }
 
-impl Top {
+impl TopArgs {
     /// The pools to list and those to leave out. Without the flag, all keep their usual order.
     pub fn keep<T: Copy>(&self, all: &[T], ranked: &[T]) -> (Vec<T>, Vec<T>) {
         let Some(most) = self.top else {

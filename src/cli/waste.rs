@@ -6,7 +6,7 @@ use super::Exit;
 use super::gate::Gate;
 use super::output::{Shown, unnest};
 use super::selection::{Selection, renaming};
-use super::top::Top;
+use super::top::TopArgs;
 use crate::Error;
 use crate::record::Records;
 use crate::render::{csv_headers, prometheus, view};
@@ -26,7 +26,7 @@ pub(super) struct WasteArgs {
     #[arg(long, value_name = "GROUP")]
     by: Option<Grouping>,
     #[command(flatten)]
-    top: Top,
+    top: TopArgs,
     #[command(flatten)]
     gate: Gate,
     #[command(flatten)]
@@ -53,7 +53,7 @@ impl WasteArgs {
             .iter()
             .try_for_each(|by| check_column(by, &study.records))?;
         let all: Vec<&PoolWaste> = all.iter().collect();
-        let ranked = Order::Spending.rank(&all, |pool| pool.weight());
+        let ranked = Order::Spending.rank(&all, |pool| pool.stake());
         let (listed, left_out) = self.top.keep(&all, &ranked);
         let (currency, never_logged) = (study.config.currency.as_deref(), ledger.never_logged());
         let mut json = json!({

@@ -19,7 +19,7 @@ pub(crate) use changes::{Changes, PoolChange, Standing};
 pub(crate) use inputs::Inputs;
 pub(crate) use keys::check_parameters;
 use news::News;
-pub(crate) use order::{Order, Weight};
+pub(crate) use order::{Order, Stake};
 pub(crate) use shapes::{Load, Shapes, WaitSeries};
 pub(crate) use study::{Scope, Sources, Study};
 pub(crate) use totals::{Priced, Totals};
@@ -188,7 +188,7 @@ impl FleetReport {
 
     /// The pools that are shown, the most important first.
     pub fn ranked(&self) -> Vec<&PoolReport> {
-        let mut ranked = Order::Saving.rank(&Vec::from_iter(self.all_pools()), PoolReport::weight);
+        let mut ranked = Order::Saving.rank(&Vec::from_iter(self.all_pools()), PoolReport::stake);
         ranked.truncate(self.pools.len());
         ranked
     }

@@ -14,7 +14,7 @@ pub(crate) enum Order {
 
 /// What a pool is ranked by.
 #[derive(Clone, Copy, Default)]
-pub(crate) struct Weight {
+pub(crate) struct Stake {
     billed_hours: f64,
     saved_hours: f64,
     hourly_price: Option<f64>,
@@ -22,15 +22,15 @@ pub(crate) struct Weight {
 
 impl Order {
     /// A pool with no price is placed as if it had the mean price of the others.
-    pub fn rank<T: Copy>(self, pools: &[T], weigh: impl Fn(T) -> Weight) -> Vec<T> {
-        let priced = pools.iter().map(|&pool| weigh(pool));
+    pub fn rank<T: Copy>(self, pools: &[T], stake: impl Fn(T) -> Stake) -> Vec<T> {
+        let priced = pools.iter().map(|&pool| stake(pool));
         let priced = priced.filter_map(|pool| Some((pool.billed_hours, pool.hourly_price?)));
         let (hours, cost) = priced.fold((0.0, 0.0), |(all, cost), (hours, price)| {
             (all + hours, cost + hours * price)
         });
         let mean_price = if cost > 0.0 { cost / hours } else { 1.0 };
         let size = |pool: T| {
-            let pool = weigh(pool);
+            let pool = stake(pool);
             let price = pool
                 .hourly_price
                 .filter(|_| cost > 0.0)
@@ -52,15 +52,15 @@ impl Order {
     }
 }
 
-impl Weight {
+impl Stake {
     pub fn is_priced(self) -> bool {
         self.hourly_price.is_some()
     }
 }
 
 impl PoolWaste {
-    pub(crate) fn weight(&self) -> Weight {
-        Weight {
+    pub(crate) fn stake(&self) -> Stake {
+        Stake {
             billed_hours: self.billed_hours,
             saved_hours: 0.0,
             hourly_price: self.cost.map(|cost| ratio(cost, self.billed_hours)),
@@ -69,9 +69,9 @@ impl PoolWaste {
 }
 
 impl Advice {
-    pub(crate) fn weight(&self) -> Weight {
+    pub(crate) fn stake(&self) -> Stake {
         let today = self.observed.as_ref().or(self.baseline.as_ref());
-        Weight {
+        Stake {
             billed_hours: today.map_or(0.0, |today| today.billed_hours),
             saved_hours: self.effect.saved_hours,
             hourly_price: self.hourly_price,
@@ -80,9 +80,9 @@ impl Advice {
 }
 
 impl super::PoolReport {
-    pub(crate) fn weight(&self) -> Weight {
-        let spent = self.waste.as_ref().map(PoolWaste::weight);
-        Weight {
+    pub(crate) fn stake(&self) -> Stake {
+        let spent = self.waste.as_ref().map(PoolWaste::stake);
+        Stake {
             saved_hours: self.advice.effect.saved_hours,
             ..spent.unwrap_or_default()
         }

@@ -59,7 +59,7 @@ enum GroupKey {
 }
 
 #[derive(Default)]
-struct Tally {
+struct Subtotal {
     phases: PhaseTotals,
     billed_hours: f64,
     cost: f64,
@@ -69,7 +69,7 @@ struct Tally {
 }
 
 #[derive(Default)]
-struct Tallies(BTreeMap<GroupKey, Tally>);
+struct Subtotals(BTreeMap<GroupKey, Subtotal>);
 
 impl std::str::FromStr for Grouping {
     type Err = String;
@@ -107,17 +107,17 @@ impl Grouping {
 
     /// The hours of several pools together.
     pub fn groups(&self, histories: &[History<'_>], window: Window) -> Vec<Group> {
-        let mut tallies = Tallies::default();
+        let mut subtotals = Subtotals::default();
         histories
             .iter()
-            .for_each(|history| self.count_phases(history, window, &mut tallies));
-        let group = |(key, tally): (GroupKey, Tally)| {
+            .for_each(|history| self.count_phases(history, window, &mut subtotals));
+        let group = |(key, subtotal): (GroupKey, Subtotal)| {
             Some(Group {
                 key: self.label(key, histories.first()?),
-                hours: Hours::of(&tally.phases),
+                hours: Hours::of(&subtotal.phases),
             })
         };
-        tallies.0.into_iter().filter_map(group).collect()
+        subtotals.0.into_iter().filter_map(group).collect()
     }
 
     /// They add up to the `whole`. Kinds of task come costliest first.
@@ -128,35 +128,35 @@ impl Grouping {
         whole: &PoolWaste,
         window: Window,
     ) -> Vec<Portion> {
-        let mut tallies = Tallies::default();
-        self.count_phases(history, window, &mut tallies);
-        self.count_tasks(history, window, &mut tallies);
+        let mut subtotals = Subtotals::default();
+        self.count_phases(history, window, &mut subtotals);
+        self.count_tasks(history, window, &mut subtotals);
         let outlays = tariff.outlays(window);
         for of_life in outlays.chunk_by(|a, b| std::ptr::eq(a.life, b.life)) {
             let owners = self.owners(history, of_life[0].life, window);
             for outlay in of_life {
                 self.share(&owners, outlay.during, |key, share| {
-                    let tally = tallies.of(key);
-                    tally.billed_hours += share * outlay.hours;
-                    tally.cost += share * outlay.cost;
+                    let subtotal = subtotals.of(key);
+                    subtotal.billed_hours += share * outlay.hours;
+                    subtotal.cost += share * outlay.cost;
                 });
             }
         }
-        tallies.share_out_the_rest();
-        let all_cost: f64 = tallies.0.values().map(|tally| tally.cost).sum();
-        let portion = |(key, tally): (GroupKey, Tally)| Portion {
+        subtotals.share_out_the_rest();
+        let all_cost: f64 = subtotals.0.values().map(|subtotal| subtotal.cost).sum();
+        let portion = |(key, subtotal): (GroupKey, Subtotal)| Portion {
             group: Group {
                 key: self.label(key, history),
-                hours: Hours::of(&tally.phases),
+                hours: Hours::of(&subtotal.phases),
             },
-            tasks: tally.tasks,
-            billed_hours: round(tally.billed_hours, 6),
+            tasks: subtotal.tasks,
+            billed_hours: round(subtotal.billed_hours, 6),
             cost: whole
                 .cost
-                .map(|cost| round(cost * ratio(tally.cost, all_cost), 4)),
-            wait: Waits::of(tally.waits),
+                .map(|cost| round(cost * ratio(subtotal.cost, all_cost), 4)),
+            wait: Waits::of(subtotal.waits),
         };
-        let mut portions: Vec<Portion> = tallies.0.into_iter().map(portion).collect();
+        let mut portions: Vec<Portion> = subtotals.0.into_iter().map(portion).collect();
         if self.is_of_tasks() {
             let size = |portion: &Portion| portion.cost.unwrap_or(portion.billed_hours);
             portions.sort_by(|a, b| size(b).total_cmp(&size(a)));
@@ -164,27 +164,27 @@ impl Grouping {
         portions
     }
 
-    fn count_phases(&self, history: &History<'_>, window: Window, tallies: &mut Tallies) {
+    fn count_phases(&self, history: &History<'_>, window: Window, subtotals: &mut Subtotals) {
         for life in history.lives_in(window) {
             let owners = self.owners(history, life, window);
             for (phase, during) in life.phases().filter(|(_, during)| during.meets(window)) {
                 let during = during.clip(window);
                 self.share(&owners, during, |key, share| {
-                    tallies.of(key).phases[phase] += part_of(during.length(), share);
+                    subtotals.of(key).phases[phase] += part_of(during.length(), share);
                 });
             }
         }
     }
 
-    fn count_tasks(&self, history: &History<'_>, window: Window, tallies: &mut Tallies) {
+    fn count_tasks(&self, history: &History<'_>, window: Window, subtotals: &mut Subtotals) {
         for life in history.lives_in(window) {
             for stint in life.tasks().filter(|stint| window.contains(stint.start)) {
                 let key = (self.of_time(stint.start).or_else(|| self.of_machine(life)))
                     .unwrap_or_else(|| self.of_task(history, life, stint));
-                let tally = tallies.of(key);
-                tally.tasks += 1;
-                tally.task_time += stint.finish - stint.start;
-                tally
+                let subtotal = subtotals.of(key);
+                subtotal.tasks += 1;
+                subtotal.task_time += stint.finish - stint.start;
+                subtotal
                     .waits
                     .extend(Wait::of(history, life, stint).filter(|_| !history.hides_waits));
             }
@@ -281,25 +281,25 @@ impl Grouping {
     }
 }
 
-impl Tallies {
-    fn of(&mut self, key: GroupKey) -> &mut Tally {
+impl Subtotals {
+    fn of(&mut self, key: GroupKey) -> &mut Subtotal {
         self.0.entry(key).or_default()
     }
 
     fn share_out_the_rest(&mut self) {
-        let all: Span = self.0.values().map(|tally| tally.task_time).sum();
+        let all: Span = self.0.values().map(|subtotal| subtotal.task_time).sum();
         if all == Span::ZERO {
             return;
         }
         let Some(rest) = self.0.remove(&GroupKey::Unshared) else {
             return;
         };
-        for tally in self.0.values_mut() {
-            let share = tally.task_time.as_secs() / all.as_secs();
-            tally.billed_hours += share * rest.billed_hours;
-            tally.cost += share * rest.cost;
+        for subtotal in self.0.values_mut() {
+            let share = subtotal.task_time.as_secs() / all.as_secs();
+            subtotal.billed_hours += share * rest.billed_hours;
+            subtotal.cost += share * rest.cost;
             for phase in Phase::ALL {
-                tally.phases[phase] += part_of(rest.phases[phase], share);
+                subtotal.phases[phase] += part_of(rest.phases[phase], share);
             }
         }
     }

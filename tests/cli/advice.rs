@@ -233,7 +233,7 @@ fn pools_where_the_timeout_is_not_the_lever_say_what_is() {
         &format!("{POOL} --idle-timeout 300s --min-capacity 20"),
     )
     .pool("recommend logs");
-    has(&floored["lever"], "held up by its floor of 20");
+    has(&floored["lever"], "from its floor, the 20 task slots");
 
     let managed = played(
         &bursts(0..3, 80.0),

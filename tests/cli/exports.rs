@@ -242,5 +242,8 @@ fn bills_stand_beside_the_logs() {
         result["billed_but_never_logged"],
         json!({"instances": 1, "uptime_hours": 2.0, "cost": null, "examples": ["ghost"]})
     );
-    has(scratch.ok("waste ."), "Billed but never logged: 1 instance");
+    has(
+        scratch.ok("waste ."),
+        "The bill has 1 instance that no log shows",
+    );
 }

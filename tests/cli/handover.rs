@@ -56,6 +56,70 @@ fn each_layout_gets_the_least_edit_that_touches_only_the_advised_pool() {
 }
 
 #[test]
+fn simulate_patches_in_any_value_and_only_what_was_given() {
+    let scratch = advised();
+    let definition = "pools:\n- pool_id: p/a\n  config:\n    worker-config: {shutdown: {afterIdleSeconds: 900}}\n";
+    scratch.write("pools.yml", definition);
+    let ran = scratch.says(
+        "simulate events.csv --idle-timeout 200s --patch pools.yml",
+        0,
+        "median wait",
+    );
+    let added: Vec<&str> = ran
+        .out
+        .lines()
+        .filter(|line| line.starts_with("+ "))
+        .collect();
+    assert_eq!(
+        added,
+        ["+    worker-config: {shutdown: {afterIdleSeconds: 200}}"]
+    );
+    scratch.says(
+        "simulate events.csv --patch pools.yml",
+        2,
+        "needs a setting",
+    );
+}
+
+#[test]
+fn a_snippet_has_the_shape_of_the_pool_s_definition_and_warns_of_other_pools() {
+    let scratch = advised();
+    let snippet = |name: &str, definition: String| {
+        scratch.write(name, definition);
+        scratch.pool(&format!(
+            "recommend events.csv {name} --min-timeout 5m --choose cheapest"
+        ))["snippet"]
+            .take()
+    };
+    let launch = |seconds: u32| serde_json::json!({"launchConfigs": [{"workerConfig": {"shutdown": {"afterIdleSeconds": seconds}}}]});
+    let of_json = snippet(
+        "pool.json",
+        serde_json::json!({"workerPoolId": "p/a", "config": launch(900)}).to_string(),
+    );
+    assert_eq!(
+        serde_json::from_str::<serde_json::Value>(of_json["text"].as_str().unwrap()).unwrap(),
+        launch(300)
+    );
+
+    let of_yaml = snippet(
+        "pools.yml",
+        format!("pools:\n- pool_id: p/a\n  config: {}\n", launch(900)),
+    );
+    assert_eq!(
+        of_yaml["text"],
+        "workerConfig:\n  shutdown:\n    afterIdleSeconds: 300\n"
+    );
+    has(&of_yaml["place"], "every one of its launchConfigs");
+    assert!(of_yaml["warning"].is_null());
+
+    let variants = "pools:\n- pool_id: 'p/{kind}'\n  variants: [{kind: a}, {kind: b}]\n  config: {maxCapacity: 9}\n";
+    has(
+        &snippet("pools.yml", variants.into())["warning"],
+        "2 pools (p/a, p/b)",
+    );
+}
+
+#[test]
 fn a_patch_keeps_windows_line_ends() {
     let scratch = advised();
     scratch.write(
@@ -79,7 +143,7 @@ fn a_patch_keeps_windows_line_ends() {
             .says(
                 "recommend events.csv --patch pools.yml --current-idle-timeout 900s",
                 0,
-                "already has the advice for p/a"
+                "already has these settings for p/a"
             )
             .out,
         ""

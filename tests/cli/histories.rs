@@ -204,7 +204,7 @@ fn jenkins_builds_and_the_controller_s_log_make_whole_lives() {
             ["mac", "mac-07", "team/app#4", 120.0]
         ])
     );
-    has(scratch.ok("waste ."), "known only from runs");
+    has(scratch.ok("waste ."), "known only from their runs");
 
     scratch.write("jenkins.log", CONTROLLER);
     let phases = select(

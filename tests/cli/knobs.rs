@@ -125,7 +125,8 @@ fn the_search_varies_what_it_is_told_to_and_the_patch_follows() {
             .all(|change| change["key"] != "minCapacity")
     );
 
-    let advice = scratch.pool("recommend logs --vary minCapacity --max-extra-wait 10m");
+    let advice =
+        scratch.pool("recommend logs --vary minCapacity --max-extra-wait 10m --choose cheapest");
     assert_eq!(advice["changes"], json!([change("minCapacity", 12, 0)]));
     assert_eq!(advice["recommended"], advice["current"]);
     assert_eq!(

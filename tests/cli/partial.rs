@@ -98,10 +98,7 @@ fn from_runs_alone_the_headline_s_share_is_the_pool_s() {
     let share = number(&report["pools"][0]["advice"]["saved_percent"]);
     assert!(share > 10.0);
     near(&report["totals"]["recoverable_percent"], share, 0.1);
-    has(
-        scratch.read("out/report.md"),
-        "the records of the fleet span",
-    );
+    has(scratch.read("out/report.md"), "The records of 1 pool span");
 }
 
 #[test]

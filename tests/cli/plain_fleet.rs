@@ -5,6 +5,7 @@
 
 use std::collections::VecDeque;
 use std::fmt::Write as _;
+use std::ops::Range;
 
 use crate::support::{Dice, Scratch, T0};
 
@@ -142,6 +143,17 @@ struct Game<'a> {
 
 impl Pool {
     pub fn play(self, work: &[Work], seed: u64) -> Played {
+        self.play_becoming(self, 0..0, work, seed)
+    }
+
+    /// The pool is the `other` one for the seconds in `during`.
+    pub fn play_becoming(
+        self,
+        other: Pool,
+        during: Range<i64>,
+        work: &[Work],
+        seed: u64,
+    ) -> Played {
         let played = Played {
             events: "timestamp,pool,worker_id,event_type,task_id\n".into(),
             runs: "pool,task_id,worker_id,scheduled,started,resolved,label\n".into(),
@@ -164,6 +176,11 @@ impl Pool {
             .peekable();
         let (mut next_pass, mut cool_at) = (7, 0);
         while game.finished < work.len() || !game.machines.is_empty() {
+            game.pool = if during.contains(&game.now) {
+                other
+            } else {
+                self
+            };
             while let Some(task) = pushed.next_if(|&task| work[task].at <= game.now) {
                 game.queue.push_back((task, game.now));
             }

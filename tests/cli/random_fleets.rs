@@ -107,9 +107,7 @@ fn try_fleet(seed: u64) -> Option<bool> {
 
 #[test]
 fn advice_delivers_within_its_range_or_is_withheld() {
-    let seeds = std::env::var("IDLEWISE_FLEETS").unwrap_or("0..20".into());
-    let (first, end) = seeds.split_once("..").unwrap();
-    let seeds = first.parse::<u64>().unwrap()..end.parse().unwrap();
+    let seeds = seeds("IDLEWISE_FLEETS", 0..20);
     let results: Vec<bool> = seeds.clone().filter_map(try_fleet).collect();
     let (fleets, advised) = (seeds.count(), results.len());
     let delivered = results.iter().filter(|&&delivered| delivered).count();

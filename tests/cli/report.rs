@@ -1,10 +1,10 @@
-//! The report's three files.
+//! The report's files.
 
 use serde_json::{Value, json};
 
 use crate::support::*;
 
-const FILES: [&str; 3] = ["report.json", "report.md", "report.html"];
+const FILES: [&str; 4] = ["report.json", "report.md", "report.html", "comment.md"];
 const SAMPLE: &str = "report fixtures/fleet --config fixtures/idlewise.toml --out reports";
 
 #[test]
@@ -35,7 +35,7 @@ fn the_fixtures_are_what_demo_writes() {
 }
 
 #[test]
-fn the_json_alone_draws_the_other_two_again() {
+fn the_json_alone_draws_the_others_again() {
     let scratch = Scratch::new();
     scratch.copy(&project("reports"), "old");
     scratch.ok("report --from old/report.json --out new");
@@ -56,7 +56,7 @@ fn previous_adds_what_changed() {
         "report fixtures/fleet --out out --previous out/report.json --pool 'demo/linux*' --until \
          2025-03-05",
         0,
-        "shows no changes",
+        "no earlier report to go by",
     );
     let now = scratch.json(
         "report fixtures/fleet --out out --previous out/report.json --pool 'demo/*-test' --since \
@@ -111,7 +111,7 @@ fn redaction_leaves_no_id_or_path() {
     for text in FILES.map(|name| scratch.read(&format!("secret-out/{name}"))) {
         let leak = private.find(&text).map(|found| found.as_str().to_owned());
         assert_eq!(leak, None);
-        has(text, "demo/*");
+        has(text, "demo/");
     }
 }
 

@@ -171,10 +171,16 @@ pub fn near(value: &Value, expected: f64, margin: f64) {
     );
 }
 
+/// Wherever lines are broken.
 #[track_caller]
 pub fn has(text: impl ToString, part: &str) {
     assert!(
-        text.to_string().contains(part),
+        text.to_string().contains(part)
+            || text
+                .to_string()
+                .replace("\n  ", " ")
+                .replace('\n', " ")
+                .contains(part),
         "no `{part}` in:\n{}",
         text.to_string()
     );
@@ -269,6 +275,15 @@ pub fn table(events: &[Value]) -> Vec<Vec<String>> {
 
 pub fn joined(rows: &[Vec<String>], separator: &str) -> String {
     rows.iter().map(|row| row.join(separator) + "\n").collect()
+}
+
+/// The range that this variable gives, as `100..300`, or else the usual one.
+pub fn seeds(variable: &str, usual: std::ops::Range<u64>) -> std::ops::Range<u64> {
+    let Ok(given) = std::env::var(variable) else {
+        return usual;
+    };
+    let (first, end) = given.split_once("..").unwrap();
+    first.parse().unwrap()..end.parse().unwrap()
 }
 
 /// Knuth's MMIX generator: unrelated to the one in the product.

@@ -33,7 +33,7 @@ pub(crate) struct Comparison {
 
 /// How to part a history in two.
 #[derive(Clone, Copy)]
-pub(crate) enum Parting {
+pub(crate) enum Division {
     /// At a change of settings, or else into the last week and the one before.
     Found,
     At(Time),
@@ -50,14 +50,14 @@ impl Comparison {
         given: &Given<'_>,
         window: Window,
         period: Window,
-        parting: Parting,
+        division: Division,
     ) -> Comparison {
         let change = || change_of_settings(&Sample::new(history, window, |_| true));
         let around = |at| [Window::new(period.since, at), Window::new(at, period.until)];
-        let (at, sides) = match parting {
-            Parting::At(at) => (Some(at), Some(around(at))),
-            Parting::Windows { before, after } => (None, Some([before, after])),
-            Parting::Found => match change() {
+        let (at, sides) = match division {
+            Division::At(at) => (Some(at), Some(around(at))),
+            Division::Windows { before, after } => (None, Some([before, after])),
+            Division::Found => match change() {
                 Some(at) => (Some(at), Some(around(at))),
                 None => (None, latest_two(period)),
             },

@@ -33,9 +33,9 @@ pub(crate) fn all(
             waits::TERMS
         )));
     }
-    let weights: Vec<_> = ranked.iter().map(|pool| pool.weight()).collect();
+    let stakes: Vec<_> = ranked.iter().map(|pool| pool.stake()).collect();
     let left_out: Vec<String> = left_out.iter().map(|pool| pool.pool.clone()).collect();
-    blocks.extend(super::order::sentence(Order::Saving, &weights, &left_out).map(Block::Aside));
+    blocks.extend(super::order::sentence(Order::Saving, &stakes, &left_out).map(Block::Aside));
     blocks.extend((!explain).then(|| {
         Block::Text(
             "--explain adds every setting that was tried, and the facts behind the replay.".into(),
@@ -153,8 +153,8 @@ fn break_even(advice: &Advice) -> String {
         )
     });
     format!(
-        "The change would only break even, and save nothing, if each launch were billed for another \
-         {} that no log shows{}.",
+        "The saving would shrink to nothing (break even) if each launch were billed for another {} \
+         that no log shows{}.",
         seconds(limit.unlogged_s),
         cold.unwrap_or_default()
     )

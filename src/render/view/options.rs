@@ -1,7 +1,7 @@
 //! The three options, and the trade between hours and waiting that they lie on.
 
 use super::{replay, waits};
-use crate::advice::{Advice, Offer, Point};
+use crate::advice::{Advice, Point, Proposition};
 use crate::config::Stance;
 use crate::render::words::{self, count, hours, money, percent, seconds, signed};
 use crate::render::{Block, Table};
@@ -24,15 +24,15 @@ pub(super) fn table(advice: &Advice, currency: Option<&str>) -> Vec<Block> {
         return Vec::new();
     };
     let is_chosen =
-        |offer: &Offer| Some(offer.name) == advice.chosen && offer.changes == advice.changes;
-    let name = |offer: &Offer| {
+        |offer: &Proposition| Some(offer.name) == advice.chosen && offer.changes == advice.changes;
+    let name = |offer: &Proposition| {
         format!(
             "{}{}",
             offer.name.name(),
             if is_chosen(offer) { " (advised)" } else { "" }
         )
     };
-    let of_hours = |offer: &Offer| {
+    let of_hours = |offer: &Proposition| {
         let effect = &offer.effect;
         if offer.changes.is_empty() {
             let row = [name(offer), "none".into()].into_iter();

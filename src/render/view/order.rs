@@ -1,13 +1,13 @@
 //! Why pools come in the order that they do, and which are left out.
 
 use crate::render::words;
-use crate::report::{Order, Weight};
+use crate::report::{Order, Stake};
 
 /// `None` of a single pool. `left_out` are those after the `--top` ones.
-pub(super) fn sentence(order: Order, weights: &[Weight], left_out: &[String]) -> Option<String> {
-    let priced = weights.iter().filter(|pool| pool.is_priced()).count();
+pub(super) fn sentence(order: Order, stakes: &[Stake], left_out: &[String]) -> Option<String> {
+    let priced = stakes.iter().filter(|pool| pool.is_priced()).count();
     let mut sentence = match (order, priced) {
-        _ if weights.len() < 2 => return None,
+        _ if stakes.len() < 2 => return None,
         (Order::Spending, 0) => "Pools come in order of billed hours.",
         (Order::Spending, _) => "Pools come in order of cost.",
         (Order::Saving, 0) => {
@@ -18,7 +18,7 @@ pub(super) fn sentence(order: Order, weights: &[Weight], left_out: &[String]) ->
         }
     }
     .to_owned();
-    if (1..weights.len()).contains(&priced) {
+    if (1..stakes.len()).contains(&priced) {
         sentence += " A pool with no price is placed as if it had the mean price of the others.";
     }
     if !left_out.is_empty() {

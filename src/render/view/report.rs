@@ -61,12 +61,11 @@ pub(crate) fn summary(report: &FleetReport) -> Vec<Block> {
         ))
     };
     let costliest = report.diagnosis.findings.first().map(|first| {
-        format!(
-            "The report has {}, and the costliest is {} in {}.",
-            counted(report.diagnosis.findings.len(), "finding"),
-            first.kind,
-            findings::pool(first)
-        )
+        let (kind, pool) = (&first.kind, findings::pool(first));
+        match report.diagnosis.findings.len() {
+            1 => format!("The report has one finding, {kind} in {pool}."),
+            all => format!("The report has {all} findings, and the costliest is {kind} in {pool}."),
+        }
     });
     blocks.push(Block::Bullets(
         pools
@@ -80,13 +79,13 @@ pub(crate) fn summary(report: &FleetReport) -> Vec<Block> {
 }
 
 fn ordering(report: &FleetReport) -> Option<String> {
-    let weights: Vec<_> = report.all_pools().map(PoolReport::weight).collect();
+    let stakes: Vec<_> = report.all_pools().map(PoolReport::stake).collect();
     let left_out: Vec<String> = report
         .other_pools
         .iter()
         .map(|pool| pool.pool.clone())
         .collect();
-    order::sentence(Order::Saving, &weights, &left_out)
+    order::sentence(Order::Saving, &stakes, &left_out)
 }
 
 fn answers(report: &FleetReport, pools: &[&PoolReport]) -> Table {
@@ -275,7 +274,7 @@ fn spending(report: &FleetReport, most_rows: usize, is_html: bool) -> Vec<Block>
         .iter()
         .filter_map(|pool| pool.waste.as_ref())
         .collect();
-    let mut pools = Order::Spending.rank(&pools, |pool| pool.weight());
+    let mut pools = Order::Spending.rank(&pools, |pool| pool.stake());
     pools.truncate(most_rows);
     if pools.is_empty() {
         return Vec::new();

@@ -76,16 +76,17 @@ pub(super) fn arrow(before: Option<f64>, after: Option<f64>) -> String {
 /// The sentences that say what a change does to waits.
 pub(super) fn shift(before: &Figures, after: &Figures, effect: &Effect) -> String {
     let from_to = |figure: fn(&Figures) -> Option<f64>| {
-        Some(format!(
-            "from {} to {}",
-            seconds(figure(before)?),
-            seconds(figure(after)?)
-        ))
+        let (from, to) = (seconds(figure(before)?), seconds(figure(after)?));
+        Some(if from == to {
+            format!("stay at {from}")
+        } else {
+            format!("go from {from} to {to}")
+        })
     };
     let typical =
         from_to(|figures| figures.wait_median_s).zip(from_to(|figures| figures.wait_p95_s));
     let typical = typical
-        .map(|(median, p95)| format!("The median wait would go {median}, and the p95 {p95}. "));
+        .map(|(median, p95)| format!("The median wait would {median}, and the p95 would {p95}. "));
     let range = (effect.extra_wait_s_range).map(|ends| {
         let [low, high] = ends.map(|end| signed(seconds(end)));
         format!(" (range {low} to {high})")

@@ -115,8 +115,14 @@ pub(super) fn cost(
     let cost = whole.unwrap_or(of_pools);
     let monthly: Option<f64> = priced.iter().map(|pool| pool.cost_per_month).sum();
     let monthly = monthly.map(|monthly| {
+        // A month has just under this many weeks.
+        const WEEKS: f64 = 4.4;
+        let rate = match monthly > WEEKS * of_pools {
+            true => "at this rate, which is of less than a week,",
+            false => "at this rate",
+        };
         format!(
-            ", which at this rate is {} a month",
+            ", and {rate} a month would cost {}",
             money(monthly * ratio(cost, of_pools), currency)
         )
     });
@@ -144,9 +150,9 @@ pub(crate) fn all(
     let mut blocks = vec![Block::Lead(account(ranked, billed))];
     blocks.extend(cost(ranked, None, currency).map(Block::Text));
     blocks.push(overview(pools, currency).into());
-    let weights: Vec<_> = ranked.iter().map(|pool| pool.weight()).collect();
+    let stakes: Vec<_> = ranked.iter().map(|pool| pool.stake()).collect();
     let left_out: Vec<String> = left_out.iter().map(|pool| pool.pool.clone()).collect();
-    blocks.extend(super::order::sentence(Order::Spending, &weights, &left_out).map(Block::Aside));
+    blocks.extend(super::order::sentence(Order::Spending, &stakes, &left_out).map(Block::Aside));
     blocks.extend(super::waits::of_pools(pools));
     if let Some(by) = by {
         blocks.extend(super::groups::blocks(pools, by, currency));

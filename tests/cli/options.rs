@@ -1,0 +1,164 @@
+//! The three options, limits on advice, targets for waits, and changes in the world. The truth comes
+//! from the [second simulator](crate::plain_fleet).
+
+use serde_json::{Value, json};
+
+use crate::plain_fleet::{PLAIN, Played, Pool, Work, pushes};
+use crate::support::*;
+
+const TODAY: Pool = Pool {
+    timeout: 900,
+    ..PLAIN
+};
+const RECOMMEND: &str = "recommend events.csv runs.csv";
+
+fn fleet() -> (Vec<Work>, Played) {
+    let work = pushes(4, 80.0, 400.0, false, &mut Dice(7));
+    let played = TODAY.play(&work, 0);
+    (work, played)
+}
+
+fn applied(changes: &Value) -> Pool {
+    let mut pool = TODAY;
+    for change in changes.as_array().unwrap() {
+        let to = number(&change["to"]);
+        match change["key"].as_str().unwrap() {
+            "idle-timeout" => pool.timeout = to as i64,
+            "max-tasks" => pool.max_tasks = to as usize,
+            "spare" => pool.spare = to as usize,
+            "min-capacity" => pool.floor = to as usize,
+            other => panic!("{other}"),
+        }
+    }
+    pool
+}
+
+fn waits(played: &Played) -> Value {
+    played.saved().pool("waste events.csv runs.csv")["wait"].take()
+}
+
+#[test]
+fn each_option_is_what_its_name_says() {
+    let (work, today) = fleet();
+    let scratch = today.saved();
+    let advice = scratch.pool(RECOMMEND);
+    let [cautious, balanced, cheapest] = [0, 1, 2].map(|place| &advice["options"][place]);
+    assert_eq!(
+        (&advice["chosen"], &advice["changes"]),
+        (&json!("balanced"), &balanced["changes"])
+    );
+
+    let truly = |option: &Value| applied(&option["changes"]).play(&work, 1);
+    let saved = |option| today.billed_hours - truly(option).billed_hours;
+    assert!(0.0 < saved(cautious) && saved(cautious) < saved(balanced));
+    assert!((0.87..0.97).contains(&(saved(balanced) / saved(cheapest))));
+    near(
+        &waits(&truly(cautious))["median_s"],
+        number(&waits(&today)["median_s"]),
+        10.0,
+    );
+    for option in [cautious, balanced] {
+        assert_eq!(applied(&option["changes"]).timeout % 15, 0, "{option}");
+    }
+
+    for option in [cautious, cheapest] {
+        let chosen = scratch.pool(&format!("{RECOMMEND} --choose {}", option["name"]));
+        assert_eq!(chosen["changes"], option["changes"]);
+        has(
+            &chosen["snippet"]["text"],
+            &option["changes"][0]["to"].to_string(),
+        );
+    }
+}
+
+#[test]
+fn no_option_passes_the_user_s_limits() {
+    let (work, today) = fleet();
+    let scratch = today.saved();
+    let options = |limit: &str| {
+        scratch.pool(&format!("{RECOMMEND} {limit}"))["options"]
+            .as_array()
+            .unwrap()
+            .clone()
+    };
+    let timeouts: Vec<i64> = options("--min-timeout 4m")
+        .iter()
+        .map(|option| applied(&option["changes"]).timeout)
+        .collect();
+    assert_eq!(timeouts.iter().min(), Some(&240));
+
+    let cheapest = applied(&options("--max-extra-launches 20%")[2]["changes"]).play(&work, 1);
+    let extra = cheapest.launches as f64 / today.launches as f64 - 1.0;
+    assert!((0.1..0.23).contains(&extra), "{extra}");
+}
+
+#[test]
+fn a_target_is_met_even_at_a_cost_or_is_said_to_be_out_of_reach() {
+    let (work, today) = fleet();
+    let scratch = today.saved();
+    assert!(number(&waits(&today)["p95_s"]) > 120.0);
+    let advice = scratch.pool(&format!("{RECOMMEND} --wait-p95 60s"));
+    let truth = applied(&advice["changes"]).play(&work, 1);
+    assert!(
+        number(&waits(&truth)["p95_s"]) <= 60.0,
+        "{}",
+        advice["changes"]
+    );
+    let cost = 100.0 * (truth.billed_hours / today.billed_hours - 1.0);
+    assert!(cost > 0.0);
+    near(&advice["saved_percent"], -cost, 0.1 * cost);
+    has(
+        scratch.ok("report events.csv runs.csv --out out --wait-p95 60s"),
+        "would have cost another",
+    );
+
+    let narrow = scratch.pool(&format!("{RECOMMEND} --wait-p95 5s --vary max-tasks"));
+    assert_eq!(
+        (&narrow["verdict"], &narrow["wait_target"]["is_met"]),
+        (&json!("keep"), &json!(false))
+    );
+}
+
+#[test]
+fn a_changed_world_comes_true_and_leaves_the_baseline_alone() {
+    let (work, today) = fleet();
+    let scratch = today.saved();
+    let shorter: Vec<Work> = work
+        .iter()
+        .map(|task| Work {
+            length: task.length / 2,
+            ..*task
+        })
+        .collect();
+    let mut doubled = [work.clone(), pushes(4, 80.0, 400.0, false, &mut Dice(8))].concat();
+    doubled.sort_by_key(|task| task.at);
+    let baseline = scratch.pool("simulate events.csv runs.csv")["baseline"].take();
+    for (change, truth, margin) in [
+        (
+            "bootstrap=30s",
+            Pool { boot: 30, ..TODAY }.play(&work, 1),
+            0.03,
+        ),
+        ("duration=0.5", TODAY.play(&shorter, 1), 0.03),
+        ("load=2", TODAY.play(&doubled, 1), 0.08),
+    ] {
+        let simulated = scratch.pool(&format!("simulate events.csv runs.csv --what-if {change}"));
+        assert_eq!(simulated["baseline"], baseline);
+        near(
+            &simulated["candidate"]["billed_hours"],
+            truth.billed_hours,
+            margin * truth.billed_hours,
+        );
+        near(
+            &simulated["candidate"]["wait_mean_s"],
+            truth.mean_wait,
+            0.15 * truth.mean_wait,
+        );
+    }
+    scratch.says(
+        "simulate events.csv --what-if speed=2",
+        2,
+        "The names are load, duration",
+    );
+    scratch.says("simulate events.csv --what-if load=0", 2, "above 0");
+}
