@@ -72,7 +72,7 @@ fn find(scene: &Scene<'_>) -> Option<Symptom> {
     };
     Some(Symptom {
         evidence: format!(
-            "From {} the median bootstrap rose from {:.0} s to {:.0} s, {place}.",
+            "From {} the median boot time rose from {:.0} s to {:.0} s, {place}.",
             worst.at,
             worst.before.as_secs(),
             worst.after.as_secs()

@@ -25,7 +25,7 @@ pub(crate) use jobs::of_jobs;
 pub(crate) use orphan::never_logged;
 
 use crate::config::Billing;
-use crate::fit::{Fit, PastTask};
+use crate::fit::{Fit, Measure, PastTask};
 use crate::record::{Level, Software, Span, TaskId, Time, Window, WorkerId};
 use crate::stats::hours;
 use crate::timeline::{Evidence, History, Life};
@@ -160,6 +160,7 @@ impl Diagnosis {
         let mut scene = Scene {
             alive: Level::of(lives.iter().map(|life| life.span())),
             leaks,
+            has_spare: has_spare(fit),
             deaf: Vec::new(),
             found: Vec::new(),
             history,
@@ -229,7 +230,19 @@ struct Scene<'a> {
     /// What the checks before this one found, by kind.
     found: Vec<(&'static str, Symptom)>,
     alive: Level,
+    has_spare: bool,
     window: Window,
+}
+
+/// A spare that was only tuned, and that still does not explain the launches, is no excuse for them.
+fn has_spare(fit: &Fit) -> bool {
+    let misses_launches = || {
+        let gauges = fit.check(&fit.model.trial(&fit.model.current));
+        gauges
+            .iter()
+            .any(|gauge| gauge.figure == Measure::Launches && gauge.holds == Some(false))
+    };
+    fit.model.current.spare() > 0 && !(fit.is_tuned("spare") && misses_launches())
 }
 
 impl<'a> Scene<'a> {
@@ -245,7 +258,7 @@ impl<'a> Scene<'a> {
 
     /// Whether it may have been launched to be there, and not for a task.
     fn refills_reserve(&self, life: &Life) -> bool {
-        self.refills_floor(life) || self.fit.model.current.spare() > 0
+        self.refills_floor(life) || self.has_spare
     }
 
     fn launched(&self) -> impl Iterator<Item = &'a Life> {

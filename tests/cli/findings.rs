@@ -257,7 +257,7 @@ fn a_slower_bootstrap_is_dated_and_placed() {
     );
     has(
         &found[0]["evidence"],
-        "From 2024-01-03T01:00:00Z the median bootstrap rose from 63 s to 203 s, for small in \
+        "From 2024-01-03T01:00:00Z the median boot time rose from 63 s to 203 s, for small in \
          south",
     );
     assert!(

@@ -85,10 +85,9 @@ fn a_good_week_and_a_bad_one_read_as_pinned() {
     let opening = |days| {
         night(&scratch, days)
             .0
-            .split("Changing 1 pool")
-            .next()
-            .unwrap()
-            .to_owned()
+            .split_inclusive("\n\n")
+            .take(2)
+            .collect::<String>()
     };
     insta::assert_snapshot!([opening(14), opening(21)].join("---\n\n"));
 
@@ -170,8 +169,10 @@ fn findings_come_and_go() {
     };
     let scratch = stored(&TODAY.play_becoming(eager, 7 * DAY..14 * DAY - 7200, &work(21, 5), 0));
     // With no earlier report, they are set against the week before.
+    let printed = night(&scratch, 14).0;
+    assert!(!printed.contains("spare"), "{printed}");
     has(
-        night(&scratch, 14).0,
+        printed,
         "The finding over_provisioning in ci is new since the week before.",
     );
     has(

@@ -31,6 +31,6 @@ class Idlewise:
         return pools
 
 
-@pytest.fixture
+@pytest.fixture(scope="session")
 def idlewise():
     return Idlewise()

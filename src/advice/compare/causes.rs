@@ -85,8 +85,18 @@ pub(super) fn explain(
         ));
     }
     let fits = fit_both(history, given, windows)?;
-    let (base, mut notes) = most_trusted(&fits)?;
-    let mixture = Mixture::new(&fits, base, difference);
+    let trusts = fits
+        .each_ref()
+        .map(|fit| Trust::of(fit, &fit.model.trial(&fit.model.current)));
+    let failures = [0, 1].map(|side| trusts[side].failure(&fits[side]));
+    // The period that is understood best gives the model, and a fault in the other shows as `other`.
+    let misfit = |side: usize| (trusts[side].is_gross(), failures[side].is_some());
+    let base = usize::from(misfit(1) < misfit(0));
+    if let Some(failure) = failures[base].as_ref().filter(|_| trusts[base].is_gross()) {
+        return Err(failure.clone());
+    }
+    let holds = failures.each_ref().map(Option::is_none);
+    let mixture = Mixture::new(&fits, base, holds == [true; 2], difference);
     let (mut reversed, mut parts) = (STEPS, [(0.0, 0.0); STEPS.len()]);
     reversed.reverse();
     let start = mixture.replay(&[]);
@@ -112,7 +122,8 @@ pub(super) fn explain(
         hours: Some(round(difference.hours - sum(|cause| cause.hours), 4)),
         wait_s: (difference.wait_s).map(|all| round(all - sum(|cause| cause.wait_s), 1)),
     });
-    notes.extend(mixture.notes());
+    let mut notes = mixture.notes();
+    notes.extend(misfit_note(holds));
     Ok(Explanation {
         causes,
         changes: mixture.changes(),
@@ -176,20 +187,20 @@ fn fit_both(
     Ok(fits)
 }
 
-/// The place of the fit whose replay agrees best with its own period. A fault in the other period
-/// then shows as `other`.
-fn most_trusted(fits: &[Fit; 2]) -> Result<(usize, Vec<String>), String> {
-    let judge = |(place, fit): (usize, &Fit)| {
-        let trust = Trust::of(fit, &fit.model.trial(&fit.model.current));
-        (trust.is_gross(), trust.failure(fit), place)
-    };
-    let judged = fits.iter().enumerate().map(judge);
-    match judged.min_by_key(|(is_gross, failure, place)| (*is_gross, failure.is_some(), *place)) {
-        Some((true, Some(failure), _)) => Err(failure),
-        Some((_, Some(_), place)) => {
-            let note = "The replay matches neither period closely, so take the causes as rough.";
-            Ok((place, vec![note.into()]))
+/// `holds` says of each period whether its replay agrees with it.
+fn misfit_note(holds: [bool; 2]) -> Option<String> {
+    let period = match holds {
+        [true, true] => return None,
+        [false, false] => {
+            return Some(
+                "The replay matches neither period closely, so take the causes as rough.".into(),
+            );
         }
-        best => Ok((best.map_or(0, |(.., place)| place), Vec::new())),
-    }
+        [false, true] => "earlier",
+        [true, false] => "later",
+    };
+    Some(format!(
+        "The replay does not match the {period} period, so the pool may have had a fault or changed \
+         its ways then. Run the diagnose command on that time."
+    ))
 }

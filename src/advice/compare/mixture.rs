@@ -26,7 +26,13 @@ pub(super) struct Mixture<'a> {
 }
 
 impl<'a> Mixture<'a> {
-    pub fn new(fits: &'a [Fit; 2], base: usize, difference: &Difference) -> Mixture<'a> {
+    /// `both_hold` says that each period's replay agrees with it.
+    pub fn new(
+        fits: &'a [Fit; 2],
+        base: usize,
+        both_hold: bool,
+        difference: &Difference,
+    ) -> Mixture<'a> {
         let base = &fits[base];
         let peaks = [&difference.before, &difference.after]
             .map(|side| side.most_instances * base.model.traits.slots);
@@ -40,7 +46,7 @@ impl<'a> Mixture<'a> {
             fits,
             base,
             scale: difference.scale,
-            settings: settings(fits, base),
+            settings: settings(fits, base, both_hold),
             caps,
         }
     }
@@ -174,7 +180,7 @@ impl<'a> Mixture<'a> {
 }
 
 /// The base's settings, but for those that really differ between the periods.
-fn settings(fits: &[Fit; 2], base: &Fit) -> [Settings; 2] {
+fn settings(fits: &[Fit; 2], base: &Fit, both_hold: bool) -> [Settings; 2] {
     let mut both = [base.model.current.clone(), base.model.current.clone()];
     if !base.is_logged() || base.basis.hardware == Some(true) {
         return both;
@@ -185,7 +191,9 @@ fn settings(fits: &[Fit; 2], base: &Fit) -> [Settings; 2] {
             && fits.iter().any(|fit| fit.is_assumed(&knob.json_key()));
         let differs =
             Change::of(knob, values[0], values[1]).is_some_and(|change| change.size() > FIT_NOISE);
-        if differs && !is_unseen {
+        // Tuning bends a setting to fit a fault too.
+        let is_guess = !both_hold && fits.iter().any(|fit| fit.is_tuned(&knob.json_key()));
+        if differs && !is_unseen && !is_guess {
             both.iter_mut()
                 .zip(values)
                 .for_each(|(settings, value)| settings.set(knob, value));

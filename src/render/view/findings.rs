@@ -37,7 +37,13 @@ pub(crate) fn all(diagnosis: &Diagnosis, most: usize) -> Vec<Block> {
         [] => vec![Block::Text("No fault was found.".into())],
         _ => vec![
             Table::new(
-                ["Finding", "Pool", ">Lost", ">Core-hours lost", ">Waiting"],
+                [
+                    "Finding",
+                    "Pool",
+                    ">Hours lost",
+                    ">Core-hours lost",
+                    ">Added waiting",
+                ],
                 shown.iter().map(row),
             )
             .into(),
@@ -45,13 +51,16 @@ pub(crate) fn all(diagnosis: &Diagnosis, most: usize) -> Vec<Block> {
     };
     for finding in shown {
         let look_at = |what: &str, ids: &[String]| {
-            (!ids.is_empty()).then(|| format!("{what} to look at: {}", ids.join(", ")))
+            (!ids.is_empty()).then(|| format!("The {what} to look at are {}.", ids.join(", ")))
         };
         let points = [
             Some(finding.evidence.clone()),
-            Some(format!("Seen from {}.", words::window(finding.window))),
-            look_at("Instances", &finding.instance_ids),
-            look_at("Tasks", &finding.task_ids),
+            Some(format!(
+                "This was seen from {}.",
+                words::window(finding.window)
+            )),
+            look_at("instances", &finding.instance_ids),
+            look_at("tasks", &finding.task_ids),
             Some(format!("Remedy: {}", finding.remedy)),
         ];
         blocks.extend([
@@ -82,7 +91,7 @@ pub(crate) fn all(diagnosis: &Diagnosis, most: usize) -> Vec<Block> {
                     .join(", ")
             };
             Block::Text(format!(
-                "Not checked in {pools}, for want of {}: {}.",
+                "Some faults could not be looked for in {pools} without {}. They are {}.",
                 alike[0].needs,
                 alike[0].kinds.join(", ")
             ))

@@ -27,10 +27,13 @@ fn cost(report: &FleetReport, whole: Option<f64>, part: fn(&Priced) -> f64) -> O
 
 pub(super) fn saving(report: &FleetReport) -> String {
     let totals = &report.totals;
-    let changed = report
-        .all_pools()
-        .filter(|pool| pool.advice.verdict == Verdict::Change)
-        .count();
+    let count = |verdict| {
+        report
+            .all_pools()
+            .filter(|pool| pool.advice.verdict == verdict)
+            .count()
+    };
+    let (changed, unsure) = (count(Verdict::Change), count(Verdict::NotEnoughEvidence));
     let worth = cost(report, totals.recoverable_cost, |priced| {
         priced.recoverable_cost
     });
@@ -45,6 +48,10 @@ pub(super) fn saving(report: &FleetReport) -> String {
         _ if totals.instances == 0 => {
             "No instance was observed, so there are no hours to account for.".into()
         }
+        0 if unsure > 0 => format!(
+            "No change of settings is advised, but for {} there is not enough evidence to say.",
+            counted(unsure, "pool")
+        ),
         0 => "No change of settings is advised.".into(),
         _ if totals.recoverable_hours < 0.0 => {
             format!("Changing {pools} to meet the target for waits would have cost another {size}.")
@@ -107,9 +114,9 @@ pub(super) fn cards(report: &FleetReport) -> Block {
         (
             "recoverable_hours",
             if totals.recoverable_hours < 0.0 {
-                "The advice adds"
+                "Extra cost"
             } else {
-                "The advice saves"
+                "Saving"
             },
             hours(totals.recoverable_hours.abs()),
             remark(

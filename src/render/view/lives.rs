@@ -68,7 +68,9 @@ pub(crate) fn ranking(lives: &[LifeView]) -> Vec<Block> {
         .concat()
     };
     vec![
-        Block::Lead("The lives with the most overhead. See one with --instance ID.".into()),
+        Block::Lead(
+            "These are the lives with the most overhead. See one with --instance ID.".into(),
+        ),
         Table::new(
             [
                 "Instance",

@@ -40,6 +40,13 @@ pub(super) fn opening(report: &FleetReport) -> Vec<Block> {
         of_pools(&|pool| shift(pool, report.currency.as_deref())),
         findings(news),
         of_pools(&|pool| {
+            let withdrawn = format!(
+                "The last report's advice for {} is withdrawn, for the reason given below.",
+                pool.pool
+            );
+            pool.advice_withdrawn.then_some(withdrawn)
+        }),
+        of_pools(&|pool| {
             let changes = words::changes_in_full(&pool.new_advice, pool.software);
             pool.new_advice
                 .first()
@@ -47,15 +54,14 @@ pub(super) fn opening(report: &FleetReport) -> Vec<Block> {
         }),
     ]
     .concat();
-    let mut lines = [urgent, notable].concat().into_iter();
-    let calm = match news.rates {
-        Some(_) => "Nothing of note has changed against the week before.",
-        None => "Nothing unusual shows on the last day.",
-    };
-    let lead = Block::Lead(lines.next().unwrap_or(calm.into()));
+    let mut lines = [urgent, notable].concat();
+    if lines.is_empty() && news.rates.is_some() {
+        lines.push("Nothing of note has changed against the week before.".into());
+    }
+    let mut lines = lines.into_iter().chain(totals(news, report));
     vec![
-        lead,
-        Block::Bullets(lines.chain(totals(news, report)).collect()),
+        Block::Lead(lines.next().unwrap_or_default()),
+        Block::Bullets(lines.collect()),
     ]
 }
 
@@ -223,12 +229,16 @@ fn shift(pool: &PoolNews, currency: Option<&str>) -> Option<String> {
         .zip(rates.after.wait)
         .filter(|_| pool.waits_moved);
     let of_waits = waits.map(|(before, after)| {
+        let [of_hours, of_waits] = [why(|cause| cause.hours), why(|cause| cause.wait_s)];
+        let why = match of_waits {
+            Some(_) if pool.hours_moved && of_hours == of_waits => " The cause is the same.".into(),
+            why => why.unwrap_or_default(),
+        };
         format!(
-            "The mean wait in {} was {}, against {} a week before.{}",
+            "The mean wait in {} was {}, against {} a week before.{why}",
             pool.pool,
             seconds(after.mean_s),
-            seconds(before.mean_s),
-            why(|cause| cause.wait_s).unwrap_or_default()
+            seconds(before.mean_s)
         )
     });
     of_hours

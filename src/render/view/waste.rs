@@ -117,21 +117,22 @@ pub(super) fn cost(
     let monthly = monthly.map(|monthly| {
         // A month has just under this many weeks.
         const WEEKS: f64 = 4.4;
-        let rate = match monthly > WEEKS * of_pools {
-            true => "at this rate, which is of less than a week,",
-            false => "at this rate",
+        let caveat = if monthly > WEEKS * of_pools {
+            ", but the data is of less than a week"
+        } else {
+            ""
         };
         format!(
-            ", and {rate} a month would cost {}",
+            " At that rate a month would cost {}{caveat}.",
             money(monthly * ratio(cost, of_pools), currency)
         )
     });
-    let cost = money(cost, currency) + &monthly.unwrap_or_default();
+    let (cost, monthly) = (money(cost, currency), monthly.unwrap_or_default());
     let unpriced: Vec<String> = unpriced.iter().map(|pool| pool.pool.clone()).collect();
     Some(match unpriced.is_empty() {
-        true => format!("The cost was {cost}."),
+        true => format!("The cost was {cost}.{monthly}"),
         false => format!(
-            "The pools with a price cost {cost}. There is no price for {}.",
+            "The pools with a price cost {cost}.{monthly} There is no price for {}.",
             words::first_few(&unpriced)
         ),
     })
@@ -171,7 +172,7 @@ pub(crate) fn all(
     blocks.push(phase_terms(pools));
     blocks.push(Block::Heading(
         4,
-        "Instances by the number of tasks that they ran".into(),
+        "Tasks per machine, and how long its steps took".into(),
     ));
     blocks.extend(instances(pools));
     blocks.extend(invoices(pools, currency, never_logged));
@@ -295,16 +296,15 @@ pub(super) fn instances(pools: &[&PoolWaste]) -> Vec<Block> {
             .or(pool.time_to_shutdown)
             .is_some()
     };
-    let terms = "Each length is the median, and then the length that 10% exceed. Time to shutdown \
-                 runs from the end of a machine's last task.";
-    let mut blocks = vec![Table::new(titles, pools.iter().map(row)).into()];
-    blocks.extend(
-        pools
-            .iter()
-            .any(has_lengths)
-            .then(|| Block::Aside(terms.into())),
-    );
-    blocks
+    let mut terms = "The counts are of machines, by the number of tasks that each ran.".to_owned();
+    if pools.iter().any(has_lengths) {
+        terms += " Each length is the median, and then the length that 10% exceed. Time to shutdown \
+                  runs from the end of a machine's last task.";
+    }
+    vec![
+        Table::new(titles, pools.iter().map(row)).into(),
+        Block::Aside(terms),
+    ]
 }
 
 pub(super) fn invoices(

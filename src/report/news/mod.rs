@@ -65,6 +65,8 @@ pub(crate) struct PoolNews {
     pub applied: Option<Applied>,
     /// Its advice, where that is not the last report's.
     pub new_advice: Vec<Change>,
+    /// The last report advised a change that was not made, and this one does not.
+    pub advice_withdrawn: bool,
 }
 
 /// A change of settings that shows in the logs.
@@ -106,9 +108,18 @@ impl News {
         let tell = |fortnight: &Fortnight<'_>| {
             let history = fortnight.history;
             let applied = Applied::of(study, history, calendar.window, previous);
+            let [then, now] = [previous, Some(report)].map(|report| advised(report?, history.name));
+            let aims = |changes: &[Change]| {
+                Vec::from_iter(changes.iter().map(|one| (one.key.clone(), one.to.clone())))
+            };
+            let is_new = previous.is_some() && then.map(aims) != now.map(aims);
+            let [settings_then, settings_now] = [previous, Some(report)]
+                .map(|report| Some(report?.pool(history.name)?.advice.current));
+            let is_untouched = applied.is_none() && settings_then == settings_now;
             let news = PoolNews {
                 alerts: Alert::all(history, calendar.window.until),
-                new_advice: new_advice(history.name, report, previous),
+                new_advice: now.filter(|_| is_new).unwrap_or_default().to_vec(),
+                advice_withdrawn: is_new && now.is_none() && is_untouched,
                 applied,
                 ..fortnight.news(study, fleet_hours)
             };
@@ -223,6 +234,7 @@ impl<'a> Fortnight<'a> {
             causes: causes.unwrap_or_default(),
             applied: None,
             new_advice: Vec::new(),
+            advice_withdrawn: false,
         }
     }
 }
@@ -230,7 +242,11 @@ impl<'a> Fortnight<'a> {
 impl PoolNews {
     fn is_worth_telling(&self) -> bool {
         let lists = self.holes.len() + self.alerts.len() + self.new_advice.len();
-        lists > 0 || self.hours_moved || self.waits_moved || self.applied.is_some()
+        lists > 0
+            || self.hours_moved
+            || self.waits_moved
+            || self.applied.is_some()
+            || self.advice_withdrawn
     }
 }
 
@@ -279,22 +295,8 @@ impl Applied {
     }
 }
 
-fn new_advice(pool: &str, report: &FleetReport, previous: Option<&FleetReport>) -> Vec<Change> {
-    let advised = |report: &FleetReport| {
-        let advice = &report.pool(pool)?.advice;
-        (advice.verdict == Verdict::Change).then(|| advice.changes.clone())
-    };
-    let Some(previous) = previous else {
-        return Vec::new();
-    };
-    let aims = |changes: &[Change]| {
-        changes
-            .iter()
-            .map(|one| (one.key.clone(), one.to.clone()))
-            .collect::<Vec<_>>()
-    };
-    let earlier = aims(&advised(previous).unwrap_or_default());
-    advised(report)
-        .filter(|now| aims(now) != earlier)
-        .unwrap_or_default()
+/// `None` unless the report advises a change.
+fn advised<'a>(report: &'a FleetReport, pool: &str) -> Option<&'a [Change]> {
+    let advice = &report.pool(pool)?.advice;
+    (advice.verdict == Verdict::Change).then_some(&advice.changes)
 }
