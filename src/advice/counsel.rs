@@ -19,6 +19,9 @@ const CLEARLY_QUICKER: (f64, f64) = (15.0, 0.5);
 const WORTH_A_SECOND_CHANGE: f64 = 0.2;
 /// Cautious advice stands until it passes this many times its latitude.
 const CAUTIOUS_SLACK: f64 = 2.0;
+/// Advice is chosen close to the budget, and the range of its wait moves with each day's luck. It
+/// stands until the high end is this many times the budget, or the estimate itself is over it.
+const BUDGET_SLACK: f64 = 1.15;
 
 /// The advice that was last given for a pool. Each report hands it on to the next.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -87,7 +90,7 @@ impl Counsel {
             > CLEARLY_QUICKER
                 .0
                 .max(CLEARLY_QUICKER.1 * then.extra_wait_s.abs());
-        let is_sound = search.allows(held)
+        let is_sound = search.allows_with(held, BUDGET_SLACK)
             && (held.clearly_saves() || search.misses_target())
             && (self.option != Stance::Cautious || search.is_gentle(held, CAUTIOUS_SLACK));
         is_sound && gain <= margin && !(is_quicker && gain >= -margin)

@@ -126,8 +126,10 @@ impl Search<'_> {
             .collect();
         (gain > WORTH_WIDENING_PERCENT).then(|| {
             format!(
-                "The target can be met for less, by {gain:.0}% of today's hours, with settings that \
-                 are not searched by default. Give --vary {} for that advice.",
+                "Settings that are not searched by default meet the target in {:.0} billed hours, \
+                 where this advice takes {:.0}. Give --vary {} for that advice.",
+                wide.trial.figures.billed_hours,
+                narrow.trial.figures.billed_hours,
                 keys.join(",")
             )
         })
@@ -155,9 +157,8 @@ impl Search<'_> {
         let (tried, limits) = (self.tried.len(), self.goal.limits());
         match self.goal.stance {
             _ if self.misses_target() => format!(
-                "Today's p95 wait of {:.0} s misses the target. Of {tried} settings replayed, this \
-                 is the cheapest {limits}.",
-                self.expected_p95(self.today())
+                "Today's p95 wait misses the target. Of {tried} settings replayed, this is the \
+                 cheapest {limits}."
             ),
             Stance::Cautious => format!(
                 "This is the cautious option. Of {tried} settings replayed, none saves much more \
@@ -207,6 +208,18 @@ impl Decision {
             search.replay_of(&self.settings),
         );
         if !counsel.stands(search, held, fresh) {
+            if settings != search.today().settings {
+                self.reason += &match search.allows(held) {
+                    true => format!(
+                        " The last report's advice would now save {:.1}%, and change the mean wait by {:+.0} s.",
+                        held.effect.saved_percent, held.effect.extra_wait_s
+                    ),
+                    false => format!(
+                        " The last report's advice no longer runs the work {}.",
+                        search.goal.limits()
+                    ),
+                };
+            }
             return false;
         }
         let is_change = settings != search.today().settings;
@@ -253,6 +266,14 @@ impl Advice {
             }
         });
         (self.reason, self.confirmation) = (decision.reason, decision.confirmation);
+        if search.goal.target.is_some() {
+            self.reason += " To meet the target, a setting needs room for chance and for the replay's \
+                            error, so one whose replay only just meets it is passed over.";
+        }
+        if advised.if_newest_claims.is_some() {
+            self.reason += " The history does not show which idle machine gets a task, so this advice \
+                            allows for the worst case, the newest. Give --claim if you know.";
+        }
         if advised.settings == *today {
             self.verdict = Verdict::Keep;
             return;

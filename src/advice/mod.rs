@@ -307,6 +307,16 @@ impl Advice {
     }
 
     fn lever(&self, fit: &Fit) -> Option<String> {
+        let p95 = fit.observed.as_ref().and_then(|seen| seen.wait_p95_s);
+        if let Some(p95) =
+            p95.filter(|&p95| p95 >= Span::HOUR.as_secs() && self.wait_target.is_none())
+        {
+            return Some(format!(
+                "In this pool 5% of tasks waited over {:.1} h, which may matter more than its hours. \
+                 Give --wait-p95 with a target, such as 10m, for the cheapest settings that meet it.",
+                p95 / Span::HOUR.as_secs()
+            ));
+        }
         let floor = fit.model.current.min_capacity;
         let without_floor = self
             .alternatives

@@ -71,7 +71,10 @@ impl Search<'_> {
     fn cheapest(&self) -> Option<&Tried> {
         let hours = |tried: &Tried| tried.trial.billed_hours(self.earlier());
         let (today, must_change) = (hours(self.today()), self.misses_target());
-        let allowed = || (self.allowed()).filter(|tried| must_change || hours(tried) < today);
+        let cheaper = || (self.allowed()).filter(|tried| must_change || hours(tried) < today);
+        // One that is cheapest by the luck of a few days must not hide one that clearly saves.
+        let has_clear = !must_change && cheaper().any(Tried::clearly_saves);
+        let allowed = || cheaper().filter(|tried| !has_clear || tried.clearly_saves());
         let fewest = allowed().map(hours).reduce(f64::min)?;
         let slack =
             (today * LEAST_SAVING_PERCENT / 100.0).min((today - fewest).abs() * SHARE_TO_SPARE);

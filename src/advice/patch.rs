@@ -72,7 +72,7 @@ impl ConfigFile {
         let Some(&kind) = kinds.iter().find(|kind| (kind.recognises)(text)) else {
             let names: Vec<&str> = kinds.iter().map(|kind| kind.name).collect();
             let why = format!(
-                "is no config file that is known: --patch takes a {}",
+                "is not a kind of config file that can be patched: --patch takes a {}",
                 names.join(" or a ")
             );
             return Err(Stop { line: None, why });

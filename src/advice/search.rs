@@ -7,10 +7,11 @@ use rayon::prelude::*;
 use super::goal::Goal;
 use super::trust::Trust;
 use super::{Choice, Point};
+use crate::config::Claim;
 use crate::fit::Fit;
 use crate::knob::{Change, Domain, Knob, Role, Setting, Tries, Varied};
 use crate::record::{Span, Window};
-use crate::replay::{Effect, Settings, Trial};
+use crate::replay::{Effect, Model, Settings, Trial};
 
 /// About what can be replayed in a minute for a large pool. Knobs beyond it are tried one at a
 /// time.
@@ -35,6 +36,8 @@ pub(super) struct Tried {
     pub settings: Settings,
     pub trial: Trial,
     pub effect: Effect,
+    /// The same replay if tasks go to the newest idle instance, where a target rests on not knowing.
+    pub if_newest_claims: Option<Trial>,
 }
 
 pub(super) struct Search<'a> {
@@ -43,6 +46,9 @@ pub(super) struct Search<'a> {
     pub goal: Goal<'a>,
     pub baseline: Trial,
     pub trust: Trust,
+    /// The model and its replay of today, if tasks go to the newest idle instance. That lets the
+    /// others time out, so it gives the longest waits.
+    newest_claims: Option<(Model, Trial)>,
     /// The parts of the history on which the choice is made.
     earlier: Range<usize>,
     /// In order of [`Search::behaviour`]. Today's settings are among them.
@@ -59,6 +65,8 @@ impl<'a> Search<'a> {
         };
         let is_varied = |knob: &&Knob| match knob.varied {
             _ if !keys.is_empty() => is_asked(knob),
+            // A task limit would stop the machines that a least timeout is meant to keep.
+            _ if knob.role == Role::MaxTasks && goal.least_timeout.is_some() => false,
             Varied::Usually => true,
             Varied::IfKnown => !fit.is_assumed(&knob.json_key()),
             Varied::OnRequest => false,
@@ -67,8 +75,15 @@ impl<'a> Search<'a> {
             fit.model.current.clone(),
             fit.model.trial(&fit.model.current),
         );
+        let newest_claims = (goal.target.is_some() && fit.is_assumed("claim")).then(|| {
+            let mut model = fit.model.clone();
+            model.traits.claim = Claim::NewestIdle;
+            let today = model.trial(&settings);
+            (model, today)
+        });
         Search {
             fit,
+            newest_claims,
             trust: Trust::of(fit, &baseline),
             earlier: fit.model.workload.earlier_parts(),
             varied: knobs.own().iter().copied().filter(is_varied).collect(),
@@ -77,6 +92,7 @@ impl<'a> Search<'a> {
                 settings,
                 trial: baseline.clone(),
                 effect: Effect::default(),
+                if_newest_claims: None,
             }],
             baseline,
         }
@@ -111,8 +127,16 @@ impl<'a> Search<'a> {
             .refusal(&settings)
             .is_none()
             .then(|| self.fit.model.trial(&settings))?;
+        let leeway = self.trust.leeway(&settings);
+        let mut effect = Effect::of(&self.baseline, &trial, leeway);
+        let if_newest_claims = self.newest_claims.as_ref().map(|(model, today)| {
+            let other = model.trial(&settings);
+            effect.cover(&Effect::of(today, &other, leeway));
+            other
+        });
         Some(Tried {
-            effect: Effect::of(&self.baseline, &trial, self.trust.leeway(&settings)),
+            effect,
+            if_newest_claims,
             trial,
             settings,
         })
@@ -144,7 +168,12 @@ impl<'a> Search<'a> {
         let observed = self.fit.observed.as_ref().and_then(|seen| seen.wait_p95_s);
         match observed {
             Some(observed) if tried.settings == self.fit.model.current => observed,
-            _ => super::trust::highest_p95(&tried.trial, &self.baseline, observed),
+            _ => {
+                let trials = [&tried.trial].into_iter().chain(&tried.if_newest_claims);
+                let highest =
+                    trials.map(|trial| super::trust::highest_p95(trial, &self.baseline, observed));
+                highest.fold(0.0, f64::max)
+            }
         }
     }
 
@@ -160,9 +189,17 @@ impl<'a> Search<'a> {
 
     /// Whether it keeps every limit that the user set.
     pub fn allows(&self, tried: &Tried) -> bool {
+        self.allows_with(tried, 1.0)
+    }
+
+    /// The same, with `slack` times the budget for the high end of the extra wait's range.
+    pub fn allows_with(&self, tried: &Tried, slack: f64) -> bool {
+        let budget = self.goal.budget.as_secs();
         let keeps_wait = match self.goal.target {
             Some(target) => self.expected_p95(tried) <= target.as_secs(),
-            None => tried.effect.worst_wait_s() <= self.goal.budget.as_secs(),
+            None => {
+                tried.effect.extra_wait_s <= budget && tried.effect.worst_wait_s() <= slack * budget
+            }
         };
         let keeps_launches = self.goal.most_extra_launches_percent.is_none_or(|most| {
             100.0 * tried.effect.extra_launches as f64
@@ -311,6 +348,7 @@ impl<'a> Search<'a> {
                 self.try_all(
                     leads
                         .iter()
+                        .chain(self.best_alone(knob))
                         .flat_map(|lead| self.halfway(lead, knob))
                         .collect(),
                 );
@@ -328,6 +366,17 @@ impl<'a> Search<'a> {
             };
             [(); 3].map(|()| nearest.settings.clone())
         })
+    }
+
+    /// The cheapest that is allowed of those that change only this knob. One change is preferred to
+    /// two, so it is looked at closely even while two are ahead.
+    fn best_alone(&self, knob: &Knob) -> Option<&Settings> {
+        let current = &self.fit.model.current;
+        let alone = self
+            .allowed()
+            .filter(|tried| tried.settings.but(knob, current.get(knob)) == *current);
+        let best = alone.max_by(|a, b| a.effect.saved_hours.total_cmp(&b.effect.saved_hours));
+        best.map(|tried| &tried.settings)
     }
 
     /// The values of a knob between that of `lead` and its neighbours.
@@ -384,6 +433,7 @@ impl<'a> Search<'a> {
                          settings,
                          trial,
                          effect,
+                         ..
                      }: &Tried| Point {
             choice: Choice::of(settings),
             other_changes: Choice::beyond(

@@ -119,12 +119,10 @@ impl ReportArgs {
         let advice: Vec<_> = report.pools.iter().map(|pool| &pool.advice).collect();
         let proposals: Vec<_> = advice.iter().map(|advice| advice.proposal()).collect();
         let patch = original.map(|original| original.patch(&proposals));
-        let has_patch = patch
-            .as_ref()
-            .is_some_and(|patch| !patch.patched.is_empty());
+        let patched = patch.as_ref().map_or(&[][..], |patch| &patch.patched);
         output::save(
             &self.out.join("comment.md"),
-            view::comment::to_markdown(&report, has_patch),
+            view::comment::to_markdown(&report, patched),
         )?;
         if let Some(patch) = patch {
             output::save(&self.out.join("advice.diff"), &patch.diff)?;
@@ -186,5 +184,6 @@ json!({"pool": pool.pool, "waste": pool.waste, "advice": pool.advice})})
                 bar.inc(1);
             },
         )
+        .map_err(|error| self.selection.failing(&study, error))
     }
 }

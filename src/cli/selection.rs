@@ -278,10 +278,19 @@ impl Selection {
         let bar = output::progress("Replaying", histories.len() as u64, self.reading.quiet);
         let results = study.each(&histories, |history| (analyse(history), bar.inc(1)).0);
         if results.is_empty() {
-            Err(study.nothing_found())
+            Err(self.failing(study, study.nothing_found()))
         } else {
             Ok(results)
         }
+    }
+
+    /// Metrics still say when the data ends, as that is the likeliest cause.
+    pub fn failing(&self, study: &Study, error: Error) -> Error {
+        let end = (self.format == Format::Prometheus)
+            .then(|| study.data_end())
+            .flatten();
+        let printed = end.map(|end| output::print(&crate::render::prometheus::data_end(end)));
+        printed.and_then(Result::err).unwrap_or(error)
     }
 
     pub fn show(&self, shown: Shown, inputs: &Inputs, tripped: Vec<String>) -> Result<Exit, Error> {

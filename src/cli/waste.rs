@@ -47,7 +47,7 @@ impl WasteArgs {
             None => study.waste(history, &ledger),
         });
         if all.is_empty() {
-            return Err(study.nothing_found());
+            return Err(self.selection.failing(&study, study.nothing_found()));
         }
         self.by
             .iter()
@@ -96,9 +96,9 @@ fn check_column(by: &Grouping, records: &Records) -> Result<(), Error> {
                 .into(),
         )),
         Grouping::Column(name) if kinds.all(|(_, class)| class.is_none()) => Err(Error::Usage(format!(
-            "no run or task has a column `{name}`. --by takes day, week, hour-of-week, region, \
-             instance-type, label, or a column of the exported runs. A store keeps no other \
-             column, so read the exports, or ingest them with --column label={name}"
+            "no run or task has a column `{name}`: check its spelling. --by takes day, week, \
+             hour-of-week, region, instance-type, label, or a column of the exported runs. From a \
+             store it takes no column of your own, as none is stored"
         ))),
         _ => Ok(()),
     }

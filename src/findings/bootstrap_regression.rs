@@ -58,7 +58,7 @@ fn find(scene: &Scene<'_>) -> Option<Symptom> {
             .join(" in ")
     };
     let place = if found.len() == total {
-        "everywhere".into()
+        "in every region and instance type".into()
     } else {
         format!(
             "for {}",

@@ -31,6 +31,7 @@ fn finding(
         hours: 0.0,
         unit: HourUnit::Core,
         waiting_hours: 0.0,
+        is_marginal: false,
         window: resources.window,
         evidence,
         remedy,

@@ -79,6 +79,9 @@ pub(crate) struct Finding {
     /// The worst cases.
     pub instance_ids: Vec<String>,
     pub task_ids: Vec<String>,
+    /// It is only just past its threshold.
+    #[serde(skip)]
+    pub is_marginal: bool,
 }
 
 /// What a finding's hours are hours of. The two are never added up or ranked together.
@@ -181,9 +184,15 @@ impl Diagnosis {
                 .found
                 .extend(symptom.map(|symptom| (check.kind, symptom)));
         }
+        let marginal =
+            over_provisioning::is_marginal(&scene).then_some(over_provisioning::CHECK.kind);
         Diagnosis {
             findings: (scene.found.into_iter())
                 .filter_map(|(kind, symptom)| symptom.into_finding(kind, history, fit.software))
+                .map(|finding| Finding {
+                    is_marginal: Some(&*finding.kind) == marginal,
+                    ..finding
+                })
                 .collect(),
             unchecked: [
                 unchecked(unlogged, "logs of boots and shutdowns"),
@@ -371,6 +380,7 @@ impl Symptom {
             pool: Some(history.name.to_owned()),
             hours: hours(self.cases.iter().map(|case| case.lost).sum()),
             unit: HourUnit::Instance,
+            is_marginal: false,
             waiting_hours: hours(self.cases.iter().map(|case| case.waited).sum()),
             window: self
                 .cases

@@ -72,6 +72,7 @@ pub(crate) fn never_logged(silent: &NeverLogged, window: Window) -> Finding {
         hours: silent.uptime_hours,
         unit: HourUnit::Instance,
         waiting_hours: 0.0,
+        is_marginal: false,
         window,
         evidence: format!(
             "{} instances are on the bill and in no log or run. Bills name no pool, so some may \

@@ -2,6 +2,7 @@
 
 use super::{Case, Check, Scene, Symptom};
 use crate::stats::percent;
+use crate::timeline::Life;
 
 pub(super) const CHECK: Check = Check {
     kind: "over_provisioning",
@@ -14,11 +15,24 @@ pub(super) const CHECK: Check = Check {
 const USUAL_PERCENT: f64 = 10.0;
 const FEWEST_UNUSED: usize = 5;
 
-fn find(scene: &Scene<'_>) -> Option<Symptom> {
-    let for_work: Vec<_> = scene
-        .launched()
+/// The share moves by about a quarter from one week to the next.
+const CLEAR_PERCENT: f64 = 13.0;
+
+fn launched_for_work<'a>(scene: &Scene<'a>) -> Vec<&'a Life> {
+    let launched = scene.launched();
+    launched
         .filter(|life| !scene.refills_reserve(life) && scene.is_sound(life))
-        .collect();
+        .collect()
+}
+
+pub(super) fn is_marginal(scene: &Scene<'_>) -> bool {
+    let for_work = launched_for_work(scene);
+    let unused = for_work.iter().filter(|life| life.is_unused()).count();
+    percent(unused as f64, for_work.len() as f64) < CLEAR_PERCENT
+}
+
+fn find(scene: &Scene<'_>) -> Option<Symptom> {
+    let for_work = launched_for_work(scene);
     let cases: Vec<Case> = for_work
         .iter()
         .filter(|life| life.is_unused())
@@ -32,8 +46,8 @@ fn find(scene: &Scene<'_>) -> Option<Symptom> {
         .count();
     (cases.len() >= FEWEST_UNUSED.max(broken) && share >= USUAL_PERCENT).then(|| Symptom {
         evidence: format!(
-            "{} of {} launches ({share:.0}%) ran nothing: the work was taken before they were up, \
-             {:.0} s after booting.",
+            "{} of {} launches ({share:.0}%) ran nothing. A boot takes {:.0} s, and by its end \
+             other machines had taken the work.",
             cases.len(),
             for_work.len(),
             scene.fit.model.traits.bootstrap.median().as_secs()

@@ -151,7 +151,14 @@ impl Stopping {
         let max_tasks = Found::assumed(Setting::Unlimited, "no limit")
             .unless(given.setting(&shared::MAX_TASKS), found);
 
-        let halts = sample.is_logged() && is_timed && halts_when_empty(&sample.lives, limit);
+        // Under a timeout of a second or two, machines also go as a task ends.
+        let is_brief = idle_timeout.source != Source::Assumed
+            && idle_timeout
+                .value
+                .length()
+                .is_some_and(|timeout| timeout <= Span::secs(2));
+        let halts =
+            sample.is_logged() && is_timed && !is_brief && halts_when_empty(&sample.lives, limit);
         let found = halts.then(|| {
             Found::fitted(
                 Setting::Flag(true),

@@ -9,6 +9,18 @@ use crate::waste::PoolWaste;
 /// The samples of one gauge: their labels, and their value.
 type Samples<'a> = Vec<(Vec<(&'a str, &'a str)>, f64)>;
 
+const DATA_END: &str = "data_end_timestamp_seconds";
+
+/// For a window that has no pool in it, so that an alert on stale data goes on firing.
+pub(crate) fn data_end(at: crate::record::Time) -> String {
+    let help = "When the data ends. The data's age is time() minus this.";
+    gauge(
+        DATA_END,
+        help,
+        vec![(Vec::new(), at.utc().timestamp() as f64)],
+    )
+}
+
 fn gauge(name: &str, help: &str, samples: Samples<'_>) -> String {
     let mut text = format!("# HELP idlewise_{name} {help}\n# TYPE idlewise_{name} gauge\n");
     for (labels, value) in &samples {
@@ -124,7 +136,7 @@ pub(crate) fn waste(pools: &[&PoolWaste]) -> String {
             |pool| Some(pool.wait?.waited_for_launch_percent? / 100.0),
         ),
         each(
-            "data_end_timestamp_seconds",
+            DATA_END,
             "When the pool's data ends. The data's age is time() minus this.",
             |pool| Some(pool.last_seen?.utc().timestamp() as f64),
         ),

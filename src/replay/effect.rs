@@ -47,6 +47,18 @@ impl Effect {
             .map_or(self.extra_wait_s, |[_, high]| high)
     }
 
+    /// Widens its ranges to take in what another model says of the same change.
+    pub fn cover(&mut self, other: &Effect) {
+        let hull = |[low, high]: [f64; 2], [other_low, other_high]: [f64; 2]| {
+            [low.min(other_low), high.max(other_high)]
+        };
+        self.saved_percent_range = hull(self.saved_percent_range, other.saved_percent_range);
+        self.extra_wait_s_range = self
+            .extra_wait_s_range
+            .zip(other.extra_wait_s_range)
+            .map(|(own, others)| hull(own, others));
+    }
+
     pub fn of(baseline: &Trial, candidate: &Trial, leeway: Leeway) -> Effect {
         let (before, after) = (&baseline.figures, &candidate.figures);
         let possible = |saved: f64| saved.min(leeway.most_saved.unwrap_or(before.billed_hours));

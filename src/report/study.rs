@@ -171,7 +171,20 @@ impl Study {
         }
         let partial = study.partial_exports();
         study.inputs.warnings.extend(partial);
+        study.inputs.notes.extend(study.early_end());
         Ok(study)
+    }
+
+    /// A window that was asked for and reaches a day or more past the data.
+    fn early_end(&self) -> Option<String> {
+        let until = Some(self.scope.window.until).filter(|&until| until != Window::ALL.until)?;
+        let end = self
+            .data_end()
+            .filter(|&end| end > self.scope.window.since && until - end >= Span::DAY)?;
+        Some(format!(
+            "the data ends on {}, before the end of the time that was asked for",
+            (end - Span::SECOND).date()
+        ))
     }
 
     /// Where a controller logged the machines and another export has their jobs, the two can be
@@ -235,9 +248,13 @@ impl Study {
 
     pub fn waste(&self, history: &History<'_>, ledger: &Ledger<'_>) -> Option<PoolWaste> {
         let waste = PoolWaste::of(history, &self.given(history), ledger, self.scope.window)?;
+        let has_hole = history
+            .holes
+            .iter()
+            .any(|hole| hole.meets(self.scope.window));
         Some(match waste.cost {
-            Some(_) => waste.by_the_month(self.period(), self.recorded_days()),
-            None => waste,
+            Some(_) if !has_hole => waste.by_the_month(self.period(), self.recorded_days()),
+            _ => waste,
         })
     }
 
@@ -364,6 +381,17 @@ impl Study {
                 .into_iter()
                 .chain(resources.into_iter().flat_map(findings::of_jobs)),
         )
+    }
+
+    /// When the inputs end, wherever the window lies. A store gives only the end of its last day.
+    pub fn data_end(&self) -> Option<Time> {
+        let stored = self.stores.iter().filter_map(|store| Store::days(store));
+        self.records
+            .extent()
+            .into_iter()
+            .chain(stored)
+            .map(|window| window.until)
+            .max()
     }
 
     /// Why an analysis came to nothing, and what to try.

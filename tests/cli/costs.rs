@@ -191,7 +191,7 @@ fn a_pool_with_no_price_leaves_the_others_their_money() {
 fn the_headline_adds_up_with_unlogged_time() {
     has(
         three_pools().ok("report w.log --out out --unlogged 20m"),
-        "billed for 10.0 h: 1.5 h of tasks, 7.5 h of overhead and 1.0 h that no log shows",
+        "billed for 10.0 h: 1.5 h of tasks, 7.5 h of overhead and 1.0 h of unlogged time and rounding",
     );
 }
 

@@ -120,6 +120,19 @@ fn a_snippet_has_the_shape_of_the_pool_s_definition_and_warns_of_other_pools() {
 }
 
 #[test]
+fn a_patch_reaches_every_launch_config() {
+    let scratch = advised();
+    let launch = "    - workerConfig:\n        shutdown:\n          afterIdleSeconds: 900\n";
+    scratch.write(
+        "pools.yml",
+        format!("pools:\n- pool_id: p/a\n  config:\n    launchConfigs:\n{launch}{launch}"),
+    );
+    let diff = scratch.ok("simulate events.csv --idle-timeout 5m --patch pools.yml");
+    let added: Vec<&str> = diff.lines().filter(|line| line.starts_with("+ ")).collect();
+    assert_eq!(added, ["+          afterIdleSeconds: 300"; 2]);
+}
+
+#[test]
 fn a_patch_keeps_windows_line_ends() {
     let scratch = advised();
     scratch.write(

@@ -55,18 +55,39 @@ fn over_fourteen_nights_advice_stands_and_a_slower_boot_comes_first() {
                 "seed {seed}, day {days}: {printed}"
             );
             let advice = &report["pools"][0]["advice"];
-            assert_eq!(
-                advice["verdict"], "change",
+            // A week with two kinds of boot in it can fail the check against the history.
+            assert!(
+                advice["verdict"] == "change"
+                    || days >= SLOW_DAY && advice["verdict"] == "not_enough_evidence",
                 "seed {seed}, day {days}: {}",
                 advice["reason"]
             );
-            advised.push(advice["changes"][0]["to"].clone());
+            advised.extend(advice["changes"][0]["to"].as_i64());
             if is_named {
                 has(&scratch.read("out/report.md")[..400], "Boots were slower");
             }
         }
+        println!(
+            "seed {seed}: advice on {} nights, {advised:?}",
+            advised.len()
+        );
         advised.dedup();
         assert!(advised.len() <= 2, "seed {seed}: {advised:?}");
+    }
+}
+
+#[test]
+fn metrics_still_say_when_the_data_ends_once_the_window_is_past_it() {
+    let scratch = stored(&TODAY.play(&work(1, 1)[..60], 0));
+    for command in ["waste", "recommend", "report --out out"] {
+        let done = scratch.run(&format!(
+            "{command} store --since 2024-02-01 --format prometheus"
+        ));
+        assert_eq!(done.code, 1);
+        has(
+            done.out,
+            "\nidlewise_data_end_timestamp_seconds 1704153600\n",
+        );
     }
 }
 

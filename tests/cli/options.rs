@@ -3,7 +3,7 @@
 
 use serde_json::{Value, json};
 
-use crate::plain_fleet::{PLAIN, Played, Pool, Work, pushes};
+use crate::plain_fleet::{PLAIN, Pick, Played, Pool, Work, pushes};
 use crate::support::*;
 
 const TODAY: Pool = Pool {
@@ -35,6 +35,40 @@ fn applied(changes: &Value) -> Pool {
 
 fn waits(played: &Played) -> Value {
     played.saved().pool("waste events.csv runs.csv")["wait"].take()
+}
+
+#[test]
+fn a_looser_limit_on_launches_never_saves_much_less() {
+    let scratch = fleet().1.saved();
+    let saved = ["10%", "15%", "20%", "25%"].map(|most| {
+        number(
+            &scratch.pool(&format!(
+                "{RECOMMEND} --choose cheapest --max-extra-launches {most}"
+            ))["saved_percent"],
+        )
+    });
+    assert!(
+        saved[0] > 0.0 && saved.windows(2).all(|pair| pair[1] > pair[0] - 0.5),
+        "{saved:?}"
+    );
+}
+
+#[test]
+fn a_target_holds_where_nothing_shows_which_idle_machine_gets_a_task() {
+    let today = Pool {
+        timeout: 1,
+        pick: Pick::NewestIdle,
+        ..PLAIN
+    };
+    let work = pushes(4, 80.0, 400.0, false, &mut Dice(7));
+    let advice = today
+        .play(&work, 0)
+        .saved()
+        .pool(&format!("{RECOMMEND} --wait-p95 90s --vary idle-timeout"));
+    has(&advice["reason"], "allows for the worst case");
+    let timeout = number(&advice["changes"][0]["to"]) as i64;
+    let p95 = number(&waits(&Pool { timeout, ..today }.play(&work, 1))["p95_s"]);
+    assert!(p95 <= 90.0, "{p95} s under {timeout} s");
 }
 
 #[test]

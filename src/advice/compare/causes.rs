@@ -52,6 +52,17 @@ const STEPS: [CauseKind; 5] = {
     [Load, Bootstrap, TaskLength, Settings, Capacity]
 };
 
+/// Causes act on each other, so they are taken in one order and in the reverse. But at a cap any
+/// chance difference in load makes a long queue, so the rest are always taken under the higher cap.
+fn orders(was_cap_lifted: bool) -> [[CauseKind; STEPS.len()]; 2] {
+    let mut reversed = STEPS;
+    reversed[..STEPS.len() - 1].reverse();
+    [STEPS, reversed].map(|mut order| {
+        order.rotate_right(usize::from(was_cap_lifted));
+        order
+    })
+}
+
 impl Cause {
     pub(super) fn all_unknown() -> Vec<Cause> {
         let unknown = |cause| Cause {
@@ -97,10 +108,9 @@ pub(super) fn explain(
     }
     let holds = failures.each_ref().map(Option::is_none);
     let mixture = Mixture::new(&fits, base, holds == [true; 2], difference);
-    let (mut reversed, mut parts) = (STEPS, [(0.0, 0.0); STEPS.len()]);
-    reversed.reverse();
+    let mut parts = [(0.0, 0.0); STEPS.len()];
     let start = mixture.replay(&[]);
-    for order in [STEPS, reversed] {
+    for order in orders(mixture.was_cap_lifted()) {
         let mut last = start;
         for taken in 1..=order.len() {
             let next = mixture.replay(&order[..taken]);

@@ -73,6 +73,11 @@ impl<'a> Mixture<'a> {
         self.fits.iter().all(is_seen)
     }
 
+    pub fn was_cap_lifted(&self) -> bool {
+        let [before, after] = self.caps.map(|cap| cap.unwrap_or(u32::MAX));
+        after > before
+    }
+
     pub fn notes(&self) -> Vec<String> {
         let slots = |cap: Option<u32>| {
             cap.map_or("none that was reached".into(), |cap| {
@@ -84,6 +89,14 @@ impl<'a> Mixture<'a> {
             .each_ref()
             .map(|fit| fit.model.current.max_capacity.is_some());
         let of_cap = match self.caps {
+            [None, after @ Some(_)] => Some(format!(
+                "The later period had a cap of {}, and the earlier one went above that.",
+                slots(after)
+            )),
+            [before @ Some(_), None] => Some(format!(
+                "The earlier period had a cap of {}, and the later one went above that.",
+                slots(before)
+            )),
             [before, after] if before != after => Some(format!(
                 "The cap went from {} to {}.",
                 slots(before),

@@ -210,7 +210,7 @@ pub(super) fn alternatives(advice: &Advice) -> Vec<Block> {
             signed(count(effect.extra_launches)),
             reboots.unwrap_or_default(),
             if other.needs_code_change {
-                "other code"
+                "new code"
             } else {
                 ""
             }

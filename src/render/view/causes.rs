@@ -14,6 +14,10 @@ pub(super) const TERMS: &str = "Each cause is found by replaying the pool with o
 /// A cause is named if it accounts for this share of what all of them add up to, whatever their sign.
 const MAIN_SHARE: f64 = 0.2;
 
+/// Periods hardly differ within this share of their hours and their mean wait, or these seconds.
+const SLIGHT_SHARE: f64 = 0.03;
+const SLIGHT_WAIT_S: f64 = 3.0;
+
 fn name(cause: CauseKind) -> &'static str {
     match cause {
         CauseKind::Load => "load",
@@ -132,7 +136,17 @@ fn lead(difference: &Difference, causes: &[Cause]) -> String {
             ))
         ),
     });
-    of_hours + &of_waits.unwrap_or_default()
+    let usual_wait = difference.before.wait.map_or(0.0, |wait| wait.mean_s);
+    let is_slight = difference.hours.abs() <= SLIGHT_SHARE * before
+        && difference
+            .wait_s
+            .is_none_or(|wait| wait.abs() <= (SLIGHT_SHARE * usual_wait).max(SLIGHT_WAIT_S));
+    let opening = if is_slight {
+        "The two periods hardly differ. "
+    } else {
+        ""
+    };
+    format!("{opening}{of_hours}{}", of_waits.unwrap_or_default())
 }
 
 pub(super) fn blocks(

@@ -11,8 +11,8 @@ use crate::report::{FleetReport, PoolReport};
 const MOST_POOLS: usize = 5;
 const LONGEST_SNIPPET: usize = 6;
 
-/// `has_patch` says that advice.diff was written too.
-pub(crate) fn to_markdown(report: &FleetReport, has_patch: bool) -> String {
+/// `patched` are the pools that advice.diff changes, if it was written too.
+pub(crate) fn to_markdown(report: &FleetReport, patched: &[String]) -> String {
     let mut changed = report.ranked();
     changed.retain(|pool| pool.advice.verdict == Verdict::Change);
     let more = changed.split_off(changed.len().min(MOST_POOLS)).len() + report.other_changes();
@@ -53,9 +53,9 @@ pub(crate) fn to_markdown(report: &FleetReport, has_patch: bool) -> String {
         blocks.extend(short.flat_map(super::patch::snippet));
     }
     blocks.push(Block::Lead("Evidence".into()));
-    blocks.push(Block::Bullets(evidence(report, &changed)));
+    blocks.push(Block::Bullets(evidence(report, &changed, patched)));
     blocks.push(Block::Lead("To undo it".into()));
-    let revert = has_patch
+    let revert = (!patched.is_empty())
         .then(|| "If advice.diff was applied, run: patch -R -p1 -i advice.diff".to_owned());
     blocks.push(Block::Bullets(
         advice
@@ -101,7 +101,7 @@ fn table(pools: &[&PoolReport], currency: Option<&str>) -> Table {
     Table::new(titles, pools.iter().map(row))
 }
 
-fn evidence(report: &FleetReport, pools: &[&PoolReport]) -> Vec<String> {
+fn evidence(report: &FleetReport, pools: &[&PoolReport], patched: &[String]) -> Vec<String> {
     let advice = || pools.iter().map(|pool| &pool.advice);
     let tasks: usize = pools
         .iter()
@@ -128,11 +128,17 @@ fn evidence(report: &FleetReport, pools: &[&PoolReport]) -> Vec<String> {
         miss.unwrap_or_default()
     );
     let later: Vec<String> = advice()
-        .filter_map(|advice| Some(percent(advice.confirmation?.later_saved_percent)))
+        .filter_map(|advice| {
+            Some(format!(
+                "{} in {}",
+                percent(advice.confirmation?.later_saved_percent),
+                advice.pool
+            ))
+        })
         .collect();
     let held_out = (later.len() == pools.len()).then(|| {
         format!(
-            "On the later part of the history alone, the saving is {}.",
+            "The settings were chosen on the earlier days. On the later days alone, they save {}.",
             words::and(&later)
         )
     });
@@ -154,6 +160,7 @@ fn evidence(report: &FleetReport, pools: &[&PoolReport]) -> Vec<String> {
     };
     let shared = named(&|advice| {
         pools.len() > 1
+            && !patched.contains(&advice.pool)
             && advice
                 .snippet
                 .as_ref()
@@ -166,9 +173,12 @@ fn evidence(report: &FleetReport, pools: &[&PoolReport]) -> Vec<String> {
     });
     let warned = (!report.inputs.is_clean())
         .then(|| "The input drew warnings, which the report lists.".to_owned());
+    let levers =
+        advice().filter_map(|advice| Some(format!("{}: {}", advice.pool, advice.lever.as_ref()?)));
     [Some(replayed), held_out, inferred, assumed, shared, warned]
         .into_iter()
         .flatten()
+        .chain(levers)
         .collect()
 }
 

@@ -2,7 +2,7 @@
 
 use super::causes;
 use crate::advice::Delivery;
-use crate::record::{Span, Time};
+use crate::record::{Span, Time, Window};
 use crate::render::words::{self, amount, count, hours, money, percent, seconds, signed};
 use crate::render::{Block, Table};
 use crate::report::news::{Alert, AlertKind, Applied, News, PoolNews, Rates, Sighting};
@@ -82,7 +82,7 @@ fn alert(pool: &str, alert: &Alert) -> String {
             let [slow, all] = alert.cases.unwrap_or_default().map(count);
             format!(
                 "Boots were slower in {pool}: {slow} of the last day's {all} took about {}, against \
-                 the usual {}. They ran from {}.",
+                 the usual {}. The slow boots took place from {}.",
                 seconds(value),
                 seconds(usual),
                 words::window(alert.window)
@@ -126,16 +126,27 @@ fn gaps(news: &News) -> Vec<String> {
         )
     });
     let is_told = |day: Time| news.missing_days.contains(&day.floor(Span::DAY));
-    let holed = news.pools.iter().filter_map(|pool| {
-        let mut untold = pool
+    let mut holes: Vec<(Window, Vec<String>)> = Vec::new();
+    for pool in &news.pools {
+        let untold = pool
             .holes
             .iter()
-            .filter(|hole| !is_told(hole.since + hole.length() / 2));
-        Some(format!(
+            .find(|hole| !is_told(hole.since + hole.length() / 2));
+        let Some(&hole) = untold else { continue };
+        match holes.iter_mut().find(|(other, _)| other.meets(hole)) {
+            Some((common, pools)) => {
+                *common = common.clip(hole);
+                pools.push(pool.pool.clone());
+            }
+            None => holes.push((hole, vec![pool.pool.clone()])),
+        }
+    }
+    let holed = holes.iter().map(|(hole, pools)| {
+        format!(
             "The export of {} lacks the time from {}, so the comparison leaves those days out.",
-            pool.pool,
-            words::window(*untold.next()?)
-        ))
+            words::first_few(pools),
+            words::window(*hole)
+        )
     });
     stale
         .into_iter()
@@ -156,7 +167,17 @@ fn applied(pool: &PoolNews, applied: &Applied) -> String {
         Delivery::FellShort => "and it fell short",
         _ => "and cannot be judged yet",
     };
-    let (pool, reason) = (&pool.pool, &applied.reason);
+    let of_waits = applied.extra_wait_s.map(|[seen, predicted]| {
+        format!(
+            " The mean wait changed by {}, where the replay expected {}.",
+            signed(seconds(seen)),
+            signed(seconds(predicted))
+        )
+    });
+    let (pool, reason) = (
+        &pool.pool,
+        applied.reason.clone() + &of_waits.unwrap_or_default(),
+    );
     match applied.advised_saved_percent {
         Some(promised) => format!(
             "The advice for {pool} was applied on {day}{changes}, {outcome}. {reason} The advice \
@@ -231,7 +252,9 @@ fn shift(pool: &PoolNews, currency: Option<&str>) -> Option<String> {
     let of_waits = waits.map(|(before, after)| {
         let [of_hours, of_waits] = [why(|cause| cause.hours), why(|cause| cause.wait_s)];
         let why = match of_waits {
-            Some(_) if pool.hours_moved && of_hours == of_waits => " The cause is the same.".into(),
+            Some(_) if pool.hours_moved && of_hours == of_waits => {
+                " That has the same cause as the change in hours.".into()
+            }
             why => why.unwrap_or_default(),
         };
         format!(
@@ -310,11 +333,11 @@ fn totals(news: &News, report: &FleetReport) -> Vec<String> {
         days,
     } = rates;
     let length = match words::number(*days, 1).trim_end_matches(".0") {
-        "1" => "the day".to_owned(),
-        days => format!("the {days} days"),
+        "1" => "the one day that can be compared".to_owned(),
+        days => format!("the {days} days that can be compared"),
     };
     let of_hours = format!(
-        "Over {length} that both weeks have, the fleet used {} It ran {} tasks a day, against {}.",
+        "Over {length}, the fleet used {} It ran {} tasks a day, against {}.",
         spending(
             rates,
             report.currency.as_deref(),

@@ -145,11 +145,11 @@ pub(super) fn trade(effect: &Effect) -> String {
     };
     match effect.reboots_avoided {
         0 => format!(
-            "It takes {} launches, and the hours allow for that.",
+            "It takes {} launches, and their boots are counted in the hours.",
             more(effect.extra_launches)
         ),
         avoided => format!(
-            "It takes {} launches and {} reboots, and the hours allow for both.",
+            "It takes {} launches and {} reboots, and both are counted in the hours.",
             more(effect.extra_launches),
             more(-avoided)
         ),

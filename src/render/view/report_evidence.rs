@@ -161,9 +161,15 @@ fn billing(report: &FleetReport) -> String {
             .into();
     }
     let [unlogged, minimum, unit] = [first.unlogged_s, first.minimum_s, first.unit_s].map(seconds);
+    let steps = [
+        (first.unlogged_s > 0.0).then(|| format!("has {unlogged} of unlogged time added")),
+        (first.minimum_s > 0.0).then(|| format!("is raised to at least {minimum}")),
+        Some(format!("is rounded up to a multiple of {unit}")),
+    ];
+    let steps: Vec<String> = steps.into_iter().flatten().collect();
     let rule = format!(
-        "Billed hours are each life plus {unlogged} of unlogged time, raised to at least \
-         {minimum} and rounded up to {unit}."
+        "For billed hours, each machine's life {}.",
+        crate::render::words::and(&steps)
     );
     let warning = " A cloud also bills from launch to the first boot and from shutdown to \
                    power-off, which no worker logs: give it with --unlogged.";

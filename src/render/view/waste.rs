@@ -65,7 +65,14 @@ pub(super) fn account(pools: &[&PoolWaste], billed: f64) -> String {
         (sum(|pool| pool.hours[Phase::Task]), "of tasks"),
         (overhead, "of overhead"),
         (unknown, "that is unknown"),
-        (whole - logged, "that no log shows"),
+        (
+            whole - logged,
+            if has_bill {
+                "that no log shows"
+            } else {
+                "of unlogged time and rounding"
+            },
+        ),
     ];
     let mut sentences = format!(
         "{opening} {}: {}. ",

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use crate::findings::{Diagnosis, Finding};
 use crate::fit::{Fit, Sample};
 use crate::record::{Span, Window};
-use crate::report::Study;
+use crate::report::{FleetReport, Study};
 use crate::timeline::History;
 use crate::waste::Ledger;
 
@@ -16,6 +16,10 @@ pub(crate) struct FindingNews {
     pub since_last_report: bool,
     pub new: Vec<Sighting>,
     pub gone: Vec<Sighting>,
+    /// Those that have come only just past their threshold. Each is told once it is well past it,
+    /// so that one which hovers there is not news every other night.
+    #[serde(default)]
+    pub untold: Vec<Sighting>,
 }
 
 /// A finding, without its ids.
@@ -27,8 +31,23 @@ pub(crate) struct Sighting {
 }
 
 impl FindingNews {
-    pub(super) fn since_report(study: &Study, before: &Diagnosis, now: &Diagnosis) -> FindingNews {
-        let mut news = FindingNews::between(before, now, true);
+    pub(super) fn since_report(
+        study: &Study,
+        previous: &FleetReport,
+        now: &Diagnosis,
+    ) -> FindingNews {
+        let untold = previous
+            .news
+            .iter()
+            .flat_map(|news| &news.findings)
+            .flat_map(|findings| &findings.untold);
+        let mut before = previous.diagnosis.clone();
+        before.findings.retain(|finding| {
+            !untold
+                .clone()
+                .any(|one| (&one.kind, &one.pool) == (&finding.kind, &finding.pool))
+        });
+        let mut news = FindingNews::between(&before, now, true);
         let is_asked_for = |one: &Sighting| match &one.pool {
             Some(pool) => study.scope.has_pool(pool),
             None => study.scope.pools.is_empty(),
@@ -59,15 +78,16 @@ impl FindingNews {
     fn between(before: &Diagnosis, now: &Diagnosis, since_last_report: bool) -> FindingNews {
         // A slowdown stops showing once the window has no time from before it, mended or not.
         let can_end = |finding: &&Finding| finding.kind != "bootstrap_regression";
-        let gone = before
-            .findings
-            .iter()
-            .filter(can_end)
-            .filter(|finding| !now.has(finding) && now.has_checked(finding));
+        let gone = before.findings.iter().filter(can_end).filter(|finding| {
+            !finding.is_marginal && !now.has(finding) && now.has_checked(finding)
+        });
         let new = now.findings.iter().filter(|finding| !before.has(finding));
+        let (untold, new): (Vec<&Finding>, Vec<&Finding>) =
+            new.partition(|finding| finding.is_marginal);
         FindingNews {
             since_last_report,
-            new: new.map(Sighting::of).collect(),
+            new: new.into_iter().map(Sighting::of).collect(),
+            untold: untold.into_iter().map(Sighting::of).collect(),
             gone: gone.map(Sighting::of).collect(),
         }
     }

@@ -78,6 +78,8 @@ pub(crate) struct Applied {
     pub changes: Vec<Change>,
     /// What the advice promised, if the change is the one that an earlier report advised.
     pub advised_saved_percent: Option<f64>,
+    /// The change in the mean wait, as observed and as predicted.
+    pub extra_wait_s: Option<[f64; 2]>,
 }
 
 /// One pool's days that both weeks have, and its waits in each week.
@@ -135,7 +137,7 @@ impl News {
         let findings = match previous {
             Some(previous) => Some(FindingNews::since_report(
                 study,
-                &previous.diagnosis,
+                previous,
                 &report.diagnosis,
             )),
             None => rates
@@ -281,6 +283,8 @@ impl Applied {
             measured,
             ..
         } = Comparison::of_change(history, &study.given(history), fortnight, at);
+        let observed = measured.as_ref().filter(|seen| seen.wait_observed);
+        let extra_wait_s = observed.map(|seen| [seen.extra_wait_s, seen.predicted_extra_wait_s]);
         let changes = measured.map(|seen| seen.changes).unwrap_or_default();
         let counsel =
             previous.and_then(|report| report.pool(history.name)?.advice.counsel.as_ref());
@@ -289,6 +293,7 @@ impl Applied {
             at,
             verdict,
             reason,
+            extra_wait_s,
             advised_saved_percent: followed.map(|counsel| counsel.saved_percent),
             changes,
         })

@@ -118,9 +118,7 @@ fn wish(
     if path[0] == WORKER_CONFIG && !has(path[1]) && (has("genericWorker") || has("shutdown")) {
         return Err("the file gives it another worker program than its logs show");
     }
-    if path[0] == WORKER_CONFIG && pool.layout == super::snippet::IN_LAUNCH_CONFIGS {
-        return Err("its workers' settings are in launch configs of its own");
-    }
+
     let is_new = with_value(pool, path, &value) != pool.definition;
     Ok(is_new.then_some(Wish {
         value,

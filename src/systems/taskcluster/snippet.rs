@@ -77,8 +77,8 @@ fn in_json(edits: &[Edit]) -> Snippet {
     let place = match config["launchConfigs"].is_null() {
         true => "the config of the pool's definition, beside the keys that it has",
         false => {
-            "the config of the pool's definition, beside the keys that it has. Set the workerConfig \
-             values in every one of its launchConfigs"
+            "the config of the pool's definition, value by value. Keep its list of launchConfigs, and \
+             set the workerConfig values that are shown here for one item in every item"
         }
     };
     Snippet::new(place, "json", format!("{config:#}\n"))

@@ -11,6 +11,7 @@ use serde_json::Value;
 
 use super::knobs::WORKER_CONFIG;
 use super::pools_yaml::{PoolEntry, choices};
+use super::snippet::IN_LAUNCH_CONFIGS;
 use crate::config::yaml::{Node, NodeKind};
 
 /// A range of bytes, and what replaces it.
@@ -107,8 +108,8 @@ fn uses<'a>(pool: &'a PoolEntry, path: &'a [&'a str], wish: Option<&'a Wish>) ->
     let Some(config) = pool.entry.get("config") else {
         return Vec::new();
     };
-    let under = |top: &'a Rc<Node>| {
-        let (node, missing) = descend(top, path, pool);
+    let along = |top: &'a Rc<Node>, keys: &'a [&'a str]| {
+        let (node, missing) = descend(top, keys, pool);
         let found = Use {
             pool: Some(pool),
             node,
@@ -121,6 +122,19 @@ fn uses<'a>(pool: &'a PoolEntry, path: &'a [&'a str], wish: Option<&'a Wish>) ->
             _ => found,
         }
     };
+    if let Some(keys) = path
+        .strip_prefix(&[WORKER_CONFIG])
+        .filter(|_| pool.layout == IN_LAUNCH_CONFIGS)
+    {
+        let launches = config
+            .get("launchConfigs")
+            .map_or(&[][..], |all| all.items());
+        let workers = launches
+            .iter()
+            .filter_map(|launch| launch.get("workerConfig"));
+        return workers.map(|worker| along(worker, keys)).collect();
+    }
+    let under = |top: &'a Rc<Node>| along(top, path);
     // An instance type's own value overrides the pool's.
     let types = config
         .get("instance_types")

@@ -16,7 +16,7 @@ pub(super) fn traps(worker: Taskcluster, model: &Model, advised: &Settings) -> V
     };
     let (set, wait) = (timeout.as_secs(), (traits.stopper.wait)(timeout).as_secs());
     let polled = format!(
-        "The worker looks at its timer only between polls, so {set} s means {wait:.0} s of waiting."
+        "The worker looks at its timer only between polls, so at {set} s it stays idle for {wait:.0} s."
     );
     let traps = [
         (set != wait, polled.as_str()),
