@@ -19,7 +19,10 @@ fn fleet() -> (Vec<Work>, Played) {
 }
 
 fn applied(changes: &Value) -> Pool {
-    let mut pool = TODAY;
+    applied_to(TODAY, changes)
+}
+
+fn applied_to(mut pool: Pool, changes: &Value) -> Pool {
     for change in changes.as_array().unwrap() {
         let to = number(&change["to"]);
         match change["key"].as_str().unwrap() {
@@ -64,11 +67,10 @@ fn a_target_holds_where_nothing_shows_which_idle_machine_gets_a_task() {
     let advice = today
         .play(&work, 0)
         .saved()
-        .pool(&format!("{RECOMMEND} --wait-p95 90s --vary idle-timeout"));
+        .pool(&format!("{RECOMMEND} --wait-p95 90s"));
     has(&advice["reason"], "allows for the worst case");
-    let timeout = number(&advice["changes"][0]["to"]) as i64;
-    let p95 = number(&waits(&Pool { timeout, ..today }.play(&work, 1))["p95_s"]);
-    assert!(p95 <= 90.0, "{p95} s under {timeout} s");
+    let p95 = number(&waits(&applied_to(today, &advice["changes"]).play(&work, 1))["p95_s"]);
+    assert!(p95 <= 90.0, "{p95} s under {}", advice["changes"]);
 }
 
 #[test]
