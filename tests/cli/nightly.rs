@@ -1,5 +1,7 @@
 //! A report every night, on a fleet of the [second simulator](crate::plain_fleet).
 
+#![expect(clippy::print_stdout, reason = "each fleet is shown under --nocapture")]
+
 use serde_json::{Value, json};
 
 use crate::plain_fleet::{DAY, PLAIN, Played, Pool, Work, pushes};
