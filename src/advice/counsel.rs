@@ -67,8 +67,13 @@ impl Counsel {
         let mut settings = fit.model.current.clone();
         for change in &self.changes {
             let knob = fit.knobs().named(&change.key)?;
-            if !change.has_reached(&knob.json(settings.get(knob))) {
-                settings.set(knob, knob.parse(&knob.written(&change.to)).ok()?);
+            // A setting that can follow a schedule is stated, so it is known exactly.
+            if knob.is_scheduled || !change.has_reached(&knob.json(settings.get(knob))) {
+                settings.assign(
+                    knob,
+                    knob.parse(&knob.written(&change.to)).ok()?,
+                    change.validity(),
+                );
             }
         }
         Some(settings)

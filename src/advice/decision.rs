@@ -107,7 +107,13 @@ impl Search<'_> {
             }
             _ => return None,
         };
-        let further = further.iter().filter_map(|knob| fit.knobs().own_for(knob));
+        let knobs = fit.knobs();
+        let own = |knob: &&Knob| match knob.is_spare {
+            true => knobs.own().iter().copied().find(|own| own.is_spare),
+            false => knobs.own_for(knob),
+        };
+        let is_new = |knob: &&Knob| !self.varied.iter().any(|varied| varied.is_same_as(knob));
+        let further: Vec<&Knob> = further.iter().filter_map(own).filter(is_new).collect();
         // What comes last is tried only on the best so far, and a task limit matters least here.
         let after_first = self.varied.len().min(1);
         self.varied.splice(after_first..after_first, further);
@@ -293,7 +299,9 @@ impl Advice {
         }
         self.snippet = Some(Snippet::of(fit, &advised.settings));
         let is_set = |knob: &&Knob| {
-            ![today.get(knob), Setting::Unlimited].contains(&advised.settings.get(knob))
+            let is_rescheduled = !today.periods_of(knob).eq(advised.settings.periods_of(knob));
+            is_rescheduled
+                || ![today.get(knob), Setting::Unlimited].contains(&advised.settings.get(knob))
         };
         let knobs = fit.knobs();
         let of_knobs = knobs.all().filter(is_set).flat_map(|knob| knob.traps);

@@ -20,6 +20,8 @@ pub(super) struct Goal<'a> {
     pub most_extra_launches_percent: Option<f64>,
     /// Of the knobs to search; empty for those that are usual to change.
     pub keys: &'a [String],
+    /// Of any schedule.
+    pub zone: Option<chrono_tz::Tz>,
 }
 
 /// A p95 wait that was asked for, and how the advice stands to it.
@@ -43,6 +45,7 @@ impl<'a> Goal<'a> {
             least_timeout: given.get(|stated| stated.min_timeout),
             most_extra_launches_percent: given.get(|stated| stated.max_extra_launches),
             keys: keys.unwrap_or_default(),
+            zone: given.get(|stated| stated.schedule_zone),
         }
     }
 

@@ -9,6 +9,7 @@ mod explain;
 mod goal;
 mod options;
 mod patch;
+mod schedule;
 mod search;
 mod simulation;
 mod snippet;
@@ -79,7 +80,9 @@ impl Choice {
     /// Those of `changes` that a choice does not hold.
     pub fn beyond(mut changes: Vec<Change>, software: Software) -> Vec<Change> {
         let is_held = |knob: &Knob| matches!(knob.role, Role::IdleTimeout | Role::MaxTasks);
-        changes.retain(|change| !software.knob(&change.key).is_some_and(is_held));
+        changes.retain(|change| {
+            change.when.is_some() || !software.knob(&change.key).is_some_and(is_held)
+        });
         changes
     }
 
@@ -228,9 +231,9 @@ impl Advice {
         .concat();
         let is_it = |others: &[Change]| {
             let is_among = |one: &Change| {
-                others
-                    .iter()
-                    .any(|other| (&other.key, &other.to) == (&one.key, &one.to))
+                others.iter().any(|other| {
+                    (&other.key, &other.to, other.when) == (&one.key, &one.to, one.when)
+                })
             };
             others.len() == changes.len() && changes.iter().all(is_among)
         };
@@ -339,7 +342,8 @@ impl Advice {
                 effect.saved_percent, effect.extra_wait_s
             )
         });
-        if fit.model.current.provisioner.stops_instances {
+        let provisioner = fit.model.current.provisioner;
+        if provisioner.stops_instances && !fit.software.system().switches(provisioner).is_empty() {
             return Some(
                 "This provisioner stops idle instances by a rule of its own, and has no timeout. \
                  The alternatives show its other policies."

@@ -144,10 +144,12 @@ impl Search<'_> {
         })
     }
 
-    /// For each knob that is varied, whether `tried` differs in it from `start`.
+    /// For each knob that is varied, and then for the schedule, whether `tried` differs in it from
+    /// `start`.
     fn moved(&self, start: &Settings, tried: &Tried) -> Vec<bool> {
         (self.varied.iter())
             .map(|knob| tried.settings.get(knob) != start.get(knob))
+            .chain([tried.settings.periods != start.periods])
             .collect()
     }
 

@@ -11,7 +11,7 @@ use crate::config::Claim;
 use crate::fit::Fit;
 use crate::knob::{Change, Domain, Knob, Role, Setting, Tries, Varied};
 use crate::record::{Span, Window};
-use crate::replay::{Effect, Model, Settings, Trial};
+use crate::replay::{Effect, Model, Period, Settings, Trial};
 
 /// About what can be replayed in a minute for a large pool. Knobs beyond it are tried one at a
 /// time.
@@ -247,7 +247,7 @@ impl<'a> Search<'a> {
 
     fn usual_values(&self, knob: &Knob) -> Vec<Setting> {
         let model = &self.fit.model;
-        let sized = |times: &f64| (times * self.mean_size()).ceil() * f64::from(model.traits.slots);
+        let sized = |times: &f64| (times * self.mean_size()).ceil() * f64::from(self.step_of(knob));
         match knob.tries {
             _ if knob.role == Role::IdleTimeout && !model.obeys_timeout(&model.current) => {
                 Vec::new()
@@ -264,10 +264,37 @@ impl<'a> Search<'a> {
         }
     }
 
+    /// One instance, in what a capacity counts.
+    fn step_of(&self, knob: &Knob) -> u32 {
+        if knob.counts_instances {
+            1
+        } else {
+            self.fit.model.traits.slots
+        }
+    }
+
     /// Settings that act alike have the same, and they are shown in its order: the first knob
     /// changes fastest.
-    fn behaviour(&self, settings: &Settings) -> Vec<i64> {
-        let rank = |knob: &&Knob| match (settings.get(knob), knob.domain) {
+    fn behaviour(&self, settings: &Settings) -> (Vec<String>, Vec<i64>) {
+        let line = |period: &Period| {
+            format!(
+                "{} {} {}",
+                period.knob.key,
+                period.when,
+                self.rank(period.knob, period.value)
+            )
+        };
+        let ranks = self
+            .varied
+            .iter()
+            .rev()
+            .map(|knob| self.rank(knob, settings.get(knob)));
+        (settings.periods.iter().map(line).collect(), ranks.collect())
+    }
+
+    /// Values that act alike have the same.
+    pub(super) fn rank(&self, knob: &Knob, value: Setting) -> i64 {
+        match (value, knob.domain) {
             (Setting::Length(length), _) if knob.role == Role::IdleTimeout => {
                 (self.fit.model.traits.stopper.wait)(length).0
             }
@@ -282,12 +309,11 @@ impl<'a> Search<'a> {
                 all.iter().take_while(|&&other| other != choice).count() as i64
             }
             (Setting::Choice(_), _) => 0,
-        };
-        self.varied.iter().rev().map(rank).collect()
+        }
     }
 
     /// Replays those that would not act just like an earlier one.
-    fn try_all(&mut self, candidates: Vec<Settings>) {
+    pub(super) fn try_all(&mut self, candidates: Vec<Settings>) {
         let mut seen: std::collections::BTreeSet<_> = self
             .tried
             .iter()
@@ -342,6 +368,15 @@ impl<'a> Search<'a> {
             let [.., cheapest] = self.leads();
             self.try_all(self.crossed(&[cheapest], knob));
         }
+        self.refine();
+        let plain = self.tried.len();
+        self.explore_schedules();
+        if self.tried.len() > plain {
+            self.refine();
+        }
+    }
+
+    fn refine(&mut self) {
         for _ in 0..REFINEMENTS {
             for knob in self.varied.clone() {
                 let leads = self.leads();
@@ -357,7 +392,7 @@ impl<'a> Search<'a> {
     }
 
     /// The settings round which to look further: the options so far, or else the nearest to one.
-    fn leads(&self) -> [Settings; 3] {
+    pub(super) fn leads(&self) -> [Settings; 3] {
         self.shortlist().unwrap_or_else(|| {
             let nearest = if self.misses_target() {
                 self.quickest()
@@ -404,10 +439,9 @@ impl<'a> Search<'a> {
                 }
                 Some(Setting::Length(round.ceil(unit)))
             }
-            (_, Setting::Count(low), Setting::Count(high)) if knob.role != Role::MaxTasks => {
-                let slots = self.fit.model.traits.slots;
-                Some(Setting::Count(low.midpoint(high).next_multiple_of(slots)))
-            }
+            (_, Setting::Count(low), Setting::Count(high)) if knob.role != Role::MaxTasks => Some(
+                Setting::Count(low.midpoint(high).next_multiple_of(self.step_of(knob))),
+            ),
             _ => None,
         }
     }

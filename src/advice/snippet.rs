@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::fit::Fit;
-use crate::knob::{Change, Knob, Role};
+use crate::knob::{Change, Knob, Role, When};
 use crate::record::Software;
 use crate::replay::Settings;
 
@@ -13,6 +13,8 @@ use crate::replay::Settings;
 pub(crate) struct Edit {
     pub knob: &'static Knob,
     pub value: String,
+    /// As a [`Change`]'s.
+    pub when: Option<When>,
 }
 
 impl Edit {
@@ -20,6 +22,7 @@ impl Edit {
         Edit {
             knob,
             value: knob.written(value),
+            when: None,
         }
     }
 
@@ -33,7 +36,10 @@ impl Edit {
                     .knobs()
                     .iter()
                     .any(|own| own.is_same_as(knob));
-            is_own.then(|| Edit::new(knob, &change.to))
+            is_own.then(|| Edit {
+                when: change.when,
+                ..Edit::new(knob, &change.to)
+            })
         };
         changes.iter().filter_map(edit).collect()
     }
@@ -69,7 +75,7 @@ impl Snippet {
     /// Each value nested under its knob's place.
     pub fn of_yaml(place: &str, edits: impl Iterator<Item = Edit>) -> Snippet {
         let (mut text, mut open): (String, &[&str]) = Default::default();
-        for Edit { knob, value } in edits {
+        for Edit { knob, value, .. } in edits {
             let shared = open
                 .iter()
                 .zip(knob.place)

@@ -245,6 +245,17 @@ fn advice() -> Vec<PoolField<Stated>> {
             |stated| &mut stated.min_history,
         ),
         field(
+            "schedule-zone",
+            "The time zone of any weekly schedule that is advised [default: that of today's schedule, or UTC]",
+            Shape::One("ZONE"),
+            |text| {
+                text.parse().map_err(|_| {
+                    format!("`{text}` is no time zone: give one such as Europe/Berlin")
+                })
+            },
+            |stated| &mut stated.schedule_zone,
+        ),
+        field(
             "max-extra-wait",
             "How much longer tasks may wait on average, in advice [default: 60s]",
             DURATION,

@@ -19,9 +19,9 @@ pub(crate) use definitions::{Definitions, Placement};
 pub(crate) use fields::{a_second_or_more, glob};
 pub(crate) use stated::{Assignments, Claim, Stance, Stated};
 
-use crate::knob::{Knob, Knobs, Setting, shared};
+use crate::knob::{Knob, Knobs, Setting, Validity, shared};
 use crate::record::{Software, pool_names};
-use crate::replay::Provisioner;
+use crate::replay::{Period, Provisioner, Settings};
 
 #[derive(Debug, Default)]
 pub(crate) struct Config {
@@ -109,18 +109,73 @@ impl<'a> Given<'a> {
 
     /// Today's value of a knob, under any of its names, and where it was stated.
     pub fn setting(&self, knob: &'static Knob) -> Option<(Setting, &'static str)> {
-        let names = Knobs::new(self.software.system().knobs().iter().chain([knob]));
+        let ((_, setting), origin) = self.named_setting(knob)?;
+        Some((setting, origin))
+    }
+
+    /// A floor or a cap in task slots, though its own name may count instances.
+    pub fn capacity(&self, knob: &'static Knob, slots: u32) -> Option<(Setting, &'static str)> {
+        match self.named_setting(knob)? {
+            ((named, Setting::Count(count)), origin) if named.counts_instances => {
+                Some((Setting::Count(count.saturating_mul(slots)), origin))
+            }
+            ((_, setting), origin) => Some((setting, origin)),
+        }
+    }
+
+    fn named_setting(
+        &self,
+        knob: &'static Knob,
+    ) -> Option<((&'static Knob, Setting), &'static str)> {
         let last_said = |stated: &'a Stated| {
-            let mut said = stated
-                .current
-                .all()
-                .rev()
-                .filter_map(|one| names.read(one).ok());
-            said.find(|(named, _)| named.is_same_as(knob))
-                .map(|(_, setting)| setting)
+            let said = self.said_of(knob, stated).into_iter().rev();
+            let mut base = said.filter(|(.., validity)| !matches!(validity, Validity::During(_)));
+            base.next().map(|(named, setting, _)| (named, setting))
         };
         self.sourced(last_said)
             .filter(|_| self.settings || !knob.is_compared)
+    }
+
+    fn said_of(
+        &self,
+        knob: &'static Knob,
+        stated: &Stated,
+    ) -> Vec<(&'static Knob, Setting, Validity)> {
+        let names = Knobs::new(self.software.system().knobs().iter().chain([knob]));
+        let said = stated.current.all().filter_map(|one| names.read(one).ok());
+        said.filter(|(named, ..)| named.is_same_as(knob)).collect()
+    }
+
+    /// Today's weekly schedule.
+    pub fn periods(&self) -> Vec<Period> {
+        let mut settings = Settings::default();
+        for knob in self
+            .software
+            .system()
+            .knobs()
+            .iter()
+            .filter(|knob| knob.is_scheduled)
+        {
+            for (stated, _) in self.layers.iter().rev() {
+                for (_, setting, validity) in self.said_of(knob, stated) {
+                    settings.assign(knob, setting, validity);
+                }
+            }
+        }
+        settings.periods
+    }
+
+    /// Whether free machines are said to be kept up on purpose, at any hour.
+    pub fn keeps_spare(&self) -> bool {
+        let mut spares = self
+            .software
+            .system()
+            .knobs()
+            .iter()
+            .filter(|knob| knob.is_spare);
+        let is_some = |setting: Setting| setting.count() > Some(0);
+        spares.any(|knob| self.setting(knob).is_some_and(|(spare, _)| is_some(spare)))
+            || self.periods().iter().any(|period| is_some(period.value))
     }
 
     pub fn provisioner(&self) -> Option<&'static Provisioner> {

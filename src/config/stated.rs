@@ -92,6 +92,8 @@ pub(crate) struct Stated {
     /// In percent of today's.
     pub max_extra_launches: Option<f64>,
     pub min_history: Option<Span>,
+    /// The zone in which to advise a schedule.
+    pub schedule_zone: Option<chrono_tz::Tz>,
     /// The keys of the knobs to search.
     pub vary: Vec<String>,
 

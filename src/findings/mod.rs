@@ -251,7 +251,7 @@ fn has_spare(fit: &Fit) -> bool {
             .iter()
             .any(|gauge| gauge.figure == Measure::Launches && gauge.holds == Some(false))
     };
-    fit.model.current.spare() > 0 && !(fit.is_tuned("spare") && misses_launches())
+    fit.model.current.keeps_spare(fit.software) && !(fit.is_tuned("spare") && misses_launches())
 }
 
 impl<'a> Scene<'a> {

@@ -69,7 +69,7 @@ impl Capacity {
             .or_else(|| cap(sample, census, passes, level, slots));
         let settled = |knob, found: Option<Found<u32>>, default: Found<Setting>| {
             default.unless(
-                given.setting(knob),
+                given.capacity(knob, slots),
                 clues
                     .setting(knob)
                     .or(found.map(|found| found.map(Setting::Count))),

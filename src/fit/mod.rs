@@ -154,6 +154,7 @@ impl Fit {
         let mut jobs = work::warmed(jobs, cold_start.value);
         let stopping = Stopping::of(sample, &delays, &clues, given);
         let mut today = Today::begin(&clues, given);
+        (today.settings.slots, today.settings.periods) = (delays.slots.value, given.periods());
         today.settle(&shared::IDLE_TIMEOUT, stopping.idle_timeout);
         today.settle(&shared::MAX_TASKS, stopping.max_tasks);
         today.settle(&shared::HALT_WHEN_EMPTY, stopping.halt_when_empty);
@@ -293,7 +294,8 @@ impl Fit {
             unlogged_runs: sample.unlogged_runs(),
             hardware: hardware.value,
             has_labels: jobs.iter().any(|job| !job.task.label.is_none()),
-            changed_at: change_of_settings(sample),
+            // Under a schedule, machines stop in different ways by design.
+            changed_at: change_of_settings(sample).filter(|_| model.current.periods.is_empty()),
             is_tuned: false,
             is_at_odds: stopping.note.is_some(),
         };

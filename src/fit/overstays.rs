@@ -32,6 +32,10 @@ pub(crate) struct Overstay {
 /// In order of worker, then of time. Only the last wait is judged: a long one between tasks is more
 /// often a run whose lines were lost.
 pub(super) fn of(sample: &Sample<'_>, given: &Given<'_>) -> Vec<Overstay> {
+    // Which machines a system keeps as its spare is its own choice, and can be the same for days.
+    if given.keeps_spare() && given.setting(&crate::knob::shared::SPARE).is_none() {
+        return Vec::new();
+    }
     let waits = stats::sorted(sample.lives.iter().filter_map(|life| life.last_wait));
     let usual = stats::quantile(&waits, 0.5).map(|median| match given.idle_timeout() {
         Some(stated) if waits.len() < 2 * ONE_LIFE_IN => stated,

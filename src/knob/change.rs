@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{Knob, Setting};
+use super::{Knob, Setting, Validity, When};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Change {
@@ -11,20 +11,29 @@ pub(crate) struct Change {
     /// As [`Knob::json`] gives them.
     pub from: Value,
     pub to: Value,
-    /// The hours of the week in which it holds. Null, for all of them, is the only value so far.
-    pub when: Value,
+    /// The hours of the week in which it holds; `None` for all of them. Of the changes to one key,
+    /// the last that holds wins.
+    pub when: Option<When>,
 }
 
 impl Change {
     /// `None` if the two are the same.
     pub fn of(knob: &Knob, from: Setting, to: Setting) -> Option<Change> {
-        let (from, to) = (knob.json(from), knob.json(to));
-        (from != to).then(|| Change {
+        Some(Change::during(knob, from, to, None)).filter(|change| change.from != change.to)
+    }
+
+    /// A line of a schedule, which is listed even where it changes nothing.
+    pub fn during(knob: &Knob, from: Setting, to: Setting, when: Option<When>) -> Change {
+        Change {
             key: knob.key.to_owned(),
-            from,
-            to,
-            when: Value::Null,
-        })
+            from: knob.json(from),
+            to: knob.json(to),
+            when,
+        }
+    }
+
+    pub fn validity(&self) -> Validity {
+        self.when.map_or(Validity::Always, Validity::During)
     }
 
     /// How far it goes. Halving a value is as far as doubling it.

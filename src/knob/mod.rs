@@ -8,8 +8,10 @@
 mod change;
 pub(crate) mod shared;
 mod spelling;
+mod when;
 
 pub(crate) use change::Change;
+pub(crate) use when::{Days, MINUTES_A_DAY, Validity, When, day_and_minute};
 
 use crate::record::Span;
 
@@ -31,6 +33,14 @@ pub(crate) struct Knob {
     /// `compare` looks for a change in it. What is stated of it then holds for the later period
     /// alone.
     pub is_compared: bool,
+    /// It can have other values in some hours of the week.
+    pub is_scheduled: bool,
+    /// It keeps free machines up, so they are no fault.
+    pub is_spare: bool,
+    /// It is a floor or a cap that counts instances, where the shared ones count task slots.
+    pub counts_instances: bool,
+    /// What follows a number in its config file.
+    pub suffix: &'static str,
     /// The keys that lead to it in its config file.
     pub place: &'static [&'static str],
     /// What to know before changing it.
@@ -119,6 +129,10 @@ impl Knob {
             varied: Varied::OnRequest,
             tries: Tries::Nothing,
             is_compared: false,
+            is_scheduled: false,
+            is_spare: false,
+            counts_instances: false,
+            suffix: "",
             place: &[],
             traps: &[],
         }
@@ -193,7 +207,7 @@ impl Setting {
     }
 }
 
-/// `KEY=VALUE`, as it was typed. What it means depends on the pool's system.
+/// `KEY=VALUE` or `KEY=VALUE@WHEN`, as it was typed. What it means depends on the pool's system.
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Assignment {
     pub key: String,
@@ -205,6 +219,14 @@ impl Assignment {
         Assignment {
             key: knob.key.to_owned(),
             value: value.to_string(),
+        }
+    }
+
+    /// For some hours of the week.
+    pub fn during(knob: &Knob, value: impl std::fmt::Display, when: When) -> Assignment {
+        match when.is_whole_week() {
+            true => Assignment::new(knob, format!("{value}@always")),
+            false => Assignment::new(knob, format!("{value}@{when}")),
         }
     }
 
@@ -270,16 +292,17 @@ impl Knobs {
     pub fn read(
         &self,
         Assignment { key, value }: &Assignment,
-    ) -> Result<(&'static Knob, Setting), String> {
+    ) -> Result<(&'static Knob, Setting, Validity), String> {
         let knob = self.named(key).ok_or_else(|| {
             format!(
                 "there is no setting `{key}`. The keys are {}",
                 keys(self.all())
             )
         })?;
-        knob.parse(value)
-            .map(|setting| (knob, setting))
-            .map_err(|why| format!("{key}={value}: {why}"))
+        let (setting, validity) = knob
+            .parse_timed(value)
+            .map_err(|why| format!("{key}={value}: {why}"))?;
+        Ok((knob, setting, validity))
     }
 }
 

@@ -88,6 +88,7 @@ pub(crate) const SPARE: Knob = Knob {
     about: "Free slots that are kept ready, whatever the load",
     tries: Tries::These(&["0", "1", "2", "3", "4", "6", "8", "12", "16"]),
     is_compared: true,
+    is_spare: true,
     ..Knob::own("spare", Domain::Count { least: 0 }, Setting::Count(0))
 };
 

@@ -2,13 +2,25 @@
 
 use serde_json::Value;
 
-use super::{Domain, Knob, Setting};
+use super::{Domain, Knob, Setting, Validity};
 use crate::record::Span;
 
 /// More than any pool has of anything.
 const LARGEST_COUNT: u32 = 1_000_000;
 
 impl Knob {
+    /// A value, and after an `@` the hours in which it holds.
+    pub(super) fn parse_timed(&self, text: &str) -> Result<(Setting, Validity), String> {
+        let Some((value, hours)) = text.split_once('@') else {
+            return Ok((self.parse(text)?, Validity::Base));
+        };
+        let validity = match hours.trim() {
+            _ if !self.is_scheduled => return Err("this setting cannot follow a schedule".into()),
+            "always" => Validity::Always,
+            hours => Validity::During(hours.parse()?),
+        };
+        Ok((self.parse(value.trim())?, validity))
+    }
     pub fn parse(&self, text: &str) -> Result<Setting, String> {
         let neutral = super::shared::of(self.role).and_then(|shared| shared.unlimited.first());
         if self
@@ -132,7 +144,9 @@ impl Knob {
                 .unwrap_or_default()
                 .to_owned(),
             Value::String(choice) => choice.clone(),
-            Value::Number(number) => number.as_f64().unwrap_or_default().to_string(),
+            Value::Number(number) => {
+                format!("{}{}", number.as_f64().unwrap_or_default(), self.suffix)
+            }
             other => other.to_string(),
         }
     }

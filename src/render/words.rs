@@ -132,7 +132,7 @@ pub(crate) fn and(items: &[String]) -> String {
 
 /// Each change in words, given the words for what it is from and to.
 fn listed(changes: &[Change], software: Software, values: fn(String, String) -> String) -> String {
-    let said = |change: &Change| match software.knob(&change.key) {
+    let of_values = |change: &Change| match software.knob(&change.key) {
         Some(knob) => format!(
             "{} {}",
             knob.words,
@@ -145,6 +145,10 @@ fn listed(changes: &[Change], software: Software, values: fn(String, String) -> 
             values(change.from.to_string(), change.to.to_string())
         ),
     };
+    let said = |change: &Change| match change.when {
+        Some(when) => format!("{} {}", of_values(change), when.spoken()),
+        None => of_values(change),
+    };
     changes.iter().map(said).collect::<Vec<_>>().join(", ")
 }
 
@@ -154,7 +158,11 @@ pub(crate) fn changes_in_full(changes: &[Change], software: Software) -> String 
         let one = std::slice::from_ref(change);
         format!(
             "the {}",
-            listed(one, software, |from, to| format!("from {from} to {to}"))
+            listed(one, software, |from, to| if from == to {
+                format!("to {to}")
+            } else {
+                format!("from {from} to {to}")
+            })
         )
     };
     and(&changes.iter().map(said).collect::<Vec<_>>())
@@ -162,7 +170,13 @@ pub(crate) fn changes_in_full(changes: &[Change], software: Software) -> String 
 
 /// As `timeout 900 s → 60 s`.
 pub(crate) fn changes(changes: &[Change], software: Software) -> String {
-    listed(changes, software, |from, to| format!("{from} → {to}"))
+    listed(changes, software, |from, to| {
+        if from == to {
+            to
+        } else {
+            format!("{from} → {to}")
+        }
+    })
 }
 
 pub(crate) fn point(point: &Point, software: Software) -> String {

@@ -17,6 +17,7 @@ pub(crate) mod policy;
 pub(crate) mod provisioner;
 mod settings;
 pub(crate) mod stopper;
+mod timetable;
 mod what_if;
 
 pub(crate) use breakdown::Breakdown;
@@ -28,6 +29,6 @@ pub(crate) use journal::{Journal, Note};
 pub(crate) use model::{Delay, Model, Size, Task, Traits, Width, Workload};
 pub(crate) use outcome::{Figures, Outcome, Stretch, Trial};
 pub(crate) use provisioner::{Classes, Placing, Provisioner};
-pub(crate) use settings::{Settings, SettingsView};
+pub(crate) use settings::{Period, Settings, SettingsView};
 pub(crate) use stopper::{Stopper, Stops};
 pub(crate) use what_if::WhatIf;

@@ -5,6 +5,7 @@ use std::borrow::Cow;
 use rayon::prelude::*;
 
 use super::outcome::Trial;
+use super::timetable::Timetable;
 use super::{Classes, Journal, Placing, Settings, Stopper, engine};
 use crate::config::{Billing, Claim};
 use crate::record::{Name, RunId, Span, TaskId, Time, Window};
@@ -211,7 +212,8 @@ impl Model {
         let repeats =
             (ENOUGH_TASKS / self.workload.tasks.len().max(1)).clamp(REPEATS.0, REPEATS.1) as u64;
         let model = self.under(settings);
-        let play = |seed| engine::play(&model.workload, &model.traits, settings, seed, None);
+        let timetable = Timetable::of(settings, model.workload.period);
+        let play = |seed| engine::play(&model.workload, &model.traits, &timetable, seed, None);
         Trial::of((0..repeats).into_par_iter().map(play).collect())
     }
 
@@ -222,7 +224,7 @@ impl Model {
         engine::play(
             &model.workload,
             &model.traits,
-            settings,
+            &Timetable::of(settings, model.workload.period),
             seed,
             Some(&mut journal),
         );
@@ -302,10 +304,17 @@ impl Model {
                 settings.min_capacity
             ));
         }
-        if settings.spare() / self.traits.slots > HIGHEST_FLOOR {
+        let own_counts = settings
+            .own
+            .values()
+            .chain(settings.periods.iter().map(|period| &period.value));
+        let most = own_counts
+            .filter_map(|value| value.count())
+            .max()
+            .unwrap_or(0);
+        if most / self.traits.slots > HIGHEST_FLOOR {
             return Some(format!(
-                "A spare of {} is over the limit of {HIGHEST_FLOOR} instances: lower it.",
-                settings.spare()
+                "A spare of {most} is over the limit of {HIGHEST_FLOOR} instances: lower it."
             ));
         }
         if let Some(cap) = settings

@@ -183,6 +183,16 @@ fn evidence(report: &FleetReport, pools: &[&PoolReport], patched: &[String]) -> 
 }
 
 fn undo(advice: &Advice) -> String {
+    if advice
+        .changes
+        .iter()
+        .any(|change| change.when.is_some() || change.from == change.to)
+    {
+        return format!(
+            "In {}, revert the edit, which puts back the old values and their schedule.",
+            advice.pool
+        );
+    }
     let back = |change: &Change| match advice.software.knob(&change.key) {
         Some(knob) => format!("{} back to {}", change.key, knob.written(&change.from)),
         None => format!("{} back to {}", change.key, change.from),

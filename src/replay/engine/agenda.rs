@@ -16,6 +16,8 @@ pub(crate) struct TaskIndex(pub u32);
 /// What a rule asks to be woken for. Alarms of one instant ring in this order.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Alarm {
+    /// The schedule brings other settings. This one is the engine's own.
+    Shift,
     /// Something of the rule's own about one instance.
     Check(InstanceId),
     /// An idle instance's time is up.

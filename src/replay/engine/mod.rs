@@ -15,7 +15,8 @@ pub(crate) use fleet::{Binding, Counts, Fleet};
 pub(crate) use queue::{LaneOf, Waiting};
 
 use super::outcome::Outcome;
-use super::{Journal, Settings, Traits, Workload};
+use super::timetable::Timetable;
+use super::{Journal, Traits, Workload};
 use crate::record::{Span, Time};
 
 /// A rule can leave tasks waiting for ever. Its regular looks end once the pool has run nothing for
@@ -37,6 +38,8 @@ pub(crate) enum Cue {
     Stopped(InstanceId),
     /// One that had stopped no longer counts against the cap.
     Gone,
+    /// The schedule has brought other settings.
+    Rescheduled,
     Woken(Alarm),
 }
 
@@ -49,6 +52,7 @@ pub(crate) enum CueKind {
     Finished,
     Stopped,
     Gone,
+    Rescheduled,
     Woken,
 }
 
@@ -62,6 +66,7 @@ impl Cue {
             Cue::Finished(..) => CueKind::Finished,
             Cue::Stopped(_) => CueKind::Stopped,
             Cue::Gone => CueKind::Gone,
+            Cue::Rescheduled => CueKind::Rescheduled,
             Cue::Woken(_) => CueKind::Woken,
         }
     }
@@ -75,7 +80,15 @@ pub(crate) trait Rule {
     fn heeds(&self) -> &'static [CueKind] {
         use CueKind::*;
         &[
-            Began, Queued, Launched, Free, Finished, Stopped, Gone, Woken,
+            Began,
+            Queued,
+            Launched,
+            Free,
+            Finished,
+            Stopped,
+            Gone,
+            Rescheduled,
+            Woken,
         ]
     }
 }
@@ -83,6 +96,9 @@ pub(crate) trait Rule {
 struct Engine<'a> {
     fleet: Fleet<'a>,
     rules: Vec<Box<dyn Rule>>,
+    timetable: &'a Timetable,
+    /// How many of its shifts have come.
+    shifts_made: usize,
     /// For each kind of cue, the places of the rules that hear of it, in their order.
     listeners: [Vec<usize>; CueKind::Woken as usize + 1],
 }
@@ -90,14 +106,17 @@ struct Engine<'a> {
 pub(super) fn play(
     workload: &Workload,
     traits: &Traits,
-    settings: &Settings,
+    timetable: &Timetable,
     seed: u64,
     journal: Option<&mut Journal>,
 ) -> Outcome {
+    let settings = &timetable.turns[0];
     let fleet = Fleet::new(workload, traits, settings, seed, journal);
     let mut engine = Engine {
         fleet,
         rules: settings.rules(traits),
+        timetable,
+        shifts_made: 0,
         listeners: Default::default(),
     };
     for (place, rule) in engine.rules.iter().enumerate() {
@@ -113,6 +132,7 @@ pub(super) fn play(
         );
     }
     engine.tell_of_orders();
+    engine.await_shift();
     engine.tell(Cue::Began);
     for (task, place) in workload.tasks.iter().zip(0..) {
         engine.run_until(Some(task.arrival));
@@ -149,8 +169,21 @@ impl Engine<'_> {
                     self.tell(Cue::Gone);
                 }
                 Due::Alarm(Alarm::Pass | Alarm::Scan) if limit.is_none() && self.is_stuck() => {}
+                Due::Alarm(Alarm::Shift) => {
+                    let (_, turn) = self.timetable.shifts[self.shifts_made];
+                    self.fleet.settings = &self.timetable.turns[turn];
+                    self.shifts_made += 1;
+                    self.await_shift();
+                    self.tell(Cue::Rescheduled);
+                }
                 Due::Alarm(alarm) => self.tell(Cue::Woken(alarm)),
             }
+        }
+    }
+
+    fn await_shift(&mut self) {
+        if let Some(&(at, _)) = self.timetable.shifts.get(self.shifts_made) {
+            self.fleet.wake(at, Alarm::Shift);
         }
     }
 

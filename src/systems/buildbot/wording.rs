@@ -29,15 +29,15 @@ nextWorker=prefer_running,
 ";
 
 pub(super) fn snippet(edits: &[Edit]) -> Snippet {
-    let lines = |Edit { knob, value }: &Edit| match (knob.is_same_as(&NEXT_WORKER), value.as_str())
-    {
-        (true, RUNNING_FIRST) => PREFER_RUNNING.to_owned(),
-        (true, _) => "# In each BuilderConfig:\nnextWorker=None,\n".to_owned(),
-        (false, _) => format!(
-            "# In each latent worker's arguments:\n{}={value},\n",
-            knob.key
-        ),
-    };
+    let lines =
+        |Edit { knob, value, .. }: &Edit| match (knob.is_same_as(&NEXT_WORKER), value.as_str()) {
+            (true, RUNNING_FIRST) => PREFER_RUNNING.to_owned(),
+            (true, _) => "# In each BuilderConfig:\nnextWorker=None,\n".to_owned(),
+            (false, _) => format!(
+                "# In each latent worker's arguments:\n{}={value},\n",
+                knob.key
+            ),
+        };
     Snippet::new(
         "master.cfg",
         "python",

@@ -30,7 +30,7 @@ fn set(text: &str, pool: &str, edit: &Edit) -> Result<String, &'static str> {
 fn set_partition(
     mut text: String,
     partition: &str,
-    Edit { knob, value }: &Edit,
+    Edit { knob, value, .. }: &Edit,
 ) -> Result<String, &'static str> {
     let lines = conf_syntax::lines(&text);
     let partitions: Vec<&ConfLine<'_>> = lines

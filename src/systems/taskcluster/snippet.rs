@@ -61,7 +61,7 @@ pub(super) fn of(worker: Taskcluster, edits: &[Edit], placement: &Placement) -> 
 
 fn in_json(edits: &[Edit]) -> Snippet {
     let mut config = json!({});
-    for Edit { knob, value } in edits {
+    for Edit { knob, value, .. } in edits {
         let home = match knob.place {
             [] => &mut config,
             [_, within @ ..] => {
