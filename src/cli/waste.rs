@@ -8,7 +8,7 @@ use super::output::{Shown, unnest};
 use super::selection::{Selection, renaming};
 use super::top::TopArgs;
 use crate::Error;
-use crate::record::Records;
+use crate::record::{Origin, Records};
 use crate::render::{csv_headers, prometheus, view};
 use crate::report::Order;
 use crate::waste::{Grouping, PoolWaste};
@@ -21,8 +21,8 @@ use crate::waste::{Grouping, PoolWaste};
   idlewise waste logs/ --by team --price 0.40 --top 3
   idlewise waste store/ --since 1d --fail-over 25%")]
 pub(super) struct WasteArgs {
-    /// Split each pool by day, week, hour-of-week, region, instance-type, label, or any other
-    /// column of the runs
+    /// Split each pool by day, week, hour-of-week, region, instance-type, label, repository,
+    /// workflow, or any other column of the runs
     #[arg(long, value_name = "GROUP")]
     by: Option<Grouping>,
     #[command(flatten)]
@@ -89,7 +89,14 @@ impl WasteArgs {
 fn check_column(by: &Grouping, records: &Records) -> Result<(), Error> {
     let of_runs = records.runs.iter().map(|run| (run.label, run.class));
     let mut kinds = of_runs.chain(records.tasks.iter().map(|task| (task.label, task.class)));
+    let is_of_origins = Origin::field(by.name()).is_some_and(|field| {
+        records
+            .origins
+            .iter()
+            .any(|origin| !field(origin).is_none())
+    });
     match by {
+        _ if is_of_origins => Ok(()),
         Grouping::Label if kinds.all(|(label, _)| label.is_none()) => Err(Error::Usage(
             "no task has a label: add runs or tasks with a `label` column, or give --by the name of \
              another column"

@@ -278,6 +278,9 @@ impl Fit {
             traits,
             current: today.settings,
         };
+        if model.current.provisioner.minds_cancelled {
+            model.workload.cancelled = work::cancelled(sample.history, model.workload.period);
+        }
         let is_own = hardware.value == Some(true);
         if is_own && sample.evidence.is_some() {
             let machines = sample.lives.chunk_by(|a, b| a.worker == b.worker).count();
@@ -299,7 +302,12 @@ impl Fit {
             is_tuned: false,
             is_at_odds: stopping.note.is_some(),
         };
-        let observed = sample.observed(model.traits.billing);
+        let observed = sample
+            .observed(model.traits.billing)
+            .map(|figures| Figures {
+                pipeline_mean_s: work::pipeline_mean_s(&jobs, model.traits.cold_start),
+                ..figures
+            });
         let knows_waits = census.pending.is_some()
             && observed
                 .as_ref()

@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 
 use super::{Found, Sample};
 use crate::config::Given;
-use crate::record::{Name, Run, Span, Time, Window, WorkerId};
-use crate::replay::{Classes, Size, Task, Width};
+use crate::record::{Name, Origin, Run, Span, Time, Window, WorkerId};
+use crate::replay::{Classes, Lineage, Size, Task, Width};
 use crate::stats::{self, ratio, round};
 use crate::systems::is_preemption;
 use crate::timeline::{Ending, History, Life, Stint, surely_worked};
@@ -48,10 +48,55 @@ pub(super) fn tasks(sample: &Sample<'_>, given: &Given<'_>) -> (Vec<PastTask>, V
         Some(_) => of_lives(sample, system.usual_provisioner().classes),
     };
     jobs.sort_by_key(|job| (job.started, job.task.arrival));
-    jobs.iter_mut()
-        .for_each(|job| job.task = system.as_replayed(job.task, history));
+    for job in &mut jobs {
+        job.task = system.as_replayed(job.task, history);
+        job.task.lineage = lineage(history, &job.task).unwrap_or_default();
+    }
     let sizes = sizes(sample, &mut jobs, given);
     (jobs, sizes)
+}
+
+fn lineage(history: &History<'_>, task: &Task) -> Option<Lineage> {
+    let origin = Origin::find(history.origins, task.id)?;
+    let awaited = history
+        .runs_of(origin.follows)
+        .iter()
+        .filter_map(|run| run.resolved)
+        .max();
+    Some(Lineage {
+        pipeline: origin.pipeline,
+        copy: 0,
+        follows: origin.follows,
+        lag: awaited.map_or(Span::ZERO, |end| Window::new(end, task.arrival).length()),
+    })
+}
+
+/// From each pipeline's first task becoming ready to its last one's end, on average.
+pub(super) fn pipeline_mean_s(jobs: &[PastTask], cold_start: Span) -> Option<f64> {
+    let mut pipelines: BTreeMap<Name, Window> = BTreeMap::new();
+    for job in jobs
+        .iter()
+        .filter(|job| !job.task.lineage.pipeline.is_none())
+    {
+        let cold = if job.first { cold_start } else { Span::ZERO };
+        let own = Window::new(job.task.arrival, job.started + job.task.duration + cold);
+        let whole = pipelines.entry(job.task.lineage.pipeline).or_insert(own);
+        *whole = whole.hull(own);
+    }
+    let lengths = pipelines
+        .values()
+        .map(|pipeline| pipeline.length().as_secs());
+    (!pipelines.is_empty()).then(|| round(stats::mean(lengths), 3))
+}
+
+/// The time in the queue of those that were cancelled there, in order.
+pub(super) fn cancelled(history: &History<'_>, period: Window) -> Vec<Window> {
+    let mut waits: Vec<Window> = crate::waste::abandoned(history, period)
+        .map(|(_, wait)| wait)
+        .collect();
+    waits.retain(|wait| wait.length() > Span::ZERO);
+    waits.sort_by_key(|wait| (wait.since, wait.until));
+    waits
 }
 
 /// A run on several nodes has a row for each.

@@ -118,6 +118,15 @@ impl Records {
                     .time("submission_date", |task| task.day)
                     .made
             }
+            "origins" => {
+                Columns::new(self.origins.iter(), names)
+                    .name("task_id", |origin| origin.task.0)
+                    .name("pipeline_id", |origin| origin.pipeline)
+                    .name("repository", |origin| origin.repository)
+                    .name("workflow", |origin| origin.workflow)
+                    .time("date", |origin| Some(origin.day))
+                    .made
+            }
             "estimates" => {
                 Columns::new(self.estimates.iter(), names)
                     .time("timestamp", |estimate| Some(estimate.at))

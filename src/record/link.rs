@@ -18,6 +18,7 @@ impl Records {
         let mut notes = by_systems(self);
         let orphans = self.runs.extract_if(.., |run| run.pool.0.is_none()).count();
         self.join_pools_that_share();
+        self.infer_dependencies();
         if orphans > 0 {
             notes.push(format!(
                 "{orphans} runs name no pool and were left out: add the `tasks` export that \

@@ -5,7 +5,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use rayon::prelude::*;
 
 use super::{
-    Bill, Estimate, Event, Job, Name, Names, PoolId, Run, Span, TaskInfo, Time, Usage, Window,
+    Bill, Estimate, Event, Job, Name, Names, Origin, PoolId, Run, Span, TaskInfo, Time, Usage,
+    Window,
 };
 use crate::stats::Random;
 
@@ -59,7 +60,7 @@ macro_rules! tables {
 
         impl Records {
             /// Each table's name and number of rows.
-            pub fn counts(&self) -> [(&'static str, usize); 7] {
+            pub fn counts(&self) -> [(&'static str, usize); 8] {
                 [$((stringify!($table), self.$table.len())),*]
             }
 
@@ -143,7 +144,7 @@ macro_rules! tables {
     };
 }
 
-tables! { events: Event, runs: Run, tasks: TaskInfo, estimates: Estimate, bills: Bill, jobs: Job, samples: Usage }
+tables! { events: Event, runs: Run, tasks: TaskInfo, estimates: Estimate, bills: Bill, jobs: Job, samples: Usage, origins: Origin }
 
 impl Records {
     /// Joins the parts, sorts every table and drops repeats.

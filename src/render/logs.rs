@@ -4,8 +4,8 @@ use serde_json::{Value, json};
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::{csv, words};
-use crate::record::{EventKind, Names, Software, Span, Time};
-use crate::replay::{Journal, Note, Workload};
+use crate::record::{EventKind, Names, Software, Span};
+use crate::replay::{Journal, Note, PlayedRun, Workload};
 
 const EVENT_COLUMNS: [&str; 9] = [
     "timestamp",
@@ -60,7 +60,9 @@ impl Replayed<'_> {
             .journal
             .notes
             .iter()
-            .filter(|note| note.kind.shapes_life() == of_workers)
+            .filter(|note| {
+                note.kind != EventKind::TaskQueued && note.kind.shapes_life() == of_workers
+            })
             .copied()
             .collect();
         notes.sort_by_key(|note| note.at);
@@ -86,14 +88,8 @@ impl Replayed<'_> {
     }
 
     fn runs(&self) -> Vec<Value> {
-        let mut started = vec![Time::default(); self.workload.tasks.len()];
-        let run = |note: &Note| {
-            let place = note.task.filter(|_| note.node == 0)? as usize;
-            if note.kind == EventKind::TaskStart {
-                started[place] = note.at;
-                return None;
-            }
-            let task = &self.workload.tasks[place];
+        let run = |played: PlayedRun| {
+            let task = &self.workload.tasks[played.task];
             let reason = if task.preempted {
                 "worker-shutdown"
             } else {
@@ -107,23 +103,23 @@ impl Replayed<'_> {
                     .map(|size| &size.name),
                 self.names.get(task.builder),
             );
-            Some(json!([
+            json!([
                 self.pool,
-                self.worker_id(note.instance),
+                self.worker_id(played.instance),
                 id,
                 task.run.map_or(0, i64::from),
-                task.arrival,
-                started[place],
-                note.at,
+                played.queued,
+                played.started,
+                played.finished,
                 reason,
                 label,
                 task.priority,
                 size,
                 builder,
                 task.retries
-            ]))
+            ])
         };
-        self.journal.notes.iter().filter_map(run).collect()
+        self.journal.runs().map(run).collect()
     }
 }
 

@@ -23,6 +23,8 @@ pub(crate) struct Effect {
     /// Absent where nothing changes, and from reports of the first release.
     pub extra_wait_s_range: Option<[f64; 2]>,
     pub extra_wait_p95_s: f64,
+    /// The change in a pipeline's mean length. Absent where pipelines are not known.
+    pub extra_pipeline_s: Option<f64>,
     pub extra_launches: i64,
     pub reboots_avoided: i64,
 }
@@ -86,6 +88,9 @@ impl Effect {
             saved_hours: round(saved, 4),
             extra_wait_s: wait,
             extra_wait_p95_s: extra(|figures| figures.wait_p95_s),
+            extra_pipeline_s: before
+                .pipeline_mean_s
+                .map(|_| extra(|figures| figures.pipeline_mean_s)),
             extra_launches: after.instances as i64 - before.instances as i64,
             reboots_avoided: before.reboots as i64 - after.reboots as i64,
         }

@@ -13,6 +13,7 @@ mod engine;
 mod journal;
 mod model;
 mod outcome;
+mod pipelines;
 pub(crate) mod policy;
 pub(crate) mod provisioner;
 mod settings;
@@ -25,9 +26,10 @@ pub(crate) use effect::{Effect, Leeway};
 pub(crate) use engine::{
     Alarm, Binding, Counts, Cue, CueKind, Fleet, InstanceId, LaneOf, Rule, TaskIndex, Waiting,
 };
-pub(crate) use journal::{Journal, Note};
+pub(crate) use journal::{Journal, Note, PlayedRun};
 pub(crate) use model::{Delay, Model, Size, Task, Traits, Width, Workload};
 pub(crate) use outcome::{Figures, Outcome, Stretch, Trial};
+pub(crate) use pipelines::Lineage;
 pub(crate) use provisioner::{Classes, Placing, Provisioner};
 pub(crate) use settings::{Period, Settings, SettingsView};
 pub(crate) use stopper::{Stopper, Stops};

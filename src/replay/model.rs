@@ -5,6 +5,7 @@ use std::borrow::Cow;
 use rayon::prelude::*;
 
 use super::outcome::Trial;
+use super::pipelines::{Lineage, Pipelines};
 use super::timetable::Timetable;
 use super::{Classes, Journal, Placing, Settings, Stopper, engine};
 use crate::config::{Billing, Claim};
@@ -30,6 +31,7 @@ pub(crate) struct Task {
     pub builder: Name,
     /// Earlier attempts at it.
     pub retries: u8,
+    pub lineage: Lineage,
 }
 
 /// How much of a pool one task holds.
@@ -58,8 +60,12 @@ pub(crate) struct Size {
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Workload {
-    /// In order of arrival.
+    /// In order of arrival. [`Workload::set_tasks`] changes which there are.
     pub tasks: Vec<Task>,
+    pub pipelines: Pipelines,
+    /// The time in the queue of each task that was cancelled there, in order. They draw launches,
+    /// and count in no wait.
+    pub cancelled: Vec<Window>,
     /// From the provisioner's first pass to the last arrival.
     pub period: Window,
     /// The size of each instance that is already up at the start.
@@ -74,9 +80,15 @@ impl Workload {
         let arrival = |task: Option<&Task>| task.map(|task| task.arrival).unwrap_or_default();
         Workload {
             period: Window::new(arrival(tasks.first()), arrival(tasks.last()) + Span(1)),
+            pipelines: Pipelines::of(&tasks),
             tasks,
             ..Workload::default()
         }
+    }
+
+    pub(super) fn set_tasks(&mut self, mut tasks: Vec<Task>) {
+        tasks.sort_by_key(|task| task.arrival);
+        (self.pipelines, self.tasks) = (Pipelines::of(&tasks), tasks);
     }
 
     /// How many equal parts results are kept for: days, or at least four shorter stretches.
@@ -163,6 +175,8 @@ pub(crate) struct Traits {
     pub scan_offset: Span,
     /// From the decision to stop an idle instance to its shutdown. It takes no task in that time.
     pub lingering: Span,
+    /// The same for one that stops as its last task ends.
+    pub exiting: Span,
     /// How long an instance that has stopped still counts against the cap.
     pub stopping: Span,
     pub claim: Claim,
@@ -186,6 +200,7 @@ impl Default for Traits {
             scan_interval: Span::secs(60),
             scan_offset: Span::ZERO,
             lingering: Span::ZERO,
+            exiting: Span::ZERO,
             stopping: Span::ZERO,
             claim: Claim::Random,
             slots: 1,
@@ -275,7 +290,8 @@ impl Model {
                 task.width.instances.into(),
             )
         };
-        self.workload.tasks = tasks.into_iter().flat_map(parts).collect();
+        self.workload
+            .set_tasks(tasks.into_iter().flat_map(parts).collect());
     }
 
     /// Whether it is the timeout that stops idle instances.

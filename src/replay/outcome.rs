@@ -24,6 +24,8 @@ pub(crate) struct Outcome {
     pub waited_for_launch: u32,
     /// The idle time that came before instances' first tasks.
     pub first_idle: Span,
+    /// From a pipeline's first task becoming ready to its last one's end, in seconds.
+    pub pipeline_mean: Option<f64>,
     /// The same figures for each of the workload's parts.
     pub parts: Vec<Stretch>,
     start: Time,
@@ -131,6 +133,8 @@ pub(crate) struct Figures {
     pub wait_median_s: Option<f64>,
     pub wait_p99_s: Option<f64>,
     pub waited_for_launch_percent: Option<f64>,
+    /// Absent where pipelines are not known.
+    pub pipeline_mean_s: Option<f64>,
     pub phase_hours: Hours,
     /// The part of `idle` that came before instances' first tasks, which runs alone do not show.
     #[serde(skip)]
@@ -174,6 +178,12 @@ impl Trial {
                 mean(&|outcome| outcome.waited_for_launch.into()),
                 mean(&|outcome| outcome.sum(0..outcome.parts.len()).tasks.into()),
             )),
+            pipeline_mean_s: outcomes[0].pipeline_mean.map(|_| {
+                round(
+                    mean(&|outcome| outcome.pipeline_mean.unwrap_or_default()),
+                    3,
+                )
+            }),
             phase_hours: Hours::of(&phases),
             first_idle_hours: mean(&|outcome| outcome.first_idle.as_hours()),
         };

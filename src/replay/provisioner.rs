@@ -23,6 +23,8 @@ pub(crate) struct Provisioner {
     pub lanes: Option<LaneOf>,
     /// It stops idle instances by a rule of its own, and has no timeout.
     pub stops_instances: bool,
+    /// Tasks that were cancelled in the queue are replayed too.
+    pub minds_cancelled: bool,
     pub classes: Classes,
     pub parameters: &'static [Knob],
     /// Why it cannot replay a workload under some settings, if it cannot.
@@ -78,6 +80,7 @@ impl Provisioner {
             placing: Placing::OneSlot,
             lanes: None,
             stops_instances: false,
+            minds_cancelled: false,
             classes: Classes::Alike,
             parameters: &[],
             refusal: |_, _| None,

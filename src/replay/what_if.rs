@@ -4,7 +4,7 @@ use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Delay, Model, Task, Workload};
+use super::{Delay, Lineage, Model, Task, Workload};
 use crate::record::{Span, Window};
 use crate::stats::{Random, ratio};
 
@@ -88,7 +88,14 @@ impl WhatIf {
                     "That load is over the limit of 20 million tasks: narrow the window.".into(),
                 );
             }
-            workload.tasks = multiplied(workload, times);
+            workload.set_tasks(multiplied(workload, times));
+            let cancelled = workload.cancelled.iter().enumerate();
+            let copies = |place: usize| {
+                (times * (place + 1) as f64) as usize - (times * place as f64) as usize
+            };
+            workload.cancelled = cancelled
+                .flat_map(|(place, &wait)| std::iter::repeat_n(wait, copies(place)))
+                .collect();
         }
         if let Some(times) = self.duration {
             for task in &mut workload.tasks {
@@ -127,7 +134,15 @@ impl Delay {
 
 /// More or fewer bursts of work, each like a real one.
 fn multiplied(workload: &Workload, times: f64) -> Vec<Task> {
-    let (bursts, period) = (bursts(&workload.tasks), workload.period);
+    // A pipeline is copied whole, so that its tasks still follow each other.
+    let (mut piped, lone): (Vec<Task>, Vec<Task>) = workload
+        .tasks
+        .iter()
+        .partition(|task| task.lineage.key().is_some());
+    piped.sort_by_key(|task| task.lineage.key());
+    let (mut bursts, period) = (bursts(&lone), workload.period);
+    bursts.extend(piped.chunk_by(|a, b| a.lineage.key() == b.lineage.key()));
+    bursts.sort_by_key(|burst| burst[0].arrival);
     let mean_gap = period.length() / bursts.len().max(1) as i64;
     let reach = (mean_gap * SCATTER.0).clamp(SCATTER.1, SCATTER.2);
     let (mut random, mut tasks, mut owed) = (Random::new(0), Vec::new(), 0.0);
@@ -146,20 +161,27 @@ fn multiplied(workload: &Workload, times: f64) -> Vec<Task> {
                 0 => Span::ZERO,
                 _ => Span::from_secs((2.0 * random.unit() - 1.0) * reach.as_secs()),
             };
-            tasks.extend(burst.iter().map(|task| moved(task, shift, period)));
+            tasks.extend(
+                burst
+                    .iter()
+                    .map(|task| moved(task, copy as u8, shift, period)),
+            );
         }
     }
-    tasks.sort_by_key(|task| task.arrival);
     tasks
 }
 
 /// What would leave the period at one end comes in at the other.
-fn moved(task: &Task, shift: Span, period: Window) -> Task {
+fn moved(task: &Task, copy: u8, shift: Span, period: Window) -> Task {
     let into = (task.arrival + shift - period.since)
         .0
         .rem_euclid(period.length().0.max(1));
     Task {
         arrival: period.since + Span(into),
+        lineage: Lineage {
+            copy,
+            ..task.lineage
+        },
         ..*task
     }
 }

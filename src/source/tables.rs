@@ -9,7 +9,7 @@ use super::fault::{Fault, quoted};
 use super::row::{Row, intern, missing};
 use super::sink::Sink;
 use crate::record::{
-    self, Bill, Estimate, Event, EventKind, Name, PoolId, Run, Software, Span, TaskInfo,
+    self, Bill, Estimate, Event, EventKind, Name, Origin, PoolId, Run, Software, Span, TaskInfo,
 };
 
 pub(crate) type RowReader = fn(&Row<'_>, &mut Sink<'_>) -> Result<(), Fault>;
@@ -49,6 +49,11 @@ pub(super) const SHARED: &[TableFormat] = &[
         "run table",
         &[&[TaskId], &[Scheduled, Started], &[Resolved, Duration]],
         run,
+    ),
+    TableFormat::new(
+        "task origins",
+        &[&[TaskId], &[PipelineId], &[Repository], &[Workflow], &[Day]],
+        stored_origin,
     ),
     TableFormat::new("job table", &[&[JobId], &[RequestedBytes, PeakBytes]], job),
     TableFormat::new(
@@ -237,7 +242,32 @@ pub(crate) fn run(row: &Row<'_>, sink: &mut Sink<'_>) -> Result<(), Fault> {
         let duration = run.duration.take();
         run.resolved = run.resolved.or(duration.map(|duration| started + duration));
     }
-    push_run(run, sink)
+    push_run(run, sink)?;
+    if row.has(PipelineId) {
+        let origin = origin(row, &run, sink)?;
+        sink.records.origins.push(origin);
+    }
+    Ok(())
+}
+
+fn origin(row: &Row<'_>, run: &Run, sink: &mut Sink<'_>) -> Result<Origin, Fault> {
+    Ok(Origin::of(
+        run,
+        row.id(PipelineId, sink)?,
+        row.name(Repository, sink)?,
+        row.name(Workflow, sink)?,
+    ))
+}
+
+fn stored_origin(row: &Row<'_>, sink: &mut Sink<'_>) -> Result<(), Fault> {
+    let run = Run {
+        task: record::TaskId(required(row.id(TaskId, sink)?, TaskId)?),
+        scheduled: Some(row.day(Day, sink)?.ok_or_else(|| missing(Day))?),
+        ..Run::default()
+    };
+    let origin = origin(row, &run, sink)?;
+    sink.records.origins.push(origin);
+    Ok(())
 }
 
 /// Taskcluster's priorities are words.
@@ -269,7 +299,10 @@ pub(crate) fn pool_of_host(host: &str) -> &str {
 }
 
 pub(crate) fn push_run(run: Run, sink: &mut Sink<'_>) -> Result<(), Fault> {
-    if run.scheduled.or(run.started).is_none() {
+    // A system's log can give a run's end alone, with its start in another file.
+    let is_end_alone =
+        run.resolved.is_some() && run.run.is_some() && run.software.system().logs_runs_in_parts();
+    if run.scheduled.or(run.started).is_none() && !is_end_alone {
         return Err(missing(Scheduled));
     }
     if let (Some(started), Some(resolved)) = (run.started, run.resolved)

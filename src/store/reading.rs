@@ -109,7 +109,7 @@ impl Store {
         }
         let is_joined = |part: &Part| {
             let reach = day(part) - FURTHEST_JOIN..=day(part) + FURTHEST_JOIN;
-            matches!(&*part.table, "tasks" | "jobs" | "samples")
+            matches!(&*part.table, "tasks" | "origins" | "jobs" | "samples")
                 && (!part.is_dated() || days_read.range(reach).next().is_some())
         };
         let near = self.load(

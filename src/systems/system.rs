@@ -37,6 +37,11 @@ pub(crate) trait System: Sync {
         Vec::new()
     }
 
+    /// Whether its log gives a run's start and its end apart, so that a row can have either alone.
+    fn logs_runs_in_parts(&self) -> bool {
+        false
+    }
+
     /// Its own names for the shared settings that it has. A provisioner lists any further ones.
     fn knobs(&self) -> &'static [Knob] {
         &[]

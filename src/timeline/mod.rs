@@ -24,8 +24,8 @@ pub(crate) use life::{Ending, Evidence, Life, PhaseTotals, Stint};
 
 use crate::config::Config;
 use crate::record::{
-    Bill, Estimate, Event, Job, Name, Names, PoolId, Record, Records, Run, Software, Span, TaskId,
-    TaskInfo, Time, Window, part,
+    Bill, Estimate, Event, Job, Name, Names, Origin, PoolId, Record, Records, Run, Software, Span,
+    TaskId, TaskInfo, Time, Window, part,
 };
 
 /// All that is known of one pool.
@@ -41,6 +41,7 @@ pub(crate) struct History<'a> {
     /// Of every pool, in order of id.
     pub jobs: &'a [Job],
     pub tasks: &'a [TaskInfo],
+    pub origins: &'a [Origin],
     pub software: Software,
     /// What its lives rest on, beyond the records.
     pub notes: Vec<String>,
@@ -259,6 +260,7 @@ pub(crate) fn build<'a>(
             bills: &records.bills,
             jobs: &records.jobs,
             tasks: &records.tasks,
+            origins: &records.origins,
             names: &records.names,
             estimates: part(&records.estimates, |estimate| estimate.pool, pool),
             // A pool that moved from one program to another is advised on the latest.

@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use super::spending::Tariff;
 use super::{Hours, PoolWaste, Wait, Waits};
-use crate::record::{Name, Span, Time, Window};
+use crate::record::{Name, Origin, Span, Time, Window};
 use crate::stats::{ratio, round};
 use crate::timeline::{History, Life, Phase, PhaseTotals, Stint};
 
@@ -261,10 +261,16 @@ impl Grouping {
 
     fn of_task(&self, history: &History<'_>, life: &Life, stint: &Stint) -> GroupKey {
         let (label, class) = history.kind_of(life, stint);
-        GroupKey::Name(if *self == Grouping::Label {
-            label
-        } else {
-            class
+        let of_origin = || {
+            Some(Origin::field(self.name())?(Origin::find(
+                history.origins,
+                stint.task,
+            )?))
+        };
+        GroupKey::Name(match self {
+            Grouping::Label => label,
+            _ if class.is_none() => of_origin().unwrap_or_default(),
+            _ => class,
         })
     }
 

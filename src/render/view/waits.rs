@@ -91,11 +91,23 @@ pub(super) fn shift(before: &Figures, after: &Figures, effect: &Effect) -> Strin
         let [low, high] = ends.map(|end| signed(seconds(end)));
         format!(" (range {low} to {high})")
     });
+    let of_pipelines =
+        before
+            .pipeline_mean_s
+            .zip(effect.extra_pipeline_s)
+            .map(|(length, extra)| {
+                format!(
+                    " A whole pipeline, which takes {} on average, would change by {}.",
+                    seconds(length),
+                    signed(seconds(extra))
+                )
+            });
     format!(
-        "{}The mean wait would change by {}{}.",
+        "{}The mean wait would change by {}{}.{}",
         typical.unwrap_or_default(),
         signed(seconds(effect.extra_wait_s)),
-        range.unwrap_or_default()
+        range.unwrap_or_default(),
+        of_pipelines.unwrap_or_default()
     )
 }
 

@@ -9,7 +9,7 @@ use crate::record::Time;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct InstanceId(pub u32);
 
-/// A task's place in its workload.
+/// A task's place in its workload. Those that were cancelled in the queue come after the others.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct TaskIndex(pub u32);
 
@@ -30,7 +30,7 @@ pub(crate) enum Alarm {
     Scan,
 }
 
-/// What an instance has coming.
+/// What an instance has coming, or else a task.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Transition {
     /// `node` is the instance's place among those that the task runs on.
@@ -45,6 +45,10 @@ pub(super) enum Transition {
     Ready,
     /// It has stopped, and now leaves its place under the cap.
     Gone,
+    /// The task joins the queue.
+    Release(TaskIndex),
+    /// The task is cancelled, if it still waits.
+    Withdraw(TaskIndex),
 }
 
 /// Within one instant, instances change before any alarm rings.

@@ -5,8 +5,9 @@
 use std::collections::VecDeque;
 
 use super::agenda::{Agenda, Alarm, InstanceId};
+use super::lives::Departure;
 use super::queue::{Queue, Waiting};
-use crate::record::{Span, Time};
+use crate::record::{Span, Time, Window};
 use crate::replay::outcome::Outcome;
 use crate::replay::{Journal, Settings, Size, Traits, Width, Workload};
 use crate::stats::Random;
@@ -117,6 +118,9 @@ pub(crate) struct Fleet<'a> {
     /// When an instance last changed.
     pub(super) last_change: Time,
     pub(super) waits: Vec<Span>,
+    pub(super) newest: Option<Waiting>,
+    /// Of each pipeline, from its first release to its last finish so far.
+    pub(super) pipelines: Vec<Option<Window>>,
     pub(super) outcome: Outcome,
     pub(super) journal: Option<&'a mut Journal>,
 }
@@ -155,6 +159,8 @@ impl<'a> Fleet<'a> {
             last_work: workload.period.since,
             last_change: workload.period.since,
             waits: Vec::with_capacity(workload.tasks.len()),
+            newest: None,
+            pipelines: vec![None; workload.pipelines.count],
             outcome: Outcome::new(workload),
             journal,
         }
@@ -178,6 +184,11 @@ impl<'a> Fleet<'a> {
 
     pub fn queue(&self) -> &Queue {
         &self.queue
+    }
+
+    /// The task that joined the queue last. It may have left it since.
+    pub fn newest(&self) -> Option<Waiting> {
+        self.newest
     }
 
     /// Cheapest first; empty where tasks name none.
@@ -289,7 +300,7 @@ impl Fleet<'_> {
     pub fn stop(&mut self, id: InstanceId) {
         let instance = self.instance(id);
         if instance.is_idle() && !instance.is_kept && instance.promised == 0 {
-            self.end_life(id, true);
+            self.end_life(id, Departure::Stopped);
         }
     }
 

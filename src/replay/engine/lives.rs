@@ -8,11 +8,35 @@ use crate::replay::outcome::Outcome;
 use crate::replay::{Note, Task};
 use crate::timeline::Phase;
 
+/// How a life ends.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Departure {
+    /// It was idle, and logs its shutdown.
+    Stopped,
+    /// It just exits as its last task ends.
+    Drained,
+    /// The replay is over.
+    Outlasted,
+}
+
 impl Fleet<'_> {
-    /// Puts a task in the queue. Its wait runs from here, whatever released it: today that is
-    /// always its arrival, and the end of another task would do as well.
+    /// Puts a task in the queue. Its wait runs from here, whatever released it.
     #[inline(always)]
     pub(super) fn release(&mut self, task: TaskIndex) {
+        let waiting = self.waiting(task, self.now);
+        self.queue.add(waiting);
+        (self.newest, self.last_work) = (Some(waiting), self.now);
+        self.stretch_pipeline(task);
+        self.note_task(EventKind::TaskQueued, InstanceId(0), task, 0);
+        if let Some(wait) = self.cancelled(task) {
+            self.agenda
+                .add_change(wait.until, InstanceId(0), Transition::Withdraw(task));
+            self.await_cancelled(TaskIndex(task.0 + 1));
+        }
+    }
+
+    #[inline(always)]
+    fn waiting(&self, task: TaskIndex, since: Time) -> Waiting {
         let Task {
             priority,
             size,
@@ -20,17 +44,47 @@ impl Fleet<'_> {
             builder,
             retries,
             ..
-        } = *self.task(task);
-        self.queue.add(Waiting {
+        } = self.task(task);
+        Waiting {
             task,
-            since: self.now,
+            since,
             priority,
             size,
             width,
             builder,
             retries,
-        });
-        self.last_work = self.now;
+        }
+    }
+
+    /// Its time in the queue, for a task that was cancelled there.
+    #[inline(always)]
+    fn cancelled(&self, task: TaskIndex) -> Option<Window> {
+        let place = (task.0 as usize).checked_sub(self.workload.tasks.len())?;
+        self.workload.cancelled.get(place).copied()
+    }
+
+    /// One such task is on the agenda at a time, which keeps that short.
+    pub(super) fn await_cancelled(&mut self, task: TaskIndex) {
+        if let Some(wait) = self.cancelled(task) {
+            self.agenda
+                .add_change(wait.since, InstanceId(0), Transition::Release(task));
+        }
+    }
+
+    /// Returns whether the task was still waiting.
+    pub(super) fn withdraw(&mut self, task: TaskIndex) -> bool {
+        let waiting = self
+            .cancelled(task)
+            .map(|wait| self.waiting(task, wait.since));
+        waiting.is_some_and(|waiting| self.queue.holds(&waiting) && self.queue.remove(&waiting))
+    }
+
+    #[inline(always)]
+    fn stretch_pipeline(&mut self, task: TaskIndex) {
+        if let Some(number) = self.workload.pipelines.of_task(task) {
+            let now = Window::new(self.now, self.now);
+            self.pipelines[number].get_or_insert(now).until = self.now;
+        }
     }
 
     #[inline(always)]
@@ -76,19 +130,23 @@ impl Fleet<'_> {
     pub(super) fn start(&mut self, waiting: &Waiting, on: &[InstanceId]) {
         let Waiting { task, width, .. } = *waiting;
         let is_cold = on.iter().any(|&id| self.instance(id).tasks == 0);
-        let finish = self.now
-            + self.task(task).duration
-            + if is_cold {
-                self.traits.cold_start
-            } else {
-                Span::ZERO
-            };
-        self.count_wait(waiting);
-        let was_starting = |instance: &Instance| {
-            instance.tasks == instance.running && waiting.since < instance.first_ready
+        let cold_start = if is_cold {
+            self.traits.cold_start
+        } else {
+            Span::ZERO
         };
-        self.outcome.waited_for_launch +=
-            u32::from(on.iter().any(|&id| was_starting(self.instance(id))));
+        let cancelled = self.cancelled(task);
+        let finish = cancelled.map_or(self.now + self.task(task).duration + cold_start, |wait| {
+            wait.until
+        });
+        if cancelled.is_none() {
+            self.count_wait(waiting);
+            let was_starting = |instance: &Instance| {
+                instance.tasks == instance.running && waiting.since < instance.first_ready
+            };
+            self.outcome.waited_for_launch +=
+                u32::from(on.iter().any(|&id| was_starting(self.instance(id))));
+        }
         for (&id, node) in on.iter().zip(0..) {
             self.unlist(id);
             let Instance {
@@ -127,9 +185,17 @@ impl Fleet<'_> {
     pub(super) fn finish(&mut self, id: InstanceId, task: TaskIndex, node: u16) {
         let Task {
             width, preempted, ..
-        } = *self.task(task);
+        } = self.task(task);
         self.note_task(EventKind::TaskFinish, id, task, node);
-        self.unfinished -= usize::from(node == 0);
+        if node == 0 && self.cancelled(task).is_none() {
+            self.unfinished -= 1;
+            self.stretch_pipeline(task);
+            for follower in self.workload.pipelines.followers(task) {
+                let at = self.now + self.task(follower).lineage.lag;
+                self.agenda
+                    .add_change(at, id, Transition::Release(follower));
+            }
+        }
         self.counts.claimed -= u32::from(width.slots);
         self.last_work = self.now;
         let instance = self.instance_mut(id);
@@ -172,7 +238,7 @@ impl Fleet<'_> {
             ..
         } = *instance;
         if occupied == 0 && promised == 0 && draining {
-            self.end_life(id, false);
+            self.end_life(id, Departure::Drained);
         } else if occupied == 0 && !self.traits.reboot.is_none() {
             let took = self.traits.reboot.draw(&mut self.luck.reboots);
             self.outcome.reboots += 1;
@@ -185,8 +251,7 @@ impl Fleet<'_> {
         }
     }
 
-    /// A drained worker just exits, and logs no shutdown.
-    pub(super) fn end_life(&mut self, id: InstanceId, is_logged: bool) {
+    pub(super) fn end_life(&mut self, id: InstanceId, departure: Departure) {
         self.unlist(id);
         let Instance {
             tasks,
@@ -199,10 +264,10 @@ impl Fleet<'_> {
         } else {
             Phase::FinalIdle
         };
-        let lingering = if is_logged {
-            self.traits.lingering
-        } else {
-            Span::ZERO
+        let lingering = match departure {
+            Departure::Stopped => self.traits.lingering,
+            Departure::Drained => self.traits.exiting,
+            Departure::Outlasted => Span::ZERO,
         };
         self.count_idle(id, last_wait);
         self.outcome.phases[last_wait] += lingering;
@@ -223,7 +288,7 @@ impl Fleet<'_> {
         let life = Window::new(booted, self.now + lingering);
         self.outcome
             .add_life(life, self.traits.billing.billed(life.length()));
-        if is_logged {
+        if departure == Departure::Stopped {
             self.note(life.until, EventKind::Shutdown, id);
         }
         self.last_change = self.now;
@@ -237,9 +302,15 @@ impl Fleet<'_> {
             self.now = self.last_change;
         }
         while let Some(&(_, id)) = self.idle.front() {
-            self.end_life(id, false);
+            self.end_life(id, Departure::Outlasted);
         }
-        self.outcome.never_started = self.queue.len() as u32;
+        let lengths = self
+            .pipelines
+            .iter()
+            .flatten()
+            .map(|pipeline| pipeline.length().as_secs());
+        self.outcome.pipeline_mean = self.pipelines.first().map(|_| crate::stats::mean(lengths));
+        self.outcome.never_started = self.unfinished as u32;
         for waiting in std::mem::take(&mut self.queue).iter() {
             self.count_wait(waiting);
         }
@@ -294,8 +365,14 @@ impl Fleet<'_> {
         }
     }
 
-    fn task(&self, task: TaskIndex) -> &Task {
-        &self.workload.tasks[task.0 as usize]
+    /// Nothing is known of one that was cancelled in the queue.
+    #[inline(always)]
+    fn task(&self, task: TaskIndex) -> Task {
+        self.workload
+            .tasks
+            .get(task.0 as usize)
+            .copied()
+            .unwrap_or_default()
     }
 
     pub(super) fn instance_mut(&mut self, id: InstanceId) -> &mut Instance {
@@ -341,7 +418,9 @@ impl Fleet<'_> {
     }
 
     fn note_task(&mut self, kind: EventKind, id: InstanceId, task: TaskIndex, node: u16) {
-        if let Some(journal) = &mut self.journal {
+        if self.cancelled(task).is_none()
+            && let Some(journal) = &mut self.journal
+        {
             journal.notes.push(Note {
                 at: self.now,
                 kind,

@@ -2,7 +2,7 @@
 //!
 //! The engine decides nothing. It keeps the [`agenda`], the queue and the machines, and tells the
 //! pool's [`Rule`]s what has happened; they launch, stop and assign through the [`Fleet`].
-//! Within one instant tasks are released first, then instances change, and then alarms ring.
+//! Within one instant tasks arrive first, then instances change, and then alarms ring.
 
 mod agenda;
 mod fleet;
@@ -30,6 +30,8 @@ pub(crate) enum Cue {
     Began,
     /// A task has joined the queue.
     Queued,
+    /// A task was cancelled in the queue.
+    Withdrawn,
     Launched(InstanceId),
     /// It is up, and has room for a task.
     Free(InstanceId),
@@ -47,6 +49,7 @@ pub(crate) enum Cue {
 pub(crate) enum CueKind {
     Began,
     Queued,
+    Withdrawn,
     Launched,
     Free,
     Finished,
@@ -61,6 +64,7 @@ impl Cue {
         match self {
             Cue::Began => CueKind::Began,
             Cue::Queued => CueKind::Queued,
+            Cue::Withdrawn => CueKind::Withdrawn,
             Cue::Launched(_) => CueKind::Launched,
             Cue::Free(_) => CueKind::Free,
             Cue::Finished(..) => CueKind::Finished,
@@ -134,7 +138,11 @@ pub(super) fn play(
     engine.tell_of_orders();
     engine.await_shift();
     engine.tell(Cue::Began);
-    for (task, place) in workload.tasks.iter().zip(0..) {
+    engine
+        .fleet
+        .await_cancelled(TaskIndex(workload.tasks.len() as u32));
+    let by_the_clock = |&(_, place): &(_, u32)| !workload.pipelines.is_follower(TaskIndex(place));
+    for (task, place) in workload.tasks.iter().zip(0..).filter(by_the_clock) {
         engine.run_until(Some(task.arrival));
         engine.fleet.now = task.arrival;
         engine.fleet.release(TaskIndex(place));
@@ -162,6 +170,15 @@ impl Engine<'_> {
                     self.tell(Cue::Finished(id, task));
                     if self.fleet.clean_up(id, task) {
                         self.tell_if_free(id);
+                    }
+                }
+                Due::Change(_, Transition::Release(task)) => {
+                    self.fleet.release(task);
+                    self.tell(Cue::Queued);
+                }
+                Due::Change(_, Transition::Withdraw(task)) => {
+                    if self.fleet.withdraw(task) {
+                        self.tell(Cue::Withdrawn);
                     }
                 }
                 Due::Change(_, Transition::Gone) => {

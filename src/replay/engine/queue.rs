@@ -91,6 +91,15 @@ impl Queue {
         })
     }
 
+    /// Whether a task is still waiting.
+    pub fn holds(&self, waiting: &Waiting) -> bool {
+        let rank = waiting.rank();
+        self.in_turn
+            .binary_search_by_key(&rank, Waiting::rank)
+            .is_ok()
+            || self.overtaking.contains_key(&rank)
+    }
+
     /// The first task of each lane, in the queue's order.
     pub fn heads(&self) -> impl Iterator<Item = &Waiting> {
         self.heads.values()
@@ -120,7 +129,7 @@ impl Queue {
 
     #[inline(always)]
     pub(super) fn add(&mut self, waiting: Waiting) {
-        let is_last = |last: &Waiting| last.priority >= waiting.priority;
+        let is_last = |last: &Waiting| last.rank() <= waiting.rank();
         if self.in_turn.back().is_none_or(is_last) {
             self.in_turn.push_back(waiting);
         } else {
