@@ -47,7 +47,11 @@ impl<'a> Sample<'a> {
         let in_doubt = self
             .lives
             .iter()
-            .filter(|life| life.lost_events || life.stints.is_empty())
+            .filter(|life| {
+                life.lost_events
+                    || life.stints.is_empty() && !life.is_from_the_cloud
+                    || life.is_from_the_cloud && !life.began_with_boot
+            })
             .count();
         self.history
             .doubt

@@ -34,11 +34,17 @@ pub(crate) enum EventKind {
     Removed,
     /// The provisioner saw the instance gone.
     Stopped,
+    /// By the cloud's own record, as are the rest. The machine is paid for from here.
+    Launched,
+    PoweredOn,
+    Terminated,
+    /// The cloud took it back, as it does a spot instance.
+    Reclaimed,
 }
 
 impl EventKind {
     /// Every spelling. The first for each kind is the one that is written.
-    const SPELLINGS: [(&str, EventKind); 13] = [
+    const SPELLINGS: [(&str, EventKind); 17] = [
         ("taskStart", EventKind::TaskStart),
         ("taskFinish", EventKind::TaskFinish),
         ("taskQueued", EventKind::TaskQueued),
@@ -52,6 +58,10 @@ impl EventKind {
         ("worker-running", EventKind::Registered),
         ("worker-removed", EventKind::Removed),
         ("worker-stopped", EventKind::Stopped),
+        ("cloud-launched", EventKind::Launched),
+        ("cloud-running", EventKind::PoweredOn),
+        ("cloud-terminated", EventKind::Terminated),
+        ("cloud-reclaimed", EventKind::Reclaimed),
     ];
 
     pub fn parse(text: &str) -> Option<EventKind> {
@@ -65,6 +75,10 @@ impl EventKind {
             .iter()
             .find(|&&(_, kind)| kind == self)
             .map_or("", |&(spelling, _)| spelling)
+    }
+
+    pub fn is_of_the_cloud(self) -> bool {
+        self >= EventKind::Launched
     }
 
     /// Whether the event marks a point in the instance's own life.
@@ -96,6 +110,7 @@ pub(crate) struct Event {
     pub kind: EventKind,
     pub pool: PoolId,
     pub worker: WorkerId,
+    /// In the cloud's events, the machine's name until records are linked.
     pub task: TaskId,
     /// Early docker-workers logged none.
     pub run: Option<RunId>,

@@ -43,9 +43,17 @@ impl Records {
         notes
     }
 
+    /// Puts names that were added in order, and the rows with them.
+    pub fn resettle(&mut self) {
+        *self = Records::settle(vec![std::mem::take(self)]);
+    }
+
     /// Every time at which a worker was seen to do something, in no order.
     pub fn worker_times(&self) -> impl Iterator<Item = Time> {
-        let logged = self.events.iter().filter(|event| event.kind.shapes_life());
+        let logged = self
+            .events
+            .iter()
+            .filter(|event| event.kind.shapes_life() || event.kind.is_of_the_cloud());
         let ran = self.runs.iter().flat_map(|run| [run.started, run.resolved]);
         logged.map(|event| event.at).chain(ran.flatten())
     }

@@ -106,8 +106,8 @@ impl Records {
         }
         let (mut joined, mut renamed) = (std::mem::take(&mut self.joined), BTreeMap::new());
         for group in groups {
-            let members: Vec<&str> = group.iter().map(|&pool| &self.names[pool]).collect();
-            let name = members.join(JOINER);
+            let members = group.iter().flat_map(|&pool| members(&self.names[pool]));
+            let name = crate::stats::sorted(members).join(JOINER);
             let joint = PoolId(self.names.intern(&name));
             renamed.extend(group.into_iter().map(|pool| (pool, joint)));
             joined.insert(name);
@@ -116,8 +116,7 @@ impl Records {
         for pool in of_events.chain(self.runs.iter_mut().map(|run| &mut run.pool)) {
             *pool = *renamed.get(pool).unwrap_or(pool);
         }
-        // This also puts the new names in order.
-        *self = Records::settle(vec![std::mem::take(self)]);
+        self.resettle();
         self.joined = joined;
     }
 

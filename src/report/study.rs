@@ -428,6 +428,19 @@ impl Study {
             _ if all.is_empty() && self.records.jobs.len() + self.records.samples.len() > 0 => {
                 "the input has jobs, and no workers: try `idlewise resources`".into()
             }
+            _ if all.is_empty()
+                && let Some(bill) = self.ledger().never_logged() =>
+            {
+                format!(
+                    "the input is only a bill, of {:.3} hours on {} instances{}: add the jobs that they \
+                 ran, or ask `idlewise query` about the table `bills`",
+                    bill.uptime_hours,
+                    bill.instances,
+                    bill.cost
+                        .map(|cost| format!(" at a cost of {cost}"))
+                        .unwrap_or_default()
+                )
+            }
             _ if all.is_empty() => "no worker events or runs were found: `idlewise --help` lists \
                                     what can be read"
                 .into(),

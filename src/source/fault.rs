@@ -19,6 +19,16 @@ impl From<String> for Fault {
     }
 }
 
+impl Fault {
+    /// With the name of the field that it is in.
+    pub fn within(self, field: &str) -> Fault {
+        match self {
+            Fault::Line(why) => Fault::Line(format!("{field} {why}")),
+            Fault::File(why) => Fault::File(format!("{field} {why}")),
+        }
+    }
+}
+
 /// Why the reading of a file ended early.
 #[derive(Debug)]
 pub(crate) struct Stop {

@@ -291,10 +291,7 @@ pub(crate) fn missing(column: Column) -> Fault {
 }
 
 fn within(column: Column, fault: Fault) -> Fault {
-    match fault {
-        Fault::Line(why) => Fault::Line(format!("{} {why}", column.name())),
-        Fault::File(why) => Fault::File(format!("{} {why}", column.name())),
-    }
+    fault.within(column.name())
 }
 
 /// A number, with a decimal comma or grouped digits where only one reading is possible.

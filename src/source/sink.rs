@@ -114,6 +114,29 @@ impl Sink<'_> {
         self.tally.warnings.insert(warning.into());
     }
 
+    /// The time that a JSON object has under a key.
+    pub fn time_at(
+        &self,
+        object: &serde_json::Value,
+        key: &str,
+    ) -> Result<crate::record::Time, Fault> {
+        self.time_if_any(object, key)?
+            .ok_or_else(|| format!("{key} is missing").into())
+    }
+
+    pub fn time_if_any(
+        &self,
+        object: &serde_json::Value,
+        key: &str,
+    ) -> Result<Option<crate::record::Time>, Fault> {
+        let at = match &object[key] {
+            serde_json::Value::Null => return Ok(None),
+            serde_json::Value::String(text) => self.clock.parse(text),
+            other => self.clock.parse(&other.to_string()),
+        };
+        at.map(Some).map_err(|fault| fault.within(key))
+    }
+
     /// Counts a sound row that gives no record.
     pub fn pass_over(&mut self) -> Result<(), Fault> {
         self.tally.passed_over += 1;

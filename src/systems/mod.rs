@@ -4,6 +4,7 @@
 
 mod arvados;
 mod buildbot;
+mod cloud;
 pub(crate) mod htcondor;
 mod jenkins;
 pub(crate) mod slurm;
@@ -24,7 +25,8 @@ use crate::source::Formats;
 use crate::source::column::Column;
 
 /// The registry. A [`Software`] is a place in it, so the unnamed system stays first. Only names are
-/// ever stored.
+/// ever stored. Records are linked in this order, so the cloud follows the systems that give jobs
+/// their machines.
 const ALL: &[&dyn System] = &[
     &unnamed::Unnamed,
     &taskcluster::Taskcluster::AnyWorker,
@@ -35,6 +37,7 @@ const ALL: &[&dyn System] = &[
     &arvados::Arvados,
     &slurm::Slurm,
     &htcondor::HtCondor,
+    &cloud::Cloud,
 ];
 
 impl Software {
@@ -121,6 +124,13 @@ pub(crate) fn hallmarks() -> impl Iterator<Item = (Column, Software)> {
     ALL.iter()
         .zip(0..)
         .filter_map(|(system, place)| Some((system.hallmark()?, Software(place))))
+}
+
+/// The tags by which systems group the machines that they launch.
+fn group_tags() -> impl Iterator<Item = (&'static str, Software)> {
+    ALL.iter()
+        .zip(0..)
+        .filter_map(|(system, place)| Some((system.group_tag()?, Software(place))))
 }
 
 /// Every system whose pools can be replayed.

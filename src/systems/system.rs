@@ -32,6 +32,11 @@ pub(crate) trait System: Sync {
         None
     }
 
+    /// The cloud's tag whose value is the same on all the machines of one of its pools.
+    fn group_tag(&self) -> Option<&'static str> {
+        None
+    }
+
     /// Its exports and config files.
     fn formats(&self) -> Vec<InputFormat> {
         Vec::new()

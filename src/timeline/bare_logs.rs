@@ -45,7 +45,12 @@ pub(super) fn with_tasks(pool: &PoolRecords<'_>) -> Vec<Event> {
 pub(super) fn blank_missing_work(lives: &mut Lives, pool: &PoolRecords<'_>) {
     let uncovered = uncovered(lives, pool);
     blank(lives, &uncovered);
-    if let Some(why) = missing_jobs(lives, pool) {
+    let launches = lives
+        .all
+        .iter()
+        .filter(|life| life.evidence == Evidence::Events)
+        .map(|life| life.start);
+    if let Some(why) = missing_jobs(lives, pool, launches.collect()) {
         blank(lives, &[Window::ALL]);
         lives.doubt = Some(format!(
             "Its events name no tasks, and the runs seem to be only some of its jobs: {why}. So \
@@ -66,6 +71,19 @@ pub(super) fn blank_missing_work(lives: &mut Lives, pool: &PoolRecords<'_>) {
                 .into(),
         );
     }
+}
+
+/// For lives from the cloud's records, where a launch may be for a spare and shows no queue.
+pub(super) fn blank_if_jobs_are_missing(
+    lives: &mut Lives,
+    pool: &PoolRecords<'_>,
+) -> Option<String> {
+    let why = missing_jobs(lives, pool, Vec::new())?;
+    blank(lives, &[Window::ALL]);
+    Some(format!(
+        "The jobs seem to be only some of those that its machines ran: {why}. So time outside them \
+         is unknown. Export the jobs of every repository or pipeline that uses these machines."
+    ))
 }
 
 /// `windows` are in order.
@@ -106,8 +124,8 @@ fn uncovered(lives: &Lives, pool: &PoolRecords<'_>) -> Vec<Window> {
     gaps.filter(has_launches).collect()
 }
 
-/// The evidence, if machines often seem to be free while tasks wait.
-fn missing_jobs(lives: &Lives, pool: &PoolRecords<'_>) -> Option<String> {
+/// The evidence, if machines often seem to be free while tasks wait, or else at `launches`.
+fn missing_jobs(lives: &Lives, pool: &PoolRecords<'_>, launches: Vec<Time>) -> Option<String> {
     let logged = || (lives.all.iter()).filter(|life| life.evidence == Evidence::Events);
     let waiting = logged()
         .flat_map(Life::phases)
@@ -119,7 +137,7 @@ fn missing_jobs(lives: &Lives, pool: &PoolRecords<'_>) -> Option<String> {
     };
     let mut queued: Vec<Time> = pool.placed_runs().filter_map(amid_wait).collect();
     if queued.len() < FEWEST_WAITS {
-        queued.extend(logged().map(|life| life.start));
+        queued.extend(launches);
     }
     let beside_free = queued.iter().filter(|&&at| free.at(at) > 0).count();
     let is_often = beside_free * ONE_MOMENT_IN > queued.len().max(FEWEST_WAITS);

@@ -219,6 +219,10 @@ pub(crate) struct Life {
     pub began_with_boot: bool,
     /// When it was first known to be up.
     pub ready: Option<Time>,
+    /// `ready` is only the usual boot after its start.
+    pub is_ready_estimated: bool,
+    /// Its ends are the cloud's own record, which leaves out no machine that ran nothing.
+    pub is_from_the_cloud: bool,
     /// How long it waited before its logged shutdown, where the start of that wait was logged too.
     pub last_wait: Option<Span>,
     pub ending: Ending,
@@ -308,16 +312,17 @@ impl Life {
 
     /// Takes the launch and stop times from the worker's events, where its provisioner logged them.
     pub(super) fn note_provisioning(&mut self, events: &[Event], end: Time) {
-        let times = |kind: EventKind| {
+        let times = |kinds: [EventKind; 2]| {
             events
                 .iter()
-                .filter(move |event| event.kind == kind)
+                .filter(move |event| kinds.contains(&event.kind))
                 .map(|event| event.at)
         };
         // A name can be used again, so an event far from this life belongs to another.
-        self.requested = times(EventKind::Requested)
+        self.requested = times([EventKind::Requested, EventKind::Launched])
             .rfind(|&at| at <= self.start && self.start - at < Span::HOUR * 6);
-        self.stopped = times(EventKind::Stopped).find(|&at| at >= end && at - end < Span::DAY * 7);
+        self.stopped = times([EventKind::Stopped, EventKind::Terminated])
+            .find(|&at| at >= end && at - end < Span::DAY * 7);
     }
 
     /// Known to have run nothing, from its start to its end.
@@ -343,7 +348,9 @@ impl Life {
 
     /// First boot to first ready, where both were logged.
     pub fn bootstrap(&self) -> Option<Span> {
-        let ready = self.ready.filter(|_| self.began_with_boot)?;
+        let ready = self
+            .ready
+            .filter(|_| self.began_with_boot && !self.is_ready_estimated)?;
         (ready == self.start || self.segments.first() == Some(&(Phase::Bootstrap, ready)))
             .then(|| ready - self.start)
     }

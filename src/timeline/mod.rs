@@ -6,6 +6,7 @@
 mod bare_logs;
 mod cut_short;
 mod from_cycles;
+mod from_launches;
 mod from_runs;
 mod habits;
 mod holds;
@@ -221,21 +222,23 @@ pub(crate) fn build<'a>(
         let given = config
             .given(name)
             .for_software(any_software.unwrap_or_default());
+        let own = PoolRecords {
+            name,
+            names: &records.names,
+            events,
+            runs,
+            horizon,
+        };
+        let by_its_system = |pool: &PoolRecords<'_>| given.software.system().lives(pool, &given);
         let Lives {
             all: mut lives,
             mut notes,
             doubt,
             hides_waits,
-        } = given.software.system().lives(
-            &PoolRecords {
-                name,
-                names: &records.names,
-                events,
-                runs,
-                horizon,
-            },
-            &given,
-        );
+        } = match own.is_known_from_the_cloud() {
+            true => Lives::of_launches(&own, any_software.unwrap_or_default(), by_its_system),
+            false => by_its_system(&own),
+        };
         let holes = records.holes.iter().filter(|&&(_, of)| of == pool);
         let holes: Vec<Window> = holes.map(|&(hole, _)| hole).collect();
         for &hole in &holes {

@@ -130,7 +130,7 @@ impl<'a> Ledger<'a> {
         } = self.records;
         let logged = events
             .iter()
-            .filter(|event| event.kind.shapes_life())
+            .filter(|event| event.kind.shapes_life() || event.kind.is_of_the_cloud())
             .map(|event| event.worker);
         let workers: BTreeSet<_> = logged.chain(runs.iter().map(|run| run.worker)).collect();
         let known: BTreeSet<String> = workers

@@ -1,0 +1,50 @@
+//! An Auto Scaling group's activities, as `describe-scaling-activities` lists them or as EventBridge
+//! sends them.
+
+use serde_json::Value;
+
+use super::{CloudMachine, text};
+use crate::record::EventKind;
+use crate::source::fault::{Fault, Stop};
+use crate::source::sink::Sink;
+
+/// In the cause of a termination, when a spot instance was taken back.
+const INTERRUPTIONS: [&str; 2] = [
+    "Spot Instance interruption",
+    "indicating it has been terminated",
+];
+
+pub(super) fn read(activity: &Value, sink: &mut Sink<'_>) -> Option<Result<(), Stop>> {
+    activity.get("ActivityId").and(activity.get("StartTime"))?;
+    sink.recognise("Auto Scaling activities");
+    let outcome = one(activity, sink);
+    Some(sink.check(outcome))
+}
+
+fn one(activity: &Value, sink: &mut Sink<'_>) -> Result<(), Fault> {
+    let description = text(&activity["Description"]);
+    let id = description
+        .split([' ', '.', ','])
+        .find(|word| word.starts_with("i-"));
+    let id = id.unwrap_or(text(&activity["EC2InstanceId"]));
+    let has_failed = matches!(text(&activity["StatusCode"]), "Failed" | "Cancelled");
+    let was_interrupted = INTERRUPTIONS
+        .iter()
+        .any(|words| text(&activity["Cause"]).contains(words));
+    let kind = match () {
+        // A launch that got no machine cost nothing.
+        _ if id.is_empty() => return sink.pass_over(),
+        _ if description.starts_with("Launching a new EC2 instance") => EventKind::Launched,
+        _ if has_failed || !description.starts_with("Terminating EC2 instance") => {
+            return sink.pass_over();
+        }
+        _ if was_interrupted => EventKind::Reclaimed,
+        _ => EventKind::Terminated,
+    };
+    let machine = CloudMachine {
+        id,
+        group: text(&activity["AutoScalingGroupName"]),
+        ..CloudMachine::default()
+    };
+    machine.push_event(sink.time_at(activity, "StartTime")?, kind, sink)
+}

@@ -1,0 +1,151 @@
+//! The hours of machines in AWS's Cost and Usage Report, and in a FOCUS bill.
+
+use crate::record::{Bill, Name, Span, Time, Window, WorkerId};
+use crate::source::column::{Column, OwnColumn};
+use crate::source::fault::Fault;
+use crate::source::row::{Row, intern, missing};
+use crate::source::sink::Sink;
+use crate::source::tables::TableFormat;
+
+/// Starts the item of a row from a bill that covers a whole account, and not only its CI machines.
+pub(super) const OF_ACCOUNT: &str = "account: ";
+
+const RESOURCE: Column = Column::Own(&OwnColumn(&["line_item_resource_id"]));
+const SINCE: Column = Column::Own(&OwnColumn(&["line_item_usage_start_date"]));
+const UNTIL: Column = Column::Own(&OwnColumn(&["line_item_usage_end_date"]));
+const AMOUNT: Column = Column::Own(&OwnColumn(&["line_item_usage_amount"]));
+const COST: Column = Column::Own(&OwnColumn(&["line_item_unblended_cost"]));
+const USAGE_TYPE: Column = Column::Own(&OwnColumn(&["line_item_usage_type"]));
+const LINE_TYPE: Column = Column::Own(&OwnColumn(&["line_item_line_item_type"]));
+
+pub(super) const CUR: TableFormat = TableFormat {
+    own_columns: &[RESOURCE, SINCE, UNTIL, AMOUNT, COST, USAGE_TYPE, LINE_TYPE],
+    ..TableFormat::new(
+        "AWS Cost and Usage Report",
+        &[&[SINCE], &[UNTIL], &[AMOUNT], &[USAGE_TYPE], &[LINE_TYPE]],
+        cur_row,
+    )
+};
+
+const RESOURCE_ID: Column = Column::Own(&OwnColumn(&["ResourceId"]));
+const RESOURCE_TYPE: Column = Column::Own(&OwnColumn(&["ResourceType"]));
+const PERIOD_START: Column = Column::Own(&OwnColumn(&["ChargePeriodStart"]));
+const PERIOD_END: Column = Column::Own(&OwnColumn(&["ChargePeriodEnd"]));
+const QUANTITY: Column = Column::Own(&OwnColumn(&["ConsumedQuantity"]));
+const UNIT: Column = Column::Own(&OwnColumn(&["ConsumedUnit"]));
+const BILLED_COST: Column = Column::Own(&OwnColumn(&["BilledCost"]));
+const SKU_PRICE: Column = Column::Own(&OwnColumn(&["SkuPriceId"]));
+
+pub(super) const FOCUS: TableFormat = TableFormat {
+    own_columns: &[
+        RESOURCE_ID,
+        RESOURCE_TYPE,
+        PERIOD_START,
+        PERIOD_END,
+        QUANTITY,
+        UNIT,
+        BILLED_COST,
+        SKU_PRICE,
+    ],
+    ..TableFormat::new(
+        "FOCUS bill",
+        &[
+            &[PERIOD_START],
+            &[PERIOD_END],
+            &[RESOURCE_ID],
+            &[RESOURCE_TYPE],
+            &[QUANTITY],
+            &[UNIT],
+        ],
+        focus_row,
+    )
+};
+
+fn cur_row(row: &Row<'_>, sink: &mut Sink<'_>) -> Result<(), Fault> {
+    if !row.lists(RESOURCE) {
+        return Err(Fault::File(
+            "is a Cost and Usage Report with no instance ids, so no cost can be tied to a machine: \
+             create the export again with \"Include resource IDs\" turned on, which adds the column \
+             lineItem/ResourceId"
+                .into(),
+        ));
+    }
+    let (usage, line) = (row.text(USAGE_TYPE), row.text(LINE_TYPE));
+    let is_of_hours = usage.contains("BoxUsage") || usage.contains("SpotUsage");
+    if !is_of_hours
+        || !matches!(
+            &*line,
+            "Usage" | "DiscountedUsage" | "SavingsPlanCoveredUsage"
+        )
+    {
+        return sink.pass_over();
+    }
+    push(
+        row,
+        [RESOURCE, SINCE, UNTIL, AMOUNT, COST],
+        &format!("{line} {usage}"),
+        sink,
+    )
+}
+
+/// Most rows that name an instance are for its traffic.
+fn focus_row(row: &Row<'_>, sink: &mut Sink<'_>) -> Result<(), Fault> {
+    let is = |column, value: &str| row.text(column).eq_ignore_ascii_case(value);
+    if !(is(UNIT, "Hours") && is(RESOURCE_TYPE, "instance")) {
+        return sink.pass_over();
+    }
+    push(
+        row,
+        [RESOURCE_ID, PERIOD_START, PERIOD_END, QUANTITY, BILLED_COST],
+        &row.text(SKU_PRICE),
+        sink,
+    )
+}
+
+fn push(
+    row: &Row<'_>,
+    [id, since, until, hours, cost]: [Column; 5],
+    item: &str,
+    sink: &mut Sink<'_>,
+) -> Result<(), Fault> {
+    let resource = row.text(id).to_lowercase();
+    let worker = resource
+        .rsplit('/')
+        .next()
+        .filter(|id| !id.is_empty())
+        .ok_or_else(|| missing(id))?;
+    let interval = Window::new(in_utc(row, since, sink)?, in_utc(row, until, sink)?);
+    let uptime =
+        Span::from_secs(row.number(hours)?.ok_or_else(|| missing(hours))? * Span::HOUR.as_secs());
+    if !(Span::ZERO..=Span::LONGEST).contains(&uptime) {
+        return Err(format!(
+            "{} `{}` is not the hours of one machine",
+            hours.name(),
+            row.text(hours)
+        )
+        .into());
+    }
+    let cost = row.number(cost)?;
+    if cost == Some(0.0) && uptime > Span::ZERO {
+        sink.warn("has hours that cost nothing, as a commitment covers them, so its money is too low: for their worth, leave out the bill and give --price");
+    }
+    let bill = Bill {
+        day: interval.since.floor(Span::DAY),
+        worker: WorkerId(intern(worker, id, sink)?),
+        zone: Name::NONE,
+        item: intern(&format!("{OF_ACCOUNT}{item}"), Column::Item, sink)?,
+        uptime: Some(uptime),
+        cost,
+    };
+    let parts = bill.by_day(interval, &mut sink.records.names)?;
+    sink.records.bills.extend(parts);
+    Ok(())
+}
+
+/// Both formats are in UTC, whatever zone the logs are read in.
+fn in_utc(row: &Row<'_>, column: Column, sink: &mut Sink<'_>) -> Result<Time, Fault> {
+    let zone = sink.clock.zone.take();
+    let at = row.time(column, sink);
+    sink.clock.zone = zone;
+    at?.ok_or_else(|| missing(column))
+}

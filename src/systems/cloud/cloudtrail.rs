@@ -1,0 +1,129 @@
+//! CloudTrail, as a trail's files or as the answer of `aws cloudtrail lookup-events`.
+
+use serde_json::Value;
+
+use super::{CloudMachine, text};
+use crate::record::{EventKind, Software};
+use crate::source::fault::{Fault, Stop};
+use crate::source::sink::Sink;
+
+const AUTO_SCALING_TAG: &str = "aws:autoscaling:groupName";
+
+pub(super) fn read(value: &Value, sink: &mut Sink<'_>) -> Option<Result<(), Stop>> {
+    let outcome = match value.get("CloudTrailEvent").and_then(Value::as_str) {
+        Some(inner) => match serde_json::from_str(inner) {
+            Ok(inner) => record(&inner, sink),
+            Err(_) => Err(Fault::Line(
+                "CloudTrailEvent is cut short or not valid JSON".into(),
+            )),
+        },
+        None => {
+            value.get("eventSource").and(value.get("eventName"))?;
+            record(value, sink)
+        }
+    };
+    sink.recognise("CloudTrail");
+    Some(sink.check(outcome))
+}
+
+/// Where XML became JSON, a list of one is the item itself.
+fn each(value: &Value) -> &[Value] {
+    match value {
+        Value::Array(items) => items,
+        Value::Null => &[],
+        one => std::slice::from_ref(one),
+    }
+}
+
+fn record(record: &Value, sink: &mut Sink<'_>) -> Result<(), Fault> {
+    let (asked, answer) = (&record["requestParameters"], &record["responseElements"]);
+    let region = text(&record["awsRegion"]);
+    let bare = |id| CloudMachine {
+        id: text(id),
+        region,
+        ..CloudMachine::default()
+    };
+    let listed = || each(&answer["instancesSet"]["items"]).iter();
+    let (kind, machines): (EventKind, Vec<CloudMachine<'_>>) = match text(&record["eventName"]) {
+        _ if !text(&record["errorCode"]).is_empty() => return sink.pass_over(),
+        "RunInstances" | "StartInstances" => {
+            let requested = each(&asked["tagSpecificationSet"]["items"])
+                .iter()
+                .flat_map(|of| each(&of["tags"]));
+            let machine = |item| {
+                let item: &Value = item;
+                let machine = CloudMachine {
+                    instance_type: text(&item["instanceType"]),
+                    ..bare(&item["instanceId"])
+                };
+                tagged(
+                    machine,
+                    each(&item["tagSet"]["items"])
+                        .iter()
+                        .chain(requested.clone()),
+                )
+            };
+            (EventKind::Launched, listed().map(machine).collect())
+        }
+        "CreateFleet" => {
+            let tags = each(&asked["CreateFleetRequest"]["TagSpecification"])
+                .iter()
+                .flat_map(|of| each(&of["Tag"]));
+            let mut machines = Vec::new();
+            for alike in each(&answer["CreateFleetResponse"]["fleetInstanceSet"]["item"]) {
+                let machine = |id| {
+                    tagged(
+                        CloudMachine {
+                            instance_type: text(&alike["instanceType"]),
+                            ..bare(id)
+                        },
+                        tags.clone(),
+                    )
+                };
+                machines.extend(each(&alike["instanceIds"]["item"]).iter().map(machine));
+            }
+            (EventKind::Launched, machines)
+        }
+        "TerminateInstances" | "StopInstances" => (
+            EventKind::Terminated,
+            listed().map(|item| bare(&item["instanceId"])).collect(),
+        ),
+        "BidEvictedEvent" => (
+            EventKind::Reclaimed,
+            each(&record["serviceEventDetails"]["instanceIdSet"])
+                .iter()
+                .map(bare)
+                .collect(),
+        ),
+        _ => return sink.pass_over(),
+    };
+    let at = sink.time_at(record, "eventTime")?;
+    machines
+        .into_iter()
+        .try_for_each(|machine| machine.push_event(at, kind, sink))
+}
+
+/// With the name, the group and the system that its tags give.
+fn tagged<'a>(
+    machine: CloudMachine<'a>,
+    tags: impl Iterator<Item = &'a Value> + Clone,
+) -> CloudMachine<'a> {
+    let field =
+        |tag: &'a Value, [lower, upper]: [&str; 2]| text(tag.get(lower).unwrap_or(&tag[upper]));
+    let value = |key: &str| {
+        let tag = tags.clone().find(|tag| field(tag, ["key", "Key"]) == key)?;
+        Some(field(tag, ["value", "Value"]))
+    };
+    let of_system =
+        crate::systems::group_tags().find_map(|(key, software)| Some((value(key)?, software)));
+    let (group, software) = of_system.unwrap_or((
+        value(AUTO_SCALING_TAG).unwrap_or_default(),
+        Software::default(),
+    ));
+    CloudMachine {
+        name: value("Name").unwrap_or_default(),
+        group,
+        software,
+        ..machine
+    }
+}

@@ -1,0 +1,53 @@
+//! Compute Engine's audit log.
+
+use serde_json::Value;
+
+use super::{CloudMachine, GUESSED, text};
+use crate::record::EventKind;
+use crate::source::fault::{Fault, Stop};
+use crate::source::sink::Sink;
+
+pub(super) fn read(entry: &Value, sink: &mut Sink<'_>) -> Option<Result<(), Stop>> {
+    let (_, method) = entry.get("protoPayload")?["methodName"]
+        .as_str()?
+        .split_once("compute.instances.")?;
+    sink.recognise("GCE audit log");
+    let outcome = one(entry, method, sink);
+    Some(sink.check(outcome))
+}
+
+/// An operation is logged as it is asked for, and again as it is done.
+fn one(entry: &Value, method: &str, sink: &mut Sink<'_>) -> Result<(), Fault> {
+    let (payload, labels) = (&entry["protoPayload"], &entry["resource"]["labels"]);
+    let is_asked = entry["operation"]["first"] == true;
+    let has_failed = payload["status"]["code"]
+        .as_i64()
+        .is_some_and(|code| code != 0);
+    let kind = match (method, has_failed) {
+        // This ends the life that the request began.
+        ("insert" | "start", true) if !is_asked => EventKind::Terminated,
+        (_, true) => return sink.pass_over(),
+        ("insert" | "start", _) if is_asked => EventKind::Launched,
+        ("insert" | "start", _) => EventKind::PoweredOn,
+        ("delete" | "stop" | "guestTerminate", _) => EventKind::Terminated,
+        ("preempted", _) => EventKind::Reclaimed,
+        _ => return sink.pass_over(),
+    };
+    let last_part = |path| text(path).rsplit('/').next().unwrap_or_default();
+    let name = last_part(&payload["resourceName"]);
+    // A managed group names its machines with one stem and a random ending.
+    let group = name
+        .rsplit_once('-')
+        .map(|(stem, _)| format!("{stem}{GUESSED}"));
+    let machine = CloudMachine {
+        id: Some(text(&labels["instance_id"]))
+            .filter(|id| !id.is_empty())
+            .unwrap_or(name),
+        name,
+        group: group.as_deref().unwrap_or_default(),
+        instance_type: last_part(&payload["request"]["machineType"]),
+        region: text(&labels["zone"]),
+        ..CloudMachine::default()
+    };
+    machine.push_event(sink.time_at(entry, "timestamp")?, kind, sink)
+}

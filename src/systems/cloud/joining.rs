@@ -1,0 +1,209 @@
+//! Puts each of the cloud's machines in the pool in which it worked.
+//!
+//! One that ran nothing joins the pool of the others in its group. An account also has machines that
+//! are nothing to do with CI, so any that is left over is left out.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use foldhash::{HashMap, HashSet};
+
+use super::bills::OF_ACCOUNT;
+use super::{GUESSED, RECLAIMED, UNGROUPED};
+use crate::record::{Event, EventKind, PoolId, Records, Span, TaskId, WorkerId};
+
+pub(super) fn join(records: &mut Records) -> Vec<String> {
+    let mut notes = Vec::new();
+    if records
+        .events
+        .iter()
+        .any(|event| event.kind.is_of_the_cloud())
+    {
+        take_runners_names(records);
+        records.join_pools(pools_of_one_group(records));
+        notes.extend(move_home(records));
+        mark_reclaimed_runs(records);
+    }
+    notes.extend(drop_foreign_bills(records));
+    notes
+}
+
+/// Where jobs know a machine by its name and not by its id, the name becomes its id.
+fn take_runners_names(records: &mut Records) {
+    let of_events = records.events.iter().map(|event| event.worker);
+    let known: HashSet<WorkerId> = of_events
+        .chain(records.runs.iter().map(|run| run.worker))
+        .collect();
+    let homes = homes(records);
+    let named = records
+        .events
+        .iter()
+        .filter(|event| event.kind.is_of_the_cloud() && !event.task.0.is_none());
+    let pairs = named.map(|event| (event.worker, WorkerId(event.task.0)));
+    let names: HashMap<WorkerId, WorkerId> = pairs
+        .filter(|(id, name)| !homes.contains_key(id) && known.contains(name))
+        .collect();
+    for event in records
+        .events
+        .iter_mut()
+        .filter(|event| event.kind.is_of_the_cloud())
+    {
+        (event.worker, event.task) = (
+            *names.get(&event.worker).unwrap_or(&event.worker),
+            TaskId::default(),
+        );
+    }
+    for bill in &mut records.bills {
+        bill.worker = *names.get(&bill.worker).unwrap_or(&bill.worker);
+    }
+}
+
+/// The pool of each machine that a job or its own system's log names.
+fn homes(records: &Records) -> HashMap<WorkerId, PoolId> {
+    let is_own = |event: &&Event| event.kind.shapes_life() || event.kind == EventKind::Requested;
+    let logged = records
+        .events
+        .iter()
+        .filter(is_own)
+        .map(|event| (event.worker, event.pool));
+    let placed = records
+        .runs
+        .iter()
+        .filter(|run| !run.worker.0.is_none() && !run.pool.0.is_none());
+    logged
+        .chain(placed.map(|run| (run.worker, run.pool)))
+        .collect()
+}
+
+/// For each group, the pools in which its machines worked.
+fn pools_by_group(records: &Records) -> BTreeMap<PoolId, BTreeSet<PoolId>> {
+    let (homes, mut groups) = (homes(records), BTreeMap::<PoolId, BTreeSet<PoolId>>::new());
+    for event in records
+        .events
+        .iter()
+        .filter(|event| event.kind.is_of_the_cloud() && &records.names[event.pool] != UNGROUPED)
+    {
+        groups
+            .entry(event.pool)
+            .or_default()
+            .extend(homes.get(&event.worker));
+    }
+    groups
+}
+
+/// One autoscaler serves them all, even if each of its machines runs a single job.
+fn pools_of_one_group(records: &Records) -> Vec<BTreeSet<PoolId>> {
+    let groups = pools_by_group(records).into_iter();
+    groups
+        .filter(|(group, _)| !records.names[*group].ends_with(GUESSED))
+        .map(|(_, pools)| pools)
+        .collect()
+}
+
+fn move_home(records: &mut Records) -> Option<String> {
+    let (mut homes, groups) = (homes(records), pools_by_group(records));
+    let is_of_machine = |event: &Event| {
+        event.kind.is_of_the_cloud()
+            || matches!(event.kind, EventKind::Registered | EventKind::Removed)
+    };
+    let pools: BTreeSet<PoolId> = homes.values().copied().collect();
+    let mut of_cloud = HashSet::default();
+    // With no jobs at all, each group stands for a pool. The named ones go first.
+    let mut events: Vec<&Event> = records
+        .events
+        .iter()
+        .filter(|event| event.kind.is_of_the_cloud())
+        .collect();
+    events.sort_by_key(|event| &records.names[event.pool] == UNGROUPED);
+    for event in events {
+        let of_group = groups
+            .get(&event.pool)
+            .filter(|pools| pools.len() == 1)
+            .and_then(BTreeSet::first);
+        let as_named = (pools.is_empty() || pools.contains(&event.pool)).then_some(&event.pool);
+        if let Some(&pool) = of_group.or(as_named) {
+            homes.entry(event.worker).or_insert(pool);
+        }
+        of_cloud.insert(event.worker);
+    }
+    records.events.retain_mut(|event| {
+        if !(is_of_machine(event) && of_cloud.contains(&event.worker)) {
+            return true;
+        }
+        let home = homes.get(&event.worker);
+        event.pool = *home.unwrap_or(&event.pool);
+        home.is_some()
+    });
+    records.order();
+    let left_out = of_cloud
+        .iter()
+        .filter(|worker| !homes.contains_key(worker))
+        .count();
+    (left_out > 0).then(|| {
+        format!(
+            "{left_out} machines in the cloud's records ran none of these jobs and are in no group with \
+             one that did, so they were left out. If some are CI machines, the hours are too low: add \
+             their jobs, or an export that names their group"
+        )
+    })
+}
+
+fn mark_reclaimed_runs(records: &mut Records) {
+    /// The two clocks round differently.
+    const ROUNDING: Span = Span::secs(2);
+    let reclaimed = records
+        .events
+        .iter()
+        .filter(|event| event.kind == EventKind::Reclaimed);
+    let ends: HashMap<WorkerId, _> = reclaimed.map(|event| (event.worker, event.at)).collect();
+    if ends.is_empty() {
+        return;
+    }
+    let reason = records.names.intern(RECLAIMED);
+    for run in &mut records.runs {
+        if ends
+            .get(&run.worker)
+            .is_some_and(|&end| run.started <= Some(end) && run.resolved >= Some(end - ROUNDING))
+        {
+            run.reason = reason;
+        }
+    }
+    records.resettle();
+}
+
+fn drop_foreign_bills(records: &mut Records) -> Option<String> {
+    let Records {
+        names,
+        events,
+        runs,
+        bills,
+        ..
+    } = records;
+    bills
+        .iter()
+        .find(|bill| names[bill.item].starts_with(OF_ACCOUNT))?;
+    let workers: HashSet<WorkerId> = events
+        .iter()
+        .map(|event| event.worker)
+        .chain(runs.iter().map(|run| run.worker))
+        .collect();
+    let known: HashSet<String> = workers
+        .into_iter()
+        .map(|worker| names[worker].to_lowercase())
+        .collect();
+    let is_foreign = |bill: &mut crate::record::Bill| {
+        !known.is_empty()
+            && names[bill.item].starts_with(OF_ACCOUNT)
+            && !known.contains(&names[bill.worker].to_lowercase())
+    };
+    let foreign: HashSet<WorkerId> = bills
+        .extract_if(.., is_foreign)
+        .map(|bill| bill.worker)
+        .collect();
+    (!foreign.is_empty()).then(|| {
+        format!(
+            "{} machines on the bill are in no other input, and were left out, as a bill covers the \
+             whole account",
+            foreign.len()
+        )
+    })
+}

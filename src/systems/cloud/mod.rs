@@ -1,0 +1,106 @@
+//! What clouds record of machines and charge for them, for the pools of any system.
+//!
+//! A cloud knows no pools. Each event is filed under the machine's *group*, such as its Auto Scaling
+//! group, until [`joining`] finds the pool in which it worked.
+
+mod activities;
+mod bills;
+mod cloudtrail;
+mod gce;
+mod joining;
+mod state_changes;
+
+use std::sync::LazyLock;
+
+use regex::Regex;
+use serde_json::Value;
+
+use super::System;
+use crate::config::Definitions;
+use crate::record::{Event, EventKind, PoolId, Records, Software, Span, TaskId, Time, WorkerId};
+use crate::source::column::Column;
+use crate::source::fault::Fault;
+use crate::source::format::InputFormat;
+use crate::source::row::{intern, missing};
+use crate::source::sink::Sink;
+
+/// The group of the machines whose records name none.
+const UNGROUPED: &str = "ungrouped machines";
+/// Ends the name of a group that is only guessed from its machines' names.
+const GUESSED: &str = "-*";
+/// Why a run ended, if the cloud took its machine away.
+const RECLAIMED: &str = "reclaimed";
+
+pub(super) struct Cloud;
+
+impl System for Cloud {
+    fn formats(&self) -> Vec<InputFormat> {
+        vec![
+            InputFormat::Json(cloudtrail::read),
+            InputFormat::Json(state_changes::read),
+            InputFormat::Json(activities::read),
+            InputFormat::Json(gce::read),
+            InputFormat::Table(&bills::CUR),
+            InputFormat::Table(&bills::FOCUS),
+        ]
+    }
+
+    fn link(&self, records: &mut Records, _: &mut Definitions) -> Vec<String> {
+        joining::join(records)
+    }
+
+    fn lost_machine_reasons(&self) -> &'static [(&'static str, Span)] {
+        // GitHub gives up on a runner that has been silent for about ten minutes.
+        &[(RECLAIMED, Span(15 * 60_000))]
+    }
+}
+
+/// The EC2 instance id within a runner's name.
+pub(super) fn instance_id_in(name: &str) -> Option<&str> {
+    static ID: LazyLock<Regex> = LazyLock::new(|| crate::error::pattern(r"i-[0-9a-f]{17}"));
+    Some(ID.find(name)?.as_str())
+}
+
+/// A machine as one of a cloud's records tells of it. What it does not say is empty.
+#[derive(Clone, Copy, Default)]
+pub(super) struct CloudMachine<'a> {
+    pub id: &'a str,
+    /// The name that a runner on it may go by instead.
+    pub name: &'a str,
+    pub group: &'a str,
+    pub instance_type: &'a str,
+    pub region: &'a str,
+    /// The system that its tags show to have launched it.
+    pub software: Software,
+}
+
+impl CloudMachine<'_> {
+    pub fn push_event(self, at: Time, kind: EventKind, sink: &mut Sink<'_>) -> Result<(), Fault> {
+        if self.id.is_empty() {
+            return Err(missing(Column::WorkerId));
+        }
+        let group = if self.group.is_empty() {
+            UNGROUPED
+        } else {
+            self.group
+        };
+        let event = Event {
+            task: TaskId(intern(self.name, Column::Item, sink)?),
+            region: intern(self.region, Column::Region, sink)?,
+            instance_type: intern(self.instance_type, Column::InstanceType, sink)?,
+            ..Event::new(
+                at,
+                kind,
+                PoolId(intern(group, Column::Pool, sink)?),
+                WorkerId(intern(self.id, Column::WorkerId, sink)?),
+                self.software,
+            )
+        };
+        sink.records.events.push(event);
+        Ok(())
+    }
+}
+
+fn text(value: &Value) -> &str {
+    value.as_str().unwrap_or_default()
+}
