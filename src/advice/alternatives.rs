@@ -44,6 +44,9 @@ struct Idea {
 impl Search<'_> {
     pub fn alternatives(&self) -> Vec<Alternative> {
         let (current, software) = (&self.fit.model.current, self.fit.software);
+        if !software.system().has_alternatives() {
+            return Vec::new();
+        }
         let mut ideas = [
             self.own_choices(),
             self.ways_to_stop(),

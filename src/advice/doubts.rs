@@ -3,6 +3,7 @@
 use super::trust::Trust;
 use crate::config::Given;
 use crate::fit::Fit;
+use crate::knob::shared;
 use crate::record::Span;
 use crate::replay::Figures;
 use crate::stats::percent;
@@ -42,12 +43,12 @@ pub(super) fn first(fit: &Fit, given: &Given<'_>, trust: &Trust) -> Option<Strin
         .map(|(_, flag)| flag)
         .collect();
 
-    Some(if fit.basis.evidence == Some(Evidence::SampledRuns) {
+    Some(if let Some(doubt) = &fit.doubt {
+        doubt.clone()
+    } else if fit.basis.evidence == Some(Evidence::SampledRuns) {
         "A task group is only a sample of the pool's work. Export the pool's worker logs, or all \
          its runs."
             .into()
-    } else if let Some(doubt) = &fit.doubt {
-        doubt.clone()
     } else if fit.basis.hardware.is_none() {
         "Nothing shows whether these machines are rented by the hour or are your own. Give \
          --hardware=false or --hardware."
@@ -118,13 +119,15 @@ pub(super) fn caveats(fit: &Fit) -> Vec<String> {
             "This is a bare workload, so the replay could not be checked against what happened."
                 .into(),
         ),
-        Some(Evidence::Runs) => caveats.push(
+        Some(Evidence::Runs) if !fit.is_open("bootstrap_s") => caveats.push(
             "Runs show no boot or shutdown: the bootstrap and the timeout are as you gave them."
                 .into(),
         ),
         _ => {}
     }
-    if fit.is_assumed("cold_start_s") {
+    let never_reuses =
+        fit.model.current.max_tasks == Some(1) && fit.knobs().own_for(&shared::MAX_TASKS).is_none();
+    if fit.is_assumed("cold_start_s") && !never_reuses {
         let why = if fit.basis.has_labels {
             "Too few runs share a label"
         } else {

@@ -5,6 +5,7 @@ mod compare;
 mod counsel;
 mod decision;
 mod doubts;
+mod editor;
 mod explain;
 mod goal;
 mod options;
@@ -21,6 +22,7 @@ pub(crate) use alternatives::Alternative;
 pub(crate) use compare::{Cause, CauseKind, Comparison, Delivery, Difference, Division, Side};
 
 pub(crate) use counsel::Counsel;
+pub(crate) use editor::{Editor, Revision};
 pub(crate) use explain::{BreakEven, IdleTotal};
 use goal::{Goal, WaitTarget};
 pub(crate) use options::Proposition;

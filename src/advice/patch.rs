@@ -68,7 +68,8 @@ impl ConfigFile {
     /// The kind of file that this is.
     pub fn of(text: &str) -> Result<ConfigFile, Stop> {
         let mut kinds: Vec<ConfigFile> = systems::config_files().collect();
-        kinds.dedup_by_key(|kind| kind.name);
+        let mut listed = std::collections::BTreeSet::new();
+        kinds.retain(|kind| listed.insert(kind.name));
         let Some(&kind) = kinds.iter().find(|kind| (kind.recognises)(text)) else {
             let names: Vec<&str> = kinds.iter().map(|kind| kind.name).collect();
             let why = format!(

@@ -85,7 +85,10 @@ impl Simulation {
             .as_ref()
             .and_then(|trust| trust.hidden_queue(settings));
         notes.extend(hidden_queue.filter(|_| effect.is_some()));
-        if fit.knobs().own_for(&shared::MAX_TASKS).is_none() && settings.max_tasks.is_some() {
+        if fit.knobs().own_for(&shared::MAX_TASKS).is_none()
+            && settings.max_tasks.is_some()
+            && settings.max_tasks != model.current.max_tasks
+        {
             notes.push(format!(
                 "{} has no task limit: this one would need a change to its code.",
                 fit.software.name().unwrap_or_default()

@@ -41,6 +41,17 @@ impl Definitions {
         self.pools.get(pool).filter(|all| all.len() == 1)?.first()
     }
 
+    pub fn names(&self) -> impl Iterator<Item = &str> {
+        self.pools.keys().map(String::as_str)
+    }
+
+    /// Has a pool take the definitions that are filed under another name.
+    pub fn lend(&mut self, name: &str, pool: &str) {
+        for stated in self.pools.get(name).cloned().unwrap_or_default() {
+            self.insert(pool, stated);
+        }
+    }
+
     pub fn is_empty(&self) -> bool {
         self.pools.is_empty() && self.for_all.is_empty() && self.machines.is_empty()
     }

@@ -97,6 +97,8 @@ pub(crate) struct Stated {
     /// The keys of the knobs to search.
     pub vary: Vec<String>,
 
+    /// Why the replay cannot follow the pool's config file, if it cannot.
+    pub unmodelled: Option<String>,
     /// For records that name none.
     pub software: Option<Software>,
 }

@@ -19,6 +19,9 @@ pub(crate) struct Clues {
     pub scan_offset: Option<Span>,
     /// From the decision to stop an idle instance to its shutdown.
     pub lingering: Option<Found<Span>>,
+    /// The same for one that stops as its last task ends.
+    pub exiting: Option<Found<Span>>,
+    pub bootstrap: Option<Found<Delay>>,
     pub launch_lag: Option<Found<Delay>>,
     /// Whether the machines are the user's own; `None` inside for "not known".
     pub hardware: Option<Found<Option<bool>>>,

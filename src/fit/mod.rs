@@ -190,7 +190,14 @@ impl Fit {
                 .has_scans()
                 .then(|| scans.fact("scan_interval_s")),
         );
+        today
+            .facts
+            .extend(clues.exiting.iter().map(|found| found.fact("exiting_s")));
         let traits = Traits {
+            exiting: clues
+                .exiting
+                .as_ref()
+                .map_or(Span::ZERO, |found| found.value),
             scan_interval: scans.value,
             scan_offset: clues.scan_offset.unwrap_or_default(),
             lingering: clues
@@ -322,7 +329,11 @@ impl Fit {
                         .flatten(),
                 )
                 .collect(),
-            doubt: sample.doubt().or(clues.doubt).filter(|_| !is_own),
+            doubt: (given
+                .get(|stated| stated.unmodelled.clone())
+                .or_else(|| sample.doubt())
+                .or(clues.doubt))
+            .filter(|_| !is_own),
             software: given.software,
             placement: Placement {
                 site: clues.site,

@@ -181,6 +181,13 @@ pub(crate) fn changes(changes: &[Change], software: Software) -> String {
 
 pub(crate) fn point(point: &Point, software: Software) -> String {
     match after(&point.other_changes, software) {
+        others if !software.has_timeout() => {
+            if others.is_empty() {
+                "today's settings".into()
+            } else {
+                others
+            }
+        }
         others if others.is_empty() => choice(point.choice),
         others => format!("{}, {others}", choice(point.choice)),
     }

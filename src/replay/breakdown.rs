@@ -46,16 +46,11 @@ impl Breakdown {
         }
         let journal = model.journal(settings, 0);
         let mut waits: BTreeMap<i64, Vec<Span>> = BTreeMap::new();
-        for (at, task) in journal
-            .notes
-            .iter()
-            .filter(|note| note.kind == EventKind::TaskStart && note.node == 0)
-            .filter_map(|note| Some((note.at, &tasks[note.task? as usize])))
-        {
+        for run in journal.runs() {
             waits
-                .entry(task.priority)
+                .entry(tasks[run.task].priority)
                 .or_default()
-                .push(at - task.arrival);
+                .push(run.started - run.queued);
         }
         let band = |band: &[std::cmp::Reverse<i64>]| {
             let (highest, lowest) = (band.first()?.0, band.last()?.0);

@@ -23,6 +23,8 @@ pub(crate) struct Provisioner {
     pub lanes: Option<LaneOf>,
     /// It stops idle instances by a rule of its own, and has no timeout.
     pub stops_instances: bool,
+    /// It applies the idle timeout itself, so no stopper does.
+    pub applies_timeout: bool,
     /// Tasks that were cancelled in the queue are replayed too.
     pub minds_cancelled: bool,
     pub classes: Classes,
@@ -80,6 +82,7 @@ impl Provisioner {
             placing: Placing::OneSlot,
             lanes: None,
             stops_instances: false,
+            applies_timeout: false,
             minds_cancelled: false,
             classes: Classes::Alike,
             parameters: &[],

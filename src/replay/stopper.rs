@@ -58,9 +58,9 @@ impl Stopper {
 
     /// `None` if it would never stop anything.
     pub(super) fn start(&self, settings: &Settings, traits: &Traits) -> Option<Box<dyn Rule>> {
-        let timeout = settings
-            .idle_timeout
-            .filter(|_| !settings.provisioner.stops_instances);
+        let timeout = settings.idle_timeout.filter(|_| {
+            !settings.provisioner.stops_instances && !settings.provisioner.applies_timeout
+        });
         let timer = timeout.map(self.wait).map(IdleTimer::new);
         let sweep = timeout.map(self.wait).map(Sweep::new);
         Some(match self.stops {

@@ -9,7 +9,7 @@ use super::open::Progress;
 use super::open::{self, Peeked, Stream};
 use super::sink::Reader;
 use super::walk::Input;
-use super::{avro, delimited, json, json_documents, log, parquet};
+use super::{avro, delimited, json, json_documents, json_objects, log, parquet};
 
 /// How much text is looked at.
 pub(super) const HEAD_BYTES: usize = 64 << 10;
@@ -61,7 +61,21 @@ pub(super) fn read(
     if let Some(lines) = formats.line_reader(&text) {
         return (lines.read)(whole, reader);
     }
-    match framing {
+    let is_json = framing.is_some() || text.trim_start().starts_with("[[");
+    if let Some(&format) = formats
+        .objects
+        .iter()
+        .find(|format| is_json && (format.recognises)(&text))
+    {
+        return json_objects::read(whole, format, formats, reader);
+    }
+    let configs = if framing.is_some() {
+        &formats.json_configs
+    } else {
+        &formats.configs
+    };
+    let config = configs.iter().find(|config| (config.recognises)(&text));
+    match framing.filter(|_| config.is_none()) {
         Some(json::Framing::Documents) => {
             return json_documents::read(whole, &text, formats, reader);
         }
@@ -71,11 +85,7 @@ pub(super) fn read(
         Some(json::Framing::Lines) => return json::read_lines(whole, &text, formats, reader),
         None => {}
     }
-    if let Some(config) = formats
-        .configs
-        .iter()
-        .find(|config| (config.recognises)(&text))
-    {
+    if let Some(config) = config {
         let mut text = String::new();
         whole
             .take(blocks::LONGEST_LINE as u64)

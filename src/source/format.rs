@@ -5,6 +5,7 @@ use serde_json::Value;
 use super::column::Column;
 use super::fault::{Fault, Stop};
 use super::header::Header;
+use super::json_objects::ObjectFormat;
 use super::lines::LineReader;
 use super::log::{Marker, Markers};
 use super::prmon::Prmon;
@@ -19,10 +20,14 @@ pub(crate) enum InputFormat {
     Json(JsonFormat),
     /// A service's log of JSON lines, with a pattern that finds one behind any wrapper.
     JsonLog(JsonFormat, &'static str),
+    /// A quicker way to read what a [`JsonFormat`] also does.
+    Objects(ObjectFormat),
     Lines(LineReader),
     Table(&'static TableFormat),
     Marked(Marker),
     Config(ConfigFormat),
+    /// A config file that is JSON, and so must be told from exports before those are tried.
+    JsonConfig(ConfigFormat),
 }
 
 /// A format that lives in JSON. It returns `None` for a value that is not its own.
@@ -45,7 +50,9 @@ pub(crate) struct Formats {
     lines: Vec<(regex::Regex, LineReader)>,
     tables: Vec<&'static TableFormat>,
     pub(super) markers: Markers,
+    pub(super) objects: Vec<ObjectFormat>,
     pub(super) configs: Vec<ConfigFormat>,
+    pub(super) json_configs: Vec<ConfigFormat>,
     /// Those that only one system's tables have.
     pub own_columns: Vec<Column>,
 }
@@ -76,7 +83,9 @@ impl Formats {
                     formats.own_columns.extend(table.own_columns);
                 }
                 InputFormat::Marked(marker) => formats.markers.add(marker),
+                InputFormat::Objects(objects) => formats.objects.push(objects),
                 InputFormat::Config(config) => formats.configs.push(config),
+                InputFormat::JsonConfig(config) => formats.json_configs.push(config),
             }
         }
         formats

@@ -18,6 +18,7 @@ mod gzip;
 pub(crate) mod header;
 mod json;
 mod json_documents;
+pub(crate) mod json_objects;
 pub(crate) mod lines;
 pub(crate) mod log;
 mod open;

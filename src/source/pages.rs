@@ -33,6 +33,8 @@ struct PagedList {
     items: String,
     id: Option<String>,
     total: Option<u64>,
+    /// Its total can be off, so it is cut short only if it ends with a page of one of these sizes.
+    page_sizes: &'static [u64],
 }
 
 #[derive(Clone, Debug, Default)]
@@ -61,6 +63,7 @@ impl Pages {
             items: key.clone(),
             id: IDS.into_iter().find_map(text).map(str::to_owned),
             total: TOTALS.into_iter().find_map(number),
+            page_sizes: &[],
         };
         let is_counted = listing.total.is_some();
         let fetched = self.0.entry(listing).or_default();
@@ -72,6 +75,27 @@ impl Pages {
         fetched.has_last |= !(TOKENS.into_iter().any(|path| text(path).is_some())
             || LIMIT_FLAGS.iter().any(|flag| page[flag] == true)
             || size > 0 && page.get("offset").is_some() && number("/limit") == Some(size));
+    }
+
+    /// For a format that parses its own pages. `last` tells this one from the listing's others.
+    pub fn note_part(
+        &mut self,
+        (items, id): (&str, String),
+        total: u64,
+        (last, size): (&str, u64),
+        page_sizes: &'static [u64],
+    ) {
+        let listing = PagedList {
+            items: items.into(),
+            id: Some(id),
+            total: Some(total),
+            page_sizes,
+        };
+        self.0
+            .entry(listing)
+            .or_default()
+            .sizes
+            .insert(xxh3_64(last.as_bytes()), size);
     }
 
     pub(super) fn add(&mut self, other: &Pages) {
@@ -87,8 +111,13 @@ impl Pages {
         self.0.iter().find_map(|(listing, own)| {
             let fetched = all.0.get(listing).unwrap_or(own);
             let found: u64 = fetched.sizes.values().sum();
+            let ends_full = listing.page_sizes.is_empty()
+                || listing
+                    .page_sizes
+                    .iter()
+                    .any(|&size| found.is_multiple_of(size));
             match listing.total {
-                Some(total) => (found < total).then(|| {
+                Some(total) => (found < total && ends_full).then(|| {
                     format!(
                         "says that there are {total} {}, and the inputs hold {found}: export the \
                          other pages too",

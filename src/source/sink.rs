@@ -74,7 +74,7 @@ pub(crate) struct Tally {
     /// What the file lacks, if it nearly is a table that is known.
     pub near_miss: Option<String>,
     pub definitions: Definitions,
-    pub(super) pages: Pages,
+    pub pages: Pages,
 }
 
 impl Tally {

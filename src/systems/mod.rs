@@ -5,8 +5,11 @@
 mod arvados;
 mod buildbot;
 mod cloud;
+mod cron;
+mod definition;
 pub(crate) mod htcondor;
 mod jenkins;
+mod rented;
 pub(crate) mod slurm;
 mod system;
 mod taskcluster;
@@ -54,7 +57,7 @@ impl Software {
 
     /// Whether it leaves open which program runs the tasks.
     pub fn is_vague(self) -> bool {
-        self == Software::default() || self.system().hallmark().is_some()
+        self == Software::default() || self.system().is_family()
     }
 
     /// The family of programs that one of these ways of stopping or launching is the own of.
@@ -103,6 +106,12 @@ impl Software {
                     .flat_map(|provisioner| provisioner.parameters),
             ),
         )
+    }
+
+    pub fn has_timeout(self) -> bool {
+        self.knobs(None)
+            .own_for(&crate::knob::shared::IDLE_TIMEOUT)
+            .is_some()
     }
 
     /// The knob that a result's key stands for.

@@ -26,6 +26,11 @@ pub(crate) trait System: Sync {
         None
     }
 
+    /// Whether it stands for several programs, so that a more exact name outranks it.
+    fn is_family(&self) -> bool {
+        self.hallmark().is_some()
+    }
+
     /// For a family of programs: the column names that a plain table has only if it is from one of
     /// them.
     fn hallmark(&self) -> Option<Column> {
@@ -108,6 +113,11 @@ pub(crate) trait System: Sync {
     /// What to do about a kind of finding, in its own terms.
     fn remedy(&self, _finding: &str) -> Option<&'static str> {
         None
+    }
+
+    /// Whether to show what task limits, floors and other provisioners would do, beside its advice.
+    fn has_alternatives(&self) -> bool {
+        true
     }
 
     /// The provisioners to set beside today's as alternatives.

@@ -90,6 +90,7 @@ pub(super) fn answer(advice: &Advice, currency: Option<&str>) -> Vec<Block> {
     let lead = match advice.verdict {
         Verdict::Change => change(advice) + &worth.unwrap_or_default(),
         Verdict::Keep if misses_target(advice) => "No setting meets the target for waits.".into(),
+        Verdict::Keep if !advice.software.has_timeout() => "Keep today's settings.".into(),
         Verdict::Keep => format!("Keep today's settings ({}).", words::choice(advice.current)),
         Verdict::NotEnoughEvidence => "There is not enough evidence to advise.".into(),
     };

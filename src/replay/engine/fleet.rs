@@ -206,6 +206,11 @@ impl<'a> Fleet<'a> {
         launched.filter(|(_, instance)| !instance.is_stopped)
     }
 
+    /// How many are launched and not stopped.
+    pub fn size(&self) -> u32 {
+        self.alive as u32
+    }
+
     /// Up with no task, longest idle first.
     pub fn idlers(&self) -> impl ExactSizeIterator<Item = (InstanceId, &Instance)> {
         self.idle.iter().map(|&(_, id)| (id, self.instance(id)))

@@ -1,0 +1,153 @@
+//! What the autoscalers of today's CI services have in common: their rule is known, their settings
+//! are in a config file, and the cloud has the record of their machines.
+
+use crate::config::Given;
+use crate::fit::{Clues, Found, Sample};
+use crate::knob::{Domain, Knob, Setting, Tries, Varied, shared};
+use crate::record::Span;
+use crate::replay::{Cue, Delay, Fleet};
+use crate::stats;
+use crate::timeline::{Life, Lives, Phase};
+
+/// The values of a spare that the search starts from.
+pub(super) const SPARE: Knob = Knob {
+    varied: Varied::Usually,
+    ..shared::SPARE
+};
+pub(super) const SECONDS: Domain = Domain::Length {
+    unit: Span::SECOND,
+    allows_zero: true,
+};
+/// Under a minute, a machine hardly outlasts the gap between two stages of a pipeline.
+pub(super) const TIMEOUTS: Tries = Tries::These(&[
+    "30s", "1m", "2m", "3m", "5m", "10m", "15m", "20m", "30m", "1h",
+]);
+pub(super) const REUSE_TRAP: &str = "A machine that runs several jobs lets one job's files and secrets reach the next, and one that \
+     runs a single job starts each with empty caches. Choose between those before the saving.";
+
+/// What advice on one system needs beyond its jobs. Each text follows "add".
+pub(super) struct Needs {
+    /// `None` where jobs are enough.
+    pub machines: Option<&'static str>,
+    pub config: &'static str,
+    /// Without the file, these can be given as flags.
+    pub keys: &'static [&'static Knob],
+}
+
+impl Needs {
+    /// The sentence that says what is missing.
+    pub fn next_step(&self, is_logged: bool, given: &Given<'_>) -> Option<String> {
+        let machines = self
+            .machines
+            .filter(|_| !is_logged && given.get(|stated| stated.bootstrap).is_none());
+        let unknown: Vec<String> = self
+            .keys
+            .iter()
+            .filter(|knob| given.setting(knob).is_none())
+            .map(|knob| format!("--current {}=…", knob.key))
+            .collect();
+        let config = unknown
+            .first()
+            .map(|_| format!("{} (or give {})", self.config, unknown.join(" ")));
+        let missing: Vec<String> = machines
+            .map(str::to_owned)
+            .into_iter()
+            .chain(config)
+            .collect();
+        missing
+            .first()
+            .map(|_| format!("For advice, add {}.", missing.join(", and ")))
+    }
+
+    /// Those that all these systems share.
+    pub fn clues(&self, sample: &Sample<'_>, given: &Given<'_>) -> Clues {
+        let never = |knob: &'static Knob| {
+            (
+                knob,
+                Found::measured(knob.default, "its rule has no such thing"),
+            )
+        };
+        let doubt = self.next_step(sample.is_logged(), given);
+        Clues {
+            hardware: (sample.is_logged() || doubt.is_none())
+                .then(|| Found::measured(Some(false), "its autoscaler launches and stops them")),
+            launch_lag: Some(Found::assumed(
+                Delay::default(),
+                "a life is counted from the request for its machine",
+            )),
+            settings: vec![never(&shared::HALT_WHEN_EMPTY), never(&shared::FLOOR)],
+            doubt,
+            ..Clues::default()
+        }
+    }
+}
+
+/// For a system with no idle timeout.
+pub(super) fn no_timeout() -> (&'static Knob, Found<Setting>) {
+    (
+        &shared::IDLE_TIMEOUT,
+        Found::measured(Setting::Unlimited, "its rule has no idle timeout"),
+    )
+}
+
+/// From the end of a machine's only job to its own end. `usual` is taken unless today's machines
+/// run one job each.
+pub(super) fn exiting(sample: &Sample<'_>, runs_one_job: bool, usual: Span) -> Found<Span> {
+    let worked = sample
+        .lives
+        .iter()
+        .filter(|life| runs_one_job && !life.stints.is_empty());
+    match stats::median(worked.filter_map(|life| life.last_wait)) {
+        Some(seen) => Found::measured(seen, "the median time from a machine's job to its end"),
+        None => Found::assumed(usual, "as its scripts have it"),
+    }
+}
+
+/// Launches up to the floor, whenever the pool may have fallen below it.
+pub(super) fn keep_floor(cue: Cue, fleet: &mut Fleet<'_>) {
+    if matches!(
+        cue,
+        Cue::Began | Cue::Stopped(_) | Cue::Gone | Cue::Rescheduled
+    ) {
+        fleet.launch_many(fleet.below_floor().min(fleet.room()), 0);
+    }
+}
+
+/// How busy the machines were, if they look like fixed ones: most keep their name for half a day.
+pub(super) fn busyness(lives: &Lives, names: &crate::record::Names) -> Option<String> {
+    let period = lives
+        .all
+        .iter()
+        .map(Life::span)
+        .reduce(crate::record::Window::hull)?;
+    let machines: Vec<&[Life]> = lives.all.chunk_by(|a, b| a.worker == b.worker).collect();
+    let tenure = |lives: &&[Life]| lives[lives.len() - 1].end() - lives[0].start;
+    stats::median(machines.iter().map(tenure)).filter(|&usual| usual >= Span::HOUR * 12)?;
+    let busy = |lives: &&[Life]| {
+        let working = lives
+            .iter()
+            .flat_map(Life::phases)
+            .filter(|(phase, _)| *phase == Phase::Task);
+        (
+            working.map(|(_, spell)| spell.length()).sum::<Span>(),
+            lives[0].worker,
+        )
+    };
+    let busy = stats::sorted(machines.iter().map(busy));
+    let share = |time: Span, machines: usize| {
+        stats::percent(time.as_secs(), period.length().as_secs() * machines as f64)
+    };
+    let (least, most) = (*busy.first()?, *busy.last()?);
+    Some(format!(
+        "Its {} runners keep their names, as fixed machines do. From {} to {} they ran these jobs for \
+         {:.1}% of the time, from {:.1}% on {} to {:.1}% on {}. If they are your own, give --hardware.",
+        busy.len(),
+        period.since.date(),
+        period.until.date(),
+        share(busy.iter().map(|&(time, _)| time).sum(), busy.len()),
+        share(least.0, 1),
+        &names[least.1],
+        share(most.0, 1),
+        &names[most.1]
+    ))
+}
