@@ -22,7 +22,6 @@ pub(crate) struct Editor {
 pub(crate) struct Revision<'a> {
     pub text: &'a str,
     pub entry: &'a str,
-    pub software: Software,
 
     pub wanted: &'a Settings,
     /// What differs in those from the file.
@@ -98,7 +97,6 @@ impl Editor {
         let drafts = (self.drafts)(&Revision {
             text,
             entry: &entry,
-            software,
             wanted: &wanted,
             edits: &pool.edits,
         });

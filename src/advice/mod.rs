@@ -308,7 +308,14 @@ impl Advice {
             None => fresh,
         });
         self.adopt(decision, &search);
-        self.lever = wider_search.or_else(|| self.lever(fit).filter(|_| !search.misses_target()));
+        let lever = wider_search.or_else(|| self.lever(fit).filter(|_| !search.misses_target()));
+        let warning = fit.software.system().warning();
+        self.notes.retain(|note| Some(&**note) != warning);
+        self.lever = warning
+            .map(str::to_owned)
+            .into_iter()
+            .chain(lever)
+            .reduce(|first, next| format!("{first} {next}"));
     }
 
     fn lever(&self, fit: &Fit) -> Option<String> {

@@ -33,8 +33,7 @@ pub(super) struct RecommendArgs {
     /// Also show every setting that was tried, and the facts behind the replay
     #[arg(long)]
     explain: bool,
-    /// Print the advice as a unified diff of this worker-pools.yml or slurm.conf, which is left as
-    /// it is
+    /// Print the advice as a unified diff of this config file, which is left as it is
     #[arg(long, value_name = "FILE")]
     patch: Option<PathBuf>,
     /// An earlier report.json, whose advice stands unless other advice is clearly better

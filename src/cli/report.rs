@@ -39,7 +39,7 @@ pub(super) struct ReportArgs {
     /// Replace worker ids, task ids and paths, for a public bug
     #[arg(long)]
     redact: bool,
-    /// Also write advice.diff, which changes this worker-pools.yml or slurm.conf as advised
+    /// Also write advice.diff, which changes this config file as advised
     #[arg(long, value_name = "FILE")]
     patch: Option<PathBuf>,
     /// Draw this report.json again, and read no logs

@@ -46,8 +46,10 @@ impl Definitions {
     }
 
     /// Has a pool take the definitions that are filed under another name.
-    pub fn lend(&mut self, name: &str, pool: &str) {
-        for stated in self.pools.get(name).cloned().unwrap_or_default() {
+    /// `unmodelled` says why the replay cannot follow them in that pool.
+    pub fn lend(&mut self, name: &str, pool: &str, unmodelled: Option<&str>) {
+        for mut stated in self.pools.get(name).cloned().unwrap_or_default() {
+            stated.unmodelled = stated.unmodelled.or(unmodelled.map(str::to_owned));
             self.insert(pool, stated);
         }
     }

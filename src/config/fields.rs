@@ -73,8 +73,15 @@ fn under<T>(
 }
 
 pub(crate) static STATED: LazyLock<Vec<PoolField<Stated>>> = LazyLock::new(|| {
-    let today = settings("current-", "current", |stated: &mut Stated| {
+    let mut today = settings("current-", "current", |stated: &mut Stated| {
         &mut stated.current
+    });
+    today.push(PoolField {
+        name: "before".into(),
+        heading: "",
+        about: "For compare: a setting's value in the earlier period, where the logs do not show it (repeatable)",
+        shape: Shape::Many("KEY=VALUE"),
+        set: Box::new(|stated, text| Assignment::parse(text).map(|one| stated.earlier.push(one))),
     });
     [
         under(BILLING, billing()),
@@ -365,7 +372,7 @@ pub(crate) fn a_second_or_more(text: &str) -> Result<Span, String> {
         .ok_or_else(|| "the least is 1s".into())
 }
 
-fn slots(text: &str) -> Result<u32, String> {
+pub(crate) fn slots(text: &str) -> Result<u32, String> {
     let slots = text
         .parse()
         .ok()

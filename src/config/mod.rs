@@ -133,7 +133,6 @@ impl<'a> Given<'a> {
             base.next().map(|(named, setting, _)| (named, setting))
         };
         self.sourced(last_said)
-            .filter(|_| self.settings || !knob.is_compared)
     }
 
     fn said_of(
@@ -142,7 +141,10 @@ impl<'a> Given<'a> {
         stated: &Stated,
     ) -> Vec<(&'static Knob, Setting, Validity)> {
         let names = Knobs::new(self.software.system().knobs().iter().chain([knob]));
-        let said = stated.current.all().filter_map(|one| names.read(one).ok());
+        let holds_then = !knob.is_compared || self.software.system().hides_settings();
+        let today = stated.current.all().filter(|_| self.settings || holds_then);
+        let said = today.chain(stated.earlier.iter().filter(|_| !self.settings));
+        let said = said.filter_map(|one| names.read(one).ok());
         said.filter(|(named, ..)| named.is_same_as(knob)).collect()
     }
 

@@ -84,6 +84,8 @@ pub(crate) struct Stated {
 
     /// Today's settings.
     pub current: Assignments,
+    /// Those that differed in the earlier of two periods.
+    pub earlier: Vec<Assignment>,
 
     pub max_extra_wait: Option<Span>,
     pub wait_p95: Option<Span>,

@@ -3,7 +3,9 @@
 use std::collections::HashMap;
 use std::ops::Range;
 use std::rc::Rc;
+use std::sync::LazyLock;
 
+use regex::Regex;
 use saphyr_parser::{Event, Marker, Parser, ScalarStyle};
 use serde_json::Value;
 
@@ -95,6 +97,16 @@ fn scalar(text: &str, style: ScalarStyle) -> Value {
     }
 }
 
+/// The parser's place for a quoted text runs on over any comment after it.
+fn up_to_closing_quote(text: &str, place: Range<usize>) -> Range<usize> {
+    static QUOTED: LazyLock<Regex> =
+        LazyLock::new(|| crate::error::pattern(r#"\A(?s:"(?:[^"\\]|\\.)*"|'(?:[^']|'')*')"#));
+    let quoted = text
+        .get(place.clone())
+        .and_then(|written| QUOTED.find(written));
+    place.start..quoted.map_or(place.end, |quoted| place.start + quoted.end())
+}
+
 fn map(children: &[Rc<Node>]) -> NodeKind {
     let (merges, own): (Vec<_>, Vec<_>) = children
         .chunks_exact(2)
@@ -176,7 +188,7 @@ pub(crate) fn parse(text: &str) -> Result<Rc<Node>, YamlError> {
             ),
             Event::Scalar(value, style, anchor, _) => {
                 let (place, line) = (
-                    offset(span.start)..offset(span.end),
+                    up_to_closing_quote(text, offset(span.start)..offset(span.end)),
                     span.start.line() as u64,
                 );
                 (

@@ -22,6 +22,9 @@ pub(crate) struct Clues {
     /// The same for one that stops as its last task ends.
     pub exiting: Option<Found<Span>>,
     pub bootstrap: Option<Found<Delay>>,
+    /// From a task's being assigned until it starts.
+    pub pick_up: Option<Found<Span>>,
+    pub cleanup: Option<Found<Span>>,
     pub launch_lag: Option<Found<Delay>>,
     /// Whether the machines are the user's own; `None` inside for "not known".
     pub hardware: Option<Found<Option<bool>>>,
@@ -32,6 +35,8 @@ pub(crate) struct Clues {
     pub site: Option<String>,
     /// Today's values.
     pub settings: Vec<(&'static Knob, Found<Setting>)>,
+    /// The facts that its rule has no use for.
+    pub moot: Vec<&'static str>,
     /// What a reader should know before trusting the replay.
     pub notes: Vec<String>,
     /// Why today's settings cannot be replayed faithfully, and what to export or give.

@@ -65,6 +65,7 @@ impl Delays {
     pub(super) fn with(self, clues: &Clues) -> Delays {
         Delays {
             bootstrap: self.bootstrap.or_better(clues.bootstrap.clone()),
+            cleanup: clues.cleanup.clone().or(self.cleanup),
             slots: self.slots.or_better(clues.slots.clone()),
             claim: self.claim.or_better(clues.claim.clone()),
             ..self

@@ -193,7 +193,14 @@ impl Fit {
         today
             .facts
             .extend(clues.exiting.iter().map(|found| found.fact("exiting_s")));
+        today
+            .facts
+            .extend(clues.pick_up.iter().map(|found| found.fact("pick_up_s")));
         let traits = Traits {
+            pick_up: clues
+                .pick_up
+                .as_ref()
+                .map_or(Span::ZERO, |found| found.value),
             exiting: clues
                 .exiting
                 .as_ref()
@@ -274,6 +281,7 @@ impl Fit {
             );
             Found::measured(billing.unlogged, detail).fact("unlogged_s")
         }));
+        facts.retain(|name, _| !clues.moot.contains(&&**name));
         let from_runs = (sample.evidence.is_some() && !sample.is_logged()).then(|| {
             "Runs show only the time from a first start to a last finish, so only that part of \
              the replay is set against the observed hours."

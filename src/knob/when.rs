@@ -127,6 +127,15 @@ impl When {
         all
     }
 
+    pub fn whole_week(zone: Tz) -> When {
+        When {
+            days: Days::ALL,
+            from: 0,
+            until: MINUTES_A_DAY,
+            zone,
+        }
+    }
+
     pub fn is_whole_week(self) -> bool {
         (self.days, self.from, self.until) == (Days::ALL, 0, MINUTES_A_DAY)
     }

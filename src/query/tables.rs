@@ -11,7 +11,15 @@ use crate::record::{
 use crate::timeline::{History, Life, Phase, PhaseTotals};
 use crate::waste;
 
-pub(super) const ALL: [&str; 6] = ["events", "runs", "instances", "phases", "jobs", "samples"];
+pub(super) const ALL: [&str; 7] = [
+    "events",
+    "runs",
+    "instances",
+    "phases",
+    "jobs",
+    "samples",
+    "bills",
+];
 pub(super) const FROM_LIVES: [&str; 3] = ["runs", "instances", "phases"];
 
 /// What the tables are made from.
@@ -70,6 +78,13 @@ impl<'a> Material<'a> {
             ..
         } = *self;
         match table {
+            "bills" => crate::record::bill_columns(
+                records
+                    .bills
+                    .iter()
+                    .filter(move |bill| bill.day.day().meets(window)),
+                &records.names,
+            ),
             "events" => {
                 let pools = records
                     .events

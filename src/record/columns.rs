@@ -1,6 +1,6 @@
 //! Records as named columns, for the store and for SQL.
 
-use super::{Event, Job, Name, Names, Records, Span, Time, Usage};
+use super::{Bill, Event, Job, Name, Names, Records, Span, Time, Usage};
 
 type Cells<'a, T> = Box<dyn Iterator<Item = Option<T>> + 'a>;
 
@@ -138,16 +138,7 @@ impl Records {
                     .integer("total_idle_capacity", |estimate| estimate.idle_capacity)
                     .made
             }
-            "bills" => {
-                Columns::new(self.bills.iter(), names)
-                    .time("usage_start_date", |bill| Some(bill.day))
-                    .name("worker_id", |bill| bill.worker.0)
-                    .name("zone", |bill| bill.zone)
-                    .name("name", |bill| bill.item)
-                    .seconds("uptime", |bill| bill.uptime)
-                    .float("total_cost", |bill| bill.cost)
-                    .made
-            }
+            "bills" => bill_columns(self.bills.iter(), names),
             "jobs" => job_columns(self.jobs.iter(), names),
             "samples" => sample_columns(self.samples.iter(), names),
             _ => Vec::new(),
@@ -169,6 +160,20 @@ pub(crate) fn event_columns<'a>(
         .name("region", |event| event.region)
         .name("instance_type", |event| event.instance_type)
         .text("worker", |event| event.software.name())
+        .made
+}
+
+pub(crate) fn bill_columns<'a>(
+    bills: impl Iterator<Item = &'a Bill> + Clone + 'a,
+    names: &'a Names,
+) -> Vec<NamedValues<'a>> {
+    Columns::new(bills, names)
+        .time("usage_start_date", |bill| Some(bill.day))
+        .name("worker_id", |bill| bill.worker.0)
+        .name("zone", |bill| bill.zone)
+        .name("name", |bill| bill.item)
+        .seconds("uptime", |bill| bill.uptime)
+        .float("total_cost", |bill| bill.cost)
         .made
 }
 

@@ -24,7 +24,7 @@ mod time;
 
 pub(crate) use bill::Bill;
 pub(crate) use columns::{
-    Columns, NamedValues, Values, event_columns, job_columns, sample_columns,
+    Columns, NamedValues, Values, bill_columns, event_columns, job_columns, sample_columns,
 };
 pub(crate) use estimate::Estimate;
 pub(crate) use event::{Event, EventKind, Software, named};

@@ -123,7 +123,8 @@ fn later_advice() -> String {
             "counsel",
             "since option wait_p95_s saved_percent extra_wait_s",
         ),
-        "snippet_warning",
+        "snippet_warning extra_pipeline_s",
+        &under("observed baseline candidate", "pipeline_mean_s"),
     ]
     .join(" ")
 }
@@ -184,6 +185,8 @@ pub(crate) fn simulation() -> String {
             "load duration bootstrap_s reboot_s launch_lag_s cold_start_s",
         ),
         &under("snippet", "place language text warning"),
+        "effect_extra_pipeline_s",
+        &under("observed baseline candidate", "pipeline_mean_s"),
     ]
     .join(" ")
 }
@@ -215,6 +218,7 @@ pub(crate) fn comparison() -> String {
             ),
             "hours wait_s",
         ),
+        &under("before_observed after_observed", "pipeline_mean_s"),
     ]
     .join(" ")
 }

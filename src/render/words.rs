@@ -154,10 +154,17 @@ fn listed(changes: &[Change], software: Software, values: fn(String, String) -> 
 
 /// As `the timeout from 900 s to 60 s`.
 pub(crate) fn changes_in_full(changes: &[Change], software: Software) -> String {
-    let said = |change| {
+    let said = |change: &Change| {
         let one = std::slice::from_ref(change);
+        let knob = software.knob(&one[0].key);
+        // A system's own key is a name, and takes no article.
+        let is_name = knob.is_none_or(|knob| {
+            knob.words
+                .contains(|letter: char| letter == '_' || letter.is_uppercase())
+        });
         format!(
-            "the {}",
+            "{}{}",
+            if is_name { "" } else { "the " },
             listed(one, software, |from, to| if from == to {
                 format!("to {to}")
             } else {

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use super::{Model, Settings};
-use crate::record::{EventKind, Span};
+use crate::record::Span;
 use crate::stats::{self, hours, quantile, round};
 
 /// Schedulers that add a task's age to its priority have thousands of them.

@@ -163,6 +163,8 @@ pub(crate) struct Traits {
     pub cold_start: Span,
     /// From a task's finish until its slot asks for work again, where there is no reboot.
     pub cleanup: Span,
+    /// From a task's being assigned until it starts. Its instance is taken, and idle.
+    pub pick_up: Span,
     pub stopper: &'static Stopper,
     pub launch_lag: Delay,
     pub pass_interval: Span,
@@ -191,6 +193,7 @@ impl Default for Traits {
             reboot: Delay::default(),
             cold_start: Span::ZERO,
             cleanup: Span::ZERO,
+            pick_up: Span::ZERO,
             stopper: &super::stopper::EXACT,
             launch_lag: Delay::default(),
             pass_interval: super::policy::formula::DEMAND.interval,

@@ -73,6 +73,13 @@ impl Study {
         includes: impl Fn(&str) -> bool,
     ) -> Result<(), Error> {
         self.check_settings(&stated.current, &includes)?;
+        self.check_settings(
+            &Assignments {
+                settings: stated.earlier.clone(),
+                parameters: Vec::new(),
+            },
+            &includes,
+        )?;
         let pools = if stated.vary.is_empty() {
             Vec::new()
         } else {

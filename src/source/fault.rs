@@ -20,6 +20,12 @@ impl From<String> for Fault {
 }
 
 impl Fault {
+    /// As a fault of one line, whatever it was.
+    pub fn of_line(self) -> Fault {
+        let (Fault::Line(why) | Fault::File(why)) = self;
+        Fault::Line(why)
+    }
+
     /// With the name of the field that it is in.
     pub fn within(self, field: &str) -> Fault {
         match self {

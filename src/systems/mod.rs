@@ -91,7 +91,7 @@ impl Software {
         let owner = ALL
             .iter()
             .filter(|system| system.provisioners().contains(provisioner))
-            .filter(|system| system.hallmark().is_none())
+            .filter(|system| !system.is_family())
             .find_map(|system| system.name());
         Software::parse(owner.unwrap_or_default()).max(self)
     }

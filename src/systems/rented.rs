@@ -4,10 +4,10 @@
 use crate::config::Given;
 use crate::fit::{Clues, Found, Sample};
 use crate::knob::{Domain, Knob, Setting, Tries, Varied, shared};
-use crate::record::Span;
+use crate::record::{Run, Span};
 use crate::replay::{Cue, Delay, Fleet};
 use crate::stats;
-use crate::timeline::{Life, Lives, Phase};
+use crate::timeline::{Life, Lives, Phase, Stint};
 
 /// The values of a spare that the search starts from.
 pub(super) const SPARE: Knob = Knob {
@@ -68,6 +68,7 @@ impl Needs {
             )
         };
         let doubt = self.next_step(sample.is_logged(), given);
+        let rule = given.software.system().usual_provisioner().name;
         Clues {
             hardware: (sample.is_logged() || doubt.is_none())
                 .then(|| Found::measured(Some(false), "its autoscaler launches and stops them")),
@@ -75,9 +76,77 @@ impl Needs {
                 Delay::default(),
                 "a life is counted from the request for its machine",
             )),
-            settings: vec![never(&shared::HALT_WHEN_EMPTY), never(&shared::FLOOR)],
+            settings: vec![
+                never(&shared::HALT_WHEN_EMPTY),
+                never(&shared::FLOOR),
+                (
+                    &shared::PROVISIONER,
+                    Found::measured(Setting::Choice(rule), "its system has one rule"),
+                ),
+            ],
+            moot: vec!["scaling_ratio", "stopping_s", "worker", "halt_when_empty"],
             doubt,
             ..Clues::default()
+        }
+    }
+}
+
+/// The seconds that a service takes to hand a job to a machine. They decide races, such as that
+/// between a machine falling free and a launch.
+#[derive(Clone, Copy)]
+pub(super) struct Handover {
+    /// From a job's being given to a free machine until it starts.
+    pub pick_up: Span,
+    /// From a job's end until its machine can be given another.
+    pub cleanup: Span,
+}
+
+impl Handover {
+    /// A job that waited longer found no machine free.
+    pub const LONGEST: Span = Span::secs(10);
+
+    pub fn of(sample: &Sample<'_>) -> Handover {
+        const FEWEST_CASES: usize = 20;
+        let usual = |lengths: Vec<Span>| {
+            (lengths.len() >= FEWEST_CASES)
+                .then(|| stats::median(lengths))
+                .flatten()
+        };
+        let waits = sample.history.runs.iter().filter_map(Run::wait);
+        let pick_up =
+            usual(waits.filter(|&wait| wait <= Handover::LONGEST).collect()).unwrap_or_default();
+        let mut gaps = Vec::new();
+        for life in &sample.lives {
+            let was_waiting = |pair: &&[Stint]| {
+                sample
+                    .history
+                    .run_of(life, &pair[1])
+                    .is_some_and(|run| run.scheduled.is_some_and(|ready| ready < pair[0].finish))
+            };
+            let pairs = life.stints.windows(2).filter(was_waiting);
+            gaps.extend(
+                pairs
+                    .map(|pair| pair[1].start - pair[0].finish)
+                    .filter(|&gap| gap >= Span::ZERO),
+            );
+        }
+        Handover {
+            pick_up,
+            cleanup: (usual(gaps).unwrap_or_default() - pick_up).max(Span::ZERO),
+        }
+    }
+
+    pub fn tell(self, clues: Clues) -> Clues {
+        Clues {
+            pick_up: Some(Found::measured(
+                self.pick_up,
+                "the median wait of the jobs that found a machine free",
+            )),
+            cleanup: Some(Found::measured(
+                self.cleanup,
+                "the rest of the median gap before a job that was already waiting",
+            )),
+            ..clues
         }
     }
 }

@@ -2,6 +2,7 @@
 
 use crate::advice::{ConfigFile, Edit, Snippet};
 use crate::config::{Definitions, Given, Placement};
+use crate::demo::DemoKit;
 use crate::fit::{Clues, Delays, Fit, OpenPoint, Sample};
 use crate::knob::Knob;
 use crate::record::{Records, Span, Time};
@@ -115,6 +116,16 @@ pub(crate) trait System: Sync {
         None
     }
 
+    /// What a reader must know beside any advice on its pools.
+    fn warning(&self) -> Option<&'static str> {
+        None
+    }
+
+    /// Whether only its config file shows its settings, so that no change of them shows in a history.
+    fn hides_settings(&self) -> bool {
+        false
+    }
+
     /// Whether to show what task limits, floors and other provisioners would do, beside its advice.
     fn has_alternatives(&self) -> bool {
         true
@@ -134,6 +145,11 @@ pub(crate) trait System: Sync {
     /// themselves.
     fn traps(&self, _model: &Model, _advised: &Settings) -> Vec<String> {
         Vec::new()
+    }
+
+    /// What `demo --system` needs to make up a pool of its own.
+    fn demo(&self) -> Option<DemoKit> {
+        None
     }
 
     /// The file that `--patch` takes for its pools.

@@ -152,7 +152,7 @@ fn fit_both(
         && change_of_settings(&both).is_some_and(|at| (at - after.since).abs() < Span::HOUR * 6);
     // What was stated of today's settings holds for the later period alone, if logs show the others.
     let earlier_given = given.without_settings();
-    let earlier_given = if both.is_logged() {
+    let earlier_given = if both.is_logged() || given.software.system().hides_settings() {
         &earlier_given
     } else {
         given

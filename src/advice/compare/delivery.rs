@@ -12,7 +12,7 @@ use crate::config::Given;
 use crate::fit::{Fit, Sample, change_of_settings};
 use crate::knob::Change;
 use crate::record::{Span, Time, Window};
-use crate::replay::{Effect, Figures, Model, SettingsView};
+use crate::replay::{Effect, Figures, Model, Settings, SettingsView};
 use crate::stats::{percent, ratio, round};
 use crate::timeline::{History, Life};
 
@@ -81,6 +81,9 @@ impl Measurement {
         // An instance keeps the settings it was launched with, so each life goes whole to one side.
         let side = |name: &str, given: &Given<'_>, keep: &dyn Fn(&Life) -> bool| {
             let sample = Sample::new(history, window, keep);
+            if sample.evidence.is_some() && !sample.is_logged() {
+                return Err("Runs alone do not show the idle time that a change saves. Export worker logs, or the machines' launches and ends.".into());
+            }
             let fit = Fit::of(&sample, given)
                 .ok()
                 .filter(|fit| sample.is_logged() && fit.model.workload.tasks.len() >= FEWEST_TASKS);
@@ -107,7 +110,11 @@ impl Measurement {
         let swapped = |model: &Model, other: &Model| {
             let knobs = model.current.knobs(given.software);
             let compared = knobs.all().filter(|knob| knob.is_compared);
-            compared.fold(model.current.clone(), |settings, knob| {
+            let rescheduled = Settings {
+                periods: other.current.periods.clone(),
+                ..model.current.clone()
+            };
+            compared.fold(rescheduled, |settings, knob| {
                 settings.but(knob, other.current.get(knob))
             })
         };

@@ -195,15 +195,19 @@ impl<'a> Mixture<'a> {
 /// The base's settings, but for those that really differ between the periods.
 fn settings(fits: &[Fit; 2], base: &Fit, both_hold: bool) -> [Settings; 2] {
     let mut both = [base.model.current.clone(), base.model.current.clone()];
-    if !base.is_logged() || base.basis.hardware == Some(true) {
+    let are_stated = base.software.system().hides_settings();
+    if !base.is_logged() && !are_stated || base.basis.hardware == Some(true) {
         return both;
+    }
+    for (settings, fit) in both.iter_mut().zip(fits) {
+        settings.periods.clone_from(&fit.model.current.periods);
     }
     for knob in base.knobs().all().filter(|knob| knob.is_compared) {
         let values = fits.each_ref().map(|fit| fit.model.current.get(knob));
         let is_unseen = knob.role == Role::IdleTimeout
             && fits.iter().any(|fit| fit.is_assumed(&knob.json_key()));
-        let differs =
-            Change::of(knob, values[0], values[1]).is_some_and(|change| change.size() > FIT_NOISE);
+        let differs = Change::of(knob, values[0], values[1])
+            .is_some_and(|change| are_stated || change.size() > FIT_NOISE);
         // Tuning bends a setting to fit a fault too.
         let is_guess = !both_hold && fits.iter().any(|fit| fit.is_tuned(&knob.json_key()));
         if differs && !is_unseen && !is_guess {

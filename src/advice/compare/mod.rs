@@ -43,6 +43,9 @@ pub(crate) enum Division {
     },
 }
 
+const SETTINGS_UNSEEN: &str = "Only its config file shows this pool's settings, so they were taken to be the same in both \
+     periods. If they changed, give the time with --at, and each old value with --before KEY=VALUE.";
+
 impl Comparison {
     /// `period` is the time within `window` that the data covers.
     pub fn of(
@@ -83,7 +86,12 @@ impl Comparison {
     ) -> Comparison {
         let measured = Measurement::of(history, given, window, at);
         let (verdict, reason) = match &measured {
-            Ok(measured) => measured.judge(),
+            Ok(measured) => match measured.judge() {
+                (Delivery::NoChange, _) if given.software.system().hides_settings() => {
+                    (Delivery::NoChange, SETTINGS_UNSEEN.into())
+                }
+                judged => judged,
+            },
             Err(why) => (Delivery::NotEnoughEvidence, why.clone()),
         };
         Comparison {
@@ -106,6 +114,7 @@ impl Comparison {
                 "The settings differ between the two periods. To see whether that change \
                  delivered, give its time with --at.",
             ),
+            _ if given.software.system().hides_settings() => (Delivery::NoChange, SETTINGS_UNSEEN),
             _ => (
                 Delivery::NoChange,
                 "No change of timeout or task limit shows in the logs. Give --at if you know of one.",

@@ -73,12 +73,27 @@ pub(super) fn spent(report: &FleetReport) -> String {
             .wait
             .as_ref()
             .map(|wait| waits::sentence(wait, totals.tasks)),
+        replayed_base(report),
     ];
     sentences
         .into_iter()
         .flatten()
         .collect::<Vec<_>>()
         .join(" ")
+}
+
+/// A saving can be more than all the hours that runs alone show.
+fn replayed_base(report: &FleetReport) -> Option<String> {
+    let of_runs = report.all_pools().filter(|pool| {
+        pool.advice.verdict == Verdict::Change
+            && pool.waste.as_ref().is_some_and(PoolWaste::is_of_runs_alone)
+    });
+    let replayed = of_runs.filter_map(|pool| Some(pool.advice.baseline.as_ref()?.billed_hours));
+    Some(format!(
+        "For the pools that have only runs, a saving is out of the {} that the replay gives for today's \
+         settings, with boots and idle time.",
+        hours(replayed.reduce(|all, next| all + next)?)
+    ))
 }
 
 pub(super) fn cards(report: &FleetReport) -> Block {

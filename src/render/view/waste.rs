@@ -137,6 +137,9 @@ pub(super) fn cost(
     let (cost, monthly) = (money(cost, currency), monthly.unwrap_or_default());
     let unpriced: Vec<String> = unpriced.iter().map(|pool| pool.pool.clone()).collect();
     Some(match unpriced.is_empty() {
+        true if pools.iter().any(|pool| pool.is_of_runs_alone()) => {
+            format!("The time on record cost {cost}.{monthly}")
+        }
         true => format!("The cost was {cost}.{monthly}"),
         false => format!(
             "The pools with a price cost {cost}.{monthly} There is no price for {}.",

@@ -135,9 +135,12 @@ impl Fleet<'_> {
         } else {
             Span::ZERO
         };
+        // No rule runs meanwhile, so the clock can stand at the start while that is noted.
+        let assigned = self.now;
+        self.now = assigned + self.traits.pick_up;
         let cancelled = self.cancelled(task);
         let finish = cancelled.map_or(self.now + self.task(task).duration + cold_start, |wait| {
-            wait.until
+            wait.until.max(self.now)
         });
         if cancelled.is_none() {
             self.count_wait(waiting);
@@ -179,6 +182,7 @@ impl Fleet<'_> {
             self.agenda
                 .add_change(finish, id, Transition::Finish { task, node });
         }
+        self.now = assigned;
     }
 
     #[inline(always)]

@@ -106,7 +106,7 @@ fn move_home(records: &mut Records) -> Option<String> {
             || matches!(event.kind, EventKind::Registered | EventKind::Removed)
     };
     let pools: BTreeSet<PoolId> = homes.values().copied().collect();
-    let mut of_cloud = HashSet::default();
+    let (mut of_cloud, mut grouped) = (HashSet::default(), HashSet::default());
     // With no jobs at all, each group stands for a pool. The named ones go first.
     let mut events: Vec<&Event> = records
         .events
@@ -124,7 +124,14 @@ fn move_home(records: &mut Records) -> Option<String> {
             homes.entry(event.worker).or_insert(pool);
         }
         of_cloud.insert(event.worker);
+        grouped.extend((&records.names[event.pool] != UNGROUPED).then_some(event.worker));
     }
+    // Only a launch has tags, so a machine from before the export has no group either.
+    let launched = records
+        .events
+        .iter()
+        .filter(|event| event.kind == EventKind::Launched);
+    let launched: HashSet<WorkerId> = launched.map(|event| event.worker).collect();
     records.events.retain_mut(|event| {
         if !(is_of_machine(event) && of_cloud.contains(&event.worker)) {
             return true;
@@ -134,15 +141,18 @@ fn move_home(records: &mut Records) -> Option<String> {
         home.is_some()
     });
     records.order();
-    let left_out = of_cloud
-        .iter()
-        .filter(|worker| !homes.contains_key(worker))
-        .count();
-    (left_out > 0).then(|| {
+    // Where all of ours have a group, those with none are as foreign as those of another group.
+    let ungrouped = of_cloud
+        .difference(&grouped)
+        .filter(|worker| launched.contains(*worker));
+    let (ours, left_out): (Vec<&WorkerId>, Vec<&WorkerId>) =
+        ungrouped.partition(|worker| homes.contains_key(*worker));
+    (!ours.is_empty() && !left_out.is_empty()).then(|| {
         format!(
-            "{left_out} machines in the cloud's records ran none of these jobs and are in no group with \
-             one that did, so they were left out. If some are CI machines, the hours are too low: add \
-             their jobs, or an export that names their group"
+            "the cloud's records name no group for its machines, so those that ran none of these jobs ({}) \
+             could not be placed. If some are CI machines, the hours are too low: add the Auto Scaling \
+             activities, or CloudTrail's launches with their tags",
+            left_out.len()
         )
     })
 }
@@ -199,10 +209,13 @@ fn drop_foreign_bills(records: &mut Records) -> Option<String> {
         .extract_if(.., is_foreign)
         .map(|bill| bill.worker)
         .collect();
-    (!foreign.is_empty()).then(|| {
+    let knows_all_machines = events
+        .iter()
+        .any(|event| event.kind.shapes_life() || event.kind.is_of_the_cloud());
+    (!foreign.is_empty() && !knows_all_machines).then(|| {
         format!(
-            "{} machines on the bill are in no other input, and were left out, as a bill covers the \
-             whole account",
+            "a bill covers a whole account, so its machines that ran none of these jobs ({}) were left out. If \
+             some are CI machines, the cost is too low: add the cloud's record of launches",
             foreign.len()
         )
     })
