@@ -2,14 +2,18 @@
 
 use std::path::PathBuf;
 
+use clap::builder::PossibleValuesParser;
+
 use super::{Exit, output, report};
 use crate::Error;
 use crate::demo::{self, DemoSize};
+use crate::record::Software;
 
 /// Make up a small fleet's logs, and write their report
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   idlewise demo
+  idlewise demo my-stack --system buildkite
   idlewise demo big --days 30 --scale 20 --chatter 10 --archives-only --no-report")]
 pub(super) struct DemoArgs {
     /// The folder to write fleet/, idlewise.toml and report/ into
@@ -18,9 +22,13 @@ pub(super) struct DemoArgs {
     /// Write only the logs
     #[arg(long)]
     no_report: bool,
-    /// Days of history
-    #[arg(long, default_value_t = 4, value_parser = clap::value_parser!(u32).range(1..=366))]
-    days: u32,
+    /// Make up one pool of this system, with its own exports and config file, in place of three
+    /// Taskcluster pools
+    #[arg(long, value_parser = PossibleValuesParser::new(with_demos()), conflicts_with_all = ["chatter", "archives_only"])]
+    system: Option<String>,
+    /// Days of history [default: 4, or 14 with --system]
+    #[arg(long, value_parser = clap::value_parser!(u32).range(1..=366))]
+    days: Option<u32>,
     /// How many times the usual load
     #[arg(long, default_value_t = 1, value_parser = clap::value_parser!(u32).range(1..=1000))]
     scale: u32,
@@ -35,6 +43,11 @@ pub(super) struct DemoArgs {
     archives_only: bool,
 }
 
+fn with_demos() -> impl Iterator<Item = &'static str> {
+    let systems = crate::systems::replayable();
+    systems.filter_map(|(name, software)| software.system().demo().map(|_| name))
+}
+
 impl DemoArgs {
     pub fn run(self) -> Result<Exit, Error> {
         let (fleet, config) = (self.folder.join("fleet"), self.folder.join("idlewise.toml"));
@@ -44,31 +57,30 @@ impl DemoArgs {
                 taken.display()
             )));
         }
-        if self.days * self.scale > 5000 {
+        let software = Software::parse(self.system.as_deref().unwrap_or_default());
+        let kit = software.system().demo();
+        let days = self.days.unwrap_or(if kit.is_some() { 14 } else { 4 });
+        if days * self.scale > 5000 {
             return Err(Error::Usage(
                 "--days times --scale is over the limit of 5000, about 10 million tasks".into(),
             ));
         }
-        let DemoArgs {
+        let size = DemoSize {
             days,
-            scale,
-            seed,
-            chatter,
-            archives_only,
-            ..
-        } = self;
-        demo::write(
-            &fleet,
-            &DemoSize {
-                days,
-                scale,
-                seed,
-                chatter,
-                archives_only,
-            },
-        )
-        .map_err(output::unwritable(&fleet))?;
-        output::save(&config, demo::CONFIG)?;
+            scale: self.scale,
+            seed: self.seed,
+            chatter: self.chatter,
+            archives_only: self.archives_only,
+        };
+        let (written, prices) = match kit {
+            Some(kit) => (
+                demo::pipelines::write(&fleet, software, &kit, &size),
+                demo::pipelines::PRICES,
+            ),
+            None => (demo::write(&fleet, &size), demo::CONFIG),
+        };
+        written.map_err(output::unwritable(&fleet))?;
+        output::save(&config, prices)?;
         output::note(&format!(
             "Wrote the logs of a made-up fleet to {}, and made-up prices to {}.",
             fleet.display(),

@@ -37,8 +37,8 @@ Examples:
   idlewise simulate logs/ --idle-timeout 2m   What another setting would have done
 
 An INPUT is a file, a folder, a store, or - for standard input: plain, gzip or zstd. Formats are
-told by content and may be mixed: Papertrail archives, worker logs, BigQuery exports, run tables,
-job histories and pool definitions.
+told by content and may be mixed: CI services' jobs, clouds' records and bills, worker logs,
+Papertrail archives, BigQuery exports, run tables, job histories and autoscalers' config files.
 
 Exit status: 0 done, 1 not all done, 2 a wrong call, 3 a gate tripped.";
 

@@ -10,7 +10,7 @@ use crate::stats::Random;
 use crate::systems;
 
 /// Monday 2025-03-03, 00:00 UTC.
-const START: Time = Time(1_740_960_000_000);
+pub(super) const START: Time = Time(1_740_960_000_000);
 
 /// Lengths are medians in seconds.
 pub(super) struct DemoPool {

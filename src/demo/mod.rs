@@ -3,6 +3,7 @@
 
 mod fleet;
 mod papertrail;
+pub(crate) mod pipelines;
 
 use std::fs::{self, File};
 use std::io::{self, BufWriter, Write};
@@ -10,6 +11,8 @@ use std::path::Path;
 
 use flate2::Compression;
 use flate2::write::GzEncoder;
+
+pub(crate) use pipelines::{DemoKit, MadeUpJob, MadeUpMachine, MadeUpPool, POOL, Save};
 
 use crate::record::{Names, Software, Time};
 use crate::render::logs::{self, Replayed};

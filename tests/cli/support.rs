@@ -337,3 +337,22 @@ pub fn bursts(days: std::ops::Range<u32>, per_day: f64) -> String {
 /// The facts of an ordinary pool, for [`Scratch::play`].
 pub const POOL: &str = "--bootstrap 120s --launch-lag 25s --pass-interval 45s --worker \
                         generic-worker --provisioner taskcluster-2020";
+
+/// As the APIs spell the time this many seconds after [`T0`].
+pub fn iso(seconds: i64) -> String {
+    let at = chrono::DateTime::from_timestamp(T0 + seconds, 0).unwrap();
+    at.to_rfc3339_opts(chrono::SecondsFormat::Secs, true)
+}
+
+/// An object with some keys set anew.
+pub fn with(mut object: Value, changes: Value) -> Value {
+    object
+        .as_object_mut()
+        .unwrap()
+        .extend(changes.as_object().unwrap().clone());
+    object
+}
+
+pub fn json_lines(values: &[Value]) -> String {
+    values.iter().map(|value| format!("{value}\n")).collect()
+}

@@ -6,6 +6,7 @@
 mod activities;
 mod bills;
 mod cloudtrail;
+pub(super) mod demo;
 mod gce;
 mod joining;
 mod state_changes;
