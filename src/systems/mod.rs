@@ -4,6 +4,7 @@
 
 mod arvados;
 mod buildbot;
+mod buildkite;
 mod cloud;
 mod cron;
 mod definition;
@@ -40,6 +41,7 @@ const ALL: &[&dyn System] = &[
     &arvados::Arvados,
     &slurm::Slurm,
     &htcondor::HtCondor,
+    &buildkite::Buildkite,
     &cloud::Cloud,
 ];
 

@@ -4,6 +4,7 @@ mod advice;
 mod audit;
 mod bills;
 mod buildbot;
+mod buildkite;
 mod causes;
 mod costs;
 #[cfg(unix)]

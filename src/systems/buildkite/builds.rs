@@ -1,0 +1,143 @@
+//! The REST API's builds, with their jobs and agents; and agents that have left.
+
+use serde_json::Value;
+
+use crate::record::{Event, EventKind, Origin, PoolId, Run, Software, TaskId, WorkerId};
+use crate::source::column::Column;
+use crate::source::fault::{Fault, Stop};
+use crate::source::row::{Cell, intern};
+use crate::source::sink::Sink;
+use crate::source::tables::push_run;
+use crate::systems::cloud::instance_id_in;
+
+const DEFAULT_QUEUE: &str = "default";
+
+pub(super) fn read(item: &Value, sink: &mut Sink<'_>) -> Option<Result<(), Stop>> {
+    if item.get("connection_state").is_some() && item.get("meta_data").is_some() {
+        sink.recognise("Buildkite agents");
+        let outcome = agent_events(item, DEFAULT_QUEUE, sink).map(drop);
+        return Some(sink.check(outcome));
+    }
+    let jobs = item.get("number").and(item.get("jobs"))?.as_array()?;
+    jobs.iter()
+        .all(|job| job.get("type").is_some())
+        .then_some(())?;
+    sink.recognise("Buildkite builds");
+    Some(jobs.iter().try_for_each(|one| {
+        let outcome = job(one, item, sink);
+        sink.check(outcome)
+    }))
+}
+
+fn text(value: &Value) -> &str {
+    value.as_str().unwrap_or_default()
+}
+
+/// The value of `key=value` in a list of such texts.
+fn tag<'a>(tags: &'a Value, key: &str) -> Option<&'a str> {
+    let mut tags = tags.as_array()?.iter();
+    tags.find_map(|tag| text(tag).strip_prefix(key)?.strip_prefix('='))
+}
+
+fn job(job: &Value, build: &Value, sink: &mut Sink<'_>) -> Result<(), Fault> {
+    // Waits, blocks and triggers use no agent.
+    if job["type"] != "script" {
+        return sink.pass_over();
+    }
+    let queue = tag(&job["agent_query_rules"], "queue").unwrap_or(DEFAULT_QUEUE);
+    let [ready, started, finished] =
+        ["runnable_at", "started_at", "finished_at"].map(|key| sink.time_if_any(job, key));
+    let (ready, started, finished) = (ready?, started?, finished?);
+    let has_run = job["agent"].is_object() && started.is_some();
+    if finished.is_none() || !has_run && ready.is_none() {
+        return sink.pass_over();
+    }
+    let label = [&job["step_key"], &job["name"]]
+        .into_iter()
+        .find_map(Value::as_str);
+    let run = Run {
+        pool: PoolId(intern(queue, Column::Pool, sink)?),
+        task: TaskId(intern(
+            job["id"]
+                .as_str()
+                .ok_or("a job's id is missing".to_owned())?,
+            Column::TaskId,
+            sink,
+        )?),
+        worker: if has_run {
+            agent_events(&job["agent"], queue, sink)?
+        } else {
+            WorkerId::default()
+        },
+        scheduled: ready,
+        started: started.filter(|_| has_run),
+        resolved: finished,
+        label: intern(label.unwrap_or_default(), Column::Label, sink)?,
+        state: intern(text(&job["state"]), Column::State, sink)?,
+        priority: Cell::json(&job["priority"]["number"]).whole(),
+        retries: Cell::json(&job["retries_count"])
+            .whole()
+            .map(|count| count.clamp(0, u8::MAX.into()) as u8),
+        software: Software::parse(super::NAME),
+        ..Run::default()
+    };
+    push_run(run, sink)?;
+
+    let in_url = text(&build["url"])
+        .split('/')
+        .skip_while(|&part| part != "pipelines")
+        .nth(1);
+    let pipeline = build["pipeline"]["slug"]
+        .as_str()
+        .or(in_url)
+        .unwrap_or_default();
+    let id = build["id"]
+        .as_str()
+        .map_or_else(|| format!("{pipeline}/{}", build["number"]), str::to_owned);
+    // A clone URL can hold a password before its host.
+    let repository = text(&build["pipeline"]["repository"])
+        .rsplit('@')
+        .next()
+        .unwrap_or_default();
+    let origin = Origin::of(
+        &run,
+        intern(&id, Column::PipelineId, sink)?,
+        intern(repository, Column::Repository, sink)?,
+        intern(pipeline, Column::Workflow, sink)?,
+    );
+    sink.records.origins.push(origin);
+    Ok(())
+}
+
+/// Notes when the agent came and went, and gives its machine. The agents of one host share that.
+fn agent_events(agent: &Value, queue: &str, sink: &mut Sink<'_>) -> Result<WorkerId, Fault> {
+    let (tags, name) = (&agent["meta_data"], text(&agent["name"]));
+    let of_cloud = tag(tags, "aws:instance-id")
+        .or(tag(tags, "gcp:instance-id"))
+        .or_else(|| instance_id_in(name));
+    let machine = of_cloud.or(agent["hostname"].as_str()).unwrap_or(name);
+    let worker = WorkerId(intern(machine, Column::WorkerId, sink)?);
+    let pool = PoolId(intern(
+        tag(tags, "queue").unwrap_or(queue),
+        Column::Pool,
+        sink,
+    )?);
+    let instance_type = intern(
+        tag(tags, "aws:instance-type").unwrap_or_default(),
+        Column::InstanceType,
+        sink,
+    )?;
+    for (key, kind) in [
+        ("created_at", EventKind::Registered),
+        ("disconnected_at", EventKind::Removed),
+        ("lost_at", EventKind::Removed),
+    ] {
+        if let Some(at) = sink.time_if_any(agent, key)?.filter(|_| of_cloud.is_some()) {
+            sink.records.events.push(Event {
+                instance_type,
+                ..Event::new(at, kind, pool, worker, Software::parse(super::NAME))
+            });
+        }
+    }
+    Ok(worker)
+}

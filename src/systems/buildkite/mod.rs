@@ -1,0 +1,164 @@
+//! Buildkite, with its Elastic CI Stack for AWS. A pool is a queue.
+
+mod builds;
+mod demo;
+mod knobs;
+mod parameters;
+mod scaler;
+
+use super::System;
+use super::rented::{self, Handover, Needs};
+use crate::advice::{ConfigFile, Edit, Snippet};
+use crate::config::{Given, Placement};
+use crate::demo::DemoKit;
+use crate::fit::{Clues, Delays, Fit, Found, Guess, OpenPoint, Sample};
+use crate::knob::{Knob, Setting};
+use crate::record::Span;
+use crate::replay::{Model, Provisioner, Settings};
+use crate::source::format::InputFormat;
+use crate::stats;
+use crate::timeline::{Lives, NameReuse, PoolRecords};
+
+const NAME: &str = "buildkite";
+/// An instance waits this long after its agents have left, and then ends itself.
+const GRACE: Span = Span::secs(10);
+/// Its scripts and the cloud add no more than this to the idle period.
+const LONGEST_GRACE: Span = Span::secs(120);
+
+const NEEDS: Needs = Needs {
+    machines: Some(
+        "the stack's launches and terminations, from `aws autoscaling describe-scaling-activities`",
+    ),
+    config: "the stack's parameters, from `aws cloudformation describe-stacks`",
+    keys: &[&knobs::IDLE_PERIOD, &knobs::MAX_SIZE],
+};
+
+pub(super) struct Buildkite;
+
+impl System for Buildkite {
+    fn name(&self) -> Option<&'static str> {
+        Some(NAME)
+    }
+
+    fn formats(&self) -> Vec<InputFormat> {
+        vec![
+            InputFormat::Json(builds::read),
+            InputFormat::JsonConfig(parameters::FORMAT),
+        ]
+    }
+
+    fn group_tag(&self) -> Option<&'static str> {
+        Some("BuildkiteQueue")
+    }
+
+    fn knobs(&self) -> &'static [Knob] {
+        &knobs::ALL
+    }
+
+    fn provisioners(&self) -> &'static [Provisioner] {
+        &[scaler::SCALER]
+    }
+
+    fn lives(&self, pool: &PoolRecords<'_>, given: &Given<'_>) -> Lives {
+        let mut lives = Lives::of_events(pool, NameReuse::never(given));
+        lives.notes.extend(rented::busyness(&lives, pool.names));
+        lives
+            .notes
+            .extend(NEEDS.next_step(pool.has_worker_logs(), given));
+        lives
+    }
+
+    fn clues(&self, sample: &Sample<'_>, _: &Delays, given: &Given<'_>) -> Clues {
+        let handover = Handover::of(sample);
+        let waits = sample.lives.iter().filter_map(|life| life.last_wait);
+        let over = stats::median(waits)
+            .zip(given.idle_timeout())
+            .map(|(wait, period)| wait - period - handover.cleanup);
+        let lingering = match over.filter(|&over| over.abs() <= LONGEST_GRACE) {
+            Some(over) => Found::measured(
+                over.max(Span::ZERO),
+                "the median by which machines outlast the idle period",
+            ),
+            None => Found::assumed(GRACE, "as the stack's scripts have it"),
+        };
+        let runs_one_job = given
+            .setting(&knobs::ONE_JOB)
+            .is_some_and(|(flag, _)| flag == Setting::Flag(true));
+        let mut clues = Clues {
+            exiting: Some(rented::exiting(sample, runs_one_job, lingering.value)),
+            lingering: Some(lingering),
+            ..handover.tell(NEEDS.clues(sample, given))
+        };
+        if let Some(period) = given
+            .idle_timeout()
+            .filter(|_| runs_one_job || over.is_some_and(|over| over.abs() <= LONGEST_GRACE))
+        {
+            clues.settings.push((
+                &knobs::IDLE_PERIOD,
+                Found::measured(Setting::Length(period), "from the waits before shutdown"),
+            ));
+        }
+        clues
+    }
+
+    /// Its versions differ in these, and no export names the version.
+    fn open_points(&self, _: &Sample<'_>, fit: &Fit) -> Vec<OpenPoint> {
+        let is_open = |knob: &Knob| fit.is_assumed(&knob.json_key());
+        let one_of = |knob: &'static Knob, values: [Setting; 2]| {
+            is_open(knob).then(|| {
+                OpenPoint::new(values.map(|value| Guess::default().with_setting(knob, value)))
+            })
+        };
+        let flags = [false, true].map(Setting::Flag);
+        let points = [
+            one_of(
+                &knobs::COOLDOWN,
+                [0, 300].map(|seconds| Setting::Length(Span::secs(seconds))),
+            )
+            .map(OpenPoint::with_no_favourite),
+            one_of(&knobs::REPLACES_SILENT, flags),
+            one_of(&knobs::FIXED_BUFFER, flags)
+                .filter(|_| fit.model.current.count(&knobs::BUFFER) > 0),
+            fit.is_assumed("launch_lag_s").then(OpenPoint::launch_lag),
+        ];
+        points.into_iter().flatten().collect()
+    }
+
+    fn hides_settings(&self) -> bool {
+        true
+    }
+
+    fn has_alternatives(&self) -> bool {
+        false
+    }
+
+    fn remedy(&self, finding: &str) -> Option<&'static str> {
+        match finding {
+            "slow_ramp" => Some(
+                "Lower ScaleOutCooldownPeriod, which holds back launches after each scale-out.",
+            ),
+            "floor_churn" => Some(
+                "Lower MinSize, or raise ScaleInIdlePeriod, as idle machines leave and are replaced even at MinSize.",
+            ),
+            _ => None,
+        }
+    }
+
+    fn snippet(&self, edits: &[Edit], advised: &Settings, _: &Placement) -> Snippet {
+        parameters::snippet(edits, advised)
+    }
+
+    fn traps(&self, model: &Model, advised: &Settings) -> Vec<String> {
+        let is_new = model.current.periods.is_empty() && !advised.periods.is_empty();
+        let trap = "The schedule sets MinSize at two instants a day, so it takes effect at the next of them.";
+        is_new.then(|| trap.to_owned()).into_iter().collect()
+    }
+
+    fn demo(&self) -> Option<DemoKit> {
+        Some(demo::KIT)
+    }
+
+    fn config_file(&self) -> Option<ConfigFile> {
+        Some(parameters::FILE)
+    }
+}

@@ -1,0 +1,283 @@
+//! The rule of buildkite-agent-scaler. It only adds instances: each ends itself when it is idle.
+
+use super::knobs;
+use crate::record::{Span, Time};
+use crate::replay::policy::{Ticker, claim};
+use crate::replay::{Alarm, Cue, Fleet, InstanceId, Provisioner, Rule, Settings, Traits, Workload};
+use crate::systems::rented::keep_floor;
+
+/// An Auto Scaling group has an instance in service about this long after its launch.
+const UNTIL_IN_SERVICE: Span = Span::secs(30);
+
+pub(super) const SCALER: Provisioner = Provisioner {
+    launches_on_demand: true,
+    minds_cancelled: true,
+    refusal,
+    ..Provisioner::new(
+        "buildkite-scaler",
+        "Buildkite's Elastic CI Stack",
+        Span::secs(10),
+        Scaler::start,
+    )
+};
+
+fn refusal(settings: &Settings, _: &Workload) -> Option<String> {
+    (settings.is_on(&knobs::ONE_JOB) && settings.slots > 1).then(|| {
+        "With several agents on an instance, each leaves after one job while the instance stays. That \
+         cannot be replayed: set BuildkiteTerminateInstanceAfterJob only where AgentsPerInstance is 1."
+            .into()
+    })
+}
+
+/// What the scaler sees at one poll.
+#[derive(Clone, Copy, Default)]
+struct Poll {
+    /// Scheduled and running.
+    jobs: u32,
+    desired: u32,
+    in_service: u32,
+    agents: u32,
+}
+
+#[derive(Clone, Copy)]
+struct Sizing {
+    agents_per_instance: u32,
+    buffer: u32,
+    has_fixed_buffer: bool,
+    replaces_silent: bool,
+    factor: f64,
+    least: u32,
+    most: u32,
+}
+
+impl Sizing {
+    fn of(settings: &Settings, slots: u32) -> Sizing {
+        Sizing {
+            agents_per_instance: slots,
+            buffer: settings.count(&knobs::BUFFER),
+            has_fixed_buffer: settings.is_on(&knobs::FIXED_BUFFER),
+            replaces_silent: settings.is_on(&knobs::REPLACES_SILENT),
+            factor: settings
+                .get(&knobs::FACTOR)
+                .number()
+                .filter(|&factor| factor > 0.0)
+                .unwrap_or(1.0),
+            least: settings.min_capacity.div_ceil(slots),
+            most: settings
+                .max_capacity
+                .map_or(u32::MAX, |cap| cap.div_ceil(slots)),
+        }
+    }
+
+    /// The group's desired size after a poll, if no cooldown holds it back.
+    fn desired(self, poll: Poll) -> u32 {
+        let for_jobs = poll.jobs.div_ceil(self.agents_per_instance);
+        let is_silent = poll.jobs > 0
+            && poll.in_service == poll.desired
+            && 2 * poll.agents < poll.desired * self.agents_per_instance;
+        let base = if self.replaces_silent && is_silent {
+            for_jobs.max(poll.desired + 1)
+        } else {
+            for_jobs
+        };
+        let buffer = if self.has_fixed_buffer {
+            self.buffer
+        } else {
+            self.buffer.min(for_jobs)
+        };
+        let wanted = (base + buffer).max(self.least).min(self.most);
+        if wanted <= poll.desired.max(poll.in_service) {
+            return poll.desired;
+        }
+        let more = (f64::from(wanted - poll.desired) * self.factor).ceil() as u32;
+        poll.desired.saturating_add(more).min(self.most)
+    }
+}
+
+struct Scaler {
+    sizing: Sizing,
+    polls: Ticker,
+    cooldown: Span,
+    cools_until: Time,
+    runs_one_job: bool,
+    longest_uptime: Span,
+}
+
+impl Scaler {
+    fn start(settings: &Settings, traits: &Traits) -> Box<dyn Rule> {
+        Box::new(Scaler {
+            sizing: Sizing::of(settings, traits.slots),
+            polls: Ticker::of_passes(traits),
+            cooldown: settings.length(&knobs::COOLDOWN),
+            cools_until: Time::default(),
+            runs_one_job: settings.is_on(&knobs::ONE_JOB),
+            longest_uptime: settings.length(&knobs::UPTIME),
+        })
+    }
+
+    fn poll(&mut self, fleet: &mut Fleet<'_>) {
+        let counts = fleet.counts();
+        let mut poll = Poll {
+            jobs: counts.pending + counts.claimed,
+            desired: fleet.size(),
+            in_service: 0,
+            agents: counts.registered,
+        };
+        if self.sizing.replaces_silent && counts.requested > 0 {
+            let living = fleet.living();
+            poll.in_service = living
+                .filter(|(_, one)| one.registered || one.booted + UNTIL_IN_SERVICE <= fleet.now())
+                .count() as u32;
+            self.polls.go_on(fleet);
+        }
+        match (self.sizing.desired(poll) - poll.desired.min(self.sizing.desired(poll))) as usize {
+            0 => {}
+            _ if fleet.now() < self.cools_until => self.polls.go_on(fleet),
+            more => {
+                fleet.launch_many(more, 0);
+                self.cools_until = fleet.now() + self.cooldown;
+            }
+        }
+    }
+}
+
+/// Its agents take no more jobs, and leave as they finish.
+fn retire(id: InstanceId, fleet: &mut Fleet<'_>) {
+    if fleet.instance(id).is_idle() {
+        return fleet.stop(id);
+    }
+    fleet.drain(id);
+    fleet.pause(id);
+}
+
+impl Rule for Scaler {
+    fn on(&mut self, cue: Cue, fleet: &mut Fleet<'_>) {
+        match cue {
+            Cue::Rescheduled => self.sizing = Sizing::of(fleet.settings, fleet.traits.slots),
+            Cue::Launched(id) if self.runs_one_job => fleet.limit_tasks(id, 1),
+            Cue::Free(id) if self.longest_uptime > Span::ZERO && fleet.instance(id).tasks == 0 => {
+                fleet.wake(fleet.now() + self.longest_uptime, Alarm::Check(id))
+            }
+            Cue::Woken(Alarm::Check(id)) => retire(id, fleet),
+            _ => {}
+        }
+        claim(cue, fleet);
+        // The group itself keeps its least size, whatever the scaler's cooldown.
+        keep_floor(cue, fleet);
+        if self.polls.rings(cue, fleet) && !fleet.is_over() {
+            self.poll(fleet);
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::knob::Setting;
+    use crate::record::EventKind;
+    use crate::replay::Task;
+    use crate::replay::bench::{at, model, seen};
+
+    fn plain() -> Sizing {
+        Sizing::of(&Settings::default(), 1)
+    }
+
+    /// The cases of the scaler's own tests, with 10 jobs scheduled and 2 running.
+    #[test]
+    fn it_sizes_the_group_as_upstream_does() {
+        for (sizing, before, after) in [
+            (plain(), 2, 12),
+            (
+                Sizing {
+                    factor: 0.5,
+                    ..plain()
+                },
+                2,
+                7,
+            ),
+            (
+                Sizing {
+                    agents_per_instance: 5,
+                    ..plain()
+                },
+                1,
+                3,
+            ),
+            (
+                Sizing {
+                    buffer: 10,
+                    ..plain()
+                },
+                12,
+                22,
+            ),
+        ] {
+            assert_eq!(
+                sizing.desired(Poll {
+                    jobs: 12,
+                    desired: before,
+                    in_service: before,
+                    agents: 2
+                }),
+                after
+            );
+        }
+    }
+
+    #[test]
+    fn only_some_versions_replace_silent_agents_or_keep_a_buffer_with_no_work() {
+        let silent = Poll {
+            jobs: 1,
+            desired: 3,
+            in_service: 3,
+            agents: 1,
+        };
+        assert_eq!(
+            [false, true].map(|replaces_silent| Sizing {
+                replaces_silent,
+                ..plain()
+            }
+            .desired(silent)),
+            [3, 4]
+        );
+        assert_eq!(
+            [false, true].map(|has_fixed_buffer| Sizing {
+                has_fixed_buffer,
+                buffer: 2,
+                ..plain()
+            }
+            .desired(Poll::default())),
+            [0, 2]
+        );
+    }
+
+    #[test]
+    fn a_cooldown_holds_the_group_at_its_size() {
+        let job = |arrival| Task {
+            arrival: at(arrival),
+            duration: Span::HOUR,
+            ..Task::default()
+        };
+        let jobs = [vec![job(0); 4], vec![job(30); 8]].concat();
+        let model = model("buildkite-scaler", jobs, Vec::new());
+        let launched_by = |cooldown, seconds| {
+            let settings = model
+                .current
+                .but(&knobs::COOLDOWN, Setting::Length(Span::secs(cooldown)));
+            seen(
+                &model.journal(&settings, 0),
+                EventKind::Requested,
+                at(seconds),
+            )
+            .len()
+        };
+        assert_eq!(
+            [
+                launched_by(300, 299),
+                launched_by(300, 300),
+                launched_by(0, 30)
+            ],
+            [4, 12, 12]
+        );
+    }
+}
