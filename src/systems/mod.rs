@@ -8,6 +8,7 @@ mod buildkite;
 mod cloud;
 mod cron;
 mod definition;
+mod github;
 pub(crate) mod htcondor;
 mod jenkins;
 mod rented;
@@ -42,6 +43,7 @@ const ALL: &[&dyn System] = &[
     &slurm::Slurm,
     &htcondor::HtCondor,
     &buildkite::Buildkite,
+    &github::GitHub,
     &cloud::Cloud,
 ];
 
