@@ -15,6 +15,7 @@ mod rented;
 pub(crate) mod slurm;
 mod system;
 mod taskcluster;
+mod terraform;
 mod unnamed;
 
 use std::sync::LazyLock;
@@ -45,6 +46,7 @@ const ALL: &[&dyn System] = &[
     &buildkite::Buildkite,
     &github::GitHub,
     &cloud::Cloud,
+    &terraform::Terraform,
 ];
 
 impl Software {

@@ -1,0 +1,195 @@
+//! terraform-aws-github-runner, which launches an EC2 instance for each of GitHub's queued jobs.
+
+mod demo;
+mod hcl;
+mod knobs;
+mod patch;
+mod rule;
+mod tfvars;
+
+use super::System;
+use super::rented::{self, Handover, Needs};
+use crate::advice::{ConfigFile, Edit, Snippet};
+use crate::config::{Definitions, Given, Placement};
+use crate::demo::DemoKit;
+use crate::fit::{Clues, Delays, Found, Sample, resonance};
+use crate::knob::{Knob, Setting};
+use crate::record::{Records, Span};
+use crate::replay::{Delay, Model, Provisioner, Settings};
+use crate::source::format::InputFormat;
+use crate::stats;
+use crate::timeline::{Gaps, Lives, NameReuse, PoolRecords};
+
+const NAME: &str = "terraform-runner";
+const GROUP_TAG: &str = "ghr:environment";
+const SWEEP_INTERVAL: Span = Span::secs(300);
+/// An ephemeral runner's script ends its instance about this long after the job.
+const EXITING: Span = Span::secs(10);
+
+const NEEDS: Needs = Needs {
+    machines: Some("the runners' launches and terminations, from CloudTrail"),
+    config: "the module's .tfvars file, whose labels must include this pool's",
+    keys: &[&knobs::MINIMUM_RUNNING, &knobs::EPHEMERAL, &knobs::MAXIMUM],
+};
+
+pub(super) struct Terraform;
+
+impl System for Terraform {
+    fn name(&self) -> Option<&'static str> {
+        Some(NAME)
+    }
+
+    fn formats(&self) -> Vec<InputFormat> {
+        vec![InputFormat::Config(tfvars::FORMAT)]
+    }
+
+    fn group_tag(&self) -> Option<&'static str> {
+        Some(GROUP_TAG)
+    }
+
+    fn link(&self, records: &mut Records, definitions: &mut Definitions) -> Vec<String> {
+        tfvars::give_pools_their_entries(records, definitions)
+    }
+
+    fn knobs(&self) -> &'static [Knob] {
+        &knobs::ALL
+    }
+
+    fn provisioners(&self) -> &'static [Provisioner] {
+        &[rule::LAMBDAS]
+    }
+
+    /// A runner is named after its instance, so it was up between its jobs.
+    fn lives(&self, pool: &PoolRecords<'_>, given: &Given<'_>) -> Lives {
+        let mut lives = Lives::of_events(
+            pool,
+            NameReuse {
+                gaps: Gaps::Idle,
+                boot_inside: Span::ZERO,
+            },
+        );
+        lives
+            .notes
+            .extend(NEEDS.next_step(pool.has_worker_logs(), given));
+        lives
+    }
+
+    fn clues(&self, sample: &Sample<'_>, delays: &Delays, given: &Given<'_>) -> Clues {
+        let handover = Handover::of(sample);
+        // A boot is seen to end only as its first job starts.
+        let until_ready = |boots: Delay| {
+            Delay(
+                boots
+                    .0
+                    .iter()
+                    .map(|&boot| (boot - handover.pick_up).max(Span::ZERO))
+                    .collect(),
+            )
+        };
+        let is_ephemeral = given
+            .setting(&knobs::EPHEMERAL)
+            .is_some_and(|(flag, _)| flag == Setting::Flag(true));
+        let interval = given
+            .get(|stated| stated.scan_interval)
+            .unwrap_or(SWEEP_INTERVAL);
+        let swept = sample
+            .lives
+            .iter()
+            .filter(|life| life.last_wait.is_some() && (life.stints.is_empty() || !is_ephemeral));
+        let ends: Vec<_> = swept.map(|life| life.end()).collect();
+        let mut clues = Clues {
+            scan_interval: Some(Found::assumed(interval, "the module's default")),
+            scan_offset: Some(resonance(&ends, interval).1),
+            exiting: Some(rented::exiting(sample, is_ephemeral, EXITING)),
+            bootstrap: sample
+                .is_logged()
+                .then(|| delays.bootstrap.clone().map(until_ready)),
+            ..handover.tell(NEEDS.clues(sample, given))
+        };
+        clues.settings.extend([
+            rented::no_timeout(),
+            (&knobs::LATENCY, latency(sample, given)),
+        ]);
+        clues.moot.push("pass_interval_s");
+        clues
+    }
+
+    fn hides_settings(&self) -> bool {
+        true
+    }
+
+    fn has_alternatives(&self) -> bool {
+        false
+    }
+
+    fn remedy(&self, finding: &str) -> Option<&'static str> {
+        (finding == "over_provisioning").then_some(
+            "The module launches for every job that is still queued, and does not count runners that \
+             are booting. Raise delay_webhook_event, so that a runner which falls free can take the job first.",
+        )
+    }
+
+    fn snippet(&self, edits: &[Edit], advised: &Settings, _: &Placement) -> Snippet {
+        patch::snippet(edits, advised)
+    }
+
+    fn traps(&self, model: &Model, advised: &Settings) -> Vec<String> {
+        let slowest = model
+            .traits
+            .bootstrap
+            .0
+            .iter()
+            .copied()
+            .max()
+            .unwrap_or_default();
+        let minimum = advised.length(&knobs::MINIMUM_RUNNING);
+        let trap = "minimum_running_time_in_minutes is under the slowest boot, so a sweep can end a runner before its first job.";
+        (minimum < slowest && minimum != model.current.length(&knobs::MINIMUM_RUNNING))
+            .then(|| trap.to_owned())
+            .into_iter()
+            .collect()
+    }
+
+    fn demo(&self) -> Option<DemoKit> {
+        Some(demo::KIT)
+    }
+
+    fn config_file(&self) -> Option<ConfigFile> {
+        Some(patch::FILE)
+    }
+}
+
+/// A launch follows its job's arrival by the delay, and by the time that the webhook and the
+/// function take.
+fn latency(sample: &Sample<'_>, given: &Given<'_>) -> Found<Setting> {
+    const USUAL: Span = Span::secs(5);
+    /// A launch that follows no job this closely was for a retry or for the pool.
+    const LONGEST: Span = Span::secs(30);
+    let delay = given
+        .setting(&knobs::DELAY)
+        .and_then(|(delay, _)| delay.length())
+        .unwrap_or_default();
+    let due = stats::sorted(
+        sample
+            .history
+            .runs
+            .iter()
+            .filter_map(|run| Some(run.scheduled? + delay)),
+    );
+    let launched = sample.lives.iter().filter(|life| life.began_with_boot);
+    let lags = launched.filter_map(|life| {
+        Some(life.start - *due[..due.partition_point(|&at| at <= life.start)].last()?)
+    });
+    let lags: Vec<f64> = lags
+        .filter(|&lag| lag <= LONGEST)
+        .map(Span::as_secs)
+        .collect();
+    let found = match lags.is_empty() {
+        true => Found::assumed(USUAL, "no launch is on record"),
+        false => Found::measured(
+            Span::from_secs(stats::mean(lags).round()),
+            "the mean time from the end of a job's delay to its launch",
+        ),
+    };
+    found.map(Setting::Length)
+}

@@ -1,0 +1,291 @@
+//! The module's three functions: one launches for each queued job, one sweeps idle runners away, and
+//! one tops up a pool.
+
+use std::collections::VecDeque;
+
+use super::knobs;
+use crate::record::{Span, Time};
+use crate::replay::policy::{Ticker, claim};
+use crate::replay::{
+    Alarm, Cue, Fleet, InstanceId, Placing, Provisioner, Rule, Settings, Traits, Waiting,
+};
+use crate::systems::rented::keep_floor;
+
+/// A message that met the cap comes back after this long, for up to the second length.
+const RETRY: (Span, Span) = (Span::secs(30), Span::DAY);
+
+pub(super) const LAMBDAS: Provisioner = Provisioner {
+    launches_on_demand: true,
+    stops_instances: true,
+    minds_cancelled: true,
+    placing: Placing::WholeInstance,
+    ..Provisioner::new(
+        "terraform-runner",
+        "terraform-aws-github-runner",
+        Span::SECOND,
+        Lambdas::start,
+    )
+};
+
+/// Says that a job was queued, to be read at some time.
+type Message = (Time, Waiting);
+
+struct Lambdas {
+    /// Each in order of time.
+    fresh: VecDeque<Message>,
+    retried: VecDeque<Message>,
+    delay: Span,
+    is_ephemeral: bool,
+    checks_queue: bool,
+    sweeps: Ticker,
+    top_ups: Ticker,
+    pool_size: u32,
+}
+
+impl Lambdas {
+    fn start(settings: &Settings, traits: &Traits) -> Box<dyn Rule> {
+        let is_ephemeral = settings.is_on(&knobs::EPHEMERAL);
+        let check = settings
+            .get(&knobs::QUEUED_CHECK)
+            .choice()
+            .and_then(|word| word.parse().ok());
+        Box::new(Lambdas {
+            fresh: VecDeque::new(),
+            retried: VecDeque::new(),
+            delay: settings.length(&knobs::DELAY) + settings.length(&knobs::LATENCY),
+            is_ephemeral,
+            checks_queue: check.unwrap_or(!is_ephemeral),
+            sweeps: Ticker::new(Alarm::Scan, traits.scan_interval, traits.scan_offset),
+            top_ups: Ticker::new(
+                Alarm::Pass,
+                settings.length(&knobs::POOL_INTERVAL),
+                Span::ZERO,
+            ),
+            pool_size: settings.count(&knobs::POOL_SIZE),
+        })
+    }
+
+    /// Runners that are idle or booting are not subtracted.
+    fn scale_up(&mut self, fleet: &mut Fleet<'_>) {
+        let now = fleet.now();
+        let is_due = |message: &mut Message| message.0 <= now;
+        while let Some((_, job)) = self
+            .retried
+            .pop_front_if(is_due)
+            .or_else(|| self.fresh.pop_front_if(is_due))
+        {
+            if fleet.is_over() || self.checks_queue && !fleet.queue().holds(&job) {
+                continue;
+            }
+            if fleet.room() > 0 {
+                fleet.launch(0);
+            } else if self.is_ephemeral && now - job.since < RETRY.1 {
+                if self
+                    .retried
+                    .back()
+                    .is_none_or(|last| last.0 < now + RETRY.0)
+                {
+                    fleet.wake(now + RETRY.0, Alarm::Dispatch);
+                }
+                self.retried.push_back((now + RETRY.0, job));
+            }
+        }
+    }
+
+    fn sweep(&mut self, fleet: &mut Fleet<'_>) {
+        let (settings, now) = (fleet.settings, fleet.now());
+        let minimum = settings.length(&knobs::MINIMUM_RUNNING);
+        let is_of_age = |booted: Time| now - booted >= minimum;
+        let of_age = fleet
+            .living()
+            .filter(|(_, runner)| runner.registered && is_of_age(runner.booted));
+        let mut doomed: Vec<InstanceId> = of_age.map(|(id, _)| id).collect();
+        if settings.get(&knobs::EVICTION).choice() == Some(knobs::OLDEST_FIRST) {
+            doomed.reverse();
+        }
+        // Busy runners count among those that are spared, and are never stopped.
+        let spared = if fleet.is_over() {
+            0
+        } else {
+            settings.count(&knobs::IDLE_COUNT)
+        };
+        doomed
+            .into_iter()
+            .skip(spared as usize)
+            .for_each(|id| fleet.stop(id));
+        // One that comes of age can push another out of those that are spared.
+        if fleet.idlers().len() > 0 && fleet.living().any(|(_, runner)| !is_of_age(runner.booted)) {
+            self.sweeps.go_on(fleet);
+        }
+    }
+
+    fn top_up(&self, fleet: &mut Fleet<'_>) {
+        let busy = if fleet.settings.is_on(&knobs::POOL_COUNTS_BUSY) {
+            0
+        } else {
+            fleet.counts().claimed
+        };
+        let lacking = self.pool_size.saturating_sub(fleet.size() - busy) as usize;
+        fleet.launch_many(lacking.min(fleet.room()), 0);
+    }
+}
+
+impl Rule for Lambdas {
+    fn on(&mut self, cue: Cue, fleet: &mut Fleet<'_>) {
+        match cue {
+            Cue::Queued => {
+                self.fresh
+                    .extend(fleet.newest().map(|job| (job.since + self.delay, job)));
+                fleet.wake(fleet.now() + self.delay, Alarm::Dispatch);
+            }
+            Cue::Launched(id) if self.is_ephemeral => fleet.limit_tasks(id, 1),
+            Cue::Rescheduled => self.pool_size = fleet.settings.count(&knobs::POOL_SIZE),
+            Cue::Woken(Alarm::Dispatch) => self.scale_up(fleet),
+            _ => {}
+        }
+        claim(cue, fleet);
+        keep_floor(cue, fleet);
+        if self.sweeps.rings(cue, fleet) {
+            self.sweep(fleet);
+        }
+        let is_top_up = (self.pool_size > 0 || cue == Cue::Woken(Alarm::Pass))
+            && self.top_ups.rings(cue, fleet);
+        if is_top_up && !fleet.is_over() {
+            self.top_up(fleet);
+        }
+    }
+}
+
+/// The cases of the module's own tests.
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::knob::Knob;
+    use crate::knob::Setting::{self, Choice, Count, Flag};
+    use crate::record::EventKind::{self, Requested, Shutdown};
+    use crate::replay::Task;
+    use crate::replay::bench::{at, model, seen};
+
+    /// The instances of each such event by then, given jobs' arrivals and lengths in seconds.
+    fn events(
+        jobs: &[(i64, i64)],
+        settings: &[(&Knob, Setting)],
+        kind: EventKind,
+        until: i64,
+    ) -> Vec<u32> {
+        let job = |&(arrival, length): &(i64, i64)| Task {
+            arrival: at(arrival),
+            duration: Span::secs(length),
+            ..Task::default()
+        };
+        // The last job keeps the replay going.
+        let mut model = model(
+            "terraform-runner",
+            jobs.iter().chain(&[(90_000, 1)]).map(job).collect(),
+            Vec::new(),
+        );
+        model.traits.scan_interval = super::super::SWEEP_INTERVAL;
+        model
+            .current
+            .set(&knobs::DELAY, Setting::Length(Span::ZERO));
+        settings
+            .iter()
+            .for_each(|&(knob, value)| model.current.set(knob, value));
+        seen(&model.journal(&model.current, 0), kind, at(until))
+            .into_iter()
+            .map(|(id, _)| id)
+            .collect()
+    }
+
+    #[test]
+    fn at_the_cap_an_ephemeral_runner_s_message_comes_back_and_another_s_is_lost() {
+        let jobs = [(0, 100), (70, 100), (70, 100), (70, 100)];
+        let launches = |is_ephemeral, until| {
+            events(
+                &jobs,
+                &[
+                    (&knobs::MAXIMUM, Count(1)),
+                    (&knobs::EPHEMERAL, Flag(is_ephemeral)),
+                ],
+                Requested,
+                until,
+            )
+            .len()
+        };
+        assert_eq!(
+            [
+                launches(true, 159),
+                launches(true, 3600),
+                launches(false, 3600)
+            ],
+            [1, 4, 1]
+        );
+        assert_eq!(
+            events(
+                &[(0, 900); 10],
+                &[(&knobs::MAXIMUM, Count(5))],
+                Requested,
+                600
+            )
+            .len(),
+            5
+        );
+    }
+
+    #[test]
+    fn a_job_that_a_free_runner_took_launches_one_only_without_the_check() {
+        let launches = |check| {
+            events(
+                &[(0, 10), (100, 10)],
+                &[(&knobs::QUEUED_CHECK, Choice(check))],
+                Requested,
+                200,
+            )
+            .len()
+        };
+        assert_eq!([launches("null"), launches("false")], [1, 2]);
+    }
+
+    #[test]
+    fn the_sweep_spares_the_newest_unless_told_otherwise() {
+        let gone = |strategy| {
+            events(
+                &[(1, 200), (61, 200)],
+                &[
+                    (&knobs::IDLE_COUNT, Count(1)),
+                    (&knobs::EVICTION, Choice(strategy)),
+                ],
+                Shutdown,
+                700,
+            )
+        };
+        assert_eq!([gone("oldest_first"), gone("newest_first")], [[0], [1]]);
+    }
+
+    #[test]
+    fn a_busy_runner_takes_up_a_spared_place() {
+        assert_eq!(
+            events(
+                &[(1, 200), (61, 9000)],
+                &[(&knobs::IDLE_COUNT, Count(1))],
+                Shutdown,
+                700
+            ),
+            [0]
+        );
+    }
+
+    #[test]
+    fn a_pool_is_topped_up_as_far_as_the_cap() {
+        let launches = |cap| {
+            events(
+                &[(70, 900), (70, 900)],
+                &[(&knobs::POOL_SIZE, Count(4)), (&knobs::MAXIMUM, Count(cap))],
+                Requested,
+                200,
+            )
+            .len()
+        };
+        assert_eq!([launches(5), launches(100)], [5, 6]);
+    }
+}

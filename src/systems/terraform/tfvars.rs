@@ -1,0 +1,268 @@
+//! Today's settings from a `.tfvars` file, of the plain module or of the multi-runner one.
+//!
+//! An entry is filed under its runners' labels, and serves each pool whose labels are among those.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+use super::hcl::HclValue;
+use super::knobs::{self, IDLE_COUNT, POOL_SIZE};
+use crate::config::Definitions;
+use crate::record::{PoolId, Records, Span, members};
+use crate::source::fault::{Stop, quoted};
+use crate::source::format::ConfigFormat;
+use crate::systems::cron::{Cron, CronStyle};
+use crate::systems::definition::Definition;
+use crate::systems::github::{LABEL_JOINER, SELF_HOSTED};
+
+/// Starts the name of an entry.
+const LABELS: &str = "runners labelled ";
+
+pub(super) const FORMAT: ConfigFormat = ConfigFormat {
+    name: ".tfvars file",
+    recognises,
+    read,
+};
+
+fn recognises(head: &str) -> bool {
+    static SIGN: LazyLock<Regex> = LazyLock::new(|| {
+        crate::error::pattern(
+            r"(?m)^[ \t]*(runner_extra_labels|runners_maximum_count|multi_runner_config|minimum_running_time_in_minutes|enable_ephemeral_runners|enable_organization_runners|delay_webhook_event|idle_config)[ \t]*=",
+        )
+    });
+    SIGN.is_match(head)
+        && !head
+            .lines()
+            .any(|line| line.starts_with("module \"") || line.starts_with("variable \""))
+}
+
+/// Each entry's name, with the map that holds its variables.
+pub(super) fn entries(file: &HclValue) -> Vec<(String, &HclValue)> {
+    let Some(several) = file.get("multi_runner_config") else {
+        return vec![(name_of(file, &[]), file)];
+    };
+    let entries = several.members.iter().filter_map(|(_, entry)| {
+        let matchers = entry
+            .get("matcherConfig")
+            .map_or(&[][..], |config| config.items_of("labelMatchers"));
+        let variables = entry.get("runner_config")?;
+        Some((name_of(variables, matchers), variables))
+    });
+    entries.collect()
+}
+
+fn name_of(variables: &HclValue, matchers: &[HclValue]) -> String {
+    let usual = [
+        SELF_HOSTED,
+        variables.text_of("runner_os").unwrap_or("linux"),
+        variables.text_of("runner_architecture").unwrap_or("x64"),
+    ];
+    let extra = variables.get("runner_extra_labels");
+    // Early versions took one text with commas.
+    let in_one = extra
+        .filter(|extra| !extra.text.starts_with('['))
+        .into_iter()
+        .flat_map(|extra| extra.text.split(','));
+    let listed = extra
+        .into_iter()
+        .chain(matchers)
+        .flat_map(|list| &list.items)
+        .map(|label| &*label.text);
+    let labels: BTreeSet<String> = usual
+        .into_iter()
+        .chain(in_one)
+        .chain(listed)
+        .map(|label| label.trim().to_lowercase())
+        .collect();
+    format!("{LABELS}{}", Vec::from_iter(labels).join(LABEL_JOINER))
+}
+
+pub(super) fn read(text: &str) -> Result<Definitions, Stop> {
+    let (file, mut definitions) = (HclValue::parse(text)?, Definitions::default());
+    for (name, variables) in entries(&file) {
+        let mut pool = Definition::new(super::NAME, text);
+        let usual_minimum = match variables.text_of("runner_os") {
+            Some("windows") => "15",
+            Some("osx") => "20",
+            _ => "5",
+        };
+        for (knob, default) in [
+            (&knobs::MINIMUM_RUNNING, usual_minimum),
+            (&knobs::DELAY, "30"),
+            (&knobs::EPHEMERAL, "false"),
+            (&knobs::MAXIMUM, "3"),
+            (&knobs::QUEUED_CHECK, "null"),
+            (&knobs::POOL_COUNTS_BUSY, "false"),
+        ] {
+            pool.set(knob, variables.text_of(knob.key).unwrap_or(default))?;
+        }
+        read_sweep(variables, &mut pool);
+        read_idle_config(variables, &mut pool)?;
+        read_pool_config(variables, &mut pool)?;
+        definitions.insert(&name, pool.stated);
+        if variables.text_of("enable_organization_runners") != Some("true") {
+            definitions.add_machines(&format!("{PER_REPOSITORY}{name}"), []);
+        }
+    }
+    Ok(definitions)
+}
+
+/// Starts the name of a list that only marks an entry whose runners are each one repository's.
+const PER_REPOSITORY: &str = "terraform, per repository: ";
+
+fn read_sweep(variables: &HclValue, pool: &mut Definition<'_>) {
+    let Some(text) = variables.text_of("scale_down_schedule_expression") else {
+        return;
+    };
+    let rate = text
+        .strip_prefix("rate(")
+        .and_then(|rate| rate.strip_suffix(')')?.parse::<Span>().ok());
+    let beat = || {
+        let (minutes, hours) = Cron::parse(text, CronStyle::Aws).ok()?.as_beat()?;
+        let is_always = hours
+            .stretches(chrono_tz::UTC)
+            .ok()?
+            .first()?
+            .is_whole_week();
+        is_always.then(|| Span::MINUTE * minutes.into())
+    };
+    pool.stated.scan_interval = rate
+        .or_else(beat)
+        .filter(|&interval| interval >= Span::MINUTE);
+    if pool.stated.scan_interval.is_none() {
+        pool.cannot_replay(format!(
+            "the sweep's schedule {} has no steady beat",
+            quoted(text)
+        ));
+    }
+}
+
+/// The first entry that matches wins, so they are taken from the last.
+fn read_idle_config(variables: &HclValue, pool: &mut Definition<'_>) -> Result<(), Stop> {
+    pool.set(&IDLE_COUNT, 0)?;
+    for entry in variables.items_of(IDLE_COUNT.key).iter().rev() {
+        let zone = pool.zone("timeZone", entry.text_of("timeZone").unwrap_or_default())?;
+        let hours = pool.hours(
+            entry.text_of("cron").unwrap_or_default(),
+            CronStyle::SecondFirst,
+            zone,
+        );
+        pool.set_during(
+            &IDLE_COUNT,
+            entry.text_of("idleCount").unwrap_or_default(),
+            &hours,
+        )?;
+        pool.set(
+            &knobs::EVICTION,
+            entry
+                .text_of(knobs::EVICTION.key)
+                .unwrap_or(knobs::OLDEST_FIRST),
+        )?;
+    }
+    Ok(())
+}
+
+/// Each entry fires by itself, so where two overlap, the larger holds.
+fn read_pool_config(variables: &HclValue, pool: &mut Definition<'_>) -> Result<(), Stop> {
+    let mut entries: Vec<&HclValue> = variables.items_of(POOL_SIZE.key).iter().collect();
+    entries.sort_by_key(|entry| {
+        entry
+            .text_of("size")
+            .and_then(|size| size.parse::<u32>().ok())
+    });
+    let mut beats = BTreeSet::new();
+    for entry in entries {
+        const ZONE: &str = "schedule_expression_timezone";
+        let (zone, text) = (
+            pool.zone(ZONE, entry.text_of(ZONE).unwrap_or("UTC"))?,
+            entry.text_of("schedule_expression").unwrap_or_default(),
+        );
+        let Some(cron) = pool.cron(text, CronStyle::Aws) else {
+            continue;
+        };
+        let (minutes, cron) = cron.as_beat().unwrap_or((1, cron));
+        beats.insert(minutes);
+        match cron.stretches(zone) {
+            Ok(hours) => pool.set_during(
+                &POOL_SIZE,
+                entry.text_of("size").unwrap_or_default(),
+                &hours,
+            )?,
+            Err(why) => pool.cannot_replay(format!("{} {why}", quoted(text))),
+        }
+        pool.set(&knobs::POOL_INTERVAL, minutes)?;
+    }
+    if beats.len() > 1 {
+        pool.cannot_replay("the entries of pool_config fire at different beats");
+    }
+    Ok(())
+}
+
+/// The one entry whose runners have all the labels that the pool's jobs ask for.
+pub(super) fn entry_of(definitions: &Definitions, pool: &str) -> Option<String> {
+    let serves = |name: &&str| {
+        let mut asked = members(pool).flat_map(|labels| labels.split(LABEL_JOINER));
+        name.strip_prefix(LABELS)
+            .is_some_and(|own| asked.all(|label| own.split(LABEL_JOINER).any(|own| own == label)))
+    };
+    let mut serving = definitions.names().filter(serves);
+    serving
+        .next()
+        .filter(|_| serving.next().is_none())
+        .map(str::to_owned)
+}
+
+/// The pools that one entry serves become one.
+pub(super) fn give_pools_their_entries(
+    records: &mut Records,
+    definitions: &mut Definitions,
+) -> Vec<String> {
+    let entries: Vec<String> = definitions
+        .names()
+        .filter(|name| name.starts_with(LABELS))
+        .map(str::to_owned)
+        .collect();
+    if entries.is_empty() {
+        return Vec::new();
+    }
+    records.join_pools(served(records, definitions).into_values());
+    let (served, mut notes) = (served(records, definitions), Vec::new());
+    for entry in entries {
+        let Some(&pool) = served.get(&entry).and_then(BTreeSet::first) else {
+            notes.push(format!("the .tfvars file's {entry} match no pool of EC2 runners, so their settings are not used"));
+            continue;
+        };
+        let runs = crate::record::part(&records.runs, |run| run.pool, pool).iter();
+        let origins =
+            runs.filter_map(|run| crate::record::Origin::find(&records.origins, run.task));
+        let repositories: BTreeSet<_> = origins.map(|origin| origin.repository).collect();
+        let is_split = repositories.len() > 1
+            && definitions
+                .machines(&format!("{PER_REPOSITORY}{entry}"))
+                .is_some();
+        definitions.lend(&entry, &records.names[pool], is_split.then_some(
+            "Its jobs are from several repositories, and without enable_organization_runners each has \
+             runners of its own. For advice, give one repository's jobs at a time.",
+        ));
+    }
+    notes
+}
+
+fn served(records: &Records, definitions: &Definitions) -> BTreeMap<String, BTreeSet<PoolId>> {
+    let mut served: BTreeMap<String, BTreeSet<PoolId>> = BTreeMap::new();
+    for runs in records.runs.chunk_by(|a, b| a.pool == b.pool) {
+        let is_on_ec2 = || {
+            runs.iter().any(|run| {
+                crate::systems::cloud::instance_id_in(&records.names[run.worker]).is_some()
+            })
+        };
+        if let Some(entry) =
+            entry_of(definitions, &records.names[runs[0].pool]).filter(|_| is_on_ec2())
+        {
+            served.entry(entry).or_default().insert(runs[0].pool);
+        }
+    }
+    served
+}
