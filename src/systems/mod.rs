@@ -12,6 +12,7 @@ mod github;
 pub(crate) mod htcondor;
 mod jenkins;
 mod rented;
+mod scale_set;
 pub(crate) mod slurm;
 mod system;
 mod taskcluster;
@@ -47,6 +48,7 @@ const ALL: &[&dyn System] = &[
     &github::GitHub,
     &cloud::Cloud,
     &terraform::Terraform,
+    &scale_set::ScaleSet,
 ];
 
 impl Software {

@@ -13,6 +13,7 @@ mod docs;
 mod exports;
 mod findings;
 mod fit;
+mod github;
 mod handover;
 mod histories;
 mod knobs;

@@ -1,0 +1,182 @@
+//! A scale set of actions-runner-controller, which gives each of GitHub's jobs a pod of its own.
+//!
+//! Its rule is known and a pod runs one job, so the jobs and the Helm values are enough for advice.
+
+mod demo;
+mod listener;
+mod start_up;
+mod values;
+
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+use super::System;
+use super::rented::{self, Handover, Needs, SPARE};
+use crate::advice::{ConfigFile, Edit, Snippet};
+use crate::config::{Claim, Definitions, Given, Placement};
+use crate::demo::DemoKit;
+use crate::fit::{Clues, Delays, Found, Sample};
+use crate::knob::{Knob, Setting, shared};
+use crate::record::{Records, Software, WorkerId};
+use crate::replay::{Provisioner, Settings};
+use crate::source::format::InputFormat;
+use crate::timeline::{Lives, NameReuse, PoolRecords};
+
+pub(super) const NAME: &str = "scale-set";
+
+const MIN_RUNNERS: Knob = Knob {
+    key: "minRunners",
+    words: "minRunners",
+    traps: &[
+        "Write the number without quotes, or the chart ignores it. Before version 0.8.0 of the chart it was a floor, and not a spare.",
+    ],
+    ..SPARE
+};
+const MAX_RUNNERS: Knob = Knob {
+    key: "maxRunners",
+    words: "maxRunners",
+    unlimited: &["null"],
+    counts_instances: true,
+    ..shared::CAP
+};
+
+const NEEDS: Needs = Needs {
+    machines: None,
+    config: "the scale set's Helm values, from `helm get values`",
+    keys: &[&MIN_RUNNERS],
+};
+
+const POD_HOURS: &str = "Its hours are those of pods, and not the bill for their nodes. A pod that is saved saves money \
+     only if the node autoscaler then removes a node.";
+const WORK_ALONE: &str = "Jobs show a pod only while it works, so its start-up and its wait for a job are in the replay alone.";
+
+pub(super) struct ScaleSet;
+
+/// By its name: the set's, `-runner-`, and five letters of Kubernetes's random alphabet.
+pub(super) fn is_pod(runner: &str) -> bool {
+    static POD: LazyLock<Regex> = LazyLock::new(|| crate::error::pattern(r"-runner-[a-z0-9]{5}$"));
+    POD.is_match(runner)
+}
+
+impl System for ScaleSet {
+    fn name(&self) -> Option<&'static str> {
+        Some(NAME)
+    }
+
+    fn formats(&self) -> Vec<InputFormat> {
+        vec![
+            InputFormat::Config(values::FORMAT),
+            InputFormat::JsonConfig(values::FORMAT),
+        ]
+    }
+
+    fn link(&self, records: &mut Records, definitions: &mut Definitions) -> Vec<String> {
+        part_namesakes(records);
+        values::give_unnamed_set_its_pool(records, definitions)
+            .into_iter()
+            .collect()
+    }
+
+    fn knobs(&self) -> &'static [Knob] {
+        &[MIN_RUNNERS, MAX_RUNNERS]
+    }
+
+    fn provisioners(&self) -> &'static [Provisioner] {
+        &[listener::LISTENER]
+    }
+
+    fn lives(&self, pool: &PoolRecords<'_>, given: &Given<'_>) -> Lives {
+        let mut lives = Lives::of_events(pool, NameReuse::never(given));
+        lives.notes.push(format!("{POD_HOURS} {WORK_ALONE}"));
+        lives.notes.extend(NEEDS.next_step(false, given));
+        lives
+    }
+
+    fn clues(&self, sample: &Sample<'_>, _: &Delays, given: &Given<'_>) -> Clues {
+        let handover = Handover::of(sample);
+        let mut clues = handover.tell(NEEDS.clues(sample, given));
+        clues.claim = Some(Found::measured(
+            Claim::LongestIdle,
+            "it makes no difference, as each pod runs one job",
+        ));
+        clues.moot.push("pass_interval_s");
+        clues.settings.extend([
+            rented::no_timeout(),
+            (
+                &shared::MAX_TASKS,
+                Found::measured(Setting::Count(1), "a pod runs one job"),
+            ),
+        ]);
+        if !sample.is_logged()
+            && clues.doubt.is_none()
+            && given.get(|stated| stated.bootstrap).is_none()
+        {
+            clues.bootstrap = start_up::of(sample, given, handover.pick_up);
+            clues.doubt = clues.bootstrap.is_none().then(|| "Too few jobs waited for a pod to show how long one takes to start. Give that time with --bootstrap.".into());
+        }
+        clues
+    }
+
+    fn warning(&self) -> Option<&'static str> {
+        Some(POD_HOURS)
+    }
+
+    fn hides_settings(&self) -> bool {
+        true
+    }
+
+    fn has_alternatives(&self) -> bool {
+        false
+    }
+
+    fn snippet(&self, edits: &[Edit], _: &Settings, _: &Placement) -> Snippet {
+        Snippet::of_yaml(
+            "the scale set's Helm values, at the top level; then run `helm upgrade`",
+            edits.iter().cloned(),
+        )
+    }
+
+    fn demo(&self) -> Option<DemoKit> {
+        Some(demo::KIT)
+    }
+
+    fn config_file(&self) -> Option<ConfigFile> {
+        Some(values::FILE)
+    }
+}
+
+/// Five random letters come up again now and then, and never for the same pod. But where most names
+/// do, they are those of fixed machines that only look like pods'.
+fn part_namesakes(records: &mut Records) {
+    let software = Software::parse(NAME);
+    let Records { runs, names, .. } = records;
+    let mut has_renamed = false;
+    for runs in runs.chunk_by_mut(|a, b| a.pool == b.pool) {
+        let mut seen = foldhash::HashSet::default();
+        let of_pods = (0..runs.len()).filter(|&place| runs[place].software == software);
+        let namesakes: Vec<usize> = of_pods
+            .filter(|&place| !seen.insert(runs[place].worker))
+            .collect();
+        if namesakes.len() > seen.len() {
+            runs.iter_mut().for_each(|run| {
+                run.software = if run.software == software {
+                    Software::parse(super::github::NAME)
+                } else {
+                    run.software
+                }
+            });
+            continue;
+        }
+        for place in namesakes {
+            let name = format!(
+                "{}#{}",
+                &names[runs[place].worker], &names[runs[place].task]
+            );
+            (runs[place].worker, has_renamed) = (WorkerId(names.intern(&name)), true);
+        }
+    }
+    if has_renamed {
+        records.resettle();
+    }
+}
