@@ -9,6 +9,7 @@ mod cloud;
 mod cron;
 mod definition;
 mod github;
+mod gitlab;
 pub(crate) mod htcondor;
 mod jenkins;
 mod rented;
@@ -46,6 +47,9 @@ const ALL: &[&dyn System] = &[
     &htcondor::HtCondor,
     &buildkite::Buildkite,
     &github::GitHub,
+    &gitlab::GitLab,
+    &gitlab::DockerMachine,
+    &gitlab::Autoscaler,
     &cloud::Cloud,
     &terraform::Terraform,
     &scale_set::ScaleSet,

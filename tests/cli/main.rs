@@ -14,6 +14,7 @@ mod exports;
 mod findings;
 mod fit;
 mod github;
+mod gitlab;
 mod handover;
 mod histories;
 mod knobs;

@@ -1,0 +1,249 @@
+//! Today's settings from a manager's `config.toml`.
+
+use chrono_tz::Tz;
+use toml_edit::{DocumentMut, Item, Table};
+
+use super::{CONCURRENT, autoscaler, machine};
+use crate::config::Definitions;
+use crate::knob::{Knob, When};
+use crate::record::Span;
+use crate::source::fault::Stop;
+use crate::source::format::ConfigFormat;
+use crate::systems::cron::CronStyle;
+use crate::systems::definition::Definition;
+
+/// Starts the name of a list that holds the start of one pool's token.
+const TOKEN_OF: &str = "gitlab token of ";
+/// The log shows up to 9 letters of a token, after a prefix of up to 8.
+const TOKEN_START: usize = 17;
+
+pub(super) const FORMAT: ConfigFormat = ConfigFormat {
+    name: "GitLab Runner config.toml",
+    recognises: |head| {
+        head.lines()
+            .any(|line| line.trim_start().starts_with("[[runners]]"))
+    },
+    read,
+};
+
+/// Where one executor's settings are written, within a `[[runners]]` section.
+pub(super) struct Executor {
+    pub system: &'static str,
+    /// The table that holds its settings, and the list in that of those with hours.
+    pub section: &'static str,
+    pub list: &'static str,
+    pub periods_key: &'static str,
+    pub zone_key: &'static str,
+    pub crons: CronStyle,
+    /// Those in the section, with their defaults.
+    pub plain: &'static [(&'static Knob, &'static str)],
+    /// Each entry of the list sets all of these, and one that it leaves out is 0.
+    pub scheduled: &'static [&'static Knob],
+    /// The section itself has those too, for the hours that no entry covers.
+    pub has_base_in_section: bool,
+}
+
+impl Executor {
+    pub fn of(runner: &Table) -> Option<&'static Executor> {
+        match runner.get("executor")?.as_str()? {
+            "docker+machine" | "docker-ssh+machine" => Some(&machine::EXECUTOR),
+            "docker-autoscaler" | "instance" => Some(&autoscaler::EXECUTOR),
+            _ => None,
+        }
+    }
+
+    /// The hours in which an entry holds. One with no periods always does.
+    pub fn hours(&self, entry: &Table, pool: &mut Definition<'_>) -> Result<Vec<When>, Stop> {
+        let zone =
+            match text(entry, self.zone_key).filter(|zone| zone != "Local" && !zone.is_empty()) {
+                Some(zone) => pool.zone(self.zone_key, &zone)?,
+                None => Tz::UTC,
+            };
+        let Some(periods) = entry.get(self.periods_key).and_then(Item::as_array) else {
+            return Ok(vec![When::whole_week(zone)]);
+        };
+        Ok(periods
+            .iter()
+            .flat_map(|cron| pool.hours(cron.as_str().unwrap_or_default(), self.crons, zone))
+            .collect())
+    }
+}
+
+/// The parser's own message would quote the line, which may hold a token.
+pub(super) fn parse(text: &str) -> Result<DocumentMut, Stop> {
+    text.parse().map_err(|error: toml_edit::TomlError| {
+        let before = error
+            .span()
+            .and_then(|place| text.get(..place.start))
+            .unwrap_or_default();
+        Stop::at(
+            before.matches('\n').count() as u64 + 1,
+            format!("is not valid TOML: {}", error.message().trim()),
+        )
+    })
+}
+
+pub(super) fn tables<'a>(table: &'a Table, key: &str) -> impl Iterator<Item = &'a Table> + use<'a> {
+    table
+        .get(key)
+        .and_then(Item::as_array_of_tables)
+        .into_iter()
+        .flatten()
+}
+
+/// A text, or any other value as it is written.
+pub(super) fn text(table: &Table, key: &str) -> Option<String> {
+    let value = table.get(key)?.as_value()?;
+    let number = value.as_integer().map(|whole| whole.to_string());
+    Some(
+        value
+            .as_str()
+            .map(str::to_owned)
+            .or(number)
+            .unwrap_or_else(|| value.clone().decorated("", "").to_string()),
+    )
+}
+
+/// In the spelling that a knob takes. One with a unit is a Go duration, where a bare number is nanoseconds.
+pub(super) fn value(table: &Table, knob: &Knob) -> Option<String> {
+    let written = text(table, knob.key)?;
+    let length = match written.parse::<f64>() {
+        _ if knob.suffix.is_empty() => None,
+        Ok(nanoseconds) => Some(nanoseconds / 1e9),
+        Err(_) => go_duration(&written).map(Span::as_secs),
+    };
+    Some(length.map_or(written, |seconds| seconds.to_string()))
+}
+
+/// As `2h39m12.88s`.
+pub(super) fn go_duration(text: &str) -> Option<Span> {
+    const UNITS: [(&str, f64); 7] = [
+        ("ns", 1e-9),
+        ("us", 1e-6),
+        ("µs", 1e-6),
+        ("ms", 1e-3),
+        ("s", 1.0),
+        ("m", 60.0),
+        ("h", 3600.0),
+    ];
+    let is_digit = |letter: char| letter.is_ascii_digit() || letter == '.';
+    let numbers = text
+        .split(|letter| !is_digit(letter))
+        .filter(|number| !number.is_empty());
+    let mut units = text.split(is_digit).filter(|unit| !unit.is_empty());
+    let part = |number: &str| {
+        let unit = units.next()?;
+        Some(number.parse::<f64>().ok()? * UNITS.iter().find(|(name, _)| *name == unit)?.1)
+    };
+    let seconds: f64 = numbers.map(part).sum::<Option<f64>>()?;
+    Some(Span::from_secs(seconds))
+        .filter(|&length| text.starts_with(is_digit) && length <= Span::LONGEST)
+}
+
+pub(super) fn read(file: &str) -> Result<Definitions, Stop> {
+    let (document, mut definitions) = (parse(file)?, Definitions::default());
+    for runner in tables(&document, "runners") {
+        let Some(name) = text(runner, "name") else {
+            continue;
+        };
+        let token = text(runner, "token").unwrap_or_default();
+        definitions.add_machines(
+            &format!("{TOKEN_OF}{name}"),
+            [token.chars().take(TOKEN_START).collect()],
+        );
+        let Some(executor) = Executor::of(runner) else {
+            continue;
+        };
+        let mut pool = Definition::new(executor.system, file);
+        text(&document, CONCURRENT.key)
+            .map(|most| pool.set(&CONCURRENT, most))
+            .transpose()?;
+        let interval = document.get("check_interval").and_then(Item::as_integer);
+        pool.stated.pass_interval = interval
+            .filter(|seconds| (1..3600).contains(seconds))
+            .map(Span::secs);
+        let nothing = Table::new();
+        let section = runner
+            .get(executor.section)
+            .and_then(Item::as_table)
+            .unwrap_or(&nothing);
+        if runner.get(executor.section).is_some_and(Item::is_value)
+            || section.get(executor.list).is_some_and(Item::is_value)
+        {
+            pool.cannot_replay(format!(
+                "[runners.{}] has inline tables, which are not read",
+                executor.section
+            ));
+        }
+        for &(knob, default) in executor.plain {
+            pool.set(
+                knob,
+                value(section, knob)
+                    .or(value(runner, knob))
+                    .unwrap_or(default.into()),
+            )?;
+        }
+        if let Some(slots) = text(section, "capacity_per_instance") {
+            pool.stated.slots = Some(
+                crate::config::fields::slots(&slots)
+                    .map_err(|why| pool.refusal("capacity_per_instance", &slots, &why))?,
+            );
+        }
+        read_schedule(executor, section, &mut pool, &mut definitions)?;
+        autoscaler::read_preemption(section, &mut pool)?;
+        definitions.insert(&name, pool.stated);
+    }
+    Ok(definitions)
+}
+
+/// The last entry that matches wins.
+fn read_schedule(
+    executor: &Executor,
+    section: &Table,
+    pool: &mut Definition<'_>,
+    definitions: &mut Definitions,
+) -> Result<(), Stop> {
+    let mut entries = Vec::new();
+    for entry in tables(section, executor.list) {
+        let hours = executor.hours(entry, pool)?;
+        let has_zone =
+            text(entry, executor.zone_key).is_some_and(|zone| zone != "Local" && !zone.is_empty());
+        if !has_zone && !hours.iter().all(|when| when.is_whole_week()) {
+            definitions.warnings.insert(format!("has a period with no {}, so it follows the manager's own clock, which is taken as UTC: set one", executor.zone_key));
+        }
+        entries.push((entry, hours));
+    }
+    for &knob in executor.scheduled {
+        let of = |table: &Table| value(table, knob).unwrap_or("0".into());
+        let mut base = if executor.has_base_in_section {
+            of(section)
+        } else {
+            "0".into()
+        };
+        let mut is_flat = true;
+        pool.set(knob, &base)?;
+        for (entry, hours) in &entries {
+            let is_always = hours.iter().any(|when| when.is_whole_week());
+            // Until one differs from the base, there is no schedule to tell of.
+            if is_always || !is_flat || of(entry) != base {
+                pool.set_during(knob, of(entry), hours)?;
+                is_flat = is_always;
+            }
+            base = if is_always { of(entry) } else { base };
+        }
+    }
+    Ok(())
+}
+
+/// The pool whose token has these letters near its start.
+pub(super) fn pool_of_token<'a>(definitions: &'a Definitions, short: &str) -> Option<&'a str> {
+    let has_it = |list: &&str| {
+        definitions
+            .machines(list)
+            .is_some_and(|tokens| tokens.iter().any(|token| token.contains(short)))
+    };
+    definitions
+        .machine_lists()
+        .filter(has_it)
+        .find_map(|list| list.strip_prefix(TOKEN_OF))
+}

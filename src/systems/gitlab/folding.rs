@@ -1,0 +1,88 @@
+//! Makes one run of all that the log and the API say of a job.
+
+use foldhash::HashSet;
+
+use super::config::pool_of_token;
+use super::manager_log::{BY_TOKEN, Step};
+use super::{autoscaler, machine};
+use crate::config::Definitions;
+use crate::record::{Names, PoolId, Record, Records, Run, Software, WorkerId};
+
+pub(super) fn fold(records: &mut Records, definitions: &Definitions) {
+    let ours = [super::NAME, machine::NAME, autoscaler::NAME].map(Software::parse);
+    // A plain table's run has its machine and both its ends already.
+    let is_part = |run: &mut Run| {
+        ours.contains(&run.software) && (run.worker.0.is_none() || run.resolved.is_none())
+    };
+    let mut parts: Vec<Run> = records.runs.extract_if(.., is_part).collect();
+    if parts.is_empty() {
+        return;
+    }
+    parts.sort_by_key(|run| run.task);
+    let names = &mut records.names;
+    let mut jobs: Vec<Run> = parts
+        .chunk_by(|a, b| a.task == b.task)
+        .filter_map(|parts| job(parts, names))
+        .collect();
+
+    let mut by_token = std::collections::BTreeMap::new();
+    for job in &mut jobs {
+        job.pool = *by_token.entry(job.pool).or_insert_with(|| {
+            let named = names[job.pool]
+                .strip_prefix(BY_TOKEN)
+                .and_then(|token| pool_of_token(definitions, token));
+            named.map_or(job.pool, |name| PoolId(names.intern(name)))
+        });
+    }
+    let placed: HashSet<PoolId> = jobs
+        .iter()
+        .filter(|job| !job.worker.0.is_none())
+        .map(|job| job.pool)
+        .collect();
+    for job in jobs.iter_mut().filter(|job| job.worker.0.is_none()) {
+        if job.run.is_some() && placed.contains(&job.pool) {
+            // It ended while its machine was starting.
+            (job.scheduled, job.started) = (job.scheduled.or(job.started), None);
+        } else {
+            let stand_in = format!("machine of job {}", &names[job.task]);
+            (job.worker, job.sampled) = (WorkerId(names.intern(&stand_in)), true);
+        }
+    }
+    records
+        .runs
+        .extend(jobs.into_iter().map(|job| Run { run: None, ..job }));
+    records.resettle();
+}
+
+/// `None` if its start is in none of the inputs. It has a run id only if the log shows it accepted.
+fn job(parts: &[Run], names: &Names) -> Option<Run> {
+    let logged = |step: Step| parts.iter().find(|part| part.run == step.id());
+    let listed = parts.iter().find(|part| part.run.is_none());
+    let (accepted, placed, ended) = (
+        logged(Step::Accepted),
+        logged(Step::Placed),
+        logged(Step::Ended),
+    );
+    let mut job = parts[0];
+    parts.iter().for_each(|part| job.absorb(part));
+    // The log's name for the pool is the one in config.toml, where it gives one.
+    let pools = [placed, accepted, ended, listed]
+        .into_iter()
+        .flatten()
+        .filter(|part| !part.pool.0.is_none());
+    let pool =
+        pools.min_by_key(|part| (part.run.is_none(), names[part.pool].starts_with(BY_TOKEN)));
+    // The job's own clock starts before its machine is up.
+    let started = placed.or(listed).or(accepted)?.started;
+    Some(Run {
+        pool: pool.map(|part| part.pool).unwrap_or_default(),
+        run: accepted.and_then(|part| part.run),
+        scheduled: listed.and_then(|part| part.scheduled).or(job.scheduled),
+        started,
+        resolved: ended
+            .or(listed)
+            .and_then(|part| part.resolved)
+            .map(|end| end.max(started.unwrap_or(end))),
+        ..job
+    })
+}

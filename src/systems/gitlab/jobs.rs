@@ -1,0 +1,86 @@
+//! The REST API's jobs. They name the runner, which is a whole pool, and no machine.
+
+use serde_json::Value;
+
+use crate::record::{Origin, PoolId, Run, Software, Span, TaskId};
+use crate::source::column::Column;
+use crate::source::fault::{Fault, Stop};
+use crate::source::row::{Cell, intern};
+use crate::source::sink::Sink;
+use crate::source::tables::push_run;
+
+/// The pool of jobs that were listed by runner, and so do not name it.
+const UNNAMED_RUNNER: &str = "unnamed runner";
+/// In the descriptions of GitLab.com's own runners.
+const HOSTED: &str = "runners-manager.gitlab.com";
+
+pub(super) fn read(item: &Value, sink: &mut Sink<'_>) -> Option<Result<(), Stop>> {
+    item.get("stage")
+        .and(item.get("pipeline"))
+        .and(item.get("finished_at"))
+        .and(item.get("id"))?;
+    sink.recognise("GitLab jobs");
+    let outcome = job(item, sink);
+    Some(sink.check(outcome))
+}
+
+fn job(job: &Value, sink: &mut Sink<'_>) -> Result<(), Fault> {
+    let text = |value| Value::as_str(value).unwrap_or_default();
+    let number = |value| Cell::json(value).whole().map(|id| id.to_string());
+    let (runner, description) = (&job["runner"], text(&job["runner"]["description"]));
+    let (Some(started), Some(finished)) = (
+        sink.time_if_any(job, "started_at")?,
+        sink.time_if_any(job, "finished_at")?,
+    ) else {
+        return sink.pass_over();
+    };
+    if description.contains(HOSTED) {
+        return sink.pass_over();
+    }
+    let pool = match number(&runner["id"]) {
+        _ if !description.is_empty() => description.to_owned(),
+        Some(id) => format!("runner {id}"),
+        None => UNNAMED_RUNNER.to_owned(),
+    };
+    // Its creation comes before the earlier stages, so only this gives the wait.
+    let queued = Cell::json(&job["queued_duration"])
+        .number()
+        .map(Span::from_secs);
+    let run = Run {
+        pool: PoolId(intern(&pool, Column::Pool, sink)?),
+        task: TaskId(intern(
+            &number(&job["id"]).ok_or("a job's id is no whole number".to_owned())?,
+            Column::TaskId,
+            sink,
+        )?),
+        scheduled: queued.map(|wait| started - wait.clamp(Span::ZERO, Span::LONGEST)),
+        started: Some(started),
+        resolved: Some(finished),
+        label: intern(text(&job["name"]), Column::Label, sink)?,
+        state: intern(text(&job["status"]), Column::State, sink)?,
+        software: Software::parse(super::NAME),
+        ..Run::default()
+    };
+    push_run(run, sink)?;
+
+    let in_url = text(&job["web_url"])
+        .splitn(4, '/')
+        .nth(3)
+        .and_then(|path| path.split_once("/-/"));
+    let project = in_url
+        .map(|(project, _)| project.to_owned())
+        .or(number(&job["pipeline"]["project_id"]));
+    let origin = Origin::of(
+        &run,
+        intern(
+            &number(&job["pipeline"]["id"]).unwrap_or_default(),
+            Column::PipelineId,
+            sink,
+        )?,
+        intern(&project.unwrap_or_default(), Column::Repository, sink)?,
+        // GitLab has one workflow for a project, and its stages are the nearest thing.
+        intern(text(&job["stage"]), Column::Workflow, sink)?,
+    );
+    sink.records.origins.push(origin);
+    Ok(())
+}

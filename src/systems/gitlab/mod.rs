@@ -1,0 +1,148 @@
+//! GitLab Runner. A pool is one `[[runners]]` section of a manager's `config.toml`.
+//!
+//! The jobs, the manager's log and the config file are the same for both of its autoscaling
+//! executors. Each of those has a rule and settings of its own.
+
+mod autoscaler;
+mod config;
+mod demo;
+mod folding;
+mod jobs;
+mod machine;
+mod manager_log;
+mod patch;
+
+pub(super) use autoscaler::Autoscaler;
+pub(super) use machine::DockerMachine;
+
+use super::System;
+use super::rented::{Handover, Needs};
+use crate::config::{Claim, Definitions, Given};
+use crate::fit::{Clues, Found, Sample};
+use crate::knob::{Domain, Knob, Setting};
+use crate::record::{EventKind, Records, Span, part};
+use crate::source::format::InputFormat;
+use crate::source::lines::LineReader;
+use crate::stats;
+use crate::timeline::{Life, Lives, NameReuse, PoolRecords};
+
+const NAME: &str = "gitlab";
+/// The manager asks for a job this often, unless `check_interval` says otherwise.
+const CHECK_INTERVAL: Span = Span::secs(3);
+const MANAGER_LOG: &str = "the runner manager's log, which alone says which machine ran each job";
+const CONFIG: &str = "the manager's config.toml";
+
+/// The most jobs at once, over all of a manager's pools.
+const CONCURRENT: Knob = Knob {
+    unlimited: &["none"],
+    ..Knob::own("concurrent", Domain::Count { least: 1 }, Setting::Unlimited)
+};
+
+/// A pool whose executor is not known, or does not autoscale.
+pub(super) struct GitLab;
+
+const NEEDS: Needs = Needs {
+    machines: Some(MANAGER_LOG),
+    config: CONFIG,
+    keys: &[&machine::IDLE_COUNT],
+};
+
+impl System for GitLab {
+    fn name(&self) -> Option<&'static str> {
+        Some(NAME)
+    }
+
+    fn is_family(&self) -> bool {
+        true
+    }
+
+    fn logs_runs_in_parts(&self) -> bool {
+        true
+    }
+
+    fn formats(&self) -> Vec<InputFormat> {
+        vec![
+            InputFormat::Json(jobs::read),
+            InputFormat::Json(manager_log::read_json),
+            InputFormat::Lines(LineReader::of::<manager_log::ManagerLog>()),
+            InputFormat::Config(config::FORMAT),
+        ]
+    }
+
+    fn link(&self, records: &mut Records, definitions: &mut Definitions) -> Vec<String> {
+        folding::fold(records, definitions);
+        Vec::new()
+    }
+
+    fn lives(&self, pool: &PoolRecords<'_>, given: &Given<'_>) -> Lives {
+        lives(pool, given, &NEEDS)
+    }
+
+    fn clues(&self, _: &Sample<'_>, _: &crate::fit::Delays, _: &Given<'_>) -> Clues {
+        let doubt = format!(
+            "Advice is for the docker+machine, docker-autoscaler and instance executors. If this pool has one, add {MANAGER_LOG}, and {CONFIG}."
+        );
+        Clues {
+            doubt: Some(doubt),
+            ..Clues::default()
+        }
+    }
+}
+
+fn lives(pool: &PoolRecords<'_>, given: &Given<'_>, needs: &Needs) -> Lives {
+    let mut lives = Lives::of_events(pool, NameReuse::never(given));
+    lives.notes.extend(pool.runs.iter().any(|run| run.sampled).then(|| {
+        "GitLab's jobs name no machine, so each is counted as an instance of its own, and overhead is \
+         unknown. Where a machine was launched for a job, its boot is inside the job's time and not \
+         in its wait."
+            .to_owned()
+    }));
+    lives
+        .notes
+        .extend(needs.next_step(pool.has_worker_logs(), given));
+    lives
+}
+
+/// Those that both executors have.
+fn clues(sample: &Sample<'_>, given: &Given<'_>, needs: &Needs) -> Clues {
+    let removal = |life: &&Life| {
+        let own = part(sample.history.events, |event| event.worker, life.worker).iter();
+        let asked = own.rev().find(|event| {
+            event.kind == EventKind::Removed && life.span().contains(event.at - Span(1))
+        })?;
+        Some(life.end() - asked.at)
+    };
+    let removal = match stats::median(sample.lives.iter().filter_map(removal)) {
+        Some(took) => Found::measured(took, "the median time that a removal takes"),
+        None => Found::assumed(Span::ZERO, "no removal was logged"),
+    };
+    // The manager's own pause between requests is in its rule.
+    let Handover { pick_up, cleanup } = Handover::of(sample);
+    let pause = given
+        .get(|stated| stated.pass_interval)
+        .unwrap_or(CHECK_INTERVAL);
+    let handover = Handover {
+        pick_up: (pick_up - pause / 2).max(Span::ZERO),
+        cleanup: (pick_up + cleanup - pick_up.max(pause)).max(Span::ZERO),
+    };
+    let mut clues = Clues {
+        claim: Some(Found::measured(
+            Claim::NewestIdle,
+            "its rule picks the machine",
+        )),
+        lingering: Some(removal.clone()),
+        exiting: Some(removal),
+        ..handover.tell(needs.clues(sample, given))
+    };
+    if sample.evidence == Some(crate::timeline::Evidence::SampledRuns) {
+        clues.doubt = clues
+            .doubt
+            .or(Some(format!("For advice, add {MANAGER_LOG}.")));
+    }
+    // A spare outlasts the timeout, so the last waits say nothing of that.
+    clues.settings.push((
+        &crate::knob::shared::IDLE_TIMEOUT,
+        Found::assumed(Setting::Unlimited, "only config.toml gives it"),
+    ));
+    clues
+}

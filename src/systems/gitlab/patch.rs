@@ -1,0 +1,230 @@
+//! Advice as lines for `config.toml`, and as an edit of it.
+
+use toml_edit::{Array, ArrayOfTables, DocumentMut, Item, Table, Value};
+
+use super::config::{self, Executor, FORMAT};
+use crate::advice::{ConfigFile, Edit, Editor, Revision, Snippet};
+use crate::knob::{Knob, Setting, When};
+use crate::replay::Settings;
+use crate::systems::cron::{CronStyle, day_field, hour_field};
+use crate::systems::definition::Definition;
+
+pub(super) const FILE: ConfigFile = ConfigFile {
+    name: FORMAT.name,
+    recognises: FORMAT.recognises,
+    check: |text| config::read(text).map(drop),
+    edit: |text, pools| {
+        Editor {
+            read: config::read,
+            entry: Editor::by_name,
+            drafts,
+        }
+        .edit(text, pools)
+    },
+};
+
+pub(super) fn snippet(executor: &Executor, edits: &[Edit], advised: &Settings) -> Snippet {
+    let mut runner = Table::new();
+    revise(&mut runner, executor, edits, advised, true);
+    let mut document = DocumentMut::new();
+    document["runners"] = Item::ArrayOfTables([runner].into_iter().collect());
+    let replaces = format!(
+        ". The {} tables take the place of any that it has",
+        executor.list
+    );
+    let has_list = document.to_string().contains(executor.periods_key);
+    let place = format!(
+        "the pool's [[runners]] section of config.toml, over any with the same keys{}",
+        if has_list { &replaces } else { "" }
+    );
+    let text = if edits.is_empty() {
+        String::new()
+    } else {
+        // Pasted, its header would start another runner.
+        document
+            .to_string()
+            .replacen("[[runners]]", "", 1)
+            .trim_start()
+            .to_owned()
+    };
+    Snippet::new(&place, "toml", text)
+}
+
+fn drafts(revision: &Revision<'_>) -> Vec<String> {
+    let draft = |replaces_list| {
+        let mut document = config::parse(revision.text).ok()?;
+        let mut runners = document
+            .get_mut("runners")?
+            .as_array_of_tables_mut()?
+            .iter_mut();
+        let runner = runners
+            .find(|runner| config::text(runner, "name").as_deref() == Some(revision.entry))?;
+        revise(
+            runner,
+            Executor::of(runner)?,
+            revision.edits,
+            revision.wanted,
+            replaces_list,
+        );
+        drop(runners);
+        let text = document.to_string();
+        Some(if revision.text.contains("\r\n") {
+            text.replace("\r\n", "\n").replace('\n', "\r\n")
+        } else {
+            text
+        })
+    };
+    [false, true].into_iter().filter_map(draft).collect()
+}
+
+/// Unless `replaces_list`, the entries keep their hours, and only their values change.
+fn revise(
+    runner: &mut Table,
+    executor: &Executor,
+    edits: &[Edit],
+    wanted: &Settings,
+    replaces_list: bool,
+) {
+    let is_scheduled = |knob: &Knob| executor.scheduled.iter().any(|own| own.is_same_as(knob));
+    let (of_runner, of_section): (Vec<&Edit>, Vec<&Edit>) =
+        edits.iter().partition(|edit| edit.knob.place.is_empty());
+    of_runner
+        .iter()
+        .for_each(|edit| set(runner, edit.knob, wanted.get(edit.knob)));
+    if of_section.is_empty() {
+        return;
+    }
+    let Some(section) = runner
+        .entry(executor.section)
+        .or_insert(toml_edit::table())
+        .as_table_mut()
+    else {
+        return;
+    };
+    for edit in of_section
+        .iter()
+        .filter(|edit| executor.has_base_in_section || !is_scheduled(edit.knob))
+    {
+        set(section, edit.knob, wanted.get(edit.knob));
+    }
+    if !of_section.iter().any(|edit| is_scheduled(edit.knob)) {
+        return;
+    }
+    let indent = indent_of(section);
+    let mut list = section
+        .get(executor.list)
+        .and_then(Item::as_array_of_tables)
+        .cloned()
+        .unwrap_or_default();
+    let first_hours = |entry: &Table| {
+        executor
+            .hours(entry, &mut Definition::new(executor.system, ""))
+            .ok()?
+            .first()
+            .copied()
+    };
+    if replaces_list {
+        list.retain(|entry| first_hours(entry).is_some_and(When::is_whole_week));
+        add_entries(&mut list, executor, wanted, &indent);
+    }
+    for entry in list.iter_mut() {
+        let Some(when) = first_hours(entry) else {
+            continue;
+        };
+        for &knob in executor.scheduled {
+            let value = wanted.during(knob, when);
+            // One that is left out is 0, but a new entry says what its spare is in any case.
+            if entry.contains_key(knob.key)
+                || knob.json(value).as_f64() != Some(0.0)
+                || replaces_list && knob.is_spare
+            {
+                set(entry, knob, value);
+            }
+        }
+    }
+    match list.is_empty() {
+        true => drop(section.remove(executor.list)),
+        false => section[executor.list] = Item::ArrayOfTables(list),
+    }
+}
+
+/// The entry for all hours comes first, as the last that matches wins.
+fn add_entries(list: &mut ArrayOfTables, executor: &Executor, wanted: &Settings, indent: &str) {
+    let always = (list.is_empty() && !executor.has_base_in_section)
+        .then_some(When::whole_week(chrono_tz::UTC));
+    let mut hours: Vec<When> = Vec::new();
+    for when in always
+        .into_iter()
+        .chain(wanted.periods.iter().map(|period| period.when))
+    {
+        hours.extend((!hours.contains(&when)).then_some(when));
+    }
+    for when in hours {
+        let cron = format!("* {} * * {}", hour_field(when), day_field(when.days));
+        let cron = if executor.crons == CronStyle::YearLast {
+            format!("* {cron} *")
+        } else {
+            cron
+        };
+        let mut entry = Table::new();
+        entry.decor_mut().set_prefix(format!("\n{indent}"));
+        let inner = if indent.is_empty() {
+            String::new()
+        } else {
+            format!("{indent}  ")
+        };
+        insert(
+            &mut entry,
+            executor.periods_key,
+            Array::from_iter([cron]).into(),
+            &inner,
+        );
+        insert(
+            &mut entry,
+            executor.zone_key,
+            when.zone.to_string().into(),
+            &inner,
+        );
+        list.push(entry);
+    }
+}
+
+fn set(table: &mut Table, knob: &Knob, value: Setting) {
+    if config::value(table, knob).is_some_and(|written| knob.parse(&written) == Ok(value)) {
+        return;
+    }
+    let written = knob.written(&knob.json(value));
+    let mut new: Value = match written.parse::<Value>() {
+        // Its fractions must be written as such.
+        Ok(_) if let Setting::Number(number) = value => number.into(),
+        Ok(bare) => bare,
+        Err(_) => written.into(),
+    };
+    match table.get_mut(knob.key).and_then(Item::as_value_mut) {
+        Some(old) => {
+            *new.decor_mut() = old.decor().clone();
+            *old = new;
+        }
+        None => insert(table, knob.key, new, &indent_of(table)),
+    }
+}
+
+fn insert(table: &mut Table, key: &str, mut value: Value, indent: &str) {
+    value.decor_mut().clear();
+    table.insert(key, Item::Value(value));
+    if let Some(mut key) = table.key_mut(key) {
+        key.leaf_decor_mut().set_prefix(indent);
+    }
+}
+
+/// That of its first value.
+fn indent_of(table: &Table) -> String {
+    let first = table
+        .iter()
+        .find(|(_, item)| item.is_value())
+        .and_then(|(key, _)| table.key(key));
+    let before = first
+        .and_then(|key| key.leaf_decor().prefix()?.as_str())
+        .unwrap_or_default();
+    before.rsplit('\n').next().unwrap_or_default().to_owned()
+}
