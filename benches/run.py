@@ -1,8 +1,8 @@
 """Times a release build on made-up data, for docs/performance.md.
 
-    python3 benches/run.py DIR [archives growth ingest queries replay resources]
+    python3 benches/run.py DIR [archives growth ingest queries replay resources github]
 
-`archives` needs DuckDB (pip: duckdb) and igzip (Debian: isal). The data is kept in the folder for next time.
+`archives` and `github` need DuckDB (pip: duckdb), and `archives` also igzip (Debian: isal). The data is kept in the folder for next time.
 """
 
 import json
@@ -138,7 +138,25 @@ def resources(folder: Path) -> None:
     history.unlink()
 
 
-BENCHMARKS: list[Callable[[Path], None]] = [archives, growth, ingest, queries, replay, resources]
+def github(folder: Path) -> None:
+    """A month of 500,000 jobs with their steps: alone, and with the Helm values that unlock advice."""
+    place = folder / "github"
+    if not place.exists():
+        size = ["--system=scale-set", "--days=30", "--scale=48", "--no-report"]
+        subprocess.run([IDLEWISE, "demo", place, *size], check=True)
+    jobs = sorted((place / "fleet").glob("jobs-*.json"))
+    totals = """
+        SELECT job.labels, count(*), sum(epoch(job.completed_at::TIMESTAMP - job.started_at::TIMESTAMP)) / 3600
+        FROM (SELECT unnest(jobs) AS job FROM read_json($jobs)) GROUP BY ALL"""
+    duckdb = "import duckdb, sys; duckdb.execute(sys.argv[1], {'jobs': sys.argv[2]}).fetchall()"
+    count = json.loads(ask("waste", *jobs))["pools"][0]["tasks"]
+    print(f"{count} jobs in {sum(file.stat().st_size for file in jobs) / 1e9:.2f} GB")
+    print("report on the jobs:", measure(IDLEWISE, "report", *jobs, "--quiet", "--out", folder / "report"))
+    print("report with advice:", measure(IDLEWISE, "report", place / "fleet", "--quiet", "--out", folder / "report"))
+    print("DuckDB:", measure(sys.executable, "-c", duckdb, totals, place / "fleet/jobs-*.json"))
+
+
+BENCHMARKS: list[Callable[[Path], None]] = [archives, growth, ingest, queries, replay, resources, github]
 
 if __name__ == "__main__":
     if len(sys.argv) < 2:

@@ -45,6 +45,7 @@ fn the_middle_of_the_pipeline_names_no_system() {
         .filter(|path| path.is_dir());
     let systems: Vec<String> = folders
         .map(|path| path.file_name().unwrap().display().to_string())
+        .filter(|name| name != "cloud")
         .collect();
     let middle = [
         "knob", "audit", "timeline", "waste", "fit", "replay", "advice", "findings", "report",

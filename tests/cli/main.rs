@@ -6,6 +6,8 @@ mod bills;
 mod buildbot;
 mod buildkite;
 mod causes;
+mod ci_advice;
+mod clouds;
 mod costs;
 #[cfg(unix)]
 mod damage;

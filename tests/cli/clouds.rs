@@ -1,0 +1,273 @@
+//! Lives and money from a cloud's records, joined to jobs by instance id.
+
+use serde_json::{Value, json};
+
+use crate::github::{job, page};
+use crate::support::*;
+
+const WORKED: &str = "i-0aaaaaaaaaaaaaaa1";
+const UNUSED: &str = "i-0aaaaaaaaaaaaaaa2";
+const FOREIGN: &str = "i-0bbbbbbbbbbbbbbb1";
+/// Each machine with its group, its launch and its end.
+const LIVES: [(&str, &str, i64, i64); 3] = [
+    (WORKED, "ci", 0, 3600),
+    (UNUSED, "ci", 0, 1800),
+    (FOREIGN, "web", 0, 7200),
+];
+
+fn beside_a_job(name: &str, text: impl ToString) -> Scratch {
+    let scratch = Scratch::with(
+        "in/jobs.json",
+        page(&[job(1, &format!("ci-{WORKED}"), [-20, 180, 1980])]),
+    );
+    scratch.write(&format!("in/{name}"), text.to_string());
+    scratch
+}
+
+/// The job waited for its machine, which shows a boot of 180 s.
+#[track_caller]
+fn shows_both_machines(scratch: &Scratch) {
+    scratch.ok("ingest in --store store");
+    for input in ["in", "store"] {
+        let pools = scratch.pools(&format!("waste {input} --strict"));
+        assert_eq!(
+            (pools.as_array().unwrap().len(), &pools[0]["instances"]),
+            (1, &json!(2))
+        );
+        let hours = ["bootstrap", "task", "final_idle", "unused", "total"]
+            .map(|phase| number(&pools[0]["hours"][phase]));
+        assert_eq!(hours, [0.1, 0.5, 0.45, 0.45, 1.5], "{input}");
+    }
+}
+
+fn record(name: &str, at: i64, more: Value) -> Value {
+    with(
+        json!({"eventTime": iso(at), "eventSource": "ec2.amazonaws.com", "eventName": name, "eventID": format!("{name}{at}")}),
+        more,
+    )
+}
+
+pub fn launched(id: &str, group: &str, at: i64) -> Value {
+    let item = json!({"instanceId": id, "instanceType": "m5.large", "tagSet": {"items": [{"key": "ghr:environment", "value": group}]}});
+    record(
+        "RunInstances",
+        at,
+        json!({"responseElements": {"instancesSet": {"items": [item]}}}),
+    )
+}
+
+pub fn terminated(id: &str, at: i64) -> Value {
+    record(
+        "TerminateInstances",
+        at,
+        json!({"responseElements": {"instancesSet": {"items": [{"instanceId": id}]}}}),
+    )
+}
+
+fn trail() -> Vec<Value> {
+    LIVES
+        .iter()
+        .flat_map(|&(id, group, from, to)| [launched(id, group, from), terminated(id, to)])
+        .collect()
+}
+
+pub fn activity(words: &str, id: &str, group: &str, at: i64) -> Value {
+    json!({"ActivityId": format!("{id}{at}"), "AutoScalingGroupName": group, "Description": format!("{words} EC2 instance: {id}"), "StartTime": iso(at), "EndTime": iso(at + 31), "StatusCode": "Successful"})
+}
+
+#[test]
+fn cloudtrail_gives_whole_lives_and_leaves_out_the_account_s_other_machines() {
+    let mut records = trail();
+    records.extend([
+        terminated(WORKED, 3700),
+        with(
+            launched("i-0ccccccccccccccc1", "ci", 5),
+            json!({"errorCode": "InsufficientInstanceCapacity"}),
+        ),
+    ]);
+    let scratch = beside_a_job("trail.json", json!({"Records": records}));
+    shows_both_machines(&scratch);
+    let untagged = [WORKED, UNUSED].map(|id| {
+        [
+            record(
+                "RunInstances",
+                0,
+                json!({"responseElements": {"instancesSet": {"items": [{"instanceId": id}]}}}),
+            ),
+            terminated(id, 3600),
+        ]
+    });
+    beside_a_job("trail.json", json!({"Records": untagged.concat()})).says(
+        "waste in --strict",
+        3,
+        "ran none of these jobs (1) could not be placed",
+    );
+    let looked_up: Vec<Value> = trail().iter().map(|record| json!({"EventName": record["eventName"], "CloudTrailEvent": record.to_string()})).collect();
+    shows_both_machines(&beside_a_job(
+        "events.json",
+        format!("{:#}", json!({"Events": looked_up})),
+    ));
+}
+
+#[test]
+fn a_fleet_s_instances_are_one_value_or_a_list() {
+    let fleet = |ids: Value| {
+        record(
+            "CreateFleet",
+            0,
+            json!({
+                "requestParameters": {"CreateFleetRequest": {"TagSpecification": {"ResourceType": "instance", "Tag": [{"Key": "ghr:environment", "Value": "ci"}]}}},
+                "responseElements": {"CreateFleetResponse": {"fleetInstanceSet": {"item": {"instanceType": "m5.large", "instanceIds": {"item": ids}}}}},
+            }),
+        )
+    };
+    let ends = [terminated(WORKED, 3600), terminated(UNUSED, 1800)];
+    for launches in [
+        vec![fleet(json!([WORKED, UNUSED]))],
+        vec![
+            fleet(json!(WORKED)),
+            fleet(json!(UNUSED)),
+            launched(WORKED, "ci", 2),
+        ],
+    ] {
+        shows_both_machines(&beside_a_job(
+            "trail.json",
+            json!({"Records": ([launches, ends.to_vec()].concat())}),
+        ));
+    }
+}
+
+#[test]
+fn activities_run_from_the_start_of_a_launch_to_the_start_of_a_termination() {
+    let mut all: Vec<Value> = LIVES
+        .iter()
+        .flat_map(|&(id, group, from, to)| {
+            [
+                activity("Launching a new", id, group, from),
+                activity("Terminating", id, group, to),
+            ]
+        })
+        .collect();
+    all.push(with(activity("", "", "ci", 9), json!({"Description": "Launching a new EC2 instance.  Status Reason: no capacity", "StatusCode": "Failed"})));
+    shows_both_machines(&beside_a_job("activities.json", json!({"Activities": all})));
+}
+
+#[test]
+fn state_changes_end_the_lives_that_cloudtrail_began() {
+    let change = |id: &str, state: &str, at| json!({"detail-type": "EC2 Instance State-change Notification", "time": iso(at), "detail": {"instance-id": id, "state": state}});
+    let changes = LIVES.iter().flat_map(|&(id, _, from, to)| {
+        [
+            change(id, "pending", from + 1),
+            change(id, "running", from + 9),
+            change(id, "shutting-down", to),
+            change(id, "terminated", to + 50),
+        ]
+    });
+    let scratch = beside_a_job("changes.jsonl", json_lines(&changes.collect::<Vec<_>>()));
+    scratch.write(
+        "in/trail.json",
+        json!({"Records": LIVES.map(|(id, group, from, _)| launched(id, group, from))}).to_string(),
+    );
+    shows_both_machines(&scratch);
+}
+
+#[test]
+fn a_gce_machine_is_found_by_its_name() {
+    let entry = |method: &str, name: &str, edge: &str, at| {
+        json!({
+            "timestamp": iso(at), "operation": {edge: true}, "resource": {"labels": {"instance_id": format!("77{}", name.len()), "zone": "z"}},
+            "protoPayload": {"methodName": format!("beta.compute.instances.{method}"), "resourceName": format!("projects/1/zones/z/instances/{name}")},
+        })
+    };
+    let entries = [("ci-a", 3600), ("ci-bb", 1800)].map(|(name, end)| {
+        [
+            entry("insert", name, "first", 0),
+            entry("insert", name, "last", 7),
+            entry("delete", name, "first", end),
+            entry("delete", name, "last", end + 40),
+        ]
+    });
+    let scratch = beside_a_job("audit.json", json!(entries.concat()));
+    scratch.write("in/jobs.json", page(&[job(1, "ci-a", [-20, 180, 1980])]));
+    shows_both_machines(&scratch);
+}
+
+#[test]
+fn a_reclaimed_machine_ends_its_job_however_late_that_was_noticed() {
+    let evicted = record(
+        "BidEvictedEvent",
+        1080,
+        json!({"serviceEventDetails": {"instanceIdSet": [WORKED]}}),
+    );
+    let hours = beside_a_job(
+        "trail.json",
+        json!({"Records": [launched(WORKED, "ci", 0), evicted]}),
+    )
+    .pool("waste in")["hours"]
+        .take();
+    assert_eq!([&hours["task"], &hours["total"]], [0.25, 0.3]);
+}
+
+#[test]
+fn machines_from_a_time_without_jobs_are_unknown_and_not_idle() {
+    let mut records = trail();
+    records.extend([
+        launched("i-0ccccccccccccccc1", "ci", 90_000),
+        terminated("i-0ccccccccccccccc1", 93_780),
+    ]);
+    let scratch = beside_a_job("trail.json", json!({"Records": records}));
+    assert_eq!(scratch.pool("waste in")["hours"]["unknown"], 1.0);
+    scratch.says("waste in --strict", 3, "were up when no job is on record");
+}
+
+#[test]
+fn launches_with_no_ends_are_named() {
+    let scratch = beside_a_job(
+        "trail.json",
+        json!({"Records": [launched(WORKED, "ci", 0), launched(UNUSED, "ci", 0), terminated(UNUSED, 30_000)]}),
+    );
+    scratch.says("waste in --strict", 3, "no end for 1 of its 2 machines");
+}
+
+#[test]
+fn a_bill_gives_the_money_of_our_machines_hours_alone() {
+    let hour = format!("{},{}", iso(0), iso(3600));
+    let cur = format!(
+        "lineItem/UsageStartDate,lineItem/UsageEndDate,lineItem/ResourceId,lineItem/LineItemType,lineItem/UsageType,lineItem/UsageAmount,lineItem/UnblendedCost\n\
+         {hour},{WORKED},Usage,EU-BoxUsage:m5.large,1,0.40\n{hour},{UNUSED},Usage,EU-SpotUsage:m5.large,0.5,0.10\n\
+         {hour},{WORKED},Usage,DataTransfer-Out-Bytes,9,5\n{hour},{WORKED},SavingsPlanNegation,EU-BoxUsage:m5.large,1,-0.40\n{hour},{FOREIGN},Usage,BoxUsage,1,7\n"
+    );
+    let renamed = cur.replacen(
+        "lineItem/UsageStartDate,lineItem/UsageEndDate,lineItem/ResourceId",
+        "line_item_usage_start_date,line_item_usage_end_date,line_item_resource_id",
+        1,
+    );
+    let hour = "2024-01-01 00:00:00,2024-01-01 01:00:00";
+    let focus = format!(
+        "ChargePeriodStart,ChargePeriodEnd,ResourceId,ResourceType,ConsumedUnit,ConsumedQuantity,BilledCost\n\
+         {hour},{WORKED},instance,Hours,1,0.40\n{hour},{UNUSED},instance,Hours,0.5,0.10\n{hour},{WORKED},instance,GB,9,5\n{hour},NULL,NULL,Hours,1,3\n"
+    );
+    for bill in [&cur, &renamed, &focus] {
+        let scratch = beside_a_job("trail.json", json!({"Records": trail()}));
+        scratch.write("in/bill.csv", bill);
+        let waste = scratch.json("waste in --strict --timezone Asia/Tokyo");
+        assert_eq!(
+            [
+                &waste["pools"][0]["cost"],
+                &waste["pools"][0]["billed_hours"]
+            ],
+            [0.5, 1.5]
+        );
+        assert!(waste["billed_but_never_logged"].is_null());
+    }
+    Scratch::with("b.csv", cur.replace("lineItem/ResourceId", "x")).says(
+        "waste b.csv",
+        1,
+        "\"Include resource IDs\"",
+    );
+    Scratch::with("b.csv", focus).says(
+        "waste b.csv",
+        1,
+        "only a bill, of 1.500 hours on 2 instances",
+    );
+}
