@@ -40,8 +40,8 @@ impl Delivery {
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Measurement {
-    pub before: Period,
-    pub after: Period,
+    pub before: PeriodFigures,
+    pub after: PeriodFigures,
     /// Of the settings that are compared.
     pub changes: Vec<Change>,
     /// In task hours per day.
@@ -62,7 +62,7 @@ pub(crate) struct Measurement {
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub(crate) struct Period {
+pub(crate) struct PeriodFigures {
     pub window: Window,
     pub settings: SettingsView,
     pub observed: Figures,
@@ -92,7 +92,7 @@ impl Measurement {
              day or more on each side."
             ))?;
             let baseline = fit.model.trial(&fit.model.current);
-            let period = Period {
+            let period = PeriodFigures {
                 window: Window::new(sample.window.since, sample.window.until.floor(Span::SECOND)),
                 settings: fit.model.current.view(fit.software),
                 observed: fit.observed.clone().unwrap_or_default(),
@@ -138,7 +138,7 @@ impl Measurement {
         let observed_wait = wait(&after.observed)
             .zip(wait(&before.observed))
             .map(|(after, before)| after - before + wait(&old_baseline.figures).unwrap_or(0.0));
-        let load = |period: &Period| {
+        let load = |period: &PeriodFigures| {
             ratio(
                 period.observed.phase_hours[crate::timeline::Phase::Task],
                 period.window.length().as_hours(),

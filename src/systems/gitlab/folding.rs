@@ -3,7 +3,7 @@
 use foldhash::HashSet;
 
 use super::config::pool_of_token;
-use super::manager_log::{BY_TOKEN, Step};
+use super::manager_log::{BY_TOKEN, Milestone};
 use super::{autoscaler, machine};
 use crate::config::Definitions;
 use crate::record::{Names, PoolId, Record, Records, Run, Software, WorkerId};
@@ -56,12 +56,12 @@ pub(super) fn fold(records: &mut Records, definitions: &Definitions) {
 
 /// `None` if its start is in none of the inputs. It has a run id only if the log shows it accepted.
 fn job(parts: &[Run], names: &Names) -> Option<Run> {
-    let logged = |step: Step| parts.iter().find(|part| part.run == step.id());
+    let logged = |step: Milestone| parts.iter().find(|part| part.run == step.id());
     let listed = parts.iter().find(|part| part.run.is_none());
     let (accepted, placed, ended) = (
-        logged(Step::Accepted),
-        logged(Step::Placed),
-        logged(Step::Ended),
+        logged(Milestone::Accepted),
+        logged(Milestone::Placed),
+        logged(Milestone::Ended),
     );
     let mut job = parts[0];
     parts.iter().for_each(|part| job.absorb(part));

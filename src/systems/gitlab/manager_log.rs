@@ -1,6 +1,6 @@
 //! The runner manager's log, in JSON or in either of its text formats.
 //!
-//! A job's three lines can be in different files, so each becomes a run of its own, with a [`Step`]
+//! A job's three lines can be in different files, so each becomes a run of its own, with a [`Milestone`]
 //! as its run id. They are folded into one when records are linked.
 
 use std::sync::LazyLock;
@@ -23,13 +23,13 @@ use crate::systems::cloud::CloudMachine;
 pub(super) const BY_TOKEN: &str = "runner-";
 
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Step {
+pub(super) enum Milestone {
     Accepted,
     Placed,
     Ended,
 }
 
-impl Step {
+impl Milestone {
     pub fn id(self) -> Option<RunId> {
         (self as i64).try_into().ok()
     }
@@ -37,7 +37,7 @@ impl Step {
 
 #[derive(Clone, Copy)]
 enum Line {
-    Job(Step),
+    Job(Milestone),
     /// A job is placed, on the machine in this field, by this executor.
     Placed(&'static str, &'static str),
     /// Something happened to the machine in the first field. The second holds the time since its launch.
@@ -45,8 +45,14 @@ enum Line {
 }
 
 const LINES: [(&str, Line); 13] = [
-    ("Added job to processing list", Line::Job(Step::Accepted)),
-    ("Removed job from processing list", Line::Job(Step::Ended)),
+    (
+        "Added job to processing list",
+        Line::Job(Milestone::Accepted),
+    ),
+    (
+        "Removed job from processing list",
+        Line::Job(Milestone::Ended),
+    ),
     (
         "Using existing docker-machine",
         Line::Placed("name", machine::NAME),
@@ -181,9 +187,13 @@ fn entry(kind: Line, fields: &Value, sink: &mut Sink<'_>) -> Result<(), Fault> {
     };
     match kind {
         Line::Job(step) => job_step(step, at, fields, (&pool, "", super::NAME), sink),
-        Line::Placed(key, executor) => {
-            job_step(Step::Placed, at, fields, (&pool, text(key), executor), sink)
-        }
+        Line::Placed(key, executor) => job_step(
+            Milestone::Placed,
+            at,
+            fields,
+            (&pool, text(key), executor),
+            sink,
+        ),
         Line::Machine(kind, key, age) => {
             let machine = CloudMachine {
                 id: text(key),
@@ -199,7 +209,7 @@ fn entry(kind: Line, fields: &Value, sink: &mut Sink<'_>) -> Result<(), Fault> {
 }
 
 fn job_step(
-    step: Step,
+    step: Milestone,
     at: Time,
     fields: &Value,
     (pool, machine, system): (&str, &str, &str),
@@ -210,15 +220,15 @@ fn job_step(
         .ok_or("job is missing, or is no whole number".to_owned())?;
     let queued = Cell::json(&fields["time_in_queue_seconds"])
         .number()
-        .filter(|_| step == Step::Accepted);
+        .filter(|_| step == Milestone::Accepted);
     let run = Run {
         pool: PoolId(intern(pool, Column::Pool, sink)?),
         task: TaskId(intern(&job.to_string(), Column::TaskId, sink)?),
         run: step.id(),
         worker: WorkerId(intern(machine, Column::WorkerId, sink)?),
         scheduled: queued.map(|wait| at - Span::from_secs(wait).clamp(Span::ZERO, Span::LONGEST)),
-        started: Some(at).filter(|_| step != Step::Ended),
-        resolved: Some(at).filter(|_| step == Step::Ended),
+        started: Some(at).filter(|_| step != Milestone::Ended),
+        resolved: Some(at).filter(|_| step == Milestone::Ended),
         software: Software::parse(system),
         ..Run::default()
     };

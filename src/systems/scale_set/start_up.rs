@@ -22,7 +22,7 @@ const MOST_JOBS: usize = 10_000;
 const SPREADS: [f64; 9] = [0.0, 0.05, 0.1, 0.15, 0.2, 0.3, 0.4, 0.5, 0.7];
 const DRAWS: usize = 500;
 
-struct Arrivals {
+struct Demand {
     /// In order, each with whether it had a pod made: at the cap it does not.
     all: Vec<(Time, bool)>,
     spare: usize,
@@ -58,7 +58,7 @@ pub(super) fn of(sample: &Sample<'_>, given: &Given<'_>, pick_up: Span) -> Optio
     let all = runs
         .iter()
         .map(|&(ready, ..)| (ready, assigned.at(ready).saturating_add(spare) <= most));
-    let arrivals = Arrivals {
+    let arrivals = Demand {
         all: all.collect(),
         spare: spare as usize,
     };
@@ -83,7 +83,7 @@ pub(super) fn of(sample: &Sample<'_>, given: &Given<'_>, pick_up: Span) -> Optio
     ))
 }
 
-impl Arrivals {
+impl Demand {
     /// What the jobs that waited show, given when each pod was taken, in order.
     fn start_ups(&self, taken: &[Time]) -> Option<Moments> {
         let jobs = self

@@ -28,12 +28,12 @@ pub(super) const LAMBDAS: Provisioner = Provisioner {
 };
 
 /// Says that a job was queued, to be read at some time.
-type Message = (Time, Waiting);
+type Webhook = (Time, Waiting);
 
 struct Lambdas {
     /// Each in order of time.
-    fresh: VecDeque<Message>,
-    retried: VecDeque<Message>,
+    fresh: VecDeque<Webhook>,
+    retried: VecDeque<Webhook>,
     delay: Span,
     is_ephemeral: bool,
     checks_queue: bool,
@@ -68,7 +68,7 @@ impl Lambdas {
     /// Runners that are idle or booting are not subtracted.
     fn scale_up(&mut self, fleet: &mut Fleet<'_>) {
         let now = fleet.now();
-        let is_due = |message: &mut Message| message.0 <= now;
+        let is_due = |message: &mut Webhook| message.0 <= now;
         while let Some((_, job)) = self
             .retried
             .pop_front_if(is_due)
