@@ -5,8 +5,8 @@ use std::io::{self, Cursor, Read};
 use std::path::Path;
 
 use encoding_rs_io::DecodeReaderBytesBuilder;
+use flate2::read::MultiGzDecoder;
 
-use super::gzip::Gzip;
 use super::walk::Input;
 
 /// Told of every further byte taken from the inputs.
@@ -42,7 +42,7 @@ pub(super) fn inflated<'a>(input: &Input, progress: Progress<'a>) -> io::Result<
     };
     let Peeked { head, whole } = peek(Box::new(Counted { raw, progress }), 4);
     let stream: Stream<'_> = match head[..] {
-        [0x1f, 0x8b, ..] => Box::new(Gzip::new(whole)),
+        [0x1f, 0x8b, ..] => Box::new(MultiGzDecoder::new(whole)),
         [0x28, 0xb5, 0x2f, 0xfd] | [0x50..=0x5f, 0x2a, 0x4d, 0x18] => {
             Box::new(zstd::Decoder::new(whole)?)
         }
