@@ -3,6 +3,7 @@
 //! This module is public only so that the binary can call it. It is not part of the library's API.
 
 mod compare;
+#[cfg(feature = "sql")]
 mod confine;
 mod demo;
 mod diagnose;
@@ -12,6 +13,7 @@ mod ingest;
 mod manual;
 mod output;
 mod patching;
+#[cfg_attr(not(feature = "sql"), path = "query_left_out.rs")]
 mod query;
 mod recommend;
 mod report;
@@ -87,6 +89,9 @@ pub fn run() -> ExitCode {
         Command::Simulate(args) => args.run(),
         Command::Compare(args) => args.run(),
         Command::Ingest(args) => args.run(),
+        #[cfg(not(feature = "sql"))]
+        Command::Query(args) => args.run(),
+        #[cfg(feature = "sql")]
         Command::Query(args) => {
             return confine::in_child(|| conclude(args.run()))
                 .unwrap_or_else(|error| conclude(Err(error)));

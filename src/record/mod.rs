@@ -23,9 +23,9 @@ mod sharing;
 mod time;
 
 pub(crate) use bill::Bill;
-pub(crate) use columns::{
-    Columns, NamedValues, Values, bill_columns, event_columns, job_columns, sample_columns,
-};
+#[cfg(feature = "sql")]
+pub(crate) use columns::{Columns, bill_columns, event_columns, job_columns, sample_columns};
+pub(crate) use columns::{NamedValues, Values};
 pub(crate) use estimate::Estimate;
 pub(crate) use event::{Event, EventKind, Software, named};
 pub(crate) use job::{Job, Usage};

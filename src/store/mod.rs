@@ -17,6 +17,7 @@ use std::path::{Path, PathBuf};
 
 use manifest::{Manifest, Part};
 pub(crate) use reading::LookBack;
+#[cfg(feature = "sql")]
 pub(crate) use tables::write_parquet;
 pub(crate) use update::{Dropped, Ingested, Update};
 

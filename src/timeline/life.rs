@@ -182,6 +182,7 @@ pub(crate) struct Stint {
     pub boot: Span,
 }
 
+#[cfg(feature = "sql")]
 impl Stint {
     pub fn logged_start(&self) -> Option<Time> {
         (!self.lost_start).then_some(self.start)
@@ -192,12 +193,14 @@ impl Stint {
     }
 }
 
+#[cfg(feature = "sql")]
 impl Evidence {
     pub fn name(self) -> &'static str {
         ["events", "runs", "sampled_runs"][self as usize]
     }
 }
 
+#[cfg(feature = "sql")]
 impl Ending {
     pub fn name(self) -> &'static str {
         ["shutdown", "silent", "open"][self as usize]

@@ -13,6 +13,7 @@ mod news;
 mod options;
 mod order;
 pub(crate) mod patch;
+#[cfg(feature = "sql")]
 pub(crate) mod query;
 pub(crate) mod replay;
 pub(crate) mod report;
