@@ -18,7 +18,25 @@
 //! # Ok::<(), idlewise::Error>(())
 //! ```
 //!
+//! A program that holds its own records gives them as [`TaskRun`]s and [`InstanceEvent`]s. For
+//! questions of its own, it gets a [`Simulator`] for one pool, and puts [`Scenario`]s to it:
+//!
+//! ```
+//! use std::time::Duration;
+//! use idlewise::{Analysis, PoolSettings, Scenario};
+//!
+//! let simulator = Analysis::new(["fixtures/fleet"]).simulator("demo/linux-test")?;
+//! let shorter = PoolSettings::new().idle_timeout(Duration::from_secs(120));
+//! let prediction = simulator.simulate(&Scenario::new().settings(shorter))?;
+//! let tradeoff = prediction.tradeoff?;
+//! assert!(tradeoff.saved_percent > 20.0 && tradeoff.extra_wait_seconds > 0.0);
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+//!
 //! Every other figure is in [`Report::to_json`], whose keys are documented and kept stable.
+//!
+//! Only the command `idlewise query` needs the default feature `sql`. Turn it off with
+//! `default-features = false`, and the crate builds sooner.
 
 mod advice;
 mod api;
@@ -31,6 +49,7 @@ mod error;
 mod findings;
 mod fit;
 mod knob;
+#[cfg(feature = "sql")]
 mod query;
 mod record;
 mod render;
@@ -45,6 +64,10 @@ mod timeline;
 mod waste;
 
 pub use advice::Verdict;
-pub use api::{Analysis, Pool, Report};
+pub use api::{
+    AdviceOption, Analysis, InstanceEvent, Pool, PoolFigures, PoolFinding, PoolSettings,
+    Prediction, Report, Scenario, SettingChange, SettingValue, Simulator, TaskRun, Tradeoff,
+    Transition,
+};
 pub use error::Error;
 pub use timeline::Phase;

@@ -41,8 +41,25 @@ pub(crate) struct Simulation {
 }
 
 impl Simulation {
-    /// `world` is the fit's model with `what_if` applied, and only the candidate is replayed in it.
+    /// Gives also the world in which the candidate was replayed, which is the fit's model with
+    /// `what_if` applied; or else why it cannot be replayed.
     pub fn of(
+        pool: &str,
+        fit: &Fit,
+        settings: &Settings,
+        what_if: Option<WhatIf>,
+    ) -> Result<(Simulation, Model), String> {
+        let world = what_if.unwrap_or_default().applied_to(&fit.model)?;
+        match world.refusal(settings) {
+            Some(why) => Err(why),
+            None => Ok((
+                Simulation::within(pool, fit, settings, what_if, &world),
+                world,
+            )),
+        }
+    }
+
+    fn within(
         pool: &str,
         fit: &Fit,
         settings: &Settings,

@@ -1,28 +1,30 @@
 //! What to read, and what is known beside it.
 
 use std::path::PathBuf;
-use std::time::{SystemTime, UNIX_EPOCH};
+use std::time::{Duration, SystemTime};
 
-use crate::config::{Config, glob};
-use crate::record::{Time, Window};
-use crate::report::{self, Scope, Sources, Study};
-use crate::{Error, Report};
+use super::{InstanceEvent, PoolSettings, Report, Simulator, TaskRun, records, spelled, time};
+use crate::Error;
+use crate::config::{Config, fields, glob, matches_pool};
+use crate::record::Window;
+use crate::render::view;
+use crate::report::{FleetReport, Scope, Sources, Study};
 
 /// What to read, and which part of it to look at.
+///
+/// What is stated here holds for every pool, and outranks the config file.
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct Analysis {
     inputs: Vec<PathBuf>,
+    runs: Vec<TaskRun>,
+    events: Vec<InstanceEvent>,
     pools: Vec<String>,
     window: Window,
     config: Option<PathBuf>,
-}
-
-fn time(at: SystemTime) -> Time {
-    Time(
-        at.duration_since(UNIX_EPOCH)
-            .map_or(0, |age| age.as_millis().min(Time::LATEST.0 as u128) as i64),
-    )
+    current: PoolSettings,
+    /// The name of one of the command's flags, and its value.
+    stated: Vec<(&'static str, String)>,
 }
 
 impl Analysis {
@@ -30,10 +32,34 @@ impl Analysis {
     pub fn new(inputs: impl IntoIterator<Item = impl Into<PathBuf>>) -> Analysis {
         Analysis {
             inputs: inputs.into_iter().map(Into::into).collect(),
+            ..Analysis::in_memory()
+        }
+    }
+
+    /// Reads no file. Give it [runs](Analysis::runs), [events](Analysis::events) or both.
+    pub fn in_memory() -> Analysis {
+        Analysis {
+            inputs: Vec::new(),
+            runs: Vec::new(),
+            events: Vec::new(),
             pools: Vec::new(),
             window: Window::ALL,
             config: None,
+            current: PoolSettings::new(),
+            stated: Vec::new(),
         }
+    }
+
+    /// Adds runs, which give the waits. Alone they do not show boots, or idle time after last tasks.
+    pub fn runs(mut self, runs: impl IntoIterator<Item = TaskRun>) -> Analysis {
+        self.runs.extend(runs);
+        self
+    }
+
+    /// Adds events, which give each instance's whole life.
+    pub fn events(mut self, events: impl IntoIterator<Item = InstanceEvent>) -> Analysis {
+        self.events.extend(events);
+        self
     }
 
     /// Keeps the pools that match this pattern, such as `demo/*`, or one given earlier.
@@ -60,13 +86,92 @@ impl Analysis {
         self
     }
 
+    /// Today's settings. Those that are not given are worked out from the history.
+    pub fn current(mut self, settings: PoolSettings) -> Analysis {
+        self.current = settings;
+        self
+    }
+
+    /// The price of one instance-hour.
+    pub fn price(self, per_hour: f64) -> Analysis {
+        self.state("price", per_hour.to_string())
+    }
+
+    /// The time that each instance is billed for and that no record shows.
+    pub fn unlogged(self, length: Duration) -> Analysis {
+        self.state("unlogged", spelled(length))
+    }
+
+    /// How long an instance takes to start up, where the history does not show it.
+    pub fn bootstrap(self, length: Duration) -> Analysis {
+        self.state("bootstrap", spelled(length))
+    }
+
+    /// How much advice may add to the mean wait. It is a minute unless given.
+    pub fn max_extra_wait(self, budget: Duration) -> Analysis {
+        self.state("max-extra-wait", spelled(budget))
+    }
+
+    /// Asks instead for the cheapest settings under which 95% of tasks wait no longer than this.
+    pub fn wait_p95(self, target: Duration) -> Analysis {
+        self.state("wait-p95", spelled(target))
+    }
+
+    fn state(mut self, name: &'static str, value: String) -> Analysis {
+        self.stated.push((name, value));
+        self
+    }
+
     /// Reads the inputs, and works out the hours and the advice for every pool.
     ///
     /// # Errors
     ///
-    /// If a pattern, the window or the config file is wrong, or if nothing is found. An input that
-    /// cannot be read whole is no error: see [`Report::is_complete`].
+    /// If a pattern, the window, the config file, a stated value or a record in memory is wrong, or
+    /// if nothing is found. A file that cannot be read whole is no error: see
+    /// [`Report::is_complete`].
     pub fn run(&self) -> Result<Report, Error> {
+        let study = self.open()?;
+        let report = FleetReport::of(&study, Vec::new(), None, &|_| {});
+        // Where nothing was found because nothing could be read, that is the thing to say.
+        report
+            .map(Report)
+            .map_err(|error| first_failure(&study).unwrap_or(error))
+    }
+
+    /// Reads the inputs, and works out how the pool of this name behaves, for what-ifs.
+    ///
+    /// # Errors
+    ///
+    /// As for [`Analysis::run`]. Also if a file cannot be read whole, if there is no such pool, or
+    /// if its history lacks something that a replay needs, which the message names.
+    pub fn simulator(&self, pool: &str) -> Result<Simulator, Error> {
+        let study = self.open()?;
+        if let Some(failure) = first_failure(&study) {
+            return Err(failure);
+        }
+        let mut histories = study.histories();
+        histories.retain(|history| history.is_active_in(self.window));
+        if histories.is_empty() {
+            return Err(study.nothing_found());
+        }
+        let exactly = glob(&globset::escape(pool)).map_err(Error::Usage)?;
+        let named = |name: &str| matches_pool(&exactly, name);
+        let Some(history) = histories.iter().find(|history| named(history.name)) else {
+            let names: Vec<&str> = histories.iter().map(|history| history.name).collect();
+            return Err(Error::Usage(format!(
+                "there is no pool `{pool}`. The pools are {}",
+                names.join(", ")
+            )));
+        };
+        let fit = study.fit(history);
+        Ok(Simulator {
+            pool: history.name.to_owned(),
+            fit: fit.map_err(|why| Error::Failed(format!("{pool} cannot be replayed. {why}")))?,
+            warnings: view::inputs::warnings(&study.inputs),
+        })
+    }
+
+    fn open(&self) -> Result<Study, Error> {
         let pattern = |text: &String| {
             glob(text).map_err(|why| Error::Usage(format!("the pattern `{text}`: {why}")))
         };
@@ -75,27 +180,31 @@ impl Analysis {
             window: self.window,
             ..Scope::default()
         };
-        let config = self
-            .config
-            .as_deref()
-            .map(Config::load)
-            .transpose()?
-            .unwrap_or_default();
-        let study = Study::open(
-            Sources::find(&self.inputs),
-            Default::default(),
-            config,
-            scope,
-            &|_| {},
-        )?;
-        let report = report::FleetReport::of(&study, Vec::new(), None, &|_| {});
-        // Where nothing was found because nothing could be read, that is the thing to say.
-        report.map(Report).map_err(|error| {
-            study
-                .inputs
-                .failed
-                .first()
-                .map_or(error, |failure| Error::Failed(failure.to_string()))
-        })
+        let config = self.load_config()?;
+        let sources = Sources {
+            in_memory: records::gather(&self.runs, &self.events)?,
+            ..Sources::find(&self.inputs)
+        };
+        Study::open(sources, Default::default(), config, scope, &|_| {})
     }
+
+    fn load_config(&self) -> Result<Config, Error> {
+        let mut config = match &self.config {
+            Some(path) => Config::load(path)?,
+            None => Config::default(),
+        };
+        config.flags.current = self.current.0.clone();
+        for (name, value) in &self.stated {
+            for field in fields::STATED.iter().filter(|field| field.name == *name) {
+                (field.set)(&mut config.flags, value)
+                    .map_err(|why| Error::Usage(format!("the {name} `{value}`: {why}")))?;
+            }
+        }
+        Ok(config)
+    }
+}
+
+fn first_failure(study: &Study) -> Option<Error> {
+    let failure = study.inputs.failed.first()?;
+    Some(Error::Failed(failure.to_string()))
 }

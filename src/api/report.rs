@@ -1,5 +1,9 @@
 //! A finished report, and its pools.
 
+use std::time::Duration;
+
+use super::results::duration;
+use super::{AdviceOption, PoolFinding, SettingChange, Tradeoff};
 use crate::render::{json, view};
 use crate::report::{self, PoolReport};
 use crate::{Error, Phase, Verdict};
@@ -28,6 +32,26 @@ impl Report {
     /// The pools, most billed hours first.
     pub fn pools(&self) -> impl Iterator<Item = Pool<'_>> {
         self.0.pools.iter().map(Pool)
+    }
+
+    /// The pool of this name.
+    pub fn pool(&self, name: &str) -> Option<Pool<'_>> {
+        self.0.pool(name).map(Pool)
+    }
+
+    /// The faults that were found, costliest first, and those of jobs last.
+    pub fn findings(&self) -> Vec<PoolFinding> {
+        let findings = self.0.diagnosis.findings.iter();
+        findings.map(PoolFinding::of).collect()
+    }
+
+    /// What was wrong or doubtful in the inputs, such as a hole in the logs. Read these before you
+    /// trust a figure.
+    pub fn warnings(&self) -> Vec<String> {
+        let failures = self.0.inputs.failed.iter().map(ToString::to_string);
+        failures
+            .chain(view::inputs::warnings(&self.0.inputs))
+            .collect()
     }
 
     /// The text of `report.json`.
@@ -69,6 +93,11 @@ impl<'a> Pool<'a> {
         self.0.billed_hours()
     }
 
+    /// What its billed hours cost; `None` without a price for all of them.
+    pub fn cost(self) -> Option<f64> {
+        self.0.waste.as_ref()?.cost
+    }
+
     /// Whether to change its settings.
     pub fn verdict(self) -> Verdict {
         self.0.advice.verdict
@@ -77,6 +106,36 @@ impl<'a> Pool<'a> {
     /// The reason for the verdict, in a sentence or two.
     pub fn reason(self) -> &'a str {
         &self.0.advice.reason
+    }
+
+    /// The settings to change; empty unless the verdict is to change.
+    pub fn changes(self) -> Vec<SettingChange> {
+        SettingChange::all(&self.0.advice.changes, self.0.advice.software)
+    }
+
+    /// The idle timeout to set, whatever the pool's system calls it. It is `None` unless the advice
+    /// changes the timeout to a length of time. Other [changes](Pool::changes) may go with it.
+    pub fn advised_idle_timeout(self) -> Option<Duration> {
+        let advice = &self.0.advice;
+        let seconds = advice.recommended?.idle_timeout_s?;
+        (Some(seconds) != advice.current.idle_timeout_s).then(|| duration(seconds as f64))
+    }
+
+    /// What the advice saves and costs, with ranges; `None` unless the verdict is to change.
+    pub fn tradeoff(self) -> Option<Tradeoff> {
+        (self.verdict() == Verdict::Change).then(|| Tradeoff::of(&self.0.advice.effect))
+    }
+
+    /// The money that the advice would have saved; `None` without a price.
+    pub fn saved_cost(self) -> Option<f64> {
+        self.0.saved_cost
+    }
+
+    /// The cautious, the balanced and the cheapest option; empty if none is worth having.
+    pub fn options(self) -> Vec<AdviceOption> {
+        let advice = &self.0.advice;
+        let typed = |option| AdviceOption::of(option, advice.software);
+        advice.options.iter().map(typed).collect()
     }
 
     /// The lines to paste into its definition, if the verdict is to change.

@@ -73,11 +73,7 @@ impl SimulateArgs {
         let outcomes = self.selection.replay(&study, |history| {
             let simulated = study.fit(history).and_then(|fit| {
                 let settings = fit.model.current.with(&self.candidate.0, fit.software)?;
-                let world = what_if.unwrap_or_default().applied_to(&fit.model)?;
-                if let Some(why) = world.refusal(&settings) {
-                    return Err(why);
-                }
-                let simulation = Simulation::of(history.name, &fit, &settings, what_if, &world);
+                let (simulation, world) = Simulation::of(history.name, &fit, &settings, what_if)?;
                 Ok((simulation, world, settings))
             });
             Some(simulated.map_err(|why| format!("{} was not replayed. {why}", history.name)))

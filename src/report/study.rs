@@ -27,6 +27,8 @@ use crate::waste::{Grouping, Ledger, PoolWaste, Tariff};
 pub(crate) struct Sources {
     pub files: Vec<Input>,
     pub stores: Vec<PathBuf>,
+    /// What a program gave beside them.
+    pub in_memory: Records,
 }
 
 impl Sources {
@@ -50,7 +52,11 @@ impl Sources {
         });
         stores.sort();
         stores.dedup();
-        Sources { files, stores }
+        Sources {
+            files,
+            stores,
+            in_memory: Records::default(),
+        }
     }
 }
 
@@ -116,7 +122,7 @@ impl Study {
         reading
             .definitions
             .fall_back_on(std::mem::take(&mut config.definitions));
-        let mut parts = vec![reading.records];
+        let mut parts = vec![reading.records, sources.in_memory];
         for folder in &sources.stores {
             let (records, files) = Store::read(folder, scope.window, scope.look_back);
             parts.push(records);

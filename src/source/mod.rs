@@ -14,7 +14,7 @@ mod detect;
 mod dialect;
 pub(crate) mod fault;
 pub(crate) mod format;
-mod gzip;
+
 pub(crate) mod header;
 mod json;
 mod json_documents;
@@ -65,6 +65,15 @@ pub(crate) enum Partial {
     Keep,
     /// For a store. A checksum comes at the end, so any of them may be garbled.
     Discard,
+}
+
+/// The records that `fill` gives, under the same checks as those of a file.
+pub(crate) fn from_memory<E>(
+    fill: impl FnOnce(&mut sink::Sink<'_>) -> Result<(), E>,
+) -> Result<Records, E> {
+    let shelf = Shelf::default();
+    Reader::new(&Dialect::default(), &shelf, false).with_sink(fill)?;
+    Ok(shelf.settle())
 }
 
 /// Reads every input, on all cores.

@@ -21,6 +21,7 @@ mod handover;
 mod histories;
 mod knobs;
 mod layout;
+mod library;
 mod limits;
 mod nightly;
 mod options;
