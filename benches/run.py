@@ -1,6 +1,6 @@
 """Times a release build on made-up data, for docs/performance.md.
 
-    python3 benches/run.py DIR [archives growth ingest queries replay resources github]
+    python3 benches/run.py DIR [archives growth ingest queries replay resources github pools]
 
 `archives` and `github` need DuckDB (pip: duckdb), and `archives` also igzip (Debian: isal). The data is kept in the folder for next time.
 """
@@ -156,7 +156,31 @@ def github(folder: Path) -> None:
     print("DuckDB:", measure(sys.executable, "-c", duckdb, totals, place / "fleet/jobs-*.json"))
 
 
-BENCHMARKS: list[Callable[[Path], None]] = [archives, growth, ingest, queries, replay, resources, github]
+def small_pool(pool: int, dice: random.Random) -> list[str]:
+    """Two days of 60 machines. Each runs tasks until it has been idle for 15 minutes."""
+    rows = []
+    for machine in range(60):
+        at = START + machine * 2880 + dice.randrange(1200)
+        events = [(at, "instanceBoot", ""), (at := at + dice.randrange(50, 90), "workerReady", "")]
+        for task in range(dice.randrange(1, 5)):
+            at += dice.randrange(1, 600) if task else 1
+            name = f"t{pool}-{machine}-{task}"
+            events += [(at, "taskStart", name), (at := at + dice.randrange(60, 900), "taskFinish", name)]
+        events.append((at + 900, "instanceShutdown", ""))
+        rows += [f"{at},ci/p{pool},w{pool}-{machine},{event},{task},generic-worker\n" for at, event, task in events]
+    return rows
+
+
+def pools(folder: Path) -> None:
+    """1,000 pools of about 150 tasks. IDLEWISE_OTHER names another build to time beside this one."""
+    events, dice = folder / "pools.csv", random.Random(1)
+    rows = [row for pool in range(1000) for row in small_pool(pool, dice)]
+    events.write_text("timestamp,pool,worker_id,event_type,task_id,worker\n" + "".join(rows))
+    for binary in filter(None, [IDLEWISE, os.environ.get("IDLEWISE_OTHER")]):
+        print(f"{binary}:", measure(binary, "report", events, "--quiet", "--out", folder / "report"))
+
+
+BENCHMARKS: list[Callable[[Path], None]] = [archives, growth, ingest, queries, replay, resources, github, pools]
 
 if __name__ == "__main__":
     if len(sys.argv) < 2:
