@@ -276,7 +276,7 @@ impl Advice {
             self.reason += " To meet the target, a setting needs room for chance and for the replay's \
                             error, so one whose replay only just meets it is passed over.";
         }
-        if advised.if_newest_claims.is_some() {
+        if !advised.in_rivals.is_empty() && search.goal.doubts_claim(search.fit) {
             self.reason += " The history does not show which idle machine gets a task, so this advice \
                             allows for the worst case, the newest. Give --claim if you know.";
         }

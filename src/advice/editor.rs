@@ -100,7 +100,12 @@ impl Editor {
             wanted: &wanted,
             edits: &pool.edits,
         });
-        *text = drafts.into_iter().find(is_right).ok_or(UNWRITABLE)?;
+        let draft = drafts.into_iter().find(is_right).ok_or(UNWRITABLE)?;
+        // Some libraries end the last line, which would be one more change to review.
+        *text = match text.ends_with('\n') {
+            true => draft,
+            false => draft.trim_end_matches(['\r', '\n']).to_owned(),
+        };
         Ok(Fate::Patched)
     }
 }

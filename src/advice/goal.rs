@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::config::{Given, Stance};
+use crate::fit::Fit;
 use crate::record::Span;
 
 /// About the least that people notice in the length of a CI run.
@@ -62,5 +63,10 @@ impl<'a> Goal<'a> {
             words += &format!(", with at most {most}% more launches");
         }
         words
+    }
+
+    /// Whether a target rests on which idle instance gets a task, which the history does not show.
+    pub fn doubts_claim(&self, fit: &Fit) -> bool {
+        self.target.is_some() && fit.is_assumed("claim")
     }
 }

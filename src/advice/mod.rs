@@ -10,6 +10,7 @@ mod explain;
 mod goal;
 mod options;
 mod patch;
+mod rivals;
 mod schedule;
 mod search;
 mod simulation;

@@ -5,13 +5,14 @@ use std::ops::Range;
 use rayon::prelude::*;
 
 use super::goal::Goal;
+use super::rivals::Rivals;
 use super::trust::Trust;
 use super::{Choice, Point};
-use crate::config::Claim;
+
 use crate::fit::Fit;
 use crate::knob::{Change, Domain, Knob, Role, Setting, Tries, Varied};
 use crate::record::{Span, Window};
-use crate::replay::{Effect, Model, Period, Settings, Trial};
+use crate::replay::{Effect, Period, Settings, Trial};
 
 /// About what can be replayed in a minute for a large pool. Knobs beyond it are tried one at a
 /// time.
@@ -36,8 +37,8 @@ pub(super) struct Tried {
     pub settings: Settings,
     pub trial: Trial,
     pub effect: Effect,
-    /// The same replay if tasks go to the newest idle instance, where a target rests on not knowing.
-    pub if_newest_claims: Option<Trial>,
+    /// The same replay in each of the [`Rivals`].
+    pub in_rivals: Vec<Trial>,
 }
 
 pub(super) struct Search<'a> {
@@ -46,9 +47,7 @@ pub(super) struct Search<'a> {
     pub goal: Goal<'a>,
     pub baseline: Trial,
     pub trust: Trust,
-    /// The model and its replay of today, if tasks go to the newest idle instance. That lets the
-    /// others time out, so it gives the longest waits.
-    newest_claims: Option<(Model, Trial)>,
+    rivals: Rivals,
     /// The parts of the history on which the choice is made.
     earlier: Range<usize>,
     /// In order of [`Search::behaviour`]. Today's settings are among them.
@@ -75,15 +74,13 @@ impl<'a> Search<'a> {
             fit.model.current.clone(),
             fit.model.trial(&fit.model.current),
         );
-        let newest_claims = (goal.target.is_some() && fit.is_assumed("claim")).then(|| {
-            let mut model = fit.model.clone();
-            model.traits.claim = Claim::NewestIdle;
-            let today = model.trial(&settings);
-            (model, today)
-        });
+        let mut rivals = Rivals::of(fit);
+        if goal.doubts_claim(fit) {
+            rivals.add_newest_claims(fit);
+        }
         Search {
             fit,
-            newest_claims,
+            rivals,
             trust: Trust::of(fit, &baseline),
             earlier: fit.model.workload.earlier_parts(),
             varied: knobs.own().iter().copied().filter(is_varied).collect(),
@@ -92,7 +89,7 @@ impl<'a> Search<'a> {
                 settings,
                 trial: baseline.clone(),
                 effect: Effect::default(),
-                if_newest_claims: None,
+                in_rivals: Vec::new(),
             }],
             baseline,
         }
@@ -129,14 +126,10 @@ impl<'a> Search<'a> {
             .then(|| self.fit.model.trial(&settings))?;
         let leeway = self.trust.leeway(&settings);
         let mut effect = Effect::of(&self.baseline, &trial, leeway);
-        let if_newest_claims = self.newest_claims.as_ref().map(|(model, today)| {
-            let other = model.trial(&settings);
-            effect.cover(&Effect::of(today, &other, leeway));
-            other
-        });
+        let in_rivals = self.rivals.cover(&mut effect, &settings, leeway);
         Some(Tried {
             effect,
-            if_newest_claims,
+            in_rivals,
             trial,
             settings,
         })
@@ -169,7 +162,7 @@ impl<'a> Search<'a> {
         match observed {
             Some(observed) if tried.settings == self.fit.model.current => observed,
             _ => {
-                let trials = [&tried.trial].into_iter().chain(&tried.if_newest_claims);
+                let trials = [&tried.trial].into_iter().chain(&tried.in_rivals);
                 let highest =
                     trials.map(|trial| super::trust::highest_p95(trial, &self.baseline, observed));
                 highest.fold(0.0, f64::max)

@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::Snippet;
+use super::rivals::Rivals;
 use super::trust::Trust;
 use crate::fit::{Facts, Fit, Gauge};
 use crate::knob::{Change, shared};
@@ -82,14 +83,15 @@ impl Simulation {
             let leeway = trust.leeway(settings);
             // With less work, more than today's overhead can be saved.
             let most_saved = leeway.most_saved.filter(|_| what_if.is_none());
-            Effect::of(
-                baseline,
-                &candidate,
-                Leeway {
-                    most_saved,
-                    ..leeway
-                },
-            )
+            let leeway = Leeway {
+                most_saved,
+                ..leeway
+            };
+            let mut effect = Effect::of(baseline, &candidate, leeway);
+            if what_if.is_none() {
+                Rivals::of(fit).cover(&mut effect, settings, leeway);
+            }
+            effect
         });
         let mut notes = fit.notes.clone();
         notes.extend(failure.filter(|_| withheld.is_none()));

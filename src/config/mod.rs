@@ -169,15 +169,17 @@ impl<'a> Given<'a> {
 
     /// Whether free machines are said to be kept up on purpose, at any hour.
     pub fn keeps_spare(&self) -> bool {
-        let mut spares = self
-            .software
-            .system()
-            .knobs()
-            .iter()
-            .filter(|knob| knob.is_spare);
-        let is_some = |setting: Setting| setting.count() > Some(0);
-        spares.any(|knob| self.setting(knob).is_some_and(|(spare, _)| is_some(spare)))
-            || self.periods().iter().any(|period| is_some(period.value))
+        self.most_spare() > 0
+    }
+
+    /// The most that are said to be kept up so.
+    pub fn most_spare(&self) -> u32 {
+        let knobs = self.software.system().knobs().iter();
+        let spares = knobs.filter(|knob| knob.is_spare);
+        let always = spares.filter_map(|knob| Some(self.setting(knob)?.0));
+        let scheduled = self.periods().into_iter().map(|period| period.value);
+        let counts = always.chain(scheduled).filter_map(Setting::count);
+        counts.max().unwrap_or(0)
     }
 
     pub fn provisioner(&self) -> Option<&'static Provisioner> {

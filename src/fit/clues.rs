@@ -22,6 +22,8 @@ pub(crate) struct Clues {
     /// The same for one that stops as its last task ends.
     pub exiting: Option<Found<Span>>,
     pub bootstrap: Option<Found<Delay>>,
+    /// Others that the history cannot rule out.
+    pub other_boots: Vec<Delay>,
     /// From a task's being assigned until it starts.
     pub pick_up: Option<Found<Span>>,
     pub cleanup: Option<Found<Span>>,

@@ -44,7 +44,7 @@ pub(crate) use work::PastTask;
 use crate::config::{Billing, Given, Placement};
 use crate::knob::{Knob, Knobs, Role, Setting, shared};
 use crate::record::{Software, Span, Time, Window};
-use crate::replay::{Figures, Model, Settings, Size, Traits, Trial, Workload};
+use crate::replay::{Delay, Figures, Model, Settings, Size, Traits, Trial, Workload};
 use crate::stats::percent;
 use crate::timeline::Evidence;
 use crate::waste::Account;
@@ -68,6 +68,8 @@ pub(crate) struct Fit {
     pub jobs: Vec<PastTask>,
     pub census: Census,
     inference: Option<rivals::Inference>,
+    /// Lengths of boot that fit the history about as well as the model's.
+    pub other_boots: Vec<Delay>,
     /// Time that the model and the observed figures leave out.
     pub overstays: Vec<Overstay>,
     /// What a reader should know before trusting the replay.
@@ -354,6 +356,7 @@ impl Fit {
             census,
             overstays: Vec::new(),
             inference: arrivals.inference,
+            other_boots: clues.other_boots,
         };
         if !is_own {
             let mut points = given.software.system().open_points(sample, &fit);

@@ -157,6 +157,13 @@ impl Knob {
             (Value::Null, Domain::Length { .. }) => "never".into(),
             (Value::Null, _) => "none".into(),
             (Value::Bool(flag), _) => if *flag { "on" } else { "off" }.into(),
+            // As it is to be typed.
+            (
+                Value::Number(minutes),
+                Domain::Length {
+                    unit: Span::MINUTE, ..
+                },
+            ) => format!("{minutes} min"),
             (_, Domain::Length { unit, .. }) => {
                 format!(
                     "{} s",

@@ -63,9 +63,10 @@ pub(super) fn count_each_day_once(bills: &mut [Bill], names: &Names) {
     let is_part = |bill: &Bill| names[bill.item].contains(PART);
     for day in bills.chunk_by_mut(|a, b| (a.worker, a.day) == (b.worker, b.day)) {
         let parts_are_fuller = |amount: fn(&Bill) -> Option<f64>| {
-            let total = |of_parts: bool| -> f64 {
+            // A cost of nothing is fuller than none.
+            let total = |of_parts: bool| -> Option<f64> {
                 let rows = day.iter().filter(|bill| is_part(bill) == of_parts);
-                rows.filter_map(amount).sum()
+                rows.filter_map(amount).reduce(|sum, next| sum + next)
             };
             total(true) > total(false)
         };

@@ -166,13 +166,21 @@ pub(crate) fn changes_in_full(changes: &[Change], software: Software) -> String 
             "{}{}",
             if is_name { "" } else { "the " },
             listed(one, software, |from, to| if from == to {
-                format!("to {to}")
+                format!("at {to}")
             } else {
                 format!("from {from} to {to}")
             })
         )
     };
-    and(&changes.iter().map(said).collect::<Vec<_>>())
+    // A new schedule is listed whole, even where a line of it stays as it is.
+    let (kept, moved): (Vec<&Change>, Vec<&Change>) =
+        changes.iter().partition(|change| change.from == change.to);
+    let [kept, moved] = [kept, moved].map(|some| and(&Vec::from_iter(some.into_iter().map(said))));
+    match (moved.is_empty(), kept.is_empty()) {
+        (_, true) => moved,
+        (true, false) => format!("the schedule, to leave {kept}"),
+        (false, false) => format!("{moved}, and leave {kept}"),
+    }
 }
 
 /// As `timeout 900 s → 60 s`.

@@ -9,7 +9,7 @@ use rayon::prelude::*;
 
 use super::{FleetReport, Inputs};
 use crate::Error;
-use crate::advice::Advice;
+use crate::advice::{Advice, Verdict};
 use crate::config::{Config, Definitions, Given, matches_pool};
 use crate::findings::{self, Diagnosis};
 use crate::fit::{Fit, Sample};
@@ -355,12 +355,13 @@ impl Study {
             previous.and_then(|report| report.pool(history.name)?.advice.counsel.as_ref());
         let mut advice = Advice::of(history, &self.given(history), fit, earlier);
         advice.hourly_price = waste.and_then(|waste| Some(ratio(waste.cost?, waste.billed_hours)));
-        advice.notes.extend(
-            self.config
-                .definitions
-                .doubt(history.name, advice.software)
-                .map(str::to_owned),
-        );
+        if let Some(doubt) = self.config.definitions.doubt(history.name, advice.software) {
+            match advice.verdict {
+                Verdict::NotEnoughEvidence => advice.reason = format!("{doubt} {}", advice.reason),
+                _ => advice.notes.push(doubt.into()),
+            }
+        }
+        advice.notes.retain(|note| !advice.reason.contains(note));
         advice
     }
 

@@ -4,6 +4,7 @@
 //! was already waiting shows it. For the other machines the usual boot is taken.
 
 use super::{Ending, Life, Lives, Phase, PoolRecords, Stint, bare_logs};
+use crate::config::Given;
 use crate::record::{Event, EventKind, Name, Run, Software, Span, Time, Window, WorkerId, part};
 use crate::stats;
 
@@ -49,6 +50,7 @@ impl Lives {
     /// `of_runs` gives the lives of the machines that the cloud's records lack.
     pub(super) fn of_launches(
         pool: &PoolRecords<'_>,
+        given: &Given<'_>,
         software: Software,
         of_runs: impl Fn(&PoolRecords<'_>) -> Lives,
     ) -> Lives {
@@ -89,9 +91,14 @@ impl Lives {
             all: all.collect(),
             ..Lives::default()
         };
+        keep_spares_up(&mut lives.all, given.most_spare() as usize, horizon);
+        // Under a rule that is not known, a machine may rightly be free while another's job waits.
+        let is_one_queue = given.get(|stated| stated.unmodelled.as_ref()).is_none();
         lives.notes.extend(estimates_note(&lives.all, usual_boot));
         lives.doubt = blank_jobless_times(&mut lives, pool)
-            .or_else(|| bare_logs::blank_if_jobs_are_missing(&mut lives, pool))
+            .or_else(|| {
+                is_one_queue.then(|| bare_logs::blank_if_jobs_are_missing(&mut lives, pool))?
+            })
             .or_else(|| missing_ends(&lives.all));
 
         strays.sort_by_key(crate::record::Record::key);
@@ -246,6 +253,22 @@ impl Rental<'_> {
             None => (life.ending, life.lost_events) = (Ending::Silent, true),
         }
         Some(life)
+    }
+}
+
+/// A spare can idle for days. So where few machines have no end, the last seen of them may all still
+/// be up, however long ago that was.
+fn keep_spares_up(lives: &mut [Life], most_spare: usize, horizon: Time) {
+    let count = lives.len();
+    let is_endless = |life: &&mut Life| life.ending == Ending::Silent && life.lost_events;
+    let mut endless: Vec<&mut Life> = lives.iter_mut().filter(is_endless).collect();
+    if endless.len() * ONE_LIFE_IN > count {
+        return;
+    }
+    endless.sort_by_key(|life| std::cmp::Reverse(life.end()));
+    for life in endless.into_iter().take(most_spare) {
+        life.extend(Phase::Unknown, horizon);
+        (life.ending, life.lost_events) = (Ending::Open, false);
     }
 }
 

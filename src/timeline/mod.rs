@@ -236,7 +236,12 @@ pub(crate) fn build<'a>(
             doubt,
             hides_waits,
         } = match own.is_known_from_the_cloud() {
-            true => Lives::of_launches(&own, any_software.unwrap_or_default(), by_its_system),
+            true => Lives::of_launches(
+                &own,
+                &given,
+                any_software.unwrap_or_default(),
+                by_its_system,
+            ),
             false => by_its_system(&own),
         };
         let holes = records.holes.iter().filter(|&&(_, of)| of == pool);

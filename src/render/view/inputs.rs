@@ -81,8 +81,10 @@ fn dropped(dropped: &Dropped) -> Option<String> {
 }
 
 fn by_table(rows: &BTreeMap<String, usize>) -> String {
+    // An origin only says more of a run.
     let tables = rows
         .iter()
+        .filter(|&(table, _)| table != "origins" || rows.len() == 1)
         .map(|(table, rows)| counted(*rows, table.trim_end_matches('s')));
     tables.collect::<Vec<_>>().join(", ")
 }

@@ -145,8 +145,13 @@ pub(super) fn trade(effect: &Effect) -> String {
     };
     match effect.reboots_avoided {
         0 => format!(
-            "It takes {} launches, and their boots are counted in the hours.",
-            more(effect.extra_launches)
+            "It takes {} {} counted in the hours.",
+            more(effect.extra_launches),
+            if effect.extra_launches.abs() == 1 {
+                "launch, and boots are"
+            } else {
+                "launches, and their boots are"
+            }
         ),
         avoided => format!(
             "It takes {} launches and {} reboots, and both are counted in the hours.",
@@ -286,7 +291,13 @@ pub(super) fn assumptions(facts: &Facts) -> Option<String> {
         fact.source == Source::Assumed && key.ends_with("_s") && fact.value.as_f64() > Some(0.0)
     };
     let said = |(key, fact): (&String, &Fact)| {
-        format!("a {} of {}", fact_name(key), fact_value(key, fact))
+        let name = fact_name(key).replace("exiting", "time to exit");
+        let article = if name.starts_with(['a', 'e', 'i', 'o', 'u']) {
+            "an"
+        } else {
+            "a"
+        };
+        format!("{article} {name} of {}", fact_value(key, fact))
     };
     let guesses: Vec<String> = facts.iter().filter(is_guess).map(said).collect();
     (!guesses.is_empty()).then(|| {

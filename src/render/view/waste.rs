@@ -18,6 +18,13 @@ const UNSURE_SHARE: f64 = 0.05;
 pub(super) fn is_open_ended(pool: &PoolWaste) -> bool {
     pool.hours[Phase::Unknown] > UNSURE_SHARE * pool.hours.total
         || pool.instances_from_runs * 2 > pool.instances
+        || lacks_many_ends(pool)
+}
+
+/// Their last hours are in no phase, not even `unknown`.
+fn lacks_many_ends(pool: &PoolWaste) -> bool {
+    let cut_short = (pool.instances_without_shutdown).min(pool.instances_with_lost_events);
+    cut_short * 4 > pool.instances
 }
 
 /// A share of overhead for a table's cell.
@@ -79,7 +86,8 @@ pub(super) fn account(pools: &[&PoolWaste], billed: f64) -> String {
         hours(whole),
         words::hours_adding_up(&parts)
     );
-    sentences += &match unknown > UNSURE_SHARE * logged || is_from_runs {
+    let lacks_ends = pools.iter().any(|pool| lacks_many_ends(pool));
+    sentences += &match unknown > UNSURE_SHARE * logged || is_from_runs || lacks_ends {
         true if overhead < NOTABLE_SHARE * logged => "How much was overhead is not known.".into(),
         true => format!(
             "Overhead, the time in which a machine ran no task, is at least {} of the logged hours.",

@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use crate::record::{Event, EventKind, Origin, PoolId, Run, Software, TaskId, WorkerId};
 use crate::source::column::Column;
-use crate::source::fault::{Fault, Stop};
+use crate::source::fault::{Fault, Stop, quoted};
 use crate::source::row::{Cell, intern};
 use crate::source::sink::Sink;
 use crate::source::tables::push_run;
@@ -17,6 +17,14 @@ pub(super) fn read(item: &Value, sink: &mut Sink<'_>) -> Option<Result<(), Stop>
         sink.recognise("Buildkite agents");
         let outcome = agent_events(item, DEFAULT_QUEUE, sink).map(drop);
         return Some(sink.check(outcome));
+    }
+    let is_alone = item.as_object().is_some_and(|fields| fields.len() == 1);
+    if let Some(error) = item["message"].as_str().filter(|_| is_alone) {
+        let why = format!(
+            "it holds only the message {}. If that is an API's error, export this page again",
+            quoted(error)
+        );
+        sink.tally.near_miss = Some(why);
     }
     let jobs = item.get("number").and(item.get("jobs"))?.as_array()?;
     jobs.iter()
@@ -37,6 +45,13 @@ fn text(value: &Value) -> &str {
 fn tag<'a>(tags: &'a Value, key: &str) -> Option<&'a str> {
     let mut tags = tags.as_array()?.iter();
     tags.find_map(|tag| text(tag).strip_prefix(key)?.strip_prefix('='))
+}
+
+/// As `github.com/acme/web`, whichever way it is cloned. A URL can hold a password before its host.
+fn repository_name(url: &str) -> String {
+    let place = url.rsplit("://").next().unwrap_or(url);
+    let place = place.rsplit('@').next().unwrap_or(place);
+    place.trim_end_matches(".git").replacen(':', "/", 1)
 }
 
 fn job(job: &Value, build: &Value, sink: &mut Sink<'_>) -> Result<(), Fault> {
@@ -94,11 +109,7 @@ fn job(job: &Value, build: &Value, sink: &mut Sink<'_>) -> Result<(), Fault> {
     let id = build["id"]
         .as_str()
         .map_or_else(|| format!("{pipeline}/{}", build["number"]), str::to_owned);
-    // A clone URL can hold a password before its host.
-    let repository = text(&build["pipeline"]["repository"])
-        .rsplit('@')
-        .next()
-        .unwrap_or_default();
+    let repository = &repository_name(text(&build["pipeline"]["repository"]));
     let origin = Origin::of(
         &run,
         intern(&id, Column::PipelineId, sink)?,

@@ -6,6 +6,8 @@ mod knobs;
 mod parameters;
 mod scaler;
 
+use std::ops::RangeInclusive;
+
 use super::System;
 use super::rented::{self, Handover, Needs};
 use crate::advice::{ConfigFile, Edit, Snippet};
@@ -22,8 +24,10 @@ use crate::timeline::{Lives, NameReuse, PoolRecords};
 const NAME: &str = "buildkite";
 /// An instance waits this long after its agents have left, and then ends itself.
 const GRACE: Span = Span::secs(10);
-/// Its scripts and the cloud add no more than this to the idle period.
-const LONGEST_GRACE: Span = Span::secs(120);
+/// What its scripts and the cloud may seem to add to the idle period.
+const GRACES: RangeInclusive<Span> = Span::secs(-20)..=Span::secs(120);
+/// Beyond this, a longer period explains the wait as well.
+const ODD_GRACE: Span = Span::secs(45);
 
 const NEEDS: Needs = Needs {
     machines: Some(
@@ -74,7 +78,8 @@ impl System for Buildkite {
         let over = stats::median(waits)
             .zip(given.idle_timeout())
             .map(|(wait, period)| wait - period - handover.cleanup);
-        let lingering = match over.filter(|&over| over.abs() <= LONGEST_GRACE) {
+        let over = over.filter(|over| GRACES.contains(over));
+        let lingering = match over {
             Some(over) => Found::measured(
                 over.max(Span::ZERO),
                 "the median by which machines outlast the idle period",
@@ -91,13 +96,21 @@ impl System for Buildkite {
         };
         if let Some(period) = given
             .idle_timeout()
-            .filter(|_| runs_one_job || over.is_some_and(|over| over.abs() <= LONGEST_GRACE))
+            .filter(|_| runs_one_job || over.is_some())
         {
             clues.settings.push((
                 &knobs::IDLE_PERIOD,
                 Found::measured(Setting::Length(period), "from the waits before shutdown"),
             ));
         }
+        clues.notes.extend(over.filter(|&over| over > ODD_GRACE && !runs_one_job).map(|over| {
+            format!(
+                "Its machines outlast ScaleInIdlePeriod by {:.0} s, where the stack's scripts take \
+                 about 10 s, and the replay keeps that. If the period was in fact longer at that \
+                 time, the saving is greater: give it with --current ScaleInIdlePeriod=N.",
+                over.as_secs()
+            )
+        }));
         clues
     }
 

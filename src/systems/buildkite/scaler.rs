@@ -1,5 +1,7 @@
 //! The rule of buildkite-agent-scaler. It only adds instances: each ends itself when it is idle.
 
+use std::collections::VecDeque;
+
 use super::knobs;
 use crate::record::{Span, Time};
 use crate::replay::policy::{Ticker, claim};
@@ -101,33 +103,51 @@ struct Scaler {
     cools_until: Time,
     runs_one_job: bool,
     longest_uptime: Span,
+    /// When each instance whose agents have left will end itself. The group counts it until then.
+    leaving: VecDeque<Time>,
+    grace: Span,
 }
 
 impl Scaler {
     fn start(settings: &Settings, traits: &Traits) -> Box<dyn Rule> {
+        let runs_one_job = settings.is_on(&knobs::ONE_JOB);
         Box::new(Scaler {
+            leaving: VecDeque::new(),
+            grace: if runs_one_job {
+                traits.exiting
+            } else {
+                traits.lingering
+            },
             sizing: Sizing::of(settings, traits.slots),
             polls: Ticker::of_passes(traits),
             cooldown: settings.length(&knobs::COOLDOWN),
             cools_until: Time::default(),
-            runs_one_job: settings.is_on(&knobs::ONE_JOB),
+            runs_one_job,
             longest_uptime: settings.length(&knobs::UPTIME),
         })
     }
 
     fn poll(&mut self, fleet: &mut Fleet<'_>) {
         let counts = fleet.counts();
+        while self.leaving.pop_front_if(|at| *at <= fleet.now()).is_some() {}
+        let leaving = self.leaving.len() as u32;
+        if leaving > 0 {
+            self.polls.go_on(fleet);
+        }
         let mut poll = Poll {
             jobs: counts.pending + counts.claimed,
-            desired: fleet.size(),
+            desired: fleet.size() + leaving,
             in_service: 0,
             agents: counts.registered,
         };
         if self.sizing.replaces_silent && counts.requested > 0 {
             let living = fleet.living();
-            poll.in_service = living
-                .filter(|(_, one)| one.registered || one.booted + UNTIL_IN_SERVICE <= fleet.now())
-                .count() as u32;
+            poll.in_service = leaving
+                + living
+                    .filter(|(_, one)| {
+                        one.registered || one.booted + UNTIL_IN_SERVICE <= fleet.now()
+                    })
+                    .count() as u32;
             self.polls.go_on(fleet);
         }
         match (self.sizing.desired(poll) - poll.desired.min(self.sizing.desired(poll))) as usize {
@@ -159,6 +179,7 @@ impl Rule for Scaler {
                 fleet.wake(fleet.now() + self.longest_uptime, Alarm::Check(id))
             }
             Cue::Woken(Alarm::Check(id)) => retire(id, fleet),
+            Cue::Stopped(_) => self.leaving.push_back(fleet.now() + self.grace),
             _ => {}
         }
         claim(cue, fleet);

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::{CloudMachine, GUESSED, text};
+use super::{CloudMachine, FAILED_LAUNCH, GUESSED, text};
 use crate::record::EventKind;
 use crate::source::fault::{Fault, Stop};
 use crate::source::sink::Sink;
@@ -24,7 +24,7 @@ fn one(entry: &Value, method: &str, sink: &mut Sink<'_>) -> Result<(), Fault> {
         .as_i64()
         .is_some_and(|code| code != 0);
     let kind = match (method, has_failed) {
-        // This ends the life that the request began.
+        // This takes back the request, when records are linked.
         ("insert" | "start", true) if !is_asked => EventKind::Terminated,
         (_, true) => return sink.pass_over(),
         ("insert" | "start", _) if is_asked => EventKind::Launched,
@@ -43,7 +43,7 @@ fn one(entry: &Value, method: &str, sink: &mut Sink<'_>) -> Result<(), Fault> {
         id: Some(text(&labels["instance_id"]))
             .filter(|id| !id.is_empty())
             .unwrap_or(name),
-        name,
+        name: if has_failed { FAILED_LAUNCH } else { name },
         group: group.as_deref().unwrap_or_default(),
         instance_type: last_part(&payload["request"]["machineType"]),
         region: text(&labels["zone"]),

@@ -8,7 +8,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use foldhash::{HashMap, HashSet};
 
 use super::bills::OF_ACCOUNT;
-use super::{GUESSED, RECLAIMED, UNGROUPED};
+use super::{FAILED_LAUNCH, GUESSED, RECLAIMED, UNGROUPED};
 use crate::record::{Event, EventKind, PoolId, Records, Span, TaskId, WorkerId};
 
 pub(super) fn join(records: &mut Records) -> Vec<String> {
@@ -18,6 +18,7 @@ pub(super) fn join(records: &mut Records) -> Vec<String> {
         .iter()
         .any(|event| event.kind.is_of_the_cloud())
     {
+        drop_failed_launches(records);
         take_runners_names(records);
         records.join_pools(pools_of_one_group(records));
         notes.extend(move_home(records));
@@ -25,6 +26,19 @@ pub(super) fn join(records: &mut Records) -> Vec<String> {
     }
     notes.extend(drop_foreign_bills(records));
     notes
+}
+
+/// Nothing is billed for them.
+fn drop_failed_launches(records: &mut Records) {
+    let mut kept: Vec<Event> = Vec::with_capacity(records.events.len());
+    for &event in &records.events {
+        if event.kind == EventKind::Terminated && &records.names[event.task] == FAILED_LAUNCH {
+            kept.pop_if(|asked| asked.worker == event.worker && asked.kind == EventKind::Launched);
+        } else {
+            kept.push(event);
+        }
+    }
+    records.events = kept;
 }
 
 /// Where jobs know a machine by its name and not by its id, the name becomes its id.

@@ -29,6 +29,8 @@ use crate::source::sink::Sink;
 const UNGROUPED: &str = "ungrouped machines";
 /// Ends the name of a group that is only guessed from its machines' names.
 const GUESSED: &str = "-*";
+/// In place of a machine's name, it marks the end of a launch that never gave a machine.
+const FAILED_LAUNCH: &str = "(failed launch)";
 /// Why a run ended, if the cloud took its machine away.
 const RECLAIMED: &str = "reclaimed";
 

@@ -32,6 +32,7 @@ struct JobOrPage {
     run_id: Value,
     run_attempt: Value,
     run_url: Option<String>,
+    url: Option<String>,
     workflow_name: Option<String>,
     name: Option<String>,
     status: Option<String>,
@@ -102,6 +103,13 @@ fn read_text(text: &[u8], sink: &mut Sink<'_>) -> serde_json::Result<Option<usiz
 
 /// A job within any other JSON, such as a webhook's payload.
 pub(super) fn read(value: &Value, sink: &mut Sink<'_>) -> Option<Result<(), Stop>> {
+    if value.get("workflow_runs").is_some() {
+        sink.tally.near_miss = Some(
+            "it lists GitHub's workflow runs, which name no runner. Export the jobs of each, from \
+             repos/OWNER/REPO/actions/runs/ID/jobs"
+                .into(),
+        );
+    }
     value
         .get("run_id")
         .and(value.get("runner_name"))
@@ -209,9 +217,7 @@ impl JobOrPage {
         };
         push_run(run, sink)?;
 
-        let path = self
-            .run_url
-            .as_deref()
+        let path = (self.run_url.as_deref().or(self.url.as_deref()))
             .and_then(|url| url.split_once("/repos/")?.1.split_once("/actions/"));
         // A copy ran in an earlier attempt, so it is in no pipeline that is known.
         let pipeline = if is_copy {

@@ -1,14 +1,17 @@
 //! Makes one run of all that the log and the API say of a job.
 
+use std::collections::{BTreeMap, BTreeSet};
+
 use foldhash::HashSet;
 
 use super::config::pool_of_token;
 use super::manager_log::{BY_TOKEN, Milestone};
 use super::{autoscaler, machine};
 use crate::config::Definitions;
-use crate::record::{Names, PoolId, Record, Records, Run, Software, WorkerId};
+use crate::record::{Names, PoolId, Record, Records, Run, Software, Span, WorkerId};
 
-pub(super) fn fold(records: &mut Records, definitions: &Definitions) {
+/// Returns what to say of the pools whose log is shorter than their list of jobs.
+pub(super) fn fold(records: &mut Records, definitions: &Definitions) -> Vec<String> {
     let ours = [super::NAME, machine::NAME, autoscaler::NAME].map(Software::parse);
     // A plain table's run has its machine and both its ends already.
     let is_part = |run: &mut Run| {
@@ -16,16 +19,31 @@ pub(super) fn fold(records: &mut Records, definitions: &Definitions) {
     };
     let mut parts: Vec<Run> = records.runs.extract_if(.., is_part).collect();
     if parts.is_empty() {
-        return;
+        return Vec::new();
     }
     parts.sort_by_key(|run| run.task);
     let names = &mut records.names;
-    let mut jobs: Vec<Run> = parts
-        .chunk_by(|a, b| a.task == b.task)
-        .filter_map(|parts| job(parts, names))
-        .collect();
+    let (mut jobs, mut logged_as) = (Vec::new(), BTreeMap::<PoolId, BTreeSet<PoolId>>::new());
+    for parts in parts.chunk_by(|a, b| a.task == b.task) {
+        let Some(job) = job(parts, names) else {
+            continue;
+        };
+        if let Some(listed) = parts
+            .iter()
+            .find(|part| part.run.is_none())
+            .filter(|_| job.run.is_some())
+        {
+            logged_as.entry(listed.pool).or_default().insert(job.pool);
+        }
+        jobs.push(job);
+    }
+    // A job that the log lacks is in the same pool as its runner's others.
+    for job in jobs.iter_mut().filter(|job| job.run.is_none()) {
+        let pools = logged_as.get(&job.pool).filter(|pools| pools.len() == 1);
+        job.pool = *pools.and_then(BTreeSet::first).unwrap_or(&job.pool);
+    }
 
-    let mut by_token = std::collections::BTreeMap::new();
+    let mut by_token = BTreeMap::new();
     for job in &mut jobs {
         job.pool = *by_token.entry(job.pool).or_insert_with(|| {
             let named = names[job.pool]
@@ -48,10 +66,33 @@ pub(super) fn fold(records: &mut Records, definitions: &Definitions) {
             (job.worker, job.sampled) = (WorkerId(names.intern(&stand_in)), true);
         }
     }
+    jobs.sort_by_key(|job| job.pool);
+    let pools = jobs.chunk_by(|a, b| a.pool == b.pool);
+    let notes = pools.filter_map(|jobs| short_log(jobs, names)).collect();
     records
         .runs
         .extend(jobs.into_iter().map(|job| Run { run: None, ..job }));
     records.resettle();
+    notes
+}
+
+/// `jobs` are one pool's. The two exports never end at just the same job.
+fn short_log(jobs: &[Run], names: &Names) -> Option<String> {
+    const ONE_JOB_IN: usize = 20;
+    let (unlogged, logged): (Vec<&Run>, Vec<&Run>) = jobs.iter().partition(|job| job.sampled);
+    let since = logged.iter().filter_map(|job| job.started).min()?;
+    let until = logged.iter().filter_map(|job| job.resolved).max()?;
+    (unlogged.len() * ONE_JOB_IN > jobs.len()).then(|| {
+        format!(
+            "{}: the manager's log lacks {} of its {} jobs. Export the rest of the log, or keep to \
+             the time that it covers with --since {} --until {}",
+            &names[jobs[0].pool],
+            unlogged.len(),
+            jobs.len(),
+            since.floor(Span::SECOND),
+            until.floor(Span::SECOND)
+        )
+    })
 }
 
 /// `None` if its start is in none of the inputs. It has a run id only if the log shows it accepted.

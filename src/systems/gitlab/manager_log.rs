@@ -130,8 +130,9 @@ impl LineFormat for ManagerLog {
             return Ok(());
         }
         if fields["time"].is_null() {
-            if self.wrapper_time.is_empty() {
-                return Err(Fault::File("has lines with no time: export it with `journalctl -o short-iso`, or set log_format = \"json\"".into()));
+            // syslog's classic times have no year.
+            if sink.clock.parse(&self.wrapper_time).is_err() {
+                return Err(Fault::File("has lines with no time, or with no year: export it with `journalctl -o short-iso`, or set log_format = \"json\"".into()));
             }
             fields["time"] = self.wrapper_time.as_str().into();
         }

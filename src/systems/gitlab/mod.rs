@@ -70,8 +70,7 @@ impl System for GitLab {
     }
 
     fn link(&self, records: &mut Records, definitions: &mut Definitions) -> Vec<String> {
-        folding::fold(records, definitions);
-        Vec::new()
+        folding::fold(records, definitions)
     }
 
     fn lives(&self, pool: &PoolRecords<'_>, given: &Given<'_>) -> Lives {

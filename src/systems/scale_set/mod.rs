@@ -11,6 +11,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
+use self::start_up::StartUps;
 use super::System;
 use super::rented::{self, Handover, Needs, SPARE};
 use crate::advice::{ConfigFile, Edit, Snippet};
@@ -50,6 +51,9 @@ const NEEDS: Needs = Needs {
 const POD_HOURS: &str = "Its hours are those of pods, and not the bill for their nodes. A pod that is saved saves money \
      only if the node autoscaler then removes a node.";
 const WORK_ALONE: &str = "Jobs show a pod only while it works, so its start-up and its wait for a job are in the replay alone.";
+
+const UNSURE_START: &str = "Spare pods hide the slow starts, so the waits fit several lengths of start-up, and the ranges \
+     take in all of them. A longer export, or a time with fewer spares, would narrow those.";
 
 pub(super) struct ScaleSet;
 
@@ -112,8 +116,15 @@ impl System for ScaleSet {
             && clues.doubt.is_none()
             && given.get(|stated| stated.bootstrap).is_none()
         {
-            clues.bootstrap = start_up::of(sample, given, handover.pick_up);
-            clues.doubt = clues.bootstrap.is_none().then(|| "Too few jobs waited for a pod to show how long one takes to start. Give that time with --bootstrap.".into());
+            match start_up::of(sample, given, handover.pick_up) {
+                Ok(StartUps { likeliest, others }) => {
+                    clues
+                        .notes
+                        .extend(others.first().map(|_| UNSURE_START.to_owned()));
+                    (clues.bootstrap, clues.other_boots) = (Some(likeliest), others);
+                }
+                Err(why) => clues.doubt = Some(why),
+            }
         }
         clues
     }

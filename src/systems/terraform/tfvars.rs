@@ -244,7 +244,8 @@ pub(super) fn give_pools_their_entries(
                 .is_some();
         definitions.lend(&entry, &records.names[pool], is_split.then_some(
             "Its jobs are from several repositories, and without enable_organization_runners each has \
-             runners of its own. For advice, give one repository's jobs at a time.",
+             runners of its own. For advice, give one repository's jobs at a time, with the records of only \
+             its own machines, which their tag ghr:Owner names.",
         ));
     }
     notes
