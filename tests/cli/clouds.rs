@@ -172,7 +172,7 @@ fn state_changes_end_the_lives_that_cloudtrail_began() {
 }
 
 #[test]
-fn a_gce_machine_is_found_by_its_name() {
+fn a_gce_machine_is_found_by_its_name_and_a_failed_launch_is_none() {
     let entry = |method: &str, name: &str, edge: &str, at| {
         json!({
             "timestamp": iso(at), "operation": {edge: true}, "resource": {"labels": {"instance_id": format!("77{}", name.len()), "zone": "z"}},
@@ -187,7 +187,12 @@ fn a_gce_machine_is_found_by_its_name() {
             entry("delete", name, "last", end + 40),
         ]
     });
-    let scratch = beside_a_job("audit.json", json!(entries.concat()));
+    let mut failed = ["first", "last"].map(|edge| entry("insert", "ci-ccc", edge, 60));
+    failed[1]["protoPayload"]["status"] = json!({"code": 8});
+    let scratch = beside_a_job(
+        "audit.json",
+        json!([entries.concat(), failed.into()].concat()),
+    );
     scratch.write("in/jobs.json", page(&[job(1, "ci-a", [-20, 180, 1980])]));
     shows_both_machines(&scratch);
 }
@@ -270,4 +275,37 @@ fn a_bill_gives_the_money_of_our_machines_hours_alone() {
         1,
         "only a bill, of 1.500 hours on 2 instances",
     );
+}
+
+#[test]
+fn hours_that_a_commitment_covers_are_not_priced() {
+    let hour = format!("{},{}", iso(0), iso(3600));
+    let scratch = beside_a_job("trail.json", json!({"Records": trail()}));
+    let header = "ChargePeriodStart,ChargePeriodEnd,ResourceId,ResourceType,ConsumedUnit,ConsumedQuantity,BilledCost";
+    let rows =
+        format!("{hour},{WORKED},instance,Hours,1,0.40\n{hour},{UNUSED},instance,Hours,0.5,0");
+    scratch.write("in/bill.csv", format!("{header}\n{rows}\n"));
+    assert_eq!(scratch.pool("waste in")["cost"], 0.4);
+}
+
+#[test]
+fn a_spare_with_no_end_may_still_be_up_and_many_with_none_make_overhead_a_lower_bound() {
+    let id = |hour: i64| format!("i-0d{hour:015}");
+    let (mut records, mut jobs) = (Vec::new(), Vec::new());
+    for hour in 0..20 {
+        let at = 3600 * hour;
+        records.push(launched(&id(hour), "ci", at));
+        jobs.push(job(hour as u32, &id(hour), [at - 20, at + 180, at + 1980]));
+    }
+    let scratch = Scratch::with("jobs.json", page(&jobs));
+    scratch.write("launches.json", json!({"Records": records}).to_string());
+    has(scratch.ok("waste ."), "is at least");
+
+    let ends = Vec::from_iter((1..20).map(|hour| terminated(&id(hour), 3600 * hour + 3600)));
+    scratch.write("ends.json", json!({"Records": ends}).to_string());
+    let unknown = || scratch.pool("waste .")["hours"]["unknown"].take();
+    assert_eq!(unknown(), 0.0);
+    let spare = "idle_config = [{ cron = \"* * * * * *\", timeZone = \"UTC\", idleCount = 1 }]\n";
+    scratch.write("runners.tfvars", spare);
+    assert_eq!(unknown(), 19.45);
 }

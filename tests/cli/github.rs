@@ -248,3 +248,73 @@ fn a_page_larger_than_a_batch_is_read_whole() {
         .collect();
     assert_eq!(waste(&jobs)[0]["hours"]["task"], 250.0);
 }
+
+/// When each job of a scale set arrived and started. Six pods in ten find a node ready, and the
+/// others take up to 200 s.
+fn scale_set(spare: usize, seed: u64) -> Vec<(i64, i64)> {
+    let (mut dice, mut now, mut arrivals) = (Dice(seed), 0.0, Vec::new());
+    while now < 3.0 * 86_400.0 {
+        now += dice.exponential(600.0);
+        arrivals.extend(vec![now as i64; 1 + (6.0 * dice.unit()) as usize]);
+    }
+    let mut start_up = || match dice.unit() < 0.6 {
+        true => 8.0 + 7.0 * dice.unit(),
+        false => 90.0 + 110.0 * dice.unit(),
+    };
+    let mut pods = vec![0; spare];
+    pods.extend(arrivals.iter().map(|at| at + start_up() as i64));
+    pods.sort();
+    let started = |(&at, pod): (&i64, i64)| (at, at.max(pod));
+    arrivals.iter().zip(pods).map(started).collect()
+}
+
+fn exported(jobs: &[(i64, i64)], stated_spare: usize) -> Scratch {
+    let one = |(&(at, start), id): (&(i64, i64), u32)| {
+        let job = job(id, &format!("set-runner-{id:05}"), [at, start, start + 300]);
+        with(job, json!({"labels": ["set"], "run_id": id}))
+    };
+    let jobs: Vec<Value> = jobs.iter().zip(1..).map(one).collect();
+    let scratch = Scratch::with("jobs.json", json_lines(&jobs));
+    let values = "githubConfigUrl: https://github.example/acme\nrunnerScaleSetName: set";
+    scratch.write(
+        "values.yaml",
+        format!("{values}\nminRunners: {stated_spare}\n"),
+    );
+    scratch
+}
+
+#[test]
+fn a_range_takes_in_the_slow_pods_that_spares_hide() {
+    let mean_wait = |jobs: &[(i64, i64)]| {
+        jobs.iter()
+            .map(|(at, start)| (start - at) as f64)
+            .sum::<f64>()
+            / jobs.len() as f64
+    };
+    for seed in 1..4 {
+        let today = scale_set(4, seed);
+        let truth = mean_wait(&scale_set(0, seed)) - mean_wait(&today);
+        let effect = exported(&today, 4).pool("simulate . --set minRunners=0")["effect"].take();
+        let range = &effect["extra_wait_s_range"];
+        assert!(
+            (number(&range[0])..number(&range[1])).contains(&truth),
+            "{truth} {range}"
+        );
+    }
+}
+
+#[test]
+fn a_values_file_that_the_waits_contradict_gets_no_advice() {
+    let advice = exported(&scale_set(3, 1), 4).pool("recommend .");
+    assert_eq!(advice["verdict"], "not_enough_evidence");
+    has(
+        &advice["reason"],
+        "The waits fit a minRunners of 3, and not the 4",
+    );
+}
+
+#[test]
+fn a_list_of_workflow_runs_is_named_as_the_wrong_export() {
+    let runs = json!({"total_count": 1, "workflow_runs": [{"id": 1}]});
+    Scratch::with("runs.json", runs.to_string()).says("waste runs.json", 1, "runs/ID/jobs");
+}

@@ -257,3 +257,20 @@ fn no_message_quotes_a_token() {
     );
     assert!(!ran.err.contains("SECRET"), "{}", ran.err);
 }
+
+#[test]
+fn a_job_that_the_log_lacks_stays_in_its_runners_pool() {
+    let earlier = json!({"id": 7000, "started_at": iso(-9000), "finished_at": iso(-8000)});
+    let scratch = Scratch::with("jobs", json_lines(&[listed(), with(listed(), earlier)]));
+    scratch.write("log", as_json(&story()));
+    scratch.write("config.toml", CONFIG);
+    let waste = scratch.json("waste .");
+    assert_eq!(waste["pools"][0]["tasks"], 2);
+    has(&waste["inputs"]["notes"], "lacks 1 of its 2 jobs");
+}
+
+#[test]
+fn a_log_with_no_year_is_refused_whole() {
+    let line = "Sep  7 10:00:00 h gitlab-runner[1]: Added job to processing list  job=1 runner=a\n";
+    Scratch::with("log", line).says("waste log", 1, "journalctl -o short-iso");
+}

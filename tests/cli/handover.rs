@@ -218,7 +218,7 @@ pools:
 
     scratch.write("older.yml", yaml.replace("default: 60", "default: 900"));
     has(
-        &scratch.pool("recommend .")["notes"],
+        &scratch.pool("recommend .")["reason"],
         "no definition was used",
     );
 }

@@ -273,6 +273,25 @@ mod tests {
     }
 
     #[test]
+    fn an_instance_that_is_leaving_holds_back_a_launch() {
+        let job = |arrival| Task {
+            arrival: at(arrival),
+            duration: Span::MINUTE,
+            ..Task::default()
+        };
+        // The first job ends at 120 s, and its instance at 145 s.
+        let mut model = model("buildkite-scaler", vec![job(0), job(121)], Vec::new());
+        model.traits.exiting = Span::secs(25);
+        let settings = model.current.but(&knobs::ONE_JOB, Setting::Flag(true));
+        let journal = model.journal(
+            &settings.but(&knobs::COOLDOWN, Setting::Length(Span::ZERO)),
+            0,
+        );
+        let launched_by = |seconds| seen(&journal, EventKind::Requested, at(seconds)).len();
+        assert_eq!([launched_by(149), launched_by(150)], [1, 2]);
+    }
+
+    #[test]
     fn a_cooldown_holds_the_group_at_its_size() {
         let job = |arrival| Task {
             arrival: at(arrival),
