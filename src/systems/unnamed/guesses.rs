@@ -87,6 +87,9 @@ fn cooldowns(sample: &Sample<'_>, fit: &Fit) -> OpenPoint {
     let shortest = quantile(&gaps, cooldown::SHORTEST).filter(|&gap| {
         gaps.len() >= cooldown::FEWEST_WAVES && gap > fit.model.traits.pass_interval * 3 / 2
     });
+    // Work that comes by the clock spaces its launches too, but none of it waits for that.
+    let long_wait = fit.observed.as_ref().and_then(|seen| seen.wait_p99_s);
+    let shortest = shortest.filter(|gap| long_wait > Some(gap.as_secs() / 2.0));
     let step = fit.model.traits.pass_interval.min(Span::secs(30));
     let lengths = shortest
         .into_iter()
