@@ -4,9 +4,8 @@ use std::fs::File;
 use std::io::{self, Read};
 
 use arrow_array::cast::AsArray;
-use arrow_array::types::{Date32Type, Float64Type, Int64Type};
+use arrow_array::types::*;
 use arrow_array::{Array, ArrayRef, RecordBatch, StringArray};
-use arrow_cast::cast;
 use arrow_schema::{ArrowError, DataType, Fields, TimeUnit};
 use parquet::arrow::ProjectionMask;
 use parquet::arrow::arrow_reader::{ArrowReaderOptions, ParquetRecordBatchReaderBuilder};
@@ -160,54 +159,88 @@ enum Decoded {
 }
 
 impl Decoded {
+    /// Arrow's own `cast` would do this, and would add a third to the binary.
     fn of(array: &ArrayRef) -> Result<Decoded, ArrowError> {
-        let integers = |cell: &dyn Fn(i64) -> Cell<'static>| {
-            let counts = cast(array, &DataType::Int64)?;
-            Ok(Decoded::Other(
-                counts
-                    .as_primitive::<Int64Type>()
-                    .iter()
-                    .map(|count| count.map(cell).unwrap_or_default())
-                    .collect(),
-            ))
-        };
-        match array.data_type() {
-            DataType::Timestamp(unit, _) => integers(&|count| {
-                Cell::Time(Time(match unit {
-                    TimeUnit::Second => count.saturating_mul(1000),
-                    TimeUnit::Millisecond => count,
-                    TimeUnit::Microsecond => count / 1000,
-                    TimeUnit::Nanosecond => count / 1_000_000,
-                }))
-            }),
-            DataType::Date32 => {
-                let days = array.as_primitive::<Date32Type>().iter();
-                Ok(Decoded::Other(
-                    days.map(|day| {
-                        day.map(|day| Cell::Time(Time(0) + Span::DAY * day.into()))
-                            .unwrap_or_default()
-                    })
-                    .collect(),
-                ))
+        let time = |millis: i64| Cell::Time(Time(millis));
+        Ok(match array.data_type() {
+            DataType::Utf8 => Decoded::Text(array.as_string().clone()),
+            DataType::Binary => {
+                Decoded::Text(StringArray::try_from_binary(array.as_binary().clone())?)
             }
-            DataType::Int64 | DataType::Int32 => integers(&Cell::Integer),
+            DataType::Null => Decoded::Text(StringArray::new_null(array.len())),
+            DataType::Boolean => {
+                let spelled = |flag: Option<bool>| Some(if flag? { "true" } else { "false" });
+                Decoded::Text(array.as_boolean().iter().map(spelled).collect())
+            }
+            DataType::Int8 => Decoded::integers::<Int8Type>(array),
+            DataType::Int16 => Decoded::integers::<Int16Type>(array),
+            DataType::Int32 => Decoded::integers::<Int32Type>(array),
+            DataType::Int64 => Decoded::integers::<Int64Type>(array),
+            DataType::UInt8 => Decoded::integers::<UInt8Type>(array),
+            DataType::UInt16 => Decoded::integers::<UInt16Type>(array),
+            DataType::UInt32 => Decoded::integers::<UInt32Type>(array),
+            DataType::UInt64 => Decoded::spelled::<UInt64Type>(array, |id| id.to_string()),
+            DataType::Float32 => {
+                Decoded::spelled::<Float32Type>(array, |number| number.to_string())
+            }
             DataType::Float64 => {
-                let numbers = array.as_primitive::<Float64Type>().iter();
-                Ok(Decoded::Other(
-                    numbers
-                        .map(|number| {
-                            number
-                                .filter(|n| !n.is_nan())
-                                .map(Cell::Float)
-                                .unwrap_or_default()
-                        })
-                        .collect(),
-                ))
+                Decoded::each::<Float64Type>(array, |number| match number.is_nan() {
+                    true => Cell::Empty,
+                    false => Cell::Float(number),
+                })
             }
-            _ => Ok(Decoded::Text(
-                cast(array, &DataType::Utf8)?.as_string().clone(),
-            )),
-        }
+            &DataType::Decimal128(digits, scale) => {
+                Decoded::spelled::<Decimal128Type>(array, |units| {
+                    Decimal128Type::format_decimal(units, digits, scale)
+                })
+            }
+            &DataType::Decimal256(digits, scale) => {
+                Decoded::spelled::<Decimal256Type>(array, |units| {
+                    Decimal256Type::format_decimal(units, digits, scale)
+                })
+            }
+            DataType::Date32 => {
+                Decoded::each::<Date32Type>(array, |day| time(Span::DAY.0 * i64::from(day)))
+            }
+            DataType::Timestamp(TimeUnit::Millisecond, _) => {
+                Decoded::each::<TimestampMillisecondType>(array, time)
+            }
+            DataType::Timestamp(TimeUnit::Microsecond, _) => {
+                Decoded::each::<TimestampMicrosecondType>(array, |count| time(count / 1000))
+            }
+            DataType::Timestamp(TimeUnit::Nanosecond, _) => {
+                Decoded::each::<TimestampNanosecondType>(array, |count| time(count / 1_000_000))
+            }
+            other => {
+                let why =
+                    format!("it has the type {other}. Export it as text, a number or a timestamp");
+                return Err(ArrowError::CastError(why));
+            }
+        })
+    }
+
+    fn each<T: ArrowPrimitiveType>(
+        array: &ArrayRef,
+        cell: impl Fn(T::Native) -> Cell<'static>,
+    ) -> Decoded {
+        let values = array.as_primitive::<T>().iter();
+        Decoded::Other(
+            values
+                .map(|value| value.map(&cell).unwrap_or_default())
+                .collect(),
+        )
+    }
+
+    fn integers<T: ArrowPrimitiveType<Native: Into<i64>>>(array: &ArrayRef) -> Decoded {
+        Decoded::each::<T>(array, |count| Cell::Integer(count.into()))
+    }
+
+    fn spelled<T: ArrowPrimitiveType>(
+        array: &ArrayRef,
+        text: impl Fn(T::Native) -> String,
+    ) -> Decoded {
+        let values = array.as_primitive::<T>().iter();
+        Decoded::Text(values.map(|value| value.map(&text)).collect())
     }
 
     fn cell(&self, row: usize) -> Cell<'_> {

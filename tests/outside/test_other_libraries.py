@@ -32,6 +32,18 @@ def test_pyarrow_s_parquet_gives_the_figures_of_the_csv(idlewise, events, tmp_pa
     assert idlewise.waste(tmp_path) == idlewise.waste(idlewise.fleet / "worker_metrics.csv.gz")
 
 
+@pytest.mark.parametrize(
+    "kind", ["int16", "uint8", "uint64", "float32", pyarrow.decimal128(38, 9), pyarrow.decimal256(76, 38), "binary"]
+)
+def test_a_parquet_number_of_any_type_is_read(idlewise, tmp_path, kind):
+    lengths = pyarrow.array(["180", None]).cast(kind)
+    started = pyarrow.array([datetime.datetime(2025, 3, 3)] * 2, pyarrow.timestamp("ns"))
+    columns = {"pool": ["p"] * 2, "task_id": ["a", "b"], "worker_id": ["w", "x"], "sampled": [False] * 2}
+    table = pyarrow.table(columns | {"started": started, "duration_s": lengths})
+    pyarrow.parquet.write_table(table, tmp_path / "runs")
+    assert idlewise.waste(tmp_path)[0]["hours"]["task"] == 0.05
+
+
 @pytest.mark.parametrize("codec", ["snappy", "deflate", "null"])
 @pytest.mark.parametrize("logical", [False, True])
 def test_fastavro_s_avro_gives_the_figures_of_the_csv(idlewise, events, tmp_path, codec, logical):
