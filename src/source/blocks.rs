@@ -15,7 +15,7 @@ use super::open::Stream;
 use super::sink::{Reader, Sink, locked};
 
 /// Small enough to be scanned while it is still in the core's own cache.
-const BLOCK_BYTES: usize = 128 << 10;
+const BLOCK_BYTES: usize = 256 << 10;
 /// Room for a whole page of an API's JSON on one line.
 pub(super) const LONGEST_LINE: usize = 16 << 20;
 

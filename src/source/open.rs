@@ -1,13 +1,16 @@
 //! The one place that opens, inflates and decodes.
 
 use std::fs::File;
-use std::io::{self, Cursor, Read};
+use std::io::{self, BufReader, Cursor, Read};
 use std::path::Path;
 
 use encoding_rs_io::DecodeReaderBytesBuilder;
-use flate2::read::MultiGzDecoder;
+use flate2::bufread::MultiGzDecoder;
 
 use super::walk::Input;
+
+/// The inflater is slow at the start of each call, so it is given enough to fill a block in one.
+const PACKED_BYTES: usize = 256 << 10;
 
 /// Told of every further byte taken from the inputs.
 pub(crate) type Progress<'a> = &'a (dyn Fn(u64) + Sync);
@@ -42,7 +45,10 @@ pub(super) fn inflated<'a>(input: &Input, progress: Progress<'a>) -> io::Result<
     };
     let Peeked { head, whole } = peek(Box::new(Counted { raw, progress }), 4);
     let stream: Stream<'_> = match head[..] {
-        [0x1f, 0x8b, ..] => Box::new(MultiGzDecoder::new(whole)),
+        [0x1f, 0x8b, ..] => Box::new(MultiGzDecoder::new(BufReader::with_capacity(
+            PACKED_BYTES,
+            whole,
+        ))),
         [0x28, 0xb5, 0x2f, 0xfd] | [0x50..=0x5f, 0x2a, 0x4d, 0x18] => {
             Box::new(zstd::Decoder::new(whole)?)
         }
