@@ -180,7 +180,7 @@ impl Search<'_> {
         let tried = self
             .values(knob)
             .into_par_iter()
-            .filter_map(|timeout| self.attempt(settings.but(knob, timeout)));
+            .filter_map(|timeout| self.sketch(settings.but(knob, timeout)));
         let allowed = tried.filter(|tried| self.allows(tried));
         allowed
             .min_by(|a, b| b.effect.saved_hours.total_cmp(&a.effect.saved_hours))

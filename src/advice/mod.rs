@@ -227,6 +227,10 @@ impl Advice {
 
     /// The options that a point of the curve is. Reports of the first release name only the advice.
     pub fn options_at(&self, point: &Point) -> Vec<&'static str> {
+        let saves_alike = |offer: &Proposition| offer.effect.saved_percent == point.saved_percent;
+        if !self.options.is_empty() && !self.options.iter().any(saves_alike) {
+            return Vec::new();
+        }
         let changes = [
             (self.current.settings()).changes_to(&point.choice.settings(), self.software),
             point.other_changes.clone(),

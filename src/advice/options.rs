@@ -69,8 +69,11 @@ impl Search<'_> {
     /// Where several are as cheap to within the replay's own error, the gain is not worth a further
     /// changed setting or more waiting.
     fn cheapest(&self) -> Option<&Tried> {
-        let hours = |tried: &Tried| tried.trial.billed_hours(self.earlier());
-        let (today, must_change) = (hours(self.today()), self.misses_target());
+        let (today, must_change) = (
+            self.baseline.billed_hours(self.earlier()),
+            self.misses_target(),
+        );
+        let hours = |tried: &Tried| today - tried.earlier_saved_hours;
         let cheaper = || (self.allowed()).filter(|tried| must_change || hours(tried) < today);
         // One that is cheapest by the luck of a few days must not hide one that clearly saves.
         let has_clear = !must_change && cheaper().any(Tried::clearly_saves);

@@ -2,7 +2,7 @@
 
 use crate::config::Claim;
 use crate::fit::Fit;
-use crate::replay::{Effect, Leeway, Model, Settings, Trial};
+use crate::replay::{Effect, Leeway, Model, Trial};
 
 /// Each with its replay of today's settings.
 pub(super) struct Rivals(Vec<(Model, Trial)>);
@@ -30,11 +30,16 @@ impl Rivals {
         self.0.push((model, today));
     }
 
-    /// Widens the effect of `settings`, and gives each rival's replay of them.
-    pub fn cover(&self, effect: &mut Effect, settings: &Settings, leeway: Leeway) -> Vec<Trial> {
+    /// Widens the effect by that of `replay` in each rival, and gives those replays.
+    pub fn cover(
+        &self,
+        effect: &mut Effect,
+        leeway: Leeway,
+        replay: impl Fn(&Model) -> Trial,
+    ) -> Vec<Trial> {
         let replay = |(model, today): &(Model, Trial)| {
-            let trial = model.trial(settings);
-            effect.cover(&Effect::of(today, &trial, leeway));
+            let trial = replay(model);
+            effect.cover(&Effect::of(&today.like(&trial), &trial, leeway));
             trial
         };
         self.0.iter().map(replay).collect()

@@ -51,6 +51,7 @@ impl Search<'_> {
         }
         self.try_all(grid);
         for _ in 0..ROUNDS {
+            self.firm_leads();
             let near = self.near_the_limit(knob);
             self.try_all(
                 near.iter()

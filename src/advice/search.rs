@@ -1,4 +1,8 @@
 //! Tries the values of several knobs together.
+//!
+//! Each setting is first *sketched*, in one replay. That shows no spread, so its range of waits is
+//! too hopeful, and a good setting is seldom missed. Whichever lead are then replayed in full, until
+//! the leaders are all settings that have been.
 
 use std::ops::Range;
 
@@ -12,7 +16,8 @@ use super::{Choice, Point};
 use crate::fit::Fit;
 use crate::knob::{Change, Domain, Knob, Role, Setting, Tries, Varied};
 use crate::record::{Span, Window};
-use crate::replay::{Effect, Period, Settings, Trial};
+use crate::replay::{Effect, Model, Period, Settings, Trial};
+use crate::stats::round;
 
 /// About what can be replayed in a minute for a large pool. Knobs beyond it are tried one at a
 /// time.
@@ -37,6 +42,8 @@ pub(super) struct Tried {
     pub settings: Settings,
     pub trial: Trial,
     pub effect: Effect,
+    /// In the part of the history on which the choice is made.
+    pub earlier_saved_hours: f64,
     /// The same replay in each of the [`Rivals`].
     pub in_rivals: Vec<Trial>,
 }
@@ -89,6 +96,7 @@ impl<'a> Search<'a> {
                 settings,
                 trial: baseline.clone(),
                 effect: Effect::default(),
+                earlier_saved_hours: 0.0,
                 in_rivals: Vec::new(),
             }],
             baseline,
@@ -117,17 +125,24 @@ impl<'a> Search<'a> {
         self.baseline.figures.hours / self.fit.model.workload.period.length().as_hours()
     }
 
+    /// `None` if the settings cannot be replayed.
     pub fn attempt(&self, settings: Settings) -> Option<Tried> {
-        let trial = self
-            .fit
-            .model
-            .refusal(&settings)
-            .is_none()
-            .then(|| self.fit.model.trial(&settings))?;
-        let leeway = self.trust.leeway(&settings);
-        let mut effect = Effect::of(&self.baseline, &trial, leeway);
-        let in_rivals = self.rivals.cover(&mut effect, &settings, leeway);
+        self.weigh(settings, Model::trial)
+    }
+
+    pub fn sketch(&self, settings: Settings) -> Option<Tried> {
+        self.weigh(settings, Model::sketch)
+    }
+
+    fn weigh(&self, settings: Settings, replay: fn(&Model, &Settings) -> Trial) -> Option<Tried> {
+        let model = &self.fit.model;
+        let trial = (model.refusal(&settings).is_none()).then(|| replay(model, &settings))?;
+        let (baseline, leeway) = (self.baseline.like(&trial), self.trust.leeway(&settings));
+        let mut effect = Effect::of(&baseline, &trial, leeway);
+        let in_rivals = (self.rivals).cover(&mut effect, leeway, |rival| replay(rival, &settings));
         Some(Tried {
+            earlier_saved_hours: baseline.billed_hours(self.earlier())
+                - trial.billed_hours(self.earlier()),
             effect,
             in_rivals,
             trial,
@@ -138,6 +153,7 @@ impl<'a> Search<'a> {
     /// From an earlier replay, if there was one.
     pub fn known_or_attempt(&self, settings: &Settings) -> Option<Tried> {
         let known = self.tried.iter().find(|tried| tried.settings == *settings);
+        let known = known.filter(|tried| !tried.trial.is_sketch());
         known.cloned().or_else(|| self.attempt(settings.clone()))
     }
 
@@ -317,25 +333,48 @@ impl<'a> Search<'a> {
             .filter(|settings| self.keeps_least_timeout(settings))
             .filter(|settings| seen.insert(self.behaviour(settings)))
             .collect();
-        self.replay_all(fresh);
-    }
-
-    /// Replays just these settings, if they are not among those tried. Returns whether they now are.
-    pub fn include(&mut self, settings: &Settings) -> bool {
-        if self.replay_of(settings).settings != *settings {
-            self.replay_all(vec![settings.clone()]);
-        }
-        self.replay_of(settings).settings == *settings
-    }
-
-    fn replay_all(&mut self, fresh: Vec<Settings>) {
-        let mut tried: Vec<Tried> = fresh
+        let sketches = fresh
             .into_par_iter()
-            .filter_map(|settings| self.attempt(settings))
-            .collect();
+            .filter_map(|settings| self.sketch(settings));
+        self.add(sketches.collect());
+    }
+
+    /// Replays just these settings in full, unless they have been. Returns whether they could be.
+    pub fn include(&mut self, settings: &Settings) -> bool {
+        let Some(tried) = self.known_or_attempt(settings) else {
+            return false;
+        };
+        match self
+            .tried
+            .iter_mut()
+            .find(|known| known.settings == *settings)
+        {
+            Some(known) => *known = tried,
+            None => self.add(vec![tried]),
+        }
+        true
+    }
+
+    fn add(&mut self, mut tried: Vec<Tried>) {
         tried.append(&mut self.tried);
         tried.sort_by_cached_key(|tried| self.behaviour(&tried.settings));
         self.tried = tried;
+    }
+
+    /// The leads, once each has been replayed in full. The milder ones are chosen beside the
+    /// cheapest, so that comes first.
+    pub(super) fn firm_leads(&mut self) -> [Settings; 3] {
+        loop {
+            let leads = self.leads();
+            let mut sketched = leads
+                .iter()
+                .rev()
+                .filter(|lead| self.replay_of(lead).trial.is_sketch());
+            match sketched.next().cloned() {
+                Some(lead) if self.include(&lead) => {}
+                _ => return leads,
+            }
+        }
     }
 
     /// Each of `bases` as it is, so that today's value stands for those that act like it, and with
@@ -367,12 +406,13 @@ impl<'a> Search<'a> {
         if self.tried.len() > plain {
             self.refine();
         }
+        self.firm_leads();
     }
 
     fn refine(&mut self) {
         for _ in 0..REFINEMENTS {
             for knob in self.varied.clone() {
-                let leads = self.leads();
+                let leads = self.firm_leads();
                 self.try_all(
                     leads
                         .iter()
@@ -450,7 +490,7 @@ impl<'a> Search<'a> {
                 .iter()
                 .skip(1)
                 .all(|knob| a.settings.get(knob) == b.settings.get(knob))
-                && a.trial.figures.billed_hours == b.trial.figures.billed_hours
+                && a.trial.outcomes[0].phases.total() == b.trial.outcomes[0].phases.total()
         });
         let shown = alike.flat_map(|alike| {
             let first = alike.first().filter(|_| !alike.iter().any(is_marked));
@@ -467,7 +507,14 @@ impl<'a> Search<'a> {
                 current.changes_to(settings, self.fit.software),
                 self.fit.software,
             ),
-            billed_hours: trial.figures.billed_hours,
+            billed_hours: match trial.is_sketch() {
+                // So that its hours and its saving agree.
+                true => round(
+                    self.baseline.figures.billed_hours * (1.0 - effect.saved_percent / 100.0),
+                    4,
+                ),
+                false => trial.figures.billed_hours,
+            },
             wait_mean_s: trial.figures.wait_mean_s.unwrap_or_default(),
             wait_p95_s: trial.figures.wait_p95_s.unwrap_or_default(),
             wait_median_s: trial.figures.wait_median_s,

@@ -89,7 +89,7 @@ impl Simulation {
             };
             let mut effect = Effect::of(baseline, &candidate, leeway);
             if what_if.is_none() {
-                Rivals::of(fit).cover(&mut effect, settings, leeway);
+                Rivals::of(fit).cover(&mut effect, leeway, |rival| rival.trial(settings));
             }
             effect
         });

@@ -180,7 +180,7 @@ fn unseen_queue(fit: &Fit, baseline: &Trial) -> [f64; 2] {
     }
     let wait = |trial: &Trial| trial.figures.wait_mean_s.unwrap_or_default();
     let rivals = fit.rivals(baseline).into_iter();
-    let rivals = rivals.map(|rival| (wait(&rival.trial(&rival.current)), rival));
+    let rivals = rivals.map(|rival| (wait(&rival.brief_trial(&rival.current, baseline)), rival));
     let Some((crowded_today, crowded)) = rivals.max_by(|a, b| a.0.total_cmp(&b.0)) else {
         return [LEAST_UNSEEN_QUEUE; 2];
     };
@@ -200,14 +200,16 @@ fn unseen_queue(fit: &Fit, baseline: &Trial) -> [f64; 2] {
     ];
     probes.map(|(idle_timeout, max_tasks)| {
         let probed = |model: &Model| {
-            wait(&model.trial(&Settings {
+            let settings = Settings {
                 idle_timeout,
                 max_tasks,
                 ..model.current.clone()
-            }))
+            };
+            model.brief_trial(&settings, baseline)
         };
-        let usual = probed(&fit.model) - wait(baseline);
-        let most = probed(&crowded) - crowded_today;
+        let in_model = probed(&fit.model);
+        let usual = wait(&in_model) - wait(&baseline.like(&in_model));
+        let most = wait(&probed(&crowded)) - crowded_today;
         // A change of under a second is noise, and has no proportion.
         let excess = if usual.abs() < 1.0 {
             0.0

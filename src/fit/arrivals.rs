@@ -6,7 +6,7 @@
 
 use super::capacity::UNDER_CAP;
 use super::census::Census;
-use super::passes::Pass;
+use super::passes::{Pass, telling};
 use super::rivals::Inference;
 use super::work::PastTask;
 use super::{Found, Sample};
@@ -51,7 +51,7 @@ fn threshold(holds: impl Fn(u32) -> bool) -> u32 {
 
 impl Bounds {
     /// Runs the provisioner's formula backwards at every pass.
-    pub fn of(census: &Census, passes: &[Pass], traits: &Traits, settings: &Settings) -> Bounds {
+    pub fn of(passes: &[Pass], traits: &Traits, settings: &Settings) -> Bounds {
         // Near the cap the history's own small errors decide whether there was room.
         let crowded = settings.max_capacity.map_or(u32::MAX, |cap| {
             (cap - cap / UNDER_CAP).saturating_sub(traits.slots)
@@ -90,13 +90,13 @@ impl Bounds {
                 threshold(|pending| launches(pending) >= pass.launched)
             };
             let most = match () {
-                _ if census.idle.at(pass.at) > 0 => 0,
+                _ if pass.has_idler => 0,
                 _ if size >= crowded || is_cooling => BOUNDLESS,
                 _ => threshold(|pending| launches(pending) > pass.launched).saturating_sub(1),
             };
             Bound {
                 at: pass.at,
-                started: census.running.started_by(pass.at),
+                started: pass.started,
                 least,
                 most,
                 launched: pass.launched > 0,
@@ -225,7 +225,8 @@ pub(super) fn of(
         ));
     }
     let mut note = None;
-    let mut bounds = Bounds::of(census, passes, traits, current);
+    let telling = telling(passes);
+    let mut bounds = Bounds::of(&telling, traits, current);
     let logged: Vec<_> = sample
         .history
         .estimates
@@ -263,8 +264,8 @@ pub(super) fn of(
     Arrivals {
         how: Found::fitted("inferred", detail),
         inferred: bounds.draw(census, since),
-        inference: (!is_logged).then(|| Inference {
-            passes: passes.to_vec(),
+        inference: (!is_logged).then_some(Inference {
+            passes: telling,
             since,
         }),
         note,

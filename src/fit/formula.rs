@@ -4,7 +4,7 @@ use rayon::prelude::*;
 
 use super::arrivals::Bounds;
 use super::census::Census;
-use super::passes::Pass;
+use super::passes::{Pass, telling};
 use super::{Clues, FEWEST_LAUNCHES, Found, LOGGED, Sample};
 use crate::config::Given;
 use crate::knob::{Setting, shared};
@@ -138,9 +138,10 @@ fn by_agreement<'a>(
     passes: &[Pass],
     traits: &Traits,
 ) -> Option<(&'a Settings, String)> {
+    let passes = telling(passes);
     let scores: Vec<(f64, f64)> = candidates
         .par_iter()
-        .map(|settings| Bounds::of(census, passes, traits, settings).agreement(census))
+        .map(|settings| Bounds::of(&passes, traits, settings).agreement(census))
         .collect();
     // The plainest of those that the history cannot tell from the best.
     let highest = scores.iter().map(|&(score, _)| score).reduce(f64::max)?;

@@ -51,6 +51,19 @@ pub(super) struct Pass {
     /// Before it launched anything. `pending` is 0 where it is not known.
     pub counts: Counts,
     pub launched: u32,
+    /// How many tasks had started.
+    pub started: u32,
+    pub has_idler: bool,
+}
+
+/// Without those amid a row of quiet passes that all saw the same, which say no more of the queue
+/// than its first and its last. In a small pool that is nearly all of them.
+pub(super) fn telling(passes: &[Pass]) -> Vec<Pass> {
+    let seen = |pass: &Pass| (pass.launched, pass.counts, pass.started, pass.has_idler);
+    let rows = passes.chunk_by(|a, b| a.launched == 0 && seen(a) == seen(b));
+    rows.flat_map(|row| row.iter().step_by((row.len() - 1).max(1)))
+        .copied()
+        .collect()
 }
 
 pub(super) struct Passes {
@@ -185,10 +198,11 @@ pub(crate) fn resonance(times: &[Time], interval: Span) -> (f64, Span) {
     for at in times {
         counts[((at.0 / 1000) as u32 % seconds) as usize] += 1;
     }
+    // Horner's rule, which turns the sum by one second at each step and needs only one sine.
+    let (sin, cos) = (TAU / f64::from(seconds)).sin_cos();
     let (mut x, mut y) = (0.0, 0.0);
-    for (second, &count) in counts.iter().enumerate() {
-        let (sin, cos) = (TAU * second as f64 / f64::from(seconds)).sin_cos();
-        (x, y) = (x + f64::from(count) * cos, y + f64::from(count) * sin);
+    for &count in counts.iter().rev() {
+        (x, y) = (x * cos - y * sin + f64::from(count), x * sin + y * cos);
     }
     (
         x.hypot(y),
@@ -326,6 +340,8 @@ fn passes(
             at,
             counts,
             launched: launched as u32,
+            started: census.running.started_by(at),
+            has_idler: census.idle.at(at) > 0,
         }
     };
     let mut passes: Vec<Pass> = Vec::new();

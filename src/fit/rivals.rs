@@ -37,12 +37,12 @@ impl Fit {
             true => &RATIOS[..],
             false => &[current.scaling_ratio],
         };
-        let fewest = baseline.figures.instances as f64 * (1.0 - FEWER_LAUNCHES);
+        let fewest = f64::from(baseline.outcomes[0].instances) * (1.0 - FEWER_LAUNCHES);
         let most_sparing = |provisioner| {
             let model = |&ratio: &f64| self.as_if(inference, provisioner, ratio);
             let fitting = ratios.partition_point(|ratio| {
                 let model = model(ratio);
-                model.trial(&model.current).figures.instances as f64 >= fewest
+                model.sketch(&model.current).figures.instances as f64 >= fewest
             });
             ratios[..fitting].last().map(model)
         };
@@ -62,12 +62,7 @@ impl Fit {
             scaling_ratio,
             ..model.current
         };
-        let bounds = Bounds::of(
-            &self.census,
-            &inference.passes,
-            &model.traits,
-            &model.current,
-        );
+        let bounds = Bounds::of(&inference.passes, &model.traits, &model.current);
         let arrivals = bounds.draw(&self.census, inference.since);
         let workload = &mut model.workload;
         workload.period.since = arrivals[0].min(workload.period.since);

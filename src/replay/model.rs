@@ -219,6 +219,16 @@ pub(crate) struct Model {
     pub current: Settings,
 }
 
+impl Traits {
+    /// Whether any delay differs from one draw to the next.
+    fn has_chance(&self) -> bool {
+        let varies = |delay: &Delay| delay.0.windows(2).any(|pair| pair[0] != pair[1]);
+        [&self.bootstrap, &self.reboot, &self.launch_lag]
+            .into_iter()
+            .any(varies)
+    }
+}
+
 impl Model {
     /// Replays several times over. Small workloads are noisier, and cheaper to repeat.
     pub fn trial(&self, settings: &Settings) -> Trial {
@@ -227,12 +237,42 @@ impl Model {
         /// Two are needed to see the noise at all, and past a dozen the days' own variation
         /// outweighs it.
         const REPEATS: (usize, usize) = (2, 12);
-        let repeats =
-            (ENOUGH_TASKS / self.workload.tasks.len().max(1)).clamp(REPEATS.0, REPEATS.1) as u64;
+        let repeats = ENOUGH_TASKS / self.workload.tasks.len().max(1);
+        self.replays(settings, repeats.clamp(REPEATS.0, REPEATS.1))
+    }
+
+    /// The first few replays of a trial, which are enough for a ratio of two changes.
+    pub fn brief_trial(&self, settings: &Settings, whole: &Trial) -> Trial {
+        const REPEATS: usize = 4;
+        self.replays(settings, REPEATS.min(whole.outcomes.len()))
+    }
+
+    /// The first replay of a trial, which is enough to tell whether settings are worth one.
+    pub fn sketch(&self, settings: &Settings) -> Trial {
+        self.replays(settings, 1)
+    }
+
+    fn replays(&self, settings: &Settings, repeats: usize) -> Trial {
         let model = self.under(settings);
         let timetable = Timetable::of(settings, model.workload.period);
-        let play = |seed| engine::play(&model.workload, &model.traits, &timetable, seed, None);
-        Trial::of((0..repeats).into_par_iter().map(play).collect())
+        let play = |seed| {
+            engine::play(
+                &model.workload,
+                &model.traits,
+                &timetable,
+                seed as u64,
+                None,
+            )
+        };
+        if model.traits.has_chance() {
+            return Trial::of((0..repeats).into_par_iter().map(play).collect());
+        }
+        let mut outcomes = vec![play(0)];
+        match outcomes[0].had_choice {
+            true => outcomes.par_extend((1..repeats).into_par_iter().map(play)),
+            false => outcomes.resize(repeats, outcomes[0].clone()),
+        }
+        Trial::of(outcomes)
     }
 
     /// Replays once, keeping everything that happened.

@@ -1,5 +1,7 @@
 //! What replays come to.
 
+use std::borrow::Cow;
+
 use serde::{Deserialize, Serialize};
 
 use super::Workload;
@@ -26,6 +28,8 @@ pub(crate) struct Outcome {
     pub first_idle: Span,
     /// From a pipeline's first task becoming ready to its last one's end, in seconds.
     pub pipeline_mean: Option<f64>,
+    /// A rule picked one of several at random.
+    pub had_choice: bool,
     /// The same figures for each of the workload's parts.
     pub parts: Vec<Stretch>,
     start: Time,
@@ -188,6 +192,20 @@ impl Trial {
             first_idle_hours: mean(&|outcome| outcome.first_idle.as_hours()),
         };
         Trial { outcomes, figures }
+    }
+
+    /// As many of its replays as `other` has, so that the two met the same luck.
+    pub fn like(&self, other: &Trial) -> Cow<'_, Trial> {
+        match self.outcomes.get(..other.outcomes.len()) {
+            Some(first) if first.len() < self.outcomes.len() => {
+                Cow::Owned(Trial::of(first.to_vec()))
+            }
+            _ => Cow::Borrowed(self),
+        }
+    }
+
+    pub fn is_sketch(&self) -> bool {
+        self.outcomes.len() == 1
     }
 
     pub fn billed_hours(&self, parts: std::ops::Range<usize>) -> f64 {

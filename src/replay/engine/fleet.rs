@@ -72,7 +72,7 @@ pub(super) enum Listing {
 }
 
 /// The state of a pool, in task slots.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub(crate) struct Counts {
     pub pending: u32,
     /// Asked for, and not yet ready.
@@ -283,6 +283,7 @@ impl<'a> Fleet<'a> {
 
     /// A seeded draw from `0..count`.
     pub fn pick(&mut self, count: usize) -> usize {
+        self.outcome.had_choice |= count > 1;
         self.luck.choices.below(count)
     }
 }

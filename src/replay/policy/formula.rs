@@ -41,7 +41,8 @@ pub(crate) fn room(counts: Counts, settings: &Settings) -> u32 {
 /// way.
 pub(crate) fn shortfall(wanted: f64, held: u32, requested: u32, settings: &Settings) -> u32 {
     // The margin keeps 0.1 × 30 from being rounded up to 4.
-    let wanted = (wanted - 1e-9).ceil() as u32;
+    let whole = wanted as u32;
+    let wanted = whole.saturating_add(u32::from(wanted - f64::from(whole) > 1e-9));
     let target = wanted
         .saturating_add(held)
         .min(settings.max_capacity.unwrap_or(u32::MAX))
@@ -102,6 +103,12 @@ impl ByFormula {
 impl Rule for ByFormula {
     fn on(&mut self, cue: Cue, fleet: &mut Fleet<'_>) {
         claim(cue, fleet);
+        // With no queue and nothing to keep up, a pass would launch nothing.
+        let is_wanted =
+            fleet.counts().pending + fleet.settings.min_capacity + self.launching.spare > 0;
+        if !is_wanted && !matches!(cue, Cue::Woken(_)) {
+            return;
+        }
         if !self.passes.rings(cue, fleet) || fleet.is_over() {
             return;
         }
