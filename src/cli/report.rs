@@ -106,16 +106,18 @@ impl ReportArgs {
             report.keep_first(most.get());
         }
 
-        let (text, markdown) = (
-            json::render(&report),
-            view::report_markdown::to_markdown(&report),
+        let ((text, markdown), html) = rayon::join(
+            || {
+                (
+                    json::render(&report),
+                    view::report_markdown::to_markdown(&report),
+                )
+            },
+            || view::report::to_html(&report),
         );
         output::save(&self.out.join("report.json"), &text)?;
         output::save(&self.out.join("report.md"), &markdown)?;
-        output::save(
-            &self.out.join("report.html"),
-            view::report::to_html(&report),
-        )?;
+        output::save(&self.out.join("report.html"), html)?;
         let advice: Vec<_> = report.pools.iter().map(|pool| &pool.advice).collect();
         let proposals: Vec<_> = advice.iter().map(|advice| advice.proposal()).collect();
         let patch = original.map(|original| original.patch(&proposals));

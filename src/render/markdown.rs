@@ -98,6 +98,9 @@ fn escape(text: &str) -> String {
         pattern(r"(?i)@\w|www\.|://|(#|\bgh-)[0-9]|:[a-z+][\w+-]*:|:-?(1|100|1234|8ball):")
     });
     let (text, mut escaped, mut done) = (visible(text), String::new(), 0);
+    if !LIVE.is_match(&text) {
+        return escape_marks(&text);
+    }
     for word in WORD
         .find_iter(&text)
         .filter(|word| LIVE.is_match(word.as_str()))

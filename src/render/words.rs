@@ -8,11 +8,17 @@ use crate::stats::round;
 /// With thousands separated.
 pub(crate) fn number(value: f64, decimals: usize) -> String {
     let value = round(value, decimals as i32);
-    let mut text = format!("{:.decimals$}", value.abs());
+    // The shortest spelling is far quicker to find than one of a set length.
+    let mut text = value.abs().to_string();
+    match text.split_once('.').map(|(_, fraction)| fraction.len()) {
+        Some(digits) if digits == decimals => {}
+        None if decimals == 0 => {}
+        _ => text = format!("{:.decimals$}", value.abs()),
+    }
     let whole = text.find('.').unwrap_or(text.len());
     (1..whole)
         .rev()
-        .filter(|place| (whole - place) % 3 == 0)
+        .filter(|place| (whole - place).is_multiple_of(3))
         .for_each(|place| text.insert(place, ','));
     if value < 0.0 {
         format!("-{text}")

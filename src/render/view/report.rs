@@ -1,5 +1,7 @@
 //! The report: the answer first, then where the hours went, each pool, and why to believe it.
 
+use rayon::prelude::*;
+
 use super::{
     advice, findings, headline, inputs, news, options, order, replay, report_evidence, report_pool,
     resources, waits, waste,
@@ -194,7 +196,7 @@ pub(super) fn document(report: &FleetReport, detail: Detail, is_html: bool) -> V
     blocks.push(Block::Aside(method.collect::<Vec<_>>().join(" ")));
 
     let each_pool = pools
-        .iter()
+        .par_iter()
         .enumerate()
         .take(detail.sections)
         .map(|(place, pool)| {
@@ -206,6 +208,7 @@ pub(super) fn document(report: &FleetReport, detail: Detail, is_html: bool) -> V
                 report_pool::blocks(pool, place, report.currency.as_deref(), detail, is_html),
             )
         });
+    let each_pool: Vec<Block> = each_pool.collect();
     let has_options = pools.iter().any(|pool| !pool.advice.options.is_empty());
     let terms = has_options.then(|| Block::Aside(format!("{} {}", options::terms(), waits::TERMS)));
     let has_findings = !report.diagnosis.findings.is_empty();

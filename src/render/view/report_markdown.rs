@@ -8,6 +8,9 @@ use crate::report::FleetReport;
 /// note.
 const LONGEST_MARKDOWN: usize = 60_000;
 
+/// No more would ever fit, and drawing them to find that out is slow.
+const MOST_SECTIONS: usize = 100;
+
 pub(crate) fn to_markdown(report: &FleetReport) -> String {
     let pools = report.pools.len();
     let whole = Detail {
@@ -17,7 +20,14 @@ pub(crate) fn to_markdown(report: &FleetReport) -> String {
         sections: pools.max(12),
         rows: pools.max(100),
     };
-    let mut detail = whole;
+    let mut detail = match pools {
+        ..=MOST_SECTIONS => whole,
+        _ => Detail {
+            evidence: 0,
+            sections: MOST_SECTIONS,
+            ..whole
+        },
+    };
     loop {
         let mut blocks = document(report, detail, false);
         let parts = [

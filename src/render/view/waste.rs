@@ -27,10 +27,15 @@ fn lacks_many_ends(pool: &PoolWaste) -> bool {
     cut_short * 4 > pool.instances
 }
 
+/// Hardly any is known, and there may be much.
+fn is_overhead_unknown(pool: &PoolWaste) -> bool {
+    is_open_ended(pool) && pool.overhead_hours < NOTABLE_SHARE * pool.hours.total
+}
+
 /// A share of overhead for a table's cell.
 pub(super) fn overhead_share(pool: &PoolWaste) -> String {
     match is_open_ended(pool) {
-        true if pool.overhead_hours < NOTABLE_SHARE * pool.hours.total => "unknown".into(),
+        _ if is_overhead_unknown(pool) => "unknown".into(),
         true => format!("over {}", percent(pool.overhead_percent)),
         false => percent(pool.overhead_percent),
     }
@@ -219,7 +224,11 @@ fn overview(pools: &[&PoolWaste], currency: Option<&str>) -> Table {
         let figures = [
             hours(pool.hours.total),
             hours(pool.billed_hours),
-            hours(pool.overhead_hours),
+            if is_overhead_unknown(pool) {
+                "unknown".into()
+            } else {
+                hours(pool.overhead_hours)
+            },
             overhead_share(pool),
         ];
         [
