@@ -5,30 +5,30 @@
 use std::error::Error;
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
-use idlewise::{Analysis, InstanceEvent, PoolSettings, Scenario, TaskRun, Transition};
+use idlewise::{Analysis, InstanceEvent, LifeStep, PoolSettings, Scenario, TaskRun};
 
 const POOL: &str = "builds";
 const MINUTE: Duration = Duration::from_secs(60);
 
-/// For four days a task arrives each hour. It launches an instance, which takes 2 minutes to start,
+/// For five days a task arrives each hour. It launches an instance, which takes 2 minutes to start,
 /// works for 10, and then idles for 20 until it stops.
 fn history() -> Analysis {
     let first_day: SystemTime = UNIX_EPOCH + Duration::from_secs(1_740_960_000);
     let (mut runs, mut events) = (Vec::new(), Vec::new());
-    for hour in 0..96 {
+    for hour in 0..120 {
         let at = |minute: u32| first_day + MINUTE * (60 * hour + minute);
         let (task, instance) = (format!("task-{hour}"), format!("vm-{hour}"));
         let run = TaskRun::new(POOL, &task, at(2), at(12));
         runs.push(run.ready_at(at(0)).on(&instance));
         let life = [
-            (0, Transition::Boot),
-            (2, Transition::Ready),
-            (2, Transition::TaskStart(task.clone())),
-            (12, Transition::TaskFinish(task)),
-            (32, Transition::Shutdown),
+            (0, LifeStep::Boot),
+            (2, LifeStep::Ready),
+            (2, LifeStep::TaskStart(task.clone())),
+            (12, LifeStep::TaskFinish(task)),
+            (32, LifeStep::Shutdown),
         ];
-        for (minute, transition) in life {
-            events.push(InstanceEvent::new(POOL, &instance, at(minute), transition));
+        for (minute, step) in life {
+            events.push(InstanceEvent::new(POOL, &instance, at(minute), step));
         }
     }
     Analysis::in_memory().runs(runs).events(events)

@@ -65,9 +65,8 @@ mod waste;
 
 pub use advice::Verdict;
 pub use api::{
-    AdviceOption, Analysis, InstanceEvent, Pool, PoolFigures, PoolFinding, PoolSettings,
+    AdviceOption, Analysis, InstanceEvent, LifeStep, Pool, PoolFigures, PoolFinding, PoolSettings,
     Prediction, Report, Scenario, SettingChange, SettingValue, Simulator, TaskRun, Tradeoff,
-    Transition,
 };
 pub use error::Error;
 pub use timeline::Phase;

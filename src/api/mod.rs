@@ -11,7 +11,7 @@ mod simulator;
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 pub use analysis::Analysis;
-pub use records::{InstanceEvent, TaskRun, Transition};
+pub use records::{InstanceEvent, LifeStep, TaskRun};
 pub use report::{Pool, Report};
 pub use results::{AdviceOption, PoolFigures, PoolFinding, SettingChange, SettingValue, Tradeoff};
 pub use settings::PoolSettings;

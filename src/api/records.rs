@@ -71,7 +71,7 @@ impl TaskRun {
 /// A step in an instance's life.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
-pub enum Transition {
+pub enum LifeStep {
     /// It began to start up, for the first time or after a reboot.
     Boot,
     /// It became able to take a task.
@@ -92,7 +92,7 @@ pub struct InstanceEvent {
     pool: String,
     instance: String,
     at: SystemTime,
-    transition: Transition,
+    step: LifeStep,
 }
 
 impl InstanceEvent {
@@ -101,24 +101,24 @@ impl InstanceEvent {
         pool: impl Into<String>,
         instance: impl Into<String>,
         at: SystemTime,
-        transition: Transition,
+        step: LifeStep,
     ) -> InstanceEvent {
         InstanceEvent {
             pool: pool.into(),
             instance: instance.into(),
             at,
-            transition,
+            step,
         }
     }
 
     fn put(&self, sink: &mut Sink<'_>) -> Result<(), Fault> {
-        let (kind, task) = match &self.transition {
-            Transition::Boot => (EventKind::Boot, ""),
-            Transition::Ready => (EventKind::Ready, ""),
-            Transition::TaskStart(task) => (EventKind::TaskStart, task.as_str()),
-            Transition::TaskFinish(task) => (EventKind::TaskFinish, task.as_str()),
-            Transition::Reboot => (EventKind::Reboot, ""),
-            Transition::Shutdown => (EventKind::Shutdown, ""),
+        let (kind, task) = match &self.step {
+            LifeStep::Boot => (EventKind::Boot, ""),
+            LifeStep::Ready => (EventKind::Ready, ""),
+            LifeStep::TaskStart(task) => (EventKind::TaskStart, task.as_str()),
+            LifeStep::TaskFinish(task) => (EventKind::TaskFinish, task.as_str()),
+            LifeStep::Reboot => (EventKind::Reboot, ""),
+            LifeStep::Shutdown => (EventKind::Shutdown, ""),
         };
         let at = Clock::sane(time(self.at), || format!("`{}`", time(self.at)))?;
         let pool = PoolId(required(&self.pool, Column::Pool, sink)?);

@@ -13,8 +13,10 @@ mod ingest;
 mod manual;
 mod output;
 mod patching;
-#[cfg_attr(not(feature = "sql"), path = "query_left_out.rs")]
+#[cfg(feature = "sql")]
 mod query;
+#[cfg(not(feature = "sql"))]
+mod query_left_out;
 mod recommend;
 mod report;
 mod resources;
@@ -63,7 +65,10 @@ enum Command {
     Diagnose(diagnose::DiagnoseArgs),
     Resources(resources::ResourcesArgs),
     Ingest(ingest::IngestArgs),
+    #[cfg(feature = "sql")]
     Query(query::QueryArgs),
+    #[cfg(not(feature = "sql"))]
+    Query(query_left_out::LeftOutQuery),
     Sample(sample::SampleArgs),
     Demo(demo::DemoArgs),
     Completions(manual::Completions),

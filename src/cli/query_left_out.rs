@@ -7,12 +7,12 @@ use crate::Error;
 
 /// Run SQL over the records. This build leaves it out: run it to see how to get it
 #[derive(clap::Args)]
-pub(super) struct QueryArgs {
+pub(super) struct LeftOutQuery {
     #[arg(hide = true, trailing_var_arg = true, allow_hyphen_values = true)]
     ignored: Vec<OsString>,
 }
 
-impl QueryArgs {
+impl LeftOutQuery {
     pub fn run(self) -> Result<Exit, Error> {
         Err(Error::Failed(
             "this idlewise was built without the feature `sql`, which `query` needs. Install it \

@@ -14,17 +14,17 @@ fn at(minute: u64) -> SystemTime {
     UNIX_EPOCH + Duration::from_secs(1_740_960_000) + minutes(minute)
 }
 
-/// 96 instances, an hour apart. Each boots for 2 minutes, works for 10 and idles for 20.
+/// 120 instances, an hour apart. Each boots for 2 minutes, works for 10 and idles for 20.
 fn hourly() -> Analysis {
     let mut analysis = Analysis::in_memory();
-    for hour in 0..96 {
+    for hour in 0..120 {
         let (task, vm, start) = (format!("t{hour}"), format!("vm{hour}"), 60 * hour);
         let life = [
-            (0, Transition::Boot),
-            (2, Transition::Ready),
-            (2, Transition::TaskStart(task.clone())),
-            (12, Transition::TaskFinish(task.clone())),
-            (32, Transition::Shutdown),
+            (0, LifeStep::Boot),
+            (2, LifeStep::Ready),
+            (2, LifeStep::TaskStart(task.clone())),
+            (12, LifeStep::TaskFinish(task.clone())),
+            (32, LifeStep::Shutdown),
         ];
         let event = |(minute, step)| InstanceEvent::new("p", &vm, at(start + minute), step);
         let run = TaskRun::new("p", task, at(start + 2), at(start + 12));
@@ -46,10 +46,10 @@ fn assert_near(value: f64, right: f64, share: f64) {
 fn a_fleet_in_memory_has_the_hours_worked_by_hand() {
     let report = hourly().price(0.5).unlogged(minutes(1)).run().unwrap();
     let pool = report.pool("p").unwrap();
-    assert_near(pool.hours(Phase::Task), 16.0, 1e-6);
-    assert_near(pool.hours(Phase::FinalIdle), 32.0, 1e-6);
-    assert_near(pool.billed_hours(), 96.0 * 33.0 / 60.0, 1e-6);
-    assert_near(pool.cost().unwrap(), 26.4, 1e-6);
+    assert_near(pool.hours(Phase::Task), 20.0, 1e-6);
+    assert_near(pool.hours(Phase::FinalIdle), 40.0, 1e-6);
+    assert_near(pool.billed_hours(), 120.0 * 33.0 / 60.0, 1e-6);
+    assert_near(pool.cost().unwrap(), 33.0, 1e-6);
     assert_eq!(report.warnings(), [""; 0]);
 
     // No instance gets a second task, so each minute less of timeout saves one in 33.
@@ -57,7 +57,7 @@ fn a_fleet_in_memory_has_the_hours_worked_by_hand() {
     let right = 100.0 * (minutes(20) - timeout).as_secs_f64() / (33.0 * 60.0);
     let tradeoff = pool.tradeoff().unwrap();
     assert!(tradeoff.saved_percent_range.contains(&right));
-    assert_near(pool.saved_cost().unwrap(), 0.264 * right, 0.03);
+    assert_near(pool.saved_cost().unwrap(), 0.33 * right, 0.03);
     let [change] = &pool.changes()[..] else {
         panic!()
     };
@@ -74,8 +74,8 @@ fn what_ifs_have_the_answers_worked_by_hand() {
     let simulator = hourly().simulator("p").unwrap();
     let lives = |scenario: Scenario| {
         let prediction = simulator.simulate(&scenario).unwrap();
-        assert_near(prediction.baseline.unwrap().billed_hours, 51.2, 0.02);
-        60.0 * prediction.figures.billed_hours / 96.0
+        assert_near(prediction.baseline.unwrap().billed_hours, 64.0, 0.02);
+        60.0 * prediction.figures.billed_hours / 120.0
     };
     let settings = |settings| Scenario::new().settings(settings);
     let shorter = PoolSettings::new().idle_timeout(minutes(5));
@@ -133,9 +133,9 @@ fn mistakes_are_named() {
     let backwards = TaskRun::new("p", "t", at(5), at(1));
     has(
         said(hourly().runs([backwards])),
-        "the run at index 96: the run started at",
+        "the run at index 120: the run started at",
     );
-    let event = |vm, at| [InstanceEvent::new("p", vm, at, Transition::Boot)];
+    let event = |vm, at| [InstanceEvent::new("p", vm, at, LifeStep::Boot)];
     has(
         said(hourly().events(event("vm", UNIX_EPOCH))),
         "2000 to 2099",
@@ -162,7 +162,7 @@ fn mistakes_are_named() {
 
 #[test]
 fn a_bare_workload_is_replayed_and_its_saving_withheld() {
-    let runs = (0..96).map(|hour| {
+    let runs = (0..120).map(|hour| {
         TaskRun::new("p", hour.to_string(), at(60 * hour), at(60 * hour + 10))
             .ready_at(at(60 * hour))
     });
@@ -173,7 +173,7 @@ fn a_bare_workload_is_replayed_and_its_saving_withheld() {
         .unwrap()
         .simulate(&Scenario::new())
         .unwrap();
-    assert_near(prediction.figures.billed_hours, 51.2, 0.02);
+    assert_near(prediction.figures.billed_hours, 64.0, 0.02);
     has(prediction.tradeoff.unwrap_err(), "No instance was seen");
 }
 
