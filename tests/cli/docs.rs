@@ -55,6 +55,44 @@ fn every_command_runs_and_prints_what_is_shown() {
 }
 
 #[test]
+fn every_link_leads_somewhere() {
+    let anchor = |heading: &str| {
+        let words = heading
+            .trim_start_matches('#')
+            .trim()
+            .to_lowercase()
+            .replace(' ', "-");
+        words.replace(
+            |letter: char| !letter.is_alphanumeric() && letter != '-',
+            "",
+        )
+    };
+    for page in pages() {
+        let text = std::fs::read_to_string(&page).unwrap();
+        for link in text
+            .split("](")
+            .skip(1)
+            .map(|rest| rest.split(')').next().unwrap())
+        {
+            let (file, part) = link.split_once('#').unwrap_or((link, ""));
+            let target = if file.is_empty() {
+                page.clone()
+            } else {
+                page.with_file_name(file)
+            };
+            let has_part = || {
+                let text = std::fs::read_to_string(&target).unwrap();
+                text.lines()
+                    .any(|line| line.starts_with('#') && anchor(line) == part)
+            };
+            let leads =
+                link.starts_with("https:") || target.exists() && (part.is_empty() || has_part());
+            assert!(leads, "{}: {link}", page.display());
+        }
+    }
+}
+
+#[test]
 fn the_config_that_is_shown_is_valid() {
     let text = std::fs::read_to_string(project("docs/reference.md")).unwrap();
     let scratch = Scratch::with(
@@ -90,7 +128,7 @@ fn every_key_of_the_sample_report_is_documented() {
         &serde_json::from_slice(&std::fs::read(project("reports/report.json")).unwrap()).unwrap(),
         &mut found,
     );
-    let text = ["docs/json.md", "docs/method.md"]
+    let text = ["docs/json.md", "docs/method.md", "docs/hours.md"]
         .map(|page| std::fs::read_to_string(project(page)).unwrap())
         .concat();
     found.retain(|key| !text.contains(&format!("`{key}`")));
