@@ -3,6 +3,7 @@
 mod alternatives;
 mod compare;
 mod counsel;
+mod curve;
 mod decision;
 mod doubts;
 mod editor;
@@ -16,6 +17,7 @@ mod search;
 mod simulation;
 mod snippet;
 mod trust;
+mod values;
 
 use serde::{Deserialize, Serialize};
 

@@ -11,32 +11,17 @@ use rayon::prelude::*;
 use super::goal::Goal;
 use super::rivals::Rivals;
 use super::trust::Trust;
-use super::{Choice, Point};
 
 use crate::fit::Fit;
-use crate::knob::{Change, Domain, Knob, Role, Setting, Tries, Varied};
+use crate::knob::{Change, Domain, Knob, Role, Setting, Varied};
 use crate::record::{Span, Window};
 use crate::replay::{Effect, Model, Period, Settings, Trial};
-use crate::stats::round;
 
 /// About what can be replayed in a minute for a large pool. Knobs beyond it are tried one at a
 /// time.
 const MOST_COMBINATIONS: usize = 400;
 /// How often the gaps on either side of each option are halved.
 const REFINEMENTS: usize = 3;
-/// Lengths are kept round: from each of these seconds on, to a multiple of the second figure.
-const ROUND_STEPS: [(i64, i64); 6] = [
-    (0, 5),
-    (30, 15),
-    (120, 30),
-    (300, 60),
-    (900, 300),
-    (3600, 900),
-];
-/// A wait target can take far more capacity than saves hours, so these multiples of the greatest
-/// usual value are tried too.
-const FURTHER_FOR_TARGET: [u32; 3] = [2, 4, 8];
-
 #[derive(Clone)]
 pub(super) struct Tried {
     pub settings: Settings,
@@ -229,59 +214,6 @@ impl<'a> Search<'a> {
         self.tried.iter().filter(|tried| self.allows(tried))
     }
 
-    /// What is worth trying for a knob.
-    pub fn values(&self, knob: &Knob) -> Vec<Setting> {
-        let mut values = self.usual_values(knob);
-        match (knob.domain, self.goal.least_timeout) {
-            (Domain::Length { unit, .. }, Some(least))
-                if knob.role == Role::IdleTimeout && !values.is_empty() =>
-            {
-                values.retain(|value| value.length().is_none_or(|length| length > least));
-                values.insert(0, Setting::Length(least.ceil(unit)));
-            }
-            (Domain::Count { .. }, _) if knob.role != Role::MaxTasks && self.misses_target() => {
-                let counts = values
-                    .iter()
-                    .copied()
-                    .chain([self.fit.model.current.get(knob)]);
-                let most = counts.filter_map(Setting::count).max().unwrap_or(1);
-                let further =
-                    FURTHER_FOR_TARGET.map(|times| most.saturating_mul(times).to_string());
-                values.extend(further.iter().filter_map(|count| knob.parse(count).ok()));
-            }
-            _ => {}
-        }
-        values
-    }
-
-    fn usual_values(&self, knob: &Knob) -> Vec<Setting> {
-        let model = &self.fit.model;
-        let sized = |times: &f64| (times * self.mean_size()).ceil() * f64::from(self.step_of(knob));
-        match knob.tries {
-            _ if knob.role == Role::IdleTimeout && !model.obeys_timeout(&model.current) => {
-                Vec::new()
-            }
-            Tries::Nothing => Vec::new(),
-            Tries::These(texts) => texts
-                .iter()
-                .filter_map(|text| knob.parse(text).ok())
-                .collect(),
-            Tries::TimesMeanSize(all) => all
-                .iter()
-                .filter_map(|times| knob.parse(&sized(times).to_string()).ok())
-                .collect(),
-        }
-    }
-
-    /// One instance, in what a capacity counts.
-    fn step_of(&self, knob: &Knob) -> u32 {
-        if knob.counts_instances {
-            1
-        } else {
-            self.fit.model.traits.slots
-        }
-    }
-
     /// Settings that act alike have the same, and they are shown in its order: the first knob
     /// changes fastest.
     fn behaviour(&self, settings: &Settings) -> (Vec<String>, Vec<i64>) {
@@ -455,72 +387,5 @@ impl<'a> Search<'a> {
         let gaps = values.windows(2).filter(|pair| pair.contains(&own));
         let middles = gaps.filter_map(|pair| self.between(knob, pair[0], pair[1]));
         middles.map(|middle| lead.but(knob, middle)).collect()
-    }
-
-    /// A round value about halfway between two, for a length or a capacity.
-    fn between(&self, knob: &Knob, low: Setting, high: Setting) -> Option<Setting> {
-        match (knob.domain, low, high) {
-            (Domain::Length { unit, .. }, Setting::Length(low), Setting::Length(high)) => {
-                let middle = (low + high) / 2;
-                let &(_, step) =
-                    (ROUND_STEPS.iter()).rfind(|&&(from, _)| Span::secs(from) <= middle)?;
-                let above = middle.ceil(Span::secs(step));
-                let mut round = [above, above - Span::secs(step)].into_iter();
-                let mut round = round.find(|&length| low < length && length < high)?;
-                if knob.role == Role::IdleTimeout {
-                    round = self.fit.model.traits.stopper.roundest(round);
-                }
-                Some(Setting::Length(round.ceil(unit)))
-            }
-            (_, Setting::Count(low), Setting::Count(high)) if knob.role != Role::MaxTasks => Some(
-                Setting::Count(low.midpoint(high).next_multiple_of(self.step_of(knob))),
-            ),
-            _ => None,
-        }
-    }
-
-    /// Values of the first knob that change nothing, such as timeouts under a limit of one task,
-    /// are shown once.
-    pub fn curve(&self, shortlist: &[Settings]) -> Vec<Point> {
-        let current = &self.fit.model.current;
-        let is_marked =
-            |tried: &Tried| tried.settings == *current || shortlist.contains(&tried.settings);
-        let alike = self.tried.chunk_by(|a, b| {
-            self.varied
-                .iter()
-                .skip(1)
-                .all(|knob| a.settings.get(knob) == b.settings.get(knob))
-                && a.trial.outcomes[0].phases.total() == b.trial.outcomes[0].phases.total()
-        });
-        let shown = alike.flat_map(|alike| {
-            let first = alike.first().filter(|_| !alike.iter().any(is_marked));
-            alike.iter().filter(|tried| is_marked(tried)).chain(first)
-        });
-        let point = |Tried {
-                         settings,
-                         trial,
-                         effect,
-                         ..
-                     }: &Tried| Point {
-            choice: Choice::of(settings),
-            other_changes: Choice::beyond(
-                current.changes_to(settings, self.fit.software),
-                self.fit.software,
-            ),
-            billed_hours: match trial.is_sketch() {
-                // So that its hours and its saving agree.
-                true => round(
-                    self.baseline.figures.billed_hours * (1.0 - effect.saved_percent / 100.0),
-                    4,
-                ),
-                false => trial.figures.billed_hours,
-            },
-            wait_mean_s: trial.figures.wait_mean_s.unwrap_or_default(),
-            wait_p95_s: trial.figures.wait_p95_s.unwrap_or_default(),
-            wait_median_s: trial.figures.wait_median_s,
-            saved_percent: effect.saved_percent,
-            extra_wait_s: effect.extra_wait_s,
-        };
-        shown.map(point).collect()
     }
 }

@@ -1,0 +1,53 @@
+//! The settings that were tried, as results hold them.
+
+use super::search::{Search, Tried};
+use super::{Choice, Point};
+use crate::replay::Settings;
+use crate::stats::round;
+
+impl Search<'_> {
+    /// Values of the first knob that change nothing, such as timeouts under a limit of one task,
+    /// are shown once.
+    pub fn curve(&self, shortlist: &[Settings]) -> Vec<Point> {
+        let current = &self.fit.model.current;
+        let is_marked =
+            |tried: &Tried| tried.settings == *current || shortlist.contains(&tried.settings);
+        let alike = self.tried.chunk_by(|a, b| {
+            self.varied
+                .iter()
+                .skip(1)
+                .all(|knob| a.settings.get(knob) == b.settings.get(knob))
+                && a.trial.outcomes[0].phases.total() == b.trial.outcomes[0].phases.total()
+        });
+        let shown = alike.flat_map(|alike| {
+            let first = alike.first().filter(|_| !alike.iter().any(is_marked));
+            alike.iter().filter(|tried| is_marked(tried)).chain(first)
+        });
+        let point = |Tried {
+                         settings,
+                         trial,
+                         effect,
+                         ..
+                     }: &Tried| Point {
+            choice: Choice::of(settings),
+            other_changes: Choice::beyond(
+                current.changes_to(settings, self.fit.software),
+                self.fit.software,
+            ),
+            billed_hours: match trial.is_sketch() {
+                // So that its hours and its saving agree.
+                true => round(
+                    self.baseline.figures.billed_hours * (1.0 - effect.saved_percent / 100.0),
+                    4,
+                ),
+                false => trial.figures.billed_hours,
+            },
+            wait_mean_s: trial.figures.wait_mean_s.unwrap_or_default(),
+            wait_p95_s: trial.figures.wait_p95_s.unwrap_or_default(),
+            wait_median_s: trial.figures.wait_median_s,
+            saved_percent: effect.saved_percent,
+            extra_wait_s: effect.extra_wait_s,
+        };
+        shown.map(point).collect()
+    }
+}
