@@ -188,9 +188,9 @@ impl Search<'_> {
             return format!("No other {varied} bills fewer hours {limits}.");
         }
         format!(
-            "No {varied} that was tried runs the work {limits}. Today's p95 wait is {:.0} s, and \
-             the shortest found is {:.0} s. Raise the target, search other settings with --vary, or \
-             see what a faster boot would do with `simulate --what-if bootstrap=30s`.",
+            "No {varied} that was tried runs the work {limits}. Today's p95 wait is {:.0} s, \
+             and the shortest found is {:.0} s. Raise the target, search other settings with \
+             --vary, or see what a faster boot would do with `simulate --what-if bootstrap=30s`.",
             self.expected_p95(self.today()),
             self.expected_p95(self.quickest())
         )
@@ -217,7 +217,8 @@ impl Decision {
             if settings != search.today().settings {
                 self.reason += &match search.allows(held) {
                     true => format!(
-                        " The last report's advice would now save {:.1}%, and change the mean wait by {:+.0} s.",
+                        " The last report's advice would now save {:.1}%, and change the mean \
+                         wait by {:+.0} s.",
                         held.effect.saved_percent, held.effect.extra_wait_s
                     ),
                     false => format!(
@@ -274,11 +275,11 @@ impl Advice {
         (self.reason, self.confirmation) = (decision.reason, decision.confirmation);
         if search.goal.target.is_some() {
             self.reason += " To meet the target, a setting needs room for chance and for the replay's \
-                            error, so one whose replay only just meets it is passed over.";
+                 error, so one whose replay only just meets it is passed over.";
         }
         if !advised.in_rivals.is_empty() && search.goal.doubts_claim(search.fit) {
             self.reason += " The history does not show which idle machine gets a task, so this advice \
-                            allows for the worst case, the newest. Give --claim if you know.";
+                 allows for the worst case, the newest. Give --claim if you know.";
         }
         if advised.settings == *today {
             self.verdict = Verdict::Keep;

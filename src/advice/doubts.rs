@@ -104,9 +104,10 @@ pub(super) fn of_p95(fit: &Fit, baseline: &Figures) -> Option<String> {
     let (observed, replayed) = (fit.observed.as_ref()?.wait_p95_s?, baseline.wait_p95_s?);
     ((replayed - observed).abs() > MOST_MISS.1.max(MOST_MISS.0 * observed)).then(|| {
         format!(
-            "The replay of today's settings gives a p95 wait of {replayed:.0} s where {observed:.0} \
-             s was observed, so it cannot be held to a target. If the diagnose command finds a \
-             fault, choose a time without it by --since or --until. Otherwise use --max-extra-wait."
+            "The replay of today's settings gives a p95 wait of {replayed:.0} s where \
+             {observed:.0} s was observed, so it cannot be held to a target. If the diagnose \
+             command finds a fault, choose a time without it by --since or --until. Otherwise \
+             use --max-extra-wait."
         )
     })
 }

@@ -309,7 +309,8 @@ impl Advice {
         let standing = earlier.filter(|counsel| decision.defer_to(counsel, &mut search));
         let fresh = Counsel::new(&search, search.replay_of(&decision.settings));
         self.counsel = Some(match standing {
-            // Advice that was applied is remembered, so that it is not followed by more of the same.
+            // Advice that was applied is remembered, so that it is not followed by more of the
+            // same.
             Some(applied) if fresh.changes.is_empty() => applied,
             Some(Counsel { since, .. }) => Counsel { since, ..fresh },
             None => fresh,
@@ -331,8 +332,9 @@ impl Advice {
             p95.filter(|&p95| p95 >= Span::HOUR.as_secs() && self.wait_target.is_none())
         {
             return Some(format!(
-                "In this pool 5% of tasks waited over {:.1} h, which may matter more than its hours. \
-                 Give --wait-p95 with a target, such as 10m, for the cheapest settings that meet it.",
+                "In this pool 5% of tasks waited over {:.1} h, which may matter more than its \
+                 hours. Give --wait-p95 with a target, such as 10m, for the cheapest settings \
+                 that meet it.",
                 p95 / Span::HOUR.as_secs()
             ));
         }

@@ -88,8 +88,8 @@ impl Search<'_> {
         counts
     }
 
-    /// Other hours than today's replace the schedules of all the settings that are searched, as some
-    /// systems have one schedule for several.
+    /// Other hours than today's replace the schedules of all the settings that are searched, as
+    /// some systems have one schedule for several.
     fn scheduled(
         &self,
         from: &Settings,

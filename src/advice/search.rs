@@ -1,8 +1,8 @@
 //! Tries the values of several knobs together.
 //!
 //! Each setting is first *sketched*, in one replay. That shows no spread, so its range of waits is
-//! too hopeful, and a good setting is seldom missed. Whichever lead are then replayed in full, until
-//! the leaders are all settings that have been.
+//! too hopeful, and a good setting is seldom missed. Whichever lead are then replayed in full,
+//! until the leaders are all settings that have been.
 
 use std::ops::Range;
 

@@ -123,8 +123,8 @@ impl Trust {
             ""
         };
         Some(format!(
-            "The replay of today's settings misses the {missed}{part}, so its predictions cannot be \
-             trusted. {}",
+            "The replay of today's settings misses the {missed}{part}, so its predictions \
+             cannot be trusted. {}",
             next_step(fit)
         ))
     }
@@ -132,8 +132,8 @@ impl Trust {
     /// Of a change to `candidate`, if launches may hide much of the queue.
     pub fn hidden_queue(&self, candidate: &Settings) -> Option<String> {
         (self.leeway(candidate).unseen_queue >= WORTH_TELLING).then(|| {
-            "No record says when tasks became pending, and the launches fit much longer queues too, \
-             so go by the high end of the wait's range. Run records would narrow it."
+            "No record says when tasks became pending, and the launches fit much longer queues \
+             too, so go by the high end of the wait's range. Run records would narrow it."
                 .into()
         })
     }

@@ -50,7 +50,8 @@ impl Analysis {
         }
     }
 
-    /// Adds runs, which give the waits. Alone they do not show boots, or idle time after last tasks.
+    /// Adds runs, which give the waits. Alone they do not show boots, or idle time after last
+    /// tasks.
     pub fn runs(mut self, runs: impl IntoIterator<Item = TaskRun>) -> Analysis {
         self.runs.extend(runs);
         self

@@ -24,8 +24,8 @@ pub(crate) fn audit(records: &mut Records, window: Window) -> Vec<String> {
         .find(|pool| pool.contains(char::REPLACEMENT_CHARACTER));
     warnings.extend(garbled.map(|pool| {
         format!(
-            "the pool name `{pool}` has bytes that are not UTF-8, so pools that differ only in those \
-             count as one: save the file as UTF-8"
+            "the pool name `{pool}` has bytes that are not UTF-8, so pools that differ only in \
+             those count as one: save the file as UTF-8"
         )
     }));
     warnings

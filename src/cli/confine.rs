@@ -52,8 +52,8 @@ pub(super) fn in_child(work: impl FnOnce() -> ExitCode + Send) -> Result<ExitCod
         }
         _ => Err(Error::Failed(format!(
             "the query ran out of memory, which is limited to {} GiB and {} KiB for each row of \
-             the inputs: {NEXT_STEP}. If the stack overflowed, an expression has thousands of terms: \
-             shorten it, as with IN (...)",
+             the inputs: {NEXT_STEP}. If the stack overflowed, an expression has thousands of \
+             terms: shorten it, as with IN (...)",
             MEMORY_BYTES.0 >> 30,
             MEMORY_BYTES.1 >> 10
         ))),

@@ -96,8 +96,8 @@ impl IngestArgs {
         }
         if !is_sound && !self.drop_day.is_empty() {
             return Err(Error::Failed(
-                "an input failed or held nothing, so no day was dropped and the store is as it was: \
-                 mend the input and run this again"
+                "an input failed or held nothing, so no day was dropped and the store is as it \
+                 was: mend the input and run this again"
                     .into(),
             ));
         }

@@ -158,7 +158,8 @@ json!({"pool": pool.pool, "waste": pool.waste, "advice": pool.advice})})
                     view::report::summary(&report),
                 );
                 shown.blocks.push(Block::Text(format!(
-                    "The lines to paste and the evidence are in {}, and comment.md beside it is for a bug.",
+                    "The lines to paste and the evidence are in {}, and comment.md beside it is \
+                     for a bug.",
                     self.out.join("report.html").display()
                 )));
                 shown.metrics = prometheus::waste(&waste) + &prometheus::advice(&advice);

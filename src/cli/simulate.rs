@@ -26,8 +26,8 @@ pub(super) struct SimulateArgs {
     /// another reboot, launch-lag or cold-start (repeatable)
     #[arg(long, value_name = "NAME=VALUE", value_delimiter = ',')]
     what_if: Vec<WhatIf>,
-    /// Print the settings that were given as a unified diff of this config file, which is left as it
-    /// is
+    /// Print the settings that were given as a unified diff of this config file, which is left as
+    /// it is
     #[arg(long, value_name = "FILE")]
     patch: Option<PathBuf>,
     #[command(flatten)]

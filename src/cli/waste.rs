@@ -98,15 +98,17 @@ fn check_column(by: &Grouping, records: &Records) -> Result<(), Error> {
     match by {
         _ if is_of_origins => Ok(()),
         Grouping::Label if kinds.all(|(label, _)| label.is_none()) => Err(Error::Usage(
-            "no task has a label: add runs or tasks with a `label` column, or give --by the name of \
-             another column"
+            "no task has a label: add runs or tasks with a `label` column, or give --by the \
+             name of another column"
                 .into(),
         )),
-        Grouping::Column(name) if kinds.all(|(_, class)| class.is_none()) => Err(Error::Usage(format!(
-            "no run or task has a column `{name}`: check its spelling. --by takes day, week, \
+        Grouping::Column(name) if kinds.all(|(_, class)| class.is_none()) => {
+            Err(Error::Usage(format!(
+                "no run or task has a column `{name}`: check its spelling. --by takes day, week, \
              hour-of-week, region, instance-type, label, or a column of the exported runs. From a \
              store it takes no column of your own, as none is stored"
-        ))),
+            )))
+        }
         _ => Ok(()),
     }
 }

@@ -79,7 +79,8 @@ pub(crate) static STATED: LazyLock<Vec<PoolField<Stated>>> = LazyLock::new(|| {
     today.push(PoolField {
         name: "before".into(),
         heading: "",
-        about: "For compare: a setting's value in the earlier period, where the logs do not show it (repeatable)",
+        about: "For compare: a setting's value in the earlier period, where the logs do not \
+                show it (repeatable)",
         shape: Shape::Many("KEY=VALUE"),
         set: Box::new(|stated, text| Assignment::parse(text).map(|one| stated.earlier.push(one))),
     });
@@ -253,7 +254,8 @@ fn advice() -> Vec<PoolField<Stated>> {
         ),
         field(
             "schedule-zone",
-            "The time zone of any weekly schedule that is advised [default: that of today's schedule, or UTC]",
+            "The time zone of any weekly schedule that is advised [default: that of today's \
+             schedule, or UTC]",
             Shape::One("ZONE"),
             |text| {
                 text.parse().map_err(|_| {

@@ -30,11 +30,14 @@ fn find(scene: &Scene<'_>) -> Option<Symptom> {
         |life: &Life| Case::of_life(life, busy(life) - slot_time(life, window) / slots.into());
     (filled < LEAST_FILLED_PERCENT).then(|| Symptom {
         evidence: format!(
-            "A machine has {slots} slots, and while it is busy {filled:.0}% of them are in use. The \
-             hours are the empty share of the busy time, which no phase counts as overhead."
+            "A machine has {slots} slots, and while it is busy {filled:.0}% of them are in use. \
+             The hours are the empty share of the busy time, which no phase counts as overhead."
         ),
         remedy: "Use smaller machines with fewer slots each, or have new tasks go to the fullest \
                  machine. The simulate command with --slots gives the hours at another size.",
-        cases: lives().map(case).filter(|case| case.lost > Span::ZERO).collect(),
+        cases: lives()
+            .map(case)
+            .filter(|case| case.lost > Span::ZERO)
+            .collect(),
     })
 }

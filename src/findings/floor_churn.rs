@@ -25,9 +25,9 @@ fn find(scene: &Scene<'_>) -> Option<Symptom> {
     );
     (refills.len() >= FEWEST_REFILLS + floor as usize).then(|| Symptom {
         evidence: format!(
-            "The pool has a floor, or least size, of {floor}. {} launches only refilled it after an \
-             instance had gone, and {unused} of those ran nothing. The hours are their boots, in \
-             which the floor was paid for and not ready.",
+            "The pool has a floor, or least size, of {floor}. {} launches only refilled it \
+             after an instance had gone, and {unused} of those ran nothing. The hours are their \
+             boots, in which the floor was paid for and not ready.",
             refills.len()
         ),
         remedy: "Lower the floor, or let its instances stay up with a longer timeout.",

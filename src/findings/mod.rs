@@ -243,7 +243,8 @@ struct Scene<'a> {
     window: Window,
 }
 
-/// A spare that was only tuned, and that still does not explain the launches, is no excuse for them.
+/// A spare that was only tuned, and that still does not explain the launches, is no excuse for
+/// them.
 fn has_spare(fit: &Fit) -> bool {
     let misses_launches = || {
         let gauges = fit.check(&fit.model.trial(&fit.model.current));

@@ -111,7 +111,8 @@ fn find(scene: &Scene<'_>) -> Option<Symptom> {
             scene.deaf.len()
         ),
         remedy: "See what was deployed when this began: a broken image, expired credentials, or \
-                 workers that ask the wrong queue. Alert on a queue that grows while machines idle.",
+                 workers that ask the wrong queue. Alert on a queue that grows while machines \
+                 idle.",
         cases: scene.deaf.iter().map(case).collect(),
     })
 }

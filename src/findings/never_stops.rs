@@ -52,8 +52,8 @@ fn find(scene: &Scene<'_>) -> Option<Symptom> {
     };
     (stops * ONE_STOP_IN <= scene.lives.len() && lost * ONE_HOUR_IN >= total).then(|| Symptom {
         evidence: format!(
-            "{stops} of {} machines logged a shutdown, and {} waited for over an hour at a time. The \
-             hours are their waiting beyond that.{if_rented}",
+            "{stops} of {} machines logged a shutdown, and {} waited for over an hour at a \
+             time. The hours are their waiting beyond that.{if_rented}",
             scene.lives.len(),
             cases.len()
         ),

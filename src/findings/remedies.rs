@@ -31,7 +31,8 @@ const LEANINGS: [Leaning; 5] = [
         kind: "over_provisioning",
         role: Role::ScalingRatio,
         raises: false,
-        otherwise: "Have the provisioner count the instances on their way, or shorten the bootstrap.",
+        otherwise: "Have the provisioner count the instances on their way, or shorten the \
+                    bootstrap.",
     },
     Leaning {
         kind: "slow_ramp",

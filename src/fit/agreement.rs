@@ -1,7 +1,7 @@
 //! Holds the replay of today's settings against the history.
 //!
-//! Total hours are mostly task time, which any model gets right. So overhead, launches and waits are
-//! each held against it too, as far as the history shows them.
+//! Total hours are mostly task time, which any model gets right. So overhead, launches and waits
+//! are each held against it too, as far as the history shows them.
 
 use std::ops::Range;
 

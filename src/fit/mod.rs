@@ -166,8 +166,9 @@ impl Fit {
         let leaks = account.map_or(0, |account| account.leaks(sample.window).len());
         let of_leaks = (leaks > 0).then(|| {
             format!(
-                "{leaks} machines were billed for long after their logs end. That time is set aside \
-                 here, so shares are of the rest of the bill: the diagnose command names them as orphans."
+                "{leaks} machines were billed for long after their logs end. That time is set \
+                 aside here, so shares are of the rest of the bill: the diagnose command names \
+                 them as orphans."
             )
         });
         let billing = Billing::of(given).plus(surcharge);

@@ -7,8 +7,8 @@ use rayon::prelude::*;
 
 use super::{Name, Record, Records, Run, Span, TaskId, Time, part};
 
-/// A job followed a sibling if it became ready this long before its end, as times are rounded, or up
-/// to this long after.
+/// A job followed a sibling if it became ready this long before its end, as times are rounded, or
+/// up to this long after.
 const SOON_AFTER: (Span, Span) = (Span::secs(1), Span::secs(5));
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]

@@ -1,7 +1,8 @@
 //! The columns of each command's CSV. They are the same whatever the data, so that one night's rows
 //! can be put under another's.
 //!
-//! New columns go after the old ones, which keep their places. A header is a text of names with spaces between. A nested key is joined to its parents by `_`.
+//! New columns go after the old ones, which keep their places. A header is a text of names with
+//! spaces between. A nested key is joined to its parents by `_`.
 
 use crate::knob::{Domain, shared};
 use crate::record::Records;
@@ -10,9 +11,9 @@ use crate::systems;
 const WINDOW: &str = "since until";
 const SPREAD: &str = "count median_s p90_s";
 const HOURS: &str = "total task bootstrap reboot idle final_reboot final_idle unused unknown";
-const EFFECT: &str = "saved_percent saved_percent_range_low saved_percent_range_high saved_hours \
-                      extra_wait_s extra_wait_p95_s extra_launches reboots_avoided extra_wait_s_range_low \
-                      extra_wait_s_range_high";
+const EFFECT: &str = "saved_percent saved_percent_range_low saved_percent_range_high saved_hours extra_wait_s \
+     extra_wait_p95_s extra_launches reboots_avoided extra_wait_s_range_low \
+     extra_wait_s_range_high";
 
 const WAITS: &str = "count mean_s median_s p95_s p99_s waited_for_launch_percent";
 const LATER_FIGURES: &str = "wait_median_s wait_p99_s waited_for_launch_percent";

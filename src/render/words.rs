@@ -49,7 +49,8 @@ fn decimals(value: f64) -> usize {
         .map_or(2, |(_, decimals)| decimals)
 }
 
-/// As `7 h of this and 3 h of that`, rounded so that they add up to their sum as [`hours`] gives it.
+/// As `7 h of this and 3 h of that`, rounded so that they add up to their sum as [`hours`] gives
+/// it.
 pub(crate) fn hours_adding_up(parts: &[(f64, &str)]) -> String {
     let decimals = decimals(parts.iter().map(|(part, _)| part).sum());
     let (mut sum, mut said) = (0.0, Vec::new());

@@ -439,8 +439,8 @@ impl Study {
                 && let Some(bill) = self.ledger().never_logged() =>
             {
                 format!(
-                    "the input is only a bill, of {:.3} hours on {} instances{}: add the jobs that they \
-                 ran, or ask `idlewise query` about the table `bills`",
+                    "the input is only a bill, of {:.3} hours on {} instances{}: add the jobs \
+                     that they ran, or ask `idlewise query` about the table `bills`",
                     bill.uptime_hours,
                     bill.instances,
                     bill.cost

@@ -74,7 +74,8 @@ impl Totals {
                 .sum(),
             4,
         );
-        // A saving is out of the replay's hours, which hold the boots and last waits that runs lack.
+        // A saving is out of the replay's hours, which hold the boots and last waits that runs
+        // lack.
         let unseen = |(pool, waste): (&PoolReport, &PoolWaste)| {
             let replayed = pool.advice.baseline.as_ref()?.billed_hours;
             let is_counted = waste.is_of_runs_alone() && pool.advice.effect.saved_hours > 0.0;

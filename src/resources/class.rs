@@ -134,9 +134,9 @@ impl Class {
             .count();
         let withheld = (partial * ONE_PARTIAL_IN > counted.len()).then(|| {
             format!(
-                "No request is given: for {partial} of these jobs, the recorded memory is that of one \
-                 task or one node, and the number of tasks is not known. Export the steps with the \
-                 NTasks column."
+                "No request is given: for {partial} of these jobs, the recorded memory is that \
+                 of one task or one node, and the number of tasks is not known. Export the \
+                 steps with the NTasks column."
             )
         });
         let limit_hours = stuck.length_rule.map(|rule| rule.limit_hours);

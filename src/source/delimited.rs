@@ -329,14 +329,16 @@ impl Layout {
             .filter(|(column, _)| amounts.contains(column));
         let mut cells =
             places.filter_map(|&(column, place)| Some((column, record.get(place)?.trim())));
-        cells.find(|(_, cell)| GROUPED.is_match(cell)).map_or(Ok(()), |(column, cell)| {
-            Err(Fault::File(format!(
-                "{} {} may have a thousands separator, as the file has decimal commas: save numbers \
-                 with no grouping",
-                column.name(),
-                quoted(cell)
-            )))
-        })
+        cells
+            .find(|(_, cell)| GROUPED.is_match(cell))
+            .map_or(Ok(()), |(column, cell)| {
+                Err(Fault::File(format!(
+                    "{} {} may have a thousands separator, as the file has decimal commas: save \
+                 numbers with no grouping",
+                    column.name(),
+                    quoted(cell)
+                )))
+            })
     }
 
     fn read_row(
@@ -364,7 +366,8 @@ impl Layout {
                 .any(|name| name == cell(place).trim_start_matches('\u{feff}'))
         };
         if !cell(0).is_empty() && (0..record.len().min(3)).all(is_name) && record.len() > 1 {
-            let why = "here is a second header, with other columns or in another order: give each table as a file of its own";
+            let why = "here is a second header, with other columns or in another order: give \
+                       each table as a file of its own";
             return Err(Stop::at(sink.line, why));
         }
         if self.has_decimal_commas {

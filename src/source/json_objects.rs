@@ -23,7 +23,8 @@ const LARGEST_OBJECT: usize = 8 << 20;
 pub(crate) struct ObjectFormat {
     /// Whether a file of JSON that starts like this is mostly such objects.
     pub recognises: fn(&str) -> bool,
-    /// Reads the object at the start of a text, and gives its length. `None` if it is of another kind.
+    /// Reads the object at the start of a text, and gives its length. `None` if it is of another
+    /// kind.
     pub read: fn(&[u8], &mut Sink<'_>) -> serde_json::Result<Option<usize>>,
 }
 

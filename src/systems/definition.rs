@@ -71,7 +71,8 @@ impl<'a> Definition<'a> {
     /// Withholds advice on the pool, as its file turns on something that the replay lacks.
     pub fn cannot_replay(&mut self, what: impl Display) {
         let why = format!(
-            "In its config file, {what}. So no figure for other settings can be trusted, though its hours and waits can."
+            "In its config file, {what}. So no figure for other settings can be trusted, though \
+             its hours and waits can."
         );
         self.stated.unmodelled.get_or_insert(why);
     }

@@ -22,8 +22,9 @@ pub(super) const SECONDS: Domain = Domain::Length {
 pub(super) const TIMEOUTS: Tries = Tries::These(&[
     "30s", "1m", "2m", "3m", "5m", "10m", "15m", "20m", "30m", "1h",
 ]);
-pub(super) const REUSE_TRAP: &str = "A machine that runs several jobs lets one job's files and secrets reach the next, and one that \
-     runs a single job starts each with empty caches. Choose between those before the saving.";
+pub(super) const REUSE_TRAP: &str = "A machine that runs several jobs lets one job's files and secrets reach the next, and one \
+     that runs a single job starts each with empty caches. Choose between those before the \
+     saving.";
 
 /// What advice on one system needs beyond its jobs. Each text follows "add".
 pub(super) struct Needs {
@@ -208,8 +209,9 @@ pub(super) fn busyness(lives: &Lives, names: &crate::record::Names) -> Option<St
     };
     let (least, most) = (*busy.first()?, *busy.last()?);
     Some(format!(
-        "Its {} runners keep their names, as fixed machines do. From {} to {} they ran these jobs for \
-         {:.1}% of the time, from {:.1}% on {} to {:.1}% on {}. If they are your own, give --hardware.",
+        "Its {} runners keep their names, as fixed machines do. From {} to {} they ran these \
+         jobs for {:.1}% of the time, from {:.1}% on {} to {:.1}% on {}. If they are your own, \
+         give --hardware.",
         busy.len(),
         period.since.date(),
         period.until.date(),

@@ -121,7 +121,8 @@ pub(crate) trait System: Sync {
         None
     }
 
-    /// Whether only its config file shows its settings, so that no change of them shows in a history.
+    /// Whether only its config file shows its settings, so that no change of them shows in a
+    /// history.
     fn hides_settings(&self) -> bool {
         false
     }

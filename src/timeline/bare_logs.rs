@@ -59,15 +59,15 @@ pub(super) fn blank_missing_work(lives: &mut Lives, pool: &PoolRecords<'_>) {
         ));
     } else if !uncovered.is_empty() {
         lives.doubt = Some(
-            "Its events name no tasks, and machines were launched at times when no run is on record \
-             for any of them, so what they did then is unknown. Add the runs of the whole time, \
-             under the same worker ids, or the events of the tasks."
+            "Its events name no tasks, and machines were launched at times when no run is on \
+             record for any of them, so what they did then is unknown. Add the runs of the \
+             whole time, under the same worker ids, or the events of the tasks."
                 .into(),
         );
     } else {
         lives.notes.push(
-            "Its events name no tasks, so task time is that of the runs. A job that is missing from \
-             those counts as idle time."
+            "Its events name no tasks, so task time is that of the runs. A job that is missing \
+             from those counts as idle time."
                 .into(),
         );
     }

@@ -1,4 +1,5 @@
-//! Lives from a cloud's record of launching and ending machines, and from the jobs that ran on them.
+//! Lives from a cloud's record of launching and ending machines, and from the jobs that ran on
+//! them.
 //!
 //! A cloud does not know when a machine became ready for work. Unless its agent says so, a job that
 //! was already waiting shows it. For the other machines the usual boot is taken.
@@ -14,7 +15,8 @@ const SLACK: Span = Span::secs(15);
 const PICK_UP: Span = Span::secs(10);
 /// A machine with no end may still be up if it was seen this near to the end of the export.
 const STILL_UP: Span = Span::secs(2 * 3600);
-/// Machines are launched for up to this long before the first job that is on record, and after the last.
+/// Machines are launched for up to this long before the first job that is on record, and after the
+/// last.
 const AROUND_JOBS: Span = Span::HOUR;
 /// The odd life at an export's edge lacks an end or its jobs. Beyond one in this many, the exports
 /// do not match.
@@ -256,8 +258,8 @@ impl Rental<'_> {
     }
 }
 
-/// A spare can idle for days. So where few machines have no end, the last seen of them may all still
-/// be up, however long ago that was.
+/// A spare can idle for days. So where few machines have no end, the last seen of them may all
+/// still be up, however long ago that was.
 fn keep_spares_up(lives: &mut [Life], most_spare: usize, horizon: Time) {
     let count = lives.len();
     let is_endless = |life: &&mut Life| life.ending == Ending::Silent && life.lost_events;
@@ -279,9 +281,9 @@ fn estimates_note(lives: &[Life], usual_boot: Option<Span>) -> Option<String> {
         .count();
     usual_boot.filter(|_| estimated > 0).map(|boot| {
         format!(
-            "No record says when {estimated} of its {} machines became ready, so each is taken to have \
-             booted in the usual {:.0} s. That can move time between booting and waiting, and changes \
-             no total.",
+            "No record says when {estimated} of its {} machines became ready, so each is taken \
+             to have booted in the usual {:.0} s. That can move time between booting and \
+             waiting, and changes no total.",
             lives.len(),
             boot.as_secs()
         )
@@ -316,12 +318,14 @@ fn blank_jobless_times(lives: &mut Lives, pool: &PoolRecords<'_>) -> Option<Stri
     }
     (blanked * ONE_LIFE_IN > lives.all.len()).then(|| match jobs {
         Some(jobs) => format!(
-            "{blanked} of its machines were up when no job is on record, so what they did is unknown. \
-             Export the jobs of that time too, or give --since {} --until {}.",
+            "{blanked} of its machines were up when no job is on record, so what they did is \
+             unknown. Export the jobs of that time too, or give --since {} --until {}.",
             jobs.since.floor(Span::SECOND),
             jobs.until.floor(Span::SECOND)
         ),
-        None => "No job on these machines is in the inputs, so what they did is unknown. Add the jobs.".into(),
+        None => "No job on these machines is in the inputs, so what they did is unknown. Add \
+                 the jobs."
+            .into(),
     })
 }
 
@@ -330,15 +334,21 @@ fn missing_ends(lives: &[Life]) -> Option<String> {
         Some(lives.iter().filter(|life| test(life)).count())
             .filter(|count| count * ONE_LIFE_IN > lives.len())
     };
-    let endless = lacking(|life| life.ending == Ending::Silent && life.lost_events && !life.may_hide_work).map(|count| {
+    let endless =
+        lacking(|life| life.ending == Ending::Silent && life.lost_events && !life.may_hide_work)
+            .map(|count| {
+                format!(
+                    "The cloud's records have no end for {count} of its {} machines, so their last \
+             hours are missing. Export the terminations too. A machine that powers itself off \
+             shows only in Auto Scaling activities and in state-change events.",
+                    lives.len()
+                )
+            });
+    endless.or(lacking(|life| !life.began_with_boot).map(|count| {
         format!(
-            "The cloud's records have no end for {count} of its {} machines, so their last hours are \
-             missing. Export the terminations too. A machine that powers itself off shows only in \
-             Auto Scaling activities and in state-change events.",
+            "The cloud's records have no launch for {count} of its {} machines, so their \
+                 first hours are missing. Export the launches too.",
             lives.len()
         )
-    });
-    endless.or(lacking(|life| !life.began_with_boot).map(|count| {
-        format!("The cloud's records have no launch for {count} of its {} machines, so their first hours are missing. Export the launches too.", lives.len())
     }))
 }

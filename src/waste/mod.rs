@@ -58,7 +58,8 @@ pub(crate) struct PoolWaste {
     pub cost: Option<f64>,
     /// Of the overhead hours.
     pub overhead_cost: Option<f64>,
-    /// At the rate of the period; absent where that is too short or a day at its ends has no record.
+    /// At the rate of the period; absent where that is too short or a day at its ends has no
+    /// record.
     pub cost_per_month: Option<f64>,
     pub unpriced_types: BTreeSet<String>,
     pub tasks_per_instance: TasksPerInstance,
@@ -172,8 +173,8 @@ impl PoolWaste {
         let is_partly_billed = spending.unbilled > Span::ZERO && spending.unbilled < spending.time;
         let partly_billed = is_partly_billed.then(|| {
             format!(
-                "The bill lacks some machines or days, so {:.1} h of the billed hours are worked out \
-                 from the logs.",
+                "The bill lacks some machines or days, so {:.1} h of the billed hours are \
+                 worked out from the logs.",
                 spending.unbilled.as_hours()
             )
         });

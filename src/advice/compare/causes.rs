@@ -100,7 +100,8 @@ pub(super) fn explain(
         .each_ref()
         .map(|fit| Trust::of(fit, &fit.model.trial(&fit.model.current)));
     let failures = [0, 1].map(|side| trusts[side].failure(&fits[side]));
-    // The period that is understood best gives the model, and a fault in the other shows as `other`.
+    // The period that is understood best gives the model, and a fault in the other shows as
+    // `other`.
     let misfit = |side: usize| (trusts[side].is_gross(), failures[side].is_some());
     let base = usize::from(misfit(1) < misfit(0));
     if let Some(failure) = failures[base].as_ref().filter(|_| trusts[base].is_gross()) {
@@ -147,10 +148,12 @@ fn fit_both(
     [before, after]: [Window; 2],
 ) -> Result<[Fit; 2], String> {
     let both = Sample::new(history, before.hull(after), |_| true);
-    // An instance keeps the settings it was launched with, so there each life goes whole to one side.
+    // An instance keeps the settings it was launched with, so there each life goes whole to one
+    // side.
     let is_at_change = before.until == after.since
         && change_of_settings(&both).is_some_and(|at| (at - after.since).abs() < Span::HOUR * 6);
-    // What was stated of today's settings holds for the later period alone, if logs show the others.
+    // What was stated of today's settings holds for the later period alone, if logs show the
+    // others.
     let earlier_given = given.without_settings();
     let earlier_given = if both.is_logged() || given.software.system().hides_settings() {
         &earlier_given
@@ -210,7 +213,7 @@ fn misfit_note(holds: [bool; 2]) -> Option<String> {
         [true, false] => "later",
     };
     Some(format!(
-        "The replay does not match the {period} period, so the pool may have had a fault or changed \
-         its ways then. Run the diagnose command on that time."
+        "The replay does not match the {period} period, so the pool may have had a fault or \
+         changed its ways then. Run the diagnose command on that time."
     ))
 }

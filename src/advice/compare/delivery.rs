@@ -82,7 +82,11 @@ impl Measurement {
         let side = |name: &str, given: &Given<'_>, keep: &dyn Fn(&Life) -> bool| {
             let sample = Sample::new(history, window, keep);
             if sample.evidence.is_some() && !sample.is_logged() {
-                return Err("Runs alone do not show the idle time that a change saves. Export worker logs, or the machines' launches and ends.".into());
+                return Err(
+                    "Runs alone do not show the idle time that a change saves. Export \
+                            worker logs, or the machines' launches and ends."
+                        .into(),
+                );
             }
             let fit = Fit::of(&sample, given)
                 .ok()
@@ -174,7 +178,8 @@ impl Measurement {
             (
                 Delivery::NotEnoughEvidence,
                 format!(
-                    "What a change saved cannot be told, as the time before it is not understood. {failure}"
+                    "What a change saved cannot be told, as the time before it is not \
+                     understood. {failure}"
                 ),
             )
         } else if self.changes.is_empty() {
@@ -187,8 +192,9 @@ impl Measurement {
             (
                 Delivery::of(cut, promised),
                 format!(
-                    "The change of settings cut the mean wait by {cut:.0} s, against {promised:.0} s \
-                     predicted. It cost {:.1}% more billed hours, against {:.1}% predicted.",
+                    "The change of settings cut the mean wait by {cut:.0} s, against \
+                     {promised:.0} s predicted. It cost {:.1}% more billed hours, against \
+                     {:.1}% predicted.",
                     -delivered, -predicted
                 ),
             )

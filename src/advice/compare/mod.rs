@@ -44,7 +44,8 @@ pub(crate) enum Division {
 }
 
 const SETTINGS_UNSEEN: &str = "Only its config file shows this pool's settings, so they were taken to be the same in both \
-     periods. If they changed, give the time with --at, and each old value with --before KEY=VALUE.";
+     periods. If they changed, give the time with --at, and each old value with --before \
+     KEY=VALUE.";
 
 impl Comparison {
     /// `period` is the time within `window` that the data covers.
@@ -117,7 +118,8 @@ impl Comparison {
             _ if given.software.system().hides_settings() => (Delivery::NoChange, SETTINGS_UNSEEN),
             _ => (
                 Delivery::NoChange,
-                "No change of timeout or task limit shows in the logs. Give --at if you know of one.",
+                "No change of timeout or task limit shows in the logs. Give --at if you know of \
+                 one.",
             ),
         };
         Comparison {

@@ -6,12 +6,13 @@ use crate::record::Software;
 use crate::render::words::{self, count, hours, money, percent, seconds, signed};
 use crate::render::{Block, Table};
 
-pub(super) const TERMS: &str = "Each cause is found by replaying the pool with only that changed. Load is how many tasks came, \
-     of what kinds and when. Task length compares tasks with the same label. Capacity is the cap, \
-     and how long a requested machine takes to appear. Other is what the replay does not explain, \
-     such as chance, or a fault that the diagnose command may name.";
+pub(super) const TERMS: &str = "Each cause is found by replaying the pool with only that changed. Load is how many tasks \
+     came, of what kinds and when. Task length compares tasks with the same label. Capacity is \
+     the cap, and how long a requested machine takes to appear. Other is what the replay does \
+     not explain, such as chance, or a fault that the diagnose command may name.";
 
-/// A cause is named if it accounts for this share of what all of them add up to, whatever their sign.
+/// A cause is named if it accounts for this share of what all of them add up to, whatever their
+/// sign.
 const MAIN_SHARE: f64 = 0.2;
 
 /// Periods hardly differ within this share of their hours and their mean wait, or these seconds.

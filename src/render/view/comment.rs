@@ -119,7 +119,8 @@ fn evidence(report: &FleetReport, pools: &[&PoolReport], patched: &[String]) -> 
         )
     });
     let replayed = format!(
-        "The figures come from replaying {} under the new settings, with the extra boots counted.{}",
+        "The figures come from replaying {} under the new settings, with the extra boots \
+         counted.{}",
         if tasks > 0 {
             counted(tasks, "real task")
         } else {

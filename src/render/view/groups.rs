@@ -55,11 +55,12 @@ pub(super) fn blocks(pools: &[&PoolWaste], by: &Grouping, currency: Option<&str>
     ];
     let method = match by {
         Grouping::Week => {
-            "A week begins on the Monday that names it, at 00:00 UTC. The first and the last may be partial."
+            "A week begins on the Monday that names it, at 00:00 UTC. The first and the last \
+             may be partial."
         }
         _ if by.is_of_tasks() => {
-            "Each machine's overhead is shared among the tasks that it ran, by their length. Machines \
-             that ran nothing are shared among all of the pool's tasks in the same way."
+            "Each machine's overhead is shared among the tasks that it ran, by their length. \
+             Machines that ran nothing are shared among all of the pool's tasks in the same way."
         }
         _ => "",
     };

@@ -90,8 +90,8 @@ fn replayed_base(report: &FleetReport) -> Option<String> {
     });
     let replayed = of_runs.filter_map(|pool| Some(pool.advice.baseline.as_ref()?.billed_hours));
     Some(format!(
-        "For the pools that have only runs, a saving is out of the {} that the replay gives for today's \
-         settings, with boots and idle time.",
+        "For the pools that have only runs, a saving is out of the {} that the replay gives for \
+         today's settings, with boots and idle time.",
         hours(replayed.reduce(|all, next| all + next)?)
     ))
 }

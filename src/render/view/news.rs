@@ -81,8 +81,8 @@ fn alert(pool: &str, alert: &Alert) -> String {
         AlertKind::SlowBoots => {
             let [slow, all] = alert.cases.unwrap_or_default().map(count);
             format!(
-                "Boots were slower in {pool}: {slow} of the last day's {all} took about {}, against \
-                 the usual {}. The slow boots took place from {}.",
+                "Boots were slower in {pool}: {slow} of the last day's {all} took about {}, \
+                 against the usual {}. The slow boots took place from {}.",
                 seconds(value),
                 seconds(usual),
                 words::window(alert.window)

@@ -273,8 +273,8 @@ pub(super) fn facts(facts: &Facts) -> Vec<Block> {
         Block::Aside(sources.into()),
     ];
     if !assumed.is_empty() {
-        let warning = "The records do not show the following, so these values were assumed. Correct \
-                       any that is wrong with the flag that `recommend --help` lists for it.";
+        let warning = "The records do not show the following, so these values were assumed. Correct any \
+             that is wrong with the flag that `recommend --help` lists for it.";
         let guess = |(key, fact): (&String, &Fact)| {
             vec![fact_name(key), fact_value(key, fact), fact.detail.clone()]
         };

@@ -189,9 +189,9 @@ pub(super) fn document(report: &FleetReport, detail: Detail, is_html: bool) -> V
             vec![linked(shown..pools.len()).into()],
         ));
     }
-    let method = "Each saving comes from replaying the pool's real tasks under the other setting, \
-                  with the extra boots counted. Its range allows for chance and for the replay's own \
-                  error. Half of all tasks wait longer than the median.";
+    let method = "Each saving comes from replaying the pool's real tasks under the other setting, with \
+         the extra boots counted. Its range allows for chance and for the replay's own error. \
+         Half of all tasks wait longer than the median.";
     let method = [method.to_owned()].into_iter().chain(ordering(report));
     blocks.push(Block::Aside(method.collect::<Vec<_>>().join(" ")));
 

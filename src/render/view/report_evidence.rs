@@ -153,7 +153,9 @@ fn billing(report: &FleetReport) -> String {
         .into_iter()
         .any(|invoice| invoice.uptime_hours > 0.0)
     {
-        return "Billed hours are the bill's, where it has the machine. What every launch costs beyond its logs is part of each replay.".into();
+        return "Billed hours are the bill's, where it has the machine. What every launch costs \
+                beyond its logs is part of each replay."
+            .into();
     }
     if report.pools.iter().any(|pool| pool.billing != first) {
         return "Billed hours are each life plus its pool's unlogged time, raised to its minimum \

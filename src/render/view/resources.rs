@@ -151,10 +151,18 @@ fn remarks(class: &Class, resources: &Resources) -> [Option<String>; 12] {
         .map(|held| held - class.core_hours_requested);
     [
         class.withheld.clone(),
-        left_out.filter(|&left_out| left_out > 0.01 * class.core_hours_requested).map(|left_out| {
-            format!("The figures here leave out {} core-hours of jobs that did not succeed, or whose use is not known.", amount(left_out))
-        }),
-        class.request.as_ref().map(|request| { format!( "Ask for {} MiB a job: {} of these jobs would have exceeded it.",
+        left_out
+            .filter(|&left_out| left_out > 0.01 * class.core_hours_requested)
+            .map(|left_out| {
+                format!(
+                    "The figures here leave out {} core-hours of jobs that did not succeed, or \
+                     whose use is not known.",
+                    amount(left_out)
+                )
+            }),
+        class.request.as_ref().map(|request| {
+            format!(
+                "Ask for {} MiB a job: {} of these jobs would have exceeded it.",
                 count(request.memory_mib),
                 percent(request.exceeded_percent)
             )

@@ -14,11 +14,11 @@ pub(super) const TITLES: [&str; 5] = [
     ">p99 wait",
     ">Waited for a launch",
 ];
-pub(super) const TERMS: &str = "A wait runs from when a task could have started until its work began. Half of the tasks wait \
-     longer than the median, 5% longer than the p95, and 1% longer than the p99. A task waited for \
-     a launch if it was the first on a machine that was not yet ready for it.";
-pub(super) const INFERRED: &str = "No record says when this pool's tasks could have started, so the replay's waits are inferred \
-     from launches, and may be too short.";
+pub(super) const TERMS: &str = "A wait runs from when a task could have started until its work began. Half of the tasks \
+     wait longer than the median, 5% longer than the p95, and 1% longer than the p99. A task \
+     waited for a launch if it was the first on a machine that was not yet ready for it.";
+pub(super) const INFERRED: &str = "No record says when this pool's tasks could have started, so the replay's waits are \
+     inferred from launches, and may be too short.";
 const UNKNOWN: &str = "unknown";
 
 fn cells(lengths: [Option<f64>; 4], for_launch: Option<f64>) -> [String; 5] {

@@ -95,7 +95,8 @@ pub(super) fn account(pools: &[&PoolWaste], billed: f64) -> String {
     sentences += &match unknown > UNSURE_SHARE * logged || is_from_runs || lacks_ends {
         true if overhead < NOTABLE_SHARE * logged => "How much was overhead is not known.".into(),
         true => format!(
-            "Overhead, the time in which a machine ran no task, is at least {} of the logged hours.",
+            "Overhead, the time in which a machine ran no task, is at least {} of the logged \
+             hours.",
             share(overhead, logged)
         ),
         false => format!(
@@ -325,8 +326,8 @@ pub(super) fn instances(pools: &[&PoolWaste]) -> Vec<Block> {
     };
     let mut terms = "The counts are of machines, by the number of tasks that each ran.".to_owned();
     if pools.iter().any(has_lengths) {
-        terms += " Each length is the median, and then the length that 10% exceed. Time to shutdown \
-                  runs from the end of a machine's last task.";
+        terms += " Each length is the median, and then the length that 10% exceed. Time to \
+                  shutdown runs from the end of a machine's last task.";
     }
     vec![
         Table::new(titles, pools.iter().map(row)).into(),
@@ -394,7 +395,8 @@ pub(super) fn invoices(
             hours(silent.uptime_hours),
         );
         Block::Warning(format!(
-            "The bill has {instances} that no log shows, for {uptime}{cost}. Those billed longest are {}.",
+            "The bill has {instances} that no log shows, for {uptime}{cost}. Those billed \
+             longest are {}.",
             silent.examples.join(", ")
         ))
     }));
@@ -457,7 +459,8 @@ pub(super) fn caveats(pools: &[&PoolWaste]) -> Vec<String> {
         ),
         remark(
             "Some instances logged no shutdown",
-            "A task limit, a preemption or a lost line can cause that. They count up to their last event.",
+            "A task limit, a preemption or a lost line can cause that. They count up to their \
+             last event.",
             &|pool| some(pool.instances_without_shutdown),
         ),
         remark(
@@ -466,7 +469,11 @@ pub(super) fn caveats(pools: &[&PoolWaste]) -> Vec<String> {
              --current-idle-timeout to estimate them.",
             &|pool| some(pool.instances_from_runs),
         ),
-        remark("More time is assumed for those", "It is in no total.", &assumed),
+        remark(
+            "More time is assumed for those",
+            "It is in no total.",
+            &assumed,
+        ),
         remark(
             "The provisioner's log shows time before each boot and after each shutdown",
             "That is the median for one instance. Give it as --unlogged to count it.",

@@ -67,7 +67,8 @@ fn slow_boots(history: &History<'_>, day: Window) -> Option<Alert> {
     };
     let limit = median * SLOW.0 / 4 + SLOW.1;
     let outliers = over(limit.max(quantile(&usual, 0.99)?));
-    // Where boots vary widely, or were slow on one of the days before too, most are slow and few extreme.
+    // Where boots vary widely, or were slow on one of the days before too, most are slow and few
+    // extreme.
     let most = over(limit.max(quantile(&usual, 0.75)?));
     let slow = if boots.len() >= FEWEST_USUAL && most.len() * 3 >= boots.len() * 2 {
         most

@@ -151,7 +151,8 @@ impl System for Buildkite {
                 "Lower ScaleOutCooldownPeriod, which holds back launches after each scale-out.",
             ),
             "floor_churn" => Some(
-                "Lower MinSize, or raise ScaleInIdlePeriod, as idle machines leave and are replaced even at MinSize.",
+                "Lower MinSize, or raise ScaleInIdlePeriod, as idle machines leave and are \
+                 replaced even at MinSize.",
             ),
             _ => None,
         }
@@ -163,7 +164,8 @@ impl System for Buildkite {
 
     fn traps(&self, model: &Model, advised: &Settings) -> Vec<String> {
         let is_new = model.current.periods.is_empty() && !advised.periods.is_empty();
-        let trap = "The schedule sets MinSize at two instants a day, so it takes effect at the next of them.";
+        let trap = "The schedule sets MinSize at two instants a day, so it takes effect at the \
+                    next of them.";
         is_new.then(|| trap.to_owned()).into_iter().collect()
     }
 

@@ -299,7 +299,8 @@ fn drafts(revision: &Revision<'_>) -> Vec<String> {
 
 pub(super) fn snippet(edits: &[Edit], advised: &Settings) -> Snippet {
     let line = |(key, value)| format!("{}", json!({"ParameterKey": key, "ParameterValue": value}));
-    // A schedule that is not replaced must be turned off, and doing so is harmless where there is none.
+    // A schedule that is not replaced must be turned off, and doing so is harmless where there is
+    // none.
     let lines: Vec<String> = values(edits, advised, true, true)
         .into_iter()
         .map(line)

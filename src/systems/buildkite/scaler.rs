@@ -25,8 +25,9 @@ pub(super) const SCALER: Provisioner = Provisioner {
 
 fn refusal(settings: &Settings, _: &Workload) -> Option<String> {
     (settings.is_on(&knobs::ONE_JOB) && settings.slots > 1).then(|| {
-        "With several agents on an instance, each leaves after one job while the instance stays. That \
-         cannot be replayed: set BuildkiteTerminateInstanceAfterJob only where AgentsPerInstance is 1."
+        "With several agents on an instance, each leaves after one job while the instance \
+         stays. That cannot be replayed: set BuildkiteTerminateInstanceAfterJob only where \
+         AgentsPerInstance is 1."
             .into()
     })
 }

@@ -1,5 +1,5 @@
-//! An Auto Scaling group's activities, as `describe-scaling-activities` lists them or as EventBridge
-//! sends them.
+//! An Auto Scaling group's activities, as `describe-scaling-activities` lists them or as
+//! EventBridge sends them.
 
 use serde_json::Value;
 

@@ -64,9 +64,9 @@ pub(super) const FOCUS: TableFormat = TableFormat {
 fn cur_row(row: &Row<'_>, sink: &mut Sink<'_>) -> Result<(), Fault> {
     if !row.lists(RESOURCE) {
         return Err(Fault::File(
-            "is a Cost and Usage Report with no instance ids, so no cost can be tied to a machine: \
-             create the export again with \"Include resource IDs\" turned on, which adds the column \
-             lineItem/ResourceId"
+            "is a Cost and Usage Report with no instance ids, so no cost can be tied to a \
+             machine: create the export again with \"Include resource IDs\" turned on, which \
+             adds the column lineItem/ResourceId"
                 .into(),
         ));
     }
@@ -127,7 +127,10 @@ fn push(
     }
     let cost = row.number(cost)?;
     if cost == Some(0.0) && uptime > Span::ZERO {
-        sink.warn("has hours that cost nothing, as a commitment covers them, so its money is too low: for their worth, leave out the bill and give --price");
+        sink.warn(
+            "has hours that cost nothing, as a commitment covers them, so its money is \
+                   too low: for their worth, leave out the bill and give --price",
+        );
     }
     let bill = Bill {
         day: interval.since.floor(Span::DAY),

@@ -1,7 +1,7 @@
 //! Puts each of the cloud's machines in the pool in which it worked.
 //!
-//! One that ran nothing joins the pool of the others in its group. An account also has machines that
-//! are nothing to do with CI, so any that is left over is left out.
+//! One that ran nothing joins the pool of the others in its group. An account also has machines
+//! that are nothing to do with CI, so any that is left over is left out.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -163,9 +163,9 @@ fn move_home(records: &mut Records) -> Option<String> {
         ungrouped.partition(|worker| homes.contains_key(*worker));
     (!ours.is_empty() && !left_out.is_empty()).then(|| {
         format!(
-            "the cloud's records name no group for its machines, so those that ran none of these jobs ({}) \
-             could not be placed. If some are CI machines, the hours are too low: add the Auto Scaling \
-             activities, or CloudTrail's launches with their tags",
+            "the cloud's records name no group for its machines, so those that ran none of \
+             these jobs ({}) could not be placed. If some are CI machines, the hours are too \
+             low: add the Auto Scaling activities, or CloudTrail's launches with their tags",
             left_out.len()
         )
     })
@@ -228,8 +228,9 @@ fn drop_foreign_bills(records: &mut Records) -> Option<String> {
         .any(|event| event.kind.shapes_life() || event.kind.is_of_the_cloud());
     (!foreign.is_empty() && !knows_all_machines).then(|| {
         format!(
-            "a bill covers a whole account, so its machines that ran none of these jobs ({}) were left out. If \
-             some are CI machines, the cost is too low: add the cloud's record of launches",
+            "a bill covers a whole account, so its machines that ran none of these jobs ({}) \
+             were left out. If some are CI machines, the cost is too low: add the cloud's \
+             record of launches",
             foreign.len()
         )
     })

@@ -1,7 +1,7 @@
 //! What clouds record of machines and charge for them, for the pools of any system.
 //!
-//! A cloud knows no pools. Each event is filed under the machine's *group*, such as its Auto Scaling
-//! group, until [`joining`] finds the pool in which it worked.
+//! A cloud knows no pools. Each event is filed under the machine's *group*, such as its Auto
+//! Scaling group, until [`joining`] finds the pool in which it worked.
 
 mod activities;
 mod bills;

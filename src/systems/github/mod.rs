@@ -95,12 +95,19 @@ fn next_step(runner: Option<&str>, given: &Given<'_>) -> Option<String> {
     if given.machines_come_and_go() || given.get(|stated| stated.hardware) == Some(true) {
         return None;
     }
-    Some(match runner.and_then(super::cloud::instance_id_in) {
-        Some(_) => "Its runners are EC2 instances. For advice, add their launches and terminations from \
-                    CloudTrail; and the .tfvars file, if terraform-aws-github-runner launches them.",
-        None => "For advice on rented runners, add their launches and terminations from CloudTrail or \
-                 from GCE's audit log, where each machine must have its runner's name. If they are \
-                 your own machines, give --hardware.",
-    }
-    .into())
+    Some(
+        match runner.and_then(super::cloud::instance_id_in) {
+            Some(_) => {
+                "Its runners are EC2 instances. For advice, add their launches and \
+                    terminations from CloudTrail; and the .tfvars file, if \
+                    terraform-aws-github-runner launches them."
+            }
+            None => {
+                "For advice on rented runners, add their launches and terminations from \
+                 CloudTrail or from GCE's audit log, where each machine must have its runner's \
+                 name. If they are your own machines, give --hardware."
+            }
+        }
+        .into(),
+    )
 }

@@ -104,7 +104,8 @@ pub(super) fn text(table: &Table, key: &str) -> Option<String> {
     )
 }
 
-/// In the spelling that a knob takes. One with a unit is a Go duration, where a bare number is nanoseconds.
+/// In the spelling that a knob takes. One with a unit is a Go duration, where a bare number is
+/// nanoseconds.
 pub(super) fn value(table: &Table, knob: &Knob) -> Option<String> {
     let written = text(table, knob.key)?;
     let length = match written.parse::<f64>() {
@@ -209,7 +210,11 @@ fn read_schedule(
         let has_zone =
             text(entry, executor.zone_key).is_some_and(|zone| zone != "Local" && !zone.is_empty());
         if !has_zone && !hours.iter().all(|when| when.is_whole_week()) {
-            definitions.warnings.insert(format!("has a period with no {}, so it follows the manager's own clock, which is taken as UTC: set one", executor.zone_key));
+            definitions.warnings.insert(format!(
+                "has a period with no {}, so it follows the manager's own clock, which is taken \
+                 as UTC: set one",
+                executor.zone_key
+            ));
         }
         entries.push((entry, hours));
     }

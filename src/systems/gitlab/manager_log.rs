@@ -1,7 +1,7 @@
 //! The runner manager's log, in JSON or in either of its text formats.
 //!
-//! A job's three lines can be in different files, so each becomes a run of its own, with a [`Milestone`]
-//! as its run id. They are folded into one when records are linked.
+//! A job's three lines can be in different files, so each becomes a run of its own, with a
+//! [`Milestone`] as its run id. They are folded into one when records are linked.
 
 use std::sync::LazyLock;
 
@@ -40,7 +40,8 @@ enum Line {
     Job(Milestone),
     /// A job is placed, on the machine in this field, by this executor.
     Placed(&'static str, &'static str),
-    /// Something happened to the machine in the first field. The second holds the time since its launch.
+    /// Something happened to the machine in the first field. The second holds the time since its
+    /// launch.
     Machine(EventKind, &'static str, Option<&'static str>),
 }
 
@@ -132,7 +133,11 @@ impl LineFormat for ManagerLog {
         if fields["time"].is_null() {
             // syslog's classic times have no year.
             if sink.clock.parse(&self.wrapper_time).is_err() {
-                return Err(Fault::File("has lines with no time, or with no year: export it with `journalctl -o short-iso`, or set log_format = \"json\"".into()));
+                return Err(Fault::File(
+                    "has lines with no time, or with no year: export it with `journalctl -o \
+                     short-iso`, or set log_format = \"json\""
+                        .into(),
+                ));
             }
             fields["time"] = self.wrapper_time.as_str().into();
         }

@@ -79,7 +79,8 @@ impl System for GitLab {
 
     fn clues(&self, _: &Sample<'_>, _: &crate::fit::Delays, _: &Given<'_>) -> Clues {
         let doubt = format!(
-            "Advice is for the docker+machine, docker-autoscaler and instance executors. If this pool has one, add {MANAGER_LOG}, and {CONFIG}."
+            "Advice is for the docker+machine, docker-autoscaler and instance executors. If \
+             this pool has one, add {MANAGER_LOG}, and {CONFIG}."
         );
         Clues {
             doubt: Some(doubt),
@@ -90,12 +91,14 @@ impl System for GitLab {
 
 fn lives(pool: &PoolRecords<'_>, given: &Given<'_>, needs: &Needs) -> Lives {
     let mut lives = Lives::of_events(pool, NameReuse::never(given));
-    lives.notes.extend(pool.runs.iter().any(|run| run.sampled).then(|| {
-        "GitLab's jobs name no machine, so each is counted as an instance of its own, and overhead is \
-         unknown. Where a machine was launched for a job, its boot is inside the job's time and not \
-         in its wait."
-            .to_owned()
-    }));
+    lives
+        .notes
+        .extend(pool.runs.iter().any(|run| run.sampled).then(|| {
+            "GitLab's jobs name no machine, so each is counted as an instance of its own, and \
+         overhead is unknown. Where a machine was launched for a job, its boot is inside the \
+         job's time and not in its wait."
+                .to_owned()
+        }));
     lives
         .notes
         .extend(needs.next_step(pool.has_worker_logs(), given));

@@ -30,7 +30,8 @@ const MIN_RUNNERS: Knob = Knob {
     key: "minRunners",
     words: "minRunners",
     traps: &[
-        "Write the number without quotes, or the chart ignores it. Before version 0.8.0 of the chart it was a floor, and not a spare.",
+        "Write the number without quotes, or the chart ignores it. Before version 0.8.0 of the \
+         chart it was a floor, and not a spare.",
     ],
     ..SPARE
 };
@@ -48,12 +49,14 @@ const NEEDS: Needs = Needs {
     keys: &[&MIN_RUNNERS],
 };
 
-const POD_HOURS: &str = "Its hours are those of pods, and not the bill for their nodes. A pod that is saved saves money \
-     only if the node autoscaler then removes a node.";
-const WORK_ALONE: &str = "Jobs show a pod only while it works, so its start-up and its wait for a job are in the replay alone.";
+const POD_HOURS: &str = "Its hours are those of pods, and not the bill for their nodes. A pod that is saved saves \
+     money only if the node autoscaler then removes a node.";
+const WORK_ALONE: &str = "Jobs show a pod only while it works, so its start-up and its wait for a job are in the \
+     replay alone.";
 
-const UNSURE_START: &str = "Spare pods hide the slow starts, so the waits fit several lengths of start-up, and the ranges \
-     take in all of them. A longer export, or a time with fewer spares, would narrow those.";
+const UNSURE_START: &str = "Spare pods hide the slow starts, so the waits fit several lengths of start-up, and the \
+     ranges take in all of them. A longer export, or a time with fewer spares, would narrow \
+     those.";
 
 pub(super) struct ScaleSet;
 

@@ -1,8 +1,8 @@
 //! How long a pod takes to start, from the waits of the jobs.
 //!
-//! Each job's arrival has one pod made, and pods are taken in turn. So with `minRunners` spare, a job
-//! gets the pod that was made for the job that many places before it. If it had to wait, it started
-//! as that pod became ready.
+//! Each job's arrival has one pod made, and pods are taken in turn. So with `minRunners` spare, a
+//! job gets the pod that was made for the job that many places before it. If it had to wait, it
+//! started as that pod became ready.
 //!
 //! But it is the quickest pods that jobs get, so those times are too short, and the slow pods that
 //! need a new node can go all but unseen. So many kinds of start-up are tried on the same arrivals,
@@ -24,7 +24,8 @@ const MOST_JOBS: usize = 10_000;
 /// The standard deviations of the start-up's logarithm that are tried where all pods are alike.
 const SPREADS: [f64; 9] = [0.0, 0.05, 0.1, 0.15, 0.2, 0.3, 0.4, 0.5, 0.7];
 const DRAWS: usize = 500;
-/// A start-up is ruled out if it misses by this much more than the best, in squared standard errors.
+/// A start-up is ruled out if it misses by this much more than the best, in squared standard
+/// errors.
 const RULED_OUT: f64 = 4.0;
 
 /// What the waits show.
@@ -202,9 +203,9 @@ impl Demand {
         })
     }
 
-    /// The spare that the waits show, if it is another. With one more than there was, some jobs seem
-    /// to wait for a pod that was made long before, so the start-ups leap and scatter. The leap can
-    /// come one late.
+    /// The spare that the waits show, if it is another. With one more than there was, some jobs
+    /// seem to wait for a pod that was made long before, so the start-ups leap and scatter. The
+    /// leap can come one late.
     fn other_spare(&self, starts: &[Time]) -> Option<usize> {
         const LEAP: f64 = 1.9;
         const SCATTER: f64 = 0.6;
@@ -228,8 +229,8 @@ impl Demand {
         self.start_ups(self.spare, &stats::sorted(ready))
     }
 
-    /// The start-up with this spread that gives the mean which was seen, after how far its deviation
-    /// misses.
+    /// The start-up with this spread that gives the mean which was seen, after how far its
+    /// deviation misses.
     fn plain_fit(&self, spread: f64, seen: Moments) -> Option<(f64, StartUp)> {
         const ROUNDS: usize = 4;
         let (mut start_up, mut deviation) = (StartUp::plain(seen.mean, spread), 0.0);

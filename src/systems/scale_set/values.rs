@@ -59,7 +59,11 @@ fn read(text: &str) -> Result<Definitions, Stop> {
         let is_text =
             written.is_some_and(|value| matches!(&value.kind, NodeKind::Scalar(Value::String(_))));
         if is_text {
-            definitions.warnings.insert(format!("gives {} as text, which the chart ignores, so it is taken as not set: write a number without quotes", knob.key));
+            definitions.warnings.insert(format!(
+                "gives {} as text, which the chart ignores, so it is taken as not set: write a \
+                 number without quotes",
+                knob.key
+            ));
         }
         pool.set(
             knob,
@@ -116,7 +120,8 @@ pub(super) fn give_unnamed_set_its_pool(
         [only] => definitions.lend(UNNAMED, only, None),
         _ => {
             return Some(format!(
-                "some Helm values name no scale set, and {} pools could be theirs, so they are not used: add runnerScaleSetName to them",
+                "some Helm values name no scale set, and {} pools could be theirs, so they are \
+                 not used: add runnerScaleSetName to them",
                 bare.len()
             ));
         }

@@ -67,8 +67,8 @@ fn stopper(worker: Taskcluster, sample: &Sample<'_>, cleanup: Span) -> Found<&'s
     {
         return Found::assumed(
             &WORKER_MANAGER,
-            "the history is from the time of Taskcluster v96 and later, and shows no timer at work: \
-             give --worker generic-worker if yours is older",
+            "the history is from the time of Taskcluster v96 and later, and shows no timer at \
+             work: give --worker generic-worker if yours is older",
         );
     }
     let Some(usual) = usual else {

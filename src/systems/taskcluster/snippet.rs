@@ -36,8 +36,8 @@ pub(super) fn of(worker: Taskcluster, edits: &[Edit], placement: &Placement) -> 
         Some(IN_JSON) => in_json(edits),
         Some(IN_LAUNCH_CONFIGS) if is_of_workers => {
             let mut snippet = as_yaml(
-                "the pool's entry, with workerConfig in every one of its launchConfigs and any other \
-                 key under config",
+                "the pool's entry, with workerConfig in every one of its launchConfigs and any \
+                 other key under config",
             );
             snippet.text = snippet.text.replace(WORKER_CONFIG, "workerConfig");
             snippet
@@ -77,8 +77,9 @@ fn in_json(edits: &[Edit]) -> Snippet {
     let place = match config["launchConfigs"].is_null() {
         true => "the config of the pool's definition, beside the keys that it has",
         false => {
-            "the config of the pool's definition, value by value. Keep its list of launchConfigs, and \
-             set the workerConfig values that are shown here for one item in every item"
+            "the config of the pool's definition, value by value. Keep its list of \
+             launchConfigs, and set the workerConfig values that are shown here for one item in \
+             every item"
         }
     };
     Snippet::new(place, "json", format!("{config:#}\n"))

@@ -16,7 +16,8 @@ pub(super) fn traps(worker: Taskcluster, model: &Model, advised: &Settings) -> V
     };
     let (set, wait) = (timeout.as_secs(), (traits.stopper.wait)(timeout).as_secs());
     let polled = format!(
-        "The worker looks at its timer only between polls, so at {set} s it stays idle for {wait:.0} s."
+        "The worker looks at its timer only between polls, so at {set} s it stays idle for \
+         {wait:.0} s."
     );
     let traps = [
         (set != wait, polled.as_str()),
@@ -55,8 +56,9 @@ pub(super) fn remedy(finding: &str) -> Option<&'static str> {
              (queueInactivityTimeout, registrationTimeout)."
         }
         "never_stops" => {
-            "Set idleTimeoutSecs or afterIdleSeconds above 0, which means \"never\", and check that \
-             the machine powers off when the worker exits. The recommend command gives the value."
+            "Set idleTimeoutSecs or afterIdleSeconds above 0, which means \"never\", and check \
+             that the machine powers off when the worker exits. The recommend command gives the \
+             value."
         }
         "failed_launch" => {
             "Read the start-up log of one of them. If they are stopped at one age, \

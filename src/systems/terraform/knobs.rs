@@ -54,7 +54,8 @@ pub(super) const EPHEMERAL: Knob = Knob {
     tries: Tries::These(&["false", "true"]),
     traps: &[
         REUSE_TRAP,
-        "Unless enable_job_queued_check is set, it is on for runners that are used again, and off for ephemeral ones.",
+        "Unless enable_job_queued_check is set, it is on for runners that are used again, and \
+         off for ephemeral ones.",
     ],
     ..Knob::own(
         "enable_ephemeral_runners",

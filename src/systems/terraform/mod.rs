@@ -124,8 +124,9 @@ impl System for Terraform {
 
     fn remedy(&self, finding: &str) -> Option<&'static str> {
         (finding == "over_provisioning").then_some(
-            "The module launches for every job that is still queued, and does not count runners that \
-             are booting. Raise delay_webhook_event, so that a runner which falls free can take the job first.",
+            "The module launches for every job that is still queued, and does not count runners \
+             that are booting. Raise delay_webhook_event, so that a runner which falls free can \
+             take the job first.",
         )
     }
 
@@ -143,7 +144,8 @@ impl System for Terraform {
             .max()
             .unwrap_or_default();
         let minimum = advised.length(&knobs::MINIMUM_RUNNING);
-        let trap = "minimum_running_time_in_minutes is under the slowest boot, so a sweep can end a runner before its first job.";
+        let trap = "minimum_running_time_in_minutes is under the slowest boot, so a sweep can \
+                    end a runner before its first job.";
         (minimum < slowest && minimum != model.current.length(&knobs::MINIMUM_RUNNING))
             .then(|| trap.to_owned())
             .into_iter()

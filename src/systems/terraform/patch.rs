@@ -30,7 +30,8 @@ pub(super) fn snippet(edits: &[Edit], advised: &Settings) -> Snippet {
     let lines = variables(edits, advised)
         .into_iter()
         .map(|(key, value)| format!("{key} = {value}\n"));
-    let place = "the .tfvars file, or the pool's runner_config in the multi-runner module; then run `terraform apply`";
+    let place = "the .tfvars file, or the pool's runner_config in the multi-runner module; then \
+                 run `terraform apply`";
     Snippet::new(place, "hcl", lines.collect())
 }
 

@@ -1,5 +1,5 @@
-//! The module's three functions: one launches for each queued job, one sweeps idle runners away, and
-//! one tops up a pool.
+//! The module's three functions: one launches for each queued job, one sweeps idle runners away,
+//! and one tops up a pool.
 
 use std::collections::VecDeque;
 

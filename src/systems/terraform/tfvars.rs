@@ -231,7 +231,10 @@ pub(super) fn give_pools_their_entries(
     let (served, mut notes) = (served(records, definitions), Vec::new());
     for entry in entries {
         let Some(&pool) = served.get(&entry).and_then(BTreeSet::first) else {
-            notes.push(format!("the .tfvars file's {entry} match no pool of EC2 runners, so their settings are not used"));
+            notes.push(format!(
+                "the .tfvars file's {entry} match no pool of EC2 runners, so their settings are \
+                 not used"
+            ));
             continue;
         };
         let runs = crate::record::part(&records.runs, |run| run.pool, pool).iter();
@@ -242,11 +245,15 @@ pub(super) fn give_pools_their_entries(
             && definitions
                 .machines(&format!("{PER_REPOSITORY}{entry}"))
                 .is_some();
-        definitions.lend(&entry, &records.names[pool], is_split.then_some(
-            "Its jobs are from several repositories, and without enable_organization_runners each has \
-             runners of its own. For advice, give one repository's jobs at a time, with the records of only \
-             its own machines, which their tag ghr:Owner names.",
-        ));
+        definitions.lend(
+            &entry,
+            &records.names[pool],
+            is_split.then_some(
+                "Its jobs are from several repositories, and without enable_organization_runners \
+             each has runners of its own. For advice, give one repository's jobs at a time, \
+             with the records of only its own machines, which their tag ghr:Owner names.",
+            ),
+        );
     }
     notes
 }

@@ -35,7 +35,8 @@ const IDLE_COUNT: Knob = Knob {
     is_scheduled: true,
     place: SECTION,
     traps: &[
-        "An idle_count above 0 turns on preemptive_mode unless that is set. Jobs are then taken only for slots that are ready, and the waits allow for that.",
+        "An idle_count above 0 turns on preemptive_mode unless that is set. Jobs are then taken \
+         only for slots that are ready, and the waits allow for that.",
     ],
     ..SPARE
 };
@@ -75,11 +76,11 @@ const SCALE_FACTOR_LIMIT: Knob = Knob {
 /// It acts only while there is a spare.
 const PREEMPTIVE: Knob = Knob::own("preemptive_mode", Domain::Flag, Setting::Flag(true));
 
-const RESTART: &str = "Only the policies reload while the manager runs. This setting takes a restart, which deletes the \
-     instances unless state_storage is enabled.";
-const PARTLY_KNOWN: &str = "This executor's rule is only partly known, from its documentation and not from its source. The \
-     replay is held against your history, but how it rounds and which instance it picks are guesses. \
-     After a change, check the result with the compare command.";
+const RESTART: &str = "Only the policies reload while the manager runs. This setting takes a restart, which \
+     deletes the instances unless state_storage is enabled.";
+const PARTLY_KNOWN: &str = "This executor's rule is only partly known, from its documentation and not from its source. \
+     The replay is held against your history, but how it rounds and which instance it picks are \
+     guesses. After a change, check the result with the compare command.";
 
 pub(super) const EXECUTOR: Executor = Executor {
     system: NAME,
@@ -95,7 +96,8 @@ pub(super) const EXECUTOR: Executor = Executor {
 
 const NEEDS: Needs = Needs {
     machines: Some(
-        "the instances' launches and terminations, from `aws autoscaling describe-scaling-activities` or GCE's audit log, and the runner manager's log",
+        "the instances' launches and terminations, from `aws autoscaling \
+         describe-scaling-activities` or GCE's audit log, and the runner manager's log",
     ),
     config: CONFIG,
     keys: &[&IDLE_TIME, &IDLE_COUNT, &MAX_USE_COUNT],

@@ -26,7 +26,8 @@ const IDLE_TIME: Knob = Knob {
     is_scheduled: true,
     place: SECTION,
     traps: &[
-        "An autoscaling period replaces all the idle settings, so one that leaves out IdleTime has 0, which removes machines at once.",
+        "An autoscaling period replaces all the idle settings, so one that leaves out IdleTime \
+         has 0, which removes machines at once.",
     ],
     ..shared::IDLE_TIMEOUT
 };
@@ -36,7 +37,8 @@ pub(super) const IDLE_COUNT: Knob = Knob {
     is_scheduled: true,
     place: SECTION,
     traps: &[
-        "With an IdleCount above 0, a job is taken only when a machine is idle. A burst then gains at most that many machines in each boot time, and the waits allow for that.",
+        "With an IdleCount above 0, a job is taken only when a machine is idle. A burst then \
+         gains at most that many machines in each boot time, and the waits allow for that.",
     ],
     ..SPARE
 };
@@ -139,7 +141,10 @@ impl System for DockerMachine {
     }
 
     fn remedy(&self, finding: &str) -> Option<&'static str> {
-        (finding == "slow_ramp").then_some("With an IdleCount above 0, a burst gains only that many machines in each boot time. Raise it, or set it to 0, which launches for every job at once.")
+        (finding == "slow_ramp").then_some(
+            "With an IdleCount above 0, a burst gains only that many machines in each boot \
+             time. Raise it, or set it to 0, which launches for every job at once.",
+        )
     }
 
     fn snippet(&self, edits: &[Edit], advised: &Settings, _: &Placement) -> Snippet {

@@ -1,5 +1,5 @@
-//! The rule of docker+machine's provider. It never sees the queue: before each request for a job, it
-//! removes the machines that are one too many, and launches up to its spare.
+//! The rule of docker+machine's provider. It never sees the queue: before each request for a job,
+//! it removes the machines that are one too many, and launches up to its spare.
 
 use super::{CONCURRENT, GROWTH, IDLE_COUNT, IDLE_COUNT_MIN, SCALE_FACTOR};
 use crate::record::{Span, Time};
