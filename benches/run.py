@@ -157,22 +157,29 @@ def github(folder: Path) -> None:
 
 
 def small_pool(pool: int, dice: random.Random) -> list[str]:
-    """Two days of 60 machines. Each runs tasks until it has been idle for 15 minutes."""
-    rows = []
-    for machine in range(60):
-        at = START + machine * 2880 + dice.randrange(1200)
-        events = [(at, "instanceBoot", ""), (at := at + dice.randrange(50, 90), "workerReady", "")]
-        for task in range(dice.randrange(1, 5)):
-            at += dice.randrange(1, 600) if task else 1
-            name = f"t{pool}-{machine}-{task}"
-            events += [(at, "taskStart", name), (at := at + dice.randrange(60, 900), "taskFinish", name)]
-        events.append((at + 900, "instanceShutdown", ""))
-        rows += [f"{at},ci/p{pool},w{pool}-{machine},{event},{task},generic-worker\n" for at, event, task in events]
-    return rows
+    """Two days of 150 tasks. One that finds no idle machine launches one, which stops after 15 idle minutes."""
+    events: list[tuple[int, int, str, str]] = []
+    free_from: list[int] = []
+    arrival = START
+    for task in range(150):
+        arrival += int(dice.expovariate(1 / 1150))
+        idle = [machine for machine, since in enumerate(free_from) if since <= arrival < since + 900]
+        if idle:
+            machine, start = dice.choice(idle), arrival
+        else:
+            machine, boot = len(free_from), arrival + 30 - arrival % 30
+            start = boot + dice.randrange(50, 90)
+            events += [(boot, machine, "instanceBoot", ""), (start, machine, "workerReady", "")]
+            free_from.append(start)
+        free_from[machine] = start + dice.randrange(60, 900)
+        name = f"t{pool}-{task}"
+        events += [(start, machine, "taskStart", name), (free_from[machine], machine, "taskFinish", name)]
+    events += [(since + 900, machine, "instanceShutdown", "") for machine, since in enumerate(free_from)]
+    return [f"{at},ci/p{pool},w{pool}-{machine},{event},{name},generic-worker\n" for at, machine, event, name in events]
 
 
 def pools(folder: Path) -> None:
-    """1,000 pools of about 150 tasks. IDLEWISE_OTHER names another build to time beside this one."""
+    """1,000 pools of 150 tasks. IDLEWISE_OTHER names another build to time beside this one."""
     events, dice = folder / "pools.csv", random.Random(1)
     rows = [row for pool in range(1000) for row in small_pool(pool, dice)]
     events.write_text("timestamp,pool,worker_id,event_type,task_id,worker\n" + "".join(rows))
