@@ -24,7 +24,7 @@ pub struct Analysis {
     config: Option<PathBuf>,
     current: PoolSettings,
     /// The name of one of the command's flags, and its value.
-    stated: Vec<(&'static str, String)>,
+    stated: Vec<(String, String)>,
 }
 
 impl Analysis {
@@ -95,7 +95,7 @@ impl Analysis {
 
     /// The price of one instance-hour.
     pub fn price(self, per_hour: f64) -> Analysis {
-        self.state("price", per_hour.to_string())
+        self.state("price", per_hour)
     }
 
     /// The time that each instance is billed for and that no record shows.
@@ -118,8 +118,10 @@ impl Analysis {
         self.state("wait-p95", spelled(target))
     }
 
-    fn state(mut self, name: &'static str, value: String) -> Analysis {
-        self.stated.push((name, value));
+    /// Anything else that a `[[pool]]` section of the config file takes, by the name of its flag:
+    /// `state("system", "scale-set")`, `state("billing-unit", "1h")` or `state("choose", "cautious")`.
+    pub fn state(mut self, name: impl Into<String>, value: impl ToString) -> Analysis {
+        self.stated.push((name.into(), value.to_string()));
         self
     }
 
@@ -196,10 +198,16 @@ impl Analysis {
         };
         config.flags.current = self.current.0.clone();
         for (name, value) in &self.stated {
-            for field in fields::STATED.iter().filter(|field| field.name == *name) {
-                (field.set)(&mut config.flags, value)
-                    .map_err(|why| Error::Usage(format!("the {name} `{value}`: {why}")))?;
-            }
+            let field = fields::STATED.iter().find(|field| field.name == *name);
+            let field = field.ok_or_else(|| {
+                let names = Vec::from_iter(fields::STATED.iter().map(|field| &*field.name));
+                Error::Usage(format!(
+                    "there is no `{name}` to state. The names are {}",
+                    names.join(", ")
+                ))
+            })?;
+            (field.set)(&mut config.flags, value)
+                .map_err(|why| Error::Usage(format!("the {name} `{value}`: {why}")))?;
         }
         Ok(config)
     }

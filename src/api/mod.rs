@@ -26,5 +26,5 @@ fn time(at: SystemTime) -> Time {
 
 /// A length as the command's flags take it, so that both are checked by the same code.
 fn spelled(length: Duration) -> String {
-    format!("{}ms", length.as_millis())
+    format!("{}ms", length.as_millis().min(u64::MAX.into()))
 }

@@ -4,7 +4,9 @@ use std::time::SystemTime;
 
 use super::time;
 use crate::Error;
-use crate::record::{Event, EventKind, Name, PoolId, Records, Run, Software, TaskId, WorkerId};
+use crate::record::{
+    Event, EventKind, Name, PoolId, Records, Run, Software, Span, TaskId, WorkerId,
+};
 use crate::source::column::Column;
 use crate::source::row::{intern, missing};
 use crate::source::sink::Sink;
@@ -24,7 +26,8 @@ pub struct TaskRun {
 }
 
 impl TaskRun {
-    /// A task that ran in a pool. Attempts at one task are told apart by their starts.
+    /// A task that ran in a pool. `task` is its id, and not its kind: runs with one id and one start
+    /// are taken for repeats, and count once.
     pub fn new(
         pool: impl Into<String>,
         task: impl Into<String>,
@@ -64,6 +67,10 @@ impl TaskRun {
             resolved: Some(time(self.finished)),
             ..Run::default()
         };
+        // Clocks differ a little.
+        if run.scheduled > run.started.map(|started| started + Span::MINUTE) {
+            return Err("it started before it was ready".to_owned().into());
+        }
         push_run(run, sink)
     }
 }

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use super::results::duration;
-use super::{AdviceOption, PoolFinding, SettingChange, Tradeoff};
+use super::{AdviceOption, PoolFigures, PoolFinding, SettingChange, Tradeoff};
 use crate::render::{json, view};
 use crate::report::{self, PoolReport};
 use crate::{Error, Phase, Verdict};
@@ -80,7 +80,7 @@ impl<'a> Pool<'a> {
         &self.0.pool
     }
 
-    /// The logged hours that its instances spent in a phase.
+    /// The logged hours that its instances spent in a phase; 0 if no record names an instance.
     pub fn hours(self, phase: Phase) -> f64 {
         self.0
             .waste
@@ -88,7 +88,8 @@ impl<'a> Pool<'a> {
             .map_or(0.0, |waste| waste.hours[phase])
     }
 
-    /// Its lives with unlogged time, minimums and rounding added.
+    /// Its lives with unlogged time, minimums and rounding added; 0 if no record names an instance.
+    /// Runs alone show only the time from each instance's first start to its last finish.
     pub fn billed_hours(self) -> f64 {
         self.0.billed_hours()
     }
@@ -126,9 +127,34 @@ impl<'a> Pool<'a> {
         (self.verdict() == Verdict::Change).then(|| Tradeoff::of(&self.0.advice.effect))
     }
 
-    /// The money that the advice would have saved; `None` without a price.
+    /// The money that the advice would have saved; `None` without a price, or without a change.
     pub fn saved_cost(self) -> Option<f64> {
-        self.0.saved_cost
+        self.0
+            .saved_cost
+            .filter(|_| self.verdict() == Verdict::Change)
+    }
+
+    /// The replay of today's settings, which savings are taken from. Where the records show only
+    /// runs, it has the boots and idle time that [`Pool::billed_hours`] lacks.
+    pub fn baseline(self) -> Option<PoolFigures> {
+        self.0.advice.baseline.as_ref().map(PoolFigures::of_replay)
+    }
+
+    /// What to know before acting on its figures: what they leave out, what was assumed, and the
+    /// traps in the advised settings.
+    pub fn notes(self) -> Vec<String> {
+        let advice = &self.0.advice;
+        let of_hours = self.0.waste.iter().flat_map(|waste| &waste.notes);
+        let of_hours = of_hours.filter(|note| !advice.notes.contains(note));
+        let all = advice
+            .lever
+            .iter()
+            .chain(of_hours)
+            .chain(&advice.notes)
+            .chain(&advice.traps);
+        all.cloned()
+            .chain(view::replay::assumptions(&advice.facts))
+            .collect()
     }
 
     /// The cautious, the balanced and the cheapest option; empty if none is worth having.

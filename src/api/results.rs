@@ -78,7 +78,7 @@ impl SettingChange {
 pub struct Tradeoff {
     /// Billed instance-hours saved.
     pub saved_hours: f64,
-    /// The same, as a share of those billed under today's settings.
+    /// The same, as a share of those in the replay of today's settings.
     pub saved_percent: f64,
     /// Where that share may truly lie.
     pub saved_percent_range: RangeInclusive<f64>,
@@ -117,6 +117,8 @@ pub struct PoolFigures {
     pub launches: u64,
     /// A task's mean wait, from when it could have started.
     pub mean_wait: Duration,
+    /// The wait that half of the tasks exceed. Reports of the first release have none.
+    pub median_wait: Option<Duration>,
     /// The wait that 5% of tasks exceed.
     pub p95_wait: Duration,
 }
@@ -128,6 +130,7 @@ impl PoolFigures {
             billed_hours: figures.billed_hours,
             launches: figures.instances,
             mean_wait: duration(figures.wait_mean_s.unwrap_or_default()),
+            median_wait: figures.wait_median_s.map(duration),
             p95_wait: duration(figures.wait_p95_s.unwrap_or_default()),
         }
     }

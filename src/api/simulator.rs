@@ -7,6 +7,7 @@ use super::{PoolFigures, PoolSettings, SettingChange, Tradeoff, spelled};
 use crate::Error;
 use crate::advice::Simulation;
 use crate::fit::Fit;
+use crate::render::view;
 use crate::replay::WhatIf;
 
 /// How a replay differs from the history: in its settings, its world, or both.
@@ -114,12 +115,13 @@ impl Prediction {
                     .into()
             })
         };
+        let assumed = view::replay::assumptions(&simulation.facts);
         Prediction {
             changes: SettingChange::all(&simulation.changes, simulation.software),
             figures: PoolFigures::of_replay(&simulation.candidate),
             baseline: simulation.baseline.as_ref().map(PoolFigures::of_replay),
             tradeoff: (simulation.effect.as_ref().map(Tradeoff::of)).ok_or_else(withheld),
-            notes: [warnings, &simulation.notes].concat(),
+            notes: [warnings, &simulation.notes, assumed.as_slice()].concat(),
         }
     }
 }

@@ -63,6 +63,8 @@ fn a_fleet_in_memory_has_the_hours_worked_by_hand() {
     };
     assert_eq!(change.from, SettingValue::Duration(minutes(20)));
     assert_eq!(change.to, SettingValue::Duration(timeout));
+    assert_near(pool.baseline().unwrap().billed_hours, 66.0, 0.01);
+    has(pool.notes().concat(), "cold caches");
     let options = pool.options();
     let names: Vec<_> = options.iter().map(|option| option.name).collect();
     assert_eq!(names, ["cautious", "balanced", "cheapest"]);
@@ -147,6 +149,9 @@ fn mistakes_are_named() {
         said(hourly().current(PoolSettings::new().set("nope", 1))),
         "nope",
     );
+    has(said(hourly().state("prize", 1)), "The names are price,");
+    let early = TaskRun::new("p", "t", at(1), at(2)).ready_at(at(50));
+    has(said(hourly().runs([early])), "started before it was ready");
     has(said(Analysis::in_memory()), "no worker events or runs");
     has(
         hourly().simulator("q").unwrap_err().to_string(),
@@ -174,6 +179,7 @@ fn a_bare_workload_is_replayed_and_its_saving_withheld() {
         .simulate(&Scenario::new())
         .unwrap();
     assert_near(prediction.figures.billed_hours, 64.0, 0.02);
+    has(prediction.notes.concat(), "assumes a launch lag");
     has(prediction.tradeoff.unwrap_err(), "No instance was seen");
 }
 

@@ -286,7 +286,7 @@ pub(super) fn facts(facts: &Facts) -> Vec<Block> {
 }
 
 /// Of the lengths of time that the replay takes on trust. A length of nothing has its own caveat.
-pub(super) fn assumptions(facts: &Facts) -> Option<String> {
+pub(crate) fn assumptions(facts: &Facts) -> Option<String> {
     let is_guess = |(key, fact): &(&String, &Fact)| {
         fact.source == Source::Assumed && key.ends_with("_s") && fact.value.as_f64() > Some(0.0)
     };
