@@ -3,7 +3,6 @@
 use super::search::{Search, Tried};
 use super::{Choice, Point};
 use crate::replay::Settings;
-use crate::stats::round;
 
 impl Search<'_> {
     /// Values of the first knob that change nothing, such as timeouts under a limit of one task,
@@ -34,14 +33,8 @@ impl Search<'_> {
                 current.changes_to(settings, self.fit.software),
                 self.fit.software,
             ),
-            billed_hours: match trial.is_sketch() {
-                // So that its hours and its saving agree.
-                true => round(
-                    self.baseline.figures.billed_hours * (1.0 - effect.saved_percent / 100.0),
-                    4,
-                ),
-                false => trial.figures.billed_hours,
-            },
+            billed_hours: trial.figures.billed_hours,
+            replays: Some(trial.outcomes.len()),
             wait_mean_s: trial.figures.wait_mean_s.unwrap_or_default(),
             wait_p95_s: trial.figures.wait_p95_s.unwrap_or_default(),
             wait_median_s: trial.figures.wait_median_s,

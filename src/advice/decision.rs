@@ -30,7 +30,32 @@ pub(super) struct Decision {
 }
 
 impl Search<'_> {
-    pub fn decide(&self) -> Decision {
+    /// Where the choice saves on the later part but waits too long there, a milder one may hold.
+    pub fn decide_or_ease(&mut self) -> Decision {
+        const LATITUDES: [f64; 2] = [0.75, 0.5];
+        let first = self.decide();
+        let waits_too_long = first.confirmation.is_some_and(|later| {
+            !later.holds
+                && later.later_saved_percent >= later.earlier_saved_percent * CONFIRMING_SHARE
+        });
+        for latitude in LATITUDES.into_iter().filter(|_| waits_too_long) {
+            self.latitude = latitude;
+            self.firm_leads();
+            let mut milder = self.decide();
+            if milder.confirmation.is_some_and(|later| later.holds) {
+                milder.reason += &format!(
+                    " The first choice waited too long on the later part of the history, so the \
+                     options use only {:.0}% of that budget.",
+                    100.0 * latitude
+                );
+                return milder;
+            }
+        }
+        self.latitude = 1.0;
+        first
+    }
+
+    fn decide(&self) -> Decision {
         let keep = |reason: String| Decision {
             settings: self.today().settings.clone(),
             reason,

@@ -169,6 +169,8 @@ pub(crate) struct Point {
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub other_changes: Vec<Change>,
     pub billed_hours: f64,
+    /// How many replays its figures rest on. Absent from reports of the first release.
+    pub replays: Option<usize>,
     pub wait_mean_s: f64,
     pub wait_p95_s: f64,
     /// Absent from reports of the first release.
@@ -298,7 +300,7 @@ impl Advice {
         );
         search.explore();
         self.alternatives = search.alternatives();
-        let mut decision = search.decide();
+        let mut decision = search.decide_or_ease();
         let wider_search = goal
             .keys
             .is_empty()

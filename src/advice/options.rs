@@ -85,10 +85,9 @@ impl Search<'_> {
     }
 
     fn balanced<'s>(&'s self, cheapest: &'s Tried) -> &'s Tried {
-        let most = cheapest.effect.saved_hours;
+        let most = cheapest.saved_hours;
         let is_enough = |tried: &&Tried| {
-            (BALANCED_SHARE * most..=most).contains(&tried.effect.saved_hours)
-                && tried.clearly_saves()
+            (BALANCED_SHARE * most..=most).contains(&tried.saved_hours) && tried.clearly_saves()
         };
         let mut enough: Vec<(Vec<bool>, f64, &Tried)> = (self.allowed().filter(is_enough))
             .map(|tried| {

@@ -27,7 +27,9 @@ pub(super) struct Tried {
     pub settings: Settings,
     pub trial: Trial,
     pub effect: Effect,
-    /// In the part of the history on which the choice is made.
+    /// As replayed. The effect's own figure is held to the overhead that was observed.
+    pub saved_hours: f64,
+    /// The same, in the part of the history on which the choice is made.
     pub earlier_saved_hours: f64,
     /// The same replay in each of the [`Rivals`].
     pub in_rivals: Vec<Trial>,
@@ -40,6 +42,8 @@ pub(super) struct Search<'a> {
     pub baseline: Trial,
     pub trust: Trust,
     rivals: Rivals,
+    /// The share of the budget that the high end of a wait's range may take.
+    pub latitude: f64,
     /// The parts of the history on which the choice is made.
     earlier: Range<usize>,
     /// In order of [`Search::behaviour`]. Today's settings are among them.
@@ -73,6 +77,7 @@ impl<'a> Search<'a> {
         Search {
             fit,
             rivals,
+            latitude: 1.0,
             trust: Trust::of(fit, &baseline),
             earlier: fit.model.workload.earlier_parts(),
             varied: knobs.own().iter().copied().filter(is_varied).collect(),
@@ -81,6 +86,7 @@ impl<'a> Search<'a> {
                 settings,
                 trial: baseline.clone(),
                 effect: Effect::default(),
+                saved_hours: 0.0,
                 earlier_saved_hours: 0.0,
                 in_rivals: Vec::new(),
             }],
@@ -126,6 +132,7 @@ impl<'a> Search<'a> {
         let mut effect = Effect::of(&baseline, &trial, leeway);
         let in_rivals = (self.rivals).cover(&mut effect, leeway, |rival| replay(rival, &settings));
         Some(Tried {
+            saved_hours: baseline.figures.billed_hours - trial.figures.billed_hours,
             earlier_saved_hours: baseline.billed_hours(self.earlier())
                 - trial.billed_hours(self.earlier()),
             effect,
@@ -183,7 +190,7 @@ impl<'a> Search<'a> {
 
     /// Whether it keeps every limit that the user set.
     pub fn allows(&self, tried: &Tried) -> bool {
-        self.allows_with(tried, 1.0)
+        self.allows_with(tried, self.latitude)
     }
 
     /// The same, with `slack` times the budget for the high end of the extra wait's range.

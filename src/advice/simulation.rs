@@ -6,7 +6,7 @@ use super::Snippet;
 use super::rivals::Rivals;
 use super::trust::Trust;
 use crate::fit::{Facts, Fit, Gauge};
-use crate::knob::{Change, shared};
+use crate::knob::{Change, Knob, Setting, keys, shared};
 use crate::record::Software;
 use crate::replay::{Breakdown, Effect, Figures, Leeway, Model, Settings, SettingsView, WhatIf};
 
@@ -104,15 +104,22 @@ impl Simulation {
             .as_ref()
             .and_then(|trust| trust.hidden_queue(settings));
         notes.extend(hidden_queue.filter(|_| effect.is_some()));
-        if fit.knobs().own_for(&shared::MAX_TASKS).is_none()
-            && settings.max_tasks.is_some()
-            && settings.max_tasks != model.current.max_tasks
-        {
-            notes.push(format!(
-                "{} has no task limit: this one would need a change to its code.",
-                fit.software.name().unwrap_or_default()
-            ));
-        }
+        let is_foreign = |knob: &&Knob| {
+            fit.knobs().own_for(knob).is_none()
+                && ![model.current.get(knob), Setting::Unlimited].contains(&settings.get(knob))
+        };
+        let foreign = [&shared::MAX_TASKS, &shared::FLOOR]
+            .into_iter()
+            .filter(is_foreign);
+        notes.extend(foreign.filter(|_| asked == settings).map(|knob| {
+            format!(
+                "{} has no {}: unless one of its own settings does the same, this one would need \
+                 a change to its code. Those are {}.",
+                fit.software.name().unwrap_or_default(),
+                knob.words,
+                keys(fit.knobs().own().iter().copied())
+            )
+        }));
         if asked != settings {
             notes.push(
                 "These are your own machines, so all are replayed as always up. Only their number, \

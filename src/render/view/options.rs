@@ -87,7 +87,11 @@ pub(super) fn table(advice: &Advice, currency: Option<&str>) -> Vec<Block> {
 }
 
 /// The settings that were tried and that `is_shown` accepts, with today's and the options marked.
-pub(super) fn curve(advice: &Advice, is_shown: impl Fn(&Point) -> bool) -> Option<Block> {
+pub(super) fn curve(advice: &Advice, is_shown: impl Fn(&Point) -> bool) -> Vec<Block> {
+    const ROUGH: &str = "Most rows that are not options rest on a single replay, so in a small pool \
+                         they are rough: `simulate` gives any of them in full. A setting is passed \
+                         over if the high end of its extra wait's range is over the budget, and \
+                         settings that act alike are shown once.";
     let roles = |point: &Point| {
         let mut roles = advice.options_at(point);
         roles.splice(..0, advice.is_today(point).then_some("today"));
@@ -124,5 +128,8 @@ pub(super) fn curve(advice: &Advice, is_shown: impl Fn(&Point) -> bool) -> Optio
             .position(|point| roles(point).contains(&chosen)),
         ..Table::new(titles, points.iter().map(row))
     };
-    (points.len() > 1).then(|| table.into())
+    let has_rough = points.iter().any(|point| point.replays == Some(1));
+    let note = has_rough.then(|| Block::Aside(ROUGH.into()));
+    let blocks = [table.into()].into_iter().chain(note);
+    blocks.filter(|_| points.len() > 1).collect()
 }

@@ -73,7 +73,7 @@ pub(super) fn blocks(
         blocks.extend(folded(
             "Every setting that was replayed",
             "curve",
-            options::curve(advice, |_| true).into_iter().collect(),
+            options::curve(advice, |_| true),
         ));
     }
     blocks
