@@ -49,6 +49,15 @@ pub(super) fn mark_holes(records: &mut Records, window: Window) -> Vec<String> {
     let mut holes = holes_in(&exports, window);
     let mut warnings = Vec::new();
     for &(pool, ref export) in &exports {
+        warnings.extend(export.logged_beside_more_runs(window).map(|logged| {
+            format!(
+                "the runs of {} reach beyond its workers' logs, so its hours are too low: export \
+                 the logs of the whole time, or give --since {} --until {}",
+                &records.names[pool],
+                logged.since.floor(Span::SECOND),
+                logged.until.floor(Span::SECOND)
+            )
+        }));
         warnings.extend(export.unrecorded(window).map(|gap| {
             format!(
                 "the runs of {} are missing from {} to {}, though its workers logged tasks: export \
@@ -226,6 +235,26 @@ impl<'a> PoolExport<'a> {
                 || self.recorded.rows_in(silence) >= FEWEST_UNMATCHED
         });
         silences
+    }
+
+    /// The time that the logs cover, if a tenth of the window's runs lie before or after it.
+    fn logged_beside_more_runs(&self, window: Window) -> Option<Window> {
+        const ONE_RUN_IN: usize = 10;
+        let (first, last) = (
+            self.logged.0.values().next()?,
+            self.logged.0.values().next_back()?,
+        );
+        let logged = first.span.hull(last.span);
+        let beyond = [
+            Window::new(Time(0), logged.since),
+            Window::new(logged.until, Time::LATEST),
+        ];
+        let unlogged: usize = beyond
+            .map(|time| self.recorded.rows_in(time.clip(window)))
+            .iter()
+            .sum();
+        let is_much = unlogged * ONE_RUN_IN > self.recorded.rows_in(window);
+        (unlogged >= FEWEST_UNMATCHED && is_much).then_some(logged)
     }
 
     /// The first time in which workers logged tasks and no run was recorded.

@@ -199,9 +199,9 @@ impl Decoded {
                     Decimal256Type::format_decimal(units, digits, scale)
                 })
             }
-            DataType::Date32 => {
-                Decoded::each::<Date32Type>(array, |day| time(Span::DAY.0 * i64::from(day)))
-            }
+            DataType::Date32 => Decoded::spelled::<Date32Type>(array, |day| {
+                Time(Span::DAY.0 * i64::from(day)).date().to_string()
+            }),
             DataType::Timestamp(TimeUnit::Millisecond, _) => {
                 Decoded::each::<TimestampMillisecondType>(array, time)
             }

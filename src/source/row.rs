@@ -199,6 +199,20 @@ impl<'a> Row<'a> {
         at.map(Some).map_err(|fault| within(column, fault))
     }
 
+    /// Where a time is needed, midnight would be a silent misreading of a date.
+    pub fn refuse_bare_date(&self, column: Column) -> Result<(), Fault> {
+        match self.cell(column) {
+            Cell::Text(text) if text.len() == 10 && text.parse::<chrono::NaiveDate>().is_ok() => {
+                let why = format!(
+                    "{} is a date with no time of day: export it as a timestamp",
+                    quoted(text)
+                );
+                Err(within(column, why.into()))
+            }
+            _ => Ok(()),
+        }
+    }
+
     /// The UTC day that a date names, whatever zone times are read in.
     pub fn day(&self, column: Column, sink: &mut Sink<'_>) -> Result<Option<Time>, Fault> {
         let zone = sink.clock.zone.take();

@@ -202,6 +202,9 @@ fn estimate(row: &Row<'_>, sink: &mut Sink<'_>) -> Result<(), Fault> {
 }
 
 pub(crate) fn run(row: &Row<'_>, sink: &mut Sink<'_>) -> Result<(), Fault> {
+    [Scheduled, Started, Resolved]
+        .into_iter()
+        .try_for_each(|column| row.refuse_bare_date(column))?;
     let software = Software::parse(&row.text(Worker));
     // `worker` is the program in Taskcluster's tables, and the machine in most others.
     let worker = if row.has(WorkerId) || software != Software::default() {

@@ -422,3 +422,49 @@ fn an_empty_input_cancels_a_drop() {
     );
     assert_eq!(scratch.pool("waste store")["tasks"], 2);
 }
+
+#[test]
+fn logs_that_end_before_the_runs_are_warned_of() {
+    let runs = (0..48).map(|n| {
+        format!(
+            "p,t{n},w{n},{},{}\n",
+            iso(3600 * n + 60),
+            iso(3600 * n + 660)
+        )
+    });
+    let scratch = Scratch::with(
+        "runs.csv",
+        format!(
+            "pool,task_id,worker_id,started,resolved\n{}",
+            String::from_iter(runs)
+        ),
+    );
+    let steps = [
+        (0, "instanceBoot"),
+        (60, "workerReady"),
+        (60, "taskStart"),
+        (660, "taskFinish"),
+        (1260, "instanceShutdown"),
+    ];
+    let life = |n: i64| {
+        steps
+            .map(|(after, step)| format!("{},p,w{n},{step}\n", iso(3600 * n + after)))
+            .concat()
+    };
+    scratch.write(
+        "events.csv",
+        format!(
+            "timestamp,pool,worker_id,event_type\n{}",
+            String::from_iter((0..24).map(life))
+        ),
+    );
+    scratch.says("waste . --strict", 3, "reach beyond its workers' logs");
+    has(scratch.ok("waste ."), "is at least");
+    scratch.ok("waste . --strict --until 2024-01-02");
+}
+
+#[test]
+fn a_bare_date_is_no_time_for_a_run() {
+    let table = "pool,task_id,scheduled,duration_s\np,a,2025-03-03,60\n";
+    Scratch::with("r.csv", table).says("waste r.csv", 1, "a date with no time of day");
+}

@@ -278,6 +278,14 @@ fn a_bill_gives_the_money_of_our_machines_hours_alone() {
 }
 
 #[test]
+fn an_answer_with_no_events_is_no_fault() {
+    let scratch = beside_a_job("trail.json", json!({"Records": trail()}));
+    scratch.write("in/evictions.json", "{\n    \"Events\": []\n}\n");
+    scratch.write("in/activities.json", "{\"Activities\": []}");
+    shows_both_machines(&scratch);
+}
+
+#[test]
 fn hours_that_a_commitment_covers_are_not_priced() {
     let hour = format!("{},{}", iso(0), iso(3600));
     let scratch = beside_a_job("trail.json", json!({"Records": trail()}));

@@ -19,7 +19,10 @@ pub(super) fn blocks(pools: &[&PoolWaste], by: &Grouping, currency: Option<&str>
             count(portion.tasks),
             hours(portion.billed_hours),
             share(portion.billed_hours, pool.billed_hours),
-            hours(portion.group.hours.sum(Phase::is_overhead)),
+            match super::waste::is_overhead_unknown(pool) {
+                true => "unknown".into(),
+                false => hours(portion.group.hours.sum(Phase::is_overhead)),
+            },
             portion
                 .cost
                 .map(|cost| money(cost, currency))

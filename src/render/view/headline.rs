@@ -56,6 +56,10 @@ pub(super) fn saving(report: &FleetReport) -> String {
         _ if totals.recoverable_hours < 0.0 => {
             format!("Changing {pools} to meet the target for waits would have cost another {size}.")
         }
+        _ if unsure > 0 => format!(
+            "Changing {pools} would have saved {size}. For {} there is not enough evidence to say.",
+            counted(unsure, "other pool")
+        ),
         _ => format!("Changing {pools} would have saved {size}."),
     }
 }
@@ -86,7 +90,9 @@ pub(super) fn spent(report: &FleetReport) -> String {
 fn replayed_base(report: &FleetReport) -> Option<String> {
     let of_runs = report.all_pools().filter(|pool| {
         pool.advice.verdict == Verdict::Change
-            && pool.waste.as_ref().is_some_and(PoolWaste::is_of_runs_alone)
+            && pool.waste.as_ref().is_some_and(|waste| {
+                waste.is_of_runs_alone() && waste.instances_from_runs == waste.instances
+            })
     });
     let replayed = of_runs.filter_map(|pool| Some(pool.advice.baseline.as_ref()?.billed_hours));
     Some(format!(

@@ -16,19 +16,18 @@ const UNSURE_SHARE: f64 = 0.05;
 
 /// Whether a pool's overhead may be much higher than what is known of it.
 pub(super) fn is_open_ended(pool: &PoolWaste) -> bool {
-    pool.hours[Phase::Unknown] > UNSURE_SHARE * pool.hours.total
-        || pool.instances_from_runs * 2 > pool.instances
-        || lacks_many_ends(pool)
+    pool.hours[Phase::Unknown] > UNSURE_SHARE * pool.hours.total || lacks_many_ends(pool)
 }
 
-/// Their last hours are in no phase, not even `unknown`.
+/// The last hours of a life that is cut short, or known only from runs, are in no phase, not even
+/// `unknown`.
 fn lacks_many_ends(pool: &PoolWaste) -> bool {
     let cut_short = (pool.instances_without_shutdown).min(pool.instances_with_lost_events);
-    cut_short * 4 > pool.instances
+    (cut_short + pool.instances_from_runs) * 4 > pool.instances
 }
 
 /// Hardly any is known, and there may be much.
-fn is_overhead_unknown(pool: &PoolWaste) -> bool {
+pub(super) fn is_overhead_unknown(pool: &PoolWaste) -> bool {
     is_open_ended(pool) && pool.overhead_hours < NOTABLE_SHARE * pool.hours.total
 }
 
@@ -237,7 +236,7 @@ fn overview(pools: &[&PoolWaste], currency: Option<&str>) -> Table {
             figures.into(),
             vec![
                 price(pool.cost),
-                price(pool.overhead_cost),
+                price(pool.overhead_cost.filter(|_| !is_overhead_unknown(pool))),
                 price(pool.cost_per_month),
             ],
         ]

@@ -3,7 +3,7 @@
 
 use serde_json::Value;
 
-use super::{CloudMachine, text};
+use super::{CloudMachine, is_empty_list, text};
 use crate::record::EventKind;
 use crate::source::fault::{Fault, Stop};
 use crate::source::sink::Sink;
@@ -15,6 +15,10 @@ const INTERRUPTIONS: [&str; 2] = [
 ];
 
 pub(super) fn read(activity: &Value, sink: &mut Sink<'_>) -> Option<Result<(), Stop>> {
+    if is_empty_list(activity, "Activities") {
+        sink.recognise("Auto Scaling activities");
+        return Some(Ok(()));
+    }
     activity.get("ActivityId").and(activity.get("StartTime"))?;
     sink.recognise("Auto Scaling activities");
     let outcome = one(activity, sink);

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::{CloudMachine, text};
+use super::{CloudMachine, is_empty_list, text};
 use crate::record::{EventKind, Software};
 use crate::source::fault::{Fault, Stop};
 use crate::source::sink::Sink;
@@ -10,6 +10,10 @@ use crate::source::sink::Sink;
 const AUTO_SCALING_TAG: &str = "aws:autoscaling:groupName";
 
 pub(super) fn read(value: &Value, sink: &mut Sink<'_>) -> Option<Result<(), Stop>> {
+    if is_empty_list(value, "Events") || is_empty_list(value, "Records") {
+        sink.recognise("CloudTrail");
+        return Some(Ok(()));
+    }
     let outcome = match value.get("CloudTrailEvent").and_then(Value::as_str) {
         Some(inner) => match serde_json::from_str(inner) {
             Ok(inner) => record(&inner, sink),

@@ -104,6 +104,12 @@ impl CloudMachine<'_> {
     }
 }
 
+/// AWS's answer where nothing happened.
+fn is_empty_list(answer: &Value, key: &str) -> bool {
+    answer.as_object().is_some_and(|fields| fields.len() == 1)
+        && answer[key].as_array().is_some_and(Vec::is_empty)
+}
+
 fn text(value: &Value) -> &str {
     value.as_str().unwrap_or_default()
 }
