@@ -2,7 +2,8 @@
 
     python3 benches/run.py DIR [archives growth ingest queries replay resources github pools]
 
-`archives` and `github` need DuckDB (pip: duckdb), and `archives` also igzip (Debian: isal). The data is kept in the folder for next time.
+`archives` and `github` need DuckDB (pip: duckdb), and `archives` also igzip (Debian: isal).
+The data is kept in the folder for next time.
 """
 
 import json
