@@ -86,10 +86,7 @@ pub(super) fn read(
         None => {}
     }
     if let Some(config) = config {
-        let mut text = String::new();
-        whole
-            .take(blocks::LONGEST_LINE as u64)
-            .read_to_string(&mut text)?;
+        let text = config_text(whole)?;
         let definitions = (config.read)(&text)?;
         let mut tally = reader.tally();
         tally.formats.insert(config.name);
@@ -101,6 +98,20 @@ pub(super) fn read(
         return layout.read(whole, reader);
     }
     read_log(whole, false, formats, reader)
+}
+
+/// A config file is read whole or not at all, as a part of one could pass for the whole.
+fn config_text(stream: Stream<'_>) -> Result<String, Stop> {
+    const MOST_BYTES: usize = 16 << 20;
+    let mut bytes = Vec::new();
+    stream.take(MOST_BYTES as u64 + 1).read_to_end(&mut bytes)?;
+    if bytes.len() > MOST_BYTES {
+        return Err(Stop {
+            line: None,
+            why: "is a config file of over 16 MiB: keep only the pools that you ask about".into(),
+        });
+    }
+    Ok(String::from_utf8_lossy(&bytes).into_owned())
 }
 
 /// A text whose start has shown no format.

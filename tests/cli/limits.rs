@@ -67,6 +67,14 @@ fn yaml_that_multiplies_is_refused() {
 }
 
 #[test]
+fn a_vast_config_file_is_refused_and_not_read_in_part() {
+    let padding = format!("# {}\n", "x".repeat(1021)).repeat(16 << 10);
+    let text =
+        format!("[[runners]]\nname = \"ci\"\nexecutor = \"docker+machine\"\n{padding}limit = 5\n");
+    Scratch::with("config.toml", text).says("waste config.toml", 1, "over 16 MiB");
+}
+
+#[test]
 fn an_absurd_logged_floor_is_refused() {
     let scratch = Scratch::with("work.csv", workload([(0.0, 60.0), (100.0, 60.0)]));
     scratch.write(
