@@ -22,7 +22,7 @@ pub(crate) mod json_objects;
 pub(crate) mod lines;
 pub(crate) mod log;
 mod open;
-mod pages;
+pub(crate) mod pages;
 mod parquet;
 mod prmon;
 mod rest_rows;

@@ -3,7 +3,7 @@
 //! APIs say that more is to come in a few common ways: a total, a token for the next page, or a
 //! page that is full. The pages of one listing may be in one file or in many.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::Value;
 use xxhash_rust::xxh3::xxh3_64;
@@ -45,8 +45,28 @@ struct Fetched {
     has_last: bool,
 }
 
+/// A list that an API cuts short without a word, and whose every item is then fetched as pages.
+#[derive(Debug)]
+pub(crate) struct SilentLimit {
+    pub items: usize,
+    /// What to say of a file that has the pages of just that many.
+    pub warning: &'static str,
+}
+
+/// The items of such a list whose pages were seen.
 #[derive(Debug, Default)]
-pub(crate) struct Pages(BTreeMap<PagedList, Fetched>);
+struct Owners {
+    limit: Option<&'static SilentLimit>,
+    ids: BTreeSet<u64>,
+    /// An empty page does not say whose it is.
+    nameless: usize,
+}
+
+#[derive(Debug, Default)]
+pub(crate) struct Pages {
+    lists: BTreeMap<PagedList, Fetched>,
+    owners: Owners,
+}
 
 impl Pages {
     /// Takes any whole document. `read_before` is how many of its items it no longer holds.
@@ -66,7 +86,7 @@ impl Pages {
             page_sizes: &[],
         };
         let is_counted = listing.total.is_some();
-        let fetched = self.0.entry(listing).or_default();
+        let fetched = self.lists.entry(listing).or_default();
         if let Some(last) = items.last().filter(|_| is_counted) {
             fetched
                 .sizes
@@ -91,16 +111,26 @@ impl Pages {
             total: Some(total),
             page_sizes,
         };
-        self.0
+        self.lists
             .entry(listing)
             .or_default()
             .sizes
             .insert(xxh3_64(last.as_bytes()), size);
     }
 
+    /// Takes the id of the item that a page belongs to.
+    pub fn note_owner(&mut self, id: Option<u64>, limit: &'static SilentLimit) {
+        self.owners.limit = Some(limit);
+        self.owners.ids.extend(id);
+        self.owners.nameless += usize::from(id.is_none());
+    }
+
     pub(super) fn add(&mut self, other: &Pages) {
-        for (listing, more) in &other.0 {
-            let fetched = self.0.entry(listing.clone()).or_default();
+        self.owners.limit = self.owners.limit.or(other.owners.limit);
+        self.owners.ids.extend(&other.owners.ids);
+        self.owners.nameless += other.owners.nameless;
+        for (listing, more) in &other.lists {
+            let fetched = self.lists.entry(listing.clone()).or_default();
             fetched.sizes.extend(&more.sizes);
             fetched.has_last |= more.has_last;
         }
@@ -108,8 +138,12 @@ impl Pages {
 
     /// What to say of a file with these pages, where the inputs together have `all`.
     pub(super) fn warning(&self, all: &Pages) -> Option<String> {
-        self.0.iter().find_map(|(listing, own)| {
-            let fetched = all.0.get(listing).unwrap_or(own);
+        let owners = self.owners.ids.len() + self.owners.nameless;
+        if let Some(limit) = self.owners.limit.filter(|limit| owners == limit.items) {
+            return Some(limit.warning.into());
+        }
+        self.lists.iter().find_map(|(listing, own)| {
+            let fetched = all.lists.get(listing).unwrap_or(own);
             let found: u64 = fetched.sizes.values().sum();
             let ends_full = listing.page_sizes.is_empty()
                 || listing

@@ -20,7 +20,7 @@ pub fn page(jobs: &[Value]) -> String {
 }
 
 fn waste(jobs: &[Value]) -> Value {
-    Scratch::with("jobs.json", page(jobs)).pools("waste jobs.json")
+    Scratch::with("jobs.json", page(jobs)).pools("waste jobs.json --strict")
 }
 
 fn sound() -> Value {
@@ -239,6 +239,22 @@ fn an_export_that_stopped_early_says_so() {
         ]),
     );
     scratch.says("waste bad.json --strict", 3, "started_at `soon`");
+}
+
+#[test]
+fn a_file_of_just_as_many_runs_as_a_list_can_hold_is_suspect() {
+    let export = |runs: u32| {
+        let of_run = |id| {
+            with(
+                job(id, &format!("box-{id}"), [0, 0, 60]),
+                json!({"run_id": id}),
+            )
+        };
+        let pages: String = (1..runs).map(|id| page(&[of_run(id)])).collect();
+        Scratch::with("jobs.json", pages + &page(&[]))
+    };
+    export(1000).says("waste jobs.json --strict", 3, "exactly 1,000 workflow runs");
+    export(1001).ok("waste jobs.json --strict");
 }
 
 #[test]

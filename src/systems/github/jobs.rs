@@ -7,6 +7,7 @@ use crate::record::{Origin, PoolId, Run, Software, TaskId, Time, WorkerId};
 use crate::source::column::Column;
 use crate::source::fault::{Fault, Stop, quoted};
 use crate::source::json_objects::ObjectFormat;
+use crate::source::pages::SilentLimit;
 use crate::source::row::{Cell, intern};
 use crate::source::sink::Sink;
 use crate::source::tables::push_run;
@@ -21,6 +22,11 @@ pub(super) const COPIED: &str = "copied";
 const HOSTED: &str = "GitHub Actions";
 /// The API's own page size, and the greatest that can be asked for.
 const PAGE_SIZES: [u64; 2] = [30, 100];
+const RUN_LIST: SilentLimit = SilentLimit {
+    items: 1000,
+    warning: "holds the jobs of exactly 1,000 workflow runs, which is where GitHub cuts a list of \
+              runs short: export that time again in parts, with created=FROM..TO",
+};
 
 /// A job, or a page of them. Its steps, which are most of its text, are skipped unread.
 #[derive(Default, Deserialize)]
@@ -80,6 +86,8 @@ fn read_text(text: &[u8], sink: &mut Sink<'_>) -> serde_json::Result<Option<usiz
         return Ok(None);
     }
     sink.recognise(FORMAT);
+    let run_id = jobs.first().and_then(|job| job.run_id.as_u64());
+    sink.tally.pages.note_owner(run_id, &RUN_LIST);
     if let (Some(total), Some(last)) = (
         object
             .total_count

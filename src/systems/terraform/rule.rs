@@ -233,6 +233,19 @@ mod tests {
     }
 
     #[test]
+    fn a_pool_that_counts_busy_runners_is_a_floor() {
+        let launches = |counts_busy| {
+            let settings = [
+                (&knobs::POOL_SIZE, Count(4)),
+                (&knobs::MAXIMUM, Count(100)),
+                (&knobs::POOL_COUNTS_BUSY, Flag(counts_busy)),
+            ];
+            events(&[(70, 900), (70, 900)], &settings, Requested, 200).len()
+        };
+        assert_eq!([launches(true), launches(false)], [4, 6]);
+    }
+
+    #[test]
     fn a_job_that_a_free_runner_took_launches_one_only_without_the_check() {
         let launches = |check| {
             events(
