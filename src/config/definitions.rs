@@ -46,10 +46,11 @@ impl Definitions {
     }
 
     /// Has a pool take the definitions that are filed under another name.
-    /// `unmodelled` says why the replay cannot follow them in that pool.
-    pub fn lend(&mut self, name: &str, pool: &str, unmodelled: Option<&str>) {
+    /// `split` says why, if they part that pool into several queues, which the replay cannot follow.
+    pub fn lend(&mut self, name: &str, pool: &str, split: Option<&str>) {
         for mut stated in self.pools.get(name).cloned().unwrap_or_default() {
-            stated.unmodelled = stated.unmodelled.or(unmodelled.map(str::to_owned));
+            stated.unmodelled = stated.unmodelled.or(split.map(str::to_owned));
+            stated.has_several_queues = split.is_some();
             self.insert(pool, stated);
         }
     }

@@ -101,6 +101,8 @@ pub(crate) struct Stated {
 
     /// Why the replay cannot follow the pool's config file, if it cannot.
     pub unmodelled: Option<String>,
+    /// Each machine takes only some of the pool's jobs.
+    pub has_several_queues: bool,
     /// For records that name none.
     pub software: Option<Software>,
 }

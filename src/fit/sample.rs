@@ -4,7 +4,7 @@ use crate::config::Billing;
 use crate::record::{Span, Time, Window};
 use crate::replay::Figures;
 use crate::stats::{self, hours};
-use crate::timeline::{Evidence, History, Life, PhaseTotals};
+use crate::timeline::{Evidence, History, Life, Phase, PhaseTotals};
 use crate::waste::{self, Hours, Wait, Waits};
 
 pub(crate) struct Sample<'a> {
@@ -53,10 +53,12 @@ impl<'a> Sample<'a> {
                     || life.is_from_the_cloud && !life.began_with_boot
             })
             .count();
-        self.history
-            .doubt
-            .clone()
-            .filter(|_| in_doubt * ONE_IN > self.lives.len())
+        // A few machines that stay up can hold much of the time.
+        let rented = self.lives.iter().filter(|life| life.is_from_the_cloud);
+        let time = PhaseTotals::of(rented.copied(), self.window);
+        let is_much = in_doubt * ONE_IN > self.lives.len()
+            || time[Phase::Unknown] * ONE_IN as i64 > time.total();
+        self.history.doubt.clone().filter(|_| is_much)
     }
 
     pub fn is_logged(&self) -> bool {

@@ -4,7 +4,7 @@
 //! A cloud does not know when a machine became ready for work. Unless its agent says so, a job that
 //! was already waiting shows it. For the other machines the usual boot is taken.
 
-use super::{Ending, Life, Lives, Phase, PoolRecords, Stint, bare_logs};
+use super::{Ending, Life, Lives, Phase, PoolRecords, Stint, bare_logs, beyond_jobs};
 use crate::config::Given;
 use crate::record::{Event, EventKind, Name, Run, Software, Span, Time, Window, WorkerId, part};
 use crate::stats;
@@ -15,11 +15,12 @@ const SLACK: Span = Span::secs(15);
 const PICK_UP: Span = Span::secs(10);
 /// A machine with no end may still be up if it was seen this near to the end of the export.
 const STILL_UP: Span = Span::secs(2 * 3600);
-/// Machines are launched for up to this long before the first job that is on record, and after the
-/// last.
-const AROUND_JOBS: Span = Span::HOUR;
-/// The odd life at an export's edge lacks an end or its jobs. Beyond one in this many, the exports
-/// do not match.
+/// Where nothing shows how long the pool's boots take, none is taken to last longer.
+pub(super) const LONGEST_BOOT: Span = Span::secs(30 * 60);
+/// Where something does, none is taken to last over this many times the usual.
+const SLOW_BOOT: i64 = 3;
+/// The odd life at an export's edge lacks an end. Beyond one in this many, the exports do not
+/// match.
 const ONE_LIFE_IN: usize = 10;
 
 /// One machine, from one launch to its end. What no record shows is `None`.
@@ -35,6 +36,8 @@ struct Rental<'a> {
     released: Option<Time>,
     terminated: Option<Time>,
     was_reclaimed: bool,
+    /// It was launched again later, so it ended, whether or not that is on record.
+    has_successor: bool,
     /// In order of start.
     runs: Vec<&'a Run>,
 }
@@ -67,7 +70,7 @@ impl Lives {
         for run in runs {
             let own = part(&rentals, |rental| rental.worker, run.worker)
                 .iter()
-                .position(|rental| rental.could_run(run));
+                .rposition(|rental| rental.could_run(run));
             match own {
                 Some(place) => {
                     let first = rentals.partition_point(|rental| rental.worker < run.worker);
@@ -76,11 +79,7 @@ impl Lives {
                 None => strays.push(*run),
             }
         }
-        let usual_boot = stats::median(
-            rentals
-                .iter()
-                .filter_map(|rental| Some(rental.seen_ready()? - rental.launched?)),
-        );
+        let boots = Boots::of(&rentals, given.get(|stated| stated.bootstrap));
         let times = pool.events.iter().map(|event| event.at);
         let horizon = times
             .chain(pool.runs.iter().filter_map(|run| run.resolved))
@@ -88,16 +87,18 @@ impl Lives {
             .unwrap_or_default();
         let all = rentals
             .iter()
-            .filter_map(|rental| rental.life(software, usual_boot, horizon));
+            .filter_map(|rental| rental.life(software, boots, horizon));
         let mut lives = Lives {
             all: all.collect(),
             ..Lives::default()
         };
         keep_spares_up(&mut lives.all, given.most_spare() as usize, horizon);
-        // Under a rule that is not known, a machine may rightly be free while another's job waits.
-        let is_one_queue = given.get(|stated| stated.unmodelled.as_ref()).is_none();
-        lives.notes.extend(estimates_note(&lives.all, usual_boot));
-        lives.doubt = blank_jobless_times(&mut lives, pool)
+        // With several queues, a machine may rightly be free while another's job waits.
+        let is_one_queue = given
+            .get(|stated| stated.has_several_queues.then_some(()))
+            .is_none();
+        lives.notes.extend(estimates_note(&lives.all, boots.usual));
+        lives.doubt = beyond_jobs::blank(&mut lives, pool)
             .or_else(|| {
                 is_one_queue.then(|| bare_logs::blank_if_jobs_are_missing(&mut lives, pool))?
             })
@@ -117,16 +118,45 @@ impl Lives {
     }
 }
 
+/// How long a pool's machines take to become ready.
+#[derive(Clone, Copy)]
+struct Boots {
+    usual: Option<Span>,
+    /// A job that was queued later than this after a launch says nothing of that boot.
+    longest: Span,
+}
+
+impl Boots {
+    fn of(rentals: &[Rental<'_>], stated: Option<Span>) -> Boots {
+        let usual = |queued_within: Span| {
+            let boot =
+                |rental: &Rental<'_>| Some(rental.seen_ready(queued_within)? - rental.began()?);
+            stats::median(rentals.iter().filter_map(boot)).or(stated)
+        };
+        // A job that was waiting at the launch shows the boot beyond doubt.
+        let longest = usual(SLACK).map_or(LONGEST_BOOT, |boot| boot * SLOW_BOOT + SLACK);
+        Boots {
+            usual: usual(longest),
+            longest,
+        }
+    }
+}
+
 /// `events` are one machine's, in order of time. Several exports can tell of one launch or one end,
-/// and the earliest counts. A machine that is started again after a stop is a new instance.
+/// and the earliest counts. A machine that is started again is a new instance.
 fn rentals<'a>(events: &[Event]) -> Vec<Rental<'a>> {
     let mut all = vec![Rental::default()];
     for event in events {
-        let is_anew = |last: &Rental<'_>| {
+        let is_anew = |last: &&mut Rental<'_>| {
+            let after_end = last.terminated.map(|end| end + SLACK);
+            let after_boot = last.launched.map(|launch| launch + LONGEST_BOOT);
             event.kind == EventKind::Launched
-                && last.terminated.is_some_and(|end| event.at > end + SLACK)
+                && after_end.or(after_boot).is_some_and(|at| event.at > at)
         };
-        all.extend(all.last().is_some_and(is_anew).then(Rental::default));
+        if let Some(last) = all.last_mut().filter(is_anew) {
+            last.has_successor = true;
+            all.push(Rental::default());
+        }
         let Some(rental) = all.last_mut() else {
             continue;
         };
@@ -146,13 +176,7 @@ fn rentals<'a>(events: &[Event]) -> Vec<Rental<'a>> {
             _ => {}
         }
     }
-    all.retain(|rental| {
-        rental
-            .launched
-            .or(rental.powered_on)
-            .or(rental.terminated)
-            .is_some()
-    });
+    all.retain(|rental| rental.began().or(rental.terminated).is_some());
     all
 }
 
@@ -164,15 +188,21 @@ impl Rental<'_> {
             && self.terminated.is_none_or(|end| started <= end + SLACK)
     }
 
+    fn began(&self) -> Option<Time> {
+        self.launched.into_iter().chain(self.powered_on).min()
+    }
+
     fn first_start(&self) -> Option<Time> {
         self.runs.first()?.started
     }
 
-    fn seen_ready(&self) -> Option<Time> {
+    /// A first job that had to wait shows it, if it was queued within this time of the launch.
+    fn seen_ready(&self, queued_within: Span) -> Option<Time> {
+        let latest = self.began().map_or(Time::LATEST, |at| at + queued_within);
         let shown = self
             .runs
             .first()
-            .filter(|run| run.wait() > Some(PICK_UP))
+            .filter(|run| run.wait() > Some(PICK_UP) && run.scheduled <= Some(latest))
             .and_then(|run| run.started);
         match self.ready {
             Some(logged) => Some(self.first_start().map_or(logged, |start| start.min(logged))),
@@ -180,8 +210,8 @@ impl Rental<'_> {
         }
     }
 
-    fn life(&self, software: Software, usual_boot: Option<Span>, horizon: Time) -> Option<Life> {
-        let launched = self.launched.or(self.powered_on);
+    fn life(&self, software: Software, boots: Boots, horizon: Time) -> Option<Life> {
+        let launched = self.began();
         let start = launched.or(self.ready).or(self.first_start())?;
         let last_finish = self.runs.iter().filter_map(|run| run.resolved).max();
         let end = self
@@ -189,7 +219,7 @@ impl Rental<'_> {
             .or(self.released.filter(|&at| Some(at + SLACK) >= last_finish));
         let estimate = || {
             let usual = launched
-                .zip(usual_boot)
+                .zip(boots.usual)
                 .map(|(launched, boot)| launched + boot);
             [usual, self.first_start()]
                 .into_iter()
@@ -197,10 +227,8 @@ impl Rental<'_> {
                 .min()
                 .filter(|&ready| end.is_none_or(|end| ready <= end + SLACK))
         };
-        let ready = self
-            .seen_ready()
-            .or_else(estimate)
-            .map(|ready| ready.max(start));
+        let seen_ready = self.seen_ready(boots.longest);
+        let ready = seen_ready.or_else(estimate).map(|ready| ready.max(start));
         let mut life = Life {
             worker: self.worker,
             region: self.region,
@@ -213,13 +241,13 @@ impl Rental<'_> {
             start,
             began_with_boot: launched.is_some(),
             ready,
-            is_ready_estimated: self.seen_ready().is_none(),
+            is_ready_estimated: seen_ready.is_none(),
             is_from_the_cloud: true,
             ..Life::default()
         };
         // One that went before the usual boot was over was starting up all along.
         let booted = ready
-            .or(usual_boot.and(end))
+            .or(boots.usual.and(end))
             .or(self.powered_on)
             .unwrap_or(start);
         life.extend(Phase::Bootstrap, end.map_or(booted, |end| end.min(booted)));
@@ -248,7 +276,7 @@ impl Rental<'_> {
                     Ending::Shutdown
                 };
             }
-            None if horizon - life.end() <= STILL_UP => {
+            None if !self.has_successor && horizon - life.end() <= STILL_UP => {
                 life.extend(Phase::Unknown, horizon);
                 life.ending = Ending::Open;
             }
@@ -263,7 +291,9 @@ impl Rental<'_> {
 fn keep_spares_up(lives: &mut [Life], most_spare: usize, horizon: Time) {
     let count = lives.len();
     let is_endless = |life: &&mut Life| life.ending == Ending::Silent && life.lost_events;
-    let mut endless: Vec<&mut Life> = lives.iter_mut().filter(is_endless).collect();
+    let machines = lives.chunk_by_mut(|a, b| a.worker == b.worker);
+    let latest = machines.filter_map(<[Life]>::last_mut);
+    let mut endless: Vec<&mut Life> = latest.filter(is_endless).collect();
     if endless.len() * ONE_LIFE_IN > count {
         return;
     }
@@ -279,53 +309,21 @@ fn estimates_note(lives: &[Life], usual_boot: Option<Span>) -> Option<String> {
         .iter()
         .filter(|life| life.is_ready_estimated && life.began_with_boot)
         .count();
-    usual_boot.filter(|_| estimated > 0).map(|boot| {
-        format!(
-            "No record says when {estimated} of its {} machines became ready, so each is taken \
-             to have booted in the usual {:.0} s. That can move time between booting and \
-             waiting, and changes no total.",
-            lives.len(),
+    let taken = match usual_boot {
+        Some(boot) => format!(
+            "each is taken to have booted in the usual {:.0} s",
             boot.as_secs()
-        )
-    })
-}
-
-/// The cloud's records often reach further than the jobs do.
-fn blank_jobless_times(lives: &mut Lives, pool: &PoolRecords<'_>) -> Option<String> {
-    let of_run = |run: &Run| {
-        Some(Window::new(
-            run.scheduled.or(run.started)?,
-            run.resolved.or(run.started)?,
-        ))
-    };
-    let jobs = pool.placed_runs().filter_map(of_run).reduce(Window::hull);
-    let covered = jobs.map(|jobs| Window::new(jobs.since - AROUND_JOBS, jobs.until + AROUND_JOBS));
-    let mut blanked = 0;
-    for life in lives
-        .all
-        .iter_mut()
-        .filter(|life| covered.is_none_or(|covered| !life.touches(covered)))
-    {
-        let boot = life
-            .phases()
-            .next()
-            .filter(|(phase, _)| *phase == Phase::Bootstrap);
-        life.blank(Window::new(
-            boot.map_or(life.start, |(_, boot)| boot.until),
-            Time::LATEST,
-        ));
-        blanked += 1;
-    }
-    (blanked * ONE_LIFE_IN > lives.all.len()).then(|| match jobs {
-        Some(jobs) => format!(
-            "{blanked} of its machines were up when no job is on record, so what they did is \
-             unknown. Export the jobs of that time too, or give --since {} --until {}.",
-            jobs.since.floor(Span::SECOND),
-            jobs.until.floor(Span::SECOND)
         ),
-        None => "No job on these machines is in the inputs, so what they did is unknown. Add \
-                 the jobs."
+        None => "all the time before each one's first job counts as its boot, unless you give \
+                 --bootstrap"
             .into(),
+    };
+    (estimated > 0).then(|| {
+        format!(
+            "No record says when {estimated} of its {} machines became ready, so {taken}. That \
+             can move time between booting and waiting, and changes no total.",
+            lives.len(),
+        )
     })
 }
 

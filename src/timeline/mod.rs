@@ -4,6 +4,7 @@
 //! `unknown`. The result depends on the set of records alone.
 
 mod bare_logs;
+mod beyond_jobs;
 mod cut_short;
 mod from_cycles;
 mod from_launches;

@@ -171,30 +171,140 @@ fn state_changes_end_the_lives_that_cloudtrail_began() {
     shows_both_machines(&scratch);
 }
 
-#[test]
-fn a_gce_machine_is_found_by_its_name_and_a_failed_launch_is_none() {
-    let entry = |method: &str, name: &str, edge: &str, at| {
-        json!({
-            "timestamp": iso(at), "operation": {edge: true}, "resource": {"labels": {"instance_id": format!("77{}", name.len()), "zone": "z"}},
-            "protoPayload": {"methodName": format!("beta.compute.instances.{method}"), "resourceName": format!("projects/1/zones/z/instances/{name}")},
-        })
-    };
-    let entries = [("ci-a", 3600), ("ci-bb", 1800)].map(|(name, end)| {
+fn gce_entry(method: &str, name: &str, edge: &str, at: i64) -> Value {
+    let id: u32 = name.bytes().map(u32::from).sum();
+    json!({
+        "timestamp": iso(at), "operation": {edge: true}, "resource": {"labels": {"instance_id": id.to_string(), "zone": "z"}},
+        "protoPayload": {"methodName": format!("beta.compute.instances.{method}"), "resourceName": format!("projects/1/zones/z/instances/{name}")},
+    })
+}
+
+/// The first machine ran the job.
+fn on_gce(machines: &[(&str, i64)]) -> Scratch {
+    let entries = machines.iter().flat_map(|&(name, end)| {
         [
-            entry("insert", name, "first", 0),
-            entry("insert", name, "last", 7),
-            entry("delete", name, "first", end),
-            entry("delete", name, "last", end + 40),
+            gce_entry("insert", name, "first", 0),
+            gce_entry("insert", name, "last", 7),
+            gce_entry("delete", name, "first", end),
+            gce_entry("delete", name, "last", end + 40),
         ]
     });
-    let mut failed = ["first", "last"].map(|edge| entry("insert", "ci-ccc", edge, 60));
-    failed[1]["protoPayload"]["status"] = json!({"code": 8});
-    let scratch = beside_a_job(
-        "audit.json",
-        json!([entries.concat(), failed.into()].concat()),
+    let scratch = beside_a_job("audit.json", Value::from_iter(entries));
+    scratch.write(
+        "in/jobs.json",
+        page(&[job(1, machines[0].0, [-20, 180, 1980])]),
     );
-    scratch.write("in/jobs.json", page(&[job(1, "ci-a", [-20, 180, 1980])]));
+    scratch
+}
+
+#[test]
+fn a_gce_machine_is_found_by_its_name_and_a_failed_launch_is_none() {
+    let scratch = on_gce(&[("ci-x7k2", 3600), ("ci-bqzw", 1800), ("ci-db", 3000)]);
+    let mut failed = ["first", "last"].map(|edge| gce_entry("insert", "ci-cccc", edge, 60));
+    failed[1]["protoPayload"]["status"] = json!({"code": 8});
+    scratch.write("in/failed.json", json!(failed).to_string());
     shows_both_machines(&scratch);
+}
+
+#[test]
+fn names_with_no_common_stem_make_no_group() {
+    on_gce(&[
+        ("runner-1704067210-0a1b", 3600),
+        ("runner-1704067999-9f3c", 1800),
+    ])
+    .says("waste in --strict", 3, "(1) could not be placed");
+}
+
+#[test]
+fn a_machine_that_outlasts_the_jobs_by_days_is_unknown_for_those_days() {
+    const DAY: i64 = 86_400;
+    let life = [
+        launched(WORKED, "ci", -3 * DAY - 20),
+        terminated(WORKED, 1980 + 4 * DAY),
+    ];
+    let scratch = beside_a_job("trail.json", json!({"Records": life}));
+    scratch.write("in/jobs.json", page(&[job(1, WORKED, [-20, 160, 1980])]));
+    let pool = scratch.pool("waste in");
+    assert_eq!(
+        [&pool["hours"]["unknown"], &pool["overhead_hours"]],
+        [168.0, 0.05]
+    );
+    scratch.says("waste in --strict", 3, "were up when no job is on record");
+    scratch.ok(&format!(
+        "waste in --strict --since {} --until {}",
+        iso(-20),
+        iso(1980)
+    ));
+}
+
+#[test]
+fn a_job_that_was_queued_long_after_a_launch_shows_no_boot() {
+    let mut records = trail();
+    records[3] = terminated(UNUSED, 9000);
+    let scratch = beside_a_job("trail.json", json!({"Records": records}));
+    scratch.write("in/later.json", page(&[job(2, UNUSED, [7368, 7380, 9000])]));
+    let hours = scratch.pool("waste in --strict")["hours"].take();
+    assert_eq!([&hours["bootstrap"], &hours["idle"]], [0.1, 2.0]);
+}
+
+#[test]
+fn with_no_boot_to_go_by_the_time_before_a_first_job_is_said_to_count_as_one() {
+    let scratch = beside_a_job("trail.json", json!({"Records": trail()[..2]}));
+    scratch.write("in/jobs.json", page(&[job(1, WORKED, [898, 900, 1980])]));
+    has(
+        &scratch.pool("waste in")["notes"],
+        "first job counts as its boot",
+    );
+    let hours = scratch.pool("waste in --bootstrap 180s")["hours"].take();
+    assert_eq!([&hours["bootstrap"], &hours["idle"]], [0.05, 0.2]);
+}
+
+#[test]
+fn time_in_a_warm_pool_is_left_out_and_named() {
+    let warm = |way: &str, at| {
+        let words = format!("Launching a new EC2 instance {way} warm pool: {WORKED}");
+        with(
+            activity("", WORKED, "ci", at),
+            json!({"Description": words}),
+        )
+    };
+    let all = [
+        warm("into", -3000),
+        warm("from", 0),
+        activity("Terminating", WORKED, "ci", 3600),
+    ];
+    let scratch = beside_a_job("activities.json", json!({"Activities": all}));
+    assert_eq!(scratch.pool("waste in")["hours"]["total"], 1.0);
+    scratch.says("waste in --strict", 3, "tells of a warm pool");
+}
+
+#[test]
+fn a_machine_that_is_started_again_had_stopped_though_nothing_says_when() {
+    let start = |at, before: &str| {
+        let item = json!({"instanceId": WORKED, "previousState": {"name": before}});
+        record(
+            "StartInstances",
+            at,
+            json!({"responseElements": {"instancesSet": {"items": [item]}}}),
+        )
+    };
+    let records = [
+        start(0, "stopped"),
+        start(36_000, "stopped"),
+        start(39_000, "running"),
+        terminated(WORKED, 39_600),
+    ];
+    let scratch = beside_a_job("trail.json", json!({"Records": records}));
+    scratch.write(
+        "in/later.json",
+        page(&[job(2, WORKED, [35_980, 36_180, 37_980])]),
+    );
+    let pool = scratch.pool("waste in");
+    assert_eq!(
+        [&pool["instances"], &pool["hours"]["total"]],
+        [&json!(2), &json!(1.55)]
+    );
+    scratch.says("waste in --strict", 3, "no end for 1 of its 2 machines");
 }
 
 #[test]
@@ -229,7 +339,7 @@ fn machines_from_a_time_without_jobs_are_unknown_and_not_idle() {
 fn launches_with_no_ends_are_named() {
     let scratch = beside_a_job(
         "trail.json",
-        json!({"Records": [launched(WORKED, "ci", 0), launched(UNUSED, "ci", 0), terminated(UNUSED, 30_000)]}),
+        json!({"Records": [launched(WORKED, "ci", 0), launched(UNUSED, "ci", 0), terminated(UNUSED, 10_000)]}),
     );
     scratch.says("waste in --strict", 3, "no end for 1 of its 2 machines");
 }
@@ -294,6 +404,25 @@ fn hours_that_a_commitment_covers_are_not_priced() {
         format!("{hour},{WORKED},instance,Hours,1,0.40\n{hour},{UNUSED},instance,Hours,0.5,0");
     scratch.write("in/bill.csv", format!("{header}\n{rows}\n"));
     assert_eq!(scratch.pool("waste in")["cost"], 0.4);
+    scratch.says("waste in --strict", 3, "hours that cost nothing");
+}
+
+#[test]
+fn commitments_that_share_an_hour_add_up_at_their_own_prices() {
+    let hour = format!("{},{}", iso(0), iso(3600));
+    let cur = format!(
+        "lineItem/UsageStartDate,lineItem/UsageEndDate,lineItem/ResourceId,lineItem/LineItemType,lineItem/UsageType,lineItem/UsageAmount,lineItem/UnblendedCost,\
+         savingsPlan/SavingsPlanARN,savingsPlan/SavingsPlanEffectiveCost,reservation/EffectiveCost\n\
+         {hour},{WORKED},SavingsPlanCoveredUsage,BoxUsage,0.6,0.6,arn:aws:savingsplans::1:savingsplan/a,0.3,\n\
+         {hour},{WORKED},SavingsPlanCoveredUsage,BoxUsage,0.4,0.4,arn:aws:savingsplans::1:savingsplan/b,0.25,\n\
+         {hour},{UNUSED},DiscountedUsage,BoxUsage,0.5,0,,,0.2\n"
+    );
+    let scratch = beside_a_job("trail.json", json!({"Records": trail()}));
+    scratch.write("in/bill.csv", &cur);
+    let pool = scratch.pool("waste in --strict");
+    assert_eq!([&pool["billed_hours"], &pool["cost"]], [1.5, 0.75]);
+    scratch.write("in/bill.csv", cur.replace("SavingsPlanEffectiveCost", "x"));
+    scratch.says("waste in --strict", 3, "only the on-demand price");
 }
 
 #[test]

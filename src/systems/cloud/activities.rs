@@ -38,6 +38,13 @@ fn one(activity: &Value, sink: &mut Sink<'_>) -> Result<(), Fault> {
     let kind = match () {
         // A launch that got no machine cost nothing.
         _ if id.is_empty() => return sink.pass_over(),
+        _ if description.contains("into warm pool") => {
+            sink.warn(
+                "tells of a warm pool, and the time that machines spend in it is left out. If it \
+                 keeps them running, the hours are too low: add the bill",
+            );
+            return sink.pass_over();
+        }
         _ if description.starts_with("Launching a new EC2 instance") => EventKind::Launched,
         _ if has_failed || !description.starts_with("Terminating EC2 instance") => {
             return sink.pass_over();

@@ -18,8 +18,27 @@ const COST: Column = Column::Own(&OwnColumn(&["line_item_unblended_cost"]));
 const USAGE_TYPE: Column = Column::Own(&OwnColumn(&["line_item_usage_type"]));
 const LINE_TYPE: Column = Column::Own(&OwnColumn(&["line_item_line_item_type"]));
 
+const OPERATION: Column = Column::Own(&OwnColumn(&["line_item_operation"]));
+const PLAN: Column = Column::Own(&OwnColumn(&["savings_plan_savings_plan_arn"]));
+const PLAN_COST: Column = Column::Own(&OwnColumn(&["savings_plan_savings_plan_effective_cost"]));
+const RESERVATION: Column = Column::Own(&OwnColumn(&["reservation_reservation_arn"]));
+const RESERVATION_COST: Column = Column::Own(&OwnColumn(&["reservation_effective_cost"]));
+
 pub(super) const CUR: TableFormat = TableFormat {
-    own_columns: &[RESOURCE, SINCE, UNTIL, AMOUNT, COST, USAGE_TYPE, LINE_TYPE],
+    own_columns: &[
+        RESOURCE,
+        SINCE,
+        UNTIL,
+        AMOUNT,
+        COST,
+        USAGE_TYPE,
+        LINE_TYPE,
+        OPERATION,
+        PLAN,
+        PLAN_COST,
+        RESERVATION,
+        RESERVATION_COST,
+    ],
     ..TableFormat::new(
         "AWS Cost and Usage Report",
         &[&[SINCE], &[UNTIL], &[AMOUNT], &[USAGE_TYPE], &[LINE_TYPE]],
@@ -35,6 +54,7 @@ const QUANTITY: Column = Column::Own(&OwnColumn(&["ConsumedQuantity"]));
 const UNIT: Column = Column::Own(&OwnColumn(&["ConsumedUnit"]));
 const BILLED_COST: Column = Column::Own(&OwnColumn(&["BilledCost"]));
 const SKU_PRICE: Column = Column::Own(&OwnColumn(&["SkuPriceId"]));
+const COMMITMENT: Column = Column::Own(&OwnColumn(&["CommitmentDiscountId"]));
 
 pub(super) const FOCUS: TableFormat = TableFormat {
     own_columns: &[
@@ -46,6 +66,7 @@ pub(super) const FOCUS: TableFormat = TableFormat {
         UNIT,
         BILLED_COST,
         SKU_PRICE,
+        COMMITMENT,
     ],
     ..TableFormat::new(
         "FOCUS bill",
@@ -72,20 +93,31 @@ fn cur_row(row: &Row<'_>, sink: &mut Sink<'_>) -> Result<(), Fault> {
     }
     let (usage, line) = (row.text(USAGE_TYPE), row.text(LINE_TYPE));
     let is_of_hours = usage.contains("BoxUsage") || usage.contains("SpotUsage");
-    if !is_of_hours
-        || !matches!(
-            &*line,
-            "Usage" | "DiscountedUsage" | "SavingsPlanCoveredUsage"
-        )
-    {
-        return sink.pass_over();
-    }
-    push(
-        row,
-        [RESOURCE, SINCE, UNTIL, AMOUNT, COST],
-        &format!("{line} {usage}"),
-        sink,
-    )
+    let cost = match &*line {
+        _ if !is_of_hours => return sink.pass_over(),
+        "Usage" => COST,
+        "DiscountedUsage" if row.number(RESERVATION_COST)?.is_some() => RESERVATION_COST,
+        "DiscountedUsage" => COST,
+        "SavingsPlanCoveredUsage" if row.number(PLAN_COST)?.is_some() => PLAN_COST,
+        "SavingsPlanCoveredUsage" => {
+            sink.warn(
+                "has only the on-demand price of hours that a Savings Plan covers, so its money \
+                 is too high: add the column savingsPlan/SavingsPlanEffectiveCost",
+            );
+            COST
+        }
+        _ => return sink.pass_over(),
+    };
+    let item = item_of(row, &[LINE_TYPE, USAGE_TYPE, OPERATION, PLAN, RESERVATION]);
+    push(row, [RESOURCE, SINCE, UNTIL, AMOUNT, cost], &item, sink)
+}
+
+/// What tells a row from the others of its machine and hour, as when two commitments share that
+/// hour. An id's path is left out, as it names the account.
+fn item_of(row: &Row<'_>, columns: &[Column]) -> String {
+    let texts: Vec<_> = columns.iter().map(|&column| row.text(column)).collect();
+    let ends = texts.iter().filter_map(|text| text.rsplit('/').next());
+    ends.collect::<Vec<_>>().join(" ")
 }
 
 /// Most rows that name an instance are for its traffic.
@@ -97,7 +129,7 @@ fn focus_row(row: &Row<'_>, sink: &mut Sink<'_>) -> Result<(), Fault> {
     push(
         row,
         [RESOURCE_ID, PERIOD_START, PERIOD_END, QUANTITY, BILLED_COST],
-        &row.text(SKU_PRICE),
+        &item_of(row, &[SKU_PRICE, COMMITMENT]),
         sink,
     )
 }

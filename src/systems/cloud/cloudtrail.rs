@@ -67,7 +67,8 @@ fn record(record: &Value, sink: &mut Sink<'_>) -> Result<(), Fault> {
                         .chain(requested.clone()),
                 )
             };
-            (EventKind::Launched, listed().map(machine).collect())
+            let started = listed().filter(|item| item["previousState"]["name"] != "running");
+            (EventKind::Launched, started.map(machine).collect())
         }
         "CreateFleet" => {
             let tags = each(&asked["CreateFleetRequest"]["TagSpecification"])

@@ -16,6 +16,12 @@ pub(super) fn read(entry: &Value, sink: &mut Sink<'_>) -> Option<Result<(), Stop
     Some(sink.check(outcome))
 }
 
+/// A managed group names its machines with one stem and four random characters, and most other
+/// launchers add a number. A name such as `ci-db` is of no group.
+fn is_made_up(ending: &str) -> bool {
+    ending.len() == 4 || ending.contains(|letter: char| letter.is_ascii_digit())
+}
+
 /// An operation is logged as it is asked for, and again as it is done.
 fn one(entry: &Value, method: &str, sink: &mut Sink<'_>) -> Result<(), Fault> {
     let (payload, labels) = (&entry["protoPayload"], &entry["resource"]["labels"]);
@@ -35,9 +41,9 @@ fn one(entry: &Value, method: &str, sink: &mut Sink<'_>) -> Result<(), Fault> {
     };
     let last_part = |path| text(path).rsplit('/').next().unwrap_or_default();
     let name = last_part(&payload["resourceName"]);
-    // A managed group names its machines with one stem and a random ending.
     let group = name
         .rsplit_once('-')
+        .filter(|(_, ending)| is_made_up(ending))
         .map(|(stem, _)| format!("{stem}{GUESSED}"));
     let machine = CloudMachine {
         id: Some(text(&labels["instance_id"]))

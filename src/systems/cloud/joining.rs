@@ -113,6 +113,19 @@ fn pools_of_one_group(records: &Records) -> Vec<BTreeSet<PoolId>> {
         .collect()
 }
 
+/// A group that was guessed from the name of a single machine is none.
+fn grouped_machines(records: &Records) -> HashSet<WorkerId> {
+    let mut members = HashMap::<PoolId, HashSet<WorkerId>>::default();
+    for event in (records.events.iter()).filter(|event| event.kind.is_of_the_cloud()) {
+        members.entry(event.pool).or_default().insert(event.worker);
+    }
+    members.retain(|&group, machines| {
+        let name = &records.names[group];
+        name != UNGROUPED && (machines.len() > 1 || !name.ends_with(GUESSED))
+    });
+    members.into_values().flatten().collect()
+}
+
 fn move_home(records: &mut Records) -> Option<String> {
     let (mut homes, groups) = (homes(records), pools_by_group(records));
     let is_of_machine = |event: &Event| {
@@ -120,7 +133,7 @@ fn move_home(records: &mut Records) -> Option<String> {
             || matches!(event.kind, EventKind::Registered | EventKind::Removed)
     };
     let pools: BTreeSet<PoolId> = homes.values().copied().collect();
-    let (mut of_cloud, mut grouped) = (HashSet::default(), HashSet::default());
+    let (mut of_cloud, grouped) = (HashSet::default(), grouped_machines(records));
     // With no jobs at all, each group stands for a pool. The named ones go first.
     let mut events: Vec<&Event> = records
         .events
@@ -138,7 +151,6 @@ fn move_home(records: &mut Records) -> Option<String> {
             homes.entry(event.worker).or_insert(pool);
         }
         of_cloud.insert(event.worker);
-        grouped.extend((&records.names[event.pool] != UNGROUPED).then_some(event.worker));
     }
     // Only a launch has tags, so a machine from before the export has no group either.
     let launched = records

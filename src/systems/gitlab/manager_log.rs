@@ -207,7 +207,12 @@ fn entry(kind: Line, fields: &Value, sink: &mut Sink<'_>) -> Result<(), Fault> {
                 ..CloudMachine::default()
             };
             if let Some(age) = age.map(|key| length(fields, key)).transpose()?.flatten() {
-                machine.push_event(at - age, EventKind::Launched, sink)?;
+                // A restart of the manager resets a lifetime, so that shows no new launch.
+                let began = match kind {
+                    EventKind::Terminated => EventKind::PoweredOn,
+                    _ => EventKind::Launched,
+                };
+                machine.push_event(at - age, began, sink)?;
             }
             machine.push_event(at, kind, sink)
         }
