@@ -141,6 +141,15 @@ fn the_boot_inside_a_job_is_part_of_its_wait_in_every_format_of_the_log() {
 }
 
 #[test]
+fn a_lifetime_that_a_restart_of_the_manager_reset_is_no_second_launch() {
+    let mut story = story();
+    story[5].2["lifetime"] = "10m0s".into();
+    let scratch = Scratch::with("log", as_json(&story));
+    scratch.write("config.toml", CONFIG);
+    shows_the_whole_life(&scratch, "log config.toml");
+}
+
+#[test]
 fn a_job_whose_lines_were_rotated_apart_is_whole_in_a_store() {
     let scratch = Scratch::with("old.log", as_json(&story()[..3]));
     scratch.write("new.log", as_json(&story()[3..]));
@@ -266,7 +275,39 @@ fn a_job_that_the_log_lacks_stays_in_its_runners_pool() {
     scratch.write("config.toml", CONFIG);
     let waste = scratch.json("waste .");
     assert_eq!(waste["pools"][0]["tasks"], 2);
-    has(&waste["inputs"]["notes"], "lacks 1 of its 2 jobs");
+    has(
+        &waste["inputs"]["notes"],
+        "lacks the machines of 1 of its 2 jobs",
+    );
+}
+
+#[test]
+fn a_job_on_no_machine_was_abandoned_only_if_it_was_short_and_did_not_succeed() {
+    let counts = |status: &str, end: i64| {
+        let mut log = story();
+        let fields = json!({"job": 7002, "runner": "abcd1234"});
+        log.push((10, "Added job to processing list", fields.clone()));
+        log.push((end, "Removed job from processing list", fields));
+        let other = json!({"id": 7002, "status": status, "finished_at": iso(end)});
+        let scratch = Scratch::with("jobs", json_lines(&[listed(), with(listed(), other)]));
+        scratch.write("log", as_json(&log));
+        let pool = scratch.pool("waste .");
+        ["tasks", "abandoned_tasks"].map(|key| number(&pool[key]))
+    };
+    assert_eq!(counts("canceled", 100), [1.0, 1.0]);
+    assert_eq!(counts("success", 100), [2.0, 0.0]);
+    assert_eq!(counts("failed", 1810), [2.0, 0.0]);
+}
+
+#[test]
+fn runners_with_one_description_are_told_apart_by_id() {
+    let twin = json!({"id": 7002, "runner": {"id": 33, "description": "Docker fleet"}});
+    let scratch = Scratch::with("jobs", json_lines(&[listed(), with(listed(), twin)]));
+    let pools = scratch.pools("waste jobs");
+    assert_eq!(
+        [&pools[0]["pool"], &pools[1]["pool"]],
+        ["Docker fleet (runner 32)", "Docker fleet (runner 33)"]
+    );
 }
 
 #[test]

@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use foldhash::HashSet;
 
 use super::config::pool_of_token;
+use super::jobs::BEFORE_ID;
 use super::manager_log::{BY_TOKEN, Milestone};
 use super::{autoscaler, machine};
 use crate::config::Definitions;
@@ -23,6 +24,7 @@ pub(super) fn fold(records: &mut Records, definitions: &Definitions) -> Vec<Stri
     }
     parts.sort_by_key(|run| run.task);
     let names = &mut records.names;
+    drop_needless_ids(&mut parts, names);
     let (mut jobs, mut logged_as) = (Vec::new(), BTreeMap::<PoolId, BTreeSet<PoolId>>::new());
     for parts in parts.chunk_by(|a, b| a.task == b.task) {
         let Some(job) = job(parts, names) else {
@@ -58,8 +60,7 @@ pub(super) fn fold(records: &mut Records, definitions: &Definitions) -> Vec<Stri
         .map(|job| job.pool)
         .collect();
     for job in jobs.iter_mut().filter(|job| job.worker.0.is_none()) {
-        if job.run.is_some() && placed.contains(&job.pool) {
-            // It ended while its machine was starting.
+        if placed.contains(&job.pool) && ended_while_booting(job, names) {
             (job.scheduled, job.started) = (job.scheduled.or(job.started), None);
         } else {
             let stand_in = format!("machine of job {}", &names[job.task]);
@@ -76,6 +77,35 @@ pub(super) fn fold(records: &mut Records, definitions: &Definitions) -> Vec<Stri
     notes
 }
 
+/// A runner whose description no other has goes by that alone.
+fn drop_needless_ids(parts: &mut [Run], names: &mut Names) {
+    let listed = parts.iter().filter(|part| part.run.is_none());
+    let runners: BTreeSet<PoolId> = listed.map(|part| part.pool).collect();
+    let mut by_description = BTreeMap::<String, Vec<PoolId>>::new();
+    for runner in runners {
+        if let Some((description, _)) = names[runner].rsplit_once(BEFORE_ID) {
+            let alike = by_description.entry(description.to_owned()).or_default();
+            alike.push(runner);
+        }
+    }
+    by_description.retain(|_, runners| runners.len() == 1);
+    let plain: BTreeMap<PoolId, PoolId> = by_description
+        .iter()
+        .map(|(description, runners)| (runners[0], PoolId(names.intern(description))))
+        .collect();
+    for part in parts {
+        part.pool = *plain.get(&part.pool).unwrap_or(&part.pool);
+    }
+}
+
+/// For a job that the log puts on no machine. One that succeeded or lasted long did run: its line
+/// is lost, or it had another executor.
+fn ended_while_booting(job: &Run, names: &Names) -> bool {
+    const LONGEST_BOOT: Span = Span::secs(15 * 60);
+    let is_long = job.resolved > job.started.map(|start| start + LONGEST_BOOT);
+    job.run.is_some() && &names[job.state] != "success" && !is_long
+}
+
 /// `jobs` are one pool's. The two exports never end at just the same job.
 fn short_log(jobs: &[Run], names: &Names) -> Option<String> {
     const ONE_JOB_IN: usize = 20;
@@ -84,7 +114,7 @@ fn short_log(jobs: &[Run], names: &Names) -> Option<String> {
     let until = logged.iter().filter_map(|job| job.resolved).max()?;
     (unlogged.len() * ONE_JOB_IN > jobs.len()).then(|| {
         format!(
-            "{}: the manager's log lacks {} of its {} jobs. Export the rest of the log, or keep to \
+            "{}: the manager's log lacks the machines of {} of its {} jobs. Export the rest of the log, or keep to \
              the time that it covers with --since {} --until {}",
             &names[jobs[0].pool],
             unlogged.len(),

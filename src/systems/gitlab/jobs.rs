@@ -11,6 +11,8 @@ use crate::source::tables::push_run;
 
 /// The pool of jobs that were listed by runner, and so do not name it.
 const UNNAMED_RUNNER: &str = "unnamed runner";
+/// Only its id tells a runner from another with the same description.
+pub(super) const BEFORE_ID: &str = " (runner ";
 /// In the descriptions of GitLab.com's own runners.
 const HOSTED: &str = "runners-manager.gitlab.com";
 
@@ -38,8 +40,9 @@ fn job(job: &Value, sink: &mut Sink<'_>) -> Result<(), Fault> {
         return sink.pass_over();
     }
     let pool = match number(&runner["id"]) {
-        _ if !description.is_empty() => description.to_owned(),
-        Some(id) => format!("runner {id}"),
+        Some(id) if description.is_empty() => format!("runner {id}"),
+        Some(id) => format!("{description}{BEFORE_ID}{id})"),
+        None if !description.is_empty() => description.to_owned(),
         None => UNNAMED_RUNNER.to_owned(),
     };
     // Its creation comes before the earlier stages, so only this gives the wait.
