@@ -41,7 +41,7 @@ fn only_scripts_that_had_an_agent_ran_and_they_waited_from_when_they_were_runnab
     let pool = exported(&[
         job("build", 1, [-10, 180, 1980]),
         json!({"id": "w", "type": "waiter"}),
-        json!({"id": "t", "type": "trigger", "started_at": iso(0), "finished_at": iso(999)}),
+        json!({"id": "t", "type": "trigger", "agent_query_rules": ["queue=linux"], "runnable_at": iso(0), "started_at": iso(0), "finished_at": iso(999)}),
         with(
             job("cancelled", 1, [5, 0, 50]),
             json!({"agent": null, "started_at": null, "state": "canceled"}),
@@ -74,12 +74,72 @@ fn a_retry_is_a_job_of_its_own_and_the_agents_of_a_host_are_one_machine() {
         job("b", 1, [1080, 1080, 1980]),
         json!({"retries_count": 1, "retry_source": {"job_id": "a"}}),
     );
+    exported(std::slice::from_ref(&retry)).says("waste in --strict", 3, "include_retried_jobs");
     let pool = exported(&[first, retry, job("c", 2, [0, 180, 1980])]).pool("waste in --strict");
     assert_eq!([&pool["tasks"], &pool["instances"]], [3, 1]);
     assert_eq!(
         [&pool["hours"]["task"], &pool["slot_hours"]["used"]],
         [0.5, 1.0]
     );
+}
+
+#[test]
+fn an_agent_s_leaving_ends_a_life_that_the_cloud_s_records_leave_open() {
+    let one = job("a", 1, [0, 180, 1980]);
+    let agent = |end: Value| {
+        with(
+            with(one["agent"].clone(), json!({"connection_state": "gone"})),
+            end,
+        )
+    };
+    let event = agent(json!({"disconnected_at": "2024-01-01 00:45:00 UTC"}));
+    for left in [
+        agent(json!({"disconnected_at": iso(2700)})),
+        agent(json!({"lost_at": iso(2700)})),
+        json!({"detail-type": "Agent Disconnected", "detail": {"agent": event}}),
+    ] {
+        let scratch = exported(std::slice::from_ref(&one));
+        let launch = activity("Launching a new", HOST, "stack", 0);
+        scratch.write(
+            "in/activities.json",
+            json!({"Activities": [launch]}).to_string(),
+        );
+        scratch.write("in/agent.json", left.to_string());
+        let hours = scratch.pool("waste in --strict")["hours"].take();
+        assert_eq!(
+            [&hours["final_idle"], &hours["total"]],
+            [0.2, 0.75],
+            "{left}"
+        );
+    }
+}
+
+#[test]
+fn machines_that_seem_free_while_jobs_wait_show_that_jobs_are_missing() {
+    let waited = |n: i64| {
+        job(
+            &n.to_string(),
+            1,
+            [200 + 110 * n, 300 + 110 * n, 310 + 110 * n],
+        )
+    };
+    let scratch = exported(&Vec::from_iter((0..30).map(waited)));
+    // A setting that is not replayed changes nothing of that.
+    scratch.write(
+        "p.json",
+        parameters(&[("DisableScaleIn", "false")]).to_string(),
+    );
+    for inputs in ["in", "in p.json"] {
+        assert_eq!(
+            scratch.pool(&format!("waste {inputs}"))["hours"]["idle"],
+            0.0
+        );
+        scratch.says(
+            &format!("waste {inputs} --strict"),
+            3,
+            "every repository or pipeline",
+        );
+    }
 }
 
 #[test]
@@ -109,11 +169,14 @@ fn each_missing_export_is_named() {
         "`aws autoscaling describe-scaling-activities`, and the stack's parameters",
     );
     has(reason("in"), "For advice, add the stack's parameters");
-    scratch.write(
-        "p.json",
-        parameters(&[("ScaleOutForWaitingJobs", "true")]).to_string(),
-    );
-    has(reason("in p.json"), "ScaleOutForWaitingJobs is true");
+    for (key, value) in [
+        ("ScaleOutForWaitingJobs", "true"),
+        ("DisableScaleIn", "false"),
+        ("ScalerEnableExperimentalElasticCIMode", "true"),
+    ] {
+        scratch.write("p.json", parameters(&[(key, value)]).to_string());
+        has(reason("in p.json"), &format!("{key} is {value}"));
+    }
     scratch.write(
         "p.json",
         format!("{:#}", parameters(&[("MinSize", "some")])),

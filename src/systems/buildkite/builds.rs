@@ -1,5 +1,6 @@
 //! The REST API's builds, with their jobs and agents; and agents that have left.
 
+use foldhash::HashSet;
 use serde_json::Value;
 
 use crate::record::{Event, EventKind, Origin, PoolId, Run, Software, TaskId, WorkerId};
@@ -31,10 +32,23 @@ pub(super) fn read(item: &Value, sink: &mut Sink<'_>) -> Option<Result<(), Stop>
         .all(|job| job.get("type").is_some())
         .then_some(())?;
     sink.recognise("Buildkite builds");
+    if hides_first_tries(jobs) {
+        sink.warn(
+            "holds retries without the tries before them, whose time would count as idle: \
+             export it again with include_retried_jobs=true",
+        );
+    }
     Some(jobs.iter().try_for_each(|one| {
         let outcome = job(one, item, sink);
         sink.check(outcome)
     }))
+}
+
+fn hides_first_tries(jobs: &[Value]) -> bool {
+    let listed: HashSet<&str> = jobs.iter().map(|job| text(&job["id"])).collect();
+    jobs.iter()
+        .filter_map(|job| job["retry_source"]["job_id"].as_str())
+        .any(|earlier| !listed.contains(earlier))
 }
 
 fn text(value: &Value) -> &str {

@@ -273,6 +273,25 @@ mod tests {
         );
     }
 
+    /// The stack then deploys no scaler at all.
+    #[test]
+    fn a_group_with_equal_bounds_keeps_its_size() {
+        let fixed = Sizing {
+            least: 3,
+            most: 3,
+            ..plain()
+        };
+        let desired = |jobs| {
+            fixed.desired(Poll {
+                jobs,
+                desired: 3,
+                in_service: 3,
+                agents: 3,
+            })
+        };
+        assert_eq!([desired(0), desired(12)], [3, 3]);
+    }
+
     #[test]
     fn an_instance_that_is_leaving_holds_back_a_launch() {
         let job = |arrival| Task {
