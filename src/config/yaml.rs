@@ -155,6 +155,8 @@ pub(crate) fn parse(text: &str) -> Result<Rc<Node>, YamlError> {
     // Each collection still open: its anchor, its start, and its children so far.
     let mut open: Vec<(usize, Marker, Vec<Rc<Node>>)> = Vec::new();
     let mut values = 0;
+    // The parser is run to the end, as it finds some faults only after the root's last line.
+    let mut root: Option<Rc<Node>> = None;
     for step in Parser::new_from_str(text) {
         let (event, span) = step.map_err(|error| YamlError {
             line: error.marker().line() as u64,
@@ -236,10 +238,16 @@ pub(crate) fn parse(text: &str) -> Result<Rc<Node>, YamlError> {
         anchors.insert(anchor, node.clone());
         match open.last_mut() {
             Some((_, _, children)) => children.push(node),
-            None => return Ok(node),
+            None if matches!(node.kind, NodeKind::Scalar(Value::Null)) => {}
+            None if root.is_some() => {
+                return Err(node.error(
+                    "a second YAML document starts here: check its indent, or join the two",
+                ));
+            }
+            None => root = Some(node),
         }
     }
-    Err(YamlError {
+    root.ok_or_else(|| YamlError {
         line: 1,
         why: "it holds no YAML document".into(),
     })

@@ -170,6 +170,22 @@ fn a_quoted_number_is_ignored_as_the_chart_ignores_it() {
 }
 
 #[test]
+fn helm_values_are_read_to_their_end() {
+    let scratch = Scratch::with("jobs.json", page(&[pod(1, [0, 60, 160])]));
+    for (values, place) in [
+        (" githubConfigUrl: x\nminRunners: 4\n", "values.yaml:2"),
+        ("githubConfigUrl:\u{a0} x\nminRunners: 4\n", "values.yaml:2"),
+        ("githubConfigUrl: x\n---\nminRunners: 4\n", "values.yaml:3"),
+    ] {
+        scratch.write("values.yaml", values);
+        scratch.says("simulate jobs.json values.yaml", 1, place);
+    }
+    scratch.write("values.yaml", "---\nminRunners: 4\n---\n# The end.\n");
+    let pool = scratch.pool("simulate jobs.json values.yaml");
+    assert_eq!(pool["current"]["keys"]["minRunners"], 4);
+}
+
+#[test]
 fn a_schedule_keeps_its_hours_when_the_clocks_change() {
     // Berlin goes from UTC+1 to UTC+2 on Sunday 31 March 2024.
     let [friday, monday] = [88, 91].map(|day| day * 86_400);
