@@ -65,6 +65,12 @@ fn only_scripts_that_had_an_agent_ran_and_they_waited_from_when_they_were_runnab
 }
 
 #[test]
+fn a_job_that_had_an_agent_ran_whatever_its_type_is_called() {
+    let renamed = with(job("a", 1, [0, 180, 1080]), json!({"type": "Script"}));
+    assert_eq!(exported(&[renamed]).pool("waste in")["tasks"], 1);
+}
+
+#[test]
 fn a_retry_is_a_job_of_its_own_and_the_agents_of_a_host_are_one_machine() {
     let first = with(
         job("a", 1, [0, 180, 1080]),

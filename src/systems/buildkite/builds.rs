@@ -70,7 +70,7 @@ fn repository_name(url: &str) -> String {
 
 fn job(job: &Value, build: &Value, sink: &mut Sink<'_>) -> Result<(), Fault> {
     // Waits, blocks and triggers use no agent.
-    if job["type"] != "script" {
+    if job["type"] != "script" && !job["agent"].is_object() {
         return sink.pass_over();
     }
     let queue = tag(&job["agent_query_rules"], "queue").unwrap_or(DEFAULT_QUEUE);
