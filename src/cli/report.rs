@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::Exit;
 use super::gate::Gate;
@@ -12,7 +12,7 @@ use super::selection::Selection;
 use super::top::TopArgs;
 use crate::Error;
 use crate::render::{Block, csv_headers, json, prometheus, view};
-use crate::report::{FleetReport, Scope};
+use crate::report::{FleetReport, PoolReport, Scope};
 use crate::store::LookBack;
 
 /// The main job: write a report and a comment for a bug, and print the answer
@@ -74,6 +74,10 @@ pub(super) fn load_previous(path: Option<&Path>) -> Result<Option<FleetReport>, 
         }
         path => path.map(load).transpose(),
     }
+}
+
+fn csv_row(pool: &PoolReport) -> Value {
+    json!({"pool": pool.pool, "waste": pool.waste, "advice": pool.advice})
 }
 
 impl ReportArgs {
@@ -145,18 +149,12 @@ impl ReportArgs {
             Format::Json => output::print(&text)?,
             Format::Markdown => output::print(&markdown)?,
             format => {
-                let rows: Vec<_> = report
-                    .pools
-                    .iter()
-                    .map(|pool| {
-json!({"pool": pool.pool, "waste": pool.waste, "advice": pool.advice})})
-                    .collect();
-                let mut shown = Shown::new(
-                    "pools",
-                    &rows,
-                    csv_headers::report(),
-                    view::report::summary(&report),
-                );
+                let summary = view::report::summary(&report);
+                let mut shown = Shown::new("pools", &(), csv_headers::report(), summary);
+                // For many pools these take more memory than the analysis did.
+                if matches!(format, Format::Csv) {
+                    shown.rows = Some(report.pools.iter().map(csv_row).collect());
+                }
                 shown.blocks.push(Block::Text(format!(
                     "The lines to paste and the evidence are in {}, and comment.md beside it is \
                      for a bug.",
