@@ -33,11 +33,10 @@ pub(super) struct Bounds(Vec<Bound>);
 
 /// The least count in `0..=BOUNDLESS` at which `holds` becomes true.
 fn threshold(holds: impl Fn(u32) -> bool) -> u32 {
-    let mut high = 1;
+    let (mut low, mut high) = (0, 1);
     while high < BOUNDLESS && !holds(high) {
-        high *= 2;
+        (low, high) = (high + 1, high * 2);
     }
-    let mut low = 0;
     while low < high {
         let middle = low.midpoint(high);
         if holds(middle) {

@@ -314,7 +314,8 @@ fn launch_lag(waves: &[Time], census: &Census) -> Option<Found<Delay>> {
         .then(|| Found::fitted(Delay::constant(lag), detail))
 }
 
-/// Every pass of the history: those that launched, and the quiet ones between them.
+/// Every pass of the history: those that launched, and the quiet ones between them. `requests` are
+/// in order of time.
 fn passes(
     requests: &[Time],
     census: &Census,
@@ -328,20 +329,26 @@ fn passes(
             .zip(&census.launches)
             .map(|(&request, launch)| Window::new(request + Span(1), launch.ready)),
     );
-    let pass = |at: Time, launched: usize| {
+    let mut pending = census.pending.as_ref().map(Level::walk);
+    let mut starting = starting.walk();
+    let mut registered = census.registered.walk();
+    let mut running = census.running.walk();
+    let mut stopping = census.stopping.walk();
+    let mut idle = census.idle.walk();
+    let mut pass = |at: Time, launched: usize| {
         let counts = Counts {
-            pending: census.pending.as_ref().map_or(0, |pending| pending.at(at)),
+            pending: pending.as_mut().map_or(0, |pending| pending.at(at)),
             requested: starting.at(at) * slots,
-            registered: census.registered.at(at) * slots,
-            claimed: census.running.at(at),
-            stopping: census.stopping.at(at) * slots,
+            registered: registered.at(at) * slots,
+            claimed: running.at(at),
+            stopping: stopping.at(at) * slots,
         };
         Pass {
             at,
             counts,
             launched: launched as u32,
-            started: census.running.started_by(at),
-            has_idler: census.idle.at(at) > 0,
+            started: running.started(),
+            has_idler: idle.at(at) > 0,
         }
     };
     let mut passes: Vec<Pass> = Vec::new();

@@ -30,6 +30,14 @@ impl Level {
         self.started_by(at) - self.ends.partition_point(|&end| end <= at) as u32
     }
 
+    pub fn walk(&self) -> Walk<'_> {
+        Walk {
+            level: self,
+            started: 0,
+            ended: 0,
+        }
+    }
+
     pub fn peak(&self) -> u32 {
         self.starts
             .iter()
@@ -48,5 +56,26 @@ impl Level {
             }
         }
         stretches
+    }
+}
+
+/// Reads a [`Level`] at times that never go back, which spares a search for each.
+pub(crate) struct Walk<'a> {
+    level: &'a Level,
+    started: usize,
+    ended: usize,
+}
+
+impl Walk<'_> {
+    pub fn at(&mut self, at: Time) -> u32 {
+        let passed = |times: &[Time]| times.iter().take_while(|&&time| time <= at).count();
+        self.started += passed(&self.level.starts[self.started..]);
+        self.ended += passed(&self.level.ends[self.ended..]);
+        (self.started - self.ended) as u32
+    }
+
+    /// By the time that was last asked for.
+    pub fn started(&self) -> u32 {
+        self.started as u32
     }
 }
