@@ -61,6 +61,13 @@ impl Bounds {
         };
         let launching = Launching::under(settings);
         let cooldown = settings.get(&shared::COOLDOWN).length().unwrap_or_default();
+        // A small pool is in the same few states again and again.
+        let mut known = foldhash::HashMap::default();
+        let mut least_pending_for = |counts: Counts, instances: u32| {
+            let slots = |pending| launching.slots(Counts { pending, ..counts }, &uncapped);
+            let is_enough = |pending| slots(pending).div_ceil(traits.slots) >= instances;
+            *(known.entry((counts, instances))).or_insert_with(|| threshold(is_enough))
+        };
         let mut cools_until = Time::default();
         let bound = |pass: &Pass| {
             // A pass that could not have launched says nothing of the queue.
@@ -68,17 +75,6 @@ impl Bounds {
             if pass.launched > 0 {
                 cools_until = pass.at + cooldown;
             }
-            let launches = |pending| {
-                launching
-                    .slots(
-                        Counts {
-                            pending,
-                            ..pass.counts
-                        },
-                        &uncapped,
-                    )
-                    .div_ceil(traits.slots)
-            };
             let size = pass.counts.registered
                 + pass.counts.stopping
                 + 2 * pass.counts.requested
@@ -86,12 +82,12 @@ impl Bounds {
             let least = if pass.launched == 0 {
                 0
             } else {
-                threshold(|pending| launches(pending) >= pass.launched)
+                least_pending_for(pass.counts, pass.launched)
             };
             let most = match () {
                 _ if pass.has_idler => 0,
                 _ if size >= crowded || is_cooling => BOUNDLESS,
-                _ => threshold(|pending| launches(pending) > pass.launched).saturating_sub(1),
+                _ => least_pending_for(pass.counts, pass.launched + 1).saturating_sub(1),
             };
             Bound {
                 at: pass.at,

@@ -72,7 +72,7 @@ pub(super) enum Listing {
 }
 
 /// The state of a pool, in task slots.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub(crate) struct Counts {
     pub pending: u32,
     /// Asked for, and not yet ready.
