@@ -151,7 +151,7 @@ impl ReportArgs {
             format => {
                 let summary = view::report::summary(&report);
                 let mut shown = Shown::new("pools", &(), csv_headers::report(), summary);
-                // For many pools these take more memory than the analysis did.
+                // For many pools these nearly double the memory that a run takes.
                 if matches!(format, Format::Csv) {
                     shown.rows = Some(report.pools.iter().map(csv_row).collect());
                 }
