@@ -55,7 +55,7 @@ impl Search<'_> {
         ]
         .into_iter()
         .flatten()
-        .filter(|idea| idea.settings != *current)
+        .filter(|idea| idea.settings != *current && self.fit.trap(&idea.settings).is_none())
         .collect::<Vec<Idea>>();
         ideas.dedup_by(|a, b| a.settings == b.settings);
         let weigh = |Idea {
@@ -64,6 +64,10 @@ impl Search<'_> {
                          takes,
                      }: Idea| {
             let tried = self.known_or_attempt(&settings)?;
+            let name = match current.max_tasks == Some(1) && settings.max_tasks != Some(1) {
+                true => format!("{name}, so that jobs share machines"),
+                false => name,
+            };
             Some(Alternative {
                 name,
                 settings: settings.view(software),
@@ -80,6 +84,7 @@ impl Search<'_> {
         let current = &self.fit.model.current;
         let mut ideas = Vec::new();
         for &knob in self
+            .space
             .varied
             .iter()
             .filter(|knob| knob.varied == Varied::IfKnown)

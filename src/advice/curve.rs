@@ -12,7 +12,8 @@ impl Search<'_> {
         let is_marked =
             |tried: &Tried| tried.settings == *current || shortlist.contains(&tried.settings);
         let alike = self.tried.chunk_by(|a, b| {
-            self.varied
+            self.space
+                .varied
                 .iter()
                 .skip(1)
                 .all(|knob| a.settings.get(knob) == b.settings.get(knob))

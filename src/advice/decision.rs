@@ -137,11 +137,11 @@ impl Search<'_> {
             true => knobs.own().iter().copied().find(|own| own.is_spare),
             false => knobs.own_for(knob),
         };
-        let is_new = |knob: &&Knob| !self.varied.iter().any(|varied| varied.is_same_as(knob));
+        let is_new = |knob: &&Knob| !self.space.varies(knob);
         let further: Vec<&Knob> = further.iter().filter_map(own).filter(is_new).collect();
         // What comes last is tried only on the best so far, and a task limit matters least here.
-        let after_first = self.varied.len().min(1);
-        self.varied.splice(after_first..after_first, further);
+        let after_first = self.space.varied.len().min(1);
+        self.space.varied.splice(after_first..after_first, further);
         self.explore();
         let wider = self.decide();
         if is_kept {
@@ -162,6 +162,27 @@ impl Search<'_> {
                 wide.trial.figures.billed_hours,
                 narrow.trial.figures.billed_hours,
                 keys.join(",")
+            )
+        })
+    }
+
+    /// What reusing machines would save, as something that the user may ask for.
+    pub fn offer_reuse(&self, advised: &Settings) -> Option<String> {
+        let (&knob, today) = (self.space.guarded.first()?, &self.fit.model.current);
+        let others = self.values(knob).into_iter();
+        let others = others.filter(|&value| knob.boundary != Some(value));
+        let sketches = others.filter_map(|value| self.sketch(today.but(knob, value)));
+        let best = sketches
+            .filter(|tried| self.allows(tried))
+            .max_by(|a, b| a.effect.saved_hours.total_cmp(&b.effect.saved_hours))?;
+        let saved = self.attempt(best.settings)?.effect.saved_percent;
+        let gain = saved - self.replay_of(advised).effect.saved_percent;
+        (gain > WORTH_WIDENING_PERCENT).then(|| {
+            format!(
+                "Each machine runs one job, which keeps a job's files and secrets from the next, \
+                 so {key} is left as it is. Using machines again would save about {saved:.0}%. If \
+                 your jobs may share machines, ask for that advice with --vary {key}.",
+                key = knob.key
             )
         })
     }
@@ -207,8 +228,9 @@ impl Search<'_> {
     }
 
     fn why_nothing(&self) -> String {
-        let varied: Vec<&str> = self.varied.iter().map(|knob| knob.words).collect();
-        let (varied, limits) = (varied.join(" or "), self.goal.limits());
+        let varied: Vec<&str> = self.space.varied.iter().map(|knob| knob.words).collect();
+        let varied = Some(varied.join(" or ")).filter(|words| !words.is_empty());
+        let (varied, limits) = (varied.unwrap_or("setting".into()), self.goal.limits());
         if !self.misses_target() {
             return format!("No other {varied} bills fewer hours {limits}.");
         }
@@ -227,7 +249,7 @@ impl Decision {
     pub fn defer_to(&mut self, counsel: &Counsel, search: &mut Search<'_>) -> bool {
         let Some(settings) = counsel
             .settings(search.fit)
-            .filter(|held| search.include(held))
+            .filter(|held| search.space.holds(held) && search.include(held))
         else {
             return false;
         };

@@ -16,6 +16,7 @@ mod schedule;
 mod search;
 mod simulation;
 mod snippet;
+mod space;
 mod trust;
 mod values;
 
@@ -287,7 +288,7 @@ impl Advice {
             self.reason = doubt;
             return;
         }
-        if search.varied.is_empty() {
+        if search.space.varied.is_empty() && search.space.guarded.is_empty() {
             let keys = crate::knob::keys(fit.knobs().own().iter().copied());
             self.reason =
                 format!("--vary names none of this pool's settings. Its keys are {keys}.");
@@ -317,6 +318,7 @@ impl Advice {
             Some(Counsel { since, .. }) => Counsel { since, ..fresh },
             None => fresh,
         });
+        let reuse = search.offer_reuse(&decision.settings);
         self.adopt(decision, &search);
         let lever = wider_search.or_else(|| self.lever(fit).filter(|_| !search.misses_target()));
         let warning = fit.software.system().warning();
@@ -325,6 +327,7 @@ impl Advice {
             .map(str::to_owned)
             .into_iter()
             .chain(lever)
+            .chain(reuse)
             .reduce(|first, next| format!("{first} {next}"));
     }
 

@@ -149,7 +149,7 @@ impl Search<'_> {
     /// For each knob that is varied, and then for the schedule, whether `tried` differs in it from
     /// `start`.
     fn moved(&self, start: &Settings, tried: &Tried) -> Vec<bool> {
-        (self.varied.iter())
+        (self.space.varied.iter())
             .map(|knob| tried.settings.get(knob) != start.get(knob))
             .chain([tried.settings.periods != start.periods])
             .collect()
@@ -160,7 +160,7 @@ impl Search<'_> {
     fn with_free_gains(&self) -> Settings {
         let current = &self.fit.model.current;
         let mut settings = current.clone();
-        for &knob in (self.varied.iter()).filter(|knob| knob.varied == Varied::IfKnown) {
+        for &knob in (self.space.varied.iter()).filter(|knob| knob.varied == Varied::IfKnown) {
             let alone = (self.tried.iter())
                 .filter(|tried| tried.settings.but(knob, current.get(knob)) == *current);
             let mut free = alone.filter(|tried| {

@@ -30,7 +30,7 @@ impl Search<'_> {
                 && matches!(knob.domain, Domain::Count { .. })
                 && !matches!(knob.tries, Tries::Nothing)
         };
-        let knob = self.varied.iter().copied().find(is_capacity);
+        let knob = self.space.varied.iter().copied().find(is_capacity);
         let Some(knob) =
             knob.filter(|_| self.fit.model.workload.period.length() >= SHORTEST_HISTORY)
         else {
@@ -106,9 +106,13 @@ impl Search<'_> {
             .periods_of(knob)
             .map(|period| period.when);
         if !hours.is_empty() && !today.eq(hours.iter().copied()) {
-            settings
-                .periods
-                .retain(|period| !self.varied.iter().any(|knob| knob.is_same_as(period.knob)));
+            settings.periods.retain(|period| {
+                !self
+                    .space
+                    .varied
+                    .iter()
+                    .any(|knob| knob.is_same_as(period.knob))
+            });
         }
         settings.assign(knob, Setting::Count(base), Validity::Always);
         for &when in hours.iter().filter(|_| peak != base) {
@@ -166,7 +170,12 @@ impl Search<'_> {
                 .iter()
                 .map(|hours| self.scheduled(from, knob, hours, base, peak)),
         );
-        for other in self.varied.iter().filter(|other| !other.is_same_as(knob)) {
+        for other in self
+            .space
+            .varied
+            .iter()
+            .filter(|other| !other.is_same_as(knob))
+        {
             let (values, own) = (self.values(other), self.rank(other, from.get(other)));
             let below = values
                 .iter()

@@ -12,8 +12,9 @@ use super::goal::Goal;
 use super::rivals::Rivals;
 use super::trust::Trust;
 
+use super::space::Space;
 use crate::fit::Fit;
-use crate::knob::{Change, Domain, Knob, Role, Setting, Varied};
+use crate::knob::{Change, Domain, Knob, Role, Setting};
 use crate::record::{Span, Window};
 use crate::replay::{Effect, Model, Period, Settings, Trial};
 
@@ -37,7 +38,7 @@ pub(super) struct Tried {
 
 pub(super) struct Search<'a> {
     pub fit: &'a Fit,
-    pub varied: Vec<&'static Knob>,
+    pub space: Space<'a>,
     pub goal: Goal<'a>,
     pub baseline: Trial,
     pub trust: Trust,
@@ -52,20 +53,6 @@ pub(super) struct Search<'a> {
 
 impl<'a> Search<'a> {
     pub fn new(fit: &'a Fit, goal: Goal<'a>) -> Search<'a> {
-        let (knobs, keys) = (fit.knobs(), goal.keys);
-        let is_asked = |knob: &Knob| {
-            keys.iter()
-                .filter_map(|key| knobs.named(key))
-                .any(|asked| asked.is_same_as(knob))
-        };
-        let is_varied = |knob: &&Knob| match knob.varied {
-            _ if !keys.is_empty() => is_asked(knob),
-            // A task limit would stop the machines that a least timeout is meant to keep.
-            _ if knob.role == Role::MaxTasks && goal.least_timeout.is_some() => false,
-            Varied::Usually => true,
-            Varied::IfKnown => !fit.is_assumed(&knob.json_key()),
-            Varied::OnRequest => false,
-        };
         let (settings, baseline) = (
             fit.model.current.clone(),
             fit.model.trial(&fit.model.current),
@@ -80,7 +67,7 @@ impl<'a> Search<'a> {
             latitude: 1.0,
             trust: Trust::of(fit, &baseline),
             earlier: fit.model.workload.earlier_parts(),
-            varied: knobs.own().iter().copied().filter(is_varied).collect(),
+            space: Space::new(fit, &goal),
             goal,
             tried: vec![Tried {
                 settings,
@@ -206,15 +193,8 @@ impl<'a> Search<'a> {
             100.0 * tried.effect.extra_launches as f64
                 <= most * self.baseline.figures.instances as f64
         });
-        keeps_wait && keeps_launches && self.keeps_least_timeout(&tried.settings)
-    }
-
-    /// Today's own timeout is not held against other changes.
-    fn keeps_least_timeout(&self, settings: &Settings) -> bool {
-        let timeout = settings.idle_timeout;
-        timeout.is_none()
-            || timeout >= self.goal.least_timeout
-            || timeout == self.fit.model.current.idle_timeout
+        let runs_all = tried.trial.stranded() <= self.baseline.stranded();
+        keeps_wait && keeps_launches && runs_all && self.space.is_safe(&tried.settings)
     }
 
     pub fn allowed(&self) -> impl Iterator<Item = &Tried> {
@@ -233,6 +213,7 @@ impl<'a> Search<'a> {
             )
         };
         let ranks = self
+            .space
             .varied
             .iter()
             .rev()
@@ -269,7 +250,7 @@ impl<'a> Search<'a> {
             .collect();
         let fresh: Vec<Settings> = candidates
             .into_iter()
-            .filter(|settings| self.keeps_least_timeout(settings))
+            .filter(|settings| self.space.holds(settings))
             .filter(|settings| seen.insert(self.behaviour(settings)))
             .collect();
         let sketches = fresh
@@ -328,7 +309,7 @@ impl<'a> Search<'a> {
 
     pub fn explore(&mut self) {
         let (mut grid, mut left_over) = (vec![self.fit.model.current.clone()], Vec::new());
-        for &knob in &self.varied {
+        for &knob in &self.space.varied {
             match self.crossed(&grid, knob) {
                 larger if larger.len() <= MOST_COMBINATIONS => grid = larger,
                 _ => left_over.push(knob),
@@ -350,7 +331,7 @@ impl<'a> Search<'a> {
 
     fn refine(&mut self) {
         for _ in 0..REFINEMENTS {
-            for knob in self.varied.clone() {
+            for knob in self.space.varied.clone() {
                 let leads = self.firm_leads();
                 self.try_all(
                     leads

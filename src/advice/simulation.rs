@@ -74,7 +74,9 @@ impl Simulation {
         let trust = baseline.as_ref().map(|baseline| Trust::of(fit, baseline));
         let failure = trust.as_ref().and_then(|trust| trust.failure(fit));
         let is_gross = trust.as_ref().is_some_and(Trust::is_gross);
-        let withheld = fit.doubt.clone().or(failure.clone().filter(|_| is_gross));
+        let withheld = (fit.doubt.clone())
+            .or(failure.clone().filter(|_| is_gross))
+            .or(fit.trap(settings).filter(|_| has_baseline));
         let effect = baseline
             .as_ref()
             .zip(trust.as_ref())
@@ -141,13 +143,7 @@ impl Simulation {
                     .into(),
             );
         }
-        if let Some(stranded) = candidate
-            .outcomes
-            .iter()
-            .map(|outcome| outcome.never_started)
-            .max()
-            .filter(|&tasks| tasks > 0)
-        {
+        if let stranded @ 1.. = candidate.stranded() {
             notes.push(format!(
                 "Up to {stranded} tasks never started; their wait counts until the replay gave up."
             ));

@@ -415,6 +415,11 @@ impl Fit {
         }
     }
 
+    /// Why a change to these settings would leave jobs with no machine, if it would.
+    pub fn trap(&self, settings: &Settings) -> Option<String> {
+        self.software.system().strands_jobs(&self.model, settings)
+    }
+
     pub fn knobs(&self) -> Knobs {
         self.model.current.knobs(self.software)
     }

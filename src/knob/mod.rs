@@ -43,6 +43,9 @@ pub(crate) struct Knob {
     pub suffix: &'static str,
     /// The keys that lead to it in its config file.
     pub place: &'static [&'static str],
+    /// The value that keeps one job to a machine. That is a security boundary, so advice leaves it
+    /// only if asked to.
+    pub boundary: Option<Setting>,
     /// What to know before changing it.
     pub traps: &'static [&'static str],
 }
@@ -134,6 +137,7 @@ impl Knob {
             counts_instances: false,
             suffix: "",
             place: &[],
+            boundary: None,
             traps: &[],
         }
     }

@@ -44,6 +44,7 @@ pub(crate) const MAX_TASKS: Knob = Knob {
     unlimited: &["none", "0"],
     varied: Varied::Usually,
     tries: Tries::These(&["none", "1", "2", "3", "5"]),
+    boundary: Some(Setting::Count(1)),
     is_compared: true,
     ..Knob::own("max-tasks", Domain::Count { least: 1 }, Setting::Unlimited)
 };

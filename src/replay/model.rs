@@ -132,6 +132,13 @@ impl Workload {
 pub(crate) struct Delay(pub Vec<Span>);
 
 impl Delay {
+    /// The longest, but for strays. Where a boot is seen to end only with a first task, a spare
+    /// machine's seems far longer than it was.
+    pub fn slowest(&self) -> Span {
+        let lengths = crate::stats::sorted(self.0.iter().copied());
+        let at = |share| crate::stats::quantile(&lengths, share).unwrap_or_default();
+        at(1.0).min(at(0.9) * 3 / 2)
+    }
     pub fn constant(length: Span) -> Delay {
         Delay(if length == Span::ZERO {
             Vec::new()

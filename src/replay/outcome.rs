@@ -159,6 +159,11 @@ impl Figures {
 }
 
 impl Trial {
+    /// The most tasks that any of its replays never started.
+    pub fn stranded(&self) -> u32 {
+        let each = self.outcomes.iter().map(|outcome| outcome.never_started);
+        each.max().unwrap_or(0)
+    }
     pub(super) fn of(outcomes: Vec<Outcome>) -> Trial {
         let mean = |figure: &dyn Fn(&Outcome) -> f64| stats::mean(outcomes.iter().map(figure));
         let count = |figure: &dyn Fn(&Outcome) -> u32| {

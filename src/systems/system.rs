@@ -142,6 +142,12 @@ pub(crate) trait System: Sync {
         Snippet::of_yaml("the pool's configuration", edits.iter().cloned())
     }
 
+    /// Why a change to these settings would leave jobs with no machine, in a way that the replay
+    /// does not show. Such settings are never advised.
+    fn strands_jobs(&self, _model: &Model, _settings: &Settings) -> Option<String> {
+        None
+    }
+
     /// What to know before this pool takes these settings, beyond the traps of the knobs
     /// themselves.
     fn traps(&self, _model: &Model, _advised: &Settings) -> Vec<String> {

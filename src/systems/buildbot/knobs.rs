@@ -11,6 +11,7 @@ pub(super) const BUILD_WAIT_TIMEOUT: Knob = Knob {
         allows_zero: true,
     },
     unlimited: &["-1"],
+    boundary: Some(Setting::Length(Span::ZERO)),
     traps: &[
         "For build_wait_timeout, 0 stops a worker after each build, and a negative value means \
          \"never\".",

@@ -41,6 +41,7 @@ pub(super) const ONE_JOB: Knob = Knob {
     varied: Varied::Usually,
     is_compared: true,
     tries: Tries::These(&["false", "true"]),
+    boundary: Some(Setting::Flag(true)),
     traps: &[REUSE_TRAP],
     ..Knob::own(
         "BuildkiteTerminateInstanceAfterJob",

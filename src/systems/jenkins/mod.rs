@@ -16,6 +16,7 @@ use crate::config::{Definitions, Given, Placement};
 use crate::fit::{Clues, Delays, Found, Sample};
 use crate::knob::Knob;
 use crate::record::Records;
+use crate::replay::Model;
 use crate::replay::Provisioner;
 use crate::replay::Settings;
 use crate::replay::Stopper;
@@ -82,6 +83,20 @@ impl System for Jenkins {
         let mut lives = Lives::of_events(&PoolRecords { events, ..*pool }, NameReuse::never(given));
         unseen_builds::blank_them(&mut lives, pool.events);
         lives
+    }
+
+    /// Jenkins counts a new node as idle while it boots, and not every cloud plugin spares it.
+    fn strands_jobs(&self, model: &Model, settings: &Settings) -> Option<String> {
+        let slowest = model.traits.bootstrap.slowest();
+        let timeout = settings.idle_timeout?;
+        let is_shorter = (model.current.idle_timeout).is_none_or(|today| timeout < today);
+        (timeout < slowest && is_shorter).then(|| {
+            format!(
+                "Boots take up to {:.0} s, which is over this idle time, so nodes can be ended \
+                 before they come online.",
+                slowest.as_secs()
+            )
+        })
     }
 
     fn stoppers(&self) -> &'static [Stopper] {

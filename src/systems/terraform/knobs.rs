@@ -52,6 +52,7 @@ pub(super) const EPHEMERAL: Knob = Knob {
     varied: Varied::Usually,
     is_compared: true,
     tries: Tries::These(&["false", "true"]),
+    boundary: Some(Setting::Flag(true)),
     traps: &[
         REUSE_TRAP,
         "Unless enable_job_queued_check is set, it is on for runners that are used again, and \

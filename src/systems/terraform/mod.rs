@@ -134,22 +134,25 @@ impl System for Terraform {
         patch::snippet(edits, advised)
     }
 
-    fn traps(&self, model: &Model, advised: &Settings) -> Vec<String> {
-        let slowest = model
-            .traits
-            .bootstrap
-            .0
-            .iter()
-            .copied()
-            .max()
-            .unwrap_or_default();
-        let minimum = advised.length(&knobs::MINIMUM_RUNNING);
-        let trap = "minimum_running_time_in_minutes is under the slowest boot, so a sweep can \
-                    end a runner before its first job.";
-        (minimum < slowest && minimum != model.current.length(&knobs::MINIMUM_RUNNING))
-            .then(|| trap.to_owned())
-            .into_iter()
-            .collect()
+    fn strands_jobs(&self, model: &Model, settings: &Settings) -> Option<String> {
+        let (today, slowest) = (&model.current, model.traits.bootstrap.slowest());
+        let minimum = settings.length(&knobs::MINIMUM_RUNNING);
+        if minimum < slowest && minimum < today.length(&knobs::MINIMUM_RUNNING) {
+            return Some(format!(
+                "Boots take up to {:.0} s, which is over minimum_running_time_in_minutes, so a \
+                 sweep would end runners before their first job.",
+                slowest.as_secs()
+            ));
+        }
+        let drops_messages = |settings: &Settings| {
+            settings.is_on(&knobs::EPHEMERAL)
+                && settings.get(&knobs::QUEUED_CHECK) == Setting::Choice("true")
+        };
+        (drops_messages(settings) && !drops_messages(today)).then(|| {
+            "With enable_job_queued_check, an ephemeral runner can take another runner's job, \
+             whose launch is then dropped, and the pool stays one runner short. Set it to false."
+                .into()
+        })
     }
 
     fn demo(&self) -> Option<DemoKit> {
