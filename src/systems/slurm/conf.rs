@@ -8,7 +8,8 @@ use regex::Regex;
 use super::conf_syntax::{self, ConfLine, Pair};
 use super::hostlist;
 use super::knobs::{SUSPEND_TIME, SUSPEND_TIMEOUT};
-use crate::config::{Assignments, Definitions, Stated};
+use super::precedence::{Cluster, Patience};
+use crate::config::{Definitions, Stated};
 use crate::error::pattern;
 use crate::knob::{Assignment, Knob};
 use crate::record::Software;
@@ -43,22 +44,11 @@ fn recognises(head: &str) -> bool {
 
 fn read(text: &str) -> Result<Definitions, Stop> {
     let lines = conf_syntax::lines(text);
-    let global = |key: &str| {
-        lines
-            .iter()
-            .filter(|line| line.is_global())
-            .rev()
-            .find_map(|line| Some((line, line.get(key)?)))
-    };
-    let is_whole = !conf_syntax::has_includes(text)
-        && global("SlurmctldHost")
-            .or(global("ControlMachine"))
-            .is_some();
-    // Slurm saves no power without both programs, whatever the times say.
-    let is_off =
-        is_whole && (global("SuspendProgram").is_none() || global("ResumeProgram").is_none());
+    let global = |key: &str| global(&lines, key);
+    let (is_whole, is_off) = (is_whole(text, &lines), saves_no_power(text, &lines));
     let never = Assignment::new(&SUSPEND_TIME, "never");
     let mut definitions = Definitions::default();
+    read_node_lists(&lines, &mut definitions)?;
 
     for knob in KNOBS {
         let set = global(knob.key)
@@ -76,41 +66,91 @@ fn read(text: &str) -> Result<Definitions, Stop> {
             .for_each(|value| definitions.insert_for_all(Software::parse(super::NAME), value));
     }
 
-    let exempt: Vec<&str> = global("SuspendExcParts")
-        .map(|(_, pair)| pair.value.split(',').collect())
-        .unwrap_or_default();
-    for (name, line, defaults) in entries(&lines, "PartitionName") {
-        let own = |knob: &Knob| {
-            [line]
-                .into_iter()
-                .chain(defaults.iter().rev().copied())
-                .find_map(|line| Some(assignment(knob, line, line.get(knob.key)?)))
-        };
-        let mut settings = KNOBS
-            .into_iter()
-            .filter_map(own)
-            .collect::<Result<Vec<_>, _>>()?;
-        settings.extend((is_off || exempt.contains(&name)).then(|| never.clone()));
-        definitions.insert(
-            name,
-            Stated {
-                current: Assignments {
-                    settings,
-                    parameters: Vec::new(),
-                },
-                ..Stated::default()
-            },
-        );
+    for entry in entries(&lines, "NodeName") {
+        entry.setting(&SUSPEND_TIME).transpose()?;
     }
-    read_node_lists(&lines, &mut definitions)?;
+    let (cluster, exempt) = (Cluster::of(&lines), exempt_partitions(&lines));
+    let by_node = cluster.patience_by_node();
+    for (entry, partition) in entries(&lines, "PartitionName")
+        .iter()
+        .zip(&cluster.partitions)
+    {
+        let own = KNOBS.into_iter().filter_map(|knob| entry.setting(knob));
+        let mut stated = Stated::default();
+        stated.current.settings = own.collect::<Result<_, _>>()?;
+        let of_nodes: BTreeSet<Option<&Patience>> =
+            (partition.nodes.iter().map(|node| by_node.get(&**node))).collect();
+        let outranking = match of_nodes.last().copied().flatten() {
+            _ if is_off || exempt.contains(&entry.name) => Some(never.clone()),
+            Some(Patience::For(time)) => Some(Assignment::new(&SUSPEND_TIME, time.as_secs())),
+            Some(Patience::Endless) => Some(never.clone()),
+            None => None,
+        };
+        stated.current.settings.extend(outranking);
+        stated.unmodelled = (of_nodes.len() > 1).then(|| {
+            "In slurm.conf its nodes get different values of SuspendTime, from their own lines or \
+             from other partitions, and a replay has one. Give them one value, or a partition each."
+                .into()
+        });
+        definitions.insert(entry.name, stated);
+    }
     Ok(definitions)
 }
 
-/// Each partition or node line by its name, with the `DEFAULT` lines above it.
-fn entries<'l, 'a>(
+/// The last line of the whole cluster that has this key.
+pub(super) fn global<'l, 'a>(
     lines: &'l [ConfLine<'a>],
     key: &str,
-) -> Vec<(&'a str, &'l ConfLine<'a>, Vec<&'l ConfLine<'a>>)> {
+) -> Option<(&'l ConfLine<'a>, &'l Pair<'a>)> {
+    let mut of_cluster = lines.iter().rev().filter(|line| line.is_global());
+    of_cluster.find_map(|line| Some((line, line.get(key)?)))
+}
+
+/// Whether it is the main file, and includes no other.
+fn is_whole(text: &str, lines: &[ConfLine<'_>]) -> bool {
+    let controller = global(lines, "SlurmctldHost").or(global(lines, "ControlMachine"));
+    controller.is_some() && !conf_syntax::has_includes(text)
+}
+
+/// Slurm saves no power without both programs, whatever the times say.
+pub(super) fn saves_no_power(text: &str, lines: &[ConfLine<'_>]) -> bool {
+    let programs = global(lines, "SuspendProgram").and(global(lines, "ResumeProgram"));
+    is_whole(text, lines) && programs.is_none()
+}
+
+pub(super) fn exempt_partitions<'a>(lines: &[ConfLine<'a>]) -> Vec<&'a str> {
+    global(lines, "SuspendExcParts").map_or(Vec::new(), |(_, pair)| pair.value.split(',').collect())
+}
+
+/// A partition, a line of nodes or a set of them.
+pub(super) struct ConfEntry<'l, 'a> {
+    pub name: &'a str,
+    pub line: &'l ConfLine<'a>,
+    /// The `DEFAULT` lines above it.
+    defaults: Vec<&'l ConfLine<'a>>,
+}
+
+impl<'l, 'a> ConfEntry<'l, 'a> {
+    fn find(&self, key: &str) -> Option<(&'l ConfLine<'a>, &'l Pair<'a>)> {
+        let mut lines = [self.line]
+            .into_iter()
+            .chain(self.defaults.iter().rev().copied());
+        lines.find_map(|line| Some((line, line.get(key)?)))
+    }
+
+    /// Its own value, or else the nearest default.
+    pub fn get(&self, key: &str) -> Option<&'l Pair<'a>> {
+        self.find(key).map(|(_, pair)| pair)
+    }
+
+    fn setting(&self, knob: &Knob) -> Option<Result<Assignment, Stop>> {
+        self.find(knob.key)
+            .map(|(line, pair)| assignment(knob, line, pair))
+    }
+}
+
+/// Those whose line starts with this key.
+pub(super) fn entries<'l, 'a>(lines: &'l [ConfLine<'a>], key: &str) -> Vec<ConfEntry<'l, 'a>> {
     /// Each overrides the one before, so only a hostile file has more that matter.
     const MOST_DEFAULTS: usize = 16;
     let (mut defaults, mut entries) = (Vec::new(), Vec::new());
@@ -121,11 +161,12 @@ fn entries<'l, 'a>(
         if name.eq_ignore_ascii_case("DEFAULT") {
             defaults.push(line);
         } else {
-            entries.push((
+            let defaults = defaults[defaults.len().saturating_sub(MOST_DEFAULTS)..].to_vec();
+            entries.push(ConfEntry {
                 name,
                 line,
-                defaults[defaults.len().saturating_sub(MOST_DEFAULTS)..].to_vec(),
-            ));
+                defaults,
+            });
         }
     }
     entries
@@ -163,24 +204,17 @@ fn read_node_lists(lines: &[ConfLine<'_>], definitions: &mut Definitions) -> Res
         definitions.add_machines(list, hosts);
         Ok(())
     };
-    let inherited = |key: &str, line: &ConfLine<'_>, defaults: &[&ConfLine<'_>]| {
-        line.get(key)
-            .or_else(|| defaults.iter().rev().find_map(|line| line.get(key)))
-            .map(|pair| pair.value.to_owned())
-    };
-    for (names, line, defaults) in entries(lines, "NodeName") {
-        add(ALL_NODES, names, line)?;
-        if inherited("State", line, &defaults)
-            .is_some_and(|state| state.eq_ignore_ascii_case("CLOUD"))
-        {
-            add(CLOUD_NODES, names, line)?;
+    for entry in entries(lines, "NodeName") {
+        add(ALL_NODES, entry.name, entry.line)?;
+        if (entry.get("State")).is_some_and(|state| state.value.eq_ignore_ascii_case("CLOUD")) {
+            add(CLOUD_NODES, entry.name, entry.line)?;
         }
     }
     for (prefix, key) in [(PARTITION, "PartitionName"), (NODE_SET, "NodeSet")] {
-        for (name, line, defaults) in entries(lines, key) {
-            inherited("Nodes", line, &defaults).map_or(Ok(()), |nodes| {
-                add(&format!("{prefix}{name}"), &nodes, line)
-            })?;
+        for entry in entries(lines, key) {
+            if let Some(nodes) = entry.get("Nodes") {
+                add(&format!("{prefix}{}", entry.name), nodes.value, entry.line)?;
+            }
         }
     }
     // `NODES:4` keeps any four of them, and names none.

@@ -14,7 +14,7 @@ pub(super) const SUSPEND_TIME: Knob = Knob {
     domain: SECONDS,
     unlimited: &["INFINITE", "UNLIMITED", "NONE", "-1"],
     traps: &[
-        "A node in several partitions takes the longest of their values of SuspendTime.",
+        "A node takes the SuspendTime on its own line, or else the longest of its partitions'.",
         "A stopped node cannot be woken until SuspendTimeout has passed. The saving and the wait \
          allow for that.",
     ],

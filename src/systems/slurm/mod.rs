@@ -11,6 +11,7 @@ mod node_events;
 mod partitions;
 mod patch;
 mod power;
+mod precedence;
 pub(crate) mod request;
 mod rule;
 mod sacct;
