@@ -5,6 +5,7 @@ mod compare;
 mod counsel;
 mod curve;
 mod decision;
+mod diff;
 mod doubts;
 mod editor;
 mod explain;
@@ -26,6 +27,7 @@ pub(crate) use alternatives::Alternative;
 pub(crate) use compare::{Cause, CauseKind, Comparison, Delivery, Difference, Division, Side};
 
 pub(crate) use counsel::Counsel;
+pub(crate) use diff::Harmless;
 pub(crate) use editor::{Editor, Revision};
 pub(crate) use explain::{BreakEven, IdleTotal};
 use goal::{Goal, WaitTarget};

@@ -1,12 +1,14 @@
 //! Advice as a diff of the user's own config file. Each system makes its own edits.
 
-use similar::TextDiff;
-
+use super::diff::{Censor, Harmless};
 use super::{Advice, Edit, Simulation, Snippet};
 use crate::knob::Change;
 use crate::record::Software;
 use crate::source::fault::Stop;
 use crate::systems;
+
+const SHOWS_MORE: &str =
+    "the diff would show a line that holds more than settings, and so might hold a secret";
 
 /// A kind of file that advice can be written into.
 #[derive(Clone, Copy)]
@@ -16,6 +18,7 @@ pub(crate) struct ConfigFile {
     /// Refuses one that cannot be edited at all.
     pub check: fn(&str) -> Result<(), Stop>,
     pub edit: fn(&str, &[PoolEdits<'_>]) -> Edited,
+    pub harmless: Harmless,
 }
 
 pub(crate) struct PoolEdits<'a> {
@@ -65,6 +68,16 @@ impl Edited {
 }
 
 impl ConfigFile {
+    /// Of the settings of every system that keeps them in such a file.
+    fn keys(&self) -> Vec<&'static str> {
+        let is_kept_here = |software: &Software| {
+            (software.system().config_file()).is_some_and(|own| own.name == self.name)
+        };
+        let systems = systems::replayable().map(|(_, software)| software);
+        let knobs = (systems.filter(is_kept_here)).flat_map(|one| one.knobs(None).own().to_vec());
+        knobs.map(|knob| knob.key).collect()
+    }
+
     /// The kind of file that this is.
     pub fn of(text: &str) -> Result<ConfigFile, Stop> {
         let mut kinds: Vec<ConfigFile> = systems::config_files().collect();
@@ -125,7 +138,13 @@ pub(crate) struct Patch {
 
 impl Patch {
     /// `name` is the file's name in the diff's header.
-    pub fn of(kind: ConfigFile, name: &str, original: &str, proposals: &[Proposal<'_>]) -> Patch {
+    pub fn of(
+        kind: ConfigFile,
+        name: &str,
+        original: &str,
+        proposals: &[Proposal<'_>],
+        is_redacted: bool,
+    ) -> Patch {
         let (mut patch, mut pools) = (Patch::default(), Vec::new());
         for proposal in proposals.iter().filter(|one| !one.changes.is_empty()) {
             let Proposal {
@@ -149,7 +168,19 @@ impl Patch {
             };
             patch.left_out.push((pool.into(), why_not));
         }
-        let Edited { text, fates } = (kind.edit)(original, &pools);
+        let censor = Censor::new(kind.harmless, kind.keys(), !is_redacted);
+        let attempt = |pools: &[PoolEdits<'_>]| {
+            let Edited { text, fates } = (kind.edit)(original, pools);
+            Some((censor.hunks(original, &text)?, fates))
+        };
+        let (hunks, fates) = attempt(&pools)
+            .or_else(|| {
+                let is_unfit = |pool: &mut _| attempt(std::slice::from_ref(pool)).is_none();
+                let unfit = pools.extract_if(.., is_unfit);
+                (patch.left_out).extend(unfit.map(|pool| (pool.name.into(), SHOWS_MORE.into())));
+                attempt(&pools)
+            })
+            .unwrap_or_else(|| (String::new(), vec![Fate::LeftOut(SHOWS_MORE); pools.len()]));
         for (pool, fate) in pools.iter().zip(fates) {
             match fate {
                 Fate::Patched => patch.patched.push(pool.name.into()),
@@ -157,11 +188,9 @@ impl Patch {
                 Fate::LeftOut(why) => patch.left_out.push((pool.name.into(), why.into())),
             }
         }
-        let lines = TextDiff::from_lines(original, &text);
-        patch.diff = lines
-            .unified_diff()
-            .header(&format!("a/{name}"), &format!("b/{name}"))
-            .to_string();
+        if !hunks.is_empty() {
+            patch.diff = format!("--- a/{name}\n+++ b/{name}\n{hunks}");
+        }
         patch
     }
 }

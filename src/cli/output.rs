@@ -162,6 +162,14 @@ pub(super) fn save(path: &Path, contents: impl AsRef<[u8]>) -> Result<(), Error>
         .map_err(unwritable(path))
 }
 
+/// A file that is not there is no failure.
+pub(super) fn remove(path: &Path) -> Result<(), Error> {
+    match std::fs::remove_file(path) {
+        Err(error) if error.kind() != io::ErrorKind::NotFound => Err(unwritable(path)(error)),
+        _ => Ok(()),
+    }
+}
+
 pub(super) fn make_folder(path: &Path) -> Result<(), Error> {
     std::fs::create_dir_all(path).map_err(unwritable(path))
 }

@@ -34,7 +34,7 @@ impl Original<'_> {
         Ok(Original { path, text, kind })
     }
 
-    pub fn patch(&self, proposals: &[Proposal<'_>]) -> Patch {
+    pub fn patch(&self, proposals: &[Proposal<'_>], is_redacted: bool) -> Patch {
         // `patch -p1` refuses a path that leads out of the folder it is run in.
         let is_below = (self.path.components())
             .all(|part| matches!(part, Component::Normal(_) | Component::CurDir));
@@ -43,7 +43,13 @@ impl Original<'_> {
         } else {
             self.path.file_name().unwrap_or_default()
         };
-        Patch::of(self.kind, &name.to_string_lossy(), &self.text, proposals)
+        Patch::of(
+            self.kind,
+            &name.to_string_lossy(),
+            &self.text,
+            proposals,
+            is_redacted,
+        )
     }
 
     /// As a table, the diff alone is printed, and its `effects` go to standard error. Any other
@@ -56,7 +62,7 @@ impl Original<'_> {
         selection: &Selection,
         inputs: &Inputs,
     ) -> Result<Exit, Error> {
-        let patch = self.patch(proposals);
+        let patch = self.patch(proposals, false);
         output::notes(&[effects, view::patch::notes(&patch, proposals)].concat());
         if selection.format == Format::Table {
             output::print(&patch.diff)?;

@@ -29,7 +29,8 @@ use crate::store::LookBack;
   idlewise report --from report/report.json --out public --redact"
 )]
 pub(super) struct ReportArgs {
-    /// The folder to write into; its report files are replaced
+    /// The folder to write into; an earlier report's files, advice.diff among them, are replaced or
+    /// removed
     #[arg(long, value_name = "DIR")]
     pub out: PathBuf,
     /// An earlier report.json: say what changed since, and let its advice stand unless other advice
@@ -119,12 +120,14 @@ impl ReportArgs {
             },
             || view::report::to_html(&report),
         );
+        // It goes first, so that no failure further on leaves it beside other advice.
+        output::remove(&self.out.join("advice.diff"))?;
         output::save(&self.out.join("report.json"), &text)?;
         output::save(&self.out.join("report.md"), &markdown)?;
         output::save(&self.out.join("report.html"), html)?;
         let advice: Vec<_> = report.pools.iter().map(|pool| &pool.advice).collect();
         let proposals: Vec<_> = advice.iter().map(|advice| advice.proposal()).collect();
-        let patch = original.map(|original| original.patch(&proposals));
+        let patch = original.map(|original| original.patch(&proposals, report.redacted));
         let patched = patch.as_ref().map_or(&[][..], |patch| &patch.patched);
         output::save(
             &self.out.join("comment.md"),
@@ -133,11 +136,6 @@ impl ReportArgs {
         if let Some(patch) = patch {
             output::save(&self.out.join("advice.diff"), &patch.diff)?;
             output::notes(&view::patch::notes(&patch, &proposals));
-        } else if self.out.join("advice.diff").exists() {
-            output::warning(&format!(
-                "{}: is from an earlier report: give --patch to renew it",
-                self.out.join("advice.diff").display()
-            ));
         }
 
         let waste: Vec<_> = report

@@ -38,7 +38,7 @@ pub(crate) fn notes(patch: &Patch, proposals: &[Proposal<'_>]) -> Vec<Block> {
     let mut blocks = vec![Block::Text(match patch.patched.len() {
         0 => "The patch changes nothing.".into(),
         _ => format!(
-            "The patch changes {}. Apply it with `patch -p1`.",
+            "The patch changes {}. Apply it with `patch -p1`, to the file as it is now.",
             words::first_few(&patch.patched)
         ),
     })];

@@ -1,6 +1,7 @@
 //! Advice as lines for `master.cfg`.
 
 use super::knobs::{NEXT_WORKER, RUNNING_FIRST};
+use crate::advice::Harmless;
 use crate::advice::{ConfigFile, Edit, Edited, Snippet};
 
 /// It is a Python program, so it is only recognised, and its lines are printed.
@@ -12,6 +13,10 @@ pub(super) const MASTER_CFG: ConfigFile = ConfigFile {
         Edited::one_by_one(text, pools, |_, _, _| {
             Err("master.cfg is a program, in which no edit is sure to reach the right workers")
         })
+    },
+    harmless: Harmless {
+        parts: "^$",
+        hosts: None,
     },
 };
 

@@ -5,6 +5,7 @@ use jsonc_parser::cst::{CstArray, CstInputValue, CstNode, CstRootNode};
 use serde_json::json;
 
 use super::knobs::{self, MIN_SIZE};
+use crate::advice::Harmless;
 use crate::advice::{ConfigFile, Edit, Editor, Revision, Snippet};
 use crate::config::Definitions;
 use crate::knob::{Days, MINUTES_A_DAY, When};
@@ -35,6 +36,10 @@ pub(super) const FILE: ConfigFile = ConfigFile {
             drafts,
         }
         .edit(text, pools)
+    },
+    harmless: Harmless {
+        parts: r#""(Parameters|ParameterKey|ParameterValue|EnableScheduledScaling|ScheduleTimezone|Scale(Up|Down)(MinSize|Schedule))""#,
+        hosts: None,
     },
 };
 
@@ -121,11 +126,15 @@ impl Stack {
             Some(written) => written.set_value(value.into()),
             None => {
                 let pairs = [("ParameterKey", key), ("ParameterValue", value)];
-                self.0.append(CstInputValue::Object(
-                    pairs
-                        .map(|(key, text)| (key.to_owned(), text.into()))
-                        .into(),
-                ));
+                // At the end it would add a comma to another's line, which a diff would then show.
+                self.0.insert(
+                    0,
+                    CstInputValue::Object(
+                        pairs
+                            .map(|(key, text)| (key.to_owned(), text.into()))
+                            .into(),
+                    ),
+                );
             }
         }
     }

@@ -3,6 +3,7 @@
 use toml_edit::{Array, ArrayOfTables, DocumentMut, Item, Table, Value};
 
 use super::config::{self, Executor, FORMAT};
+use crate::advice::Harmless;
 use crate::advice::{ConfigFile, Edit, Editor, Revision, Snippet};
 use crate::knob::{Knob, Setting, When};
 use crate::replay::Settings;
@@ -20,6 +21,10 @@ pub(super) const FILE: ConfigFile = ConfigFile {
             drafts,
         }
         .edit(text, pools)
+    },
+    harmless: Harmless {
+        parts: r"(?i)^\s*\[+runners[a-z_.]*\]+|\b(periods|timezone) *=",
+        hosts: None,
     },
 };
 

@@ -6,6 +6,7 @@ use regex::Regex;
 use serde_json::Value;
 
 use super::{MAX_RUNNERS, MIN_RUNNERS};
+use crate::advice::Harmless;
 use crate::advice::{ConfigFile, Editor, Revision};
 use crate::config::Definitions;
 use crate::config::yaml::{self, NodeKind};
@@ -37,6 +38,10 @@ pub(super) const FILE: ConfigFile = ConfigFile {
             drafts,
         }
         .edit(text, pools)
+    },
+    harmless: Harmless {
+        parts: r"^\s*[\w-]+:$",
+        hosts: None,
     },
 };
 

@@ -9,6 +9,7 @@ use crate::advice::{ConfigFile, Edit, Edited, Snippet};
 
 use super::knobs::SUSPEND_TIME;
 use super::precedence::{Cluster, NodeGroup, Patience};
+use crate::advice::Harmless;
 use crate::record::members;
 
 pub(super) const FILE: ConfigFile = ConfigFile {
@@ -16,6 +17,15 @@ pub(super) const FILE: ConfigFile = ConfigFile {
     recognises: SLURM_CONF.recognises,
     check: |text| (SLURM_CONF.read)(text).map(drop),
     edit: |text, pools| Edited::one_by_one(text, pools, set),
+    harmless: Harmless {
+        parts: r"(?xi) \b (?: PartitionName | Default | State | MaxTime | DefaultTime | MaxNodes
+            | MinNodes | Priority\w* | OverSubscribe | ExclusiveUser | PreemptMode | Hidden
+            | (?: Def | Max ) Mem\w+ | ResumeTimeout | SuspendRate | ResumeRate | PowerDownOnIdle
+            | CPUs | Boards | Sockets\w* | CoresPerSocket | ThreadsPerCore | RealMemory | TmpDisk
+            | Weight | Gres | Features? | QOS | Allow (?: Accounts | Groups | Qos ) ) = [\w.,:+-]*
+            | \b Nodes = ALL \b | \\ $",
+        hosts: Some(r"(?i)\b(NodeName|Nodes)=[\w.,\[\]-]*"),
+    },
 };
 
 pub(super) fn snippet(edits: &[Edit]) -> Snippet {

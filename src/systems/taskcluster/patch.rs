@@ -12,6 +12,7 @@ use super::definitions;
 use super::knobs::WORKER_CONFIG;
 use super::pools_yaml::{self, PoolEntry};
 use super::splices::{self, Wish, Wishes};
+use crate::advice::Harmless;
 use crate::advice::{ConfigFile, Edit, Edited, Fate, PoolEdits};
 
 pub(super) const POOLS_YAML: ConfigFile = ConfigFile {
@@ -21,6 +22,14 @@ pub(super) const POOLS_YAML: ConfigFile = ConfigFile {
     },
     check: |text| Ok(pools_yaml::expand(text).map(drop)?),
     edit,
+    harmless: Harmless {
+        // A `by-*` map's keys are the values of a variant, such as a pool's level.
+        parts: r#"(?x) ^ [\s-]* [\w-]+ : $ | ^ \s* "[^"]*" : \s [0-9]+ $ | ^ \s* default : \s [0-9]+ $
+            | \b by-[\w-]+ : (?: \s* \{? \s* (?: "[^"]*" | '[^']*' | [\w./*-]+ ) : \s* [0-9]* [\s,}]* )*
+            | \b (?: worker-config | workerConfig | genericWorker | shutdown | enabled | config ) :
+            | ^ [\s-]* pool_id : \s '? [\w{}./-]+ '? $"#,
+        hosts: None,
+    },
 };
 
 const UNSAFE: &str =
@@ -119,6 +128,10 @@ fn wish(
         return Err("the file gives it another worker program than its logs show");
     }
 
+    let is_off = splices::today(pool, &[WORKER_CONFIG, "shutdown", "enabled"]) == false;
+    if is_off && path.contains(&"shutdown") {
+        return Err("its shutdown.enabled is false, so a timeout does nothing until that is true");
+    }
     let is_new = with_value(pool, path, &value) != pool.definition;
     Ok(is_new.then_some(Wish {
         value,

@@ -7,6 +7,7 @@ use chrono_tz::Tz;
 use super::hcl::HclValue;
 use super::knobs::{EVICTION, IDLE_COUNT, OLDEST_FIRST};
 use super::tfvars::{self, FORMAT};
+use crate::advice::Harmless;
 use crate::advice::{ConfigFile, Edit, Editor, Revision, Snippet};
 use crate::knob::{Days, When};
 use crate::replay::Settings;
@@ -23,6 +24,10 @@ pub(super) const FILE: ConfigFile = ConfigFile {
             drafts,
         }
         .edit(text, pools)
+    },
+    harmless: Harmless {
+        parts: r#"\b(cron|timeZone|idleCount|runner_config) *=|"(old|new)est_first""#,
+        hosts: None,
     },
 };
 
