@@ -89,7 +89,7 @@ impl EventKind {
 
 /// The program that runs a pool's tasks. It is a place in the registry of
 /// [`systems`](crate::systems), and the default is none.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) struct Software(pub u8);
 
 impl Serialize for Software {

@@ -43,6 +43,10 @@ pub(crate) struct Job {
 }
 
 impl Job {
+    /// Another attempt has its own place in the queue.
+    fn goes_on_as(&self, later: &Job) -> bool {
+        self.ended.is_none() && self.scheduled.is_some() && self.scheduled == later.scheduled
+    }
     /// All of a step's tasks are taken to need what its largest did, as a request must allow for.
     pub fn absorb_step(&mut self, step: &Job, may_be_parallel: bool) {
         let tasks = step.tasks.unwrap_or(1).max(1);
@@ -141,7 +145,8 @@ impl Record for Usage {
     }
 }
 
-/// Folds steps into their jobs, and drops the waiting record of a job that has since started.
+/// Folds steps into their jobs, and drops the record of a job that has since started, or whose start
+/// was moved.
 /// Returns how many steps had no job.
 pub(super) fn fold_steps(jobs: &mut Vec<Job>, names: &Names) -> usize {
     jobs.dedup_by(|next, kept| {
@@ -152,7 +157,7 @@ pub(super) fn fold_steps(jobs: &mut Vec<Job>, names: &Names) -> usize {
             // A step with a name, such as the batch script, is one task.
             let is_numbered = names[next.step].starts_with(|first: char| first.is_ascii_digit());
             kept.absorb_step(next, is_numbered);
-        } else if same && kept.started.is_none() {
+        } else if same && (kept.started.is_none() || kept.goes_on_as(next)) {
             *kept = Job {
                 scheduled: next.scheduled.or(kept.scheduled),
                 ..*next

@@ -14,6 +14,7 @@ impl Records {
             self.order();
         }
         self.fold_copies();
+        self.drop_superseded_runs();
         bill::count_each_day_once(&mut self.bills, &self.names);
         let mut notes = by_systems(self);
         let orphans = self.runs.extract_if(.., |run| run.pool.0.is_none()).count();

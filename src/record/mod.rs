@@ -20,6 +20,7 @@ mod origin;
 mod records;
 mod run;
 mod sharing;
+mod superseded;
 mod time;
 
 pub(crate) use bill::Bill;

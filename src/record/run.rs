@@ -118,13 +118,20 @@ impl Record for Run {
             self.started.zip(repeat.started).map(|(a, b)| a - b),
             self.length().zip(repeat.length()).map(|(a, b)| a - b),
         ];
-        gaps.into_iter()
-            .flatten()
-            .any(|gap| gap.abs() > Span::SECOND * 2)
+        let are_final = !self.is_unended() && !repeat.is_unended();
+        are_final && (gaps.into_iter().flatten()).any(|gap| gap.abs() > Span::SECOND * 2)
     }
 
     fn absorb(&mut self, repeat: &Run) {
-        fullest!(self, repeat: worker, region, scheduled, started, resolved, duration, label, class, state, reason, software, priority, size, builder, retries);
+        // What a run says of its state holds only if no record shows it further on.
+        let progress = |run: &Run| (!run.is_unended(), run.started.is_some());
+        let outcome = |run: &Run| (progress(run), run.state, run.reason);
+        if progress(self) == progress(repeat) {
+            fullest!(self, repeat: state, reason);
+        } else {
+            (_, self.state, self.reason) = outcome(self).max(outcome(repeat));
+        }
+        fullest!(self, repeat: worker, region, scheduled, started, resolved, duration, label, class, software, priority, size, builder, retries);
         self.sampled &= repeat.sampled;
     }
 

@@ -51,6 +51,7 @@ pub(crate) struct Controller {
     pub boots_inside_jobs: bool,
     /// How long an idle machine really waits, if its timeout was stated.
     pub stated_wait: Option<Span>,
+    pub stated_boot: Option<Span>,
     /// How long a job may keep running machines while it waits for others, where no log shows it.
     pub longest_hold: Span,
     /// For the jobs that lie in no cycle.
@@ -67,7 +68,7 @@ impl Lives {
         let mut runs: Vec<&Run> = pool.placed_runs().collect();
         runs.sort_by_key(|run| (run.worker, run.started));
         let longest_wait = longest_usual_wait(cycles, &runs).max(controller.stated_wait);
-        let holds = Holds::of(&runs, cycles, controller.longest_hold);
+        let holds = Holds::of(&runs, cycles, &controller);
         let builder = LifeBuilder {
             holds: &holds,
             controller,
@@ -183,7 +184,9 @@ impl LifeBuilder<'_> {
         let over_by = |at: Time| {
             runs.iter()
                 .take_while(|run| {
-                    run.resolved.is_some_and(|end| end <= at) && run.started < Some(at)
+                    // One with no end stops with its machine.
+                    let end = run.resolved.or(run.started.map(|start| start + SLACK));
+                    end <= Some(at) && run.started < Some(at)
                 })
                 .count()
         };
@@ -304,9 +307,14 @@ impl LifeBuilder<'_> {
             );
         }
 
-        let is_running = life.stints.iter().any(|stint| !stint.whole);
+        let is_running = life.may_be_busy();
+        if !is_running {
+            life.ending = if is_last { Ending::Open } else { Ending::Silent };
+        }
+        // A timeout that did not stop it before is not taken to have stopped it now.
+        let has_outstayed = life.phases().any(|(phase, _)| phase == Phase::Unknown);
         let assumed = assumed_wait
-            .filter(|_| !is_running && !cycle.is_kept)
+            .filter(|_| !is_running && !has_outstayed && !cycle.is_kept)
             .map(|wait| life.end() + wait);
         if let Some(stopped) = cycle.stopped.or(assumed) {
             let wait = (stopped - life.end()).max(Span::ZERO);

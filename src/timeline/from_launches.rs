@@ -259,7 +259,7 @@ impl Rental<'_> {
             }
             life.add_stint(Phase::Idle, stint);
         }
-        let is_busy = life.stints.iter().any(|stint| !stint.whole);
+        let is_busy = life.may_be_busy();
         let waiting = match (life.stints.is_empty(), ready.is_some() && !is_busy) {
             (_, false) => Phase::Unknown,
             (true, true) => Phase::Unused,

@@ -105,7 +105,7 @@ impl Lives {
             while !runs.is_empty() {
                 let of_life;
                 (of_life, runs) = runs.split_at(runs_in_first_life(runs, reuse.gaps, holds));
-                let mut life = life_of(of_life, reuse);
+                let mut life = life_of(of_life, reuse, holds);
                 life.note_provisioning(part(events, |event| event.worker, life.worker), life.end());
                 self.all.push(life);
             }
@@ -151,17 +151,19 @@ pub(super) fn runs_in_first_life(runs: &[&Run], gaps: Gaps, holds: &Holds) -> us
         return runs.len();
     };
     let mut busy_until = runs.first().and_then(|run| run.started).unwrap_or_default();
+    // A run with no end may have gone on until the next.
+    let mut is_unended = false;
     let follows_on = |run: &&&Run| {
         let is_near = holds.since(run) - busy_until <= longest;
-        // One that has not ended was still running when it was exported.
-        busy_until = busy_until.max(run.resolved.unwrap_or(Time::LATEST));
-        is_near
+        let follows_unended = std::mem::replace(&mut is_unended, run.resolved.is_none());
+        busy_until = busy_until.max(run.resolved.or(run.started).unwrap_or_default());
+        is_near || follows_unended || holds.found_machine_up(run)
     };
     runs.iter().take_while(follows_on).count()
 }
 
 /// First start to last finish. The wait before shutdown was not seen.
-fn life_of(runs: &[&Run], reuse: NameReuse) -> Life {
+fn life_of(runs: &[&Run], reuse: NameReuse, holds: &Holds) -> Life {
     let sampled = runs.iter().all(|run| run.sampled);
     let start = runs[0].started.unwrap_or_default();
     let ready = start + reuse.boot_inside.min(runs[0].length().unwrap_or_default());
@@ -181,7 +183,11 @@ fn life_of(runs: &[&Run], reuse: NameReuse) -> Life {
     life.extend(Phase::Bootstrap, ready);
     for run in runs {
         let started = run.started.unwrap_or_default();
-        let is_in_doubt = matches!(reuse.gaps, Gaps::UnknownOver(sure) | Gaps::HidingWorkOver(sure) if started - life.end() > sure);
+        let is_in_doubt = match reuse.gaps {
+            Gaps::UnknownOver(sure) | Gaps::HidingWorkOver(sure) => started - life.end() > sure,
+            Gaps::IdleUpTo(sure) => holds.since(run) - life.end() > sure,
+            Gaps::Idle => false,
+        };
         // After such a gap, the run's first part may be a boot, so that is unknown too.
         let maybe_boot = reuse.boot_inside.min(run.length().unwrap_or_default());
         let stint = Stint::of(
@@ -192,7 +198,7 @@ fn life_of(runs: &[&Run], reuse: NameReuse) -> Life {
                 ready
             },
         );
-        let is_known = !sampled && !is_in_doubt && life.ending != Ending::Open;
+        let is_known = !sampled && !is_in_doubt;
         life.add_stint(
             if is_known {
                 Phase::Idle
@@ -224,14 +230,16 @@ impl Stint {
 }
 
 impl Life {
-    /// `gap` is the phase of any time before it. A run with no end was still going when it was
-    /// exported.
+    /// `gap` is the phase of any time before it, unless a run with no end may have filled that.
     pub(super) fn add_stint(&mut self, gap: Phase, stint: Stint) {
-        self.extend(gap, stint.start);
+        self.extend(if self.may_be_busy() { Phase::Unknown } else { gap }, stint.start);
         self.extend(Phase::Task, stint.finish);
         self.stints.push(stint);
-        if !stint.whole {
-            self.ending = Ending::Open;
-        }
+        self.ending = if stint.whole { Ending::Silent } else { Ending::Open };
+    }
+
+    /// Whether its latest run has no end on record.
+    pub(super) fn may_be_busy(&self) -> bool {
+        self.stints.last().is_some_and(|stint| !stint.whole)
     }
 }

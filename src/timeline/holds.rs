@@ -8,15 +8,22 @@ use std::collections::BTreeMap;
 use super::PowerCycle;
 use super::from_cycles::SLACK;
 use crate::record::{Run, Span, TaskId, Time};
+use super::Controller;
+use crate::stats;
 
 #[derive(Default)]
-pub(super) struct Holds(BTreeMap<(TaskId, Option<Time>), Time>);
+pub(super) struct Holds {
+    since: BTreeMap<(TaskId, Option<Time>), Time>,
+    /// No task that had to wake a machine starts within this time of being queued.
+    quickest_wake: Span,
+}
 
 impl Holds {
     /// A hold begins with the launch that its task caused. Where none was logged, it is taken to
     /// begin when the task was queued, and to last up to `longest`. `runs` are in order of worker,
     /// then of start.
-    pub fn of(runs: &[&Run], cycles: &[PowerCycle], longest: Span) -> Holds {
+    pub fn of(runs: &[&Run], cycles: &[PowerCycle], controller: &Controller) -> Holds {
+        let longest = controller.longest_hold;
         let assumed = |run: &&Run| {
             let started = run.started?;
             let queued = run.scheduled.unwrap_or(started).min(started);
@@ -30,12 +37,26 @@ impl Holds {
                 *since = launched.min(*since);
             }
         }
-        Holds(holds)
+        let boot = |cycle| {
+            let (run, launched) = cause(cycle, runs)?;
+            Some(run.started? - launched)
+        };
+        let boots = stats::sorted(cycles.iter().filter_map(boot));
+        let boot = stats::quantile(&boots, 0.0).or(controller.stated_boot);
+        Holds {
+            since: holds,
+            quickest_wake: boot.filter(|_| !controller.boots_inside_jobs).unwrap_or_default() / 2,
+        }
+    }
+
+    /// Whether it started too soon for a boot. Its machine was up then, whatever a timeout says.
+    pub fn found_machine_up(&self, run: &Run) -> bool {
+        run.wait().is_some_and(|wait| wait < self.quickest_wake)
     }
 
     /// From when this run's machine was no longer free to stop.
     pub fn since(&self, run: &Run) -> Time {
-        let held = self.0.get(&(run.task, run.started)).copied();
+        let held = self.since.get(&(run.task, run.started)).copied();
         held.or(run.started).unwrap_or_default()
     }
 }

@@ -36,6 +36,7 @@ pub(super) fn of(pool: &PoolRecords<'_>, given: &Given<'_>) -> Lives {
         boots_inside_jobs: true,
         longest_hold: Span::ZERO,
         stated_wait: given.idle_timeout(),
+        stated_boot: boot_inside,
         reuse,
     };
     let mut lives = Lives::of_cycles(pool, &cycles, controller);

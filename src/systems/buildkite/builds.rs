@@ -78,7 +78,7 @@ fn job(job: &Value, build: &Value, sink: &mut Sink<'_>) -> Result<(), Fault> {
         ["runnable_at", "started_at", "finished_at"].map(|key| sink.time_if_any(job, key));
     let (ready, started, finished) = (ready?, started?, finished?);
     let has_run = job["agent"].is_object() && started.is_some();
-    if finished.is_none() || !has_run && ready.is_none() {
+    if !has_run && ready.and(finished).is_none() {
         return sink.pass_over();
     }
     let label = [&job["step_key"], &job["name"]]

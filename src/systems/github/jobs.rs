@@ -159,10 +159,9 @@ impl JobOrPage {
             runner.starts_with(HOSTED) || self.runner_group_name.as_deref() == Some(HOSTED);
         let pool = self.pool();
         let was_demand = conclusion != "skipped" && !pool.is_empty();
-        if is_hosted
-            || self.status.as_deref() != Some("completed")
-            || runner.is_empty() && !was_demand
-        {
+        let has_ended = self.status.as_deref() == Some("completed");
+        let is_running = self.status.as_deref() == Some("in_progress") && !runner.is_empty();
+        if is_hosted || !(has_ended || is_running) || runner.is_empty() && !was_demand {
             return sink.pass_over();
         }
         let time = |key: &str, field: &Option<String>| -> Result<Time, Fault> {
@@ -173,15 +172,15 @@ impl JobOrPage {
         };
         let (created, completed) = (
             time("created_at", &self.created_at)?,
-            time("completed_at", &self.completed_at)?,
+            (has_ended.then(|| time("completed_at", &self.completed_at))).transpose()?,
         );
         // One that never got a runner has a start all the same, which is its creation.
         let started = (!runner.is_empty())
             .then(|| time("started_at", &self.started_at))
             .transpose()?;
         let attempt = Cell::json(&self.run_attempt).whole().unwrap_or(1);
-        let is_copy = attempt > 1 && completed < created;
-        if started.is_none() && completed <= created {
+        let is_copy = attempt > 1 && completed.is_some_and(|end| end < created);
+        if started.is_none() && completed <= Some(created) {
             return sink.pass_over();
         }
         let whole = |key: &str, value| {
@@ -208,13 +207,13 @@ impl JobOrPage {
             // A start can be stamped just before the creation.
             scheduled: (!is_copy).then(|| created.min(started.unwrap_or(created))),
             started,
-            resolved: Some(completed.max(started.unwrap_or(completed))),
+            resolved: completed.map(|end| end.max(started.unwrap_or(end))),
             label: intern(
                 self.name.as_deref().unwrap_or_default(),
                 Column::Label,
                 sink,
             )?,
-            state: intern(&conclusion, Column::State, sink)?,
+            state: intern(if is_running { "in_progress" } else { &conclusion }, Column::State, sink)?,
             reason: intern(if is_copy { COPIED } else { "" }, Column::Reason, sink)?,
             software: Software::parse(if scale_set::is_pod(runner) {
                 scale_set::NAME

@@ -30,10 +30,8 @@ fn job(job: &Value, sink: &mut Sink<'_>) -> Result<(), Fault> {
     let text = |value| Value::as_str(value).unwrap_or_default();
     let number = |value| Cell::json(value).whole().map(|id| id.to_string());
     let (runner, description) = (&job["runner"], text(&job["runner"]["description"]));
-    let (Some(started), Some(finished)) = (
-        sink.time_if_any(job, "started_at")?,
-        sink.time_if_any(job, "finished_at")?,
-    ) else {
+    let finished = sink.time_if_any(job, "finished_at")?;
+    let Some(started) = sink.time_if_any(job, "started_at")? else {
         return sink.pass_over();
     };
     if description.contains(HOSTED) {
@@ -58,7 +56,7 @@ fn job(job: &Value, sink: &mut Sink<'_>) -> Result<(), Fault> {
         )?),
         scheduled: queued.map(|wait| started - wait.clamp(Span::ZERO, Span::LONGEST)),
         started: Some(started),
-        resolved: Some(finished),
+        resolved: finished,
         label: intern(text(&job["name"]), Column::Label, sink)?,
         state: intern(text(&job["status"]), Column::State, sink)?,
         software: Software::parse(super::NAME),

@@ -25,12 +25,7 @@ pub(super) fn read(build: &Value, sink: &mut Sink<'_>) -> Option<Result<(), Stop
         build.get("duration")?,
     ];
     sink.recognise("Jenkins builds");
-    // The duration is not final until the build ends.
-    let outcome = if build["building"] == true {
-        sink.pass_over()
-    } else {
-        run(build, numbers, sink)
-    };
+    let outcome = run(build, numbers, sink);
     Some(sink.check(outcome))
 }
 
@@ -85,7 +80,8 @@ fn run(build: &Value, numbers: [&Value; 3], sink: &mut Sink<'_>) -> Result<(), F
         state: name(build["result"].as_str().unwrap_or_default())?,
         scheduled: wait.map(|wait| started - millis(wait)),
         started: Some(started),
-        resolved: Some(started + millis(length)),
+        // The duration is not final until the build ends.
+        resolved: Some(started + millis(length)).filter(|_| build["building"] != true),
         software: Software::parse(super::NAME),
         ..Run::default()
     };

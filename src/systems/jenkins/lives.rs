@@ -21,7 +21,7 @@ pub(super) fn with_builds<'a>(events: &'a [Event], runs: &[Run]) -> Cow<'a, [Eve
             .binary_search_by_key(&run.worker, |event| event.worker)
             .is_ok()
     }) {
-        let Some(started) = run.started.filter(|_| run.resolved.is_some()) else {
+        let Some(started) = run.started else {
             continue;
         };
         all.extend(Event::of_run(run));

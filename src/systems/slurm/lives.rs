@@ -68,6 +68,7 @@ pub(super) fn of(pool: &PoolRecords<'_>, given: &Given<'_>) -> Lives {
             boots_inside_jobs: false,
             longest_hold: longest_hold(given),
             stated_wait,
+            stated_boot: given.get(|stated| stated.bootstrap),
             reuse,
         },
     );

@@ -1,5 +1,6 @@
 //! Slurm, with its power saving. A pool is a partition.
 
+mod arrays;
 mod clues;
 mod conf;
 mod conf_syntax;
@@ -51,6 +52,7 @@ impl System for Slurm {
     }
 
     fn link(&self, records: &mut Records, definitions: &mut Definitions) -> Vec<String> {
+        arrays::drop_outdated(records);
         let of_steps = steps::fold_numbered(records);
         partitions::join(records, definitions);
         power::link(records, definitions);
