@@ -262,7 +262,7 @@ pub(crate) fn classes(schedulers: &str) -> String {
             "drift",
             "previous_gib_per_core latest_gib_per_core change_percent advice_changes",
         ),
-        "core_hours_held withheld",
+        "core_hours_held withheld out_of_memory",
     ]
     .join(" ")
 }

@@ -19,6 +19,10 @@ pub(crate) struct Class {
     pub jobs: usize,
     /// Those behind the distributions, the hours and the request.
     pub counted: usize,
+    /// Those that were ended for want of memory. The request counts each as needing more than any
+    /// other.
+    #[serde(default)]
+    pub out_of_memory: usize,
     pub empty_pilots: usize,
     /// The commonest request.
     pub cores_requested: u32,
@@ -140,14 +144,24 @@ impl Class {
             )
         });
         let limit_hours = stuck.length_rule.map(|rule| rule.limit_hours);
-        let request = Request::of(&counted, cores_requested, question.percentile, limit_hours)
+        let shows_need = |job: &&Measured<'_>| counts(job) || job.is_out_of_memory;
+        let needy: Vec<&Measured<'_>> = jobs.iter().copied().filter(shows_need).collect();
+        let request = Request::of(&needy, cores_requested, question.percentile, limit_hours)
             .filter(|_| withheld.is_none());
+        let out_of_memory = needy.iter().filter(|job| job.is_out_of_memory).count();
+        let withheld = withheld.or((request.is_none() && out_of_memory > 0).then(|| {
+            format!(
+                "No request is given: {out_of_memory} of these jobs ran out of memory, so they \
+                 need more than they asked for, and no record says how much. Raise their request \
+                 until they finish, and ask again."
+            )
+        }));
         let ended = jobs.iter().filter(|job| job.job.ended.is_some());
 
         let need = |period: Window| {
             let jobs: Vec<_> = ever
                 .iter()
-                .filter(counts)
+                .filter(shows_need)
                 .filter(|job| job.time().is_some_and(|at| period.contains(at)))
                 .collect();
             Request::gib_per_core(&jobs, question.percentile)
@@ -168,6 +182,7 @@ impl Class {
             class: name.to_owned(),
             jobs: jobs.len(),
             counted: counted.len(),
+            out_of_memory,
             empty_pilots: jobs.iter().filter(|job| job.is_empty_pilot()).count(),
             cores_requested,
             lifetime_hours: Distribution::of(&values(|job| Some(job.wall.as_hours()))),

@@ -21,6 +21,7 @@ pub(super) struct Measured<'a> {
     /// Of the whole job; `None` where only a part of it was measured.
     pub peak: Option<i64>,
     pub shape: JobShape,
+    pub is_out_of_memory: bool,
 }
 
 /// How a job is spread. Each count is at least 1.
@@ -82,6 +83,7 @@ impl<'a> Measured<'a> {
                 ),
             shape,
             only_sampled: matches!(job, Cow::Owned(_)),
+            is_out_of_memory: false,
             job,
             samples,
         }
@@ -115,6 +117,18 @@ impl<'a> Measured<'a> {
 
     pub fn peak_gib(&self) -> Option<f64> {
         self.peak.map(|bytes| bytes as f64 / GIB)
+    }
+
+    /// Whether it was ended or held for want of memory. It then needed more than it ever had.
+    fn ran_out_of_memory(job: &Job, peak: Option<i64>, names: &Names) -> bool {
+        /// Memory is sampled, so the last reading is a little under the limit.
+        const AT_LIMIT: f64 = 0.95;
+        let state = names[job.state].to_lowercase();
+        let is_at_limit = (peak.zip(job.requested_memory))
+            .is_some_and(|(peak, limit)| limit > 0 && peak as f64 >= AT_LIMIT * limit as f64);
+        let says_so = state.starts_with("oom") || state.contains("memory");
+        let was_cut_off = job.ended.is_some() && !state.is_empty();
+        !job.succeeded && job.started.is_some() && (says_so || was_cut_off && is_at_limit)
     }
 
     /// A pilot that found no work. In the study they last 2 to 3 minutes, in about 25 MB.
@@ -237,6 +251,9 @@ pub(super) fn jobs<'a>(records: &'a Records) -> Vec<Measured<'a>> {
     };
     let mut all: Vec<Measured<'a>> = jobs.iter().map(&mut measure).collect();
 
+    for one in &mut all {
+        one.is_out_of_memory = Measured::ran_out_of_memory(&one.job, one.peak, names);
+    }
     let mut newest: HashMap<_, Time> = HashMap::new();
     samples.iter().for_each(|sample| {
         *newest.entry(sample.host).or_default() = newest

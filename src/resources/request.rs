@@ -28,14 +28,15 @@ pub(crate) struct Request {
 }
 
 impl Request {
+    /// `None` if jobs that ran out of memory reach down to the percentile, as their need is not
+    /// known.
     pub(super) fn gib_per_core(jobs: &[&Measured<'_>], percentile: u8) -> Option<f64> {
-        quantile(
-            &in_order(
-                jobs.iter()
-                    .filter_map(|job| Some(job.peak_gib()? / f64::from(job.cores()))),
-            ),
-            f64::from(percentile) / 100.0,
-        )
+        let need = |job: &&Measured<'_>| match job.is_out_of_memory {
+            true => Some(f64::INFINITY),
+            false => Some(job.peak_gib()? / f64::from(job.cores())),
+        };
+        let needs = in_order(jobs.iter().filter_map(need));
+        quantile(&needs, f64::from(percentile) / 100.0).filter(|need| need.is_finite())
     }
 
     pub(super) fn of(
@@ -54,12 +55,15 @@ impl Request {
             .max(1)
             .next_multiple_of(64);
         let fits = |job: &&&Measured<'_>| {
-            job.peak.is_some_and(|peak| {
-                peak as f64 * f64::from(usual_cores)
-                    <= memory_mib as f64 * MIB * f64::from(job.cores())
-            })
+            job.peak
+                .filter(|_| !job.is_out_of_memory)
+                .is_some_and(|peak| {
+                    peak as f64 * f64::from(usual_cores)
+                        <= memory_mib as f64 * MIB * f64::from(job.cores())
+                })
         };
-        let measured = jobs.iter().filter(|job| job.peak.is_some()).count() as f64;
+        let is_measured = |job: &&&Measured<'_>| job.peak.is_some() || job.is_out_of_memory;
+        let measured = jobs.iter().filter(is_measured).count() as f64;
         let used = in_order(
             jobs.iter()
                 .filter(|job| job.cores() == usual_cores)

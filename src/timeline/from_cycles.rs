@@ -309,7 +309,11 @@ impl LifeBuilder<'_> {
 
         let is_running = life.may_be_busy();
         if !is_running {
-            life.ending = if is_last { Ending::Open } else { Ending::Silent };
+            life.ending = if is_last {
+                Ending::Open
+            } else {
+                Ending::Silent
+            };
         }
         // A timeout that did not stop it before is not taken to have stopped it now.
         let has_outstayed = life.phases().any(|(phase, _)| phase == Phase::Unknown);

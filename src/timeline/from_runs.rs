@@ -232,10 +232,21 @@ impl Stint {
 impl Life {
     /// `gap` is the phase of any time before it, unless a run with no end may have filled that.
     pub(super) fn add_stint(&mut self, gap: Phase, stint: Stint) {
-        self.extend(if self.may_be_busy() { Phase::Unknown } else { gap }, stint.start);
+        self.extend(
+            if self.may_be_busy() {
+                Phase::Unknown
+            } else {
+                gap
+            },
+            stint.start,
+        );
         self.extend(Phase::Task, stint.finish);
         self.stints.push(stint);
-        self.ending = if stint.whole { Ending::Silent } else { Ending::Open };
+        self.ending = if stint.whole {
+            Ending::Silent
+        } else {
+            Ending::Open
+        };
     }
 
     /// Whether its latest run has no end on record.

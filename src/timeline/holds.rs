@@ -5,10 +5,10 @@
 
 use std::collections::BTreeMap;
 
+use super::Controller;
 use super::PowerCycle;
 use super::from_cycles::SLACK;
 use crate::record::{Run, Span, TaskId, Time};
-use super::Controller;
 use crate::stats;
 
 #[derive(Default)]
@@ -45,7 +45,10 @@ impl Holds {
         let boot = stats::quantile(&boots, 0.0).or(controller.stated_boot);
         Holds {
             since: holds,
-            quickest_wake: boot.filter(|_| !controller.boots_inside_jobs).unwrap_or_default() / 2,
+            quickest_wake: boot
+                .filter(|_| !controller.boots_inside_jobs)
+                .unwrap_or_default()
+                / 2,
         }
     }
 

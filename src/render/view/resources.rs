@@ -34,7 +34,7 @@ pub(crate) fn all(resources: &Resources, most: usize) -> Vec<Block> {
     ];
     for class in classes
         .iter()
-        .filter(|class| class.counted + class.stuck.jobs > 0)
+        .filter(|class| class.counted + class.stuck.jobs + class.out_of_memory > 0)
     {
         blocks.push(Block::Heading(4, class.class.clone()));
         blocks.extend(details(class, resources));

@@ -213,7 +213,15 @@ impl JobOrPage {
                 Column::Label,
                 sink,
             )?,
-            state: intern(if is_running { "in_progress" } else { &conclusion }, Column::State, sink)?,
+            state: intern(
+                if is_running {
+                    "in_progress"
+                } else {
+                    &conclusion
+                },
+                Column::State,
+                sink,
+            )?,
             reason: intern(if is_copy { COPIED } else { "" }, Column::Reason, sink)?,
             software: Software::parse(if scale_set::is_pod(runner) {
                 scale_set::NAME

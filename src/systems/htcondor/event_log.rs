@@ -114,6 +114,7 @@ impl EventLog {
             "001" => (job.started, *running_since, *state) = (Some(at), Some(at), "running"),
             _ if REQUEUED.contains(&code) => *state = "idle",
             "005" => (job.ended, *state) = (Some(at), "failed"),
+            "009" if *state == super::OUT_OF_MEMORY => job.ended = Some(at),
             "009" => (job.ended, *state) = (Some(at), "removed"),
             "012" => *state = "held",
             _ => {}
@@ -154,6 +155,8 @@ impl EventLog {
         let text = line.trim();
         if let Some(slot) = text.strip_prefix("SlotName: ") {
             *host = slot.to_owned();
+        } else if *state == "held" && text.starts_with("Code 34 ") {
+            *state = super::OUT_OF_MEMORY;
         } else if text.ends_with("Normal termination (return value 0)") && job.ended.is_some() {
             (job.succeeded, *state) = (true, "completed");
         } else if let Some((user, system)) = text

@@ -27,7 +27,11 @@ attributes! {
     CompletionDate, EnteredCurrentStatus, RemoteWallClockTime, LastRemoteWallClockTime, RemoteUserCpu, RemoteSysCpu,
     CumulativeRemoteUserCpu, CumulativeRemoteSysCpu, NumJobStarts, RequestCpus, CpusProvisioned, RequestMemory, MemoryProvisioned,
     ResidentSetSize, ResidentSetSizeRaw, LastRemoteHost, RemoteHost, Cmd, Owner, AcctGroup, AccountingGroup, JobPrio,
+    HoldReasonCode, LastHoldReasonCode,
 }
+
+/// The code of a hold for using more memory than was asked for.
+const OUT_OF_RESOURCES: f64 = 34.0;
 
 const fn column(attribute: Attribute) -> Column {
     COLUMNS[attribute as usize]
@@ -144,6 +148,13 @@ impl JobAds {
             "running",
             "suspended",
         ];
+        let hold = self
+            .number(HoldReasonCode)
+            .or(self.number(LastHoldReasonCode));
+        let state = match status {
+            3 | 5 if hold == Some(OUT_OF_RESOURCES) => super::OUT_OF_MEMORY,
+            _ => states.get(status).unwrap_or(&""),
+        };
         let started = time(&[JobCurrentStartDate, JobStartDate])?;
         let ended = if matches!(status, 3..=5) {
             let ran_for = self
@@ -184,7 +195,7 @@ impl JobAds {
             user: name(self.text(Owner))?,
             class: name(&self.class)?,
             host: name(first(&[RemoteHost, LastRemoteHost]).unwrap_or_default())?,
-            state: name(states.get(status).unwrap_or(&""))?,
+            state: name(state)?,
             succeeded,
             scheduled: time(&[QDate])?,
             started,

@@ -14,6 +14,9 @@ use crate::source::lines::LineReader;
 /// Of the jobs that have no accounting group, as none in an event log has.
 const QUEUE: &str = "htcondor";
 
+/// The state of a job that was held for its use of memory, and did not run again.
+const OUT_OF_MEMORY: &str = "out of memory";
+
 pub(super) struct HtCondor;
 
 impl System for HtCondor {
