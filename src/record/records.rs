@@ -50,8 +50,8 @@ macro_rules! tables {
             pub horizon: Time,
             /// How many rows there were when they were last searched for repeats.
             pub searched: usize,
-            /// The pools that linking made of several, as those share machines.
-            pub joined: BTreeSet<String>,
+            /// The pools that linking made of several, as those share machines, each with its members.
+            pub joined: BTreeMap<String, BTreeSet<String>>,
             /// Time that is missing from a pool's export, as the audit found.
             pub holes: Vec<(Window, PoolId)>,
             /// The pools in which it found clocks that are off.

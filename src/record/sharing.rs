@@ -4,6 +4,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use super::part;
 use super::{EventKind, PoolId, Records, Span, TaskId, Time, Window, WorkerId};
 
 /// Between the names of pools that are one.
@@ -95,6 +96,15 @@ impl Records {
 
     /// Makes one pool of each set, and of sets that have a pool in common.
     pub fn join_pools(&mut self, ties: impl IntoIterator<Item = BTreeSet<PoolId>>) {
+        self.join_pools_or_name(ties, |_| None);
+    }
+
+    /// The same. `owner` gives, for a member, a name to fall back on where members are too many.
+    pub fn join_pools_or_name(
+        &mut self,
+        ties: impl IntoIterator<Item = BTreeSet<PoolId>>,
+        owner: impl Fn(PoolId) -> Option<PoolId>,
+    ) {
         let mut groups: Vec<BTreeSet<PoolId>> = Vec::new();
         for pools in ties.into_iter().filter(|pools| pools.len() > 1) {
             let tied = groups.extract_if(.., |group| !group.is_disjoint(&pools));
@@ -105,12 +115,28 @@ impl Records {
             return;
         }
         let (mut joined, mut renamed) = (std::mem::take(&mut self.joined), BTreeMap::new());
+        let pools = self.worker_pools().into_iter();
+        let mut taken: BTreeSet<String> = pools.map(|pool| self.names[pool].to_owned()).collect();
         for group in groups {
-            let members = group.iter().flat_map(|&pool| members(&self.names[pool]));
-            let name = crate::stats::sorted(members).join(JOINER);
+            let mut all = BTreeSet::new();
+            for name in group.iter().map(|&pool| &self.names[pool]) {
+                all.extend(
+                    joined
+                        .remove(name)
+                        .unwrap_or_else(|| [name.to_owned()].into()),
+                );
+                taken.remove(name);
+            }
+            let owners = group.iter().filter_map(|&pool| owner(pool));
+            let spare = owners.map(|owner| self.names[owner].to_owned()).min();
+            let first = all.first().cloned().unwrap_or_default();
+            let names = [self.joint_name(&group), spare].into_iter().flatten();
+            let mut free = names.filter(|name| !taken.contains(name));
+            let name = free.next().unwrap_or(first + JOINER + "others");
             let joint = PoolId(self.names.intern(&name));
             renamed.extend(group.into_iter().map(|pool| (pool, joint)));
-            joined.insert(name);
+            taken.insert(name.clone());
+            joined.insert(name, all);
         }
         let of_events = self.events.iter_mut().map(|event| &mut event.pool);
         for pool in of_events.chain(self.runs.iter_mut().map(|run| &mut run.pool)) {
@@ -118,6 +144,28 @@ impl Records {
         }
         self.resettle();
         self.joined = joined;
+    }
+
+    /// Whether a pool has a fair share of the work of these. A name is made of such pools alone, so
+    /// that it stays the same as a rare one enters or leaves the days that are read.
+    pub fn is_regular_among(&self, pools: &BTreeSet<PoolId>) -> impl Fn(PoolId) -> bool {
+        const ONE_TASK_IN: usize = 20;
+        let size = |pool| {
+            let runs = part(&self.runs, |run| run.pool, pool).len();
+            runs.max(part(&self.events, |event| event.pool, pool).len() / 2)
+        };
+        let all: usize = pools.iter().map(|&pool| size(pool)).sum();
+        move |pool| size(pool) * ONE_TASK_IN >= all
+    }
+
+    /// `None` if none of them stands out, or the name would be too long to read.
+    fn joint_name(&self, group: &BTreeSet<PoolId>) -> Option<String> {
+        const MOST_BYTES: usize = 500;
+        let is_regular = self.is_regular_among(group);
+        let regular = group.iter().filter(|&&pool| is_regular(pool));
+        let members = regular.flat_map(|&pool| members(&self.names[pool]));
+        Some(crate::stats::sorted(members).join(JOINER))
+            .filter(|name| (1..=MOST_BYTES).contains(&name.len()))
     }
 
     /// Of the ids that several pools have.

@@ -252,10 +252,12 @@ pub(crate) fn build<'a>(
                 life.blank(hole);
             }
         }
-        notes.extend(records.joined.contains(name).then(|| {
-            "The pools in its name share machines, so they count as one, and each machine is paid \
-             for once."
-                .to_owned()
+        notes.extend(records.joined.get(name).map(|members| {
+            format!(
+                "It is {} pools that share machines. They count as one, so that each machine is \
+                 paid for once, and it is named after those with a twentieth of the tasks or more.",
+                members.len()
+            )
         }));
         History {
             id: pool,

@@ -20,7 +20,7 @@ pub(super) fn join(records: &mut Records) -> Vec<String> {
     {
         drop_failed_launches(records);
         take_runners_names(records);
-        records.join_pools(pools_of_one_group(records));
+        join_pools_of_one_group(records);
         notes.extend(move_home(records));
         mark_reclaimed_runs(records);
     }
@@ -105,12 +105,13 @@ fn pools_by_group(records: &Records) -> BTreeMap<PoolId, BTreeSet<PoolId>> {
 }
 
 /// One autoscaler serves them all, even if each of its machines runs a single job.
-fn pools_of_one_group(records: &Records) -> Vec<BTreeSet<PoolId>> {
-    let groups = pools_by_group(records).into_iter();
-    groups
-        .filter(|(group, _)| !records.names[*group].ends_with(GUESSED))
-        .map(|(_, pools)| pools)
-        .collect()
+fn join_pools_of_one_group(records: &mut Records) {
+    let mut groups = pools_by_group(records);
+    groups.retain(|&group, _| !records.names[group].ends_with(GUESSED));
+    let owners: HashMap<PoolId, PoolId> = (groups.iter())
+        .flat_map(|(&group, pools)| pools.iter().map(move |&pool| (pool, group)))
+        .collect();
+    records.join_pools_or_name(groups.into_values(), |pool| owners.get(&pool).copied());
 }
 
 /// A group that was guessed from the name of a single machine is none.

@@ -1,11 +1,14 @@
 //! What only all the jobs together can show: copies, hosted labels, and labels that share runners.
 
 use std::collections::BTreeSet;
+use std::sync::LazyLock;
 
 use foldhash::{HashMap, HashSet};
+use regex::Regex;
 
 use super::jobs::{COPIED, LABEL_JOINER, SELF_HOSTED};
 use crate::record::{PoolId, Records, Run, Software, WorkerId};
+use crate::record::{Record, Span};
 use crate::systems::scale_set;
 
 pub(super) fn tidy(records: &mut Records) {
@@ -15,6 +18,7 @@ pub(super) fn tidy(records: &mut Records) {
         return;
     }
     drop_copies(records, is_ours);
+    take_ids_out_of_labels(records, is_ours);
 
     // Labels under which nothing ran are those of hosted runners, or of none.
     let started = records.runs.iter().filter(|run| run.started.is_some());
@@ -44,6 +48,32 @@ pub(super) fn tidy(records: &mut Records) {
     );
 }
 
+/// An autoscaler that launches a machine for one run has the run's id in a label, as in
+/// `runs-on=12345678901/runner=2cpu`. Such jobs are of one pool.
+fn take_ids_out_of_labels(records: &mut Records, is_ours: impl Fn(&Run) -> bool) {
+    // A date in a label has eight digits.
+    static ID: LazyLock<Regex> = LazyLock::new(|| crate::error::pattern(r"[0-9]{9,}(-[0-9]+)*"));
+    let Records { runs, names, .. } = records;
+    let mut has_renamed = false;
+    for runs in runs.chunk_by_mut(|a, b| a.pool == b.pool) {
+        // An account's id in a label is as long, but comes back day after day.
+        let times = || runs.iter().map(|run| run.time());
+        let is_brief = times()
+            .max()
+            .zip(times().min())
+            .is_some_and(|(last, first)| last - first < Span::DAY);
+        if is_brief && is_ours(&runs[0]) && ID.is_match(&names[runs[0].pool]) {
+            let name = ID.replace_all(&names[runs[0].pool], "ID").into_owned();
+            let pool = PoolId(names.intern(&name));
+            runs.iter_mut().for_each(|run| run.pool = pool);
+            has_renamed = true;
+        }
+    }
+    if has_renamed {
+        records.resettle();
+    }
+}
+
 /// A set of labels that is part of another on the same runner adds nothing to their pool's name.
 fn fuller_labels(ties: &BTreeSet<BTreeSet<PoolId>>, records: &Records) -> HashMap<PoolId, PoolId> {
     /// No runner serves more sets than this, and each is held against all the others.
@@ -55,10 +85,12 @@ fn fuller_labels(ties: &BTreeSet<BTreeSet<PoolId>>, records: &Records) -> HashMa
     };
     let mut fuller: HashMap<PoolId, PoolId> = HashMap::default();
     for pools in ties.iter().filter(|pools| pools.len() <= MOST_SETS) {
+        let is_regular = records.is_regular_among(pools);
         for &pool in pools {
             let own = labels(pool);
             let holds_it = |&&other: &&PoolId| {
-                other != pool && (labels(other).is_superset(&own) || own == [SELF_HOSTED].into())
+                let is_fuller = labels(other).is_superset(&own) || own == [SELF_HOSTED].into();
+                other != pool && is_fuller && is_regular(other)
             };
             fuller.extend(pools.iter().find(holds_it).map(|&other| (pool, other)));
         }

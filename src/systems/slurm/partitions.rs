@@ -10,7 +10,12 @@ use crate::record::{PoolId, Records, Software, WorkerId, pool_names};
 pub(super) fn join(records: &mut Records, definitions: &mut Definitions) {
     let ties: BTreeSet<_> = served(records).into_values().collect();
     records.join_pools(ties);
-    for pool in &records.joined {
+    // A pool that goes by one partition's name has that one's definition.
+    for pool in records
+        .joined
+        .keys()
+        .filter(|pool| pool_names(pool).count() > 1)
+    {
         define_jointly(pool, definitions);
     }
 }
@@ -30,8 +35,13 @@ pub(super) fn served(records: &Records) -> BTreeMap<WorkerId, BTreeSet<PoolId>> 
 /// A node in several partitions takes the longest of their times.
 fn define_jointly(pool: &str, definitions: &mut Definitions) {
     let defined = pool_names(pool).filter_map(|partition| definitions.get(partition));
-    let mut stated = Stated::default();
+    let defined: Vec<&Stated> = defined.collect();
+    let mut stated = Stated {
+        unmodelled: defined.iter().find_map(|stated| stated.unmodelled.clone()),
+        ..Stated::default()
+    };
     stated.current.settings = defined
+        .iter()
         .flat_map(|stated| stated.current.settings.clone())
         .collect();
     let length = |one: &Assignment| {

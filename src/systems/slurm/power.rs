@@ -6,7 +6,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::conf::NodeLists;
 use super::partitions;
 use crate::config::Definitions;
-use crate::record::{Event, EventKind, PoolId, Records, Software, Time, WorkerId, pool_names};
+use crate::record::{Event, EventKind, PoolId, Records, Software, Time, WorkerId};
 use crate::source::fault::Fault;
 use crate::source::row::Machine;
 use crate::source::sink::Sink;
@@ -63,12 +63,9 @@ pub(super) fn link(records: &mut Records, definitions: &Definitions) {
         .collect();
     let (lists, mut listed) = (NodeLists(definitions), BTreeMap::new());
     for partition in lists.partitions() {
-        let holds_it = |pool: &&String| pool_names(pool).any(|member| member == partition);
-        let pool = records
-            .joined
-            .iter()
-            .find(holds_it)
-            .map_or(partition, String::as_str);
+        let mut joined = records.joined.iter();
+        let joint = joined.find(|(_, members)| members.contains(partition));
+        let pool = joint.map_or(partition, |(pool, _)| pool);
         listed.extend(
             lists
                 .of_pool(partition)
