@@ -86,6 +86,7 @@ impl DialectArgs {
             date_order: self.date_order,
             renamings,
             columns,
+            is_stored: false,
         }
     }
 }

@@ -45,7 +45,7 @@ impl Inputs {
         for mut file in files {
             match file.status {
                 Status::Read => {}
-                Status::Failed(problem) => inputs.failed.push(problem),
+                Status::Failed(problem) | Status::Refused(problem) => inputs.failed.push(problem),
                 Status::Skipped(problem) => {
                     inputs.skipped_files += 1;
                     inputs.first_skipped.push(problem);

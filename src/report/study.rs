@@ -72,6 +72,15 @@ pub(crate) struct Scope {
 }
 
 impl Scope {
+    /// A pool that was asked for can be part of one whose name does not say so.
+    fn add_joined(&mut self, records: &Records) {
+        for (name, members) in &records.joined {
+            if !self.has_pool(name) && members.iter().any(|member| self.has_pool(member)) {
+                self.pools
+                    .extend(crate::config::fields::glob(&globset::escape(name)));
+            }
+        }
+    }
     pub fn has_pool(&self, pool: &str) -> bool {
         self.pools.is_empty() || self.pools.iter().any(|pattern| matches_pool(pattern, pool))
     }
@@ -93,7 +102,7 @@ impl Study {
         sources: Sources,
         mut dialect: Dialect,
         mut config: Config,
-        scope: Scope,
+        mut scope: Scope,
         progress: Progress<'_>,
     ) -> Result<Study, Error> {
         if scope.window.since >= scope.window.until {
@@ -119,6 +128,9 @@ impl Study {
             &dialect,
             progress,
         );
+        if let Some(refusal) = reading.files.iter().find_map(|file| file.refusal()) {
+            return Err(Error::Failed(refusal.to_string()));
+        }
         reading
             .definitions
             .fall_back_on(std::mem::take(&mut config.definitions));
@@ -135,6 +147,7 @@ impl Study {
             Records::settle(parts)
         };
         let mut notes = records.link(|records| systems::link(records, &mut reading.definitions));
+        scope.add_joined(&records);
         if !config.sections.is_empty()
             && !records.pools().any(|pool| {
                 config

@@ -5,6 +5,7 @@ use std::sync::LazyLock;
 use csv::{ReaderBuilder, StringRecord, Terminator};
 use regex::Regex;
 
+use super::Dialect;
 use super::aligned::{self, Alignment};
 use super::blocks::{self, Cut};
 use super::clock::{Clock, DateOrder};
@@ -82,6 +83,17 @@ fn separated_rows(head: &str) -> impl Iterator<Item = (u8, u64, Vec<String>)> {
             .into_iter()
             .filter(move |&separator| line.contains(char::from(separator)));
         present.map(move |separator| (separator, number, split(line, separator)))
+    })
+}
+
+/// Whether one of its first lines is the header of a table that is known.
+pub(super) fn has_header(head: &str, formats: &Formats, dialect: &Dialect) -> bool {
+    separated_rows(head).any(|(_, _, names)| {
+        let header = Header::new(&names, dialect, &formats.own_columns);
+        let is_event = || formats.markers.are_in(names.concat().as_bytes());
+        formats
+            .table(&header)
+            .is_some_and(|table| table.is_specific() && !is_event())
     })
 }
 

@@ -34,11 +34,17 @@ pub(super) fn read(
         b"Obj\x01" => return avro::read(whole, formats, reader),
         b"PK\x03\x04" => {
             reader.tally().near_miss =
-                Some("it is a zip or a workbook: unpack it, or save it as CSV".into())
+                Some("it is a zip or a workbook: unpack it, or save it as CSV".into());
+            return Ok(());
         }
         _ => {}
     }
     let Peeked { head, whole } = open::peek(open::decoded(whole), HEAD_BYTES);
+    if head.get(257..262) == Some(b"ustar") {
+        reader.tally().near_miss =
+            Some("it is a tar archive: unpack it, and give the folder".into());
+        return Ok(());
+    }
     let text = String::from_utf8_lossy(&head);
     if text.trim().is_empty() && head.len() < HEAD_BYTES {
         // An export's empty shard, or an hour in which nothing was logged.
@@ -58,7 +64,9 @@ pub(super) fn read(
             "its lines end in a carriage return alone: save it again with LF or CRLF",
         ));
     }
-    if let Some(lines) = formats.line_reader(&text) {
+    // A cell can quote a log, or a config file.
+    let is_table = framing.is_none() && delimited::has_header(&text, formats, reader.dialect);
+    if !is_table && let Some(lines) = formats.line_reader(&text) {
         return (lines.read)(whole, reader);
     }
     let is_json = framing.is_some() || text.trim_start().starts_with("[[");
@@ -74,7 +82,9 @@ pub(super) fn read(
     } else {
         &formats.configs
     };
-    let config = configs.iter().find(|config| (config.recognises)(&text));
+    let config = configs
+        .iter()
+        .find(|config| !is_table && (config.recognises)(&text));
     match framing.filter(|_| config.is_none()) {
         Some(json::Framing::Documents) => {
             return json_documents::read(whole, &text, formats, reader);

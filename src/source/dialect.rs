@@ -17,6 +17,8 @@ pub(crate) struct Dialect {
     pub renamings: Vec<Renaming>,
     /// The columns of tables that have no header row.
     pub columns: Vec<String>,
+    /// The rows are a store's, and so were checked when they were first read.
+    pub is_stored: bool,
 }
 
 impl Dialect {

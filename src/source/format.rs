@@ -1,5 +1,7 @@
 //! The kinds of format that there are, and the set of them that a reading knows.
 
+use std::borrow::Cow;
+
 use serde_json::Value;
 
 use super::column::Column;
@@ -91,20 +93,20 @@ impl Formats {
         formats
     }
 
-    /// The reader of the line format that a file with this start is in.
+    /// The reader of the line format that most lines of a file with this start are in.
     pub(super) fn line_reader(&self, head: &str) -> Option<LineReader> {
         let mut written = String::with_capacity(head.len());
         for line in head.lines() {
             // The reader names a damaged line, and the last here is cut short in any case.
             let _ = super::lines::each_written(line, |line, _| {
-                written.extend([line, "\n"]);
+                written.extend([&*logged_words(line), "\n"]);
                 Ok(())
             });
         }
-        self.lines
-            .iter()
-            .find(|(sign, _)| sign.is_match(&written))
-            .map(|&(_, reader)| reader)
+        let readers = self.lines.iter().rev();
+        let signs = readers.map(|(sign, reader)| (sign.find_iter(&written).count(), *reader));
+        let (count, reader) = signs.max_by_key(|&(count, _)| count)?;
+        (count > 0).then_some(reader)
     }
 
     /// Where the JSON starts, in a text that has a line of a service's JSON log.
@@ -185,5 +187,20 @@ impl Formats {
         sink.tally.rows += 1;
         let outcome: Result<(), Fault> = (table.read)(row, sink);
         sink.check(outcome)
+    }
+}
+
+/// What a line says as a line of a log. A comment, or a record in JSON, can only quote one.
+fn logged_words(line: &str) -> Cow<'_, str> {
+    match line.trim_start().as_bytes() {
+        [b'#', b' ' | b'#', ..] | [b'/', b'/', ..] | [b'"', ..] | [b'[', b'{' | b'[', ..] => {
+            "".into()
+        }
+        [b'{', ..] => {
+            let entry: Value = serde_json::from_str(line).unwrap_or_default();
+            let said = entry["msg"].as_str().unwrap_or_default();
+            format!("{said} {}", entry["name"].as_str().unwrap_or_default()).into()
+        }
+        _ => line.into(),
     }
 }

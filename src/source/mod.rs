@@ -42,6 +42,7 @@ pub(crate) use dialect::{Dialect, Renaming};
 pub(crate) use fault::{Fault, Problem};
 pub(crate) use format::Formats;
 pub(crate) use open::Progress;
+use sink::Expansion;
 pub(crate) use sink::{FileRead, Status};
 use sink::{Reader, Shelf};
 pub(crate) use walk::{Flaw, Input, walk};
@@ -72,7 +73,7 @@ pub(crate) fn from_memory<E>(
     fill: impl FnOnce(&mut sink::Sink<'_>) -> Result<(), E>,
 ) -> Result<Records, E> {
     let shelf = Shelf::default();
-    Reader::new(&Dialect::default(), &shelf, false).with_sink(fill)?;
+    Reader::new(&Dialect::default(), &shelf, &Expansion::default(), false).with_sink(fill)?;
     Ok(shelf.settle())
 }
 
@@ -91,7 +92,7 @@ pub(crate) fn read(
     let fair_share = inputs.iter().map(|input| input.bytes).sum::<u64>()
         / (4 * rayon::current_num_threads() as u64);
     let read_one = |(place, input): (usize, &Input)| {
-        let own_shelf = Shelf::default();
+        let (own_shelf, expansion) = (Shelf::default(), Expansion::of(input, inputs.len()));
         let reader = Reader::new(
             dialect,
             if partial == Partial::Keep {
@@ -99,6 +100,7 @@ pub(crate) fn read(
             } else {
                 &own_shelf
             },
+            &expansion,
             input.bytes >= fair_share || input.path == Path::new("-"),
         );
         let outcome = detect::read(input, formats, &reader, progress);

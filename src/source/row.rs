@@ -279,7 +279,21 @@ pub(crate) fn intern(text: &str, column: Column, sink: &mut Sink<'_>) -> Result<
             format!("{} is over the limit of {LONGEST_NAME} bytes", quoted(text)).into(),
         ));
     }
+    if !text.is_ascii() && is_garbled_id(text, column) && !sink.dialect.is_stored {
+        let why = "has bytes that are not UTF-8, so it cannot be told from others: save the file \
+                   as UTF-8";
+        return Err(within(column, format!("{} {why}", quoted(text)).into()));
+    }
     Ok(sink.records.names.intern(text))
+}
+
+#[cold]
+fn is_garbled_id(text: &str, column: Column) -> bool {
+    use Column::*;
+    matches!(
+        column,
+        Pool | WorkerType | WorkerId | Worker | TaskId | JobId | Host
+    ) && text.contains(char::REPLACEMENT_CHARACTER)
 }
 
 /// A machine as a controller's log names it.

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use super::fault::{Fault, Problem, Stop};
@@ -23,6 +24,8 @@ pub(crate) enum Status {
     /// Met in a folder, and in no format that is known.
     Skipped(Problem),
     Failed(Problem),
+    /// It passed a limit, at a place that depends on the threads. No result may rest on its part.
+    Refused(Problem),
 }
 
 /// The account of one file.
@@ -35,6 +38,44 @@ pub(crate) struct FileRead {
     pub passed_over: u64,
     pub first_malformed: Vec<Problem>,
     pub warnings: Vec<Problem>,
+}
+
+impl FileRead {
+    pub fn refusal(&self) -> Option<&Problem> {
+        match &self.status {
+            Status::Refused(problem) => Some(problem),
+            _ => None,
+        }
+    }
+}
+
+/// A few bytes can list thousands of machines, each of which becomes a record.
+#[derive(Default)]
+pub(super) struct Expansion {
+    allowed: u64,
+    so_far: AtomicU64,
+}
+
+impl Expansion {
+    /// For one of this many files.
+    pub fn of(input: &Input, files: usize) -> Expansion {
+        const SHARED: u64 = 3_000_000;
+        const MOST: u64 = 20_000_000;
+        Expansion {
+            allowed: (SHARED / files as u64 + input.bytes).min(MOST),
+            so_far: AtomicU64::new(0),
+        }
+    }
+
+    fn excess(&self) -> Option<String> {
+        (self.so_far.load(Ordering::Relaxed) > self.allowed).then(|| {
+            format!(
+                "its lists of machines come to more than the limit of {} names for a file of this \
+                 size: export a shorter time, or leave out the jobs that span thousands of machines",
+                self.allowed
+            )
+        })
+    }
 }
 
 #[derive(Debug, Default)]
@@ -102,6 +143,7 @@ pub(crate) struct Sink<'a> {
     pub line: u64,
     /// Goes up with each thing that is recognised or complained of.
     pub(super) understood: u64,
+    expansion: &'a Expansion,
 }
 
 impl Sink<'_> {
@@ -135,6 +177,17 @@ impl Sink<'_> {
             other => self.clock.parse(&other.to_string()),
         };
         at.map(Some).map_err(|fault| fault.within(key))
+    }
+
+    /// To be called before one row is made into a record for each of these machines.
+    pub fn expand(&mut self, machines: usize) -> Result<(), Fault> {
+        let further = machines.saturating_sub(1) as u64;
+        if further > 0 {
+            self.expansion.so_far.fetch_add(further, Ordering::Relaxed);
+        }
+        self.expansion
+            .excess()
+            .map_or(Ok(()), |why| Err(Fault::File(why)))
     }
 
     /// Counts a sound row that gives no record.
@@ -182,12 +235,19 @@ pub(crate) struct Reader<'a> {
     /// The file is a large part of the work, so its blocks are shared among the cores.
     pub spread: bool,
     shelf: &'a Shelf,
+    expansion: &'a Expansion,
     tally: Mutex<Tally>,
 }
 
 impl<'a> Reader<'a> {
-    pub fn new(dialect: &'a Dialect, shelf: &'a Shelf, spread: bool) -> Reader<'a> {
+    pub(super) fn new(
+        dialect: &'a Dialect,
+        shelf: &'a Shelf,
+        expansion: &'a Expansion,
+        spread: bool,
+    ) -> Reader<'a> {
         Reader {
+            expansion,
             dialect,
             spread,
             shelf,
@@ -208,6 +268,7 @@ impl<'a> Reader<'a> {
             clock,
             line: 0,
             understood: 0,
+            expansion: self.expansion,
         };
         let outcome = fill(&mut sink);
         locked(&self.shelf.0).push(sink.records);
@@ -238,6 +299,7 @@ impl<'a> Reader<'a> {
             tally.malformed.add(tally.near_rows);
         }
         let status = match outcome {
+            _ if let Some(why) = self.expansion.excess() => Status::Refused(problem(None, why)),
             Err(stop) => Status::Failed(problem(stop.line, stop.why)),
             Ok(()) if tally.formats.is_empty() => {
                 let hint = tally.near_miss.or(near_row).unwrap_or_else(|| {

@@ -53,6 +53,9 @@ pub(super) fn unwrap(line: &str) -> Result<Unwrapped<'_>, Fault> {
             .map_or(time, |found| found.as_str());
         text = &text[prefix[0].len()..];
     }
+    if let Some((stamp, rest)) = exported_by_cloudwatch(text) {
+        (time, text) = (stamp, rest);
+    }
     // rsyslog spells a tab so.
     let has_tabs = text.len() < line.len() && text.contains("#011");
     Ok(Unwrapped {
@@ -63,6 +66,14 @@ pub(super) fn unwrap(line: &str) -> Result<Unwrapped<'_>, Fault> {
         },
         time: time.into(),
     })
+}
+
+/// CloudWatch Logs puts a time before each line that it exports. A service's own line can start
+/// with such a time too, and then goes on with its logger's name in brackets.
+fn exported_by_cloudwatch(line: &str) -> Option<(&str, &str)> {
+    static STAMP: LazyLock<Regex> =
+        LazyLock::new(|| pattern(r"^[0-9-]{10}T[0-9:]{8}\.[0-9]{3}Z ([^\[]|\[[0-9]{4}-)"));
+    STAMP.is_match(line).then(|| line.split_once(' '))?
 }
 
 /// From `journalctl -o json` or `-o json-pretty`, or from Docker's own log file.

@@ -213,7 +213,10 @@ pub(super) fn load(parts: Vec<(&Part, PathBuf)>) -> (Records, Vec<Problem>) {
         &inputs,
         Partial::Discard,
         crate::systems::formats(),
-        &Dialect::default(),
+        &Dialect {
+            is_stored: true,
+            ..Dialect::default()
+        },
         &|_| {},
     );
     for file in reading.files {

@@ -69,7 +69,9 @@ impl LineFormat for SlurmctldLog {
             } else {
                 EventKind::Removed
             };
-            hosts(nodes)?
+            let nodes = hosts(nodes)?;
+            sink.expand(nodes.len())?;
+            nodes
                 .iter()
                 .try_for_each(|node| push_power_event(at, kind, node, sink))?;
         } else if let Some(node) = part("responding") {

@@ -91,6 +91,7 @@ pub(super) fn sacct(row: &Row<'_>, sink: &mut Sink<'_>) -> Result<(), Fault> {
     } else {
         Vec::new()
     };
+    sink.expand(hosts.len())?;
     let hosts = hosts
         .iter()
         .map(|host| intern(host, NODE_LIST, sink))
