@@ -48,6 +48,7 @@ mod demo;
 mod error;
 mod findings;
 mod fit;
+mod flaw;
 mod knob;
 #[cfg(feature = "sql")]
 mod query;

@@ -3,6 +3,8 @@
 use super::trust::Trust;
 use crate::config::Given;
 use crate::fit::Fit;
+use crate::flaw::{Flaw, FlawKind};
+use crate::flaw::{Spoil, Spoils};
 use crate::knob::shared;
 use crate::record::Span;
 use crate::replay::Figures;
@@ -13,13 +15,13 @@ use crate::timeline::{Evidence, Phase};
 const SHORTEST_HISTORY: Span = Span::secs(20 * 3600);
 /// With fewer, a handful of tasks decides the advice.
 pub(super) const FEWEST_TASKS: usize = 100;
-/// Beyond these shares of unknown hours, or of runs on workers that logged nothing, what is missing
-/// could outweigh a saving.
-const MOST_UNKNOWN_PERCENT: f64 = 10.0;
-const MOST_UNLOGGED_RUNS: f64 = 0.1;
 
 /// The first reason why the history cannot support advice.
-pub(super) fn first(fit: &Fit, given: &Given<'_>, trust: &Trust) -> Option<String> {
+pub(super) fn first(fit: &Fit, given: &Given<'_>, trust: &Trust) -> Option<Flaw> {
+    use FlawKind::*;
+    if let Some(flaw) = &fit.flaw {
+        return Some(flaw.clone());
+    }
     let shortest = given
         .get(|stated| stated.min_history)
         .unwrap_or(SHORTEST_HISTORY);
@@ -43,72 +45,77 @@ pub(super) fn first(fit: &Fit, given: &Given<'_>, trust: &Trust) -> Option<Strin
         .map(|(_, flag)| flag)
         .collect();
 
-    Some(if let Some(doubt) = &fit.doubt {
-        doubt.clone()
-    } else if fit.basis.evidence == Some(Evidence::SampledRuns) {
-        "A task group is only a sample of the pool's work. Export the pool's worker logs, or all \
-         its runs."
-            .into()
+    let (kind, message) = if fit.basis.evidence == Some(Evidence::SampledRuns) {
+        let why = "A task group is only a sample of the pool's work. Export the pool's worker logs, \
+                   or all its runs.";
+        (MissingJobs, why.into())
     } else if fit.basis.hardware.is_none() {
-        "Nothing shows whether these machines are rented by the hour or are your own. Give \
-         --hardware=false or --hardware."
-            .into()
+        let why = "Nothing shows whether these machines are rented by the hour or are your own. \
+                   Give --hardware=false or --hardware.";
+        (MissingFact, why.into())
     } else if tasks < FEWEST_TASKS || length < shortest {
-        let [length, least] = [length, shortest].map(|span| match span < Span::HOUR {
-            true => format!("{} minutes", span.0 / Span::MINUTE.0),
-            false => format!("{} hours", crate::stats::round(span.as_hours(), 1)),
-        });
-        let or_lower = if tasks < FEWEST_TASKS {
-            ""
-        } else {
-            " To take it as typical anyway, lower --min-history."
-        };
-        format!(
-            "The history is too short: {tasks} tasks in {length}. Export at least {FEWEST_TASKS} \
-             tasks and {least}; a week is better.{or_lower}"
-        )
-    } else if fit.basis.unlogged_runs > MOST_UNLOGGED_RUNS {
+        (ShortHistory, too_short(tasks, length, shortest))
+    } else if fit.basis.unlogged_runs > Spoil::Advice.tolerance() {
         let share = 100.0 * fit.basis.unlogged_runs;
-        format!(
+        let why = format!(
             "The logs are only a sample: {share:.0}% of the pool's runs were on workers that \
              logged nothing. Export the logs of all its workers."
-        )
-    } else if unknown > MOST_UNKNOWN_PERCENT && (fit.is_logged() || flags.is_empty()) {
-        format!(
-            "{unknown:.0}% of the hours are unknown, as events are missing. Export every event \
-             type, for whole days."
-        )
+        );
+        (MissingEnds, why)
     } else if !flags.is_empty() {
-        format!(
-            "No boot or shutdown was seen. Export the worker logs, or give {}.",
-            flags.join(" and ")
-        )
+        let flags = flags.join(" and ");
+        let why = format!("No boot or shutdown was seen. Export the worker logs, or give {flags}.");
+        (MissingFact, why)
+    } else if unknown > 100.0 * Spoil::Advice.tolerance() {
+        let why = format!(
+            "{unknown:.0}% of the hours are unknown, as the runs do not fit the timeout that was \
+             given. Export every job, and the machines' logs."
+        );
+        (UnknownHours, why)
     } else if let Some(at) = fit.basis.changed_at {
-        format!(
+        let why = format!(
             "The settings changed at {at}. Advise on what followed with --since {at}, or judge \
              the change with the compare command."
-        )
+        );
+        (SettingsChanged, why)
     } else if given.get(|stated| stated.wait_p95).is_some() && fit.census.pending.is_none() {
-        "No record says when these tasks could have started, so their waits cannot be held to a \
-         target. Export the pool's runs with that time, or leave out --wait-p95."
-            .into()
+        let why = "No record says when these tasks could have started, so their waits cannot be held \
+                   to a target. Export the pool's runs with that time, or leave out --wait-p95.";
+        (MissingFact, why.into())
     } else {
-        trust.failure(fit)?
-    })
+        (ReplayMisses, trust.failure(fit)?)
+    };
+    Some(Flaw::new(kind, message).spoiling(Spoils::of([Spoil::Advice])))
+}
+
+fn too_short(tasks: usize, length: Span, shortest: Span) -> String {
+    let [length, least] = [length, shortest].map(|span| match span < Span::HOUR {
+        true => format!("{} minutes", span.0 / Span::MINUTE.0),
+        false => format!("{} hours", crate::stats::round(span.as_hours(), 1)),
+    });
+    let or_lower = match tasks < FEWEST_TASKS {
+        true => "",
+        false => " To take it as typical anyway, lower --min-history.",
+    };
+    format!(
+        "The history is too short: {tasks} tasks in {length}. Export at least {FEWEST_TASKS} tasks \
+         and {least}; a week is better.{or_lower}"
+    )
 }
 
 /// Why a target for the p95 wait cannot be held to this replay of today's settings, if it cannot.
-pub(super) fn of_p95(fit: &Fit, baseline: &Figures) -> Option<String> {
+pub(super) fn of_p95(fit: &Fit, baseline: &Figures) -> Option<Flaw> {
     /// It must miss by both this share and these seconds.
     const MOST_MISS: (f64, f64) = (0.3, 20.0);
     let (observed, replayed) = (fit.observed.as_ref()?.wait_p95_s?, baseline.wait_p95_s?);
     ((replayed - observed).abs() > MOST_MISS.1.max(MOST_MISS.0 * observed)).then(|| {
-        format!(
+        let why = format!(
             "The replay of today's settings gives a p95 wait of {replayed:.0} s where \
              {observed:.0} s was observed, so it cannot be held to a target. If the diagnose \
              command finds a fault, choose a time without it by --since or --until. Otherwise \
              use --max-extra-wait."
-        )
+        );
+        Flaw::new(FlawKind::ReplayMisses, why)
     })
 }
 

@@ -55,6 +55,7 @@ impl IdleTotal {
             figures
                 .phase_hours
                 .sum(|phase| phase.is_waiting() || phase == Phase::FinalReboot)
+                .on_record()
         };
         let extra = |phase: Phase| {
             round(

@@ -43,6 +43,7 @@ use crate::knob::{Change, Knob, Role, shared};
 use crate::record::{Software, Span, Window};
 use crate::replay::{Effect, Figures, Settings, Stops};
 
+use crate::flaw::Flaw;
 use crate::timeline::History;
 
 /// A floor is named as the lever if dropping it saves this many times what the advice does, and at
@@ -111,6 +112,9 @@ pub(crate) struct Advice {
     pub pool: String,
     pub verdict: Verdict,
     pub reason: String,
+    /// The one that withholds the advice, if any does.
+    #[serde(default)]
+    pub flaws: Vec<Flaw>,
     pub software: Software,
     pub current: Choice,
     pub recommended: Option<Choice>,
@@ -262,11 +266,14 @@ impl Advice {
         let mut search = Search::new(fit, goal);
         self.software = fit.software;
         self.current = Choice::of(&fit.model.current);
-        self.observed = fit.observed.clone();
+        (self.facts, self.notes) = (fit.facts.clone(), fit.notes.clone());
+        if let Some(flaw) = fit.flaw.clone().filter(|_| fit.has_flawed_work) {
+            return self.withhold(flaw);
+        }
+        self.observed = fit.published();
         self.baseline = Some(search.baseline.figures.clone());
         self.baseline_error_percent = fit.error_percent(&search.baseline.figures);
         self.check = search.trust.gauges.clone();
-        (self.facts, self.notes) = (fit.facts.clone(), fit.notes.clone());
         if fit.basis.hardware == Some(true) {
             self.verdict = Verdict::Keep;
             self.reason = "These are your own machines: idle time costs capacity, not money, so a \
@@ -286,9 +293,8 @@ impl Advice {
             goal.target
                 .and(doubts::of_p95(fit, &search.baseline.figures))
         };
-        if let Some(doubt) = doubts::first(fit, given, &search.trust).or_else(of_target) {
-            self.reason = doubt;
-            return;
+        if let Some(flaw) = doubts::first(fit, given, &search.trust).or_else(of_target) {
+            return self.withhold(flaw);
         }
         if search.space.varied.is_empty() && search.space.guarded.is_empty() {
             let keys = crate::knob::keys(fit.knobs().own().iter().copied());
@@ -331,6 +337,11 @@ impl Advice {
             .chain(lever)
             .chain(reuse)
             .reduce(|first, next| format!("{first} {next}"));
+    }
+
+    fn withhold(&mut self, flaw: Flaw) {
+        self.reason = flaw.explained();
+        self.flaws = vec![flaw.in_pools([&*self.pool])];
     }
 
     fn lever(&self, fit: &Fit) -> Option<String> {

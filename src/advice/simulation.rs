@@ -6,6 +6,7 @@ use super::Snippet;
 use super::rivals::Rivals;
 use super::trust::Trust;
 use crate::fit::{Facts, Fit, Gauge};
+use crate::flaw::Flaw;
 use crate::knob::{Change, Knob, Setting, keys, shared};
 use crate::record::Software;
 use crate::replay::{Breakdown, Effect, Figures, Leeway, Model, Settings, SettingsView, WhatIf};
@@ -29,7 +30,8 @@ pub(crate) struct Simulation {
     pub baseline_error_percent: Option<f64>,
     /// The baseline beside the history, figure by figure.
     pub check: Vec<Gauge>,
-    pub candidate: Figures,
+    /// Absent where the records are too flawed to be the pool's work.
+    pub candidate: Option<Figures>,
     /// Of the candidate, against the baseline.
     pub effect: Option<Effect>,
     /// Why there is no effect, though there is a history.
@@ -74,7 +76,7 @@ impl Simulation {
         let trust = baseline.as_ref().map(|baseline| Trust::of(fit, baseline));
         let failure = trust.as_ref().and_then(|trust| trust.failure(fit));
         let is_gross = trust.as_ref().is_some_and(Trust::is_gross);
-        let withheld = (fit.doubt.clone())
+        let withheld = (fit.flaw.as_ref().map(Flaw::explained))
             .or(failure.clone().filter(|_| is_gross))
             .or(fit.trap(settings).filter(|_| has_baseline));
         let effect = baseline
@@ -148,6 +150,8 @@ impl Simulation {
                 "Up to {stranded} tasks never started; their wait counts until the replay gave up."
             ));
         }
+        let is_sound = !fit.has_flawed_work;
+        let (baseline, trust) = (baseline.filter(|_| is_sound), trust.filter(|_| is_sound));
         Simulation {
             pool: pool.to_owned(),
             tasks: model.workload.tasks.len(),
@@ -158,7 +162,7 @@ impl Simulation {
                 .filter(|lines| !lines.text.is_empty() && *settings != model.current),
             current: model.current.view(fit.software),
             settings: settings.view(fit.software),
-            observed: fit.observed.clone(),
+            observed: fit.published(),
             baseline_error_percent: baseline
                 .as_ref()
                 .and_then(|baseline| fit.error_percent(&baseline.figures)),
@@ -166,8 +170,12 @@ impl Simulation {
             withheld,
             effect,
             baseline: baseline.map(|baseline| baseline.figures),
-            candidate: candidate.figures,
-            breakdown: Breakdown::of(world, settings),
+            candidate: is_sound.then_some(candidate.figures),
+            breakdown: if is_sound {
+                Breakdown::of(world, settings)
+            } else {
+                Breakdown::default()
+            },
             facts: fit.facts.clone(),
             notes,
         }

@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use super::results::duration;
 use super::{AdviceOption, PoolFigures, PoolFinding, SettingChange, Tradeoff};
+use crate::flaw::Flaw;
 use crate::render::{json, view};
 use crate::report::{self, PoolReport};
 use crate::{Error, Phase, Verdict};
@@ -80,8 +81,17 @@ impl<'a> Pool<'a> {
         &self.0.pool
     }
 
-    /// The logged hours that its instances spent in a phase; 0 if no record names an instance.
+    /// The logged hours that its instances spent in a phase; 0 if no record names an instance. It is
+    /// NaN if the figure is not known, and [`Pool::flaws`] then says why.
     pub fn hours(self, phase: Phase) -> f64 {
+        let waste = self.0.waste.as_ref();
+        waste.map_or(0.0, |waste| {
+            waste.hours.figure(phase).known().unwrap_or(f64::NAN)
+        })
+    }
+
+    /// The hours in a phase that the records do show, which the true figure is no less than.
+    pub fn hours_at_least(self, phase: Phase) -> f64 {
         self.0
             .waste
             .as_ref()
@@ -89,14 +99,26 @@ impl<'a> Pool<'a> {
     }
 
     /// Its lives with unlogged time, minimums and rounding added; 0 if no record names an instance.
-    /// Runs alone show only the time from each instance's first start to its last finish.
+    /// It is NaN if the figure is not known, as where only runs are on record.
     pub fn billed_hours(self) -> f64 {
+        let waste = self.0.waste.as_ref();
+        waste.map_or(0.0, |waste| waste.billed_hours.known().unwrap_or(f64::NAN))
+    }
+
+    /// The billed hours that the records do show, which the true figure is no less than.
+    pub fn billed_hours_at_least(self) -> f64 {
         self.0.billed_hours()
     }
 
-    /// What its billed hours cost; `None` without a price for all of them.
+    /// What its billed hours cost; `None` unless all of them are known, and have a price.
     pub fn cost(self) -> Option<f64> {
-        self.0.waste.as_ref()?.cost
+        self.0.waste.as_ref()?.cost.known()
+    }
+
+    /// Why some of its figures are not known, each with the next step; empty if all are known.
+    pub fn flaws(self) -> Vec<String> {
+        let flaws = self.0.waste.iter().flat_map(|waste| &waste.flaws);
+        flaws.map(Flaw::explained).collect()
     }
 
     /// Whether to change its settings.

@@ -85,7 +85,7 @@ impl Simulator {
         let settings = settings.map_err(|why| Error::Usage(refusal(why)))?;
         let (simulation, _) = Simulation::of(pool, fit, &settings, what_if)
             .map_err(|why| Error::Failed(refusal(why)))?;
-        Ok(Prediction::of(simulation, &self.warnings))
+        Prediction::of(simulation, &self.warnings)
     }
 }
 
@@ -107,7 +107,7 @@ pub struct Prediction {
 }
 
 impl Prediction {
-    fn of(simulation: Simulation, warnings: &[String]) -> Prediction {
+    fn of(simulation: Simulation, warnings: &[String]) -> Result<Prediction, Error> {
         let withheld = || {
             simulation.withheld.clone().unwrap_or_else(|| {
                 "No instance was seen, so there are no hours to compare with. Give the instance of \
@@ -116,12 +116,16 @@ impl Prediction {
             })
         };
         let assumed = view::replay::assumptions(&simulation.facts);
-        Prediction {
+        let figures = simulation
+            .candidate
+            .as_ref()
+            .ok_or_else(|| Error::Failed(withheld()))?;
+        Ok(Prediction {
             changes: SettingChange::all(&simulation.changes, simulation.software),
-            figures: PoolFigures::of_replay(&simulation.candidate),
+            figures: PoolFigures::of_replay(figures),
             baseline: simulation.baseline.as_ref().map(PoolFigures::of_replay),
             tradeoff: (simulation.effect.as_ref().map(Tradeoff::of)).ok_or_else(withheld),
             notes: [warnings, &simulation.notes, assumed.as_slice()].concat(),
-        }
+        })
     }
 }

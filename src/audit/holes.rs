@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use rayon::prelude::*;
 
 use super::some_of;
+use crate::flaw::{Flaw, FlawKind, Spoil, Spoils};
 use crate::record::{Event, EventKind, PoolId, Records, Run, Span, Time, Window, part};
 use crate::stats;
 
@@ -44,26 +45,34 @@ pub(crate) fn holes(records: &Records, window: Window) -> Vec<(Window, PoolId)> 
     holes_in(&exports(records), window)
 }
 
-pub(super) fn mark_holes(records: &mut Records, window: Window) -> Vec<String> {
+pub(super) fn flaws(records: &Records, window: Window) -> Vec<Flaw> {
     let exports = exports(records);
     let mut holes = holes_in(&exports, window);
-    let mut warnings = Vec::new();
+    let mut flaws = Vec::new();
     for &(pool, ref export) in &exports {
-        warnings.extend(export.logged_beside_more_runs(window).map(|logged| {
-            format!(
-                "the runs of {} reach beyond its workers' logs, so its hours are too low: export \
-                 the logs of the whole time, or give --since {} --until {}",
-                &records.names[pool],
+        let name = &records.names[pool];
+        // What that costs is weighed by the lives that lack their ends.
+        flaws.extend(export.logged_beside_more_runs(window).map(|logged| {
+            let message = format!(
+                "The runs of {name} reach beyond its workers' logs. Export the logs of the whole \
+                 time, or give --since {} --until {}.",
                 logged.since.floor(Span::SECOND),
                 logged.until.floor(Span::SECOND)
-            )
+            );
+            Flaw::new(FlawKind::MissingEnds, message)
+                .in_pools([name])
+                .spoiling(Spoils::NONE)
         }));
-        warnings.extend(export.unrecorded(window).map(|gap| {
-            format!(
-                "the runs of {} are missing from {} to {}, though its workers logged tasks: export \
-                 them for that time",
-                &records.names[pool], gap.since, gap.until
-            )
+        flaws.extend(export.unrecorded(window).into_iter().map(|gap| {
+            let message = format!(
+                "The runs of {name} are missing from {} to {}, though its workers logged tasks. \
+                 Export them for that time.",
+                gap.since, gap.until
+            );
+            let flaw = Flaw::new(FlawKind::MissingJobs, message)
+                .in_pools([name])
+                .during(gap);
+            flaw.spoiling(Spoils::of([Spoil::Waits]))
         }));
     }
     holes.sort_by_key(|(hole, _)| hole.since);
@@ -74,16 +83,20 @@ pub(super) fn mark_holes(records: &mut Records, window: Window) -> Vec<String> {
         let shown = Some(common)
             .filter(|common| common.meets(window))
             .unwrap_or(together[0].0);
-        warnings.push(format!(
-            "the export seems to have a hole from {} to {}, in {}. Hours in it are missing or \
-             unknown: export that time, or choose one side with --since or --until",
+        let message = format!(
+            "The export seems to have a hole from {} to {}, in {}. Export that time, or choose one \
+             side with --since or --until.",
             shown.since,
             shown.until,
             some_of(together.iter().map(|(_, pool)| pool.0), &records.names)
-        ));
+        );
+        flaws.extend(together.iter().map(|&(hole, pool)| {
+            Flaw::new(FlawKind::Hole, &message)
+                .in_pools([&records.names[pool]])
+                .during(hole)
+        }));
     }
-    records.holes = holes;
-    warnings
+    flaws
 }
 
 /// When there are rows, by the hour.
@@ -257,16 +270,20 @@ impl<'a> PoolExport<'a> {
         (unlogged >= FEWEST_UNMATCHED && is_much).then_some(logged)
     }
 
-    /// The first time in which workers logged tasks and no run was recorded.
-    fn unrecorded(&self, window: Window) -> Option<Window> {
+    /// The times in which workers logged tasks and no run was recorded.
+    fn unrecorded(&self, window: Window) -> Vec<Window> {
         let mut silences = self.recorded.silences().peekable();
-        silences.peek()?;
+        if silences.peek().is_none() {
+            return Vec::new();
+        }
         let starts = self
             .events
             .iter()
             .filter(|event| event.kind == EventKind::TaskStart);
         let starts = Activity::of(starts.map(|event| event.at));
-        silences.find(|silence| starts.rows_in(silence.clip(window)) >= FEWEST_UNMATCHED)
+        silences
+            .filter(|silence| starts.rows_in(silence.clip(window)) >= FEWEST_UNMATCHED)
+            .collect()
     }
 }
 

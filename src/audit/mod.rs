@@ -1,34 +1,42 @@
 //! Looks for what would make figures wrong though every line was read well: stray timestamps,
 //! clocks that disagree, and time that is missing from an export.
 //!
-//! Each draws a warning. Nothing here is stored, as the missing part may arrive later.
+//! Each is a flaw. Nothing here is stored, as the missing part may arrive later.
 
 mod holes;
+mod minutes;
+mod placing;
 mod skew;
 mod strays;
 
 pub(crate) use holes::holes;
+pub(crate) use placing::FormerPools;
 
+use crate::flaw::{Flaw, FlawKind};
 use crate::record::{Name, Names, Records, Window};
 
 /// How many ids a warning gives.
 const NAMED: usize = 3;
 
-/// Mends or marks what it finds in the records, and returns the warnings.
-pub(crate) fn audit(records: &mut Records, window: Window) -> Vec<String> {
-    let mut warnings = strays::drop_strays(records, window);
-    warnings.extend(skew::set_clocks_right(records, window));
-    warnings.extend(holes::mark_holes(records, window));
+/// Mends what it can in the records, and adds to their flaws.
+pub(crate) fn audit(records: &mut Records, window: Window) {
+    let mut flaws = strays::drop_strays(records, window);
+    flaws.extend(minutes::mend_or_flag(records));
+    flaws.extend(skew::set_clocks_right(records, window));
+    flaws.extend(holes::flaws(records, window));
+    // Readers refuse such names, but a store can hold them.
     let garbled = records
         .pools()
-        .find(|pool| pool.contains(char::REPLACEMENT_CHARACTER));
-    warnings.extend(garbled.map(|pool| {
-        format!(
-            "the pool name `{pool}` has bytes that are not UTF-8, so pools that differ only in \
-             those count as one: save the file as UTF-8"
-        )
+        .filter(|pool| pool.contains(char::REPLACEMENT_CHARACTER));
+    let garbled = Vec::from_iter(garbled);
+    let message = "A pool's name has bytes that are not UTF-8, so it may be several pools. Save the \
+                   file as UTF-8, and ingest it into a new store.";
+    flaws.extend(garbled.first().map(|&first| {
+        Flaw::new(FlawKind::SharedNames, message)
+            .such_as(first)
+            .in_pools(garbled.iter().copied())
     }));
-    warnings
+    records.flaws.append(&mut flaws);
 }
 
 /// The first few of some names, for a sentence.

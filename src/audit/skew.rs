@@ -3,6 +3,7 @@
 use rayon::prelude::*;
 
 use super::some_of;
+use crate::flaw::{Flaw, FlawKind};
 use crate::record::{Event, EventKind, Records, Run, Span, Window, part};
 use crate::stats;
 
@@ -12,7 +13,7 @@ const AGREEING: Span = Span::secs(15);
 const RUNS_COMPARED: usize = 3;
 
 /// Moves each life whose clock is off onto the clock of the run records.
-pub(super) fn set_clocks_right(records: &mut Records, window: Window) -> Option<String> {
+pub(super) fn set_clocks_right(records: &mut Records, window: Window) -> Option<Flaw> {
     records.runs.first()?;
     let runs = &records.runs;
     let is_one_life = |a: &Event, b: &Event| {
@@ -37,20 +38,18 @@ pub(super) fn set_clocks_right(records: &mut Records, window: Window) -> Option<
     records.order();
 
     moved.retain(|&(.., is_in_window)| is_in_window);
-    records
-        .skewed
-        .extend(moved.iter().map(|(event, ..)| event.pool));
+
     let worst = moved.iter().map(|(_, offset, _)| offset.abs()).max()?;
-    Some(format!(
-        "the clocks of {} differ from the run records by up to {:.0} s. Their events were moved to \
-         agree, which cannot be done for a machine that ran nothing: keep the clocks in time, or \
-         check --timezone",
-        some_of(
-            moved.iter().map(|(event, ..)| event.worker.0),
-            &records.names
-        ),
+    let message = format!(
+        "Some machines' clocks differ from the run records by up to {:.0} s. Their events were moved \
+         to agree, which cannot be done for a machine that ran nothing. Keep the clocks in time, \
+         or check --timezone.",
         worst.as_secs()
-    ))
+    );
+    let events = || moved.iter().map(|(event, ..)| event);
+    let workers = some_of(events().map(|event| event.worker.0), &records.names);
+    let flaw = Flaw::new(FlawKind::SkewedClocks, message).such_as(workers);
+    Some(flaw.in_pools(events().map(|event| &records.names[event.pool])))
 }
 
 /// By how much a life's clock is ahead. A slow start or a late report moves one end of a run, and

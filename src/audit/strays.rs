@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use rayon::prelude::*;
 
 use super::some_of;
+use crate::flaw::{Flaw, FlawKind, Spoils};
 use crate::record::{Event, EventKind, Records, Run, Span, Time, Window};
 
 /// A few events this far from all others are strays. An orphan can outlast the rest by less.
@@ -18,14 +19,14 @@ const FEWEST_ROWS: usize = 10;
 /// No worker logs this long after its shutdown, or before its boot, in the same life.
 const OUT_OF_TURN: Span = Span(6 * Span::HOUR.0);
 
-pub(super) fn drop_strays(records: &mut Records, window: Window) -> Vec<String> {
+pub(super) fn drop_strays(records: &mut Records, window: Window) -> Vec<Flaw> {
     [drop_events(records, window), drop_runs(records, window)]
         .into_iter()
         .flatten()
         .collect()
 }
 
-fn drop_events(records: &mut Records, window: Window) -> Option<String> {
+fn drop_events(records: &mut Records, window: Window) -> Option<Flaw> {
     let logged = records.events.iter().filter(|one| one.kind.shapes_life());
     let remote = remote_periods(logged.map(|event| event.at), EVENTS_APART, window);
     let out_of_turn: Vec<Event> = records
@@ -42,19 +43,20 @@ fn drop_events(records: &mut Records, window: Window) -> Option<String> {
             || event.kind.shapes_life() && remote.iter().any(|period| period.contains(event.at))
     };
     let strays: Vec<Event> = records.events.extract_if(.., is_stray).collect();
-    Some(format!(
-        "left out {} of {} with a stray timestamp, such as {}: check the clock of that machine",
-        if strays.len() == 1 {
-            "an event".into()
-        } else {
-            format!("{} events", strays.len())
-        },
-        some_of(strays.iter().map(|event| event.worker.0), &records.names),
-        strays.first()?.at
-    ))
+    let message = format!(
+        "Events with a stray timestamp, such as {}, were left out ({}). Check the clock of their \
+         machine.",
+        strays.first()?.at,
+        strays.len()
+    );
+    let workers = some_of(strays.iter().map(|event| event.worker.0), &records.names);
+    let flaw = Flaw::new(FlawKind::StrayTimes, message)
+        .such_as(workers)
+        .of_records(strays.len());
+    Some(flaw.in_pools(strays.iter().map(|event| &records.names[event.pool])))
 }
 
-fn drop_runs(records: &mut Records, window: Window) -> Option<String> {
+fn drop_runs(records: &mut Records, window: Window) -> Option<Flaw> {
     let times = |run: &Run| {
         [run.scheduled, run.started, run.resolved]
             .into_iter()
@@ -65,12 +67,18 @@ fn drop_runs(records: &mut Records, window: Window) -> Option<String> {
     let stray_time = |run: &Run| times(run).find(|&at| remote.iter().any(|far| far.contains(at)));
     let is_stray = |run: &mut Run| stray_time(run).is_some();
     let strays: Vec<Run> = records.runs.extract_if(.., is_stray).collect();
-    Some(format!(
-        "left out the runs of {}, for a stray timestamp such as {}: check the clock that \
-         recorded them",
-        some_of(strays.iter().map(|run| run.task.0), &records.names),
-        stray_time(strays.first()?)?
-    ))
+    let message = format!(
+        "Runs with a stray timestamp, such as {}, were left out ({}). Check the clock that recorded \
+         them.",
+        stray_time(strays.first()?)?,
+        strays.len()
+    );
+    let tasks = some_of(strays.iter().map(|run| run.task.0), &records.names);
+    let flaw = Flaw::new(FlawKind::StrayTimes, message)
+        .such_as(tasks)
+        .spoiling(Spoils::OF_TASKS);
+    let flaw = flaw.in_pools(strays.iter().map(|run| &records.names[run.pool]));
+    Some(flaw.of_records(strays.len()))
 }
 
 /// The periods that hold next to none of the times, and lie `apart` from the others. There are none

@@ -1,17 +1,17 @@
 //! The limits that make a nightly job fail.
 
-use super::output;
 use super::selection::percentage;
+use crate::flaw::{Figure, Flaw, Spoil};
 use crate::record::Span;
 use crate::render::words::seconds;
 use crate::waste::PoolWaste;
 
 #[derive(clap::Args, Default)]
 pub(super) struct Gate {
-    /// Exit with 3 if any pool's overhead is above this share, such as 25%
+    /// Exit with 3 if any pool's overhead is above this share, such as 25%, or is not known
     #[arg(long, value_name = "PERCENT", value_parser = percentage, display_order = 51)]
     fail_over: Option<f64>,
-    /// Exit with 3 if any pool's p95 wait is above this, such as 10m
+    /// Exit with 3 if any pool's p95 wait is above this, such as 10m, or is not known
     #[arg(long, value_name = "DURATION", display_order = 51)]
     fail_wait_p95: Option<Span>,
 }
@@ -24,37 +24,43 @@ impl Gate {
     }
 }
 
+// A figure that is not known trips its gate, which would otherwise pass for ever in silence.
+
 fn too_wasteful(pools: &[&PoolWaste], most: f64) -> Vec<String> {
-    let over = pools.iter().filter(|pool| pool.overhead_percent > most);
     let complaint = |pool: &&PoolWaste| {
-        let (name, share) = (&pool.pool, pool.overhead_percent);
-        format!("--fail-over {most}%: {name} has {share}% overhead")
+        let name = &pool.pool;
+        let fault = match pool.overhead_percent {
+            Figure::Known(share) if share <= most => return None,
+            Figure::Known(share) => format!("{name} has {share}% overhead"),
+            Figure::AtLeast(share) if share > most => {
+                format!("{name} has at least {share}% overhead")
+            }
+            _ => {
+                let flaw = pool.flaw_of(Spoil::Overhead).or(pool.flaws.first());
+                let why = flaw.map(Flaw::explained).unwrap_or_default();
+                format!("the overhead of {name} is not known. {why}")
+            }
+        };
+        Some(format!("--fail-over {most}%: {fault}"))
     };
-    over.map(complaint).collect()
+    pools.iter().filter_map(complaint).collect()
 }
 
 fn too_slow(pools: &[&PoolWaste], most: Span) -> Vec<String> {
-    let gate = format!("--fail-wait-p95 {}s", most.as_secs());
-    let unknown = |pool: &&&PoolWaste| pool.wait.is_none() && pool.tasks > 0;
-    let unjudged = pools.iter().filter(unknown).map(|pool| {
-        format!(
-            "{gate}: the waits of {} are not on record: add its runs, with the time at which each \
-             could have started",
-            pool.pool
-        )
-    });
-    // A gate that can judge nothing must not pass for ever in silence.
-    if pools.iter().all(|pool| pool.wait.is_none()) {
-        return unjudged.collect();
-    }
-    unjudged.for_each(|warning| output::warning(&warning));
     let complaint = |pool: &&PoolWaste| {
-        let p95 = Some(pool.wait?.p95_s).filter(|&p95| p95 > most.as_secs())?;
-        Some(format!(
-            "{gate}: {} has a p95 wait of {}",
-            pool.pool,
-            seconds(p95)
-        ))
+        let name = &pool.pool;
+        let fault = match (pool.wait, pool.flaw_of(Spoil::Waits)) {
+            (Some(wait), _) if wait.p95_s > most.as_secs() => {
+                format!("{name} has a p95 wait of {}", seconds(wait.p95_s))
+            }
+            _ if !pool.lacks_waits() => return None,
+            (_, Some(flaw)) => format!("the waits of {name} are not known. {}", flaw.explained()),
+            (_, None) => format!(
+                "the waits of {name} are not on record: add its runs, with the time at which each \
+                 could have started"
+            ),
+        };
+        Some(format!("--fail-wait-p95 {}s: {fault}", most.as_secs()))
     };
     pools.iter().filter_map(complaint).collect()
 }

@@ -143,6 +143,14 @@ impl Diagnosis {
                 )),
             };
         };
+        // Missing work looks like idle machines, which is what most findings are made of.
+        if fit.has_flawed_work {
+            let needs = unchecked(CHECKS.iter().collect(), "an export without its flaws");
+            return Diagnosis {
+                findings: Vec::new(),
+                unchecked: Vec::from_iter(needs),
+            };
+        }
         let account = Account::of(history, Billing::default());
         let leaks = account
             .map(|account| account.leaks(ledger.covered))
@@ -156,7 +164,7 @@ impl Diagnosis {
             .iter()
             .partition(|check| check.needs_logs && lives.is_empty());
         let has_queue =
-            fit.census.pending.is_some() && fit.basis.evidence.is_some() && !history.is_skewed;
+            fit.census.pending.is_some() && fit.basis.evidence.is_some() && !history.is_skewed();
         let (unqueued, possible): (Vec<&Check>, Vec<&Check>) = rest
             .into_iter()
             .partition(|check| check.needs_queue && !has_queue);
@@ -171,10 +179,10 @@ impl Diagnosis {
             lives,
             window,
         };
-        if !history.is_skewed {
+        if !history.is_skewed() {
             scene.deaf = never_claims::machines(&scene);
         }
-        let queue = match history.is_skewed {
+        let queue = match history.is_skewed() {
             true => "clocks that agree",
             false => "run records with scheduled times and workers",
         };

@@ -2,6 +2,7 @@
 
 use super::Found;
 use crate::config::Claim;
+use crate::flaw::Flaw;
 use crate::knob::{Knob, Setting};
 use crate::record::Span;
 use crate::replay::{Delay, Stopper};
@@ -41,8 +42,8 @@ pub(crate) struct Clues {
     pub moot: Vec<&'static str>,
     /// What a reader should know before trusting the replay.
     pub notes: Vec<String>,
-    /// Why today's settings cannot be replayed faithfully, and what to export or give.
-    pub doubt: Option<String>,
+    /// Why today's settings cannot be replayed faithfully.
+    pub flaw: Option<Flaw>,
 }
 
 impl Clues {

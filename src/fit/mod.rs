@@ -42,6 +42,7 @@ pub(crate) use turning_point::change_of_settings;
 pub(crate) use work::PastTask;
 
 use crate::config::{Billing, Given, Placement};
+use crate::flaw::{Flaw, FlawKind, Spoil};
 use crate::knob::{Knob, Knobs, Role, Setting, shared};
 use crate::record::{Software, Span, Time, Window};
 use crate::replay::{Delay, Figures, Model, Settings, Size, Traits, Trial, Workload};
@@ -74,8 +75,12 @@ pub(crate) struct Fit {
     pub overstays: Vec<Overstay>,
     /// What a reader should know before trusting the replay.
     pub notes: Vec<String>,
-    /// Why today's settings cannot be replayed faithfully, and what to export or give.
-    pub doubt: Option<String>,
+    /// Why today's settings cannot be replayed faithfully. Nothing may rest on the replay then.
+    pub flaw: Option<Flaw>,
+    /// That flaw is in the records, so even the work that is replayed is not the pool's.
+    pub has_flawed_work: bool,
+    /// The waits on record may not be typical.
+    pub has_flawed_waits: bool,
 }
 
 /// What the model rests on.
@@ -330,6 +335,11 @@ impl Fit {
             && observed
                 .as_ref()
                 .is_some_and(|seen| seen.wait_mean_s.is_some());
+        let spoilage = sample.spoilage();
+        let of_records = spoilage.bars_replay();
+        let unmodelled = given.get(|stated| stated.unmodelled.clone());
+        let unmodelled = unmodelled.map(|why| Flaw::new(FlawKind::Unmodelled, why));
+        let of_model = unmodelled.or(clues.flaw).filter(|_| !is_own);
         let mut fit = Fit {
             observation: Observation::of(sample, &model, knows_waits),
             observed,
@@ -340,11 +350,15 @@ impl Fit {
                         .flatten(),
                 )
                 .collect(),
-            doubt: (given
-                .get(|stated| stated.unmodelled.clone())
-                .or_else(|| sample.doubt())
-                .or(clues.doubt))
-            .filter(|_| !is_own),
+            has_flawed_work: of_records
+                .as_ref()
+                .is_some_and(|flaw| flaw.kind != FlawKind::UnknownHours),
+            has_flawed_waits: spoilage.hides(Spoil::Waits),
+            flaw: match of_records {
+                // A fact that is missing is the likelier cause of hours that are unknown.
+                Some(flaw) if flaw.kind == FlawKind::UnknownHours => of_model.or(Some(flaw)),
+                of_records => of_records.or(of_model),
+            },
             software: given.software,
             placement: Placement {
                 site: clues.site,
@@ -378,6 +392,22 @@ impl Fit {
                 .map(|seen| seen.gauges(baseline, parts))
         };
         all_parts.filter_map(gauges).flatten().collect()
+    }
+
+    /// What was observed, as far as the records show it.
+    pub fn published(&self) -> Option<Figures> {
+        let observed = self.observed.clone().filter(|_| !self.has_flawed_work)?;
+        Some(match self.has_flawed_waits {
+            true => Figures {
+                wait_mean_s: None,
+                wait_median_s: None,
+                wait_p95_s: None,
+                wait_p99_s: None,
+                waited_for_launch_percent: None,
+                ..observed
+            },
+            false => observed,
+        })
     }
 
     pub fn is_logged(&self) -> bool {

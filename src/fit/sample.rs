@@ -4,7 +4,8 @@ use crate::config::Billing;
 use crate::record::{Span, Time, Window};
 use crate::replay::Figures;
 use crate::stats::{self, hours};
-use crate::timeline::{Evidence, History, Life, Phase, PhaseTotals};
+use crate::timeline::Spoilage;
+use crate::timeline::{Evidence, History, Life, PhaseTotals};
 use crate::waste::{self, Hours, Wait, Waits};
 
 pub(crate) struct Sample<'a> {
@@ -40,25 +41,11 @@ impl<'a> Sample<'a> {
         }
     }
 
-    /// Why the records do not fit together, if that shows in the window.
-    pub fn doubt(&self) -> Option<String> {
-        /// A few such lives are at the edges of any export.
-        const ONE_IN: usize = 10;
-        let in_doubt = self
-            .lives
-            .iter()
-            .filter(|life| {
-                life.lost_events
-                    || life.stints.is_empty() && !life.is_from_the_cloud
-                    || life.is_from_the_cloud && !life.began_with_boot
-            })
-            .count();
-        // A few machines that stay up can hold much of the time.
-        let rented = self.lives.iter().filter(|life| life.is_from_the_cloud);
-        let time = PhaseTotals::of(rented.copied(), self.window);
-        let is_much = in_doubt * ONE_IN > self.lives.len()
-            || time[Phase::Unknown] * ONE_IN as i64 > time.total();
-        self.history.doubt.clone().filter(|_| is_much)
+    pub fn spoilage(&self) -> Spoilage {
+        // A bare workload has no lives to give its window ends.
+        let period = self.history.period().filter(|_| self.evidence.is_none());
+        let window = period.map_or(self.window, |period| period.clip(self.window));
+        Spoilage::of(self.history, &self.lives, window)
     }
 
     pub fn is_logged(&self) -> bool {

@@ -5,6 +5,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::{PoolId, Records, Software, Span, Time, Window, bill, job};
+use crate::flaw::{Flaw, FlawKind, Spoils};
 
 impl Records {
     /// Returns what the user should hear of. `by_systems` makes the joins that only one system has.
@@ -21,10 +22,12 @@ impl Records {
         self.join_pools_that_share();
         self.infer_dependencies();
         if orphans > 0 {
-            notes.push(format!(
-                "{orphans} runs name no pool and were left out: add the `tasks` export that \
-                 covers them, or a pool column"
-            ));
+            let message = format!(
+                "{orphans} runs name no pool and were left out. Add the `tasks` export that covers \
+                 them, or a pool column."
+            );
+            self.flaws
+                .push(Flaw::new(FlawKind::UnplacedRuns, message).of_records(orphans));
         }
 
         // A window on a store parts some steps from jobs that began before it.
@@ -35,11 +38,11 @@ impl Records {
             ));
         }
         if self.contradictions > 0 {
-            notes.push(
-                "some records of one run disagree on its times, and the later times were taken: \
-                 does each run have an id of its own?"
-                    .into(),
-            );
+            let message = "Some records of one run disagree on its times, so they may be of \
+                           different runs. Give each run an id of its own.";
+            let flaw = Flaw::new(FlawKind::SharedNames, message).spoiling(Spoils::OF_TASKS);
+            self.flaws
+                .push(flaw.of_records(self.contradictions as usize));
         }
         notes
     }

@@ -4,10 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use rayon::prelude::*;
 
-use super::{
-    Bill, Estimate, Event, Job, Name, Names, Origin, PoolId, Run, Span, TaskInfo, Time, Usage,
-    Window,
-};
+use super::{Bill, Estimate, Event, Job, Name, Names, Origin, Run, Span, TaskInfo, Time, Usage};
+use crate::flaw::Flaw;
 use crate::stats::Random;
 
 /// A row of one of the tables in [`Records`].
@@ -52,10 +50,8 @@ macro_rules! tables {
             pub searched: usize,
             /// The pools that linking made of several, as those share machines, each with its members.
             pub joined: BTreeMap<String, BTreeSet<String>>,
-            /// Time that is missing from a pool's export, as the audit found.
-            pub holes: Vec<(Window, PoolId)>,
-            /// The pools in which it found clocks that are off.
-            pub skewed: BTreeSet<PoolId>,
+            /// What is wrong with them, as readers, linking and the audit found.
+            pub flaws: Vec<Flaw>,
         }
 
         impl Records {
@@ -69,6 +65,7 @@ macro_rules! tables {
                 self.contradictions += part.contradictions;
                 self.horizon = self.horizon.max(part.horizon);
                 self.joined.extend(part.joined);
+                self.flaws.extend(part.flaws);
                 $(append(&mut self.$table, part.$table, renamed);)*
             }
 

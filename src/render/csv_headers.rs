@@ -29,6 +29,19 @@ fn under(parents: &str, names: &str) -> String {
     parents.split_whitespace().flat_map(of_parent).collect()
 }
 
+/// The lower bounds of figures that are not known.
+fn bounds(names: &str) -> String {
+    let bound = |name| format!("{name}_at_least ");
+    names.split_whitespace().map(bound).collect()
+}
+
+fn waste_bounds() -> String {
+    bounds("instances unused_instances tasks")
+        + &bounds(&under("hours", HOURS))
+        + &bounds("overhead_hours overhead_percent billed_hours cost overhead_cost")
+        + "hourly_price"
+}
+
 fn figures() -> String {
     [
         "hours billed_hours instances unused_instances reboots wait_mean_s wait_p95_s",
@@ -63,7 +76,7 @@ fn facts() -> String {
 }
 
 pub(crate) fn waste() -> String {
-    [first_waste(), later_waste()].join(" ")
+    [first_waste(), later_waste(), waste_bounds()].join(" ")
 }
 
 fn first_waste() -> String {
@@ -94,6 +107,9 @@ pub(crate) fn groups() -> String {
         &under("hours", HOURS),
         "tasks billed_hours cost",
         &under("wait", WAITS),
+        &bounds(&under("hours", HOURS)),
+        &bounds("tasks billed_hours cost overhead_hours"),
+        "overhead_hours",
     ]
     .join(" ")
 }
@@ -102,7 +118,7 @@ pub(crate) fn instances() -> String {
     [
         "pool worker_id region instance_type start end evidence ending tasks",
         &under("hours", HOURS),
-        "overhead_hours",
+        "overhead_hours overhead_hours_at_least",
     ]
     .join(" ")
 }
@@ -166,6 +182,7 @@ pub(crate) fn report() -> String {
         &under("advice", &first_advice()),
         &under("waste", &later_waste()),
         &under("advice", &later_advice()),
+        &under("waste", &waste_bounds()),
     ]
     .join(" ")
 }
@@ -220,6 +237,10 @@ pub(crate) fn comparison() -> String {
             "hours wait_s",
         ),
         &under("before_observed after_observed", "pipeline_mean_s"),
+        &under(
+            "difference_before difference_after",
+            &bounds("billed_hours cost tasks"),
+        ),
     ]
     .join(" ")
 }

@@ -77,11 +77,12 @@ pub(crate) fn waste(pools: &[&PoolWaste]) -> String {
         )
     };
     let phases = pools.iter().flat_map(|pool| {
-        Phase::ALL.map(|phase| {
-            (
+        Phase::ALL.into_iter().filter_map(|phase| {
+            let seconds = (pool.hours.figure(phase).known()? * 3600.0).round();
+            Some((
                 vec![("pool", &*pool.pool), ("phase", phase.name())],
-                (pool.hours[phase] * 3600.0).round(),
-            )
+                seconds,
+            ))
         })
     });
     let waits = pools.iter().flat_map(|pool| {
@@ -104,26 +105,26 @@ pub(crate) fn waste(pools: &[&PoolWaste]) -> String {
         each(
             "billed_seconds",
             "Billed instance time in the window.",
-            |pool| Some((pool.billed_hours * 3600.0).round()),
+            |pool| Some((pool.billed_hours.known()? * 3600.0).round()),
         ),
         each(
             "overhead_ratio",
             "The share of instance time that is overhead.",
-            |pool| Some(pool.overhead_percent / 100.0),
+            |pool| Some(pool.overhead_percent.known()? / 100.0),
         ),
         each(
             "cost",
             "The billed time at the configured prices.",
-            |pool| pool.cost,
+            |pool| pool.cost.known(),
         ),
         each("instances", "Instances alive in the window.", |pool| {
-            Some(pool.instances as f64)
+            Some(pool.instances.known()? as f64)
         }),
         each("unused_instances", "Instances that ran nothing.", |pool| {
-            Some(pool.unused_instances as f64)
+            Some(pool.unused_instances.known()? as f64)
         }),
         each("tasks", "Runs that started in the window.", |pool| {
-            Some(pool.tasks as f64)
+            Some(pool.tasks.known()? as f64)
         }),
         gauge(
             "wait_seconds",
@@ -134,6 +135,11 @@ pub(crate) fn waste(pools: &[&PoolWaste]) -> String {
             "waited_for_launch_ratio",
             "The share of those runs that waited for their instance to start.",
             |pool| Some(pool.wait?.waited_for_launch_percent? / 100.0),
+        ),
+        each(
+            "flaws",
+            "Flaws in the pool's records that leave a figure unknown. Such a figure has no sample.",
+            |pool| Some(pool.flaws.len() as f64),
         ),
         each(
             DATA_END,

@@ -1,6 +1,7 @@
 //! Figures as people read them: with units, and no more digits than they can bear.
 
 use crate::advice::{Choice, Point};
+use crate::flaw::Figure;
 use crate::knob::Change;
 use crate::record::{Software, Time, Window};
 use crate::stats::round;
@@ -25,6 +26,37 @@ pub(crate) fn number(value: f64, decimals: usize) -> String {
     } else {
         text
     }
+}
+
+pub(crate) const UNKNOWN: &str = "unknown";
+
+/// As `3 h`, `at least 3 h` or `unknown`. A bound of nothing says nothing.
+pub(crate) fn figure<T: Copy>(figure: Figure<T>, spelled: impl Fn(T) -> String) -> String {
+    match figure {
+        Figure::Known(value) => spelled(value),
+        Figure::AtLeast(value) if !is_zero(&spelled(value)) => {
+            format!("at least {}", spelled(value))
+        }
+        _ => UNKNOWN.into(),
+    }
+}
+
+/// As `3 tasks`, `at least 3 tasks` or `an unknown number of tasks`.
+pub(crate) fn counted_figure(number: Figure<usize>, noun: &str) -> String {
+    match figure(number, |value| counted(value, noun)) {
+        text if text == UNKNOWN => format!("an unknown number of {noun}s"),
+        text => text,
+    }
+}
+
+/// A part's share of a whole, which has no bound unless the whole is known.
+pub(crate) fn share_of_figure(part: Figure<f64>, whole: Figure<f64>) -> String {
+    let of_whole = |whole| figure(part, |part| share(part, whole));
+    whole.known().map_or(UNKNOWN.into(), of_whole)
+}
+
+fn is_zero(figure: &str) -> bool {
+    !figure.contains(|digit| matches!(digit, '1'..='9'))
 }
 
 pub(crate) fn count(value: impl TryInto<i64>) -> String {
@@ -93,8 +125,7 @@ pub(crate) fn seconds(value: f64) -> String {
 
 /// A figure with its sign, even when that is a plus.
 pub(crate) fn signed(figure: String) -> String {
-    let is_zero = !figure.contains(|digit| matches!(digit, '1'..='9'));
-    if figure.starts_with('-') || is_zero {
+    if figure.starts_with('-') || is_zero(&figure) {
         figure
     } else {
         format!("+{figure}")

@@ -154,7 +154,7 @@ impl Figures {
                 Phase::Task | Phase::Reboot | Phase::Idle | Phase::Unknown
             )
         };
-        self.phase_hours.sum(is_between) - self.first_idle_hours
+        self.phase_hours.sum(is_between).on_record() - self.first_idle_hours
     }
 }
 

@@ -26,8 +26,8 @@ pub(crate) struct PoolChange {
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub(crate) struct Standing {
     /// Per day, as the two windows may differ in length.
-    pub billed_hours_per_day: f64,
-    pub overhead_percent: f64,
+    pub billed_hours_per_day: Option<f64>,
+    pub overhead_percent: Option<f64>,
     pub current: Choice,
     pub verdict: Verdict,
     pub recommended: Option<Choice>,
@@ -59,18 +59,13 @@ impl FleetReport {
 
     fn standing(&self, name: &str) -> Option<Standing> {
         let pool = self.pool(name)?;
+        let (waste, period) = (pool.waste.as_ref(), self.period.unwrap_or(self.window));
+        let per_day = |hours| round(ratio(24.0 * hours, period.length().as_hours()), 4);
         Some(Standing {
-            billed_hours_per_day: round(
-                ratio(
-                    24.0 * pool.billed_hours(),
-                    self.period.unwrap_or(self.window).length().as_hours(),
-                ),
-                4,
-            ),
-            overhead_percent: pool
-                .waste
-                .as_ref()
-                .map_or(0.0, |waste| waste.overhead_percent),
+            billed_hours_per_day: waste
+                .and_then(|waste| waste.billed_hours.known())
+                .map(per_day),
+            overhead_percent: waste.and_then(|waste| waste.overhead_percent.known()),
             current: pool.advice.current,
             verdict: pool.advice.verdict,
             recommended: pool.advice.recommended,

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
+use crate::flaw::{Flaw, FlawKind};
 use crate::source::{FileRead, Problem, Status};
 
 /// How many problems of each sort are named. The rest are counted.
@@ -29,6 +30,9 @@ pub(crate) struct Inputs {
     pub failed: Vec<Problem>,
     pub warnings: Vec<Problem>,
     pub notes: Vec<String>,
+    /// One for each kind of flaw and file, up to a limit. The pools say which figures they hide.
+    #[serde(default)]
+    pub flaws: Vec<Flaw>,
 }
 
 impl Inputs {
@@ -71,6 +75,35 @@ impl Inputs {
         inputs.first_skipped.truncate(NAMED);
         inputs.warnings.truncate(4 * NAMED);
         inputs
+    }
+
+    /// Lists the flaws, and warns of those that no malformed line or failure already tells of.
+    pub fn add_flaws<'a>(&mut self, flaws: impl IntoIterator<Item = &'a Flaw>) {
+        let mut flaws = Flaw::summed(flaws, |flaw| (flaw.kind, &flaw.message, &flaw.file));
+        let is_told = |flaw: &Flaw| {
+            let named = self
+                .first_malformed
+                .iter()
+                .chain(&self.failed)
+                .chain(&self.first_skipped);
+            matches!(flaw.kind, FlawKind::UnreadableRows | FlawKind::UnreadFile)
+                && named
+                    .into_iter()
+                    .any(|problem| Some(&problem.file) == flaw.file.as_ref())
+        };
+        // Those of single files can be thousands, and must not crowd out the others.
+        let mut of_files = 0;
+        flaws.retain(|flaw| {
+            of_files += usize::from(flaw.file.is_some());
+            flaw.file.is_none() || of_files <= 4 * NAMED
+        });
+        let warnings: Vec<Problem> = flaws
+            .iter()
+            .filter(|flaw| !is_told(flaw))
+            .map(Problem::of_flaw)
+            .collect();
+        self.warnings.extend(warnings);
+        self.flaws.append(&mut flaws);
     }
 
     pub fn is_complete(&self) -> bool {

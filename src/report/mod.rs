@@ -88,8 +88,11 @@ pub(crate) struct BillingView {
 }
 
 impl PoolReport {
+    /// As far as they are on record.
     pub fn billed_hours(&self) -> f64 {
-        self.waste.as_ref().map_or(0.0, |waste| waste.billed_hours)
+        self.waste
+            .as_ref()
+            .map_or(0.0, |waste| waste.billed_hours.on_record())
     }
 }
 
@@ -165,7 +168,7 @@ impl FleetReport {
             currency: study.config.currency.clone(),
             period: Some(study.period()).filter(|period| period.meets(covered)),
             news: None,
-            totals: Totals::of(&pools, in_totals, wait),
+            totals: Totals::of(&pools, in_totals, wait, study.lacks_pools()),
             pools,
             other_pools: Vec::new(),
             by_day: Grouping::Day.groups(&histories, window),
@@ -176,7 +179,7 @@ impl FleetReport {
             changes: None,
             inputs: study.inputs.clone(),
         };
-        if study.scope.look_back == LookBack::Week && report.totals.instances > 0 {
+        if study.scope.look_back == LookBack::Week && report.totals.has_instances() {
             report.news = Some(News::of(study, &histories, &report, previous));
         }
         Ok(report)

@@ -1,7 +1,6 @@
 //! Which pools come first.
 
 use crate::advice::Advice;
-use crate::stats::ratio;
 use crate::waste::PoolWaste;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -61,9 +60,9 @@ impl Stake {
 impl PoolWaste {
     pub(crate) fn stake(&self) -> Stake {
         Stake {
-            billed_hours: self.billed_hours,
+            billed_hours: self.billed_hours.on_record(),
             saved_hours: 0.0,
-            hourly_price: self.cost.map(|cost| ratio(cost, self.billed_hours)),
+            hourly_price: self.hourly_price,
         }
     }
 }

@@ -15,11 +15,13 @@ use crate::findings::{self, Diagnosis};
 use crate::fit::{Fit, Sample};
 use crate::record::{EventKind, PoolId, Records, Span, Time, Window, part};
 
+use crate::audit::FormerPools;
+use crate::flaw::{Flaw, FlawKind, Spoil};
 use crate::resources::{Question, Resources};
 use crate::source::{self, Dialect, Input, Partial, Problem, Progress};
-use crate::stats::ratio;
 use crate::store::{LookBack, Store};
 use crate::systems;
+use crate::timeline::Spoilage;
 use crate::timeline::{self, History};
 use crate::waste::{Grouping, Ledger, PoolWaste, Tariff};
 
@@ -134,6 +136,7 @@ impl Study {
         reading
             .definitions
             .fall_back_on(std::mem::take(&mut config.definitions));
+        source::siblings::reconcile(&mut reading.files);
         let mut parts = vec![reading.records, sources.in_memory];
         for folder in &sources.stores {
             let (records, files) = Store::read(folder, scope.window, scope.look_back);
@@ -146,7 +149,11 @@ impl Study {
         } else {
             Records::settle(parts)
         };
+        let of_files = reading.files.iter().flat_map(|file| &file.flaws);
+        records.flaws.extend(of_files.map(|one| one.flaw.clone()));
+        let former_pools = FormerPools::of(&records);
         let mut notes = records.link(|records| systems::link(records, &mut reading.definitions));
+        former_pools.rename_in(&mut records);
         scope.add_joined(&records);
         if !config.sections.is_empty()
             && !records.pools().any(|pool| {
@@ -169,11 +176,16 @@ impl Study {
             notes,
             ..Inputs::of(reading.files, counts, records.repeats)
         };
-        let mut warnings = crate::audit::audit(&mut records, scope.window);
-        warnings.extend(dialect.unmet_renamings());
+        crate::audit::audit(&mut records, scope.window);
+        inputs.add_flaws(
+            records
+                .flaws
+                .iter()
+                .filter(|flaw| flaw.during.meets(scope.window)),
+        );
         inputs
             .warnings
-            .extend(warnings.into_iter().map(Problem::of_all));
+            .extend(dialect.unmet_renamings().map(Problem::of_all));
         config.definitions = reading.definitions;
         let mut study = Study {
             records,
@@ -189,7 +201,7 @@ impl Study {
             study.check_stated(stated, |pool| matches_pool(pattern, pool))?;
         }
         let partial = study.partial_exports();
-        study.inputs.warnings.extend(partial);
+        study.inputs.add_flaws(&partial);
         study.inputs.notes.extend(study.early_end());
         Ok(study)
     }
@@ -206,13 +218,34 @@ impl Study {
         ))
     }
 
+    /// Whether no row of some pool could be read, so that it is in no result.
+    pub fn lacks_pools(&self) -> bool {
+        let flaws = self.records.flaws.iter();
+        let mut flaws = flaws
+            .filter(|flaw| flaw.spoils.has(Spoil::Workload) && flaw.during.meets(self.scope.window))
+            .peekable();
+        let known: BTreeSet<&str> = flaws
+            .peek()
+            .iter()
+            .flat_map(|_| self.records.pools())
+            .collect();
+        let mut named = flaws.flat_map(|flaw| &flaw.pools).flatten();
+        named.any(|pool| self.scope.has_pool(pool) && !known.contains(&**pool))
+    }
+
     /// Where a controller logged the machines and another export has their jobs, the two can be
-    /// seen not to match.
-    fn partial_exports(&self) -> Vec<Problem> {
+    /// seen not to match. So can the waits and the jobs of machines that are always up.
+    fn partial_exports(&self) -> Vec<Flaw> {
         let Records { events, names, .. } = &self.records;
         let is_of_controller = |&pool: &PoolId| {
             let events = part(events, |event| event.pool, pool);
-            !events.is_empty()
+            let is_hardware = || {
+                self.config
+                    .given(&names[pool])
+                    .get(|stated| stated.hardware)
+                    == Some(true)
+            };
+            (!events.is_empty() || is_hardware())
                 && events
                     .iter()
                     .all(|event| event.kind != EventKind::TaskStart)
@@ -227,13 +260,24 @@ impl Study {
             return Vec::new();
         }
         let wanted = |pool: &str| pools.contains(pool) && self.scope.has_pool(pool);
-        let warning = |history: &History<'_>| {
-            let doubt = Sample::new(history, self.scope.window, |_| true).doubt()?;
-            Some(Problem::of_all(format!("{}: {doubt}", history.name)))
+        let mismatch = |history: &History<'_>| {
+            let flaws = Spoilage::in_window(history, self.scope.window).flaws();
+            let is_mismatch = |flaw: &Flaw| {
+                history
+                    .flaw
+                    .as_ref()
+                    .is_some_and(|own| own.message == flaw.message)
+                    || flaw.kind == FlawKind::MissingEnds && flaw.spoils.has(Spoil::Machines)
+            };
+            let flaw = flaws.into_iter().find(is_mismatch)?;
+            Some(Flaw {
+                message: format!("{}: {}", history.name, flaw.message),
+                ..flaw
+            })
         };
         timeline::build(&self.records, &self.config, wanted)
             .iter()
-            .filter_map(warning)
+            .filter_map(mismatch)
             .collect()
     }
 
@@ -267,14 +311,7 @@ impl Study {
 
     pub fn waste(&self, history: &History<'_>, ledger: &Ledger<'_>) -> Option<PoolWaste> {
         let waste = PoolWaste::of(history, &self.given(history), ledger, self.scope.window)?;
-        let has_hole = history
-            .holes
-            .iter()
-            .any(|hole| hole.meets(self.scope.window));
-        Some(match waste.cost {
-            Some(_) if !has_hole => waste.by_the_month(self.period(), self.recorded_days()),
-            _ => waste,
-        })
+        Some(waste.by_the_month(self.period(), self.recorded_days()))
     }
 
     pub fn waste_by(
@@ -367,7 +404,9 @@ impl Study {
         let earlier =
             previous.and_then(|report| report.pool(history.name)?.advice.counsel.as_ref());
         let mut advice = Advice::of(history, &self.given(history), fit, earlier);
-        advice.hourly_price = waste.and_then(|waste| Some(ratio(waste.cost?, waste.billed_hours)));
+        advice.hourly_price = waste.and_then(|waste| {
+            waste.price_of_replayed_hour(advice.baseline.as_ref().map(|today| today.billed_hours))
+        });
         if let Some(doubt) = self.config.definitions.doubt(history.name, advice.software) {
             match advice.verdict {
                 Verdict::NotEnoughEvidence => advice.reason = format!("{doubt} {}", advice.reason),

@@ -3,24 +3,31 @@
 use serde::{Deserialize, Serialize};
 
 use super::PoolReport;
-use crate::stats::{percent, round};
-use crate::timeline::Phase;
+use crate::flaw::{Figure, Spoil, keyed};
+use crate::stats::{percent, ratio, round};
 use crate::waste::{Hours, NeverLogged, PoolWaste, Waits};
 
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Totals {
-    pub instances: usize,
-    pub tasks: usize,
+    #[serde(flatten, with = "keyed::instances")]
+    pub instances: Figure<usize>,
+    #[serde(flatten, with = "keyed::tasks")]
+    pub tasks: Figure<usize>,
     pub hours: Hours,
-    pub billed_hours: f64,
-    pub overhead_hours: f64,
-    pub overhead_percent: f64,
+    #[serde(flatten, with = "keyed::billed_hours")]
+    pub billed_hours: Figure<f64>,
+    #[serde(flatten, with = "keyed::overhead_hours")]
+    pub overhead_hours: Figure<f64>,
+    #[serde(flatten, with = "keyed::overhead_percent")]
+    pub overhead_percent: Figure<f64>,
     /// What following all the advice would have saved.
     pub recoverable_hours: f64,
     pub recoverable_percent: f64,
     /// Money is totalled only if every pool has a price.
-    pub cost: Option<f64>,
-    pub overhead_cost: Option<f64>,
+    #[serde(flatten, with = "keyed::cost")]
+    pub cost: Figure<f64>,
+    #[serde(flatten, with = "keyed::overhead_cost")]
+    pub overhead_cost: Figure<f64>,
     pub recoverable_cost: Option<f64>,
     /// Where only some pools have one.
     pub priced: Option<Priced>,
@@ -30,37 +37,49 @@ pub(crate) struct Totals {
 /// The money of the pools that have a price.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Priced {
-    pub cost: f64,
-    pub overhead_cost: f64,
+    #[serde(flatten, with = "keyed::cost")]
+    pub cost: Figure<f64>,
+    #[serde(flatten, with = "keyed::overhead_cost")]
+    pub overhead_cost: Figure<f64>,
     pub recoverable_cost: f64,
     pub unpriced_pools: Vec<String>,
 }
 
 impl Totals {
+    /// `lacks_pools` says that no row of some pool could be read.
     pub(super) fn of(
         pools: &[PoolReport],
         never_logged: Option<&NeverLogged>,
         wait: Option<Waits>,
+        lacks_pools: bool,
     ) -> Totals {
-        let observed = || {
-            pools
-                .iter()
-                .filter_map(|pool| Some((pool, pool.waste.as_ref()?)))
+        let wastes = || pools.iter().flat_map(|pool| &pool.waste);
+
+        let sum = |figure: fn(&PoolWaste) -> Figure<f64>| {
+            let all = wastes()
+                .map(figure)
+                .chain(lacks_pools.then_some(Figure::Unknown));
+            all.sum::<Figure<f64>>().map(|sum| round(sum, 6))
         };
-        let money = |amount: &dyn Fn(&PoolReport, &PoolWaste) -> Option<f64>| {
-            let sum: Option<f64> = observed().map(|(pool, waste)| amount(pool, waste)).sum();
-            sum.filter(|_| observed().next().is_some())
-                .map(|sum| round(sum, 2))
+        let count = |figure: fn(&PoolWaste) -> Figure<usize>| {
+            wastes()
+                .map(figure)
+                .chain(lacks_pools.then_some(Figure::Unknown))
+                .sum()
         };
         let mut hours = Hours::default();
-        observed().for_each(|(_, waste)| hours.add(&waste.hours));
-        let of_pools: f64 = pools.iter().map(PoolReport::billed_hours).sum();
-        let billed_hours = round(
-            of_pools + never_logged.map_or(0.0, |silent| silent.uptime_hours),
-            4,
-        );
-        let cost = money(&|_, waste| waste.cost).map(|cost| {
-            let at_mean_price = cost * crate::stats::ratio(billed_hours - of_pools, of_pools);
+        wastes().for_each(|waste| hours.add(&waste.hours));
+        if lacks_pools {
+            hours.add(&Hours::UNKNOWN);
+        }
+        let of_pools = sum(|waste| waste.billed_hours);
+        let unlogged = never_logged.map_or(0.0, |silent| silent.uptime_hours);
+        let billed_hours = of_pools.map(|hours| round(hours + unlogged, 4));
+        let priced = Priced::of(pools);
+        let is_all_priced = |priced: &&Priced| priced.unpriced_pools.is_empty();
+        let all = priced.as_ref().filter(is_all_priced);
+        let cost = all.map_or(Figure::Unknown, |all| all.cost).map(|cost| {
+            let at_mean_price = cost * ratio(unlogged, of_pools.on_record());
             round(
                 cost + never_logged
                     .and_then(|silent| silent.cost)
@@ -68,60 +87,74 @@ impl Totals {
                 2,
             )
         });
-        let recoverable_hours = round(
-            observed()
-                .map(|(pool, _)| pool.advice.effect.saved_hours)
-                .sum(),
-            4,
-        );
-        // A saving is out of the replay's hours, which hold the boots and last waits that runs
-        // lack.
-        let unseen = |(pool, waste): (&PoolReport, &PoolWaste)| {
-            let replayed = pool.advice.baseline.as_ref()?.billed_hours;
-            let is_counted = waste.is_of_runs_alone() && pool.advice.effect.saved_hours > 0.0;
-            is_counted.then_some(replayed - waste.billed_hours)
-        };
-        let whole = billed_hours + observed().filter_map(unseen).sum::<f64>();
-        let overhead_hours = hours.sum(Phase::is_overhead);
+        let observed = || pools.iter().filter(|pool| pool.waste.is_some());
+        let saved = observed().map(|pool| pool.advice.effect.saved_hours);
+        let recoverable_hours = round(saved.sum(), 4);
+        let whole = unlogged + observed().map(PoolReport::hours_behind_saving).sum::<f64>();
+        let overhead_hours = sum(|waste| waste.overhead_hours);
+        let instances: Figure<usize> = count(|waste| waste.instances);
+        let overhead_share = |overhead| percent(overhead, hours.total.on_record());
+        let hides_waits = wastes()
+            .flat_map(|waste| &waste.flaws)
+            .any(|flaw| flaw.spoils.has(Spoil::Waits));
         Totals {
-            instances: observed().map(|(_, waste)| waste.instances).sum(),
-            tasks: observed().map(|(_, waste)| waste.tasks).sum(),
+            instances,
+            tasks: count(|waste| waste.tasks),
             billed_hours,
             overhead_hours,
-            overhead_percent: percent(overhead_hours, hours.total),
+            overhead_percent: match instances {
+                Figure::Known(_) => overhead_hours.map(overhead_share),
+                _ => Figure::Unknown,
+            },
             recoverable_hours,
             recoverable_percent: percent(recoverable_hours, whole),
-            cost,
-            overhead_cost: money(&|_, waste| waste.overhead_cost),
-            recoverable_cost: money(&|pool, _| pool.saved_cost),
-            priced: Priced::of(pools),
-            wait,
+            cost: cost.no_surer_than(billed_hours),
+            overhead_cost: all
+                .map_or(Figure::Unknown, |all| all.overhead_cost)
+                .no_surer_than(overhead_hours),
+            recoverable_cost: all.map(|all| all.recoverable_cost),
+            priced: priced.filter(|priced| !priced.unpriced_pools.is_empty()),
+            wait: wait.filter(|_| !hides_waits && !lacks_pools),
             hours,
         }
+    }
+
+    /// Whether any record names an instance.
+    pub fn has_instances(&self) -> bool {
+        self.instances != Figure::Known(0)
+    }
+}
+
+impl PoolReport {
+    /// A saving is out of the replay's hours, which hold the boots and last waits that runs lack.
+    fn hours_behind_saving(&self) -> f64 {
+        let replayed = self.advice.baseline.as_ref().filter(|_| {
+            self.advice.effect.saved_hours > 0.0
+                && self.waste.as_ref().is_some_and(PoolWaste::is_of_runs_alone)
+        });
+        replayed.map_or(self.billed_hours(), |today| today.billed_hours)
     }
 }
 
 impl Priced {
-    /// `None` if all of the pools have a price, or none.
+    /// `None` if no pool has a price.
     fn of(pools: &[PoolReport]) -> Option<Priced> {
         let observed = pools
             .iter()
             .filter_map(|pool| Some((pool, pool.waste.as_ref()?)));
         let (priced, unpriced): (Vec<_>, Vec<_>) =
-            observed.partition(|(_, waste)| waste.cost.is_some());
-        let sum = |amount: fn(&PoolReport, &PoolWaste) -> Option<f64>| {
-            round(
-                priced
-                    .iter()
-                    .filter_map(|(pool, waste)| amount(pool, waste))
-                    .sum(),
-                2,
-            )
+            observed.partition(|(_, waste)| waste.is_priced());
+        let sum = |amount: fn(&PoolWaste) -> Figure<f64>| {
+            let sum: Figure<f64> = priced.iter().map(|(_, waste)| amount(waste)).sum();
+            sum.map(|sum| round(sum, 2))
         };
-        (!priced.is_empty() && !unpriced.is_empty()).then(|| Priced {
-            cost: sum(|_, waste| waste.cost),
-            overhead_cost: sum(|_, waste| waste.overhead_cost),
-            recoverable_cost: sum(|pool, _| pool.saved_cost),
+        priced.first().map(|_| Priced {
+            cost: sum(|waste| waste.cost),
+            overhead_cost: sum(|waste| waste.overhead_cost),
+            recoverable_cost: round(
+                priced.iter().filter_map(|(pool, _)| pool.saved_cost).sum(),
+                2,
+            ),
             unpriced_pools: unpriced.iter().map(|(pool, _)| pool.pool.clone()).collect(),
         })
     }

@@ -2,9 +2,11 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::lost::Lost;
 use super::request::{Overcommit, Request};
 use super::stuck::{Stuck, StuckJob};
 use super::{GIB, Measured, Question};
+use crate::flaw::{Flaw, Spoil};
 use crate::record::{Names, Window};
 use crate::stats::{self, Histogram, percent, quantile, round};
 
@@ -29,7 +31,7 @@ pub(crate) struct Class {
     pub lifetime_hours: Option<Distribution>,
     pub peak_memory_gib: Option<Distribution>,
     pub mean_cores: Option<Distribution>,
-    /// Of all its jobs that ended, however they did. Absent only from reports of the first release.
+    /// Of all its jobs that ended, however they did.
     pub core_hours_held: Option<f64>,
     /// Each pair is over the jobs whose use is known, or over all if none is.
     pub core_hours_requested: f64,
@@ -46,6 +48,9 @@ pub(crate) struct Class {
     pub overcommit: Option<Overcommit>,
     pub stuck: Stuck,
     pub drift: Option<Drift>,
+    /// With any, its counts and hours are only those of the jobs that could be read.
+    #[serde(default)]
+    pub flaws: Vec<Flaw>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -210,8 +215,30 @@ impl Class {
             request,
             stuck,
             drift,
+            flaws: Vec::new(),
         };
         (class, stuck_now)
+    }
+
+    /// The jobs that are lost may be the very ones that need the most.
+    pub(super) fn judged(self, lost: &Lost<'_>) -> Class {
+        let flaws = lost.flaws(Spoil::Workload);
+        let Some(first) = flaws.first() else {
+            return self;
+        };
+        Class {
+            withheld: Some(format!("No request is given. {}", first.explained())),
+            lifetime_hours: None,
+            peak_memory_gib: None,
+            mean_cores: None,
+            core_hours_held: None,
+            two_peaks_gib: None,
+            request: None,
+            overcommit: None,
+            drift: None,
+            flaws,
+            ..self
+        }
     }
 }
 

@@ -5,6 +5,7 @@
 
 pub(crate) mod cgroups;
 mod class;
+mod lost;
 mod measured;
 mod request;
 mod stuck;
@@ -17,6 +18,7 @@ pub(crate) use measured::JobShape;
 use measured::Measured;
 pub(crate) use stuck::{StuckJob, StuckRule};
 
+use crate::flaw::{Figure, Flaw, Spoil, keyed};
 use crate::record::{Records, Span, Window};
 use crate::source::sizes;
 
@@ -100,20 +102,30 @@ pub(crate) struct Resources {
     pub classes: Vec<Class>,
     /// Still running where the data stops, and stuck.
     pub stuck_now: Vec<StuckJob>,
+    /// Why the totals are not known.
+    #[serde(default)]
+    pub flaws: Vec<Flaw>,
     pub notes: Vec<String>,
 }
 
 /// Over every job in the window. Hours are of those that ended.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct JobTotals {
-    pub jobs: usize,
-    pub ran: usize,
-    pub ended: usize,
-    pub succeeded: usize,
+    #[serde(flatten, with = "keyed::jobs")]
+    pub jobs: Figure<usize>,
+    #[serde(flatten, with = "keyed::ran")]
+    pub ran: Figure<usize>,
+    #[serde(flatten, with = "keyed::ended")]
+    pub ended: Figure<usize>,
+    #[serde(flatten, with = "keyed::succeeded")]
+    pub succeeded: Figure<usize>,
     pub samples: usize,
-    pub wall_hours: f64,
-    pub core_hours: f64,
-    pub cpu_hours: f64,
+    #[serde(flatten, with = "keyed::wall_hours")]
+    pub wall_hours: Figure<f64>,
+    #[serde(flatten, with = "keyed::core_hours")]
+    pub core_hours: Figure<f64>,
+    #[serde(flatten, with = "keyed::cpu_hours")]
+    pub cpu_hours: Figure<f64>,
     pub wait_median_s: Option<f64>,
     pub largest_peak_bytes: Option<i64>,
 }
@@ -145,7 +157,9 @@ impl Resources {
         };
         let latest_period = Window::new(turn, covered.until);
         let previous_period = Window::new(turn - latest_period.length(), turn);
-        let (totals, notes) = (JobTotals::of(chosen()), notes(chosen()));
+        chosen().next()?;
+        let lost = lost::Lost::among(records, chosen(), window);
+        let (totals, notes) = (JobTotals::of(chosen(), &lost), notes(chosen()));
 
         let class = |job: &Measured<'_>| job.class(question, &records.names);
         all.par_sort_by_cached_key(class);
@@ -153,21 +167,25 @@ impl Resources {
         let summarise = |jobs: &&[Measured<'_>]| {
             let current: Vec<_> = jobs.iter().filter(in_window).collect();
             current.first()?;
-            Some(Class::of(
+            let periods = [previous_period, latest_period];
+            let (class, stuck) = Class::of(
                 &class(&jobs[0]),
                 &current,
                 jobs,
-                [previous_period, latest_period],
+                periods,
                 question,
                 &records.names,
-            ))
+            );
+            let lost = lost::Lost::among(records, current.iter().copied(), window);
+            Some((class.judged(&lost), stuck))
         };
         let (mut classes, stuck): (Vec<Class>, Vec<Vec<StuckJob>>) =
             groups.par_iter().filter_map(summarise).unzip();
         classes.sort_by(|a, b| b.core_hours_requested.total_cmp(&a.core_hours_requested));
         let (by, percentile, stuck_now) =
             (question.by.clone(), question.percentile, stuck.concat());
-        (totals.jobs > 0).then_some(Resources {
+        Some(Resources {
+            flaws: lost.flaws(Spoil::Workload),
             by,
             percentile,
             window: covered,
@@ -182,26 +200,35 @@ impl Resources {
 }
 
 impl JobTotals {
-    fn of<'a>(jobs: impl Iterator<Item = &'a Measured<'a>> + Clone) -> JobTotals {
+    fn of<'a>(
+        jobs: impl Iterator<Item = &'a Measured<'a>> + Clone,
+        lost: &lost::Lost<'_>,
+    ) -> JobTotals {
         let ended = jobs
             .clone()
             .filter(|job| job.job.started.is_some() && job.job.ended.is_some());
-        let hours =
-            |each: fn(&Measured<'_>) -> f64| crate::stats::round(ended.clone().map(each).sum(), 4);
+        let hours = |each: fn(&Measured<'_>) -> f64| {
+            lost.figure(crate::stats::round(ended.clone().map(each).sum(), 4))
+        };
         let waits = jobs
             .clone()
             .filter_map(|job| Some(job.job.started? - job.job.scheduled?));
         JobTotals {
-            jobs: jobs.clone().count(),
-            ran: jobs.clone().filter(|job| job.job.started.is_some()).count(),
-            ended: ended.clone().count(),
-            succeeded: ended.clone().filter(|job| job.job.succeeded).count(),
+            jobs: lost.figure(jobs.clone().count()),
+            ran: lost.figure(jobs.clone().filter(|job| job.job.started.is_some()).count()),
+            ended: lost.figure(ended.clone().count()),
+            succeeded: lost.figure(ended.clone().filter(|job| job.job.succeeded).count()),
             samples: jobs.clone().map(|job| job.samples.len()).sum(),
             wall_hours: hours(|job| job.wall.as_hours()),
             core_hours: hours(|job| job.core_hours()),
             cpu_hours: hours(|job| job.cpu.unwrap_or_default().as_hours()),
-            wait_median_s: crate::stats::median(waits).map(Span::as_secs),
-            largest_peak_bytes: jobs.filter_map(|job| job.peak).max(),
+            wait_median_s: crate::stats::median(waits)
+                .map(Span::as_secs)
+                .filter(|_| !lost.hides(Spoil::Workload)),
+            largest_peak_bytes: jobs
+                .filter_map(|job| job.peak)
+                .max()
+                .filter(|_| !lost.hides(Spoil::Workload)),
         }
     }
 }

@@ -18,7 +18,7 @@ pub(super) fn read(stream: Stream<'_>, formats: &Formats, reader: &Reader<'_>) -
             sink.line += 1;
             sink.tally.lines += 1;
             json::read_value(&as_json(row.map_err(Stop::damaged)?), formats, sink)?;
-            sink.records.shed_repeats();
+            sink.shed_repeats();
         }
         if sink.line == 0 {
             sink.recognise("empty");

@@ -141,9 +141,15 @@ pub(super) fn each(
         *earliest = stops.min_by_key(|stop: &Stop| stop.line.unwrap_or(u64::MAX));
     };
     let work = |block: TextBlock, sink: &mut Sink<'_>| {
-        sink.line = block.first_line;
+        sink.begin_block(block.first_line);
+        if block.buffer[..block.length]
+            .last()
+            .is_some_and(|&last| last != b'\n')
+        {
+            reader.tally().is_unterminated = true;
+        }
         note(parse(&block.buffer[..block.length], sink));
-        sink.records.shed_repeats();
+        sink.shed_repeats();
         locked(&spare_buffers).push(block.buffer);
     };
     let helpers = if reader.spread && cut != Cut::InOrder {

@@ -14,6 +14,7 @@ use super::fault::{Fault, Stop, quoted};
 use super::format::Formats;
 use super::header::Header;
 use super::lines::as_written;
+use super::losses::{self, Loss};
 use super::open::Stream;
 use super::row::{Cell, Row};
 use super::sink::{Reader, Sink};
@@ -217,6 +218,7 @@ impl Layout {
 
     pub fn read(&self, stream: Stream<'_>, reader: &Reader<'_>) -> Result<(), Stop> {
         reader.tally().formats.insert(self.table.format);
+        reader.tally().supports = Some(self.table.supports);
         blocks::each(stream, Cut::OutsideQuotes, reader, |block, sink| {
             self.read_block(block, sink)
         })
@@ -384,6 +386,11 @@ impl Layout {
         }
         if self.has_decimal_commas {
             sink.check(self.refuse_grouping(record))?;
+        }
+        if record.len() < width && losses::is_complaint(cell(0)) {
+            let why = format!("an error stands among the rows: {}", quoted(cell(0)));
+            sink.reject(why, Loss::service_error(cell(0)));
+            return Ok(());
         }
         let ends_in_name =
             self.has_bare_cells && self.header.places.contains(&(Column::Program, width - 1));

@@ -5,11 +5,13 @@ use std::io::Read;
 use super::blocks::{self, Cut};
 use super::fault::Stop;
 use super::format::Formats;
+use super::losses::{self, Loss};
 use super::open::Progress;
 use super::open::{self, Peeked, Stream};
 use super::sink::Reader;
 use super::walk::Input;
 use super::{avro, delimited, json, json_documents, json_objects, log, parquet};
+use crate::flaw::Spoils;
 
 /// How much text is looked at.
 pub(super) const HEAD_BYTES: usize = 64 << 10;
@@ -96,6 +98,8 @@ pub(super) fn read(
         None => {}
     }
     if let Some(config) = config {
+        // No hour or wait rests on it.
+        reader.tally().supports = Some(Spoils::NONE);
         let text = config_text(whole)?;
         let definitions = (config.read)(&text)?;
         let mut tally = reader.tally();
@@ -106,6 +110,11 @@ pub(super) fn read(
     }
     if let Some(layout) = delimited::Layout::of(&text, formats, reader)? {
         return layout.read(whole, reader);
+    }
+    if losses::is_complaint(&text) {
+        let words = text.trim_start().lines().next().unwrap_or_default();
+        reader.with_sink(|sink| sink.note_stray(None, Loss::service_error(words)));
+        reader.tally().is_error_page = true;
     }
     read_log(whole, false, formats, reader)
 }

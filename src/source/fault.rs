@@ -4,6 +4,8 @@ use std::io;
 
 use serde::{Deserialize, Serialize};
 
+use crate::flaw::Flaw;
+
 /// Why something could not be read.
 #[derive(Debug)]
 pub(crate) enum Fault {
@@ -85,6 +87,18 @@ pub(crate) struct Problem {
 }
 
 impl Problem {
+    pub fn of_flaw(flaw: &Flaw) -> Problem {
+        let example = flaw
+            .example
+            .iter()
+            .map(|example| format!(" Seen: {example}."));
+        Problem {
+            file: flaw.file.clone().unwrap_or_default(),
+            line: flaw.line,
+            message: [flaw.explained()].into_iter().chain(example).collect(),
+        }
+    }
+
     /// One that lies in no single file.
     pub fn of_all(message: String) -> Problem {
         Problem {

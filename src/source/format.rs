@@ -185,8 +185,15 @@ impl Formats {
             return super::json::read_text(&row.text(Column::Message), self, sink);
         }
         sink.tally.rows += 1;
-        let outcome: Result<(), Fault> = (table.read)(row, sink);
-        sink.check(outcome)
+        sink.tally.supports = Some(table.supports);
+        match (table.read)(row, sink) {
+            Err(Fault::Line(why)) => {
+                let loss = row.loss(sink);
+                sink.reject(why, loss);
+                Ok(())
+            }
+            outcome => sink.check(outcome),
+        }
     }
 }
 

@@ -71,11 +71,15 @@ pub(super) fn read_lines(
     blocks::each(stream, Cut::AnyLine, reader, |block, sink| {
         sink.clock = clock;
         for line in String::from_utf8_lossy(block).lines().map(str::trim) {
-            if line.starts_with('{') {
+            if line.starts_with('{') || line.starts_with("[{") {
                 read_line(line, formats, sink)?;
             } else {
                 // docker-worker mixes plain lines with its JSON.
+                let understood = sink.understood;
                 read_text(line, formats, sink)?;
+                if sink.understood == understood && line.contains(char::is_alphanumeric) {
+                    sink.note_stray_text(line);
+                }
             }
             sink.line += 1;
         }
@@ -101,12 +105,12 @@ fn read_line(line: &str, formats: &Formats, sink: &mut Sink<'_>) -> Result<(), S
     for value in Deserializer::from_str(line).into_iter::<Value>() {
         match value {
             Ok(value) => {
-                sink.tally.pages.note(&value, 0);
+                sink.note_document(&value, 0);
                 read_value(&value, formats, sink)?;
             }
-            Err(error) => sink.check(Err(
-                format!("{}: {}", complaint(&error), quoted(line)).into()
-            ))?,
+            Err(error) => {
+                sink.reject_json(format!("{}: {}", complaint(&error), quoted(line)), line)
+            }
         }
     }
     Ok(())

@@ -131,13 +131,13 @@ impl Top<'_, '_> {
     fn take<E: de::Error>(&mut self, value: &Value, read_before: usize) -> Result<(), E> {
         self.held.take();
         self.sink.tally.lines += 1;
-        self.sink.tally.pages.note(value, read_before);
+        self.sink.note_document(value, read_before);
         self.read(value)
     }
 
     fn read<E: de::Error>(&mut self, value: &Value) -> Result<(), E> {
         self.stop = read_value(value, self.formats, self.sink).err();
-        self.sink.records.shed_repeats();
+        self.sink.shed_repeats();
         if self.stop.is_some() {
             Err(E::custom("stopped"))
         } else {

@@ -57,7 +57,7 @@ pub(super) fn read(
                 .read_to_end(&mut text);
             let used = scan.objects(&text, matches!(more, Ok(0)), sink)?;
             text.drain(..used);
-            sink.records.shed_repeats();
+            sink.shed_repeats();
             match more? {
                 0 if scan.depth > 0 => {
                     return Err(Stop::at(
@@ -95,9 +95,11 @@ impl Scan<'_> {
                     Err(error) if error.is_eof() && !is_last => break,
                     // Where each has a line of its own, a damaged one does not cost the rest.
                     Err(error) => match memmem::find(rest, b"\n{").filter(|_| self.depth == 0) {
-                        Some(next) => sink
-                            .check(Err(complaint(&error).to_owned().into()))
-                            .map(|()| next)?,
+                        Some(next) => {
+                            let text = String::from_utf8_lossy(&rest[..next]);
+                            sink.reject_json(complaint(&error).to_owned(), &text);
+                            next
+                        }
                         None if self.depth == 0 && !is_last && rest.len() < CHUNK_BYTES => break,
                         None => {
                             return Err(Stop::at(
@@ -121,7 +123,11 @@ impl Scan<'_> {
             Ok(None) | Err(_) => {
                 let mut values = Deserializer::from_slice(text).into_iter::<Value>();
                 match values.next().transpose() {
-                    Ok(value) => read_value(&value.unwrap_or_default(), self.formats, sink)?,
+                    Ok(value) => {
+                        let value = value.unwrap_or_default();
+                        sink.note_document(&value, 0);
+                        read_value(&value, self.formats, sink)?
+                    }
                     Err(error) => return Ok(Err(error)),
                 }
                 values.byte_offset().max(1)

@@ -76,7 +76,7 @@ pub(super) fn each_written(
 }
 
 fn read<F: LineFormat>(stream: Stream<'_>, reader: &Reader<'_>) -> Result<(), Stop> {
-    reader.tally().formats.insert(F::NAME);
+    reader.with_sink(|sink| sink.recognise_log(F::NAME));
     let format = Mutex::new(F::new());
     let state = || locked(&format);
     blocks::each(stream, Cut::InOrder, reader, |block, sink| {

@@ -66,6 +66,7 @@ pub(super) fn scan(block: &[u8], markers: &Markers, sink: &mut Sink<'_>) -> Resu
             sink.check(outcome)?;
         }
         if found {
+            sink.tally.has_markers = true;
             sink.recognise(marker.format);
         }
     }
@@ -89,6 +90,7 @@ pub(super) fn scan_message(
                 |whole| whole,
                 sink,
             );
+            sink.tally.has_markers = true;
             sink.recognise(marker.format);
             sink.check(outcome)?;
         }

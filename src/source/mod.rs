@@ -13,6 +13,7 @@ mod delimited;
 mod detect;
 mod dialect;
 pub(crate) mod fault;
+mod footprint;
 pub(crate) mod format;
 
 pub(crate) mod header;
@@ -21,15 +22,18 @@ mod json_documents;
 pub(crate) mod json_objects;
 pub(crate) mod lines;
 pub(crate) mod log;
+mod losses;
 mod open;
 pub(crate) mod pages;
 mod parquet;
 mod prmon;
 mod rest_rows;
 pub(crate) mod row;
+pub(crate) mod siblings;
 pub(crate) mod sink;
 pub(crate) mod sizes;
 pub(crate) mod tables;
+mod tally;
 mod walk;
 mod wrapper;
 
@@ -41,11 +45,12 @@ pub(crate) use clock::{Clock, DateOrder};
 pub(crate) use dialect::{Dialect, Renaming};
 pub(crate) use fault::{Fault, Problem};
 pub(crate) use format::Formats;
+pub(crate) use losses::{FileFlaw, Loss, LossSize};
 pub(crate) use open::Progress;
 use sink::Expansion;
-pub(crate) use sink::{FileRead, Status};
 use sink::{Reader, Shelf};
-pub(crate) use walk::{Flaw, Input, walk};
+pub(crate) use tally::{FileRead, Status};
+pub(crate) use walk::{Blemish, Input, walk};
 
 use crate::config::Definitions;
 use crate::record::Records;
@@ -104,12 +109,11 @@ pub(crate) fn read(
             input.bytes >= fair_share || input.path == Path::new("-"),
         );
         let outcome = detect::read(input, formats, &reader, progress);
-        let pages = std::mem::take(&mut reader.tally().pages);
         let (file, definitions) = reader.finish(input, outcome);
         if file.status == Status::Read {
             shelf.take_all(own_shelf);
         }
-        (place, (file, definitions, pages))
+        (place, (file, definitions))
     };
     let mut outcomes: Vec<_> = queue.into_iter().par_bridge().map(read_one).collect();
     outcomes.sort_by_key(|&(place, _)| place);
@@ -118,19 +122,10 @@ pub(crate) fn read(
         records: shelf.settle(),
         ..Contents::default()
     };
-    let mut all_pages = pages::Pages::default();
-    outcomes
-        .iter()
-        .for_each(|(_, (.., pages))| all_pages.add(pages));
-    for (place, (mut file, definitions, pages)) in outcomes {
-        file.warnings
-            .extend(pages.warning(&all_pages).map(|message| Problem {
-                file: inputs[place].path.display().to_string(),
-                line: None,
-                message,
-            }));
+    for (_, (file, definitions)) in outcomes {
         reading.files.push(file);
         reading.definitions.extend(definitions);
     }
+    pages::flag_partial_listings(&mut reading.files);
     reading
 }

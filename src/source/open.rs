@@ -38,9 +38,9 @@ pub(super) fn peek(mut stream: Stream<'_>, bytes: usize) -> Peeked<'_> {
 
 /// The input's bytes, inflated if they are gzip or zstd.
 pub(super) fn inflated<'a>(input: &Input, progress: Progress<'a>) -> io::Result<Peeked<'a>> {
-    let raw: Stream<'_> = match input.flaw {
+    let raw: Stream<'_> = match input.blemish {
         _ if input.path == Path::new("-") => Box::new(io::stdin()),
-        Some(flaw) => flaw.open(&input.path)?,
+        Some(blemish) => blemish.open(&input.path)?,
         None => Box::new(File::open(&input.path)?),
     };
     let Peeked { head, whole } = peek(Box::new(Counted { raw, progress }), 4);

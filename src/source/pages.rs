@@ -8,7 +8,11 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde_json::Value;
 use xxhash_rust::xxh3::xxh3_64;
 
+use super::footprint::Footprint;
 use super::row::Cell;
+use super::{FileFlaw, FileRead};
+use crate::flaw::{Flaw, FlawKind};
+use crate::record::Window;
 
 const TOTALS: [&str; 4] = [
     "/items_available",
@@ -54,7 +58,7 @@ pub(crate) struct SilentLimit {
 }
 
 /// The items of such a list whose pages were seen.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 struct Owners {
     limit: Option<&'static SilentLimit>,
     ids: BTreeSet<u64>,
@@ -62,7 +66,7 @@ struct Owners {
     nameless: usize,
 }
 
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub(crate) struct Pages {
     lists: BTreeMap<PagedList, Fetched>,
     owners: Owners,
@@ -136,36 +140,80 @@ impl Pages {
         }
     }
 
-    /// What to say of a file with these pages, where the inputs together have `all`.
-    pub(super) fn warning(&self, all: &Pages) -> Option<String> {
+    /// Whether any of its listings may turn out to lack pages.
+    pub(super) fn may_be_partial(&self) -> bool {
+        let is_open =
+            |(listing, own): (&PagedList, &Fetched)| listing.total.is_some() || !own.has_last;
+        self.owners.limit.is_some() || self.lists.iter().any(is_open)
+    }
+
+    /// The flaws of a file with these pages, where the inputs together have `all`.
+    fn flaws(&self, all: &Pages, footprint: &Footprint) -> Vec<Flaw> {
+        let partial = |message: String| Flaw::new(FlawKind::PartialExport, message);
+        let span = footprint.span().unwrap_or(Window::ALL);
+        let rest = match footprint.is_rising() {
+            Some(true) => Window::new(span.until, Window::ALL.until),
+            Some(false) => Window::new(Window::ALL.since, span.since),
+            None => Window::ALL,
+        };
         let owners = self.owners.ids.len() + self.owners.nameless;
         if let Some(limit) = self.owners.limit.filter(|limit| owners == limit.items) {
-            return Some(limit.warning.into());
+            return vec![partial(limit.warning.into()).during(rest)];
         }
-        self.lists.iter().find_map(|(listing, own)| {
-            let fetched = all.lists.get(listing).unwrap_or(own);
+        let flaw = |(listing, own): (&PagedList, &Fetched)| {
+            let (fetched, items) = (all.lists.get(listing).unwrap_or(own), &listing.items);
             let found: u64 = fetched.sizes.values().sum();
-            let ends_full = listing.page_sizes.is_empty()
-                || listing
-                    .page_sizes
-                    .iter()
-                    .any(|&size| found.is_multiple_of(size));
+            let is_full = |&size: &u64| found.is_multiple_of(size);
+            let ends_full = listing.page_sizes.is_empty() || listing.page_sizes.iter().any(is_full);
             match listing.total {
                 Some(total) => (found < total && ends_full).then(|| {
-                    format!(
-                        "says that there are {total} {}, and the inputs hold {found}: export the \
-                         other pages too",
-                        listing.items
-                    )
+                    let flaw = partial(format!(
+                        "The export says that there are {total} {items}, and the inputs hold \
+                         {found}. Export the other pages too."
+                    ));
+                    // Each file of the listing has the flaw, and takes its own share of it.
+                    let share = own.sizes.values().sum::<u64>() as f64 / found.max(1) as f64;
+                    Flaw {
+                        records: Some(
+                            (total - found) as f64 * if found == 0 { 1.0 } else { share },
+                        ),
+                        during: listing.id.as_ref().map_or(Window::ALL, |_| span),
+                        ..flaw
+                    }
                 }),
                 // Without an id, another file's last page may be another listing's.
                 None if own.has_last || fetched.has_last && listing.id.is_some() => None,
-                None => Some(format!(
-                    "is a page of {} with more to follow: export the later pages too, into the \
-                     same file",
-                    listing.items
-                )),
+                None => Some(
+                    partial(format!(
+                        "The export is a page of {items} with more to follow. Export the later \
+                         pages too, into the same file."
+                    ))
+                    .during(rest),
+                ),
             }
-        })
+        };
+        let flaws: Vec<Flaw> = self.lists.iter().filter_map(flaw).collect();
+        Flaw::summed(&flaws, |flaw| flaw.records.is_some())
+    }
+}
+
+/// Gives each file the flaws of those listings whose other pages are in none of the files.
+pub(super) fn flag_partial_listings(files: &mut [FileRead]) {
+    let mut all = Pages::default();
+    files.iter().for_each(|file| all.add(&file.pages));
+    for file in files {
+        let footprint = &file.footprint;
+        let placed = |flaw: Flaw| FileFlaw {
+            held: footprint.records_in(flaw.during),
+            flaw: Flaw {
+                spoils: footprint.supports,
+                pools: Some(footprint.pools.clone()).filter(|pools| !pools.is_empty()),
+                file: Some(file.path.clone()),
+                ..flaw
+            },
+        };
+        let flaws = std::mem::take(&mut file.pages).flaws(&all, footprint);
+        file.flaws.extend(flaws.into_iter().map(placed));
+        file.footprint.shrink();
     }
 }

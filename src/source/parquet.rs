@@ -35,7 +35,7 @@ pub(super) fn read(
         file.read_exact(&mut head).is_ok() && head == MAGIC
     };
     // The index is at the end, so a pipe or a gzip has to be spooled.
-    let file = match (input.path.is_file() && input.flaw.is_none())
+    let file = match (input.path.is_file() && input.blemish.is_none())
         .then(|| File::open(&input.path))
         .transpose()?
         .filter(|file| is_plain(file))
@@ -149,7 +149,7 @@ fn read_batch(
         );
         formats.read_row(table, &Row::new(&cells), sink)?;
     }
-    sink.records.shed_repeats();
+    sink.shed_repeats();
     Ok(())
 }
 

@@ -9,6 +9,7 @@ use super::clock::Clock;
 use super::column::Column;
 use super::fault::{Fault, quoted};
 use super::sink::Sink;
+use super::{Loss, LossSize};
 use crate::error::pattern;
 use crate::record::{Event, EventKind, Name, PoolId, Software, Span, Time, WorkerId};
 
@@ -185,18 +186,26 @@ impl<'a> Row<'a> {
             Cell::Float(count) => Clock::epoch(*count),
             Cell::Time(at) => Clock::sane(*at, || format!("`{at}`")),
             Cell::Text(text) => {
-                if Clock::lacks_seconds(text) {
-                    sink.warn(
-                        "has times without seconds, so short phases are wrong: export it again \
-                         with yyyy-mm-dd hh:mm:ss",
-                    );
-                }
+                sink.tally.coarse_times += u64::from(Clock::lacks_seconds(text));
                 sink.clock
                     .parse(text)
                     .or_else(|fault| number(text).map_or(Err(fault), Clock::epoch))
             }
         };
         at.map(Some).map_err(|fault| within(column, fault))
+    }
+
+    /// For a row that cannot be read: its pool and its time, as far as it shows them.
+    pub(super) fn loss(&self, sink: &mut Sink<'_>) -> Loss {
+        use Column::*;
+        let mut times = [Timestamp, Scheduled, Started, Resolved, Day].into_iter();
+        Loss {
+            at: times.find_map(|column| self.time(column, sink).ok().flatten()),
+            pool: self
+                .has(Pool)
+                .then(|| self.text(Pool).chars().take(LONGEST_NAME).collect()),
+            ..Loss::unreadable(LossSize::Records(1.0))
+        }
     }
 
     /// Where a time is needed, midnight would be a silent misreading of a date.

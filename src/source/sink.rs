@@ -1,7 +1,5 @@
 //! Where readers put records, and the account that is kept of each file.
 
-use std::collections::BTreeSet;
-
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
@@ -9,45 +7,12 @@ use super::fault::{Fault, Problem, Stop};
 
 use super::clock::Clock;
 use super::dialect::Dialect;
-use super::pages::Pages;
+use super::footprint::{Bookmark, Position};
+use super::losses::{self, Loss, LossSize};
+use super::tally::{FileRead, Status, Tally};
 use super::walk::Input;
 use crate::config::Definitions;
 use crate::record::Records;
-
-/// How many malformed lines of a file are named. The rest are only counted.
-const NAMED_PROBLEMS: usize = 3;
-
-#[derive(Clone, Debug, Default, PartialEq)]
-pub(crate) enum Status {
-    #[default]
-    Read,
-    /// Met in a folder, and in no format that is known.
-    Skipped(Problem),
-    Failed(Problem),
-    /// It passed a limit, at a place that depends on the threads. No result may rest on its part.
-    Refused(Problem),
-}
-
-/// The account of one file.
-#[derive(Clone, Debug, Default)]
-pub(crate) struct FileRead {
-    pub status: Status,
-    pub formats: BTreeSet<&'static str>,
-    pub lines: u64,
-    pub malformed: u64,
-    pub passed_over: u64,
-    pub first_malformed: Vec<Problem>,
-    pub warnings: Vec<Problem>,
-}
-
-impl FileRead {
-    pub fn refusal(&self) -> Option<&Problem> {
-        match &self.status {
-            Status::Refused(problem) => Some(problem),
-            _ => None,
-        }
-    }
-}
 
 /// A few bytes can list thousands of machines, each of which becomes a record.
 #[derive(Default)]
@@ -78,61 +43,6 @@ impl Expansion {
     }
 }
 
-#[derive(Debug, Default)]
-struct BadLines {
-    count: u64,
-    first: Vec<(u64, String)>,
-}
-
-impl BadLines {
-    fn note(&mut self, line: u64, why: String) {
-        self.count += 1;
-        if self.first.len() < NAMED_PROBLEMS {
-            self.first.push((line, why));
-        }
-    }
-
-    fn add(&mut self, other: BadLines) {
-        self.count += other.count;
-        self.first.extend(other.first);
-        self.first.sort();
-        self.first.truncate(NAMED_PROBLEMS);
-    }
-}
-
-#[derive(Debug, Default)]
-pub(crate) struct Tally {
-    pub formats: BTreeSet<&'static str>,
-    pub lines: u64,
-    pub rows: u64,
-    malformed: BadLines,
-    /// JSON objects with most of a table's keys. Among that table's rows they are malformed, and
-    /// elsewhere only chatter.
-    near_rows: BadLines,
-    /// Rows that are sound and of no use, such as a build that has not ended.
-    pub passed_over: u64,
-    pub warnings: BTreeSet<String>,
-    /// What the file lacks, if it nearly is a table that is known.
-    pub near_miss: Option<String>,
-    pub definitions: Definitions,
-    pub pages: Pages,
-}
-
-impl Tally {
-    fn add(&mut self, other: Tally) {
-        self.formats.extend(other.formats);
-        self.lines += other.lines;
-        self.rows += other.rows;
-        self.malformed.add(other.malformed);
-        self.near_rows.add(other.near_rows);
-        self.passed_over += other.passed_over;
-        self.warnings.extend(other.warnings);
-        self.near_miss = self.near_miss.take().max(other.near_miss);
-        self.definitions.extend(other.definitions);
-        self.pages.add(&other.pages);
-    }
-}
-
 /// Takes the records that one thread reads from one file.
 pub(crate) struct Sink<'a> {
     pub records: Records,
@@ -144,6 +54,9 @@ pub(crate) struct Sink<'a> {
     /// Goes up with each thing that is recognised or complained of.
     pub(super) understood: u64,
     expansion: &'a Expansion,
+    /// The rows before this are in the footprint, or are another file's.
+    bookmark: Bookmark,
+    position: Position,
 }
 
 impl Sink<'_> {
@@ -152,8 +65,95 @@ impl Sink<'_> {
         self.understood += 1;
     }
 
-    pub fn warn(&mut self, warning: impl Into<String>) {
-        self.tally.warnings.insert(warning.into());
+    /// For a service's log, in which lines of no use are no loss.
+    pub fn recognise_log(&mut self, format: &'static str) {
+        self.recognise(format);
+        self.tally.log = Some(format);
+    }
+
+    pub(super) fn begin_block(&mut self, first_line: u64) {
+        (self.line, self.position) = (first_line, (first_line, 0));
+    }
+
+    /// Adds the latest rows to the file's footprint.
+    fn take_stock(&mut self) {
+        let now = Bookmark::of(&self.records);
+        if now != self.bookmark {
+            let (block, count) = self.position;
+            self.position = (block, count + 2);
+            let between = [(block, count + 1), self.position];
+            self.tally
+                .footprint
+                .add_rows(&self.records, self.bookmark, between);
+            self.bookmark = now;
+        }
+    }
+
+    /// To be called now and then, so that memory follows the distinct rows and not the lines.
+    pub(super) fn shed_repeats(&mut self) {
+        self.take_stock();
+        self.records.shed_repeats();
+        self.bookmark = Bookmark::of(&self.records);
+    }
+
+    /// Notes that the export lacks something here, though it can be read.
+    pub fn lose(&mut self, loss: Loss) {
+        self.take_stock();
+        self.tally
+            .malformed
+            .losses
+            .note(loss, self.position, self.line);
+    }
+
+    /// Counts a line or a row that cannot be read.
+    pub(super) fn reject(&mut self, why: String, loss: Loss) {
+        self.tally.malformed.note(self.line, why);
+        self.lose(loss);
+    }
+
+    /// The same for JSON that cannot be parsed, which may have held a whole page.
+    pub(super) fn reject_json(&mut self, why: String, text: &str) {
+        let first_line = text.lines().next().unwrap_or_default();
+        match losses::is_complaint(text) {
+            true => self.reject(why, Loss::service_error(first_line)),
+            false => self.reject(why, Loss::unreadable(LossSize::Line)),
+        }
+    }
+
+    /// Takes a whole JSON document, which may be a service's error.
+    pub(super) fn note_document(&mut self, document: &serde_json::Value, read_before: usize) {
+        self.tally.pages.note(document, read_before);
+        if let Some(words) = losses::error_in(document) {
+            self.note_stray(None, Loss::service_error(&words));
+        }
+    }
+
+    /// Takes a line among JSON that gave nothing.
+    pub(super) fn note_stray_text(&mut self, line: &str) {
+        let loss = match losses::is_complaint(line) || line.starts_with('<') {
+            true => Loss::service_error(line),
+            false => Loss::unreadable(LossSize::Line),
+        };
+        self.note_stray(
+            Some(format!(
+                "the line is not JSON: {}",
+                super::fault::quoted(line)
+            )),
+            loss,
+        );
+    }
+
+    pub(super) fn note_stray(&mut self, why: Option<String>, loss: Loss) {
+        if self.tally.has_markers || self.tally.log.is_some() {
+            return;
+        }
+        self.take_stock();
+        why.into_iter()
+            .for_each(|why| self.tally.strays.note(self.line, why));
+        self.tally
+            .strays
+            .losses
+            .note(loss, self.position, self.line);
     }
 
     /// The time that a JSON object has under a key.
@@ -197,7 +197,13 @@ impl Sink<'_> {
     }
 
     pub(super) fn note_near_row(&mut self, why: String) {
+        self.take_stock();
         self.tally.near_rows.note(self.line, why);
+        let loss = Loss::unreadable(LossSize::Records(1.0));
+        self.tally
+            .near_rows
+            .losses
+            .note(loss, self.position, self.line);
         self.understood += 1;
     }
 
@@ -206,7 +212,7 @@ impl Sink<'_> {
         match outcome {
             Ok(()) => {}
             Err(Fault::File(why)) => return Err(Stop::at(self.line, why)),
-            Err(Fault::Line(why)) => self.tally.malformed.note(self.line, why),
+            Err(Fault::Line(why)) => self.reject(why, Loss::unreadable(LossSize::Records(1.0))),
         }
         Ok(())
     }
@@ -262,6 +268,8 @@ impl<'a> Reader<'a> {
             order: self.dialect.date_order,
         };
         let mut sink = Sink {
+            bookmark: Bookmark::of(&records),
+            position: (self.tally().lines + 1, 0),
             records,
             tally: Tally::default(),
             dialect: self.dialect,
@@ -271,6 +279,7 @@ impl<'a> Reader<'a> {
             expansion: self.expansion,
         };
         let outcome = fill(&mut sink);
+        sink.take_stock();
         locked(&self.shelf.0).push(sink.records);
         self.tally().add(sink.tally);
         outcome
@@ -281,60 +290,15 @@ impl<'a> Reader<'a> {
     }
 
     pub fn finish(self, input: &Input, outcome: Result<(), Stop>) -> (FileRead, Definitions) {
-        let mut tally = std::mem::take(&mut *self.tally());
-        let path = input.path.display().to_string();
-        let problem = |line, message| Problem {
-            file: path.clone(),
-            line,
-            message,
-        };
-        tally.warnings.append(&mut tally.definitions.warnings);
-        if tally.rows == 100 {
-            tally.warnings.insert(
-                "has exactly 100 rows, where `bq query` stops unless given --max_rows".into(),
-            );
+        let tally = std::mem::take(&mut *self.tally());
+        let (mut file, definitions) = tally.into_account(input, outcome);
+        if let Some(message) = self.expansion.excess() {
+            file.status = Status::Refused(Problem {
+                file: file.path.clone(),
+                line: None,
+                message,
+            });
         }
-        let near_row = tally.near_rows.first.first().map(|(_, why)| why.clone());
-        if tally.rows > 0 {
-            tally.malformed.add(tally.near_rows);
-        }
-        let status = match outcome {
-            _ if let Some(why) = self.expansion.excess() => Status::Refused(problem(None, why)),
-            Err(stop) => Status::Failed(problem(stop.line, stop.why)),
-            Ok(()) if tally.formats.is_empty() => {
-                let hint = tally.near_miss.or(near_row).unwrap_or_else(|| {
-                    "it has no WORKER_METRICS line and no known columns. For a table, give \
-                     --column FIELD=NAME, or --columns if it has no header"
-                        .into()
-                });
-                let unknown = problem(None, format!("is in no known format: {hint}"));
-                tally.malformed = BadLines::default();
-                if input.named {
-                    Status::Failed(unknown)
-                } else {
-                    Status::Skipped(unknown)
-                }
-            }
-            Ok(()) => Status::Read,
-        };
-        let file = FileRead {
-            status,
-            formats: tally.formats,
-            lines: tally.lines,
-            malformed: tally.malformed.count,
-            passed_over: tally.passed_over,
-            first_malformed: tally
-                .malformed
-                .first
-                .into_iter()
-                .map(|(line, why)| problem(Some(line), why))
-                .collect(),
-            warnings: tally
-                .warnings
-                .into_iter()
-                .map(|warning| problem(None, warning))
-                .collect(),
-        };
-        (file, tally.definitions)
+        (file, definitions)
     }
 }

@@ -8,6 +8,7 @@ use super::clock::Clock;
 use super::fault::{Fault, quoted};
 use super::row::{Row, intern, missing};
 use super::sink::Sink;
+use crate::flaw::{Spoil, Spoils};
 use crate::record::{
     self, Bill, Estimate, Event, EventKind, Name, Origin, PoolId, Run, Software, Span, TaskInfo,
 };
@@ -19,6 +20,8 @@ pub(crate) struct TableFormat {
     /// It needs one column of each group.
     pub needs: &'static [&'static [Column]],
     pub read: RowReader,
+    /// What rests on its rows.
+    pub supports: Spoils,
     /// The columns that no other table has.
     pub own_columns: &'static [Column],
     /// With bars between its cells nothing is quoted, and a `program` at the end of a row may hold
@@ -44,32 +47,38 @@ pub(super) const SHARED: &[TableFormat] = &[
         "provisioner estimates",
         &[&[Timestamp], &[Pending], POOL],
         estimate,
-    ),
+    )
+    .supporting(Spoils::NONE),
     TableFormat::new(
         "run table",
         &[&[TaskId], &[Scheduled, Started], &[Resolved, Duration]],
         run,
-    ),
+    )
+    .supporting(Spoils::OF_TASKS),
     TableFormat::new(
         "task origins",
         &[&[TaskId], &[PipelineId], &[Repository], &[Workflow], &[Day]],
         stored_origin,
-    ),
+    )
+    .supporting(Spoils::NONE),
     TableFormat::new("job table", &[&[JobId], &[RequestedBytes, PeakBytes]], job),
     TableFormat::new(
         "cgroup samples",
         &[&[Timestamp], &[Cgroup, JobId], &[Rss]],
         sample,
-    ),
+    )
+    .supporting(Spoils::of([Spoil::Workload])),
     TableFormat::new(
         "uptime or costs",
         &[&[WorkerId], &[Day], &[Uptime, Cost]],
         bill,
-    ),
+    )
+    .supporting(Spoils::OF_BILLS),
 ];
 pub(super) const MESSAGES: TableFormat =
     TableFormat::new("log messages", &[&[Message]], |_, _| Ok(()));
-pub(super) const TASKS: TableFormat = TableFormat::new("task table", &[&[TaskId], POOL], task);
+pub(super) const TASKS: TableFormat =
+    TableFormat::new("task table", &[&[TaskId], POOL], task).supporting(Spoils::NONE);
 
 impl TableFormat {
     pub const fn new(
@@ -81,11 +90,16 @@ impl TableFormat {
             format,
             needs,
             read,
+            supports: Spoils::ALL,
             own_columns: &[],
             has_bare_cells: false,
             may_be_cut: &[],
             headerless: |_| None,
         }
+    }
+
+    pub const fn supporting(self, supports: Spoils) -> TableFormat {
+        TableFormat { supports, ..self }
     }
 
     pub(super) fn lacks(&self, header: &Header) -> Vec<&'static [Column]> {
@@ -124,7 +138,10 @@ fn pool(row: &Row<'_>, sink: &mut Sink<'_>) -> Result<Name, Fault> {
 
 /// Where a row names no program, its table's column names may.
 #[inline]
-fn or_by_columns(named: Software, row: &Row<'_>) -> Software {
+fn or_by_columns(named: Software, row: &Row<'_>, sink: &mut Sink<'_>) -> Software {
+    if sink.tally.rows == 1 {
+        sink.tally.has_hallmark = crate::systems::hallmarks().any(|(column, _)| row.lists(column));
+    }
     if named != Software::default() {
         return named;
     }
@@ -179,7 +196,7 @@ pub(crate) fn event(row: &Row<'_>, sink: &mut Sink<'_>) -> Result<(), Fault> {
         run: row.count(RunId)?,
         region: last_part(row, Region, sink)?,
         instance_type: last_part(row, InstanceType, sink)?,
-        software: or_by_columns(Software::parse(&row.text(Worker)), row),
+        software: or_by_columns(Software::parse(&row.text(Worker)), row, sink),
     };
     sink.records.events.push(event);
     Ok(())
@@ -226,7 +243,7 @@ pub(crate) fn run(row: &Row<'_>, sink: &mut Sink<'_>) -> Result<(), Fault> {
         class: row.name(Class, sink)?,
         state: row.name(State, sink)?,
         reason: row.name(Reason, sink)?,
-        software: or_by_columns(software, row),
+        software: or_by_columns(software, row, sink),
         sampled: row.flag(Sampled),
         priority: row
             .count(Priority)

@@ -15,22 +15,22 @@ pub(crate) struct Input {
     pub named: bool,
     /// Why it cannot be read, where that is plain before opening it.
     pub fault: Option<String>,
-    /// It is to be read as it once was, with this flaw.
-    pub flaw: Option<Flaw>,
+    /// It is to be read as it once was, with this blemish.
+    pub blemish: Option<Blemish>,
 }
 
 #[derive(Clone, Copy, Debug)]
-pub(crate) enum Flaw {
+pub(crate) enum Blemish {
     CutAt(u64),
     WrongByte { place: u64, added: u8 },
 }
 
-impl Flaw {
+impl Blemish {
     pub fn open(self, path: &Path) -> io::Result<Box<dyn Read>> {
         let start = |bytes| File::open(path).map(|file| file.take(bytes));
         match self {
-            Flaw::CutAt(bytes) => Ok(Box::new(start(bytes)?)),
-            Flaw::WrongByte { place, added } => {
+            Blemish::CutAt(bytes) => Ok(Box::new(start(bytes)?)),
+            Blemish::WrongByte { place, added } => {
                 let (mut rest, mut byte) = (File::open(path)?, [0]);
                 rest.seek(SeekFrom::Start(place))?;
                 rest.read_exact(&mut byte)?;
@@ -48,7 +48,7 @@ impl Input {
             bytes: path.metadata().map_or(0, |found| found.len()),
             named: true,
             fault: None,
-            flaw: None,
+            blemish: None,
         }
     }
 }

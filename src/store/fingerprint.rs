@@ -13,7 +13,7 @@ use std::path::Path;
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::Xxh3;
 
-use crate::source::Flaw;
+use crate::source::Blemish;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub(super) struct Fingerprint {
@@ -69,18 +69,18 @@ impl Fingerprint {
 
     /// How the file that had this fingerprint differed from the one that is `now` at `path`, if it
     /// was its start or had one other byte.
-    pub fn flaw(self, now: Fingerprint, path: &Path) -> Option<Flaw> {
-        let flaw = match self.bytes.cmp(&now.bytes) {
-            Ordering::Less => Flaw::CutAt(self.bytes),
+    pub fn blemish(self, now: Fingerprint, path: &Path) -> Option<Blemish> {
+        let blemish = match self.bytes.cmp(&now.bytes) {
+            Ordering::Less => Blemish::CutAt(self.bytes),
             Ordering::Equal => self.wrong_byte(now)?,
             Ordering::Greater => return None,
         };
-        let earlier = flaw.open(path).and_then(Fingerprint::of).ok()?;
-        (earlier == self).then_some(flaw)
+        let earlier = blemish.open(path).and_then(Fingerprint::of).ok()?;
+        (earlier == self).then_some(blemish)
     }
 
     /// Where one byte would have to change, and by how much, to turn `now` into this.
-    fn wrong_byte(self, now: Fingerprint) -> Option<Flaw> {
+    fn wrong_byte(self, now: Fingerprint) -> Option<Blemish> {
         let change = self.sum.checked_sub(now.sum)?;
         let place = self
             .sum_by_place
@@ -89,7 +89,7 @@ impl Fingerprint {
         let place = u64::try_from(place)
             .ok()
             .filter(|&place| place < now.bytes)?;
-        Some(Flaw::WrongByte {
+        Some(Blemish::WrongByte {
             place,
             added: change as u8,
         })

@@ -3,6 +3,7 @@
 
 use crate::config::Given;
 use crate::fit::{Clues, Found, Sample};
+use crate::flaw::Flaw;
 use crate::knob::{Domain, Knob, Setting, Tries, Varied, shared};
 use crate::record::{Run, Span};
 use crate::replay::{Cue, Delay, Fleet};
@@ -86,7 +87,7 @@ impl Needs {
                 ),
             ],
             moot: vec!["scaling_ratio", "stopping_s", "worker", "halt_when_empty"],
-            doubt,
+            flaw: doubt.map(Flaw::missing_fact),
             ..Clues::default()
         }
     }
@@ -184,7 +185,7 @@ pub(super) fn keep_floor(cue: Cue, fleet: &mut Fleet<'_>) {
 }
 
 /// How busy the machines were, if they look like fixed ones: most keep their name for half a day.
-pub(super) fn busyness(lives: &Lives, names: &crate::record::Names) -> Option<String> {
+pub(super) fn busyness(lives: &Lives) -> Option<String> {
     let period = lives
         .all
         .iter()
@@ -198,10 +199,7 @@ pub(super) fn busyness(lives: &Lives, names: &crate::record::Names) -> Option<St
             .iter()
             .flat_map(Life::phases)
             .filter(|(phase, _)| *phase == Phase::Task);
-        (
-            working.map(|(_, spell)| spell.length()).sum::<Span>(),
-            lives[0].worker,
-        )
+        working.map(|(_, spell)| spell.length()).sum::<Span>()
     };
     let busy = stats::sorted(machines.iter().map(busy));
     let share = |time: Span, machines: usize| {
@@ -210,15 +208,13 @@ pub(super) fn busyness(lives: &Lives, names: &crate::record::Names) -> Option<St
     let (least, most) = (*busy.first()?, *busy.last()?);
     Some(format!(
         "Its {} runners keep their names, as fixed machines do. From {} to {} they ran these \
-         jobs for {:.1}% of the time, from {:.1}% on {} to {:.1}% on {}. If they are your own, \
+         jobs for {:.1}% of the time, each for {:.1}% to {:.1}% of it. If they are your own, \
          give --hardware.",
         busy.len(),
         period.since.date(),
         period.until.date(),
-        share(busy.iter().map(|&(time, _)| time).sum(), busy.len()),
-        share(least.0, 1),
-        &names[least.1],
-        share(most.0, 1),
-        &names[most.1]
+        share(busy.iter().copied().sum(), busy.len()),
+        share(least, 1),
+        share(most, 1),
     ))
 }

@@ -2,6 +2,7 @@
 //! what such machines did.
 
 use super::{Evidence, Life, Lives, PoolRecords};
+use crate::flaw::Flaw;
 use crate::record::{Event, EventKind, Level, Record, Run, Span, Time, Window, part};
 use crate::stats;
 
@@ -52,38 +53,32 @@ pub(super) fn blank_missing_work(lives: &mut Lives, pool: &PoolRecords<'_>) {
         .map(|life| life.start);
     if let Some(why) = missing_jobs(lives, pool, launches.collect()) {
         blank(lives, &[Window::ALL]);
-        lives.doubt = Some(format!(
+        lives.flaw = Some(super::missing_jobs(format!(
             "Its events name no tasks, and the runs seem to be only some of its jobs: {why}. So \
              time outside the runs is unknown. Export every job that used these machines, or the \
              events of the tasks."
-        ));
+        )));
     } else if !uncovered.is_empty() {
-        lives.doubt = Some(
+        lives.flaw = Some(super::missing_jobs(
             "Its events name no tasks, and machines were launched at times when no run is on \
              record for any of them, so what they did then is unknown. Add the runs of the \
-             whole time, under the same worker ids, or the events of the tasks."
-                .into(),
-        );
+             whole time, under the same worker ids, or the events of the tasks.",
+        ));
     } else {
-        lives.notes.push(
-            "Its events name no tasks, so task time is that of the runs. A job that is missing \
-             from those counts as idle time."
-                .into(),
-        );
+        lives
+            .notes
+            .push("Its events name no tasks, so task time is that of the runs.".into());
     }
 }
 
 /// For lives from the cloud's records, where a launch may be for a spare and shows no queue.
-pub(super) fn blank_if_jobs_are_missing(
-    lives: &mut Lives,
-    pool: &PoolRecords<'_>,
-) -> Option<String> {
+pub(super) fn blank_if_jobs_are_missing(lives: &mut Lives, pool: &PoolRecords<'_>) -> Option<Flaw> {
     let why = missing_jobs(lives, pool, Vec::new())?;
     blank(lives, &[Window::ALL]);
-    Some(format!(
+    Some(super::missing_jobs(format!(
         "The jobs seem to be only some of those that its machines ran: {why}. So time outside them \
          is unknown. Export the jobs of every repository or pipeline that uses these machines."
-    ))
+    )))
 }
 
 /// `windows` are in order.

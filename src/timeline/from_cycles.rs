@@ -8,6 +8,8 @@
 use super::from_runs::runs_in_first_life;
 use super::holds::Holds;
 use super::{Ending, Gaps, Life, Lives, NameReuse, Phase, PoolRecords, Stint};
+use crate::flaw::{Flaw, FlawKind};
+use crate::record::Window;
 use crate::record::{Run, Software, Span, Time, WorkerId, part};
 use crate::stats;
 
@@ -108,13 +110,17 @@ impl Lives {
         }
 
         if jobless * ONE_JOBLESS_IN > lives.all.len() {
-            lives.doubt = Some(format!(
+            lives.flaw = Some(super::missing_jobs(format!(
                 "{jobless} of {} launches have no job in the export, so their time is unknown. \
                  Export every job for the same time and in the same time zone as the log, or \
                  choose a part with --since and --until.",
                 lives.all.len()
-            ));
+            )));
         }
+        lives.flaw = lives
+            .flaw
+            .take()
+            .or_else(|| outstayed(&lives.all, controller.stated_wait));
         lives
             .notes
             .extend(assumed_wait.filter(|_| !lives.all.is_empty()).map(|wait| {
@@ -139,6 +145,27 @@ impl Lives {
         );
         lives
     }
+}
+
+/// Machines that were still up long after their timeout, with no stop on record.
+fn outstayed(lives: &[Life], timeout: Option<Span>) -> Option<Flaw> {
+    let is_gap =
+        |(phase, spell): (Phase, Window)| phase == Phase::Unknown && Some(spell.length()) > timeout;
+    let is_ended = |life: &&Life| life.stints.iter().all(|stint| stint.whole);
+    let count = lives
+        .iter()
+        .filter(is_ended)
+        .filter(|life| life.phases().any(is_gap))
+        .count();
+    (timeout.is_some() && count * ONE_JOBLESS_IN > lives.len()).then(|| {
+        let message = format!(
+            "{count} of its {} machines were still up long after the timeout that was given should \
+             have stopped them. Either they do not stop, or they ran jobs that are not in the \
+             export. Check that the timeout is in force and that stopping works, and export every job.",
+            lives.len()
+        );
+        Flaw::new(FlawKind::UnknownHours, message)
+    })
 }
 
 /// The longest wait before a stop that several lives share. `runs` are in order of worker, then of
@@ -332,7 +359,8 @@ impl LifeBuilder<'_> {
             life.last_wait = Some(wait).filter(|_| is_known && assumed.is_none() && !cycle.is_kept);
             life.ending = Ending::Shutdown;
         }
-        let lost_events = life.phases().any(|(phase, _)| phase == Phase::Unknown);
+        let lost_events = life.ending == Ending::Silent
+            || life.phases().any(|(phase, _)| phase == Phase::Unknown);
         Some(Life {
             lost_events,
             ..life

@@ -98,11 +98,12 @@ impl Lives {
             .get(|stated| stated.has_several_queues.then_some(()))
             .is_none();
         lives.notes.extend(estimates_note(&lives.all, boots.usual));
-        lives.doubt = beyond_jobs::blank(&mut lives, pool)
+        lives.flaw = beyond_jobs::blank(&mut lives, pool)
+            .map(super::missing_jobs)
             .or_else(|| {
                 is_one_queue.then(|| bare_logs::blank_if_jobs_are_missing(&mut lives, pool))?
             })
-            .or_else(|| missing_ends(&lives.all));
+            .or_else(|| missing_ends(&lives.all).map(super::missing_ends));
 
         strays.sort_by_key(crate::record::Record::key);
         lives.all.extend(

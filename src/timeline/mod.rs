@@ -9,11 +9,13 @@ mod cut_short;
 mod from_cycles;
 mod from_launches;
 mod from_runs;
+mod gaps;
 mod habits;
 mod holds;
 mod life;
 mod phases;
 mod rebirth;
+mod spoilage;
 mod trace;
 
 use rayon::prelude::*;
@@ -23,8 +25,10 @@ pub(crate) use from_cycles::{Controller, PowerCycle};
 pub(crate) use from_runs::{Gaps, NameReuse};
 pub use life::Phase;
 pub(crate) use life::{Ending, Evidence, Life, PhaseTotals, Stint};
+pub(crate) use spoilage::Spoilage;
 
 use crate::config::Config;
+use crate::flaw::{Flaw, FlawKind, Spoil, Spoils};
 use crate::record::{
     Bill, Estimate, Event, Job, Name, Names, Origin, PoolId, Record, Records, Run, Software, Span,
     TaskId, TaskInfo, Time, Window, part,
@@ -47,17 +51,17 @@ pub(crate) struct History<'a> {
     pub software: Software,
     /// What its lives rest on, beyond the records.
     pub notes: Vec<String>,
-    /// Why its records do not fit together, and what to export.
-    pub doubt: Option<String>,
+    /// Its part in the flaws of the inputs.
+    pub flaws: Vec<gaps::PoolFlaw<'a>>,
+    /// Why its records do not fit together.
+    pub flaw: Option<Flaw>,
+    /// Its machines are said to be the user's own, so they have no launches and no stops.
+    pub is_hardware: bool,
     /// The provisioner's events too.
     pub events: &'a [Event],
     /// Of every pool, in order of worker.
     pub bills: &'a [Bill],
 
-    /// Time that is missing from its export.
-    pub holes: Vec<Window>,
-    /// Some of its workers' clocks are off.
-    pub is_skewed: bool,
     /// Its runs hold boots that cannot be placed, so the recorded waits are too short.
     pub hides_waits: bool,
 }
@@ -94,7 +98,7 @@ pub(crate) struct Lives {
     /// In order of worker, then of time.
     pub all: Vec<Life>,
     pub notes: Vec<String>,
-    pub doubt: Option<String>,
+    pub flaw: Option<Flaw>,
     pub hides_waits: bool,
 }
 
@@ -138,7 +142,28 @@ impl Lives {
     }
 }
 
+/// For a pool whose machines ran work that is in no export.
+pub(crate) fn missing_jobs(message: impl Into<String>) -> Flaw {
+    Flaw::new(FlawKind::MissingJobs, message)
+}
+
+/// For one in which many lives lack a launch or a stop. What that does to the hours is weighed life
+/// by life.
+fn missing_ends(message: String) -> Flaw {
+    Flaw::new(FlawKind::MissingEnds, message).spoiling(Spoils::of([Spoil::Advice]))
+}
+
 impl History<'_> {
+    /// The times of its flaws of one kind.
+    pub fn times_of(&self, kind: FlawKind) -> impl Iterator<Item = Window> {
+        let of_kind = self.flaws.iter().filter(move |one| one.flaw.kind == kind);
+        of_kind.map(|one| one.flaw.during)
+    }
+
+    /// Whether some of its workers' clocks are off.
+    pub fn is_skewed(&self) -> bool {
+        self.times_of(FlawKind::SkewedClocks).next().is_some()
+    }
     pub fn runs_of(&self, task: TaskId) -> &[Run] {
         part(self.runs, |run| run.task, task)
     }
@@ -211,6 +236,7 @@ pub(crate) fn build<'a>(
         .filter(|event| event.kind.shapes_life())
         .map(|event| event.at)
         .reduce(|| records.horizon, Time::max);
+    let shares = gaps::FlawShares::of(records);
     let history = |pool: PoolId| {
         let events = part(&records.events, |event| event.pool, pool);
         let runs = part(&records.runs, |run| run.pool, pool);
@@ -231,12 +257,7 @@ pub(crate) fn build<'a>(
             horizon,
         };
         let by_its_system = |pool: &PoolRecords<'_>| given.software.system().lives(pool, &given);
-        let Lives {
-            all: mut lives,
-            mut notes,
-            doubt,
-            hides_waits,
-        } = match own.is_known_from_the_cloud() {
+        let mut built = match own.is_known_from_the_cloud() {
             true => Lives::of_launches(
                 &own,
                 &given,
@@ -245,13 +266,18 @@ pub(crate) fn build<'a>(
             ),
             false => by_its_system(&own),
         };
-        let holes = records.holes.iter().filter(|&&(_, of)| of == pool);
-        let holes: Vec<Window> = holes.map(|&(hole, _)| hole).collect();
-        for &hole in &holes {
-            for life in lives.iter_mut().filter(|life| life.span().meets(hole)) {
-                life.blank(hole);
-            }
+        let is_hardware = given.get(|stated| stated.hardware) == Some(true);
+        if is_hardware && events.is_empty() {
+            gaps::blank_if_all_seem_free(&mut built, &own);
         }
+        let Lives {
+            all: mut lives,
+            mut notes,
+            flaw,
+            hides_waits,
+        } = built;
+        let mut flaws = shares.for_pool(pool, &own);
+        gaps::blank_missing_work(&mut lives, &mut flaws, runs);
         notes.extend(records.joined.get(name).map(|members| {
             format!(
                 "It is {} pools that share machines. They count as one, so that each machine is \
@@ -263,11 +289,11 @@ pub(crate) fn build<'a>(
             id: pool,
             name,
             notes,
-            doubt,
+            flaws,
+            flaw,
+            is_hardware,
             hides_waits,
             events,
-            holes,
-            is_skewed: records.skewed.contains(&pool),
             bills: &records.bills,
             jobs: &records.jobs,
             tasks: &records.tasks,

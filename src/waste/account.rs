@@ -8,6 +8,7 @@ use crate::config::Billing;
 use crate::record::{Span, Time, Window, part};
 use crate::stats::{self, ratio};
 use crate::timeline::{Ending, Evidence, History, Life};
+use crate::timeline::{Phase, PhaseTotals};
 
 /// Far longer than a power-off takes, or a scan to notice it.
 pub(crate) const SILENCE: Span = Span::secs(1800);
@@ -26,6 +27,8 @@ struct Statement<'a> {
 struct Charge {
     uptime: Option<Span>,
     cost: Option<f64>,
+    /// The uptime that it gives at no cost, as it does where a commitment covers it.
+    unpriced: Span,
 }
 
 pub(crate) struct Account<'a> {
@@ -48,6 +51,7 @@ pub(super) struct DayCharge<'a> {
     pub time: Span,
     /// If not, that time is worked out from the logs.
     is_on_bill: bool,
+    unpriced: Span,
     pub cost: Option<f64>,
 }
 
@@ -57,8 +61,16 @@ pub(super) struct Charged {
     pub time: Span,
     /// The part of that time which the bill gives no uptime for, and which is worked out from logs.
     pub unbilled: Span,
-    /// At the bill's mean price; `None` if it has no costs.
+    /// The part that it gives at no cost.
+    pub unpriced: Span,
+    /// By how much the logs exceed it, on the days that it has.
+    pub shortfall: Span,
+    /// With what it gives no cost for at its mean price; `None` if it has too few costs.
     pub cost: Option<f64>,
+    /// The costs that it does give.
+    pub given_cost: f64,
+    /// The share by which that mean price may put the cost out.
+    pub guesswork: f64,
 }
 
 impl<'a> Account<'a> {
@@ -74,6 +86,10 @@ impl<'a> Account<'a> {
                 id.as_str(),
             ) {
                 let charge = days.entry(bill.day).or_default();
+                charge.unpriced += bill
+                    .uptime
+                    .filter(|_| bill.cost == Some(0.0))
+                    .unwrap_or_default();
                 charge.uptime = charge
                     .uptime
                     .into_iter()
@@ -185,6 +201,7 @@ impl<'a> Account<'a> {
                         .uptime
                         .map_or_else(by_logs, |uptime| Span::from_secs(uptime.as_secs() * share)),
                     is_on_bill: charge.uptime.is_some(),
+                    unpriced: Span::from_secs(charge.unpriced.as_secs() * share),
                     cost: charge.cost.map(|amount| amount * share),
                 });
             }
@@ -194,6 +211,11 @@ impl<'a> Account<'a> {
 }
 
 impl<'a> DayCharge<'a> {
+    /// A machine is billed for no less than it was up, but under a name it may have been off.
+    fn shortfall(&self) -> Span {
+        let up = PhaseTotals::of(self.lives, self.during).sum(|phase| phase != Phase::Unknown);
+        (up - self.time).max(Span::ZERO)
+    }
     /// Each life's time in it, and its share. What was billed on a day with nothing logged goes to
     /// the life before.
     pub fn by_life(&self) -> Vec<(&'a Life, Window, f64)> {
@@ -227,13 +249,27 @@ impl Charged {
         let (mut charged, mut priced, mut cost) = (Charged::default(), Span::ZERO, None);
         for charge in charges {
             charged.time += charge.time;
-            if !charge.is_on_bill {
-                charged.unbilled += charge.time;
+            charged.unpriced += charge.unpriced;
+            match charge.is_on_bill {
+                true => charged.shortfall += charge.shortfall(),
+                false => charged.unbilled += charge.time,
             }
             if let Some(amount) = charge.cost {
                 (priced, cost) = (priced + charge.time, Some(cost.unwrap_or(0.0) + amount));
             }
         }
+        charged.given_cost = cost.unwrap_or_default();
+        let price = |charge: &DayCharge<'_>| Some(ratio(charge.cost?, charge.time.as_hours()));
+        let mut prices: Vec<f64> = charges.iter().filter_map(price).collect();
+        prices.sort_unstable_by(f64::total_cmp);
+        let [low, high] =
+            [0.1, 0.9].map(|share| stats::quantile(&prices, share).unwrap_or_default());
+        let spread = ratio(
+            (high - low) / 2.0,
+            ratio(charged.given_cost, priced.as_hours()),
+        );
+        charged.guesswork =
+            spread * ratio((charged.time - priced).as_secs(), charged.time.as_secs());
         // A bill that prices under half of the time says too little of the rest.
         charged.cost = cost
             .filter(|_| priced * 2 > charged.time)

@@ -10,8 +10,10 @@ use serde::{Deserialize, Serialize};
 
 use super::spending::Tariff;
 use super::{Hours, PoolWaste, Wait, Waits};
+use crate::flaw::{Figure, Spoil, keyed};
 use crate::record::{Name, Origin, Span, Time, Window};
 use crate::stats::{ratio, round};
+use crate::timeline::Spoilage;
 use crate::timeline::{History, Life, Phase, PhaseTotals, Stint};
 
 /// The epoch fell on a Thursday, this long after a Monday began.
@@ -40,9 +42,14 @@ pub(crate) struct Group {
 pub(crate) struct Portion {
     #[serde(flatten)]
     pub group: Group,
-    pub tasks: usize,
-    pub billed_hours: f64,
-    pub cost: Option<f64>,
+    #[serde(flatten, with = "keyed::tasks")]
+    pub tasks: Figure<usize>,
+    #[serde(flatten, with = "keyed::billed_hours")]
+    pub billed_hours: Figure<f64>,
+    #[serde(flatten, with = "keyed::cost")]
+    pub cost: Figure<f64>,
+    #[serde(flatten, with = "keyed::overhead_hours")]
+    pub overhead_hours: Figure<f64>,
     pub wait: Option<Waits>,
 }
 
@@ -111,10 +118,27 @@ impl Grouping {
         histories
             .iter()
             .for_each(|history| self.count_phases(history, window, &mut subtotals));
+        let wholly = |history| Spoilage::in_window(history, window);
+        let spoilages: Vec<_> = histories
+            .iter()
+            .map(|history| (history, wholly(history)))
+            .collect();
+        let flawed = || {
+            spoilages
+                .iter()
+                .filter(|(_, whole)| !whole.flaws().is_empty())
+        };
+        let flawed: Vec<_> = flawed().collect();
         let group = |(key, subtotal): (GroupKey, Subtotal)| {
+            let judged = |hours: Hours, (history, whole): &&(&History<'_>, Spoilage)| match self
+                .time_of(key, window)
+            {
+                Some(own) => hours.judged(&Spoilage::in_window(history, own)),
+                None => hours.judged(whole),
+            };
             Some(Group {
                 key: self.label(key, histories.first()?),
-                hours: Hours::of(&subtotal.phases),
+                hours: flawed.iter().fold(Hours::of(&subtotal.phases), judged),
             })
         };
         subtotals.0.into_iter().filter_map(group).collect()
@@ -144,21 +168,43 @@ impl Grouping {
         }
         subtotals.share_out_the_rest();
         let all_cost: f64 = subtotals.0.values().map(|subtotal| subtotal.cost).sum();
-        let portion = |(key, subtotal): (GroupKey, Subtotal)| Portion {
-            group: Group {
-                key: self.label(key, history),
-                hours: Hours::of(&subtotal.phases),
-            },
-            tasks: subtotal.tasks,
-            billed_hours: round(subtotal.billed_hours, 6),
-            cost: whole
-                .cost
-                .map(|cost| round(cost * ratio(subtotal.cost, all_cost), 4)),
-            wait: Waits::of(subtotal.waits),
+        let judge = |window: Window| {
+            let mut spoilage = Spoilage::in_window(history, window);
+            let spent = tariff.spending(window).judged(&mut spoilage);
+            (spoilage, spent)
+        };
+        let (all, cost) = (judge(window), tariff.spending(window).money.cost);
+        let portion = |(key, subtotal): (GroupKey, Subtotal)| {
+            // A flaw in one day spoils only that day.
+            let own = self
+                .time_of(key, window)
+                .filter(|_| !whole.flaws.is_empty())
+                .map(judge);
+            let (spoilage, spent) = own.as_ref().unwrap_or(&all);
+            let own_cost = round(round(cost, 2) * ratio(subtotal.cost, all_cost), 4);
+            Portion {
+                group: Group {
+                    key: self.label(key, history),
+                    hours: Hours::of(&subtotal.phases).judged(spoilage),
+                },
+                tasks: spoilage.figure(Spoil::Workload, subtotal.tasks),
+                billed_hours: spent.hours.map(|_| round(subtotal.billed_hours, 6)),
+                cost: spent.cost.map(|_| own_cost),
+                overhead_hours: spoilage.figure(
+                    Spoil::Overhead,
+                    crate::stats::hours(subtotal.phases.sum(Phase::is_overhead)),
+                ),
+                wait: Waits::of(subtotal.waits).filter(|_| !spoilage.hides(Spoil::Waits)),
+            }
         };
         let mut portions: Vec<Portion> = subtotals.0.into_iter().map(portion).collect();
         if self.is_of_tasks() {
-            let size = |portion: &Portion| portion.cost.unwrap_or(portion.billed_hours);
+            let size = |portion: &Portion| {
+                portion
+                    .cost
+                    .least()
+                    .unwrap_or(portion.billed_hours.on_record())
+            };
             portions.sort_by(|a, b| size(b).total_cmp(&size(a)));
         }
         portions
@@ -249,6 +295,19 @@ impl Grouping {
             Grouping::HourOfWeek => Some(GroupKey::Hour((at - monday).0 / Span::HOUR.0)),
             _ => None,
         }
+    }
+
+    /// The part of the window that a day or a week is.
+    fn time_of(&self, key: GroupKey, window: Window) -> Option<Window> {
+        let GroupKey::Start(since) = key else {
+            return None;
+        };
+        let length = if *self == Grouping::Week {
+            Span::WEEK
+        } else {
+            Span::DAY
+        };
+        Some(Window::new(since, since + length).clip(window))
     }
 
     fn of_machine(&self, life: &Life) -> Option<GroupKey> {

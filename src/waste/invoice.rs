@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
+use crate::flaw::{Flaw, FlawKind, Spoil};
 use crate::record::{Bill, Records, Span, Time, Window};
 use crate::stats::{hours, round};
 use crate::timeline::{History, Life};
@@ -137,8 +138,20 @@ impl<'a> Ledger<'a> {
             .into_iter()
             .map(|worker| names[worker].to_lowercase())
             .collect();
-        let holes = &self.records.holes;
-        let is_in_hole = |bill: &&Bill| holes.iter().any(|(hole, _)| hole.meets(bill.day.day()));
+        // A machine of a time that the logs lack may well have been logged.
+        let is_hole = |flaw: &&Flaw| {
+            flaw.spoils.has(Spoil::Machines)
+                && flaw.records.is_none()
+                && flaw.kind != FlawKind::CoarseTimes
+        };
+        let holes: Vec<Window> = self
+            .records
+            .flaws
+            .iter()
+            .filter(is_hole)
+            .map(|flaw| flaw.during)
+            .collect();
+        let is_in_hole = |bill: &&Bill| holes.iter().any(|hole| hole.meets(bill.day.day()));
         let mut silent: Vec<_> = self
             .bills
             .iter()

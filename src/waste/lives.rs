@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::Hours;
+use crate::flaw::{Figure, Spoil, keyed};
 use crate::record::{Time, Window};
 use crate::stats::hours;
 use crate::timeline::{Ending, Evidence, History, Life, Phase, PhaseTotals};
@@ -19,7 +20,8 @@ pub(crate) struct LifeView {
     pub ending: Ending,
     pub tasks: usize,
     pub hours: Hours,
-    pub overhead_hours: f64,
+    #[serde(flatten, with = "keyed::overhead_hours")]
+    pub overhead_hours: Figure<f64>,
     pub phases: Vec<Segment>,
 }
 
@@ -38,6 +40,9 @@ impl LifeView {
     pub fn of(history: &History<'_>, life: &Life, window: Window) -> LifeView {
         let name = |name| history.names.get(name).map(str::to_owned);
         let totals = PhaseTotals::of([life], window);
+        let overhead = totals.sum(Phase::is_overhead);
+        let is_seen_whole = (life.evidence == Evidence::Events || history.is_hardware)
+            && totals[Phase::Unknown].as_secs() <= Spoil::Overhead.tolerance() * overhead.as_secs();
         let started_in = |during: Window| {
             let before = |at: Time| life.stints.partition_point(|stint| stint.start < at);
             &life.stints[before(during.since)..before(during.until).max(before(during.since))]
@@ -66,7 +71,10 @@ impl LifeView {
             ending: life.ending,
             tasks: started_in(window).len(),
             hours: Hours::of(&totals),
-            overhead_hours: hours(totals.sum(Phase::is_overhead)),
+            overhead_hours: match is_seen_whole {
+                true => Figure::Known(hours(overhead)),
+                false => Figure::AtLeast(hours(overhead)),
+            },
             phases: life.phases().filter_map(segment).collect(),
         }
     }

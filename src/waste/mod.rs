@@ -25,8 +25,10 @@ pub(crate) use spending::{Tariff, billed};
 pub(crate) use waits::{Wait, Waits, abandoned};
 
 use crate::config::Given;
+use crate::flaw::{Figure, Flaw, Spoil, keyed};
 use crate::record::{Span, Time, Window};
 use crate::stats::{self, hours, percent, quantile, round};
+use crate::timeline::Spoilage;
 use crate::timeline::{Ending, Evidence, History, Life, Phase, PhaseTotals};
 
 /// Where one pool's hours went.
@@ -34,14 +36,17 @@ use crate::timeline::{Ending, Evidence, History, Life, Phase, PhaseTotals};
 pub(crate) struct PoolWaste {
     pub pool: String,
     /// Alive at some time in the window.
-    pub instances: usize,
-    pub unused_instances: usize,
+    #[serde(flatten, with = "keyed::instances")]
+    pub instances: Figure<usize>,
+    #[serde(flatten, with = "keyed::unused_instances")]
+    pub unused_instances: Figure<usize>,
     pub open_instances: usize,
     pub instances_without_shutdown: usize,
     pub instances_with_lost_events: usize,
     pub instances_from_runs: usize,
     /// Runs that started in the window.
-    pub tasks: usize,
+    #[serde(flatten, with = "keyed::tasks")]
+    pub tasks: Figure<usize>,
     /// Of those runs; absent where no record says when they could have started.
     pub wait: Option<Waits>,
     /// Runs that ended without starting, which are in no wait.
@@ -50,20 +55,26 @@ pub(crate) struct PoolWaste {
     /// The last that is on record of it within the window.
     pub last_seen: Option<Time>,
     pub hours: Hours,
-    pub overhead_hours: f64,
-    pub overhead_percent: f64,
+    #[serde(flatten, with = "keyed::overhead_hours")]
+    pub overhead_hours: Figure<f64>,
+    #[serde(flatten, with = "keyed::overhead_percent")]
+    pub overhead_percent: Figure<f64>,
     /// The bill's, where there is one.
-    pub billed_hours: f64,
-    /// Of the billed hours; absent unless the bill has costs, or every instance has a price.
-    pub cost: Option<f64>,
+    #[serde(flatten, with = "keyed::billed_hours")]
+    pub billed_hours: Figure<f64>,
+    /// Of the billed hours; not known unless the bill has costs, or every instance has a price.
+    #[serde(flatten, with = "keyed::cost")]
+    pub cost: Figure<f64>,
     /// Of the overhead hours.
-    pub overhead_cost: Option<f64>,
+    #[serde(flatten, with = "keyed::overhead_cost")]
+    pub overhead_cost: Figure<f64>,
+    /// The mean price of a billed hour.
+    pub hourly_price: Option<f64>,
     /// At the rate of the period; absent where that is too short or a day at its ends has no
     /// record.
     pub cost_per_month: Option<f64>,
     pub unpriced_types: BTreeSet<String>,
-    pub tasks_per_instance: TasksPerInstance,
-    /// Absent only from reports of the first release.
+    pub tasks_per_instance: Option<TasksPerInstance>,
     pub slot_hours: Option<SlotHours>,
     pub bootstrap: Option<Spread>,
     pub reboot: Option<Spread>,
@@ -72,6 +83,9 @@ pub(crate) struct PoolWaste {
     pub unlogged: Option<Spread>,
     pub assumed: Option<Assumed>,
     pub invoice: Option<Invoice>,
+    /// Why some of its figures are not known.
+    #[serde(default)]
+    pub flaws: Vec<Flaw>,
     /// What its lives rest on, beyond the records.
     #[serde(default)]
     pub notes: Vec<String>,
@@ -135,11 +149,34 @@ pub(crate) fn times_to_shutdown<'a>(
 }
 
 impl PoolWaste {
+    /// The first of the flaws that hide a figure.
+    pub fn flaw_of(&self, spoil: Spoil) -> Option<&Flaw> {
+        self.flaws.iter().find(|flaw| flaw.spoils.has(spoil))
+    }
+
+    /// Whether tasks may have waited, and their waits are not known.
+    pub fn lacks_waits(&self) -> bool {
+        self.wait.is_none() && self.tasks != Figure::Known(0)
+    }
+    pub fn is_priced(&self) -> bool {
+        self.hourly_price.or(self.cost.least()).is_some()
+    }
+
     /// Whether its hours are mostly those from first starts to last finishes, with no bill to say
     /// what else was paid for.
     pub fn is_of_runs_alone(&self) -> bool {
-        self.instances_from_runs * 2 > self.instances && self.invoice.is_none()
+        self.instances_from_runs * 2 > self.instances.on_record() && self.invoice.is_none()
     }
+
+    /// A replay can have many more hours than a bill has. They cannot cost more than it does.
+    pub fn price_of_replayed_hour(&self, replayed_hours: Option<f64>) -> Option<f64> {
+        /// A replay that passes its check is nearer than this.
+        const ALIKE: f64 = 0.9;
+        let hours = self.billed_hours.known().zip(replayed_hours);
+        let share = hours.map(|(billed, replayed)| stats::ratio(billed, replayed));
+        Some(self.hourly_price? * share.filter(|&share| share < ALIKE).unwrap_or(1.0))
+    }
+
     /// With its cost for a month like `period`, of which the data covers `covered`.
     pub fn by_the_month(self, period: Window, covered: Window) -> PoolWaste {
         /// A twelfth of a year.
@@ -150,6 +187,7 @@ impl PoolWaste {
         // A day with no record may have been quiet, or may be missing.
         let cost = self
             .cost
+            .known()
             .filter(|_| length >= SHORTEST && period.length() - length < Span::DAY);
         PoolWaste {
             cost_per_month: cost.map(|cost| round(cost * MONTH_HOURS / length.as_hours(), 2)),
@@ -181,58 +219,78 @@ impl PoolWaste {
         let unlogged =
             |life: &&Life| Some(life.start - life.requested? + (life.stopped? - life.end()));
         let from_runs = count(&|life| life.evidence != Evidence::Events);
+        let mut spoilage = Spoilage::of(history, &lives, window);
+        let spent = spending.judged(&mut spoilage);
+        let instances = spoilage.instances(lives.len());
+        let started = history.lives.iter().flat_map(Life::tasks);
+        let tasks = started.filter(|stint| window.contains(stint.start)).count();
+        let tasks = spoilage.figure(Spoil::Workload, tasks);
+        let (is_whole, has_seconds) = (
+            instances.is_known() && tasks.is_known(),
+            spoilage.has_seconds(),
+        );
+        let overhead_hours = spoilage.figure(Spoil::Overhead, hours(overhead));
+        let overhead_percent = percent(overhead.as_secs(), totals.total().as_secs());
+        let unused = spoilage.figure(Spoil::IdleTime, count(&Life::is_unused));
         Some(PoolWaste {
             pool: history.name.to_owned(),
-            instances: lives.len(),
-            unused_instances: count(&Life::is_unused),
+            instances,
+            unused_instances: unused.no_surer_than(tasks),
             open_instances: count(&|life| life.ending == Ending::Open && life.end() < window.until),
             instances_without_shutdown: count(&|life| {
                 life.ending == Ending::Silent && life.evidence == Evidence::Events
             }),
             instances_with_lost_events: count(&|life| life.lost_events),
             instances_from_runs: from_runs,
-            tasks: history
-                .lives
-                .iter()
-                .flat_map(Life::tasks)
-                .filter(|stint| window.contains(stint.start))
-                .count(),
-            wait: Waits::of(Wait::all(history, lives.iter().copied(), window)),
+            tasks,
+            wait: Waits::of(Wait::all(history, lives.iter().copied(), window))
+                .filter(|_| !spoilage.hides(Spoil::Waits)),
             abandoned_tasks: abandoned(history, window).count(),
             last_seen: lives.iter().map(|life| life.end().min(window.until)).max(),
-            hours: Hours::of(&totals),
-            overhead_hours: hours(overhead),
-            overhead_percent: percent(overhead.as_secs(), totals.total().as_secs()),
-            billed_hours: hours(spending.time),
-            cost: spending.cost(),
-            overhead_cost: spending.priced(spending.money.overhead),
+            hours: Hours::of(&totals).judged(&spoilage),
+            overhead_hours,
+            // Machines that are missing could bring a share down.
+            overhead_percent: match instances {
+                Figure::Known(_) => overhead_hours.map(|_| overhead_percent),
+                _ => Figure::Unknown,
+            },
+            billed_hours: spent.hours,
+            cost: spent.cost,
+            overhead_cost: spending
+                .priced(spending.money.overhead)
+                .no_surer_than(overhead_hours),
+            hourly_price: spent.price,
             cost_per_month: None,
-            tasks_per_instance: TasksPerInstance {
+            tasks_per_instance: is_whole.then(|| TasksPerInstance {
                 none: count(&|life| life.stints.is_empty()),
                 one: count(&|life| life.stints.len() == 1),
                 two: count(&|life| life.stints.len() == 2),
                 more: count(&|life| life.stints.len() > 2),
-            },
-            slot_hours: Some(SlotHours::of(
-                &lives,
-                given.get(|stated| stated.slots),
-                window,
-            )),
-            bootstrap: Spread::of(bootstraps(history, window)),
+            }),
+            slot_hours: is_whole
+                .then(|| SlotHours::of(&lives, given.get(|stated| stated.slots), window)),
+            bootstrap: Spread::of(bootstraps(history, window))
+                .filter(|_| has_seconds && tasks.is_known()),
             reboot: Spread::of(
                 lives
                     .iter()
                     .flat_map(|life| life.reboots())
                     .filter(|r| window.contains(r.since))
                     .map(Window::length),
-            ),
-            time_to_shutdown: Spread::of(times_to_shutdown(history, window)),
+            )
+            .filter(|_| has_seconds),
+            time_to_shutdown: Spread::of(times_to_shutdown(history, window))
+                .filter(|_| has_seconds && tasks.is_known()),
             unlogged: Spread::of(lives.iter().filter_map(unlogged)),
             assumed: (from_runs > 0).then(|| Assumed::of(given, &lives)),
+            flaws: spoilage
+                .flaws()
+                .into_iter()
+                .map(|flaw| flaw.in_pools([history.name]))
+                .collect(),
             notes: history
                 .notes
                 .iter()
-                .chain(&history.doubt)
                 .chain(&partly_billed)
                 .cloned()
                 .collect(),

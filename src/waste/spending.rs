@@ -5,8 +5,11 @@ use std::collections::BTreeSet;
 use super::Account;
 use super::account::{Charged, DayCharge};
 use crate::config::{Billing, Given};
+use crate::flaw::{Figure, Flaw, FlawKind, Spoil};
 use crate::record::{Span, Window};
+use crate::stats::hours;
 use crate::stats::{ratio, round};
+use crate::timeline::Spoilage;
 use crate::timeline::{History, Life, Phase, PhaseTotals};
 
 /// The time that a life is billed for within `window`. What billing adds falls at its start.
@@ -36,6 +39,20 @@ pub(crate) struct Spending {
     /// The part of that time which a bill lacks.
     pub(super) unbilled: Span,
     pub(super) money: Money,
+    /// The part of that time in which a machine may have been off.
+    unsure: Span,
+    is_billed: bool,
+    /// Why the bill does not give the hours, or their cost.
+    flaw: Option<Flaw>,
+}
+
+/// What may be said of a [`Spending`].
+pub(crate) struct Spent {
+    pub hours: Figure<f64>,
+    /// Not known without a price for every instance.
+    pub cost: Figure<f64>,
+    /// The mean price of an hour.
+    pub price: Option<f64>,
 }
 
 #[derive(Default)]
@@ -43,6 +60,8 @@ pub(super) struct Money {
     pub cost: f64,
     pub overhead: f64,
     pub unpriced: BTreeSet<String>,
+    /// Why `cost` is only that of some of the hours.
+    pub flaw: Option<Flaw>,
 }
 
 /// What one life was billed for within one day.
@@ -56,13 +75,41 @@ pub(super) struct Outlay<'a> {
 }
 
 impl Spending {
-    /// `None` unless the bill has costs, or every instance has a price.
-    pub fn cost(&self) -> Option<f64> {
+    /// Adds the bill's own flaws to the pool's.
+    pub fn judged(&self, spoilage: &mut Spoilage) -> Spent {
+        if self.is_billed {
+            spoilage.trust_the_bill();
+        }
+        self.flaw.iter().for_each(|flaw| spoilage.add(flaw.clone()));
+        let (all, sure) = (self.time, (self.time - self.unsure).max(Span::ZERO));
+        let hours = spoilage.bounded(Spoil::Money, hours(all), hours(sure));
+        let price = ratio(self.money.cost, all.as_hours());
+        let cost = match hours {
+            Figure::Known(_) => self.priced(self.money.cost),
+            hours => self.priced(price * hours.on_record()).no_surer_than(hours),
+        };
+        self.money
+            .flaw
+            .iter()
+            .for_each(|flaw| spoilage.name(flaw.clone()));
+        Spent {
+            hours,
+            cost,
+            price: self.priced(1.0).known().map(|_| price),
+        }
+    }
+
+    /// Of its hours, whether or not those are all.
+    pub fn cost(&self) -> Figure<f64> {
         self.priced(self.money.cost)
     }
 
-    pub(super) fn priced(&self, amount: f64) -> Option<f64> {
-        self.money.unpriced.is_empty().then(|| round(amount, 2))
+    pub(super) fn priced(&self, amount: f64) -> Figure<f64> {
+        match &self.money {
+            money if !money.unpriced.is_empty() => Figure::Unknown,
+            Money { flaw: Some(_), .. } => Figure::AtLeast(round(amount, 2)),
+            _ => Figure::Known(round(amount, 2)),
+        }
     }
 }
 
@@ -106,19 +153,47 @@ impl<'a> Tariff<'a> {
         let by_logs = self.by_logs(&lives, window);
         let charged = self.charges(window).map(|charges| Charged::of(&charges));
         let time = charged.as_ref().map_or(by_logs, |charged| charged.time);
-        let money = match charged.as_ref().and_then(|charged| charged.cost) {
-            Some(cost) => Money {
-                cost,
-                overhead: cost * ratio(overhead(&lives, window).as_secs(), time.as_secs()),
-                unpriced: BTreeSet::new(),
-            },
+        let is_much = |part: Span| part.as_secs() > Spoil::Money.tolerance() * time.as_secs();
+        let money = match charged.as_ref().filter(|charged| charged.cost.is_some()) {
+            Some(charged) => {
+                let stated = self.at_prices(&lives, window);
+                let stated = stated
+                    .unpriced
+                    .is_empty()
+                    .then(|| ratio(stated.cost, by_logs.as_hours()));
+                let (cost, flaw) = charged.worth(stated);
+                Money {
+                    cost,
+                    overhead: cost * ratio(overhead(&lives, window).as_secs(), time.as_secs()),
+                    unpriced: BTreeSet::new(),
+                    flaw,
+                }
+            }
             None => {
                 let mut money = self.at_prices(&lives, window);
                 money.cost *= ratio(time.as_secs(), by_logs.as_secs());
                 money
             }
         };
+        let shortfall = charged.as_ref().map(|charged| charged.shortfall);
+        let flaw = shortfall.filter(|&time| is_much(time)).map(|time| {
+            let message = format!(
+                "The bill gives its machines {:.1} h less than they are known to have been up, so \
+                 it lacks some rows. Export it again once it is complete, or leave it out.",
+                time.as_hours()
+            );
+            Flaw::new(FlawKind::UnpricedHours, message)
+        });
+        let unlogged = lives.iter().filter(|life| !life.is_from_the_cloud);
         Spending {
+            unsure: match charged {
+                Some(_) => Span::ZERO,
+                None => PhaseTotals::of(unlogged.copied(), window)[Phase::Unknown],
+            },
+            is_billed: charged
+                .as_ref()
+                .is_some_and(|charged| !is_much(charged.unbilled)),
+            flaw,
             time,
             unbilled: charged.map_or(Span::ZERO, |charged| charged.unbilled),
             money,
@@ -178,6 +253,32 @@ impl<'a> Tariff<'a> {
             }
         }
         outlays
+    }
+}
+
+impl Charged {
+    /// Its cost, or the part that is known and the reason. `stated` is the user's price of an hour.
+    fn worth(&self, stated: Option<f64>) -> (f64, Option<Flaw>) {
+        let (cost, tolerance) = (self.cost.unwrap_or_default(), Spoil::Money.tolerance());
+        let unpriced = self.unpriced.as_hours();
+        let why = match stated {
+            _ if self.guesswork > tolerance => {
+                "The bill lacks the cost of some machines or days, and \
+                 its prices differ too much to guess it. Export the bill for the whole time."
+                    .into()
+            }
+            _ if unpriced <= tolerance * self.time.as_hours() => return (cost, None),
+            Some(price) => return (cost + price * unpriced, None),
+            None => format!(
+                "The bill gives no cost for {unpriced:.1} h, as where a commitment covers them. \
+                 Export it with the effective cost, which is EffectiveCost in FOCUS, or give --price \
+                 for those hours."
+            ),
+        };
+        (
+            self.given_cost,
+            Some(Flaw::new(FlawKind::UnpricedHours, why)),
+        )
     }
 }
 

@@ -13,6 +13,7 @@ use crate::advice::doubts::FEWEST_TASKS;
 use crate::advice::trust::Trust;
 use crate::config::Given;
 use crate::fit::{Fit, Sample, change_of_settings};
+use crate::flaw::FlawKind;
 use crate::knob::Change;
 use crate::record::{Span, Window};
 use crate::stats::round;
@@ -86,9 +87,8 @@ pub(super) fn explain(
 ) -> Result<Explanation, String> {
     let windows = [difference.before.window, difference.after.window];
     if let Some(hole) = history
-        .holes
-        .iter()
-        .find(|hole| windows.iter().any(|side| side.meets(**hole)))
+        .times_of(FlawKind::Hole)
+        .find(|hole| windows.iter().any(|side| side.meets(*hole)))
     {
         return Err(format!(
             "The export lacks the time from {} to {}. Export it, or compare periods without it.",
@@ -130,7 +130,7 @@ pub(super) fn explain(
     let sum = |figure: fn(&Cause) -> Option<f64>| causes.iter().filter_map(figure).sum::<f64>();
     causes.push(Cause {
         cause: CauseKind::Other,
-        hours: Some(round(difference.hours - sum(|cause| cause.hours), 4)),
+        hours: (difference.hours).map(|all| round(all - sum(|cause| cause.hours), 4)),
         wait_s: (difference.wait_s).map(|all| round(all - sum(|cause| cause.wait_s), 1)),
     });
     let mut notes = mixture.notes();
@@ -170,8 +170,8 @@ fn fit_both(
                 "The {name} period has fewer than {FEWEST_TASKS} tasks, which is too few to tell \
              causes apart. Compare longer periods."
             ))?;
-        match &fit.doubt {
-            Some(doubt) => Err(doubt.clone()),
+        match &fit.flaw {
+            Some(flaw) => Err(flaw.explained()),
             None => Ok(fit),
         }
     };

@@ -95,6 +95,9 @@ impl Measurement {
                 "Fewer than {FEWEST_TASKS} tasks were logged {name} {at}. Export worker logs for a \
              day or more on each side."
             ))?;
+            if let Some(flaw) = fit.flaw.as_ref().filter(|_| fit.has_flawed_work) {
+                return Err(flaw.explained());
+            }
             let baseline = fit.model.trial(&fit.model.current);
             let period = PeriodFigures {
                 window: Window::new(sample.window.since, sample.window.until.floor(Span::SECOND)),

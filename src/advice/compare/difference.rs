@@ -4,10 +4,12 @@ use serde::{Deserialize, Serialize};
 
 use super::causes::{self, Cause};
 use crate::config::Given;
+use crate::flaw::{Figure, Flaw, Spoil, keyed};
 use crate::knob::Change;
 use crate::record::{Level, Span, Window};
-use crate::stats::{self, hours, ratio, round};
-use crate::timeline::{Evidence, History, Life};
+use crate::stats::{self, ratio, round};
+use crate::timeline::Spoilage;
+use crate::timeline::{History, Life};
 use crate::waste::{self, Tariff, Wait, Waits};
 
 /// Lengths that differ by less than this share differ only by the quiet time at the data's ends.
@@ -19,8 +21,8 @@ pub(crate) struct Difference {
     pub after: Side,
     /// What the earlier period's totals are multiplied by, to stand for as long as the later.
     pub scale: f64,
-    /// In billed hours, with the earlier ones scaled. The causes add up to it.
-    pub hours: f64,
+    /// In billed hours, with the earlier ones scaled, if both are known. The causes add up to it.
+    pub hours: Option<f64>,
     /// In the mean wait; absent unless both periods' waits are on record.
     pub wait_s: Option<f64>,
     /// The settings that differ.
@@ -34,9 +36,15 @@ pub(crate) struct Difference {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Side {
     pub window: Window,
-    pub billed_hours: f64,
-    pub cost: Option<f64>,
-    pub tasks: usize,
+    #[serde(flatten, with = "keyed::billed_hours")]
+    pub billed_hours: Figure<f64>,
+    #[serde(flatten, with = "keyed::cost")]
+    pub cost: Figure<f64>,
+    #[serde(flatten, with = "keyed::tasks")]
+    pub tasks: Figure<usize>,
+    /// Why some of its figures are not known.
+    #[serde(default)]
+    pub flaws: Vec<Flaw>,
     pub task_mean_s: Option<f64>,
     pub bootstrap_median_s: Option<f64>,
     /// At any one time.
@@ -63,9 +71,10 @@ impl Difference {
             round(scale, 6)
         };
         let waits = before.wait.zip(after.wait);
+        let billed = before.billed_hours.known().zip(after.billed_hours.known());
         let mut difference = Difference {
             scale,
-            hours: round(after.billed_hours - scale * before.billed_hours, 4),
+            hours: billed.map(|(before, after)| round(after - scale * before, 4)),
             wait_s: waits.map(|(before, after)| round(after.mean_s - before.mean_s, 1)),
             changes: Vec::new(),
             withheld: None,
@@ -73,19 +82,16 @@ impl Difference {
             before,
             after,
         };
-        let lives = windows.iter().flat_map(|&window| history.lives_in(window));
-        if lives
-            .into_iter()
-            .all(|life| life.evidence != Evidence::Events)
-            && history.bills.is_empty()
-        {
-            difference.notes.push(
-                "Runs show only the time from each machine's first start to its last finish, so \
-                 these hours leave out boots and last waits."
-                    .into(),
-            );
-        }
-        match causes::explain(history, given, &difference) {
+        let mut flaws = difference
+            .before
+            .flaws
+            .iter()
+            .chain(&difference.after.flaws);
+        let explanation = match flaws.find(|flaw| flaw.spoils.has(Spoil::Money)) {
+            Some(flaw) if difference.hours.is_none() => Err(flaw.explained()),
+            _ => causes::explain(history, given, &difference),
+        };
+        match explanation {
             Ok(explanation) => {
                 difference.changes = explanation.changes;
                 difference.notes.extend(explanation.notes);
@@ -115,17 +121,24 @@ impl Side {
                 .filter(|task| task.whole)
                 .map(|task| (task.finish - task.start).as_secs())
         };
-        let spending = tariff.spending(window);
+        let mut spoilage = Spoilage::in_window(history, window);
+        let spent = tariff.spending(window).judged(&mut spoilage);
         Side {
             window,
-            billed_hours: hours(spending.time),
-            cost: spending.cost().filter(|_| spending.time > Span::ZERO),
-            tasks: tasks().count(),
+            billed_hours: spent.hours,
+            cost: if spent.hours.on_record() > 0.0 {
+                spent.cost
+            } else {
+                Figure::Unknown
+            },
+            tasks: spoilage.figure(Spoil::Workload, tasks().count()),
+            flaws: spoilage.flaws(),
             task_mean_s: lengths().next().map(|_| round(stats::mean(lengths()), 1)),
             bootstrap_median_s: stats::median(waste::bootstraps(history, window))
                 .map(Span::as_secs),
             most_instances: Level::of(lives().map(|life| life.span().clip(window))).peak(),
-            wait: Waits::of(Wait::all(history, lives(), window)),
+            wait: Waits::of(Wait::all(history, lives(), window))
+                .filter(|_| !spoilage.hides(Spoil::Waits)),
         }
     }
 }

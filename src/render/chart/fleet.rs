@@ -1,7 +1,7 @@
 //! Figures of the whole fleet.
 
 use super::super::html::escape;
-use super::super::words::{self, hours, share};
+use super::super::words::{self, hours, share_of_figure};
 use super::plot::{Axis, Plot};
 use super::{figure, phase_key, rows, strip};
 use crate::stats::ratio;
@@ -42,15 +42,15 @@ pub(in crate::render) fn phase_bars(caption: &str, pools: &[(&str, &Hours)]) -> 
                 format!(
                     "{}: {} ({})",
                     phase.name(),
-                    hours(spent[phase]),
-                    share(spent[phase], spent.total)
+                    words::figure(spent.figure(phase), hours),
+                    share_of_figure(spent.figure(phase), spent.total)
                 ),
             )
         };
         (
             name.to_owned(),
-            strip(Phase::ALL.map(part), spent.total),
-            hours(spent.total),
+            strip(Phase::ALL.map(part), spent.total.on_record()),
+            words::figure(spent.total, hours),
         )
     };
     figure(
@@ -86,7 +86,9 @@ pub(in crate::render) fn days(days: &[Group]) -> Option<String> {
         x,
         Axis::covering(
             0.0,
-            days.iter().map(|day| day.hours.total).fold(0.0, f64::max),
+            days.iter()
+                .map(|day| day.hours.total.on_record())
+                .fold(0.0, f64::max),
             "hours",
         ),
     );
@@ -96,7 +98,12 @@ pub(in crate::render) fn days(days: &[Group]) -> Option<String> {
             .into_iter()
             .filter(|&phase| day.hours[phase] > 0.0)
         {
-            let text = format!("{} {}: {}", day.key, phase.name(), hours(day.hours[phase]));
+            let text = format!(
+                "{} {}: {}",
+                day.key,
+                phase.name(),
+                words::figure(day.hours.figure(phase), hours)
+            );
             plot.rect(
                 phase.name(),
                 (left + 0.12, below),
@@ -116,7 +123,10 @@ pub(in crate::render) fn days(days: &[Group]) -> Option<String> {
 pub(in crate::render) fn hour_of_week(hours_of_week: &[Group]) -> Option<String> {
     const DAYS: [&str; 7] = ["Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun"];
     let overhead = |hour: &Group| hour.hours.sum(Phase::is_overhead);
-    let most = hours_of_week.iter().map(overhead).reduce(f64::max)?;
+    let most = hours_of_week
+        .iter()
+        .filter_map(|hour| overhead(hour).least())
+        .reduce(f64::max)?;
     let x = Axis::labelled(
         24.0,
         "hour of the day (UTC)",
@@ -141,14 +151,14 @@ pub(in crate::render) fn hour_of_week(hours_of_week: &[Group]) -> Option<String>
         let text = format!(
             "{}: {} of overhead, {}",
             group.key,
-            hours(overhead(group)),
-            share(overhead(group), group.hours.total)
+            words::figure(overhead(group), hours),
+            share_of_figure(overhead(group), group.hours.total)
         );
         plot.rect(
             "ink",
             (left + 0.04, bottom + 0.05),
             (left + 0.96, bottom + 0.95),
-            0.05 + 0.85 * ratio(overhead(group), most),
+            0.05 + 0.85 * ratio(overhead(group).on_record(), most),
             &text,
         );
     }

@@ -2,8 +2,9 @@
 
 use super::waits;
 use crate::advice::{Cause, CauseKind, Difference, Side};
+use crate::flaw::{Figure, Flaw, Spoil};
 use crate::record::Software;
-use crate::render::words::{self, count, hours, money, percent, seconds, signed};
+use crate::render::words::{self, count, figure, hours, money, percent, seconds, signed};
 use crate::render::{Block, Table};
 
 pub(super) const TERMS: &str = "Each cause is found by replaying the pool with only that changed. Load is how many tasks \
@@ -93,8 +94,8 @@ fn observed(cause: CauseKind, difference: &Difference, software: Software) -> St
     match cause {
         CauseKind::Load => format!(
             "tasks {} → {}",
-            words::number(scale * before.tasks as f64, 0),
-            count(after.tasks)
+            figure(before.tasks, |tasks| words::number(scale * tasks as f64, 0)),
+            figure(after.tasks, count)
         ),
         CauseKind::Bootstrap => lengths("median boot", |side| side.bootstrap_median_s),
         CauseKind::TaskLength => lengths("mean task", |side| side.task_mean_s),
@@ -112,18 +113,24 @@ fn lead(difference: &Difference, causes: &[Cause]) -> String {
         main.map(|main| format!(", mainly from {main}"))
             .unwrap_or_default()
     };
-    let before = difference.scale * difference.before.billed_hours;
-    let share = (before > 0.0)
-        .then(|| format!(" ({})", signed(percent(100.0 * difference.hours / before))));
-    let of_hours = format!(
-        "The billed hours changed by {}{}{}.",
-        signed(hours(difference.hours)),
-        share.unwrap_or_default(),
-        from(main(
-            causes,
-            |cause| cause.hours,
-            |_, part| signed(hours(part))
-        ))
+    let before = difference.scale * difference.before.billed_hours.on_record();
+    let of_hours = |change: f64| {
+        let share =
+            (before > 0.0).then(|| format!(" ({})", signed(percent(100.0 * change / before))));
+        format!(
+            "The billed hours changed by {}{}{}.",
+            signed(hours(change)),
+            share.unwrap_or_default(),
+            from(main(
+                causes,
+                |cause| cause.hours,
+                |_, part| signed(hours(part))
+            ))
+        )
+    };
+    let of_hours = (difference.hours).map_or(
+        "How the billed hours changed is not known.".into(),
+        of_hours,
     );
     let of_waits = difference.wait_s.map(|wait| match wait.abs() < 0.5 {
         true => " The mean wait did not change.".into(),
@@ -138,7 +145,9 @@ fn lead(difference: &Difference, causes: &[Cause]) -> String {
         ),
     });
     let usual_wait = difference.before.wait.map_or(0.0, |wait| wait.mean_s);
-    let is_slight = difference.hours.abs() <= SLIGHT_SHARE * before
+    let is_slight = difference
+        .hours
+        .is_some_and(|change| change.abs() <= SLIGHT_SHARE * before)
         && difference
             .wait_s
             .is_none_or(|wait| wait.abs() <= (SLIGHT_SHARE * usual_wait).max(SLIGHT_WAIT_S));
@@ -181,13 +190,23 @@ pub(super) fn blocks(
             words::amount(difference.scale)
         )
     });
-    let unobserved = difference.wait_s.is_none().then(|| {
+    let is_told = |flaw: &&Flaw| {
+        (difference.withheld.as_ref()).is_some_and(|why| why.contains(&flaw.message))
+    };
+    let flaws = periods.iter().flat_map(|(name, side)| {
+        let untold = side.flaws.iter().filter(|flaw| !is_told(flaw));
+        untold.filter_map(move |flaw| super::flaws::sentences(flaw, &format!("the {name} period")))
+    });
+    let hides_waits = |side: &Side| side.flaws.iter().any(|flaw| flaw.spoils.has(Spoil::Waits));
+    let has_cause = periods.iter().any(|(_, side)| hides_waits(side));
+    let unobserved = (difference.wait_s.is_none() && !has_cause).then(|| {
         "The change in waits is unknown. To see it, add the runs, with the time at which each \
          could have started."
             .to_owned()
     });
     let notes = scaled
         .into_iter()
+        .chain(flaws)
         .chain(unobserved)
         .chain(difference.notes.iter().cloned());
     blocks.push(Block::Bullets(notes.collect()));
@@ -219,11 +238,12 @@ fn sides(periods: [(&str, &Side); 2], currency: Option<&str>) -> Table {
         vec![
             name.to_owned(),
             words::window(side.window),
-            count(side.tasks),
-            hours(side.billed_hours),
-            side.cost
-                .map(|cost| money(cost, currency))
-                .unwrap_or_default(),
+            figure(side.tasks, count),
+            figure(side.billed_hours, hours),
+            match side.cost {
+                Figure::Unknown => String::new(),
+                cost => figure(cost, |cost| money(cost, currency)),
+            },
         ]
     };
     Table::new(

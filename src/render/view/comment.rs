@@ -1,7 +1,9 @@
 //! A short comment for a bug: the change, the saving, the wait, the evidence and how to undo it.
 
+use super::flaws;
 use super::{headline, inputs, replay, waits};
 use crate::advice::{Advice, Verdict};
+use crate::flaw::Figure;
 use crate::knob::Change;
 use crate::render::words::{self, counted, percent, seconds, signed};
 use crate::render::{Block, Table, markdown};
@@ -26,6 +28,7 @@ pub(crate) fn to_markdown(report: &FleetReport, patched: &[String]) -> String {
         )),
     ];
     blocks.extend((!report.complete).then(|| Block::Warning(inputs::INCOMPLETE.into())));
+    blocks.extend(flaws::of_pools(&headline::wastes(report)));
     if changed.is_empty() {
         let reason = |pool: &&PoolReport| format!("{}: {}", pool.pool, pool.advice.reason);
         blocks.push(Block::Bullets(
@@ -103,7 +106,7 @@ fn table(pools: &[&PoolReport], currency: Option<&str>) -> Table {
 
 fn evidence(report: &FleetReport, pools: &[&PoolReport], patched: &[String]) -> Vec<String> {
     let advice = || pools.iter().map(|pool| &pool.advice);
-    let tasks: usize = pools
+    let tasks: Figure<usize> = pools
         .iter()
         .flat_map(|pool| &pool.waste)
         .map(|waste| waste.tasks)
@@ -121,8 +124,8 @@ fn evidence(report: &FleetReport, pools: &[&PoolReport], patched: &[String]) -> 
     let replayed = format!(
         "The figures come from replaying {} under the new settings, with the extra boots \
          counted.{}",
-        if tasks > 0 {
-            counted(tasks, "real task")
+        if tasks.on_record() > 0 {
+            counted(tasks.on_record(), "real task")
         } else {
             "the tasks".into()
         },
@@ -139,7 +142,7 @@ fn evidence(report: &FleetReport, pools: &[&PoolReport], patched: &[String]) -> 
         .collect();
     let held_out = (later.len() == pools.len()).then(|| {
         format!(
-            "The settings were chosen on the earlier days. On the later days alone, they save {}.",
+            "On the later days alone, the new settings save {}.",
             words::and(&later)
         )
     });

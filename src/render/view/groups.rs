@@ -1,9 +1,9 @@
 //! A pool's hours, money and waits, group by group.
 
-use super::waste::by_phase;
-use crate::render::words::{count, hours, money, seconds, share};
+use super::waste::{by_phase, price, telling};
+use crate::render::words::{count, figure, hours, seconds, share_of_figure};
 use crate::render::{Block, Table};
-use crate::timeline::Phase;
+
 use crate::waste::{Grouping, PoolWaste, Portion};
 
 pub(super) fn blocks(pools: &[&PoolWaste], by: &Grouping, currency: Option<&str>) -> Vec<Block> {
@@ -16,17 +16,11 @@ pub(super) fn blocks(pools: &[&PoolWaste], by: &Grouping, currency: Option<&str>
         |pool: &PoolWaste, portion: &Portion| vec![pool.pool.clone(), portion.group.key.clone()];
     let row = |(pool, portion): (&PoolWaste, &Portion)| {
         let figures = [
-            count(portion.tasks),
-            hours(portion.billed_hours),
-            share(portion.billed_hours, pool.billed_hours),
-            match super::waste::is_overhead_unknown(pool) {
-                true => "unknown".into(),
-                false => hours(portion.group.hours.sum(Phase::is_overhead)),
-            },
-            portion
-                .cost
-                .map(|cost| money(cost, currency))
-                .unwrap_or_default(),
+            figure(portion.tasks, count),
+            figure(portion.billed_hours, hours),
+            share_of_figure(portion.billed_hours, pool.billed_hours),
+            figure(telling(portion.overhead_hours, &portion.group.hours), hours),
+            price(pool, portion.cost, currency),
         ];
         let waits = portion
             .wait

@@ -2,27 +2,40 @@
 
 use super::{waits, waste};
 use crate::advice::Verdict;
-use crate::render::words::{self, counted, hours, money, percent};
+use crate::flaw::Figure;
+use crate::render::words::{self, counted, figure, hours, money, percent};
 use crate::render::{Block, chart};
 use crate::report::{FleetReport, Priced};
 use crate::waste::PoolWaste;
 
-fn wastes(report: &FleetReport) -> Vec<&PoolWaste> {
+pub(super) fn wastes(report: &FleetReport) -> Vec<&PoolWaste> {
     report.all_pools().flat_map(|pool| &pool.waste).collect()
 }
 
 /// An amount for the whole fleet, or else for the pools that have a price.
-fn cost(report: &FleetReport, whole: Option<f64>, part: fn(&Priced) -> f64) -> Option<String> {
-    let spelled = |amount: f64| money(amount.abs(), report.currency.as_deref());
-    let partial = report
-        .totals
-        .priced
-        .as_ref()
-        .map(part)
-        .filter(|&amount| amount != 0.0);
-    whole
-        .map(spelled)
-        .or(partial.map(|amount| format!("{} in the pools with a price", spelled(amount))))
+fn cost(
+    report: &FleetReport,
+    whole: Figure<f64>,
+    part: fn(&Priced) -> Figure<f64>,
+) -> Option<String> {
+    let spelled = |amount: Figure<f64>| {
+        let text = figure(amount, |amount| {
+            money(amount.abs(), report.currency.as_deref())
+        });
+        Some(text).filter(|text| text != words::UNKNOWN)
+    };
+    let partial = report.totals.priced.as_ref().map(part);
+    let partial = partial
+        .filter(|amount| amount.on_record() != 0.0)
+        .and_then(spelled);
+    spelled(whole).or(partial.map(|amount| format!("{amount} in the pools with a price")))
+}
+
+fn worth(report: &FleetReport) -> Option<String> {
+    let whole = Figure::of_keys(report.totals.recoverable_cost, None);
+    cost(report, whole, |priced| {
+        Figure::Known(priced.recoverable_cost)
+    })
 }
 
 pub(super) fn saving(report: &FleetReport) -> String {
@@ -34,9 +47,7 @@ pub(super) fn saving(report: &FleetReport) -> String {
             .count()
     };
     let (changed, unsure) = (count(Verdict::Change), count(Verdict::NotEnoughEvidence));
-    let worth = cost(report, totals.recoverable_cost, |priced| {
-        priced.recoverable_cost
-    });
+    let worth = worth(report);
     let size = format!(
         "{} ({}{})",
         hours(totals.recoverable_hours.abs()),
@@ -45,7 +56,7 @@ pub(super) fn saving(report: &FleetReport) -> String {
     );
     let pools = counted(changed, "pool");
     match changed {
-        _ if totals.instances == 0 => {
+        _ if !totals.has_instances() => {
             "No instance was observed, so there are no hours to account for.".into()
         }
         0 if unsure > 0 => format!(
@@ -67,11 +78,16 @@ pub(super) fn saving(report: &FleetReport) -> String {
 /// Where the hours went, and how long tasks waited.
 pub(super) fn spent(report: &FleetReport) -> String {
     let (totals, wastes) = (&report.totals, wastes(report));
-    if totals.instances == 0 {
+    if !totals.has_instances() {
         return String::new();
     }
     let sentences = [
-        Some(waste::account(&wastes, totals.billed_hours)),
+        Some(waste::account(
+            &wastes,
+            &totals.hours,
+            totals.overhead_hours,
+            totals.billed_hours,
+        )),
         waste::cost(&wastes, totals.cost, report.currency.as_deref()),
         totals
             .wait
@@ -91,7 +107,7 @@ fn replayed_base(report: &FleetReport) -> Option<String> {
     let of_runs = report.all_pools().filter(|pool| {
         pool.advice.verdict == Verdict::Change
             && pool.waste.as_ref().is_some_and(|waste| {
-                waste.is_of_runs_alone() && waste.instances_from_runs == waste.instances
+                waste.is_of_runs_alone() && waste.instances_from_runs == waste.instances.on_record()
             })
     });
     let replayed = of_runs.filter_map(|pool| Some(pool.advice.baseline.as_ref()?.billed_hours));
@@ -103,33 +119,33 @@ fn replayed_base(report: &FleetReport) -> Option<String> {
 }
 
 pub(super) fn cards(report: &FleetReport) -> Block {
-    let (totals, wastes) = (&report.totals, wastes(report));
-    let is_bound = wastes.iter().any(|pool| waste::is_open_ended(pool));
-    let is_billed = !wastes.iter().any(|pool| pool.is_of_runs_alone());
+    let totals = &report.totals;
+    let telling = |overhead| waste::telling(overhead, &totals.hours);
     let remark = |cost: Option<String>, words: String| {
         cost.map_or(words.clone(), |cost| format!("{cost}, {words}"))
     };
     Block::Figure(chart::cards([
         (
             "billed_hours",
-            if is_billed { "Billed" } else { "On record" },
-            hours(totals.billed_hours),
+            "Billed",
+            figure(totals.billed_hours, hours),
             remark(
                 cost(report, totals.cost, |priced| priced.cost),
-                format!("for {}", counted(totals.tasks, "task")),
+                format!("for {}", words::counted_figure(totals.tasks, "task")),
             ),
         ),
         (
             "overhead_hours",
             "Overhead",
-            hours(totals.overhead_hours),
+            figure(telling(totals.overhead_hours), hours),
             remark(
-                cost(report, totals.overhead_cost, |priced| priced.overhead_cost),
-                format!(
-                    "{} of logged hours{}",
-                    percent(totals.overhead_percent),
-                    if is_bound { "; more is unknown" } else { "" }
-                ),
+                cost(report, telling(totals.overhead_cost), |priced| {
+                    priced.overhead_cost
+                }),
+                match telling(totals.overhead_percent) {
+                    Figure::Unknown => "an unknown share of logged hours".into(),
+                    share => format!("{} of logged hours", figure(share, percent)),
+                },
             ),
         ),
         (
@@ -141,9 +157,7 @@ pub(super) fn cards(report: &FleetReport) -> Block {
             },
             hours(totals.recoverable_hours.abs()),
             remark(
-                cost(report, totals.recoverable_cost, |priced| {
-                    priced.recoverable_cost
-                }),
+                worth(report),
                 format!(
                     "{} of billed hours",
                     words::percent(totals.recoverable_percent.abs())

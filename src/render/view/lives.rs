@@ -1,6 +1,6 @@
 //! Single lives.
 
-use crate::render::words::{count, counted, seconds, share, time};
+use crate::render::words::{count, counted, figure, seconds, share_of_figure, time};
 use crate::render::{Block, Table};
 use crate::timeline::{Ending, Evidence, Phase};
 use crate::waste::LifeView;
@@ -22,7 +22,7 @@ pub(crate) fn one(life: &LifeView) -> Vec<Block> {
     };
     let (length, overhead) = (
         seconds((life.end - life.start).as_secs()),
-        share(life.overhead_hours, life.hours.total),
+        share_of_figure(life.overhead_hours, life.hours.total),
     );
     let rows = life.phases.iter().map(|segment| {
         vec![
@@ -53,8 +53,9 @@ pub(crate) fn ranking(lives: &[LifeView]) -> Vec<Block> {
         let overheads = Phase::ALL.into_iter().filter(|phase| phase.is_overhead());
         let mostly = overheads
             .max_by(|&a, &b| life.hours[a].total_cmp(&life.hours[b]))
-            .filter(|_| life.overhead_hours > 0.0);
-        let lengths = [life.hours.total, life.overhead_hours].map(|hours| seconds(3600.0 * hours));
+            .filter(|_| life.overhead_hours.on_record() > 0.0);
+        let lengths = [life.hours.total, life.overhead_hours]
+            .map(|length| figure(length, |hours| seconds(3600.0 * hours)));
         [
             vec![
                 life.worker_id.clone(),

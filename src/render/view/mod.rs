@@ -5,6 +5,7 @@ mod causes;
 pub(crate) mod comment;
 pub(crate) mod comparison;
 pub(crate) mod findings;
+mod flaws;
 mod groups;
 mod headline;
 pub(crate) mod inputs;

@@ -307,14 +307,11 @@ fn totals(news: &News, report: &FleetReport) -> Vec<String> {
     let Some(rates) = &news.rates else {
         let against_last = report.changes.as_ref().map(|changes| {
             let sum = |side: fn(&crate::report::PoolChange) -> Option<Standing>| {
-                hours(
-                    changes
-                        .pools
-                        .iter()
-                        .filter_map(side)
-                        .map(|one| one.billed_hours_per_day)
-                        .sum(),
-                )
+                let pools = changes.pools.iter().filter_map(side);
+                let known = pools
+                    .map(|one| one.billed_hours_per_day)
+                    .sum::<Option<f64>>();
+                known.map_or("an unknown time".into(), hours)
             };
             format!(
                 " The fleet used {} a day, against {} in the last report.",
@@ -360,24 +357,27 @@ fn totals(news: &News, report: &FleetReport) -> Vec<String> {
 
 /// Each pool beside the last report.
 pub(super) fn since_last_report(changes: &Changes, most_rows: usize) -> Vec<Block> {
+    let known = |figure: Option<f64>, spelled: fn(f64) -> String| {
+        figure.map_or(words::UNKNOWN.into(), spelled)
+    };
     let row = |pool: &crate::report::PoolChange| {
         let (per_day, overhead, change) = match (pool.before, pool.now) {
             (Some(before), Some(now)) => (
                 format!(
                     "{} → {}",
-                    amount(before.billed_hours_per_day),
-                    hours(now.billed_hours_per_day)
+                    known(before.billed_hours_per_day, amount),
+                    known(now.billed_hours_per_day, hours)
                 ),
                 format!(
                     "{} → {}",
-                    percent(before.overhead_percent),
-                    percent(now.overhead_percent)
+                    known(before.overhead_percent, percent),
+                    known(now.overhead_percent, percent)
                 ),
                 moved(before, now),
             ),
             (Some(only), None) | (None, Some(only)) => (
-                hours(only.billed_hours_per_day),
-                percent(only.overhead_percent),
+                known(only.billed_hours_per_day, hours),
+                known(only.overhead_percent, percent),
                 if pool.now.is_some() { "new" } else { "gone" }.into(),
             ),
             (None, None) => Default::default(),

@@ -37,6 +37,11 @@ pub(crate) fn verdict(simulation: &Simulation) -> Vec<Block> {
                      rough guide.";
         Block::Warning(doubt.into())
     }));
+    let Some(candidate) = &simulation.candidate else {
+        let why = simulation.withheld.iter();
+        blocks.extend(why.map(|why| Block::Warning(format!("No figure is given. {why}"))));
+        return blocks;
+    };
     match (&simulation.effect, &simulation.baseline) {
         _ if tried.is_empty() => blocks.push(Block::Lead(format!(
             "{tasks} were replayed under today's settings."
@@ -45,7 +50,7 @@ pub(crate) fn verdict(simulation: &Simulation) -> Vec<Block> {
             Block::Lead(format!("With {tried}, the pool {}.", saving(effect))),
             Block::Text(format!(
                 "{} {}",
-                waits::shift(baseline, &simulation.candidate, effect),
+                waits::shift(baseline, candidate, effect),
                 trade(effect)
             )),
         ]),
@@ -61,8 +66,13 @@ pub(crate) fn verdict(simulation: &Simulation) -> Vec<Block> {
 
 pub(crate) fn simulation(simulation: &Simulation) -> Vec<Block> {
     let (mut blocks, tried) = (verdict(simulation), tried(simulation));
-    let candidate =
-        Some(&simulation.candidate).filter(|_| !tried.is_empty() || simulation.baseline.is_none());
+    if simulation.candidate.is_none() {
+        return blocks;
+    }
+    let candidate = simulation
+        .candidate
+        .as_ref()
+        .filter(|_| !tried.is_empty() || simulation.baseline.is_none());
     blocks.push(
         figures(
             [

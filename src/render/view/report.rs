@@ -2,6 +2,7 @@
 
 use rayon::prelude::*;
 
+use super::flaws;
 use super::{
     advice, findings, headline, inputs, news, options, order, replay, report_evidence, report_pool,
     resources, waits, waste,
@@ -46,6 +47,7 @@ pub(crate) fn summary(report: &FleetReport) -> Vec<Block> {
         Block::Text(headline::spent(report)),
         answers(report, &pools[..pools.len().min(2 * FIRST_SCREEN)]).into(),
     ]);
+    blocks.extend(flaws::of_pools(&headline::wastes(report)));
     blocks.extend(ordering(report).map(Block::Aside));
     blocks.extend((pools.len() > 2 * FIRST_SCREEN).then(|| {
         Block::Text(format!(
@@ -96,7 +98,12 @@ fn answers(report: &FleetReport, pools: &[&PoolReport]) -> Table {
         let spent = pool
             .waste
             .as_ref()
-            .map(|waste| [hours(waste.billed_hours), waste::overhead_share(waste)])
+            .map(|waste| {
+                [
+                    words::figure(waste.billed_hours, hours),
+                    waste::overhead_share(waste),
+                ]
+            })
             .unwrap_or_default();
         let cost = pool
             .saved_cost
@@ -164,7 +171,7 @@ pub(super) fn document(report: &FleetReport, detail: Detail, is_html: bool) -> V
     let scope = format!(
         "This report covers {} and {}, from {}.",
         counted(report.all_pools().count(), "pool"),
-        counted(report.totals.instances, "instance"),
+        words::counted_figure(report.totals.instances, "instance"),
         words::window(report.window)
     );
     let mut blocks = vec![Block::Heading(1, TITLE.into()), Block::Text(scope)];
@@ -189,6 +196,7 @@ pub(super) fn document(report: &FleetReport, detail: Detail, is_html: bool) -> V
             vec![linked(shown..pools.len()).into()],
         ));
     }
+    blocks.extend(flaws::of_pools(&headline::wastes(report)));
     let method = "Each saving comes from replaying the pool's real tasks under the other setting, with \
          the extra boots counted. Its range allows for chance and for the replay's own error. \
          Half of all tasks wait longer than the median.";

@@ -3,7 +3,7 @@
 use super::inputs;
 use super::report::section;
 use crate::fit::Measure;
-use crate::render::words::{self, count, hours, percent, seconds, share, signed};
+use crate::render::words::{self, count, hours, percent, seconds, signed};
 use crate::render::{Block, Table};
 use crate::report::{FleetReport, PoolReport};
 use crate::timeline::Phase;
@@ -114,7 +114,7 @@ fn checks(pools: &[PoolReport]) -> Table {
                 });
         let coverage = pool.waste.as_ref().map(|waste| {
             [
-                share(waste.hours[Phase::Unknown], waste.hours.total),
+                words::share_of_figure(waste.hours.figure(Phase::Unknown), waste.hours.total),
                 count(waste.open_instances),
             ]
         });

@@ -20,7 +20,18 @@ pub(super) fn blocks(
     let in_full = place < detail.charts;
     let mut caveats = waste::caveats(&Vec::from_iter(&pool.waste));
     caveats.retain(|caveat| !advice.notes.contains(caveat) && *caveat != advice.reason);
-    let points = [advice::grounds(advice), advice.notes.clone(), caveats].concat();
+    let flaws = pool.waste.iter().flat_map(|waste| &waste.flaws);
+    let flaws = flaws.filter(|flaw| !advice.reason.contains(&flaw.message));
+    let flaws = flaws
+        .filter_map(|flaw| super::flaws::sentences(flaw, "this pool"))
+        .collect();
+    let points = [
+        advice::grounds(advice),
+        advice.notes.clone(),
+        flaws,
+        caveats,
+    ]
+    .concat();
     blocks.extend(
         points
             .first()
@@ -95,7 +106,10 @@ fn distributions(pool: &PoolReport) -> Block {
             unit,
         ))
     };
-    let ran = pool.waste.as_ref().map(|waste| waste.tasks_per_instance);
+    let ran = pool
+        .waste
+        .as_ref()
+        .and_then(|waste| waste.tasks_per_instance);
     chart::beside([
         ran.map(|ran| {
             chart::bars(

@@ -7,8 +7,11 @@ use crate::resources::{Class, Distribution, Resources};
 /// Each class's details are shown for the largest `most`.
 pub(crate) fn all(resources: &Resources, most: usize) -> Vec<Block> {
     let totals = &resources.totals;
-    let cpu = if totals.cpu_hours > 0.0 {
-        format!(", and used {} CPU-hours", amount(totals.cpu_hours))
+    let cpu = if totals.cpu_hours.on_record() > 0.0 {
+        format!(
+            ", and used {} CPU-hours",
+            words::figure(totals.cpu_hours, amount)
+        )
     } else {
         String::new()
     };
@@ -18,20 +21,45 @@ pub(crate) fn all(resources: &Resources, most: usize) -> Vec<Block> {
         .unwrap_or_default();
     let held = format!(
         "{} core-hours in {}",
-        amount(totals.core_hours),
-        hours(totals.wall_hours)
+        words::figure(totals.core_hours, amount),
+        words::figure(totals.wall_hours, hours)
     );
     let classes = &resources.classes[..resources.classes.len().min(most)];
-    let mut blocks = vec![
-        Block::Lead(format!(
+    let lead = match (
+        totals.jobs.known(),
+        totals.ran.known(),
+        totals.ended.known(),
+    ) {
+        (Some(jobs), Some(ran), Some(ended)) => format!(
             "Of {}, {} ran. The {} that ended held {held}{cpu}.{wait}",
-            counted(totals.jobs, "job"),
-            count(totals.ran),
-            count(totals.ended)
-        )),
+            counted(jobs, "job"),
+            count(ran),
+            count(ended)
+        ),
+        _ if totals.core_hours.on_record() > 0.0 => format!(
+            "There were {}. Those that ended held {held}{cpu}.",
+            words::counted_figure(totals.jobs, "job")
+        ),
+        _ => format!("There were {}.", words::counted_figure(totals.jobs, "job")),
+    };
+    let mut blocks = vec![Block::Lead(lead)];
+    let incomplete = |flaw: &crate::flaw::Flaw| {
+        Block::Warning(format!(
+            "The totals are not known, and each class has only the jobs on record. {}",
+            flaw.explained()
+        ))
+    };
+    blocks.extend(
+        resources
+            .flaws
+            .iter()
+            .take(super::flaws::MOST)
+            .map(incomplete),
+    );
+    blocks.extend([
         overview(resources, classes).into(),
         Block::Bullets(resources.notes.clone()),
-    ];
+    ]);
     for class in classes
         .iter()
         .filter(|class| class.counted + class.stuck.jobs + class.out_of_memory > 0)

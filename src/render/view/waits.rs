@@ -2,6 +2,8 @@
 
 use crate::advice::Advice;
 use crate::fit::Facts;
+use crate::flaw::{Figure, Spoil};
+use crate::render::words::UNKNOWN;
 use crate::render::words::{count, counted, percent, seconds, signed};
 use crate::render::{Block, Table};
 use crate::replay::{Effect, Figures};
@@ -19,7 +21,6 @@ pub(super) const TERMS: &str = "A wait runs from when a task could have started 
      waited for a launch if it was the first on a machine that was not yet ready for it.";
 pub(super) const INFERRED: &str = "No record says when this pool's tasks could have started, so the replay's waits are \
      inferred from launches, and may be too short.";
-const UNKNOWN: &str = "unknown";
 
 fn cells(lengths: [Option<f64>; 4], for_launch: Option<f64>) -> [String; 5] {
     let [median, mean, p95, p99] = lengths.map(|wait| wait.map_or(UNKNOWN.into(), seconds));
@@ -120,8 +121,8 @@ pub(super) fn advised(advice: &Advice, figure: fn(&Figures) -> Option<f64>) -> S
 }
 
 /// One sentence on the waits that were observed, of `tasks` in all.
-pub(super) fn sentence(waits: &Waits, tasks: usize) -> String {
-    let opening = match waits.count * 10 < tasks * 9 {
+pub(super) fn sentence(waits: &Waits, tasks: Figure<usize>) -> String {
+    let opening = match waits.count * 10 < tasks.on_record() * 9 {
         true => format!(
             "Among the {} whose wait is on record, the",
             counted(waits.count, "task")
@@ -140,7 +141,13 @@ pub(super) fn sentence(waits: &Waits, tasks: usize) -> String {
 pub(super) fn of_pools(pools: &[&PoolWaste]) -> Vec<Block> {
     let row = |pool: &&PoolWaste| {
         let tasks = match pool.wait?.count {
-            known if known < pool.tasks => format!("{} of {}", count(known), count(pool.tasks)),
+            known if known < pool.tasks.on_record() => {
+                format!(
+                    "{} of {}",
+                    count(known),
+                    crate::render::words::figure(pool.tasks, count)
+                )
+            }
             all => count(all),
         };
         Some(
@@ -158,7 +165,7 @@ pub(super) fn of_pools(pools: &[&PoolWaste]) -> Vec<Block> {
     }
     let unknown = pools
         .iter()
-        .filter(|pool| pool.wait.is_none() && pool.tasks > 0);
+        .filter(|pool| pool.lacks_waits() && pool.flaw_of(Spoil::Waits).is_none());
     let unknown: Vec<String> = unknown.map(|pool| pool.pool.clone()).collect();
     blocks.extend(unknown.first().map(|_| {
         Block::Text(format!(

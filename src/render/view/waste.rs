@@ -1,7 +1,8 @@
 //! Where the hours went.
 
+use crate::flaw::Figure;
 use crate::render::words::{
-    self, amount, count, counted, hours, money, percent, seconds, share, signed,
+    self, amount, count, counted, figure, hours, money, percent, seconds, share, signed,
 };
 use crate::render::{Block, Table};
 use crate::report::Order;
@@ -11,48 +12,51 @@ use crate::waste::{Grouping, Hours, NeverLogged, PoolWaste, Spread};
 
 /// Less than this share of the hours moves the share of overhead by under a point.
 const NOTABLE_SHARE: f64 = 0.01;
-/// With more than this share of the hours unknown, a share of overhead is only a lower bound.
-const UNSURE_SHARE: f64 = 0.05;
-
-/// Whether a pool's overhead may be much higher than what is known of it.
-pub(super) fn is_open_ended(pool: &PoolWaste) -> bool {
-    pool.hours[Phase::Unknown] > UNSURE_SHARE * pool.hours.total || lacks_many_ends(pool)
-}
-
-/// The last hours of a life that is cut short, or known only from runs, are in no phase, not even
-/// `unknown`.
-fn lacks_many_ends(pool: &PoolWaste) -> bool {
-    let cut_short = (pool.instances_without_shutdown).min(pool.instances_with_lost_events);
-    (cut_short + pool.instances_from_runs) * 4 > pool.instances
-}
-
-/// Hardly any is known, and there may be much.
-pub(super) fn is_overhead_unknown(pool: &PoolWaste) -> bool {
-    is_open_ended(pool) && pool.overhead_hours < NOTABLE_SHARE * pool.hours.total
+/// A lower bound on overhead that is a mere sliver of the hours would be taken for the figure.
+pub(super) fn telling(overhead: Figure<f64>, spent: &Hours) -> Figure<f64> {
+    let is_sliver =
+        spent.sum(Phase::is_overhead).on_record() < NOTABLE_SHARE * spent.total.on_record();
+    match overhead {
+        Figure::AtLeast(_) if is_sliver => Figure::Unknown,
+        other => other,
+    }
 }
 
 /// A share of overhead for a table's cell.
 pub(super) fn overhead_share(pool: &PoolWaste) -> String {
-    match is_open_ended(pool) {
-        _ if is_overhead_unknown(pool) => "unknown".into(),
-        true => format!("over {}", percent(pool.overhead_percent)),
-        false => percent(pool.overhead_percent),
-    }
+    figure(telling(pool.overhead_percent, &pool.hours), percent)
 }
 
-/// Where `billed` hours went, in parts that add up, and what that leaves out.
-pub(super) fn account(pools: &[&PoolWaste], billed: f64) -> String {
-    let sum = |figure: fn(&PoolWaste) -> f64| pools.iter().map(|pool| figure(pool)).sum::<f64>();
-    let (logged, overhead) = (
-        sum(|pool| pool.hours.total),
-        sum(|pool| pool.overhead_hours),
-    );
-    let unknown = sum(|pool| pool.hours[Phase::Unknown]);
-    let is_from_runs =
-        2.0 * sum(|pool| pool.instances_from_runs as f64) > sum(|pool| pool.instances as f64);
-    let has_bill = pools.iter().any(|pool| pool.invoice.is_some());
+/// An amount for a table's cell, which is empty if the pool has no price.
+pub(super) fn price(pool: &PoolWaste, amount: Figure<f64>, currency: Option<&str>) -> String {
+    let spelled = || figure(amount, |amount| money(amount, currency));
+    pool.is_priced().then(spelled).unwrap_or_default()
+}
+
+/// Where the hours went, and what that leaves out. `spent` and `billed` may be of more than the
+/// pools.
+pub(super) fn account(
+    pools: &[&PoolWaste],
+    spent: &Hours,
+    overhead: Figure<f64>,
+    billed: Figure<f64>,
+) -> String {
     let of_pools = counted(pools.len(), "pool");
-    let (whole, opening) = match billed < (1.0 - NOTABLE_SHARE) * logged {
+    let work = spent.figure(Phase::Task);
+    let (Some(logged), true, Some(least)) =
+        (spent.total.known(), work.is_known(), overhead.least())
+    else {
+        let [billed, work, overhead] =
+            [billed, work, telling(overhead, spent)].map(|time| figure(time, hours));
+        return format!(
+            "Not all the hours of {of_pools} are known. The billed time is {billed}, the time in \
+             tasks is {work}, and the overhead, the time in which a machine ran no task, is {overhead}."
+        );
+    };
+    let has_bill = pools.iter().any(|pool| pool.invoice.is_some());
+    let is_billed = billed.is_known();
+    let billed = billed.on_record();
+    let (whole, opening) = match is_billed && billed < (1.0 - NOTABLE_SHARE) * logged {
         true => (
             logged,
             format!(
@@ -60,7 +64,7 @@ pub(super) fn account(pools: &[&PoolWaste], billed: f64) -> String {
                 hours(billed)
             ),
         ),
-        false if pools.iter().any(|pool| pool.is_of_runs_alone()) => (
+        false if !is_billed => (
             billed.max(logged),
             format!("The records of {of_pools} span"),
         ),
@@ -73,9 +77,9 @@ pub(super) fn account(pools: &[&PoolWaste], billed: f64) -> String {
         ),
     };
     let parts = [
-        (sum(|pool| pool.hours[Phase::Task]), "of tasks"),
-        (overhead, "of overhead"),
-        (unknown, "that is unknown"),
+        (work.on_record(), "of tasks"),
+        (least, "of overhead"),
+        (spent[Phase::Unknown], "that is unknown"),
         (
             whole - logged,
             if has_bill {
@@ -90,31 +94,23 @@ pub(super) fn account(pools: &[&PoolWaste], billed: f64) -> String {
         hours(whole),
         words::hours_adding_up(&parts)
     );
-    let lacks_ends = pools.iter().any(|pool| lacks_many_ends(pool));
-    sentences += &match unknown > UNSURE_SHARE * logged || is_from_runs || lacks_ends {
-        true if overhead < NOTABLE_SHARE * logged => "How much was overhead is not known.".into(),
-        true => format!(
-            "Overhead, the time in which a machine ran no task, is at least {} of the logged \
-             hours.",
-            share(overhead, logged)
-        ),
-        false => format!(
+    sentences += &match telling(overhead, spent) {
+        Figure::Unknown => "How much was overhead is not known.".into(),
+        overhead => format!(
             "Overhead, the time in which a machine ran no task, is {} of the logged hours.",
-            share(overhead, logged)
+            words::share_of_figure(overhead, spent.total)
         ),
     };
-    let assumed = sum(|pool| {
-        let parts =
-            (pool.assumed.iter()).flat_map(|assumed| [assumed.bootstrap_hours, assumed.tail_hours]);
-        parts.flatten().sum()
-    });
+    let assumed = pools.iter().flat_map(|pool| pool.assumed);
+    let assumed: f64 = assumed
+        .flat_map(|assumed| [assumed.bootstrap_hours, assumed.tail_hours])
+        .flatten()
+        .sum();
     if assumed > NOTABLE_SHARE * logged && !has_bill {
         sentences += &format!(
             " That leaves out an assumed {} of boots and last waits.",
             hours(assumed)
         );
-    } else if is_from_runs {
-        sentences += " Runs do not show boots or last waits.";
     }
     sentences
 }
@@ -123,18 +119,21 @@ pub(super) fn account(pools: &[&PoolWaste], billed: f64) -> String {
 /// theirs.
 pub(super) fn cost(
     pools: &[&PoolWaste],
-    whole: Option<f64>,
+    whole: Figure<f64>,
     currency: Option<&str>,
 ) -> Option<String> {
     let (priced, unpriced): (Vec<&PoolWaste>, Vec<&PoolWaste>) =
-        pools.iter().partition(|pool| pool.cost.is_some());
-    let of_pools = priced
-        .iter()
-        .filter_map(|pool| pool.cost)
-        .reduce(|all, next| all + next)?;
-    let cost = whole.unwrap_or(of_pools);
+        pools.iter().partition(|pool| pool.is_priced());
+    priced.first()?;
+    let of_pools: Figure<f64> = priced.iter().map(|pool| pool.cost).sum();
+    let cost = if whole == Figure::Unknown {
+        of_pools
+    } else {
+        whole
+    };
     let monthly: Option<f64> = priced.iter().map(|pool| pool.cost_per_month).sum();
-    let monthly = monthly.map(|monthly| {
+    let monthly = monthly.zip(cost.known()).map(|(monthly, cost)| {
+        let of_pools = of_pools.on_record();
         // A month has just under this many weeks.
         const WEEKS: f64 = 4.4;
         let caveat = if monthly > WEEKS * of_pools {
@@ -147,15 +146,15 @@ pub(super) fn cost(
             money(monthly * ratio(cost, of_pools), currency)
         )
     });
-    let (cost, monthly) = (money(cost, currency), monthly.unwrap_or_default());
+    let (cost, monthly) = (
+        figure(cost, |cost| money(cost, currency)),
+        monthly.unwrap_or_default(),
+    );
     let unpriced: Vec<String> = unpriced.iter().map(|pool| pool.pool.clone()).collect();
     Some(match unpriced.is_empty() {
-        true if pools.iter().any(|pool| pool.is_of_runs_alone()) => {
-            format!("The time on record cost {cost}.{monthly}")
-        }
         true => format!("The cost was {cost}.{monthly}"),
         false => format!(
-            "The pools with a price cost {cost}.{monthly} There is no price for {}.",
+            "The cost of the pools with a price was {cost}.{monthly} There is no price for {}.",
             words::first_few(&unpriced)
         ),
     })
@@ -171,8 +170,12 @@ pub(crate) fn all(
 ) -> Vec<Block> {
     let (pools, left_out) = ranked.split_at(shown.min(ranked.len()));
     let billed = ranked.iter().map(|pool| pool.billed_hours).sum();
-    let mut blocks = vec![Block::Lead(account(ranked, billed))];
-    blocks.extend(cost(ranked, None, currency).map(Block::Text));
+    let overhead = ranked.iter().map(|pool| pool.overhead_hours).sum();
+    let mut spent = Hours::default();
+    ranked.iter().for_each(|pool| spent.add(&pool.hours));
+    let mut blocks = vec![Block::Lead(account(ranked, &spent, overhead, billed))];
+    blocks.extend(cost(ranked, Figure::Unknown, currency).map(Block::Text));
+    blocks.extend(super::flaws::of_pools(ranked));
     blocks.push(overview(pools, currency).into());
     let stakes: Vec<_> = ranked.iter().map(|pool| pool.stake()).collect();
     let left_out: Vec<String> = left_out.iter().map(|pool| pool.pool.clone()).collect();
@@ -215,32 +218,21 @@ pub(super) fn phase_terms(pools: &[&PoolWaste]) -> Block {
 }
 
 fn overview(pools: &[&PoolWaste], currency: Option<&str>) -> Table {
-    let price = |amount: Option<f64>| {
-        amount
-            .map(|amount| money(amount, currency))
-            .unwrap_or_default()
-    };
     let row = |pool: &&PoolWaste| {
-        let figures = [
-            hours(pool.hours.total),
-            hours(pool.billed_hours),
-            if is_overhead_unknown(pool) {
-                "unknown".into()
-            } else {
-                hours(pool.overhead_hours)
-            },
+        vec![
+            pool.pool.clone(),
+            figure(pool.instances, count),
+            figure(pool.tasks, count),
+            figure(pool.hours.total, hours),
+            figure(pool.billed_hours, hours),
+            figure(telling(pool.overhead_hours, &pool.hours), hours),
             overhead_share(pool),
-        ];
-        [
-            vec![pool.pool.clone(), count(pool.instances), count(pool.tasks)],
-            figures.into(),
-            vec![
-                price(pool.cost),
-                price(pool.overhead_cost.filter(|_| !is_overhead_unknown(pool))),
-                price(pool.cost_per_month),
-            ],
+            price(pool, pool.cost, currency),
+            price(pool, telling(pool.overhead_cost, &pool.hours), currency),
+            pool.cost_per_month
+                .map(|cost| money(cost, currency))
+                .unwrap_or_default(),
         ]
-        .concat()
     };
     Table::new(
         [
@@ -267,18 +259,22 @@ pub(super) fn by_phase(
 ) -> Table {
     let phases: Vec<Phase> = Phase::ALL
         .into_iter()
-        .filter(|&phase| rows.iter().any(|(_, spent)| spent[phase] > 0.0))
+        .filter(|&phase| {
+            rows.iter()
+                .any(|(_, spent)| spent.figure(phase).least() != Some(0.0))
+        })
         .collect();
     let titles = labels
         .iter()
         .map(|&label| label.to_owned())
         .chain(phases.iter().map(|phase| format!(">{}", phase.name())));
     let cell = |spent: &Hours, phase: Phase| {
-        if as_shares {
-            share(spent[phase], spent.total)
-        } else {
-            amount(spent[phase])
-        }
+        let text = match as_shares {
+            true => words::share_of_figure(spent.figure(phase), spent.total),
+            false => figure(spent.figure(phase), amount),
+        };
+        // Eight columns have no room for the words.
+        text.replace("at least", "≥")
     };
     Table::new(
         titles,
@@ -298,11 +294,13 @@ pub(super) fn instances(pools: &[&PoolWaste]) -> Vec<Block> {
             .unwrap_or_default()
     };
     let row = |pool: &&PoolWaste| {
-        let ran = pool.tasks_per_instance;
+        let ran = pool
+            .tasks_per_instance
+            .map(|ran| [ran.none, ran.one, ran.two, ran.more].map(count));
         let lengths = [pool.bootstrap, pool.reboot, pool.time_to_shutdown].map(spread);
         [
             vec![pool.pool.clone()],
-            [ran.none, ran.one, ran.two, ran.more].map(count).into(),
+            ran.unwrap_or([words::UNKNOWN; 4].map(String::from)).into(),
             lengths.into(),
         ]
         .concat()
@@ -431,7 +429,7 @@ pub(super) fn caveats(pools: &[&PoolWaste]) -> Vec<String> {
     let slots = |pool: &PoolWaste| {
         let slots = pool
             .slot_hours
-            .filter(|slots| slots.offered > 1.5 * pool.hours.total)?;
+            .filter(|slots| slots.offered > 1.5 * pool.hours.total.on_record())?;
         Some(format!(
             "{} of {} ({})",
             amount(slots.used),
@@ -464,8 +462,7 @@ pub(super) fn caveats(pools: &[&PoolWaste]) -> Vec<String> {
         ),
         remark(
             "Some instances are known only from their runs",
-            "Their boots and last waits were not observed. Give --bootstrap and \
-             --current-idle-timeout to estimate them.",
+            "Give --bootstrap and --current-idle-timeout to estimate their boots and last waits.",
             &|pool| some(pool.instances_from_runs),
         ),
         remark(

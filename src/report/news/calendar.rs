@@ -2,9 +2,12 @@
 
 use foldhash::HashSet;
 
+use crate::flaw::FlawKind;
+use crate::flaw::Spoil;
 use crate::record::{EventKind, PoolId, Records, Span, Time, Window};
 use crate::report::Study;
 use crate::timeline::History;
+use crate::timeline::Spoilage;
 
 pub(super) struct Calendar {
     /// Up to the last week of the report's time.
@@ -55,6 +58,27 @@ impl Calendar {
             .filter(|(_, pool)| *pool == history.id)
             .map(|&(hole, _)| hole);
         own.filter(|hole| weeks.iter().any(|week| week.meets(*hole)))
+            .collect()
+    }
+
+    /// The days of either week whose figures some flaw hides, which no rate may rest on.
+    pub fn flawed_days(&self, history: &History<'_>) -> Vec<Window> {
+        let weeks = [self.paired.earlier_by(Span::WEEK), self.paired];
+        let is_flawed = |&day: &Window| {
+            let spoilage = Spoilage::in_window(history, day);
+            let is_of_rates =
+                |spoil| [Spoil::Workload, Spoil::Money, Spoil::Waits].contains(&spoil);
+            // The calendar knows holes better, as it looks at both weeks.
+            let mut flaws = spoilage
+                .flaws()
+                .into_iter()
+                .filter(|flaw| flaw.kind != FlawKind::Hole);
+            flaws.any(|flaw| flaw.spoils.iter().any(is_of_rates))
+        };
+        weeks
+            .into_iter()
+            .flat_map(|week| week.pieces(Span::DAY))
+            .filter(is_flawed)
             .collect()
     }
 

@@ -179,7 +179,7 @@ impl Rates {
 impl<'a> Fortnight<'a> {
     fn of(study: &Study, history: &'a History<'a>, calendar: &Calendar) -> Fortnight<'a> {
         let holes = calendar.holes_of(history);
-        let days = calendar.days_without(&holes);
+        let days = calendar.days_without(&[holes.clone(), calendar.flawed_days(history)].concat());
         let earlier: Vec<Window> = days
             .iter()
             .map(|days| days.earlier_by(Span::WEEK))

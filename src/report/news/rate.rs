@@ -31,7 +31,7 @@ impl Rate {
         let per_day = |total: f64| round(ratio(total, days(runs)), 4);
         let spent: Vec<_> = runs.iter().map(|&run| tariff.spending(run)).collect();
         let hours: f64 = spent.iter().map(|spending| spending.time.as_hours()).sum();
-        let cost: Option<f64> = spent.iter().map(|spending| spending.cost()).sum();
+        let cost: Option<f64> = spent.iter().map(|spending| spending.cost().known()).sum();
         let tasks = history.lives.iter().flat_map(Life::tasks);
         let tasks = tasks.filter(|task| runs.iter().any(|run| run.contains(task.start)));
         Rate {

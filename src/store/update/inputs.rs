@@ -5,7 +5,7 @@ use rayon::prelude::*;
 use super::Update;
 use crate::Error;
 use crate::record::Records;
-use crate::source::{self, Dialect, FileRead, Flaw, Input, Partial, Progress, Status};
+use crate::source::{self, Blemish, Dialect, FileRead, Input, Partial, Progress, Status};
 use crate::store::fingerprint::Fingerprint;
 use crate::store::manifest::Stamp;
 use crate::systems::formats;
@@ -13,16 +13,16 @@ use crate::systems::formats;
 /// Inputs are taken this many bytes at a time, which bounds the memory needed.
 const BATCH_BYTES: u64 = 128 << 20;
 
-/// What an input gave when it had this flaw.
-fn flawed_rows(input: &Input, flaw: Flaw, dialect: &Dialect) -> Records {
+/// What an input gave when it had this blemish.
+fn blemished_rows(input: &Input, blemish: Blemish, dialect: &Dialect) -> Records {
     let earlier = Input {
-        flaw: Some(flaw),
+        blemish: Some(blemish),
         ..input.clone()
     };
     let records = source::read(&[earlier], Partial::Discard, formats(), dialect, &|_| {}).records;
     // A nightly bill of one row can differ from last night's in one digit of its date.
     let is_one_bill = records.len() == 1 && records.bills.len() == 1;
-    let may_be_another = matches!(flaw, Flaw::WrongByte { .. }) && is_one_bill;
+    let may_be_another = matches!(blemish, Blemish::WrongByte { .. }) && is_one_bill;
     if may_be_another {
         Records::default()
     } else {
@@ -85,8 +85,8 @@ impl Update {
             };
             let then = self.next.ingested.insert(path, now);
             let prints = then.and_then(|then| then.fingerprint).zip(now.fingerprint);
-            if let Some(flaw) = prints.and_then(|(then, now)| then.flaw(now, &input.path)) {
-                flawed.push(flawed_rows(input, flaw, dialect));
+            if let Some(blemish) = prints.and_then(|(then, now)| then.blemish(now, &input.path)) {
+                flawed.push(blemished_rows(input, blemish, dialect));
             }
         }
         if !flawed.is_empty() {

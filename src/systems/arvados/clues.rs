@@ -3,11 +3,12 @@
 use std::collections::BTreeSet;
 
 use crate::fit::{Clues, Sample};
+use crate::flaw::{Flaw, FlawKind};
 
 pub(super) fn of(sample: &Sample<'_>) -> Clues {
     Clues {
         site: cluster_id(sample),
-        doubt: sharing(sample),
+        flaw: sharing(sample).map(|why| Flaw::new(FlawKind::Unmodelled, why)),
         ..Clues::default()
     }
 }

@@ -56,7 +56,7 @@ pub(super) fn read(item: &Value, sink: &mut Sink<'_>) -> Option<Result<(), Stop>
     } else {
         let message = item.get("msg")?.as_str()?;
         item.get("Instance").or(item.get("ContainerUUID"))?;
-        sink.recognise("Arvados dispatcher log");
+        sink.recognise_log("Arvados dispatcher log");
         let kind = EVENTS
             .iter()
             .find(|(text, _)| message.contains(text))

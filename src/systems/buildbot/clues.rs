@@ -7,6 +7,7 @@ use super::knobs::{BUILD_WAIT_TIMEOUT, NEXT_WORKER};
 use super::latent::LATENT;
 use crate::config::Given;
 use crate::fit::{Clues, Delays, Found, Sample, Source};
+use crate::flaw::Flaw;
 use crate::knob::{Setting, shared};
 use crate::record::{EventKind, Name, Span, WorkerId};
 use crate::replay::Delay;
@@ -108,7 +109,7 @@ pub(super) fn of(sample: &Sample<'_>, delays: &Delays, given: &Given<'_>) -> Clu
             )),
         },
         settings,
-        doubt,
+        flaw: doubt.map(Flaw::missing_fact),
         ..Clues::default()
     }
 }

@@ -3,12 +3,14 @@
 use foldhash::HashSet;
 use serde_json::Value;
 
+use crate::flaw::FlawKind;
 use crate::record::{Event, EventKind, Origin, PoolId, Run, Software, TaskId, WorkerId};
 use crate::source::column::Column;
-use crate::source::fault::{Fault, Stop, quoted};
+use crate::source::fault::{Fault, Stop};
 use crate::source::row::{Cell, intern};
 use crate::source::sink::Sink;
 use crate::source::tables::push_run;
+use crate::source::{Loss, LossSize};
 use crate::systems::cloud::instance_id_in;
 
 const DEFAULT_QUEUE: &str = "default";
@@ -19,24 +21,25 @@ pub(super) fn read(item: &Value, sink: &mut Sink<'_>) -> Option<Result<(), Stop>
         let outcome = agent_events(item, DEFAULT_QUEUE, sink).map(drop);
         return Some(sink.check(outcome));
     }
-    let is_alone = item.as_object().is_some_and(|fields| fields.len() == 1);
-    if let Some(error) = item["message"].as_str().filter(|_| is_alone) {
-        let why = format!(
-            "it holds only the message {}. If that is an API's error, export this page again",
-            quoted(error)
-        );
-        sink.tally.near_miss = Some(why);
-    }
+
     let jobs = item.get("number").and(item.get("jobs"))?.as_array()?;
     jobs.iter()
         .all(|job| job.get("type").is_some())
         .then_some(())?;
     sink.recognise("Buildkite builds");
-    if hides_first_tries(jobs) {
-        sink.warn(
-            "holds retries without the tries before them, whose time would count as idle: \
-             export it again with include_retried_jobs=true",
-        );
+    for retry in retries_of_hidden_tries(jobs) {
+        let message = "The export holds retries without the tries before them. Export it again with \
+                       include_retried_jobs=true.";
+        let tries = Cell::json(&retry["retries_count"]).number().unwrap_or(1.0);
+        sink.lose(Loss {
+            pool: tag(&retry["agent_query_rules"], "queue").map(str::to_owned),
+            at: sink.time_if_any(retry, "runnable_at").ok().flatten(),
+            ..Loss::new(
+                FlawKind::PartialExport,
+                LossSize::Records(tries.max(1.0)),
+                message,
+            )
+        });
     }
     Some(jobs.iter().try_for_each(|one| {
         let outcome = job(one, item, sink);
@@ -44,11 +47,11 @@ pub(super) fn read(item: &Value, sink: &mut Sink<'_>) -> Option<Result<(), Stop>
     }))
 }
 
-fn hides_first_tries(jobs: &[Value]) -> bool {
+fn retries_of_hidden_tries(jobs: &[Value]) -> impl Iterator<Item = &Value> {
     let listed: HashSet<&str> = jobs.iter().map(|job| text(&job["id"])).collect();
-    jobs.iter()
-        .filter_map(|job| job["retry_source"]["job_id"].as_str())
-        .any(|earlier| !listed.contains(earlier))
+    jobs.iter().filter(move |job| {
+        (job["retry_source"]["job_id"].as_str()).is_some_and(|earlier| !listed.contains(earlier))
+    })
 }
 
 fn text(value: &Value) -> &str {

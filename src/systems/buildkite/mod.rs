@@ -65,7 +65,7 @@ impl System for Buildkite {
 
     fn lives(&self, pool: &PoolRecords<'_>, given: &Given<'_>) -> Lives {
         let mut lives = Lives::of_events(pool, NameReuse::never(given));
-        lives.notes.extend(rented::busyness(&lives, pool.names));
+        lives.notes.extend(rented::busyness(&lives));
         lives
             .notes
             .extend(NEEDS.next_step(pool.has_worker_logs(), given));

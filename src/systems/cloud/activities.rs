@@ -4,9 +4,11 @@
 use serde_json::Value;
 
 use super::{CloudMachine, is_empty_list, text};
+use crate::flaw::FlawKind;
 use crate::record::EventKind;
 use crate::source::fault::{Fault, Stop};
 use crate::source::sink::Sink;
+use crate::source::{Loss, LossSize};
 
 /// In the cause of a termination, when a spot instance was taken back.
 const INTERRUPTIONS: [&str; 2] = [
@@ -39,10 +41,13 @@ fn one(activity: &Value, sink: &mut Sink<'_>) -> Result<(), Fault> {
         // A launch that got no machine cost nothing.
         _ if id.is_empty() => return sink.pass_over(),
         _ if description.contains("into warm pool") => {
-            sink.warn(
-                "tells of a warm pool, and the time that machines spend in it is left out. If it \
-                 keeps them running, the hours are too low: add the bill",
-            );
+            let message = "Machines spend time in a warm pool, for which no record says whether they \
+                           are running, so the billed hours are not known. Add the bill.";
+            sink.lose(Loss {
+                pool: activity["AutoScalingGroupName"].as_str().map(str::to_owned),
+                at: sink.time_if_any(activity, "StartTime")?,
+                ..Loss::new(FlawKind::UnpricedHours, LossSize::Records(1.0), message)
+            });
             return sink.pass_over();
         }
         _ if description.starts_with("Launching a new EC2 instance") => EventKind::Launched,

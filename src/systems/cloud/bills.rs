@@ -1,5 +1,6 @@
 //! The hours of machines in AWS's Cost and Usage Report, and in a FOCUS bill.
 
+use crate::flaw::Spoils;
 use crate::record::{Bill, Name, Span, Time, Window, WorkerId};
 use crate::source::column::{Column, OwnColumn};
 use crate::source::fault::Fault;
@@ -44,6 +45,7 @@ pub(super) const CUR: TableFormat = TableFormat {
         &[&[SINCE], &[UNTIL], &[AMOUNT], &[USAGE_TYPE], &[LINE_TYPE]],
         cur_row,
     )
+    .supporting(Spoils::OF_BILLS)
 };
 
 const RESOURCE_ID: Column = Column::Own(&OwnColumn(&["ResourceId"]));
@@ -53,6 +55,7 @@ const PERIOD_END: Column = Column::Own(&OwnColumn(&["ChargePeriodEnd"]));
 const QUANTITY: Column = Column::Own(&OwnColumn(&["ConsumedQuantity"]));
 const UNIT: Column = Column::Own(&OwnColumn(&["ConsumedUnit"]));
 const BILLED_COST: Column = Column::Own(&OwnColumn(&["BilledCost"]));
+const EFFECTIVE_COST: Column = Column::Own(&OwnColumn(&["EffectiveCost"]));
 const SKU_PRICE: Column = Column::Own(&OwnColumn(&["SkuPriceId"]));
 const COMMITMENT: Column = Column::Own(&OwnColumn(&["CommitmentDiscountId"]));
 
@@ -65,6 +68,7 @@ pub(super) const FOCUS: TableFormat = TableFormat {
         QUANTITY,
         UNIT,
         BILLED_COST,
+        EFFECTIVE_COST,
         SKU_PRICE,
         COMMITMENT,
     ],
@@ -80,6 +84,7 @@ pub(super) const FOCUS: TableFormat = TableFormat {
         ],
         focus_row,
     )
+    .supporting(Spoils::OF_BILLS)
 };
 
 fn cur_row(row: &Row<'_>, sink: &mut Sink<'_>) -> Result<(), Fault> {
@@ -96,20 +101,15 @@ fn cur_row(row: &Row<'_>, sink: &mut Sink<'_>) -> Result<(), Fault> {
     let cost = match &*line {
         _ if !is_of_hours => return sink.pass_over(),
         "Usage" => COST,
-        "DiscountedUsage" if row.number(RESERVATION_COST)?.is_some() => RESERVATION_COST,
-        "DiscountedUsage" => COST,
-        "SavingsPlanCoveredUsage" if row.number(PLAN_COST)?.is_some() => PLAN_COST,
-        "SavingsPlanCoveredUsage" => {
-            sink.warn(
-                "has only the on-demand price of hours that a Savings Plan covers, so its money \
-                 is too high: add the column savingsPlan/SavingsPlanEffectiveCost",
-            );
-            COST
-        }
+        // The row's own cost is nothing for a reservation, and the list price for a plan.
+        "DiscountedUsage" => RESERVATION_COST,
+        "SavingsPlanCoveredUsage" => PLAN_COST,
         _ => return sink.pass_over(),
     };
     let item = item_of(row, &[LINE_TYPE, USAGE_TYPE, OPERATION, PLAN, RESERVATION]);
-    push(row, [RESOURCE, SINCE, UNTIL, AMOUNT, cost], &item, sink)
+    // An hour at no cost is one whose price is not known.
+    let cost = row.number(cost)?.or(row.lists(COST).then_some(0.0));
+    push(row, [RESOURCE, SINCE, UNTIL, AMOUNT], cost, &item, sink)
 }
 
 /// What tells a row from the others of its machine and hour, as when two commitments share that
@@ -126,9 +126,17 @@ fn focus_row(row: &Row<'_>, sink: &mut Sink<'_>) -> Result<(), Fault> {
     if !(is(UNIT, "Hours") && is(RESOURCE_TYPE, "instance")) {
         return sink.pass_over();
     }
+    // A covered hour is billed at nothing. What it costs is its share of the commitment.
+    let (billed, effective) = (row.number(BILLED_COST)?, row.number(EFFECTIVE_COST)?);
+    let is_covered = row.has(COMMITMENT) || billed == Some(0.0);
     push(
         row,
-        [RESOURCE_ID, PERIOD_START, PERIOD_END, QUANTITY, BILLED_COST],
+        [RESOURCE_ID, PERIOD_START, PERIOD_END, QUANTITY],
+        if is_covered {
+            effective.or(billed)
+        } else {
+            billed.or(effective)
+        },
         &item_of(row, &[SKU_PRICE, COMMITMENT]),
         sink,
     )
@@ -136,7 +144,8 @@ fn focus_row(row: &Row<'_>, sink: &mut Sink<'_>) -> Result<(), Fault> {
 
 fn push(
     row: &Row<'_>,
-    [id, since, until, hours, cost]: [Column; 5],
+    [id, since, until, hours]: [Column; 4],
+    cost: Option<f64>,
     item: &str,
     sink: &mut Sink<'_>,
 ) -> Result<(), Fault> {
@@ -157,13 +166,7 @@ fn push(
         )
         .into());
     }
-    let cost = row.number(cost)?;
-    if cost == Some(0.0) && uptime > Span::ZERO {
-        sink.warn(
-            "has hours that cost nothing, as a commitment covers them, so its money is \
-                   too low: for their worth, leave out the bill and give --price",
-        );
-    }
+
     let bill = Bill {
         day: interval.since.floor(Span::DAY),
         worker: WorkerId(intern(worker, id, sink)?),

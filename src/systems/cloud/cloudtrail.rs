@@ -3,9 +3,11 @@
 use serde_json::Value;
 
 use super::{CloudMachine, is_empty_list, text};
+use crate::flaw::FlawKind;
 use crate::record::{EventKind, Software};
 use crate::source::fault::{Fault, Stop};
 use crate::source::sink::Sink;
+use crate::source::{Loss, LossSize};
 
 const AUTO_SCALING_TAG: &str = "aws:autoscaling:groupName";
 
@@ -50,6 +52,12 @@ fn record(record: &Value, sink: &mut Sink<'_>) -> Result<(), Fault> {
     let listed = || each(&answer["instancesSet"]["items"]).iter();
     let (kind, machines): (EventKind, Vec<CloudMachine<'_>>) = match text(&record["eventName"]) {
         _ if !text(&record["errorCode"]).is_empty() => return sink.pass_over(),
+        "RunInstances" | "StartInstances" | "CreateFleet" | "TerminateInstances"
+        | "StopInstances"
+            if answer["omitted"] == true =>
+        {
+            return lose_answer(record, sink);
+        }
         "RunInstances" | "StartInstances" => {
             let requested = each(&asked["tagSpecificationSet"]["items"])
                 .iter()
@@ -106,6 +114,37 @@ fn record(record: &Value, sink: &mut Sink<'_>) -> Result<(), Fault> {
     machines
         .into_iter()
         .try_for_each(|machine| machine.push_event(at, kind, sink))
+}
+
+/// CloudTrail leaves out an answer of over 100 KB, which is one that lists dozens of machines.
+fn lose_answer(record: &Value, sink: &mut Sink<'_>) -> Result<(), Fault> {
+    const DOZENS: f64 = 50.0;
+    let asked = &record["requestParameters"];
+    let items = each(&asked["instancesSet"]["items"]);
+    let of_fleet =
+        &asked["CreateFleetRequest"]["TargetCapacitySpecification"]["TotalTargetCapacity"];
+    let counts = items
+        .iter()
+        .map(|item| item["maxCount"].as_f64().unwrap_or(1.0));
+    let count = counts.reduce(|all, next| all + next).or(of_fleet.as_f64());
+    let tags = each(&asked["tagSpecificationSet"]["items"]).iter();
+    let group = tagged(
+        CloudMachine::default(),
+        tags.flat_map(|of| each(&of["tags"])),
+    )
+    .group;
+    let message = "CloudTrail left out the answer to a large call, so it does not list the machines \
+                   that were launched or ended. Add the Auto Scaling activities or the EC2 state changes.";
+    sink.lose(Loss {
+        pool: Some(group.to_owned()).filter(|group| !group.is_empty()),
+        at: Some(sink.time_at(record, "eventTime")?),
+        ..Loss::new(
+            FlawKind::PartialExport,
+            LossSize::Records(count.unwrap_or(DOZENS)),
+            message,
+        )
+    });
+    Ok(())
 }
 
 /// With the name, the group and the system that its tags give.

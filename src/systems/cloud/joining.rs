@@ -9,10 +9,10 @@ use foldhash::{HashMap, HashSet};
 
 use super::bills::OF_ACCOUNT;
 use super::{FAILED_LAUNCH, GUESSED, RECLAIMED, UNGROUPED};
+use crate::flaw::{Flaw, FlawKind, Spoils};
 use crate::record::{Event, EventKind, PoolId, Records, Span, TaskId, WorkerId};
 
-pub(super) fn join(records: &mut Records) -> Vec<String> {
-    let mut notes = Vec::new();
+pub(super) fn join(records: &mut Records) {
     if records
         .events
         .iter()
@@ -21,11 +21,12 @@ pub(super) fn join(records: &mut Records) -> Vec<String> {
         drop_failed_launches(records);
         take_runners_names(records);
         join_pools_of_one_group(records);
-        notes.extend(move_home(records));
+        let unplaced = move_home(records);
+        records.flaws.extend(unplaced);
         mark_reclaimed_runs(records);
     }
-    notes.extend(drop_foreign_bills(records));
-    notes
+    let unplaced = drop_foreign_bills(records);
+    records.flaws.extend(unplaced);
 }
 
 /// Nothing is billed for them.
@@ -127,7 +128,7 @@ fn grouped_machines(records: &Records) -> HashSet<WorkerId> {
     members.into_values().flatten().collect()
 }
 
-fn move_home(records: &mut Records) -> Option<String> {
+fn move_home(records: &mut Records) -> Option<Flaw> {
     let (mut homes, groups) = (homes(records), pools_by_group(records));
     let is_of_machine = |event: &Event| {
         event.kind.is_of_the_cloud()
@@ -175,12 +176,15 @@ fn move_home(records: &mut Records) -> Option<String> {
     let (ours, left_out): (Vec<&WorkerId>, Vec<&WorkerId>) =
         ungrouped.partition(|worker| homes.contains_key(*worker));
     (!ours.is_empty() && !left_out.is_empty()).then(|| {
-        format!(
-            "the cloud's records name no group for its machines, so those that ran none of \
-             these jobs ({}) could not be placed. If some are CI machines, the hours are too \
-             low: add the Auto Scaling activities, or CloudTrail's launches with their tags",
+        let message = format!(
+            "The cloud's records name no group for its machines, so those that ran none of these \
+             jobs ({}) could not be placed, and may be CI machines. Add the Auto Scaling \
+             activities, or CloudTrail's launches with their tags.",
             left_out.len()
-        )
+        );
+        let pools = ours.iter().map(|&worker| &records.names[homes[worker]]);
+        let flaw = Flaw::new(FlawKind::UnplacedMachines, message).in_pools(pools);
+        flaw.of_records(left_out.len())
     })
 }
 
@@ -207,7 +211,7 @@ fn mark_reclaimed_runs(records: &mut Records) {
     records.resettle();
 }
 
-fn drop_foreign_bills(records: &mut Records) -> Option<String> {
+fn drop_foreign_bills(records: &mut Records) -> Option<Flaw> {
     let Records {
         names,
         events,
@@ -240,11 +244,12 @@ fn drop_foreign_bills(records: &mut Records) -> Option<String> {
         .iter()
         .any(|event| event.kind.shapes_life() || event.kind.is_of_the_cloud());
     (!foreign.is_empty() && !knows_all_machines).then(|| {
-        format!(
-            "a bill covers a whole account, so its machines that ran none of these jobs ({}) \
-             were left out. If some are CI machines, the cost is too low: add the cloud's \
-             record of launches",
+        let message = format!(
+            "A bill covers a whole account, so its machines that ran none of these jobs ({}) were \
+             left out, and may be CI machines. Add the cloud's record of launches.",
             foreign.len()
-        )
+        );
+        let flaw = Flaw::new(FlawKind::UnplacedMachines, message).spoiling(Spoils::OF_BILLS);
+        flaw.of_records(foreign.len())
     })
 }

@@ -49,7 +49,8 @@ impl System for Cloud {
     }
 
     fn link(&self, records: &mut Records, _: &mut Definitions) -> Vec<String> {
-        joining::join(records)
+        joining::join(records);
+        Vec::new()
     }
 
     fn lost_machine_reasons(&self) -> &'static [(&'static str, Span)] {

@@ -5,7 +5,7 @@ use serde_json::{Deserializer, Value};
 
 use crate::record::{Origin, PoolId, Run, Software, TaskId, Time, WorkerId};
 use crate::source::column::Column;
-use crate::source::fault::{Fault, Stop, quoted};
+use crate::source::fault::{Fault, Stop};
 use crate::source::json_objects::ObjectFormat;
 use crate::source::pages::SilentLimit;
 use crate::source::row::{Cell, intern};
@@ -24,8 +24,8 @@ const HOSTED: &str = "GitHub Actions";
 const PAGE_SIZES: [u64; 2] = [30, 100];
 const RUN_LIST: SilentLimit = SilentLimit {
     items: 1000,
-    warning: "holds the jobs of exactly 1,000 workflow runs, which is where GitHub cuts a list of \
-              runs short: export that time again in parts, with created=FROM..TO",
+    warning: "The export holds the jobs of exactly 1,000 workflow runs, which is where GitHub cuts \
+              a list of runs short. Export that time again in parts, with created=FROM..TO.",
 };
 
 /// A job, or a page of them. Its steps, which are most of its text, are skipped unread.
@@ -49,9 +49,6 @@ struct JobOrPage {
     labels: Option<Vec<String>>,
     runner_name: Option<String>,
     runner_group_name: Option<String>,
-    /// `gh` writes the API's refusal among the pages.
-    message: Option<String>,
-    documentation_url: Option<String>,
 }
 
 pub(super) const OBJECTS: ObjectFormat = ObjectFormat {
@@ -71,13 +68,7 @@ pub(super) const OBJECTS: ObjectFormat = ObjectFormat {
 fn read_text(text: &[u8], sink: &mut Sink<'_>) -> serde_json::Result<Option<usize>> {
     let mut objects = Deserializer::from_slice(text).into_iter::<JobOrPage>();
     let object = objects.next().transpose()?.unwrap_or_default();
-    if let (Some(message), Some(_)) = (&object.message, &object.documentation_url) {
-        sink.warn(format!(
-            "holds the error {} in place of some jobs: export them again",
-            quoted(message)
-        ));
-        return Ok(Some(objects.byte_offset()));
-    }
+
     let jobs = object
         .jobs
         .as_deref()

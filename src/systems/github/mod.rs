@@ -13,6 +13,7 @@ use super::{Switch, System, rented};
 use crate::advice::{Edit, Snippet};
 use crate::config::{Definitions, Given, Placement};
 use crate::fit::{Clues, Delays, Fit, OpenPoint, Sample};
+use crate::flaw::Flaw;
 use crate::knob::Knob;
 use crate::record::Records;
 use crate::replay::{Provisioner, Settings};
@@ -49,7 +50,7 @@ impl System for GitHub {
     fn lives(&self, pool: &PoolRecords<'_>, given: &Given<'_>) -> Lives {
         let mut lives = Unnamed.lives(pool, given);
         if !pool.has_worker_logs() {
-            lives.notes.extend(rented::busyness(&lives, pool.names));
+            lives.notes.extend(rented::busyness(&lives));
             lives.notes.extend(next_step(
                 pool.placed_runs().next().map(|run| &pool.names[run.worker]),
                 given,
@@ -64,7 +65,9 @@ impl System for GitHub {
             .first()
             .map(|life| &sample.history.names[life.worker]);
         Clues {
-            doubt: next_step(runner, given).filter(|_| !sample.is_logged()),
+            flaw: next_step(runner, given)
+                .filter(|_| !sample.is_logged())
+                .map(Flaw::missing_fact),
             ..Unnamed.clues(sample, delays, given)
         }
     }

@@ -149,7 +149,7 @@ impl LineFormat for ManagerLog {
 pub(super) fn read_json(fields: &Value, sink: &mut Sink<'_>) -> Option<Result<(), Stop>> {
     let said = fields.get("msg")?.as_str()?;
     let &(_, kind) = LINES.iter().find(|(message, _)| *message == said)?;
-    sink.recognise(ManagerLog::NAME);
+    sink.recognise_log(ManagerLog::NAME);
     let outcome = entry(kind, fields, sink);
     Some(sink.check(outcome))
 }

@@ -19,6 +19,7 @@ use super::System;
 use super::rented::{Handover, Needs};
 use crate::config::{Claim, Definitions, Given};
 use crate::fit::{Clues, Found, Sample};
+use crate::flaw::Flaw;
 use crate::knob::{Domain, Knob, Setting};
 use crate::record::{EventKind, Records, Span, part};
 use crate::source::format::InputFormat;
@@ -83,7 +84,7 @@ impl System for GitLab {
              this pool has one, add {MANAGER_LOG}, and {CONFIG}."
         );
         Clues {
-            doubt: Some(doubt),
+            flaw: Some(Flaw::missing_fact(doubt)),
             ..Clues::default()
         }
     }
@@ -137,9 +138,8 @@ fn clues(sample: &Sample<'_>, given: &Given<'_>, needs: &Needs) -> Clues {
         ..handover.tell(needs.clues(sample, given))
     };
     if sample.evidence == Some(crate::timeline::Evidence::SampledRuns) {
-        clues.doubt = clues
-            .doubt
-            .or(Some(format!("For advice, add {MANAGER_LOG}.")));
+        let next_step = Flaw::missing_fact(format!("For advice, add {MANAGER_LOG}."));
+        clues.flaw = clues.flaw.or(Some(next_step));
     }
     // A spare outlasts the timeout, so the last waits say nothing of that.
     clues.settings.push((

@@ -3,6 +3,7 @@
 
 use serde_json::Value;
 
+use crate::flaw::FlawKind;
 use crate::record::{Job, PoolId, Span, TaskId};
 use crate::source::clock::Clock;
 use crate::source::column::{Column, OwnColumn};
@@ -12,6 +13,7 @@ use crate::source::row::{Row, intern};
 use crate::source::sink::Sink;
 use crate::source::sizes::{KIB, MIB};
 use crate::source::tables::TableFormat;
+use crate::source::{Loss, LossSize};
 
 macro_rules! attributes {
     ($($name:ident),* $(,)?) => {
@@ -133,10 +135,9 @@ impl JobAds {
         let was_killed = matches!(&*self.text(ExitBySignal).to_lowercase(), "true" | "1");
         let succeeded = status == 4 && matches!(self.text(ExitCode), "0" | "") && !was_killed;
         if succeeded && self.text(ExitCode).is_empty() {
-            sink.warn(
-                "has completed jobs with no ExitCode, which count as successes: export ExitCode \
-                 and ExitBySignal too",
-            );
+            let message = "The export has completed jobs with no ExitCode, which count as successes. \
+                           Export ExitCode and ExitBySignal too.";
+            sink.lose(Loss::new(FlawKind::Oddity, LossSize::Throughout, message));
         }
         let states = [
             "",

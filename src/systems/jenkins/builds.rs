@@ -3,13 +3,42 @@
 use serde_json::Value;
 
 use super::node_names::place;
+use crate::flaw::Flaw;
+use crate::flaw::FlawKind;
 use crate::record::{PoolId, Run, Software, Span, TaskId, WorkerId};
+use crate::record::{Records, Window, part};
 use crate::source::clock::Clock;
 use crate::source::column::Column;
 use crate::source::fault::{Fault, Stop, quoted};
 use crate::source::row::{Cell, intern};
 use crate::source::sink::Sink;
 use crate::source::tables;
+use crate::source::{Loss, LossSize};
+
+/// The pool of the runs of Pipelines, which name no node.
+const UNATTRIBUTED: &str = "(unattributed)";
+
+/// A Pipeline takes any agent for any time. Only a controller's log shows that it did.
+pub(super) fn flag_pipelines(records: &mut Records) {
+    let jenkins = Software::parse(super::NAME);
+    let ours = || records.runs.iter().filter(|run| run.software == jenkins);
+    let pipelines = || ours().filter(|run| &records.names[run.pool] == UNATTRIBUTED);
+    let spans = pipelines().filter_map(|run| Some(Window::new(run.started?, run.resolved?)));
+    let Some(during) = spans.reduce(Window::hull) else {
+        return;
+    };
+    let is_unlogged = |pool: &PoolId| part(&records.events, |event| event.pool, *pool).is_empty();
+    let unlogged = ours().map(|run| run.pool).filter(is_unlogged);
+    let pools = unlogged
+        .map(|pool| &records.names[pool])
+        .filter(|&pool| pool != UNATTRIBUTED);
+    let message = "The export has Pipeline runs, which name no node, so they are in the pool \
+                   `(unattributed)`. Add the controller's log, which shows when each node was idle.";
+    let flaw = Flaw::new(FlawKind::UnplacedRuns, message)
+        .in_pools(pools)
+        .during(during);
+    records.flaws.push(flaw.of_records(pipelines().count()));
+}
 
 pub(super) fn read(build: &Value, sink: &mut Sink<'_>) -> Option<Result<(), Stop>> {
     if build
@@ -17,7 +46,8 @@ pub(super) fn read(build: &Value, sink: &mut Sink<'_>) -> Option<Result<(), Stop
         .and_then(Value::as_array)
         .is_some_and(|builds| builds.len() == 100 && builds[0].get("duration").is_some())
     {
-        sink.warn("lists 100 builds, where Jenkins stops: ask for allBuilds");
+        let message = "The export lists 100 builds, where Jenkins stops. Ask for allBuilds.";
+        sink.lose(Loss::new(FlawKind::PartialExport, LossSize::Rest, message));
     }
     let numbers = [
         build.get("number")?,
@@ -42,12 +72,7 @@ fn run(build: &Value, numbers: [&Value; 3], sink: &mut Sink<'_>) -> Result<(), F
     };
     let (pool, worker) = match build["builtOn"].as_str().map(str::trim) {
         // Its time includes waits for agents, so it is kept apart from every pool.
-        None => {
-            sink.warn(
-                "has Pipeline runs, which name no node: they are in the pool `(unattributed)`",
-            );
-            ("(unattributed)", "")
-        }
+        None => (UNATTRIBUTED, ""),
         Some("") => ("(controller)", "(controller)"),
         Some(node) => place(node),
     };

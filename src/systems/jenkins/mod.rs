@@ -42,6 +42,7 @@ impl System for Jenkins {
 
     fn link(&self, records: &mut Records, _: &mut Definitions) -> Vec<String> {
         node_names::gather(records);
+        builds::flag_pipelines(records);
         Vec::new()
     }
 

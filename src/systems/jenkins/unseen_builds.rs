@@ -61,11 +61,11 @@ pub(super) fn blank_them(lives: &mut Lives, events: &[Event]) {
             life.last_wait = Some(life.end() - until).filter(|&wait| wait > Span::ZERO);
         }
     }
-    lives.doubt = is_partial.then(|| {
-        format!(
+    lives.flaw = is_partial.then(|| {
+        crate::timeline::missing_jobs(format!(
             "{hiding} of {all} nodes may have run builds that are not in the export, so all but \
              the known builds and each node's last wait is unknown. Export the builds of every job \
              that uses these nodes, for the same time as the log."
-        )
+        ))
     });
 }

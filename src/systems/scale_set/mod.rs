@@ -18,6 +18,7 @@ use crate::advice::{ConfigFile, Edit, Snippet};
 use crate::config::{Claim, Definitions, Given, Placement};
 use crate::demo::DemoKit;
 use crate::fit::{Clues, Delays, Found, Sample};
+use crate::flaw::Flaw;
 use crate::knob::{Knob, Setting, shared};
 use crate::record::{Records, Software, WorkerId};
 use crate::replay::{Provisioner, Settings};
@@ -116,7 +117,7 @@ impl System for ScaleSet {
             ),
         ]);
         if !sample.is_logged()
-            && clues.doubt.is_none()
+            && clues.flaw.is_none()
             && given.get(|stated| stated.bootstrap).is_none()
         {
             match start_up::of(sample, given, handover.pick_up) {
@@ -126,7 +127,7 @@ impl System for ScaleSet {
                         .extend(others.first().map(|_| UNSURE_START.to_owned()));
                     (clues.bootstrap, clues.other_boots) = (Some(likeliest), others);
                 }
-                Err(why) => clues.doubt = Some(why),
+                Err(why) => clues.flaw = Some(Flaw::missing_fact(why)),
             }
         }
         clues

@@ -8,6 +8,7 @@ use super::rule::{LAUNCH_LAG, POWER_SAVE, POWER_SCAN, USUAL_LATENESS};
 use crate::config::fields::MOST_SLOTS;
 use crate::config::{Claim, Given};
 use crate::fit::{Clues, Delays, Found, Sample, Source, UsualWait};
+use crate::flaw::Flaw;
 use crate::knob::{Setting, shared};
 use crate::record::{EventKind, Span, TaskId, Time, part};
 use crate::replay::{Delay, Task};
@@ -125,9 +126,10 @@ pub(super) fn of(sample: &Sample<'_>, delays: &Delays, given: &Given<'_>) -> Clu
                 "jobs alone do not show whether nodes are rented",
             )),
         },
-        doubt: sample
+        flaw: sample
             .evidence
-            .and_then(|_| doubt(sample, delays, given, floor)),
+            .and_then(|_| doubt(sample, delays, given, floor))
+            .map(Flaw::missing_fact),
         pass_offset,
         settings,
         ..Clues::default()

@@ -24,7 +24,7 @@ pub(super) fn read(entry: &Value, sink: &mut Sink<'_>) -> Option<Result<(), Stop
     let payload = field(entry, "jsonPayload").unwrap_or(entry);
     let fields = field(payload, "Fields")?.as_object()?;
     let kind = field(payload, "Type")?.as_str()?;
-    sink.recognise("service log");
+    sink.recognise_log("service log");
     if !kind.starts_with("worker-") && kind != "simple-estimate" {
         return Some(Ok(()));
     }

@@ -1,0 +1,166 @@
+//! What other inputs say of one input's flaws: where the gap that it leaves ends, and whether a good
+//! copy fills it.
+
+use std::collections::BTreeMap;
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+use super::footprint::{Coverage, Footprint};
+use super::losses::FileFlaw;
+use super::{FileRead, Status};
+use crate::flaw::{Flaw, FlawKind, Spoils};
+use crate::record::{Span, Window};
+
+/// Files whose paths differ only in their numbers, as the pages or the days of one export do.
+#[derive(Default)]
+pub(crate) struct Siblings(BTreeMap<String, BTreeMap<Vec<u64>, (Window, Spoils)>>);
+
+fn stem_and_numbers(path: &str) -> (String, Vec<u64>) {
+    static NUMBER: LazyLock<Regex> = LazyLock::new(|| crate::error::pattern("[0-9]+"));
+    let numbers = NUMBER.find_iter(path).map(|digits| digits.as_str().parse());
+    let numbers = numbers.map(Result::unwrap_or_default).collect();
+    (NUMBER.replace_all(path, "#").into_owned(), numbers)
+}
+
+impl Siblings {
+    pub fn add(&mut self, path: &str, coverage: &Coverage) {
+        let (stem, numbers) = stem_and_numbers(path);
+        let series = self.0.entry(stem).or_default();
+        series.insert(numbers, (coverage.span, coverage.supports));
+    }
+
+    /// Bounds the flaws that reach beyond the file at `path`. One in no known format has lost
+    /// something only if it has siblings, or is an error page.
+    pub fn narrow(&self, path: &str, file: &mut FileRead) {
+        let own = file.footprint.span();
+        let Some((place, supports)) = self.place_of(path) else {
+            let is_stray = file.formats.is_empty() && file.is_unrecognised;
+            (file.flaws).retain(|one| !is_stray || one.flaw.kind == FlawKind::ServiceError);
+            return;
+        };
+        let place = own.map_or(place, |own| own.hull(place));
+        for FileFlaw { flaw, .. } in &mut file.flaws {
+            if flaw.during.since == Window::ALL.since || flaw.during.until == Window::ALL.until {
+                flaw.during = flaw.during.clip(place);
+            }
+            if own.is_none() {
+                flaw.spoils = flaw.spoils & supports;
+            }
+        }
+    }
+
+    /// The time that the file should cover, going by the nearest of its siblings, and what rests on
+    /// those.
+    fn place_of(&self, path: &str) -> Option<(Window, Spoils)> {
+        let (stem, numbers) = stem_and_numbers(path);
+        let series = self.0.get(&stem)?;
+        let mut lower = series.range(..numbers.clone()).rev().map(|(_, one)| *one);
+        let higher = series.range(numbers.clone()..);
+        let mut higher = higher
+            .filter(|(own, _)| **own != numbers)
+            .map(|(_, one)| *one);
+        let are_apart = |a: Window, b: Window| a.clip(b).length() * 2 < a.length().min(b.length());
+        let (nearest, supports, next) = match (lower.next(), higher.next()) {
+            (Some((a, supports)), Some((b, _))) if are_apart(a, b) => {
+                let ends = [a.until.min(b.until), a.since.max(b.since)];
+                let gap = Window::new(ends[0].min(ends[1]), ends[0].max(ends[1]) + Span::MINUTE);
+                return Some((gap, supports));
+            }
+            (Some((a, supports)), Some((b, _))) => return Some((a.hull(b), supports)),
+            (Some((only, supports)), None) => (only, supports, lower.next()),
+            (None, Some((only, supports))) => (only, supports, higher.next()),
+            (None, None) => return None,
+        };
+        let reach = nearest.length().max(Span::HOUR) * 3 / 2;
+        let [before, after] = [
+            Window::new(nearest.since - reach, nearest.since),
+            Window::new(nearest.until, nearest.until + reach),
+        ];
+        let place = match next.filter(|&(next, _)| are_apart(nearest, next)) {
+            Some((next, _)) if next.since < nearest.since => after,
+            Some(_) => before,
+            None => before.hull(after),
+        };
+        Some((place, supports))
+    }
+}
+
+impl FileFlaw {
+    /// Whether another file has what this flaw lacks. `flawed` is of the file that has the flaw.
+    pub fn is_mended_by(&self, good: &FileRead, flawed: &Coverage) -> bool {
+        good.status == Status::Read
+            && good.footprint.is_copy_of(flawed)
+            && self.is_covered_by(&good.footprint, flawed)
+            && !(good.flaws.iter())
+                .any(|own| !own.flaw.spoils.is_empty() && own.flaw.during.meets(self.flaw.during))
+    }
+
+    pub fn is_covered_by(&self, copy: &Footprint, flawed: &Coverage) -> bool {
+        let (during, inside) = (self.flaw.during, self.flaw.during.clip(flawed.span));
+        let reaches = |span: Window| {
+            span.since <= inside.since + Span::HOUR && inside.until <= span.until + Span::HOUR
+        };
+        // A copy that ends where this one does has lost the same.
+        let lacks_more = self.flaw.kind == FlawKind::PartialExport;
+        copy.span().is_some_and(reaches)
+            && copy.records_in(during) >= self.held + u64::from(lacks_more)
+    }
+}
+
+/// Settles the flaws of files that were read together.
+pub(crate) fn reconcile(files: &mut [FileRead]) {
+    if files.iter().all(|file| file.flaws.is_empty()) {
+        return;
+    }
+    let coverages: Vec<Option<Coverage>> =
+        files.iter().map(|file| file.footprint.coverage()).collect();
+    let mut siblings = Siblings::default();
+    for (file, coverage) in files.iter().zip(&coverages) {
+        coverage
+            .iter()
+            .for_each(|coverage| siblings.add(&file.path, coverage));
+    }
+    for file in files.iter_mut().filter(|file| !file.flaws.is_empty()) {
+        siblings.narrow(&file.path.clone(), file);
+    }
+    drop_mended(files, &coverages);
+}
+
+/// Drops the flaws that another of the files mends.
+pub(crate) fn drop_mended(files: &mut [FileRead], coverages: &[Option<Coverage>]) {
+    let mut fruitful: Vec<&str> = Vec::new();
+    for (file, _) in files
+        .iter()
+        .zip(coverages)
+        .filter(|(_, coverage)| coverage.is_some())
+    {
+        fruitful.extend(
+            file.formats
+                .iter()
+                .filter(|format| !fruitful.contains(format))
+                .collect::<Vec<_>>(),
+        );
+    }
+    let is_mended = |one: &FileFlaw, coverage: &Option<Coverage>| match coverage {
+        _ if one.flaw.kind == FlawKind::EmptyLog => is_of_any(&one.flaw, &fruitful),
+        Some(flawed) if !one.flaw.spoils.is_empty() => {
+            files.iter().any(|good| one.is_mended_by(good, flawed))
+        }
+        _ => false,
+    };
+    let standing = |(file, coverage): (&FileRead, _)| {
+        let flaws = file.flaws.iter().filter(|one| !is_mended(one, coverage));
+        flaws.cloned().collect::<Vec<FileFlaw>>()
+    };
+    let standing: Vec<_> = files.iter().zip(coverages).map(standing).collect();
+    for (file, flaws) in files.iter_mut().zip(standing) {
+        file.flaws = flaws;
+    }
+}
+
+/// Whether an empty log is in one of these formats. A quiet hour's is no flaw beside others that
+/// are not empty.
+pub(crate) fn is_of_any(empty_log: &Flaw, formats: &[&str]) -> bool {
+    (empty_log.example.as_deref()).is_some_and(|format| formats.contains(&format))
+}
