@@ -21,7 +21,7 @@ use crate::store::{Ingested, Store, Update};
 #[command(
     mut_arg("inputs", |arg| arg
         .required(false)
-        .required_unless_present_any(["drop_before", "drop_day"])),
+        .required_unless_present_any(["drop_before", "drop_day", "forget_flaws"])),
     after_help = "Examples:
   idlewise ingest archives/ --store store
   idlewise ingest archives/ --store store --drop-before 400d"
@@ -33,9 +33,13 @@ pub(super) struct IngestArgs {
     /// Drop the days before that of this time, date or age, such as 400d or 6months
     #[arg(long, value_name = "TIME", value_parser = cutoff)]
     drop_before: Option<Cutoff>,
-    /// Drop this day first, and read every input again, to mend it (repeatable)
+    /// Drop this day's damaged files and fill it from the inputs; with no input, drop a sound day
+    /// whole (repeatable)
     #[arg(long, value_name = "DATE", value_parser = moment)]
     drop_day: Vec<Time>,
+    /// Forget the flaws of an input that held nothing you need (repeatable)
+    #[arg(long, value_name = "INPUT")]
+    forget_flaws: Vec<PathBuf>,
     /// How to print the result
     #[arg(long, value_enum, default_value_t)]
     format: Format,
@@ -68,23 +72,32 @@ fn cutoff(text: &str) -> Result<Cutoff, String> {
 impl IngestArgs {
     pub fn run(self) -> Result<Exit, Error> {
         let mut update = Update::begin(&self.store)?;
+        let has_inputs = !self.reading.inputs.is_empty();
         for day in &self.drop_day {
-            update.drop_days(|stored| stored == day.date());
-            update.forget_inputs();
+            update.drop_day(day.date(), !has_inputs);
         }
         self.read_into(&mut update)?;
+        if let Some(unknown) = self
+            .forget_flaws
+            .iter()
+            .find(|input| !update.forget_flaws(input))
+        {
+            return Err(Error::Usage(format!(
+                "the store knows no flaw of {}, so it is as it was: give the path as the warning spells it",
+                unknown.display()
+            )));
+        }
         let mut inputs = self.account(&update);
-        let has_inputs = !self.reading.inputs.is_empty();
         let found_nothing = has_inputs && inputs.files + update.done().unchanged_files == 0;
         let is_empty = |file: &FileRead| file.lines == 0 && file.status == Status::Read;
         let (files, unchanged) = (&update.done().files, update.done().unchanged_files);
         let all_empty = has_inputs && unchanged == 0 && files.iter().all(is_empty);
         // What did not come back may be in the input that gave nothing.
         let may_lose_rows = (inputs.skipped_files > 0 || files.iter().any(is_empty))
-            && !self.unmended_days(&update).is_empty();
+            && !update.unmended().is_empty();
         let is_sound = inputs.is_complete() && !found_nothing && !all_empty && !may_lose_rows;
         if is_sound {
-            inputs.notes.extend(self.unmended_days(&update));
+            inputs.add_flaws(&update.unmended());
         }
         self.reading.announce(&inputs);
         if found_nothing {
@@ -116,15 +129,16 @@ impl IngestArgs {
         let mut dialect = self.reading.dialect.dialect();
         dialect.timezone = dialect.timezone.or(self.reading.config()?.timezone);
         let sources = Sources::find(&self.reading.inputs);
-        let files = update.unread(sources.files);
+        let files = update.unread(sources.files, &dialect);
         let bar = output::progress(
             "Ingesting",
             files.iter().map(|file| file.bytes).sum(),
             self.reading.quiet,
         );
-        update.read(&files, &dialect, &|bytes| bar.inc(bytes))?;
+        let has_files = !files.is_empty();
+        update.read(files, &dialect, &|bytes| bar.inc(bytes))?;
         drop(bar);
-        if !files.is_empty() {
+        if has_files {
             dialect
                 .unmet_renamings()
                 .for_each(|warning| output::warning(&warning));
@@ -134,8 +148,9 @@ impl IngestArgs {
             .iter()
             .filter(|other| other.canonicalize().ok() != self.store.canonicalize().ok())
         {
-            let (records, files) = Store::read(other, Window::ALL, Default::default());
-            update.add(records, files)?;
+            let stored = Store::read(other, Window::ALL, Default::default());
+            update.add(stored.records, stored.files)?;
+            update.inherit(stored.flawed);
         }
         Ok(())
     }
@@ -147,24 +162,21 @@ impl IngestArgs {
             done.met_definitions
                 .then(|| "pool definitions are not stored: give them beside the store".into()),
         );
+        inputs.notes.extend((done.unmatched_files > 0).then(|| {
+            format!(
+                "the store's rows differ from those that {} now give, and are left as they are. An \
+                 earlier release read them, perhaps with another --timezone: give that one, or \
+                 start a new store",
+                counted(done.unmatched_files, "unchanged file")
+            )
+        }));
+        inputs.add_flaws(
+            done.files
+                .iter()
+                .flat_map(|file| &file.flaws)
+                .map(|one| &one.flaw),
+        );
         inputs
-    }
-
-    /// A warning for each day that was dropped to be mended, and came back with less.
-    fn unmended_days(&self, update: &Update) -> Vec<String> {
-        let dropped = update.done().dropped.by_day.iter();
-        let short = dropped
-            .filter(|&(&day, &rows)| !self.reading.inputs.is_empty() && update.rows_on(day) < rows);
-        short
-            .map(|(&day, &rows)| {
-                format!(
-                    "{day} had {} and the inputs gave {}: if some of its inputs were left out, \
-                     ingest them too",
-                    counted(rows, "row"),
-                    update.rows_on(day)
-                )
-            })
-            .collect()
     }
 
     fn show(&self, done: &Ingested, inputs: &Inputs) -> Result<(), Error> {
@@ -188,7 +200,13 @@ impl IngestArgs {
         };
         let is_idle = done.dropped.rows() == 0 && !self.drop_day.is_empty();
         if is_idle {
-            output::note("The store held nothing for --drop-day to drop.");
+            output::note(match self.reading.inputs.is_empty() {
+                true => "The store held nothing for --drop-day to drop.",
+                false => {
+                    "That day has no damaged file, so nothing was dropped. To drop sound rows, \
+                          give --drop-day with no input."
+                }
+            });
         }
         shown.print(self.format, inputs)
     }
@@ -207,6 +225,6 @@ fn drop_old_days(update: &mut Update, cutoff: Cutoff) -> Result<(), Error> {
              If that is meant, give the date: --drop-before {first_kept}"
         )));
     }
-    update.drop_days(|day| day < first_kept);
+    update.drop_before(first_kept);
     Ok(())
 }

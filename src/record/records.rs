@@ -115,7 +115,13 @@ macro_rules! tables {
                 days
             }
 
-            /// The rows that `other` does not hold just so. Both must be settled.
+            /// Without the rows from before this time. Those with no date stay.
+            pub fn since(mut self, start: Time) -> Records {
+                $(self.$table.retain(|row| row.time() >= start || !row.time().is_sane());)*
+                self
+            }
+
+/// The rows that `other` does not hold just so. Both must be settled.
             pub fn without(self, other: &Records) -> Records {
                 let (names, renamed) = Names::sorted(&[&self.names, &other.names]);
                 let mut left = Records { names, ..Records::default() };

@@ -30,6 +30,10 @@ impl Time {
         DateTime::from_timestamp_millis(self.0).unwrap_or_default()
     }
 
+    pub fn start_of(day: NaiveDate) -> Time {
+        day.and_time(Default::default()).and_utc().into()
+    }
+
     pub fn date(self) -> NaiveDate {
         self.utc().date_naive()
     }

@@ -138,10 +138,17 @@ impl Study {
             .fall_back_on(std::mem::take(&mut config.definitions));
         source::siblings::reconcile(&mut reading.files);
         let mut parts = vec![reading.records, sources.in_memory];
+        let mut stored_flaws = Vec::new();
         for folder in &sources.stores {
-            let (records, files) = Store::read(folder, scope.window, scope.look_back);
-            parts.push(records);
-            reading.files.extend(files);
+            let stored = Store::read(folder, scope.window, scope.look_back);
+            parts.push(stored.records);
+            stored_flaws.extend(
+                stored
+                    .flawed
+                    .into_iter()
+                    .flat_map(|one| one.beside(&reading.files)),
+            );
+            reading.files.extend(stored.files);
         }
         parts.retain(|part| part.len() > 0);
         let mut records = if parts.len() == 1 {
@@ -151,6 +158,7 @@ impl Study {
         };
         let of_files = reading.files.iter().flat_map(|file| &file.flaws);
         records.flaws.extend(of_files.map(|one| one.flaw.clone()));
+        records.flaws.append(&mut stored_flaws);
         let former_pools = FormerPools::of(&records);
         let mut notes = records.link(|records| systems::link(records, &mut reading.definitions));
         former_pools.rename_in(&mut records);

@@ -4,6 +4,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use chrono_tz::Tz;
+use serde::{Deserialize, Serialize};
 
 use super::clock::DateOrder;
 use super::column::{Column, plain};
@@ -21,7 +22,54 @@ pub(crate) struct Dialect {
     pub is_stored: bool,
 }
 
+/// A dialect as it was typed, for a store to keep.
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(default)]
+pub(crate) struct DialectOptions {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    timezone: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    date_order: Option<String>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    column: Vec<String>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    columns: Vec<String>,
+}
+
+impl DialectOptions {
+    /// `own` is as for [`Renaming::parse`].
+    pub fn dialect(&self, own: &[Column]) -> Dialect {
+        let is_ours = |(name, _): &(&str, DateOrder)| self.date_order.as_deref() == Some(name);
+        Dialect {
+            timezone: self.timezone.as_ref().and_then(|zone| zone.parse().ok()),
+            date_order: DateOrder::NAMED
+                .into_iter()
+                .find(is_ours)
+                .map(|(_, order)| order),
+            renamings: self
+                .column
+                .iter()
+                .flat_map(|text| Renaming::parse(text, own))
+                .collect(),
+            columns: self.columns.clone(),
+            is_stored: false,
+        }
+    }
+}
+
 impl Dialect {
+    pub fn options(&self) -> DialectOptions {
+        let is_ours = |(_, order): &(&str, DateOrder)| self.date_order == Some(*order);
+        DialectOptions {
+            timezone: self.timezone.map(|zone| zone.name().into()),
+            date_order: DateOrder::NAMED
+                .into_iter()
+                .find(is_ours)
+                .map(|(name, _)| name.into()),
+            column: self.renamings.iter().map(|one| one.typed.clone()).collect(),
+            columns: self.columns.clone(),
+        }
+    }
     /// Whether jobs are to be grouped by the column of this name.
     pub fn is_class(&self, name: &str) -> bool {
         self.renamings

@@ -42,8 +42,9 @@ use std::path::Path;
 use rayon::prelude::*;
 
 pub(crate) use clock::{Clock, DateOrder};
-pub(crate) use dialect::{Dialect, Renaming};
+pub(crate) use dialect::{Dialect, DialectOptions, Renaming};
 pub(crate) use fault::{Fault, Problem};
+pub(crate) use footprint::Coverage;
 pub(crate) use format::Formats;
 pub(crate) use losses::{FileFlaw, Loss, LossSize};
 pub(crate) use open::Progress;
@@ -126,6 +127,6 @@ pub(crate) fn read(
         reading.files.push(file);
         reading.definitions.extend(definitions);
     }
-    pages::flag_partial_listings(&mut reading.files);
+
     reading
 }

@@ -198,7 +198,7 @@ impl Pages {
 }
 
 /// Gives each file the flaws of those listings whose other pages are in none of the files.
-pub(super) fn flag_partial_listings(files: &mut [FileRead]) {
+pub(crate) fn flag_partial_listings(files: &mut [FileRead]) {
     let mut all = Pages::default();
     files.iter().for_each(|file| all.add(&file.pages));
     for file in files {

@@ -33,14 +33,20 @@ impl Siblings {
     /// Bounds the flaws that reach beyond the file at `path`. One in no known format has lost
     /// something only if it has siblings, or is an error page.
     pub fn narrow(&self, path: &str, file: &mut FileRead) {
-        let own = file.footprint.span();
-        let Some((place, supports)) = self.place_of(path) else {
-            let is_stray = file.formats.is_empty() && file.is_unrecognised;
-            (file.flaws).retain(|one| !is_stray || one.flaw.kind == FlawKind::ServiceError);
+        if file.formats.is_empty() && file.is_unrecognised && self.place_of(path).is_none() {
+            file.flaws
+                .retain(|one| one.flaw.kind == FlawKind::ServiceError);
+        }
+        self.bound(path, file.footprint.span(), &mut file.flaws);
+    }
+
+    /// `own` is the time that the file's records cover.
+    pub fn bound(&self, path: &str, own: Option<Window>, flaws: &mut [FileFlaw]) {
+        let Some((place, supports)) = flaws.first().and_then(|_| self.place_of(path)) else {
             return;
         };
         let place = own.map_or(place, |own| own.hull(place));
-        for FileFlaw { flaw, .. } in &mut file.flaws {
+        for FileFlaw { flaw, .. } in flaws {
             if flaw.during.since == Window::ALL.since || flaw.during.until == Window::ALL.until {
                 flaw.during = flaw.during.clip(place);
             }
@@ -110,6 +116,7 @@ impl FileFlaw {
 
 /// Settles the flaws of files that were read together.
 pub(crate) fn reconcile(files: &mut [FileRead]) {
+    super::pages::flag_partial_listings(files);
     if files.iter().all(|file| file.flaws.is_empty()) {
         return;
     }

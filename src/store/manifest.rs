@@ -1,6 +1,6 @@
 //! The list of a store's files, which alone says what the store holds.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs::{self, File};
 use std::io::{self, Write};
 use std::path::{Component, Path, PathBuf};
@@ -11,12 +11,14 @@ use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_128;
 
 use super::fingerprint::Fingerprint;
+use super::flaws::{FlawedInput, Shortfall};
 use super::problem;
-use crate::source::Problem;
+use crate::source::{Coverage, DialectOptions, Problem};
 
 /// Spark passes over names that start with an underscore.
 pub(super) const FILE: &str = "_idlewise.json";
-const FORMAT: u32 = 1;
+/// Format 1 is this one without flaws, shortfalls, formats, options or coverage.
+const FORMAT: u32 = 2;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(super) struct Manifest {
@@ -24,6 +26,13 @@ pub(super) struct Manifest {
     pub parts: Vec<Part>,
     /// The inputs that were read whole, by full path.
     pub ingested: BTreeMap<String, Stamp>,
+    #[serde(default)]
+    pub flawed: Vec<FlawedInput>,
+    #[serde(default)]
+    pub shortfalls: Vec<Shortfall>,
+    /// Those of which some input gave records.
+    #[serde(default)]
+    pub fruitful_formats: BTreeSet<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -36,13 +45,18 @@ pub(super) struct Part {
 }
 
 /// Enough to tell, without reading it, that a file has not changed.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(super) struct Stamp {
     bytes: u64,
     modified_ns: u64,
     /// The first release took none.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub fingerprint: Option<Fingerprint>,
+    /// What it was read under; not known in format 1.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub options: Option<DialectOptions>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub coverage: Option<Coverage>,
 }
 
 impl Stamp {
@@ -72,6 +86,8 @@ impl Stamp {
                 bytes: found.len(),
                 modified_ns,
                 fingerprint: None,
+                options: None,
+                coverage: None,
             },
         ))
     }
@@ -113,6 +129,9 @@ impl Manifest {
             format_version: FORMAT,
             parts: Vec::new(),
             ingested: BTreeMap::new(),
+            flawed: Vec::new(),
+            shortfalls: Vec::new(),
+            fruitful_formats: BTreeSet::new(),
         }
     }
 
@@ -143,7 +162,10 @@ impl Manifest {
         }
         let manifest: Manifest = serde_json::from_slice(&bytes).map_err(unparsed)?;
         if manifest.parts.iter().all(Part::stays_inside) {
-            Ok(manifest)
+            Ok(Manifest {
+                format_version: FORMAT,
+                ..manifest
+            })
         } else {
             Err(damaged("names a file outside the store".into()))
         }

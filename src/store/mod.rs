@@ -5,6 +5,7 @@
 //! the manifest in one rename. Whatever the manifest does not list does not exist for a reader.
 
 mod fingerprint;
+mod flaws;
 mod manifest;
 mod presence;
 mod reading;
@@ -15,6 +16,7 @@ use std::fs::File;
 use std::io;
 use std::path::{Path, PathBuf};
 
+pub(crate) use flaws::FlawedInput;
 use manifest::{Manifest, Part};
 pub(crate) use reading::LookBack;
 #[cfg(feature = "sql")]

@@ -7,8 +7,10 @@ use std::path::{Path, PathBuf};
 use foldhash::HashSet;
 use rayon::prelude::*;
 
+use super::flaws::{FlawedInput, lost_rows};
 use super::presence::{Presence, WorkerHash};
 use super::{Part, Store, problem, reader_lock};
+use crate::flaw::{Flaw, FlawKind};
 use crate::record::{Records, Span, Time, Window};
 use crate::source::{self, Dialect, FileRead, Input, Partial, Problem, Status};
 
@@ -25,6 +27,14 @@ pub(crate) enum LookBack {
     Week,
 }
 
+/// What a store holds for a window.
+pub(crate) struct Stored {
+    pub records: Records,
+    /// The store as one input, and each of its files that failed.
+    pub files: Vec<FileRead>,
+    pub flawed: Vec<FlawedInput>,
+}
+
 impl Store {
     /// The whole days from a store's first to its last.
     pub fn days(folder: &Path) -> Option<Window> {
@@ -33,10 +43,10 @@ impl Store {
         dated.map(|part| day(part).day()).reduce(Window::hull)
     }
 
-    /// The records that bear on `window`, and an account of the store as one input.
-    pub fn read(folder: &Path, window: Window, look_back: LookBack) -> (Records, Vec<FileRead>) {
+    /// The records that bear on `window`.
+    pub fn read(folder: &Path, window: Window, look_back: LookBack) -> Stored {
         let _lock = reader_lock(folder);
-        let (records, problems) = match Store::open(folder) {
+        let (records, problems, flawed) = match Store::open(folder) {
             Ok(store) => {
                 let last = store.manifest.parts.last();
                 let end = last.map_or(window.until, |part| window.until.min(day(part) + Span::DAY));
@@ -47,9 +57,25 @@ impl Store {
                         .since
                         .min(window.since.max(end - Span::WEEK - Span::DAY) - Span::WEEK),
                 };
-                store.around(Window::new(since, window.until))
+                let (records, problems) = store.around(Window::new(since, window.until));
+                let flawed = store.flawed(&problems);
+                (records, problems, flawed)
             }
-            Err(problem) => (Records::default(), vec![problem]),
+            Err(problem) => {
+                let flaw = Flaw::new(
+                    FlawKind::UnreadFile,
+                    "A store cannot be opened. Mend it, or leave it out.",
+                );
+                let flaw = Flaw {
+                    file: Some(problem.file.clone()),
+                    ..flaw
+                };
+                (
+                    Records::default(),
+                    vec![problem],
+                    vec![FlawedInput::of_store(folder, flaw)],
+                )
+            }
         };
         let whole = FileRead {
             lines: records.len() as u64,
@@ -60,7 +86,32 @@ impl Store {
             status: Status::Failed(problem),
             ..FileRead::default()
         });
-        (records, failed.chain([whole]).collect())
+        Stored {
+            records,
+            files: failed.chain([whole]).collect(),
+            flawed,
+        }
+    }
+
+    /// Those that it remembers, and those of the parts that had these problems.
+    fn flawed(&self, problems: &[Problem]) -> Vec<FlawedInput> {
+        let failed: BTreeSet<&str> = problems.iter().map(|problem| &*problem.file).collect();
+        let damaged = self
+            .manifest
+            .parts
+            .iter()
+            .filter(|_| !failed.is_empty())
+            .filter_map(|part| {
+                let file = self.folder.join(part.path()).display().to_string();
+                let flaw = lost_rows(FlawKind::UnreadFile, part.day, &part.table, part.rows);
+                failed.contains(&*file).then_some(Flaw {
+                    file: Some(file),
+                    ..flaw
+                })
+            });
+        let own = damaged.chain(self.manifest.unmended());
+        let own = own.map(|flaw| FlawedInput::of_store(&self.folder, flaw));
+        own.chain(self.manifest.flawed.iter().cloned()).collect()
     }
 
     /// The window's days and one more on each side; and from any other day, the rows of the workers
@@ -158,7 +209,7 @@ impl Store {
 }
 
 fn day(part: &Part) -> Time {
-    part.day.and_time(Default::default()).and_utc().into()
+    Time::start_of(part.day)
 }
 
 /// The workers that were first seen before the window's end, and last seen after its start.
@@ -192,21 +243,25 @@ fn keep_workers(records: &mut Records, kept: &HashSet<WorkerHash>) {
     records.runs.retain(|run| is_kept[run.worker.0.index()]);
 }
 
+/// What is wrong with a part that should lie at `path`.
+pub(super) fn damage(part: &Part, path: &Path) -> Option<Problem> {
+    let fault = match fs::read(path) {
+        Ok(bytes) if Part::hash_of(&bytes) == part.hash => return None,
+        Ok(_) => "is damaged, as its checksum has changed".into(),
+        Err(error) => format!("cannot be read ({error})"),
+    };
+    let remedy = format!(
+        "restore it from a backup, or ingest its inputs again with --drop-day {}",
+        part.day
+    );
+    Some(problem(path, format!("{fault}: {remedy}")))
+}
+
 /// Reads parts from where they lie. One that is missing or altered is named and left out.
 pub(super) fn load(parts: Vec<(&Part, PathBuf)>) -> (Records, Vec<Problem>) {
-    const REMEDY: &str = "restore it from a backup, or drop its day with `ingest --drop-day` and \
-                          ingest that day again";
-    let check = |(part, path): &(&Part, PathBuf)| match fs::read(path) {
-        Ok(bytes) if Part::hash_of(&bytes) == part.hash => {
-            rayon::iter::Either::Left(Input::named(path))
-        }
-        Ok(_) => rayon::iter::Either::Right(problem(
-            path,
-            format!("is damaged, as its checksum has changed: {REMEDY}"),
-        )),
-        Err(error) => {
-            rayon::iter::Either::Right(problem(path, format!("cannot be read ({error}): {REMEDY}")))
-        }
+    let check = |(part, path): &(&Part, PathBuf)| match damage(part, path) {
+        None => rayon::iter::Either::Left(Input::named(path)),
+        Some(problem) => rayon::iter::Either::Right(problem),
     };
     let (inputs, mut problems): (Vec<Input>, Vec<Problem>) = parts.par_iter().partition_map(check);
     let reading = source::read(
@@ -221,7 +276,7 @@ pub(super) fn load(parts: Vec<(&Part, PathBuf)>) -> (Records, Vec<Problem>) {
     );
     for file in reading.files {
         problems.extend(file.first_malformed.into_iter().take(1));
-        if let Status::Failed(problem) = file.status {
+        if let Status::Failed(problem) | Status::Refused(problem) = file.status {
             problems.push(problem);
         }
     }

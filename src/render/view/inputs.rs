@@ -101,9 +101,15 @@ pub(crate) fn ingested(done: &Ingested) -> Block {
                 counted(done.unchanged_files, "file")
             )
         }),
+        (done.reread_files > 0).then(|| {
+            format!(
+                "Read {} again, as the options for reading have changed.",
+                counted(done.reread_files, "file")
+            )
+        }),
         (done.withdrawn_rows > 0).then(|| {
             format!(
-                "Took back {} that only an earlier, cut or damaged copy of an input held.",
+                "Took back {} that only an earlier copy or reading of an input held.",
                 counted(done.withdrawn_rows, "row")
             )
         }),

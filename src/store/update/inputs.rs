@@ -1,11 +1,18 @@
 //! Which inputs an update reads, and what it makes of one that it has met before.
 
+use std::collections::BTreeMap;
+use std::path::Path;
+
 use rayon::prelude::*;
 
 use super::Update;
+use super::remember::Visit;
 use crate::Error;
-use crate::record::Records;
-use crate::source::{self, Blemish, Dialect, FileRead, Input, Partial, Progress, Status};
+use crate::flaw::FlawKind;
+use crate::record::{Records, Span, Time};
+use crate::source::{
+    self, Blemish, Contents, Dialect, DialectOptions, FileRead, Input, Partial, Progress, Status,
+};
 use crate::store::fingerprint::Fingerprint;
 use crate::store::manifest::Stamp;
 use crate::systems::formats;
@@ -13,13 +20,28 @@ use crate::systems::formats;
 /// Inputs are taken this many bytes at a time, which bounds the memory needed.
 const BATCH_BYTES: u64 = 128 << 20;
 
+/// What the store holds of an input.
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
+enum Held {
+    /// The rows of these same bytes, as they were read under other options.
+    Under(DialectOptions),
+    /// The rows of these same bytes, from a store of format 1, which kept neither options nor flaws.
+    Unvetted,
+    /// Nothing, or the rows of other bytes.
+    Otherwise,
+}
+
+fn rows_of(inputs: &[Input], dialect: &Dialect) -> Records {
+    source::read(inputs, Partial::Discard, formats(), dialect, &|_| {}).records
+}
+
 /// What an input gave when it had this blemish.
 fn blemished_rows(input: &Input, blemish: Blemish, dialect: &Dialect) -> Records {
     let earlier = Input {
         blemish: Some(blemish),
         ..input.clone()
     };
-    let records = source::read(&[earlier], Partial::Discard, formats(), dialect, &|_| {}).records;
+    let records = rows_of(&[earlier], dialect);
     // A nightly bill of one row can differ from last night's in one digit of its date.
     let is_one_bill = records.len() == 1 && records.bills.len() == 1;
     let may_be_another = matches!(blemish, Blemish::WrongByte { .. }) && is_one_bill;
@@ -31,69 +53,226 @@ fn blemished_rows(input: &Input, blemish: Blemish, dialect: &Dialect) -> Records
 }
 
 impl Update {
-    /// Those of `inputs` that have not been read whole before, or have changed since.
-    pub fn unread(&mut self, mut inputs: Vec<Input>) -> Vec<Input> {
-        let is_unchanged = |input: &mut Input| {
-            let stamps = Stamp::of(&input.path)
-                .and_then(|(path, now)| Some((*self.next.ingested.get(&path)?, now)));
-            // What was once understood and now is not has failed, even in a folder.
-            input.named |= stamps.is_some();
-            stamps.is_some_and(|(then, now)| then.is_as_of(&now))
+    /// The stamp of an input whose bytes are those that were read before.
+    fn unchanged(&self, path: &Path) -> Option<&Stamp> {
+        let (path, now) = Stamp::of(path)?;
+        self.next
+            .ingested
+            .get(&path)
+            .filter(|then| then.is_as_of(&now))
+    }
+
+    /// Those of `inputs` that have not been read whole in this dialect, or have changed since.
+    pub fn unread(&mut self, mut inputs: Vec<Input>, dialect: &Dialect) -> Vec<Input> {
+        let options = Some(dialect.options());
+        let is_read = |path: &Path| {
+            self.unchanged(path)
+                .is_some_and(|then| then.options == options)
         };
-        self.done.unchanged_files += inputs.extract_if(.., is_unchanged).count();
+        let is_unchanged = |input: &mut Input| {
+            // What was once understood and now is not has failed, even in a folder.
+            input.named |= Stamp::of(&input.path)
+                .is_some_and(|(path, _)| self.next.ingested.contains_key(&path));
+            is_read(&input.path)
+        };
+        let unchanged = inputs.extract_if(.., is_unchanged).count();
+        // The new inputs may be the pages that these lack.
+        let partial = self.next.flawed.iter().filter(|one| {
+            !inputs.is_empty()
+                && one
+                    .flaws
+                    .iter()
+                    .any(|one| one.flaw.kind == FlawKind::PartialExport)
+                && is_read(Path::new(&one.path))
+        });
+        let partial: std::collections::BTreeSet<&String> = partial.map(|one| &one.path).collect();
+        inputs.extend(
+            partial
+                .into_iter()
+                .map(|path| Input::named(Path::new(path))),
+        );
+        self.done.unchanged_files += unchanged;
         inputs
     }
 
     pub fn read(
         &mut self,
-        mut inputs: &[Input],
+        inputs: Vec<Input>,
         dialect: &Dialect,
         progress: Progress<'_>,
     ) -> Result<(), Error> {
-        while !inputs.is_empty() {
-            let sizes = inputs.iter().scan(0, |bytes, input| {
-                Some(std::mem::replace(bytes, *bytes + input.bytes))
-            });
-            let batch;
-            (batch, inputs) =
-                inputs.split_at(sizes.take_while(|&before| before < BATCH_BYTES).count());
-            self.read_batch(batch, dialect, progress)?;
+        let mut groups: BTreeMap<Held, Vec<Input>> = BTreeMap::new();
+        for input in inputs {
+            let held = match self.unchanged(&input.path).map(|then| then.options.clone()) {
+                Some(Some(options)) => Held::Under(options),
+                Some(None) => Held::Unvetted,
+                None => Held::Otherwise,
+            };
+            groups.entry(held).or_default().push(input);
         }
+        let mut visits = Vec::new();
+        for (held, inputs) in &groups {
+            let mut inputs = &inputs[..];
+            while !inputs.is_empty() {
+                let sizes = inputs.iter().scan(0, |bytes, input| {
+                    Some(std::mem::replace(bytes, *bytes + input.bytes))
+                });
+                let batch;
+                (batch, inputs) =
+                    inputs.split_at(sizes.take_while(|&before| before < BATCH_BYTES).count());
+                visits.extend(self.read_batch(batch, held, dialect, progress)?);
+            }
+        }
+        self.remember(visits);
         Ok(())
     }
 
     fn read_batch(
         &mut self,
         batch: &[Input],
+        held: &Held,
         dialect: &Dialect,
         progress: Progress<'_>,
-    ) -> Result<(), Error> {
+    ) -> Result<Vec<Visit>, Error> {
         // Stamped first, so that a file that grows while it is read is read again next time.
         let stamp = |input: &Input| {
             let (path, mut stamp) = Stamp::of(&input.path)?;
             stamp.fingerprint = Fingerprint::of_file(&input.path).ok();
+            stamp.options = Some(dialect.options());
             Some((path, stamp))
         };
-        let stamps: Vec<_> = batch.par_iter().map(stamp).collect();
-        let reading = source::read(batch, Partial::Discard, formats(), dialect, progress);
-        let is_whole =
-            |file: &FileRead| file.status == Status::Read && !file.formats.contains("empty");
-        let mut flawed = Vec::new();
-        for ((input, stamp), file) in batch.iter().zip(stamps).zip(&reading.files) {
-            let Some((path, now)) = stamp.filter(|_| is_whole(file)) else {
-                continue;
-            };
-            let then = self.next.ingested.insert(path, now);
-            let prints = then.and_then(|then| then.fingerprint).zip(now.fingerprint);
-            if let Some(blemish) = prints.and_then(|(then, now)| then.blemish(now, &input.path)) {
-                flawed.push(blemished_rows(input, blemish, dialect));
+        let mut stamps: Vec<_> = batch.par_iter().map(stamp).collect();
+        let Contents {
+            mut records,
+            definitions,
+            files,
+        } = source::read(batch, Partial::Discard, formats(), dialect, progress);
+        if *held != Held::Otherwise {
+            let whole = batch.iter().zip(&files).filter(|(_, file)| is_whole(file));
+            let whole: Vec<Input> = whole.map(|(input, _)| input.clone()).collect();
+            let is_as_read;
+            (records, is_as_read) = self.reread(&whole, records, held, dialect)?;
+            if !is_as_read {
+                self.done.unmatched_files += whole.len();
+                stamps
+                    .iter_mut()
+                    .flatten()
+                    .for_each(|(_, stamp)| stamp.options = None);
             }
         }
-        if !flawed.is_empty() {
-            self.withdraw(Records::settle(flawed).without(&reading.records))?;
+        let (mut visits, mut stale) = (Vec::new(), Vec::new());
+        for ((input, stamp), file) in batch.iter().zip(stamps).zip(&files) {
+            let (visit, rows) = self.visit(input, stamp, file, dialect);
+            visits.push(visit);
+            stale.extend(rows.filter(|_| *held == Held::Otherwise));
         }
-        self.done.met_definitions |= !reading.definitions.is_empty();
-        self.add(reading.records, reading.files)
+        if !stale.is_empty() {
+            self.withdraw(Records::settle(stale).without(&records))?;
+        }
+        self.done.met_definitions |= !definitions.is_empty();
+        self.add(records, files)?;
+        Ok(visits)
+    }
+
+    /// Stamps an input. Returns the rows of its earlier copy too, if those may be wrong.
+    fn visit(
+        &mut self,
+        input: &Input,
+        stamp: Option<(String, Stamp)>,
+        file: &FileRead,
+        dialect: &Dialect,
+    ) -> (Visit, Option<Records>) {
+        let Some((path, mut now)) = stamp else {
+            // A pipe's flaws count, and a misspelt path's do not.
+            let path = (file.lines > 0).then(|| file.path.clone());
+            return (
+                Visit {
+                    path,
+                    earlier: None,
+                    is_same_input: false,
+                },
+                None,
+            );
+        };
+        now.coverage = file.footprint.coverage();
+        let then = self.next.ingested.get(&path).cloned();
+        let prints = then
+            .as_ref()
+            .and_then(|then| then.fingerprint)
+            .zip(now.fingerprint);
+        let has_same_bytes = prints.is_some_and(|(then, now)| then == now);
+        let blemish = prints.and_then(|(then, now)| then.blemish(now, &input.path));
+        let old_options = then.as_ref().and_then(|then| then.options.as_ref());
+        let old_dialect = old_options.map(|options| options.dialect(&formats().own_columns));
+        let is_redone = has_same_bytes
+            && old_options.cloned().unwrap_or_default() != dialect.options()
+            && !then.as_ref().is_some_and(|then| then.is_as_of(&now));
+        let stale = match blemish {
+            _ if !is_whole(file) => None,
+            Some(blemish) => Some(blemished_rows(
+                input,
+                blemish,
+                old_dialect.as_ref().unwrap_or(dialect),
+            )),
+            None => is_redone.then(|| {
+                rows_of(
+                    std::slice::from_ref(input),
+                    &old_dialect.unwrap_or_default(),
+                )
+            }),
+        };
+        let visit = Visit {
+            // Bytes that were once read whole fail only for want of an option.
+            path: (is_whole(file) || !has_same_bytes).then(|| path.clone()),
+            earlier: then.and_then(|then| then.coverage),
+            is_same_input: has_same_bytes || blemish.is_some() && is_whole(file),
+        };
+        if is_whole(file) {
+            self.next.ingested.insert(path, now);
+        }
+        (visit, stale)
+    }
+
+    /// Takes back what unchanged inputs gave under other options. Returns which of their rows to
+    /// add, and whether the store then holds them as they are now read.
+    fn reread(
+        &mut self,
+        inputs: &[Input],
+        now: Records,
+        held: &Held,
+        dialect: &Dialect,
+    ) -> Result<(Records, bool), Error> {
+        let old_dialect = match held {
+            Held::Under(options) => options.dialect(&formats().own_columns),
+            _ => Dialect::default(),
+        };
+        let first_day = self.days().map(|(first, _)| Time::start_of(first));
+        let withdrawn_before = self.done.withdrawn_rows;
+        if old_dialect.options() != dialect.options() {
+            // Rows of one thing from two inputs are stored merged, or apart.
+            let apart = inputs
+                .iter()
+                .map(|input| rows_of(std::slice::from_ref(input), &old_dialect));
+            let apart: Vec<Records> = apart.map(|rows| rows.without(&now)).collect();
+            self.withdraw(rows_of(inputs, &old_dialect).without(&now))?;
+            self.withdraw(Records::settle(apart))?;
+        }
+        // Days that were dropped stay so, but another zone can move rows into the day before.
+        let since = |margin: Span| first_day.map_or(Time::LATEST, |first| first - margin);
+        if self.done.withdrawn_rows > withdrawn_before {
+            self.done.reread_files += inputs.len();
+            return Ok((now.since(since(Span::DAY)), true));
+        }
+        let now = now.since(since(Span::ZERO));
+        if *held != Held::Unvetted {
+            return Ok((now, true));
+        }
+        let (all, mut unheld) = (now.len(), 0);
+        for (day, rows) in now.by_day() {
+            let known = self.load(&self.parts_like(day.date(), &rows))?;
+            unheld += rows.beyond(known).len();
+        }
+        Ok((Records::default(), unheld * 2 <= all))
     }
 
     /// Writes each part that holds any of these rows again, without them.
@@ -112,4 +291,8 @@ impl Update {
         }
         Ok(())
     }
+}
+
+fn is_whole(file: &FileRead) -> bool {
+    file.status == Status::Read && !file.formats.contains("empty")
 }

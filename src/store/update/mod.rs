@@ -1,6 +1,8 @@
 //! Adds to a store and drops from it, all or nothing.
 
+mod days;
 mod inputs;
+mod remember;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs::{self, File, TryLockError};
@@ -10,7 +12,7 @@ use std::path::{Path, PathBuf};
 use chrono::NaiveDate;
 use rayon::prelude::*;
 
-use super::manifest::{self, Stamp, sync_folder, write_durably};
+use super::manifest::{self, sync_folder, write_durably};
 use super::presence::Presence;
 use super::reading::load;
 use super::{Manifest, Part, READERS_LOCK, Store, cannot_write, tables};
@@ -35,8 +37,12 @@ pub(crate) struct Ingested {
     /// Rows that were repeated in the inputs or already stored.
     pub repeats: u64,
     pub dropped: Dropped,
-    /// Rows that only a cut or damaged copy of an input had held.
+    /// Rows that only a cut or damaged copy of an input had held, or a reading under other options.
     pub withdrawn_rows: usize,
+    /// Inputs that give other rows under this update's options than they did.
+    pub reread_files: usize,
+    /// Inputs of a store of format 1 that give other rows than it holds, which were left as they are.
+    pub unmatched_files: usize,
     pub met_definitions: bool,
     /// The first and last days stored, after the update.
     pub days: Option<(NaiveDate, NaiveDate)>,
@@ -213,34 +219,10 @@ impl Update {
         days().min().zip(days().max())
     }
 
-    /// How many rows the store would now hold for a day.
-    pub fn rows_on(&self, day: NaiveDate) -> usize {
-        self.next
-            .parts
-            .iter()
-            .filter(|part| part.day == day)
-            .map(|part| part.rows)
-            .sum()
-    }
-
-    /// Drops the days that `doomed` accepts. Undated rows stay.
-    pub fn drop_days(&mut self, doomed: impl Fn(NaiveDate) -> bool) {
-        let is_doomed = |part: &mut Part| part.is_dated() && doomed(part.day);
-        for part in self.next.parts.extract_if(.., is_doomed) {
-            *self.done.dropped.by_day.entry(part.day).or_default() += part.rows;
-            *self.done.dropped.by_table.entry(part.table).or_default() += part.rows;
-        }
-        self.next
-            .ingested
-            .retain(|path, _| Path::new(path).exists());
-    }
-
-    /// Has every input read again, as it must be to fill a day that was dropped.
-    pub fn forget_inputs(&mut self) {
-        self.next.ingested.values_mut().for_each(Stamp::expire);
-    }
-
     pub fn commit(mut self) -> Result<Ingested, Error> {
+        let mut shortfalls = std::mem::take(&mut self.next.shortfalls);
+        shortfalls.retain(|short| self.next.rows_of(short.day, &short.table) < short.rows);
+        self.next.shortfalls = shortfalls;
         self.next.parts.sort();
         self.next.parts.dedup();
         // A part that is written again to mend it has the name that it had.
