@@ -6,6 +6,7 @@
 mod changes;
 mod inputs;
 mod keys;
+mod migration;
 pub(crate) mod news;
 mod order;
 mod redact;
@@ -34,7 +35,7 @@ use crate::store::LookBack;
 use crate::timeline::History;
 use crate::waste::{Group, Grouping, NeverLogged, PoolWaste, Wait, Waits};
 
-const FORMAT: u32 = 1;
+const FORMAT: u32 = 2;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct FleetReport {
@@ -234,6 +235,9 @@ impl FleetReport {
                     .for_each(|pool| pool.advice.restore_changes());
                 for finding in &mut report.diagnosis.findings {
                     finding.unit = HourUnit::of_kind(&finding.kind);
+                }
+                if std::mem::replace(&mut report.format_version, FORMAT) < 2 {
+                    migration::from_format_1(&mut report);
                 }
                 Ok(report)
             }

@@ -1,0 +1,98 @@
+//! Brings a report of format 1 up to date.
+//!
+//! That format gave every figure as a number, and left it to the reader to tell which were only
+//! lower bounds. Its advice could end the rule of one job to a machine without being asked to.
+
+use super::{FleetReport, PoolReport, Totals};
+use crate::advice::{Advice, Verdict};
+use crate::flaw::{Figure, Flaw, FlawKind, Spoil, Spoils};
+use crate::knob::Change;
+use crate::timeline::Phase;
+use crate::waste::PoolWaste;
+
+/// Format 1 showed overhead as a bound where more of the hours than this were unknown.
+const UNKNOWN_SHARE: f64 = 0.05;
+/// So it did where more than one life in this many lacked an end.
+const ONE_LIFE_IN: usize = 4;
+
+pub(super) fn from_format_1(report: &mut FleetReport) {
+    let asks_for_keys = report.command.iter().any(|word| word.starts_with("--vary"));
+    let mut has_changed = false;
+    for pool in &mut report.pools {
+        has_changed |= pool.waste.as_mut().is_some_and(bound_overhead);
+        has_changed |= !asks_for_keys && withhold_reuse(pool);
+    }
+    if has_changed {
+        let is_of_all_pools = !report.command.iter().any(|word| word.starts_with("--pool"));
+        let never_logged = report
+            .billed_but_never_logged
+            .as_ref()
+            .filter(|_| is_of_all_pools);
+        report.totals = Totals::of(&report.pools, never_logged, report.totals.wait, false);
+    }
+}
+
+/// Returns whether it was only a bound.
+fn bound_overhead(waste: &mut PoolWaste) -> bool {
+    let cut_short = waste
+        .instances_without_shutdown
+        .min(waste.instances_with_lost_events);
+    let lacks_ends =
+        (cut_short + waste.instances_from_runs) * ONE_LIFE_IN > waste.instances.on_record();
+    let kind = match waste.hours[Phase::Unknown] > UNKNOWN_SHARE * waste.hours.total.on_record() {
+        true => FlawKind::UnknownHours,
+        false if lacks_ends => FlawKind::MissingEnds,
+        false => return false,
+    };
+    for figure in [
+        &mut waste.overhead_hours,
+        &mut waste.overhead_percent,
+        &mut waste.overhead_cost,
+    ] {
+        *figure = figure.no_surer_than(Figure::AtLeast(()));
+    }
+    let message =
+        "Much of its machines' time is not on record. Add their logs, and make the report again.";
+    let flaw = Flaw::new(kind, message).spoiling(Spoils::of([Spoil::Overhead]));
+    waste.flaws.push(flaw.in_pools([&*waste.pool]));
+    true
+}
+
+/// Returns whether its advice would have machines reused that run one job each.
+fn withhold_reuse(pool: &mut PoolReport) -> bool {
+    let old = &pool.advice;
+    let leaves_boundary = |change: &Change| {
+        let knob = old.software.knob(&change.key);
+        knob.is_some_and(|knob| {
+            knob.boundary
+                .is_some_and(|own| knob.json(own) == change.from)
+        }) && change.from != change.to
+    };
+    let Some(change) = old.changes.iter().find(|change| leaves_boundary(change)) else {
+        return false;
+    };
+    let reason = format!(
+        "An earlier release advised changing {0}, which would let jobs share a machine. Make the \
+         report again, with --vary {0} if that is allowed.",
+        change.key
+    );
+    let old = std::mem::take(&mut pool.advice);
+    pool.saved_cost = None;
+    pool.advice = Advice {
+        verdict: Verdict::NotEnoughEvidence,
+        reason,
+        recommended: None,
+        changes: Vec::new(),
+        effect: Default::default(),
+        options: Vec::new(),
+        chosen: None,
+        counsel: None,
+        confirmation: None,
+        break_even: None,
+        idle_total: None,
+        snippet: None,
+        candidate: None,
+        ..old
+    };
+    true
+}
