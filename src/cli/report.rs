@@ -102,7 +102,7 @@ impl ReportArgs {
             report.note_changes_since(&previous);
         }
         if self.redact {
-            report.redact();
+            report.redact()?;
         }
         let tripped = self.gate.tripped(&Vec::from_iter(
             report.pools.iter().flat_map(|pool| &pool.waste),

@@ -1,8 +1,14 @@
-//! Takes worker ids, task ids and paths out of a report, for public bugs.
+//! Takes the names of machines, task ids and paths out of a report, for public bugs.
 
 use std::collections::HashMap;
 
+use std::sync::LazyLock;
+
+use regex::{Captures, Regex};
+use serde_json::Value;
+
 use super::FleetReport;
+use crate::error::pattern;
 
 /// Numbered in order of appearance. A hash could be reversed by trying likely ids.
 #[derive(Default)]
@@ -19,12 +25,67 @@ impl Aliases {
     }
 }
 
-impl FleetReport {
-    pub fn redact(&mut self) {
-        if std::mem::replace(&mut self.redacted, true) {
-            return;
+/// Takes the examples and paths out of every flaw, and gives every other text to `rewrite`.
+fn scrub(value: &mut Value, rewrite: &impl Fn(&str) -> String) {
+    match value {
+        Value::String(text) => *text = rewrite(text),
+        Value::Array(items) => items.iter_mut().for_each(|item| scrub(item, rewrite)),
+        Value::Object(object) => {
+            if object.contains_key("spoils") {
+                object.extend(["example", "file"].map(|key| (key.into(), Value::Null)));
+            }
+            object.values_mut().for_each(|item| scrub(item, rewrite));
         }
+        _ => {}
+    }
+}
+
+/// A machine's id can also be a pool's name, a label, or a word of a note.
+fn without_machines(text: &str, machines: &HashMap<String, usize>, pools: &[String]) -> String {
+    static WORD: LazyLock<Regex> = LazyLock::new(|| pattern(r"[\w-]+(?:\.[\w-]+)*"));
+    /// As a note of format 1 names the least and the most busy machine.
+    static BUSIEST: LazyLock<Regex> =
+        LazyLock::new(|| pattern(r"% on .+? to ([0-9.]+%) on .+?\. If "));
+    let alias = |found: &Captures<'_>| {
+        let word = &found[0];
+        // A number or a plain word is most likely not meant as the machine of that name.
+        let is_telling = word.len() > 3
+            && word
+                .strip_prefix("worker-")
+                .is_none_or(|rest| rest.parse::<usize>().is_err())
+            && (word.contains(char::is_alphabetic) || word.matches('.').count() == 3)
+            && (word.contains(|letter: char| letter.is_ascii_digit() || "-.".contains(letter))
+                || pools.iter().any(|pool| pool == word));
+        match machines.get(word).filter(|_| is_telling) {
+            Some(number) => format!("worker-{number}"),
+            None => word.to_owned(),
+        }
+    };
+    WORD.replace_all(&BUSIEST.replace(text, "% to $1. If "), alias)
+        .into_owned()
+}
+
+impl FleetReport {
+    pub fn redact(&mut self) -> Result<(), crate::Error> {
         let mut aliases = Aliases::default();
+        if !std::mem::replace(&mut self.redacted, true) {
+            self.redact_fields(&mut aliases);
+        }
+        let machines = aliases.0.remove("worker").unwrap_or_default();
+        let pools: Vec<String> = self.pools.iter().map(|pool| pool.pool.clone()).collect();
+        let scrubbed = serde_json::to_value(&*self).and_then(|mut value| {
+            scrub(&mut value, &|text| {
+                without_machines(text, &machines, &pools)
+            });
+            serde_json::from_value(value)
+        });
+        *self = scrubbed.map_err(|error| {
+            crate::Error::Failed(format!("the report cannot be redacted: {error}"))
+        })?;
+        Ok(())
+    }
+
+    fn redact_fields(&mut self, aliases: &mut Aliases) {
         for life in self.pools.iter_mut().flat_map(|pool| {
             pool.shapes
                 .typical_lives
@@ -70,7 +131,7 @@ impl FleetReport {
             // Messages quote the line at fault.
             problem.message = "(details redacted)".into();
         }
-        self.redact_command(&mut aliases);
+        self.redact_command(aliases);
     }
 
     /// Every word is taken for a path unless it is a flag, or the value of one that takes none.

@@ -1,7 +1,9 @@
 //! Why a line or a file could not be read.
 
 use std::io;
+use std::sync::LazyLock;
 
+use regex::Regex;
 use serde::{Deserialize, Serialize};
 
 use crate::flaw::Flaw;
@@ -121,8 +123,23 @@ impl std::fmt::Display for Problem {
 
 /// A value as a message quotes it: in backticks, and not so long as to bury the message.
 pub(crate) fn quoted(value: &str) -> String {
-    match value.char_indices().nth(60) {
-        Some((cut, _)) => format!("`{}…`", &value[..cut]),
+    // It ends after a word that may name a secret, or before what looks like one.
+    static SECRET: LazyLock<Regex> = LazyLock::new(|| {
+        crate::error::pattern(
+            r"(?x-u) (?<name> (?i: token | secret | passw | credential | authoriz | bearer
+                | (?: api | access | private ) .? key ) [A-Za-z_]* )
+            | \b (?: gh[pousr]_ | github_pat_ | gl[a-z]{2,5}- | bk[a-z]{2}_ | xox[a-z]- | A[KS]IA | eyJ )
+            | :// [^/\s]* @",
+        )
+    });
+    let end = value.char_indices().nth(60).map(|(end, _)| end);
+    let secret = SECRET.captures(value).and_then(|found| {
+        let whole = found.get(0)?;
+        Some(found.name("name").map_or(whole.start(), |name| name.end()))
+    });
+    let is_cut = |&cut: &usize| cut < value.len() && value.is_char_boundary(cut);
+    match end.into_iter().chain(secret).filter(is_cut).min() {
+        Some(cut) => format!("`{}…`", &value[..cut]),
         None => format!("`{value}`"),
     }
 }
