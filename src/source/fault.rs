@@ -127,9 +127,9 @@ pub(crate) fn quoted(value: &str) -> String {
     static SECRET: LazyLock<Regex> = LazyLock::new(|| {
         crate::error::pattern(
             r"(?x-u) (?<name> (?i: token | secret | passw | credential | authoriz | bearer
-                | (?: api | access | private ) .? key ) [A-Za-z_]* )
+                | (?: api | access | private ) [_-]? key ) [A-Za-z_]* )
             | \b (?: gh[pousr]_ | github_pat_ | gl[a-z]{2,5}- | bk[a-z]{2}_ | xox[a-z]- | A[KS]IA | eyJ )
-            | :// [^/\s]* @",
+            | :// [!-.0-~]* @",
         )
     });
     let end = value.char_indices().nth(60).map(|(end, _)| end);

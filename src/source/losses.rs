@@ -107,7 +107,7 @@ pub(super) fn error_in(value: &Value) -> Option<String> {
 pub(super) fn is_complaint(text: &str) -> bool {
     static COMPLAINT: LazyLock<Regex> = LazyLock::new(|| {
         pattern(
-            r"(?xis-u) \A \s* (?: an\ error\ occurred | retry\ later | upstream\ connect\ error
+            r"(?xis) \A \s* (?: an\ error\ occurred | retry\ later | upstream\ connect\ error
             | (?: gh | glab | curl ) :\  | (?: [a-z]+ :\  )? error [:\ ] | (?: HTTP/[0-9.]+\ )? [45][0-9]{2}\ [a-z]
             | < .{0,2000}? (?: <Error> | < (?: title | h1 | body ) > [^<]* (?: \b[45][0-9]{2}\b | error | gateway | unavailable | unicorn | limit | sign\ in ) ) )",
         )
