@@ -231,6 +231,16 @@ impl Advice {
         }
     }
 
+    /// Whether it brings more first tasks, whose extra length no record shows.
+    pub fn assumes_warm_starts(&self) -> bool {
+        let cold_start = self.facts.get("cold_start_s");
+        cold_start.is_some_and(|fact| fact.source == crate::fit::Source::Assumed)
+            && self
+                .break_even
+                .as_ref()
+                .is_some_and(|limit| limit.cold_start_s.is_some())
+    }
+
     /// Whether a point of the curve is today's settings.
     pub fn is_today(&self, point: &Point) -> bool {
         point.choice == self.current && point.other_changes.is_empty()

@@ -37,7 +37,7 @@ pub(super) struct ReportArgs {
     /// is clearly better
     #[arg(long, value_name = "FILE")]
     previous: Option<PathBuf>,
-    /// Replace worker ids, task ids and paths, for a public bug
+    /// Replace the names of machines, task ids and paths, for a public bug
     #[arg(long)]
     redact: bool,
     /// Also write advice.diff, which changes this config file as advised

@@ -43,7 +43,7 @@ pub(crate) enum FlawKind {
     MissingEnds,
     UnknownHours,
 
-    // What only stands in the way of a replay.
+    // What stands in the way of a replay.
     MissingFact,
     /// The config file turns on something that the replay lacks.
     Unmodelled,
@@ -80,6 +80,9 @@ impl FlawKind {
 
     /// Whether records are only missing, so that a count of the others is a lower bound.
     pub fn leaves_a_bound(self) -> bool {
-        !matches!(self, FlawKind::CoarseTimes | FlawKind::SharedNames)
+        !matches!(
+            self,
+            FlawKind::CoarseTimes | FlawKind::SharedNames | FlawKind::MissingFact
+        )
     }
 }

@@ -55,6 +55,8 @@ pub(crate) struct History<'a> {
     pub flaws: Vec<gaps::PoolFlaw<'a>>,
     /// Why its records do not fit together.
     pub flaw: Option<Flaw>,
+    /// As [`Lives::guess`].
+    pub guess: Option<Flaw>,
     /// Its machines are said to be the user's own, so they have no launches and no stops.
     pub is_hardware: bool,
     /// The provisioner's events too.
@@ -99,6 +101,8 @@ pub(crate) struct Lives {
     pub all: Vec<Life>,
     pub notes: Vec<String>,
     pub flaw: Option<Flaw>,
+    /// A length that had to be guessed. It may move hours either way, and leaves the counts right.
+    pub guess: Option<Flaw>,
     pub hides_waits: bool,
 }
 
@@ -274,6 +278,7 @@ pub(crate) fn build<'a>(
             all: mut lives,
             mut notes,
             flaw,
+            guess,
             hides_waits,
         } = built;
         let mut flaws = shares.for_pool(pool, &own);
@@ -291,6 +296,7 @@ pub(crate) fn build<'a>(
             notes,
             flaws,
             flaw,
+            guess,
             is_hardware,
             hides_waits,
             events,

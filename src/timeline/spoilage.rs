@@ -87,6 +87,9 @@ impl Spoilage {
         };
         let mut parts = measures.of_inputs();
         parts.extend(measures.of_mismatch());
+        parts.extend(
+            (history.guess.clone()).map(|flaw| Doubt::new(measures.own(flaw), false, |_| 1.0)),
+        );
         parts.extend(measures.of_missing_ends());
         parts.extend(measures.of_unknown_hours());
         Spoilage {
@@ -147,12 +150,16 @@ impl Spoilage {
         self.bounded(spoil, value, value)
     }
 
-    /// The number of instances. A life that lacks an end is still counted.
-    pub fn instances(&self, count: usize) -> Figure<usize> {
-        match self.exceeds(Spoil::Machines, |doubt| {
-            doubt.flaw.kind != FlawKind::MissingEnds
-        }) {
-            true => self.figure(Spoil::Machines, count),
+    /// The number of instances or of tasks. One whose times are in doubt is still counted.
+    pub fn count(&self, spoil: Spoil, count: usize) -> Figure<usize> {
+        let loses_some = |doubt: &Doubt| {
+            !matches!(
+                doubt.flaw.kind,
+                FlawKind::MissingEnds | FlawKind::MissingFact
+            )
+        };
+        match self.exceeds(spoil, loses_some) {
+            true => self.figure(spoil, count),
             false => Figure::Known(count),
         }
     }

@@ -187,7 +187,7 @@ impl Grouping {
                     key: self.label(key, history),
                     hours: Hours::of(&subtotal.phases).judged(spoilage),
                 },
-                tasks: spoilage.figure(Spoil::Workload, subtotal.tasks),
+                tasks: spoilage.count(Spoil::Workload, subtotal.tasks),
                 billed_hours: spent.hours.map(|_| round(subtotal.billed_hours, 6)),
                 cost: spent.cost.map(|_| own_cost),
                 overhead_hours: spoilage.figure(

@@ -221,10 +221,10 @@ impl PoolWaste {
         let from_runs = count(&|life| life.evidence != Evidence::Events);
         let mut spoilage = Spoilage::of(history, &lives, window);
         let spent = spending.judged(&mut spoilage);
-        let instances = spoilage.instances(lives.len());
+        let instances = spoilage.count(Spoil::Machines, lives.len());
         let started = history.lives.iter().flat_map(Life::tasks);
         let tasks = started.filter(|stint| window.contains(stint.start)).count();
-        let tasks = spoilage.figure(Spoil::Workload, tasks);
+        let tasks = spoilage.count(Spoil::Workload, tasks);
         let (is_whole, has_seconds) = (
             instances.is_known() && tasks.is_known(),
             spoilage.has_seconds(),

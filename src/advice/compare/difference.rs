@@ -131,7 +131,7 @@ impl Side {
             } else {
                 Figure::Unknown
             },
-            tasks: spoilage.figure(Spoil::Workload, tasks().count()),
+            tasks: spoilage.count(Spoil::Workload, tasks().count()),
             flaws: spoilage.flaws(),
             task_mean_s: lengths().next().map(|_| round(stats::mean(lengths()), 1)),
             bootstrap_median_s: stats::median(waste::bootstraps(history, window))

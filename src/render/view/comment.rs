@@ -162,6 +162,12 @@ fn evidence(report: &FleetReport, pools: &[&PoolReport], patched: &[String]) -> 
             format!("The replay of {pools} assumes some facts, which the report lists.")
         }),
     };
+    let cold = named(&|advice| advice.assumes_warm_starts()).map(|pools| {
+        format!(
+            "No record shows how much slower a new machine's first task is in {pools}. The saving \
+             and its range take that as 0, and the report says how much would cancel the saving."
+        )
+    });
     let shared = named(&|advice| {
         pools.len() > 1
             && !patched.contains(&advice.pool)
@@ -179,11 +185,19 @@ fn evidence(report: &FleetReport, pools: &[&PoolReport], patched: &[String]) -> 
         .then(|| "The input drew warnings, which the report lists.".to_owned());
     let levers =
         advice().filter_map(|advice| Some(format!("{}: {}", advice.pool, advice.lever.as_ref()?)));
-    [Some(replayed), held_out, inferred, assumed, shared, warned]
-        .into_iter()
-        .flatten()
-        .chain(levers)
-        .collect()
+    [
+        Some(replayed),
+        held_out,
+        inferred,
+        assumed,
+        cold,
+        shared,
+        warned,
+    ]
+    .into_iter()
+    .flatten()
+    .chain(levers)
+    .collect()
 }
 
 fn undo(advice: &Advice) -> String {

@@ -8,7 +8,7 @@ use crate::report::Inputs;
 use crate::store::{Dropped, Ingested};
 
 pub(crate) const INCOMPLETE: &str =
-    "Incomplete: some input could not be read whole, so these figures miss what it held.";
+    "Incomplete: some input could not be read whole, so the figures that rest on it are not known.";
 
 pub(crate) fn summary(inputs: &Inputs) -> String {
     let formats: Vec<String> = inputs

@@ -29,7 +29,7 @@ pub(super) fn blocks(report: &FleetReport, most_rows: usize) -> Vec<Block> {
     read.extend(
         report
             .redacted
-            .then(|| "Worker ids, task ids and paths are replaced.".into()),
+            .then(|| "The names of machines, task ids and paths are replaced.".into()),
     );
     // A shell's pattern can stand for thousands of files.
     let mut command: Vec<String> = report

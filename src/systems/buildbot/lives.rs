@@ -1,6 +1,7 @@
 //! Latent workers' lives, from the master's log and the builds.
 
 use crate::config::Given;
+use crate::flaw::{Flaw, Spoil, Spoils};
 use crate::record::{Event, EventKind, Software, Span, Time};
 use crate::source::tables::pool_of_host;
 use crate::timeline::{Controller, Evidence, Gaps, Lives, NameReuse, PoolRecords, PowerCycle};
@@ -53,11 +54,12 @@ pub(super) fn of(pool: &PoolRecords<'_>, given: &Given<'_>) -> Lives {
             pool.placed_runs().count()
         ));
     }
-    if unlogged > 0 && is_latent && is_rented && boot_inside.is_none() {
-        let note = "A latent worker boots inside its first build. Where twistd.log does not show \
-                    that boot, it is counted as task time: add the log, or give --bootstrap and \
-                    --current build_wait_timeout=SECONDS.";
-        lives.notes.push(note.into());
+    let is_much = unlogged as f64 > Spoil::Workload.tolerance() * pool.placed_runs().count() as f64;
+    if is_much && is_latent && is_rented && boot_inside.is_none() {
+        let why = "A latent worker boots inside its first build, and only twistd.log tells that boot \
+                   from the work. Add the log, or give --bootstrap and --current \
+                   build_wait_timeout=SECONDS.";
+        lives.guess = Some(Flaw::missing_fact(why).spoiling(Spoils::of([Spoil::Workload])));
     }
     let places_boots = boot_inside.is_some() && given.idle_timeout().is_some();
     lives.hides_waits = cycles.is_empty() && is_latent && is_rented && !places_boots;

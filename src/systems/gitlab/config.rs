@@ -190,7 +190,7 @@ pub(super) fn read(file: &str) -> Result<Definitions, Stop> {
                     .map_err(|why| pool.refusal("capacity_per_instance", &slots, &why))?,
             );
         }
-        read_schedule(executor, section, &mut pool, &mut definitions)?;
+        read_schedule(executor, section, &mut pool)?;
         autoscaler::read_preemption(section, &mut pool)?;
         definitions.insert(&name, pool.stated);
     }
@@ -202,7 +202,6 @@ fn read_schedule(
     executor: &Executor,
     section: &Table,
     pool: &mut Definition<'_>,
-    definitions: &mut Definitions,
 ) -> Result<(), Stop> {
     let mut entries = Vec::new();
     for entry in tables(section, executor.list) {
@@ -210,9 +209,9 @@ fn read_schedule(
         let has_zone =
             text(entry, executor.zone_key).is_some_and(|zone| zone != "Local" && !zone.is_empty());
         if !has_zone && !hours.iter().all(|when| when.is_whole_week()) {
-            definitions.warnings.insert(format!(
-                "has a period with no {}, so it follows the manager's own clock, which is taken \
-                 as UTC: set one",
+            pool.cannot_replay(format!(
+                "a period has no {}, so it follows the manager's own clock, whose zone is not known \
+                 until you add that key",
                 executor.zone_key
             ));
         }

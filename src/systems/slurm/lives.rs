@@ -6,6 +6,7 @@ use super::conf::NodeLists;
 use super::knobs::{START_TICK, SUSPEND_TIMEOUT};
 use super::rule::{LATEST_SCAN, USUAL_LATENESS};
 use crate::config::Given;
+use crate::flaw::{Flaw, Spoil, Spoils};
 use crate::record::{Event, EventKind, Run, Software, Span, Time, Window, WorkerId, part};
 use crate::timeline::{Controller, Gaps, Lives, NameReuse, PoolRecords, PowerCycle};
 
@@ -73,12 +74,11 @@ pub(super) fn of(pool: &PoolRecords<'_>, given: &Given<'_>) -> Lives {
         },
     );
     lives.notes.extend(stray_responses);
-    lives.notes.extend(is_guessing.then(|| {
-        "Events show only the end of SuspendTimeout, which is assumed to be Slurm's default of 30 \
-         s. If it is longer, each launch's final_idle is too long by the difference: add \
-         slurm.conf."
-            .to_owned()
-    }));
+    lives.guess = is_guessing.then(|| {
+        let why = "Events show only the end of SuspendTimeout, so it is not known when each node was \
+                   stopped. Add slurm.conf, or give --current SuspendTimeout=SECONDS.";
+        Flaw::missing_fact(why).spoiling(Spoils::OF_MACHINES.without(Spoils::of([Spoil::Advice])))
+    });
     lives
         .notes
         .extend((has_cycles && !kept.is_empty()).then(|| {
