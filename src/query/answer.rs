@@ -1,43 +1,18 @@
-//! Columns into polars, and its result out again.
+//! A query's result, in the forms that are printed and saved.
 
 use std::cmp::Ordering;
 
-use polars::prelude::{AnyValue, DataFrame, DataType, PolarsResult, Series, TimeUnit};
 use serde::Serialize;
 use serde::ser::{SerializeMap, Serializer};
 use serde_json::Value;
 
+use super::datum::{Datum, SECOND, SqlType};
+use super::functions::casts::printed;
+use super::refusal::OrRefusal;
+use super::relation::OutputColumn;
+use super::run::{Rowset, data};
 use crate::record::{NamedValues, Time, Values};
 use crate::stats::round;
-
-/// Times are in UTC, and carry no zone, so that SQL can compare them with plain dates.
-pub(super) fn frame<'a>(columns: impl Iterator<Item = NamedValues<'a>>) -> PolarsResult<DataFrame> {
-    fn any<'a, T>(
-        cells: impl Iterator<Item = Option<T>>,
-        value: impl Fn(T) -> AnyValue<'a>,
-    ) -> Vec<AnyValue<'a>> {
-        cells
-            .map(|cell| cell.map_or(AnyValue::Null, &value))
-            .collect()
-    }
-    // polars' typed constructors are generic, and would compile much of polars again in this crate.
-    let series = |NamedValues { name, values }: NamedValues<'_>| {
-        let (kind, cells) = match values {
-            Values::Text(texts) => (DataType::String, any(texts, AnyValue::String)),
-            Values::Integer(numbers) => (DataType::Int64, any(numbers, AnyValue::Int64)),
-            Values::Float(numbers) => (DataType::Float64, any(numbers, AnyValue::Float64)),
-            Values::Flag(flags) => (DataType::Boolean, any(flags, AnyValue::Boolean)),
-            Values::Time(times) => (
-                DataType::Datetime(TimeUnit::Milliseconds, None),
-                any(times, |at| {
-                    AnyValue::Datetime(at.0, TimeUnit::Milliseconds, None)
-                }),
-            ),
-        };
-        Series::from_any_values_and_dtype(name.into(), &cells, &kind, true).map(Into::into)
-    };
-    DataFrame::new_infer_height(columns.map(series).collect::<PolarsResult<_>>()?)
-}
 
 enum AnswerCells {
     Text(Vec<Option<String>>),
@@ -54,67 +29,49 @@ pub(crate) struct Answer {
     order: Vec<usize>,
 }
 
-impl Answer {
-    pub(super) fn of(frame: &DataFrame) -> PolarsResult<Answer> {
-        let cells = |column: &polars::prelude::Column| -> PolarsResult<AnswerCells> {
-            let integers = |column: polars::prelude::Column| {
-                Ok::<Vec<_>, polars::prelude::PolarsError>(
-                    column.cast(&DataType::Int64)?.i64()?.iter().collect(),
-                )
-            };
-            // A sum's last digits depend on how it was shared among threads.
-            let floats = |column: polars::prelude::Column, scale: f64| {
-                let steady = |value: f64| {
-                    if value.abs() < 1e12 {
-                        round(value * scale, 6)
-                    } else {
-                        value * scale
-                    }
-                };
-                Ok(AnswerCells::Float(
-                    column
-                        .cast(&DataType::Float64)?
-                        .f64()?
-                        .iter()
-                        .map(|value| value.map(steady))
-                        .collect(),
-                ))
-            };
-            match column.dtype() {
-                DataType::Boolean => Ok(AnswerCells::Flag(column.bool()?.iter().collect())),
-                DataType::Datetime(..) => {
-                    let millis =
-                        integers(column.cast(&DataType::Datetime(TimeUnit::Milliseconds, None))?)?;
-                    Ok(AnswerCells::Time(
-                        millis.into_iter().map(|at| at.map(Time)).collect(),
-                    ))
-                }
-                DataType::Duration(_) => floats(
-                    column
-                        .cast(&DataType::Duration(TimeUnit::Milliseconds))?
-                        .cast(&DataType::Int64)?,
-                    1e-3,
-                ),
-                kind if kind.is_integer() => integers(column.clone()).map(AnswerCells::Integer),
-                kind if kind.is_float() || kind.is_decimal() => floats(column.clone(), 1.0),
-                _ => Ok(AnswerCells::Text(
-                    column
-                        .cast(&DataType::String)?
-                        .str()?
-                        .iter()
-                        .map(|text| text.map(str::to_owned))
-                        .collect(),
-                )),
+impl AnswerCells {
+    fn of<'a>(values: impl Iterator<Item = Datum<'a>>, kind: SqlType) -> OrRefusal<AnswerCells> {
+        let known = values.map(|value| (value != Datum::Null).then_some(value));
+        Ok(match kind {
+            SqlType::Flag => Self::Flag(known.map(|it| Some(it?.integer() != 0)).collect()),
+            SqlType::Integer => Self::Integer(known.map(|it| Some(it?.integer())).collect()),
+            SqlType::Decimal(_) | SqlType::Number => {
+                Self::Float(known.map(|it| Some(steady(it?.number()))).collect())
             }
+            SqlType::Interval => {
+                Self::Float(known.map(|it| Some(it?.number() / SECOND as f64)).collect())
+            }
+            SqlType::Time => Self::Time(
+                known
+                    .map(|it| Some(Time(it?.integer().div_euclid(1000))))
+                    .collect(),
+            ),
+            SqlType::Null | SqlType::Text | SqlType::Date => {
+                let texts = known.map(|it| it.map(|value| printed(&value, kind)).transpose());
+                Self::Text(texts.collect::<OrRefusal<_>>()?)
+            }
+        })
+    }
+}
+
+/// A sum's last digits depend on how it was shared among threads.
+fn steady(value: f64) -> f64 {
+    if value.abs() < 1e12 {
+        round(value, 6)
+    } else {
+        value
+    }
+}
+
+impl Answer {
+    pub(super) fn of(rows: &Rowset, columns: &[OutputColumn]) -> OrRefusal<Answer> {
+        let cells = |column: &OutputColumn| {
+            let cells = AnswerCells::of(data(rows.get(column.id)?)?, column.kind)?;
+            Ok((column.title.clone(), cells))
         };
-        let columns = frame
-            .columns()
-            .iter()
-            .map(|column| Ok((column.name().to_string(), cells(column)?)))
-            .collect::<PolarsResult<_>>()?;
         Ok(Answer {
-            columns,
-            order: (0..frame.height()).collect(),
+            columns: columns.iter().map(cells).collect::<OrRefusal<_>>()?,
+            order: (0..rows.height).collect(),
         })
     }
 
