@@ -32,6 +32,7 @@ const MOST_ROWS: (usize, usize) = (2_000_000, 4);
 pub(super) struct QueryArgs {
     /// SQL, a query's name, or a file ending in .sql
     #[arg(value_name = "SQL_OR_NAME", index = 1, required_unless_present_any = ["list", "schema"])]
+    #[arg(allow_hyphen_values = true, value_parser = not_a_flag)]
     query: Option<String>,
     /// List the named queries; JSON has their SQL too
     #[arg(long, conflicts_with_all = ["query", "schema"])]
@@ -50,6 +51,14 @@ pub(super) struct QueryArgs {
     no_limits: bool,
     #[command(flatten)]
     selection: Selection,
+}
+
+/// SQL may start with a `--` comment, as the named queries do. A line break then follows.
+fn not_a_flag(text: &str) -> Result<String, String> {
+    if text.starts_with('-') && !text.contains('\n') {
+        return Err("`idlewise query --help` lists the flags, and this is not one".into());
+    }
+    Ok(text.to_owned())
 }
 
 fn pair(text: &str) -> Result<(String, String), String> {
