@@ -216,3 +216,145 @@ fn a_mistake_is_named_before_anything_is_read() {
     says("task-worker", "--param task_id=VALUE");
     has(scratch.ok("query --schema"), "time_to_shutdown_s");
 }
+
+/// Pool `a` has runs of 10, 30 and 30 s. Pool `b` has one of 10 s, and `c` one that never started.
+fn five_runs() -> Scratch {
+    let run = |pool: &str, task: &str, priority: &str, seconds: i64| {
+        format!("{pool},{task},{priority},{T0},{T0},{}\n", T0 + seconds)
+    };
+    let runs = [
+        "pool,task_id,priority,scheduled,started,resolved\n".to_owned(),
+        run("a", "t1", "1", 10),
+        run("a", "t2", "2", 30),
+        run("a", "t3", "", 30),
+        run("b", "t4", "7", 10),
+        format!("c,t5,2,{T0},,\n"),
+    ];
+    Scratch::with("in/runs.csv", runs.concat())
+}
+
+fn answer(scratch: &Scratch, sql: &str) -> Value {
+    scratch.write("asked.sql", sql);
+    rows(scratch, "asked.sql")
+}
+
+#[test]
+fn an_outer_join_keeps_the_rows_that_its_other_conditions_leave_alone() {
+    let sql = "SELECT p.pool, count(r.task_id) FROM (SELECT DISTINCT pool FROM runs) p \
+               LEFT JOIN runs r ON r.pool = p.pool AND r.duration_s > 20 GROUP BY 1";
+    assert_eq!(
+        answer(&five_runs(), sql),
+        json!([["a", 2], ["b", 0], ["c", 0]])
+    );
+}
+
+#[test]
+fn a_window_over_aggregates_sees_every_group() {
+    let sql = "SELECT pool, sum(1), 100 * sum(duration_s) / sum(sum(duration_s)) OVER () \
+               FROM runs GROUP BY pool";
+    assert_eq!(
+        answer(&five_runs(), sql),
+        json!([["a", 3, 87.5], ["b", 1, 12.5], ["c", 1, null]])
+    );
+}
+
+#[test]
+fn a_running_figure_takes_in_ties_unless_it_counts_rows() {
+    let sql = "SELECT avg(duration_s) OVER (ORDER BY duration_s), \
+               sum(duration_s) OVER (ORDER BY duration_s, task_id ROWS 1 PRECEDING) \
+               FROM runs ORDER BY task_id";
+    assert_eq!(
+        answer(&five_runs(), sql),
+        json!([
+            [10.0, 10.0],
+            [20.0, 40.0],
+            [20.0, 60.0],
+            [10.0, 20.0],
+            [20.0, 30.0]
+        ])
+    );
+}
+
+#[test]
+fn a_null_is_unknown_and_sorts_last() {
+    let scratch = five_runs();
+    let sql = "SELECT 3 NOT IN (SELECT priority FROM runs), 7 IN (SELECT priority FROM runs)";
+    assert_eq!(answer(&scratch, sql), json!([[null, true]]));
+    assert_eq!(
+        answer(
+            &scratch,
+            "SELECT DISTINCT priority FROM runs ORDER BY 1 DESC"
+        ),
+        json!([[7], [2], [1], [null]])
+    );
+}
+
+#[test]
+fn arithmetic_is_exact_or_fails() {
+    let scratch = five_runs();
+    assert_eq!(
+        answer(
+            &scratch,
+            "SELECT -7 // 2, -7 % 2, 3 * 0.1 = 0.3, floor(49 / 49), 2.7::INT"
+        ),
+        json!([[-3, -1, true, 1.0, 3]])
+    );
+    scratch.says(
+        "query 'SELECT priority * 9223372036854775807 FROM runs' in",
+        1,
+        "overflows 64 bits",
+    );
+}
+
+#[test]
+fn a_column_with_no_alias_is_titled_by_what_it_reads() {
+    let sql = "SELECT count(*), sum(duration_s) / 2, min(priority), max(priority) FROM runs";
+    assert_eq!(
+        five_runs().ok(&format!("query '{sql}' in --format csv")),
+        "len,duration_s,min(priority),max(priority)\n5,40.0,1,7\n"
+    );
+}
+
+#[test]
+fn sql_may_start_with_a_comment_and_a_mistyped_flag_is_not_sql() {
+    let scratch = five_runs();
+    assert_eq!(
+        rows(&scratch, "'-- All.\nSELECT count(*) FROM runs'"),
+        json!([[5]])
+    );
+    scratch.says("query --lsit", 2, "lists the flags");
+}
+
+#[test]
+fn what_is_not_allowed_is_refused_by_name_before_anything_is_read() {
+    let scratch = Scratch::new();
+    let doubling: String = (0..60)
+        .map(|step| format!(", a{step} + a{step} AS a{}", step + 1))
+        .collect();
+    let cases = [
+        (
+            "SELECT pool FROM runs GROUP BY CUBE (pool)".to_owned(),
+            "CUBE",
+        ),
+        (
+            "SELECT pool FROM runs TABLESAMPLE (5 PERCENT)".to_owned(),
+            "TABLESAMPLE",
+        ),
+        ("SELECT first(pool) FROM runs".to_owned(), "use arg_min"),
+        (format!("SELECT 1{}", "+1".repeat(16_000)), "too many parts"),
+        (
+            format!("SELECT 1{} IS DISTINCT FROM 1", "+1".repeat(16_000)),
+            "too many parts",
+        ),
+        (
+            format!("SELECT 1{}", " UNION SELECT 1".repeat(2000)),
+            "too many parts",
+        ),
+        (format!("SELECT 1 AS a0{doubling}"), "too many parts"),
+        (format!("SELECT {}1", "(".repeat(9000)), "nested too deeply"),
+    ];
+    for (sql, message) in cases {
+        scratch.write("asked.sql", sql);
+        scratch.says("query asked.sql missing", 2, message);
+    }
+}
