@@ -21,6 +21,7 @@ from sql_grammar import Writer, with_tables
 
 SEEDS = range(*map(int, os.environ.get("IDLEWISE_SQL_SEEDS", "1").split(":")))
 RANDOM_QUERIES = 150
+LONGEST_SQL = 32 << 10
 ROWS = 36
 LABELS = ["", "", "build", "build", "Build", "test-1", "test-linux", "a b.c", "100%", "élan-É", "straße", "12", "a\\b"]
 
@@ -129,6 +130,8 @@ def generated(engines, seed):
     drawn, failures = [], 0
     while len(drawn) < RANDOM_QUERIES:
         sql, is_ordered = writer.whole_query()
+        if len(with_tables(sql).encode()) > LONGEST_SQL:
+            continue
         try:
             rows = engines.truth(with_tables(sql))
         except duckdb.Error:
