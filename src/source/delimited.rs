@@ -392,6 +392,10 @@ impl Layout {
             sink.reject(why, Loss::service_error(cell(0)));
             return Ok(());
         }
+        if is_decoration(record, sink.tally.rows == 0) {
+            sink.tally.passed_over += 1;
+            return Ok(());
+        }
         let ends_in_name =
             self.has_bare_cells && self.header.places.contains(&(Column::Program, width - 1));
         let overfull = !ends_in_name && (width..record.len()).any(|place| !cell(place).is_empty());
@@ -410,4 +414,19 @@ impl Layout {
             .collect();
         self.formats.read_row(self.table, &Row::new(&cells), sink)
     }
+}
+
+/// A row that a person or a page adds: a code fence, a total, or units under the header.
+fn is_decoration(record: &StringRecord, is_first: bool) -> bool {
+    let first = record.get(0).unwrap_or_default().trim();
+    let has = |test: fn(char) -> bool| record.iter().any(|cell| cell.contains(test));
+    let is_total = ["total", "totals", "grand total"]
+        .iter()
+        .any(|word| first.eq_ignore_ascii_case(word));
+    let is_blank = |cell: &&str| cell.trim().is_empty();
+    first.starts_with("```")
+        || is_total
+            && !has(|letter| letter == ':')
+            && record.iter().filter(is_blank).count() * 3 >= record.len()
+        || is_first && record.len() > 1 && !has(|letter| letter.is_ascii_digit() || letter == '#')
 }

@@ -143,6 +143,23 @@ fn day_and_month_are_never_guessed() {
 }
 
 #[test]
+fn a_fence_a_total_or_a_row_of_units_loses_nothing() {
+    let csv = joined(&rows(), ",");
+    let clean = Scratch::with("e.csv", &csv).pools("waste e.csv");
+    let units = csv.replacen('\n', "\n(UTC),,,,,,,,\n", 1);
+    for text in [
+        format!("```csv\n{csv}```\n"),
+        format!("{csv}Total,,,,,,,,15\n"),
+        units,
+    ] {
+        assert_eq!(
+            Scratch::with("e.csv", text).pools("waste e.csv --strict"),
+            clean
+        );
+    }
+}
+
+#[test]
 fn a_spreadsheet_s_damage_is_named() {
     let csv = joined(&rows(), ",");
     let says = |text: String, code, message| {
@@ -158,7 +175,12 @@ fn a_spreadsheet_s_damage_is_named() {
         1,
         "a spreadsheet's day number",
     );
-    says(csv.replace(":00 UTC", ""), 0, "times without seconds");
+    let seconds = regex::Regex::new(r":\d\d UTC").unwrap();
+    says(
+        seconds.replace_all(&csv, "").into(),
+        0,
+        "times without seconds",
+    );
     says(
         csv.replace("workerPoolId", "queue"),
         1,
