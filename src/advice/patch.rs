@@ -89,7 +89,11 @@ impl ConfigFile {
                 "is not a kind of config file that can be patched: --patch takes a {}",
                 names.join(" or a ")
             );
-            return Err(Stop { line: None, why });
+            return Err(Stop {
+                may_be_garbled: false,
+                line: None,
+                why,
+            });
         };
         (kind.check)(text).map(|()| kind)
     }

@@ -17,6 +17,8 @@ pub(crate) enum FlawKind {
     PartialExport,
     /// A file is cut short, damaged or not there.
     UnreadFile,
+    /// A file failed its checksum, so even the rows that it gave may be wrong.
+    GarbledFile,
     CoarseTimes,
     /// A log was recognised, and gave nothing.
     EmptyLog,
@@ -57,8 +59,8 @@ impl FlawKind {
     pub fn spoils(self) -> Spoils {
         use FlawKind::*;
         match self {
-            UnreadableRows | ServiceError | PartialExport | UnreadFile | CoarseTimes | LostRows
-            | SharedNames | StrayTimes => Spoils::ALL,
+            UnreadableRows | ServiceError | PartialExport | UnreadFile | GarbledFile
+            | CoarseTimes | LostRows | SharedNames | StrayTimes => Spoils::ALL,
             // Work and machines are missing alike, so a replay of the rest is still of this pool.
             Hole => Spoils::ALL.without(Spoils::of([Advice])),
             UnplacedRuns => Spoils::of([Workload, IdleTime, Overhead, Advice]),
@@ -82,7 +84,10 @@ impl FlawKind {
     pub fn leaves_a_bound(self) -> bool {
         !matches!(
             self,
-            FlawKind::CoarseTimes | FlawKind::SharedNames | FlawKind::MissingFact
+            FlawKind::GarbledFile
+                | FlawKind::CoarseTimes
+                | FlawKind::SharedNames
+                | FlawKind::MissingFact
         )
     }
 }

@@ -86,10 +86,12 @@ impl Inputs {
                 .iter()
                 .chain(&self.failed)
                 .chain(&self.first_skipped);
-            matches!(flaw.kind, FlawKind::UnreadableRows | FlawKind::UnreadFile)
-                && named
-                    .into_iter()
-                    .any(|problem| Some(&problem.file) == flaw.file.as_ref())
+            matches!(
+                flaw.kind,
+                FlawKind::UnreadableRows | FlawKind::UnreadFile | FlawKind::GarbledFile
+            ) && named
+                .into_iter()
+                .any(|problem| Some(&problem.file) == flaw.file.as_ref())
         };
         // Those of single files can be thousands, and must not crowd out the others.
         let mut of_files = 0;

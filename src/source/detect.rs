@@ -26,6 +26,7 @@ pub(super) fn read(
 ) -> Result<(), Stop> {
     if let Some(why) = &input.fault {
         return Err(Stop {
+            may_be_garbled: false,
             line: None,
             why: why.clone(),
         });
@@ -126,6 +127,7 @@ fn config_text(stream: Stream<'_>) -> Result<String, Stop> {
     stream.take(MOST_BYTES as u64 + 1).read_to_end(&mut bytes)?;
     if bytes.len() > MOST_BYTES {
         return Err(Stop {
+            may_be_garbled: false,
             line: None,
             why: "is a config file of over 16 MiB: keep only the pools that you ask about".into(),
         });

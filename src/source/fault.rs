@@ -44,11 +44,14 @@ impl Fault {
 pub(crate) struct Stop {
     pub line: Option<u64>,
     pub why: String,
+    /// The bytes are damaged, so what was read before may be wrong too.
+    pub may_be_garbled: bool,
 }
 
 impl Stop {
     pub fn at(line: u64, why: impl Into<String>) -> Stop {
         Stop {
+            may_be_garbled: false,
             line: Some(line),
             why: why.into(),
         }
@@ -56,6 +59,7 @@ impl Stop {
 
     pub fn damaged(cause: impl std::fmt::Display) -> Stop {
         Stop {
+            may_be_garbled: true,
             line: None,
             why: format!("is damaged or cut short ({cause}): fetch it again"),
         }
@@ -74,9 +78,14 @@ impl From<io::Error> for Stop {
             io::ErrorKind::NotFound => "does not exist: check the path".into(),
             io::ErrorKind::FileTooLarge => error.to_string(),
             _ if error.raw_os_error().is_some() => format!("cannot be read: {error}"),
+            io::ErrorKind::UnexpectedEof => Stop::damaged(error).why,
             _ => return Stop::damaged(error),
         };
-        Stop { line: None, why }
+        Stop {
+            may_be_garbled: false,
+            line: None,
+            why,
+        }
     }
 }
 

@@ -19,6 +19,8 @@ pub(super) const JITTER: Span = Span::secs(900);
 pub(crate) struct Footprint {
     /// What rests on the kinds of record that it holds.
     pub(super) supports: Spoils,
+    /// Whether it gave any record, even one with no time.
+    pub(super) has_rows: bool,
     /// Whether workers wrote it, who also write much else.
     pub(super) has_worker_events: bool,
     pub(super) pools: BTreeSet<String>,
@@ -73,6 +75,7 @@ pub(crate) struct Coverage {
 impl Footprint {
     /// Takes the rows that were added since `read`, which lie between two positions.
     pub(super) fn add_rows(&mut self, records: &Records, read: Bookmark, between: [Position; 2]) {
+        self.has_rows |= read != Bookmark::of(records);
         let Bookmark([runs, events, jobs, bills, samples]) = read;
         let events = records.events[events..].iter();
         let events = events.filter(|event| event.kind != EventKind::TaskQueued);
@@ -178,6 +181,7 @@ impl Footprint {
     pub(super) fn absorb(&mut self, mut other: Footprint) {
         self.supports = self.supports | other.supports;
         self.has_worker_events |= other.has_worker_events;
+        self.has_rows |= other.has_rows;
         self.pools.append(&mut other.pools);
         self.marks.append(&mut other.marks);
         (self.leaps.iter_mut().zip(other.leaps)).for_each(|(all, more)| *all += more);

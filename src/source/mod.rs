@@ -48,7 +48,7 @@ pub(crate) use footprint::Coverage;
 pub(crate) use format::Formats;
 pub(crate) use losses::{FileFlaw, Loss, LossSize};
 pub(crate) use open::Progress;
-use sink::Expansion;
+use sink::NodeBudget;
 use sink::{Reader, Shelf};
 pub(crate) use tally::{FileRead, Status};
 pub(crate) use walk::{Blemish, Input, walk};
@@ -79,7 +79,7 @@ pub(crate) fn from_memory<E>(
     fill: impl FnOnce(&mut sink::Sink<'_>) -> Result<(), E>,
 ) -> Result<Records, E> {
     let shelf = Shelf::default();
-    Reader::new(&Dialect::default(), &shelf, &Expansion::default(), false).with_sink(fill)?;
+    Reader::new(&Dialect::default(), &shelf, &NodeBudget::default(), false).with_sink(fill)?;
     Ok(shelf.settle())
 }
 
@@ -98,7 +98,7 @@ pub(crate) fn read(
     let fair_share = inputs.iter().map(|input| input.bytes).sum::<u64>()
         / (4 * rayon::current_num_threads() as u64);
     let read_one = |(place, input): (usize, &Input)| {
-        let (own_shelf, expansion) = (Shelf::default(), Expansion::of(input, inputs.len()));
+        let (own_shelf, expansion) = (Shelf::default(), NodeBudget::of(input, inputs.len()));
         let reader = Reader::new(
             dialect,
             if partial == Partial::Keep {

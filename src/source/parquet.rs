@@ -130,6 +130,7 @@ fn read_batch(
                 inner(array.as_ref(), name)
             });
         let unreadable = |error| Stop {
+            may_be_garbled: false,
             line: None,
             why: format!("its column {} cannot be read: {error}", path.join(".")),
         };

@@ -16,17 +16,17 @@ use crate::record::Records;
 
 /// A few bytes can list thousands of machines, each of which becomes a record.
 #[derive(Default)]
-pub(super) struct Expansion {
+pub(super) struct NodeBudget {
     allowed: u64,
     so_far: AtomicU64,
 }
 
-impl Expansion {
+impl NodeBudget {
     /// For one of this many files.
-    pub fn of(input: &Input, files: usize) -> Expansion {
+    pub fn of(input: &Input, files: usize) -> NodeBudget {
         const SHARED: u64 = 3_000_000;
         const MOST: u64 = 20_000_000;
-        Expansion {
+        NodeBudget {
             allowed: (SHARED / files as u64 + input.bytes).min(MOST),
             so_far: AtomicU64::new(0),
         }
@@ -53,7 +53,7 @@ pub(crate) struct Sink<'a> {
     pub line: u64,
     /// Goes up with each thing that is recognised or complained of.
     pub(super) understood: u64,
-    expansion: &'a Expansion,
+    expansion: &'a NodeBudget,
     /// The rows before this are in the footprint, or are another file's.
     bookmark: Bookmark,
     position: Position,
@@ -241,7 +241,7 @@ pub(crate) struct Reader<'a> {
     /// The file is a large part of the work, so its blocks are shared among the cores.
     pub spread: bool,
     shelf: &'a Shelf,
-    expansion: &'a Expansion,
+    expansion: &'a NodeBudget,
     tally: Mutex<Tally>,
 }
 
@@ -249,7 +249,7 @@ impl<'a> Reader<'a> {
     pub(super) fn new(
         dialect: &'a Dialect,
         shelf: &'a Shelf,
-        expansion: &'a Expansion,
+        expansion: &'a NodeBudget,
         spread: bool,
     ) -> Reader<'a> {
         Reader {

@@ -110,6 +110,8 @@ pub(crate) struct Tally {
     pub(super) coarse_times: u64,
     /// It starts as a proxy's or a command's complaint does.
     pub(super) is_error_page: bool,
+    /// As [`Stop::may_be_garbled`].
+    may_be_garbled: bool,
     /// Its last line has no end.
     pub(super) is_unterminated: bool,
     /// Some of its rows are in a system's own table, as its query tool exports it.
@@ -148,6 +150,7 @@ impl Tally {
             message,
         };
         let is_unrecognised = outcome.is_ok() && self.formats.is_empty();
+        self.may_be_garbled = outcome.as_ref().is_err_and(|stop| stop.may_be_garbled);
         let status = match outcome {
             Err(stop) => Status::Failed(problem(stop.line, stop.why)),
             Ok(()) if is_unrecognised => {
@@ -238,9 +241,14 @@ impl Tally {
         if is_cut || !is_whole && !is_error_page {
             note(Loss::unread());
         }
-        // A checksum comes at the end, so what was read before a failure may be garbled.
+        // A store keeps none of its rows, and a checksum comes only at the end.
         if !is_whole && records > 0 {
             note(Loss {
+                kind: if self.may_be_garbled {
+                    FlawKind::GarbledFile
+                } else {
+                    FlawKind::UnreadFile
+                },
                 size: LossSize::Throughout,
                 ..Loss::unread()
             });
@@ -265,7 +273,7 @@ impl Tally {
             };
             note(Loss::new(kind, LossSize::Rest, message));
         }
-        if let Some(format) = self.log.filter(|_| is_whole && records == 0) {
+        if let Some(format) = self.log.filter(|_| is_whole && !self.footprint.has_rows) {
             let message = "A log was recognised, and none of its lines gave a launch, a stop or a \
                            job. Check that it is of the right time, level and plugin, or add the \
                            cloud's records of the machines.";

@@ -17,6 +17,9 @@ pub(crate) struct FlawedInput {
     /// Absent if it gave no record.
     pub(super) coverage: Option<Coverage>,
     pub(super) flaws: Vec<FileFlaw>,
+    /// Its size, if it failed part way. Its times may then be garbled, and tell no good copy.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(super) failed_bytes: Option<u64>,
 }
 
 /// How many rows a table had on one day, before some were lost to damage.
@@ -44,6 +47,7 @@ impl FlawedInput {
         FlawedInput {
             path,
             coverage: None,
+            failed_bytes: None,
             flaws: vec![FileFlaw { flaw, held: 0 }],
         }
     }
@@ -76,7 +80,7 @@ impl FlawedInput {
 }
 
 /// As `page2-again.json` is after `page2.json`, in any folder.
-fn is_named_after(path: &str, earlier: &str) -> bool {
+pub(super) fn is_named_after(path: &str, earlier: &str) -> bool {
     let stem = |path: &str| {
         let name = Path::new(path).file_name()?.to_str()?;
         name.split('.').next().map(str::to_owned)

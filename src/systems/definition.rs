@@ -32,6 +32,7 @@ impl<'a> Definition<'a> {
                 .position(|line| line.contains(key) && line.contains(part))
         };
         Stop {
+            may_be_garbled: false,
             line: line_of(value).or(line_of("")).map(|place| place as u64 + 1),
             why: format!("{key} is {}: {why}", quoted(value)),
         }

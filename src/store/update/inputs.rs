@@ -189,6 +189,7 @@ impl Update {
                 Visit {
                     path,
                     earlier: None,
+                    bytes: input.bytes,
                     is_same_input: false,
                 },
                 None,
@@ -225,6 +226,7 @@ impl Update {
             // Bytes that were once read whole fail only for want of an option.
             path: (is_whole(file) || !has_same_bytes).then(|| path.clone()),
             earlier: then.and_then(|then| then.coverage),
+            bytes: input.bytes,
             is_same_input: has_same_bytes || blemish.is_some() && is_whole(file),
         };
         if is_whole(file) {

@@ -6,13 +6,15 @@ use super::Update;
 use crate::flaw::FlawKind;
 use crate::record::Window;
 use crate::source::siblings::{self, Siblings};
-use crate::source::{Coverage, FileFlaw, FileRead};
+use crate::source::{Coverage, FileFlaw, FileRead, Status};
 use crate::store::FlawedInput;
+use crate::store::flaws::is_named_after;
 
 /// An input that was read, as the store knew it until then.
 pub(super) struct Visit {
     /// Its full path. Absent if it has nothing to add to what the store knows of it.
     pub path: Option<String>,
+    pub bytes: u64,
     pub earlier: Option<Coverage>,
     /// The earlier copy was this one, its start, or this one with a wrong byte.
     pub is_same_input: bool,
@@ -60,7 +62,13 @@ impl Update {
         let Some(path) = visit.path else {
             return;
         };
+        let is_whole = file.status == Status::Read;
         for old in &mut self.next.flawed {
+            let is_fetched_again =
+                old.failed_bytes == Some(visit.bytes) && is_named_after(&path, &old.path);
+            if is_whole && is_fetched_again {
+                old.flaws.clear();
+            }
             if old.path == path {
                 supersede(
                     old,
@@ -85,6 +93,7 @@ impl Update {
             path,
             coverage,
             flaws,
+            failed_bytes: (!is_whole).then_some(visit.bytes),
         };
         if let Some(earlier) = visit.earlier.filter(|_| !visit.is_same_input) {
             new.bound_by(earlier.span);

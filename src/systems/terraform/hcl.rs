@@ -29,6 +29,7 @@ impl HclValue {
         });
         if depths.any(|depth| depth > DEEPEST) {
             return Err(Stop {
+                may_be_garbled: false,
                 line: None,
                 why: format!("nests deeper than the limit of {DEEPEST} levels"),
             });
