@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use foldhash::HashSet;
 
 use crate::flaw::{Flaw, FlawKind, Spoils};
+use crate::record::EventKind;
 use crate::record::{Event, PoolId, Record, Records, Run, Span, Time, Window, part};
 
 /// One time in sixty falls on a whole minute by chance. This many rows that do are no chance, if
@@ -42,7 +43,8 @@ pub(super) fn mend_or_flag(records: &mut Records) -> Vec<Flaw> {
     let run_key = |run: &Run, at| (run.pool, run.task, run.worker, run.node, at);
     let twins = drop_twins(
         &mut records.events,
-        |event| is_whole(event.at),
+        // A cloud has several records of one step, some seconds apart.
+        |event| is_whole(event.at) && !event.kind.is_of_the_cloud(),
         Record::time,
         event_key,
     ) + drop_twins(
@@ -88,21 +90,26 @@ fn flaws_of(records: &Records, pool: PoolId) -> Vec<Flaw> {
     let steps = events
         .windows(2)
         .filter(|pair| pair[0].worker == pair[1].worker);
+    // Where it shows, the work alone says whether the pool runs by the clock.
+    let has_tasks = events
+        .iter()
+        .any(|event| event.kind == EventKind::TaskFinish);
     let of_events = cut_days(steps.map(|pair| {
-        (
-            pair[1].at,
-            is_whole(pair[1].at),
-            Some(pair[1].at - pair[0].at),
-        )
+        let is_work = (pair[0].kind, pair[1].kind) == (EventKind::TaskStart, EventKind::TaskFinish);
+        let length = (is_work || !has_tasks).then(|| pair[1].at - pair[0].at);
+        (pair[1].at, is_whole(pair[1].at), length)
     }));
     let of_runs = cut_days(
         runs.iter()
             .map(|run| (run.time(), run_is_cut(run), run.length())),
     );
-    let message = "Its times are all whole minutes, as if their seconds were cut off, so short phases \
-                   and waits cannot be measured. Export them again with their seconds.";
+    let message = format!(
+        "The times of {} are all whole minutes, as if their seconds were cut off, so short phases and \
+         waits cannot be measured. Export them again with their seconds.",
+        &records.names[pool]
+    );
     let flaw = |days: Vec<Window>, spoils| {
-        let flaw = Flaw::new(FlawKind::CoarseTimes, message).in_pools([&records.names[pool]]);
+        let flaw = Flaw::new(FlawKind::CoarseTimes, &message).in_pools([&records.names[pool]]);
         days.into_iter()
             .map(move |day| flaw.clone().during(day).spoiling(spoils))
     };

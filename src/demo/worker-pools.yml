@@ -32,4 +32,5 @@ pools:
       worker-config:
         genericWorker:
           config:
-            idleTimeoutSecs: 1800  # caches are dear to fill
+            # caches are dear to fill
+            idleTimeoutSecs: 1800

@@ -145,7 +145,7 @@ impl Diagnosis {
         };
         // Missing work looks like idle machines, which is what most findings are made of.
         if fit.has_flawed_work {
-            let needs = unchecked(CHECKS.iter().collect(), "an export without its flaws");
+            let needs = unchecked(CHECKS.iter().collect(), "a sound export");
             return Diagnosis {
                 findings: Vec::new(),
                 unchecked: Vec::from_iter(needs),

@@ -24,7 +24,8 @@ impl Run {
 
 impl Records {
     pub(super) fn drop_superseded_runs(&mut self) {
-        let is_open = |run: &Run| run.is_unended() && run.run.is_none();
+        // A row with no pool is a request, which its system joins to the runs that answer it.
+        let is_open = |run: &Run| run.is_unended() && run.run.is_none() && !run.pool.0.is_none();
         let open = self.runs.iter().filter(|run| is_open(run));
         let mut latest: HashMap<(Software, TaskId), Option<Time>> =
             open.map(|run| ((run.software, run.task), None)).collect();

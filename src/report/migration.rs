@@ -17,18 +17,33 @@ const ONE_LIFE_IN: usize = 4;
 
 pub(super) fn from_format_1(report: &mut FleetReport) {
     let asks_for_keys = report.command.iter().any(|word| word.starts_with("--vary"));
-    let mut has_changed = false;
+    let (mut has_bounds, mut has_lost_advice) = (false, false);
     for pool in &mut report.pools {
-        has_changed |= pool.waste.as_mut().is_some_and(bound_overhead);
-        has_changed |= !asks_for_keys && withhold_reuse(pool);
+        has_bounds |= pool.waste.as_mut().is_some_and(bound_overhead);
+        has_lost_advice |= !asks_for_keys && withhold_reuse(pool);
     }
-    if has_changed {
+    if has_bounds {
+        let Totals {
+            overhead_hours,
+            overhead_percent,
+            overhead_cost,
+            ..
+        } = &mut report.totals;
+        make_bounds([overhead_hours, overhead_percent, overhead_cost]);
+    }
+    if has_lost_advice {
         let is_of_all_pools = !report.command.iter().any(|word| word.starts_with("--pool"));
         let never_logged = report
             .billed_but_never_logged
             .as_ref()
             .filter(|_| is_of_all_pools);
         report.totals = Totals::of(&report.pools, never_logged, report.totals.wait, false);
+    }
+}
+
+fn make_bounds(figures: [&mut Figure<f64>; 3]) {
+    for figure in figures {
+        *figure = figure.no_surer_than(Figure::AtLeast(()));
     }
 }
 
@@ -44,13 +59,11 @@ fn bound_overhead(waste: &mut PoolWaste) -> bool {
         false if lacks_ends => FlawKind::MissingEnds,
         false => return false,
     };
-    for figure in [
+    make_bounds([
         &mut waste.overhead_hours,
         &mut waste.overhead_percent,
         &mut waste.overhead_cost,
-    ] {
-        *figure = figure.no_surer_than(Figure::AtLeast(()));
-    }
+    ]);
     let message =
         "Much of its machines' time is not on record. Add their logs, and make the report again.";
     let flaw = Flaw::new(kind, message).spoiling(Spoils::of([Spoil::Overhead]));

@@ -20,8 +20,8 @@ pub(in crate::systems) const SELF_HOSTED: &str = "self-hosted";
 /// The reason given to a finished job that a re-run lists again.
 pub(super) const COPIED: &str = "copied";
 const HOSTED: &str = "GitHub Actions";
-/// The API's own page size, and the greatest that can be asked for.
-const PAGE_SIZES: [u64; 2] = [30, 100];
+/// Any size that people ask for is a multiple of one of these, as is the API's own 30.
+const PAGE_SIZES: [u64; 2] = [10, 25];
 const RUN_LIST: SilentLimit = SilentLimit {
     items: 1000,
     warning: "The export holds the jobs of exactly 1,000 workflow runs, which is where GitHub cuts \
