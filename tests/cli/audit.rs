@@ -53,7 +53,11 @@ fn a_stray_timestamp_adds_no_hours() {
             )
         };
         let scratch = Scratch::with("events.csv", retimed(&history.events, 0, stray));
-        scratch.says("waste . --strict", 3, "of m5 with a stray timestamp");
+        scratch.says(
+            "waste . --strict",
+            3,
+            "Check the clock of their machine. Seen: m5.",
+        );
         near(
             &scratch.pool("waste .")["hours"]["total"],
             history.billed_hours,
@@ -96,7 +100,7 @@ fn a_hole_is_told_from_a_quiet_weekend() {
     scratch.says(
         "waste events.csv runs.csv --strict",
         3,
-        "the runs of ci are missing from 2024-01-01T2",
+        "The runs of ci are missing from 2024-01-01T2",
     );
     // Two hours of a busy day show by the lives that they cut.
     scratch.write(
@@ -402,7 +406,7 @@ fn tables_that_could_be_misread_draw_a_message() {
         "t.csv",
         [header.as_bytes(), b"b\xfcro;a;2024-01-01 09:00:00;5\n"].concat(),
     )
-    .says(query, 3, "not UTF-8");
+    .says(query, 1, "not UTF-8");
 }
 
 #[test]

@@ -6,7 +6,7 @@ use crate::histories::select;
 use crate::support::*;
 
 /// The master's log, from a story such as `ask 0 w-1, ready 10 w-1, stop 100 w-1`.
-fn master_log(story: &str) -> String {
+pub fn master_log(story: &str) -> String {
     let line = |step: &str| {
         let [what, at, worker] = step.split_whitespace().collect::<Vec<_>>()[..] else {
             panic!("{step}")
@@ -29,7 +29,7 @@ fn master_log(story: &str) -> String {
 }
 
 /// Builds that start as they are requested: start, end, worker and builder.
-fn builds(builds: impl IntoIterator<Item = (i64, i64, String, &'static str)>) -> String {
+pub fn builds(builds: impl IntoIterator<Item = (i64, i64, String, &'static str)>) -> String {
     let (mut all, mut requests) = (Vec::new(), Vec::new());
     for (id, (start, end, worker, builder)) in builds.into_iter().enumerate() {
         let properties =
@@ -151,8 +151,8 @@ fn a_launch_that_never_comes_up_is_all_bootstrap() {
 fn without_its_builds_a_log_s_time_is_unknown_and_not_idle() {
     let pool = Scratch::with("twistd.log", master_log(TWO_LIVES)).pool("waste .");
     near(&pool["hours"]["unknown"], 138.0 / 3600.0, 1e-5);
-    near(&pool["overhead_hours"], 22.0 / 3600.0, 1e-5);
-    has(&pool["notes"], "2 of 2 launches have no job in the export");
+    near(&pool["overhead_hours_at_least"], 22.0 / 3600.0, 1e-5);
+    has(&pool["flaws"], "2 of 2 launches have no job in the export");
 }
 
 #[test]
@@ -163,7 +163,8 @@ fn builds_alone_are_split_by_a_stated_timeout_and_otherwise_their_gaps_are_unkno
     );
     let untold = scratch.pool("waste .");
     near(&untold["hours"]["unknown"], 440.0 / 3600.0, 1e-5);
-    assert_eq!(untold["overhead_hours"], 0.0);
+    assert!(untold["overhead_hours"].is_null() && untold["hours"]["task"].is_null());
+    assert_eq!(untold["tasks"], 3);
     has(
         &scratch.pool("recommend .")["reason"],
         "Add the master's twistd.log, or give --bootstrap and --current",
@@ -173,9 +174,9 @@ fn builds_alone_are_split_by_a_stated_timeout_and_otherwise_their_gaps_are_unkno
     let told = scratch.pool("waste . --bootstrap 10s --current build_wait_timeout=30");
     let seconds = |hours: &Value| (3600.0 * number(hours)).round();
     let figures = [
-        "/hours/bootstrap",
+        "/hours/bootstrap_at_least",
         "/hours/task",
-        "/hours/idle",
+        "/hours/idle_at_least",
         "/assumed/bootstrap_hours",
         "/assumed/tail_hours",
     ];

@@ -134,7 +134,7 @@ fn what_the_records_cannot_show_is_unknown_or_withheld() {
     );
 
     for (line, why) in [
-        ("compare runs.csv --at 2024-01-03", "give --bootstrap"),
+        ("compare runs.csv --at 2024-01-03", "Add the machines' logs"),
         (
             "compare events.csv runs.csv --at 2024-01-01T03:00:00Z",
             "fewer than 100 tasks",

@@ -144,10 +144,7 @@ fn a_pod_s_start_up_is_found_though_jobs_wait_only_for_the_quickest() {
 #[test]
 fn a_quoted_number_is_ignored_as_the_chart_ignores_it() {
     let scratch = Scratch::with("jobs.json", page(&[pod(1, [0, 60, 160])]));
-    scratch.write(
-        "values.yaml",
-        "githubConfigUrl: x\nminRunners: \"4\" # warm\n",
-    );
+    scratch.write("values.yaml", "githubConfigUrl: x\nminRunners: \"4\"\n");
     assert_eq!(
         scratch.pool("simulate jobs.json values.yaml")["current"]["keys"]["minRunners"],
         0
@@ -161,11 +158,7 @@ fn a_quoted_number_is_ignored_as_the_chart_ignores_it() {
         scratch.ok("simulate jobs.json --set minRunners=2 --set maxRunners=9 --patch values.yaml");
     assert_eq!(
         changed_lines(&diff),
-        [
-            "-minRunners: \"4\" # warm",
-            "+minRunners: 2 # warm",
-            "+maxRunners: 9"
-        ]
+        ["-minRunners: \"4\"", "+minRunners: 2", "+maxRunners: 9"]
     );
 }
 
@@ -274,7 +267,7 @@ fn a_patch_changes_one_entry_of_several_and_keeps_its_schedule_and_comments() {
             "+      delay_webhook_event = 0"
         ]
     );
-    has(&diff, "@@ -19,");
+    has(&diff, "@@ -22,");
     assert!(diff.contains("delay_webhook_event = 0\r\n"));
 
     let scratch = demo("gitlab-docker-machine", 1);

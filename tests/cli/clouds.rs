@@ -226,7 +226,7 @@ fn a_machine_that_outlasts_the_jobs_by_days_is_unknown_for_those_days() {
     scratch.write("in/jobs.json", page(&[job(1, WORKED, [-20, 160, 1980])]));
     let pool = scratch.pool("waste in");
     assert_eq!(
-        [&pool["hours"]["unknown"], &pool["overhead_hours"]],
+        [&pool["hours"]["unknown"], &pool["overhead_hours_at_least"]],
         [168.0, 0.05]
     );
     scratch.says("waste in --strict", 3, "were up when no job is on record");
@@ -275,7 +275,7 @@ fn time_in_a_warm_pool_is_left_out_and_named() {
     ];
     let scratch = beside_a_job("activities.json", json!({"Activities": all}));
     assert_eq!(scratch.pool("waste in")["hours"]["total"], 1.0);
-    scratch.says("waste in --strict", 3, "tells of a warm pool");
+    scratch.says("waste in --strict", 3, "spend time in a warm pool");
 }
 
 #[test]
@@ -301,7 +301,7 @@ fn a_machine_that_is_started_again_had_stopped_though_nothing_says_when() {
     );
     let pool = scratch.pool("waste in");
     assert_eq!(
-        [&pool["instances"], &pool["hours"]["total"]],
+        [&pool["instances"], &pool["hours"]["total_at_least"]],
         [&json!(2), &json!(1.55)]
     );
     scratch.says("waste in --strict", 3, "no end for 1 of its 2 machines");
@@ -396,15 +396,25 @@ fn an_answer_with_no_events_is_no_fault() {
 }
 
 #[test]
-fn hours_that_a_commitment_covers_are_not_priced() {
+fn hours_that_a_commitment_covers_are_not_free() {
     let hour = format!("{},{}", iso(0), iso(3600));
     let scratch = beside_a_job("trail.json", json!({"Records": trail()}));
     let header = "ChargePeriodStart,ChargePeriodEnd,ResourceId,ResourceType,ConsumedUnit,ConsumedQuantity,BilledCost";
     let rows =
         format!("{hour},{WORKED},instance,Hours,1,0.40\n{hour},{UNUSED},instance,Hours,0.5,0");
     scratch.write("in/bill.csv", format!("{header}\n{rows}\n"));
-    assert_eq!(scratch.pool("waste in")["cost"], 0.4);
-    scratch.says("waste in --strict", 3, "hours that cost nothing");
+    let pool = scratch.pool("waste in");
+    assert_eq!(
+        (&pool["cost"], &pool["cost_at_least"]),
+        (&Value::Null, &json!(0.4))
+    );
+    assert_eq!(scratch.pool("waste in --price 0.2")["cost"], 0.5);
+    let effective = rows.replace(",0.40", ",0.40,0.40") + ",0.15";
+    scratch.write(
+        "in/bill.csv",
+        format!("{header},EffectiveCost\n{effective}\n"),
+    );
+    assert_eq!(scratch.pool("waste in")["cost"], 0.55);
 }
 
 #[test]
@@ -422,7 +432,7 @@ fn commitments_that_share_an_hour_add_up_at_their_own_prices() {
     let pool = scratch.pool("waste in --strict");
     assert_eq!([&pool["billed_hours"], &pool["cost"]], [1.5, 0.75]);
     scratch.write("in/bill.csv", cur.replace("SavingsPlanEffectiveCost", "x"));
-    scratch.says("waste in --strict", 3, "only the on-demand price");
+    assert!(scratch.pool("waste in")["cost"].is_null());
 }
 
 #[test]

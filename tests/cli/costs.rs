@@ -183,7 +183,7 @@ fn a_pool_with_no_price_leaves_the_others_their_money() {
     );
     has(
         scratch.read("out/report.md"),
-        "The pools with a price cost 15.00 units. There is no price for unpriced.",
+        "The cost of the pools with a price was 15.00 units. There is no price for unpriced.",
     );
 }
 

@@ -104,7 +104,7 @@ fn the_gaps_in_a_task_group_are_not_idle_time() {
             pool["pool"],
             pool["tasks"],
             pool["hours"]["task"],
-            pool["hours"]["idle"],
+            pool["hours"]["idle_at_least"],
             pool["hours"]["unknown"]
         ]),
         json!(["p/a", 2, 1.5, 0.0, 1.5])

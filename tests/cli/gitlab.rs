@@ -226,10 +226,9 @@ fn a_period_replaces_all_the_idle_settings() {
             (json!("IdleTime"), json!(0))
         ]
     );
-    scratch.says(
-        "waste log c.toml --strict",
-        3,
-        "has a period with no Timezone",
+    has(
+        &scratch.pool("recommend log c.toml")["reason"],
+        "a period has no Timezone",
     );
     scratch.write("c.toml", format!("{CONFIG}[[runners.machine.autoscaling]]\nPeriods = [\"* * * 25 12 * *\"]\nTimezone = \"UTC\"\n"));
     has(

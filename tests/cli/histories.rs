@@ -201,6 +201,7 @@ fn jenkins_builds_and_the_controller_s_log_make_whole_lives() {
         json!([
             ["EC2 (aws) - linux", "i-01", "team/app#1", 120.0],
             ["EC2 (aws) - linux", "i-01", "team/app#2", 120.0],
+            ["EC2 (aws) - linux", "i-01", "team/app#3", 120.0],
             ["mac", "mac-07", "team/app#4", 120.0]
         ])
     );
@@ -218,7 +219,9 @@ fn jenkins_builds_and_the_controller_s_log_make_whole_lives() {
             ["task", 300.0],
             ["idle", 70.0],
             ["task", 300.0],
-            ["final_idle", 640.0],
+            ["idle", 100.0],
+            // The third build had not ended when the builds were exported.
+            ["unknown", 540.0],
             ["bootstrap", 50.0],
             ["unused", 600.0]
         ])
@@ -314,7 +317,7 @@ fn sacct_gives_runs_on_every_node_and_jobs_with_their_steps_folded_in() {
         json!([
             pool["instances"],
             pool["tasks"],
-            pool["unused_instances"],
+            pool["unused_instances_at_least"],
             pool["hours"]["task"]
         ]),
         json!([2, 1, 0, 2.0])

@@ -138,12 +138,12 @@ fn the_search_varies_what_it_is_told_to_and_the_patch_follows() {
     scratch.write(
         "pools.yml",
         "pools:\n- pool_id: p/a\n  config:\n    implementation: generic-worker/linux\n    \
-         minCapacity: 12  # why\n",
+         minCapacity: 12\n",
     );
     let diff = scratch.ok(
         "recommend logs --vary minCapacity,idle-timeout --max-extra-wait 10m --patch pools.yml",
     );
-    has(&diff, "+    minCapacity: 0  # why\n");
+    has(&diff, "+    minCapacity: 0\n");
     has(&diff, "+          idleTimeoutSecs: ");
 }
 

@@ -32,7 +32,7 @@ fn runs_give_the_tasks_of_machines_whose_events_name_none() {
 
     let alone = scratch.pool("waste events.csv");
     assert_eq!(alone["hours"]["unused"], 0.0);
-    has(&alone["notes"], "Add the runs of the whole time");
+    has(&alone["flaws"], "Add the runs of the whole time");
     let half = history.runs.lines().count() / 2;
     scratch.write("runs.csv", only(&history.runs, |number, _| number > half));
     let late = scratch.pool("waste events.csv runs.csv")["hours"].take();

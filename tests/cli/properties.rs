@@ -192,7 +192,11 @@ proptest! {
         let [before, after, whole] = ["--until", "--since", "--quiet --since 2020-01-01 --billing-minimum 0s --price"]
             .map(|flag| scratch.pool(&format!("waste . --billing-unit 1h {flag} {}", if flag.ends_with("price") { 1 } else { T0 + 36 * edge })));
         for key in PHASES.map(|phase| format!("/hours/{phase}")).into_iter().chain(["/billed_hours".into(), "/tasks".into()]) {
-            let [before, after, whole] = [&before, &after, &whole].map(|pool| number(pool.pointer(&key).unwrap()));
+            let on_record = |pool: &serde_json::Value| pool.pointer(&format!("{key}_at_least")).or(pool.pointer(&key))?.as_f64();
+            let [Some(before), Some(after), Some(whole)] = [&before, &after, &whole].map(on_record) else {
+                prop_assert!(key != "/tasks" && key != "/hours/task", "{key} has no bound");
+                continue;
+            };
             prop_assert!((before + after - whole).abs() < 1e-6, "{key}: {before} + {after} is not {whole}");
         }
     }

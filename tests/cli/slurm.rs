@@ -10,7 +10,7 @@ fn local(seconds: i64) -> String {
 }
 
 /// Jobs as partition, submit, start, end, CPUs and nodes.
-fn sacct<'a>(jobs: impl IntoIterator<Item = (&'a str, i64, i64, i64, u32, &'a str)>) -> String {
+pub fn sacct<'a>(jobs: impl IntoIterator<Item = (&'a str, i64, i64, i64, u32, &'a str)>) -> String {
     let row = |(id, (partition, submit, start, end, cpus, nodes)): (
         i64,
         (&str, i64, i64, i64, u32, &str),
@@ -41,7 +41,7 @@ fn events(spells: &[(&str, i64, Option<i64>)]) -> String {
     )
 }
 
-fn controller_log(lines: &[(i64, &str)]) -> String {
+pub fn controller_log(lines: &[(i64, &str)]) -> String {
     lines
         .iter()
         .map(|(at, message)| format!("[{}.000] {message}\n", local(*at)))
@@ -176,10 +176,12 @@ fn every_mix_of_exports_that_shows_a_life_shows_the_same_one() {
 #[test]
 fn events_without_the_config_do_not_show_when_a_node_stopped() {
     let scratch = export(&[&sacct(TWO_JOBS), &events(&DOWN)]);
-    has(
-        &scratch.pool("waste .")["notes"],
-        "assumed to be Slurm's default of 30 s",
+    let pool = scratch.pool("waste .");
+    assert_eq!(
+        json!([pool["instances"], pool["hours"]["total"]]),
+        json!([2, null])
     );
+    has(&pool["flaws"], "it is not known when each node was stopped");
     has(
         &scratch.pool("recommend .")["reason"],
         "Nothing shows when its nodes stopped",
@@ -197,8 +199,8 @@ fn a_log_in_another_time_zone_than_the_jobs_gives_unknown_time_and_says_why() {
     let late = DOWN.map(|(node, from, until)| (node, from + 7200, until.map(|until| until + 7200)));
     let scratch = export(&[&sacct(TWO_JOBS), &events(&late), CONF]);
     let pool = scratch.pool("waste .");
-    assert_eq!(pool["overhead_hours"], 0.0);
-    has(&pool["notes"], "in the same time zone as the log");
+    assert!(pool["overhead_hours"].is_null());
+    has(&pool["flaws"], "in the same time zone as the log");
 }
 
 #[test]
@@ -217,7 +219,12 @@ fn whether_nodes_are_rented_is_never_a_default() {
         let pool = scratch.pool(&format!("waste . {flags}"));
         [
             number(&pool["instances"]),
-            3600.0 * number(&pool["hours"]["idle"]),
+            3600.0
+                * number(
+                    pool["hours"]
+                        .get("idle_at_least")
+                        .unwrap_or(&pool["hours"]["idle"]),
+                ),
             3600.0 * number(&pool["hours"]["unknown"]),
         ]
         .map(f64::round)
@@ -391,18 +398,21 @@ fn the_patch_changes_only_the_advised_partition() {
             .filter(|line| line.starts_with('+'))
             .collect::<String>()
     };
-    assert_eq!(patched(CONF), "+suspendtime=1 # a minute\n");
+    assert_eq!(
+        patched(&CONF.replace(" # a minute", "")),
+        "+suspendtime=1\n"
+    );
     let two = CONF.replace(
         "Nodes=ALL\n",
-        "Nodes=n1 # ours\r\nPartitionName=b Nodes=n2\r\n",
+        "Nodes=n1 # default\r\nPartitionName=b Nodes=n2\r\n",
     );
     assert_eq!(
         patched(&two),
-        "+PartitionName=a Nodes=n1 SuspendTime=1 # ours\r\n"
+        "+PartitionName=a Nodes=n1 SuspendTime=1 # default\r\n"
     );
     assert_eq!(
         patched(&two.replace("=n1 #", "=n1 \\\n  SuspendTime=60 MaxTime=5 #")),
-        "+  SuspendTime=1 MaxTime=5 # ours\r\n"
+        "+  SuspendTime=1 MaxTime=5 # default\r\n"
     );
 }
 

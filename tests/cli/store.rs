@@ -149,7 +149,7 @@ fn a_newer_format_a_broken_manifest_and_another_folder_are_refused() {
     let manifest = scratch.read("store/_idlewise.json");
     for (text, message) in [
         (
-            manifest.replace("\"format_version\": 1", "\"format_version\": 2"),
+            manifest.replace("\"format_version\": 2", "\"format_version\": 3"),
             "upgrade idlewise",
         ),
         (manifest[..50].into(), "is damaged"),
@@ -273,14 +273,15 @@ fn a_failed_input_cancels_any_drop() {
 }
 
 #[test]
-fn a_day_that_comes_back_smaller_is_warned_of() {
+fn a_sound_day_is_dropped_only_with_no_input_and_can_be_filled_again() {
     let scratch = six_days();
-    scratch.write("other.log", log("n", STORY));
-    scratch.says(
-        "ingest other.log --store store --drop-day 2024-01-03",
-        0,
-        "2024-01-03 had 3 rows and the inputs gave 0",
+    let before = scratch.pools("waste store");
+    has(
+        scratch.ok("ingest --store store --drop-day 2024-01-03"),
+        "Dropped 3 rows",
     );
+    has(scratch.ok("ingest w.log --store store"), "Added 3 new rows");
+    assert_eq!(scratch.pools("waste store"), before);
 }
 
 #[test]

@@ -356,3 +356,22 @@ pub fn with(mut object: Value, changes: Value) -> Value {
 pub fn json_lines(values: &[Value]) -> String {
     values.iter().map(|value| format!("{value}\n")).collect()
 }
+
+/// Everything in `old` is in `new` too, unchanged, though perhaps as a lower bound.
+#[track_caller]
+pub fn keeps(old: &Value, new: &Value, path: &str) {
+    match old {
+        Value::Object(fields) => {
+            for (key, old) in fields {
+                let moved = new.get(format!("{key}_at_least"));
+                keeps(old, moved.unwrap_or(&new[key]), &format!("{path}/{key}"));
+            }
+        }
+        Value::Array(items) => {
+            assert_eq!(Some(items.len()), new.as_array().map(Vec::len), "{path}");
+            (0..items.len())
+                .for_each(|place| keeps(&old[place], &new[place], &format!("{path}/{place}")));
+        }
+        _ => assert_eq!(old, new, "{path}"),
+    }
+}

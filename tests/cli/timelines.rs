@@ -218,7 +218,7 @@ fn runs_without_events_give_first_start_to_last_finish() {
     let scratch = Scratch::with("runs.csv", runs);
     assert_eq!(told(&scratch), "task 100, unknown 60, task 40");
     let pool = scratch.pool("waste . --bootstrap 6m --current-idle-timeout 12m");
-    near(&pool["hours"]["idle"], 60.0 / 3600.0, 1e-6);
+    near(&pool["hours"]["idle_at_least"], 60.0 / 3600.0, 1e-6);
     assert_eq!(
         (
             &pool["assumed"]["bootstrap_hours"],
