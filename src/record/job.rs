@@ -48,7 +48,11 @@ impl Job {
         self.ended.is_none() && self.scheduled.is_some() && self.scheduled == later.scheduled
     }
     /// All of a step's tasks are taken to need what its largest did, as a request must allow for.
-    pub fn absorb_step(&mut self, step: &Job, may_be_parallel: bool) {
+    pub fn absorb_step(&mut self, step: &Job, may_be_parallel: bool, names: &Names) {
+        // The job's own state can be that of a script which went on after the step was killed.
+        if step.says_out_of_memory(names) {
+            self.state = step.state;
+        }
         let tasks = step.tasks.unwrap_or(1).max(1);
         let peak = step
             .peak_memory
@@ -57,6 +61,11 @@ impl Job {
         self.tasks = self.tasks.max(step.tasks);
         self.peak_is_partial |=
             may_be_parallel && peak.is_some() && step.tasks.is_none() && self.cores > Some(1);
+    }
+
+    pub fn says_out_of_memory(&self, names: &Names) -> bool {
+        let state = names[self.state].to_lowercase();
+        state.starts_with("oom") || state.contains("memory")
     }
 }
 
@@ -151,12 +160,12 @@ impl Record for Usage {
 pub(super) fn fold_steps(jobs: &mut Vec<Job>, names: &Names) -> usize {
     jobs.dedup_by(|next, kept| {
         let same = next.id == kept.id && kept.step.is_none();
-        if same && !next.step.is_none() && next.peak_memory.is_none() {
+        if same && !next.step.is_none() && next.peak_memory.is_none() && next.state.is_none() {
             kept.cgroup = next.step;
         } else if same && !next.step.is_none() {
             // A step with a name, such as the batch script, is one task.
             let is_numbered = names[next.step].starts_with(|first: char| first.is_ascii_digit());
-            kept.absorb_step(next, is_numbered);
+            kept.absorb_step(next, is_numbered, names);
         } else if same && (kept.started.is_none() || kept.goes_on_as(next)) {
             *kept = Job {
                 scheduled: next.scheduled.or(kept.scheduled),

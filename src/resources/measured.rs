@@ -123,12 +123,11 @@ impl<'a> Measured<'a> {
     fn ran_out_of_memory(job: &Job, peak: Option<i64>, names: &Names) -> bool {
         /// Memory is sampled, so the last reading is a little under the limit.
         const AT_LIMIT: f64 = 0.95;
-        let state = names[job.state].to_lowercase();
+
         let is_at_limit = (peak.zip(job.requested_memory))
             .is_some_and(|(peak, limit)| limit > 0 && peak as f64 >= AT_LIMIT * limit as f64);
-        let says_so = state.starts_with("oom") || state.contains("memory");
-        let was_cut_off = job.ended.is_some() && !state.is_empty();
-        !job.succeeded && job.started.is_some() && (says_so || was_cut_off && is_at_limit)
+        let was_cut_off = !job.succeeded && job.ended.is_some() && !job.state.is_none();
+        job.started.is_some() && (job.says_out_of_memory(names) || was_cut_off && is_at_limit)
     }
 
     /// A pilot that found no work. In the study they last 2 to 3 minutes, in about 25 MB.

@@ -52,6 +52,7 @@ fn xdmod_columns(cells: &[String]) -> Option<Vec<String>> {
     (cells.len() == names.len() && is_time(&cells[10]) && is_time(&cells[13])).then_some(names)
 }
 
+pub(super) const OUT_OF_MEMORY: &str = "OUT_OF_MEMORY";
 /// The steps that have a name in place of a number.
 const NAMED_STEPS: [&str; 4] = ["batch", "extern", "interactive", "TBD"];
 const UNENDED_STATES: [&str; 4] = ["PENDING", "RUNNING", "SUSPENDED", "CONFIGURING"];
@@ -71,9 +72,12 @@ pub(super) fn sacct(row: &Row<'_>, sink: &mut Sink<'_>) -> Result<(), Fault> {
             record::TaskId(intern(id, JobId, sink)?),
             intern(step, JobId, sink)?,
         );
+        let fate = Some(state(row)).filter(|state| state == OUT_OF_MEMORY);
+        let state = intern(&fate.unwrap_or_default(), State, sink)?;
         sink.records.jobs.push(Job {
             id,
             step,
+            state,
             started: job.started,
             peak_memory: job.peak_memory,
             tasks: job.tasks,
@@ -138,7 +142,7 @@ fn state(row: &Row<'_>) -> String {
         .next()
         .unwrap_or_default()
         .to_uppercase();
-    let whole = ["OUT_OF_MEMORY", "CONFIGURING"]
+    let whole = [OUT_OF_MEMORY, "CONFIGURING"]
         .into_iter()
         .find(|whole| row.text(State).ends_with('+') && whole.starts_with(&state));
     whole.map_or(state, str::to_owned)

@@ -86,6 +86,12 @@ fn read_job(job: &Value, id: &str, sink: &mut Sink<'_>) -> Result<(), Fault> {
         .into_iter()
         .flatten()
         .find(|(key, _)| sink.dialect.is_class(key));
+    let says_so = |state: &&Value| *state.get(0).unwrap_or(state) == super::sacct::OUT_OF_MEMORY;
+    let state = steps
+        .iter()
+        .map(|step| &step["state"])
+        .find(says_so)
+        .unwrap_or(state);
     let cells = [
         (Column::JobId, Cell::text(id)),
         (Column::Pool, Cell::json(&job["partition"])),

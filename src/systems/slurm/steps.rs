@@ -36,7 +36,7 @@ pub(super) fn fold_numbered(records: &mut Records) -> Option<String> {
         .filter_map(|job| Some((*job, parent(job)?)))
         .collect();
     for &(step, parent) in &steps {
-        jobs[parent].absorb_step(&step, true);
+        jobs[parent].absorb_step(&step, true, names);
     }
     let folded: BTreeSet<TaskId> = steps.iter().map(|(step, _)| step.id).collect();
     jobs.retain(|job| !folded.contains(&job.id));
