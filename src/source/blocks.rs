@@ -149,6 +149,7 @@ pub(super) fn each(
             reader.tally().is_unterminated = true;
         }
         note(parse(&block.buffer[..block.length], sink));
+        sink.note_zeroes(&block.buffer[..block.length], block.first_line == 1);
         sink.shed_repeats();
         locked(&spare_buffers).push(block.buffer);
     };

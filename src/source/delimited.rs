@@ -399,7 +399,8 @@ impl Layout {
         let ends_in_name =
             self.has_bare_cells && self.header.places.contains(&(Column::Program, width - 1));
         let overfull = !ends_in_name && (width..record.len()).any(|place| !cell(place).is_empty());
-        if overfull || !finished && record.len() < width {
+        // People leave out empty cells at the end of a row. A scheduler's own tool does not.
+        if overfull || (!finished || self.has_bare_cells) && record.len() < width {
             let why = format!(
                 "the row has {} cells and the header {width}: is it cut short, or wrongly quoted?",
                 record.len()

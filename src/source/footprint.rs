@@ -272,7 +272,7 @@ impl Footprint {
         let verdicts: Vec<bool> = other.witnesses.iter().filter_map(is_matched).collect();
         let matched = verdicts.iter().filter(|&&is_matched| is_matched).count();
         let one_in = if is_coarse { 2 } else { 4 };
-        let is_alike = !(self.supports & other.supports).is_empty();
+        let is_alike = self.supports == other.supports;
         is_alike && matched > 0 && matched * one_in >= verdicts.len()
     }
 }

@@ -35,6 +35,8 @@ pub(crate) struct Loss {
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum LossSize {
     Records(f64),
+    /// So many, at any time that the file is of.
+    Scattered(f64),
     /// As many records as a line of this file holds as a rule.
     Line,
     /// Any number, beyond the file's end.
@@ -194,7 +196,9 @@ impl Losses {
                 pools: loss.pool.clone().map(|pool| [pool].into()).or(of_file),
                 during: noted.time(footprint, is_rising),
                 records: match loss.size {
-                    LossSize::Records(count) => Some(count * *times as f64),
+                    LossSize::Records(count) | LossSize::Scattered(count) => {
+                        Some(count * *times as f64)
+                    }
                     LossSize::Line => Some((per_line * *times as f64).round()),
                     LossSize::Rest | LossSize::Throughout => None,
                 },
@@ -237,7 +241,7 @@ impl Noted {
             (LossSize::Rest, None, _) => Window::ALL,
             (LossSize::Rest, Some(true), _) => beyond(span.until, true),
             (LossSize::Rest, Some(false), _) => beyond(span.since, false),
-            (LossSize::Throughout, ..) | (_, None, _) => span,
+            (LossSize::Throughout | LossSize::Scattered(_), ..) | (_, None, _) => span,
             (_, Some(_), [Some(before), Some(after)]) => around(before).hull(around(after)),
             (_, Some(is_rising), [Some(last), None]) if is_page => beyond(last, is_rising),
             (_, Some(is_rising), [None, Some(first)]) if is_page => beyond(first, !is_rising),

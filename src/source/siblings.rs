@@ -40,6 +40,59 @@ impl Siblings {
         self.bound(path, file.footprint.span(), &mut file.flaws);
     }
 
+    /// Gives a file the flaw of the pages that its number shows to be missing before it.
+    pub fn count_pages(&self, path: &str, file: &mut FileRead) {
+        let Some((own, (missing, before))) = file.footprint.span().zip(self.pages_before(path))
+        else {
+            return;
+        };
+        let message = "The numbers of an export's files have a gap, so some of its pages are missing. \
+                       Export those too.";
+        let ends = [own.until.min(before.until), own.since.max(before.since)];
+        let during = Window::new(ends[0].min(ends[1]), ends[0].max(ends[1]) + Span::MINUTE);
+        let flaw = Flaw {
+            file: Some(file.path.clone()),
+            ..Flaw::new(FlawKind::PartialExport, message)
+                .during(during)
+                .spoiling(file.footprint.supports)
+        };
+        let held = file.footprint.records_in(during);
+        let lost = missing * file.footprint.records_in(Window::ALL);
+        file.flaws.push(FileFlaw {
+            flaw: flaw.of_records(lost as usize),
+            held,
+        });
+    }
+
+    /// How many numbers are skipped just before this file's, and the time of the file before them.
+    /// Pages are numbered from 0 or 1, as dates and ids are not.
+    fn pages_before(&self, path: &str) -> Option<(u64, Window)> {
+        const FEWEST_PAGES: usize = 3;
+        let name = std::path::Path::new(path).file_name()?.to_str()?;
+        let (stem, numbers) = stem_and_numbers(path);
+        let (&page, folder) = numbers
+            .split_last()
+            .filter(|_| stem_and_numbers(name).1.len() == 1)?;
+        let pages = |until: u64| {
+            Some(
+                self.0
+                    .get(&stem)?
+                    .range([folder, &[0]].concat()..[folder, &[until]].concat()),
+            )
+        };
+        let (previous, &(before, _)) = pages(page)?.next_back()?;
+        let missing = page
+            .checked_sub(previous.last()? + 1)
+            .filter(|&missing| missing > 0)?;
+        let all: Vec<u64> = pages(u64::MAX)?
+            .filter_map(|(numbers, _)| numbers.last().copied())
+            .collect();
+        let is_paged = all.len() >= FEWEST_PAGES
+            && *all.first()? <= 1
+            && *all.last()? <= all.len() as u64 * 3 / 2;
+        is_paged.then_some((missing, before))
+    }
+
     /// `own` is the time that the file's records cover.
     pub fn bound(&self, path: &str, own: Option<Window>, flaws: &mut [FileFlaw]) {
         let Some((place, supports)) = flaws.first().and_then(|_| self.place_of(path)) else {
@@ -117,9 +170,7 @@ impl FileFlaw {
 /// Settles the flaws of files that were read together.
 pub(crate) fn reconcile(files: &mut [FileRead]) {
     super::pages::flag_partial_listings(files);
-    if files.iter().all(|file| file.flaws.is_empty()) {
-        return;
-    }
+
     let coverages: Vec<Option<Coverage>> =
         files.iter().map(|file| file.footprint.coverage()).collect();
     let mut siblings = Siblings::default();
@@ -128,8 +179,10 @@ pub(crate) fn reconcile(files: &mut [FileRead]) {
             .iter()
             .for_each(|coverage| siblings.add(&file.path, coverage));
     }
-    for file in files.iter_mut().filter(|file| !file.flaws.is_empty()) {
-        siblings.narrow(&file.path.clone(), file);
+    for file in files.iter_mut() {
+        let path = file.path.clone();
+        siblings.narrow(&path, file);
+        siblings.count_pages(&path, file);
     }
     drop_mended(files, &coverages);
 }

@@ -120,6 +120,26 @@ impl JobAds {
                 .map(|&attribute| self.text(attribute))
                 .find(|text| !text.is_empty())
         };
+        let is_garbled = |text: &&str| {
+            text.starts_with(|first: char| first.is_ascii_digit()) && text.parse::<f64>().is_err()
+        };
+        let times = [
+            QDate,
+            JobCurrentStartDate,
+            CompletionDate,
+            RemoteWallClockTime,
+        ];
+        if let Some(text) = times
+            .map(|attribute| self.text(attribute))
+            .into_iter()
+            .find(is_garbled)
+        {
+            return Err(format!(
+                "{} is not a number of seconds: export the history again",
+                quoted(text)
+            )
+            .into());
+        }
         let time = |attributes: &[Attribute]| {
             attributes
                 .iter()
