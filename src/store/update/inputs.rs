@@ -161,6 +161,9 @@ impl Update {
             }
         }
         let (mut visits, mut stale) = (Vec::new(), Vec::new());
+        if *held == Held::Otherwise {
+            stale = self.rows_of_copies(batch, &stamps, &files, dialect);
+        }
         for ((input, stamp), file) in batch.iter().zip(stamps).zip(&files) {
             let (visit, rows) = self.visit(input, stamp, file, dialect);
             visits.push(visit);
@@ -172,6 +175,38 @@ impl Update {
         self.done.met_definitions |= !definitions.is_empty();
         self.add(records, files)?;
         Ok(visits)
+    }
+
+    /// What these same bytes gave under other options, from this path or another.
+    fn rows_of_copies(
+        &mut self,
+        batch: &[Input],
+        stamps: &[Option<(String, Stamp)>],
+        files: &[FileRead],
+        dialect: &Dialect,
+    ) -> Vec<Records> {
+        let (options, mut rows) = (dialect.options(), Vec::new());
+        let read = batch
+            .iter()
+            .zip(stamps)
+            .zip(files)
+            .filter(|(_, file)| is_whole(file));
+        let read: BTreeMap<Fingerprint, &Input> = read
+            .filter_map(|((input, stamp), _)| Some((stamp.as_ref()?.1.fingerprint?, input)))
+            .collect();
+        for then in self.next.ingested.values_mut() {
+            let copy = then.fingerprint.and_then(|print| read.get(&print));
+            let old = then.options.clone().unwrap_or_default();
+            if let Some(&copy) = copy.filter(|_| old != options) {
+                rows.push(rows_of(
+                    std::slice::from_ref(copy),
+                    &old.dialect(&formats().own_columns),
+                ));
+                then.options = Some(options.clone());
+                self.done.reread_files += 1;
+            }
+        }
+        rows
     }
 
     /// Stamps an input. Returns the rows of its earlier copy too, if those may be wrong.
@@ -205,23 +240,10 @@ impl Update {
         let blemish = prints.and_then(|(then, now)| then.blemish(now, &input.path));
         let old_options = then.as_ref().and_then(|then| then.options.as_ref());
         let old_dialect = old_options.map(|options| options.dialect(&formats().own_columns));
-        let is_redone = has_same_bytes
-            && old_options.cloned().unwrap_or_default() != dialect.options()
-            && !then.as_ref().is_some_and(|then| then.is_as_of(&now));
-        let stale = match blemish {
-            _ if !is_whole(file) => None,
-            Some(blemish) => Some(blemished_rows(
-                input,
-                blemish,
-                old_dialect.as_ref().unwrap_or(dialect),
-            )),
-            None => is_redone.then(|| {
-                rows_of(
-                    std::slice::from_ref(input),
-                    &old_dialect.unwrap_or_default(),
-                )
-            }),
-        };
+        let old_dialect = old_dialect.as_ref().unwrap_or(dialect);
+        let stale = blemish
+            .filter(|_| is_whole(file))
+            .map(|blemish| blemished_rows(input, blemish, old_dialect));
         let visit = Visit {
             // Bytes that were once read whole fail only for want of an option.
             path: (is_whole(file) || !has_same_bytes).then(|| path.clone()),

@@ -4,6 +4,7 @@ use std::path::Path;
 
 use super::Update;
 use crate::flaw::FlawKind;
+use crate::flaw::Spoil;
 use crate::record::Window;
 use crate::source::siblings::{self, Siblings};
 use crate::source::{Coverage, FileFlaw, FileRead, Status};
@@ -33,7 +34,9 @@ impl Update {
                 .for_each(|coverage| known.add(path, coverage));
         }
         for (file, visit) in files.iter_mut().zip(&visits) {
-            known.narrow(visit.path.as_ref().unwrap_or(&file.path.clone()), file);
+            let path = visit.path.clone().unwrap_or(file.path.clone());
+            known.narrow(&path, file);
+            known.count_pages(&path, file);
         }
         let coverages: Vec<_> = files.iter().map(|file| file.footprint.coverage()).collect();
         siblings::drop_mended(&mut files, &coverages);
@@ -88,7 +91,13 @@ impl Update {
         }
         let is_lasting =
             |one: &&FileFlaw| !one.flaw.spoils.is_empty() || one.flaw.kind == FlawKind::EmptyLog;
-        let flaws = file.flaws.iter().filter(is_lasting).cloned().collect();
+        let mut flaws: Vec<FileFlaw> = file.flaws.iter().filter(is_lasting).cloned().collect();
+        // Only its own rows tie a group of machines to a pool, and those of a failed file are not kept.
+        for FileFlaw { flaw, .. } in &mut flaws {
+            flaw.pools.take_if(|_| {
+                !is_whole && flaw.spoils.has(Spoil::Machines) && !flaw.spoils.has(Spoil::Workload)
+            });
+        }
         let mut new = FlawedInput {
             path,
             coverage,
