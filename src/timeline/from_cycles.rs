@@ -82,6 +82,7 @@ impl Lives {
         let assumed_wait = controller.stated_wait.filter(|_| !has_stops);
 
         let (mut lives, mut jobless) = (Lives::default(), 0);
+        lives.has_boots_in_jobs = controller.boots_inside_jobs;
         let is_switched = |run: &&Run| {
             cycles
                 .binary_search_by_key(&run.worker, |cycle| cycle.worker)

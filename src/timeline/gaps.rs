@@ -47,7 +47,12 @@ impl<'a> FlawShares<'a> {
         }
     }
 
-    pub fn for_pool(&self, id: PoolId, pool: &PoolRecords<'_>) -> Vec<PoolFlaw<'a>> {
+    pub fn for_pool(
+        &self,
+        id: PoolId,
+        pool: &PoolRecords<'_>,
+        has_boots_in_jobs: bool,
+    ) -> Vec<PoolFlaw<'a>> {
         let mut own = (self.records.flaws.iter().zip(&self.rows))
             .filter(|(flaw, _)| flaw.is_in(pool.name))
             .peekable();
@@ -71,6 +76,12 @@ impl<'a> FlawShares<'a> {
                 }
                 _ if is_of_runs && pool.events.is_empty() => {
                     flaw.spoils | Spoils::of([Spoil::Machines, Spoil::Money])
+                }
+                _ if has_boots_in_jobs
+                    && flaw.kind.is_of_an_input()
+                    && flaw.spoils.has(Spoil::Machines) =>
+                {
+                    flaw.spoils | Spoils::OF_TASKS
                 }
                 _ => flaw.spoils,
             };

@@ -104,6 +104,8 @@ pub(crate) struct Lives {
     /// A length that had to be guessed. It may move hours either way, and leaves the counts right.
     pub guess: Option<Flaw>,
     pub hides_waits: bool,
+    /// Only the records of launches tell a first task's work and wait from its machine's boot.
+    pub has_boots_in_jobs: bool,
 }
 
 impl Lives {
@@ -280,8 +282,9 @@ pub(crate) fn build<'a>(
             flaw,
             guess,
             hides_waits,
+            has_boots_in_jobs,
         } = built;
-        let mut flaws = shares.for_pool(pool, &own);
+        let mut flaws = shares.for_pool(pool, &own, has_boots_in_jobs);
         gaps::blank_missing_work(&mut lives, &mut flaws, runs);
         notes.extend(records.joined.get(name).map(|members| {
             format!(

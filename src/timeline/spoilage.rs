@@ -33,6 +33,8 @@ struct Doubt {
     shares: [f64; 7],
     /// Idle time on record is no more than the true one.
     bounds_idle_time: bool,
+    /// The figures that it can make too high, and so leaves no bound on.
+    may_inflate: Spoils,
 }
 
 /// What is on record in the window. Times are in hours.
@@ -64,6 +66,11 @@ impl Doubt {
             }
         });
         Doubt {
+            may_inflate: if flaw.kind.leaves_a_bound() {
+                Spoils::NONE
+            } else {
+                Spoils::ALL
+            },
             flaw,
             shares,
             bounds_idle_time,
@@ -86,6 +93,7 @@ impl Spoilage {
             period: history.period().unwrap_or(window),
         };
         let mut parts = measures.of_inputs();
+        parts.extend(measures.of_miscounting(&parts));
         parts.extend(measures.of_mismatch());
         parts.extend(
             (history.guess.clone()).map(|flaw| Doubt::new(measures.own(flaw), false, |_| 1.0)),
@@ -137,7 +145,7 @@ impl Spoilage {
     pub fn bounded<T>(&self, spoil: Spoil, value: T, least: T) -> Figure<T> {
         let is_of_idle_time = matches!(spoil, Spoil::IdleTime | Spoil::Overhead);
         let may_be_too_high = |doubt: &Doubt| {
-            !doubt.flaw.kind.leaves_a_bound() || is_of_idle_time && !doubt.bounds_idle_time
+            doubt.may_inflate.has(spoil) || is_of_idle_time && !doubt.bounds_idle_time
         };
         match () {
             _ if !self.hides(spoil) => Figure::Known(value),
@@ -185,7 +193,11 @@ impl Spoilage {
                 .collect();
             causes.extend((!spoils.is_empty()).then(|| doubt.flaw.clone().spoiling(spoils)));
         }
-        [causes, self.named.clone()].concat()
+        let mut causes = Flaw::summed(&causes, |flaw| {
+            (flaw.kind, &flaw.message, flaw.records.map(f64::to_bits))
+        });
+        causes.extend(self.named.iter().cloned());
+        causes
     }
 
     /// The first flaw that makes a replay of these records not one of the pool.
@@ -214,6 +226,7 @@ impl Measures<'_> {
             return Vec::new();
         }
         let (weights, mut parts) = (self.weights(), Vec::<Doubt>::new());
+        let are_lives_guessed = self.are_lives_guessed();
         for one in flaws {
             let records = one
                 .records
@@ -230,7 +243,11 @@ impl Measures<'_> {
                 spoils: one.spoils,
                 ..one.flaw.clone()
             };
-            let new = Doubt::new(self.own(flaw), one.is_blanked, share_of);
+            let mut new = Doubt::new(self.own(flaw), one.is_blanked, share_of);
+            if are_lives_guessed && one.flaw.spoils.has(Spoil::Machines) {
+                let of_boots = one.spoils.without(one.flaw.spoils);
+                new.may_inflate = new.may_inflate | Spoils::OF_MACHINES | of_boots;
+            }
             let is_like = |old: &&mut Doubt| {
                 (old.flaw.kind, old.bounds_idle_time) == (new.flaw.kind, new.bounds_idle_time)
                     && (old.flaw.message == new.flaw.message || !old.flaw.kind.is_of_an_input())
@@ -238,12 +255,77 @@ impl Measures<'_> {
             match parts.iter_mut().find(is_like) {
                 Some(old) => {
                     (old.shares.iter_mut().zip(new.shares)).for_each(|(all, more)| *all += more);
+                    old.may_inflate = old.may_inflate | new.may_inflate;
                     old.flaw = Flaw::summed([&old.flaw, &new.flaw], |_| ()).swap_remove(0);
                 }
                 None => parts.push(new),
             }
         }
         parts
+    }
+
+    /// Whether it is not plain from an id which life a record is of. Lives then run together or
+    /// fall apart where a launch or a stop is lost, and hours in which a machine was off are counted.
+    fn are_lives_guessed(&self) -> bool {
+        self.lives
+            .iter()
+            .any(|life| life.evidence != Evidence::Events)
+            || self.has_reused_names()
+    }
+
+    fn has_reused_names(&self) -> bool {
+        (self.history.lives.windows(2)).any(|pair| pair[0].worker == pair[1].worker)
+    }
+
+    /// The lives that do not fit together, where an input has a flaw and lives are told apart by
+    /// their times. Each may be a part of one, or several.
+    fn of_miscounting(&self, of_inputs: &[Doubt]) -> Option<Doubt> {
+        let is_logged = |life: &&&Life| life.evidence == Evidence::Events;
+        let logged = Vec::from_iter(self.lives.iter().filter(is_logged).copied());
+        let unlogged = Vec::from_iter(self.lives.iter().filter(|life| !is_logged(life)).copied());
+        logged.first()?;
+        let is_reused = self.has_reused_names();
+        // Where jobs do not name their machine, each that the log lacks counts as one.
+        let tasks: usize = logged.iter().map(|life| life.stints.len()).sum();
+        let are_nameless =
+            tasks * 2 > logged.len() * 3 && unlogged.iter().all(|life| life.stints.len() == 1);
+        let cause = of_inputs
+            .iter()
+            .map(|doubt| &doubt.flaw)
+            .find(|flaw| flaw.kind.is_of_an_input());
+        let (flaw, muddled) = match cause {
+            Some(flaw) if is_reused => {
+                let times = of_inputs
+                    .iter()
+                    .map(|doubt| doubt.flaw.during)
+                    .reduce(Window::hull)?;
+                let is_muddled = |life: &&Life| life.lost_events && life.span().meets(times);
+                (
+                    flaw.clone(),
+                    [logged.into_iter().filter(is_muddled).collect(), unlogged].concat(),
+                )
+            }
+            _ if are_nameless => {
+                let message = "Some jobs ran on machines that the logs do not show, so the machines \
+                               cannot be counted. Export the logs for the same time as the jobs.";
+                (
+                    self.own(Flaw::new(FlawKind::UnplacedRuns, message)),
+                    unlogged,
+                )
+            }
+            _ => return None,
+        };
+        let hours = PhaseTotals::of(muddled.iter().copied(), self.window)
+            .total()
+            .as_hours();
+        let part = share(muddled.len() as f64, self.lives.len() as f64)
+            .max(share(hours, self.hours(|_| true)));
+        let spoils = Spoils::OF_MACHINES.without(Spoils::of([Spoil::Advice]));
+        Some(Doubt {
+            may_inflate: spoils,
+            ..Doubt::new(flaw.spoiling(spoils), false, |_| part)
+        })
+        .filter(|_| part > 0.0)
     }
 
     /// The share of a flaw's time that lies in the window.
@@ -418,7 +500,7 @@ impl Measures<'_> {
             .iter()
             .any(|life| life.evidence == Evidence::Events);
         let next_step = match is_logged {
-            true => "as events are missing. Export every event type, for whole days.",
+            true => "as records are missing. Export every job and every event, for whole days.",
             false => {
                 "as runs do not show what a machine did between them. Add the machines' logs, or \
                       give --current-idle-timeout or --hardware."

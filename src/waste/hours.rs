@@ -44,7 +44,13 @@ impl Hours {
             _ => judged(self.figure(phase), Spoil::IdleTime),
         };
         Hours {
-            total: judged(self.total, Spoil::Machines),
+            total: match judged(self.total, Spoil::Machines) {
+                // With records lost, a machine may have been off in the time that is unknown.
+                Figure::AtLeast(_) => {
+                    Figure::AtLeast(self.sum(|phase| phase != Phase::Unknown).on_record())
+                }
+                other => other,
+            },
             phases: Phase::ALL.map(of_phase),
         }
     }

@@ -184,7 +184,10 @@ impl<'a> Tariff<'a> {
             );
             Flaw::new(FlawKind::UnpricedHours, message)
         });
-        let unlogged = lives.iter().filter(|life| !life.is_from_the_cloud);
+        let has_both_ends = |life: &Life| {
+            life.is_from_the_cloud && life.ending == crate::timeline::Ending::Shutdown
+        };
+        let unlogged = lives.iter().filter(|life| !has_both_ends(life));
         Spending {
             unsure: match charged {
                 Some(_) => Span::ZERO,

@@ -59,7 +59,8 @@ pub(super) fn of(pool: &PoolRecords<'_>, given: &Given<'_>) -> Lives {
         let why = "A latent worker boots inside its first build, and only twistd.log tells that boot \
                    from the work. Add the log, or give --bootstrap and --current \
                    build_wait_timeout=SECONDS.";
-        lives.guess = Some(Flaw::missing_fact(why).spoiling(Spoils::of([Spoil::Workload])));
+        lives.guess =
+            Some(Flaw::missing_fact(why).spoiling(Spoils::of([Spoil::Workload, Spoil::Waits])));
     }
     let places_boots = boot_inside.is_some() && given.idle_timeout().is_some();
     lives.hides_waits = cycles.is_empty() && is_latent && is_rented && !places_boots;
