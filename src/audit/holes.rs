@@ -13,6 +13,8 @@ use crate::stats;
 const SHORTEST_HOLE: Span = Span::HOUR;
 /// Fewer lives than this can be cut short at one time by lost lines or preemption.
 const FEWEST_CUT: usize = 3;
+/// A hole cuts that many more than this many times what chance would.
+const TIMES_CHANCE: usize = 3;
 /// Where more than one life in this many lacks an end, the pool does not log them all.
 const ONE_CUT_IN: usize = 4;
 /// A pool with fewer rows on a usual day can well have a day with none.
@@ -292,6 +294,9 @@ impl<'a> PoolExport<'a> {
 struct Cuts {
     beginnings: Vec<Time>,
     ends: Vec<Time>,
+    /// When each worker was first seen, and last, whether it is cut or not.
+    firsts: Vec<Time>,
+    lasts: Vec<Time>,
 }
 
 impl Cuts {
@@ -299,6 +304,7 @@ impl Cuts {
     fn of(events: &[Event]) -> Option<Cuts> {
         use EventKind::*;
         let (mut beginnings, mut ends, mut workers) = (Vec::new(), Vec::new(), 0);
+        let (mut firsts, mut lasts) = (Vec::new(), Vec::new());
         for events in events.chunk_by(|a, b| a.worker == b.worker) {
             let logged = || events.iter().filter(|event| event.kind.shapes_life());
             let first = logged().next().filter(|first| first.kind != Boot);
@@ -307,11 +313,15 @@ impl Cuts {
                 .filter(|last| !matches!(last.kind, TaskFinish | Shutdown));
             beginnings.extend(first.map(|event| event.at));
             ends.extend(last.map(|event| event.at));
+            firsts.extend(logged().next().map(|event| event.at));
+            lasts.extend(logged().next_back().map(|event| event.at));
             workers += 1;
         }
         (beginnings.len().max(ends.len()) * ONE_CUT_IN <= workers).then(|| Cuts {
             beginnings: stats::sorted(beginnings),
             ends: stats::sorted(ends),
+            firsts: stats::sorted(firsts),
+            lasts: stats::sorted(lasts),
         })
     }
 
@@ -326,6 +336,14 @@ impl Cuts {
         // Many can be preempted at once, in a pool that is ever preempted. None comes up without a
         // boot.
         let are_the_first = before == self.ends.partition_point(|&at| at <= silence.since);
-        after >= FEWEST_CUT || before >= FEWEST_CUT && (after > 0 || are_the_first)
+        // Lines that are lost here and there cut lives too, and most in a busy hour.
+        let is_many = |cut: &[Time], all: &[Time], since: Time| {
+            let (cut_here, all_here) = (within(cut, since), within(all, since));
+            let by_chance = all_here * (cut.len() - cut_here) * TIMES_CHANCE / all.len().max(1);
+            cut_here >= FEWEST_CUT + by_chance
+        };
+        is_many(&self.beginnings, &self.firsts, silence.until)
+            || is_many(&self.ends, &self.lasts, silence.since - SHORTEST_HOLE)
+                && (after > 0 || are_the_first)
     }
 }

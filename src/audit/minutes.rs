@@ -18,13 +18,6 @@ fn is_whole(at: Time) -> bool {
     at == at.floor(Span::MINUTE)
 }
 
-fn run_is_cut(run: &Run) -> bool {
-    let mut times = [run.scheduled, run.started, run.resolved]
-        .into_iter()
-        .flatten();
-    run.started.is_some() && times.all(is_whole)
-}
-
 /// Drops the rows that a good copy gives again with their seconds, and flags the days that are left
 /// without.
 pub(super) fn mend_or_flag(records: &mut Records) -> Vec<Flaw> {
@@ -34,7 +27,11 @@ pub(super) fn mend_or_flag(records: &mut Records) -> Vec<Flaw> {
         .iter()
         .filter(|event| is_whole(event.at))
         .count();
-    let cut_runs = records.runs.iter().filter(|run| run_is_cut(run)).count();
+    let cut_runs = records
+        .runs
+        .iter()
+        .filter(|run| run.has_whole_minutes())
+        .count();
     if !is_common(cut_events, records.events.len()) && !is_common(cut_runs, records.runs.len()) {
         return Vec::new();
     }
@@ -49,7 +46,7 @@ pub(super) fn mend_or_flag(records: &mut Records) -> Vec<Flaw> {
         event_key,
     ) + drop_twins(
         &mut records.runs,
-        run_is_cut,
+        Run::has_whole_minutes,
         |run| run.started.unwrap_or_default(),
         run_key,
     );
@@ -97,11 +94,16 @@ fn flaws_of(records: &Records, pool: PoolId) -> Vec<Flaw> {
     let of_events = cut_days(steps.map(|pair| {
         let is_work = (pair[0].kind, pair[1].kind) == (EventKind::TaskStart, EventKind::TaskFinish);
         let length = (is_work || !has_tasks).then(|| pair[1].at - pair[0].at);
-        (pair[1].at, is_whole(pair[1].at), length)
+        // A sweep stops machines on the minute, and launches still have their seconds.
+        (
+            pair[1].at,
+            is_whole(pair[0].at) && is_whole(pair[1].at),
+            length,
+        )
     }));
     let of_runs = cut_days(
         runs.iter()
-            .map(|run| (run.time(), run_is_cut(run), run.length())),
+            .map(|run| (run.time(), run.has_whole_minutes(), run.length())),
     );
     let message = format!(
         "The times of {} are all whole minutes, as if their seconds were cut off, so short phases and \

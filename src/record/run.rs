@@ -84,6 +84,15 @@ impl Run {
     }
 }
 
+impl Run {
+    pub fn has_whole_minutes(&self) -> bool {
+        let mut times = [self.scheduled, self.started, self.resolved]
+            .into_iter()
+            .flatten();
+        self.started.is_some() && times.all(|at| at == at.floor(Span::MINUTE))
+    }
+}
+
 impl Record for Run {
     type Key = (PoolId, TaskId, Option<RunId>, Option<Time>, u16);
 
@@ -112,14 +121,21 @@ impl Record for Run {
                     == (next.pool, next.task, next.run, next.node)
     }
 
-    /// Exports round times differently, so a second's difference is none.
+    /// Exports round times differently, so a second's difference is none. Nor is a minute's, where
+    /// one of them has lost its seconds.
     fn is_contradicted_by(&self, repeat: &Run) -> bool {
         let gaps = [
             self.started.zip(repeat.started).map(|(a, b)| a - b),
             self.length().zip(repeat.length()).map(|(a, b)| a - b),
         ];
         let are_final = !self.is_unended() && !repeat.is_unended();
-        are_final && (gaps.into_iter().flatten()).any(|gap| gap.abs() > Span::SECOND * 2)
+        let is_cut = self.has_whole_minutes() || repeat.has_whole_minutes();
+        let rounding = if is_cut {
+            Span::MINUTE
+        } else {
+            Span::SECOND * 2
+        };
+        are_final && (gaps.into_iter().flatten()).any(|gap| gap.abs() > rounding)
     }
 
     fn absorb(&mut self, repeat: &Run) {
