@@ -7,6 +7,7 @@ use super::knobs::{START_TICK, SUSPEND_TIMEOUT};
 use super::rule::{LATEST_SCAN, USUAL_LATENESS};
 use crate::config::Given;
 use crate::flaw::{Flaw, Spoil, Spoils};
+use crate::record::Record;
 use crate::record::{Event, EventKind, Run, Software, Span, Time, Window, WorkerId, part};
 use crate::timeline::{Controller, Gaps, Lives, NameReuse, PoolRecords, PowerCycle};
 
@@ -43,13 +44,14 @@ pub(super) fn of(pool: &PoolRecords<'_>, given: &Given<'_>) -> Lives {
     }
     let stray_responses = drop_stray_responses(pool.events, &runs, &mut cycles);
     let kept = NodeLists(given.definitions).kept();
-    let kept: BTreeSet<WorkerId> = runs
+    let mut kept: BTreeSet<WorkerId> = runs
         .iter()
         .map(|run| run.worker)
         .filter(|&node| kept.contains(&pool.names[node]))
         .collect();
     let has_cycles = cycles.iter().any(|cycle| cycle.launched.is_some());
     if has_cycles {
+        kept.extend(never_powered_down(pool.events, &runs));
         keep_up(&kept, &runs, &mut cycles);
     }
 
@@ -83,7 +85,7 @@ pub(super) fn of(pool: &PoolRecords<'_>, given: &Given<'_>) -> Lives {
         .notes
         .extend((has_cycles && !kept.is_empty()).then(|| {
             format!(
-                "SuspendExcNodes keeps {} of its nodes up. They are its floor, and count as \
+                "Power saving leaves {} of its nodes up. They are its floor, and count as \
                  rented for the whole time.",
                 kept.len()
             )
@@ -263,4 +265,20 @@ fn keep_up(kept: &BTreeSet<WorkerId>, runs: &[&Run], cycles: &mut Vec<PowerCycle
             .for_each(|cycle| cycle.is_kept = true);
         cycles[own.end - 1].stopped.get_or_insert(whole.until);
     }
+}
+
+/// The nodes that worked on and off throughout the time in which others were launched and stopped,
+/// and were neither. `runs` are in order of node.
+fn never_powered_down(events: &[Event], runs: &[&Run]) -> Vec<WorkerId> {
+    const FEWEST_RUNS: usize = 10;
+    let times = events.iter().map(|event| Window::new(event.at, event.at));
+    let logged = times.reduce(Window::hull).unwrap_or_default();
+    let is_up = |own: &&[&Run]| {
+        let inside = own.iter().filter(|run| logged.contains(run.time())).count();
+        part(events, |event| event.worker, own[0].worker).is_empty()
+            && inside >= FEWEST_RUNS
+            && inside * 10 >= own.len() * 9
+    };
+    let by_node = runs.chunk_by(|a, b| a.worker == b.worker);
+    by_node.filter(is_up).map(|own| own[0].worker).collect()
 }
