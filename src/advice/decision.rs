@@ -7,6 +7,7 @@ use super::options::Shortlist;
 use super::search::{Search, Tried};
 use super::{Advice, BreakEven, Choice, Confirmation, Counsel, IdleTotal, Snippet, Verdict};
 use crate::config::Stance;
+use crate::knob::Role;
 use crate::knob::{Knob, Setting, shared};
 use crate::replay::Settings;
 use crate::stats::{percent, round};
@@ -171,7 +172,22 @@ impl Search<'_> {
         let (&knob, today) = (self.space.guarded.first()?, &self.fit.model.current);
         let others = self.values(knob).into_iter();
         let others = others.filter(|&value| knob.boundary != Some(value));
-        let sketches = others.filter_map(|value| self.sketch(today.but(knob, value)));
+        // Today's timeout was chosen for machines that never wait between jobs.
+        let timer = (self.space.varied.iter().copied()).find(|own| own.role == Role::IdleTimeout);
+        let timed = |reused: Settings| {
+            let timeouts = timer.into_iter().flat_map(|timer| {
+                self.values(timer)
+                    .into_iter()
+                    .map(move |value| (timer, value))
+            });
+            let mut all: Vec<Settings> = timeouts
+                .map(|(timer, value)| reused.but(timer, value))
+                .collect();
+            all.push(reused);
+            all
+        };
+        let settings = others.flat_map(|value| timed(today.but(knob, value)));
+        let sketches = settings.filter_map(|settings| self.sketch(settings));
         let best = sketches
             .filter(|tried| self.allows(tried))
             .max_by(|a, b| a.effect.saved_hours.total_cmp(&b.effect.saved_hours))?;
@@ -181,8 +197,11 @@ impl Search<'_> {
             format!(
                 "Each machine runs one job, which keeps a job's files and secrets from the next, \
                  so {key} is left as it is. Using machines again would save about {saved:.0}%. If \
-                 your jobs may share machines, ask for that advice with --vary {key}.",
-                key = knob.key
+                 your jobs may share machines, ask for that advice with --vary {key}{timer}.",
+                key = knob.key,
+                timer = timer
+                    .map(|timer| format!(",{}", timer.key))
+                    .unwrap_or_default()
             )
         })
     }

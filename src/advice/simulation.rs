@@ -36,6 +36,9 @@ pub(crate) struct Simulation {
     pub effect: Option<Effect>,
     /// Why there is no effect, though there is a history.
     pub withheld: Option<String>,
+    /// How its settings would strand jobs.
+    #[serde(skip)]
+    pub trap: Option<String>,
     /// Of the candidate.
     #[serde(flatten)]
     pub breakdown: Breakdown,
@@ -168,6 +171,7 @@ impl Simulation {
                 .and_then(|baseline| fit.error_percent(&baseline.figures)),
             check: trust.map(|trust| trust.gauges).unwrap_or_default(),
             withheld,
+            trap: fit.trap(settings),
             effect,
             baseline: baseline.map(|baseline| baseline.figures),
             candidate: is_sound.then_some(candidate.figures),

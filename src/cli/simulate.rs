@@ -98,6 +98,14 @@ impl SimulateArgs {
         let Some(original) = original else {
             return self.selection.show(shown, &study.inputs, Vec::new());
         };
+        if let Some((pool, trap)) = pools
+            .iter()
+            .find_map(|one| Some((&one.pool, one.trap.as_ref()?)))
+        {
+            return Err(Error::Failed(format!(
+                "no patch is written, as it would strand jobs in {pool}. {trap}"
+            )));
+        }
         let proposals: Vec<_> = pools.iter().map(|pool| pool.proposal()).collect();
         let effects: Vec<_> = pools
             .iter()

@@ -4,6 +4,7 @@ use super::{Clues, Delays, Found, Sample, Source};
 use crate::config::Given;
 use crate::knob::{Setting, shared};
 use crate::record::Span;
+use crate::record::{Level, Window};
 use crate::replay::stopper::EXACT;
 use crate::replay::{Stopper, Stops};
 use crate::stats::{self, quantile, ratio};
@@ -142,6 +143,10 @@ impl Stopping {
                 Setting::Count(limit),
                 "instances go, without a shutdown, as they finish that many",
             ),
+            None if runs_one_task_each(sample) => Found::measured(
+                Setting::Count(1),
+                "no instance ran a second task, though tasks were often waiting",
+            ),
             None => Found::measured(
                 Setting::Unlimited,
                 "instances stop after any number of tasks",
@@ -249,6 +254,20 @@ pub(super) fn task_limit(lives: &[&Life]) -> Option<u32> {
     let is_limit = ratio(left as f64, reached as f64) >= LEFT_SHARE
         && ratio(past as f64, left as f64) <= PAST_SHARE;
     (left >= FEWEST_AT_LIMIT && is_limit).then_some(limit as u32)
+}
+
+/// For machines that log their shutdown, or whose cloud does.
+fn runs_one_task_each(sample: &Sample<'_>) -> bool {
+    const FEWEST_LIVES: usize = 100;
+    const FEWEST_CHANCES: usize = 20;
+    if sample.lives.len() < FEWEST_LIVES || sample.lives.iter().any(|life| life.stints.len() > 1) {
+        return false;
+    }
+    let waits = (sample.history.runs.iter())
+        .filter_map(|run| Some(Window::new(run.scheduled?, run.started?)));
+    let waiting = Level::of(waits);
+    let tasks = sample.lives.iter().flat_map(|life| &life.stints);
+    tasks.filter(|task| waiting.at(task.finish) > 0).count() >= FEWEST_CHANCES
 }
 
 fn halts_when_empty(lives: &[&Life], limit: Option<u32>) -> bool {
