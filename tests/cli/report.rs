@@ -45,7 +45,7 @@ fn the_json_alone_draws_the_others_again() {
             "{name} differs"
         );
     }
-    scratch.write("newer.json", "{\"format_version\": 2}");
+    scratch.write("newer.json", "{\"format_version\": 3}");
     scratch.says("report --from newer.json --out new", 1, "upgrade idlewise");
 }
 
@@ -205,33 +205,57 @@ fn a_bare_workload_and_a_single_event_get_a_report() {
     );
 }
 
-/// Everything in `old` is in `new` too, unchanged.
-#[track_caller]
-fn keeps(old: &serde_json::Value, new: &serde_json::Value, path: &str) {
-    use serde_json::Value;
-    match old {
-        Value::Object(fields) => fields
-            .iter()
-            .for_each(|(key, old)| keeps(old, &new[key], &format!("{path}/{key}"))),
-        Value::Array(items) => {
-            assert_eq!(Some(items.len()), new.as_array().map(Vec::len), "{path}");
-            (0..items.len())
-                .for_each(|place| keeps(&old[place], &new[place], &format!("{path}/{place}")));
-        }
-        _ => assert_eq!(old, new, "{path}"),
+fn kept_report(name: &str) -> String {
+    let packed = std::fs::File::open(project(&format!("tests/reports/{name}.json.gz"))).unwrap();
+    std::io::read_to_string(flate2::read::GzDecoder::new(packed)).unwrap()
+}
+
+fn in_format_2(report: &str) -> serde_json::Value {
+    with(
+        serde_json::from_str(report).unwrap(),
+        serde_json::json!({"format_version": 2}),
+    )
+}
+
+#[test]
+fn the_last_report_of_format_1_and_the_first_of_format_2_open_whole() {
+    for name in ["v1-last", "v2"] {
+        let scratch = Scratch::with("old.json", kept_report(name));
+        let redrawn = scratch.json("report --from old.json --out out");
+        keeps(&in_format_2(&scratch.read("old.json")), &redrawn, "");
+        has(scratch.read("out/report.md"), "timeout 1800 s → 300 s");
     }
 }
 
 #[test]
+fn overhead_that_format_1_showed_as_a_bound_becomes_one() {
+    let mut report: serde_json::Value = serde_json::from_str(&kept_report("v1-last")).unwrap();
+    let waste = &mut report["pools"][0]["waste"];
+    waste["instances_from_runs"] = waste["instances"].clone();
+    let share = waste["overhead_percent"].clone();
+    let scratch = Scratch::with("old.json", report.to_string());
+    let redrawn = scratch.json("report --from old.json --out out");
+    assert_eq!(
+        redrawn["pools"][0]["waste"]["overhead_percent_at_least"],
+        share
+    );
+    assert!(redrawn["totals"]["overhead_hours"].is_null());
+    scratch.says(
+        "report --from old.json --out out --fail-over 99%",
+        3,
+        "is not known",
+    );
+}
+
+#[test]
 fn a_report_of_the_first_release_opens_whole() {
-    let packed = std::fs::File::open(project("tests/reports/v1.json.gz")).unwrap();
-    let text = std::io::read_to_string(flate2::read::GzDecoder::new(packed)).unwrap();
+    let text = kept_report("v1");
     let scratch = Scratch::with_fixtures();
     scratch.write("v1.json", &text);
 
     let redrawn =
         scratch.json("report --from v1.json --out out --patch fixtures/fleet/worker-pools.yml");
-    keeps(&serde_json::from_str(&text).unwrap(), &redrawn, "");
+    keeps(&in_format_2(&text), &redrawn, "");
     has(scratch.read("out/report.md"), "timeout 1800 s → 150 s");
     has(scratch.read("out/advice.diff"), "numberOfTasksToRun: 1");
 
