@@ -12,6 +12,7 @@ mod costs;
 #[cfg(unix)]
 mod damage;
 mod docs;
+mod exporters;
 mod exports;
 mod findings;
 mod fit;
@@ -39,6 +40,7 @@ mod resources;
 mod schedulers;
 mod services;
 mod slurm;
+mod spoiling;
 mod store;
 mod support;
 mod tables;

@@ -193,7 +193,11 @@ proptest! {
             .map(|flag| scratch.pool(&format!("waste . --billing-unit 1h {flag} {}", if flag.ends_with("price") { 1 } else { T0 + 36 * edge })));
         for key in PHASES.map(|phase| format!("/hours/{phase}")).into_iter().chain(["/billed_hours".into(), "/tasks".into()]) {
             let on_record = |pool: &serde_json::Value| pool.pointer(&format!("{key}_at_least")).or(pool.pointer(&key))?.as_f64();
-            let [Some(before), Some(after), Some(whole)] = [&before, &after, &whole].map(on_record) else {
+            // Bounds on billed hours leave out unknown time before they are rounded, and need not add up.
+            if key == "/billed_hours" && [&before, &after, &whole].iter().any(|pool| pool["billed_hours"].is_null()) {
+                continue;
+            }
+let [Some(before), Some(after), Some(whole)] = [&before, &after, &whole].map(on_record) else {
                 prop_assert!(key != "/tasks" && key != "/hours/task", "{key} has no bound");
                 continue;
             };
