@@ -38,6 +38,7 @@ mod replay;
 mod report;
 mod resources;
 mod schedulers;
+mod secrets;
 mod services;
 mod slurm;
 mod spoiling;
