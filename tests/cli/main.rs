@@ -37,6 +37,7 @@ mod recordings;
 mod replay;
 mod report;
 mod resources;
+mod safety;
 mod schedulers;
 mod secrets;
 mod services;
