@@ -44,6 +44,7 @@ mod services;
 mod slurm;
 mod spoiling;
 mod store;
+mod store_flaws;
 mod support;
 mod tables;
 mod timelines;
