@@ -260,7 +260,15 @@ pub(super) fn task_limit(lives: &[&Life]) -> Option<u32> {
 fn runs_one_task_each(sample: &Sample<'_>) -> bool {
     const FEWEST_LIVES: usize = 100;
     const FEWEST_CHANCES: usize = 20;
-    if sample.lives.len() < FEWEST_LIVES || sample.lives.iter().any(|life| life.stints.len() > 1) {
+    // Another system keeps one job to a machine by a setting of its own, which its clues give.
+    let knobs = sample.history.software.system().knobs();
+    let has_limit = knobs
+        .iter()
+        .any(|knob| knob.role == crate::knob::Role::MaxTasks);
+    if !has_limit
+        || sample.lives.len() < FEWEST_LIVES
+        || sample.lives.iter().any(|life| life.stints.len() > 1)
+    {
         return false;
     }
     let waits = (sample.history.runs.iter())
