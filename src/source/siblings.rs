@@ -1,7 +1,7 @@
 //! What other inputs say of one input's flaws: where the gap that it leaves ends, and whether a good
 //! copy fills it.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::LazyLock;
 
 use regex::Regex;
@@ -14,7 +14,11 @@ use crate::record::{Span, Window};
 
 /// Files whose paths differ only in their numbers, as the pages or the days of one export do.
 #[derive(Default)]
-pub(crate) struct Siblings(BTreeMap<String, BTreeMap<Vec<u64>, (Window, Spoils)>>);
+pub(crate) struct Siblings {
+    series: BTreeMap<String, BTreeMap<Vec<u64>, (Window, Spoils)>>,
+    /// Those that gave no record, and so are in no series.
+    blanks: BTreeSet<(String, Vec<u64>)>,
+}
 
 fn stem_and_numbers(path: &str) -> (String, Vec<u64>) {
     static NUMBER: LazyLock<Regex> = LazyLock::new(|| crate::error::pattern("[0-9]+"));
@@ -24,9 +28,13 @@ fn stem_and_numbers(path: &str) -> (String, Vec<u64>) {
 }
 
 impl Siblings {
-    pub fn add(&mut self, path: &str, coverage: &Coverage) {
+    pub fn add(&mut self, path: &str, coverage: Option<&Coverage>) {
         let (stem, numbers) = stem_and_numbers(path);
-        let series = self.0.entry(stem).or_default();
+        let Some(coverage) = coverage else {
+            self.blanks.insert((stem, numbers));
+            return;
+        };
+        let series = self.series.entry(stem).or_default();
         series.insert(numbers, (coverage.span, coverage.supports));
     }
 
@@ -75,7 +83,7 @@ impl Siblings {
             .filter(|_| stem_and_numbers(name).1.len() == 1)?;
         let pages = |until: u64| {
             Some(
-                self.0
+                self.series
                     .get(&stem)?
                     .range([folder, &[0]].concat()..[folder, &[until]].concat()),
             )
@@ -84,6 +92,11 @@ impl Siblings {
         let missing = page
             .checked_sub(previous.last()? + 1)
             .filter(|&missing| missing > 0)?;
+        let blanks = self
+            .blanks
+            .range((stem.clone(), previous.clone())..(stem.clone(), numbers.clone()));
+        let missing =
+            Some(missing.saturating_sub(blanks.count() as u64)).filter(|&missing| missing > 0)?;
         let all: Vec<u64> = pages(u64::MAX)?
             .filter_map(|(numbers, _)| numbers.last().copied())
             .collect();
@@ -113,7 +126,7 @@ impl Siblings {
     /// those.
     fn place_of(&self, path: &str) -> Option<(Window, Spoils)> {
         let (stem, numbers) = stem_and_numbers(path);
-        let series = self.0.get(&stem)?;
+        let series = self.series.get(&stem)?;
         let mut lower = series.range(..numbers.clone()).rev().map(|(_, one)| *one);
         let higher = series.range(numbers.clone()..);
         let mut higher = higher
@@ -175,9 +188,7 @@ pub(crate) fn reconcile(files: &mut [FileRead]) {
         files.iter().map(|file| file.footprint.coverage()).collect();
     let mut siblings = Siblings::default();
     for (file, coverage) in files.iter().zip(&coverages) {
-        coverage
-            .iter()
-            .for_each(|coverage| siblings.add(&file.path, coverage));
+        siblings.add(&file.path, coverage.as_ref());
     }
     for file in files.iter_mut() {
         let path = file.path.clone();

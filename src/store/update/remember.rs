@@ -28,10 +28,7 @@ impl Update {
         crate::source::pages::flag_partial_listings(&mut files);
         let mut known = Siblings::default();
         for (path, stamp) in &self.next.ingested {
-            stamp
-                .coverage
-                .iter()
-                .for_each(|coverage| known.add(path, coverage));
+            known.add(path, stamp.coverage.as_ref());
         }
         for (file, visit) in files.iter_mut().zip(&visits) {
             let path = visit.path.clone().unwrap_or(file.path.clone());
