@@ -31,7 +31,11 @@ def test_waste_on_spark_s_output_equals_waste_on_the_archives(idlewise, tmp_path
     submit = Path(sys.executable).with_name("spark-submit")
     done = subprocess.run([submit, *local, *job], env=os.environ | settings, capture_output=True, text=True)
     assert "; 1 were malformed" in done.stdout, done.stderr[-2000:]
-    assert idlewise.waste(tmp_path / "events") == idlewise.waste(archives)
+    # Only the archives hold the cut line, which makes the tiny pool's figures lower bounds.
+    *from_spark, quirky = idlewise.waste(tmp_path / "events")
+    *from_archives, bounded = idlewise.waste(archives)
+    assert from_spark == from_archives
+    assert quirky["hours"]["total"] == bounded["hours"]["total_at_least"]
 
 
 @pytest.fixture

@@ -41,7 +41,7 @@ def test_a_parquet_number_of_any_type_is_read(idlewise, tmp_path, kind):
     columns = {"pool": ["p"] * 2, "task_id": ["a", "b"], "worker_id": ["w", "x"], "sampled": [False] * 2}
     table = pyarrow.table(columns | {"started": started, "duration_s": lengths})
     pyarrow.parquet.write_table(table, tmp_path / "runs")
-    assert idlewise.waste(tmp_path)[0]["hours"]["task"] == 0.05
+    assert idlewise.json("waste", tmp_path)["pools"][0]["hours"]["task_at_least"] == 0.05
 
 
 @pytest.mark.parametrize("codec", ["snappy", "deflate", "null"])
