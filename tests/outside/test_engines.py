@@ -6,7 +6,7 @@ import re
 import shutil
 import subprocess
 import sys
-from datetime import date, timedelta
+from datetime import date, datetime, timedelta
 from pathlib import Path
 
 import duckdb
@@ -16,15 +16,18 @@ from sqlglot import exp
 
 QUIRKS = (
     'WORKER_METRICS {"eventType":"instanceBoot","workerPoolId":"q/a","workerId":18446744073709551614,'
-    '"timestamp":1741000000000} WORKER_METRICS {"eventType":"workerReady","workerPoolId":"q/a",'
-    '"workerId":"18446744073709551614","timestamp":1741000060} \nWORKER_METRICS {"eventType":"cut\n'
+    '"timestamp":BOOT000} WORKER_METRICS {"eventType":"workerReady","workerPoolId":"q/a",'
+    '"workerId":"18446744073709551614","timestamp":READY} \nWORKER_METRICS {"eventType":"cut\n'
 )
 
 
 def test_waste_on_spark_s_output_equals_waste_on_the_archives(idlewise, tmp_path):
     archives = tmp_path / "archives"
     shutil.copytree(os.environ.get("IDLEWISE_ARCHIVES", idlewise.fleet / "papertrail"), archives)
-    (archives / "quirks.tsv.gz").write_bytes(gzip.compress(QUIRKS.encode()))
+    # On a day far from the archives' own, these events would be left out as strays.
+    boot = int(datetime.fromisoformat(min(archives.glob("dt=*")).name[3:] + "T12:00Z").timestamp())
+    quirks = QUIRKS.replace("BOOT", str(boot)).replace("READY", str(boot + 60))
+    (archives / "quirks.tsv.gz").write_bytes(gzip.compress(quirks.encode()))
     local = ["--master", "local[2]", "--conf", "spark.ui.enabled=false", "--conf", "spark.driver.host=127.0.0.1"]
     job = [idlewise.project / "queries/spark/events.py", archives, tmp_path / "events", "--files", "3"]
     settings = {"SPARK_LOCAL_IP": "127.0.0.1", "PYSPARK_PYTHON": sys.executable, "TZ": "Asia/Tokyo"}
