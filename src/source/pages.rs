@@ -37,8 +37,6 @@ struct PagedList {
     items: String,
     id: Option<String>,
     total: Option<u64>,
-    /// Its total can be off, so it is cut short only if it ends with a page of one of these sizes.
-    page_sizes: &'static [u64],
 }
 
 #[derive(Clone, Debug, Default)]
@@ -87,7 +85,6 @@ impl Pages {
             items: key.clone(),
             id: IDS.into_iter().find_map(text).map(str::to_owned),
             total: TOTALS.into_iter().find_map(number),
-            page_sizes: &[],
         };
         let is_counted = listing.total.is_some();
         let fetched = self.lists.entry(listing).or_default();
@@ -107,13 +104,11 @@ impl Pages {
         (items, id): (&str, String),
         total: u64,
         (last, size): (&str, u64),
-        page_sizes: &'static [u64],
     ) {
         let listing = PagedList {
             items: items.into(),
             id: Some(id),
             total: Some(total),
-            page_sizes,
         };
         self.lists
             .entry(listing)
@@ -163,13 +158,12 @@ impl Pages {
         let flaw = |(listing, own): (&PagedList, &Fetched)| {
             let (fetched, items) = (all.lists.get(listing).unwrap_or(own), &listing.items);
             let found: u64 = fetched.sizes.values().sum();
-            let is_full = |&size: &u64| found.is_multiple_of(size);
-            let ends_full = listing.page_sizes.is_empty() || listing.page_sizes.iter().any(is_full);
             match listing.total {
-                Some(total) => (found < total && ends_full).then(|| {
+                Some(total) => (found < total).then(|| {
                     let flaw = partial(format!(
                         "The export says that there are {total} {items}, and the inputs hold \
-                         {found}. Export the other pages too."
+                         {found}. Export the other pages too, or delete the total if some were left \
+                         out on purpose."
                     ));
                     // Each file of the listing has the flaw, and takes its own share of it.
                     let share = own.sizes.values().sum::<u64>() as f64 / found.max(1) as f64;

@@ -227,6 +227,9 @@ fn an_export_that_stopped_early_says_so() {
         3,
         "there are 45 jobs, and the inputs hold 30",
     );
+    let one_of_three = json!({"total_count": 3, "jobs": [sound()]});
+    scratch.write("one.json", one_of_three.to_string());
+    assert_eq!(scratch.pool("waste one.json")["tasks"], Value::Null);
     scratch.write("refused.json", page(&[sound()]) + r#"{"message":"API rate limit exceeded","documentation_url":"https://docs.github.com"}"#);
     scratch.says("waste refused.json --strict", 3, "API rate limit exceeded");
     scratch.write("short.json", page(&[sound()]) + &page(&[sound()])[..200]);

@@ -20,8 +20,6 @@ pub(in crate::systems) const SELF_HOSTED: &str = "self-hosted";
 /// The reason given to a finished job that a re-run lists again.
 pub(super) const COPIED: &str = "copied";
 const HOSTED: &str = "GitHub Actions";
-/// Any size that people ask for is a multiple of one of these, as is the API's own 30.
-const PAGE_SIZES: [u64; 2] = [10, 25];
 const RUN_LIST: SilentLimit = SilentLimit {
     items: 1000,
     warning: "The export holds the jobs of exactly 1,000 workflow runs, which is where GitHub cuts \
@@ -89,7 +87,6 @@ fn read_text(text: &[u8], sink: &mut Sink<'_>) -> serde_json::Result<Option<usiz
             ("jobs", last.run_id.to_string()),
             total,
             (&last.id.to_string(), jobs.len() as u64),
-            &PAGE_SIZES,
         );
     }
     for job in jobs {
