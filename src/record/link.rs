@@ -17,6 +17,7 @@ impl Records {
         self.fold_copies();
         self.drop_superseded_runs();
         bill::count_each_day_once(&mut self.bills, &self.names);
+        self.merge_one_off_pools();
         let mut notes = by_systems(self);
         let orphans = self.runs.extract_if(.., |run| run.pool.0.is_none()).count();
         self.join_pools_that_share();

@@ -16,6 +16,7 @@ mod job;
 mod level;
 mod link;
 mod names;
+mod one_off_pools;
 mod origin;
 mod records;
 mod run;

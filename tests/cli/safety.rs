@@ -182,20 +182,31 @@ fn one_job_machines_that_log_their_shutdown_are_known_as_such() {
 
 #[test]
 fn labels_with_a_run_s_id_make_one_pool_with_a_short_name() {
-    let one = |id: u32| {
-        let at = i64::from(id) * 600;
-        let labels =
-            json!({"labels": [format!("runs-on={}/runner=2cpu", 9_000_000_000 + u64::from(id))]});
-        with(
-            job(id, &format!("host-{id}"), [at, at + 5, at + 300]),
-            labels,
-        )
+    let pools = |label: fn(u32) -> String| {
+        let one = |run: u32| {
+            let at = i64::from(run) * 600;
+            let own = job(run * 100, &format!("host-{run}"), [at, at + 5, at + 300]);
+            with(own, json!({"labels": [label(run)]}))
+        };
+        let scratch = Scratch::with("jobs.json", page(&Vec::from_iter((0..60).map(one))));
+        let pools = scratch.pools("waste jobs.json");
+        let pools = pools.as_array().unwrap().iter();
+        Vec::from_iter(pools.map(|pool| format!("{} {}", pool["pool"], pool["tasks"])))
     };
-    let pools = Scratch::with("jobs.json", page(&Vec::from_iter((0..50).map(one))))
-        .pools("waste jobs.json");
-    assert_eq!(pools.as_array().unwrap().len(), 1);
-    assert_eq!(pools[0]["tasks"], 50);
-    assert!(pools[0]["pool"].as_str().unwrap().len() < 40);
+    fn hex(run: u32) -> String {
+        format!("{:08x}", (run + 1).wrapping_mul(2_654_435_761))
+    }
+    assert_eq!(
+        pools(|run| format!("runs-on=90000000{run:02}/runner=2cpu")),
+        [r#""runs-on=ID/runner=2cpu" 60"#]
+    );
+    assert_eq!(pools(|run| format!("ci-{}", hex(run))), [r#""ci-ID" 60"#]);
+    assert_eq!(pools(|run| hex(run)[..5].into()), [r#""ID" 60"#]);
+    assert_eq!(
+        pools(|run| format!("ci-{}-0a1b-4c2d-8e3f-0000{0}", hex(run))),
+        [r#""ci-ID" 60"#]
+    );
+    assert_eq!(pools(|run| format!("gpu{:02}", run % 12)).len(), 12);
 }
 
 #[test]

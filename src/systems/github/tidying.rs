@@ -1,14 +1,12 @@
 //! What only all the jobs together can show: copies, hosted labels, and labels that share runners.
 
 use std::collections::BTreeSet;
-use std::sync::LazyLock;
 
 use foldhash::{HashMap, HashSet};
-use regex::Regex;
 
 use super::jobs::{COPIED, LABEL_JOINER, SELF_HOSTED};
 use crate::record::{PoolId, Records, Run, Software, WorkerId};
-use crate::record::{Record, Span};
+
 use crate::systems::scale_set;
 
 pub(super) fn tidy(records: &mut Records) {
@@ -18,7 +16,6 @@ pub(super) fn tidy(records: &mut Records) {
         return;
     }
     drop_copies(records, is_ours);
-    take_ids_out_of_labels(records, is_ours);
 
     // Labels under which nothing ran are those of hosted runners, or of none.
     let started = records.runs.iter().filter(|run| run.started.is_some());
@@ -46,32 +43,6 @@ pub(super) fn tidy(records: &mut Records) {
         ties.into_iter()
             .map(|pools| pools.into_iter().map(rename).collect()),
     );
-}
-
-/// An autoscaler that launches a machine for one run has the run's id in a label, as in
-/// `runs-on=12345678901/runner=2cpu`. Such jobs are of one pool.
-fn take_ids_out_of_labels(records: &mut Records, is_ours: impl Fn(&Run) -> bool) {
-    // A date in a label has eight digits.
-    static ID: LazyLock<Regex> = LazyLock::new(|| crate::error::pattern(r"[0-9]{9,}(-[0-9]+)*"));
-    let Records { runs, names, .. } = records;
-    let mut has_renamed = false;
-    for runs in runs.chunk_by_mut(|a, b| a.pool == b.pool) {
-        // An account's id in a label is as long, but comes back day after day.
-        let times = || runs.iter().map(|run| run.time());
-        let is_brief = times()
-            .max()
-            .zip(times().min())
-            .is_some_and(|(last, first)| last - first < Span::DAY);
-        if is_brief && is_ours(&runs[0]) && ID.is_match(&names[runs[0].pool]) {
-            let name = ID.replace_all(&names[runs[0].pool], "ID").into_owned();
-            let pool = PoolId(names.intern(&name));
-            runs.iter_mut().for_each(|run| run.pool = pool);
-            has_renamed = true;
-        }
-    }
-    if has_renamed {
-        records.resettle();
-    }
 }
 
 /// A set of labels that is part of another on the same runner adds nothing to their pool's name.
