@@ -1,13 +1,12 @@
-//! How much of each of a pool's figures its flaws put in doubt, within one window.
-//!
-//! Each flaw puts a share of a figure in doubt, and the shares add up. Past
-//! [`Spoil::tolerance`] the figure is not known.
+//! Measures the doubt that each flaw of the inputs, and each gap in the lives, casts on a pool.
 
-use super::gaps::PoolFlaw;
-use super::{Ending, Evidence, History, Life, Phase, PhaseTotals};
-use crate::flaw::{Figure, Flaw, FlawKind, Spoil, Spoils};
-use crate::record::{Record, Run, Span, Time, Window};
+use super::weights::Weights;
+use super::{Doubt, share};
+use crate::flaw::{Flaw, FlawKind, Spoil, Spoils};
+use crate::record::{Span, Time, Window};
 use crate::stats;
+use crate::timeline::gaps::PoolFlaw;
+use crate::timeline::{Ending, Evidence, History, Life, Phase, PhaseTotals};
 
 /// An export is cut at some time, so lives near its ends lack their other ends by nature.
 const EDGE: Span = Span::secs(2 * 3600);
@@ -19,197 +18,36 @@ const PEAK: f64 = 2.0;
 /// Beyond one life in this many, exports do not fit together.
 const ONE_LIFE_IN: usize = 10;
 
-#[derive(Clone, Debug, Default)]
-pub(crate) struct Spoilage {
-    parts: Vec<Doubt>,
-    /// Flaws whose own figure is already marked.
-    named: Vec<Flaw>,
-}
-
-#[derive(Clone, Debug)]
-struct Doubt {
-    flaw: Flaw,
-    /// Of each figure, in the order of [`Spoil::ALL`].
-    shares: [f64; 7],
-    /// Idle time on record is no more than the true one.
-    bounds_idle_time: bool,
-    /// The figures that it can make too high, and so leaves no bound on.
-    may_inflate: Spoils,
-}
-
 /// What is on record in the window. Times are in hours.
-struct Measures<'a> {
-    history: &'a History<'a>,
-    lives: &'a [&'a Life],
-    window: Window,
+pub(super) struct Measures<'a> {
+    pub history: &'a History<'a>,
+    pub lives: &'a [&'a Life],
+    pub window: Window,
     totals: PhaseTotals,
     /// The time that the pool's records cover, inside the window or not.
     period: Window,
 }
 
-/// `part` of `whole`, and all of it if there is no whole.
-fn share(part: f64, whole: f64) -> f64 {
-    if part > 0.0 {
-        part / whole.max(part)
-    } else {
-        0.0
-    }
-}
-
-impl Doubt {
-    fn new(flaw: Flaw, bounds_idle_time: bool, share_of: impl Fn(Spoil) -> f64) -> Doubt {
-        let shares = Spoil::ALL.map(|spoil| {
-            if flaw.spoils.has(spoil) {
-                share_of(spoil)
-            } else {
-                0.0
-            }
-        });
-        Doubt {
-            may_inflate: if flaw.kind.leaves_a_bound() {
-                Spoils::NONE
-            } else {
-                Spoils::ALL
-            },
-            flaw,
-            shares,
-            bounds_idle_time,
-        }
-    }
-}
-
-impl Spoilage {
-    /// Of all the lives in the window.
-    pub fn in_window(history: &History<'_>, window: Window) -> Spoilage {
-        Spoilage::of(history, &Vec::from_iter(history.lives_in(window)), window)
-    }
-
-    pub fn of(history: &History<'_>, lives: &[&Life], window: Window) -> Spoilage {
-        let measures = Measures {
-            history,
-            lives,
-            window,
-            totals: PhaseTotals::of(lives.iter().copied(), window),
-            period: history.period().unwrap_or(window),
-        };
-        let mut parts = measures.of_inputs();
-        parts.extend(measures.of_miscounting(&parts));
-        parts.extend(measures.of_mismatch());
-        parts.extend(
-            (history.guess.clone()).map(|flaw| Doubt::new(measures.own(flaw), false, |_| 1.0)),
-        );
-        parts.extend(measures.of_missing_ends());
-        parts.extend(measures.of_unknown_hours());
-        Spoilage {
-            parts,
-            named: Vec::new(),
-        }
-    }
-
-    /// Adds one that spoils the whole of some figures.
-    pub fn add(&mut self, flaw: Flaw) {
-        self.parts.push(Doubt::new(flaw, true, |_| 1.0));
-    }
-
-    /// Lists one among its flaws that hides no figure of its own.
-    pub fn name(&mut self, flaw: Flaw) {
-        self.named.push(flaw);
-    }
-
-    /// A bill has the hours that no log shows.
-    pub fn trust_the_bill(&mut self) {
-        let is_answered = |doubt: &&mut Doubt| {
-            matches!(
-                doubt.flaw.kind,
-                FlawKind::MissingEnds | FlawKind::UnknownHours | FlawKind::UnpricedHours
-            )
-        };
-        for doubt in self.parts.iter_mut().filter(is_answered) {
-            doubt.shares[Spoil::Money as usize] = 0.0;
-        }
-    }
-
-    fn exceeds(&self, spoil: Spoil, counts: impl Fn(&Doubt) -> bool) -> bool {
-        let counted = self.parts.iter().filter(|doubt| counts(doubt));
-        counted
-            .map(|doubt| doubt.shares[spoil as usize])
-            .sum::<f64>()
-            > spoil.tolerance()
-    }
-
-    pub fn hides(&self, spoil: Spoil) -> bool {
-        self.exceeds(spoil, |_| true)
-    }
-
-    /// `value` is what the records give, and `least` what it cannot be under.
-    pub fn bounded<T>(&self, spoil: Spoil, value: T, least: T) -> Figure<T> {
-        let is_of_idle_time = matches!(spoil, Spoil::IdleTime | Spoil::Overhead);
-        let may_be_too_high = |doubt: &Doubt| {
-            doubt.may_inflate.has(spoil) || is_of_idle_time && !doubt.bounds_idle_time
-        };
-        match () {
-            _ if !self.hides(spoil) => Figure::Known(value),
-            _ if self.exceeds(spoil, may_be_too_high) => Figure::Unknown,
-            _ => Figure::AtLeast(least),
-        }
-    }
-
-    pub fn figure<T: Copy>(&self, spoil: Spoil, value: T) -> Figure<T> {
-        self.bounded(spoil, value, value)
-    }
-
-    /// The number of instances or of tasks. One whose times are in doubt is still counted.
-    pub fn count(&self, spoil: Spoil, count: usize) -> Figure<usize> {
-        let loses_some = |doubt: &Doubt| {
-            !matches!(
-                doubt.flaw.kind,
-                FlawKind::MissingEnds | FlawKind::MissingFact
-            )
-        };
-        match self.exceeds(spoil, loses_some) {
-            true => self.figure(spoil, count),
-            false => Figure::Known(count),
-        }
-    }
-
-    /// Whether boots and other short phases can be timed.
-    pub fn has_seconds(&self) -> bool {
-        !self.exceeds(Spoil::Advice, |doubt| {
-            doubt.flaw.kind == FlawKind::CoarseTimes
-        })
-    }
-
-    /// The flaws that have a fair part in hiding some figure, each with the figures that it hides.
-    pub fn flaws(&self) -> Vec<Flaw> {
-        let mut causes: Vec<Flaw> = Vec::new();
-        let hidden: Spoils = Spoil::ALL
-            .into_iter()
-            .filter(|&spoil| self.hides(spoil))
-            .collect();
-        for doubt in &self.parts {
-            let fair = |spoil: Spoil| spoil.tolerance() / (2 * self.parts.len()) as f64;
-            let spoils: Spoils = (hidden.iter())
-                .filter(|&spoil| doubt.shares[spoil as usize] > fair(spoil))
-                .collect();
-            causes.extend((!spoils.is_empty()).then(|| doubt.flaw.clone().spoiling(spoils)));
-        }
-        let mut causes = Flaw::summed(&causes, |flaw| {
-            (flaw.kind, &flaw.message, flaw.records.map(f64::to_bits))
-        });
-        causes.extend(self.named.iter().cloned());
-        causes
-    }
-
-    /// The first flaw that makes a replay of these records not one of the pool.
-    pub fn bars_replay(&self) -> Option<Flaw> {
-        self.flaws()
-            .into_iter()
-            .find(|flaw| flaw.spoils.has(Spoil::Advice))
-    }
+pub(super) fn doubts(history: &History<'_>, lives: &[&Life], window: Window) -> Vec<Doubt> {
+    let measures = Measures {
+        history,
+        lives,
+        window,
+        totals: PhaseTotals::of(lives.iter().copied(), window),
+        period: history.period().unwrap_or(window),
+    };
+    let mut parts = measures.of_inputs();
+    parts.extend(measures.of_miscounting(&parts));
+    parts.extend(measures.of_mismatch());
+    parts
+        .extend((history.guess.clone()).map(|flaw| Doubt::new(measures.own(flaw), false, |_| 1.0)));
+    parts.extend(measures.of_missing_ends());
+    parts.extend(measures.of_unknown_hours());
+    parts
 }
 
 impl Measures<'_> {
-    fn hours(&self, counts: impl Fn(Phase) -> bool) -> f64 {
+    pub fn hours(&self, counts: impl Fn(Phase) -> bool) -> f64 {
         self.totals.sum(counts).as_hours()
     }
 
@@ -225,7 +63,7 @@ impl Measures<'_> {
         if flaws.peek().is_none() {
             return Vec::new();
         }
-        let (weights, mut parts) = (self.weights(), Vec::<Doubt>::new());
+        let (weights, mut parts) = (Weights::of(self), Vec::<Doubt>::new());
         let are_lives_guessed = self.are_lives_guessed();
         for one in flaws {
             let records = one
@@ -346,29 +184,6 @@ impl Measures<'_> {
         let inside = during.clip(self.window);
         let whole = self.period.clip(self.window).hull(inside);
         share(inside.length().as_secs(), whole.length().as_secs())
-    }
-
-    fn weights(&self) -> Weights {
-        let stints = self.lives.iter().flat_map(|life| life.tasks());
-        let stints = stints.filter(|stint| self.window.contains(stint.start));
-        let runs = (self.history.runs.iter()).filter(|run| self.window.contains(run.time()));
-        let lengths = match self.lives {
-            [] => stats::sorted(runs.clone().filter_map(Run::length)),
-            _ => stats::sorted(stints.map(|stint| stint.finish - stint.start)),
-        };
-        Weights {
-            tasks: lengths.len() as f64,
-            long_task: stats::quantile(&lengths, 0.95)
-                .unwrap_or_default()
-                .as_hours(),
-            usual_wait: stats::median(runs.filter_map(Run::wait))
-                .unwrap_or_default()
-                .as_hours(),
-            work: lengths.into_iter().sum::<Span>().as_hours(),
-            lives: self.lives.len() as f64,
-            lived: self.hours(|_| true),
-            overhead: self.hours(Phase::is_overhead),
-        }
     }
 
     /// What the timeline itself found, if that shows in the window.
@@ -519,58 +334,5 @@ impl Measures<'_> {
             Spoil::Advice if is_logged => share(unknown, lived),
             _ => 0.0,
         }))
-    }
-}
-
-/// What one record counts for in a window. Times are in hours.
-struct Weights {
-    tasks: f64,
-    work: f64,
-    /// It is long tasks whose rows overflow a column, so a lost one is taken to be long.
-    long_task: f64,
-    usual_wait: f64,
-    lives: f64,
-    lived: f64,
-    overhead: f64,
-}
-
-impl Weights {
-    fn of_records(&self, spoil: Spoil, count: f64, one: &PoolFlaw<'_>) -> f64 {
-        let of = |spoil: Spoil, spoils: Spoils, each: f64| {
-            if spoils.has(spoil) { count * each } else { 0.0 }
-        };
-        let work = of(Spoil::Workload, one.spoils, self.long_task);
-        let is_of_machines =
-            one.flaw.spoils.has(Spoil::Machines) || one.flaw.spoils.has(Spoil::Money);
-        let machines = if is_of_machines {
-            count * stats::ratio(self.lived, self.lives)
-        } else {
-            0.0
-        };
-        let tasks = share(count, self.tasks);
-        match spoil {
-            Spoil::Workload => share(work, self.work).max(tasks),
-            Spoil::Machines | Spoil::Money => share(work.max(machines), self.lived),
-            Spoil::IdleTime | Spoil::Overhead => share(work.max(machines), self.overhead),
-            Spoil::Waits => tasks,
-            Spoil::Advice if is_of_machines => {
-                share(work, self.work).max(share(machines, self.lived))
-            }
-            Spoil::Advice => share(work, self.work).max(tasks),
-        }
-    }
-
-    /// Of times that are cut to the minute in this share of the window. Their errors mostly cancel
-    /// in a sum, and do not in a quantile or a replay.
-    fn of_rounding(&self, spoil: Spoil, time: f64) -> f64 {
-        let minute = Span::MINUTE.as_hours();
-        let error = |lengths: f64| minute * (lengths * time).sqrt();
-        match spoil {
-            Spoil::Workload => share(error(self.tasks), self.work),
-            Spoil::Machines | Spoil::Money => share(error(self.lives), self.lived),
-            Spoil::Overhead => share(error(self.tasks + self.lives), self.overhead),
-            Spoil::Waits => time * share(minute, self.usual_wait),
-            Spoil::IdleTime | Spoil::Advice => time,
-        }
     }
 }
