@@ -340,6 +340,14 @@ fn what_is_not_allowed_is_refused_by_name_before_anything_is_read() {
             "SELECT pool FROM runs TABLESAMPLE (5 PERCENT)".to_owned(),
             "TABLESAMPLE",
         ),
+        (
+            "SELECT pool FROM runs USING SAMPLE 5".to_owned(),
+            "USING SAMPLE",
+        ),
+        (
+            "SELECT 1 FROM runs r ASOF JOIN runs s ON r.started > s.started".to_owned(),
+            "ASOF JOIN",
+        ),
         ("SELECT first(pool) FROM runs".to_owned(), "use arg_min"),
         (format!("SELECT 1{}", "+1".repeat(16_000)), "too many parts"),
         (

@@ -13,6 +13,27 @@ use sqlparser::tokenizer::Token;
 
 use crate::query::refusal::{OrRefusal, quoted, refuse, unsupported};
 
+/// DuckDB's forms that the parser does not know: their words, their name and what to write instead.
+const UNPARSED: [(&[&str], &str, &str); 6] = [
+    (
+        &["USING", "SAMPLE"],
+        "USING SAMPLE",
+        "use ORDER BY with LIMIT",
+    ),
+    (&["ASOF"], "ASOF JOIN", super::refused::NEAREST_ROW),
+    (&["EXCLUDE", "CURRENT"], "EXCLUDE in a frame", SUBTRACT),
+    (&["EXCLUDE", "GROUP"], "EXCLUDE in a frame", SUBTRACT),
+    (&["EXCLUDE", "TIES"], "EXCLUDE in a frame", SUBTRACT),
+    (&["EXCLUDE", "NO"], "EXCLUDE in a frame", "leave it out"),
+];
+const SUBTRACT: &str = "take the rows' own values from the whole frame's";
+
+fn has_words(sql: &str, words: &[&str]) -> bool {
+    let upper = sql.to_uppercase();
+    let all: Vec<&str> = upper.split_whitespace().collect();
+    all.windows(words.len()).any(|some| some == words)
+}
+
 pub(super) fn parse(sql: &str) -> OrRefusal<Query> {
     let mut statements = match Parser::parse_sql(&Grammar, sql) {
         Ok(statements) => statements.into_iter(),
@@ -20,6 +41,9 @@ pub(super) fn parse(sql: &str) -> OrRefusal<Query> {
             return refuse("the query is nested too deeply: name its inner parts with WITH");
         }
         Err(ParserError::ParserError(cause) | ParserError::TokenizerError(cause)) => {
+            if let Some((_, name, instead)) = UNPARSED.iter().find(|form| has_words(sql, form.0)) {
+                return unsupported(name, instead);
+            }
             return refuse(format!(
                 "the SQL cannot be read ({cause}): mend it there, with the forms in docs/sql.md"
             ));

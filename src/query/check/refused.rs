@@ -5,6 +5,8 @@ use sqlparser::ast::{BinaryOperator, Expr, Ident, Join, JoinOperator, ObjectName
 use crate::query::refusal::{OrRefusal, quoted, unsupported};
 
 pub(super) const LEAVE_OUT: &str = "leave it out";
+pub(super) const NEAREST_ROW: &str =
+    "join on the keys, and keep the nearest row with QUALIFY row_number() OVER (...) = 1";
 const ONE_GROUPING_EACH: &str = "write a SELECT for each grouping, and join them with UNION ALL";
 const FIXED_TIME: &str =
     "an answer depends only on its inputs, so write the time out, or give --since";
@@ -35,10 +37,7 @@ pub(super) fn unless_name(word: &Ident) -> OrRefusal<&str> {
         (Some('"'), _) => Ok(&word.value),
         (Some(_), _) => unsupported(format!("{word} as a name"), "put a name in double quotes"),
         (None, "ISNULL" | "NOTNULL") => unsupported(quoted(word), "write IS NULL or IS NOT NULL"),
-        (None, "ASOF" | "POSITIONAL") => unsupported(
-            format!("{word} JOIN"),
-            "join on the keys, and keep the nearest row with QUALIFY row_number() OVER (...) = 1",
-        ),
+        (None, "ASOF" | "POSITIONAL") => unsupported(format!("{word} JOIN"), NEAREST_ROW),
         (None, _) => Ok(&word.value),
     }
 }
