@@ -171,7 +171,7 @@ fn state_changes_end_the_lives_that_cloudtrail_began() {
     shows_both_machines(&scratch);
 }
 
-fn gce_entry(method: &str, name: &str, edge: &str, at: i64) -> Value {
+pub fn gce_entry(method: &str, name: &str, edge: &str, at: i64) -> Value {
     let id: u32 = name.bytes().map(u32::from).sum();
     json!({
         "timestamp": iso(at), "operation": {edge: true}, "resource": {"labels": {"instance_id": id.to_string(), "zone": "z"}},

@@ -1,8 +1,13 @@
 //! A few made-up days of a pool, as each system would export it.
 
+use std::collections::BTreeSet;
 use std::io::Read as _;
+use std::sync::Arc;
 
-use serde_json::{Value, json};
+use apache_avro::types::Value as Avro;
+use arrow_array::{ArrayRef, RecordBatch, StringArray};
+use parquet::arrow::ArrowWriter;
+use serde_json::{Map, Value, json};
 
 use crate::support::*;
 use crate::{buildbot, clouds, github, slurm};
@@ -48,6 +53,12 @@ pub fn machines(dice: &mut Dice) -> Vec<Machine> {
 impl Machine {
     fn id(&self) -> String {
         format!("i-0{:016x}", 0xabc_0000 + self.number)
+    }
+
+    /// The hour that it is billed under, and for how many.
+    fn billed(&self) -> (i64, f64) {
+        let hours = (self.stopped - self.launched) as f64 / 3600.0;
+        (self.launched / 3600 * 3600, hours)
     }
 
     fn events(&self) -> Vec<Value> {
@@ -104,10 +115,10 @@ fn run_rows(all: &[Machine]) -> Vec<Value> {
 
 fn csv(rows: &[Value]) -> String {
     let header: Vec<String> = rows[0].as_object().unwrap().keys().cloned().collect();
-    let cell = |value: &Value| value.as_str().map_or(value.to_string(), str::to_owned);
+
     let cells = rows
         .iter()
-        .map(|row| header.iter().map(|key| cell(&row[key])).collect());
+        .map(|row| header.iter().map(|key| cell_text(&row[key])).collect());
     joined(&[vec![header.clone()], cells.collect()].concat(), ",")
 }
 
@@ -130,24 +141,135 @@ fn tables(all: &[Machine]) -> Export {
     ])
 }
 
+fn papertrail(all: &[Machine]) -> Export {
+    let line = |(place, event): (usize, &Value)| {
+        let at = stamp(event["timestamp"].as_i64().unwrap()).replace(" UTC", "");
+        format!(
+            "{place}\t{at}\t{at}\t7\thost\t192.0.2.1\tUser\tNotice\tgeneric-worker\tWORKER_METRICS {event}\n"
+        )
+    };
+    export([
+        (
+            "archive.tsv",
+            all_events(all).iter().enumerate().map(line).collect(),
+        ),
+        ("runs.csv", csv(&run_rows(all))),
+    ])
+}
+
+/// The texts are JSON lines, which [`encoded`] turns into the formats that the names give.
+fn binary_tables(all: &[Machine], ending: &str) -> Export {
+    let dated = |event: Value| {
+        let at = stamp(event["timestamp"].as_i64().unwrap());
+        with(event, json!({"timestamp": at}))
+    };
+    let events = Vec::from_iter(all_events(all).into_iter().map(dated));
+    export([
+        (&format!("events.{ending}"), json_lines(&events)),
+        (&format!("runs.{ending}"), json_lines(&run_rows(all))),
+    ])
+}
+
+/// A file's bytes. `None` for a text that its format cannot hold.
+pub fn encoded(name: &str, text: &str) -> Option<Vec<u8>> {
+    let encode = match name.rsplit('.').next() {
+        Some("parquet") => parquet,
+        Some("avro") => avro,
+        _ => return Some(text.into()),
+    };
+    let rows = text.lines().map(|line| serde_json::from_str(line).ok());
+    let rows: Vec<Map<String, Value>> = rows.collect::<Option<_>>()?;
+    let names = BTreeSet::from_iter(rows.iter().flat_map(Map::keys));
+    let column = |name: &String| {
+        let cell = |row: &Map<String, Value>| row.get(name).map(cell_text).unwrap_or_default();
+        (name.clone(), rows.iter().map(cell).collect())
+    };
+    Some(encode(names.into_iter().map(column).collect()))
+}
+
+fn cell_text(value: &Value) -> String {
+    value.as_str().map_or(value.to_string(), str::to_owned)
+}
+
+fn parquet(columns: Vec<(String, Vec<String>)>) -> Vec<u8> {
+    let array = |(name, cells)| (name, Arc::new(StringArray::from(cells)) as ArrayRef);
+    let batch = RecordBatch::try_from_iter(columns.into_iter().map(array)).unwrap();
+    let mut writer = ArrowWriter::try_new(Vec::new(), batch.schema(), None).unwrap();
+    for first in (0..batch.num_rows()).step_by(200) {
+        let rows = batch.slice(first, 200.min(batch.num_rows() - first));
+        writer.write(&rows).unwrap();
+        writer.flush().unwrap();
+    }
+    writer.into_inner().unwrap()
+}
+
+fn avro(columns: Vec<(String, Vec<String>)>) -> Vec<u8> {
+    let fields = columns
+        .iter()
+        .map(|(name, _)| json!({"name": name, "type": "string"}));
+    let schema = json!({"type": "record", "name": "Root", "fields": Vec::from_iter(fields)});
+    let schema = apache_avro::Schema::parse_str(&schema.to_string()).unwrap();
+    let mut writer = apache_avro::Writer::new(&schema, Vec::new()).unwrap();
+    for row in 0..columns[0].1.len() {
+        let cells = columns
+            .iter()
+            .map(|(name, cells)| (name.clone(), Avro::String(cells[row].clone())));
+        writer.append_value(Avro::Record(cells.collect())).unwrap();
+    }
+    writer.into_inner().unwrap()
+}
+
 fn cost_report(all: &[Machine]) -> String {
     let row = |machine: &Machine| {
-        let (hour, hours) = (
-            machine.launched / 3600 * 3600,
-            (machine.stopped - machine.launched) as f64 / 3600.0,
-        );
+        let (hour, hours) = machine.billed();
         json!({"lineItem/UsageStartDate": iso(hour), "lineItem/UsageEndDate": iso(hour + 3600), "lineItem/ResourceId": machine.id(), "lineItem/LineItemType": "Usage", "lineItem/UsageType": "BoxUsage", "lineItem/UsageAmount": hours, "lineItem/UnblendedCost": hours * 0.4})
     };
     csv(&all.iter().map(row).collect::<Vec<_>>())
 }
 
-fn github_on_aws(all: &[Machine]) -> Export {
+fn github_jobs(all: &[Machine], runner: fn(&Machine) -> String) -> String {
     let of_run = |machines: &[Machine]| {
         let job = |(machine, id, times): (&Machine, usize, [i64; 3])| {
-            github::job(id as u32, &machine.id(), times)
+            github::job(id as u32, &runner(machine), times)
         };
-        github::page(&Vec::from_iter(runs(machines).into_iter().map(job))) + "\n"
+        let jobs = runs(machines).into_iter().map(job);
+        let run = json!({"run_id": machines[0].number});
+        github::page(&Vec::from_iter(jobs.map(|job| with(job, run.clone())))) + "\n"
     };
+    all.chunks(10).map(of_run).collect()
+}
+
+fn github_on_gce(all: &[Machine]) -> Export {
+    let name = |machine: &Machine| format!("ci-{:04}", machine.number);
+    let entries = in_order(all, |machine| {
+        let entry = |(method, edge, at): (&str, &str, i64)| {
+            let labels = json!({"instance_id": (7000 + machine.number).to_string(), "zone": "z"});
+            let entry = clouds::gce_entry(method, &name(machine), edge, at);
+            (at, with(entry, json!({"resource": {"labels": labels}})))
+        };
+        [
+            ("insert", "first", machine.launched),
+            ("insert", "last", machine.launched + 7),
+            ("delete", "first", machine.stopped),
+        ]
+        .map(entry)
+        .into()
+    });
+    export([
+        ("jobs.json", github_jobs(all, name)),
+        ("audit.json", json_lines(&entries)),
+    ])
+}
+
+fn focus_bill(all: &[Machine]) -> String {
+    let row = |machine: &Machine| {
+        let (hour, hours) = machine.billed();
+        json!({"ChargePeriodStart": iso(hour), "ChargePeriodEnd": iso(hour + 3600), "ResourceId": machine.id(), "ResourceType": "instance", "ConsumedUnit": "Hours", "ConsumedQuantity": hours, "BilledCost": hours * 0.4})
+    };
+    csv(&all.iter().map(row).collect::<Vec<_>>())
+}
+
+fn github_on_aws(all: &[Machine], bill: String) -> Export {
     let trail = in_order(all, |machine| {
         vec![
             (
@@ -161,12 +283,12 @@ fn github_on_aws(all: &[Machine]) -> Export {
         ]
     });
     export([
-        ("jobs.json", all.chunks(10).map(of_run).collect()),
+        ("jobs.json", github_jobs(all, Machine::id)),
         (
             "trail.json",
             pages(&trail, 10, |records| json!({"Records": records})),
         ),
-        ("bill.csv", cost_report(all)),
+        ("bill.csv", bill),
     ])
 }
 
@@ -342,6 +464,30 @@ fn htcondor(all: &[Machine]) -> Export {
     export([("history", runs(all).into_iter().map(ad).collect())])
 }
 
+fn htcondor_log(all: &[Machine]) -> Export {
+    let events = in_order(all, |machine| {
+        let of_run = |(id, [queued, start, end]): (usize, [i64; 3])| {
+            let end_of_job = "Job terminated.\n\t(1) Normal termination (return value 0)\n\
+                              \tPartitionable Resources :    Usage  Request Allocated\n\
+                              \t   Cpus                 :                 2         2";
+            [
+                (0, queued, "Job submitted from host: <192.0.2.1:9618>"),
+                (1, start, "Job executing on host: <192.0.2.9:9618>"),
+                (5, end, end_of_job),
+            ]
+            .map(|(code, at, words)| {
+                let time = stamp(T0 + at).replace(" UTC", "");
+                (
+                    at,
+                    format!("{code:03} ({id:03}.000.000) {time} {words}\n...\n"),
+                )
+            })
+        };
+        machine.runs().flat_map(of_run).collect()
+    });
+    export([("events.log", events.concat())])
+}
+
 /// The product's own demonstration, as no other maker writes the manager's log.
 fn gitlab(_: &[Machine]) -> Export {
     let scratch = Scratch::new();
@@ -391,10 +537,15 @@ const fn of_machines(name: &'static str, export: fn(&[Machine]) -> Export) -> Ex
     }
 }
 
-pub const ALL: [Exporter; 13] = [
+pub const ALL: [Exporter; 19] = [
+    of_machines("Papertrail", papertrail),
+    of_machines("Parquet", |all| binary_tables(all, "parquet")),
+    of_machines("Avro", |all| binary_tables(all, "avro")),
     of_machines("worker log", worker_log),
     of_machines("tables", tables),
-    of_machines("GitHub", github_on_aws),
+    of_machines("GitHub", |all| github_on_aws(all, cost_report(all))),
+    of_machines("FOCUS", |all| github_on_aws(all, focus_bill(all))),
+    of_machines("GCE", github_on_gce),
     of_machines("Buildkite", buildkite),
     of_machines("GitLab", gitlab),
     of_machines("Buildbot", buildbot),
@@ -407,6 +558,11 @@ pub const ALL: [Exporter; 13] = [
         name: "HTCondor",
         command: "resources",
         export: htcondor,
+    },
+    Exporter {
+        name: "HTCondor's event log",
+        command: "resources",
+        export: htcondor_log,
     },
     Exporter {
         name: "sacct",

@@ -36,7 +36,7 @@ const IN_TOML: &[&str] = &[
 ];
 const IN_YAML: &[&str] = &["^a_key: @\n$", "$\n^pem: |\n^  @", "$  # @", "^# @\n$"];
 
-const FORMATS: [ConfigFormat; 7] = [
+const FORMATS: [ConfigFormat; 8] = [
     ConfigFormat {
         fleet: |scratch| demo(scratch, "gitlab-docker-machine"),
         name: "config.toml",
@@ -117,6 +117,18 @@ const FORMATS: [ConfigFormat; 7] = [
             "idleTimeoutSecs=60",
             "numberOfTasksToRun=3",
         ],
+        plantings: IN_YAML,
+    },
+    ConfigFormat {
+        fleet: |scratch| {
+            let tasks = bursts(0..2, 60.0);
+            let flags = "--bootstrap 120s --worker docker-worker --provisioner taskcluster-2020";
+            scratch.play("fleet", &tasks, &format!("{flags} --idle-timeout 900s"));
+            ""
+        },
+        name: "worker-pools.yml",
+        text: "pools:\n  - pool_id: p/a\n    config:\n      worker-config:\n        shutdown:\n          enabled: true\n          afterIdleSeconds: 900\n",
+        settings: &["afterIdleSeconds=60"],
         plantings: IN_YAML,
     },
     ConfigFormat {
@@ -241,7 +253,9 @@ fn a_line_that_cannot_be_read_is_quoted_only_up_to_a_secret() {
 
 #[test]
 fn a_redacted_report_names_no_machine_of_any_system() {
-    let machine = regex::Regex::new(r"i-00000000\w+|\bw-\d+\b|\bn\d+\b|runner-madeup|in/").unwrap();
+    let machine =
+        regex::Regex::new(r"i-00000000\w+|\bw-\d+\b|\bn\d+\b|runner-madeup|\bci-\d{4}|in/")
+            .unwrap();
     for exporter in exporters::ALL
         .iter()
         .filter(|one| !one.name.starts_with("recorded"))
@@ -249,10 +263,13 @@ fn a_redacted_report_names_no_machine_of_any_system() {
         let scratch = Scratch::new();
         for (name, text) in (exporter.export)(&exporters::machines(&mut Dice(1))) {
             // The last line is cut, so that there are flaws to quote.
-            scratch.write(&format!("in/{name}"), &text[..text.len() - 30]);
+            let bytes = exporters::encoded(&name, &text).unwrap();
+            scratch.write(&format!("in/{name}"), &bytes[..bytes.len() - 30]);
         }
         scratch.run("report in --out out --redact");
-        for file in files(&scratch.path("out")) {
+        let out = Some(scratch.path("out")).filter(|out| out.exists());
+        assert!(out.is_some() || ["Parquet", "Avro"].contains(&exporter.name));
+        for file in out.iter().flat_map(|out| files(out)) {
             let text = std::fs::read_to_string(&file).unwrap();
             let found = machine
                 .find(&text)

@@ -43,28 +43,33 @@ fn some_lines(
     text: &str,
     dice: &mut Dice,
     spoil: impl Fn(&str) -> Option<String>,
-) -> Option<Vec<u8>> {
+) -> Option<String> {
     let hit = victims(text.lines().count(), dice);
     let spoiled = |(line, is_hit): (&str, bool)| {
         is_hit.then(|| spoil(line)).flatten().unwrap_or(line.into()) + "\n"
     };
     let spoiled: String = text.lines().zip(hit).map(spoiled).collect();
-    (spoiled.trim_end() != text.trim_end()).then(|| spoiled.into())
+    (spoiled.trim_end() != text.trim_end()).then_some(spoiled)
 }
 
-type Harm = fn(&str, &mut Dice) -> Option<Vec<u8>>;
+type HarmToBytes = fn(&[u8], &mut Dice) -> Vec<u8>;
 
-const HARMS: [(&str, Harm); 8] = [
-    ("a block of zeroes", |text, dice| {
-        let (mut bytes, length) = (text.as_bytes().to_vec(), text.len() / 15);
+const HARMS_TO_BYTES: [(&str, HarmToBytes); 2] = [
+    ("a block of zeroes", |bytes, dice| {
+        let (mut bytes, length) = (bytes.to_vec(), bytes.len() / 15);
         let first = length + (12.0 * dice.unit() * length as f64) as usize;
         bytes[first..first + length].fill(0);
-        Some(bytes)
+        bytes
     }),
-    ("an archive cut short", |text, dice| {
-        let packed = gzip(text);
-        Some(packed[..20 + ((packed.len() - 30) as f64 * dice.unit()) as usize].to_vec())
+    ("an archive cut short", |bytes, dice| {
+        let packed = gzip(bytes);
+        packed[..20 + ((packed.len() - 30) as f64 * dice.unit()) as usize].to_vec()
     }),
+];
+
+type HarmToText = fn(&str, &mut Dice) -> Option<String>;
+
+const HARMS_TO_TEXT: [(&str, HarmToText); 6] = [
     ("JSON cut short", |text, dice| {
         let end = (text.len() as f64 * (0.05 + 0.9 * dice.unit())) as usize;
         let end = end + text[end..].find("\":")?;
@@ -83,7 +88,7 @@ const HARMS: [(&str, Harm); 8] = [
         let spoiled = TIME.replace_all(text, |time: &Captures<'_>| {
             garbled(time).unwrap_or(time[0].into())
         });
-        (spoiled != text).then(|| spoiled.into_owned().into())
+        (spoiled != text).then(|| spoiled.into_owned())
     }),
     ("rows cut short", |text, dice| {
         let is_row =
@@ -105,17 +110,28 @@ const HARMS: [(&str, Harm); 8] = [
             page.get("total_count")?;
             page["jobs"]
                 .as_array_mut()
-                .filter(|jobs| jobs.len() > 10)?
-                .truncate(10);
+                .filter(|jobs| jobs.len() > 7)?
+                .truncate(7);
             Some(page.to_string())
         })
     }),
     ("a table's times cut to the minute", |text, _| {
         let is_table = text.lines().next()?.matches([',', '|']).count() > 4
             && !text.starts_with(['{', '[', 'W']);
-        is_table.then(|| TIME.replace_all(text, "$minute").into_owned().into())
+        is_table.then(|| TIME.replace_all(text, "$minute").into_owned())
     }),
 ];
+
+/// Each harm that can come to a file, with the bytes that it leaves.
+fn spoiled(name: &str, text: &str, dice: &mut Dice) -> Vec<(&'static str, Vec<u8>)> {
+    let whole = exporters::encoded(name, text).unwrap();
+    let mut all = Vec::from(HARMS_TO_BYTES.map(|(harm, spoil)| (harm, spoil(&whole, dice))));
+    for (harm, spoil) in HARMS_TO_TEXT {
+        let bytes = spoil(text, dice).and_then(|text| exporters::encoded(name, &text));
+        all.extend(bytes.map(|bytes| (harm, bytes)));
+    }
+    all
+}
 
 fn figures(exporter: &Exporter, result: &Value) -> Vec<(String, Value, Value)> {
     let (wholes, keys) = match exporter.command {
@@ -155,9 +171,12 @@ fn read(exporter: &Exporter, scratch: &Scratch, input: &str) -> Value {
 
 fn saved(export: &Export) -> Scratch {
     let scratch = Scratch::new();
-    export
-        .iter()
-        .for_each(|(name, text)| scratch.write(&format!("in/{name}"), text));
+    for (name, text) in export {
+        scratch.write(
+            &format!("in/{name}"),
+            exporters::encoded(name, text).unwrap(),
+        );
+    }
     scratch
 }
 
@@ -208,12 +227,11 @@ fn every_reader_gives_a_figure_rightly_or_not_at_all() {
             exporter.name
         );
         let logs = export.iter().filter(|(name, _)| !name.ends_with(".conf"));
-        for ((name, text), (harm, spoil)) in
-            logs.flat_map(|file| HARMS.iter().map(move |harm| (file, harm)))
-        {
-            let Some(spoiled) = spoil(text, &mut dice) else {
-                continue;
-            };
+        let harmed = logs.flat_map(|(name, text)| {
+            let each = spoiled(name, text, &mut dice).into_iter();
+            each.map(move |(harm, bytes)| (name, harm, bytes))
+        });
+        for (name, harm, spoiled) in harmed {
             let scratch = saved(&export);
             scratch.write(&format!("in/{name}"), spoiled);
             scratch.run("ingest in --store store");
