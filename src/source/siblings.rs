@@ -27,6 +27,15 @@ fn stem_and_numbers(path: &str) -> (String, Vec<u64>) {
     (NUMBER.replace_all(path, "#").into_owned(), numbers)
 }
 
+/// Or their overlap, with a minute to spare so that it is never empty.
+fn gap_between(a: Window, b: Window) -> Window {
+    let (first_end, last_start) = (a.until.min(b.until), a.since.max(b.since));
+    Window::new(
+        first_end.min(last_start),
+        first_end.max(last_start) + Span::MINUTE,
+    )
+}
+
 impl Siblings {
     pub fn add(&mut self, path: &str, coverage: Option<&Coverage>) {
         let (stem, numbers) = stem_and_numbers(path);
@@ -38,9 +47,21 @@ impl Siblings {
         series.insert(numbers, (coverage.span, coverage.supports));
     }
 
+    /// Settles the flaws of files, which it knows under `paths`. Returns what each covers.
+    pub fn reconcile(&self, files: &mut [FileRead], paths: &[String]) -> Vec<Option<Coverage>> {
+        super::pages::flag_partial_listings(files);
+        for (file, path) in files.iter_mut().zip(paths) {
+            self.narrow(path, file);
+            self.count_pages(path, file);
+        }
+        let coverages = Vec::from_iter(files.iter().map(|file| file.footprint.coverage()));
+        drop_mended(files, &coverages);
+        coverages
+    }
+
     /// Bounds the flaws that reach beyond the file at `path`. One in no known format has lost
     /// something only if it has siblings, or is an error page.
-    pub fn narrow(&self, path: &str, file: &mut FileRead) {
+    fn narrow(&self, path: &str, file: &mut FileRead) {
         if file.formats.is_empty() && file.is_unrecognised && self.place_of(path).is_none() {
             file.flaws
                 .retain(|one| one.flaw.kind == FlawKind::ServiceError);
@@ -49,15 +70,14 @@ impl Siblings {
     }
 
     /// Gives a file the flaw of the pages that its number shows to be missing before it.
-    pub fn count_pages(&self, path: &str, file: &mut FileRead) {
+    fn count_pages(&self, path: &str, file: &mut FileRead) {
         let Some((own, (missing, before))) = file.footprint.span().zip(self.pages_before(path))
         else {
             return;
         };
         let message = "The numbers of an export's files have a gap, so some of its pages are missing. \
                        Export those too.";
-        let ends = [own.until.min(before.until), own.since.max(before.since)];
-        let during = Window::new(ends[0].min(ends[1]), ends[0].max(ends[1]) + Span::MINUTE);
+        let during = gap_between(own, before);
         let flaw = Flaw {
             file: Some(file.path.clone()),
             ..Flaw::new(FlawKind::PartialExport, message)
@@ -135,9 +155,7 @@ impl Siblings {
         let are_apart = |a: Window, b: Window| a.clip(b).length() * 2 < a.length().min(b.length());
         let (nearest, supports, next) = match (lower.next(), higher.next()) {
             (Some((a, supports)), Some((b, _))) if are_apart(a, b) => {
-                let ends = [a.until.min(b.until), a.since.max(b.since)];
-                let gap = Window::new(ends[0].min(ends[1]), ends[0].max(ends[1]) + Span::MINUTE);
-                return Some((gap, supports));
+                return Some((gap_between(a, b), supports));
             }
             (Some((a, supports)), Some((b, _))) => return Some((a.hull(b), supports)),
             (Some((only, supports)), None) => (only, supports, lower.next()),
@@ -182,24 +200,16 @@ impl FileFlaw {
 
 /// Settles the flaws of files that were read together.
 pub(crate) fn reconcile(files: &mut [FileRead]) {
-    super::pages::flag_partial_listings(files);
-
-    let coverages: Vec<Option<Coverage>> =
-        files.iter().map(|file| file.footprint.coverage()).collect();
     let mut siblings = Siblings::default();
-    for (file, coverage) in files.iter().zip(&coverages) {
-        siblings.add(&file.path, coverage.as_ref());
+    for file in files.iter() {
+        siblings.add(&file.path, file.footprint.coverage().as_ref());
     }
-    for file in files.iter_mut() {
-        let path = file.path.clone();
-        siblings.narrow(&path, file);
-        siblings.count_pages(&path, file);
-    }
-    drop_mended(files, &coverages);
+    let paths = Vec::from_iter(files.iter().map(|file| file.path.clone()));
+    siblings.reconcile(files, &paths);
 }
 
 /// Drops the flaws that another of the files mends.
-pub(crate) fn drop_mended(files: &mut [FileRead], coverages: &[Option<Coverage>]) {
+fn drop_mended(files: &mut [FileRead], coverages: &[Option<Coverage>]) {
     let mut fruitful: Vec<&str> = Vec::new();
     for (file, _) in files
         .iter()

@@ -119,18 +119,10 @@ impl Grouping {
             .iter()
             .for_each(|history| self.count_phases(history, window, &mut subtotals));
         let wholly = |history| Spoilage::in_window(history, window);
-        let spoilages: Vec<_> = histories
-            .iter()
-            .map(|history| (history, wholly(history)))
-            .collect();
-        let flawed = || {
-            spoilages
-                .iter()
-                .filter(|(_, whole)| !whole.flaws().is_empty())
-        };
-        let flawed: Vec<_> = flawed().collect();
+        let mut flawed = Vec::from_iter(histories.iter().map(|history| (history, wholly(history))));
+        flawed.retain(|(_, whole)| !whole.flaws().is_empty());
         let group = |(key, subtotal): (GroupKey, Subtotal)| {
-            let judged = |hours: Hours, (history, whole): &&(&History<'_>, Spoilage)| match self
+            let judged = |hours: Hours, (history, whole): &(&History<'_>, Spoilage)| match self
                 .time_of(key, window)
             {
                 Some(own) => hours.judged(&Spoilage::in_window(history, own)),
@@ -169,18 +161,23 @@ impl Grouping {
         subtotals.share_out_the_rest();
         let all_cost: f64 = subtotals.0.values().map(|subtotal| subtotal.cost).sum();
         let judge = |window: Window| {
-            let mut spoilage = Spoilage::in_window(history, window);
-            let spent = tariff.spending(window).judged(&mut spoilage);
-            (spoilage, spent)
+            let (mut spoilage, spending) = (
+                Spoilage::in_window(history, window),
+                tariff.spending(window),
+            );
+            let cost = spending.money.cost;
+            let spent = spending.judged(&mut spoilage);
+            (spoilage, spent, cost)
         };
-        let (all, cost) = (judge(window), tariff.spending(window).money.cost);
+        let all = judge(window);
+        let cost = all.2;
         let portion = |(key, subtotal): (GroupKey, Subtotal)| {
             // A flaw in one day spoils only that day.
             let own = self
                 .time_of(key, window)
                 .filter(|_| !whole.flaws.is_empty())
                 .map(judge);
-            let (spoilage, spent) = own.as_ref().unwrap_or(&all);
+            let (spoilage, spent, _) = own.as_ref().unwrap_or(&all);
             let own_cost = round(round(cost, 2) * ratio(subtotal.cost, all_cost), 4);
             Portion {
                 group: Group {

@@ -70,10 +70,11 @@ impl Update {
                 .is_some_and(|then| then.options == options)
         };
         let is_unchanged = |input: &mut Input| {
+            let now = Stamp::of(&input.path);
+            let known = now.and_then(|(path, now)| Some((self.next.ingested.get(&path)?, now)));
             // What was once understood and now is not has failed, even in a folder.
-            input.named |= Stamp::of(&input.path)
-                .is_some_and(|(path, _)| self.next.ingested.contains_key(&path));
-            is_read(&input.path)
+            input.named |= known.is_some();
+            known.is_some_and(|(then, now)| then.is_as_of(&now) && then.options == options)
         };
         let unchanged = inputs.extract_if(.., is_unchanged).count();
         // The new inputs may be the pages that these lack.

@@ -25,18 +25,15 @@ impl Update {
     /// `visits` are of the files that were read, in their order.
     pub(super) fn remember(&mut self, visits: Vec<Visit>) {
         let mut files = std::mem::take(&mut self.done.files);
-        crate::source::pages::flag_partial_listings(&mut files);
+
         let mut known = Siblings::default();
         for (path, stamp) in &self.next.ingested {
             known.add(path, stamp.coverage.as_ref());
         }
-        for (file, visit) in files.iter_mut().zip(&visits) {
-            let path = visit.path.clone().unwrap_or(file.path.clone());
-            known.narrow(&path, file);
-            known.count_pages(&path, file);
-        }
-        let coverages: Vec<_> = files.iter().map(|file| file.footprint.coverage()).collect();
-        siblings::drop_mended(&mut files, &coverages);
+        let path =
+            |(file, visit): (&FileRead, &Visit)| visit.path.clone().unwrap_or(file.path.clone());
+        let paths = Vec::from_iter(files.iter().zip(&visits).map(path));
+        let coverages = known.reconcile(&mut files, &paths);
         for ((file, coverage), visit) in files.iter().zip(coverages).zip(visits) {
             self.remember_one(file, coverage, visit);
         }
