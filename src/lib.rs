@@ -61,6 +61,7 @@ mod source;
 mod stats;
 mod store;
 mod systems;
+mod time;
 mod timeline;
 mod waste;
 

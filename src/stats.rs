@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::record::Span;
+use crate::time::Span;
 
 /// The nearest-rank quantile of sorted values: always one that was observed.
 pub(crate) fn quantile<T: Copy>(sorted: &[T], share: f64) -> Option<T> {

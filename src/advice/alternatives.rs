@@ -130,7 +130,7 @@ impl Search<'_> {
     fn floors(&self) -> Vec<Idea> {
         let model = &self.fit.model;
         let small = ((self.mean_size() * SMALL_FLOOR).ceil() as u32).clamp(1, LARGEST_SMALL_FLOOR)
-            * model.traits.slots;
+            * model.facts.slots;
         let floors = match model.current.min_capacity {
             0 => vec![small],
             floor => vec![0, floor / 2],

@@ -1,6 +1,6 @@
 //! The settings that were tried, as results hold them.
 
-use super::search::{Search, Tried};
+use super::search::{Candidate, Search};
 use super::{Choice, Point};
 use crate::replay::Settings;
 
@@ -10,7 +10,7 @@ impl Search<'_> {
     pub fn curve(&self, shortlist: &[Settings]) -> Vec<Point> {
         let current = &self.fit.model.current;
         let is_marked =
-            |tried: &Tried| tried.settings == *current || shortlist.contains(&tried.settings);
+            |tried: &Candidate| tried.settings == *current || shortlist.contains(&tried.settings);
         let alike = self.tried.chunk_by(|a, b| {
             self.space
                 .varied
@@ -23,12 +23,12 @@ impl Search<'_> {
             let first = alike.first().filter(|_| !alike.iter().any(is_marked));
             alike.iter().filter(|tried| is_marked(tried)).chain(first)
         });
-        let point = |Tried {
+        let point = |Candidate {
                          settings,
                          trial,
                          effect,
                          ..
-                     }: &Tried| Point {
+                     }: &Candidate| Point {
             choice: Choice::of(settings),
             other_changes: Choice::beyond(
                 current.changes_to(settings, self.fit.software),

@@ -4,9 +4,9 @@ use std::ops::Range;
 
 use super::goal::WaitTarget;
 use super::options::Shortlist;
-use super::search::{Search, Tried};
-use super::{Advice, BreakEven, Choice, Confirmation, Counsel, IdleTotal, Snippet, Verdict};
-use crate::config::Stance;
+use super::search::{Candidate, Search};
+use super::{Advice, BreakEven, Choice, Confirmation, IdleTotal, Snippet, StandingAdvice, Verdict};
+use crate::config::Selector;
 use crate::knob::Role;
 use crate::knob::{Knob, Setting, shared};
 use crate::replay::Settings;
@@ -66,7 +66,7 @@ impl Search<'_> {
         let Some(shortlist) = self.shortlist() else {
             return keep(self.why_nothing());
         };
-        let chosen = self.replay_of(&shortlist[self.goal.stance as usize]);
+        let chosen = self.replay_of(&shortlist[self.goal.selector as usize]);
         if self.misses_target() {
             return Decision {
                 settings: chosen.settings.clone(),
@@ -74,7 +74,7 @@ impl Search<'_> {
                 ..keep(self.why_chosen())
             };
         }
-        let cheapest = self.replay_of(&shortlist[Stance::Cheapest as usize]);
+        let cheapest = self.replay_of(&shortlist[Selector::Cheapest as usize]);
         if !cheapest.clearly_saves() {
             let (saved, [low, high]) = (
                 cheapest.effect.saved_percent,
@@ -102,7 +102,7 @@ impl Search<'_> {
                      hold on the later part. There it saves {:.1}%, and changes the mean wait by \
                      {:+.0} s. Export a longer history, or choose a typical part with --since and \
                      --until.",
-                    self.goal.stance.name(),
+                    self.goal.selector.name(),
                     confirmation.earlier_saved_percent,
                     confirmation.later_saved_percent,
                     confirmation.later_extra_wait_s
@@ -206,7 +206,7 @@ impl Search<'_> {
         })
     }
 
-    fn confirm(&self, chosen: &Tried) -> Confirmation {
+    fn confirm(&self, chosen: &Candidate) -> Confirmation {
         let saved = |days: Range<usize>| {
             let before = self.baseline.billed_hours(days.clone());
             percent(before - chosen.trial.billed_hours(days), before)
@@ -226,20 +226,20 @@ impl Search<'_> {
 
     fn why_chosen(&self) -> String {
         let (tried, limits) = (self.tried.len(), self.goal.limits());
-        match self.goal.stance {
+        match self.goal.selector {
             _ if self.misses_target() => format!(
                 "Today's p95 wait misses the target. Of {tried} settings replayed, this is the \
                  cheapest {limits}."
             ),
-            Stance::Cautious => format!(
+            Selector::Cautious => format!(
                 "This is the cautious option. Of {tried} settings replayed, none saves much more \
                  and leaves the typical wait about where it is."
             ),
-            Stance::Balanced => format!(
+            Selector::Balanced => format!(
                 "This is the balanced option. Of {tried} settings replayed, it is the smallest \
                  change that gives nine tenths of what can be saved {limits}."
             ),
-            Stance::Cheapest => format!(
+            Selector::Cheapest => format!(
                 "This is the cheapest option. Of {tried} settings replayed, none bills clearly \
                  fewer hours {limits}."
             ),
@@ -265,7 +265,7 @@ impl Search<'_> {
 
 impl Decision {
     /// Puts earlier advice in its place, unless this is clearly better. Returns whether it did.
-    pub fn defer_to(&mut self, counsel: &Counsel, search: &mut Search<'_>) -> bool {
+    pub fn defer_to(&mut self, counsel: &StandingAdvice, search: &mut Search<'_>) -> bool {
         let Some(settings) = counsel
             .settings(search.fit)
             .filter(|held| search.space.holds(held) && search.include(held))
@@ -312,7 +312,7 @@ impl Decision {
         };
         self.confirmation = (is_change && !search.misses_target()).then(|| search.confirm(held));
         if let Some(shortlist) = &mut self.shortlist {
-            shortlist[search.goal.stance as usize] = settings.clone();
+            shortlist[search.goal.selector as usize] = settings.clone();
         } else if is_change {
             self.shortlist = Some([(); 3].map(|()| settings.clone()));
         }
@@ -326,7 +326,7 @@ impl Advice {
         let (fit, today) = (search.fit, &search.fit.model.current);
         let advised = search.replay_of(&decision.settings);
         let shortlist = decision.shortlist.as_ref().map_or(&[][..], |all| &all[..]);
-        self.options = (Stance::NAMED.iter().zip(shortlist))
+        self.options = (Selector::NAMED.iter().zip(shortlist))
             .map(|(&(_, name), settings)| search.offer(name, search.replay_of(settings)))
             .collect();
         self.curve = search.curve(shortlist);

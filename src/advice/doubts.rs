@@ -30,7 +30,7 @@ pub(super) fn first(fit: &Fit, given: &Given<'_>, trust: &Trust) -> Option<Flaw>
     let unknown = fit.observed.as_ref().map_or(0.0, |seen| {
         percent(seen.phase_hours[Phase::Unknown], seen.hours)
     });
-    let managed = !fit.model.traits.stopper.has_timer();
+    let managed = !fit.model.facts.stopper.has_timer();
     let unknowns = [
         ("bootstrap_s", "--bootstrap"),
         ("idle_timeout_s", "--current-idle-timeout"),

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use super::{Edited, Fate, PoolEdits};
 use crate::config::{Definitions, Stated};
 use crate::knob::Validity;
-use crate::record::Software;
+use crate::record::SystemName;
 use crate::replay::Settings;
 use crate::source::fault::Stop;
 
@@ -110,7 +110,7 @@ impl Editor {
     }
 }
 
-fn settings(stated: &Stated) -> Option<(Software, Settings)> {
+fn settings(stated: &Stated) -> Option<(SystemName, Settings)> {
     let software = stated.software?;
     let plain = Settings {
         provisioner: software.system().usual_provisioner(),

@@ -65,7 +65,7 @@ impl IdleTotal {
         };
         let added = |figures: &Figures| figures.billed_hours - figures.hours;
         // With several slots, task hours also move with how runs are packed together.
-        let cold = if fit.model.traits.cold_start.0 > 0 || fit.model.traits.slots > 1 {
+        let cold = if fit.model.facts.cold_start.0 > 0 || fit.model.facts.slots > 1 {
             extra(Phase::Task)
         } else {
             0.0

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::config::{Given, Stance};
+use crate::config::{Given, Selector};
 use crate::fit::Fit;
 use crate::record::Span;
 
@@ -15,7 +15,7 @@ pub(super) struct Goal<'a> {
     pub budget: Span,
     /// The p95 wait to meet, whatever it costs.
     pub target: Option<Span>,
-    pub stance: Stance,
+    pub selector: Selector,
     pub least_timeout: Option<Span>,
     /// As a share of today's.
     pub most_extra_launches_percent: Option<f64>,
@@ -37,12 +37,12 @@ pub(crate) struct WaitTarget {
 impl<'a> Goal<'a> {
     pub fn of(given: &Given<'a>) -> Goal<'a> {
         let target = given.get(|stated| stated.wait_p95);
-        let usual = target.map_or(Stance::Balanced, |_| Stance::Cheapest);
+        let usual = target.map_or(Selector::Balanced, |_| Selector::Cheapest);
         let keys = given.get(|stated| Some(&stated.vary[..]).filter(|keys| !keys.is_empty()));
         Goal {
             budget: (given.get(|stated| stated.max_extra_wait)).unwrap_or(DEFAULT_BUDGET),
             target,
-            stance: given.get(|stated| stated.choose).unwrap_or(usual),
+            selector: given.get(|stated| stated.choose).unwrap_or(usual),
             least_timeout: given.get(|stated| stated.min_timeout),
             most_extra_launches_percent: given.get(|stated| stated.max_extra_launches),
             keys: keys.unwrap_or_default(),

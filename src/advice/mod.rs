@@ -2,7 +2,6 @@
 
 mod alternatives;
 mod compare;
-mod counsel;
 mod curve;
 mod decision;
 mod diff;
@@ -18,6 +17,7 @@ mod search;
 mod simulation;
 mod snippet;
 mod space;
+mod standing;
 mod trust;
 mod values;
 
@@ -26,21 +26,21 @@ use serde::{Deserialize, Serialize};
 pub(crate) use alternatives::Alternative;
 pub(crate) use compare::{Cause, CauseKind, Comparison, Delivery, Difference, Division, Side};
 
-pub(crate) use counsel::Counsel;
 pub(crate) use diff::Harmless;
 pub(crate) use editor::{Editor, Revision};
 pub(crate) use explain::{BreakEven, IdleTotal};
 use goal::{Goal, WaitTarget};
-pub(crate) use options::Proposition;
+pub(crate) use options::OfferedOption;
 pub(crate) use patch::{ConfigFile, Edited, Fate, Patch, PoolEdits, Proposal};
 use search::Search;
 pub(crate) use simulation::Simulation;
 pub(crate) use snippet::{Edit, Snippet};
+pub(crate) use standing::StandingAdvice;
 
-use crate::config::{Given, Stance};
-use crate::fit::{Facts, Fit, Gauge};
+use crate::config::{Given, Selector};
+use crate::fit::{CheckResult, FactSheet, Fit};
 use crate::knob::{Change, Knob, Role, shared};
-use crate::record::{Software, Span, Window};
+use crate::record::{Span, SystemName, Window};
 use crate::replay::{Effect, Figures, Settings, Stops};
 
 use crate::flaw::Flaw;
@@ -87,7 +87,7 @@ impl Choice {
     }
 
     /// Those of `changes` that a choice does not hold.
-    pub fn beyond(mut changes: Vec<Change>, software: Software) -> Vec<Change> {
+    pub fn beyond(mut changes: Vec<Change>, software: SystemName) -> Vec<Change> {
         let is_held = |knob: &Knob| matches!(knob.role, Role::IdleTimeout | Role::MaxTasks);
         changes.retain(|change| {
             change.when.is_some() || !software.knob(&change.key).is_some_and(is_held)
@@ -115,7 +115,7 @@ pub(crate) struct Advice {
     /// The one that withholds the advice, if any does.
     #[serde(default)]
     pub flaws: Vec<Flaw>,
-    pub software: Software,
+    pub software: SystemName,
     pub current: Choice,
     pub recommended: Option<Choice>,
     /// Every setting that changes; empty unless the verdict is to change.
@@ -129,11 +129,11 @@ pub(crate) struct Advice {
     pub wait_target: Option<WaitTarget>,
     /// Cautious, balanced and cheapest; empty if none is worth having.
     #[serde(default)]
-    pub options: Vec<Proposition>,
+    pub options: Vec<OfferedOption>,
     /// Which of them is the advice. Absent from reports of the first release.
-    pub chosen: Option<Stance>,
+    pub chosen: Option<Selector>,
     /// For the next report to weigh its own advice against.
-    pub counsel: Option<Counsel>,
+    pub counsel: Option<StandingAdvice>,
     /// The mean price of a billed hour.
     pub hourly_price: Option<f64>,
     /// What matters more than the timeout, if anything does.
@@ -150,10 +150,10 @@ pub(crate) struct Advice {
     pub baseline_error_percent: Option<f64>,
     /// The baseline beside the history, figure by figure.
     #[serde(default)]
-    pub check: Vec<Gauge>,
+    pub check: Vec<CheckResult>,
     /// The replay of `recommended`.
     pub candidate: Option<Figures>,
-    pub facts: Facts,
+    pub facts: FactSheet,
     pub notes: Vec<String>,
 }
 
@@ -192,7 +192,7 @@ impl Advice {
         history: &History<'_>,
         given: &Given<'_>,
         fit: &Result<Fit, String>,
-        earlier: Option<&Counsel>,
+        earlier: Option<&StandingAdvice>,
     ) -> Advice {
         let goal = Goal::of(given);
         let mut advice = Advice {
@@ -204,7 +204,7 @@ impl Advice {
                 expected_p95_s: None,
                 is_met: None,
             }),
-            chosen: Some(goal.stance),
+            chosen: Some(goal.selector),
             counsel: earlier.filter(|counsel| counsel.answers(&goal)).cloned(),
             ..Advice::default()
         };
@@ -248,7 +248,7 @@ impl Advice {
 
     /// The options that a point of the curve is. Reports of the first release name only the advice.
     pub fn options_at(&self, point: &Point) -> Vec<&'static str> {
-        let saves_alike = |offer: &Proposition| offer.effect.saved_percent == point.saved_percent;
+        let saves_alike = |offer: &OfferedOption| offer.effect.saved_percent == point.saved_percent;
         if !self.options.is_empty() && !self.options.iter().any(saves_alike) {
             return Vec::new();
         }
@@ -328,12 +328,12 @@ impl Advice {
 
         let earlier = self.counsel.take();
         let standing = earlier.filter(|counsel| decision.defer_to(counsel, &mut search));
-        let fresh = Counsel::new(&search, search.replay_of(&decision.settings));
+        let fresh = StandingAdvice::new(&search, search.replay_of(&decision.settings));
         self.counsel = Some(match standing {
             // Advice that was applied is remembered, so that it is not followed by more of the
             // same.
             Some(applied) if fresh.changes.is_empty() => applied,
-            Some(Counsel { since, .. }) => Counsel { since, ..fresh },
+            Some(StandingAdvice { since, .. }) => StandingAdvice { since, ..fresh },
             None => fresh,
         });
         let reuse = search.offer_reuse(&decision.settings);
@@ -396,7 +396,7 @@ impl Advice {
                     .into(),
             );
         }
-        let Stops::ByScans { lever: managed, .. } = fit.model.traits.stopper.stops else {
+        let Stops::ByScans { lever: managed, .. } = fit.model.facts.stopper.stops else {
             return by_floor;
         };
         Some(

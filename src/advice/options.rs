@@ -3,8 +3,8 @@
 use serde::{Deserialize, Serialize};
 
 use super::LEAST_SAVING_PERCENT;
-use super::search::{Search, Tried};
-use crate::config::Stance;
+use super::search::{Candidate, Search};
+use crate::config::Selector;
 use crate::knob::{Change, Varied};
 use crate::record::Span;
 use crate::replay::{Effect, Figures, Settings};
@@ -23,8 +23,8 @@ const CAUTIOUS_CUT: i64 = 10;
 
 /// One option, as results hold it.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub(crate) struct Proposition {
-    pub name: Stance,
+pub(crate) struct OfferedOption {
+    pub name: Selector,
     /// Empty where the option is to change nothing.
     pub changes: Vec<Change>,
     #[serde(flatten)]
@@ -32,10 +32,10 @@ pub(crate) struct Proposition {
     pub candidate: Figures,
 }
 
-/// The settings of each option, in the order of [`Stance::NAMED`].
+/// The settings of each option, in the order of [`Selector::NAMED`].
 pub(super) type Shortlist = [Settings; 3];
 
-impl Tried {
+impl Candidate {
     /// Whether its saving is more than the replay's own error.
     pub fn clearly_saves(&self) -> bool {
         self.effect.saved_percent_range[0] > 0.0
@@ -55,8 +55,8 @@ impl Search<'_> {
         Some([cautious, balanced, cheapest].map(|tried| tried.settings.clone()))
     }
 
-    pub fn offer(&self, name: Stance, tried: &Tried) -> Proposition {
-        Proposition {
+    pub fn offer(&self, name: Selector, tried: &Candidate) -> OfferedOption {
+        OfferedOption {
             name,
             changes: self.changes(tried),
             effect: tried.effect,
@@ -68,15 +68,15 @@ impl Search<'_> {
     ///
     /// Where several are as cheap to within the replay's own error, the gain is not worth a further
     /// changed setting or more waiting.
-    fn cheapest(&self) -> Option<&Tried> {
+    fn cheapest(&self) -> Option<&Candidate> {
         let (today, must_change) = (
             self.baseline.billed_hours(self.earlier()),
             self.misses_target(),
         );
-        let hours = |tried: &Tried| today - tried.earlier_saved_hours;
+        let hours = |tried: &Candidate| today - tried.earlier_saved_hours;
         let cheaper = || (self.allowed()).filter(|tried| must_change || hours(tried) < today);
         // One that is cheapest by the luck of a few days must not hide one that clearly saves.
-        let has_clear = !must_change && cheaper().any(Tried::clearly_saves);
+        let has_clear = !must_change && cheaper().any(Candidate::clearly_saves);
         let allowed = || cheaper().filter(|tried| !has_clear || tried.clearly_saves());
         let fewest = allowed().map(hours).reduce(f64::min)?;
         let slack =
@@ -84,12 +84,12 @@ impl Search<'_> {
         self.least_disturbing(allowed().filter(|tried| hours(tried) <= fewest + slack))
     }
 
-    fn balanced<'s>(&'s self, cheapest: &'s Tried) -> &'s Tried {
+    fn balanced<'s>(&'s self, cheapest: &'s Candidate) -> &'s Candidate {
         let most = cheapest.saved_hours;
-        let is_enough = |tried: &&Tried| {
+        let is_enough = |tried: &&Candidate| {
             (BALANCED_SHARE * most..=most).contains(&tried.saved_hours) && tried.clearly_saves()
         };
-        let mut enough: Vec<(Vec<bool>, f64, &Tried)> = (self.allowed().filter(is_enough))
+        let mut enough: Vec<(Vec<bool>, f64, &Candidate)> = (self.allowed().filter(is_enough))
             .map(|tried| {
                 let size = self.changes(tried).iter().map(Change::size).sum();
                 (self.moved(&self.today().settings, tried), size, tried)
@@ -102,16 +102,16 @@ impl Search<'_> {
             .unwrap_or(cheapest)
     }
 
-    fn cautious<'s>(&'s self, balanced: &'s Tried) -> Option<&'s Tried> {
-        let is_milder = |tried: &&Tried| {
+    fn cautious<'s>(&'s self, balanced: &'s Candidate) -> Option<&'s Candidate> {
+        let is_milder = |tried: &&Candidate| {
             tried.effect.saved_hours <= balanced.effect.saved_hours && tried.clearly_saves()
         };
         let today = self.today().settings.idle_timeout;
-        let is_drastic = |tried: &Tried| {
+        let is_drastic = |tried: &Candidate| {
             let timeouts = today.zip(tried.settings.idle_timeout);
             timeouts.is_some_and(|(today, then)| then < (today / CAUTIOUS_CUT).min(Span::MINUTE))
         };
-        let is_cautious = |tried: &&Tried| self.is_gentle(tried, 1.0) && !is_drastic(tried);
+        let is_cautious = |tried: &&Candidate| self.is_gentle(tried, 1.0) && !is_drastic(tried);
         let gentle = || self.allowed().filter(is_milder).filter(is_cautious);
         let most = gentle()
             .map(|tried| tried.effect.saved_hours)
@@ -122,7 +122,7 @@ impl Search<'_> {
     }
 
     /// Whether it leaves the typical wait about where it is, with `slack` times the usual latitude.
-    pub fn is_gentle(&self, tried: &Tried, slack: f64) -> bool {
+    pub fn is_gentle(&self, tried: &Candidate, slack: f64) -> bool {
         let (today, then) = (&self.baseline.figures, &tried.trial.figures);
         let latitude = |least: f64, level: Option<f64>| {
             slack * least.max(CAUTIOUS_SHARE * level.unwrap_or_default())
@@ -133,7 +133,10 @@ impl Search<'_> {
     }
 
     /// The one that changes the fewest settings, and then adds the least waiting.
-    fn least_disturbing<'s>(&self, among: impl Iterator<Item = &'s Tried>) -> Option<&'s Tried> {
+    fn least_disturbing<'s>(
+        &self,
+        among: impl Iterator<Item = &'s Candidate>,
+    ) -> Option<&'s Candidate> {
         let start = self.with_free_gains();
         let count = |tried| {
             self.moved(&start, tried)
@@ -148,7 +151,7 @@ impl Search<'_> {
 
     /// For each knob that is varied, and then for the schedule, whether `tried` differs in it from
     /// `start`.
-    fn moved(&self, start: &Settings, tried: &Tried) -> Vec<bool> {
+    fn moved(&self, start: &Settings, tried: &Candidate) -> Vec<bool> {
         (self.space.varied.iter())
             .map(|knob| tried.settings.get(knob) != start.get(knob))
             .chain([tried.settings.periods != start.periods])

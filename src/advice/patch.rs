@@ -3,7 +3,7 @@
 use super::diff::{Censor, Harmless};
 use super::{Advice, Edit, Simulation, Snippet};
 use crate::knob::Change;
-use crate::record::Software;
+use crate::record::SystemName;
 use crate::source::fault::Stop;
 use crate::systems;
 
@@ -70,7 +70,7 @@ impl Edited {
 impl ConfigFile {
     /// Of the settings of every system that keeps them in such a file.
     fn keys(&self) -> Vec<&'static str> {
-        let is_kept_here = |software: &Software| {
+        let is_kept_here = |software: &SystemName| {
             (software.system().config_file()).is_some_and(|own| own.name == self.name)
         };
         let systems = systems::replayable().map(|(_, software)| software);
@@ -102,7 +102,7 @@ impl ConfigFile {
 /// Changes to one pool, whether they were advised or picked by the user.
 pub(crate) struct Proposal<'a> {
     pub pool: &'a str,
-    pub software: Software,
+    pub software: SystemName,
     pub changes: &'a [Change],
     pub snippet: Option<&'a Snippet>,
 }

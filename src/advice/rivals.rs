@@ -12,7 +12,7 @@ impl Rivals {
     pub fn of(fit: &Fit) -> Rivals {
         let mut rivals = Rivals(Vec::new());
         for boots in &fit.other_boots {
-            rivals.add(fit, |model| model.traits.bootstrap = boots.clone());
+            rivals.add(fit, |model| model.facts.bootstrap = boots.clone());
         }
         rivals
     }
@@ -20,7 +20,7 @@ impl Rivals {
     /// Tasks go to the newest idle instance. That lets the others time out, so it gives the longest
     /// waits.
     pub fn add_newest_claims(&mut self, fit: &Fit) {
-        self.add(fit, |model| model.traits.claim = Claim::NewestIdle);
+        self.add(fit, |model| model.facts.claim = Claim::NewestIdle);
     }
 
     fn add(&mut self, fit: &Fit, alter: impl Fn(&mut Model)) {

@@ -5,7 +5,7 @@
 
 use chrono_tz::Tz;
 
-use super::search::{Search, Tried};
+use super::search::{Candidate, Search};
 use crate::knob::{Days, Domain, Knob, Setting, Tries, Validity, When, day_and_minute};
 use crate::record::Span;
 use crate::replay::{Settings, Workload};
@@ -124,11 +124,11 @@ impl Search<'_> {
     /// Of the schedules that no other beats in both hours and waiting, the cheapest that keep the
     /// limits, and those that break them by least.
     fn near_the_limit(&self, knob: &Knob) -> Vec<Settings> {
-        let waiting = |tried: &Tried| match self.goal.target {
+        let waiting = |tried: &Candidate| match self.goal.target {
             Some(_) => self.expected_p95(tried),
             None => tried.effect.worst_wait_s(),
         };
-        let mut best: Vec<&Tried> = self
+        let mut best: Vec<&Candidate> = self
             .tried
             .iter()
             .filter(|tried| tried.settings.periods_of(knob).next().is_some())

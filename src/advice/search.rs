@@ -24,7 +24,7 @@ const MOST_COMBINATIONS: usize = 400;
 /// How often the gaps on either side of each option are halved.
 const REFINEMENTS: usize = 3;
 #[derive(Clone)]
-pub(super) struct Tried {
+pub(super) struct Candidate {
     pub settings: Settings,
     pub trial: Trial,
     pub effect: Effect,
@@ -48,7 +48,7 @@ pub(super) struct Search<'a> {
     /// The parts of the history on which the choice is made.
     earlier: Range<usize>,
     /// In order of [`Search::behaviour`]. Today's settings are among them.
-    pub tried: Vec<Tried>,
+    pub tried: Vec<Candidate>,
 }
 
 impl<'a> Search<'a> {
@@ -69,7 +69,7 @@ impl<'a> Search<'a> {
             earlier: fit.model.workload.earlier_parts(),
             space: Space::new(fit, &goal),
             goal,
-            tried: vec![Tried {
+            tried: vec![Candidate {
                 settings,
                 trial: baseline.clone(),
                 effect: Effect::default(),
@@ -104,21 +104,25 @@ impl<'a> Search<'a> {
     }
 
     /// `None` if the settings cannot be replayed.
-    pub fn attempt(&self, settings: Settings) -> Option<Tried> {
+    pub fn attempt(&self, settings: Settings) -> Option<Candidate> {
         self.weigh(settings, Model::trial)
     }
 
-    pub fn sketch(&self, settings: Settings) -> Option<Tried> {
+    pub fn sketch(&self, settings: Settings) -> Option<Candidate> {
         self.weigh(settings, Model::sketch)
     }
 
-    fn weigh(&self, settings: Settings, replay: fn(&Model, &Settings) -> Trial) -> Option<Tried> {
+    fn weigh(
+        &self,
+        settings: Settings,
+        replay: fn(&Model, &Settings) -> Trial,
+    ) -> Option<Candidate> {
         let model = &self.fit.model;
         let trial = (model.refusal(&settings).is_none()).then(|| replay(model, &settings))?;
         let (baseline, leeway) = (self.baseline.like(&trial), self.trust.leeway(&settings));
         let mut effect = Effect::of(&baseline, &trial, leeway);
         let in_rivals = (self.rivals).cover(&mut effect, leeway, |rival| replay(rival, &settings));
-        Some(Tried {
+        Some(Candidate {
             saved_hours: baseline.figures.billed_hours - trial.figures.billed_hours,
             earlier_saved_hours: baseline.billed_hours(self.earlier())
                 - trial.billed_hours(self.earlier()),
@@ -130,29 +134,29 @@ impl<'a> Search<'a> {
     }
 
     /// From an earlier replay, if there was one.
-    pub fn known_or_attempt(&self, settings: &Settings) -> Option<Tried> {
+    pub fn known_or_attempt(&self, settings: &Settings) -> Option<Candidate> {
         let known = self.tried.iter().find(|tried| tried.settings == *settings);
         let known = known.filter(|tried| !tried.trial.is_sketch());
         known.cloned().or_else(|| self.attempt(settings.clone()))
     }
 
     /// The replay of settings that were tried; today's for any others.
-    pub fn replay_of(&self, settings: &Settings) -> &Tried {
+    pub fn replay_of(&self, settings: &Settings) -> &Candidate {
         let find =
             |settings: &Settings| self.tried.iter().find(|tried| tried.settings == *settings);
         (find(settings).or_else(|| find(&self.fit.model.current))).unwrap_or(&self.tried[0])
     }
 
-    pub fn today(&self) -> &Tried {
+    pub fn today(&self) -> &Candidate {
         self.replay_of(&self.fit.model.current)
     }
 
-    pub fn changes(&self, tried: &Tried) -> Vec<Change> {
+    pub fn changes(&self, tried: &Candidate) -> Vec<Change> {
         (self.fit.model.current).changes_to(&tried.settings, self.fit.software)
     }
 
     /// The most that the p95 wait is expected to be.
-    pub fn expected_p95(&self, tried: &Tried) -> f64 {
+    pub fn expected_p95(&self, tried: &Candidate) -> f64 {
         let observed = self.fit.observed.as_ref().and_then(|seen| seen.wait_p95_s);
         match observed {
             Some(observed) if tried.settings == self.fit.model.current => observed,
@@ -170,18 +174,19 @@ impl<'a> Search<'a> {
         (self.goal.target).is_some_and(|target| self.expected_p95(self.today()) > target.as_secs())
     }
 
-    pub fn quickest(&self) -> &Tried {
-        let by_p95 = |a: &&Tried, b: &&Tried| self.expected_p95(a).total_cmp(&self.expected_p95(b));
+    pub fn quickest(&self) -> &Candidate {
+        let by_p95 =
+            |a: &&Candidate, b: &&Candidate| self.expected_p95(a).total_cmp(&self.expected_p95(b));
         self.tried.iter().min_by(by_p95).unwrap_or(self.today())
     }
 
     /// Whether it keeps every limit that the user set.
-    pub fn allows(&self, tried: &Tried) -> bool {
+    pub fn allows(&self, tried: &Candidate) -> bool {
         self.allows_with(tried, self.latitude)
     }
 
     /// The same, with `slack` times the budget for the high end of the extra wait's range.
-    pub fn allows_with(&self, tried: &Tried, slack: f64) -> bool {
+    pub fn allows_with(&self, tried: &Candidate, slack: f64) -> bool {
         let budget = self.goal.budget.as_secs();
         let keeps_wait = match self.goal.target {
             Some(target) => self.expected_p95(tried) <= target.as_secs(),
@@ -197,7 +202,7 @@ impl<'a> Search<'a> {
         keeps_wait && keeps_launches && runs_all && self.space.is_safe(&tried.settings)
     }
 
-    pub fn allowed(&self) -> impl Iterator<Item = &Tried> {
+    pub fn allowed(&self) -> impl Iterator<Item = &Candidate> {
         self.tried.iter().filter(|tried| self.allows(tried))
     }
 
@@ -225,7 +230,7 @@ impl<'a> Search<'a> {
     pub(super) fn rank(&self, knob: &Knob, value: Setting) -> i64 {
         match (value, knob.domain) {
             (Setting::Length(length), _) if knob.role == Role::IdleTimeout => {
-                (self.fit.model.traits.stopper.wait)(length).0
+                (self.fit.model.facts.stopper.wait)(length).0
             }
             (Setting::Length(length), _) => length.0,
             (Setting::Unlimited, Domain::Length { .. }) => i64::MAX,
@@ -275,7 +280,7 @@ impl<'a> Search<'a> {
         true
     }
 
-    fn add(&mut self, mut tried: Vec<Tried>) {
+    fn add(&mut self, mut tried: Vec<Candidate>) {
         tried.append(&mut self.tried);
         tried.sort_by_cached_key(|tried| self.behaviour(&tried.settings));
         self.tried = tried;

@@ -5,16 +5,16 @@ use serde::{Deserialize, Serialize};
 use super::Snippet;
 use super::rivals::Rivals;
 use super::trust::Trust;
-use crate::fit::{Facts, Fit, Gauge};
+use crate::fit::{CheckResult, FactSheet, Fit};
 use crate::flaw::Flaw;
 use crate::knob::{Change, Knob, Setting, keys, shared};
-use crate::record::Software;
+use crate::record::SystemName;
 use crate::replay::{Breakdown, Effect, Figures, Leeway, Model, Settings, SettingsView, WhatIf};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Simulation {
     pub pool: String,
-    pub software: Software,
+    pub software: SystemName,
     pub tasks: usize,
     /// From `current` to `settings`.
     pub changes: Vec<Change>,
@@ -29,7 +29,7 @@ pub(crate) struct Simulation {
     pub baseline: Option<Figures>,
     pub baseline_error_percent: Option<f64>,
     /// The baseline beside the history, figure by figure.
-    pub check: Vec<Gauge>,
+    pub check: Vec<CheckResult>,
     /// Absent where the records are too flawed to be the pool's work.
     pub candidate: Option<Figures>,
     /// Of the candidate, against the baseline.
@@ -42,7 +42,7 @@ pub(crate) struct Simulation {
     /// Of the candidate.
     #[serde(flatten)]
     pub breakdown: Breakdown,
-    pub facts: Facts,
+    pub facts: FactSheet,
     pub notes: Vec<String>,
 }
 

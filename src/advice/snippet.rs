@@ -5,7 +5,7 @@ use serde_json::Value;
 
 use crate::fit::Fit;
 use crate::knob::{Change, Knob, Role, When};
-use crate::record::Software;
+use crate::record::SystemName;
 use crate::replay::Settings;
 
 /// A knob, and the value to write for it.
@@ -27,7 +27,7 @@ impl Edit {
     }
 
     /// Changes that the system has no setting for are left out.
-    pub(super) fn all(changes: &[Change], software: Software) -> Vec<Edit> {
+    pub(super) fn all(changes: &[Change], software: SystemName) -> Vec<Edit> {
         let edit = |change: &Change| {
             let knob = software.knob(&change.key)?;
             let is_own = knob.role == Role::Own

@@ -1,6 +1,6 @@
 //! How far a pool's replay can be trusted, going by how it does on today's settings.
 
-use crate::fit::{Fit, Gauge, Measure, Source};
+use crate::fit::{CheckResult, Fit, Measure, Source};
 use crate::record::Span;
 use crate::replay::{Leeway, Model, Settings, Trial};
 use crate::stats;
@@ -25,7 +25,7 @@ const GROSS_MISS: f64 = 2.0;
 
 pub(super) struct Trust {
     /// Empty for a bare workload.
-    pub gauges: Vec<Gauge>,
+    pub gauges: Vec<CheckResult>,
     leeway: Leeway,
     /// As [`Leeway::unseen_queue`], for a change of the task limit. That leaves fewer instances to
     /// take a backlog, so the backlog's true length matters more.
@@ -41,7 +41,7 @@ impl Trust {
                 .iter()
                 .filter(|gauge| !gauge.held_out && measures.contains(&gauge.figure));
             whole
-                .filter_map(Gauge::error)
+                .filter_map(CheckResult::error)
                 .map(f64::abs)
                 .fold(0.0, f64::max)
                 .min(1.0)
@@ -61,7 +61,7 @@ impl Trust {
             unseen_queue,
             // Packing tasks otherwise changes the hours in which a machine has any.
             most_saved: beyond_tasks
-                .filter(|_| fit.model.traits.slots == 1)
+                .filter(|_| fit.model.facts.slots == 1)
                 .map(|seen| seen.billed_hours - seen.phase_hours[Phase::Task] + fit.cold_hours()),
         };
         Trust {

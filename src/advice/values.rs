@@ -67,7 +67,7 @@ impl Search<'_> {
         if knob.counts_instances {
             1
         } else {
-            self.fit.model.traits.slots
+            self.fit.model.facts.slots
         }
     }
 
@@ -82,7 +82,7 @@ impl Search<'_> {
                 let mut round = [above, above - Span::secs(step)].into_iter();
                 let mut round = round.find(|&length| low < length && length < high)?;
                 if knob.role == Role::IdleTimeout {
-                    round = self.fit.model.traits.stopper.roundest(round);
+                    round = self.fit.model.facts.stopper.roundest(round);
                 }
                 Some(Setting::Length(round.ceil(unit)))
             }

@@ -8,7 +8,7 @@ use crate::Error;
 use crate::config::{Config, fields, glob, matches_pool};
 use crate::record::Window;
 use crate::render::view;
-use crate::report::{FleetReport, Scope, Sources, Study};
+use crate::report::{Dataset, FleetReport, Scope, Sources};
 
 /// What to read, and which part of it to look at.
 ///
@@ -133,12 +133,12 @@ impl Analysis {
     /// if nothing is found. A file that cannot be read whole is no error: see
     /// [`Report::is_complete`].
     pub fn run(&self) -> Result<Report, Error> {
-        let study = self.open()?;
-        let report = FleetReport::of(&study, Vec::new(), None, &|_| {});
+        let dataset = self.open()?;
+        let report = FleetReport::of(&dataset, Vec::new(), None, &|_| {});
         // Where nothing was found because nothing could be read, that is the thing to say.
         report
             .map(Report)
-            .map_err(|error| first_failure(&study).unwrap_or(error))
+            .map_err(|error| first_failure(&dataset).unwrap_or(error))
     }
 
     /// Reads the inputs, and works out how the pool of this name behaves, for what-ifs.
@@ -148,14 +148,14 @@ impl Analysis {
     /// As for [`Analysis::run`]. Also if a file cannot be read whole, if there is no such pool, or
     /// if its history lacks something that a replay needs, which the message names.
     pub fn simulator(&self, pool: &str) -> Result<Simulator, Error> {
-        let study = self.open()?;
-        if let Some(failure) = first_failure(&study) {
+        let dataset = self.open()?;
+        if let Some(failure) = first_failure(&dataset) {
             return Err(failure);
         }
-        let mut histories = study.histories();
+        let mut histories = dataset.histories();
         histories.retain(|history| history.is_active_in(self.window));
         if histories.is_empty() {
-            return Err(study.nothing_found());
+            return Err(dataset.nothing_found());
         }
         let exactly = glob(&globset::escape(pool)).map_err(Error::Usage)?;
         let named = |name: &str| matches_pool(&exactly, name);
@@ -166,15 +166,15 @@ impl Analysis {
                 names.join(", ")
             )));
         };
-        let fit = study.fit(history);
+        let fit = dataset.fit(history);
         Ok(Simulator {
             pool: history.name.to_owned(),
             fit: fit.map_err(|why| Error::Failed(format!("{pool} cannot be replayed. {why}")))?,
-            warnings: view::inputs::warnings(&study.inputs),
+            warnings: view::inputs::warnings(&dataset.inputs),
         })
     }
 
-    fn open(&self) -> Result<Study, Error> {
+    fn open(&self) -> Result<Dataset, Error> {
         let pattern = |text: &String| {
             glob(text).map_err(|why| Error::Usage(format!("the pattern `{text}`: {why}")))
         };
@@ -188,7 +188,7 @@ impl Analysis {
             in_memory: records::gather(&self.runs, &self.events)?,
             ..Sources::find(&self.inputs)
         };
-        Study::open(sources, Default::default(), config, scope, &|_| {})
+        Dataset::open(sources, Default::default(), config, scope, &|_| {})
     }
 
     fn load_config(&self) -> Result<Config, Error> {
@@ -213,7 +213,7 @@ impl Analysis {
     }
 }
 
-fn first_failure(study: &Study) -> Option<Error> {
-    let failure = study.inputs.failed.first()?;
+fn first_failure(dataset: &Dataset) -> Option<Error> {
+    let failure = dataset.inputs.failed.first()?;
     Some(Error::Failed(failure.to_string()))
 }

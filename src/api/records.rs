@@ -5,7 +5,7 @@ use std::time::SystemTime;
 use super::time;
 use crate::Error;
 use crate::record::{
-    Event, EventKind, Name, PoolId, Records, Run, Software, Span, TaskId, WorkerId,
+    Event, EventKind, Name, PoolId, Records, Run, Span, SystemName, TaskId, WorkerId,
 };
 use crate::source::column::Column;
 use crate::source::row::{intern, missing};
@@ -132,7 +132,7 @@ impl InstanceEvent {
         let worker = WorkerId(required(&self.instance, Column::WorkerId, sink)?);
         let event = Event {
             task: TaskId(intern(task, Column::TaskId, sink)?),
-            ..Event::new(at, kind, pool, worker, Software::default())
+            ..Event::new(at, kind, pool, worker, SystemName::default())
         };
         sink.records.events.push(event);
         Ok(())

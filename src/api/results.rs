@@ -5,10 +5,10 @@ use std::time::Duration;
 
 use serde_json::Value;
 
-use crate::advice::Proposition;
+use crate::advice::OfferedOption;
 use crate::findings::{Finding, HourUnit};
 use crate::knob::{Change, Domain};
-use crate::record::Software;
+use crate::record::SystemName;
 use crate::replay::{Effect, Figures};
 
 /// A setting's value.
@@ -57,7 +57,7 @@ pub struct SettingChange {
 }
 
 impl SettingChange {
-    pub(super) fn all(changes: &[Change], software: Software) -> Vec<SettingChange> {
+    pub(super) fn all(changes: &[Change], software: SystemName) -> Vec<SettingChange> {
         let typed = |change: &Change| {
             let domain = software.knob(&change.key).map(|knob| knob.domain);
             SettingChange {
@@ -151,7 +151,7 @@ pub struct AdviceOption {
 }
 
 impl AdviceOption {
-    pub(super) fn of(option: &Proposition, software: Software) -> AdviceOption {
+    pub(super) fn of(option: &OfferedOption, software: SystemName) -> AdviceOption {
         AdviceOption {
             name: option.name.name(),
             changes: SettingChange::all(&option.changes, software),

@@ -37,8 +37,8 @@ impl CompareArgs {
             }
             self.selection.since = Some(Start { at, now: None });
         }
-        let study = self.selection.without_metrics()?.open()?;
-        let period = study.period().clip(study.recorded_days());
+        let dataset = self.selection.without_metrics()?.open()?;
+        let period = dataset.period().clip(dataset.recorded_days());
         let division = match (self.at, self.against.zip(later)) {
             (_, Some((earlier, later))) => {
                 let after = Window::new(later, period.until);
@@ -50,16 +50,16 @@ impl CompareArgs {
             (Some(at), _) => Division::At(at),
             _ => Division::Found,
         };
-        let pools = self.selection.replay(&study, |history| {
+        let pools = self.selection.replay(&dataset, |history| {
             Some(Comparison::of(
                 history,
-                &study.given(history),
-                study.scope.window,
+                &dataset.given(history),
+                dataset.scope.window,
                 period,
                 division,
             ))
         })?;
-        let currency = study.config.currency.as_deref();
+        let currency = dataset.config.currency.as_deref();
         self.selection.show(
             Shown::new(
                 "pools",
@@ -67,7 +67,7 @@ impl CompareArgs {
                 csv_headers::comparison(),
                 view::comparison::all(&pools, currency),
             ),
-            &study.inputs,
+            &dataset.inputs,
             Vec::new(),
         )
     }

@@ -7,7 +7,7 @@ use clap::builder::PossibleValuesParser;
 use super::{Exit, output, report};
 use crate::Error;
 use crate::demo::{self, DemoSize};
-use crate::record::Software;
+use crate::record::SystemName;
 
 /// Make up a small fleet's logs, and write their report
 #[derive(clap::Args)]
@@ -57,7 +57,7 @@ impl DemoArgs {
                 taken.display()
             )));
         }
-        let software = Software::parse(self.system.as_deref().unwrap_or_default());
+        let software = SystemName::parse(self.system.as_deref().unwrap_or_default());
         let kit = software.system().demo();
         let days = self.days.unwrap_or(if kit.is_some() { 14 } else { 4 });
         if days * self.scale > 5000 {

@@ -21,14 +21,14 @@ pub(super) struct DiagnoseArgs {
 
 impl DiagnoseArgs {
     pub fn run(self) -> Result<Exit, Error> {
-        let study = self.selection.without_metrics()?.open()?;
-        let (ledger, resources) = (study.ledger(), study.resources(&Default::default()));
-        let pools = self.selection.replay(&study, |history| {
+        let dataset = self.selection.without_metrics()?.open()?;
+        let (ledger, resources) = (dataset.ledger(), dataset.resources(&Default::default()));
+        let pools = self.selection.replay(&dataset, |history| {
             Some(Diagnosis::of(
                 history,
-                &study.fit(history),
+                &dataset.fit(history),
                 &ledger,
-                study.scope.window,
+                dataset.scope.window,
             ))
         });
         let pools = if resources.is_some() {
@@ -36,7 +36,7 @@ impl DiagnoseArgs {
         } else {
             pools?
         };
-        let diagnosis = study.diagnosis(pools, &ledger, resources.as_ref());
+        let diagnosis = dataset.diagnosis(pools, &ledger, resources.as_ref());
         let shown = Shown {
             json: json!(diagnosis),
             rows: None,
@@ -44,6 +44,6 @@ impl DiagnoseArgs {
             blocks: view::findings::all(&diagnosis, usize::MAX),
             metrics: String::new(),
         };
-        self.selection.show(shown, &study.inputs, Vec::new())
+        self.selection.show(shown, &dataset.inputs, Vec::new())
     }
 }

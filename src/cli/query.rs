@@ -81,33 +81,36 @@ impl QueryArgs {
             .as_deref()
             .map_or(text.into(), String::from_utf8_lossy);
         let query = self.timed(0, || Query::new(&sql, &self.parameters))?;
-        let study = selection.open()?;
-        let is_unmatched = !study.scope.pools.is_empty()
-            && !study.records.pools().any(|pool| study.scope.has_pool(pool));
-        if study.records.len() == 0 || is_unmatched {
-            return Err(study.nothing_found());
+        let dataset = selection.open()?;
+        let is_unmatched = !dataset.scope.pools.is_empty()
+            && !dataset
+                .records
+                .pools()
+                .any(|pool| dataset.scope.has_pool(pool));
+        if dataset.records.len() == 0 || is_unmatched {
+            return Err(dataset.nothing_found());
         }
         let histories = if query.needs_lives() {
-            study.histories()
+            dataset.histories()
         } else {
             Vec::new()
         };
-        let has_pool = |pool: &str| study.scope.has_pool(pool);
+        let has_pool = |pool: &str| dataset.scope.has_pool(pool);
         let material = Material {
-            records: &study.records,
+            records: &dataset.records,
             histories: &histories,
-            config: &study.config,
-            window: study.scope.window,
+            config: &dataset.config,
+            window: dataset.scope.window,
             has_pool: &has_pool,
         };
-        let (rows, mut most_rows) = (study.records.len(), usize::MAX);
+        let (rows, mut most_rows) = (dataset.records.len(), usize::MAX);
         if !self.no_limits {
             confine::limit_memory(rows);
             most_rows = MOST_ROWS.0 + MOST_ROWS.1 * rows;
         }
         let answer = self.timed(rows, || query.run(&material, most_rows))?;
-        self.deliver(&answer, &study.inputs)?;
-        Ok(selection.reading.exit(&study.inputs, Vec::new()))
+        self.deliver(&answer, &dataset.inputs)?;
+        Ok(selection.reading.exit(&dataset.inputs, Vec::new()))
     }
 
     fn timed<T>(&self, rows: usize, work: impl FnOnce() -> T) -> T {

@@ -49,11 +49,11 @@ impl RecommendArgs {
     pub fn run(self) -> Result<Exit, Error> {
         let original = self.patch.as_deref().map(Original::load).transpose()?;
         let previous = super::report::load_previous(self.previous.as_deref())?;
-        let study = self.selection.open_beside(self.patch.as_deref())?;
-        let ledger = study.ledger();
-        let pools = self.selection.replay(&study, |history| {
-            let (fit, waste) = (study.fit(history), study.waste(history, &ledger));
-            Some(study.advice(history, &fit, waste.as_ref(), previous.as_ref()))
+        let dataset = self.selection.open_beside(self.patch.as_deref())?;
+        let ledger = dataset.ledger();
+        let pools = self.selection.replay(&dataset, |history| {
+            let (fit, waste) = (dataset.fit(history), dataset.waste(history, &ledger));
+            Some(dataset.advice(history, &fit, waste.as_ref(), previous.as_ref()))
         })?;
         let all: Vec<&Advice> = pools.iter().collect();
         let ranked = Order::Saving.rank(&all, Advice::stake);
@@ -66,17 +66,17 @@ impl RecommendArgs {
                 &ranked,
                 pools.len(),
                 self.explain,
-                study.config.currency.as_deref(),
+                dataset.config.currency.as_deref(),
             ),
         );
         self.top
             .note(&mut shown.json, left_out.iter().map(|pool| &pool.pool));
         shown.metrics = prometheus::advice(&pools);
         let Some(original) = original else {
-            return self.selection.show(shown, &study.inputs, Vec::new());
+            return self.selection.show(shown, &dataset.inputs, Vec::new());
         };
         let proposals: Vec<_> = pools.iter().map(|pool| pool.proposal()).collect();
         let effects = view::patch::effects(&pools);
-        original.show(&proposals, effects, shown, &self.selection, &study.inputs)
+        original.show(&proposals, effects, shown, &self.selection, &dataset.inputs)
     }
 }

@@ -166,13 +166,13 @@ impl ReportArgs {
     }
 
     fn analyse(&self, previous: Option<&FleetReport>) -> Result<FleetReport, Error> {
-        let study = self.selection.open_beside(self.patch.as_deref())?;
+        let dataset = self.selection.open_beside(self.patch.as_deref())?;
         let arguments = std::env::args_os()
             .skip(1)
             .map(|word| word.to_string_lossy().into_owned());
         let bar = output::progress("Replaying", 1, self.selection.reading.quiet);
         FleetReport::of(
-            &study,
+            &dataset,
             ["idlewise".to_owned()]
                 .into_iter()
                 .chain(arguments)
@@ -183,6 +183,6 @@ impl ReportArgs {
                 bar.inc(1);
             },
         )
-        .map_err(|error| self.selection.failing(&study, error))
+        .map_err(|error| self.selection.failing(&dataset, error))
     }
 }

@@ -90,11 +90,11 @@ impl ResourcesArgs {
             .map_err(Error::Usage)?;
         self.selection.reading.dialect.renamings.extend(renaming);
         self.selection.look_back = crate::store::LookBack::AsLongAgain;
-        let study = self.selection.without_metrics()?.open()?;
-        if study.records.len() == 0 && !study.inputs.is_complete() {
-            return Err(study.nothing_found());
+        let dataset = self.selection.without_metrics()?.open()?;
+        if dataset.records.len() == 0 && !dataset.inputs.is_complete() {
+            return Err(dataset.nothing_found());
         }
-        let resources = study.resources(&question).ok_or_else(|| {
+        let resources = dataset.resources(&question).ok_or_else(|| {
             Error::Failed(
                 "no jobs were found in the window: give HTCondor's history or event log, sacct, \
                  prmon or cgroup samples"
@@ -103,7 +103,7 @@ impl ResourcesArgs {
         })?;
         if let Some(column) = question
             .other_column()
-            .filter(|_| study.records.jobs.iter().all(|job| job.class.is_none()))
+            .filter(|_| dataset.records.jobs.iter().all(|job| job.class.is_none()))
         {
             return Err(Error::Usage(format!(
                 "no job has a column `{column}`. For a store, ingest with --column class={column}"
@@ -126,6 +126,6 @@ impl ResourcesArgs {
                 metrics: String::new(),
             }
         };
-        self.selection.show(shown, &study.inputs, Vec::new())
+        self.selection.show(shown, &dataset.inputs, Vec::new())
     }
 }

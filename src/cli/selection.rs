@@ -1,4 +1,4 @@
-//! The flags that commands share, and the steps from them to a [`Study`] and to an exit status.
+//! The flags that commands share, and the steps from them to a [`Dataset`] and to an exit status.
 
 use std::path::{Path, PathBuf};
 
@@ -12,7 +12,7 @@ use crate::Error;
 use crate::config::{Config, Stated, glob};
 use crate::record::{Span, Time, Window};
 use crate::render::view;
-use crate::report::{Inputs, Scope, Sources, Study};
+use crate::report::{Dataset, Inputs, Scope, Sources};
 use crate::source::{Clock, DateOrder, Dialect, Fault, Renaming};
 use crate::store::LookBack;
 
@@ -230,12 +230,12 @@ impl Selection {
         }
     }
 
-    pub fn open(&self) -> Result<Study, Error> {
+    pub fn open(&self) -> Result<Dataset, Error> {
         self.open_beside(None)
     }
 
     /// A file that is to be patched gives today's settings, where the inputs do not.
-    pub fn open_beside(&self, patched: Option<&Path>) -> Result<Study, Error> {
+    pub fn open_beside(&self, patched: Option<&Path>) -> Result<Dataset, Error> {
         let config = Config {
             definitions: patched.map(Sources::definitions_in).unwrap_or_default(),
             flags: self.stated.0.clone(),
@@ -251,7 +251,7 @@ impl Selection {
             sources.files.iter().map(|file| file.bytes).sum(),
             self.reading.quiet,
         );
-        let study = Study::open(
+        let dataset = Dataset::open(
             sources,
             self.reading.dialect.dialect(),
             config,
@@ -264,31 +264,31 @@ impl Selection {
             &|bytes| bar.inc(bytes),
         )?;
         drop(bar);
-        self.reading.announce(&study.inputs);
-        Ok(study)
+        self.reading.announce(&dataset.inputs);
+        Ok(dataset)
     }
 
     /// Applies a slow analysis to every pool, with a progress bar. It is an error if no pool gives
     /// a result.
     pub fn replay<T: Send>(
         &self,
-        study: &Study,
+        dataset: &Dataset,
         analyse: impl Fn(&crate::timeline::History<'_>) -> Option<T> + Sync,
     ) -> Result<Vec<T>, Error> {
-        let histories = study.histories();
+        let histories = dataset.histories();
         let bar = output::progress("Replaying", histories.len() as u64, self.reading.quiet);
-        let results = study.each(&histories, |history| (analyse(history), bar.inc(1)).0);
+        let results = dataset.each(&histories, |history| (analyse(history), bar.inc(1)).0);
         if results.is_empty() {
-            Err(self.failing(study, study.nothing_found()))
+            Err(self.failing(dataset, dataset.nothing_found()))
         } else {
             Ok(results)
         }
     }
 
     /// Metrics still say when the data ends, as that is the likeliest cause.
-    pub fn failing(&self, study: &Study, error: Error) -> Error {
+    pub fn failing(&self, dataset: &Dataset, error: Error) -> Error {
         let end = (self.format == Format::Prometheus)
-            .then(|| study.data_end())
+            .then(|| dataset.data_end())
             .flatten();
         let printed = end.map(|end| output::print(&crate::render::prometheus::data_end(end)));
         printed.and_then(Result::err).unwrap_or(error)

@@ -13,7 +13,7 @@ use crate::config::Assignments;
 
 use crate::render::{csv_headers, logs, view};
 use crate::replay::{Model, Settings, WhatIf};
-use crate::report::{Study, check_parameters};
+use crate::report::{Dataset, check_parameters};
 
 /// Replay the real workload under other settings, or in another world
 #[derive(clap::Args)]
@@ -65,13 +65,13 @@ impl SimulateArgs {
             return Err(Error::Usage(why.into()));
         }
         let original = self.patch.as_deref().map(Original::load).transpose()?;
-        let study = self
+        let dataset = self
             .selection
             .without_metrics()?
             .open_beside(self.patch.as_deref())?;
-        study.check_settings(&self.candidate.0, |_| true)?;
-        let outcomes = self.selection.replay(&study, |history| {
-            let simulated = study.fit(history).and_then(|fit| {
+        dataset.check_settings(&self.candidate.0, |_| true)?;
+        let outcomes = self.selection.replay(&dataset, |history| {
+            let simulated = dataset.fit(history).and_then(|fit| {
                 let settings = fit.model.current.with(&self.candidate.0, fit.software)?;
                 let (simulation, world) = Simulation::of(history.name, &fit, &settings, what_if)?;
                 Ok((simulation, world, settings))
@@ -87,7 +87,7 @@ impl SimulateArgs {
             return Err(Error::Failed("no pool could be replayed".into()));
         }
         if let Some(folder) = &self.write_logs {
-            self.write_logs(folder, &study, &replays)?;
+            self.write_logs(folder, &dataset, &replays)?;
         }
         let pools: Vec<&Simulation> = replays.iter().map(|(simulation, ..)| simulation).collect();
         let blocks = pools
@@ -96,7 +96,7 @@ impl SimulateArgs {
             .collect();
         let shown = Shown::new("pools", &pools, csv_headers::simulation(), blocks);
         let Some(original) = original else {
-            return self.selection.show(shown, &study.inputs, Vec::new());
+            return self.selection.show(shown, &dataset.inputs, Vec::new());
         };
         if let Some((pool, trap)) = pools
             .iter()
@@ -111,13 +111,13 @@ impl SimulateArgs {
             .iter()
             .flat_map(|pool| view::replay::verdict(pool))
             .collect();
-        original.show(&proposals, effects, shown, &self.selection, &study.inputs)
+        original.show(&proposals, effects, shown, &self.selection, &dataset.inputs)
     }
 
     fn write_logs(
         &self,
         folder: &Path,
-        study: &Study,
+        dataset: &Dataset,
         replays: &[(Simulation, Model, Settings)],
     ) -> Result<(), Error> {
         let models: Vec<_> = replays
@@ -130,7 +130,7 @@ impl SimulateArgs {
                 pool: &simulation.pool,
                 software: simulation.software.in_replayed_logs(settings.provisioner),
                 instance_types: model.classes(settings),
-                names: &study.records.names,
+                names: &dataset.records.names,
                 workload: &model.workload,
                 journal: model.journal(settings, 0),
             });

@@ -31,11 +31,11 @@ pub(super) struct TimelineArgs {
 
 impl TimelineArgs {
     pub fn run(self) -> Result<Exit, Error> {
-        let study = self.selection.without_metrics()?.open()?;
-        let (histories, window) = (study.histories(), study.scope.window);
+        let dataset = self.selection.without_metrics()?.open()?;
+        let (histories, window) = (dataset.histories(), dataset.scope.window);
         let worst = most_wasteful(&histories, window, self.top as usize);
         if worst.is_empty() {
-            return Err(study.nothing_found());
+            return Err(dataset.nothing_found());
         }
         let Some(id) = &self.instance else {
             return self.selection.show(
@@ -45,7 +45,7 @@ impl TimelineArgs {
                     csv_headers::instances(),
                     view::lives::ranking(&worst),
                 ),
-                &study.inputs,
+                &dataset.inputs,
                 Vec::new(),
             );
         };
@@ -75,6 +75,6 @@ impl TimelineArgs {
             &["pool", "worker_id"],
             "phases",
         ));
-        self.selection.show(shown, &study.inputs, Vec::new())
+        self.selection.show(shown, &dataset.inputs, Vec::new())
     }
 }

@@ -39,23 +39,23 @@ impl WasteArgs {
             let renaming = renaming(&format!("class={name}")).map_err(Error::Usage)?;
             self.selection.reading.dialect.renamings.push(renaming);
         }
-        let study = self.selection.open()?;
-        let ledger = study.ledger();
+        let dataset = self.selection.open()?;
+        let ledger = dataset.ledger();
         // Freeing every life just before the process ends would take a fiftieth of its time.
-        let all = study.each(study.histories().leak(), |history| match &self.by {
-            Some(by) => study.waste_by(by, history, &ledger),
-            None => study.waste(history, &ledger),
+        let all = dataset.each(dataset.histories().leak(), |history| match &self.by {
+            Some(by) => dataset.waste_by(by, history, &ledger),
+            None => dataset.waste(history, &ledger),
         });
         if all.is_empty() {
-            return Err(self.selection.failing(&study, study.nothing_found()));
+            return Err(self.selection.failing(&dataset, dataset.nothing_found()));
         }
         self.by
             .iter()
-            .try_for_each(|by| check_column(by, &study.records))?;
+            .try_for_each(|by| check_column(by, &dataset.records))?;
         let all: Vec<&PoolWaste> = all.iter().collect();
         let ranked = Order::Spending.rank(&all, |pool| pool.stake());
         let (listed, left_out) = self.top.keep(&all, &ranked);
-        let (currency, never_logged) = (study.config.currency.as_deref(), ledger.never_logged());
+        let (currency, never_logged) = (dataset.config.currency.as_deref(), ledger.never_logged());
         let mut json = json!({
             "pools": listed,
             "by": self.by.as_ref().map(Grouping::name),
@@ -81,7 +81,7 @@ impl WasteArgs {
             json,
         };
         self.selection
-            .show(shown, &study.inputs, self.gate.tripped(&all))
+            .show(shown, &dataset.inputs, self.gate.tripped(&all))
     }
 }
 

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use super::Stated;
 use crate::knob::Assignment;
-use crate::record::Software;
+use crate::record::SystemName;
 
 /// Where in its system's config a pool's settings are written.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -27,7 +27,7 @@ pub(crate) struct Definitions {
     doubts: BTreeMap<String, &'static str>,
     /// What holds for all of a system's pools unless they say otherwise, by key, as keys may be in
     /// different files.
-    for_all: BTreeMap<(Software, String), Vec<Stated>>,
+    for_all: BTreeMap<(SystemName, String), Vec<Stated>>,
     /// Lists of machines, under names that are their system's business.
     machines: BTreeMap<String, BTreeSet<String>>,
     placements: BTreeMap<String, Placement>,
@@ -60,14 +60,14 @@ impl Definitions {
     }
 
     /// Each setting that holds for all of a system's pools, unless the inputs differ on it.
-    pub fn for_all(&self, software: Software) -> impl Iterator<Item = &Stated> {
+    pub fn for_all(&self, software: SystemName) -> impl Iterator<Item = &Stated> {
         self.for_all
             .iter()
             .filter(move |((of, _), all)| *of == software && all.len() == 1)
             .map(|(_, all)| &all[0])
     }
 
-    pub fn insert_for_all(&mut self, software: Software, setting: Assignment) {
+    pub fn insert_for_all(&mut self, software: SystemName, setting: Assignment) {
         let mut stated = Stated::default();
         let all = self
             .for_all
@@ -93,7 +93,7 @@ impl Definitions {
     }
 
     /// Why some of the pool's definition goes unused.
-    pub fn doubt(&self, pool: &str, software: Software) -> Option<&'static str> {
+    pub fn doubt(&self, pool: &str, software: SystemName) -> Option<&'static str> {
         let differs_for_all = self
             .for_all
             .iter()

@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use globset::{Glob, GlobMatcher};
 
-use super::stated::{Assignments, Claim, Stance, Stated};
+use super::stated::{Assignments, Claim, Selector, Stated};
 use crate::knob::{Assignment, Domain, Knob, shared};
 use crate::record::Span;
 use crate::systems::{replayable, stoppers};
@@ -284,11 +284,11 @@ fn advice() -> Vec<PoolField<Stated>> {
             "Which option is the advice [default: balanced; with --wait-p95, cheapest]",
             Shape::Named(
                 "OPTION",
-                Stance::NAMED
-                    .map(|(name, stance)| (name, stance.meaning()))
+                Selector::NAMED
+                    .map(|(name, selector)| (name, selector.meaning()))
                     .into(),
             ),
-            |text| one_of(text, Stance::NAMED),
+            |text| one_of(text, Selector::NAMED),
             |stated| &mut stated.choose,
         ),
         field(

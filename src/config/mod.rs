@@ -17,10 +17,10 @@ use globset::GlobMatcher;
 pub(crate) use billing::Billing;
 pub(crate) use definitions::{Definitions, Placement};
 pub(crate) use fields::{a_second_or_more, glob};
-pub(crate) use stated::{Assignments, Claim, Stance, Stated};
+pub(crate) use stated::{Assignments, Claim, Selector, Stated};
 
 use crate::knob::{Knob, Knobs, Setting, Validity, shared};
-use crate::record::{Software, pool_names};
+use crate::record::{SystemName, pool_names};
 use crate::replay::{Period, Provisioner, Settings};
 
 #[derive(Debug, Default)]
@@ -59,7 +59,7 @@ impl Config {
             definitions: &self.definitions,
             prices: &self.prices,
             settings: true,
-            software: Software::default(),
+            software: SystemName::default(),
         }
     }
 }
@@ -73,7 +73,7 @@ pub(crate) struct Given<'a> {
     /// Whether what was stated of today's settings applies.
     settings: bool,
     /// In whose terms settings are read.
-    pub software: Software,
+    pub software: SystemName,
 }
 
 impl<'a> Given<'a> {
@@ -93,10 +93,10 @@ impl<'a> Given<'a> {
     }
 
     /// For a pool whose records name this program. Where they name none, what was stated may.
-    pub fn for_software(mut self, logged: Software) -> Given<'a> {
-        let implied = Software::implied_by(self.get(|stated| stated.worker), self.provisioner());
+    pub fn for_software(mut self, logged: SystemName) -> Given<'a> {
+        let implied = SystemName::implied_by(self.get(|stated| stated.worker), self.provisioner());
         let stated = self.layers.iter().filter_map(|(stated, _)| stated.software);
-        let said: Vec<Software> = [logged].into_iter().chain(stated).chain(implied).collect();
+        let said: Vec<SystemName> = [logged].into_iter().chain(stated).chain(implied).collect();
         let exact = said.iter().find(|software| !software.is_vague());
         self.software = *exact.or(said.iter().max()).unwrap_or(&logged);
         self.layers.extend(

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::knob::Assignment;
-use crate::record::{Software, Span};
+use crate::record::{Span, SystemName};
 use crate::replay::Stopper;
 
 /// Which idle instance gets a new task.
@@ -36,28 +36,28 @@ impl Claim {
 /// How much waiting advice trades for hours.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
-pub(crate) enum Stance {
+pub(crate) enum Selector {
     Cautious,
     Balanced,
     Cheapest,
 }
 
-impl Stance {
-    pub const NAMED: [(&str, Stance); 3] = [
-        ("cautious", Stance::Cautious),
-        ("balanced", Stance::Balanced),
-        ("cheapest", Stance::Cheapest),
+impl Selector {
+    pub const NAMED: [(&str, Selector); 3] = [
+        ("cautious", Selector::Cautious),
+        ("balanced", Selector::Balanced),
+        ("cheapest", Selector::Cheapest),
     ];
 
     pub fn name(self) -> &'static str {
-        Stance::NAMED[self as usize].0
+        Selector::NAMED[self as usize].0
     }
 
     pub fn meaning(self) -> &'static str {
         match self {
-            Stance::Cautious => "leaves the typical wait about where it is",
-            Stance::Balanced => "is the smallest change with nine tenths of the greatest saving",
-            Stance::Cheapest => "bills the fewest hours within the limit on waiting",
+            Selector::Cautious => "leaves the typical wait about where it is",
+            Selector::Balanced => "is the smallest change with nine tenths of the greatest saving",
+            Selector::Cheapest => "bills the fewest hours within the limit on waiting",
         }
     }
 }
@@ -89,7 +89,7 @@ pub(crate) struct Stated {
 
     pub max_extra_wait: Option<Span>,
     pub wait_p95: Option<Span>,
-    pub choose: Option<Stance>,
+    pub choose: Option<Selector>,
     pub min_timeout: Option<Span>,
     /// In percent of today's.
     pub max_extra_launches: Option<f64>,
@@ -104,7 +104,7 @@ pub(crate) struct Stated {
     /// Each machine takes only some of the pool's jobs.
     pub has_several_queues: bool,
     /// For records that name none.
-    pub software: Option<Software>,
+    pub software: Option<SystemName>,
 }
 
 /// Settings as they were typed. Of two for one knob, the later holds.

@@ -5,7 +5,7 @@ use std::f64::consts::TAU;
 use super::DemoSize;
 use crate::record::{Name, Names, Span, TaskId, Time};
 use crate::replay::stopper::EXACT;
-use crate::replay::{Delay, Model, Settings, Task, Traits, Workload};
+use crate::replay::{Delay, Facts, Model, Settings, Task, Workload};
 use crate::stats::Random;
 use crate::systems;
 
@@ -84,7 +84,7 @@ impl DemoPool {
                     .collect(),
             )
         };
-        let traits = Traits {
+        let facts = Facts {
             bootstrap: about(self.bootstrap),
             reboot: self.reboot.map(&mut about).unwrap_or_default(),
             launch_lag: about(25.0),
@@ -93,7 +93,7 @@ impl DemoPool {
             stopper: systems::stoppers()
                 .find(|stopper| stopper.name == self.stopper)
                 .unwrap_or(&EXACT),
-            ..Traits::default()
+            ..Facts::default()
         };
         let current = Settings {
             idle_timeout: Some(Span::secs(self.idle_timeout)),
@@ -104,7 +104,7 @@ impl DemoPool {
         };
         Model {
             workload: self.workload(size, &mut random, names),
-            traits,
+            facts,
             current,
         }
     }

@@ -14,7 +14,7 @@ use flate2::write::GzEncoder;
 
 pub(crate) use pipelines::{DemoKit, MadeUpJob, MadeUpMachine, MadeUpPool, POOL, Save};
 
-use crate::record::{Names, Software, Time};
+use crate::record::{Names, SystemName, Time};
 use crate::render::logs::{self, Replayed};
 use crate::replay::Note;
 
@@ -45,7 +45,7 @@ pub(crate) fn write(folder: &Path, size: &DemoSize) -> io::Result<()> {
     let pools: Vec<Replayed<'_>> = (fleet::POOLS.iter().zip(&models))
         .map(|(pool, model)| Replayed {
             pool: pool.name,
-            software: Software::parse(pool.worker),
+            software: SystemName::parse(pool.worker),
             instance_types: vec![pool.instance_type],
             names: &names,
             workload: &model.workload,

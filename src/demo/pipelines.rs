@@ -9,8 +9,8 @@ use xxhash_rust::xxh3::xxh3_64;
 use super::DemoSize;
 use super::fleet::START;
 use crate::config::Definitions;
-use crate::record::{EventKind, Names, Software, Span, TaskId, Time};
-use crate::replay::{Delay, Journal, Lineage, Model, Settings, Task, Traits, Workload};
+use crate::record::{EventKind, Names, Span, SystemName, TaskId, Time};
+use crate::replay::{Delay, Facts, Journal, Lineage, Model, Settings, Task, Workload};
 use crate::source::fault::Stop;
 use crate::stats::Random;
 
@@ -81,7 +81,7 @@ impl MadeUpJob {
 
 pub(crate) fn write(
     folder: &Path,
-    software: Software,
+    software: SystemName,
     kit: &DemoKit,
     size: &DemoSize,
 ) -> io::Result<()> {
@@ -103,7 +103,7 @@ pub(crate) fn write(
     .with(&stated.current, software)
     .map_err(io::Error::other)?;
     let (mut random, mut names) = (Random::new(size.seed.into()), Names::default());
-    let traits = Traits {
+    let facts = Facts {
         bootstrap: Delay(
             (0..500)
                 .map(|_| Span::from_secs(random.log_normal(BOOT, 0.15)))
@@ -114,11 +114,11 @@ pub(crate) fn write(
         lingering: EXITING,
         exiting: EXITING,
         slots,
-        ..Traits::default()
+        ..Facts::default()
     };
     let model = Model {
         workload: workload(size, &mut random, &mut names),
-        traits,
+        facts,
         current,
     };
     let pool = made_up(

@@ -17,7 +17,7 @@ pub(super) const CHECK: Check = Check {
 const LEAST_FILLED_PERCENT: f64 = 40.0;
 
 fn find(scene: &Scene<'_>) -> Option<Symptom> {
-    let (slots, window) = (scene.fit.model.traits.slots, scene.window);
+    let (slots, window) = (scene.fit.model.facts.slots, scene.window);
     // Where tasks differ in width, a machine with few of them may be full.
     let is_rented = scene.fit.basis.hardware != Some(true);
     (slots > 1 && is_rented && scene.history.jobs.is_empty()).then_some(())?;

@@ -26,7 +26,7 @@ pub(crate) use orphan::never_logged;
 
 use crate::config::Billing;
 use crate::fit::{Fit, Measure, PastTask};
-use crate::record::{Level, Software, Span, TaskId, Time, Window, WorkerId};
+use crate::record::{Level, Span, SystemName, TaskId, Time, Window, WorkerId};
 use crate::stats::hours;
 use crate::timeline::{Evidence, History, Life};
 use crate::waste::{Account, Ledger};
@@ -288,7 +288,7 @@ impl<'a> Scene<'a> {
 
     fn requested(&self, life: &Life) -> Time {
         life.requested
-            .unwrap_or(life.start - self.fit.model.traits.launch_lag.median())
+            .unwrap_or(life.start - self.fit.model.facts.launch_lag.median())
     }
 
     /// Whether it was launched to bring the pool back up to its floor.
@@ -298,21 +298,20 @@ impl<'a> Scene<'a> {
         let others = self
             .alive
             .at(self.requested(life).min(life.start - Span(1)));
-        others * model.traits.slots < model.current.min_capacity
-            && self.alive.at(life.start) * model.traits.slots <= model.current.min_capacity
+        others * model.facts.slots < model.current.min_capacity
+            && self.alive.at(life.start) * model.facts.slots <= model.current.min_capacity
     }
 
     fn is_at_cap(&self, at: Time) -> bool {
         self.fit.model.current.max_capacity.is_some_and(|cap| {
-            (self.alive.at(at) + 1) * self.fit.model.traits.slots
-                > cap - cap / crate::fit::UNDER_CAP
+            (self.alive.at(at) + 1) * self.fit.model.facts.slots > cap - cap / crate::fit::UNDER_CAP
         })
     }
 
     /// The longest that a task should wait for an instance that is launched for it.
     fn time_to_serve(&self) -> Span {
-        let traits = &self.fit.model.traits;
-        traits.pass_interval + traits.launch_lag.median() + traits.bootstrap.median() * 3 / 2
+        let facts = &self.fit.model.facts;
+        facts.pass_interval + facts.launch_lag.median() + facts.bootstrap.median() * 3 / 2
     }
 
     /// The tasks that waited at all, in order of arrival.
@@ -370,7 +369,7 @@ impl Symptom {
         mut self,
         kind: &str,
         history: &History<'_>,
-        software: Software,
+        software: SystemName,
     ) -> Option<Finding> {
         self.cases
             .sort_by_key(|case| std::cmp::Reverse(case.lost + case.waited));

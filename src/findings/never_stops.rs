@@ -20,7 +20,7 @@ const ONE_STOP_IN: usize = 10;
 
 fn find(scene: &Scene<'_>) -> Option<Symptom> {
     let (fit, current) = (scene.fit, &scene.fit.model.current);
-    let is_all_floor = current.min_capacity >= scene.lives.len() as u32 * fit.model.traits.slots;
+    let is_all_floor = current.min_capacity >= scene.lives.len() as u32 * fit.model.facts.slots;
     let has_timer = current.idle_timeout.is_some() && !fit.is_assumed("idle_timeout_s");
     let stops = scene
         .lives

@@ -50,7 +50,7 @@ fn find(scene: &Scene<'_>) -> Option<Symptom> {
              other machines had taken the work.",
             cases.len(),
             for_work.len(),
-            scene.fit.model.traits.bootstrap.median().as_secs()
+            scene.fit.model.facts.bootstrap.median().as_secs()
         ),
         remedy: "Launch for fewer of the pending tasks (a lower scaling ratio or margin), have \
                  the provisioner count the instances on their way, or shorten the bootstrap. The \

@@ -52,7 +52,7 @@ fn find(scene: &Scene<'_>) -> Option<Symptom> {
             .stints
             .first()
             .and_then(|stint| scene.history.run_of(life, stint)?.priority);
-        let filled_pool = scene.is_at_cap(life.start + scene.fit.model.traits.pass_interval / 2);
+        let filled_pool = scene.is_at_cap(life.start + scene.fit.model.facts.pass_interval / 2);
         if filled_pool && top.size != life.instance_type && served < Some(top.task.priority) {
             let held = life.span().clip(Window::new(life.start, top.started));
             cases.push(Case {

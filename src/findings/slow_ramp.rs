@@ -17,7 +17,7 @@ const LEAST_PATIENCE: Span = Span::secs(90);
 const HABIT: (usize, usize) = (5, 20);
 
 fn find(scene: &Scene<'_>) -> Option<Symptom> {
-    let (traits, census) = (&scene.fit.model.traits, &scene.fit.census);
+    let (facts, census) = (&scene.fit.model.facts, &scene.fit.census);
     let pending = census
         .pending
         .as_ref()
@@ -29,7 +29,7 @@ fn find(scene: &Scene<'_>) -> Option<Symptom> {
     );
     let rebooting = Level::of(scene.lives.iter().flat_map(|life| life.reboots()));
     // One pass may be just missed.
-    let patience = (traits.pass_interval * 3 / 2).max(LEAST_PATIENCE);
+    let patience = (facts.pass_interval * 3 / 2).max(LEAST_PATIENCE);
     let neglected = |job: &&crate::fit::PastTask| {
         let next_launch = starting
             .starts
@@ -43,7 +43,7 @@ fn find(scene: &Scene<'_>) -> Option<Symptom> {
         let ahead = pending
             .started_by(job.task.arrival)
             .saturating_sub(census.running.started_by(at));
-        let uncovered = ahead > (starting.at(at) + rebooting.at(at)) * traits.slots;
+        let uncovered = ahead > (starting.at(at) + rebooting.at(at)) * facts.slots;
         (during.length() > patience && uncovered && census.idle.at(at) == 0 && !scene.is_at_cap(at))
             .then(|| Case::of_wait(job, during))
     };

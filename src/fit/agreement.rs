@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Sample;
 use crate::record::{Span, Window};
-use crate::replay::{Model, Outcome, Stretch, Trial};
+use crate::replay::{Model, Outcome, PeriodTotals, Trial};
 use crate::stats::{self, ratio, round};
 use crate::timeline::{Ending, Evidence, Phase};
 
@@ -32,7 +32,7 @@ pub(crate) enum Measure {
 
 /// One figure, as observed and as replayed.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub(crate) struct Gauge {
+pub(crate) struct CheckResult {
     pub figure: Measure,
     /// It is of the later part of the history, which no fact was tuned on.
     pub held_out: bool,
@@ -82,7 +82,7 @@ impl Measure {
         ][self as usize]
     }
 
-    fn of(self, sum: Stretch, evidence: Evidence) -> f64 {
+    fn of(self, sum: PeriodTotals, evidence: Evidence) -> f64 {
         match self {
             Measure::Hours if evidence == Evidence::Events => sum.lived.as_hours(),
             // Runs show only the time from a first start to a last finish.
@@ -95,7 +95,7 @@ impl Measure {
     }
 }
 
-impl Gauge {
+impl CheckResult {
     /// The difference, where 1 is all that is allowed.
     pub fn miss(&self) -> Option<f64> {
         Some(ratio((self.replayed - self.observed?).abs(), self.allowed?))
@@ -182,7 +182,7 @@ impl Observation {
         }
     }
 
-    pub(super) fn gauges(&self, trial: &Trial, parts: Range<usize>) -> Vec<Gauge> {
+    pub(super) fn gauges(&self, trial: &Trial, parts: Range<usize>) -> Vec<CheckResult> {
         let gauge = |figure: Measure| {
             let of = |outcome: &Outcome| figure.of(outcome.sum(parts.clone()), self.evidence);
             let replays: Vec<f64> = trial.outcomes.iter().map(of).collect();
@@ -207,7 +207,7 @@ impl Observation {
                 };
                 (share * observed).max(of_stray_launches).max(noise) + unsure.as_hours()
             });
-            Gauge {
+            CheckResult {
                 figure,
                 held_out: parts.start > 0,
                 holds: observed

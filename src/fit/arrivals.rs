@@ -13,7 +13,7 @@ use super::{Found, Sample};
 use crate::knob::shared;
 use crate::record::{Span, Time};
 use crate::replay::policy::formula::Launching;
-use crate::replay::{Counts, Settings, Traits};
+use crate::replay::{Counts, Facts, Settings};
 use crate::stats::{self, Random};
 
 /// More pending tasks than any queue holds.
@@ -50,10 +50,10 @@ fn threshold(holds: impl Fn(u32) -> bool) -> u32 {
 
 impl Bounds {
     /// Runs the provisioner's formula backwards at every pass.
-    pub fn of(passes: &[Pass], traits: &Traits, settings: &Settings) -> Bounds {
+    pub fn of(passes: &[Pass], facts: &Facts, settings: &Settings) -> Bounds {
         // Near the cap the history's own small errors decide whether there was room.
         let crowded = settings.max_capacity.map_or(u32::MAX, |cap| {
-            (cap - cap / UNDER_CAP).saturating_sub(traits.slots)
+            (cap - cap / UNDER_CAP).saturating_sub(facts.slots)
         });
         let uncapped = Settings {
             max_capacity: None,
@@ -65,7 +65,7 @@ impl Bounds {
         let mut known = foldhash::HashMap::default();
         let mut least_pending_for = |counts: Counts, instances: u32| {
             let slots = |pending| launching.slots(Counts { pending, ..counts }, &uncapped);
-            let is_enough = |pending| slots(pending).div_ceil(traits.slots) >= instances;
+            let is_enough = |pending| slots(pending).div_ceil(facts.slots) >= instances;
             *(known.entry((counts, instances))).or_insert_with(|| threshold(is_enough))
         };
         let mut cools_until = Time::default();
@@ -78,7 +78,7 @@ impl Bounds {
             let size = pass.counts.registered
                 + pass.counts.stopping
                 + 2 * pass.counts.requested
-                + pass.launched * traits.slots;
+                + pass.launched * facts.slots;
             let least = if pass.launched == 0 {
                 0
             } else {
@@ -192,7 +192,7 @@ pub(super) fn of(
     sample: &Sample<'_>,
     census: &Census,
     passes: &[Pass],
-    traits: &Traits,
+    facts: &Facts,
     current: &Settings,
 
     jobs: &[PastTask],
@@ -221,7 +221,7 @@ pub(super) fn of(
     }
     let mut note = None;
     let telling = telling(passes);
-    let mut bounds = Bounds::of(&telling, traits, current);
+    let mut bounds = Bounds::of(&telling, facts, current);
     let logged: Vec<_> = sample
         .history
         .estimates
@@ -255,7 +255,7 @@ pub(super) fn of(
                 .into(),
         );
     }
-    let since = sample.window.since - traits.launch_lag.median() - traits.pass_interval;
+    let since = sample.window.since - facts.launch_lag.median() - facts.pass_interval;
     Arrivals {
         how: Found::fitted("inferred", detail),
         inferred: bounds.draw(census, since),

@@ -3,7 +3,7 @@
 use super::Sample;
 use super::work::PastTask;
 use crate::record::{Level, Name, Span, Time, Window};
-use crate::replay::Traits;
+use crate::replay::Facts;
 use crate::stats;
 use crate::timeline::{Ending, Life};
 
@@ -37,8 +37,8 @@ pub(crate) struct Census {
 }
 
 impl Census {
-    pub(super) fn of(sample: &Sample<'_>, jobs: &[PastTask], traits: &Traits) -> Census {
-        let (bootstrap, window) = (traits.bootstrap.median(), sample.window);
+    pub(super) fn of(sample: &Sample<'_>, jobs: &[PastTask], facts: &Facts) -> Census {
+        let (bootstrap, window) = (facts.bootstrap.median(), sample.window);
         let ready = |life: &Life| life.ready.unwrap_or(life.end());
         let launch = |life: &&Life| {
             let boot = if life.began_with_boot {
@@ -71,7 +71,7 @@ impl Census {
         // A spell starts with the clean-up, and its logged ends can each be a second early.
         let asking = |spell: Window| {
             Some(Window::new(
-                spell.since + traits.cleanup + Span::SECOND,
+                spell.since + facts.cleanup + Span::SECOND,
                 spell.until,
             ))
             .filter(|s| s.length() > Span::SECOND)
@@ -95,7 +95,7 @@ impl Census {
                 sample
                     .lives
                     .iter()
-                    .map(|life| Window::new(end(life), end(life) + traits.stopping)),
+                    .map(|life| Window::new(end(life), end(life) + facts.stopping)),
             ),
             idle: Level::of(
                 waits
@@ -104,7 +104,7 @@ impl Census {
             ),
             running: Level::of(jobs.iter().map(|job| {
                 let cold = if job.first {
-                    traits.cold_start
+                    facts.cold_start
                 } else {
                     Span::ZERO
                 };

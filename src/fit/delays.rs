@@ -3,7 +3,7 @@
 use super::{Clues, Fact, Found, Sample};
 use crate::config::{Claim, Given};
 use crate::record::{Span, Time, Window};
-use crate::replay::{Delay, Traits};
+use crate::replay::{Delay, Facts};
 use crate::stats::{self, quantile};
 use crate::timeline::{Ending, Life, Phase};
 
@@ -78,19 +78,19 @@ impl Delays {
             .map_or(Span::ZERO, |found| found.value)
     }
 
-    pub(super) fn traits(&self) -> Traits {
-        Traits {
+    pub(super) fn facts(&self) -> Facts {
+        Facts {
             bootstrap: self.bootstrap.value.clone(),
             reboot: self.reboot.value.clone(),
             cleanup: self.cleanup(),
             slots: self.slots.value,
             claim: self.claim.value,
             stopping: self.stopping.value,
-            ..Traits::default()
+            ..Facts::default()
         }
     }
 
-    pub(super) fn facts(&self) -> impl Iterator<Item = (String, Fact)> {
+    pub(super) fn sheet(&self) -> impl Iterator<Item = (String, Fact)> {
         let always = [
             self.bootstrap.fact("bootstrap_s"),
             self.reboot.fact("reboot_s"),

@@ -9,7 +9,7 @@ use super::{Clues, FEWEST_LAUNCHES, Found, LOGGED, Sample};
 use crate::config::Given;
 use crate::knob::{Setting, shared};
 use crate::replay::policy::formula::Launching;
-use crate::replay::{Settings, Traits};
+use crate::replay::{Facts, Settings};
 use crate::stats::percent;
 
 /// The ratios that people set, plainest first.
@@ -24,7 +24,7 @@ pub(super) fn of(
     sample: &Sample<'_>,
     census: &Census,
     passes: &[Pass],
-    traits: &Traits,
+    facts: &Facts,
     current: &Settings,
     clues: &Clues,
     given: &Given<'_>,
@@ -69,8 +69,8 @@ pub(super) fn of(
     }
     let best = match census.pending {
         _ if census.launches.len() < FEWEST_LAUNCHES => None,
-        Some(_) => by_launches(&candidates, passes, traits),
-        None => by_agreement(&candidates, census, passes, traits),
+        Some(_) => by_launches(&candidates, passes, facts),
+        None => by_agreement(&candidates, census, passes, facts),
     };
 
     let fitted_kind = best
@@ -98,7 +98,7 @@ pub(super) fn of(
 fn by_launches<'a>(
     candidates: &'a [Settings],
     passes: &[Pass],
-    traits: &Traits,
+    facts: &Facts,
 ) -> Option<(&'a Settings, String)> {
     let active: Vec<&Pass> = passes
         .iter()
@@ -106,11 +106,7 @@ fn by_launches<'a>(
         .collect();
     let misses = |settings: &Settings| {
         let launching = Launching::under(settings);
-        let predicted = |pass: &Pass| {
-            launching
-                .slots(pass.counts, settings)
-                .div_ceil(traits.slots)
-        };
+        let predicted = |pass: &Pass| launching.slots(pass.counts, settings).div_ceil(facts.slots);
         active
             .iter()
             .map(|pass| u64::from(predicted(pass).abs_diff(pass.launched)))
@@ -136,12 +132,12 @@ fn by_agreement<'a>(
     candidates: &'a [Settings],
     census: &Census,
     passes: &[Pass],
-    traits: &Traits,
+    facts: &Facts,
 ) -> Option<(&'a Settings, String)> {
     let passes = telling(passes);
     let scores: Vec<(f64, f64)> = candidates
         .par_iter()
-        .map(|settings| Bounds::of(&passes, traits, settings).agreement(census))
+        .map(|settings| Bounds::of(&passes, facts, settings).agreement(census))
         .collect();
     // The plainest of those that the history cannot tell from the best.
     let highest = scores.iter().map(|&(score, _)| score).reduce(f64::max)?;

@@ -10,7 +10,7 @@ use crate::knob::Setting;
 use crate::record::Span;
 use crate::replay::{Delay, Stopper};
 
-pub(crate) type Facts = BTreeMap<String, Fact>;
+pub(crate) type FactSheet = BTreeMap<String, Fact>;
 
 /// A [`Found`] as results hold it.
 #[derive(Clone, Debug, Serialize, Deserialize)]

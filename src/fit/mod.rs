@@ -24,13 +24,13 @@ mod turning_point;
 mod work;
 
 use agreement::Observation;
-pub(crate) use agreement::{Gauge, Measure};
+pub(crate) use agreement::{CheckResult, Measure};
 use capacity::Capacity;
 pub(crate) use capacity::UNDER_CAP;
 pub(crate) use census::Census;
 pub(crate) use clues::Clues;
 pub(crate) use delays::Delays;
-pub(crate) use found::{Fact, Facts, Found, Source};
+pub(crate) use found::{Fact, FactSheet, Found, Source};
 pub(crate) use overstays::Overstay;
 use passes::Passes;
 pub(crate) use passes::resonance;
@@ -44,8 +44,8 @@ pub(crate) use work::PastTask;
 use crate::config::{Billing, Given, Placement};
 use crate::flaw::{Flaw, FlawKind, Spoil};
 use crate::knob::{Knob, Knobs, Role, Setting, shared};
-use crate::record::{Software, Span, Time, Window};
-use crate::replay::{Delay, Figures, Model, Settings, Size, Traits, Trial, Workload};
+use crate::record::{Span, SystemName, Time, Window};
+use crate::replay::{Delay, Facts, Figures, Model, Settings, Size, Trial, Workload};
 use crate::stats::percent;
 use crate::timeline::Evidence;
 use crate::waste::Account;
@@ -58,12 +58,12 @@ pub(crate) const LOGGED: &str = "from the provisioner's logged estimates";
 
 pub(crate) struct Fit {
     pub model: Model,
-    pub facts: Facts,
+    pub facts: FactSheet,
     /// Absent for a bare workload.
     pub observed: Option<Figures>,
     observation: Option<Observation>,
     pub basis: Basis,
-    pub software: Software,
+    pub software: SystemName,
     pub placement: Placement,
     /// The tasks as they really ran, in order of start.
     pub jobs: Vec<PastTask>,
@@ -105,7 +105,7 @@ pub(crate) struct Basis {
 #[derive(Default)]
 struct Today {
     settings: Settings,
-    facts: Facts,
+    facts: FactSheet,
 }
 
 impl Today {
@@ -178,7 +178,7 @@ impl Fit {
         });
         let billing = Billing::of(given).plus(surcharge);
         let usual = Found::assumed(
-            Traits::default().scan_interval,
+            Facts::default().scan_interval,
             "a pause of 20 s, and the scan itself",
         );
         let scans = usual.unless(
@@ -204,7 +204,7 @@ impl Fit {
         today
             .facts
             .extend(clues.pick_up.iter().map(|found| found.fact("pick_up_s")));
-        let traits = Traits {
+        let facts = Facts {
             pick_up: clues
                 .pick_up
                 .as_ref()
@@ -222,24 +222,24 @@ impl Fit {
             cold_start: cold_start.value,
             stopper: stopping.stopper.value,
             billing,
-            ..delays.traits()
+            ..delays.facts()
         };
-        let census = Census::of(sample, &jobs, &traits);
+        let census = Census::of(sample, &jobs, &facts);
         let passes = Passes::of(
             sample,
             &census,
             today.settings.provisioner,
-            traits.slots,
+            facts.slots,
             &clues,
             given,
         );
-        let traits = passes.timing(traits);
+        let facts = passes.timing(facts);
         let capacity = Capacity::of(
             sample,
             &census,
             &passes.all,
             today.settings.provisioner,
-            traits.slots,
+            facts.slots,
             &clues,
             given,
         );
@@ -250,7 +250,7 @@ impl Fit {
                 sample,
                 &census,
                 &passes.all,
-                &traits,
+                &facts,
                 &today.settings,
                 &clues,
                 given,
@@ -261,35 +261,28 @@ impl Fit {
             let unused = Found::assumed(shared::SCALING_RATIO.default, "its provisioner has none");
             today.settle(&shared::SCALING_RATIO, unused);
         }
-        let arrivals = arrivals::of(
-            sample,
-            &census,
-            &passes.all,
-            &traits,
-            &today.settings,
-            &jobs,
-        );
+        let arrivals = arrivals::of(sample, &census, &passes.all, &facts, &today.settings, &jobs);
         jobs.iter_mut()
             .zip(&arrivals.inferred)
             .for_each(|(job, &arrival)| job.task.arrival = arrival);
         let hardware = ownership::of(sample, &clues, given);
 
-        let mut facts = today.facts;
-        facts.extend(delays.facts().chain(passes.facts()).chain([
+        let mut sheet = today.facts;
+        sheet.extend(delays.sheet().chain(passes.facts()).chain([
             cold_start.fact("cold_start_s"),
             work::preemptions(&jobs).fact("preemptions_per_task_hour"),
             stopping.stopper.fact("worker"),
             arrivals.how.fact("arrivals"),
             hardware.fact("hardware"),
         ]));
-        facts.extend(surcharge.map(|surcharge| {
+        sheet.extend(surcharge.map(|surcharge| {
             let detail = format!(
                 "the mean by which the bill exceeds the logs of {} machines, leaks aside",
                 surcharge.machines
             );
             Found::measured(billing.unlogged, detail).fact("unlogged_s")
         }));
-        facts.retain(|name, _| !clues.moot.contains(&&**name));
+        sheet.retain(|name, _| !clues.moot.contains(&&**name));
         let from_runs = (sample.evidence.is_some() && !sample.is_logged()).then(|| {
             "Runs show only the time from a first start to a last finish, so only that part of \
              the replay is set against the observed hours."
@@ -297,8 +290,8 @@ impl Fit {
         });
         let notes = sample.history.notes.iter().cloned().chain(clues.notes);
         let mut model = Model {
-            workload: workload(sample, &jobs, sizes, &census, traits.slots),
-            traits,
+            workload: workload(sample, &jobs, sizes, &census, facts.slots),
+            facts,
             current: today.settings,
         };
         if model.current.provisioner.minds_cancelled {
@@ -310,7 +303,7 @@ impl Fit {
             model.workload.running_at_start.resize(machines, 0);
             model.current.max_capacity = None;
             model.current =
-                ownership::always_on(&model.current, machines as u32 * model.traits.slots);
+                ownership::always_on(&model.current, machines as u32 * model.facts.slots);
         }
         if let Some(why) = model.refusal(&model.current) {
             return Err(why);
@@ -325,12 +318,10 @@ impl Fit {
             is_tuned: false,
             is_at_odds: stopping.note.is_some(),
         };
-        let observed = sample
-            .observed(model.traits.billing)
-            .map(|figures| Figures {
-                pipeline_mean_s: work::pipeline_mean_s(&jobs, model.traits.cold_start),
-                ..figures
-            });
+        let observed = sample.observed(model.facts.billing).map(|figures| Figures {
+            pipeline_mean_s: work::pipeline_mean_s(&jobs, model.facts.cold_start),
+            ..figures
+        });
         let knows_waits = census.pending.is_some()
             && observed
                 .as_ref()
@@ -365,7 +356,7 @@ impl Fit {
                 ..given.definitions.placement(sample.history.name)
             },
             model,
-            facts,
+            facts: sheet,
             basis,
             jobs,
             census,
@@ -382,7 +373,7 @@ impl Fit {
     }
 
     /// The replay of today's settings beside the history. Empty for a bare workload.
-    pub fn check(&self, baseline: &Trial) -> Vec<Gauge> {
+    pub fn check(&self, baseline: &Trial) -> Vec<CheckResult> {
         let workload = &self.model.workload;
         let held_out = self.basis.is_tuned.then(|| workload.later_parts());
         let all_parts = std::iter::once(0..workload.parts()).chain(held_out);
@@ -416,7 +407,7 @@ impl Fit {
 
     /// The part of the task hours that cold starts took.
     pub fn cold_hours(&self) -> f64 {
-        self.model.traits.cold_start.as_hours()
+        self.model.facts.cold_start.as_hours()
             * self.jobs.iter().filter(|job| job.first).count() as f64
     }
 

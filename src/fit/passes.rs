@@ -7,7 +7,7 @@ use super::{Clues, Fact, Found, Sample, Source};
 use crate::config::Given;
 use crate::record::{Level, Span, Time, Window};
 use crate::replay::Counts;
-use crate::replay::{Delay, Provisioner, Traits};
+use crate::replay::{Delay, Facts, Provisioner};
 use crate::stats;
 
 /// Enough launches to time things by; more would only cost time.
@@ -139,13 +139,13 @@ impl Passes {
         }
     }
 
-    pub fn timing(&self, traits: Traits) -> Traits {
-        Traits {
+    pub fn timing(&self, facts: Facts) -> Facts {
+        Facts {
             pass_interval: self.interval.value,
             pass_interval_given: self.interval.source == Source::Given,
             pass_offset: self.offset,
             launch_lag: self.lag.value.clone(),
-            ..traits
+            ..facts
         }
     }
 

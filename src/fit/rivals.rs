@@ -62,7 +62,7 @@ impl Fit {
             scaling_ratio,
             ..model.current
         };
-        let bounds = Bounds::of(&inference.passes, &model.traits, &model.current);
+        let bounds = Bounds::of(&inference.passes, &model.facts, &model.current);
         let arrivals = bounds.draw(&self.census, inference.since);
         let workload = &mut model.workload;
         workload.period.since = arrivals[0].min(workload.period.since);

@@ -91,16 +91,16 @@ impl OpenPoint {
 
     pub fn pass_interval() -> OpenPoint {
         OpenPoint::of_lengths("pass_interval_s", &PASS_INTERVALS, |model, interval| {
-            model.traits.pass_interval = interval
+            model.facts.pass_interval = interval
         })
     }
 
     pub fn launch_lag() -> OpenPoint {
         OpenPoint::of_lengths("launch_lag_s", &LAUNCH_LAGS, |model, lag| {
             // The boots stay on their beat.
-            let earlier = model.traits.pass_offset + model.traits.launch_lag.median() - lag;
-            model.traits.pass_offset = Span(earlier.0.rem_euclid(model.traits.pass_interval.0));
-            model.traits.launch_lag = Delay::constant(lag);
+            let earlier = model.facts.pass_offset + model.facts.launch_lag.median() - lag;
+            model.facts.pass_offset = Span(earlier.0.rem_euclid(model.facts.pass_interval.0));
+            model.facts.launch_lag = Delay::constant(lag);
         })
     }
 
@@ -114,12 +114,10 @@ impl OpenPoint {
 
 /// Those that any system can have.
 pub(super) fn open_points(fit: &Fit) -> Vec<OpenPoint> {
-    let Model {
-        traits, current, ..
-    } = &fit.model;
+    let Model { facts, current, .. } = &fit.model;
     let mut points = Vec::new();
-    if traits.stopper.has_scans() && fit.is_assumed("scan_interval_s") {
-        let set = |model: &mut Model, interval| model.traits.scan_interval = interval;
+    if facts.stopper.has_scans() && fit.is_assumed("scan_interval_s") {
+        let set = |model: &mut Model, interval| model.facts.scan_interval = interval;
         points.push(
             OpenPoint::of_lengths("scan_interval_s", &SCAN_INTERVALS, set).with_no_favourite(),
         );
@@ -148,7 +146,7 @@ pub(super) fn open_points(fit: &Fit) -> Vec<OpenPoint> {
         points.push(OpenPoint::of_lengths(
             "stopping_s",
             &STOPPING_TIMES,
-            |model, time| model.traits.stopping = time,
+            |model, time| model.facts.stopping = time,
         ));
     }
     points

@@ -16,7 +16,7 @@ pub(crate) use figure::{Figure, keyed};
 pub(crate) use kind::FlawKind;
 pub(crate) use spoil::{Spoil, Spoils};
 
-use crate::record::{Span, Window};
+use crate::time::{Span, Window};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Flaw {

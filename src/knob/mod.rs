@@ -13,7 +13,7 @@ mod when;
 pub(crate) use change::Change;
 pub(crate) use when::{Days, MINUTES_A_DAY, Validity, When, day_and_minute};
 
-use crate::record::Span;
+use crate::time::Span;
 
 #[derive(Debug)]
 pub(crate) struct Knob {

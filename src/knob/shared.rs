@@ -1,7 +1,7 @@
 //! The knobs that any pool has, under neutral names. Each is also a flag of that name.
 
 use super::{Domain, Knob, Role, Setting, Tries, Varied};
-use crate::record::Span;
+use crate::time::Span;
 
 pub(crate) const ALL: [&Knob; 7] = [
     &IDLE_TIMEOUT,

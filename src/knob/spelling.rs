@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::{Domain, Knob, Setting, Validity};
-use crate::record::Span;
+use crate::time::Span;
 
 /// More than any pool has of anything.
 const LARGEST_COUNT: u32 = 1_000_000;

@@ -90,17 +90,17 @@ impl EventKind {
 /// The program that runs a pool's tasks. It is a place in the registry of
 /// [`systems`](crate::systems), and the default is none.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub(crate) struct Software(pub u8);
+pub(crate) struct SystemName(pub u8);
 
-impl Serialize for Software {
+impl Serialize for SystemName {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         serializer.serialize_str(self.name().unwrap_or("unknown"))
     }
 }
 
-impl<'de> Deserialize<'de> for Software {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Software, D::Error> {
-        Ok(Software::parse(&String::deserialize(deserializer)?))
+impl<'de> Deserialize<'de> for SystemName {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<SystemName, D::Error> {
+        Ok(SystemName::parse(&String::deserialize(deserializer)?))
     }
 }
 
@@ -116,7 +116,7 @@ pub(crate) struct Event {
     pub run: Option<RunId>,
     pub region: Name,
     pub instance_type: Name,
-    pub software: Software,
+    pub software: SystemName,
 }
 
 impl Event {
@@ -141,7 +141,7 @@ impl Event {
         kind: EventKind,
         pool: PoolId,
         worker: WorkerId,
-        software: Software,
+        software: SystemName,
     ) -> Event {
         Event {
             at,

@@ -4,7 +4,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::{PoolId, Records, Software, Span, Time, Window, bill, job};
+use super::{PoolId, Records, Span, SystemName, Time, Window, bill, job};
 use crate::flaw::{Flaw, FlawKind, Spoils};
 
 impl Records {
@@ -87,16 +87,18 @@ impl Records {
 
     /// Each pool of the events and runs, with each program that it ran; or with the default, if
     /// none is named.
-    pub fn software_in_use(&self) -> BTreeSet<(PoolId, Software)> {
+    pub fn software_in_use(&self) -> BTreeSet<(PoolId, SystemName)> {
         let logged = self.events.iter().map(|event| (event.pool, event.software));
         let mut pairs = BTreeSet::new();
         pairs.extend(logged.chain(self.runs.iter().map(|run| (run.pool, run.software))));
         let named: BTreeSet<PoolId> = pairs
             .iter()
-            .filter(|pair| pair.1 != Software::default())
+            .filter(|pair| pair.1 != SystemName::default())
             .map(|pair| pair.0)
             .collect();
-        pairs.retain(|&(pool, software)| software != Software::default() || !named.contains(&pool));
+        pairs.retain(|&(pool, software)| {
+            software != SystemName::default() || !named.contains(&pool)
+        });
         pairs
     }
 

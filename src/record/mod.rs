@@ -22,14 +22,14 @@ mod records;
 mod run;
 mod sharing;
 mod superseded;
-mod time;
 
+pub(crate) use crate::time::{Span, Time, Window};
 pub(crate) use bill::Bill;
 #[cfg(feature = "sql")]
 pub(crate) use columns::{Columns, bill_columns, event_columns, job_columns, sample_columns};
 pub(crate) use columns::{NamedValues, Values};
 pub(crate) use estimate::Estimate;
-pub(crate) use event::{Event, EventKind, Software, named};
+pub(crate) use event::{Event, EventKind, SystemName, named};
 pub(crate) use job::{Job, Usage};
 pub(crate) use level::Level;
 pub(crate) use names::{Name, Names, PoolId, TaskId, WorkerId};
@@ -37,4 +37,3 @@ pub(crate) use origin::Origin;
 pub(crate) use records::{Record, Records, part};
 pub(crate) use run::{Run, RunId, TaskInfo};
 pub(crate) use sharing::{members, pool_names};
-pub(crate) use time::{Span, Time, Window};

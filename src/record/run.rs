@@ -4,7 +4,7 @@ use std::num::{NonZeroU64, TryFromIntError};
 
 use serde::{Deserialize, Serialize};
 
-use super::{Name, PoolId, Record, Software, Span, TaskId, Time, WorkerId};
+use super::{Name, PoolId, Record, Span, SystemName, TaskId, Time, WorkerId};
 
 /// Tells a task's runs apart. Some systems count them from 0, and others give ids of ten digits.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -55,7 +55,7 @@ pub(crate) struct Run {
     pub class: Name,
     pub state: Name,
     pub reason: Name,
-    pub software: Software,
+    pub software: SystemName,
     /// The export holds only some of its worker's runs, so the gaps around it are not idle time.
     pub sampled: bool,
     /// Higher goes first.

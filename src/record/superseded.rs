@@ -5,7 +5,7 @@
 
 use foldhash::HashMap;
 
-use super::{Record, Records, Run, Software, TaskId, Time, part};
+use super::{Record, Records, Run, SystemName, TaskId, Time, part};
 
 impl Run {
     /// Whether it was exported before its end.
@@ -27,7 +27,7 @@ impl Records {
         // A row with no pool is a request, which its system joins to the runs that answer it.
         let is_open = |run: &Run| run.is_unended() && run.run.is_none() && !run.pool.0.is_none();
         let open = self.runs.iter().filter(|run| is_open(run));
-        let mut latest: HashMap<(Software, TaskId), Option<Time>> =
+        let mut latest: HashMap<(SystemName, TaskId), Option<Time>> =
             open.map(|run| ((run.software, run.task), None)).collect();
         if latest.is_empty() {
             return;
@@ -36,7 +36,7 @@ impl Records {
         for run in self
             .runs
             .iter()
-            .filter(|run| run.software != Software::default())
+            .filter(|run| run.software != SystemName::default())
         {
             if let Some(at) = latest.get_mut(&(run.software, run.task)) {
                 *at = run.started.or(run.resolved).max(*at);

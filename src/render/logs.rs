@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::{csv, words};
-use crate::record::{EventKind, Names, Software, Span};
+use crate::record::{EventKind, Names, Span, SystemName};
 use crate::replay::{Journal, Note, PlayedRun, Workload};
 
 const EVENT_COLUMNS: [&str; 9] = [
@@ -36,7 +36,7 @@ const RUN_COLUMNS: [&str; 13] = [
 
 pub(crate) struct Replayed<'a> {
     pub pool: &'a str,
-    pub software: Software,
+    pub software: SystemName,
     /// By class.
     pub instance_types: Vec<&'a str>,
     pub names: &'a Names,

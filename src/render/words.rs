@@ -3,7 +3,7 @@
 use crate::advice::{Choice, Point};
 use crate::flaw::Figure;
 use crate::knob::Change;
-use crate::record::{Software, Time, Window};
+use crate::record::{SystemName, Time, Window};
 use crate::stats::round;
 
 /// With thousands separated.
@@ -169,7 +169,11 @@ pub(crate) fn and(items: &[String]) -> String {
 }
 
 /// Each change in words, given the words for what it is from and to.
-fn listed(changes: &[Change], software: Software, values: fn(String, String) -> String) -> String {
+fn listed(
+    changes: &[Change],
+    software: SystemName,
+    values: fn(String, String) -> String,
+) -> String {
     let of_values = |change: &Change| match software.knob(&change.key) {
         Some(knob) => format!(
             "{} {}",
@@ -191,7 +195,7 @@ fn listed(changes: &[Change], software: Software, values: fn(String, String) -> 
 }
 
 /// As `the timeout from 900 s to 60 s`.
-pub(crate) fn changes_in_full(changes: &[Change], software: Software) -> String {
+pub(crate) fn changes_in_full(changes: &[Change], software: SystemName) -> String {
     let said = |change: &Change| {
         let one = std::slice::from_ref(change);
         let knob = software.knob(&one[0].key);
@@ -222,7 +226,7 @@ pub(crate) fn changes_in_full(changes: &[Change], software: Software) -> String 
 }
 
 /// As `timeout 900 s → 60 s`.
-pub(crate) fn changes(changes: &[Change], software: Software) -> String {
+pub(crate) fn changes(changes: &[Change], software: SystemName) -> String {
     listed(changes, software, |from, to| {
         if from == to {
             to
@@ -232,7 +236,7 @@ pub(crate) fn changes(changes: &[Change], software: Software) -> String {
     })
 }
 
-pub(crate) fn point(point: &Point, software: Software) -> String {
+pub(crate) fn point(point: &Point, software: SystemName) -> String {
     match after(&point.other_changes, software) {
         others if !software.has_timeout() => {
             if others.is_empty() {
@@ -247,12 +251,12 @@ pub(crate) fn point(point: &Point, software: Software) -> String {
 }
 
 /// As `timeout 900 s`.
-pub(crate) fn before(changes: &[Change], software: Software) -> String {
+pub(crate) fn before(changes: &[Change], software: SystemName) -> String {
     listed(changes, software, |from, _| from)
 }
 
 /// As `timeout 60 s`.
-pub(crate) fn after(changes: &[Change], software: Software) -> String {
+pub(crate) fn after(changes: &[Change], software: SystemName) -> String {
     listed(changes, software, |_, to| to)
 }
 

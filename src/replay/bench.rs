@@ -1,6 +1,6 @@
 //! For tests of each rule through the whole engine.
 
-use super::{Delay, Journal, Model, Settings, Task, Traits, Workload};
+use super::{Delay, Facts, Journal, Model, Settings, Task, Workload};
 use crate::record::{EventKind, Span, Time};
 
 pub const START: Time = Time(1_704_067_200_000);
@@ -17,14 +17,14 @@ pub fn model(name: &str, tasks: Vec<Task>, running: Vec<u16>) -> Model {
         ..Workload::new(tasks)
     };
     workload.period.since = START;
-    let traits = Traits {
+    let facts = Facts {
         bootstrap: Delay::constant(Span::MINUTE),
         pass_interval: provisioner.interval,
-        ..Traits::default()
+        ..Facts::default()
     };
     Model {
         workload,
-        traits,
+        facts,
         current: Settings {
             provisioner,
             ..Settings::default()

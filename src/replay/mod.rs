@@ -27,8 +27,8 @@ pub(crate) use engine::{
     Alarm, Binding, Counts, Cue, CueKind, Fleet, InstanceId, LaneOf, Rule, TaskIndex, Waiting,
 };
 pub(crate) use journal::{Journal, Note, PlayedRun};
-pub(crate) use model::{Delay, Model, Size, Task, Traits, Width, Workload};
-pub(crate) use outcome::{Figures, Outcome, Stretch, Trial};
+pub(crate) use model::{Delay, Facts, Model, Size, Task, Width, Workload};
+pub(crate) use outcome::{Figures, Outcome, PeriodTotals, Trial};
 pub(crate) use pipelines::Lineage;
 pub(crate) use provisioner::{Classes, Placing, Provisioner};
 pub(crate) use settings::{Period, Settings, SettingsView};

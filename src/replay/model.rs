@@ -164,7 +164,7 @@ impl Delay {
 }
 
 #[derive(Clone, Debug)]
-pub(crate) struct Traits {
+pub(crate) struct Facts {
     pub bootstrap: Delay,
     pub reboot: Delay,
     pub cold_start: Span,
@@ -193,9 +193,9 @@ pub(crate) struct Traits {
     pub billing: Billing,
 }
 
-impl Default for Traits {
-    fn default() -> Traits {
-        Traits {
+impl Default for Facts {
+    fn default() -> Facts {
+        Facts {
             bootstrap: Delay::default(),
             reboot: Delay::default(),
             cold_start: Span::ZERO,
@@ -222,11 +222,11 @@ impl Default for Traits {
 #[derive(Clone, Debug)]
 pub(crate) struct Model {
     pub workload: Workload,
-    pub traits: Traits,
+    pub facts: Facts,
     pub current: Settings,
 }
 
-impl Traits {
+impl Facts {
     /// Whether any delay differs from one draw to the next.
     fn has_chance(&self) -> bool {
         let varies = |delay: &Delay| delay.0.windows(2).any(|pair| pair[0] != pair[1]);
@@ -262,16 +262,9 @@ impl Model {
     fn replays(&self, settings: &Settings, repeats: usize) -> Trial {
         let model = self.under(settings);
         let timetable = Timetable::of(settings, model.workload.period);
-        let play = |seed| {
-            engine::play(
-                &model.workload,
-                &model.traits,
-                &timetable,
-                seed as u64,
-                None,
-            )
-        };
-        if model.traits.has_chance() {
+        let play =
+            |seed| engine::play(&model.workload, &model.facts, &timetable, seed as u64, None);
+        if model.facts.has_chance() {
             return Trial::of((0..repeats).into_par_iter().map(play).collect());
         }
         let mut outcomes = vec![play(0)];
@@ -288,7 +281,7 @@ impl Model {
         let model = self.under(settings);
         engine::play(
             &model.workload,
-            &model.traits,
+            &model.facts,
             &Timetable::of(settings, model.workload.period),
             seed,
             Some(&mut journal),
@@ -301,16 +294,16 @@ impl Model {
     pub fn under(&self, settings: &Settings) -> Cow<'_, Model> {
         let (provisioner, mut model) = (settings.provisioner, Cow::Borrowed(self));
         if provisioner.interval != self.current.provisioner.interval
-            && !self.traits.pass_interval_given
+            && !self.facts.pass_interval_given
         {
-            let traits = &mut model.to_mut().traits;
-            (traits.pass_interval, traits.pass_offset) = (provisioner.interval, Span::ZERO);
+            let facts = &mut model.to_mut().facts;
+            (facts.pass_interval, facts.pass_offset) = (provisioner.interval, Span::ZERO);
         }
         if self.splits_tasks(settings) {
             model.to_mut().split_tasks();
         }
-        if provisioner.placing == Placing::WholeInstance && model.traits.slots > 1 {
-            model.to_mut().traits.slots = 1;
+        if provisioner.placing == Placing::WholeInstance && model.facts.slots > 1 {
+            model.to_mut().facts.slots = 1;
         }
         model
     }
@@ -330,7 +323,7 @@ impl Model {
     fn split_tasks(&mut self) {
         let tasks = std::mem::take(&mut self.workload.tasks);
         let mean_slots = crate::stats::mean(tasks.iter().map(|task| f64::from(task.width.slots)));
-        self.traits.slots = ((f64::from(self.traits.slots) / mean_slots) as u32).max(1);
+        self.facts.slots = ((f64::from(self.facts.slots) / mean_slots) as u32).max(1);
         let parts = |task: Task| {
             std::iter::repeat_n(
                 Task {
@@ -346,7 +339,7 @@ impl Model {
 
     /// Whether it is the timeout that stops idle instances.
     pub fn obeys_timeout(&self, settings: &Settings) -> bool {
-        self.traits.stopper.has_timer() && !settings.provisioner.stops_instances
+        self.facts.stopper.has_timer() && !settings.provisioner.stops_instances
     }
 
     /// The names of the classes of instance that these settings launch; empty if all are alike.
@@ -363,7 +356,7 @@ impl Model {
         const MOST_LAUNCHES: f64 = 2e7;
         /// In instances. The largest real pools have some tens of thousands.
         const HIGHEST_FLOOR: u32 = 100_000;
-        if settings.min_capacity / self.traits.slots > HIGHEST_FLOOR {
+        if settings.min_capacity / self.facts.slots > HIGHEST_FLOOR {
             return Some(format!(
                 "A floor of {} is over the limit of {HIGHEST_FLOOR} instances: give the true one \
                  with --current min-capacity=N.",
@@ -378,7 +371,7 @@ impl Model {
             .filter_map(|value| value.count())
             .max()
             .unwrap_or(0);
-        if most / self.traits.slots > HIGHEST_FLOOR {
+        if most / self.facts.slots > HIGHEST_FLOOR {
             return Some(format!(
                 "A spare of {most} is over the limit of {HIGHEST_FLOOR} instances: lower it."
             ));
@@ -394,7 +387,7 @@ impl Model {
         }
         let most_instances = settings
             .max_capacity
-            .map(|cap| cap.div_ceil(self.traits.slots));
+            .map(|cap| cap.div_ceil(self.facts.slots));
         let widest = self
             .workload
             .tasks
@@ -412,8 +405,8 @@ impl Model {
         if let Some(why) = (settings.provisioner.refusal)(settings, &self.workload) {
             return Some(why);
         }
-        let life = self.traits.pass_interval
-            + self.traits.bootstrap.median()
+        let life = self.facts.pass_interval
+            + self.facts.bootstrap.median()
             + settings.idle_timeout.unwrap_or(Span::LONGEST);
         let refills = f64::from(settings.min_capacity) * self.workload.period.length().as_secs()
             / life.as_secs();

@@ -31,13 +31,13 @@ pub(crate) struct Outcome {
     /// A rule picked one of several at random.
     pub had_choice: bool,
     /// The same figures for each of the workload's parts.
-    pub parts: Vec<Stretch>,
+    pub parts: Vec<PeriodTotals>,
     start: Time,
     part_length: Span,
 }
 
 #[derive(Clone, Copy, Debug, Default)]
-pub(crate) struct Stretch {
+pub(crate) struct PeriodTotals {
     pub billed: Span,
     /// The time of its instances, before billing.
     pub lived: Span,
@@ -54,7 +54,7 @@ pub(crate) struct Stretch {
 
 impl Outcome {
     pub fn new(workload: &Workload) -> Outcome {
-        let parts = vec![Stretch::default(); workload.parts()];
+        let parts = vec![PeriodTotals::default(); workload.parts()];
         Outcome {
             parts,
             start: workload.period.since,
@@ -64,15 +64,15 @@ impl Outcome {
     }
 
     #[inline(always)]
-    pub fn part_at(&mut self, at: Time) -> &mut Stretch {
+    pub fn part_at(&mut self, at: Time) -> &mut PeriodTotals {
         let place = self.place_of(at);
         &mut self.parts[place]
     }
 
-    pub fn sum(&self, parts: std::ops::Range<usize>) -> Stretch {
+    pub fn sum(&self, parts: std::ops::Range<usize>) -> PeriodTotals {
         self.parts[parts]
             .iter()
-            .fold(Stretch::default(), |sum, part| Stretch {
+            .fold(PeriodTotals::default(), |sum, part| PeriodTotals {
                 billed: sum.billed + part.billed,
                 lived: sum.lived + part.lived,
                 worked: sum.worked + part.worked,
@@ -230,11 +230,11 @@ impl Trial {
     }
 }
 
-pub(super) fn billed_hours(parts: &[Stretch]) -> f64 {
+pub(super) fn billed_hours(parts: &[PeriodTotals]) -> f64 {
     parts.iter().map(|part| part.billed.as_hours()).sum()
 }
 
-pub(super) fn mean_wait(parts: &[Stretch]) -> f64 {
+pub(super) fn mean_wait(parts: &[PeriodTotals]) -> f64 {
     stats::ratio(
         parts.iter().map(|part| part.waited).sum(),
         parts.iter().map(|part| f64::from(part.tasks)).sum(),

@@ -1,7 +1,7 @@
 //! A provisioner is the part of an autoscaler that launches instances.
 
 use super::policy::formula::{ByFormula, Formula};
-use super::{LaneOf, Rule, Settings, Traits, Workload};
+use super::{Facts, LaneOf, Rule, Settings, Workload};
 use crate::knob::Knob;
 use crate::record::Span;
 
@@ -11,7 +11,7 @@ pub(crate) struct Provisioner {
     pub about: &'static str,
     /// The usual time between its passes.
     pub interval: Span,
-    pub start: fn(&Settings, &Traits) -> Box<dyn Rule>,
+    pub start: fn(&Settings, &Facts) -> Box<dyn Rule>,
     /// Only for one that remembers nothing, and tells no instances apart.
     pub formula: Option<Formula>,
     /// How many times a starting slot counts against the floor and the cap.
@@ -69,7 +69,7 @@ impl Provisioner {
         name: &'static str,
         about: &'static str,
         interval: Span,
-        start: fn(&Settings, &Traits) -> Box<dyn Rule>,
+        start: fn(&Settings, &Facts) -> Box<dyn Rule>,
     ) -> Provisioner {
         Provisioner {
             name,

@@ -6,10 +6,10 @@ use serde::{Deserialize, Serialize};
 
 use super::policy::Retiring;
 use super::policy::formula;
-use super::{Provisioner, Rule, Traits};
+use super::{Facts, Provisioner, Rule};
 use crate::config::Assignments;
 use crate::knob::{Change, Domain, Knob, Knobs, Role, Setting, Validity, When, shared};
-use crate::record::{Software, Span};
+use crate::record::{Span, SystemName};
 
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Settings {
@@ -67,7 +67,7 @@ impl Settings {
     }
 
     /// Whether free machines are kept up on purpose at any hour, under whatever name.
-    pub fn keeps_spare(&self, software: Software) -> bool {
+    pub fn keeps_spare(&self, software: SystemName) -> bool {
         let keeps = |knob: &&Knob| {
             let mut values = self
                 .periods_of(knob)
@@ -80,10 +80,10 @@ impl Settings {
 
     /// A rule that can stop an instance as it falls free comes before the provisioner, so that the
     /// instance takes no work. A timer comes after, and is spared those that took some at once.
-    pub(super) fn rules(&self, traits: &Traits) -> Vec<Box<dyn Rule>> {
-        let stopper = traits.stopper.start(self, traits);
-        let provisioner = Some((self.provisioner.start)(self, traits));
-        if traits.stopper.has_timer() {
+    pub(super) fn rules(&self, facts: &Facts) -> Vec<Box<dyn Rule>> {
+        let stopper = facts.stopper.start(self, facts);
+        let provisioner = Some((self.provisioner.start)(self, facts));
+        if facts.stopper.has_timer() {
             [Retiring::under(self), provisioner, stopper]
         } else {
             [Retiring::under(self), stopper, provisioner]
@@ -203,12 +203,16 @@ impl Settings {
         knob.and_then(|knob| self.get(knob).number()).unwrap_or(0.0)
     }
 
-    pub fn knobs(&self, software: Software) -> Knobs {
+    pub fn knobs(&self, software: SystemName) -> Knobs {
         software.knobs(Some(self.provisioner))
     }
 
     /// These settings with some changed, or why that cannot be for a pool of this software.
-    pub fn with(&self, assignments: &Assignments, software: Software) -> Result<Settings, String> {
+    pub fn with(
+        &self,
+        assignments: &Assignments,
+        software: SystemName,
+    ) -> Result<Settings, String> {
         // The provisioner comes first, as it decides what parameters there are.
         let mut in_order: Vec<_> = assignments.all().collect();
         in_order.sort_by_key(|one| !shared::PROVISIONER.is_named(&one.key));
@@ -224,7 +228,7 @@ impl Settings {
     }
 
     /// What differs in `other`, in the software's own terms.
-    pub fn changes_to(&self, other: &Settings, software: Software) -> Vec<Change> {
+    pub fn changes_to(&self, other: &Settings, software: SystemName) -> Vec<Change> {
         other
             .knobs(software)
             .all()
@@ -254,7 +258,7 @@ impl Settings {
             .collect()
     }
 
-    pub fn view(&self, software: Software) -> SettingsView {
+    pub fn view(&self, software: SystemName) -> SettingsView {
         let by_key = |knob: &Knob| (knob.key, knob.json(self.get(knob)));
         let numbers = self
             .provisioner

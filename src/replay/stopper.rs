@@ -1,7 +1,7 @@
 //! A stopper is the part of an autoscaler that stops idle instances.
 
 use super::policy::{IdleTimer, Sweep};
-use super::{Rule, Settings, Traits};
+use super::{Facts, Rule, Settings};
 use crate::record::Span;
 
 /// No stopper's wait stays the same over more seconds of timeout than this.
@@ -30,7 +30,7 @@ pub(crate) enum Stops {
     InRounds(Span),
     /// A rule of its own decides, and the timeout does not. `lever` tells the user what does.
     ByScans {
-        start: fn(&Traits) -> Box<dyn Rule>,
+        start: fn(&Facts) -> Box<dyn Rule>,
         lever: &'static str,
     },
 }
@@ -57,7 +57,7 @@ impl Stopper {
     }
 
     /// `None` if it would never stop anything.
-    pub(super) fn start(&self, settings: &Settings, traits: &Traits) -> Option<Box<dyn Rule>> {
+    pub(super) fn start(&self, settings: &Settings, facts: &Facts) -> Option<Box<dyn Rule>> {
         let timeout = settings.idle_timeout.filter(|_| {
             !settings.provisioner.stops_instances && !settings.provisioner.applies_timeout
         });
@@ -70,10 +70,10 @@ impl Stopper {
             Stops::AtSweeps => Box::new(
                 sweep?
                     .sparing_the_floor()
-                    .every(traits.scan_interval, traits.scan_offset),
+                    .every(facts.scan_interval, facts.scan_offset),
             ),
             Stops::InRounds(step) => Box::new(timer?.checked_every(step).sparing_the_floor()),
-            Stops::ByScans { start, .. } => start(traits),
+            Stops::ByScans { start, .. } => start(facts),
         })
     }
 

@@ -69,7 +69,7 @@ impl Settings {
     }
 
     /// Whether the two have the same values at all hours, however their schedules are written.
-    pub fn acts_as(&self, other: &Settings, software: crate::record::Software) -> bool {
+    pub fn acts_as(&self, other: &Settings, software: crate::record::SystemName) -> bool {
         /// A week in January and one in July, for zones that change their clocks.
         const WEEKS: [Time; 2] = [Time(1_767_571_200_000), Time(1_783_296_000_000)];
         WEEKS.into_iter().all(|since| {

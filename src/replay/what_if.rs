@@ -80,7 +80,7 @@ impl WhatIf {
     pub fn applied_to(&self, model: &Model) -> Result<Model, String> {
         let mut model = model.clone();
         let Model {
-            workload, traits, ..
+            workload, facts, ..
         } = &mut model;
         if let Some(times) = self.load {
             if times * workload.tasks.len() as f64 > MOST_TASKS.max(workload.tasks.len() as f64) {
@@ -103,15 +103,15 @@ impl WhatIf {
             }
         }
         for (delay, median) in [
-            (&mut traits.bootstrap, self.bootstrap_s),
-            (&mut traits.reboot, self.reboot_s),
-            (&mut traits.launch_lag, self.launch_lag_s),
+            (&mut facts.bootstrap, self.bootstrap_s),
+            (&mut facts.reboot, self.reboot_s),
+            (&mut facts.launch_lag, self.launch_lag_s),
         ] {
             if let Some(median) = median {
                 *delay = delay.with_median(Span::from_secs(median));
             }
         }
-        traits.cold_start = self.cold_start_s.map_or(traits.cold_start, Span::from_secs);
+        facts.cold_start = self.cold_start_s.map_or(facts.cold_start, Span::from_secs);
         Ok(model)
     }
 }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::Study;
+use super::Dataset;
 use crate::Error;
 use crate::config::{Assignments, Stated};
 use crate::knob::{Assignment, Knobs, Tries, keys, shared};
@@ -41,7 +41,7 @@ fn named_provisioner(assignments: &Assignments) -> Option<&'static Provisioner> 
     systems::provisioner(&named?.value)
 }
 
-impl Study {
+impl Dataset {
     /// The knobs of each system among the chosen pools that `includes` accepts, by the first of its
     /// pools.
     fn knobs_in_use(

@@ -4,6 +4,7 @@
 //! alone.
 
 mod changes;
+mod dataset;
 mod inputs;
 mod keys;
 mod migration;
@@ -11,18 +12,17 @@ pub(crate) mod news;
 mod order;
 mod redact;
 mod shapes;
-mod study;
 mod totals;
 
 use serde::{Deserialize, Serialize};
 
 pub(crate) use changes::{Changes, PoolChange, Standing};
+pub(crate) use dataset::{Dataset, Scope, Sources};
 pub(crate) use inputs::Inputs;
 pub(crate) use keys::check_parameters;
 use news::News;
 pub(crate) use order::{Order, Stake};
 pub(crate) use shapes::{Load, Shapes, WaitSeries};
-pub(crate) use study::{Scope, Sources, Study};
 pub(crate) use totals::{Priced, Totals};
 
 use crate::Error;
@@ -100,13 +100,14 @@ impl PoolReport {
 impl FleetReport {
     /// `done` is called as each pool is finished.
     pub fn of(
-        study: &Study,
+        dataset: &Dataset,
         command: Vec<String>,
         previous: Option<&FleetReport>,
         done: &(dyn Fn(usize) + Sync),
     ) -> Result<FleetReport, Error> {
-        let (histories, ledger, window) = (study.histories(), study.ledger(), study.scope.window);
-        let resources = study.resources(&Default::default());
+        let (histories, ledger, window) =
+            (dataset.histories(), dataset.ledger(), dataset.scope.window);
+        let resources = dataset.resources(&Default::default());
         let covered = histories
             .iter()
             .filter_map(|history| history.period())
@@ -119,17 +120,17 @@ impl FleetReport {
             .reduce(Window::hull)
             .unwrap_or_default()
             .clip(window);
-        let analysed = study.each(&histories, |history| {
-            let fit = study.fit(history);
-            let waste = study.waste(history, &ledger);
-            let advice = study.advice(history, &fit, waste.as_ref(), previous);
+        let analysed = dataset.each(&histories, |history| {
+            let fit = dataset.fit(history);
+            let waste = dataset.waste(history, &ledger);
+            let advice = dataset.advice(history, &fit, waste.as_ref(), previous);
             let Billing {
                 unlogged,
                 minimum,
                 unit,
             } = fit.as_ref().map_or_else(
-                |_| Billing::of(&study.given(history)),
-                |fit| fit.model.traits.billing,
+                |_| Billing::of(&dataset.given(history)),
+                |fit| fit.model.facts.billing,
             );
             done(histories.len());
             let diagnosis = Diagnosis::of(history, &fit, &ledger, window).beside(&advice);
@@ -149,39 +150,39 @@ impl FleetReport {
         });
         let (mut pools, diagnoses): (Vec<PoolReport>, _) = analysed.into_iter().unzip();
         if pools.is_empty() && resources.is_none() {
-            return Err(study.nothing_found());
+            return Err(dataset.nothing_found());
         }
         pools.sort_by(|a, b| b.billed_hours().total_cmp(&a.billed_hours()));
         let never_logged = ledger.never_logged();
         // A bill names no pool, so these may be of a pool that was not asked for.
         let in_totals = never_logged
             .as_ref()
-            .filter(|_| study.scope.pools.is_empty());
+            .filter(|_| dataset.scope.pools.is_empty());
         let waits_of = |history| Wait::all(history, History::lives_in(history, window), window);
         let wait = Waits::of(histories.iter().flat_map(waits_of));
         let mut report = FleetReport {
             format_version: FORMAT,
             idlewise_version: env!("CARGO_PKG_VERSION").into(),
             command,
-            complete: study.inputs.is_complete(),
+            complete: dataset.inputs.is_complete(),
             redacted: false,
             window: covered,
-            currency: study.config.currency.clone(),
-            period: Some(study.period()).filter(|period| period.meets(covered)),
+            currency: dataset.config.currency.clone(),
+            period: Some(dataset.period()).filter(|period| period.meets(covered)),
             news: None,
-            totals: Totals::of(&pools, in_totals, wait, study.lacks_pools()),
+            totals: Totals::of(&pools, in_totals, wait, dataset.lacks_pools()),
             pools,
             other_pools: Vec::new(),
             by_day: Grouping::Day.groups(&histories, window),
             by_hour_of_week: Grouping::HourOfWeek.groups(&histories, window),
             billed_but_never_logged: never_logged,
-            diagnosis: study.diagnosis(diagnoses, &ledger, resources.as_ref()),
+            diagnosis: dataset.diagnosis(diagnoses, &ledger, resources.as_ref()),
             resources,
             changes: None,
-            inputs: study.inputs.clone(),
+            inputs: dataset.inputs.clone(),
         };
-        if study.scope.look_back == LookBack::Week && report.totals.has_instances() {
-            report.news = Some(News::of(study, &histories, &report, previous));
+        if dataset.scope.look_back == LookBack::Week && report.totals.has_instances() {
+            report.news = Some(News::of(dataset, &histories, &report, previous));
         }
         Ok(report)
     }

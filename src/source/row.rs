@@ -11,7 +11,7 @@ use super::fault::{Fault, quoted};
 use super::sink::Sink;
 use super::{Loss, LossSize};
 use crate::error::pattern;
-use crate::record::{Event, EventKind, Name, PoolId, Software, Span, Time, WorkerId};
+use crate::record::{Event, EventKind, Name, PoolId, Span, SystemName, Time, WorkerId};
 
 /// Longer than any real id, pool or label.
 const LONGEST_NAME: usize = 1024;
@@ -317,7 +317,7 @@ impl Machine<'_> {
     pub fn push_event(self, at: Time, kind: EventKind, sink: &mut Sink<'_>) -> Result<(), Fault> {
         let pool = PoolId(intern(self.pool, Column::Pool, sink)?);
         let worker = WorkerId(intern(self.name, Column::WorkerId, sink)?);
-        let event = Event::new(at, kind, pool, worker, Software::parse(self.system));
+        let event = Event::new(at, kind, pool, worker, SystemName::parse(self.system));
         sink.records.events.push(event);
         Ok(())
     }

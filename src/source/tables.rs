@@ -10,7 +10,7 @@ use super::row::{Row, intern, missing};
 use super::sink::Sink;
 use crate::flaw::{Spoil, Spoils};
 use crate::record::{
-    self, Bill, Estimate, Event, EventKind, Name, Origin, PoolId, Run, Software, Span, TaskInfo,
+    self, Bill, Estimate, Event, EventKind, Name, Origin, PoolId, Run, Span, SystemName, TaskInfo,
 };
 
 pub(crate) type RowReader = fn(&Row<'_>, &mut Sink<'_>) -> Result<(), Fault>;
@@ -138,11 +138,11 @@ fn pool(row: &Row<'_>, sink: &mut Sink<'_>) -> Result<Name, Fault> {
 
 /// Where a row names no program, its table's column names may.
 #[inline]
-fn or_by_columns(named: Software, row: &Row<'_>, sink: &mut Sink<'_>) -> Software {
+fn or_by_columns(named: SystemName, row: &Row<'_>, sink: &mut Sink<'_>) -> SystemName {
     if sink.tally.rows == 1 {
         sink.tally.has_hallmark = crate::systems::hallmarks().any(|(column, _)| row.lists(column));
     }
-    if named != Software::default() {
+    if named != SystemName::default() {
         return named;
     }
     let marked = crate::systems::hallmarks().find(|&(column, _)| row.lists(column));
@@ -196,7 +196,7 @@ pub(crate) fn event(row: &Row<'_>, sink: &mut Sink<'_>) -> Result<(), Fault> {
         run: row.count(RunId)?,
         region: last_part(row, Region, sink)?,
         instance_type: last_part(row, InstanceType, sink)?,
-        software: or_by_columns(Software::parse(&row.text(Worker)), row, sink),
+        software: or_by_columns(SystemName::parse(&row.text(Worker)), row, sink),
     };
     sink.records.events.push(event);
     Ok(())
@@ -222,9 +222,9 @@ pub(crate) fn run(row: &Row<'_>, sink: &mut Sink<'_>) -> Result<(), Fault> {
     [Scheduled, Started, Resolved]
         .into_iter()
         .try_for_each(|column| row.refuse_bare_date(column))?;
-    let software = Software::parse(&row.text(Worker));
+    let software = SystemName::parse(&row.text(Worker));
     // `worker` is the program in Taskcluster's tables, and the machine in most others.
-    let worker = if row.has(WorkerId) || software != Software::default() {
+    let worker = if row.has(WorkerId) || software != SystemName::default() {
         WorkerId
     } else {
         Worker

@@ -7,7 +7,7 @@ use chrono_tz::Tz;
 use super::cron::{Cron, CronStyle};
 use crate::config::Stated;
 use crate::knob::{Assignment, Knob, When};
-use crate::record::Software;
+use crate::record::SystemName;
 use crate::source::fault::{Stop, quoted};
 
 pub(super) struct Definition<'a> {
@@ -19,7 +19,7 @@ pub(super) struct Definition<'a> {
 impl<'a> Definition<'a> {
     pub fn new(system: &str, text: &'a str) -> Definition<'a> {
         let stated = Stated {
-            software: Some(Software::parse(system)),
+            software: Some(SystemName::parse(system)),
             ..Stated::default()
         };
         Definition { stated, text }

@@ -25,14 +25,14 @@ use std::sync::LazyLock;
 pub(crate) use system::{Switch, System};
 
 use crate::knob::{Knob, Knobs};
-use crate::record::{Records, Software, Span};
+use crate::record::{Records, Span, SystemName};
 use crate::replay::policy::formula::DEMAND;
 use crate::replay::stopper::EXACT;
 use crate::replay::{Provisioner, Stopper};
 use crate::source::Formats;
 use crate::source::column::Column;
 
-/// The registry. A [`Software`] is a place in it, so the unnamed system stays first. Only names are
+/// The registry. A [`SystemName`] is a place in it, so the unnamed system stays first. Only names are
 /// ever stored. Records are linked in this order, so the cloud follows the systems that give jobs
 /// their machines.
 const ALL: &[&dyn System] = &[
@@ -55,13 +55,13 @@ const ALL: &[&dyn System] = &[
     &scale_set::ScaleSet,
 ];
 
-impl Software {
+impl SystemName {
     /// Whatever its letter case; the default for a name that no system has.
-    pub fn parse(text: &str) -> Software {
-        static NAMED: LazyLock<Vec<(&str, Software)>> = LazyLock::new(|| {
+    pub fn parse(text: &str) -> SystemName {
+        static NAMED: LazyLock<Vec<(&str, SystemName)>> = LazyLock::new(|| {
             ALL.iter()
                 .zip(0..)
-                .filter_map(|(system, place)| Some((system.name()?, Software(place))))
+                .filter_map(|(system, place)| Some((system.name()?, SystemName(place))))
                 .collect()
         });
         crate::record::named(&NAMED, text).unwrap_or_default()
@@ -69,21 +69,21 @@ impl Software {
 
     /// Whether it leaves open which program runs the tasks.
     pub fn is_vague(self) -> bool {
-        self == Software::default() || self.system().is_family()
+        self == SystemName::default() || self.system().is_family()
     }
 
     /// The family of programs that one of these ways of stopping or launching is the own of.
     pub fn implied_by(
         stopper: Option<&Stopper>,
         provisioner: Option<&Provisioner>,
-    ) -> Option<Software> {
+    ) -> Option<SystemName> {
         let owns = |system: &dyn System| {
             stopper.is_some_and(|stopper| system.stoppers().contains(stopper))
                 || provisioner.is_some_and(|provisioner| {
                     system.provisioners().contains(provisioner) && *provisioner != DEMAND
                 })
         };
-        let by_name = stopper.map(|stopper| Software::parse(stopper.name));
+        let by_name = stopper.map(|stopper| SystemName::parse(stopper.name));
         let family = hallmarks()
             .map(|(_, software)| software)
             .find(|software| owns(software.system()));
@@ -99,13 +99,13 @@ impl Software {
     }
 
     /// What the logs of a replay name: the system whose own the provisioner is, or else the pool's.
-    pub fn in_replayed_logs(self, provisioner: &Provisioner) -> Software {
+    pub fn in_replayed_logs(self, provisioner: &Provisioner) -> SystemName {
         let owner = ALL
             .iter()
             .filter(|system| system.provisioners().contains(provisioner))
             .filter(|system| !system.is_family())
             .find_map(|system| system.name());
-        Software::parse(owner.unwrap_or_default()).max(self)
+        SystemName::parse(owner.unwrap_or_default()).max(self)
     }
 
     /// Those of a pool with this provisioner, or with any of the system's own.
@@ -141,26 +141,26 @@ pub(crate) fn formats() -> &'static Formats {
 }
 
 /// The columns whose names alone say which system a table is from.
-pub(crate) fn hallmarks() -> impl Iterator<Item = (Column, Software)> {
+pub(crate) fn hallmarks() -> impl Iterator<Item = (Column, SystemName)> {
     ALL.iter()
         .zip(0..)
-        .filter_map(|(system, place)| Some((system.hallmark()?, Software(place))))
+        .filter_map(|(system, place)| Some((system.hallmark()?, SystemName(place))))
 }
 
 /// The tags by which systems group the machines that they launch.
-fn group_tags() -> impl Iterator<Item = (&'static str, Software)> {
+fn group_tags() -> impl Iterator<Item = (&'static str, SystemName)> {
     ALL.iter()
         .zip(0..)
-        .filter_map(|(system, place)| Some((system.group_tag()?, Software(place))))
+        .filter_map(|(system, place)| Some((system.group_tag()?, SystemName(place))))
 }
 
 /// Every system whose pools can be replayed.
-pub(crate) fn replayable() -> impl Iterator<Item = (&'static str, Software)> {
+pub(crate) fn replayable() -> impl Iterator<Item = (&'static str, SystemName)> {
     let with_rules = ALL
         .iter()
         .zip(0..)
         .filter(|(system, _)| !system.provisioners().is_empty());
-    with_rules.filter_map(|(system, place)| Some((system.name()?, Software(place))))
+    with_rules.filter_map(|(system, place)| Some((system.name()?, SystemName(place))))
 }
 
 pub(crate) fn config_files() -> impl Iterator<Item = crate::advice::ConfigFile> {

@@ -10,7 +10,7 @@ use super::holds::Holds;
 use super::{Ending, Gaps, Life, Lives, NameReuse, Phase, PoolRecords, Stint};
 use crate::flaw::{Flaw, FlawKind};
 use crate::record::Window;
-use crate::record::{Run, Software, Span, Time, WorkerId, part};
+use crate::record::{Run, Span, SystemName, Time, WorkerId, part};
 use crate::stats;
 
 /// The jobs and the log round their times differently, and a timer can fire this late.
@@ -48,7 +48,7 @@ impl PowerCycle {
 /// What is known of a controller.
 #[derive(Clone, Copy)]
 pub(crate) struct Controller {
-    pub software: Software,
+    pub software: SystemName,
     /// A job's record starts before the boot of the machine that it wakes.
     pub boots_inside_jobs: bool,
     /// How long an idle machine really waits, if its timeout was stated.

@@ -6,7 +6,7 @@
 
 use super::{Ending, Life, Lives, Phase, PoolRecords, Stint, bare_logs, beyond_jobs};
 use crate::config::Given;
-use crate::record::{Event, EventKind, Name, Run, Software, Span, Time, Window, WorkerId, part};
+use crate::record::{Event, EventKind, Name, Run, Span, SystemName, Time, Window, WorkerId, part};
 use crate::stats;
 
 /// The cloud's clock and the CI service's differ by up to this.
@@ -56,7 +56,7 @@ impl Lives {
     pub(super) fn of_launches(
         pool: &PoolRecords<'_>,
         given: &Given<'_>,
-        software: Software,
+        software: SystemName,
         of_runs: impl Fn(&PoolRecords<'_>) -> Lives,
     ) -> Lives {
         let mut runs: Vec<&Run> = pool.placed_runs().collect();
@@ -211,7 +211,7 @@ impl Rental<'_> {
         }
     }
 
-    fn life(&self, software: Software, boots: Boots, horizon: Time) -> Option<Life> {
+    fn life(&self, software: SystemName, boots: Boots, horizon: Time) -> Option<Life> {
         let launched = self.began();
         let start = launched.or(self.ready).or(self.first_start())?;
         let last_finish = self.runs.iter().filter_map(|run| run.resolved).max();
@@ -238,7 +238,7 @@ impl Rental<'_> {
                 .runs
                 .iter()
                 .map(|run| run.software)
-                .fold(software, Software::max),
+                .fold(software, SystemName::max),
             start,
             began_with_boot: launched.is_some(),
             ready,

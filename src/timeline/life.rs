@@ -5,7 +5,7 @@ use std::ops::{Index, IndexMut};
 use serde::{Deserialize, Serialize};
 
 use crate::record::{
-    Event, EventKind, Name, RunId, Software, Span, TaskId, Time, Window, WorkerId,
+    Event, EventKind, Name, RunId, Span, SystemName, TaskId, Time, Window, WorkerId,
 };
 
 /// What an instance was doing. Every instant of a life is in exactly one phase.
@@ -212,7 +212,7 @@ pub(crate) struct Life {
     pub worker: WorkerId,
     pub region: Name,
     pub instance_type: Name,
-    pub software: Software,
+    pub software: SystemName,
     pub evidence: Evidence,
     pub start: Time,
     /// Each phase with its end. None is empty, and no two neighbours are alike.

@@ -30,8 +30,8 @@ pub(crate) use spoilage::Spoilage;
 use crate::config::Config;
 use crate::flaw::{Flaw, FlawKind, Spoil, Spoils};
 use crate::record::{
-    Bill, Estimate, Event, Job, Name, Names, Origin, PoolId, Record, Records, Run, Software, Span,
-    TaskId, TaskInfo, Time, Window, part,
+    Bill, Estimate, Event, Job, Name, Names, Origin, PoolId, Record, Records, Run, Span,
+    SystemName, TaskId, TaskInfo, Time, Window, part,
 };
 
 /// All that is known of one pool.
@@ -48,7 +48,7 @@ pub(crate) struct History<'a> {
     pub jobs: &'a [Job],
     pub tasks: &'a [TaskInfo],
     pub origins: &'a [Origin],
-    pub software: Software,
+    pub software: SystemName,
     /// What its lives rest on, beyond the records.
     pub notes: Vec<String>,
     /// Its part in the flaws of the inputs.
@@ -312,7 +312,7 @@ pub(crate) fn build<'a>(
             // A pool that moved from one program to another is advised on the latest.
             software: lives
                 .iter()
-                .filter(|life| life.software != Software::default())
+                .filter(|life| life.software != SystemName::default())
                 .max_by_key(|life| (!life.software.is_vague(), life.start))
                 .map(|life| life.software)
                 .or(any_software)

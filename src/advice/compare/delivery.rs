@@ -127,9 +127,9 @@ impl Measurement {
         };
         let under = |model: &Model, other: &Model| {
             let mut model = model.clone();
-            model.traits.stopper = other.traits.stopper;
-            if model.traits.reboot.is_none() && model.current.max_tasks == Some(1) {
-                model.traits.reboot = other.traits.reboot.clone();
+            model.facts.stopper = other.facts.stopper;
+            if model.facts.reboot.is_none() && model.current.max_tasks == Some(1) {
+                model.facts.reboot = other.facts.reboot.clone();
             }
             model.trial(&swapped(&model, other))
         };

@@ -35,7 +35,7 @@ impl<'a> Mixture<'a> {
     ) -> Mixture<'a> {
         let base = &fits[base];
         let peaks = [&difference.before, &difference.after]
-            .map(|side| side.most_instances * base.model.traits.slots);
+            .map(|side| side.most_instances * base.model.facts.slots);
         // A cap that one period never reached may have been there all along.
         let caps = match fits.each_ref().map(|fit| fit.model.current.max_capacity) {
             [None, Some(cap)] if peaks[0] <= cap => [Some(cap); 2],
@@ -112,7 +112,7 @@ impl<'a> Mixture<'a> {
         let [before, after] = self
             .fits
             .each_ref()
-            .map(|fit| fit.model.traits.launch_lag.median());
+            .map(|fit| fit.model.facts.launch_lag.median());
         let of_lag = (self.is_measured("launch_lag_s") && (after - before).abs() > Span::secs(10))
             .then(|| {
                 format!(
@@ -140,16 +140,16 @@ impl<'a> Mixture<'a> {
         );
         let mut model = Model {
             workload: load.workload.clone(),
-            traits: self.base.model.traits.clone(),
+            facts: self.base.model.facts.clone(),
             current: self.settings[side(CauseKind::Settings)].clone(),
         };
         if side(CauseKind::Load) != side(CauseKind::TaskLength) {
             lengthen_as(&mut model.workload, &lengths.workload);
         }
-        let traits = &mut model.traits;
-        traits.cold_start = lengths.traits.cold_start;
+        let facts = &mut model.facts;
+        facts.cold_start = lengths.facts.cold_start;
         if self.is_measured("bootstrap_s") {
-            traits.bootstrap = of(CauseKind::Bootstrap).traits.bootstrap.clone();
+            facts.bootstrap = of(CauseKind::Bootstrap).facts.bootstrap.clone();
         }
         // Under a task limit of 1 no reboot is seen, which is no change in how long one takes.
         let reboots = [
@@ -161,13 +161,13 @@ impl<'a> Mixture<'a> {
             .into_iter()
             .find(|model| model.current.max_tasks != Some(1))
         {
-            traits.reboot = seen.traits.reboot.clone();
+            facts.reboot = seen.facts.reboot.clone();
         }
         if self.is_measured("launch_lag_s") {
-            traits.launch_lag = capacity.traits.launch_lag.clone();
+            facts.launch_lag = capacity.facts.launch_lag.clone();
         }
         if self.settings[0].idle_timeout != self.settings[1].idle_timeout {
-            traits.stopper = of(CauseKind::Settings).traits.stopper;
+            facts.stopper = of(CauseKind::Settings).facts.stopper;
         }
         model.current.max_capacity = self.caps[side(CauseKind::Capacity)];
         if self.base.basis.hardware == Some(true) {

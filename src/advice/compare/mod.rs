@@ -13,13 +13,13 @@ pub(crate) use difference::{Difference, Side};
 
 use crate::config::Given;
 use crate::fit::{Sample, change_of_settings};
-use crate::record::{Software, Span, Time, Window};
+use crate::record::{Span, SystemName, Time, Window};
 use crate::timeline::History;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Comparison {
     pub pool: String,
-    pub software: Software,
+    pub software: SystemName,
     pub verdict: Delivery,
     pub reason: String,
     pub at: Option<Time>,

@@ -3,7 +3,7 @@
 use super::waits;
 use crate::advice::{Cause, CauseKind, Difference, Side};
 use crate::flaw::{Figure, Flaw, Spoil};
-use crate::record::Software;
+use crate::record::SystemName;
 use crate::render::words::{self, count, figure, hours, money, percent, seconds, signed};
 use crate::render::{Block, Table};
 
@@ -65,7 +65,7 @@ pub(super) fn observed_main(
     difference: &Difference,
     causes: &[Cause],
     figure: fn(&Cause) -> Option<f64>,
-    software: Software,
+    software: SystemName,
 ) -> Option<String> {
     let net: f64 = causes.iter().filter_map(figure).sum();
     let is_along = |cause: &&Cause| figure(cause).is_some_and(|part| part * net > 0.0);
@@ -76,7 +76,7 @@ pub(super) fn observed_main(
 }
 
 /// What the records themselves show of a cause.
-fn observed(cause: CauseKind, difference: &Difference, software: Software) -> String {
+fn observed(cause: CauseKind, difference: &Difference, software: SystemName) -> String {
     let Difference {
         before,
         after,
@@ -162,7 +162,7 @@ fn lead(difference: &Difference, causes: &[Cause]) -> String {
 pub(super) fn blocks(
     difference: &Difference,
     causes: &[Cause],
-    software: Software,
+    software: SystemName,
     currency: Option<&str>,
 ) -> Vec<Block> {
     let mut blocks = vec![Block::Lead(lead(difference, causes))];
@@ -213,7 +213,7 @@ pub(super) fn blocks(
     blocks
 }
 
-fn table(difference: &Difference, causes: &[Cause], software: Software) -> Table {
+fn table(difference: &Difference, causes: &[Cause], software: SystemName) -> Table {
     let row = |cause: &Cause| {
         let seen = observed(cause.cause, difference, software);
         let cell = |figure: Option<f64>, spelled: fn(f64) -> String| {

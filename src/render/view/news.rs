@@ -5,7 +5,7 @@ use crate::advice::Delivery;
 use crate::record::{Span, Time, Window};
 use crate::render::words::{self, amount, count, hours, money, percent, seconds, signed};
 use crate::render::{Block, Table};
-use crate::report::news::{Alert, AlertKind, Applied, News, PoolNews, Rates, Sighting};
+use crate::report::news::{Alert, AlertKind, Applied, FindingBrief, News, PoolNews, Rates};
 use crate::report::{Changes, FleetReport, Standing};
 
 /// Of each kind of news, as the opening must stay short.
@@ -279,7 +279,7 @@ fn findings(news: &News) -> Vec<String> {
     } else {
         "the week before"
     };
-    let named = |one: &Sighting| {
+    let named = |one: &FindingBrief| {
         format!(
             "{} in {}",
             one.kind,

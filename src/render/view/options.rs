@@ -1,13 +1,13 @@
 //! The three options, and the trade between hours and waiting that they lie on.
 
 use super::{replay, waits};
-use crate::advice::{Advice, Point, Proposition};
-use crate::config::Stance;
+use crate::advice::{Advice, OfferedOption, Point};
+use crate::config::Selector;
 use crate::render::words::{self, count, hours, money, percent, seconds, signed};
 use crate::render::{Block, Table};
 
 pub(super) fn terms() -> String {
-    let [cautious, balanced, cheapest] = Stance::NAMED.map(|(_, stance)| stance.meaning());
+    let [cautious, balanced, cheapest] = Selector::NAMED.map(|(_, selector)| selector.meaning());
     format!(
         "The cautious option {cautious}, the balanced one {balanced}, and the cheapest {cheapest}. \
          --choose makes another of them the advice."
@@ -23,16 +23,17 @@ pub(super) fn table(advice: &Advice, currency: Option<&str>) -> Vec<Block> {
     else {
         return Vec::new();
     };
-    let is_chosen =
-        |offer: &Proposition| Some(offer.name) == advice.chosen && offer.changes == advice.changes;
-    let name = |offer: &Proposition| {
+    let is_chosen = |offer: &OfferedOption| {
+        Some(offer.name) == advice.chosen && offer.changes == advice.changes
+    };
+    let name = |offer: &OfferedOption| {
         format!(
             "{}{}",
             offer.name.name(),
             if is_chosen(offer) { " (advised)" } else { "" }
         )
     };
-    let of_hours = |offer: &Proposition| {
+    let of_hours = |offer: &OfferedOption| {
         let effect = &offer.effect;
         if offer.changes.is_empty() {
             let row = [name(offer), "none".into()].into_iter();
@@ -121,7 +122,7 @@ pub(super) fn curve(advice: &Advice, is_shown: impl Fn(&Point) -> bool) -> Vec<B
         ">Mean wait",
         ">p95 wait",
     ];
-    let chosen = advice.chosen.map_or("advice", Stance::name);
+    let chosen = advice.chosen.map_or("advice", Selector::name);
     let table = Table {
         marked: points
             .iter()

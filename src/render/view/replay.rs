@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use super::waits;
 use crate::advice::Simulation;
-use crate::fit::{Fact, Facts, Gauge, Measure, Source};
+use crate::fit::{CheckResult, Fact, FactSheet, Measure, Source};
 use crate::render::words::{self, count, counted, hours, percent, seconds};
 use crate::render::{Block, Table};
 use crate::replay::{Breakdown, Effect, Figures};
@@ -207,8 +207,8 @@ pub(super) fn figures(sides: [Option<&Figures>; 3], third: &str) -> Table {
 }
 
 /// The replay of today's settings beside the history.
-pub(super) fn check(gauges: &[Gauge]) -> Option<Block> {
-    let row = |gauge: &Gauge| {
+pub(super) fn check(gauges: &[CheckResult]) -> Option<Block> {
+    let row = |gauge: &CheckResult| {
         let shown = |figure: f64| match gauge.figure {
             Measure::Hours | Measure::OverheadHours => hours(figure),
             Measure::Launches | Measure::InstancesUsed => count(figure.round() as i64),
@@ -259,7 +259,7 @@ fn fact_value(key: &str, fact: &Fact) -> String {
 }
 
 /// Those that were assumed are set apart, after the others.
-pub(super) fn facts(facts: &Facts) -> Vec<Block> {
+pub(super) fn facts(facts: &FactSheet) -> Vec<Block> {
     let row = |(key, fact): (&String, &Fact)| {
         let range = (fact.range.filter(|[least, greatest]| least < greatest))
             .map(|[least, greatest]| format!(" ({least} to {greatest})"));
@@ -296,7 +296,7 @@ pub(super) fn facts(facts: &Facts) -> Vec<Block> {
 }
 
 /// Of the lengths of time that the replay takes on trust. A length of nothing has its own caveat.
-pub(crate) fn assumptions(facts: &Facts) -> Option<String> {
+pub(crate) fn assumptions(facts: &FactSheet) -> Option<String> {
     let is_guess = |(key, fact): &(&String, &Fact)| {
         fact.source == Source::Assumed && key.ends_with("_s") && fact.value.as_f64() > Some(0.0)
     };

@@ -1,7 +1,7 @@
 //! How long tasks waited, and how long they would.
 
 use crate::advice::Advice;
-use crate::fit::Facts;
+use crate::fit::FactSheet;
 use crate::flaw::{Figure, Spoil};
 use crate::render::words::UNKNOWN;
 use crate::render::words::{count, counted, percent, seconds, signed};
@@ -52,14 +52,14 @@ pub(super) fn replayed(of: &Figures) -> [String; 5] {
 }
 
 /// Whether a replay's waits rest on times that no record gives.
-pub(super) fn are_inferred(facts: &Facts) -> bool {
+pub(super) fn are_inferred(facts: &FactSheet) -> bool {
     facts
         .get("arrivals")
         .is_some_and(|fact| fact.value != "recorded")
 }
 
 /// [`TERMS`], for a replay.
-pub(super) fn terms(facts: &Facts) -> String {
+pub(super) fn terms(facts: &FactSheet) -> String {
     match are_inferred(facts) {
         true => format!("{TERMS} {INFERRED}"),
         false => TERMS.into(),

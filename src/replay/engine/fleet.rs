@@ -9,7 +9,7 @@ use super::lives::Departure;
 use super::queue::{Queue, Waiting};
 use crate::record::{Span, Time, Window};
 use crate::replay::outcome::Outcome;
-use crate::replay::{Journal, Settings, Size, Traits, Width, Workload};
+use crate::replay::{Facts, Journal, Settings, Size, Width, Workload};
 use crate::stats::Random;
 
 /// A task that has left the queue for instances which are not all up yet. Its wait goes on.
@@ -92,7 +92,7 @@ pub(super) struct Luck {
 }
 
 pub(crate) struct Fleet<'a> {
-    pub traits: &'a Traits,
+    pub facts: &'a Facts,
     pub settings: &'a Settings,
     pub(super) workload: &'a Workload,
     pub(super) now: Time,
@@ -129,14 +129,14 @@ pub(crate) struct Fleet<'a> {
 impl<'a> Fleet<'a> {
     pub(super) fn new(
         workload: &'a Workload,
-        traits: &'a Traits,
+        facts: &'a Facts,
         settings: &'a Settings,
         seed: u64,
         journal: Option<&'a mut Journal>,
     ) -> Fleet<'a> {
         let [boots, choices, reboots] = [0, 1, 2].map(|purpose| Random::new(3 * seed + purpose));
         Fleet {
-            traits,
+            facts,
             settings,
             workload,
             now: workload.period.since,
@@ -241,7 +241,7 @@ impl<'a> Fleet<'a> {
         let may_be_last = promised > 0 && task_limit.is_some();
         !draining
             && !may_be_last
-            && occupied + promised + u32::from(width.slots) <= self.traits.slots
+            && occupied + promised + u32::from(width.slots) <= self.facts.slots
     }
 
     /// The instances that are up with room for a task of this width, longest idle first.
@@ -268,7 +268,7 @@ impl<'a> Fleet<'a> {
 
     /// How many more instances the floor calls for.
     pub fn below_floor(&self) -> usize {
-        (self.floor().div_ceil(self.traits.slots) as usize).saturating_sub(self.alive)
+        (self.floor().div_ceil(self.facts.slots) as usize).saturating_sub(self.alive)
     }
 
     /// How many more instances the cap allows.
@@ -276,8 +276,8 @@ impl<'a> Fleet<'a> {
         let most = self
             .settings
             .max_capacity
-            .map(|cap| cap.div_ceil(self.traits.slots) as usize);
-        let held = self.alive + (self.counts.stopping / self.traits.slots) as usize;
+            .map(|cap| cap.div_ceil(self.facts.slots) as usize);
+        let held = self.alive + (self.counts.stopping / self.facts.slots) as usize;
         most.map_or(usize::MAX, |most| most.saturating_sub(held))
     }
 
@@ -291,8 +291,8 @@ impl<'a> Fleet<'a> {
 /// The orders. Each takes effect at once.
 impl Fleet<'_> {
     pub fn launch(&mut self, class: u16) -> InstanceId {
-        let lag = self.traits.launch_lag.draw(&mut self.luck.boots);
-        let bootstrap = self.traits.bootstrap.draw(&mut self.luck.boots);
+        let lag = self.facts.launch_lag.draw(&mut self.luck.boots);
+        let bootstrap = self.facts.bootstrap.draw(&mut self.luck.boots);
         self.add_instance(class, lag, bootstrap)
     }
 

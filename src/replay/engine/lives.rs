@@ -98,7 +98,7 @@ impl Fleet<'_> {
         });
         self.launched.push(id);
         self.alive += 1;
-        self.counts.requested += self.traits.slots;
+        self.counts.requested += self.facts.slots;
         if let Some(journal) = &mut self.journal {
             journal.instances.push((class, Span::ZERO));
         }
@@ -119,8 +119,8 @@ impl Fleet<'_> {
         } else {
             instance.first_ready = instance.since;
             self.outcome.phases[Phase::Bootstrap] += took;
-            self.counts.requested -= self.traits.slots;
-            self.counts.registered += self.traits.slots;
+            self.counts.requested -= self.facts.slots;
+            self.counts.registered += self.facts.slots;
         }
         self.note(self.now, EventKind::Ready, id);
         self.offer(id);
@@ -131,13 +131,13 @@ impl Fleet<'_> {
         let Waiting { task, width, .. } = *waiting;
         let is_cold = on.iter().any(|&id| self.instance(id).tasks == 0);
         let cold_start = if is_cold {
-            self.traits.cold_start
+            self.facts.cold_start
         } else {
             Span::ZERO
         };
         // No rule runs meanwhile, so the clock can stand at the start while that is noted.
         let assigned = self.now;
-        self.now = assigned + self.traits.pick_up;
+        self.now = assigned + self.facts.pick_up;
         let cancelled = self.cancelled(task);
         let finish = cancelled.map_or(self.now + self.task(task).duration + cold_start, |wait| {
             wait.until.max(self.now)
@@ -217,12 +217,12 @@ impl Fleet<'_> {
     #[inline(always)]
     pub(super) fn clean_up(&mut self, id: InstanceId, task: TaskIndex) -> bool {
         let slots = self.task(task).width.slots;
-        let is_at_once = self.instance(id).draining || self.traits.cleanup == Span::ZERO;
+        let is_at_once = self.instance(id).draining || self.facts.cleanup == Span::ZERO;
         if is_at_once {
             self.free_slots(id, slots);
         } else {
             self.agenda.add_change(
-                self.now + self.traits.cleanup,
+                self.now + self.facts.cleanup,
                 id,
                 Transition::Freed { slots },
             );
@@ -243,8 +243,8 @@ impl Fleet<'_> {
         } = *instance;
         if occupied == 0 && promised == 0 && draining {
             self.end_life(id, Departure::Drained);
-        } else if occupied == 0 && !self.traits.reboot.is_none() {
-            let took = self.traits.reboot.draw(&mut self.luck.reboots);
+        } else if occupied == 0 && !self.facts.reboot.is_none() {
+            let took = self.facts.reboot.draw(&mut self.luck.reboots);
             self.outcome.reboots += 1;
             self.note(self.now, EventKind::Reboot, id);
             self.note(self.now + took / 4, EventKind::Boot, id);
@@ -269,8 +269,8 @@ impl Fleet<'_> {
             Phase::FinalIdle
         };
         let lingering = match departure {
-            Departure::Stopped => self.traits.lingering,
-            Departure::Drained => self.traits.exiting,
+            Departure::Stopped => self.facts.lingering,
+            Departure::Drained => self.facts.exiting,
             Departure::Outlasted => Span::ZERO,
         };
         self.count_idle(id, last_wait);
@@ -281,17 +281,17 @@ impl Fleet<'_> {
             self.launched
                 .retain(|id| !self.instances[id.0 as usize].is_stopped);
         }
-        self.counts.registered -= self.traits.slots;
-        if self.traits.stopping > Span::ZERO {
-            self.counts.stopping += self.traits.slots;
+        self.counts.registered -= self.facts.slots;
+        if self.facts.stopping > Span::ZERO {
+            self.counts.stopping += self.facts.slots;
             self.agenda
-                .add_change(self.now + self.traits.stopping, id, Transition::Gone);
+                .add_change(self.now + self.facts.stopping, id, Transition::Gone);
         }
         self.outcome.unused += u32::from(tasks == 0);
         self.outcome.phases[Phase::FinalReboot] += rebooted;
         let life = Window::new(booted, self.now + lingering);
         self.outcome
-            .add_life(life, self.traits.billing.billed(life.length()));
+            .add_life(life, self.facts.billing.billed(life.length()));
         if departure == Departure::Stopped {
             self.note(life.until, EventKind::Shutdown, id);
         }
@@ -343,7 +343,7 @@ impl Fleet<'_> {
             self.turns += 1;
             self.idle.push_back((self.turns, id));
             self.instance_mut(id).listing = Listing::Idle(self.turns);
-        } else if occupied < self.traits.slots && !draining {
+        } else if occupied < self.facts.slots && !draining {
             self.roomy.push(id);
             self.instance_mut(id).listing = Listing::Roomy;
         }

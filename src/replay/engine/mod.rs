@@ -16,7 +16,7 @@ pub(crate) use queue::{LaneOf, Waiting};
 
 use super::outcome::Outcome;
 use super::timetable::Timetable;
-use super::{Journal, Traits, Workload};
+use super::{Facts, Journal, Workload};
 use crate::record::{Span, Time};
 
 /// A rule can leave tasks waiting for ever. Its regular looks end once the pool has run nothing for
@@ -109,16 +109,16 @@ struct Engine<'a> {
 
 pub(super) fn play(
     workload: &Workload,
-    traits: &Traits,
+    facts: &Facts,
     timetable: &Timetable,
     seed: u64,
     journal: Option<&mut Journal>,
 ) -> Outcome {
     let settings = &timetable.turns[0];
-    let fleet = Fleet::new(workload, traits, settings, seed, journal);
+    let fleet = Fleet::new(workload, facts, settings, seed, journal);
     let mut engine = Engine {
         fleet,
-        rules: settings.rules(traits),
+        rules: settings.rules(facts),
         timetable,
         shifts_made: 0,
         listeners: Default::default(),
@@ -182,7 +182,7 @@ impl Engine<'_> {
                     }
                 }
                 Due::Change(_, Transition::Gone) => {
-                    self.fleet.counts.stopping -= self.fleet.traits.slots;
+                    self.fleet.counts.stopping -= self.fleet.facts.slots;
                     self.tell(Cue::Gone);
                 }
                 Due::Alarm(Alarm::Pass | Alarm::Scan) if limit.is_none() && self.is_stuck() => {}

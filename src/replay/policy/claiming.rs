@@ -10,7 +10,7 @@ pub(crate) fn claim(cue: Cue, fleet: &mut Fleet<'_>) {
     match cue {
         Cue::Free(id) => fill(id, fleet),
         Cue::Queued if fleet.open_count() > 0 => {
-            let place = match fleet.traits.claim {
+            let place = match fleet.facts.claim {
                 Claim::Random => fleet.pick(fleet.open_count()),
                 Claim::LongestIdle => 0,
                 Claim::NewestIdle => fleet.open_count() - 1,

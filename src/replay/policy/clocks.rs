@@ -1,7 +1,7 @@
 //! When a rule acts: at regular times, or as soon as something has changed.
 
 use crate::record::{Span, Time};
-use crate::replay::{Alarm, Cue, Fleet, Traits};
+use crate::replay::{Alarm, Cue, Facts, Fleet};
 
 /// Rings at regular times, but only if the pool has changed since it last rang, or it was told to
 /// go on. A quiet night then costs a replay nothing.
@@ -26,8 +26,8 @@ impl Ticker {
     }
 
     /// For the provisioner's passes.
-    pub fn of_passes(traits: &Traits) -> Ticker {
-        Ticker::new(Alarm::Pass, traits.pass_interval, traits.pass_offset)
+    pub fn of_passes(facts: &Facts) -> Ticker {
+        Ticker::new(Alarm::Pass, facts.pass_interval, facts.pass_offset)
     }
 
     /// To be told of every cue. Returns whether this one is a tick.

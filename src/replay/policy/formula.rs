@@ -4,7 +4,7 @@
 use super::{Ticker, claim};
 use crate::knob::shared;
 use crate::record::{Span, Time};
-use crate::replay::{Counts, Cue, Fleet, Provisioner, Rule, Settings, Traits};
+use crate::replay::{Counts, Cue, Facts, Fleet, Provisioner, Rule, Settings};
 
 /// The slots to launch. Arrivals are inferred by running it backwards, so it must never fall as
 /// `pending` rises.
@@ -90,10 +90,10 @@ pub(crate) struct ByFormula {
 }
 
 impl ByFormula {
-    pub fn start(settings: &Settings, traits: &Traits) -> Box<dyn Rule> {
+    pub fn start(settings: &Settings, facts: &Facts) -> Box<dyn Rule> {
         Box::new(ByFormula {
             launching: Launching::under(settings),
-            passes: Ticker::of_passes(traits),
+            passes: Ticker::of_passes(facts),
             cooldown: settings.get(&shared::COOLDOWN).length().unwrap_or_default(),
             cools_until: Time::default(),
         })
@@ -116,7 +116,7 @@ impl Rule for ByFormula {
             0 => {}
             _ if fleet.now() < self.cools_until => self.passes.go_on(fleet),
             slots => {
-                fleet.launch_many(slots.div_ceil(fleet.traits.slots) as usize, 0);
+                fleet.launch_many(slots.div_ceil(fleet.facts.slots) as usize, 0);
                 self.cools_until = fleet.now() + self.cooldown;
             }
         }

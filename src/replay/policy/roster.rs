@@ -72,7 +72,7 @@ impl Roster {
 
     /// Launches a machine under a name that is off.
     pub fn wake(&mut self, fleet: &mut Fleet<'_>) -> InstanceId {
-        let seat = match fleet.traits.claim {
+        let seat = match fleet.facts.claim {
             Claim::BestFit => self.best_fit_off(self.asleep(fleet).saturating_sub(self.off.len())),
             _ => self.off.first().copied(),
         };
@@ -111,7 +111,7 @@ impl Roster {
         fleet: &mut Fleet<'_>,
     ) -> Vec<InstanceId> {
         let seat = |id: &InstanceId| self.seats[id.0 as usize].0;
-        match fleet.traits.claim {
+        match fleet.facts.claim {
             Claim::Random => {
                 for place in 0..count.min(among.len()) {
                     let drawn = place + fleet.pick(among.len() - place);
@@ -137,7 +137,7 @@ impl Roster {
     /// A floor is so many names that are exempt from the timeout.
     pub fn hold_floor(&mut self, fleet: &mut Fleet<'_>) {
         let short =
-            (fleet.floor().div_ceil(fleet.traits.slots) as usize).saturating_sub(self.kept.len());
+            (fleet.floor().div_ceil(fleet.facts.slots) as usize).saturating_sub(self.kept.len());
         let up = fleet
             .living()
             .map(|(id, _)| id)

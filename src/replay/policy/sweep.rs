@@ -54,7 +54,7 @@ impl Sweep {
 
     /// How many idle instances the pool can do without.
     fn surplus(&self, fleet: &Fleet<'_>) -> usize {
-        let (counts, slots) = (fleet.counts(), fleet.traits.slots);
+        let (counts, slots) = (fleet.counts(), fleet.facts.slots);
         let spare = fleet
             .settings
             .get(&shared::SPARE)

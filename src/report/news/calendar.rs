@@ -5,7 +5,7 @@ use foldhash::HashSet;
 use crate::flaw::FlawKind;
 use crate::flaw::Spoil;
 use crate::record::{EventKind, PoolId, Records, Span, Time, Window};
-use crate::report::Study;
+use crate::report::Dataset;
 use crate::timeline::History;
 use crate::timeline::Spoilage;
 
@@ -19,15 +19,15 @@ pub(super) struct Calendar {
 }
 
 impl Calendar {
-    pub fn of(study: &Study) -> Calendar {
-        let (asked, recorded) = (study.period(), study.recorded_days());
+    pub fn of(dataset: &Dataset) -> Calendar {
+        let (asked, recorded) = (dataset.period(), dataset.recorded_days());
         let until = asked.until.min(recorded.until);
         let window = Window::new(
             asked.since.max(recorded.since).max(until - Span::WEEK),
             until,
         );
         let paired = Window::new(window.since.max(recorded.since + Span::WEEK), until);
-        let busy = busy_days(&study.records);
+        let busy = busy_days(&dataset.records);
         let is_empty = |day: Time| !busy.contains(&day);
         // A day that is empty in both weeks is a day off.
         let is_missing = |day: &Time, other: Time| {
@@ -46,7 +46,10 @@ impl Calendar {
             window,
             missing_days: before.chain(now).collect(),
             paired,
-            holes: crate::audit::holes(&study.records, window.hull(window.earlier_by(Span::WEEK))),
+            holes: crate::audit::holes(
+                &dataset.records,
+                window.hull(window.earlier_by(Span::WEEK)),
+            ),
         }
     }
 

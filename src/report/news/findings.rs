@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use crate::findings::{Diagnosis, Finding};
 use crate::fit::{Fit, Sample};
 use crate::record::{Span, Window};
-use crate::report::{FleetReport, Study};
+use crate::report::{Dataset, FleetReport};
 use crate::timeline::History;
 use crate::waste::Ledger;
 
@@ -14,17 +14,17 @@ use crate::waste::Ledger;
 pub(crate) struct FindingNews {
     /// If not, they are set against the week before.
     pub since_last_report: bool,
-    pub new: Vec<Sighting>,
-    pub gone: Vec<Sighting>,
+    pub new: Vec<FindingBrief>,
+    pub gone: Vec<FindingBrief>,
     /// Those that have come only just past their threshold. Each is told once it is well past it,
     /// so that one which hovers there is not news every other night.
     #[serde(default)]
-    pub untold: Vec<Sighting>,
+    pub untold: Vec<FindingBrief>,
 }
 
 /// A finding, without its ids.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub(crate) struct Sighting {
+pub(crate) struct FindingBrief {
     pub kind: String,
     pub pool: Option<String>,
     pub evidence: String,
@@ -32,7 +32,7 @@ pub(crate) struct Sighting {
 
 impl FindingNews {
     pub(super) fn since_report(
-        study: &Study,
+        dataset: &Dataset,
         previous: &FleetReport,
         now: &Diagnosis,
     ) -> FindingNews {
@@ -48,25 +48,25 @@ impl FindingNews {
                 .any(|one| (&one.kind, &one.pool) == (&finding.kind, &finding.pool))
         });
         let mut news = FindingNews::between(&before, now, true);
-        let is_asked_for = |one: &Sighting| match &one.pool {
-            Some(pool) => study.scope.has_pool(pool),
-            None => study.scope.pools.is_empty(),
+        let is_asked_for = |one: &FindingBrief| match &one.pool {
+            Some(pool) => dataset.scope.has_pool(pool),
+            None => dataset.scope.pools.is_empty(),
         };
         news.gone.retain(is_asked_for);
         news
     }
 
     pub(super) fn since_last_week(
-        study: &Study,
+        dataset: &Dataset,
         histories: &[History<'_>],
         week: Window,
     ) -> FindingNews {
         let [before, now] = [week.earlier_by(Span::WEEK), week].map(|window| {
-            let ledger = Ledger::new(&study.records, window);
+            let ledger = Ledger::new(&dataset.records, window);
             let of_pool = |history: &History<'_>| {
                 let fit = Fit::of(
                     &Sample::new(history, window, |_| true),
-                    &study.given(history),
+                    &dataset.given(history),
                 );
                 Diagnosis::of(history, &fit, &ledger, window)
             };
@@ -86,9 +86,9 @@ impl FindingNews {
             new.partition(|finding| finding.is_marginal);
         FindingNews {
             since_last_report,
-            new: new.into_iter().map(Sighting::of).collect(),
-            untold: untold.into_iter().map(Sighting::of).collect(),
-            gone: gone.map(Sighting::of).collect(),
+            new: new.into_iter().map(FindingBrief::of).collect(),
+            untold: untold.into_iter().map(FindingBrief::of).collect(),
+            gone: gone.map(FindingBrief::of).collect(),
         }
     }
 }
@@ -109,9 +109,9 @@ impl Diagnosis {
     }
 }
 
-impl Sighting {
-    fn of(finding: &Finding) -> Sighting {
-        Sighting {
+impl FindingBrief {
+    fn of(finding: &Finding) -> FindingBrief {
+        FindingBrief {
             kind: finding.kind.clone(),
             pool: finding.pool.clone(),
             evidence: finding.evidence.clone(),

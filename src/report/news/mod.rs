@@ -9,14 +9,14 @@ use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 pub(crate) use alerts::{Alert, AlertKind};
-pub(crate) use findings::{FindingNews, Sighting};
+pub(crate) use findings::{FindingBrief, FindingNews};
 pub(crate) use rate::Rate;
 
-use super::{FleetReport, Study};
+use super::{Dataset, FleetReport};
 use crate::advice::{Cause, Comparison, Delivery, Difference, Verdict};
 use crate::fit::{Sample, change_of_settings};
 use crate::knob::Change;
-use crate::record::{Software, Span, Time, Window};
+use crate::record::{Span, SystemName, Time, Window};
 use crate::timeline::History;
 use crate::waste::{Tariff, Wait};
 use calendar::Calendar;
@@ -52,7 +52,7 @@ pub(crate) struct Rates {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct PoolNews {
     pub pool: String,
-    pub software: Software,
+    pub software: SystemName,
     /// Time that its export lacks, in either week.
     pub holes: Vec<Window>,
     pub alerts: Vec<Alert>,
@@ -93,15 +93,15 @@ struct Fortnight<'a> {
 
 impl News {
     pub(super) fn of(
-        study: &Study,
+        dataset: &Dataset,
         histories: &[History<'_>],
         report: &FleetReport,
         previous: Option<&FleetReport>,
     ) -> News {
-        let calendar = Calendar::of(study);
+        let calendar = Calendar::of(dataset);
         let fortnights: Vec<Fortnight<'_>> = histories
             .par_iter()
-            .map(|history| Fortnight::of(study, history, &calendar))
+            .map(|history| Fortnight::of(dataset, history, &calendar))
             .collect();
         let rates = fleet_rates(&fortnights);
         let fleet_hours = rates
@@ -109,7 +109,7 @@ impl News {
             .map_or(0.0, |rates| rates.before.billed_hours_per_day);
         let tell = |fortnight: &Fortnight<'_>| {
             let history = fortnight.history;
-            let applied = Applied::of(study, history, calendar.window, previous);
+            let applied = Applied::of(dataset, history, calendar.window, previous);
             let [then, now] = [previous, Some(report)].map(|report| advised(report?, history.name));
             let aims = |changes: &[Change]| {
                 Vec::from_iter(changes.iter().map(|one| (one.key.clone(), one.to.clone())))
@@ -123,7 +123,7 @@ impl News {
                 new_advice: now.filter(|_| is_new).unwrap_or_default().to_vec(),
                 advice_withdrawn: is_new && now.is_none() && is_untouched,
                 applied,
-                ..fortnight.news(study, fleet_hours)
+                ..fortnight.news(dataset, fleet_hours)
             };
             news.is_worth_telling().then_some(news)
         };
@@ -136,18 +136,18 @@ impl News {
         pools.sort_by(|a, b| moved(b).total_cmp(&moved(a)));
         let findings = match previous {
             Some(previous) => Some(FindingNews::since_report(
-                study,
+                dataset,
                 previous,
                 &report.diagnosis,
             )),
             None => rates
                 .as_ref()
-                .map(|_| FindingNews::since_last_week(study, histories, calendar.window)),
+                .map(|_| FindingNews::since_last_week(dataset, histories, calendar.window)),
         };
         News {
             window: calendar.window,
-            asked: study.period(),
-            recorded: study.recorded_days().clip(study.period()),
+            asked: dataset.period(),
+            recorded: dataset.recorded_days().clip(dataset.period()),
             missing_days: calendar.missing_days,
             rates,
             pools,
@@ -177,15 +177,15 @@ impl Rates {
 }
 
 impl<'a> Fortnight<'a> {
-    fn of(study: &Study, history: &'a History<'a>, calendar: &Calendar) -> Fortnight<'a> {
+    fn of(dataset: &Dataset, history: &'a History<'a>, calendar: &Calendar) -> Fortnight<'a> {
         let holes = calendar.holes_of(history);
         let days = calendar.days_without(&[holes.clone(), calendar.flawed_days(history)].concat());
         let earlier: Vec<Window> = days
             .iter()
             .map(|days| days.earlier_by(Span::WEEK))
             .collect();
-        let given = study.given(history);
-        let tariff = Tariff::of(history, &given, study.recorded());
+        let given = dataset.given(history);
+        let tariff = Tariff::of(history, &given, dataset.recorded());
         let waits = [&earlier, &days].map(|runs| {
             let of_run = |&run: &Window| Wait::all(history, history.lives_in(run), run);
             runs.iter().flat_map(of_run).collect::<Vec<Wait>>()
@@ -204,7 +204,7 @@ impl<'a> Fortnight<'a> {
         }
     }
 
-    fn news(&self, study: &Study, fleet_hours: f64) -> PoolNews {
+    fn news(&self, dataset: &Dataset, fleet_hours: f64) -> PoolNews {
         let history = self.history;
         let is_large = |rates: &Rates| rates.extra_hours().abs() > NOTABLE_HOURS.1 * fleet_hours;
         let hours_moved = self
@@ -216,7 +216,7 @@ impl<'a> Fortnight<'a> {
         let explain = |&run: &Window| {
             Difference::of(
                 history,
-                &study.given(history),
+                &dataset.given(history),
                 [run.earlier_by(Span::WEEK), run],
             )
         };
@@ -269,7 +269,7 @@ fn fleet_rates(fortnights: &[Fortnight<'_>]) -> Option<Rates> {
 
 impl Applied {
     fn of(
-        study: &Study,
+        dataset: &Dataset,
         history: &History<'_>,
         week: Window,
         previous: Option<&FleetReport>,
@@ -282,7 +282,7 @@ impl Applied {
             reason,
             measured,
             ..
-        } = Comparison::of_change(history, &study.given(history), fortnight, at);
+        } = Comparison::of_change(history, &dataset.given(history), fortnight, at);
         let observed = measured.as_ref().filter(|seen| seen.wait_observed);
         let extra_wait_s = observed.map(|seen| [seen.extra_wait_s, seen.predicted_extra_wait_s]);
         let changes = measured.map(|seen| seen.changes).unwrap_or_default();

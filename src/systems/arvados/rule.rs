@@ -5,7 +5,7 @@
 use crate::knob::Knob;
 use crate::record::Span;
 use crate::replay::policy::{Prompt, Ticker};
-use crate::replay::{Classes, Cue, Fleet, Placing, Provisioner, Rule, Settings, Traits, Workload};
+use crate::replay::{Classes, Cue, Facts, Fleet, Placing, Provisioner, Rule, Settings, Workload};
 
 pub(super) const DISPATCHER: Provisioner = Provisioner {
     placing: Placing::WholeInstance,
@@ -15,14 +15,14 @@ pub(super) const DISPATCHER: Provisioner = Provisioner {
         "arvados",
         "today's cloud dispatcher: by priority, stopping idle nodes early at the cap",
         Span::secs(10),
-        |_, traits| Polls::start(dispatcher_poll, traits),
+        |_, facts| Polls::start(dispatcher_poll, facts),
     )
 };
 pub(super) const WHOLE_WISHLIST: Provisioner = Provisioner {
     name: "arvados-whole-wishlist",
     about: "the old node manager: boots every wanted size in turn, dearest first",
     interval: Span::MINUTE,
-    start: |_, traits| Polls::start(|fleet| node_manager_poll(Wishlist::Whole, fleet), traits),
+    start: |_, facts| Polls::start(|fleet| node_manager_poll(Wishlist::Whole, fleet), facts),
     refusal: unpriced_sizes,
     stops_instances: true,
     parameters: &[
@@ -39,7 +39,7 @@ pub(super) const WHOLE_WISHLIST: Provisioner = Provisioner {
 pub(super) const CUT_WISHLIST: Provisioner = Provisioner {
     name: "arvados-cut-wishlist",
     about: "the same, wishing only for the top-priority containers that fit under the cap",
-    start: |_, traits| Polls::start(|fleet| node_manager_poll(Wishlist::Cut, fleet), traits),
+    start: |_, facts| Polls::start(|fleet| node_manager_poll(Wishlist::Cut, fleet), facts),
     ..WHOLE_WISHLIST
 };
 
@@ -61,10 +61,10 @@ struct Polls {
 }
 
 impl Polls {
-    fn start(poll: fn(&mut Fleet<'_>), traits: &Traits) -> Box<dyn Rule> {
+    fn start(poll: fn(&mut Fleet<'_>), facts: &Facts) -> Box<dyn Rule> {
         Box::new(Polls {
             poll,
-            ticker: Ticker::of_passes(traits),
+            ticker: Ticker::of_passes(facts),
             prompt: Prompt::default(),
         })
     }

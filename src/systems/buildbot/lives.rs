@@ -2,7 +2,7 @@
 
 use crate::config::Given;
 use crate::flaw::{Flaw, Spoil, Spoils};
-use crate::record::{Event, EventKind, Software, Span, Time};
+use crate::record::{Event, EventKind, Span, SystemName, Time};
 use crate::source::tables::pool_of_host;
 use crate::timeline::{Controller, Evidence, Gaps, Lives, NameReuse, PoolRecords, PowerCycle};
 
@@ -31,7 +31,7 @@ pub(super) fn of(pool: &PoolRecords<'_>, given: &Given<'_>) -> Lives {
         .chunk_by(|a, b| a.worker == b.worker)
         .flat_map(cycles)
         .collect();
-    let software = Software::parse(super::NAME);
+    let software = SystemName::parse(super::NAME);
     let controller = Controller {
         software,
         boots_inside_jobs: true,

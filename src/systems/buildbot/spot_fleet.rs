@@ -9,7 +9,7 @@ use std::collections::VecDeque;
 use crate::knob::Knob;
 use crate::record::{Name, Span, Time};
 use crate::replay::policy::{Prompt, Ticker};
-use crate::replay::{Classes, Cue, Fleet, Placing, Provisioner, Rule, Traits, Waiting};
+use crate::replay::{Classes, Cue, Facts, Fleet, Placing, Provisioner, Rule, Waiting};
 
 const SPOT: u16 = 0;
 const ON_DEMAND: u16 = 1;
@@ -29,19 +29,19 @@ pub(super) const ALL_SORTED: Provisioner = Provisioner {
         "buildbot-all-sorted",
         "Mozilla's spot fleet; every builder is visited in order of priority",
         Span::secs(300),
-        |_, traits| SpotFleet::start(|_| usize::MAX, Span::ZERO, traits),
+        |_, facts| SpotFleet::start(|_| usize::MAX, Span::ZERO, facts),
     )
 };
 pub(super) const MOST_IMPORTANT: Provisioner = Provisioner {
     name: "buildbot-most-important",
     about: "the same; only the most important builder is visited",
-    start: |_, traits| SpotFleet::start(|_| 1, Span::ZERO, traits),
+    start: |_, facts| SpotFleet::start(|_| 1, Span::ZERO, facts),
     ..ALL_SORTED
 };
 pub(super) const TOP_N: Provisioner = Provisioner {
     name: "buildbot-top-n",
     about: "the same; as many builders are visited as there are idle workers",
-    start: |_, traits| SpotFleet::start(|idle| idle, Span::secs(10), traits),
+    start: |_, facts| SpotFleet::start(|idle| idle, Span::secs(10), facts),
     ..ALL_SORTED
 };
 
@@ -70,8 +70,8 @@ struct SpotFleet {
 }
 
 impl SpotFleet {
-    fn start(reach: fn(usize) -> usize, pause: Span, traits: &Traits) -> Box<dyn Rule> {
-        let (passes, prompt) = (Ticker::of_passes(traits), Prompt::default());
+    fn start(reach: fn(usize) -> usize, pause: Span, facts: &Facts) -> Box<dyn Rule> {
+        let (passes, prompt) = (Ticker::of_passes(facts), Prompt::default());
         Box::new(SpotFleet {
             passes,
             prompt,
@@ -197,7 +197,7 @@ fn buy(fleet: &mut Fleet<'_>) {
 
 fn sweep(fleet: &mut Fleet<'_>) {
     let now = fleet.now();
-    if now - now.floor(SWEEP) < fleet.traits.pass_interval {
+    if now - now.floor(SWEEP) < fleet.facts.pass_interval {
         fleet.stop_idlers(|worker| {
             Span((now - worker.booted).0 % Span::HOUR.0) >= LATE_IN_HOUR
                 && now - worker.since > LEAST_IDLE
@@ -233,7 +233,7 @@ mod tests {
             };
             let mut model = model(kind.name, (0..3).map(request).collect(), workers.to_vec());
             if connects_late {
-                model.traits.bootstrap = Delay::constant(Span(20_500));
+                model.facts.bootstrap = Delay::constant(Span(20_500));
                 (model.current.min_capacity, model.current.own) = (
                     1,
                     [("visit-time", crate::knob::Setting::Number(1.0))].into(),

@@ -5,7 +5,7 @@ use std::collections::VecDeque;
 use super::knobs;
 use crate::record::{Span, Time};
 use crate::replay::policy::{Ticker, claim};
-use crate::replay::{Alarm, Cue, Fleet, InstanceId, Provisioner, Rule, Settings, Traits, Workload};
+use crate::replay::{Alarm, Cue, Facts, Fleet, InstanceId, Provisioner, Rule, Settings, Workload};
 use crate::systems::rented::keep_floor;
 
 /// An Auto Scaling group has an instance in service about this long after its launch.
@@ -110,17 +110,17 @@ struct Scaler {
 }
 
 impl Scaler {
-    fn start(settings: &Settings, traits: &Traits) -> Box<dyn Rule> {
+    fn start(settings: &Settings, facts: &Facts) -> Box<dyn Rule> {
         let runs_one_job = settings.is_on(&knobs::ONE_JOB);
         Box::new(Scaler {
             leaving: VecDeque::new(),
             grace: if runs_one_job {
-                traits.exiting
+                facts.exiting
             } else {
-                traits.lingering
+                facts.lingering
             },
-            sizing: Sizing::of(settings, traits.slots),
-            polls: Ticker::of_passes(traits),
+            sizing: Sizing::of(settings, facts.slots),
+            polls: Ticker::of_passes(facts),
             cooldown: settings.length(&knobs::COOLDOWN),
             cools_until: Time::default(),
             runs_one_job,
@@ -174,7 +174,7 @@ fn retire(id: InstanceId, fleet: &mut Fleet<'_>) {
 impl Rule for Scaler {
     fn on(&mut self, cue: Cue, fleet: &mut Fleet<'_>) {
         match cue {
-            Cue::Rescheduled => self.sizing = Sizing::of(fleet.settings, fleet.traits.slots),
+            Cue::Rescheduled => self.sizing = Sizing::of(fleet.settings, fleet.facts.slots),
             Cue::Launched(id) if self.runs_one_job => fleet.limit_tasks(id, 1),
             Cue::Free(id) if self.longest_uptime > Span::ZERO && fleet.instance(id).tasks == 0 => {
                 fleet.wake(fleet.now() + self.longest_uptime, Alarm::Check(id))
@@ -301,7 +301,7 @@ mod tests {
         };
         // The first job ends at 120 s, and its instance at 145 s.
         let mut model = model("buildkite-scaler", vec![job(0), job(121)], Vec::new());
-        model.traits.exiting = Span::secs(25);
+        model.facts.exiting = Span::secs(25);
         let settings = model.current.but(&knobs::ONE_JOB, Setting::Flag(true));
         let journal = model.journal(
             &settings.but(&knobs::COOLDOWN, Setting::Length(Span::ZERO)),

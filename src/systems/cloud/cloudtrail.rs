@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use super::{CloudMachine, is_empty_list, text};
 use crate::flaw::FlawKind;
-use crate::record::{EventKind, Software};
+use crate::record::{EventKind, SystemName};
 use crate::source::fault::{Fault, Stop};
 use crate::source::sink::Sink;
 use crate::source::{Loss, LossSize};
@@ -162,7 +162,7 @@ fn tagged<'a>(
         crate::systems::group_tags().find_map(|(key, software)| Some((value(key)?, software)));
     let (group, software) = of_system.unwrap_or((
         value(AUTO_SCALING_TAG).unwrap_or_default(),
-        Software::default(),
+        SystemName::default(),
     ));
     CloudMachine {
         name: value("Name").unwrap_or_default(),

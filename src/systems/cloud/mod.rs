@@ -18,7 +18,7 @@ use serde_json::Value;
 
 use super::System;
 use crate::config::Definitions;
-use crate::record::{Event, EventKind, PoolId, Records, Software, Span, TaskId, Time, WorkerId};
+use crate::record::{Event, EventKind, PoolId, Records, Span, SystemName, TaskId, Time, WorkerId};
 use crate::source::column::Column;
 use crate::source::fault::Fault;
 use crate::source::format::InputFormat;
@@ -75,7 +75,7 @@ pub(super) struct CloudMachine<'a> {
     pub instance_type: &'a str,
     pub region: &'a str,
     /// The system that its tags show to have launched it.
-    pub software: Software,
+    pub software: SystemName,
 }
 
 impl CloudMachine<'_> {

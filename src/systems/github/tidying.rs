@@ -5,12 +5,12 @@ use std::collections::BTreeSet;
 use foldhash::{HashMap, HashSet};
 
 use super::jobs::{COPIED, LABEL_JOINER, SELF_HOSTED};
-use crate::record::{PoolId, Records, Run, Software, WorkerId};
+use crate::record::{PoolId, Records, Run, SystemName, WorkerId};
 
 use crate::systems::scale_set;
 
 pub(super) fn tidy(records: &mut Records) {
-    let [plain, of_pods] = [super::NAME, scale_set::NAME].map(Software::parse);
+    let [plain, of_pods] = [super::NAME, scale_set::NAME].map(SystemName::parse);
     let is_ours = |run: &Run| run.software == plain || run.software == of_pods;
     if !records.runs.iter().any(is_ours) {
         return;

@@ -10,7 +10,7 @@ use serde_json::{Map, Value};
 
 use super::{autoscaler, machine};
 use crate::error::pattern;
-use crate::record::{EventKind, PoolId, Run, RunId, Software, Span, TaskId, Time, WorkerId};
+use crate::record::{EventKind, PoolId, Run, RunId, Span, SystemName, TaskId, Time, WorkerId};
 use crate::source::column::Column;
 use crate::source::fault::{Fault, Stop, quoted};
 use crate::source::lines::LineFormat;
@@ -240,7 +240,7 @@ fn job_step(
         scheduled: queued.map(|wait| at - Span::from_secs(wait).clamp(Span::ZERO, Span::LONGEST)),
         started: Some(at).filter(|_| step != Milestone::Ended),
         resolved: Some(at).filter(|_| step == Milestone::Ended),
-        software: Software::parse(system),
+        software: SystemName::parse(system),
         ..Run::default()
     };
     push_run(run, sink)

@@ -88,7 +88,7 @@ impl System for Jenkins {
 
     /// Jenkins counts a new node as idle while it boots, and not every cloud plugin spares it.
     fn strands_jobs(&self, model: &Model, settings: &Settings) -> Option<String> {
-        let slowest = model.traits.bootstrap.slowest();
+        let slowest = model.facts.bootstrap.slowest();
         let timeout = settings.idle_timeout?;
         let is_shorter = (model.current.idle_timeout).is_none_or(|today| timeout < today);
         (timeout < slowest && is_shorter).then(|| {

@@ -8,7 +8,7 @@
 use crate::knob::Knob;
 use crate::record::{Span, Time};
 use crate::replay::policy::{Ticker, claim};
-use crate::replay::{Cue, Fleet, Provisioner, Rule, Settings, Stopper, Stops, Traits};
+use crate::replay::{Cue, Facts, Fleet, Provisioner, Rule, Settings, Stopper, Stops};
 
 pub(super) const RETENTION: Stopper = Stopper {
     name: "jenkins",
@@ -38,7 +38,7 @@ pub(super) const STANDARD: Provisioner = Provisioner {
         "jenkins",
         "NodeProvisioner as shipped: decay 0.9, margin 10, margin0 0.5",
         Span::secs(10),
-        |settings, traits| Strategy::Standard.start(settings, traits),
+        |settings, facts| Strategy::Standard.start(settings, facts),
     )
 };
 pub(super) const MODERATE: Provisioner = Provisioner {
@@ -56,13 +56,13 @@ pub(super) const AGGRESSIVE: Provisioner = Provisioner {
 pub(super) const NO_DELAY: Provisioner = Provisioner {
     name: "jenkins-no-delay",
     about: "the EC2 plugin's noDelayProvisioning, with no averaging",
-    start: |settings, traits| Strategy::NoDelay.start(settings, traits),
+    start: |settings, facts| Strategy::NoDelay.start(settings, facts),
     ..STANDARD
 };
 pub(super) const LEGACY: Provisioner = Provisioner {
     name: "jenkins-legacy",
     about: "NodeProvisioner until 2014: connecting nodes count as idle",
-    start: |settings, traits| Strategy::Legacy.start(settings, traits),
+    start: |settings, facts| Strategy::Legacy.start(settings, facts),
     ..STANDARD
 };
 
@@ -74,10 +74,10 @@ enum Strategy {
 }
 
 impl Strategy {
-    fn start(self, settings: &Settings, traits: &Traits) -> Box<dyn Rule> {
+    fn start(self, settings: &Settings, facts: &Facts) -> Box<dyn Rule> {
         Box::new(Reviews {
             provisioner: NodeProvisioner::new(self, settings),
-            ticker: Ticker::of_passes(traits),
+            ticker: Ticker::of_passes(facts),
         })
     }
 }
@@ -219,7 +219,7 @@ impl NodeProvisioner {
 
 impl NodeProvisioner {
     fn review(&mut self, fleet: &mut Fleet<'_>) {
-        let (slots, interval) = (fleet.traits.slots, fleet.traits.pass_interval);
+        let (slots, interval) = (fleet.facts.slots, fleet.facts.pass_interval);
         let mut load = Executors {
             queue: fleet.counts().pending as f32,
             online: fleet.counts().registered as f32,
@@ -320,7 +320,7 @@ mod tests {
             tasks,
             vec![0; (busy + idle) as usize],
         );
-        (model.traits.launch_lag, model.traits.bootstrap) = (
+        (model.facts.launch_lag, model.facts.bootstrap) = (
             Delay::constant(Span::secs(10 * boot)),
             Delay::constant(Span::secs(10 * connect)),
         );

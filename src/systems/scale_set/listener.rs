@@ -3,7 +3,7 @@
 use super::MIN_RUNNERS;
 use crate::record::{Span, Time};
 use crate::replay::policy::claim;
-use crate::replay::{Alarm, Cue, Fleet, Placing, Provisioner, Rule, Settings, Traits, Workload};
+use crate::replay::{Alarm, Cue, Facts, Fleet, Placing, Provisioner, Rule, Settings, Workload};
 use crate::systems::rented::keep_floor;
 
 /// With no message from GitHub, the listener decides again after this long.
@@ -39,7 +39,7 @@ struct Listener {
 }
 
 impl Listener {
-    fn start(settings: &Settings, _: &Traits) -> Box<dyn Rule> {
+    fn start(settings: &Settings, _: &Facts) -> Box<dyn Rule> {
         Box::new(Listener::new(
             settings.count(&MIN_RUNNERS),
             settings.max_capacity.unwrap_or(u32::MAX),

@@ -20,7 +20,7 @@ use crate::demo::DemoKit;
 use crate::fit::{Clues, Delays, Found, Sample};
 use crate::flaw::Flaw;
 use crate::knob::{Knob, Setting, shared};
-use crate::record::{Records, Software, WorkerId};
+use crate::record::{Records, SystemName, WorkerId};
 use crate::replay::{Provisioner, Settings};
 use crate::source::format::InputFormat;
 use crate::timeline::{Lives, NameReuse, PoolRecords};
@@ -164,7 +164,7 @@ impl System for ScaleSet {
 /// Five random letters come up again now and then, and never for the same pod. But where most names
 /// do, they are those of fixed machines that only look like pods'.
 fn part_namesakes(records: &mut Records) {
-    let software = Software::parse(NAME);
+    let software = SystemName::parse(NAME);
     let Records { runs, names, .. } = records;
     let mut has_renamed = false;
     for runs in runs.chunk_by_mut(|a, b| a.pool == b.pool) {
@@ -176,7 +176,7 @@ fn part_namesakes(records: &mut Records) {
         if namesakes.len() > seen.len() {
             runs.iter_mut().for_each(|run| {
                 run.software = if run.software == software {
-                    Software::parse(super::github::NAME)
+                    SystemName::parse(super::github::NAME)
                 } else {
                     run.software
                 }

@@ -12,7 +12,7 @@ use super::precedence::{Cluster, Patience};
 use crate::config::{Definitions, Stated};
 use crate::error::pattern;
 use crate::knob::{Assignment, Knob};
-use crate::record::Software;
+use crate::record::SystemName;
 use crate::source::fault::{Fault, Stop, quoted};
 use crate::source::format::ConfigFormat;
 
@@ -63,7 +63,7 @@ fn read(text: &str) -> Result<Definitions, Stop> {
         };
         value
             .into_iter()
-            .for_each(|value| definitions.insert_for_all(Software::parse(super::NAME), value));
+            .for_each(|value| definitions.insert_for_all(SystemName::parse(super::NAME), value));
     }
 
     for entry in entries(&lines, "NodeName") {

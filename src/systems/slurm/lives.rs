@@ -8,7 +8,7 @@ use super::rule::{LATEST_SCAN, USUAL_LATENESS};
 use crate::config::Given;
 use crate::flaw::{Flaw, Spoil, Spoils};
 use crate::record::Record;
-use crate::record::{Event, EventKind, Run, Software, Span, Time, Window, WorkerId, part};
+use crate::record::{Event, EventKind, Run, Span, SystemName, Time, Window, WorkerId, part};
 use crate::timeline::{Controller, Gaps, Lives, NameReuse, PoolRecords, PowerCycle};
 
 /// A spell of being powered down that is followed by another within this time was never a launch.
@@ -60,7 +60,7 @@ pub(super) fn of(pool: &PoolRecords<'_>, given: &Given<'_>) -> Lives {
         boot_inside: Span::ZERO,
     };
     let (software, stated_wait) = (
-        Software::parse(super::NAME),
+        SystemName::parse(super::NAME),
         times.idle.map(|idle| idle + USUAL_LATENESS),
     );
     let mut lives = Lives::of_cycles(

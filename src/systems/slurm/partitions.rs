@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::knobs::SUSPEND_TIME;
 use crate::config::{Definitions, Stated};
 use crate::knob::{Assignment, Setting};
-use crate::record::{PoolId, Records, Software, WorkerId, pool_names};
+use crate::record::{PoolId, Records, SystemName, WorkerId, pool_names};
 
 pub(super) fn join(records: &mut Records, definitions: &mut Definitions) {
     let ties: BTreeSet<_> = served(records).into_values().collect();
@@ -22,7 +22,7 @@ pub(super) fn join(records: &mut Records, definitions: &mut Definitions) {
 
 /// The pools whose jobs each node ran.
 pub(super) fn served(records: &Records) -> BTreeMap<WorkerId, BTreeSet<PoolId>> {
-    let slurm = Software::parse(super::NAME);
+    let slurm = SystemName::parse(super::NAME);
     let mut served: BTreeMap<WorkerId, BTreeSet<PoolId>> = BTreeMap::new();
     for run in &records.runs {
         if run.software == slurm && !run.worker.0.is_none() {

@@ -10,7 +10,7 @@ use super::knobs::{START_TICK, SUSPEND_TIMEOUT};
 use crate::record::Span;
 use crate::replay::policy::{Roster, Ticker};
 use crate::replay::{
-    Alarm, Binding, Cue, Fleet, InstanceId, Placing, Provisioner, Rule, Settings, Stopper, Traits,
+    Alarm, Binding, Cue, Facts, Fleet, InstanceId, Placing, Provisioner, Rule, Settings, Stopper,
     Waiting,
 };
 
@@ -54,9 +54,9 @@ struct Scheduler {
 }
 
 impl Scheduler {
-    fn start(settings: &Settings, traits: &Traits) -> Box<dyn Rule> {
+    fn start(settings: &Settings, facts: &Facts) -> Box<dyn Rule> {
         Box::new(Scheduler {
-            passes: Ticker::of_passes(traits),
+            passes: Ticker::of_passes(facts),
             roster: Roster::resting_for(
                 settings.get(&SUSPEND_TIMEOUT).length().unwrap_or_default() + USUAL_LATENESS,
             ),
@@ -105,7 +105,7 @@ impl Scheduler {
             let woken = self.roster.wake(fleet);
             // Only a node that can be shared is of use to another job.
             self.powering_up
-                .extend((fleet.traits.slots > 1).then_some(woken));
+                .extend((fleet.facts.slots > 1).then_some(woken));
             nodes.push(woken);
         }
         Some(nodes)
@@ -114,7 +114,7 @@ impl Scheduler {
     fn node_responds(&mut self, node: InstanceId, fleet: &mut Fleet<'_>) {
         self.powering_up.retain(|&other| other != node);
         if fleet.instance(node).is_promised() {
-            let (now, offset) = (fleet.now(), fleet.traits.pass_offset);
+            let (now, offset) = (fleet.now(), fleet.facts.pass_offset);
             let tick = if self.start_tick == Span::ZERO {
                 now
             } else {

@@ -1,7 +1,7 @@
 //! `sacct`'s table, with or without its steps.
 
 use super::hostlist;
-use crate::record::{self, Job, Name, PoolId, Run, Software, Span};
+use crate::record::{self, Job, Name, PoolId, Run, Span, SystemName};
 use crate::source::aligned::cut_short;
 use crate::source::clock::Clock;
 use crate::source::column::Column::{self, *};
@@ -241,7 +241,7 @@ fn push_runs(job: &Job, hosts: &[Name], sink: &mut Sink<'_>) -> Result<(), Fault
         class: job.class,
         state: job.state,
         reason: job.state,
-        software: Software::parse(super::NAME),
+        software: SystemName::parse(super::NAME),
         ..Run::default()
     };
     tables::push_run(run, sink)?;

@@ -10,7 +10,7 @@ use super::{pools_yaml, snippet};
 use crate::config::fields::MOST_SLOTS;
 use crate::config::{Assignments, Definitions, Placement, Stated};
 use crate::knob::{Assignment, shared};
-use crate::record::{Software, Span, named};
+use crate::record::{Span, SystemName, named};
 use crate::source::fault::{Stop, quoted};
 use crate::source::format::ConfigFormat;
 use crate::source::row::Cell;
@@ -189,7 +189,7 @@ fn add(pool: &Value, definitions: &mut Definitions) -> Option<()> {
             .find(|(key, _)| worker.get(key).is_some())
             .map(|(_, program)| program)
             .or(Some("taskcluster"))
-            .map(Software::parse),
+            .map(SystemName::parse),
         ..Stated::default()
     };
     definitions.insert(name, stated);

@@ -2,7 +2,7 @@
 
 use crate::record::Span;
 use crate::replay::policy::Ticker;
-use crate::replay::{Alarm, Cue, Fleet, InstanceId, Rule, Traits};
+use crate::replay::{Alarm, Cue, Facts, Fleet, InstanceId, Rule};
 
 /// `claimWork` returns empty after this long.
 pub(super) const POLL: Span = Span::secs(20);
@@ -14,9 +14,9 @@ pub(super) struct Scans {
 }
 
 impl Scans {
-    pub fn new(traits: &Traits) -> Scans {
+    pub fn new(facts: &Facts) -> Scans {
         Scans {
-            ticker: Ticker::new(Alarm::Scan, traits.scan_interval, traits.pass_offset),
+            ticker: Ticker::new(Alarm::Scan, facts.scan_interval, facts.pass_offset),
             newest_marked: None,
         }
     }
@@ -28,7 +28,7 @@ impl Scans {
     /// Since v96.7.1 worker-manager keeps the newest workers that the load needs, and marks the
     /// rest.
     fn scan(&mut self, fleet: &mut Fleet<'_>) {
-        let (counts, settings, slots) = (fleet.counts(), fleet.settings, fleet.traits.slots);
+        let (counts, settings, slots) = (fleet.counts(), fleet.settings, fleet.facts.slots);
         let load = f64::from(counts.pending + counts.claimed) * settings.scaling_ratio;
         let target = (load.ceil() as u32)
             .min(settings.max_capacity.unwrap_or(u32::MAX))

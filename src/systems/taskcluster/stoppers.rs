@@ -35,7 +35,7 @@ pub(super) const WORKER_MANAGER: Stopper = Stopper {
     about: "Stops when worker-manager says so, whatever its timer (v96 and later)",
     wait: |timeout| timeout,
     stops: Stops::ByScans {
-        start: |traits| Box::new(Scans::new(traits)),
+        start: |facts| Box::new(Scans::new(facts)),
         lever: "worker-manager stops these workers (Taskcluster v96 and later), so \
                 idleTimeoutSecs changes almost nothing. Idle time follows minCapacity and the time \
                 between its scans.",

@@ -5,16 +5,14 @@ use crate::replay::stopper::EXACT;
 use crate::replay::{Model, Settings};
 
 pub(super) fn traps(worker: Taskcluster, model: &Model, advised: &Settings) -> Vec<String> {
-    let Model {
-        traits, current, ..
-    } = model;
+    let Model { facts, current, .. } = model;
     let Some(timeout) = advised
         .idle_timeout
         .filter(|_| advised.idle_timeout != current.idle_timeout)
     else {
         return Vec::new();
     };
-    let (set, wait) = (timeout.as_secs(), (traits.stopper.wait)(timeout).as_secs());
+    let (set, wait) = (timeout.as_secs(), (facts.stopper.wait)(timeout).as_secs());
     let polled = format!(
         "The worker looks at its timer only between polls, so at {set} s it stays idle for \
          {wait:.0} s."
@@ -22,12 +20,12 @@ pub(super) fn traps(worker: Taskcluster, model: &Model, advised: &Settings) -> V
     let traps = [
         (set != wait, polled.as_str()),
         (
-            worker == Taskcluster::DockerWorker && *traits.stopper == EXACT,
+            worker == Taskcluster::DockerWorker && *facts.stopper == EXACT,
             "Up to v30.0.2 a task claimed just as the timer runs out can be lost; shorter \
              timeouts make that more frequent.",
         ),
         (
-            !traits.reboot.is_none(),
+            !facts.reboot.is_none(),
             "The timer restarts with the worker, so the reboot after the last task comes on top \
              of it.",
         ),

@@ -135,7 +135,7 @@ impl System for Terraform {
     }
 
     fn strands_jobs(&self, model: &Model, settings: &Settings) -> Option<String> {
-        let (today, slowest) = (&model.current, model.traits.bootstrap.slowest());
+        let (today, slowest) = (&model.current, model.facts.bootstrap.slowest());
         let minimum = settings.length(&knobs::MINIMUM_RUNNING);
         if minimum < slowest && minimum < today.length(&knobs::MINIMUM_RUNNING) {
             return Some(format!(

@@ -7,7 +7,7 @@ use super::knobs;
 use crate::record::{Span, Time};
 use crate::replay::policy::{Ticker, claim};
 use crate::replay::{
-    Alarm, Cue, Fleet, InstanceId, Placing, Provisioner, Rule, Settings, Traits, Waiting,
+    Alarm, Cue, Facts, Fleet, InstanceId, Placing, Provisioner, Rule, Settings, Waiting,
 };
 use crate::systems::rented::keep_floor;
 
@@ -43,7 +43,7 @@ struct Lambdas {
 }
 
 impl Lambdas {
-    fn start(settings: &Settings, traits: &Traits) -> Box<dyn Rule> {
+    fn start(settings: &Settings, facts: &Facts) -> Box<dyn Rule> {
         let is_ephemeral = settings.is_on(&knobs::EPHEMERAL);
         let check = settings
             .get(&knobs::QUEUED_CHECK)
@@ -55,7 +55,7 @@ impl Lambdas {
             delay: settings.length(&knobs::DELAY) + settings.length(&knobs::LATENCY),
             is_ephemeral,
             checks_queue: check.unwrap_or(!is_ephemeral),
-            sweeps: Ticker::new(Alarm::Scan, traits.scan_interval, traits.scan_offset),
+            sweeps: Ticker::new(Alarm::Scan, facts.scan_interval, facts.scan_offset),
             top_ups: Ticker::new(
                 Alarm::Pass,
                 settings.length(&knobs::POOL_INTERVAL),
@@ -184,7 +184,7 @@ mod tests {
             jobs.iter().chain(&[(90_000, 1)]).map(job).collect(),
             Vec::new(),
         );
-        model.traits.scan_interval = super::super::SWEEP_INTERVAL;
+        model.facts.scan_interval = super::super::SWEEP_INTERVAL;
         model
             .current
             .set(&knobs::DELAY, Setting::Length(Span::ZERO));

@@ -31,7 +31,7 @@ pub(super) fn open_points(sample: &Sample<'_>, fit: &Fit) -> Vec<OpenPoint> {
 
 /// What looks like a floor may be a spare, and the other way round. Either may not show at all.
 fn reserves(sample: &Sample<'_>, fit: &Fit) -> OpenPoint {
-    let (current, slots) = (&fit.model.current, fit.model.traits.slots);
+    let (current, slots) = (&fit.model.current, fit.model.facts.slots);
     let seen = current
         .get(&shared::SPARE)
         .count()
@@ -56,13 +56,13 @@ fn reserves(sample: &Sample<'_>, fit: &Fit) -> OpenPoint {
             .with_setting(&shared::FLOOR, Setting::Count(floor))
     };
     // Too few machines may have stopped to show that the timer leaves the reserve alone.
-    let is_plain_timer = *fit.model.traits.stopper == EXACT && fit.is_assumed("worker");
+    let is_plain_timer = *fit.model.facts.stopper == EXACT && fit.is_assumed("worker");
     let kept = pairs
         .iter()
         .filter(|&&pair| is_plain_timer && pair != (0, 0));
     let kept = kept.map(|pair| {
         guess(pair).with("worker", &stopping::TIMER, |model, stopper| {
-            model.traits.stopper = stopper
+            model.facts.stopper = stopper
         })
     });
     OpenPoint::new(pairs.iter().chain(&[(0, 0)]).map(guess).chain(kept))
@@ -85,12 +85,12 @@ fn formulas(fit: &Fit) -> OpenPoint {
 fn cooldowns(sample: &Sample<'_>, fit: &Fit) -> OpenPoint {
     let gaps = cooldown::gaps_between_waves(sample);
     let shortest = quantile(&gaps, cooldown::SHORTEST).filter(|&gap| {
-        gaps.len() >= cooldown::FEWEST_WAVES && gap > fit.model.traits.pass_interval * 3 / 2
+        gaps.len() >= cooldown::FEWEST_WAVES && gap > fit.model.facts.pass_interval * 3 / 2
     });
     // Work that comes by the clock spaces its launches too, but none of it waits for that.
     let long_wait = fit.observed.as_ref().and_then(|seen| seen.wait_p99_s);
     let shortest = shortest.filter(|gap| long_wait > Some(gap.as_secs() / 2.0));
-    let step = fit.model.traits.pass_interval.min(Span::secs(30));
+    let step = fit.model.facts.pass_interval.min(Span::secs(30));
     let lengths = shortest
         .into_iter()
         .flat_map(|gap| [gap.ceil(step) - step, gap.ceil(step), Span::ZERO]);
@@ -119,7 +119,7 @@ fn caps(sample: &Sample<'_>, fit: &Fit) -> OpenPoint {
         .max(1);
     let caps = [
         Setting::Unlimited,
-        Setting::Count(peak * fit.model.traits.slots),
+        Setting::Count(peak * fit.model.facts.slots),
     ];
     OpenPoint::new(caps.map(|cap| Guess::default().with_setting(&shared::CAP, cap)))
 }
@@ -132,6 +132,6 @@ fn claims() -> OpenPoint {
         Claim::FirstNamed,
     ];
     OpenPoint::new(orders.map(|claim| {
-        Guess::default().with("claim", claim, |model, claim| model.traits.claim = claim)
+        Guess::default().with("claim", claim, |model, claim| model.facts.claim = claim)
     }))
 }

@@ -3,7 +3,7 @@
 use super::{CONCURRENT, IDLE_COUNT, PREEMPTIVE, SCALE_FACTOR, SCALE_FACTOR_LIMIT};
 use crate::record::Time;
 use crate::replay::policy::Ticker;
-use crate::replay::{Alarm, Cue, Fleet, Provisioner, Rule, Settings, Traits};
+use crate::replay::{Alarm, Cue, Facts, Fleet, Provisioner, Rule, Settings};
 use crate::systems::gitlab::CHECK_INTERVAL;
 use crate::systems::rented::keep_floor;
 
@@ -53,11 +53,11 @@ struct Taskscaler {
 }
 
 impl Taskscaler {
-    fn start(settings: &Settings, traits: &Traits) -> Box<dyn Rule> {
+    fn start(settings: &Settings, facts: &Facts) -> Box<dyn Rule> {
         Box::new(Taskscaler {
             policy: IdlePolicy::of(settings),
             most_jobs: settings.get(&CONCURRENT).count().unwrap_or(u32::MAX),
-            requests: Ticker::of_passes(traits),
+            requests: Ticker::of_passes(facts),
             next_expiry: None,
         })
     }
@@ -74,7 +74,7 @@ impl Taskscaler {
     }
 
     fn resize(&mut self, fleet: &mut Fleet<'_>) {
-        let (counts, slots, now) = (fleet.counts(), fleet.traits.slots, fleet.now());
+        let (counts, slots, now) = (fleet.counts(), fleet.facts.slots, fleet.now());
         let usable = fleet.living().filter(|(_, instance)| !instance.draining);
         let mut free: u32 = usable.map(|(_, instance)| slots - instance.occupied).sum();
         let accepted = if self.policy.is_preemptive {
@@ -157,7 +157,7 @@ mod tests {
             [vec![job(600); 9], vec![job(90_000)]].concat(),
             Vec::new(),
         );
-        (model.traits.slots, model.current.idle_timeout) = (4, Some(Span::MINUTE));
+        (model.facts.slots, model.current.idle_timeout) = (4, Some(Span::MINUTE));
         let counts = |spare| {
             let journal = model.journal(&model.current.but(&IDLE_COUNT, Setting::Count(spare)), 0);
             [EventKind::Requested, EventKind::Shutdown]

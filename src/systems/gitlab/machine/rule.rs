@@ -4,7 +4,7 @@
 use super::{CONCURRENT, GROWTH, IDLE_COUNT, IDLE_COUNT_MIN, SCALE_FACTOR};
 use crate::record::{Span, Time};
 use crate::replay::policy::Ticker;
-use crate::replay::{Alarm, Cue, Fleet, Placing, Provisioner, Rule, Settings, Traits};
+use crate::replay::{Alarm, Cue, Facts, Fleet, Placing, Provisioner, Rule, Settings};
 use crate::systems::gitlab::CHECK_INTERVAL;
 use crate::systems::rented::keep_floor;
 
@@ -81,13 +81,13 @@ struct Provider {
 }
 
 impl Provider {
-    fn start(settings: &Settings, traits: &Traits) -> Box<dyn Rule> {
+    fn start(settings: &Settings, facts: &Facts) -> Box<dyn Rule> {
         let most = |knob| settings.get(knob).count().unwrap_or(u32::MAX);
         Box::new(Provider {
             limits: IdleLimits::of(settings),
             most_booting: most(&GROWTH),
             most_jobs: most(&CONCURRENT).min(settings.max_capacity.unwrap_or(u32::MAX)),
-            requests: Ticker::of_passes(traits),
+            requests: Ticker::of_passes(facts),
             accepted: 0,
             next_expiry: None,
         })

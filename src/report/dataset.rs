@@ -88,7 +88,7 @@ impl Scope {
     }
 }
 
-pub(crate) struct Study {
+pub(crate) struct Dataset {
     pub records: Records,
     pub config: Config,
     pub scope: Scope,
@@ -99,14 +99,14 @@ pub(crate) struct Study {
     recorded_days: OnceLock<Window>,
 }
 
-impl Study {
+impl Dataset {
     pub fn open(
         sources: Sources,
         mut dialect: Dialect,
         mut config: Config,
         mut scope: Scope,
         progress: Progress<'_>,
-    ) -> Result<Study, Error> {
+    ) -> Result<Dataset, Error> {
         if scope.window.since >= scope.window.until {
             return Err(Error::Usage(format!(
                 "the window is empty: {} is not before {}",
@@ -195,7 +195,7 @@ impl Study {
             .warnings
             .extend(dialect.unmet_renamings().map(Problem::of_all));
         config.definitions = reading.definitions;
-        let mut study = Study {
+        let mut dataset = Dataset {
             records,
             config,
             scope,
@@ -204,14 +204,14 @@ impl Study {
             recorded: OnceLock::new(),
             recorded_days: OnceLock::new(),
         };
-        study.check_stated(&study.config.flags, |_| true)?;
-        for (pattern, stated) in &study.config.sections {
-            study.check_stated(stated, |pool| matches_pool(pattern, pool))?;
+        dataset.check_stated(&dataset.config.flags, |_| true)?;
+        for (pattern, stated) in &dataset.config.sections {
+            dataset.check_stated(stated, |pool| matches_pool(pattern, pool))?;
         }
-        let partial = study.partial_exports();
-        study.inputs.add_flaws(&partial);
-        study.inputs.notes.extend(study.early_end());
-        Ok(study)
+        let partial = dataset.partial_exports();
+        dataset.inputs.add_flaws(&partial);
+        dataset.inputs.notes.extend(dataset.early_end());
+        Ok(dataset)
     }
 
     /// A window that was asked for and reaches a day or more past the data.

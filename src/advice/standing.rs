@@ -3,8 +3,8 @@
 use serde::{Deserialize, Serialize};
 
 use super::goal::Goal;
-use super::search::{Search, Tried};
-use crate::config::Stance;
+use super::search::{Candidate, Search};
+use crate::config::Selector;
 use crate::fit::Fit;
 use crate::knob::Change;
 use crate::record::Time;
@@ -25,10 +25,10 @@ const BUDGET_SLACK: f64 = 1.15;
 
 /// The advice that was last given for a pool. Each report hands it on to the next.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub(crate) struct Counsel {
+pub(crate) struct StandingAdvice {
     /// The end of the history on which it was first given.
     pub since: Time,
-    pub option: Stance,
+    pub option: Selector,
     pub wait_p95_s: Option<f64>,
     /// Empty if it was to keep the settings.
     pub changes: Vec<Change>,
@@ -36,11 +36,11 @@ pub(crate) struct Counsel {
     pub extra_wait_s: f64,
 }
 
-impl Counsel {
-    pub(super) fn new(search: &Search<'_>, advised: &Tried) -> Counsel {
-        Counsel {
+impl StandingAdvice {
+    pub(super) fn new(search: &Search<'_>, advised: &Candidate) -> StandingAdvice {
+        StandingAdvice {
             since: search.later_window().until,
-            option: search.goal.stance,
+            option: search.goal.selector,
             wait_p95_s: search.goal.target.map(|target| target.as_secs()),
             changes: search.changes(advised),
             saved_percent: advised.effect.saved_percent,
@@ -50,7 +50,7 @@ impl Counsel {
 
     /// Advice that answered another question has no claim to stand.
     pub(super) fn answers(&self, goal: &Goal<'_>) -> bool {
-        self.option == goal.stance && self.wait_p95_s == goal.target.map(|wait| wait.as_secs())
+        self.option == goal.selector && self.wait_p95_s == goal.target.map(|wait| wait.as_secs())
     }
 
     /// Whether changes that were seen in the logs are the ones that it advised.
@@ -80,7 +80,7 @@ impl Counsel {
     }
 
     /// `held` is its replay on today's history, and `fresh` what would be advised without it.
-    pub(super) fn stands(&self, search: &Search<'_>, held: &Tried, fresh: &Tried) -> bool {
+    pub(super) fn stands(&self, search: &Search<'_>, held: &Candidate, fresh: &Candidate) -> bool {
         let (then, now) = (&held.effect, &fresh.effect);
         let gain = now.saved_percent - then.saved_percent;
         let margin = CLEARLY_CHEAPER
@@ -97,7 +97,7 @@ impl Counsel {
                 .max(CLEARLY_QUICKER.1 * then.extra_wait_s.abs());
         let is_sound = search.allows_with(held, BUDGET_SLACK)
             && (held.clearly_saves() || search.misses_target())
-            && (self.option != Stance::Cautious || search.is_gentle(held, CAUTIOUS_SLACK));
+            && (self.option != Selector::Cautious || search.is_gentle(held, CAUTIOUS_SLACK));
         is_sound && gain <= margin && !(is_quicker && gain >= -margin)
     }
 }
