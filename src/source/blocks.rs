@@ -149,7 +149,12 @@ pub(super) fn each(
             reader.tally().is_unterminated = true;
         }
         note(parse(&block.buffer[..block.length], sink));
-        sink.note_zeroes(&block.buffer[..block.length], block.first_line == 1);
+        let text = &block.buffer[..block.length];
+        // Zeroes at a file's start are left by a rotation of the log, and stand for nothing.
+        if memchr::memchr(0, text).is_some_and(|first| first > 0 || block.first_line > 1) {
+            let [zeroes, lines] = [0, b'\n'].map(|byte| bytecount::count(text, byte));
+            sink.note_zeroes(text, (text.len() - zeroes) / lines.max(1));
+        }
         sink.shed_repeats();
         locked(&spare_buffers).push(block.buffer);
     };

@@ -33,6 +33,8 @@ struct Scan<'a> {
     formats: &'a Formats,
     /// How many arrays are open.
     depth: usize,
+    /// The bytes of the sound objects so far, and their number.
+    read: (usize, usize),
 }
 
 pub(super) fn read(
@@ -46,6 +48,7 @@ pub(super) fn read(
             format,
             formats,
             depth: 0,
+            read: (0, 0),
         },
         Vec::new(),
     );
@@ -91,13 +94,17 @@ impl Scan<'_> {
                     1
                 }
                 _ => match self.object(rest, sink)? {
-                    Ok(length) => length,
+                    Ok(length) => {
+                        self.read = (self.read.0 + length, self.read.1 + 1);
+                        length
+                    }
                     Err(error) if error.is_eof() && !is_last => break,
                     // Where each has a line of its own, a damaged one does not cost the rest.
                     Err(error) => match memmem::find(rest, b"\n{").filter(|_| self.depth == 0) {
                         Some(next) => {
                             let text = String::from_utf8_lossy(&rest[..next]);
                             sink.reject_json(complaint(&error).to_owned(), &text);
+                            sink.note_zeroes(&rest[..next], self.mean_bytes(&rest[next + 1..]));
                             next
                         }
                         None if self.depth == 0 && !is_last && rest.len() < CHUNK_BYTES => break,
@@ -114,6 +121,15 @@ impl Scan<'_> {
             used += length;
         }
         Ok(used)
+    }
+
+    /// Of an object, going by those so far, or else by the first of those to come.
+    fn mean_bytes(&self, to_come: &[u8]) -> usize {
+        let next_line = || memchr::memchr(b'\n', to_come).unwrap_or(to_come.len());
+        self.read
+            .0
+            .checked_div(self.read.1)
+            .unwrap_or_else(next_line)
     }
 
     fn object(&self, text: &[u8], sink: &mut Sink<'_>) -> Result<serde_json::Result<usize>, Stop> {

@@ -35,7 +35,7 @@ pub(crate) struct Loss {
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum LossSize {
     Records(f64),
-    /// So many, at any time that the file is of.
+    /// So many lines, at any time that the file is of.
     Scattered(f64),
     /// As many records as a line of this file holds as a rule.
     Line,
@@ -196,9 +196,8 @@ impl Losses {
                 pools: loss.pool.clone().map(|pool| [pool].into()).or(of_file),
                 during: noted.time(footprint, is_rising),
                 records: match loss.size {
-                    LossSize::Records(count) | LossSize::Scattered(count) => {
-                        Some(count * *times as f64)
-                    }
+                    LossSize::Records(count) => Some(count * *times as f64),
+                    LossSize::Scattered(lines) => Some((per_line * lines * *times as f64).round()),
                     LossSize::Line => Some((per_line * *times as f64).round()),
                     LossSize::Rest | LossSize::Throughout => None,
                 },

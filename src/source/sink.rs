@@ -105,14 +105,9 @@ impl Sink<'_> {
             .note(loss, self.position, self.line);
     }
 
-    /// A crash leaves zeroes where lines were. Those at a file's start are left by a rotation of the
-    /// log, and stand for nothing.
-    pub(super) fn note_zeroes(&mut self, block: &[u8], is_first: bool) {
-        let Some(first) = memchr::memchr(0, block).filter(|&first| first > 0 || !is_first) else {
-            return;
-        };
-        let zeroes = bytecount::count(&block[first..], 0);
-        let line_bytes = (block.len() - zeroes) / bytecount::count(block, b'\n').max(1);
+    /// A crash leaves zeroes where lines were, each of about `line_bytes`.
+    pub(super) fn note_zeroes(&mut self, text: &[u8], line_bytes: usize) {
+        let zeroes = bytecount::count(text, 0);
         if zeroes > line_bytes.max(64) {
             let message = "Some of a file is overwritten with zeroes. Fetch it again.";
             let size = LossSize::Scattered((zeroes / line_bytes.max(16)) as f64);

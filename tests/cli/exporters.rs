@@ -236,7 +236,7 @@ fn github_jobs(all: &[Machine], runner: fn(&Machine) -> String) -> String {
         let run = json!({"run_id": machines[0].number});
         github::page(&Vec::from_iter(jobs.map(|job| with(job, run.clone())))) + "\n"
     };
-    all.chunks(10).map(of_run).collect()
+    all.chunks(4).map(of_run).collect()
 }
 
 fn github_on_gce(all: &[Machine]) -> Export {

@@ -56,7 +56,8 @@ type HarmToBytes = fn(&[u8], &mut Dice) -> Vec<u8>;
 
 const HARMS_TO_BYTES: [(&str, HarmToBytes); 2] = [
     ("a block of zeroes", |bytes, dice| {
-        let (mut bytes, length) = (bytes.to_vec(), bytes.len() / 15);
+        let one_in = if dice.unit() < 0.5 { 15 } else { 30 };
+        let (mut bytes, length) = (bytes.to_vec(), bytes.len() / one_in);
         let first = length + (12.0 * dice.unit() * length as f64) as usize;
         bytes[first..first + length].fill(0);
         bytes
