@@ -69,15 +69,21 @@ impl Siblings {
         self.bound(path, file.footprint.span(), &mut file.flaws);
     }
 
-    /// Gives a file the flaw of the pages that its number shows to be missing before it.
+    /// Gives a file the flaw of the pages that the numbers show to be missing beside it.
     fn count_pages(&self, path: &str, file: &mut FileRead) {
-        let Some((own, (missing, before))) = file.footprint.span().zip(self.pages_before(path))
+        let Some(own) = file.footprint.span() else {
+            return;
+        };
+        let between = |(missing, before)| (missing, gap_between(own, before));
+        let around = Window::new(own.since - own.length(), own.until + own.length());
+        let at_an_end = || self.pages_beyond(path).map(|missing| (missing, around));
+        let Some((missing, during)) = self.pages_before(path).map(between).or_else(at_an_end)
         else {
             return;
         };
         let message = "The numbers of an export's files have a gap, so some of its pages are missing. \
                        Export those too.";
-        let during = gap_between(own, before);
+
         let flaw = Flaw {
             file: Some(file.path.clone()),
             ..Flaw::new(FlawKind::PartialExport, message)
@@ -124,6 +130,37 @@ impl Siblings {
             && *all.first()? <= 1
             && *all.last()? <= all.len() as u64 * 3 / 2;
         is_paged.then_some((missing, before))
+    }
+
+    /// How many pages are missing before the first or after the last, if this file is one of those.
+    /// A loop over pages starts at 0 or 1, and ends with an empty one.
+    fn pages_beyond(&self, path: &str) -> Option<u64> {
+        let name = std::path::Path::new(path).file_name()?.to_str()?;
+        let (stem, numbers) = stem_and_numbers(path);
+        let (&page, folder) = numbers
+            .split_last()
+            .filter(|_| stem_and_numbers(name).1.len() == 1)?;
+        let all = [folder, &[0]].concat()..[folder, &[u64::MAX]].concat();
+        let full = Vec::from_iter(
+            self.series
+                .get(&stem)?
+                .range(all.clone())
+                .filter_map(|(own, _)| own.last().copied()),
+        );
+        let blanks = self
+            .blanks
+            .range((stem.clone(), all.start)..(stem, all.end));
+        let blanks = Vec::from_iter(blanks.filter_map(|(_, own)| own.last().copied()));
+        let (&first, &last) = full
+            .first()
+            .zip(full.last())
+            .filter(|_| name.contains(".json"))?;
+        let end = *blanks.iter().find(|&&blank| blank > last)?;
+        (end <= full.len() as u64 * 3 / 2).then_some(())?;
+        let before = (1..first)
+            .filter(|number| page == first && !blanks.contains(number))
+            .count() as u64;
+        Some(before + if page == last { end - last - 1 } else { 0 }).filter(|&missing| missing > 0)
     }
 
     /// `own` is the time that the file's records cover.
@@ -201,7 +238,11 @@ impl FileFlaw {
 /// Settles the flaws of files that were read together.
 pub(crate) fn reconcile(files: &mut [FileRead]) {
     let mut siblings = Siblings::default();
-    for file in files.iter() {
+    // No service answers with nothing at all, so such a page is missing.
+    for file in files
+        .iter()
+        .filter(|file| file.bytes > 0 || !file.path.ends_with(".json"))
+    {
         siblings.add(&file.path, file.footprint.coverage().as_ref());
     }
     let paths = Vec::from_iter(files.iter().map(|file| file.path.clone()));

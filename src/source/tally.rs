@@ -34,6 +34,7 @@ pub(crate) struct FileRead {
     pub formats: BTreeSet<&'static str>,
     /// It was read to its end, and is in no known format.
     pub is_unrecognised: bool,
+    pub bytes: u64,
     pub lines: u64,
     pub malformed: u64,
     pub passed_over: u64,
@@ -177,6 +178,7 @@ impl Tally {
             warnings: warnings.map(|warning| problem(None, warning)).collect(),
             path,
             status,
+            bytes: input.bytes,
             is_unrecognised,
             formats: self.formats,
             lines: self.lines,

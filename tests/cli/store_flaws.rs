@@ -247,3 +247,39 @@ fn a_store_in_format_2_opens_with_its_flaws() {
     assert_eq!([&pool["tasks"], &pool["wait"]], [&6.into(), &Value::Null]);
     assert_eq!(pool["flaws"][0]["kind"], "unreadable_rows");
 }
+
+#[test]
+fn a_packed_copy_under_a_corrected_zone_replaces_the_rows() {
+    let runs =
+        "pool,task_id,worker_id,started,resolved\nci,a,w,2024-01-01 09:00:01,2024-01-01 10:00:01\n";
+    let scratch = Scratch::with("runs.csv", runs);
+    scratch.write("old/runs.csv.gz", gzip(runs));
+    scratch.ok("ingest runs.csv --store store");
+    scratch.ok("ingest old --store store --timezone America/New_York");
+    assert_eq!(
+        scratch.json("query 'SELECT started FROM runs' store")["rows"],
+        serde_json::json!([{"started": "2024-01-01T14:00:01Z"}])
+    );
+}
+
+#[test]
+fn a_page_that_is_missing_at_an_end_or_has_no_bytes_is_a_flaw() {
+    let job =
+        |id: u32| crate::github::job(id, "box", [0, 5, 305].map(|at| at + 600 * i64::from(id)));
+    for (number, text) in [(1, None), (3, Some("")), (6, None)] {
+        let scratch = Scratch::with("in/jobs-7.json", "[]");
+        for page in 1..=6 {
+            let jobs =
+                serde_json::Value::from_iter((10 * page..10 * page + 10).map(job)).to_string();
+            let own = if page == number { text } else { Some(&*jobs) };
+            own.inspect(|own| scratch.write(&format!("in/jobs-{page}.json"), own));
+        }
+        scratch.run("ingest in --store store");
+        for input in ["in", "store"] {
+            assert!(
+                scratch.pool(&format!("waste {input} --hardware"))["tasks"].is_null(),
+                "{number}, {input}"
+            );
+        }
+    }
+}

@@ -178,7 +178,7 @@ impl Update {
         Ok(visits)
     }
 
-    /// What these same bytes gave under other options, from this path or another.
+    /// What the same records gave under other options, from any path and however they were packed.
     fn rows_of_copies(
         &mut self,
         batch: &[Input],
@@ -187,22 +187,56 @@ impl Update {
         dialect: &Dialect,
     ) -> Vec<Records> {
         let (options, mut rows) = (dialect.options(), Vec::new());
-        let read = batch
+        let (mut by_print, mut by_size) = (BTreeMap::new(), BTreeMap::<u64, Vec<_>>::new());
+        for ((input, stamp), file) in batch
             .iter()
             .zip(stamps)
             .zip(files)
-            .filter(|(_, file)| is_whole(file));
-        let read: BTreeMap<Fingerprint, &Input> = read
-            .filter_map(|((input, stamp), _)| Some((stamp.as_ref()?.1.fingerprint?, input)))
-            .collect();
+            .filter(|(_, file)| is_whole(file))
+        {
+            by_print.extend(
+                stamp
+                    .as_ref()
+                    .and_then(|(_, stamp)| Some((stamp.fingerprint?, input))),
+            );
+            if let Some(now) = file.footprint.coverage() {
+                by_size
+                    .entry(now.records)
+                    .or_default()
+                    .push((input, now.span.since));
+            }
+        }
         for then in self.next.ingested.values_mut() {
-            let copy = then.fingerprint.and_then(|print| read.get(&print));
             let old = then.options.clone().unwrap_or_default();
-            if let Some(&copy) = copy.filter(|_| old != options) {
-                rows.push(rows_of(
-                    std::slice::from_ref(copy),
-                    &old.dialect(&formats().own_columns),
-                ));
+            if old == options {
+                continue;
+            }
+            let old = old.dialect(&formats().own_columns);
+            let as_then = |input: &Input| {
+                source::read(
+                    std::slice::from_ref(input),
+                    Partial::Discard,
+                    formats(),
+                    &old,
+                    &|_| {},
+                )
+            };
+            let repacked = || {
+                let coverage = then.coverage.as_ref()?;
+                // No two zones are further apart.
+                let is_near = |(_, since): &&(_, Time)| {
+                    (*since - coverage.span.since).abs() <= Span::HOUR * 26
+                };
+                let mut alike = by_size
+                    .get(&coverage.records)?
+                    .iter()
+                    .filter(is_near)
+                    .map(|(input, _)| as_then(input));
+                alike.find(|read| read.files[0].footprint.coverage() == then.coverage)
+            };
+            let exact = then.fingerprint.and_then(|print| by_print.get(&print));
+            if let Some(read) = exact.map(|input| as_then(input)).or_else(repacked) {
+                rows.push(read.records);
                 then.options = Some(options.clone());
                 self.done.reread_files += 1;
             }

@@ -30,6 +30,10 @@ impl Update {
         for (path, stamp) in &self.next.ingested {
             known.add(path, stamp.coverage.as_ref());
         }
+        let is_blank = |file: &FileRead| file.bytes > 0 && file.formats.contains("empty");
+        for (_, visit) in files.iter().zip(&visits).filter(|(file, _)| is_blank(file)) {
+            visit.path.iter().for_each(|path| known.add(path, None));
+        }
         let path =
             |(file, visit): (&FileRead, &Visit)| visit.path.clone().unwrap_or(file.path.clone());
         let paths = Vec::from_iter(files.iter().zip(&visits).map(path));
