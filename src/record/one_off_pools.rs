@@ -1,15 +1,17 @@
 //! An autoscaler that launches machines for one pipeline ties them to it with a label or a queue of
 //! its own, as in `runs-on=12345678901/runner=2cpu` or `ci-9f3c0a1b`. Such jobs are of one pool.
 
+use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::LazyLock;
 
 use foldhash::HashMap;
-use regex::{Captures, Regex};
+use regex::Regex;
 
-use super::{Name, Origin, PoolId, Record, Records, Span, Window, part};
+use super::{Name, Origin, PoolId, Record, Records, Span, Window};
 use crate::error::pattern;
 
+const ID: &str = "ID";
 /// A re-run is another pipeline with the same id.
 const MOST_PIPELINES: usize = 3;
 /// This many names that differ only in their rare words show that those are ids.
@@ -57,13 +59,13 @@ impl Records {
         }
         let intern = |(pool, name): (PoolId, String)| (pool, PoolId(self.names.intern(&name)));
         let renamed: BTreeMap<PoolId, PoolId> = names.into_iter().map(intern).collect();
-        for run in &mut self.runs {
-            run.pool = *renamed.get(&run.pool).unwrap_or(&run.pool);
+        let of_events = self.events.iter_mut().map(|event| &mut event.pool);
+        for pool in of_events.chain(self.runs.iter_mut().map(|run| &mut run.pool)) {
+            *pool = *renamed.get(pool).unwrap_or(pool);
         }
         self.resettle();
     }
 
-    /// Of the pools that only the jobs of pipelines name.
     fn usages(&self) -> BTreeMap<PoolId, Usage> {
         let mut usages: BTreeMap<PoolId, Usage> = BTreeMap::new();
         for runs in self.runs.chunk_by(|a, b| a.pool == b.pool) {
@@ -78,8 +80,7 @@ impl Records {
                     break;
                 }
             }
-            let is_logged = !part(&self.events, |event| event.pool, runs[0].pool).is_empty();
-            usages.extend((!is_logged).then_some((runs[0].pool, usage)));
+            usages.insert(runs[0].pool, usage);
         }
         usages
     }
@@ -98,14 +99,37 @@ fn without_long_numbers(
     let brief = usages.iter().filter(|(_, usage)| usage.is_brief());
     let renamed = |(&pool, _): (&PoolId, _)| {
         let name = &records.names[pool];
-        Some((pool, masked(name, has_long_number))).filter(|(_, masked)| masked != name)
+        let has_id = WORD
+            .find_iter(name)
+            .any(|word| has_long_number(word.as_str()));
+        has_id.then(|| (pool, masked(name, has_long_number)))
     };
     brief.filter_map(renamed).collect()
 }
 
+/// Each label with `ID` in place of all from its first id to its last. Labels match in any order.
 fn masked(name: &str, is_id: impl Fn(&str) -> bool) -> String {
-    let mask = |word: &Captures<'_>| if is_id(&word[0]) { "ID" } else { &word[0] }.to_owned();
-    WORD.replace_all(name, mask).into_owned()
+    let mask = |label: &str| {
+        let ids = Vec::from_iter(WORD.find_iter(label).filter(|word| is_id(word.as_str())));
+        match ids.first().zip(ids.last()) {
+            Some((first, last)) => [&label[..first.start()], ID, &label[last.end()..]].concat(),
+            None => label.to_owned(),
+        }
+    };
+    let mut labels = Vec::from_iter(name.split(',').map(mask));
+    labels.sort_by_key(|label| label.contains(ID));
+    labels.join(",")
+}
+
+/// Whether a name is one that `masked` could be of.
+fn fits(name: &str, masked: &str) -> bool {
+    let is_there = |wanted: &str| {
+        name.split(',').any(|label| match wanted.split_once(ID) {
+            Some((start, end)) => label.starts_with(start) && label.ends_with(end),
+            None => label == wanted,
+        })
+    };
+    masked.split(',').all(is_there)
 }
 
 fn without_rare_words(
@@ -136,9 +160,28 @@ fn without_rare_words(
         );
         pools.len().min(distinct) >= FEWEST_NAMES && uses * 2 <= pools.len() * 3
     };
-    alike.retain(|_, pools| are_one_offs(pools));
-    let each = |((name, _), pools): ((String, usize), Vec<PoolId>)| {
-        pools.into_iter().map(move |pool| (pool, name.clone()))
-    };
-    alike.into_iter().flat_map(each).collect()
+    // An id can hold a hyphen, and a short piece of it be a common word. So the commonest form of
+    // a name takes in the others.
+    let mut groups = Vec::from_iter(alike);
+    groups.sort_by_key(|(_, pools)| Reverse(pools.len()));
+    let (mut forms, mut renamed) = (Vec::<(String, usize)>::new(), Vec::new());
+    for ((masked, length), pools) in groups
+        .into_iter()
+        .filter(|((masked, _), _)| masked.contains(ID))
+    {
+        let name = &records.names[pools[0]];
+        let known = forms
+            .iter()
+            .find(|form| form.1 == length && fits(name, &form.0));
+        let form = match known {
+            Some((form, _)) => form.clone(),
+            None if are_one_offs(&pools) => {
+                forms.push((masked.clone(), length));
+                masked
+            }
+            None => continue,
+        };
+        renamed.extend(pools.into_iter().map(|pool| (pool, form.clone())));
+    }
+    renamed
 }
