@@ -151,7 +151,9 @@ fn a_step_that_ran_out_of_memory_counts_whatever_its_job_s_state() {
             "2024-01-01T09:00:00|2024-01-01T11:00:00",
             ["OUT_OF_MEMORY", "COMPLETED"][usize::from(id > 20)],
         );
-        format!("{id}|a|{times}|COMPLETED|1|4G|\n{id}.0||{times}|{step}|1||700M\n")
+        // A step that is killed at once has no reading.
+        let peak = if id > 10 { "700M" } else { "" };
+        format!("{id}|a|{times}|COMPLETED|1|4G|\n{id}.0||{times}|{step}|1||{peak}\n")
     };
     let header = "JobID|Partition|Start|End|State|NCPUS|ReqMem|MaxRSS\n".to_owned();
     let scratch = Scratch::with(
@@ -206,6 +208,11 @@ fn labels_with_a_run_s_id_make_one_pool_with_a_short_name() {
         pools(|run| format!("ci-{}-0a1b-4c2d-8e3f-0000{0}", hex(run))),
         [r#""ci-ID" 60"#]
     );
+    let broken_up = |run: u32| match run % 10 {
+        0 => format!("ci-a-{}", &hex(run)[..6]),
+        _ => format!("ci-{}", hex(run)),
+    };
+    assert_eq!(pools(broken_up), [r#""ci-ID" 60"#]);
     assert_eq!(pools(|run| format!("gpu{:02}", run % 12)).len(), 12);
 }
 

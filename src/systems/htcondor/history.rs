@@ -29,7 +29,7 @@ attributes! {
     CompletionDate, EnteredCurrentStatus, RemoteWallClockTime, LastRemoteWallClockTime, RemoteUserCpu, RemoteSysCpu,
     CumulativeRemoteUserCpu, CumulativeRemoteSysCpu, NumJobStarts, RequestCpus, CpusProvisioned, RequestMemory, MemoryProvisioned,
     ResidentSetSize, ResidentSetSizeRaw, LastRemoteHost, RemoteHost, Cmd, Owner, AcctGroup, AccountingGroup, JobPrio,
-    HoldReasonCode, LastHoldReasonCode,
+    HoldReasonCode, LastHoldReasonCode, HoldReason, RemoveReason,
 }
 
 /// The code of a hold for using more memory than was asked for.
@@ -172,8 +172,15 @@ impl JobAds {
         let hold = self
             .number(HoldReasonCode)
             .or(self.number(LastHoldReasonCode));
+        // A site's own periodic rule has no code, and gives its reason in words.
+        let is_for_memory = |reason| self.text(reason).to_lowercase().contains("memory");
         let state = match status {
-            3 | 5 if hold == Some(OUT_OF_RESOURCES) => super::OUT_OF_MEMORY,
+            3 | 5
+                if hold == Some(OUT_OF_RESOURCES)
+                    || [HoldReason, RemoveReason].into_iter().any(is_for_memory) =>
+            {
+                super::OUT_OF_MEMORY
+            }
             _ => states.get(status).unwrap_or(&""),
         };
         let started = time(&[JobCurrentStartDate, JobStartDate])?;

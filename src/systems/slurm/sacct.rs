@@ -65,14 +65,14 @@ pub(super) fn sacct(row: &Row<'_>, sink: &mut Sink<'_>) -> Result<(), Fault> {
         .split_once('.')
         .filter(|(_, step)| is_plainly_step(step, row))
     {
-        if job.peak_memory.is_none() {
+        let fate = Some(state(row)).filter(|state| state == OUT_OF_MEMORY);
+        if job.peak_memory.is_none() && fate.is_none() {
             return sink.pass_over();
         }
         let (id, step) = (
             record::TaskId(intern(id, JobId, sink)?),
             intern(step, JobId, sink)?,
         );
-        let fate = Some(state(row)).filter(|state| state == OUT_OF_MEMORY);
         let state = intern(&fate.unwrap_or_default(), State, sink)?;
         sink.records.jobs.push(Job {
             id,
