@@ -7,6 +7,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use foldhash::HashMap;
 
+use crate::flaw::{Flaw, Spoil};
 use crate::record::{Name, PoolId, Records};
 
 /// Enough to find every pool that has a fair share of them.
@@ -18,6 +19,8 @@ const FEWEST_ROWS: f64 = 3.0;
 pub(crate) struct FormerPools {
     by_id: HashMap<String, Vec<String>>,
     with_records: BTreeSet<String>,
+    /// Those of them that had runs. A group of machines can have the name of a pool whose jobs are lost.
+    with_runs: BTreeSet<String>,
 }
 
 fn ids(records: &Records) -> impl Iterator<Item = (PoolId, Name)> {
@@ -55,7 +58,10 @@ impl FormerPools {
             }
         }
         let with_records = sampled.into_keys().map(str::to_owned).collect();
+        let of_runs = records.runs.chunk_by(|a, b| a.pool == b.pool);
+        let with_runs = of_runs.map(|runs| records.names[runs[0].pool].to_owned());
         FormerPools {
+            with_runs: with_runs.take_while(|_| !by_id.is_empty()).collect(),
             by_id,
             with_records,
         }
@@ -83,23 +89,25 @@ impl FormerPools {
                 *rows.entry(pool).or_default() += flaw.records.unwrap_or(FEWEST_ROWS);
             }
         }
-        let renamed = |former: &String| match now.get(&**former) {
+        let renamed = |former: &String, known: &BTreeSet<String>| match now.get(&**former) {
             Some(pools) => Some(pools.iter().map(|&pool| pool.to_owned()).collect()),
             // Its machines were no part of any pool.
-            None if self.with_records.contains(former) => Some(Vec::new()),
+            None if known.contains(former) => Some(Vec::new()),
             None => (rows[&**former] >= FEWEST_ROWS).then(|| vec![former.clone()]),
         };
-        let pools_of = |pools: &BTreeSet<String>| {
-            let each = pools
-                .iter()
-                .map(renamed)
+        let pools_of = |flaw: &Flaw| {
+            let is_of_jobs = flaw.spoils.has(Spoil::Workload) && !flaw.spoils.has(Spoil::Machines);
+            let known = if is_of_jobs {
+                &self.with_runs
+            } else {
+                &self.with_records
+            };
+            let each = (flaw.pools.as_ref()?.iter())
+                .map(|former| renamed(former, known))
                 .collect::<Option<Vec<Vec<String>>>>()?;
             Some(each.into_iter().flatten().collect())
         };
-        let flaws = records.flaws.iter();
-        let placed: Vec<_> = flaws
-            .map(|flaw| flaw.pools.as_ref().and_then(pools_of))
-            .collect();
+        let placed: Vec<_> = records.flaws.iter().map(pools_of).collect();
         for (flaw, pools) in records.flaws.iter_mut().zip(placed) {
             flaw.pools = pools;
         }

@@ -41,7 +41,8 @@ pub(crate) struct Priced {
     pub cost: Figure<f64>,
     #[serde(flatten, with = "keyed::overhead_cost")]
     pub overhead_cost: Figure<f64>,
-    pub recoverable_cost: f64,
+    /// `None` if some saving is of hours that have no known price.
+    pub recoverable_cost: Option<f64>,
     pub unpriced_pools: Vec<String>,
 }
 
@@ -112,7 +113,7 @@ impl Totals {
             overhead_cost: all
                 .map_or(Figure::Unknown, |all| all.overhead_cost)
                 .no_surer_than(overhead_hours),
-            recoverable_cost: all.map(|all| all.recoverable_cost),
+            recoverable_cost: all.and_then(|all| all.recoverable_cost),
             priced: priced.filter(|priced| !priced.unpriced_pools.is_empty()),
             wait: wait.filter(|_| !hides_waits && !lacks_pools),
             hours,
@@ -148,13 +149,14 @@ impl Priced {
             let sum: Figure<f64> = priced.iter().map(|(_, waste)| amount(waste)).sum();
             sum.map(|sum| round(sum, 2))
         };
+        let advised = priced
+            .iter()
+            .filter(|(pool, _)| pool.advice.effect.saved_hours != 0.0);
+        let savings = advised.map(|(pool, _)| pool.saved_cost);
         priced.first().map(|_| Priced {
             cost: sum(|waste| waste.cost),
             overhead_cost: sum(|waste| waste.overhead_cost),
-            recoverable_cost: round(
-                priced.iter().filter_map(|(pool, _)| pool.saved_cost).sum(),
-                2,
-            ),
+            recoverable_cost: savings.sum::<Option<f64>>().map(|sum| round(sum, 2)),
             unpriced_pools: unpriced.iter().map(|(pool, _)| pool.pool.clone()).collect(),
         })
     }

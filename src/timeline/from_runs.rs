@@ -128,8 +128,8 @@ impl Lives {
             Gaps::UnknownOver(_) if has_unknown_gap() => self.notes.push(
                 "Jobs alone do not show what a machine did between them: it may have waited, run \
                  jobs that are not in the export, or been replaced under the same name. Those gaps \
-                 are unknown, each name counts as one instance, and the billed hours are only an \
-                 upper bound for the gaps. Add the logs of the machines or their controller, or \
+                 are unknown, and each name counts as one instance. \
+                 Add the logs of the machines or their controller, or \
                  give --current-idle-timeout or --hardware."
                     .into(),
             ),

@@ -34,7 +34,7 @@ fn cost(
 fn worth(report: &FleetReport) -> Option<String> {
     let whole = Figure::of_keys(report.totals.recoverable_cost, None);
     cost(report, whole, |priced| {
-        Figure::Known(priced.recoverable_cost)
+        Figure::of_keys(priced.recoverable_cost, None)
     })
 }
 
