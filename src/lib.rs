@@ -41,11 +41,13 @@
 mod advice;
 mod api;
 mod audit;
+mod catalog;
 #[doc(hidden)]
 pub mod cli;
 mod config;
 mod demo;
 mod error;
+mod fact;
 mod findings;
 mod fit;
 mod flaw;

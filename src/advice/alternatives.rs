@@ -44,7 +44,7 @@ struct Idea {
 impl Search<'_> {
     pub fn alternatives(&self) -> Vec<Alternative> {
         let (current, software) = (&self.fit.model.current, self.fit.software);
-        if !software.system().has_alternatives() {
+        if !self.wording.has_alternatives {
             return Vec::new();
         }
         let mut ideas = [
@@ -72,7 +72,8 @@ impl Search<'_> {
                 name,
                 settings: settings.view(software),
                 needs_code_change: takes == Takes::Code,
-                snippet: (takes == Takes::Lines).then(|| Snippet::of(self.fit, &settings)),
+                snippet: (takes == Takes::Lines)
+                    .then(|| Snippet::of(self.fit, self.wording, &settings)),
                 effect: tried.effect,
                 wait_median_s: tried.trial.figures.wait_median_s,
             })
@@ -148,7 +149,7 @@ impl Search<'_> {
     fn other_provisioners(&self) -> Vec<Idea> {
         let current = &self.fit.model.current;
         let mut ideas = Vec::new();
-        for switch in self.fit.software.system().switches(current.provisioner) {
+        for switch in (self.wording.switches)(current.provisioner) {
             let plain = Settings {
                 provisioner: switch.provisioner,
                 own: Default::default(),

@@ -364,7 +364,7 @@ impl Advice {
             self.break_even = BreakEven::of(baseline, candidate);
             self.idle_total = Some(IdleTotal::of(fit, baseline, candidate));
         }
-        self.snippet = Some(Snippet::of(fit, &advised.settings));
+        self.snippet = Some(Snippet::of(fit, search.wording, &advised.settings));
         let is_set = |knob: &&Knob| {
             let is_rescheduled = !today.periods_of(knob).eq(advised.settings.periods_of(knob));
             is_rescheduled
@@ -374,6 +374,6 @@ impl Advice {
         let of_knobs = knobs.all().filter(is_set).flat_map(|knob| knob.traps);
         self.traps = of_knobs.map(|&trap| trap.to_owned()).collect();
         self.traps
-            .extend(fit.software.system().traps(&fit.model, &advised.settings));
+            .extend((search.wording.traps)(&fit.model, &advised.settings));
     }
 }

@@ -2,6 +2,7 @@
 
 use super::trust::Trust;
 use crate::config::Given;
+use crate::fact;
 use crate::fit::Fit;
 use crate::flaw::{Flaw, FlawKind};
 use crate::flaw::{Spoil, Spoils};
@@ -32,18 +33,18 @@ pub(super) fn first(fit: &Fit, given: &Given<'_>, trust: &Trust) -> Option<Flaw>
     });
     let managed = !fit.model.facts.stopper.has_timer();
     let unknowns = [
-        ("bootstrap_s", "--bootstrap"),
-        ("idle_timeout_s", "--current-idle-timeout"),
+        (fit.is_assumed(&fact::BOOTSTRAP), "--bootstrap"),
+        // Logs that show no idle shutdown, where instances stay, do show a timeout of "never".
+        (
+            fit.is_assumed(&shared::IDLE_TIMEOUT) && !managed && !fit.is_logged(),
+            "--current-idle-timeout",
+        ),
     ];
-    // Logs that show no idle shutdown, where instances stay, do show a timeout of "never".
-    let shown = |fact: &str| {
-        fact == "idle_timeout_s" && (managed || fit.basis.evidence == Some(Evidence::Events))
-    };
-    let flags: Vec<&str> = unknowns
-        .into_iter()
-        .filter(|(fact, _)| fit.is_assumed(fact) && !shown(fact))
-        .map(|(_, flag)| flag)
-        .collect();
+    let flags = Vec::from_iter(
+        unknowns
+            .into_iter()
+            .filter_map(|(lacks, flag)| lacks.then_some(flag)),
+    );
 
     let (kind, message) = if fit.basis.evidence == Some(Evidence::SampledRuns) {
         let why = "A task group is only a sample of the pool's work. Export the pool's worker logs, \
@@ -127,7 +128,7 @@ pub(super) fn caveats(fit: &Fit) -> Vec<String> {
             "This is a bare workload, so the replay could not be checked against what happened."
                 .into(),
         ),
-        Some(Evidence::Runs) if !fit.is_open("bootstrap_s") => caveats.push(
+        Some(Evidence::Runs) if !fit.is_open(&fact::BOOTSTRAP) => caveats.push(
             "Runs show no boot or shutdown: the bootstrap and the timeout are as you gave them."
                 .into(),
         ),
@@ -135,7 +136,7 @@ pub(super) fn caveats(fit: &Fit) -> Vec<String> {
     }
     let never_reuses =
         fit.model.current.max_tasks == Some(1) && fit.knobs().own_for(&shared::MAX_TASKS).is_none();
-    if fit.is_assumed("cold_start_s") && !never_reuses {
+    if fit.is_assumed(&fact::COLD_START) && !never_reuses {
         let why = if fit.basis.has_labels {
             "Too few runs share a label"
         } else {

@@ -87,7 +87,7 @@ impl Editor {
         let is_stated = |key: &str| {
             before
                 .get(&entry)
-                .is_some_and(|stated| stated.current.all().any(|one| one.key == key))
+                .is_some_and(|stated| stated.current.iter().any(|one| one.key == key))
         };
         if today.acts_as(&wanted, software)
             && pool.edits.iter().all(|edit| is_stated(edit.knob.key))
@@ -113,9 +113,8 @@ impl Editor {
 fn settings(stated: &Stated) -> Option<(SystemName, Settings)> {
     let software = stated.software?;
     let plain = Settings {
-        provisioner: software.system().usual_provisioner(),
-        slots: stated.slots.unwrap_or(1),
+        slots: stated.slots().unwrap_or(1),
         ..Settings::default()
     };
-    Some((software, plain.with(&stated.current, software).ok()?))
+    Some((software, plain.with(&stated.current, software, &[]).ok()?))
 }

@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::config::{Given, Selector};
+use crate::fact;
 use crate::fit::Fit;
 use crate::record::Span;
 
@@ -67,6 +68,6 @@ impl<'a> Goal<'a> {
 
     /// Whether a target rests on which idle instance gets a task, which the history does not show.
     pub fn doubts_claim(&self, fit: &Fit) -> bool {
-        self.target.is_some() && fit.is_assumed("claim")
+        self.target.is_some() && fit.is_assumed(&fact::CLAIM)
     }
 }

@@ -20,6 +20,7 @@ mod space;
 mod standing;
 mod trust;
 mod values;
+mod wording;
 
 use serde::{Deserialize, Serialize};
 
@@ -36,13 +37,15 @@ use search::Search;
 pub(crate) use simulation::Simulation;
 pub(crate) use snippet::{Edit, Snippet};
 pub(crate) use standing::StandingAdvice;
+pub(crate) use wording::{Switch, Wording};
 
 use crate::config::{Given, Selector};
 use crate::fit::{CheckResult, FactSheet, Fit};
 use crate::knob::{Change, Knob, Role, shared};
 use crate::record::{Span, SystemName, Window};
-use crate::replay::{Effect, Figures, Settings, Stops};
+use crate::replay::{Effect, Figures, Settings};
 
+use crate::fact::Stops;
 use crate::flaw::Flaw;
 use crate::timeline::History;
 
@@ -115,6 +118,7 @@ pub(crate) struct Advice {
     /// The one that withholds the advice, if any does.
     #[serde(default)]
     pub flaws: Vec<Flaw>,
+    #[serde(skip_deserializing)]
     pub software: SystemName,
     pub current: Choice,
     pub recommended: Option<Choice>,
@@ -192,6 +196,7 @@ impl Advice {
         history: &History<'_>,
         given: &Given<'_>,
         fit: &Result<Fit, String>,
+        wording: &'static Wording,
         earlier: Option<&StandingAdvice>,
     ) -> Advice {
         let goal = Goal::of(given);
@@ -209,7 +214,7 @@ impl Advice {
             ..Advice::default()
         };
         match fit {
-            Ok(fit) => advice.weigh(fit, given, goal),
+            Ok(fit) => advice.weigh(fit, wording, given, goal),
             Err(why) => advice.reason = why.clone(),
         }
         advice
@@ -272,8 +277,8 @@ impl Advice {
         there.map(|offer| offer.name.name()).collect()
     }
 
-    fn weigh(&mut self, fit: &Fit, given: &Given<'_>, goal: Goal<'_>) {
-        let mut search = Search::new(fit, goal);
+    fn weigh(&mut self, fit: &Fit, wording: &'static Wording, given: &Given<'_>, goal: Goal<'_>) {
+        let mut search = Search::new(fit, wording, goal);
         self.software = fit.software;
         self.current = Choice::of(&fit.model.current);
         (self.facts, self.notes) = (fit.facts.clone(), fit.notes.clone());
@@ -338,8 +343,9 @@ impl Advice {
         });
         let reuse = search.offer_reuse(&decision.settings);
         self.adopt(decision, &search);
-        let lever = wider_search.or_else(|| self.lever(fit).filter(|_| !search.misses_target()));
-        let warning = fit.software.system().warning();
+        let lever =
+            wider_search.or_else(|| self.lever(fit, wording).filter(|_| !search.misses_target()));
+        let warning = wording.warning;
         self.notes.retain(|note| Some(&**note) != warning);
         self.lever = warning
             .map(str::to_owned)
@@ -354,7 +360,7 @@ impl Advice {
         self.flaws = vec![flaw.in_pools([&*self.pool])];
     }
 
-    fn lever(&self, fit: &Fit) -> Option<String> {
+    fn lever(&self, fit: &Fit, wording: &Wording) -> Option<String> {
         let p95 = fit.observed.as_ref().and_then(|seen| seen.wait_p95_s);
         if let Some(p95) =
             p95.filter(|&p95| p95 >= Span::HOUR.as_secs() && self.wait_target.is_none())
@@ -389,7 +395,7 @@ impl Advice {
             )
         });
         let provisioner = fit.model.current.provisioner;
-        if provisioner.stops_instances && !fit.software.system().switches(provisioner).is_empty() {
+        if provisioner.ignores_timeout() && !(wording.switches)(provisioner).is_empty() {
             return Some(
                 "This provisioner stops idle instances by a rule of its own, and has no timeout. \
                  The alternatives show its other policies."

@@ -1,11 +1,10 @@
 //! Advice as a diff of the user's own config file. Each system makes its own edits.
 
 use super::diff::{Censor, Harmless};
-use super::{Advice, Edit, Simulation, Snippet};
-use crate::knob::Change;
+use super::{Advice, Edit, Simulation, Snippet, Wording};
+use crate::knob::{BySystem, Change};
 use crate::record::SystemName;
 use crate::source::fault::Stop;
-use crate::systems;
 
 const SHOWS_MORE: &str =
     "the diff would show a line that holds more than settings, and so might hold a secret";
@@ -68,19 +67,27 @@ impl Edited {
 }
 
 impl ConfigFile {
-    /// Of the settings of every system that keeps them in such a file.
-    fn keys(&self) -> Vec<&'static str> {
-        let is_kept_here = |software: &SystemName| {
-            (software.system().config_file()).is_some_and(|own| own.name == self.name)
+    /// The systems that keep their settings in such a file.
+    fn systems(&self, wordings: &BySystem<Wording>) -> Vec<SystemName> {
+        let is_kept_here = |(_, wording): &&(_, &Wording)| {
+            wording.config_file.is_some_and(|own| own.name == self.name)
         };
-        let systems = systems::replayable().map(|(_, software)| software);
-        let knobs = (systems.filter(is_kept_here)).flat_map(|one| one.knobs(None).own().to_vec());
-        knobs.map(|knob| knob.key).collect()
+        wordings
+            .0
+            .iter()
+            .filter(is_kept_here)
+            .map(|&(system, _)| system)
+            .collect()
     }
 
     /// The kind of file that this is.
-    pub fn of(text: &str) -> Result<ConfigFile, Stop> {
-        let mut kinds: Vec<ConfigFile> = systems::config_files().collect();
+    pub fn of(text: &str, wordings: &BySystem<Wording>) -> Result<ConfigFile, Stop> {
+        let mut kinds = Vec::from_iter(
+            wordings
+                .0
+                .iter()
+                .filter_map(|(_, wording)| wording.config_file),
+        );
         let mut listed = std::collections::BTreeSet::new();
         kinds.retain(|kind| listed.insert(kind.name));
         let Some(&kind) = kinds.iter().find(|kind| (kind.recognises)(text)) else {
@@ -144,12 +151,14 @@ impl Patch {
     /// `name` is the file's name in the diff's header.
     pub fn of(
         kind: ConfigFile,
+        wordings: &BySystem<Wording>,
         name: &str,
         original: &str,
         proposals: &[Proposal<'_>],
         is_redacted: bool,
     ) -> Patch {
         let (mut patch, mut pools) = (Patch::default(), Vec::new());
+        let systems = kind.systems(wordings);
         for proposal in proposals.iter().filter(|one| !one.changes.is_empty()) {
             let Proposal {
                 pool,
@@ -157,11 +166,12 @@ impl Patch {
                 changes,
                 ..
             } = *proposal;
-            let is_kept_here =
-                (software.system().config_file()).is_some_and(|own| own.name == kind.name);
+
             let edits = Edit::all(changes, software);
             let why_not = match () {
-                _ if !is_kept_here => format!("its settings are not kept in a {}", kind.name),
+                _ if !systems.contains(&software) => {
+                    format!("its settings are not kept in a {}", kind.name)
+                }
                 _ if edits.len() < changes.len() => {
                     "some of its changes are not settings of its own system".into()
                 }
@@ -172,7 +182,14 @@ impl Patch {
             };
             patch.left_out.push((pool.into(), why_not));
         }
-        let censor = Censor::new(kind.harmless, kind.keys(), !is_redacted);
+        let knobs = systems
+            .iter()
+            .flat_map(|system| system.knobs().own().to_vec());
+        let censor = Censor::new(
+            kind.harmless,
+            knobs.map(|knob| knob.key).collect(),
+            !is_redacted,
+        );
         let attempt = |pools: &[PoolEdits<'_>]| {
             let Edited { text, fates } = (kind.edit)(original, pools);
             Some((censor.hunks(original, &text)?, fates))

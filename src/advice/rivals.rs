@@ -1,6 +1,6 @@
 //! Models of a pool that its history cannot rule out. A range takes in what each of them says.
 
-use crate::config::Claim;
+use crate::fact::Claim;
 use crate::fit::Fit;
 use crate::replay::{Effect, Leeway, Model, Trial};
 

@@ -12,11 +12,12 @@ use super::goal::Goal;
 use super::rivals::Rivals;
 use super::trust::Trust;
 
+use super::Wording;
 use super::space::Space;
 use crate::fit::Fit;
-use crate::knob::{Change, Domain, Knob, Role, Setting};
+use crate::knob::{Change, Domain, Knob, Period, Role, Setting};
 use crate::record::{Span, Window};
-use crate::replay::{Effect, Model, Period, Settings, Trial};
+use crate::replay::{Effect, Model, Settings, Trial};
 
 /// About what can be replayed in a minute for a large pool. Knobs beyond it are tried one at a
 /// time.
@@ -38,6 +39,7 @@ pub(super) struct Candidate {
 
 pub(super) struct Search<'a> {
     pub fit: &'a Fit,
+    pub wording: &'static Wording,
     pub space: Space<'a>,
     pub goal: Goal<'a>,
     pub baseline: Trial,
@@ -52,7 +54,7 @@ pub(super) struct Search<'a> {
 }
 
 impl<'a> Search<'a> {
-    pub fn new(fit: &'a Fit, goal: Goal<'a>) -> Search<'a> {
+    pub fn new(fit: &'a Fit, wording: &'static Wording, goal: Goal<'a>) -> Search<'a> {
         let (settings, baseline) = (
             fit.model.current.clone(),
             fit.model.trial(&fit.model.current),
@@ -63,6 +65,7 @@ impl<'a> Search<'a> {
         }
         Search {
             fit,
+            wording,
             rivals,
             latitude: 1.0,
             trust: Trust::of(fit, &baseline),

@@ -1,17 +1,17 @@
 //! One question put to the replay: what would these settings have done?
 
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 
-use super::Snippet;
 use super::rivals::Rivals;
 use super::trust::Trust;
+use super::{Snippet, Wording};
 use crate::fit::{CheckResult, FactSheet, Fit};
 use crate::flaw::Flaw;
 use crate::knob::{Change, Knob, Setting, keys, shared};
 use crate::record::SystemName;
 use crate::replay::{Breakdown, Effect, Figures, Leeway, Model, Settings, SettingsView, WhatIf};
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize)]
 pub(crate) struct Simulation {
     pub pool: String,
     pub software: SystemName,
@@ -52,6 +52,7 @@ impl Simulation {
     pub fn of(
         pool: &str,
         fit: &Fit,
+        wording: &Wording,
         settings: &Settings,
         what_if: Option<WhatIf>,
     ) -> Result<(Simulation, Model), String> {
@@ -59,7 +60,7 @@ impl Simulation {
         match world.refusal(settings) {
             Some(why) => Err(why),
             None => Ok((
-                Simulation::within(pool, fit, settings, what_if, &world),
+                Simulation::within(pool, fit, wording, settings, what_if, &world),
                 world,
             )),
         }
@@ -68,6 +69,7 @@ impl Simulation {
     fn within(
         pool: &str,
         fit: &Fit,
+        wording: &Wording,
         settings: &Settings,
         what_if: Option<WhatIf>,
         world: &Model,
@@ -161,7 +163,7 @@ impl Simulation {
             software: fit.software,
             changes: model.current.changes_to(settings, fit.software),
             what_if,
-            snippet: Some(Snippet::of(fit, settings))
+            snippet: Some(Snippet::of(fit, wording, settings))
                 .filter(|lines| !lines.text.is_empty() && *settings != model.current),
             current: model.current.view(fit.software),
             settings: settings.view(fit.software),

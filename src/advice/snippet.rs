@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use super::Wording;
 use crate::fit::Fit;
 use crate::knob::{Change, Knob, Role, When};
 use crate::record::SystemName;
@@ -30,18 +31,21 @@ impl Edit {
     pub(super) fn all(changes: &[Change], software: SystemName) -> Vec<Edit> {
         let edit = |change: &Change| {
             let knob = software.knob(&change.key)?;
-            let is_own = knob.role == Role::Own
-                || software
-                    .system()
-                    .knobs()
-                    .iter()
-                    .any(|own| own.is_same_as(knob));
+            let is_own =
+                knob.role == Role::Own || software.0.knobs.iter().any(|own| own.is_same_as(knob));
             is_own.then(|| Edit {
                 when: change.when,
                 ..Edit::new(knob, &change.to)
             })
         };
-        changes.iter().filter_map(edit).collect()
+        // A later value for all hours replaces the lines before it.
+        let stands = |&(place, change): &(usize, &Change)| {
+            !changes[place + 1..]
+                .iter()
+                .any(|later| later.key == change.key && later.when.is_none())
+        };
+        let standing = changes.iter().enumerate().filter(stands);
+        standing.filter_map(|(_, change)| edit(change)).collect()
     }
 }
 
@@ -65,11 +69,9 @@ impl Snippet {
         }
     }
 
-    pub(super) fn of(fit: &Fit, advised: &Settings) -> Snippet {
+    pub(super) fn of(fit: &Fit, wording: &Wording, advised: &Settings) -> Snippet {
         let changes = fit.model.current.changes_to(advised, fit.software);
-        fit.software
-            .system()
-            .snippet(&Edit::all(&changes, fit.software), advised, &fit.placement)
+        (wording.snippet)(&Edit::all(&changes, fit.software), advised, &fit.placement)
     }
 
     /// Each value nested under its knob's place.

@@ -29,7 +29,7 @@ impl<'a> Space<'a> {
             // A task limit would stop the machines that a least timeout is meant to keep.
             _ if knob.role == Role::MaxTasks && goal.least_timeout.is_some() => false,
             Varied::Usually => true,
-            Varied::IfKnown => !fit.is_assumed(&knob.json_key()),
+            Varied::IfKnown => !fit.is_assumed(*knob),
             Varied::OnRequest => false,
         };
         let is_guarded =

@@ -5,7 +5,8 @@ use std::time::{Duration, SystemTime};
 
 use super::{InstanceEvent, PoolSettings, Report, Simulator, TaskRun, records, spelled, time};
 use crate::Error;
-use crate::config::{Config, fields, glob, matches_pool};
+use crate::catalog::PARTS;
+use crate::config::{Config, glob, matches_pool};
 use crate::record::Window;
 use crate::render::view;
 use crate::report::{Dataset, FleetReport, Scope, Sources};
@@ -188,19 +189,19 @@ impl Analysis {
             in_memory: records::gather(&self.runs, &self.events)?,
             ..Sources::find(&self.inputs)
         };
-        Dataset::open(sources, Default::default(), config, scope, &|_| {})
+        Dataset::open(&PARTS, sources, Default::default(), config, scope, &|_| {})
     }
 
     fn load_config(&self) -> Result<Config, Error> {
         let mut config = match &self.config {
-            Some(path) => Config::load(path)?,
-            None => Config::default(),
+            Some(path) => Config::load(path, PARTS.choices)?,
+            None => Config::new(PARTS.choices),
         };
         config.flags.current = self.current.0.clone();
         for (name, value) in &self.stated {
-            let field = fields::STATED.iter().find(|field| field.name == *name);
+            let field = PARTS.fields.iter().find(|field| field.name == *name);
             let field = field.ok_or_else(|| {
-                let names = Vec::from_iter(fields::STATED.iter().map(|field| &*field.name));
+                let names = Vec::from_iter(PARTS.fields.iter().map(|field| &*field.name));
                 Error::Usage(format!(
                     "there is no `{name}` to state. The names are {}",
                     names.join(", ")

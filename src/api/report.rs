@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use super::results::duration;
 use super::{AdviceOption, PoolFigures, PoolFinding, SettingChange, Tradeoff};
+use crate::catalog::PARTS;
 use crate::flaw::Flaw;
 use crate::render::{json, view};
 use crate::report::{self, PoolReport};
@@ -20,7 +21,7 @@ impl Report {
     ///
     /// If the text is not a report, or is one of a newer format.
     pub fn from_json(json: &str) -> Result<Report, Error> {
-        report::FleetReport::from_json(json.as_bytes())
+        report::FleetReport::from_json(json.as_bytes(), &PARTS)
             .map(Report)
             .map_err(|why| Error::Failed(format!("the text {why}")))
     }

@@ -3,7 +3,6 @@
 use std::time::Duration;
 
 use super::spelled;
-use crate::config::Assignments;
 use crate::knob::{Assignment, Knob, shared};
 
 /// Some of a pool's settings. Of two values for one setting, the later holds.
@@ -11,7 +10,7 @@ use crate::knob::{Assignment, Knob, shared};
 /// A value that is out of range is refused when the settings are used.
 #[derive(Clone, Debug, Default)]
 #[must_use]
-pub struct PoolSettings(pub(super) Assignments);
+pub struct PoolSettings(pub(super) Vec<Assignment>);
 
 impl PoolSettings {
     /// States nothing.
@@ -42,7 +41,7 @@ impl PoolSettings {
     /// Any setting, by its name and in its unit in the pool's own system, as `--set` takes it:
     /// `set("IdleCount", 4)`, or `set("idle-timeout", "never")`.
     pub fn set(mut self, key: impl Into<String>, value: impl ToString) -> PoolSettings {
-        self.0.settings.push(Assignment {
+        self.0.push(Assignment {
             key: key.into(),
             value: value.to_string(),
         });

@@ -6,6 +6,7 @@ use std::time::Duration;
 use super::{PoolFigures, PoolSettings, SettingChange, Tradeoff, spelled};
 use crate::Error;
 use crate::advice::Simulation;
+use crate::catalog::PARTS;
 use crate::fit::Fit;
 use crate::render::view;
 use crate::replay::WhatIf;
@@ -81,10 +82,16 @@ impl Simulator {
         let world: Result<Vec<WhatIf>, String> =
             scenario.world.iter().map(|text| text.parse()).collect();
         let what_if = world.map_err(Error::Usage)?.into_iter().reduce(WhatIf::and);
-        let settings = fit.model.current.with(&scenario.settings.0, fit.software);
+        let settings = fit.settings_with(&scenario.settings.0);
         let settings = settings.map_err(|why| Error::Usage(refusal(why)))?;
-        let (simulation, _) = Simulation::of(pool, fit, &settings, what_if)
-            .map_err(|why| Error::Failed(refusal(why)))?;
+        let (simulation, _) = Simulation::of(
+            pool,
+            fit,
+            PARTS.wordings.of(fit.software),
+            &settings,
+            what_if,
+        )
+        .map_err(|why| Error::Failed(refusal(why)))?;
         Prediction::of(simulation, &self.warnings)
     }
 }

@@ -53,7 +53,7 @@ impl CompareArgs {
         let pools = self.selection.replay(&dataset, |history| {
             Some(Comparison::of(
                 history,
-                &dataset.given(history),
+                &dataset.fitter(history),
                 dataset.scope.window,
                 period,
                 division,

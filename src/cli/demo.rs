@@ -6,8 +6,9 @@ use clap::builder::PossibleValuesParser;
 
 use super::{Exit, output, report};
 use crate::Error;
+use crate::catalog;
+use crate::catalog::PARTS;
 use crate::demo::{self, DemoSize};
-use crate::record::SystemName;
 
 /// Make up a small fleet's logs, and write their report
 #[derive(clap::Args)]
@@ -44,8 +45,10 @@ pub(super) struct DemoArgs {
 }
 
 fn with_demos() -> impl Iterator<Item = &'static str> {
-    let systems = crate::systems::replayable();
-    systems.filter_map(|(name, software)| software.system().demo().map(|_| name))
+    catalog::ALL
+        .iter()
+        .filter(|system| system.demo.is_some())
+        .map(|system| system.name.0.name)
 }
 
 impl DemoArgs {
@@ -57,8 +60,10 @@ impl DemoArgs {
                 taken.display()
             )));
         }
-        let software = SystemName::parse(self.system.as_deref().unwrap_or_default());
-        let kit = software.system().demo();
+        let system = catalog::ALL
+            .iter()
+            .find(|system| self.system.as_deref() == Some(system.name.0.name));
+        let kit = system.and_then(|system| Some((system, system.demo.as_ref()?)));
         let days = self.days.unwrap_or(if kit.is_some() { 14 } else { 4 });
         if days * self.scale > 5000 {
             return Err(Error::Usage(
@@ -73,11 +78,17 @@ impl DemoArgs {
             archives_only: self.archives_only,
         };
         let (written, prices) = match kit {
-            Some(kit) => (
-                demo::pipelines::write(&fleet, software, &kit, &size),
+            Some((system, kit)) => (
+                demo::pipelines::write(
+                    &fleet,
+                    system.name,
+                    system.model.usual_provisioner(),
+                    kit,
+                    &size,
+                ),
                 demo::pipelines::PRICES,
             ),
-            None => (demo::write(&fleet, &size), demo::CONFIG),
+            None => (demo::write(&fleet, &size, &PARTS), demo::CONFIG),
         };
         written.map_err(output::unwritable(&fleet))?;
         output::save(&config, prices)?;

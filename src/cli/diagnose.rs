@@ -22,11 +22,12 @@ pub(super) struct DiagnoseArgs {
 impl DiagnoseArgs {
     pub fn run(self) -> Result<Exit, Error> {
         let dataset = self.selection.without_metrics()?.open()?;
-        let (ledger, resources) = (dataset.ledger(), dataset.resources(&Default::default()));
+        let (ledger, resources) = (dataset.ledger(), dataset.resources(Default::default()));
         let pools = self.selection.replay(&dataset, |history| {
             Some(Diagnosis::of(
                 history,
                 &dataset.fit(history),
+                dataset.wording(history),
                 &ledger,
                 dataset.scope.window,
             ))

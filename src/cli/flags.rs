@@ -1,11 +1,15 @@
 //! Makes a flag of each of a pool's fields.
 
+use std::sync::LazyLock;
+
 use clap::builder::{PossibleValue, PossibleValuesParser};
 use clap::error::ErrorKind;
 use clap::{Arg, ArgAction, ArgGroup, ArgMatches, Command};
 
-use crate::config::fields::{self, PoolField, Shape};
-use crate::config::{Assignments, Stated};
+use crate::catalog::PARTS;
+use crate::config::Stated;
+use crate::config::fields::{self, PoolField, Shape, Stage};
+use crate::knob::Assignment;
 
 pub(super) trait HasFields: Default + 'static {
     /// The id by which other flags can conflict with all of these.
@@ -20,21 +24,35 @@ impl HasFields for Stated {
     const IN_SHORT_HELP: bool = false;
 
     fn fields() -> &'static [PoolField<Stated>] {
-        &fields::STATED
+        &PARTS.fields
     }
 }
 
-impl HasFields for Assignments {
+impl HasFields for Vec<Assignment> {
     const GROUP: &str = "candidate";
     const IN_SHORT_HELP: bool = true;
 
-    fn fields() -> &'static [PoolField<Assignments>] {
-        &fields::CANDIDATE
+    fn fields() -> &'static [PoolField<Vec<Assignment>>] {
+        static FIELDS: LazyLock<Vec<PoolField<Vec<Assignment>>>> = LazyLock::new(fields::candidate);
+        &FIELDS
     }
 }
 
 #[derive(Default)]
 pub(super) struct Flags<T>(pub T);
+
+/// A flag that a command would pass over could be taken for a gate, so it is refused.
+fn stages_of(command: &str) -> &'static [Stage] {
+    use Stage::*;
+    match command {
+        "report" => &[Hours, Replay, Comparison, Advice],
+        "recommend" => &[Hours, Replay, Advice],
+        "compare" => &[Hours, Replay, Comparison],
+        "simulate" | "diagnose" => &[Hours, Replay],
+        "resources" => &[],
+        _ => &[Hours],
+    }
+}
 
 fn flag<T: HasFields>(field: &'static PoolField<T>) -> Arg {
     let checked = |text: &str| (field.set)(&mut T::default(), text).map(|()| text.to_owned());
@@ -68,9 +86,13 @@ fn flag<T: HasFields>(field: &'static PoolField<T>) -> Arg {
 
 impl<T: HasFields> clap::Args for Flags<T> {
     fn augment_args(command: Command) -> Command {
-        let ids = T::fields().iter().map(|field| field.name.as_str());
+        let stages = stages_of(command.get_name());
+        let used = T::fields()
+            .iter()
+            .filter(|field| stages.contains(&field.stage));
+        let ids = used.clone().map(|field| field.name.as_str());
         command
-            .args(T::fields().iter().map(flag))
+            .args(used.map(flag))
             .group(ArgGroup::new(T::GROUP).multiple(true).args(ids))
     }
 
@@ -88,8 +110,9 @@ impl<T: HasFields> clap::FromArgMatches for Flags<T> {
     fn update_from_arg_matches(&mut self, matches: &ArgMatches) -> Result<(), clap::Error> {
         for field in T::fields() {
             for text in matches
-                .get_many::<String>(&field.name)
+                .try_get_many::<String>(&field.name)
                 .into_iter()
+                .flatten()
                 .flatten()
             {
                 (field.set)(&mut self.0, text)

@@ -13,6 +13,7 @@ use crate::render::words::counted;
 use crate::render::{csv_headers, view};
 use crate::report::{Inputs, Sources};
 
+use crate::catalog::PARTS;
 use crate::source::{FileRead, Status};
 use crate::store::{Ingested, Store, Update};
 
@@ -71,7 +72,7 @@ fn cutoff(text: &str) -> Result<Cutoff, String> {
 
 impl IngestArgs {
     pub fn run(self) -> Result<Exit, Error> {
-        let mut update = Update::begin(&self.store)?;
+        let mut update = Update::begin(&self.store, &PARTS.formats)?;
         let has_inputs = !self.reading.inputs.is_empty();
         for day in &self.drop_day {
             update.drop_day(day.date(), !has_inputs);
@@ -148,7 +149,7 @@ impl IngestArgs {
             .iter()
             .filter(|other| other.canonicalize().ok() != self.store.canonicalize().ok())
         {
-            let stored = Store::read(other, Window::ALL, Default::default());
+            let stored = Store::read(other, &PARTS.formats, Window::ALL, Default::default());
             update.add(stored.records, stored.files)?;
             update.inherit(stored.flawed);
         }

@@ -9,6 +9,7 @@ use super::output::{self, Format, Shown};
 use super::selection::Selection;
 use crate::Error;
 use crate::advice::{ConfigFile, Patch, Proposal};
+use crate::catalog::PARTS;
 use crate::render::{Block, view};
 use crate::report::Inputs;
 use crate::source::fault::{Problem, Stop};
@@ -29,8 +30,8 @@ impl Original<'_> {
             line: stop.line,
             message: stop.why,
         };
-        let kind =
-            ConfigFile::of(&text).map_err(|stop| Error::Failed(problem(stop).to_string()))?;
+        let kind = ConfigFile::of(&text, &PARTS.wordings)
+            .map_err(|stop| Error::Failed(problem(stop).to_string()))?;
         Ok(Original { path, text, kind })
     }
 
@@ -45,6 +46,7 @@ impl Original<'_> {
         };
         Patch::of(
             self.kind,
+            &PARTS.wordings,
             &name.to_string_lossy(),
             &self.text,
             proposals,

@@ -11,6 +11,7 @@ use super::patching::Original;
 use super::selection::Selection;
 use super::top::TopArgs;
 use crate::Error;
+use crate::catalog::PARTS;
 use crate::render::{Block, csv_headers, json, prometheus, view};
 use crate::report::{FleetReport, PoolReport, Scope};
 use crate::store::LookBack;
@@ -59,7 +60,7 @@ pub(super) struct ReportArgs {
 }
 
 fn load(path: &Path) -> Result<FleetReport, Error> {
-    FleetReport::from_json(&output::load(path)?)
+    FleetReport::from_json(&output::load(path)?, &PARTS)
         .map_err(|why| Error::Failed(format!("{}: {why}", path.display())))
 }
 

@@ -6,6 +6,7 @@ use super::Exit;
 use super::output::Shown;
 use super::selection::Selection;
 use crate::Error;
+use crate::catalog::PARTS;
 use crate::record::Span;
 use crate::render::{csv_headers, view};
 use crate::resources::Question;
@@ -82,6 +83,7 @@ impl ResourcesArgs {
             node_cores,
             node_memory,
             stall,
+            ..Question::default()
         };
         let renaming = question
             .other_column()
@@ -94,7 +96,7 @@ impl ResourcesArgs {
         if dataset.records.len() == 0 && !dataset.inputs.is_complete() {
             return Err(dataset.nothing_found());
         }
-        let resources = dataset.resources(&question).ok_or_else(|| {
+        let resources = dataset.resources(question.clone()).ok_or_else(|| {
             Error::Failed(
                 "no jobs were found in the window: give HTCondor's history or event log, sacct, \
                  prmon or cgroup samples"
@@ -121,7 +123,9 @@ impl ResourcesArgs {
             Shown {
                 json: json!(resources),
                 rows,
-                header: csv_headers::classes("htcondor slurm"),
+                header: csv_headers::classes(
+                    &Vec::from_iter(PARTS.schedulers.iter().map(|one| one.0)).join(" "),
+                ),
                 blocks: view::resources::all(&resources, usize::MAX),
                 metrics: String::new(),
             }

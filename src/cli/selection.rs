@@ -9,6 +9,7 @@ use super::Exit;
 use super::flags::Flags;
 use super::output::{self, Format, Shown};
 use crate::Error;
+use crate::catalog::PARTS;
 use crate::config::{Config, Stated, glob};
 use crate::record::{Span, Time, Window};
 use crate::render::view;
@@ -98,7 +99,7 @@ fn zone(text: &str) -> Result<chrono_tz::Tz, String> {
 }
 
 pub(super) fn renaming(text: &str) -> Result<Renaming, String> {
-    Renaming::parse(text, &crate::systems::formats().own_columns)
+    Renaming::parse(text, &PARTS.formats.own_columns)
 }
 
 /// Takes one of these names for its value, and lists them in the help.
@@ -182,12 +183,10 @@ pub(super) fn percentage(text: &str) -> Result<f64, String> {
 
 impl InputArgs {
     pub fn config(&self) -> Result<Config, Error> {
-        Ok(self
-            .config
-            .as_deref()
-            .map(Config::load)
-            .transpose()?
-            .unwrap_or_default())
+        let path = self.config.as_deref();
+        path.map_or(Ok(Config::new(PARTS.choices)), |path| {
+            Config::load(path, PARTS.choices)
+        })
     }
 
     /// Says what was read, and what was not.
@@ -237,7 +236,9 @@ impl Selection {
     /// A file that is to be patched gives today's settings, where the inputs do not.
     pub fn open_beside(&self, patched: Option<&Path>) -> Result<Dataset, Error> {
         let config = Config {
-            definitions: patched.map(Sources::definitions_in).unwrap_or_default(),
+            definitions: patched
+                .map(|path| Sources::definitions_in(path, &PARTS))
+                .unwrap_or_default(),
             flags: self.stated.0.clone(),
             ..self.reading.config()?
         };
@@ -252,6 +253,7 @@ impl Selection {
             self.reading.quiet,
         );
         let dataset = Dataset::open(
+            &PARTS,
             sources,
             self.reading.dialect.dialect(),
             config,

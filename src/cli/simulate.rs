@@ -9,11 +9,13 @@ use super::patching::Original;
 use super::selection::Selection;
 use crate::Error;
 use crate::advice::Simulation;
-use crate::config::Assignments;
 
+use crate::catalog;
+use crate::catalog::PARTS;
+use crate::knob::Assignment;
 use crate::render::{csv_headers, logs, view};
 use crate::replay::{Model, Settings, WhatIf};
-use crate::report::{Dataset, check_parameters};
+use crate::report::Dataset;
 
 /// Replay the real workload under other settings, or in another world
 #[derive(clap::Args)]
@@ -31,13 +33,15 @@ pub(super) struct SimulateArgs {
     #[arg(long, value_name = "FILE")]
     patch: Option<PathBuf>,
     #[command(flatten)]
-    candidate: Flags<Assignments>,
+    candidate: Flags<Vec<Assignment>>,
     #[command(flatten)]
     selection: Selection,
 }
 
 fn examples() -> String {
-    let provisioners: String = crate::systems::provisioners()
+    let provisioners: String = PARTS
+        .provisioners
+        .iter()
         .map(|kind| format!("  {:<25}{}\n", kind.name, kind.about))
         .collect();
     format!(
@@ -53,14 +57,13 @@ fn examples() -> String {
 
 impl SimulateArgs {
     pub fn run(self) -> Result<Exit, Error> {
-        check_parameters(&self.candidate.0)?;
         let what_if = self.what_if.iter().copied().reduce(WhatIf::and);
         if self.write_logs.is_some() && what_if.is_some_and(|world| world.load > Some(1.0)) {
             let why =
                 "--write-logs cannot take a greater load, as its tasks have no ids of their own";
             return Err(Error::Usage(why.into()));
         }
-        if self.patch.is_some() && self.candidate.0 == Assignments::default() {
+        if self.patch.is_some() && self.candidate.0.is_empty() {
             let why = "--patch needs a setting to write, such as --idle-timeout 2m";
             return Err(Error::Usage(why.into()));
         }
@@ -72,8 +75,14 @@ impl SimulateArgs {
         dataset.check_settings(&self.candidate.0, |_| true)?;
         let outcomes = self.selection.replay(&dataset, |history| {
             let simulated = dataset.fit(history).and_then(|fit| {
-                let settings = fit.model.current.with(&self.candidate.0, fit.software)?;
-                let (simulation, world) = Simulation::of(history.name, &fit, &settings, what_if)?;
+                let settings = fit.settings_with(&self.candidate.0)?;
+                let (simulation, world) = Simulation::of(
+                    history.name,
+                    &fit,
+                    dataset.wording(history),
+                    &settings,
+                    what_if,
+                )?;
                 Ok((simulation, world, settings))
             });
             Some(simulated.map_err(|why| format!("{} was not replayed. {why}", history.name)))
@@ -128,7 +137,7 @@ impl SimulateArgs {
         for ((simulation, _, settings), model) in replays.iter().zip(&models) {
             pools.push(logs::Replayed {
                 pool: &simulation.pool,
-                software: simulation.software.in_replayed_logs(settings.provisioner),
+                software: catalog::in_replayed_logs(simulation.software, settings.provisioner),
                 instance_types: model.classes(settings),
                 names: &dataset.records.names,
                 workload: &model.workload,

@@ -1,24 +1,7 @@
 //! From the time an instance was seen to the time it is charged for.
 
 use super::Given;
-use crate::record::Span;
-
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Billing {
-    pub unlogged: Span,
-    pub minimum: Span,
-    pub unit: Span,
-}
-
-impl Default for Billing {
-    fn default() -> Billing {
-        Billing {
-            unlogged: Span::ZERO,
-            minimum: Span::ZERO,
-            unit: Span::SECOND,
-        }
-    }
-}
+use crate::fact::Billing;
 
 impl Billing {
     pub fn of(given: &Given<'_>) -> Billing {
@@ -34,9 +17,5 @@ impl Billing {
                 .get(|stated| stated.billing_unit)
                 .unwrap_or(default.unit),
         }
-    }
-
-    pub fn billed(self, life: Span) -> Span {
-        (life + self.unlogged).max(self.minimum).ceil(self.unit)
     }
 }

@@ -73,7 +73,7 @@ impl Definitions {
             .for_all
             .entry((software, setting.key.clone()))
             .or_default();
-        stated.current.settings.push(setting);
+        stated.current.push(setting);
         add_distinct(all, stated);
     }
 

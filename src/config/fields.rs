@@ -1,13 +1,12 @@
 //! Each thing that can be said of a pool is a field: both a flag and a key of the config file.
 
-use std::sync::LazyLock;
-
 use globset::{Glob, GlobMatcher};
 
-use super::stated::{Assignments, Claim, Selector, Stated};
-use crate::knob::{Assignment, Domain, Knob, shared};
+use super::Choices;
+use super::stated::{Selector, Stated};
+use crate::fact::{self, FactSpec};
+use crate::knob::{self, Assignment, Domain, Knob, shared};
 use crate::record::Span;
-use crate::systems::{replayable, stoppers};
 
 const BILLING: &str = "Billing";
 const FACTS: &str = "Facts about a pool (worked out from its history unless given)";
@@ -15,14 +14,21 @@ const TODAY: &str = "Today's settings (worked out from the history unless given)
 const TRY: &str = "Settings to try (those not given stay as they are today)";
 const ADVICE: &str = "Advice";
 
-/// More tasks at once than any machine has cores for.
-pub(crate) const MOST_SLOTS: u32 = 4096;
+/// The first analysis that a field matters to. A command takes the fields of those that it makes.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Stage {
+    Hours,
+    Replay,
+    Comparison,
+    Advice,
+}
 
 type Setter<T> = Box<dyn Fn(&mut T, &str) -> Result<(), String> + Send + Sync>;
 
 pub(crate) struct PoolField<T> {
     pub name: String,
     pub heading: &'static str,
+    pub stage: Stage,
     pub about: &'static str,
     pub shape: Shape,
     pub set: Setter<T>,
@@ -42,322 +48,279 @@ pub(crate) enum Shape {
 }
 
 const DURATION: Shape = Shape::One("DURATION");
+const AMOUNT: Shape = Shape::One("AMOUNT");
+
+impl Shape {
+    fn of(domain: Domain) -> Shape {
+        match domain {
+            Domain::Length { .. } => DURATION,
+            Domain::Count { .. } | Domain::Number { .. } => Shape::One("N"),
+            Domain::Share => Shape::One("RATIO"),
+            Domain::Flag => Shape::Switch,
+            Domain::Choice(names) => {
+                Shape::Named("NAME", names.iter().map(|&name| (name, "")).collect())
+            }
+        }
+    }
+}
+
+impl<T> PoolField<T> {
+    fn new(
+        name: impl Into<String>,
+        about: &'static str,
+        shape: Shape,
+        set: impl Fn(&mut T, &str) -> Result<(), String> + Send + Sync + 'static,
+    ) -> PoolField<T> {
+        PoolField {
+            name: name.into(),
+            heading: "",
+            stage: Stage::Hours,
+            about,
+            shape,
+            set: Box::new(set),
+        }
+    }
+
+    fn at(self, stage: Stage) -> PoolField<T> {
+        PoolField { stage, ..self }
+    }
+}
 
 fn field<V: 'static>(
-    name: &str,
+    (name, shape): (&str, Shape),
     about: &'static str,
-    shape: Shape,
-    parse: fn(&str) -> Result<V, String>,
+    parse: impl Fn(&str) -> Result<V, String> + Send + Sync + 'static,
     place: fn(&mut Stated) -> &mut Option<V>,
 ) -> PoolField<Stated> {
-    let set = move |stated: &mut Stated, text: &str| {
+    PoolField::new(name, about, shape, move |stated, text| {
         parse(text).map(|value| *place(stated) = Some(value))
-    };
-    PoolField {
-        name: name.into(),
-        heading: "",
-        about,
-        shape,
-        set: Box::new(set),
-    }
+    })
 }
 
 fn under<T>(
     heading: &'static str,
     fields: impl IntoIterator<Item = PoolField<T>>,
-) -> Vec<PoolField<T>> {
+) -> impl Iterator<Item = PoolField<T>> {
     fields
         .into_iter()
-        .map(|field| PoolField { heading, ..field })
+        .map(move |field| PoolField { heading, ..field })
+}
+
+/// All that can be said of a pool as it is.
+pub(crate) fn stated(choices: &'static Choices) -> Vec<PoolField<Stated>> {
+    let earlier = PoolField::new(
+        "before",
+        "A setting's value in the earlier period, where the logs do not show it (repeatable)",
+        Shape::Many("KEY=VALUE"),
+        |stated: &mut Stated, text| Assignment::parse(text).map(|one| stated.earlier.push(one)),
+    );
+    let today = settings(("current-", "current"), |stated: &mut Stated| {
+        &mut stated.current
+    });
+    under(BILLING, billing())
+        .chain(under(FACTS, facts(choices)))
+        .chain(under(TODAY, today.chain([earlier.at(Stage::Comparison)])))
+        .chain(under(ADVICE, advice().map(|field| field.at(Stage::Advice))))
         .collect()
 }
 
-pub(crate) static STATED: LazyLock<Vec<PoolField<Stated>>> = LazyLock::new(|| {
-    let mut today = settings("current-", "current", |stated: &mut Stated| {
-        &mut stated.current
-    });
-    today.push(PoolField {
-        name: "before".into(),
-        heading: "",
-        about: "For compare: a setting's value in the earlier period, where the logs do not \
-                show it (repeatable)",
-        shape: Shape::Many("KEY=VALUE"),
-        set: Box::new(|stated, text| Assignment::parse(text).map(|one| stated.earlier.push(one))),
-    });
+/// The settings that `simulate` tries.
+pub(crate) fn candidate() -> Vec<PoolField<Vec<Assignment>>> {
+    under(TRY, settings(("", "set"), |candidate| candidate)).collect()
+}
+
+fn billing() -> [PoolField<Stated>; 4] {
     [
-        under(BILLING, billing()),
-        under(FACTS, facts()),
-        under(TODAY, today),
-        under(ADVICE, advice()),
-    ]
-    .into_iter()
-    .flatten()
-    .collect()
-});
-
-pub(crate) static CANDIDATE: LazyLock<Vec<PoolField<Assignments>>> = LazyLock::new(|| {
-    under(
-        TRY,
-        settings("", "set", |candidate: &mut Assignments| candidate),
-    )
-});
-
-fn billing() -> Vec<PoolField<Stated>> {
-    vec![
         field(
-            "price",
+            ("price", AMOUNT),
             "The price of one instance-hour; the config file can price by instance type",
-            Shape::One("AMOUNT"),
             price,
             |stated| &mut stated.price,
         ),
         field(
-            "unlogged",
+            ("unlogged", DURATION),
             "Time billed for each instance that no log shows [default: 0s]",
-            DURATION,
             str::parse,
             |stated| &mut stated.unlogged,
         ),
         field(
-            "billing-minimum",
+            ("billing-minimum", DURATION),
             "The least that an instance is billed for [default: 0s]",
-            DURATION,
             str::parse,
             |stated| &mut stated.billing_minimum,
         ),
         field(
-            "billing-unit",
+            ("billing-unit", DURATION),
             "Each life is rounded up to a multiple of this [default: 1s]",
-            DURATION,
             a_second_or_more,
             |stated| &mut stated.billing_unit,
         ),
     ]
 }
 
-fn facts() -> Vec<PoolField<Stated>> {
-    let workers = Shape::Named(
-        "KIND",
-        stoppers()
-            .map(|stopper| (stopper.name, stopper.about))
-            .collect(),
-    );
-    let claims = Shape::Named("ORDER", Claim::NAMED.map(|(name, _)| (name, "")).into());
-    let systems = Shape::Named("NAME", replayable().map(|(name, _)| (name, "")).collect());
-    vec![
+fn facts(choices: &'static Choices) -> impl Iterator<Item = PoolField<Stated>> {
+    let stoppers = || choices.stoppers.iter().map(|&(stopper, _)| stopper);
+    let systems = || {
+        choices
+            .systems
+            .iter()
+            .map(|&system| (system.0.name, system))
+    };
+    let named = [
         field(
-            "system",
+            (
+                "system",
+                Shape::Named("NAME", systems().map(|(name, _)| (name, "")).collect()),
+            ),
             "The system that plain tables come from",
-            systems,
-            |text| one_of(text, replayable()),
+            move |text| one_of(text, systems()),
             |stated| &mut stated.software,
         ),
         field(
-            "bootstrap",
-            "First boot to first ready",
-            DURATION,
-            str::parse,
-            |stated| &mut stated.bootstrap,
-        ),
-        field(
-            "reboot",
-            "A task's finish to the next ready; 0s for a pool that does not reboot",
-            DURATION,
-            str::parse,
-            |stated| &mut stated.reboot,
-        ),
-        field(
-            "cold-start",
-            "Extra time that an instance's first task takes",
-            DURATION,
-            str::parse,
-            |stated| &mut stated.cold_start,
-        ),
-        field(
-            "worker",
+            (
+                "worker",
+                Shape::Named(
+                    "KIND",
+                    stoppers().map(|one| (one.name, one.about)).collect(),
+                ),
+            ),
             "How an idle worker comes to stop",
-            workers,
-            |text| one_of(text, stoppers().map(|stopper| (stopper.name, stopper))),
+            move |text| one_of(text, stoppers().map(|stopper| (stopper.name, stopper))),
             |stated| &mut stated.worker,
         ),
         field(
-            "launch-lag",
-            "From the provisioner's request to the first boot",
-            DURATION,
-            str::parse,
-            |stated| &mut stated.launch_lag,
-        ),
-        field(
-            "pass-interval",
-            "Time between the provisioner's passes",
-            DURATION,
-            a_second_or_more,
-            |stated| &mut stated.pass_interval,
-        ),
-        field(
-            "scan-interval",
-            "Time between the provisioner's decisions on which workers to stop",
-            DURATION,
-            a_second_or_more,
-            |stated| &mut stated.scan_interval,
-        ),
-        field(
-            "stopping",
-            "How long a stopped worker still counts against the cap",
-            DURATION,
-            str::parse,
-            |stated| &mut stated.stopping,
-        ),
-        field(
-            "claim",
-            "Which idle instance gets a new task",
-            claims,
-            |text| one_of(text, Claim::NAMED),
-            |stated| &mut stated.claim,
-        ),
-        field(
-            "slots",
-            "How many tasks an instance runs at once",
-            Shape::One("N"),
-            slots,
-            |stated| &mut stated.slots,
-        ),
-        field(
-            "hardware",
+            ("hardware", Shape::Switch),
             "The machines are your own, so idle time costs capacity and not money",
-            Shape::Switch,
             |text| one_of(text, [("true", true), ("false", false)]),
             |stated| &mut stated.hardware,
         ),
-    ]
+    ];
+    let of_spec = |&spec: &&'static FactSpec| {
+        let set = move |stated: &mut Stated, text: &str| {
+            spec.parse(text)
+                .map(|value| stated.state(spec, Some(value)))
+        };
+        let stage = if spec.shapes_lives {
+            Stage::Hours
+        } else {
+            Stage::Replay
+        };
+        PoolField::new(spec.name, spec.about, Shape::of(spec.domain), set).at(stage)
+    };
+    named.into_iter().chain(fact::ALL.iter().map(of_spec))
 }
 
-fn advice() -> Vec<PoolField<Stated>> {
-    let vary = PoolField {
-        name: "vary".into(),
-        heading: "",
-        about: "Search only these settings [default: those that are usual to change]",
-        shape: Shape::Many("KEY,KEY"),
-        set: Box::new(|stated: &mut Stated, key| {
-            stated.vary.push(key.trim().to_owned());
-            Ok(())
-        }),
+fn advice() -> [PoolField<Stated>; 9] {
+    let vary = |stated: &mut Stated, key: &str| {
+        stated.vary.push(key.trim().to_owned());
+        Ok(())
     };
-    vec![
-        vary,
+    let zone = |text: &str| {
+        text.parse()
+            .map_err(|_| format!("`{text}` is no time zone: give one such as Europe/Berlin"))
+    };
+    let options = Selector::NAMED.map(|(name, selector)| (name, selector.meaning()));
+    [
+        PoolField::new(
+            "vary",
+            "Search only these settings [default: those that are usual to change]",
+            Shape::Many("KEY,KEY"),
+            vary,
+        ),
         field(
-            "min-history",
+            ("min-history", DURATION),
             "The least history to advise on [default: 20h]",
-            DURATION,
             str::parse,
             |stated| &mut stated.min_history,
         ),
         field(
-            "schedule-zone",
-            "The time zone of any weekly schedule that is advised [default: that of today's \
-             schedule, or UTC]",
-            Shape::One("ZONE"),
-            |text| {
-                text.parse().map_err(|_| {
-                    format!("`{text}` is no time zone: give one such as Europe/Berlin")
-                })
-            },
+            ("schedule-zone", Shape::One("ZONE")),
+            "The time zone of an advised schedule [default: that of today's schedule, or UTC]",
+            zone,
             |stated| &mut stated.schedule_zone,
         ),
         field(
-            "max-extra-wait",
+            ("max-extra-wait", DURATION),
             "How much longer tasks may wait on average, in advice [default: 60s]",
-            DURATION,
             str::parse,
             |stated| &mut stated.max_extra_wait,
         ),
         field(
-            "wait-p95",
+            ("wait-p95", DURATION),
             "Advise the cheapest settings under which 95% of tasks wait no longer than this, even \
              if they cost more; it replaces --max-extra-wait",
-            DURATION,
             str::parse,
             |stated| &mut stated.wait_p95,
         ),
         field(
-            "choose",
-            "Which option is the advice [default: balanced; with --wait-p95, cheapest]",
-            Shape::Named(
-                "OPTION",
-                Selector::NAMED
-                    .map(|(name, selector)| (name, selector.meaning()))
-                    .into(),
-            ),
+            ("wait-cost", AMOUNT),
+            "What an hour of one task's waiting costs. Advise the settings under which machines \
+             and waiting together cost least",
+            price,
+            |stated| &mut stated.wait_cost,
+        ),
+        field(
+            ("choose", Shape::Named("OPTION", options.into())),
+            "Which option is the advice [default: balanced; with --wait-p95 or --wait-cost, cheapest]",
             |text| one_of(text, Selector::NAMED),
             |stated| &mut stated.choose,
         ),
         field(
-            "min-timeout",
+            ("min-timeout", DURATION),
             "Never advise an idle timeout shorter than this",
-            DURATION,
             a_second_or_more,
             |stated| &mut stated.min_timeout,
         ),
         field(
-            "max-extra-launches",
+            ("max-extra-launches", Shape::One("PERCENT")),
             "How many more launches advice may cause, as a share of today's, such as 50%",
-            Shape::One("PERCENT"),
             rise,
             |stated| &mut stated.max_extra_launches,
         ),
     ]
 }
 
-/// A field named `by_key` for any setting, one for each shared knob, and one for the provisioner's
-/// parameters.
+/// A field named `by_key` for any setting, and one for each setting that has a neutral name, which
+/// is short for that.
 fn settings<T: 'static>(
-    prefix: &str,
-    by_key: &str,
-    place: fn(&mut T) -> &mut Assignments,
-) -> Vec<PoolField<T>> {
-    let any = PoolField {
-        name: by_key.into(),
-        heading: "",
-        about: "A setting by its name in the pool's own system, in that system's unit (repeatable)",
-        shape: Shape::Many("KEY=VALUE"),
-        set: Box::new(move |stated, text| {
-            Assignment::parse(text).map(|one| place(stated).settings.push(one))
-        }),
-    };
-    let neutral = |knob: &'static Knob| PoolField {
-        name: format!("{prefix}{}", knob.key),
-        heading: "",
-        about: knob.about,
-        shape: match knob.domain {
-            Domain::Length { .. } => DURATION,
-            Domain::Count { .. } | Domain::Number { .. } => Shape::One("N"),
-            Domain::Share => Shape::One("RATIO"),
-            Domain::Flag => Shape::Switch,
-            Domain::Choice(_) | Domain::Provisioner => Shape::One("NAME"),
-        },
-        set: Box::new(move |stated, text| {
+    (prefix, by_key): (&'static str, &str),
+    place: fn(&mut T) -> &mut Vec<Assignment>,
+) -> impl Iterator<Item = PoolField<T>> {
+    let any = PoolField::new(
+        by_key,
+        "A setting by its name in the pool's own system, in that system's unit (repeatable)",
+        Shape::Many("KEY=VALUE"),
+        move |stated, text| Assignment::parse(text).map(|one| place(stated).push(one)),
+    );
+    let neutral = move |knob: &'static Knob| {
+        let set = move |stated: &mut T, text: &str| {
             // As in every other flag, a length needs its unit.
             if knob.parse(text)?.length().is_some() {
                 text.parse::<Span>()?;
             }
-            place(stated).settings.push(Assignment::new(knob, text));
+            place(stated).push(Assignment::new(knob, text));
             Ok(())
-        }),
+        };
+        PoolField::new(
+            format!("{prefix}{}", knob.key),
+            knob.about,
+            Shape::of(knob.domain),
+            set,
+        )
     };
-    let parameter = PoolField {
-        name: format!("{prefix}parameter"),
-        heading: "",
-        about: "The provisioner's parameters, such as margin=50,decay=0.2",
-        shape: Shape::Many("NAME=VALUE"),
-        set: Box::new(move |stated, text| {
-            Assignment::parse(text).map(|one| place(stated).parameters.push(one))
-        }),
-    };
+    let provisioner = PoolField::new(
+        format!("{prefix}{}", knob::PROVISIONER),
+        "The rule that launches instances; `simulate --help` lists them",
+        Shape::One("NAME"),
+        move |stated, name| {
+            Assignment::parse(&format!("{}={name}", knob::PROVISIONER))
+                .map(|one| place(stated).push(one))
+        },
+    );
     [any]
         .into_iter()
         .chain(shared::ALL.map(neutral))
-        .chain([parameter])
-        .collect()
+        .chain([provisioner])
 }
 
 fn one_of<V>(text: &str, named: impl IntoIterator<Item = (&'static str, V)>) -> Result<V, String> {
@@ -372,14 +335,6 @@ pub(crate) fn a_second_or_more(text: &str) -> Result<Span, String> {
     Some(text.parse()?)
         .filter(|&span| span >= Span::SECOND)
         .ok_or_else(|| "the least is 1s".into())
-}
-
-pub(crate) fn slots(text: &str) -> Result<u32, String> {
-    let slots = text
-        .parse()
-        .ok()
-        .filter(|slots| (1..=MOST_SLOTS).contains(slots));
-    slots.ok_or_else(|| format!("give a whole number from 1 to {MOST_SLOTS}"))
 }
 
 fn rise(text: &str) -> Result<f64, String> {

@@ -9,7 +9,7 @@ use serde::Deserialize;
 use toml::{Spanned, Value};
 
 use super::fields::{self, Shape, glob};
-use super::{Config, Stated};
+use super::{Choices, Config, Stated};
 use crate::Error;
 
 #[derive(Deserialize)]
@@ -27,11 +27,11 @@ struct File {
 type Mistake = (Range<usize>, String);
 
 impl Config {
-    pub fn load(path: &Path) -> Result<Config, Error> {
+    pub fn load(path: &Path, choices: &'static Choices) -> Result<Config, Error> {
         let name = path.display();
         let text = std::fs::read_to_string(path)
             .map_err(|error| Error::Usage(format!("{name}: cannot be read: {error}")))?;
-        parse(&text).map_err(|(place, why)| {
+        parse(&text, choices).map_err(|(place, why)| {
             let line = 1 + text
                 .bytes()
                 .take(place.start)
@@ -42,13 +42,14 @@ impl Config {
     }
 }
 
-fn parse(text: &str) -> Result<Config, Mistake> {
+fn parse(text: &str, choices: &'static Choices) -> Result<Config, Mistake> {
     let file: File = toml::from_str(text)
         .map_err(|error| (error.span().unwrap_or_default(), error.message().to_owned()))?;
     let mut config = Config {
         currency: file.currency,
-        ..Config::default()
+        ..Config::new(choices)
     };
+    let fields = fields::stated(choices);
     if let Some(zone) = file.timezone {
         let why = format!(
             "`{}` is not a time zone: give a name such as America/New_York",
@@ -73,7 +74,8 @@ fn parse(text: &str) -> Result<Config, Mistake> {
         ))?;
         let mut stated = Stated::default();
         for (key, value) in keys {
-            state(&mut stated, &key, value.get_ref()).map_err(|why| (value.span(), why))?;
+            state(&mut stated, &fields, &key, value.get_ref())
+                .map_err(|why| (value.span(), why))?;
         }
         config.sections.push((
             glob(&plain(pattern.get_ref())).map_err(|why| (pattern.span(), why))?,
@@ -90,15 +92,17 @@ fn plain(value: &Value) -> String {
 }
 
 /// A key is read as the flag of its name, so the two can never drift apart.
-fn state(stated: &mut Stated, key: &str, value: &Value) -> Result<(), String> {
-    let field = fields::STATED
+fn state(
+    stated: &mut Stated,
+    fields: &[fields::PoolField<Stated>],
+    key: &str,
+    value: &Value,
+) -> Result<(), String> {
+    let field = fields
         .iter()
         .find(|field| field.name == key.replace('_', "-"))
         .ok_or_else(|| {
-            let keys: Vec<&str> = fields::STATED
-                .iter()
-                .map(|field| field.name.as_str())
-                .collect();
+            let keys: Vec<&str> = fields.iter().map(|field| field.name.as_str()).collect();
             format!(
                 "there is no key `{key}`. The keys are match, {}",
                 keys.join(", ")

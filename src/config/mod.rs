@@ -14,17 +14,28 @@ use std::collections::BTreeMap;
 
 use globset::GlobMatcher;
 
-pub(crate) use billing::Billing;
 pub(crate) use definitions::{Definitions, Placement};
 pub(crate) use fields::{a_second_or_more, glob};
-pub(crate) use stated::{Assignments, Claim, Selector, Stated};
+pub(crate) use stated::{Selector, Stated};
 
-use crate::knob::{Knob, Knobs, Setting, Validity, shared};
-use crate::record::{SystemName, pool_names};
-use crate::replay::{Period, Provisioner, Settings};
-
+use crate::fact;
+use crate::fact::{FactSpec, Stopper};
+use crate::knob::{Knob, Knobs, Period, Setting, Validity, shared};
+use crate::record::{Span, SystemName, named, pool_names};
+/// What the systems give the user to choose among.
 #[derive(Debug, Default)]
+pub(crate) struct Choices {
+    /// Those whose pools can be replayed.
+    pub systems: Vec<SystemName>,
+    /// Each with the system that it shows a plain table to be from, if it shows that.
+    pub stoppers: Vec<(&'static Stopper, Option<SystemName>)>,
+    /// The names of those that show it.
+    pub provisioners: Vec<(&'static str, SystemName)>,
+}
+
+#[derive(Debug)]
 pub(crate) struct Config {
+    pub choices: &'static Choices,
     pub flags: Stated,
     /// The file's `[[pool]]` sections. Later ones win.
     pub sections: Vec<(GlobMatcher, Stated)>,
@@ -41,6 +52,17 @@ pub(crate) fn matches_pool(pattern: &GlobMatcher, pool: &str) -> bool {
 }
 
 impl Config {
+    pub fn new(choices: &'static Choices) -> Config {
+        Config {
+            choices,
+            flags: Stated::default(),
+            sections: Vec::new(),
+            definitions: Definitions::default(),
+            prices: BTreeMap::new(),
+            currency: None,
+            timezone: None,
+        }
+    }
     pub fn given(&self, pool: &str) -> Given<'_> {
         let sections = self
             .sections
@@ -56,6 +78,7 @@ impl Config {
         );
         Given {
             layers,
+            choices: self.choices,
             definitions: &self.definitions,
             prices: &self.prices,
             settings: true,
@@ -68,6 +91,7 @@ impl Config {
 #[derive(Clone)]
 pub(crate) struct Given<'a> {
     layers: Vec<(&'a Stated, &'static str)>,
+    choices: &'static Choices,
     pub definitions: &'a Definitions,
     prices: &'a BTreeMap<String, f64>,
     /// Whether what was stated of today's settings applies.
@@ -94,7 +118,15 @@ impl<'a> Given<'a> {
 
     /// For a pool whose records name this program. Where they name none, what was stated may.
     pub fn for_software(mut self, logged: SystemName) -> Given<'a> {
-        let implied = SystemName::implied_by(self.get(|stated| stated.worker), self.provisioner());
+        let (worker, provisioner) = (self.get(|stated| stated.worker), self.provisioner());
+        let by_stopper = self
+            .choices
+            .stoppers
+            .iter()
+            .find(|one| Some(one.0) == worker);
+        let by_provisioner =
+            provisioner.and_then(|(name, _)| named(&self.choices.provisioners, name));
+        let implied = by_stopper.and_then(|one| one.1).max(by_provisioner);
         let stated = self.layers.iter().filter_map(|(stated, _)| stated.software);
         let said: Vec<SystemName> = [logged].into_iter().chain(stated).chain(implied).collect();
         let exact = said.iter().find(|software| !software.is_vague());
@@ -140,9 +172,12 @@ impl<'a> Given<'a> {
         knob: &'static Knob,
         stated: &Stated,
     ) -> Vec<(&'static Knob, Setting, Validity)> {
-        let names = Knobs::new(self.software.system().knobs().iter().chain([knob]));
-        let holds_then = !knob.is_compared || self.software.system().hides_settings();
-        let today = stated.current.all().filter(|_| self.settings || holds_then);
+        let names = Knobs::new(self.software.0.knobs.iter().chain([knob]));
+        let holds_then = !knob.is_compared || self.software.0.hides_settings;
+        let today = stated
+            .current
+            .iter()
+            .filter(|_| self.settings || holds_then);
         let said = today.chain(stated.earlier.iter().filter(|_| !self.settings));
         let said = said.filter_map(|one| names.read(one).ok());
         said.filter(|(named, ..)| named.is_same_as(knob)).collect()
@@ -150,21 +185,21 @@ impl<'a> Given<'a> {
 
     /// Today's weekly schedule.
     pub fn periods(&self) -> Vec<Period> {
-        let mut settings = Settings::default();
+        let mut schedule = Vec::new();
         for knob in self
             .software
-            .system()
-            .knobs()
+            .0
+            .knobs
             .iter()
             .filter(|knob| knob.is_scheduled)
         {
             for (stated, _) in self.layers.iter().rev() {
                 for (_, setting, validity) in self.said_of(knob, stated) {
-                    settings.assign(knob, setting, validity);
+                    Period::assign(&mut schedule, knob, setting, validity);
                 }
             }
         }
-        settings.periods
+        schedule
     }
 
     /// Whether free machines are said to be kept up on purpose, at any hour.
@@ -174,7 +209,7 @@ impl<'a> Given<'a> {
 
     /// The most that are said to be kept up so.
     pub fn most_spare(&self) -> u32 {
-        let knobs = self.software.system().knobs().iter();
+        let knobs = self.software.0.knobs.iter();
         let spares = knobs.filter(|knob| knob.is_spare);
         let always = spares.filter_map(|knob| Some(self.setting(knob)?.0));
         let scheduled = self.periods().into_iter().map(|period| period.value);
@@ -182,19 +217,41 @@ impl<'a> Given<'a> {
         counts.max().unwrap_or(0)
     }
 
-    pub fn provisioner(&self) -> Option<&'static Provisioner> {
-        crate::systems::provisioner(self.setting(&shared::PROVISIONER)?.0.choice()?)
+    /// The name of today's, and where it was stated.
+    pub fn provisioner(&self) -> Option<(&'a str, &'static str)> {
+        self.sourced(|stated| {
+            Some(
+                &*stated
+                    .current
+                    .iter()
+                    .rfind(|one| one.is_of_provisioner())?
+                    .value,
+            )
+        })
+    }
+
+    pub fn fact(&self, spec: &FactSpec) -> Option<(Setting, &'static str)> {
+        self.sourced(|stated| stated.facts.get(spec.name).copied())
+    }
+
+    /// Of a fact that is a length.
+    pub fn length(&self, spec: &FactSpec) -> Option<Span> {
+        self.fact(spec)?.0.length()
+    }
+
+    pub fn slots(&self) -> Option<u32> {
+        self.get(Stated::slots)
     }
 
     /// A boot time or a timeout says so.
     pub fn machines_come_and_go(&self) -> bool {
-        self.get(|stated| stated.bootstrap)
+        self.length(&fact::BOOTSTRAP)
             .or(self.idle_timeout())
             .is_some()
     }
 
     /// `None` for "never", as where nothing was stated.
-    pub fn idle_timeout(&self) -> Option<crate::record::Span> {
+    pub fn idle_timeout(&self) -> Option<Span> {
         self.setting(&shared::IDLE_TIMEOUT)?.0.length()
     }
 

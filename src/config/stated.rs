@@ -1,37 +1,13 @@
 //! What can be said of a pool.
 
+use std::collections::BTreeMap;
+
 use serde::{Deserialize, Serialize};
 
-use crate::knob::Assignment;
+use crate::fact;
+use crate::fact::{FactSpec, Stopper};
+use crate::knob::{Assignment, Setting};
 use crate::record::{Span, SystemName};
-use crate::replay::Stopper;
-
-/// Which idle instance gets a new task.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Claim {
-    Random,
-    LongestIdle,
-    NewestIdle,
-    /// The first in the list of names; where names are not used again, the oldest.
-    FirstNamed,
-    /// The first of the shortest row of free neighbours in that list, which leaves long rows for
-    /// wide tasks.
-    BestFit,
-}
-
-impl Claim {
-    pub const NAMED: [(&str, Claim); 5] = [
-        ("random", Claim::Random),
-        ("longest-idle", Claim::LongestIdle),
-        ("newest-idle", Claim::NewestIdle),
-        ("first-named", Claim::FirstNamed),
-        ("best-fit", Claim::BestFit),
-    ];
-
-    pub fn name(self) -> &'static str {
-        Claim::NAMED[self as usize].0
-    }
-}
 
 /// How much waiting advice trades for hours.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -70,25 +46,20 @@ pub(crate) struct Stated {
     pub billing_minimum: Option<Span>,
     pub billing_unit: Option<Span>,
 
-    pub bootstrap: Option<Span>,
-    pub reboot: Option<Span>,
-    pub cold_start: Option<Span>,
+    /// By [`FactSpec::name`].
+    pub facts: BTreeMap<&'static str, Setting>,
     pub worker: Option<&'static Stopper>,
-    pub launch_lag: Option<Span>,
-    pub pass_interval: Option<Span>,
-    pub scan_interval: Option<Span>,
-    pub stopping: Option<Span>,
-    pub claim: Option<Claim>,
-    pub slots: Option<u32>,
     pub hardware: Option<bool>,
 
-    /// Today's settings.
-    pub current: Assignments,
+    /// Today's settings as they were typed. Of two for one knob, the later holds.
+    pub current: Vec<Assignment>,
     /// Those that differed in the earlier of two periods.
     pub earlier: Vec<Assignment>,
 
     pub max_extra_wait: Option<Span>,
     pub wait_p95: Option<Span>,
+    /// Of an hour of one task's waiting.
+    pub wait_cost: Option<f64>,
     pub choose: Option<Selector>,
     pub min_timeout: Option<Span>,
     /// In percent of today's.
@@ -107,16 +78,12 @@ pub(crate) struct Stated {
     pub software: Option<SystemName>,
 }
 
-/// Settings as they were typed. Of two for one knob, the later holds.
-#[derive(Clone, Debug, Default, PartialEq)]
-pub(crate) struct Assignments {
-    pub settings: Vec<Assignment>,
-    /// Those that must be a provisioner's own.
-    pub parameters: Vec<Assignment>,
-}
+impl Stated {
+    pub fn state(&mut self, fact: &FactSpec, value: Option<Setting>) {
+        self.facts.extend(value.map(|value| (fact.name, value)));
+    }
 
-impl Assignments {
-    pub fn all(&self) -> impl DoubleEndedIterator<Item = &Assignment> {
-        self.settings.iter().chain(&self.parameters)
+    pub fn slots(&self) -> Option<u32> {
+        self.facts.get(fact::SLOTS.name)?.count()
     }
 }

@@ -3,11 +3,11 @@
 use std::f64::consts::TAU;
 
 use super::DemoSize;
+use crate::fact::{Delay, EXACT, Facts};
 use crate::record::{Name, Names, Span, TaskId, Time};
-use crate::replay::stopper::EXACT;
-use crate::replay::{Delay, Facts, Model, Settings, Task, Workload};
+use crate::replay::{Model, Settings, Task, Workload};
+use crate::report::SystemParts;
 use crate::stats::Random;
-use crate::systems;
 
 /// Monday 2025-03-03, 00:00 UTC.
 pub(super) const START: Time = Time(1_740_960_000_000);
@@ -75,7 +75,13 @@ pub(super) const POOLS: [DemoPool; 3] = [
 ];
 
 impl DemoPool {
-    pub fn model(&self, size: &DemoSize, place: u64, names: &mut Names) -> Model {
+    pub fn model(
+        &self,
+        size: &DemoSize,
+        place: u64,
+        names: &mut Names,
+        parts: &SystemParts,
+    ) -> Model {
         let mut random = Random::new(u64::from(size.seed) << 8 | place);
         let mut about = |median: f64| {
             Delay(
@@ -90,7 +96,11 @@ impl DemoPool {
             launch_lag: about(25.0),
             pass_interval: Span::secs(40),
             cold_start: Span::secs(self.cold_start),
-            stopper: systems::stoppers()
+            stopper: parts
+                .choices
+                .stoppers
+                .iter()
+                .map(|&(stopper, _)| stopper)
                 .find(|stopper| stopper.name == self.stopper)
                 .unwrap_or(&EXACT),
             ..Facts::default()
@@ -98,8 +108,10 @@ impl DemoPool {
         let current = Settings {
             idle_timeout: Some(Span::secs(self.idle_timeout)),
             min_capacity: self.floor,
-            provisioner: systems::provisioner("taskcluster-2020")
-                .unwrap_or(Settings::default().provisioner),
+            provisioner: &parts
+                .autoscalers
+                .of(parts.formats.system(self.worker))
+                .provisioners[0],
             ..Settings::default()
         };
         Model {

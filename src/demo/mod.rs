@@ -14,9 +14,10 @@ use flate2::write::GzEncoder;
 
 pub(crate) use pipelines::{DemoKit, MadeUpJob, MadeUpMachine, MadeUpPool, POOL, Save};
 
-use crate::record::{Names, SystemName, Time};
+use crate::record::{Names, Time};
 use crate::render::logs::{self, Replayed};
 use crate::replay::Note;
+use crate::report::SystemParts;
 
 /// How large a fleet to make up.
 #[derive(Clone, Debug)]
@@ -36,16 +37,16 @@ pub(crate) struct DemoSize {
 /// Made-up prices for the made-up instance types.
 pub(crate) const CONFIG: &str = include_str!("idlewise.toml");
 
-pub(crate) fn write(folder: &Path, size: &DemoSize) -> io::Result<()> {
+pub(crate) fn write(folder: &Path, size: &DemoSize, parts: &SystemParts) -> io::Result<()> {
     let mut names = Names::default();
     let models: Vec<_> = (0..)
         .zip(&fleet::POOLS)
-        .map(|(place, pool)| pool.model(size, place, &mut names))
+        .map(|(place, pool)| pool.model(size, place, &mut names, parts))
         .collect();
     let pools: Vec<Replayed<'_>> = (fleet::POOLS.iter().zip(&models))
         .map(|(pool, model)| Replayed {
             pool: pool.name,
-            software: SystemName::parse(pool.worker),
+            software: parts.formats.system(pool.worker),
             instance_types: vec![pool.instance_type],
             names: &names,
             workload: &model.workload,

@@ -9,8 +9,9 @@ use xxhash_rust::xxh3::xxh3_64;
 use super::DemoSize;
 use super::fleet::START;
 use crate::config::Definitions;
+use crate::fact::{Delay, Facts};
 use crate::record::{EventKind, Names, Span, SystemName, TaskId, Time};
-use crate::replay::{Delay, Facts, Journal, Lineage, Model, Settings, Task, Workload};
+use crate::replay::{Journal, Lineage, Model, Provisioner, Settings, Task, Workload};
 use crate::source::fault::Stop;
 use crate::stats::Random;
 
@@ -82,6 +83,7 @@ impl MadeUpJob {
 pub(crate) fn write(
     folder: &Path,
     software: SystemName,
+    provisioner: &'static Provisioner,
     kit: &DemoKit,
     size: &DemoSize,
 ) -> io::Result<()> {
@@ -93,14 +95,13 @@ pub(crate) fn write(
         .and_then(|name| definitions.get(name))
         .cloned()
         .unwrap_or_default();
-    let provisioner = software.system().usual_provisioner();
-    let slots = stated.slots.unwrap_or(1);
+    let slots = stated.slots().unwrap_or(1);
     let current = Settings {
         provisioner,
         slots,
         ..Settings::default()
     }
-    .with(&stated.current, software)
+    .with(&stated.current, software, &[])
     .map_err(io::Error::other)?;
     let (mut random, mut names) = (Random::new(size.seed.into()), Names::default());
     let facts = Facts {
@@ -109,6 +110,7 @@ pub(crate) fn write(
                 .map(|_| Span::from_secs(random.log_normal(BOOT, 0.15)))
                 .collect(),
         ),
+        launch_lag: Delay::default(),
         pass_interval: provisioner.interval,
         scan_interval: Span::MINUTE * 5,
         lingering: EXITING,

@@ -1,6 +1,7 @@
 //! Floor instances that time out and are replaced, over and over.
 
 use super::{Case, Check, Scene, Symptom};
+use crate::knob::shared;
 
 pub(super) const CHECK: Check = Check {
     kind: "floor_churn",
@@ -14,7 +15,7 @@ const FEWEST_REFILLS: usize = 10;
 
 /// Only the bootstraps are lost: a floor pays for its idle time either way.
 fn find(scene: &Scene<'_>) -> Option<Symptom> {
-    (!scene.fit.is_tuned("min_capacity")).then_some(())?;
+    (!scene.fit.is_tuned(&shared::FLOOR)).then_some(())?;
     let refills: Vec<_> = scene
         .launched()
         .filter(|life| scene.refills_floor(life) && scene.is_sound(life))

@@ -24,9 +24,11 @@ use serde::{Deserialize, Serialize};
 pub(crate) use jobs::of_jobs;
 pub(crate) use orphan::never_logged;
 
-use crate::config::Billing;
+use crate::advice::Wording;
+use crate::fact::Billing;
 use crate::fit::{Fit, Measure, PastTask};
-use crate::record::{Level, Span, SystemName, TaskId, Time, Window, WorkerId};
+use crate::knob::shared;
+use crate::record::{Level, Span, TaskId, Time, Window, WorkerId};
 use crate::stats::hours;
 use crate::timeline::{Evidence, History, Life};
 use crate::waste::{Account, Ledger};
@@ -123,6 +125,7 @@ impl Diagnosis {
     pub fn of(
         history: &History<'_>,
         fit: &Result<Fit, String>,
+        wording: &Wording,
         ledger: &Ledger<'_>,
         window: Window,
     ) -> Diagnosis {
@@ -196,7 +199,7 @@ impl Diagnosis {
             over_provisioning::is_marginal(&scene).then_some(over_provisioning::CHECK.kind);
         Diagnosis {
             findings: (scene.found.into_iter())
-                .filter_map(|(kind, symptom)| symptom.into_finding(kind, history, fit.software))
+                .filter_map(|(kind, symptom)| symptom.into_finding(kind, history, wording))
                 .map(|finding| Finding {
                     is_marginal: Some(&*finding.kind) == marginal,
                     ..finding
@@ -260,7 +263,8 @@ fn has_spare(fit: &Fit) -> bool {
             .iter()
             .any(|gauge| gauge.figure == Measure::Launches && gauge.holds == Some(false))
     };
-    fit.model.current.keeps_spare(fit.software) && !(fit.is_tuned("spare") && misses_launches())
+    fit.model.current.keeps_spare(fit.software)
+        && !(fit.is_tuned(&shared::SPARE) && misses_launches())
 }
 
 impl<'a> Scene<'a> {
@@ -369,7 +373,7 @@ impl Symptom {
         mut self,
         kind: &str,
         history: &History<'_>,
-        software: SystemName,
+        wording: &Wording,
     ) -> Option<Finding> {
         self.cases
             .sort_by_key(|case| std::cmp::Reverse(case.lost + case.waited));
@@ -398,7 +402,9 @@ impl Symptom {
             instance_ids: examples(|case| case.worker.0),
             task_ids: examples(|case| case.task.0),
             evidence: self.evidence,
-            remedy: software.system().remedy(kind).unwrap_or(self.remedy).into(),
+            remedy: crate::record::named(wording.remedies, kind)
+                .unwrap_or(self.remedy)
+                .into(),
         })
     }
 }

@@ -1,6 +1,7 @@
 //! Rented machines that nothing stops.
 
 use super::{Case, Check, Scene, Symptom};
+use crate::knob::shared;
 use crate::record::{Span, Window};
 use crate::timeline::{Ending, Life, Phase};
 
@@ -21,7 +22,7 @@ const ONE_STOP_IN: usize = 10;
 fn find(scene: &Scene<'_>) -> Option<Symptom> {
     let (fit, current) = (scene.fit, &scene.fit.model.current);
     let is_all_floor = current.min_capacity >= scene.lives.len() as u32 * fit.model.facts.slots;
-    let has_timer = current.idle_timeout.is_some() && !fit.is_assumed("idle_timeout_s");
+    let has_timer = current.idle_timeout.is_some() && !fit.is_assumed(&shared::IDLE_TIMEOUT);
     let stops = scene
         .lives
         .iter()

@@ -3,8 +3,8 @@
 use super::{Case, Check, FEWEST_CASES, Scene, Symptom};
 use crate::record::{Run, Window, part};
 use crate::stats::percent;
-use crate::systems::is_preemption;
-use crate::timeline::{Evidence, History, surely_worked};
+
+use crate::timeline::{Evidence, History};
 
 pub(super) const CHECK: Check = Check {
     kind: "preemption",
@@ -26,7 +26,7 @@ fn worked(history: &History<'_>, run: &Run) -> Option<Window> {
         });
     stint
         .map(|(_, stint)| Window::new(stint.start, stint.finish))
-        .or_else(|| surely_worked(run, history.names))
+        .or_else(|| history.losses.surely_worked(run, history.names))
 }
 
 fn find(scene: &Scene<'_>) -> Option<Symptom> {
@@ -41,7 +41,7 @@ fn find(scene: &Scene<'_>) -> Option<Symptom> {
     let recorded = history
         .runs
         .iter()
-        .filter(|run| run.node == 0 && is_preemption(&history.names[run.reason]));
+        .filter(|run| run.node == 0 && history.losses.has(&history.names[run.reason]));
     let recorded =
         recorded.filter_map(|run| Some(case(worked(history, run)?, run.worker, run.task)));
     let mut cases: Vec<Case> = recorded

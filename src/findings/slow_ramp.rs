@@ -1,6 +1,7 @@
 //! A provisioner that is late to answer a queue.
 
 use super::{Case, Check, Scene, Symptom};
+use crate::knob::shared;
 use crate::record::{Level, Span, Window};
 use crate::stats;
 
@@ -56,7 +57,7 @@ fn find(scene: &Scene<'_>) -> Option<Symptom> {
             cases.len(),
             scene.fit.jobs.len()
         ),
-        remedy: match scene.fit.model.current.scaling_ratio < 1.0 {
+        remedy: match scene.fit.model.current.number(&shared::SCALING_RATIO) < 1.0 {
             true => {
                 "Raise the scaling ratio, up to 1, or have the provisioner react sooner. The \
                      simulate command gives the cost in hours."

@@ -8,6 +8,7 @@ use std::ops::Range;
 use serde::{Deserialize, Serialize};
 
 use super::Sample;
+use crate::knob::shared;
 use crate::record::{Span, Window};
 use crate::replay::{Model, Outcome, PeriodTotals, Trial};
 use crate::stats::{self, ratio, round};
@@ -122,7 +123,7 @@ impl Observation {
             .iter()
             .all(|life| life.ending != Ending::Shutdown)
             && model.current.max_tasks.is_none()
-            && !model.current.halt_when_empty;
+            && !model.current.is_on(&shared::HALT_WHEN_EMPTY);
         for life in &sample.lives {
             let span = life.span().clip(sample.window);
             outcome.add_life(span, span.length());

@@ -10,10 +10,11 @@ use super::passes::{Pass, telling};
 use super::rivals::Inference;
 use super::work::PastTask;
 use super::{Found, Sample};
+use crate::fact::Facts;
 use crate::knob::shared;
 use crate::record::{Span, Time};
 use crate::replay::policy::formula::Launching;
-use crate::replay::{Counts, Facts, Settings};
+use crate::replay::{Counts, Settings};
 use crate::stats::{self, Random};
 
 /// More pending tasks than any queue holds.
@@ -59,12 +60,12 @@ impl Bounds {
             max_capacity: None,
             ..settings.clone()
         };
-        let launching = Launching::under(settings);
+        let launching = Launching::under(&uncapped);
         let cooldown = settings.get(&shared::COOLDOWN).length().unwrap_or_default();
         // A small pool is in the same few states again and again.
         let mut known = foldhash::HashMap::default();
         let mut least_pending_for = |counts: Counts, instances: u32| {
-            let slots = |pending| launching.slots(Counts { pending, ..counts }, &uncapped);
+            let slots = |pending| launching.slots(Counts { pending, ..counts });
             let is_enough = |pending| slots(pending).div_ceil(facts.slots) >= instances;
             *(known.entry((counts, instances))).or_insert_with(|| threshold(is_enough))
         };

@@ -8,7 +8,8 @@ use super::{Clues, Found, LOGGED, Sample};
 use crate::config::Given;
 use crate::knob::{Setting, shared};
 use crate::record::{Estimate, Level, Span};
-use crate::replay::Provisioner;
+use crate::replay::Settings;
+use crate::replay::policy::formula::Launching;
 use crate::stats;
 use crate::timeline::{Life, Phase};
 
@@ -38,8 +39,7 @@ impl Capacity {
         sample: &Sample<'_>,
         census: &Census,
         passes: &[Pass],
-        provisioner: &Provisioner,
-        slots: u32,
+        settings: &Settings,
         clues: &Clues,
         given: &Given<'_>,
     ) -> Capacity {
@@ -55,14 +55,14 @@ impl Capacity {
                 .map(|slots| Found::measured(slots, LOGGED))
         };
         let passes = if sample.is_logged() { passes } else { &[] };
-        let level = |pass: &Pass| {
-            pass.counts.registered + provisioner.starting_weight * pass.counts.requested
-        };
+        let (provisioner, slots) = (settings.provisioner, settings.slots);
+        let weight = Launching::under(settings).starting_weight();
+        let level = |pass: &Pass| pass.counts.registered + weight * pass.counts.requested;
 
         let floor = logged(|estimate| estimate.min_capacity).or_else(|| {
             refilled_floor(passes, level, slots)
                 .or_else(|| held_floor(passes).filter(|_| !clues.keeps_none))
-                .filter(|_| !provisioner.stops_instances && may_have_floor(sample, census))
+                .filter(|_| !provisioner.ignores_timeout() && may_have_floor(sample, census))
         });
         let cap = logged(|estimate| estimate.max_capacity)
             .filter(|cap| cap.value > 0)

@@ -2,8 +2,8 @@
 
 use super::Sample;
 use super::work::PastTask;
+use crate::fact::Facts;
 use crate::record::{Level, Name, Span, Time, Window};
-use crate::replay::Facts;
 use crate::stats;
 use crate::timeline::{Ending, Life};
 

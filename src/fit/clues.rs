@@ -1,11 +1,11 @@
 //! What a system's own estimators make of a history.
 
 use super::Found;
-use crate::config::Claim;
+use crate::fact::{Claim, Delay, FactSpec, Stopper};
 use crate::flaw::Flaw;
 use crate::knob::{Knob, Setting};
 use crate::record::Span;
-use crate::replay::{Delay, Stopper};
+use crate::replay::Provisioner;
 
 /// Each clue outranks the shared estimator for the same thing, and yields to what the user stated.
 #[derive(Default)]
@@ -15,19 +15,14 @@ pub(crate) struct Clues {
     pub stopper: Option<Found<&'static Stopper>>,
     /// How long after a multiple of its interval the provisioner's clock ticks.
     pub pass_offset: Option<Span>,
-    pub scan_interval: Option<Found<Span>>,
-    /// How long after a multiple of that interval a scan comes.
+    /// The same for its scans.
     pub scan_offset: Option<Span>,
-    /// From the decision to stop an idle instance to its shutdown.
-    pub lingering: Option<Found<Span>>,
-    /// The same for one that stops as its last task ends.
-    pub exiting: Option<Found<Span>>,
+    pub provisioner: Option<Found<&'static Provisioner>>,
+    /// Any of the facts that are one length.
+    pub lengths: Vec<(&'static FactSpec, Found<Span>)>,
     pub bootstrap: Option<Found<Delay>>,
     /// Others that the history cannot rule out.
     pub other_boots: Vec<Delay>,
-    /// From a task's being assigned until it starts.
-    pub pick_up: Option<Found<Span>>,
-    pub cleanup: Option<Found<Span>>,
     pub launch_lag: Option<Found<Delay>>,
     /// Whether the machines are the user's own; `None` inside for "not known".
     pub hardware: Option<Found<Option<bool>>>,
@@ -38,8 +33,7 @@ pub(crate) struct Clues {
     pub site: Option<String>,
     /// Today's values.
     pub settings: Vec<(&'static Knob, Found<Setting>)>,
-    /// The facts that its rule has no use for.
-    pub moot: Vec<&'static str>,
+
     /// What a reader should know before trusting the replay.
     pub notes: Vec<String>,
     /// Why today's settings cannot be replayed faithfully.
@@ -53,6 +47,12 @@ impl Clues {
         let flags: Vec<&str> = unknown.map(|&(_, flag)| flag).collect();
         (!flags.is_empty()).then(|| flags.join(" and "))
     }
+    pub(super) fn length(&self, spec: &FactSpec) -> Option<Found<Span>> {
+        let mut all = self.lengths.iter();
+        all.find(|(other, _)| other.name == spec.name)
+            .map(|(_, found)| found.clone())
+    }
+
     pub(super) fn setting(&self, knob: &Knob) -> Option<Found<Setting>> {
         self.settings
             .iter()

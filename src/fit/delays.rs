@@ -1,9 +1,10 @@
 //! What a pool's instances are like: how long they take to start, and how they take work.
 
-use super::{Clues, Fact, Found, Sample};
-use crate::config::{Claim, Given};
+use super::{Clues, Found, Sample, Settled};
+use crate::config::Given;
+use crate::fact;
+use crate::fact::{Claim, Delay};
 use crate::record::{Span, Time, Window};
-use crate::replay::{Delay, Facts};
 use crate::stats::{self, quantile};
 use crate::timeline::{Ending, Life, Phase};
 
@@ -27,7 +28,7 @@ const RANKS: [(f64, Claim); 2] = [(0.3, Claim::LongestIdle), (0.7, Claim::Random
 pub(crate) struct Delays {
     pub bootstrap: Found<Delay>,
     pub reboot: Found<Delay>,
-    cleanup: Option<Found<Span>>,
+    cleanup: Found<Span>,
     pub slots: Found<u32>,
     claim: Found<Claim>,
     stopping: Found<Span>,
@@ -35,37 +36,22 @@ pub(crate) struct Delays {
 
 impl Delays {
     pub(super) fn of(sample: &Sample<'_>, given: &Given<'_>) -> Delays {
-        let reboot = Found::assumed(Delay::default(), "no reboot was seen").unless(
-            given.sourced(|stated| stated.reboot.map(Delay::constant)),
-            reboot(sample),
-        );
+        let reboot = Found::of(&fact::REBOOT, given, reboot(sample));
+        let cleanup = cleanup(sample).filter(|_| reboot.value.is_none());
         Delays {
-            bootstrap: Found::assumed(
-                Delay::constant(Span::MINUTE),
-                "no boot was logged: give --bootstrap",
-            )
-            .unless(
-                given.sourced(|stated| stated.bootstrap.map(Delay::constant)),
-                bootstrap(sample),
-            ),
-            cleanup: cleanup(sample).filter(|_| reboot.value.is_none()),
+            bootstrap: Found::of(&fact::BOOTSTRAP, given, bootstrap(sample)),
+            cleanup: Found::of(&fact::CLEANUP, given, cleanup),
             reboot,
-            slots: Found::assumed(1, "one task at a time")
-                .unless(given.sourced(|stated| stated.slots), slots(sample)),
-            claim: Found::assumed(Claim::Random, "idle instances poll alike")
-                .unless(given.sourced(|stated| stated.claim), claim(sample)),
-            stopping: Found::assumed(
-                Span::ZERO,
-                "no log shows it: give --stopping if the cap is reached",
-            )
-            .unless(given.sourced(|stated| stated.stopping), stopping(sample)),
+            slots: Found::of(&fact::SLOTS, given, slots(sample)),
+            claim: Found::of(&fact::CLAIM, given, claim(sample)),
+            stopping: Found::of(&fact::STOPPING, given, stopping(sample)),
         }
     }
 
     pub(super) fn with(self, clues: &Clues) -> Delays {
         Delays {
             bootstrap: self.bootstrap.or_better(clues.bootstrap.clone()),
-            cleanup: clues.cleanup.clone().or(self.cleanup),
+            cleanup: self.cleanup.or_better(clues.length(&fact::CLEANUP)),
             slots: self.slots.or_better(clues.slots.clone()),
             claim: self.claim.or_better(clues.claim.clone()),
             ..self
@@ -73,34 +59,16 @@ impl Delays {
     }
 
     pub fn cleanup(&self) -> Span {
-        self.cleanup
-            .as_ref()
-            .map_or(Span::ZERO, |found| found.value)
+        self.cleanup.value
     }
 
-    pub(super) fn facts(&self) -> Facts {
-        Facts {
-            bootstrap: self.bootstrap.value.clone(),
-            reboot: self.reboot.value.clone(),
-            cleanup: self.cleanup(),
-            slots: self.slots.value,
-            claim: self.claim.value,
-            stopping: self.stopping.value,
-            ..Facts::default()
-        }
-    }
-
-    pub(super) fn sheet(&self) -> impl Iterator<Item = (String, Fact)> {
-        let always = [
-            self.bootstrap.fact("bootstrap_s"),
-            self.reboot.fact("reboot_s"),
-            self.slots.fact("slots"),
-            self.claim.fact("claim"),
-            self.stopping.fact("stopping_s"),
-        ];
-        always
-            .into_iter()
-            .chain(self.cleanup.as_ref().map(|found| found.fact("cleanup_s")))
+    pub(super) fn settle(self, settled: &mut Settled) {
+        settled.facts.bootstrap = settled.note(&fact::BOOTSTRAP, self.bootstrap);
+        settled.facts.reboot = settled.note(&fact::REBOOT, self.reboot);
+        settled.facts.cleanup = settled.note(&fact::CLEANUP, self.cleanup);
+        settled.facts.slots = settled.note(&fact::SLOTS, self.slots);
+        settled.facts.claim = settled.note(&fact::CLAIM, self.claim);
+        settled.facts.stopping = settled.note(&fact::STOPPING, self.stopping);
     }
 }
 

@@ -5,11 +5,12 @@ use rayon::prelude::*;
 use super::arrivals::Bounds;
 use super::census::Census;
 use super::passes::{Pass, telling};
-use super::{Clues, FEWEST_LAUNCHES, Found, LOGGED, Sample};
-use crate::config::Given;
+use super::{Clues, FEWEST_LAUNCHES, Fitter, Found, LOGGED, Sample, Settled};
+use crate::fact;
+use crate::fact::Facts;
 use crate::knob::{Setting, shared};
+use crate::replay::Settings;
 use crate::replay::policy::formula::Launching;
-use crate::replay::{Facts, Settings};
 use crate::stats::percent;
 
 /// The ratios that people set, plainest first.
@@ -19,16 +20,16 @@ const AS_GOOD_MISSES: u64 = 20;
 /// Or if its score is lower by no more than one contradiction costs.
 const AS_GOOD_SCORE: f64 = 5.0;
 
-/// The provisioner, and the ratio.
-pub(super) fn of(
+/// Settles the provisioner, unless it is known, and the ratio.
+pub(super) fn settle(
     sample: &Sample<'_>,
     census: &Census,
     passes: &[Pass],
-    facts: &Facts,
-    current: &Settings,
     clues: &Clues,
-    given: &Given<'_>,
-) -> (Found<Setting>, Found<Setting>) {
+    fitter: &Fitter<'_>,
+    settled: &mut Settled,
+) {
+    let (current, facts) = (&settled.settings, &settled.facts);
     let logged_ratio = sample
         .history
         .estimates
@@ -38,22 +39,16 @@ pub(super) fn of(
     let logged_ratio = logged_ratio
         .filter(|&ratio| ratio > 0.0 && ratio <= 1.0)
         .map(|ratio| Found::measured(Setting::Number(ratio), LOGGED));
-    let known = |knob| Found::given(given.setting(knob)).or_else(|| clues.setting(knob));
-    let (kind, ratio) = (
-        known(&shared::PROVISIONER),
-        known(&shared::SCALING_RATIO).or(logged_ratio),
-    );
-
-    let with_formulas = given
-        .software
-        .system()
-        .provisioners()
-        .iter()
-        .filter(|other| other.formula.is_some());
-    let kinds: Vec<_> = if kind.is_some() {
-        vec![current.provisioner]
-    } else {
-        with_formulas.collect()
+    let stated = Found::given(fitter.given.setting(&shared::SCALING_RATIO));
+    let ratio = stated
+        .or_else(|| clues.setting(&shared::SCALING_RATIO))
+        .or(logged_ratio);
+    let is_known = fitter.stated_provisioner().is_some() || clues.provisioner.is_some();
+    let kinds: Vec<_> = match is_known {
+        true => vec![current.provisioner],
+        false => (fitter.autoscaler.provisioners.iter())
+            .filter(|other| other.formula.is_some())
+            .collect(),
     };
     let ratios = ratio
         .as_ref()
@@ -63,8 +58,7 @@ pub(super) fn of(
     for scaling_ratio in ratios {
         candidates.extend(kinds.iter().map(|&provisioner| Settings {
             provisioner,
-            scaling_ratio,
-            ..current.clone()
+            ..current.but(&shared::SCALING_RATIO, Setting::Number(scaling_ratio))
         }));
     }
     let best = match census.pending {
@@ -73,25 +67,21 @@ pub(super) fn of(
         None => by_agreement(&candidates, census, passes, facts),
     };
 
-    let fitted_kind = best
-        .as_ref()
-        .map(|(best, detail)| Found::fitted(best.get(&shared::PROVISIONER), detail));
-    let fitted_ratio = best.map(|(best, _)| {
+    if !is_known {
+        let unsure = Found::assumed(current.provisioner, "too few launches to tell");
+        let fitted = best
+            .as_ref()
+            .map(|(best, detail)| Found::fitted(best.provisioner, detail));
+        settled.settings.provisioner = settled.note(&fact::PROVISIONER, fitted.unwrap_or(unsure));
+    }
+    let fitted = best.map(|(best, _)| {
         Found::fitted(
             best.get(&shared::SCALING_RATIO),
             "together with the provisioner",
         )
     });
-    (
-        kind.or(fitted_kind).unwrap_or(Found::assumed(
-            current.get(&shared::PROVISIONER),
-            "too few launches to tell",
-        )),
-        ratio.or(fitted_ratio).unwrap_or(Found::assumed(
-            shared::SCALING_RATIO.default,
-            "the usual value",
-        )),
-    )
+    let usual = Found::assumed(shared::SCALING_RATIO.default, "the usual value");
+    settled.setting(&shared::SCALING_RATIO, ratio.or(fitted).unwrap_or(usual));
 }
 
 /// Where the queue is known, the formula that best predicts each pass's launches.
@@ -106,7 +96,7 @@ fn by_launches<'a>(
         .collect();
     let misses = |settings: &Settings| {
         let launching = Launching::under(settings);
-        let predicted = |pass: &Pass| launching.slots(pass.counts, settings).div_ceil(facts.slots);
+        let predicted = |pass: &Pass| launching.slots(pass.counts).div_ceil(facts.slots);
         active
             .iter()
             .map(|pass| u64::from(predicted(pass).abs_diff(pass.launched)))

@@ -5,10 +5,11 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::config::Claim;
-use crate::knob::Setting;
+use crate::config::Given;
+use crate::fact::{Claim, Delay, FactSpec, FromSetting, Stopper};
+use crate::knob::{Keyed, Setting};
 use crate::record::Span;
-use crate::replay::{Delay, Stopper};
+use crate::replay::Provisioner;
 
 pub(crate) type FactSheet = BTreeMap<String, Fact>;
 
@@ -21,6 +22,9 @@ pub(crate) struct Fact {
     /// The values that the history cannot tell apart.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub range: Option<[f64; 2]>,
+    /// It was chosen for its replay, or is its spec's default. So no record shows it.
+    #[serde(skip)]
+    pub is_guess: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -47,6 +51,19 @@ pub(crate) struct Found<T> {
     pub source: Source,
     detail: String,
     range: Option<(Span, Span)>,
+    is_guess: bool,
+}
+
+impl<T: FromSetting> Found<T> {
+    /// What was stated of a fact, or else what was found, or else its default.
+    pub fn of(spec: &FactSpec, given: &Given<'_>, found: Option<Found<T>>) -> Found<T> {
+        let stated = given
+            .fact(spec)
+            .map(|(value, origin)| (T::of(value), origin));
+        Found::assumed(T::of(spec.default), spec.assumed)
+            .guessed()
+            .unless(stated, found)
+    }
 }
 
 impl<T> Found<T> {
@@ -56,6 +73,7 @@ impl<T> Found<T> {
             source,
             detail: detail.into(),
             range: None,
+            is_guess: false,
         }
     }
 
@@ -88,6 +106,13 @@ impl<T> Found<T> {
             .unwrap_or(self)
     }
 
+    pub(super) fn guessed(self) -> Found<T> {
+        Found {
+            is_guess: true,
+            ..self
+        }
+    }
+
     pub fn within(self, range: (Span, Span)) -> Found<T> {
         Found {
             range: Some(range),
@@ -101,10 +126,11 @@ impl<T> Found<T> {
             source: self.source,
             detail: self.detail,
             range: self.range,
+            is_guess: self.is_guess,
         }
     }
 
-    pub(super) fn fact(&self, name: impl Into<String>) -> (String, Fact)
+    pub(super) fn fact(&self, of: &dyn Keyed) -> (String, Fact)
     where
         T: FactValue,
     {
@@ -112,8 +138,9 @@ impl<T> Found<T> {
             .range
             .map(|(least, greatest)| [least.as_secs(), greatest.as_secs()]);
         (
-            name.into(),
+            of.json_key(),
             Fact {
+                is_guess: self.is_guess,
                 value: self.value.shown(),
                 source: self.source,
                 detail: self.detail.clone(),
@@ -148,6 +175,7 @@ shown! {
     Delay: |delay| delay.median().as_secs();
     Claim: |claim| claim.name();
     &Stopper: |stopper| stopper.name;
+    &Provisioner: |provisioner| provisioner.name;
     Setting: |setting| match *setting {
         Setting::Unlimited => Value::Null,
         Setting::Length(length) => length.as_secs().into(),

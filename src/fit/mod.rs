@@ -7,6 +7,7 @@
 
 mod agreement;
 mod arrivals;
+mod autoscaler;
 mod capacity;
 mod census;
 mod clues;
@@ -18,6 +19,7 @@ mod ownership;
 mod passes;
 mod rivals;
 mod sample;
+mod settled;
 mod stopping;
 mod tuning;
 mod turning_point;
@@ -25,6 +27,7 @@ mod work;
 
 use agreement::Observation;
 pub(crate) use agreement::{CheckResult, Measure};
+pub(crate) use autoscaler::{Autoscaler, Fitter};
 use capacity::Capacity;
 pub(crate) use capacity::UNDER_CAP;
 pub(crate) use census::Census;
@@ -35,20 +38,22 @@ pub(crate) use overstays::Overstay;
 use passes::Passes;
 pub(crate) use passes::resonance;
 pub(crate) use sample::Sample;
+use settled::Settled;
 use stopping::Stopping;
 pub(crate) use stopping::UsualWait;
 pub(crate) use tuning::{Guess, OpenPoint};
 pub(crate) use turning_point::change_of_settings;
 pub(crate) use work::PastTask;
 
-use crate::config::{Billing, Given, Placement};
+use crate::config::Placement;
+use crate::fact;
+use crate::fact::Delay;
 use crate::flaw::{Flaw, FlawKind, Spoil};
-use crate::knob::{Knob, Knobs, Role, Setting, shared};
+use crate::knob::{Assignment, Keyed, Knobs, shared};
 use crate::record::{Span, SystemName, Time, Window};
-use crate::replay::{Delay, Facts, Figures, Model, Settings, Size, Trial, Workload};
+use crate::replay::{Figures, Model, Provisioner, Settings, Size, Trial, Workload};
 use crate::stats::percent;
 use crate::timeline::Evidence;
-use crate::waste::Account;
 
 /// Passes are kept for the whole period, so one stray timestamp must not stretch it without end.
 const LONGEST_PERIOD: Span = Span(400 * Span::DAY.0);
@@ -64,6 +69,9 @@ pub(crate) struct Fit {
     observation: Option<Observation>,
     pub basis: Basis,
     pub software: SystemName,
+    pub autoscaler: &'static Autoscaler,
+    /// Of every system.
+    provisioners: &'static [&'static Provisioner],
     pub placement: Placement,
     /// The tasks as they really ran, in order of start.
     pub jobs: Vec<PastTask>,
@@ -101,188 +109,61 @@ pub(crate) struct Basis {
     pub changed_at: Option<Time>,
 }
 
-/// Today's settings as they are settled one by one, with the evidence for each.
-#[derive(Default)]
-struct Today {
-    settings: Settings,
-    facts: FactSheet,
-}
-
-impl Today {
-    fn settle(&mut self, knob: &Knob, found: Found<Setting>) {
-        self.settings.set(knob, found.value);
-        self.facts.extend([found.fact(knob.json_key())]);
-    }
-
-    /// The provisioner as far as it is known before its launches are studied, and its parameters.
-    fn begin(clues: &Clues, given: &Given<'_>) -> Today {
-        let mut today = Today::default();
-        let known = |knob| Found::given(given.setting(knob)).or_else(|| clues.setting(knob));
-        let usual = Setting::Choice(given.software.system().usual_provisioner().name);
-        today.settle(
-            &shared::PROVISIONER,
-            known(&shared::PROVISIONER).unwrap_or(Found::assumed(usual, "the program's default")),
-        );
-        for &knob in given
-            .software
-            .knobs(given.provisioner())
-            .own()
-            .iter()
-            .filter(|knob| knob.role == Role::Own)
-        {
-            known(knob)
-                .into_iter()
-                .for_each(|found| today.settle(knob, found));
+impl Fitter<'_> {
+    /// Fails, saying why, if there is nothing to replay.
+    pub fn fit(&self, sample: &Sample<'_>) -> Result<Fit, String> {
+        let overstays = overstays::of(sample, &self.given);
+        if overstays.is_empty() {
+            return Fit::of_sound(sample, self);
         }
-        today
+        let history = sample.history.without(&overstays);
+        let mut fit = Fit::of_sound(&sample.within(&history), self)?;
+        fit.notes.extend(overstays::note(&overstays));
+        Ok(Fit { overstays, ..fit })
     }
 }
 
 impl Fit {
-    /// Fails, saying why, if there is nothing to replay.
-    pub fn of(sample: &Sample<'_>, given: &Given<'_>) -> Result<Fit, String> {
-        let overstays = overstays::of(sample, given);
-        if overstays.is_empty() {
-            return Fit::of_sound(sample, given);
-        }
-        let history = sample.history.without(&overstays);
-        let mut fit = Fit::of_sound(&sample.within(&history), given)?;
-        fit.notes.extend(overstays::note(&overstays));
-        Ok(Fit { overstays, ..fit })
-    }
-
-    fn of_sound(sample: &Sample<'_>, given: &Given<'_>) -> Result<Fit, String> {
-        let (jobs, sizes) = work::tasks(sample, given);
+    fn of_sound(sample: &Sample<'_>, fitter: &Fitter<'_>) -> Result<Fit, String> {
+        let given = &fitter.given;
+        let (jobs, sizes) = work::tasks(sample, fitter);
         check_period(sample, &jobs)?;
         let delays = Delays::of(sample, given);
-        let clues = given.software.system().clues(sample, &delays, given);
+        let clues = (fitter.autoscaler.clues)(sample, &delays, given);
         let delays = delays.with(&clues);
-        let cold_start = work::cold_start(sample, &jobs, given);
-        let mut jobs = work::warmed(jobs, cold_start.value);
-        let stopping = Stopping::of(sample, &delays, &clues, given);
-        let mut today = Today::begin(&clues, given);
-        (today.settings.slots, today.settings.periods) = (delays.slots.value, given.periods());
-        today.settle(&shared::IDLE_TIMEOUT, stopping.idle_timeout);
-        today.settle(&shared::MAX_TASKS, stopping.max_tasks);
-        today.settle(&shared::HALT_WHEN_EMPTY, stopping.halt_when_empty);
+        let stopping = Stopping::of(sample, &delays, &clues, fitter);
+        let mut settled = Settled::begin(&clues, fitter, delays.slots.value);
+        delays.settle(&mut settled);
+        let of_timeout = settled.stopping(stopping, fitter);
+        let of_leaks = settled.billing(sample, given);
+        settled.facts.cold_start =
+            settled.note(&fact::COLD_START, work::cold_start(sample, &jobs, given));
+        let mut jobs = work::warmed(jobs, settled.facts.cold_start);
+        settled.note(&fact::PREEMPTIONS, work::preemptions(&jobs));
+        let hardware = settled.note(&fact::HARDWARE, ownership::of(sample, &clues, given));
 
-        let account = Account::of(sample.history, Billing::of(given));
-        let surcharge = account.as_ref().and_then(Account::surcharge);
-        let leaks = account.map_or(0, |account| account.leaks(sample.window).len());
-        let of_leaks = (leaks > 0).then(|| {
-            format!(
-                "{leaks} machines were billed for long after their logs end. That time is set \
-                 aside here, so shares are of the rest of the bill: the diagnose command names \
-                 them as orphans."
-            )
-        });
-        let billing = Billing::of(given).plus(surcharge);
-        let usual = Found::assumed(
-            Facts::default().scan_interval,
-            "a pause of 20 s, and the scan itself",
-        );
-        let scans = usual.unless(
-            given.sourced(|stated| stated.scan_interval),
-            clues.scan_interval.clone(),
-        );
-        today.facts.extend(
-            clues
-                .lingering
-                .iter()
-                .map(|found| found.fact("lingering_s")),
-        );
-        today.facts.extend(
-            stopping
-                .stopper
-                .value
-                .has_scans()
-                .then(|| scans.fact("scan_interval_s")),
-        );
-        today
-            .facts
-            .extend(clues.exiting.iter().map(|found| found.fact("exiting_s")));
-        today
-            .facts
-            .extend(clues.pick_up.iter().map(|found| found.fact("pick_up_s")));
-        let facts = Facts {
-            pick_up: clues
-                .pick_up
-                .as_ref()
-                .map_or(Span::ZERO, |found| found.value),
-            exiting: clues
-                .exiting
-                .as_ref()
-                .map_or(Span::ZERO, |found| found.value),
-            scan_interval: scans.value,
-            scan_offset: clues.scan_offset.unwrap_or_default(),
-            lingering: clues
-                .lingering
-                .as_ref()
-                .map_or(Span::ZERO, |found| found.value),
-            cold_start: cold_start.value,
-            stopper: stopping.stopper.value,
-            billing,
-            ..delays.facts()
-        };
-        let census = Census::of(sample, &jobs, &facts);
-        let passes = Passes::of(
-            sample,
-            &census,
-            today.settings.provisioner,
-            facts.slots,
-            &clues,
-            given,
-        );
-        let facts = passes.timing(facts);
-        let capacity = Capacity::of(
-            sample,
-            &census,
-            &passes.all,
-            today.settings.provisioner,
-            facts.slots,
-            &clues,
-            given,
-        );
-        today.settle(&shared::FLOOR, capacity.floor);
-        today.settle(&shared::CAP, capacity.cap);
-        if today.settings.provisioner.formula.is_some() {
-            let (provisioner, ratio) = formula::of(
-                sample,
-                &census,
-                &passes.all,
-                &facts,
-                &today.settings,
-                &clues,
-                given,
-            );
-            today.settle(&shared::PROVISIONER, provisioner);
-            today.settle(&shared::SCALING_RATIO, ratio);
-        } else {
-            let unused = Found::assumed(shared::SCALING_RATIO.default, "its provisioner has none");
-            today.settle(&shared::SCALING_RATIO, unused);
+        let census = Census::of(sample, &jobs, &settled.facts);
+        let passes =
+            Passes::of(sample, &census, &settled.settings, &clues, given).settle(&mut settled);
+        let capacity = Capacity::of(sample, &census, &passes, &settled.settings, &clues, given);
+        settled.setting(&shared::FLOOR, capacity.floor);
+        settled.setting(&shared::CAP, capacity.cap);
+        if settled.settings.provisioner.formula.is_some() {
+            formula::settle(sample, &census, &passes, &clues, fitter, &mut settled);
         }
-        let arrivals = arrivals::of(sample, &census, &passes.all, &facts, &today.settings, &jobs);
-        jobs.iter_mut()
-            .zip(&arrivals.inferred)
+        let arrivals = arrivals::of(
+            sample,
+            &census,
+            &passes,
+            &settled.facts,
+            &settled.settings,
+            &jobs,
+        );
+        (jobs.iter_mut().zip(&arrivals.inferred))
             .for_each(|(job, &arrival)| job.task.arrival = arrival);
-        let hardware = ownership::of(sample, &clues, given);
+        settled.note(&fact::ARRIVALS, arrivals.how);
 
-        let mut sheet = today.facts;
-        sheet.extend(delays.sheet().chain(passes.facts()).chain([
-            cold_start.fact("cold_start_s"),
-            work::preemptions(&jobs).fact("preemptions_per_task_hour"),
-            stopping.stopper.fact("worker"),
-            arrivals.how.fact("arrivals"),
-            hardware.fact("hardware"),
-        ]));
-        sheet.extend(surcharge.map(|surcharge| {
-            let detail = format!(
-                "the mean by which the bill exceeds the logs of {} machines, leaks aside",
-                surcharge.machines
-            );
-            Found::measured(billing.unlogged, detail).fact("unlogged_s")
-        }));
-        sheet.retain(|name, _| !clues.moot.contains(&&**name));
+        let (current, facts, sheet) = settled.finish(fitter);
         let from_runs = (sample.evidence.is_some() && !sample.is_logged()).then(|| {
             "Runs show only the time from a first start to a last finish, so only that part of \
              the replay is set against the observed hours."
@@ -292,12 +173,12 @@ impl Fit {
         let mut model = Model {
             workload: workload(sample, &jobs, sizes, &census, facts.slots),
             facts,
-            current: today.settings,
+            current,
         };
         if model.current.provisioner.minds_cancelled {
             model.workload.cancelled = work::cancelled(sample.history, model.workload.period);
         }
-        let is_own = hardware.value == Some(true);
+        let is_own = hardware == Some(true);
         if is_own && sample.evidence.is_some() {
             let machines = sample.lives.chunk_by(|a, b| a.worker == b.worker).count();
             model.workload.running_at_start.resize(machines, 0);
@@ -311,12 +192,12 @@ impl Fit {
         let basis = Basis {
             evidence: sample.evidence,
             unlogged_runs: sample.unlogged_runs(),
-            hardware: hardware.value,
+            hardware,
             has_labels: jobs.iter().any(|job| !job.task.label.is_none()),
             // Under a schedule, machines stop in different ways by design.
             changed_at: change_of_settings(sample).filter(|_| model.current.periods.is_empty()),
             is_tuned: false,
-            is_at_odds: stopping.note.is_some(),
+            is_at_odds: of_timeout.is_some(),
         };
         let observed = sample.observed(model.facts.billing).map(|figures| Figures {
             pipeline_mean_s: work::pipeline_mean_s(&jobs, model.facts.cold_start),
@@ -336,7 +217,7 @@ impl Fit {
             observed,
             notes: notes
                 .chain(
-                    [stopping.note, arrivals.note, from_runs, of_leaks]
+                    [of_timeout, arrivals.note, from_runs, of_leaks]
                         .into_iter()
                         .flatten(),
                 )
@@ -351,6 +232,8 @@ impl Fit {
                 of_records => of_records.or(of_model),
             },
             software: given.software,
+            autoscaler: fitter.autoscaler,
+            provisioners: fitter.provisioners,
             placement: Placement {
                 site: clues.site,
                 ..given.definitions.placement(sample.history.name)
@@ -365,7 +248,7 @@ impl Fit {
             other_boots: clues.other_boots,
         };
         if !is_own {
-            let mut points = given.software.system().open_points(sample, &fit);
+            let mut points = (fitter.autoscaler.open_points)(sample, &fit);
             points.extend(tuning::open_points(&fit));
             fit.tune(&points);
         }
@@ -438,17 +321,45 @@ impl Fit {
 
     /// Why a change to these settings would leave jobs with no machine, if it would.
     pub fn trap(&self, settings: &Settings) -> Option<String> {
-        self.software.system().strands_jobs(&self.model, settings)
+        (self.autoscaler.strands_jobs)(&self.model, settings)
     }
 
     pub fn knobs(&self) -> Knobs {
         self.model.current.knobs(self.software)
     }
 
-    pub fn is_assumed(&self, fact: &str) -> bool {
+    /// Today's settings with some changed, or why that cannot be.
+    pub fn settings_with(&self, assignments: &[Assignment]) -> Result<Settings, String> {
+        self.model
+            .current
+            .with(assignments, self.software, self.provisioners)
+    }
+
+    pub fn source(&self, of: &dyn Keyed) -> Source {
         self.facts
-            .get(fact)
-            .is_none_or(|fact| fact.source == Source::Assumed)
+            .get(&of.json_key())
+            .map_or(Source::Assumed, |fact| fact.source)
+    }
+
+    pub fn is_assumed(&self, fact: &dyn Keyed) -> bool {
+        self.source(fact) == Source::Assumed
+    }
+
+    /// Whether a fact was neither given nor read off the records.
+    pub fn is_open(&self, fact: &dyn Keyed) -> bool {
+        matches!(self.source(fact), Source::Fitted | Source::Assumed)
+    }
+
+    /// Whether neither a record nor the system's own source shows a fact.
+    fn is_guess(&self, of: &dyn Keyed) -> bool {
+        self.facts
+            .get(&of.json_key())
+            .is_some_and(|fact| fact.is_guess)
+    }
+
+    /// Whether a fact was chosen for its replay.
+    pub fn is_tuned(&self, fact: &dyn Keyed) -> bool {
+        self.is_guess(fact) && !self.is_assumed(fact)
     }
 }
 

@@ -2,6 +2,7 @@
 
 use super::{Clues, Found, Sample};
 use crate::config::Given;
+use crate::knob::{Setting, shared};
 use crate::record::Span;
 use crate::replay::Settings;
 use crate::stats;
@@ -77,9 +78,9 @@ pub(super) fn always_on(settings: &Settings, slots: u32) -> Settings {
     Settings {
         idle_timeout: None,
         max_tasks: None,
-        halt_when_empty: false,
+
         min_capacity: size,
         max_capacity: Some(size),
-        ..settings.clone()
+        ..settings.but(&shared::HALT_WHEN_EMPTY, Setting::Flag(false))
     }
 }

@@ -3,18 +3,17 @@
 use std::f64::consts::TAU;
 
 use super::census::{Census, Launch};
-use super::{Clues, Fact, Found, Sample, Source};
+use super::{Clues, Found, Sample, Settled, Source};
 use crate::config::Given;
+use crate::fact;
+use crate::fact::Delay;
 use crate::record::{Level, Span, Time, Window};
-use crate::replay::Counts;
-use crate::replay::{Delay, Facts, Provisioner};
+use crate::replay::{Counts, Settings};
 use crate::stats;
 
 /// Enough launches to time things by; more would only cost time.
 const MOST_LAUNCHES: usize = 4000;
 
-/// About what a cloud takes to start a machine.
-const USUAL_LAG: Span = Span::secs(30);
 /// The intervals that are looked for, in seconds: a little past five minutes, the slowest that is
 /// in common use.
 const INTERVALS: std::ops::RangeInclusive<i64> = 2..=330;
@@ -71,18 +70,18 @@ pub(super) struct Passes {
     offset: Span,
     lag: Found<Delay>,
     /// Empty for a bare workload, and for a provisioner that launches for each task as it comes.
-    pub all: Vec<Pass>,
+    all: Vec<Pass>,
 }
 
 impl Passes {
     pub fn of(
         sample: &Sample<'_>,
         census: &Census,
-        provisioner: &Provisioner,
-        slots: u32,
+        settings: &Settings,
         clues: &Clues,
         given: &Given<'_>,
     ) -> Passes {
+        let (provisioner, slots) = (settings.provisioner, settings.slots);
         let launches = if provisioner.launches_on_demand {
             &[][..]
         } else {
@@ -107,21 +106,17 @@ impl Passes {
             true => "the provisioner's usual pace",
             false => "first boots show no steady rhythm, so this is the provisioner's usual pace",
         };
-        let interval = Found::assumed(provisioner.interval, usual)
-            .unless(given.sourced(|stated| stated.pass_interval), found);
+        let usual = match provisioner.formula {
+            Some(_) => Found::assumed(provisioner.interval, usual).guessed(),
+            None => Found::assumed(provisioner.interval, usual),
+        };
+        let interval = Found::of(&fact::PASS_INTERVAL, given, found.or(Some(usual)));
 
         let phase = (steady == Some(interval.value)).then(|| resonance(&beats, interval.value).1);
         let waves = waves(launches, interval.value, phase);
         let found = clues.launch_lag.clone().or_else(|| logged_lag(launches));
         let found = found.or_else(|| launch_lag(&waves, census).filter(|_| sample.is_logged()));
-        let lag = Found::assumed(
-            Delay::constant(USUAL_LAG),
-            "the history does not show it: add run records or the provisioner's log",
-        )
-        .unless(
-            given.sourced(|stated| stated.launch_lag.map(Delay::constant)),
-            found,
-        );
+        let lag = Found::of(&fact::LAUNCH_LAG, given, found);
 
         let usual_lag = lag.value.median();
         let offset = clues
@@ -139,21 +134,12 @@ impl Passes {
         }
     }
 
-    pub fn timing(&self, facts: Facts) -> Facts {
-        Facts {
-            pass_interval: self.interval.value,
-            pass_interval_given: self.interval.source == Source::Given,
-            pass_offset: self.offset,
-            launch_lag: self.lag.value.clone(),
-            ..facts
-        }
-    }
-
-    pub fn facts(&self) -> [(String, Fact); 2] {
-        [
-            self.interval.fact("pass_interval_s"),
-            self.lag.fact("launch_lag_s"),
-        ]
+    pub fn settle(self, settled: &mut Settled) -> Vec<Pass> {
+        settled.facts.pass_interval_given = self.interval.source == Source::Given;
+        settled.facts.pass_offset = self.offset;
+        settled.facts.pass_interval = settled.note(&fact::PASS_INTERVAL, self.interval);
+        settled.facts.launch_lag = settled.note(&fact::LAUNCH_LAG, self.lag);
+        self.all
     }
 }
 

@@ -7,6 +7,8 @@ use super::Fit;
 use super::arrivals::Bounds;
 use super::formula::RATIOS;
 use super::passes::Pass;
+use crate::fact;
+use crate::knob::{Setting, shared};
 use crate::record::Time;
 use crate::replay::{Model, Provisioner, Settings, Task, Trial};
 
@@ -29,13 +31,13 @@ impl Fit {
             return Vec::new();
         };
         let current = &self.model.current;
-        let provisioners = match self.is_open("provisioner") {
-            true => self.software.system().provisioners(),
+        let provisioners = match self.is_open(&fact::PROVISIONER) {
+            true => self.autoscaler.provisioners,
             false => std::slice::from_ref(current.provisioner),
         };
-        let ratios = match self.is_open("scaling_ratio") {
+        let ratios = match self.is_open(&shared::SCALING_RATIO) {
             true => &RATIOS[..],
-            false => &[current.scaling_ratio],
+            false => &[current.number(&shared::SCALING_RATIO)],
         };
         let fewest = f64::from(baseline.outcomes[0].instances) * (1.0 - FEWER_LAUNCHES);
         let most_sparing = |provisioner| {
@@ -59,8 +61,9 @@ impl Fit {
         let mut model = self.model.clone();
         model.current = Settings {
             provisioner,
-            scaling_ratio,
-            ..model.current
+            ..model
+                .current
+                .but(&shared::SCALING_RATIO, Setting::Number(scaling_ratio))
         };
         let bounds = Bounds::of(&inference.passes, &model.facts, &model.current);
         let arrivals = bounds.draw(&self.census, inference.since);

@@ -1,6 +1,6 @@
 //! The part of a pool's history that is replayed, and what was observed in it.
 
-use crate::config::Billing;
+use crate::fact::Billing;
 use crate::record::{Span, Time, Window};
 use crate::replay::Figures;
 use crate::stats::{self, hours};

@@ -1,12 +1,10 @@
 //! Why a pool's instances stop: the idle timeout, the task limit, and halting on an empty queue.
 
-use super::{Clues, Delays, Found, Sample, Source};
-use crate::config::Given;
+use super::{Clues, Delays, Fitter, Found, Sample, Source};
+use crate::fact::{EXACT, Stopper, Stops};
 use crate::knob::{Setting, shared};
 use crate::record::Span;
 use crate::record::{Level, Window};
-use crate::replay::stopper::EXACT;
-use crate::replay::{Stopper, Stops};
 use crate::stats::{self, quantile, ratio};
 use crate::timeline::{Ending, Life, Phase};
 
@@ -96,12 +94,18 @@ pub(super) struct Stopping {
     pub stopper: Found<&'static Stopper>,
     pub idle_timeout: Found<Setting>,
     pub max_tasks: Found<Setting>,
-    pub halt_when_empty: Found<Setting>,
+    pub halt_when_empty: Option<Found<Setting>>,
     pub note: Option<String>,
 }
 
 impl Stopping {
-    pub fn of(sample: &Sample<'_>, delays: &Delays, clues: &Clues, given: &Given<'_>) -> Stopping {
+    pub fn of(
+        sample: &Sample<'_>,
+        delays: &Delays,
+        clues: &Clues,
+        fitter: &Fitter<'_>,
+    ) -> Stopping {
+        let given = &fitter.given;
         let stopper = Found::assumed(&EXACT, "the program's own way")
             .unless(given.sourced(|stated| stated.worker), clues.stopper.clone());
         let is_timed = stopper.value.has_timer();
@@ -162,17 +166,20 @@ impl Stopping {
                 .value
                 .length()
                 .is_some_and(|timeout| timeout <= Span::secs(2));
-        let halts =
-            sample.is_logged() && is_timed && !is_brief && halts_when_empty(&sample.lives, limit);
+        // No program that has a rule of its own for launching lets its workers do this.
+        let may_halt = fitter.autoscaler.usual_provisioner().formula.is_some();
+        let halts = may_halt
+            && sample.is_logged()
+            && is_timed
+            && !is_brief
+            && halts_when_empty(&sample.lives, limit);
         let found = halts.then(|| {
             Found::fitted(
                 Setting::Flag(true),
                 "most instances go as a task ends, after any number of tasks",
             )
         });
-        let found = clues.setting(&shared::HALT_WHEN_EMPTY).or(found);
-        let halt_when_empty = Found::assumed(Setting::Flag(false), "no worker does it unaided")
-            .unless(given.setting(&shared::HALT_WHEN_EMPTY), found);
+        let halt_when_empty = Found::given(given.setting(&shared::HALT_WHEN_EMPTY)).or(found);
         Stopping {
             stopper,
             idle_timeout,
@@ -261,7 +268,7 @@ fn runs_one_task_each(sample: &Sample<'_>) -> bool {
     const FEWEST_LIVES: usize = 100;
     const FEWEST_CHANCES: usize = 20;
     // Another system keeps one job to a machine by a setting of its own, which its clues give.
-    let knobs = sample.history.software.system().knobs();
+    let knobs = sample.history.software.0.knobs;
     let has_limit = knobs
         .iter()
         .any(|knob| knob.role == crate::knob::Role::MaxTasks);

@@ -5,10 +5,11 @@
 use rayon::prelude::*;
 
 use super::found::FactValue;
-use super::{Fact, Fit, Found, Source};
-use crate::knob::{Knob, Setting, shared};
-use crate::record::Span;
-use crate::replay::{Delay, Model};
+use super::{Fact, Fit, Found};
+use crate::fact;
+use crate::fact::{FactSpec, Stopper};
+use crate::knob::{Keyed, Knob, Setting};
+use crate::replay::{Model, Provisioner, Settings};
 
 /// A model that misses by less than this, in squared shares of what is allowed, is left alone.
 const NEAR_ENOUGH: f64 = 0.3;
@@ -16,12 +17,6 @@ const NEAR_ENOUGH: f64 = 0.3;
 const LEAST_GAIN: f64 = 0.25;
 /// One choice can change which is best for another.
 const ROUNDS: usize = 2;
-/// In seconds: from the pause between scans alone, to a scan of a very large deployment.
-const SCAN_INTERVALS: [i64; 10] = [20, 30, 45, 60, 90, 120, 180, 300, 600, 900];
-const PASS_INTERVALS: [i64; 7] = [1, 10, 20, 30, 60, 120, 300];
-const LAUNCH_LAGS: [i64; 8] = [0, 10, 20, 30, 45, 60, 90, 150];
-const STOPPING_TIMES: [i64; 6] = [0, 60, 120, 300, 600, 900];
-
 const DETAIL: &str = "its replay comes nearest to the earlier part of the history";
 
 type ModelEdit = Box<dyn Fn(&mut Model) + Sync>;
@@ -41,28 +36,43 @@ pub(crate) struct OpenPoint {
 }
 
 impl Guess {
-    pub fn with<T: FactValue + Copy + Sync + 'static>(
+    fn with<T: FactValue>(
         mut self,
-        fact: &str,
+        of: &dyn Keyed,
         value: T,
-        set: fn(&mut Model, T),
+        edit: impl Fn(&mut Model) + Sync + 'static,
     ) -> Guess {
-        self.facts.push(Found::fitted(value, DETAIL).fact(fact));
-        self.edits.push(Box::new(move |model| set(model, value)));
+        self.facts
+            .push(Found::fitted(value, DETAIL).guessed().fact(of));
+        self.edits.push(Box::new(edit));
         self
     }
 
-    pub fn with_setting(mut self, knob: &'static Knob, setting: Setting) -> Guess {
-        self.facts
-            .push(Found::fitted(setting, DETAIL).fact(knob.json_key()));
-        self.edits.push(Box::new(move |model| {
-            let current = model.current.but(knob, setting);
+    pub fn with_fact(self, spec: &'static FactSpec, value: Setting) -> Guess {
+        self.with(spec, value, move |model| model.facts.set(spec, value))
+    }
+
+    pub fn with_stopper(self, stopper: &'static Stopper) -> Guess {
+        self.with(&fact::WORKER, stopper, move |model| {
+            model.facts.stopper = stopper
+        })
+    }
+
+    pub fn with_setting(self, knob: &'static Knob, setting: Setting) -> Guess {
+        self.with(knob, setting, move |model| model.current.set(knob, setting))
+    }
+
+    pub fn with_provisioner(self, provisioner: &'static Provisioner) -> Guess {
+        self.with(&fact::PROVISIONER, provisioner, move |model| {
+            let current = Settings {
+                provisioner,
+                ..model.current.clone()
+            };
             *model = Model {
                 current: current.clone(),
                 ..model.under(&current).into_owned()
             };
-        }));
-        self
+        })
     }
 
     fn applied_to(&self, model: &Model) -> Model {
@@ -81,27 +91,15 @@ impl OpenPoint {
         }
     }
 
-    pub fn of_lengths(fact: &str, seconds: &[i64], set: fn(&mut Model, Span)) -> OpenPoint {
+    fn of(spec: &'static FactSpec) -> OpenPoint {
         OpenPoint::new(
-            seconds
-                .iter()
-                .map(|&length| Guess::default().with(fact, Span::secs(length), set)),
+            spec.plausible()
+                .map(|value| Guess::default().with_fact(spec, value)),
         )
     }
 
-    pub fn pass_interval() -> OpenPoint {
-        OpenPoint::of_lengths("pass_interval_s", &PASS_INTERVALS, |model, interval| {
-            model.facts.pass_interval = interval
-        })
-    }
-
     pub fn launch_lag() -> OpenPoint {
-        OpenPoint::of_lengths("launch_lag_s", &LAUNCH_LAGS, |model, lag| {
-            // The boots stay on their beat.
-            let earlier = model.facts.pass_offset + model.facts.launch_lag.median() - lag;
-            model.facts.pass_offset = Span(earlier.0.rem_euclid(model.facts.pass_interval.0));
-            model.facts.launch_lag = Delay::constant(lag);
-        })
+        OpenPoint::of(&fact::LAUNCH_LAG)
     }
 
     pub fn with_no_favourite(self) -> OpenPoint {
@@ -116,19 +114,14 @@ impl OpenPoint {
 pub(super) fn open_points(fit: &Fit) -> Vec<OpenPoint> {
     let Model { facts, current, .. } = &fit.model;
     let mut points = Vec::new();
-    if facts.stopper.has_scans() && fit.is_assumed("scan_interval_s") {
-        let set = |model: &mut Model, interval| model.facts.scan_interval = interval;
-        points.push(
-            OpenPoint::of_lengths("scan_interval_s", &SCAN_INTERVALS, set).with_no_favourite(),
-        );
+    if facts.stopper.has_scans() && fit.is_assumed(&fact::SCAN_INTERVAL) {
+        points.push(OpenPoint::of(&fact::SCAN_INTERVAL).with_no_favourite());
     }
     if current.provisioner.formula.is_none() {
         // With no formula, its launches cannot be checked one by one.
-        let provisioners = fit.software.system().provisioners().iter();
-        let guesses = provisioners.map(|one| {
-            Guess::default().with_setting(&shared::PROVISIONER, Setting::Choice(one.name))
-        });
-        let is_open = fit.is_assumed("provisioner")
+        let provisioners = fit.autoscaler.provisioners.iter();
+        let guesses = provisioners.map(|one| Guess::default().with_provisioner(one));
+        let is_open = fit.is_assumed(&fact::PROVISIONER)
             && fit.is_logged()
             && fit.census.launches.len() >= super::FEWEST_LAUNCHES;
         points.extend(is_open.then(|| OpenPoint::new(guesses).with_no_favourite()));
@@ -136,18 +129,17 @@ pub(super) fn open_points(fit: &Fit) -> Vec<OpenPoint> {
     }
     // Inferred arrivals rest on these, and would have to be inferred anew.
     if fit.census.pending.is_some() {
-        points.extend(fit.is_assumed("launch_lag_s").then(OpenPoint::launch_lag));
         points.extend(
-            fit.is_assumed("pass_interval_s")
-                .then(OpenPoint::pass_interval),
+            fit.is_assumed(&fact::LAUNCH_LAG)
+                .then(OpenPoint::launch_lag),
+        );
+        points.extend(
+            fit.is_assumed(&fact::PASS_INTERVAL)
+                .then(|| OpenPoint::of(&fact::PASS_INTERVAL)),
         );
     }
-    if current.max_capacity.is_some() && fit.is_assumed("stopping_s") {
-        points.push(OpenPoint::of_lengths(
-            "stopping_s",
-            &STOPPING_TIMES,
-            |model, time| model.facts.stopping = time,
-        ));
+    if current.max_capacity.is_some() && fit.is_assumed(&fact::STOPPING) {
+        points.push(OpenPoint::of(&fact::STOPPING));
     }
     points
 }
@@ -200,19 +192,5 @@ impl Fit {
                 unsettled = points.len() - 1;
             }
         }
-    }
-
-    /// Whether a fact was chosen for its replay, so that no record shows it.
-    pub fn is_tuned(&self, fact: &str) -> bool {
-        self.facts
-            .get(fact)
-            .is_some_and(|fact| fact.detail == DETAIL)
-    }
-
-    /// Whether a fact was neither given nor read off the records.
-    pub fn is_open(&self, fact: &str) -> bool {
-        self.facts
-            .get(fact)
-            .is_none_or(|fact| matches!(fact.source, Source::Fitted | Source::Assumed))
     }
 }

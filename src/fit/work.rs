@@ -2,13 +2,14 @@
 
 use std::collections::BTreeMap;
 
-use super::{Found, Sample};
+use super::{Fitter, Found, Sample};
 use crate::config::Given;
 use crate::record::{Name, Origin, Run, Span, Time, Window, WorkerId};
 use crate::replay::{Classes, Lineage, Size, Task, Width};
 use crate::stats::{self, ratio, round};
-use crate::systems::is_preemption;
-use crate::timeline::{Ending, History, Life, Stint, surely_worked};
+
+use crate::fact;
+use crate::timeline::{Ending, History, Life, Stint};
 
 /// A run went with its instance if the two ended this close together, as their clocks round
 /// differently.
@@ -36,8 +37,8 @@ pub(crate) struct PastTask {
 }
 
 /// The tasks in order of start, and the sizes that they need.
-pub(super) fn tasks(sample: &Sample<'_>, given: &Given<'_>) -> (Vec<PastTask>, Vec<Size>) {
-    let (history, system) = (sample.history, given.software.system());
+pub(super) fn tasks(sample: &Sample<'_>, fitter: &Fitter<'_>) -> (Vec<PastTask>, Vec<Size>) {
+    let (history, system, given) = (sample.history, fitter.autoscaler, &fitter.given);
     let placeless = history
         .runs
         .iter()
@@ -49,7 +50,7 @@ pub(super) fn tasks(sample: &Sample<'_>, given: &Given<'_>) -> (Vec<PastTask>, V
     };
     jobs.sort_by_key(|job| (job.started, job.task.arrival));
     for job in &mut jobs {
-        job.task = system.as_replayed(job.task, history);
+        job.task = (system.as_replayed)(job.task, history);
         job.task.lineage = lineage(history, &job.task).unwrap_or_default();
     }
     let sizes = sizes(sample, &mut jobs, given);
@@ -197,7 +198,7 @@ fn of_lives(sample: &Sample<'_>, classes: Classes) -> Vec<PastTask> {
             .run
             .is_some_and(|run| reruns.binary_search(&(stint.task, run)).is_ok());
         let reason = run.and_then(|run| sample.history.names.get(run.reason));
-        let cut_off = reason.map_or(was_rerun, is_preemption);
+        let cut_off = reason.map_or(was_rerun, |reason| sample.history.losses.has(reason));
         let preempted =
             cut_off && life.end() - stint.finish <= TOGETHER && life.ending != Ending::Open;
         let scheduled = run.and_then(|run| run.scheduled);
@@ -211,7 +212,12 @@ fn of_lives(sample: &Sample<'_>, classes: Classes) -> Vec<PastTask> {
             duration: if stint.whole {
                 seen
             } else {
-                let recorded = run.and_then(|run| surely_worked(run, sample.history.names));
+                let recorded = run.and_then(|run| {
+                    sample
+                        .history
+                        .losses
+                        .surely_worked(run, sample.history.names)
+                });
                 recorded.map_or(guess, Window::length)
             },
             preempted,
@@ -277,12 +283,9 @@ fn of_lives(sample: &Sample<'_>, classes: Classes) -> Vec<PastTask> {
 }
 
 pub(super) fn cold_start(sample: &Sample<'_>, jobs: &[PastTask], given: &Given<'_>) -> Found<Span> {
-    Found::assumed(
-        Span::ZERO,
-        "it can only be measured between first and later runs that share a label",
-    )
-    .unless(
-        given.sourced(|stated| stated.cold_start),
+    Found::of(
+        &fact::COLD_START,
+        given,
         sample.evidence.and_then(|_| measure_cold_start(jobs)),
     )
 }

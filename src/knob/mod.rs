@@ -8,12 +8,22 @@
 mod change;
 pub(crate) mod shared;
 mod spelling;
+mod terms;
 mod when;
 
 pub(crate) use change::Change;
+pub(crate) use terms::{BySystem, SystemName, Terms};
 pub(crate) use when::{Days, MINUTES_A_DAY, Validity, When, day_and_minute};
 
 use crate::time::Span;
+
+/// The key under which a rule of launching is chosen, as if it were a knob.
+pub(crate) const PROVISIONER: &str = "provisioner";
+
+/// A setting or a fact, as results list it.
+pub(crate) trait Keyed {
+    fn json_key(&self) -> String;
+}
 
 #[derive(Debug)]
 pub(crate) struct Knob {
@@ -50,7 +60,7 @@ pub(crate) struct Knob {
     pub traps: &'static [&'static str],
 }
 
-/// What a knob moves in the replay.
+/// Which neutral name a knob answers to.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Role {
     IdleTimeout,
@@ -58,7 +68,6 @@ pub(crate) enum Role {
     HaltWhenEmpty,
     Floor,
     Cap,
-    Provisioner,
     ScalingRatio,
     /// Something that only its own system's rule reads.
     Own,
@@ -83,8 +92,17 @@ pub(crate) enum Domain {
     Share,
     Flag,
     Choice(&'static [&'static str]),
-    /// The name of any system's provisioner.
-    Provisioner,
+}
+
+impl Domain {
+    pub fn json_key(self, name: &str) -> String {
+        let unit = if matches!(self, Domain::Length { .. }) {
+            "_s"
+        } else {
+            ""
+        };
+        name.replace('-', "_") + unit
+    }
 }
 
 /// What a knob is set to.
@@ -164,15 +182,48 @@ impl Knob {
         self.role == other.role && (self.role != Role::Own || self.key == other.key)
     }
 
-    /// Its key in JSON, and among the facts.
-    pub fn json_key(&self) -> String {
-        let key = shared::of(self.role)
-            .map_or(self.key, |shared| shared.key)
-            .replace('-', "_");
-        if matches!(self.domain, Domain::Length { .. }) {
-            key + "_s"
-        } else {
-            key
+    /// The same for all names of one setting.
+    pub fn id(&self) -> &'static str {
+        shared::of(self.role).map_or(self.key, |shared| shared.key)
+    }
+}
+
+impl Keyed for Knob {
+    fn json_key(&self) -> String {
+        self.domain.json_key(self.id())
+    }
+}
+
+/// A knob's value in some hours of the week.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Period {
+    pub knob: &'static Knob,
+    pub value: Setting,
+    pub when: When,
+}
+
+impl PartialEq for Period {
+    fn eq(&self, other: &Period) -> bool {
+        self.knob.is_same_as(other.knob) && (self.value, self.when) == (other.value, other.when)
+    }
+}
+
+impl Period {
+    /// Makes the change to a weekly schedule that giving a knob this value does.
+    pub fn assign(
+        schedule: &mut Vec<Period>,
+        knob: &'static Knob,
+        value: Setting,
+        validity: Validity,
+    ) {
+        let is_replaced = |period: &Period| match validity {
+            Validity::Base => false,
+            Validity::Always => true,
+            Validity::During(when) => period.when == when,
+        };
+        schedule.retain(|period| !(period.knob.is_same_as(knob) && is_replaced(period)));
+        if let Validity::During(when) = validity {
+            schedule.push(Period { knob, value, when });
         }
     }
 }
@@ -232,6 +283,10 @@ impl Assignment {
             true => Assignment::new(knob, format!("{value}@always")),
             false => Assignment::new(knob, format!("{value}@{when}")),
         }
+    }
+
+    pub fn is_of_provisioner(&self) -> bool {
+        self.key.eq_ignore_ascii_case(PROVISIONER)
     }
 
     pub fn parse(text: &str) -> Result<Assignment, String> {

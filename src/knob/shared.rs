@@ -3,13 +3,18 @@
 use super::{Domain, Knob, Role, Setting, Tries, Varied};
 use crate::time::Span;
 
-pub(crate) const ALL: [&Knob; 7] = [
+/// Those that results give by name, whatever the system.
+pub(crate) const UNIVERSAL: [&Knob; 4] = [&IDLE_TIMEOUT, &MAX_TASKS, &FLOOR, &CAP];
+
+/// Those of an autoscaler that nothing names.
+pub(crate) const UNNAMED: &[Knob] = &[IDLE_TIMEOUT, MAX_TASKS, SPARE, FLOOR, CAP, COOLDOWN];
+
+pub(crate) const ALL: [&Knob; 6] = [
     &IDLE_TIMEOUT,
     &MAX_TASKS,
     &HALT_WHEN_EMPTY,
     &FLOOR,
     &CAP,
-    &PROVISIONER,
     &SCALING_RATIO,
 ];
 
@@ -103,16 +108,6 @@ pub(crate) const COOLDOWN: Knob = Knob {
             allows_zero: true,
         },
         Setting::Length(Span::ZERO),
-    )
-};
-
-pub(crate) const PROVISIONER: Knob = Knob {
-    role: Role::Provisioner,
-    about: "The rule that launches instances; `simulate --help` lists them",
-    ..Knob::own(
-        "provisioner",
-        Domain::Provisioner,
-        Setting::Choice("demand"),
     )
 };
 

@@ -70,17 +70,6 @@ impl Knob {
                     .map(|choice| Setting::Choice(choice))
                     .ok_or_else(|| format!("give one of {}", choices.join(", ")))
             }
-            Domain::Provisioner => crate::systems::provisioner(text)
-                .map(|known| Setting::Choice(known.name))
-                .ok_or_else(|| {
-                    let names: Vec<&str> = crate::systems::provisioners()
-                        .map(|known| known.name)
-                        .collect();
-                    format!(
-                        "there is no provisioner `{text}`. The provisioners are {}",
-                        names.join(", ")
-                    )
-                }),
         }
     }
 

@@ -3,7 +3,8 @@
 use std::collections::HashSet;
 use std::sync::LazyLock;
 
-use crate::config::{Billing, Config};
+use crate::config::{Choices, Config};
+use crate::fact::Billing;
 use crate::record::{
     Columns, NamedValues, PoolId, Record, Records, Run, Span, Values, Window, event_columns,
     job_columns, sample_columns,
@@ -60,7 +61,9 @@ type Lived<'a> = (&'a History<'a>, &'a Life);
 
 impl<'a> Material<'a> {
     pub(super) fn none() -> Material<'static> {
-        static NOTHING: LazyLock<(Records, Config)> = LazyLock::new(Default::default);
+        static CHOICES: LazyLock<Choices> = LazyLock::new(Choices::default);
+        static NOTHING: LazyLock<(Records, Config)> =
+            LazyLock::new(|| (Records::default(), Config::new(&CHOICES)));
         Material {
             records: &NOTHING.0,
             histories: &[],

@@ -1,8 +1,6 @@
 //! One thing that happened to a worker.
 
-use serde::{Deserialize, Deserializer, Serialize, Serializer};
-
-use super::{Name, PoolId, Record, Run, RunId, TaskId, Time, WorkerId};
+use super::{Name, PoolId, Record, Run, RunId, SystemName, TaskId, Time, WorkerId};
 
 /// Whatever its letter case. The exact spelling is tried first, as that test is far quicker.
 #[inline]
@@ -84,23 +82,6 @@ impl EventKind {
     /// Whether the event marks a point in the instance's own life.
     pub fn shapes_life(self) -> bool {
         self <= EventKind::Shutdown
-    }
-}
-
-/// The program that runs a pool's tasks. It is a place in the registry of
-/// [`systems`](crate::systems), and the default is none.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub(crate) struct SystemName(pub u8);
-
-impl Serialize for SystemName {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.serialize_str(self.name().unwrap_or("unknown"))
-    }
-}
-
-impl<'de> Deserialize<'de> for SystemName {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<SystemName, D::Error> {
-        Ok(SystemName::parse(&String::deserialize(deserializer)?))
     }
 }
 

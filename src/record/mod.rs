@@ -23,13 +23,14 @@ mod run;
 mod sharing;
 mod superseded;
 
+pub(crate) use crate::knob::SystemName;
 pub(crate) use crate::time::{Span, Time, Window};
 pub(crate) use bill::Bill;
 #[cfg(feature = "sql")]
 pub(crate) use columns::{Columns, bill_columns, event_columns, job_columns, sample_columns};
 pub(crate) use columns::{NamedValues, Values};
 pub(crate) use estimate::Estimate;
-pub(crate) use event::{Event, EventKind, SystemName, named};
+pub(crate) use event::{Event, EventKind, named};
 pub(crate) use job::{Job, Usage};
 pub(crate) use level::Level;
 pub(crate) use names::{Name, Names, PoolId, TaskId, WorkerId};

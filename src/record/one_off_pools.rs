@@ -26,13 +26,13 @@ static WORD: LazyLock<Regex> = LazyLock::new(|| {
 
 /// What the runs of a pool, or of all the pools with some word in their names, are part of.
 #[derive(Clone, Default)]
-struct Usage {
+struct Occasions {
     /// No more than it takes to pass [`MOST_PIPELINES`].
     pipelines: BTreeSet<Name>,
     span: Option<Window>,
 }
 
-impl Usage {
+impl Occasions {
     fn add(&mut self, pipeline: Option<Name>, span: Window) {
         let has_room = self.pipelines.len() <= MOST_PIPELINES;
         self.pipelines.extend(pipeline.filter(|_| has_room));
@@ -66,10 +66,10 @@ impl Records {
         self.resettle();
     }
 
-    fn usages(&self) -> BTreeMap<PoolId, Usage> {
-        let mut usages: BTreeMap<PoolId, Usage> = BTreeMap::new();
+    fn usages(&self) -> BTreeMap<PoolId, Occasions> {
+        let mut usages: BTreeMap<PoolId, Occasions> = BTreeMap::new();
         for runs in self.runs.chunk_by(|a, b| a.pool == b.pool) {
-            let mut usage = Usage::default();
+            let mut usage = Occasions::default();
             let origins = runs
                 .iter()
                 .map_while(|run| Some((run, Origin::find(&self.origins, run.task)?)));
@@ -89,7 +89,7 @@ impl Records {
 /// An account's id is as long as a pipeline's, but comes back day after day. A date has eight digits.
 fn without_long_numbers(
     records: &Records,
-    usages: &BTreeMap<PoolId, Usage>,
+    usages: &BTreeMap<PoolId, Occasions>,
 ) -> BTreeMap<PoolId, String> {
     let has_long_number = |word: &str| {
         let first = word.split('-').next().unwrap_or_default();
@@ -134,9 +134,9 @@ fn fits(name: &str, masked: &str) -> bool {
 
 fn without_rare_words(
     records: &Records,
-    usages: &BTreeMap<PoolId, Usage>,
+    usages: &BTreeMap<PoolId, Occasions>,
 ) -> Vec<(PoolId, String)> {
-    let mut words: HashMap<&str, Usage> = HashMap::default();
+    let mut words: HashMap<&str, Occasions> = HashMap::default();
     for (&pool, usage) in usages {
         for word in WORD.find_iter(&records.names[pool]) {
             let all = &mut words.entry(word.as_str()).or_default().pipelines;

@@ -4,9 +4,9 @@
 //! New columns go after the old ones, which keep their places. A header is a text of names with
 //! spaces between. A nested key is joined to its parents by `_`.
 
-use crate::knob::{Domain, shared};
+use crate::fact;
+use crate::knob::{Keyed, shared};
 use crate::record::Records;
-use crate::systems;
 
 const WINDOW: &str = "since until";
 const SPREAD: &str = "count median_s p90_s";
@@ -17,7 +17,6 @@ const EFFECT: &str = "saved_percent saved_percent_range_low saved_percent_range_
 
 const WAITS: &str = "count mean_s median_s p95_s p99_s waited_for_launch_percent";
 const LATER_FIGURES: &str = "wait_median_s wait_p99_s waited_for_launch_percent";
-const LATER_FACTS: &str = "unlogged_s stopping_s lingering_s spare cooldown_s";
 
 /// Each of the names under each of the parents.
 fn under(parents: &str, names: &str) -> String {
@@ -51,28 +50,23 @@ fn figures() -> String {
 }
 
 fn settings() -> String {
-    let parameters = systems::provisioners().flat_map(|provisioner| provisioner.parameters);
-    let numbers = parameters.filter(|knob| matches!(knob.domain, Domain::Number { .. }));
-    let numbers: std::collections::BTreeSet<_> = numbers
-        .map(|knob| format!("parameters_{}", knob.key))
-        .collect();
-    let shared = shared::ALL.iter().map(|knob| knob.json_key());
-    shared
-        .chain(numbers)
-        .chain(["keys".into()])
-        .collect::<Vec<_>>()
-        .join(" ")
+    shared::UNIVERSAL.map(|knob| knob.json_key()).join(" ") + " provisioner keys"
 }
 
 /// The facts that any pool can have. Those of one system's own settings are left to JSON.
 fn facts() -> String {
-    let names = "arrivals bootstrap_s claim cleanup_s cold_start_s halt_when_empty hardware \
-                 idle_timeout_s launch_lag_s max_capacity max_tasks min_capacity pass_interval_s \
-                 preemptions_per_task_hour provisioner reboot_s scaling_ratio scan_interval_s \
-                 slots worker";
-    under(&under("facts", names), "value source detail")
+    let specs = fact::ALL.iter().map(|spec| spec.json_key());
+    let knobs = shared::ALL
+        .into_iter()
+        .chain([&shared::SPARE, &shared::COOLDOWN])
+        .map(Keyed::json_key);
+    let names = crate::stats::sorted(
+        specs
+            .chain(knobs)
+            .chain(fact::LISTED.map(|one| one.json_key())),
+    );
+    under(&under("facts", &names.join(" ")), "value source detail")
         + &under("facts_idle_timeout_s", "range_low range_high")
-        + &under(&under("facts", LATER_FACTS), "value source detail")
 }
 
 pub(crate) fn waste() -> String {

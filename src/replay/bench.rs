@@ -1,6 +1,7 @@
 //! For tests of each rule through the whole engine.
 
-use super::{Delay, Facts, Journal, Model, Settings, Task, Workload};
+use super::{Journal, Model, Provisioner, Settings, Task, Workload};
+use crate::fact::{Delay, Facts};
 use crate::record::{EventKind, Span, Time};
 
 pub const START: Time = Time(1_704_067_200_000);
@@ -10,15 +11,14 @@ pub fn at(seconds: i64) -> Time {
 }
 
 /// A pool that boots in a minute, with these instances up from the start.
-pub fn model(name: &str, tasks: Vec<Task>, running: Vec<u16>) -> Model {
-    let provisioner = crate::systems::provisioner(name).unwrap();
+pub fn model(provisioner: &'static Provisioner, tasks: Vec<Task>, running: Vec<u16>) -> Model {
     let mut workload = Workload {
         running_at_start: running,
         ..Workload::new(tasks)
     };
     workload.period.since = START;
     let facts = Facts {
-        bootstrap: Delay::constant(Span::MINUTE),
+        launch_lag: Delay::default(),
         pass_interval: provisioner.interval,
         ..Facts::default()
     };

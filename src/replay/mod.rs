@@ -1,6 +1,6 @@
 //! Replays a pool's real workload under other settings.
 //!
-//! [`fit`](crate::fit) turns a history into a [`Model`]: the workload, the facts that hold in every
+//! The fit turns a history into a [`Model`]: the workload, the facts that hold in every
 //! replay, and today's settings. The [`engine`] plays it event by event, and a system's [`Rule`]s,
 //! made of shared [`policy`] pieces, say what to launch, stop and assign. All randomness is seeded,
 //! so one model and one setting always give one result.
@@ -17,7 +17,7 @@ mod pipelines;
 pub(crate) mod policy;
 pub(crate) mod provisioner;
 mod settings;
-pub(crate) mod stopper;
+
 mod timetable;
 mod what_if;
 
@@ -27,10 +27,10 @@ pub(crate) use engine::{
     Alarm, Binding, Counts, Cue, CueKind, Fleet, InstanceId, LaneOf, Rule, TaskIndex, Waiting,
 };
 pub(crate) use journal::{Journal, Note, PlayedRun};
-pub(crate) use model::{Delay, Facts, Model, Size, Task, Width, Workload};
+pub(crate) use model::{Model, Size, Task, Width, Workload};
 pub(crate) use outcome::{Figures, Outcome, PeriodTotals, Trial};
 pub(crate) use pipelines::Lineage;
-pub(crate) use provisioner::{Classes, Placing, Provisioner};
-pub(crate) use settings::{Period, Settings, SettingsView};
-pub(crate) use stopper::{Stopper, Stops};
+pub(crate) use provisioner::{Classes, IdleStop, Placing, Provisioner};
+pub(crate) use settings::{Settings, SettingsView};
+
 pub(crate) use what_if::WhatIf;

@@ -7,10 +7,9 @@ use rayon::prelude::*;
 use super::outcome::Trial;
 use super::pipelines::{Lineage, Pipelines};
 use super::timetable::Timetable;
-use super::{Classes, Journal, Placing, Settings, Stopper, engine};
-use crate::config::{Billing, Claim};
+use super::{Classes, Journal, Placing, Settings, engine};
+use crate::fact::{Delay, Facts};
 use crate::record::{Name, RunId, Span, TaskId, Time, Window};
-use crate::stats::Random;
 
 /// One run to replay.
 #[derive(Clone, Copy, Debug, Default)]
@@ -124,98 +123,6 @@ impl Workload {
 
     pub fn part_length(&self) -> Span {
         self.period.length() / self.parts() as i64 + Span(1)
-    }
-}
-
-/// The lengths that something was seen to take. A replay draws from them.
-#[derive(Clone, Debug, Default)]
-pub(crate) struct Delay(pub Vec<Span>);
-
-impl Delay {
-    /// The longest, but for strays. Where a boot is seen to end only with a first task, a spare
-    /// machine's seems far longer than it was.
-    pub fn slowest(&self) -> Span {
-        let lengths = crate::stats::sorted(self.0.iter().copied());
-        let at = |share| crate::stats::quantile(&lengths, share).unwrap_or_default();
-        at(1.0).min(at(0.9) * 3 / 2)
-    }
-    pub fn constant(length: Span) -> Delay {
-        Delay(if length == Span::ZERO {
-            Vec::new()
-        } else {
-            vec![length]
-        })
-    }
-
-    pub fn is_none(&self) -> bool {
-        self.0.is_empty()
-    }
-
-    pub fn draw(&self, random: &mut Random) -> Span {
-        self.0
-            .get(random.below(self.0.len()))
-            .copied()
-            .unwrap_or_default()
-    }
-
-    pub fn median(&self) -> Span {
-        crate::stats::median(self.0.iter().copied()).unwrap_or_default()
-    }
-}
-
-#[derive(Clone, Debug)]
-pub(crate) struct Facts {
-    pub bootstrap: Delay,
-    pub reboot: Delay,
-    pub cold_start: Span,
-    /// From a task's finish until its slot asks for work again, where there is no reboot.
-    pub cleanup: Span,
-    /// From a task's being assigned until it starts. Its instance is taken, and idle.
-    pub pick_up: Span,
-    pub stopper: &'static Stopper,
-    pub launch_lag: Delay,
-    pub pass_interval: Span,
-    /// It was stated, so it holds for another program's provisioner too.
-    pub pass_interval_given: bool,
-    /// Passes fall this long after a multiple of the interval.
-    pub pass_offset: Span,
-    pub scan_interval: Span,
-    /// Sweeps fall this long after a multiple of that interval.
-    pub scan_offset: Span,
-    /// From the decision to stop an idle instance to its shutdown. It takes no task in that time.
-    pub lingering: Span,
-    /// The same for one that stops as its last task ends.
-    pub exiting: Span,
-    /// How long an instance that has stopped still counts against the cap.
-    pub stopping: Span,
-    pub claim: Claim,
-    pub slots: u32,
-    pub billing: Billing,
-}
-
-impl Default for Facts {
-    fn default() -> Facts {
-        Facts {
-            bootstrap: Delay::default(),
-            reboot: Delay::default(),
-            cold_start: Span::ZERO,
-            cleanup: Span::ZERO,
-            pick_up: Span::ZERO,
-            stopper: &super::stopper::EXACT,
-            launch_lag: Delay::default(),
-            pass_interval: super::policy::formula::DEMAND.interval,
-            pass_interval_given: false,
-            pass_offset: Span::ZERO,
-            // A pause between scans, and the time that a scan takes.
-            scan_interval: Span::secs(60),
-            scan_offset: Span::ZERO,
-            lingering: Span::ZERO,
-            exiting: Span::ZERO,
-            stopping: Span::ZERO,
-            claim: Claim::Random,
-            slots: 1,
-            billing: Billing::default(),
-        }
     }
 }
 
@@ -339,7 +246,7 @@ impl Model {
 
     /// Whether it is the timeout that stops idle instances.
     pub fn obeys_timeout(&self, settings: &Settings) -> bool {
-        self.facts.stopper.has_timer() && !settings.provisioner.stops_instances
+        self.facts.stopper.has_timer() && !settings.provisioner.ignores_timeout()
     }
 
     /// The names of the classes of instance that these settings launch; empty if all are alike.

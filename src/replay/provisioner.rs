@@ -1,8 +1,9 @@
 //! A provisioner is the part of an autoscaler that launches instances.
 
 use super::policy::formula::{ByFormula, Formula};
-use super::{Facts, LaneOf, Rule, Settings, Workload};
-use crate::knob::Knob;
+use super::{LaneOf, Rule, Settings, Workload};
+use crate::fact::Facts;
+use crate::knob::{Assignment, Knob};
 use crate::record::Span;
 
 #[derive(Debug)]
@@ -14,23 +15,29 @@ pub(crate) struct Provisioner {
     pub start: fn(&Settings, &Facts) -> Box<dyn Rule>,
     /// Only for one that remembers nothing, and tells no instances apart.
     pub formula: Option<Formula>,
-    /// How many times a starting slot counts against the floor and the cap.
-    pub starting_weight: u32,
+
     /// It launches for each task as it places it, so its launches show no passes to study.
     pub launches_on_demand: bool,
     pub placing: Placing,
     /// For a rule that goes past tasks which it cannot place.
     pub lanes: Option<LaneOf>,
-    /// It stops idle instances by a rule of its own, and has no timeout.
-    pub stops_instances: bool,
-    /// It applies the idle timeout itself, so no stopper does.
-    pub applies_timeout: bool,
+    pub idle: IdleStop,
     /// Tasks that were cancelled in the queue are replayed too.
     pub minds_cancelled: bool,
     pub classes: Classes,
     pub parameters: &'static [Knob],
     /// Why it cannot replay a workload under some settings, if it cannot.
     pub refusal: fn(&Settings, &Workload) -> Option<String>,
+}
+
+/// What stops a pool's idle instances.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum IdleStop {
+    Stopper,
+    /// The provisioner applies the timeout itself.
+    OwnTimer,
+    /// It has a rule of its own, and no timeout.
+    OwnRule,
 }
 
 /// How a provisioner's rule puts tasks on instances.
@@ -77,17 +84,37 @@ impl Provisioner {
             interval,
             start,
             formula: None,
-            starting_weight: 1,
+
             launches_on_demand: false,
             placing: Placing::OneSlot,
             lanes: None,
-            stops_instances: false,
-            applies_timeout: false,
+            idle: IdleStop::Stopper,
             minds_cancelled: false,
             classes: Classes::Alike,
             parameters: &[],
             refusal: |_, _| None,
         }
+    }
+
+    pub fn ignores_timeout(&self) -> bool {
+        self.idle == IdleStop::OwnRule
+    }
+
+    /// The last that is named among some settings, if any is.
+    pub fn named_in(
+        assignments: &[Assignment],
+        all: &[&'static Provisioner],
+    ) -> Result<Option<&'static Provisioner>, String> {
+        let Some(Assignment { value, .. }) =
+            assignments.iter().rfind(|one| one.is_of_provisioner())
+        else {
+            return Ok(None);
+        };
+        let named = all.iter().copied().find(|known| known.name == value);
+        named.map(Some).ok_or_else(|| {
+            let names = Vec::from_iter(all.iter().map(|known| known.name)).join(", ");
+            format!("there is no provisioner `{value}`. The provisioners are {names}")
+        })
     }
 
     pub const fn by_formula(

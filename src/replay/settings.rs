@@ -3,44 +3,31 @@
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
 
-use super::policy::Retiring;
+use super::Provisioner;
 use super::policy::formula;
-use super::{Facts, Provisioner, Rule};
-use crate::config::Assignments;
-use crate::knob::{Change, Domain, Knob, Knobs, Role, Setting, Validity, When, shared};
-use crate::record::{Span, SystemName};
+use crate::knob::{
+    self, Assignment, Change, Keyed, Knob, Knobs, Period, Role, Setting, SystemName, Validity,
+    When, shared,
+};
+use crate::record::Span;
 
+/// The four that every autoscaler has are fields, as rules read them at every step.
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Settings {
     /// `None` is never.
     pub idle_timeout: Option<Span>,
     pub max_tasks: Option<u32>,
-    pub halt_when_empty: bool,
     pub min_capacity: u32,
     pub max_capacity: Option<u32>,
-    pub provisioner: &'static Provisioner,
-    pub scaling_ratio: f64,
-    /// Those of the provisioner's parameters that were set, by key.
+    /// Those of all other knobs that are not at their defaults, by [`Knob::id`].
     pub own: BTreeMap<&'static str, Setting>,
+    pub provisioner: &'static Provisioner,
     /// The weekly schedule. Of those for one knob, the last that holds wins.
     pub periods: Vec<Period>,
     /// The task slots of an instance, for the knobs that count instances.
     pub slots: u32,
-}
-
-/// A knob's value in some hours of the week.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Period {
-    pub knob: &'static Knob,
-    pub value: Setting,
-    pub when: When,
-}
-
-impl PartialEq for Period {
-    fn eq(&self, other: &Period) -> bool {
-        self.knob.is_same_as(other.knob) && (self.value, self.when) == (other.value, other.when)
-    }
 }
 
 impl Default for Settings {
@@ -48,12 +35,10 @@ impl Default for Settings {
         Settings {
             idle_timeout: None,
             max_tasks: None,
-            halt_when_empty: false,
             min_capacity: 0,
             max_capacity: None,
-            provisioner: &formula::DEMAND,
-            scaling_ratio: 1.0,
             own: BTreeMap::new(),
+            provisioner: &formula::DEMAND,
             periods: Vec::new(),
             slots: 1,
         }
@@ -63,34 +48,19 @@ impl Default for Settings {
 impl Settings {
     /// In task slots.
     pub fn spare(&self) -> u32 {
-        self.get(&shared::SPARE).count().unwrap_or(0)
+        self.count(&shared::SPARE)
     }
 
     /// Whether free machines are kept up on purpose at any hour, under whatever name.
     pub fn keeps_spare(&self, software: SystemName) -> bool {
         let keeps = |knob: &&Knob| {
-            let mut values = self
-                .periods_of(knob)
-                .map(|period| period.value)
-                .chain([self.get(knob)]);
-            knob.is_spare && values.any(|value| value.count() > Some(0))
+            let scheduled = self.periods_of(knob).map(|period| period.value);
+            knob.is_spare
+                && scheduled
+                    .chain([self.get(knob)])
+                    .any(|value| value.count() > Some(0))
         };
         self.knobs(software).own().iter().any(keeps)
-    }
-
-    /// A rule that can stop an instance as it falls free comes before the provisioner, so that the
-    /// instance takes no work. A timer comes after, and is spared those that took some at once.
-    pub(super) fn rules(&self, facts: &Facts) -> Vec<Box<dyn Rule>> {
-        let stopper = facts.stopper.start(self, facts);
-        let provisioner = Some((self.provisioner.start)(self, facts));
-        if facts.stopper.has_timer() {
-            [Retiring::under(self), provisioner, stopper]
-        } else {
-            [Retiring::under(self), stopper, provisioner]
-        }
-        .into_iter()
-        .flatten()
-        .collect()
     }
 
     pub fn get(&self, knob: &Knob) -> Setting {
@@ -99,24 +69,21 @@ impl Settings {
                 .idle_timeout
                 .map_or(Setting::Unlimited, Setting::Length),
             Role::MaxTasks => self.max_tasks.map_or(Setting::Unlimited, Setting::Count),
-            Role::HaltWhenEmpty => Setting::Flag(self.halt_when_empty),
             Role::Floor => Setting::Count(self.min_capacity.div_ceil(self.unit_of(knob))),
             Role::Cap => self.max_capacity.map_or(Setting::Unlimited, |cap| {
                 Setting::Count(cap.div_ceil(self.unit_of(knob)))
             }),
-            Role::Provisioner => Setting::Choice(self.provisioner.name),
-            Role::ScalingRatio => Setting::Number(self.scaling_ratio),
-            Role::Own => {
-                // Provisioners that share a parameter can differ in its default.
-                let declared = self
-                    .provisioner
-                    .parameters
-                    .iter()
-                    .find(|own| own.key == knob.key)
-                    .unwrap_or(knob);
-                self.own.get(knob.key).copied().unwrap_or(declared.default)
-            }
+            _ => *self
+                .own
+                .get(knob.id())
+                .unwrap_or(&self.declared(knob).default),
         }
+    }
+
+    /// Provisioners that share a parameter can differ in its default.
+    fn declared<'a>(&self, knob: &'a Knob) -> &'a Knob {
+        let mut parameters = self.provisioner.parameters.iter();
+        parameters.find(|own| own.key == knob.key).unwrap_or(knob)
     }
 
     /// How many task slots one of what a floor or a cap counts is.
@@ -132,6 +99,11 @@ impl Settings {
     /// Of a knob that holds a length.
     pub fn length(&self, knob: &Knob) -> Span {
         self.get(knob).length().unwrap_or_default()
+    }
+
+    /// Of a knob that holds a factor.
+    pub fn number(&self, knob: &Knob) -> f64 {
+        self.get(knob).number().unwrap_or(0.0)
     }
 
     pub fn is_on(&self, knob: &Knob) -> bool {
@@ -151,16 +123,9 @@ impl Settings {
     }
 
     pub fn assign(&mut self, knob: &'static Knob, value: Setting, validity: Validity) {
-        let is_replaced = |period: &Period| match validity {
-            Validity::Base => false,
-            Validity::Always => true,
-            Validity::During(when) => period.when == when,
-        };
-        self.periods
-            .retain(|period| !(period.knob.is_same_as(knob) && is_replaced(period)));
-        match validity {
-            Validity::During(when) => self.periods.push(Period { knob, value, when }),
-            Validity::Base | Validity::Always => self.set(knob, value),
+        Period::assign(&mut self.periods, knob, value, validity);
+        if !matches!(validity, Validity::During(_)) {
+            self.set(knob, value);
         }
     }
 
@@ -169,20 +134,18 @@ impl Settings {
         let in_slots = setting
             .count()
             .map(|count| count.saturating_mul(self.unit_of(knob)));
+        let is_parameter = self
+            .provisioner
+            .parameters
+            .iter()
+            .any(|own| own.key == knob.key);
         match knob.role {
             Role::IdleTimeout => self.idle_timeout = setting.length(),
             Role::MaxTasks => self.max_tasks = setting.count(),
-            Role::HaltWhenEmpty => self.halt_when_empty = setting == Setting::Flag(true),
             Role::Floor => self.min_capacity = in_slots.unwrap_or(0),
             Role::Cap => self.max_capacity = in_slots,
-            Role::Provisioner => {
-                self.provisioner = setting
-                    .choice()
-                    .and_then(crate::systems::provisioner)
-                    .unwrap_or(self.provisioner)
-            }
-            Role::ScalingRatio => self.scaling_ratio = setting.number().unwrap_or(1.0),
-            Role::Own => drop(self.own.insert(knob.key, setting)),
+            _ if setting == knob.default && !is_parameter => drop(self.own.remove(knob.id())),
+            _ => drop(self.own.insert(knob.id(), setting)),
         }
     }
 
@@ -195,48 +158,55 @@ impl Settings {
 
     /// One of the provisioner's numbers; 0 for one that it does not have.
     pub fn parameter(&self, key: &str) -> f64 {
-        let knob = self
-            .provisioner
-            .parameters
-            .iter()
-            .find(|knob| knob.key == key);
-        knob.and_then(|knob| self.get(knob).number()).unwrap_or(0.0)
+        let mut parameters = self.provisioner.parameters.iter();
+        parameters
+            .find(|knob| knob.key == key)
+            .map_or(0.0, |knob| self.number(knob))
     }
 
     pub fn knobs(&self, software: SystemName) -> Knobs {
-        software.knobs(Some(self.provisioner))
+        Knobs::new(software.0.knobs.iter().chain(self.provisioner.parameters))
     }
 
-    /// These settings with some changed, or why that cannot be for a pool of this software.
+    /// These settings with some changed, or why that cannot be for a pool of this system.
     pub fn with(
         &self,
-        assignments: &Assignments,
+        assignments: &[Assignment],
         software: SystemName,
+        provisioners: &[&'static Provisioner],
     ) -> Result<Settings, String> {
         // The provisioner comes first, as it decides what parameters there are.
-        let mut in_order: Vec<_> = assignments.all().collect();
-        in_order.sort_by_key(|one| !shared::PROVISIONER.is_named(&one.key));
-        let mut settings = self.clone();
-        for assignment in in_order {
-            let (knob, setting, validity) = settings
-                .knobs(software)
-                .read(assignment)
-                .map_err(|why| format!("For it, {why}."))?;
+        let mut settings = Settings {
+            provisioner: Provisioner::named_in(assignments, provisioners)?
+                .unwrap_or(self.provisioner),
+            ..self.clone()
+        };
+        for assignment in assignments.iter().filter(|one| !one.is_of_provisioner()) {
+            let read = settings.knobs(software).read(assignment);
+            let (knob, setting, validity) = read.map_err(|why| format!("For it, {why}."))?;
             settings.assign(knob, setting, validity);
         }
         Ok(settings)
     }
 
-    /// What differs in `other`, in the software's own terms.
+    /// What differs in `other`, in the system's own terms.
     pub fn changes_to(&self, other: &Settings, software: SystemName) -> Vec<Change> {
-        other
-            .knobs(software)
+        let of_provisioner = (self.provisioner != other.provisioner).then(|| Change {
+            key: knob::PROVISIONER.into(),
+            from: self.provisioner.name.into(),
+            to: other.provisioner.name.into(),
+            when: None,
+        });
+        let knobs = other.knobs(software);
+        knobs
             .all()
             .flat_map(|knob| self.changes_of(knob, other))
+            .chain(of_provisioner)
             .collect()
     }
 
-    /// Where a schedule is touched, the whole of the new one is listed, after its base value.
+    /// Where a schedule is touched, the whole of the new one is listed after its base value, and
+    /// before it each line of the old one that goes.
     fn changes_of(&self, knob: &Knob, other: &Settings) -> Vec<Change> {
         let (from, to) = (self.get(knob), other.get(knob));
         let base = Change::of(knob, from, to);
@@ -245,61 +215,54 @@ impl Settings {
         }
         let had_schedule = self.periods_of(knob).next().is_some();
         let base = base.or_else(|| had_schedule.then(|| Change::during(knob, from, to, None)));
-        let line = |period: &Period| {
-            Change::during(
-                knob,
-                self.during(knob, period.when),
-                period.value,
-                Some(period.when),
-            )
+        let goes = |old: &&Period| {
+            old.value != to && other.periods_of(knob).all(|new| new.when != old.when)
         };
-        base.into_iter()
+        let gone = self
+            .periods_of(knob)
+            .filter(goes)
+            .map(|old| Change::during(knob, old.value, to, Some(old.when)));
+        let line = |new: &Period| {
+            Change::during(knob, self.during(knob, new.when), new.value, Some(new.when))
+        };
+        gone.chain(base)
             .chain(other.periods_of(knob).map(line))
             .collect()
     }
 
     pub fn view(&self, software: SystemName) -> SettingsView {
-        let by_key = |knob: &Knob| (knob.key, knob.json(self.get(knob)));
-        let numbers = self
-            .provisioner
-            .parameters
-            .iter()
-            .filter(|knob| matches!(knob.domain, Domain::Number { .. }));
-        let mut view: serde_json::Map<_, _> = shared::ALL
-            .iter()
-            .map(|knob| (knob.json_key(), knob.json(self.get(knob))))
-            .collect();
-        view.insert(
-            "parameters".into(),
-            serde_json::json!(numbers.map(by_key).collect::<BTreeMap<_, _>>()),
+        let value = |knob: &Knob| knob.json(self.get(knob));
+        let mut view = serde_json::Map::from_iter(
+            shared::UNIVERSAL.map(|knob| (knob.json_key(), value(knob))),
         );
+        view.insert(knob::PROVISIONER.into(), self.provisioner.name.into());
+        let knobs = self.knobs(software);
+        let is_shown =
+            |knob: &&Knob| knobs.own_for(knob).is_some() || self.own.contains_key(knob.id());
         view.insert(
             "keys".into(),
-            self.knobs(software)
-                .own()
-                .iter()
-                .copied()
-                .map(by_key)
+            knobs
+                .all()
+                .filter(is_shown)
+                .map(|knob| (knob.key, value(knob)))
                 .collect(),
         );
         if !self.periods.is_empty() {
-            let line = |Period { knob, value, when }: &Period| serde_json::json!({"key": knob.key, "value": knob.json(*value), "when": when});
+            let line = |Period { knob, value, when }: &Period| json!({"key": knob.key, "value": knob.json(*value), "when": when});
             view.insert("schedule".into(), self.periods.iter().map(line).collect());
         }
         SettingsView(view)
     }
 }
 
-/// Settings as results hold them: the shared ones by their neutral names, and `keys` in the
+/// Settings as results hold them: those of any pool by their neutral names, and `keys` in the
 /// system's own terms.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub(crate) struct SettingsView(serde_json::Map<String, serde_json::Value>);
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub(crate) struct SettingsView(serde_json::Map<String, Value>);
 
 impl SettingsView {
     /// The value of a shared knob.
-    pub fn of(&self, knob: &Knob) -> &serde_json::Value {
-        self.0
-            .get(&knob.json_key())
-            .unwrap_or(&serde_json::Value::Null)
+    pub fn of(&self, knob: &Knob) -> &Value {
+        self.0.get(&knob.json_key()).unwrap_or(&Value::Null)
     }
 }

@@ -53,7 +53,7 @@ impl Settings {
     /// The instants at which a period may begin or end, in order.
     fn edges_in(&self, window: Window) -> Vec<Time> {
         let days = Window::new(window.since - Span::DAY, window.until + Span::DAY);
-        let of_period = |period: &super::Period| {
+        let of_period = |period: &crate::knob::Period| {
             let when = period.when;
             days.pieces(Span::DAY)
                 .flat_map(move |day| when.edges_on(day.since.date()))

@@ -4,7 +4,8 @@ use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Delay, Lineage, Model, Task, Workload};
+use super::{Lineage, Model, Task, Workload};
+use crate::fact::Delay;
 use crate::record::{Span, Window};
 use crate::stats::{Random, ratio};
 

@@ -7,12 +7,12 @@ use std::sync::OnceLock;
 use globset::GlobMatcher;
 use rayon::prelude::*;
 
-use super::{FleetReport, Inputs};
+use super::{FleetReport, Inputs, SystemParts};
 use crate::Error;
-use crate::advice::{Advice, Verdict};
+use crate::advice::{Advice, Verdict, Wording};
 use crate::config::{Config, Definitions, Given, matches_pool};
 use crate::findings::{self, Diagnosis};
-use crate::fit::{Fit, Sample};
+use crate::fit::{Fit, Fitter, Sample};
 use crate::record::{EventKind, PoolId, Records, Span, Time, Window, part};
 
 use crate::audit::FormerPools;
@@ -20,7 +20,6 @@ use crate::flaw::{Flaw, FlawKind, Spoil};
 use crate::resources::{Question, Resources};
 use crate::source::{self, Dialect, Input, Partial, Problem, Progress};
 use crate::store::{LookBack, Store};
-use crate::systems;
 use crate::timeline::Spoilage;
 use crate::timeline::{self, History};
 use crate::waste::{Grouping, Ledger, PoolWaste, Tariff};
@@ -35,12 +34,12 @@ pub(crate) struct Sources {
 
 impl Sources {
     /// The pool definitions in a config file.
-    pub fn definitions_in(path: &std::path::Path) -> Definitions {
+    pub fn definitions_in(path: &std::path::Path, parts: &'static SystemParts) -> Definitions {
         let files = Sources::find(&[path.to_owned()]).files;
         source::read(
             &files,
             Partial::Keep,
-            systems::formats(),
+            &parts.formats,
             &Dialect::default(),
             &|_| (),
         )
@@ -89,6 +88,7 @@ impl Scope {
 }
 
 pub(crate) struct Dataset {
+    pub parts: &'static SystemParts,
     pub records: Records,
     pub config: Config,
     pub scope: Scope,
@@ -101,6 +101,7 @@ pub(crate) struct Dataset {
 
 impl Dataset {
     pub fn open(
+        parts: &'static SystemParts,
         sources: Sources,
         mut dialect: Dialect,
         mut config: Config,
@@ -113,20 +114,11 @@ impl Dataset {
                 scope.window.since, scope.window.until
             )));
         }
-        for stated in config
-            .sections
-            .iter()
-            .map(|(_, stated)| stated)
-            .chain([&config.flags])
-        {
-            super::check_parameters(&stated.current)?;
-        }
-
         dialect.timezone = dialect.timezone.or(config.timezone);
         let mut reading = source::read(
             &sources.files,
             Partial::Keep,
-            systems::formats(),
+            &parts.formats,
             &dialect,
             progress,
         );
@@ -137,11 +129,11 @@ impl Dataset {
             .definitions
             .fall_back_on(std::mem::take(&mut config.definitions));
         source::siblings::reconcile(&mut reading.files);
-        let mut parts = vec![reading.records, sources.in_memory];
+        let mut read = vec![reading.records, sources.in_memory];
         let mut stored_flaws = Vec::new();
         for folder in &sources.stores {
-            let stored = Store::read(folder, scope.window, scope.look_back);
-            parts.push(stored.records);
+            let stored = Store::read(folder, &parts.formats, scope.window, scope.look_back);
+            read.push(stored.records);
             stored_flaws.extend(
                 stored
                     .flawed
@@ -150,17 +142,23 @@ impl Dataset {
             );
             reading.files.extend(stored.files);
         }
-        parts.retain(|part| part.len() > 0);
-        let mut records = if parts.len() == 1 {
-            parts.remove(0)
+        read.retain(|part| part.len() > 0);
+        let mut records = if read.len() == 1 {
+            read.remove(0)
         } else {
-            Records::settle(parts)
+            Records::settle(read)
         };
         let of_files = reading.files.iter().flat_map(|file| &file.flaws);
         records.flaws.extend(of_files.map(|one| one.flaw.clone()));
         records.flaws.append(&mut stored_flaws);
         let former_pools = FormerPools::of(&records);
-        let mut notes = records.link(|records| systems::link(records, &mut reading.definitions));
+        let mut notes = records.link(|records| {
+            parts
+                .links
+                .iter()
+                .flat_map(|link| link(records, &mut reading.definitions))
+                .collect()
+        });
         former_pools.rename_in(&mut records);
         scope.add_joined(&records);
         if !config.sections.is_empty()
@@ -196,6 +194,7 @@ impl Dataset {
             .extend(dialect.unmet_renamings().map(Problem::of_all));
         config.definitions = reading.definitions;
         let mut dataset = Dataset {
+            parts,
             records,
             config,
             scope,
@@ -283,14 +282,14 @@ impl Dataset {
                 ..flaw
             })
         };
-        timeline::build(&self.records, &self.config, wanted)
+        timeline::build(&self.records, &self.config, &self.parts.builders, wanted)
             .iter()
             .filter_map(mismatch)
             .collect()
     }
 
     pub fn histories(&self) -> Vec<History<'_>> {
-        timeline::build(&self.records, &self.config, |pool| {
+        timeline::build(&self.records, &self.config, &self.parts.builders, |pool| {
             self.scope.has_pool(pool)
         })
     }
@@ -299,6 +298,19 @@ impl Dataset {
         self.config
             .given(history.name)
             .for_software(history.software)
+    }
+
+    pub fn fitter(&self, history: &History<'_>) -> Fitter<'_> {
+        let given = self.given(history);
+        Fitter {
+            autoscaler: self.parts.autoscalers.of(given.software),
+            provisioners: &self.parts.provisioners,
+            given,
+        }
+    }
+
+    pub fn wording(&self, history: &History<'_>) -> &'static Wording {
+        self.parts.wordings.of(self.given(history).software)
     }
 
     /// Applies an analysis to every pool, on all cores, keeping the pools' order.
@@ -395,10 +407,8 @@ impl Dataset {
 
     /// The pool's model, or why it has none.
     pub fn fit(&self, history: &History<'_>) -> Result<Fit, String> {
-        Fit::of(
-            &Sample::new(history, self.scope.window, |_| true),
-            &self.given(history),
-        )
+        self.fitter(history)
+            .fit(&Sample::new(history, self.scope.window, |_| true))
     }
 
     /// `previous` is an earlier report, whose advice stands unless other is clearly better.
@@ -411,7 +421,13 @@ impl Dataset {
     ) -> Advice {
         let earlier =
             previous.and_then(|report| report.pool(history.name)?.advice.counsel.as_ref());
-        let mut advice = Advice::of(history, &self.given(history), fit, earlier);
+        let mut advice = Advice::of(
+            history,
+            &self.given(history),
+            fit,
+            self.wording(history),
+            earlier,
+        );
         advice.hourly_price = waste.and_then(|waste| {
             waste.price_of_replayed_hour(advice.baseline.as_ref().map(|today| today.billed_hours))
         });
@@ -425,8 +441,12 @@ impl Dataset {
         advice
     }
 
-    pub fn resources(&self, question: &Question) -> Option<Resources> {
-        Resources::of(&self.records, question, self.scope.window, |pool| {
+    pub fn resources(&self, question: Question) -> Option<Resources> {
+        let question = Question {
+            schedulers: &self.parts.schedulers,
+            ..question
+        };
+        Resources::of(&self.records, &question, self.scope.window, |pool| {
             self.scope.has_pool(pool)
         })
     }
@@ -463,7 +483,7 @@ impl Dataset {
 
     /// Why an analysis came to nothing, and what to try.
     pub fn nothing_found(&self) -> Error {
-        let all = timeline::build(&self.records, &self.config, |_| true);
+        let all = timeline::build(&self.records, &self.config, &self.parts.builders, |_| true);
         let chosen: Vec<_> = all
             .iter()
             .filter(|history| self.scope.has_pool(history.name))

@@ -4,42 +4,9 @@ use std::collections::BTreeMap;
 
 use super::Dataset;
 use crate::Error;
-use crate::config::{Assignments, Stated};
-use crate::knob::{Assignment, Knobs, Tries, keys, shared};
-use crate::replay::Provisioner;
-use crate::systems;
-
-/// Refuses a parameter that the provisioner does not have; or, where none is named, that none has.
-pub(crate) fn check_parameters(assignments: &Assignments) -> Result<(), Error> {
-    let named = named_provisioner(assignments);
-    let candidates =
-        systems::provisioners().filter(|&known| named.is_none_or(|named| named == known));
-    let mut known: Vec<_> = candidates
-        .flat_map(|provisioner| provisioner.parameters)
-        .collect();
-    known.sort_by_key(|knob| knob.key);
-    known.dedup_by_key(|knob| knob.key);
-    for Assignment { key, value } in &assignments.parameters {
-        let Some(knob) = known.iter().find(|knob| knob.is_named(key)) else {
-            let whose = named.map_or("A provisioner", |named| named.name);
-            return Err(Error::Usage(format!(
-                "there is no parameter `{key}`. {whose} takes {}",
-                keys(known)
-            )));
-        };
-        knob.parse(value)
-            .map_err(|why| Error::Usage(format!("the parameter {key}={value}: {why}")))?;
-    }
-    Ok(())
-}
-
-fn named_provisioner(assignments: &Assignments) -> Option<&'static Provisioner> {
-    let named = assignments
-        .settings
-        .iter()
-        .rfind(|one| shared::PROVISIONER.is_named(&one.key));
-    systems::provisioner(&named?.value)
-}
+use crate::config::Stated;
+use crate::knob::{Assignment, Knobs, Tries, keys};
+use crate::replay::{Provisioner, Settings};
 
 impl Dataset {
     /// The knobs of each system among the chosen pools that `includes` accepts, by the first of its
@@ -54,14 +21,23 @@ impl Dataset {
             let name = &self.records.names[pool];
             if self.scope.has_pool(name) && includes(name) {
                 let given = self.config.given(name).for_software(logged);
-                let provisioner = provisioner.or(given.provisioner());
+                let stated = given.provisioner().and_then(|(name, _)| {
+                    self.parts.provisioners.iter().find(|one| one.name == name)
+                });
+                let provisioner = provisioner.or(stated.copied());
+                let knobs = match provisioner {
+                    Some(provisioner) => Settings {
+                        provisioner,
+                        ..Settings::default()
+                    }
+                    .knobs(given.software),
+                    None => given.software.knobs(),
+                };
                 let kind = (
                     given.software,
                     provisioner.map(|provisioner| provisioner.name),
                 );
-                kinds
-                    .entry(kind)
-                    .or_insert((name, given.software.knobs(provisioner)));
+                kinds.entry(kind).or_insert((name, knobs));
             }
         }
         kinds.into_values().collect()
@@ -73,13 +49,7 @@ impl Dataset {
         includes: impl Fn(&str) -> bool,
     ) -> Result<(), Error> {
         self.check_settings(&stated.current, &includes)?;
-        self.check_settings(
-            &Assignments {
-                settings: stated.earlier.clone(),
-                parameters: Vec::new(),
-            },
-            &includes,
-        )?;
+        self.check_settings(&stated.earlier, &includes)?;
         let pools = if stated.vary.is_empty() {
             Vec::new()
         } else {
@@ -94,19 +64,18 @@ impl Dataset {
     /// Each assignment must suit at least one of the chosen pools that `includes` accepts.
     pub fn check_settings(
         &self,
-        assignments: &Assignments,
+        assignments: &[Assignment],
         includes: impl Fn(&str) -> bool,
     ) -> Result<(), Error> {
-        let is_sound = |one: &&Assignment| Knobs::new([]).read(one).is_ok();
-        let doubtful: Vec<&Assignment> = assignments
-            .settings
-            .iter()
-            .filter(|one| !is_sound(one))
-            .collect();
+        let provisioner =
+            Provisioner::named_in(assignments, &self.parts.provisioners).map_err(Error::Usage)?;
+        let is_sound =
+            |one: &&Assignment| one.is_of_provisioner() || Knobs::new([]).read(one).is_ok();
+        let doubtful: Vec<&Assignment> = assignments.iter().filter(|one| !is_sound(one)).collect();
         if doubtful.is_empty() {
             return Ok(());
         }
-        let pools = self.knobs_in_use(includes, named_provisioner(assignments));
+        let pools = self.knobs_in_use(includes, provisioner);
         doubtful
             .into_iter()
             .try_for_each(|one| suits_one(&pools, |knobs| knobs.read(one).map(drop)))

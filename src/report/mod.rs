@@ -10,6 +10,7 @@ mod keys;
 mod migration;
 pub(crate) mod news;
 mod order;
+mod parts;
 mod redact;
 mod shapes;
 mod totals;
@@ -19,15 +20,15 @@ use serde::{Deserialize, Serialize};
 pub(crate) use changes::{Changes, PoolChange, Standing};
 pub(crate) use dataset::{Dataset, Scope, Sources};
 pub(crate) use inputs::Inputs;
-pub(crate) use keys::check_parameters;
 use news::News;
 pub(crate) use order::{Order, Stake};
+pub(crate) use parts::SystemParts;
 pub(crate) use shapes::{Load, Shapes, WaitSeries};
 pub(crate) use totals::{Priced, Totals};
 
 use crate::Error;
 use crate::advice::{Advice, Verdict};
-use crate::config::Billing;
+use crate::fact::Billing;
 use crate::findings::{Diagnosis, HourUnit};
 use crate::record::Window;
 use crate::resources::Resources;
@@ -107,7 +108,7 @@ impl FleetReport {
     ) -> Result<FleetReport, Error> {
         let (histories, ledger, window) =
             (dataset.histories(), dataset.ledger(), dataset.scope.window);
-        let resources = dataset.resources(&Default::default());
+        let resources = dataset.resources(Default::default());
         let covered = histories
             .iter()
             .filter_map(|history| history.period())
@@ -133,7 +134,8 @@ impl FleetReport {
                 |fit| fit.model.facts.billing,
             );
             done(histories.len());
-            let diagnosis = Diagnosis::of(history, &fit, &ledger, window).beside(&advice);
+            let diagnosis = Diagnosis::of(history, &fit, dataset.wording(history), &ledger, window)
+                .beside(&advice);
             let pool = PoolReport {
                 pool: history.name.to_owned(),
                 saved_cost: advice.saved_cost(),
@@ -215,7 +217,7 @@ impl FleetReport {
         self.pools.iter().find(|pool| pool.pool == name)
     }
 
-    pub fn from_json(json: &[u8]) -> Result<FleetReport, String> {
+    pub fn from_json(json: &[u8], parts: &SystemParts) -> Result<FleetReport, String> {
         let value: serde_json::Value = serde_json::from_slice(json)
             .map_err(|error| format!("is not JSON ({error}): give a report.json"))?;
         match value["format_version"].as_u64() {
@@ -224,9 +226,29 @@ impl FleetReport {
                  idlewise"
             )),
             _ => {
-                let mut report: FleetReport = serde_json::from_value(value)
+                let mut report: FleetReport = FleetReport::deserialize(&value)
                     .map_err(|error| format!("is not a report ({error}): give a report.json"))?;
                 report.pools.append(&mut report.other_pools);
+                let system = |of: &serde_json::Value| {
+                    parts
+                        .formats
+                        .system(of["software"].as_str().unwrap_or_default())
+                };
+                let listed = ["pools", "other_pools"]
+                    .into_iter()
+                    .flat_map(|key| value[key].as_array())
+                    .flatten();
+                for (pool, listed) in report.pools.iter_mut().zip(listed) {
+                    pool.advice.software = system(&listed["advice"]);
+                }
+                for (place, pool) in report
+                    .news
+                    .iter_mut()
+                    .flat_map(|news| &mut news.pools)
+                    .enumerate()
+                {
+                    pool.software = system(&value["news"]["pools"][place]);
+                }
                 report
                     .pools
                     .sort_by(|a, b| b.billed_hours().total_cmp(&a.billed_hours()));

@@ -151,7 +151,7 @@ impl Class {
         let limit_hours = stuck.length_rule.map(|rule| rule.limit_hours);
         let shows_need = |job: &&Measured<'_>| counts(job) || job.is_out_of_memory;
         let needy: Vec<&Measured<'_>> = jobs.iter().copied().filter(shows_need).collect();
-        let request = Request::of(&needy, cores_requested, question.percentile, limit_hours)
+        let request = Request::of(&needy, cores_requested, question, limit_hours)
             .filter(|_| withheld.is_none());
         let out_of_memory = needy.iter().filter(|job| job.is_out_of_memory).count();
         let withheld = withheld.or((request.is_none() && out_of_memory > 0).then(|| {

@@ -37,7 +37,12 @@ pub(crate) struct Question {
     pub node_memory: Option<i64>,
     /// How long CPU must be low and memory flat for a job to have stalled.
     pub stall: Span,
+    /// Those to spell each request for.
+    pub schedulers: &'static [Scheduler],
 }
+
+/// Its key in results, and how it asks for a job of a shape: so many cores, MiB and hours at most.
+pub(crate) type Scheduler = (&'static str, fn(JobShape, u32, u64, Option<u64>) -> String);
 
 impl Default for Question {
     fn default() -> Question {
@@ -48,6 +53,7 @@ impl Default for Question {
             node_cores: None,
             node_memory: None,
             stall: Span::HOUR,
+            schedulers: &[],
         }
     }
 }

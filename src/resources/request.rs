@@ -1,12 +1,13 @@
 //! The request to make, and what a node would gain by it.
 
+use std::collections::BTreeMap;
+
 use serde::{Deserialize, Serialize};
 
 use super::class::in_order;
 use super::{GIB, JobShape, Measured, Question};
 use crate::source::sizes::MIB;
 use crate::stats::{self, Random, percent, quantile, ratio, round};
-use crate::systems::{htcondor, slurm};
 
 /// Enough to put a rate of one in a hundred within a fifth of itself.
 const NODES_TRIED: usize = 10_000;
@@ -23,8 +24,9 @@ pub(crate) struct Request {
     pub memory_mib: u64,
     pub cores: Option<u32>,
     pub exceeded_percent: f64,
-    pub htcondor: String,
-    pub slurm: String,
+    /// By scheduler.
+    #[serde(flatten)]
+    pub lines: BTreeMap<String, String>,
 }
 
 impl Request {
@@ -42,9 +44,10 @@ impl Request {
     pub(super) fn of(
         jobs: &[&Measured<'_>],
         usual_cores: u32,
-        percentile: u8,
+        question: &Question,
         limit_hours: Option<f64>,
     ) -> Option<Request> {
+        let percentile = question.percentile;
         let needed = Request::gib_per_core(jobs, percentile)?;
         let requested = stats::commonest(
             jobs.iter()
@@ -101,14 +104,18 @@ impl Request {
             memory_mib,
             cores,
             exceeded_percent: percent(measured - jobs.iter().filter(fits).count() as f64, measured),
-            htcondor: htcondor::request::lines(asked, memory_mib, limit),
-            slurm: slurm::request::lines(shape, asked, memory_mib, limit),
+            lines: (question.schedulers.iter())
+                .map(|&(key, spell)| (key.into(), spell(shape, asked, memory_mib, limit)))
+                .collect(),
         })
     }
 
     /// For each scheduler in turn.
     pub fn lines(&self) -> String {
-        format!("# HTCondor\n{}# Slurm\n{}", self.htcondor, self.slurm)
+        self.lines
+            .iter()
+            .map(|(key, lines)| format!("# For {key}:\n{lines}"))
+            .collect()
     }
 }
 

@@ -90,7 +90,7 @@ fn separated_rows(head: &str) -> impl Iterator<Item = (u8, u64, Vec<String>)> {
 /// Whether one of its first lines is the header of a table that is known.
 pub(super) fn has_header(head: &str, formats: &Formats, dialect: &Dialect) -> bool {
     separated_rows(head).any(|(_, _, names)| {
-        let header = Header::new(&names, dialect, &formats.own_columns);
+        let header = Header::new(&names, dialect, &formats.own_columns, &formats.hallmarks);
         let is_event = || formats.markers.are_in(names.concat().as_bytes());
         formats
             .table(&header)
@@ -131,7 +131,12 @@ impl Layout {
                     .map(str::to_owned)
                     .collect();
                 // Any sentence has spaces, and may have a word or two that name columns.
-                let header = Header::new(&names, reader.dialect, &formats.own_columns);
+                let header = Header::new(
+                    &names,
+                    reader.dialect,
+                    &formats.own_columns,
+                    &formats.hallmarks,
+                );
                 (2 * header.places.len() >= names.len() || aligned::is_rule(next))
                     .then(|| layout(Parting::Aligned(alignment), number, names))?
             })
@@ -183,7 +188,12 @@ impl Layout {
         formats: &'static Formats,
         reader: &Reader<'_>,
     ) -> Option<Layout> {
-        let header = Header::new(&names, reader.dialect, &formats.own_columns);
+        let header = Header::new(
+            &names,
+            reader.dialect,
+            &formats.own_columns,
+            &formats.hallmarks,
+        );
         let Some(table) = formats.table(&header).filter(|table| table.is_specific()) else {
             let mut tally = reader.tally();
             tally.near_miss = tally

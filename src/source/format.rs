@@ -15,6 +15,36 @@ use super::row::Row;
 use super::sink::Sink;
 use super::tables::{self, TableFormat};
 use crate::config::Definitions;
+use crate::knob::BySystem;
+use crate::record::{Records, SystemName};
+
+/// Fills in what one of a system's exports knows of another, and returns what the user should hear
+/// of. This happens on every reading and is never stored, as the other half may arrive later.
+pub(crate) type Link = fn(&mut Records, &mut Definitions) -> Vec<String>;
+
+/// What reading needs to know of a system.
+pub(crate) struct Exports {
+    /// Its exports and config files.
+    pub formats: fn() -> Vec<InputFormat>,
+    /// The column names that a plain table has only if it is from this system.
+    pub hallmark: Option<Column>,
+    /// The cloud's tag whose value is the same on all the machines of one of its pools.
+    pub group_tag: Option<&'static str>,
+    pub link: Link,
+}
+
+impl Exports {
+    pub const NONE: Exports = Exports::of(Vec::new);
+
+    pub const fn of(formats: fn() -> Vec<InputFormat>) -> Exports {
+        Exports {
+            formats,
+            hallmark: None,
+            group_tag: None,
+            link: |_, _| Vec::new(),
+        }
+    }
+}
 
 /// A format of one system's own.
 #[derive(Clone, Copy)]
@@ -57,16 +87,39 @@ pub(crate) struct Formats {
     pub(super) json_configs: Vec<ConfigFormat>,
     /// Those that only one system's tables have.
     pub own_columns: Vec<Column>,
+    pub hallmarks: Vec<(Column, SystemName)>,
+    pub group_tags: Vec<(&'static str, SystemName)>,
+    systems: Vec<(&'static str, SystemName)>,
 }
 
 impl Formats {
-    /// The formats that belong to no system, and these.
-    pub fn with(own: impl IntoIterator<Item = InputFormat>) -> Formats {
+    /// Whatever its letter case; the default for a name that no system has.
+    pub fn system(&self, name: &str) -> SystemName {
+        crate::record::named(&self.systems, name).unwrap_or_default()
+    }
+
+    /// The formats that belong to no system, and those of each.
+    pub fn of(systems: &BySystem<Exports>) -> Formats {
+        let own = systems
+            .0
+            .iter()
+            .flat_map(|(_, exports)| (exports.formats)());
         let first = tables::SHARED
             .iter()
             .map(InputFormat::Table)
             .chain([InputFormat::Lines(LineReader::of::<Prmon>())]);
         let mut formats = Formats::default();
+        for &(system, exports) in &systems.0 {
+            formats
+                .systems
+                .extend(system.name().map(|name| (name, system)));
+            formats
+                .hallmarks
+                .extend(exports.hallmark.map(|column| (column, system)));
+            formats
+                .group_tags
+                .extend(exports.group_tag.map(|tag| (tag, system)));
+        }
         for format in first
             .chain(own)
             .chain([InputFormat::Table(&tables::MESSAGES)])

@@ -2,6 +2,7 @@
 
 use super::column::{Column, plain};
 use super::dialect::Dialect;
+use crate::record::SystemName;
 
 #[derive(Clone, Debug)]
 pub(crate) struct Header {
@@ -17,6 +18,7 @@ impl Header {
         names: impl IntoIterator<Item = S>,
         dialect: &Dialect,
         own: &[Column],
+        hallmarks: &[(Column, SystemName)],
     ) -> Header {
         let claims = names.into_iter().enumerate().flat_map(|(place, name)| {
             // A column that jobs are grouped by keeps its own meaning too.
@@ -24,8 +26,9 @@ impl Header {
                 .is_class(name.as_ref())
                 .then_some((Column::Class, 0));
             let name = plain(name.as_ref());
-            let as_hallmark = crate::systems::hallmarks()
-                .find_map(|(column, _)| Some((column, column.rank(&name)?)));
+            let as_hallmark = hallmarks
+                .iter()
+                .find_map(|&(column, _)| Some((column, column.rank(&name)?)));
             let renamed = dialect.renamed(&name).map(|column| (column, 0));
             let is_overruled =
                 |&(column, _): &(Column, usize)| column == Column::Class && dialect.has_class();

@@ -174,6 +174,7 @@ fn read_object(
         fields.iter().map(|(key, _)| key),
         sink.dialect,
         &formats.own_columns,
+        &formats.hallmarks,
     );
     if let Some(table) = formats.table(&header).filter(|table| table.is_specific()) {
         sink.recognise(table.format);

@@ -45,7 +45,7 @@ pub(crate) use clock::{Clock, DateOrder};
 pub(crate) use dialect::{Dialect, DialectOptions, Renaming};
 pub(crate) use fault::{Fault, Problem};
 pub(crate) use footprint::Coverage;
-pub(crate) use format::Formats;
+pub(crate) use format::{Exports, Formats, Link};
 pub(crate) use losses::{FileFlaw, Loss, LossSize};
 pub(crate) use open::Progress;
 use sink::NodeBudget;
@@ -79,7 +79,14 @@ pub(crate) fn from_memory<E>(
     fill: impl FnOnce(&mut sink::Sink<'_>) -> Result<(), E>,
 ) -> Result<Records, E> {
     let shelf = Shelf::default();
-    Reader::new(&Dialect::default(), &shelf, &NodeBudget::default(), false).with_sink(fill)?;
+    Reader::new(
+        &Formats::default(),
+        &Dialect::default(),
+        &shelf,
+        &NodeBudget::default(),
+        false,
+    )
+    .with_sink(fill)?;
     Ok(shelf.settle())
 }
 
@@ -100,6 +107,7 @@ pub(crate) fn read(
     let read_one = |(place, input): (usize, &Input)| {
         let (own_shelf, expansion) = (Shelf::default(), NodeBudget::of(input, inputs.len()));
         let reader = Reader::new(
+            formats,
             dialect,
             if partial == Partial::Keep {
                 &shelf

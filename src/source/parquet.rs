@@ -72,6 +72,7 @@ fn read_file(file: File, formats: &Formats, reader: &Reader<'_>) -> Result<(), S
         paths.iter().map(|path| path.join("_")),
         reader.dialect,
         &formats.own_columns,
+        &formats.hallmarks,
     );
     let Some(table) = formats.table(&header) else {
         reader.tally().near_miss = Some(

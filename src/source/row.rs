@@ -308,7 +308,7 @@ fn is_garbled_id(text: &str, column: Column) -> bool {
 /// A machine as a controller's log names it.
 #[derive(Clone, Copy)]
 pub(crate) struct Machine<'a> {
-    pub system: &'static str,
+    pub system: SystemName,
     pub pool: &'a str,
     pub name: &'a str,
 }
@@ -317,7 +317,7 @@ impl Machine<'_> {
     pub fn push_event(self, at: Time, kind: EventKind, sink: &mut Sink<'_>) -> Result<(), Fault> {
         let pool = PoolId(intern(self.pool, Column::Pool, sink)?);
         let worker = WorkerId(intern(self.name, Column::WorkerId, sink)?);
-        let event = Event::new(at, kind, pool, worker, SystemName::parse(self.system));
+        let event = Event::new(at, kind, pool, worker, self.system);
         sink.records.events.push(event);
         Ok(())
     }

@@ -5,6 +5,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use super::fault::{Fault, Problem, Stop};
 
+use super::Formats;
 use super::clock::Clock;
 use super::dialect::Dialect;
 use super::footprint::{Bookmark, Position};
@@ -47,6 +48,7 @@ impl NodeBudget {
 pub(crate) struct Sink<'a> {
     pub records: Records,
     pub tally: Tally,
+    pub formats: &'a Formats,
     pub dialect: &'a Dialect,
     pub clock: Clock,
     /// The line or row being read.
@@ -251,6 +253,7 @@ impl Shelf {
 
 /// Lends sinks for one file, and adds up their tallies.
 pub(crate) struct Reader<'a> {
+    pub formats: &'a Formats,
     pub dialect: &'a Dialect,
     /// The file is a large part of the work, so its blocks are shared among the cores.
     pub spread: bool,
@@ -261,6 +264,7 @@ pub(crate) struct Reader<'a> {
 
 impl<'a> Reader<'a> {
     pub(super) fn new(
+        formats: &'a Formats,
         dialect: &'a Dialect,
         shelf: &'a Shelf,
         expansion: &'a NodeBudget,
@@ -268,6 +272,7 @@ impl<'a> Reader<'a> {
     ) -> Reader<'a> {
         Reader {
             expansion,
+            formats,
             dialect,
             spread,
             shelf,
@@ -286,6 +291,7 @@ impl<'a> Reader<'a> {
             position: (self.tally().lines + 1, 0),
             records,
             tally: Tally::default(),
+            formats: self.formats,
             dialect: self.dialect,
             clock,
             line: 0,

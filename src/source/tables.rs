@@ -139,14 +139,19 @@ fn pool(row: &Row<'_>, sink: &mut Sink<'_>) -> Result<Name, Fault> {
 /// Where a row names no program, its table's column names may.
 #[inline]
 fn or_by_columns(named: SystemName, row: &Row<'_>, sink: &mut Sink<'_>) -> SystemName {
+    let marked = || {
+        sink.formats
+            .hallmarks
+            .iter()
+            .find(|&&(column, _)| row.lists(column))
+    };
     if sink.tally.rows == 1 {
-        sink.tally.has_hallmark = crate::systems::hallmarks().any(|(column, _)| row.lists(column));
+        sink.tally.has_hallmark = marked().is_some();
     }
-    if named != SystemName::default() {
-        return named;
+    match named.name() {
+        Some(_) => named,
+        None => marked().map_or(named, |&(_, software)| software),
     }
-    let marked = crate::systems::hallmarks().find(|&(column, _)| row.lists(column));
-    marked.map_or(named, |(_, software)| software)
 }
 
 /// GCE passes on `projects/1/machineTypes/n2-standard-2` for the type, and zones likewise.
@@ -196,7 +201,7 @@ pub(crate) fn event(row: &Row<'_>, sink: &mut Sink<'_>) -> Result<(), Fault> {
         run: row.count(RunId)?,
         region: last_part(row, Region, sink)?,
         instance_type: last_part(row, InstanceType, sink)?,
-        software: or_by_columns(SystemName::parse(&row.text(Worker)), row, sink),
+        software: or_by_columns(sink.formats.system(&row.text(Worker)), row, sink),
     };
     sink.records.events.push(event);
     Ok(())
@@ -222,7 +227,7 @@ pub(crate) fn run(row: &Row<'_>, sink: &mut Sink<'_>) -> Result<(), Fault> {
     [Scheduled, Started, Resolved]
         .into_iter()
         .try_for_each(|column| row.refuse_bare_date(column))?;
-    let software = SystemName::parse(&row.text(Worker));
+    let software = sink.formats.system(&row.text(Worker));
     // `worker` is the program in Taskcluster's tables, and the machine in most others.
     let worker = if row.has(WorkerId) || software != SystemName::default() {
         WorkerId
@@ -321,7 +326,7 @@ pub(crate) fn pool_of_host(host: &str) -> &str {
 pub(crate) fn push_run(run: Run, sink: &mut Sink<'_>) -> Result<(), Fault> {
     // A system's log can give a run's end alone, with its start in another file.
     let is_end_alone =
-        run.resolved.is_some() && run.run.is_some() && run.software.system().logs_runs_in_parts();
+        run.resolved.is_some() && run.run.is_some() && run.software.0.logs_runs_in_parts;
     if run.scheduled.or(run.started).is_none() && !is_end_alone {
         return Err(missing(Scheduled));
     }

@@ -24,7 +24,7 @@ pub(crate) use tables::write_parquet;
 pub(crate) use update::{Dropped, Ingested, Update};
 
 use crate::Error;
-use crate::source::Problem;
+use crate::source::{Formats, Problem};
 
 /// Held shared while reading, and alone while files are deleted.
 const READERS_LOCK: &str = "_readers.lock";
@@ -32,6 +32,7 @@ const READERS_LOCK: &str = "_readers.lock";
 pub(crate) struct Store {
     folder: PathBuf,
     manifest: Manifest,
+    formats: &'static Formats,
 }
 
 impl Store {
@@ -39,8 +40,9 @@ impl Store {
         folder.join(manifest::FILE).exists() || folder.join(update::WRITER_LOCK).exists()
     }
 
-    fn open(folder: &Path) -> Result<Store, Problem> {
+    fn open(folder: &Path, formats: &'static Formats) -> Result<Store, Problem> {
         Ok(Store {
+            formats,
             folder: folder.to_owned(),
             manifest: Manifest::load(folder)?,
         })

@@ -12,7 +12,7 @@ use super::presence::{Presence, WorkerHash};
 use super::{Part, Store, problem, reader_lock};
 use crate::flaw::{Flaw, FlawKind};
 use crate::record::{Records, Span, Time, Window};
-use crate::source::{self, Dialect, FileRead, Input, Partial, Problem, Status};
+use crate::source::{self, Dialect, FileRead, Formats, Input, Partial, Problem, Status};
 
 /// A task's row can be this much older than its reruns, and a job than its samples.
 const FURTHEST_JOIN: Span = Span(8 * Span::DAY.0);
@@ -38,15 +38,20 @@ pub(crate) struct Stored {
 impl Store {
     /// The whole days from a store's first to its last.
     pub fn days(folder: &Path) -> Option<Window> {
-        let store = Store::open(folder).ok()?;
-        let dated = store.manifest.parts.iter().filter(|part| part.is_dated());
+        let manifest = super::Manifest::load(folder).ok()?;
+        let dated = manifest.parts.iter().filter(|part| part.is_dated());
         dated.map(|part| day(part).day()).reduce(Window::hull)
     }
 
     /// The records that bear on `window`.
-    pub fn read(folder: &Path, window: Window, look_back: LookBack) -> Stored {
+    pub fn read(
+        folder: &Path,
+        formats: &'static Formats,
+        window: Window,
+        look_back: LookBack,
+    ) -> Stored {
         let _lock = reader_lock(folder);
-        let (records, problems, flawed) = match Store::open(folder) {
+        let (records, problems, flawed) = match Store::open(folder, formats) {
             Ok(store) => {
                 let last = store.manifest.parts.last();
                 let end = last.map_or(window.until, |part| window.until.min(day(part) + Span::DAY));
@@ -202,7 +207,7 @@ impl Store {
         let placed = parts
             .into_iter()
             .map(|part| (part, self.folder.join(part.path())));
-        let (records, trouble) = load(placed.collect());
+        let (records, trouble) = load(placed.collect(), self.formats);
         problems.extend(trouble);
         records
     }
@@ -258,7 +263,10 @@ pub(super) fn damage(part: &Part, path: &Path) -> Option<Problem> {
 }
 
 /// Reads parts from where they lie. One that is missing or altered is named and left out.
-pub(super) fn load(parts: Vec<(&Part, PathBuf)>) -> (Records, Vec<Problem>) {
+pub(super) fn load(
+    parts: Vec<(&Part, PathBuf)>,
+    formats: &'static Formats,
+) -> (Records, Vec<Problem>) {
     let check = |(part, path): &(&Part, PathBuf)| match damage(part, path) {
         None => rayon::iter::Either::Left(Input::named(path)),
         Some(problem) => rayon::iter::Either::Right(problem),
@@ -267,7 +275,7 @@ pub(super) fn load(parts: Vec<(&Part, PathBuf)>) -> (Records, Vec<Problem>) {
     let reading = source::read(
         &inputs,
         Partial::Discard,
-        crate::systems::formats(),
+        formats,
         &Dialect {
             is_stored: true,
             ..Dialect::default()

@@ -6,6 +6,7 @@ use chrono_tz::Tz;
 
 use super::cron::{Cron, CronStyle};
 use crate::config::Stated;
+use crate::fact;
 use crate::knob::{Assignment, Knob, When};
 use crate::record::SystemName;
 use crate::source::fault::{Stop, quoted};
@@ -17,9 +18,9 @@ pub(super) struct Definition<'a> {
 }
 
 impl<'a> Definition<'a> {
-    pub fn new(system: &str, text: &'a str) -> Definition<'a> {
+    pub fn new(system: SystemName, text: &'a str) -> Definition<'a> {
         let stated = Stated {
-            software: Some(SystemName::parse(system)),
+            software: Some(system),
             ..Stated::default()
         };
         Definition { stated, text }
@@ -47,10 +48,15 @@ impl<'a> Definition<'a> {
 
     pub fn set(&mut self, knob: &Knob, value: impl Display) -> Result<(), Stop> {
         let value = self.checked(knob, value)?;
-        self.stated
-            .current
-            .settings
-            .push(Assignment::new(knob, value));
+        self.stated.current.push(Assignment::new(knob, value));
+        Ok(())
+    }
+
+    pub fn set_slots(&mut self, key: &str, value: &str) -> Result<(), Stop> {
+        let slots = fact::SLOTS
+            .parse(value)
+            .map_err(|why| self.refusal(key, value, &why))?;
+        self.stated.state(&fact::SLOTS, Some(slots));
         Ok(())
     }
 
@@ -65,7 +71,7 @@ impl<'a> Definition<'a> {
         let lines = hours
             .iter()
             .map(|&when| Assignment::during(knob, &value, when));
-        self.stated.current.settings.extend(lines);
+        self.stated.current.extend(lines);
         Ok(())
     }
 

@@ -1,14 +1,27 @@
 //! What the autoscalers of today's CI services have in common: their rule is known, their settings
 //! are in a config file, and the cloud has the record of their machines.
 
+use crate::advice::Wording;
 use crate::config::Given;
-use crate::fit::{Clues, Found, Sample};
+use crate::fact;
+use crate::fact::{Delay, FactSpec};
+use crate::fit::{Autoscaler, Clues, Found, Sample};
 use crate::flaw::Flaw;
 use crate::knob::{Domain, Knob, Setting, Tries, Varied, shared};
 use crate::record::{Run, Span};
-use crate::replay::{Cue, Delay, Fleet};
+use crate::replay::{Cue, Fleet};
 use crate::stats;
 use crate::timeline::{Life, Lives, Phase, Stint};
+
+pub(super) const MODEL: Autoscaler = Autoscaler {
+    ignores: &[&fact::STOPPING],
+    ..Autoscaler::NONE
+};
+pub(super) const WITHOUT_PASSES: &[&FactSpec] = &[&fact::STOPPING, &fact::PASS_INTERVAL];
+pub(super) const WORDS: Wording = Wording {
+    has_alternatives: false,
+    ..Wording::NEUTRAL
+};
 
 /// The values of a spare that the search starts from.
 pub(super) const SPARE: Knob = Knob {
@@ -41,7 +54,7 @@ impl Needs {
     pub fn next_step(&self, is_logged: bool, given: &Given<'_>) -> Option<String> {
         let machines = self
             .machines
-            .filter(|_| !is_logged && given.get(|stated| stated.bootstrap).is_none());
+            .filter(|_| !is_logged && given.length(&fact::BOOTSTRAP).is_none());
         let unknown: Vec<String> = self
             .keys
             .iter()
@@ -63,14 +76,8 @@ impl Needs {
 
     /// Those that all these systems share.
     pub fn clues(&self, sample: &Sample<'_>, given: &Given<'_>) -> Clues {
-        let never = |knob: &'static Knob| {
-            (
-                knob,
-                Found::measured(knob.default, "its rule has no such thing"),
-            )
-        };
         let doubt = self.next_step(sample.is_logged(), given);
-        let rule = given.software.system().usual_provisioner().name;
+
         Clues {
             hardware: (sample.is_logged() || doubt.is_none())
                 .then(|| Found::measured(Some(false), "its autoscaler launches and stops them")),
@@ -78,15 +85,10 @@ impl Needs {
                 Delay::default(),
                 "a life is counted from the request for its machine",
             )),
-            settings: vec![
-                never(&shared::HALT_WHEN_EMPTY),
-                never(&shared::FLOOR),
-                (
-                    &shared::PROVISIONER,
-                    Found::measured(Setting::Choice(rule), "its system has one rule"),
-                ),
-            ],
-            moot: vec!["scaling_ratio", "stopping_s", "worker", "halt_when_empty"],
+            settings: vec![(
+                &shared::FLOOR,
+                Found::measured(Setting::Count(0), "its rule has no such thing"),
+            )],
             flaw: doubt.map(Flaw::missing_fact),
             ..Clues::default()
         }
@@ -138,18 +140,14 @@ impl Handover {
         }
     }
 
-    pub fn tell(self, clues: Clues) -> Clues {
-        Clues {
-            pick_up: Some(Found::measured(
-                self.pick_up,
-                "the median wait of the jobs that found a machine free",
-            )),
-            cleanup: Some(Found::measured(
-                self.cleanup,
-                "the rest of the median gap before a job that was already waiting",
-            )),
-            ..clues
-        }
+    pub fn tell(self, mut clues: Clues) -> Clues {
+        let of_pick_up = "the median wait of the jobs that found a machine free";
+        let of_cleanup = "the rest of the median gap before a job that was already waiting";
+        clues.lengths.extend([
+            (&fact::PICK_UP, Found::measured(self.pick_up, of_pick_up)),
+            (&fact::CLEANUP, Found::measured(self.cleanup, of_cleanup)),
+        ]);
+        clues
     }
 }
 

@@ -2,21 +2,12 @@
 //! the work.
 
 use super::{Ending, Evidence, Life, Phase, PoolRecords};
-use crate::record::{Names, Run, Window};
-use crate::systems::{is_preemption, loss_noticed_within};
-
-/// The part of a run in which its machine was surely there.
-pub(crate) fn surely_worked(run: &Run, names: &Names) -> Option<Window> {
-    let (started, resolved) = run.started.zip(run.resolved)?;
-    let noticed_within = loss_noticed_within(&names[run.reason]);
-    Some(Window::new(started, started.max(resolved - noticed_within)))
-}
-
+use crate::record::{Run, Window};
 /// `lives` are in order of worker.
 pub(super) fn end_work_with_machines(lives: &mut [Life], pool: &PoolRecords<'_>) {
     for run in pool
         .placed_runs()
-        .filter(|run| is_preemption(&pool.names[run.reason]))
+        .filter(|run| pool.losses.has(&pool.names[run.reason]))
     {
         let first = lives.partition_point(|life| life.worker < run.worker);
         let of_worker = lives[first..]
@@ -24,12 +15,12 @@ pub(super) fn end_work_with_machines(lives: &mut [Life], pool: &PoolRecords<'_>)
             .take_while(|life| life.worker == run.worker);
         let by_start = |life: &&mut Life| Some(life.start) <= run.resolved;
         if let Some(life) = of_worker.take_while(by_start).last() {
-            end_work(life, run, pool.names);
+            end_work(life, run, pool);
         }
     }
 }
 
-fn end_work(life: &mut Life, run: &Run, names: &Names) -> Option<()> {
+fn end_work(life: &mut Life, run: &Run, pool: &PoolRecords<'_>) -> Option<()> {
     let end = life.end();
     let place = life
         .stints
@@ -37,7 +28,10 @@ fn end_work(life: &mut Life, run: &Run, names: &Names) -> Option<()> {
         .rposition(|stint| stint.task == run.task)?;
     let stint = &mut life.stints[place];
     if life.evidence != Evidence::Events {
-        let unsure = Window::new(surely_worked(run, names)?.until, stint.finish);
+        let unsure = Window::new(
+            pool.losses.surely_worked(run, pool.names)?.until,
+            stint.finish,
+        );
         (stint.finish == end && unsure.since < end).then_some(())?;
         stint.finish = unsure.since.max(stint.start);
         let others = life.stints.iter().map(|stint| stint.finish).max()?;

@@ -6,6 +6,7 @@
 
 use super::{Ending, Life, Lives, Phase, PoolRecords, Stint, bare_logs, beyond_jobs};
 use crate::config::Given;
+use crate::fact;
 use crate::record::{Event, EventKind, Name, Run, Span, SystemName, Time, Window, WorkerId, part};
 use crate::stats;
 
@@ -79,7 +80,7 @@ impl Lives {
                 None => strays.push(*run),
             }
         }
-        let boots = Boots::of(&rentals, given.get(|stated| stated.bootstrap));
+        let boots = Boots::of(&rentals, given.length(&fact::BOOTSTRAP));
         let times = pool.events.iter().map(|event| event.at);
         let horizon = times
             .chain(pool.runs.iter().filter_map(|run| run.resolved))

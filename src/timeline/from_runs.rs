@@ -3,6 +3,7 @@
 use super::holds::Holds;
 use super::{Ending, Evidence, Life, Lives, Phase, Stint};
 use crate::config::Given;
+use crate::fact;
 use crate::knob::shared;
 use crate::record::{Event, Run, Span, Time, part};
 
@@ -55,8 +56,8 @@ impl NameReuse {
     /// For workers that time themselves, and whose names may or may not come again.
     pub fn possible(given: &Given<'_>) -> NameReuse {
         let extras = [
-            given.get(|stated| stated.reboot),
-            given.get(|stated| stated.scan_interval),
+            given.length(&fact::REBOOT),
+            given.length(&fact::SCAN_INTERVAL),
         ];
         let gaps =
             match Gaps::under_reused_names(given, POLLING + extras.into_iter().flatten().sum()) {

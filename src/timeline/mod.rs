@@ -5,6 +5,7 @@
 
 mod bare_logs;
 mod beyond_jobs;
+mod builder;
 mod cut_short;
 mod from_cycles;
 mod from_launches;
@@ -20,7 +21,7 @@ mod trace;
 
 use rayon::prelude::*;
 
-pub(crate) use cut_short::surely_worked;
+pub(crate) use builder::{Builder, Builders, MachineLosses};
 pub(crate) use from_cycles::{Controller, PowerCycle};
 pub(crate) use from_runs::{Gaps, NameReuse};
 pub use life::Phase;
@@ -49,6 +50,8 @@ pub(crate) struct History<'a> {
     pub tasks: &'a [TaskInfo],
     pub origins: &'a [Origin],
     pub software: SystemName,
+    pub builder: &'static Builder,
+    pub losses: MachineLosses,
     /// What its lives rest on, beyond the records.
     pub notes: Vec<String>,
     /// Its part in the flaws of the inputs.
@@ -79,6 +82,7 @@ pub(crate) struct PoolRecords<'a> {
     /// The last thing that any worker logged, in any pool, so that choosing some pools changes no
     /// figure.
     pub horizon: Time,
+    pub losses: MachineLosses,
 }
 
 impl<'a> PoolRecords<'a> {
@@ -232,6 +236,7 @@ impl History<'_> {
 pub(crate) fn build<'a>(
     records: &'a Records,
     config: &Config,
+    builders: &Builders,
     wanted: impl Fn(&str) -> bool,
 ) -> Vec<History<'a>> {
     let pools = records.worker_pools();
@@ -261,8 +266,10 @@ pub(crate) fn build<'a>(
             events,
             runs,
             horizon,
+            losses: builders.losses,
         };
-        let by_its_system = |pool: &PoolRecords<'_>| given.software.system().lives(pool, &given);
+        let builder = builders.by_system.of(given.software);
+        let by_its_system = |pool: &PoolRecords<'_>| (builder.lives)(pool, &given);
         let mut built = match own.is_known_from_the_cloud() {
             true => Lives::of_launches(
                 &own,
@@ -295,6 +302,8 @@ pub(crate) fn build<'a>(
         }));
         History {
             id: pool,
+            builder,
+            losses: builders.losses,
             name,
             notes,
             flaws,

@@ -4,7 +4,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::billed;
-use crate::config::Billing;
+use crate::fact::Billing;
 use crate::record::{Span, Time, Window, part};
 use crate::stats::{self, ratio};
 use crate::timeline::{Ending, Evidence, History, Life};

@@ -25,6 +25,7 @@ pub(crate) use spending::{Tariff, billed};
 pub(crate) use waits::{Wait, Waits, abandoned};
 
 use crate::config::Given;
+use crate::fact;
 use crate::flaw::{Figure, Flaw, Spoil, keyed};
 use crate::record::{Span, Time, Window};
 use crate::stats::{self, hours, percent, quantile, round};
@@ -267,8 +268,7 @@ impl PoolWaste {
                 two: count(&|life| life.stints.len() == 2),
                 more: count(&|life| life.stints.len() > 2),
             }),
-            slot_hours: is_whole
-                .then(|| SlotHours::of(&lives, given.get(|stated| stated.slots), window)),
+            slot_hours: is_whole.then(|| SlotHours::of(&lives, given.slots(), window)),
             bootstrap: Spread::of(bootstraps(history, window))
                 .filter(|_| has_seconds && tasks.is_known()),
             reboot: Spread::of(
@@ -282,7 +282,7 @@ impl PoolWaste {
             time_to_shutdown: Spread::of(times_to_shutdown(history, window))
                 .filter(|_| has_seconds && tasks.is_known()),
             unlogged: Spread::of(lives.iter().filter_map(unlogged)),
-            assumed: (from_runs > 0).then(|| Assumed::of(given, &lives)),
+            assumed: (from_runs > 0).then(|| Assumed::of(history, given, &lives)),
             flaws: spoilage
                 .flaws()
                 .into_iter()
@@ -307,7 +307,7 @@ impl PoolWaste {
 }
 
 impl Assumed {
-    fn of(given: &Given<'_>, lives: &[&Life]) -> Assumed {
+    fn of(history: &History<'_>, given: &Given<'_>, lives: &[&Life]) -> Assumed {
         let from_runs = lives
             .iter()
             .filter(|life| life.evidence != Evidence::Events);
@@ -317,15 +317,15 @@ impl Assumed {
             .filter(|life| life.ready == Some(life.start))
             .count() as i64;
         let for_all = |each: Span| hours(each * from_runs.clone().count() as i64);
-        let reboot = given.get(|stated| stated.reboot).unwrap_or_default();
+        let reboot = given.length(&fact::REBOOT).unwrap_or_default();
         let is_timed = match given.get(|stated| stated.worker) {
             Some(stopper) => stopper.has_timer(),
             None => !(from_runs.clone())
-                .all(|life| given.software.system().may_ignore_timeout(life.start)),
+                .all(|life| life.start >= history.builder.may_ignore_timeout_since),
         };
         Assumed {
             bootstrap_hours: given
-                .get(|stated| stated.bootstrap)
+                .length(&fact::BOOTSTRAP)
                 .map(|each| hours(each * unseen_boots)),
             tail_hours: given
                 .idle_timeout()

@@ -4,7 +4,8 @@ use std::collections::BTreeSet;
 
 use super::Account;
 use super::account::{Charged, DayCharge};
-use crate::config::{Billing, Given};
+use crate::config::Given;
+use crate::fact::Billing;
 use crate::flaw::{Figure, Flaw, FlawKind, Spoil};
 use crate::record::{Span, Window};
 use crate::stats::hours;

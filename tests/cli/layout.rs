@@ -1,7 +1,5 @@
 //! The rules of `docs/architecture.md` that the compiler does not keep.
 
-use std::collections::BTreeMap;
-
 use regex::Regex;
 
 use crate::support::*;
@@ -48,7 +46,18 @@ fn the_middle_of_the_pipeline_names_no_system() {
         .filter(|name| name != "cloud")
         .collect();
     let middle = [
-        "knob", "audit", "timeline", "waste", "fit", "replay", "advice", "findings", "report",
+        "knob",
+        "fact",
+        "config",
+        "audit",
+        "resources",
+        "timeline",
+        "waste",
+        "fit",
+        "replay",
+        "advice",
+        "findings",
+        "report",
         "render",
     ];
     let pattern = format!(
@@ -70,20 +79,36 @@ fn only_the_command_line_knows_clap() {
     );
 }
 
+/// Each may import only those before it.
+const LAYERS: &str = "error time stats flaw knob fact record config source store audit timeline waste \
+                      replay fit resources advice findings report query render demo systems catalog \
+                      api cli";
+
 #[test]
-fn one_name_means_one_type() {
-    let declared =
-        Regex::new(r"(?m)^(?:pub(?:\(\w+\))? )?(?:struct|enum|trait|type) (\w+)").unwrap();
-    let mut homes: BTreeMap<String, Vec<String>> = BTreeMap::new();
+fn imports_point_one_way() {
+    let layer = |name: &str| LAYERS.split_whitespace().position(|layer| layer == name);
+    let (import, mut faults) = (Regex::new(r"\bcrate::(\w+|[{*])").unwrap(), Vec::new());
     for (file, text) in code("") {
-        declared.captures_iter(&text).for_each(|found| {
-            homes
-                .entry(found[1].to_owned())
-                .or_default()
-                .push(file.clone())
-        });
+        let top = file.split(['/', '.']).next().unwrap();
+        if ["lib", "main"].contains(&top) {
+            continue;
+        }
+        let own = layer(top).unwrap_or_else(|| panic!("{top} is in no layer"));
+        // The crate's root has only the public types, of which all but the error are the API's.
+        let is_above =
+            |name: &str| layer(name).map_or(name != "Error" && top != "api", |it| it > own);
+        let above = import
+            .captures_iter(&text)
+            .filter(|found| is_above(&found[1]));
+        faults.extend(above.map(|found| format!("{file}: {}", &found[0])));
+        let out_of_its_folder =
+            "super::".repeat(file.matches('/').count() + usize::from(!file.ends_with("mod.rs")));
+        faults.extend(
+            (file.contains('/')
+                && !text.contains("mod tests")
+                && text.contains(&out_of_its_folder))
+            .then_some(file),
+        );
     }
-    assert!(homes.len() > 100);
-    homes.retain(|_, files| files.len() > 1);
-    assert!(homes.is_empty(), "{homes:?}");
+    assert_eq!(faults, [""; 0]);
 }

@@ -12,9 +12,10 @@ use super::mixture::Mixture;
 use crate::advice::doubts::FEWEST_TASKS;
 use crate::advice::trust::Trust;
 use crate::config::Given;
-use crate::fit::{Fit, Sample, change_of_settings};
+use crate::fact;
+use crate::fit::{Fit, Fitter, Sample, change_of_settings};
 use crate::flaw::FlawKind;
-use crate::knob::Change;
+use crate::knob::{Change, shared};
 use crate::record::{Span, Window};
 use crate::stats::round;
 use crate::timeline::{History, Life};
@@ -82,7 +83,7 @@ impl Cause {
 /// Fails with the reason and the next step, if no replay can be trusted with it.
 pub(super) fn explain(
     history: &History<'_>,
-    given: &Given<'_>,
+    fitter: &Fitter<'_>,
     difference: &Difference,
 ) -> Result<Explanation, String> {
     let windows = [difference.before.window, difference.after.window];
@@ -95,7 +96,7 @@ pub(super) fn explain(
             hole.since, hole.until
         ));
     }
-    let fits = fit_both(history, given, windows)?;
+    let fits = fit_both(history, fitter, windows)?;
     let trusts = fits
         .each_ref()
         .map(|fit| Trust::of(fit, &fit.model.trial(&fit.model.current)));
@@ -144,7 +145,7 @@ pub(super) fn explain(
 
 fn fit_both(
     history: &History<'_>,
-    given: &Given<'_>,
+    fitter: &Fitter<'_>,
     [before, after]: [Window; 2],
 ) -> Result<[Fit; 2], String> {
     let both = Sample::new(history, before.hull(after), |_| true);
@@ -154,8 +155,9 @@ fn fit_both(
         && change_of_settings(&both).is_some_and(|at| (at - after.since).abs() < Span::HOUR * 6);
     // What was stated of today's settings holds for the later period alone, if logs show the
     // others.
+    let given = &fitter.given;
     let earlier_given = given.without_settings();
-    let earlier_given = if both.is_logged() || given.software.system().hides_settings() {
+    let earlier_given = if both.is_logged() || given.software.0.hides_settings {
         &earlier_given
     } else {
         given
@@ -163,7 +165,10 @@ fn fit_both(
     let fit = |name: &str, window: Window, given: &Given<'_>| {
         let is_own =
             |life: &Life| !is_at_change || (life.start < after.since) == (window == before);
-        let fit = Fit::of(&Sample::new(history, window, is_own), given).ok();
+        let fit = fitter
+            .with(given.clone())
+            .fit(&Sample::new(history, window, is_own))
+            .ok();
         let fit = fit
             .filter(|fit| fit.model.workload.tasks.len() >= FEWEST_TASKS)
             .ok_or(format!(
@@ -183,7 +188,7 @@ fn fit_both(
         let is_own = fit.basis.hardware == Some(true);
         !fit.is_logged()
             && !is_own
-            && (fit.is_assumed("bootstrap_s") || fit.is_assumed("idle_timeout_s"))
+            && (fit.is_assumed(&fact::BOOTSTRAP) || fit.is_assumed(&shared::IDLE_TIMEOUT))
     };
     if fits[0].is_logged() != fits[1].is_logged() {
         return Err(

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use crate::advice::doubts::FEWEST_TASKS;
 use crate::advice::trust::Trust;
 use crate::config::Given;
-use crate::fit::{Fit, Sample, change_of_settings};
+use crate::fit::{Fitter, Sample, change_of_settings};
 use crate::knob::Change;
 use crate::record::{Span, Time, Window};
 use crate::replay::{Effect, Figures, Model, Settings, SettingsView};
@@ -72,11 +72,12 @@ pub(crate) struct PeriodFigures {
 impl Measurement {
     pub(super) fn of(
         history: &History<'_>,
-        given: &Given<'_>,
+        fitter: &Fitter<'_>,
         window: Window,
         at: Time,
     ) -> Result<Measurement, String> {
         // What was stated of today's settings holds for the later period alone.
+        let given = &fitter.given;
         let earlier_given = given.without_settings();
         // An instance keeps the settings it was launched with, so each life goes whole to one side.
         let side = |name: &str, given: &Given<'_>, keep: &dyn Fn(&Life) -> bool| {
@@ -88,9 +89,10 @@ impl Measurement {
                         .into(),
                 );
             }
-            let fit = Fit::of(&sample, given)
-                .ok()
-                .filter(|fit| sample.is_logged() && fit.model.workload.tasks.len() >= FEWEST_TASKS);
+            let fit =
+                fitter.with(given.clone()).fit(&sample).ok().filter(|fit| {
+                    sample.is_logged() && fit.model.workload.tasks.len() >= FEWEST_TASKS
+                });
             let fit = fit.ok_or(format!(
                 "Fewer than {FEWEST_TASKS} tasks were logged {name} {at}. Export worker logs for a \
              day or more on each side."

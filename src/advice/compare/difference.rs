@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::causes::{self, Cause};
-use crate::config::Given;
+use crate::fit::Fitter;
 use crate::flaw::{Figure, Flaw, Spoil, keyed};
 use crate::knob::Change;
 use crate::record::{Level, Span, Window};
@@ -55,11 +55,11 @@ pub(crate) struct Side {
 impl Difference {
     pub fn of(
         history: &History<'_>,
-        given: &Given<'_>,
+        fitter: &Fitter<'_>,
         windows: [Window; 2],
     ) -> (Difference, Vec<Cause>) {
         let covered = history.period().unwrap_or_default();
-        let tariff = Tariff::of(history, given, covered);
+        let tariff = Tariff::of(history, &fitter.given, covered);
         let [before, after] = windows.map(|window| Side::of(history, &tariff, window));
         let scale = ratio(
             after.window.length().as_secs(),
@@ -89,7 +89,7 @@ impl Difference {
             .chain(&difference.after.flaws);
         let explanation = match flaws.find(|flaw| flaw.spoils.has(Spoil::Money)) {
             Some(flaw) if difference.hours.is_none() => Err(flaw.explained()),
-            _ => causes::explain(history, given, &difference),
+            _ => causes::explain(history, fitter, &difference),
         };
         match explanation {
             Ok(explanation) => {

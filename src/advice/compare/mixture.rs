@@ -4,6 +4,8 @@ use std::collections::BTreeMap;
 
 use super::causes::CauseKind;
 use super::difference::Difference;
+use crate::fact;
+use crate::fact::FactSpec;
 use crate::fit::{Fit, Source};
 use crate::knob::{Change, Role};
 use crate::record::{Name, Span};
@@ -58,19 +60,18 @@ impl<'a> Mixture<'a> {
     /// Whether the data would show a change of this kind.
     pub fn shows(&self, cause: CauseKind) -> bool {
         match cause {
-            CauseKind::Bootstrap => self.is_measured("bootstrap_s") || self.is_measured("reboot_s"),
+            CauseKind::Bootstrap => {
+                self.is_measured(&fact::BOOTSTRAP) || self.is_measured(&fact::REBOOT)
+            }
             CauseKind::Settings => self.base.is_logged(),
             _ => true,
         }
     }
 
-    fn is_measured(&self, fact: &str) -> bool {
-        let is_seen = |fit: &Fit| {
-            fit.facts
-                .get(fact)
-                .is_some_and(|fact| fact.source == Source::Measured)
-        };
-        self.fits.iter().all(is_seen)
+    fn is_measured(&self, fact: &FactSpec) -> bool {
+        self.fits
+            .iter()
+            .all(|fit| fit.source(fact) == Source::Measured)
     }
 
     pub fn was_cap_lifted(&self) -> bool {
@@ -113,14 +114,15 @@ impl<'a> Mixture<'a> {
             .fits
             .each_ref()
             .map(|fit| fit.model.facts.launch_lag.median());
-        let of_lag = (self.is_measured("launch_lag_s") && (after - before).abs() > Span::secs(10))
-            .then(|| {
-                format!(
-                    "A requested machine took {:.0} s to appear, against {:.0} s before.",
-                    after.as_secs(),
-                    before.as_secs()
-                )
-            });
+        let of_lag = (self.is_measured(&fact::LAUNCH_LAG)
+            && (after - before).abs() > Span::secs(10))
+        .then(|| {
+            format!(
+                "A requested machine took {:.0} s to appear, against {:.0} s before.",
+                after.as_secs(),
+                before.as_secs()
+            )
+        });
         let of_labels = (!self.base.basis.has_labels).then(|| {
             "The tasks have no labels, so a shift to longer kinds of task counts as task length, \
              not as load."
@@ -148,7 +150,7 @@ impl<'a> Mixture<'a> {
         }
         let facts = &mut model.facts;
         facts.cold_start = lengths.facts.cold_start;
-        if self.is_measured("bootstrap_s") {
+        if self.is_measured(&fact::BOOTSTRAP) {
             facts.bootstrap = of(CauseKind::Bootstrap).facts.bootstrap.clone();
         }
         // Under a task limit of 1 no reboot is seen, which is no change in how long one takes.
@@ -163,7 +165,7 @@ impl<'a> Mixture<'a> {
         {
             facts.reboot = seen.facts.reboot.clone();
         }
-        if self.is_measured("launch_lag_s") {
+        if self.is_measured(&fact::LAUNCH_LAG) {
             facts.launch_lag = capacity.facts.launch_lag.clone();
         }
         if self.settings[0].idle_timeout != self.settings[1].idle_timeout {
@@ -195,7 +197,7 @@ impl<'a> Mixture<'a> {
 /// The base's settings, but for those that really differ between the periods.
 fn settings(fits: &[Fit; 2], base: &Fit, both_hold: bool) -> [Settings; 2] {
     let mut both = [base.model.current.clone(), base.model.current.clone()];
-    let are_stated = base.software.system().hides_settings();
+    let are_stated = base.software.0.hides_settings;
     if !base.is_logged() && !are_stated || base.basis.hardware == Some(true) {
         return both;
     }
@@ -204,12 +206,12 @@ fn settings(fits: &[Fit; 2], base: &Fit, both_hold: bool) -> [Settings; 2] {
     }
     for knob in base.knobs().all().filter(|knob| knob.is_compared) {
         let values = fits.each_ref().map(|fit| fit.model.current.get(knob));
-        let is_unseen = knob.role == Role::IdleTimeout
-            && fits.iter().any(|fit| fit.is_assumed(&knob.json_key()));
+        let is_unseen =
+            knob.role == Role::IdleTimeout && fits.iter().any(|fit| fit.is_assumed(knob));
         let differs = Change::of(knob, values[0], values[1])
             .is_some_and(|change| are_stated || change.size() > FIT_NOISE);
         // Tuning bends a setting to fit a fault too.
-        let is_guess = !both_hold && fits.iter().any(|fit| fit.is_tuned(&knob.json_key()));
+        let is_guess = !both_hold && fits.iter().any(|fit| fit.is_tuned(knob));
         if differs && !is_unseen && !is_guess {
             both.iter_mut()
                 .zip(values)

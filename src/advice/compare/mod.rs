@@ -5,18 +5,18 @@ mod delivery;
 mod difference;
 mod mixture;
 
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 
 pub(crate) use causes::{Cause, CauseKind};
 pub(crate) use delivery::{Delivery, Measurement};
 pub(crate) use difference::{Difference, Side};
 
 use crate::config::Given;
-use crate::fit::{Sample, change_of_settings};
+use crate::fit::{Fitter, Sample, change_of_settings};
 use crate::record::{Span, SystemName, Time, Window};
 use crate::timeline::History;
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize)]
 pub(crate) struct Comparison {
     pub pool: String,
     pub software: SystemName,
@@ -51,7 +51,7 @@ impl Comparison {
     /// `period` is the time within `window` that the data covers.
     pub fn of(
         history: &History<'_>,
-        given: &Given<'_>,
+        fitter: &Fitter<'_>,
         window: Window,
         period: Window,
         division: Division,
@@ -67,11 +67,11 @@ impl Comparison {
             },
         };
         let sides = sides.filter(|sides| sides.iter().all(|side| side.length() > Span::ZERO));
-        let explained = sides.map(|sides| Difference::of(history, given, sides));
+        let explained = sides.map(|sides| Difference::of(history, fitter, sides));
         let (difference, causes) = explained.unzip();
         let mut comparison = match at {
-            Some(at) => Comparison::of_change(history, given, window, at),
-            None => Comparison::of_no_change(history, given, difference.as_ref()),
+            Some(at) => Comparison::of_change(history, fitter, window, at),
+            None => Comparison::of_no_change(history, &fitter.given, difference.as_ref()),
         };
         comparison.difference = difference;
         comparison.causes = causes.unwrap_or(comparison.causes);
@@ -81,14 +81,14 @@ impl Comparison {
     /// Whether the change made at that time delivered, without the causes.
     pub fn of_change(
         history: &History<'_>,
-        given: &Given<'_>,
+        fitter: &Fitter<'_>,
         window: Window,
         at: Time,
     ) -> Comparison {
-        let measured = Measurement::of(history, given, window, at);
+        let measured = Measurement::of(history, fitter, window, at);
         let (verdict, reason) = match &measured {
             Ok(measured) => match measured.judge() {
-                (Delivery::NoChange, _) if given.software.system().hides_settings() => {
+                (Delivery::NoChange, _) if fitter.given.software.0.hides_settings => {
                     (Delivery::NoChange, SETTINGS_UNSEEN.into())
                 }
                 judged => judged,
@@ -100,7 +100,7 @@ impl Comparison {
             reason,
             at: Some(at),
             measured: measured.ok(),
-            ..Comparison::of_no_change(history, given, None)
+            ..Comparison::of_no_change(history, &fitter.given, None)
         }
     }
 
@@ -115,7 +115,7 @@ impl Comparison {
                 "The settings differ between the two periods. To see whether that change \
                  delivered, give its time with --at.",
             ),
-            _ if given.software.system().hides_settings() => (Delivery::NoChange, SETTINGS_UNSEEN),
+            _ if given.software.0.hides_settings => (Delivery::NoChange, SETTINGS_UNSEEN),
             _ => (
                 Delivery::NoChange,
                 "No change of timeout or task limit shows in the logs. Give --at if you know of \

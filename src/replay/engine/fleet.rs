@@ -7,9 +7,10 @@ use std::collections::VecDeque;
 use super::agenda::{Agenda, Alarm, InstanceId};
 use super::lives::Departure;
 use super::queue::{Queue, Waiting};
+use crate::fact::Facts;
 use crate::record::{Span, Time, Window};
 use crate::replay::outcome::Outcome;
-use crate::replay::{Facts, Journal, Settings, Size, Width, Workload};
+use crate::replay::{Journal, Settings, Size, Width, Workload};
 use crate::stats::Random;
 
 /// A task that has left the queue for instances which are not all up yet. Its wait goes on.

@@ -16,7 +16,8 @@ pub(crate) use queue::{LaneOf, Waiting};
 
 use super::outcome::Outcome;
 use super::timetable::Timetable;
-use super::{Facts, Journal, Workload};
+use super::{Journal, Workload};
+use crate::fact::Facts;
 use crate::record::{Span, Time};
 
 /// A rule can leave tasks waiting for ever. Its regular looks end once the pool has run nothing for
@@ -118,7 +119,7 @@ pub(super) fn play(
     let fleet = Fleet::new(workload, facts, settings, seed, journal);
     let mut engine = Engine {
         fleet,
-        rules: settings.rules(facts),
+        rules: super::policy::rules(settings, facts),
         timetable,
         shifts_made: 0,
         listeners: Default::default(),

@@ -1,6 +1,6 @@
 //! Workers that ask for work themselves, with no dispatcher.
 
-use crate::config::Claim;
+use crate::fact::Claim;
 use crate::replay::{Cue, Fleet, InstanceId};
 
 /// A free worker takes from the head of the queue, and a new task goes to one of the waiting

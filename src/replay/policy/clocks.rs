@@ -1,7 +1,8 @@
 //! When a rule acts: at regular times, or as soon as something has changed.
 
+use crate::fact::Facts;
 use crate::record::{Span, Time};
-use crate::replay::{Alarm, Cue, Facts, Fleet};
+use crate::replay::{Alarm, Cue, Fleet};
 
 /// Rings at regular times, but only if the pool has changed since it last rang, or it was told to
 /// go on. A quiet night then costs a replay nothing.

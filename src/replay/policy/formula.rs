@@ -2,13 +2,22 @@
 //! launches.
 
 use super::{Ticker, claim};
+use crate::fact::Facts;
 use crate::knob::shared;
 use crate::record::{Span, Time};
-use crate::replay::{Counts, Cue, Facts, Fleet, Provisioner, Rule, Settings};
+use crate::replay::{Counts, Cue, Fleet, Provisioner, Rule, Settings};
 
 /// The slots to launch. Arrivals are inferred by running it backwards, so it must never fall as
 /// `pending` rises.
-pub(crate) type Formula = fn(Counts, &Settings) -> u32;
+pub(crate) type Formula = fn(Counts, Limits) -> u32;
+
+/// What a formula reads of the settings.
+#[derive(Clone, Copy)]
+pub(crate) struct Limits {
+    floor: u32,
+    cap: u32,
+    ratio: f64,
+}
 
 pub(crate) const DEMAND: Provisioner = Provisioner::by_formula(
     "demand",
@@ -16,44 +25,41 @@ pub(crate) const DEMAND: Provisioner = Provisioner::by_formula(
     demand,
 );
 
-pub(crate) fn demand(counts: Counts, settings: &Settings) -> u32 {
-    let unserved = counts
-        .pending
-        .saturating_sub(counts.registered.saturating_sub(counts.claimed));
-    shortfall(
-        f64::from(unserved) * settings.scaling_ratio,
-        counts.registered,
-        counts.requested,
-        settings,
-    )
-    .min(room(counts, settings))
+fn demand(counts: Counts, limits: Limits) -> u32 {
+    let free = counts.registered.saturating_sub(counts.claimed);
+    limits.within_room(counts.pending.saturating_sub(free), counts)
 }
 
-/// The slots that the cap leaves.
-pub(crate) fn room(counts: Counts, settings: &Settings) -> u32 {
-    let held = counts.registered + counts.requested + counts.stopping;
-    settings
-        .max_capacity
-        .map_or(u32::MAX, |cap| cap.saturating_sub(held))
-}
+impl Limits {
+    /// The slots that the cap leaves.
+    fn room(self, counts: Counts) -> u32 {
+        self.cap
+            .saturating_sub(counts.registered + counts.requested + counts.stopping)
+    }
 
-/// What brings `held` slots up to `wanted` more, within the floor and the cap, less those on their
-/// way.
-pub(crate) fn shortfall(wanted: f64, held: u32, requested: u32, settings: &Settings) -> u32 {
-    // The margin keeps 0.1 × 30 from being rounded up to 4.
-    let whole = wanted as u32;
-    let wanted = whole.saturating_add(u32::from(wanted - f64::from(whole) > 1e-9));
-    let target = wanted
-        .saturating_add(held)
-        .min(settings.max_capacity.unwrap_or(u32::MAX))
-        .max(settings.min_capacity);
-    target.saturating_sub(held).saturating_sub(requested)
+    /// What brings `held` slots up to those for `unserved` more tasks, within the floor and the
+    /// cap, less those on their way.
+    pub fn shortfall(self, unserved: u32, held: u32, requested: u32) -> u32 {
+        let wanted = f64::from(unserved) * self.ratio;
+        // The margin keeps 0.1 × 30 from being rounded up to 4.
+        let whole = wanted as u32;
+        let wanted = whole.saturating_add(u32::from(wanted - f64::from(whole) > 1e-9));
+        let target = wanted.saturating_add(held).min(self.cap).max(self.floor);
+        target.saturating_sub(held).saturating_sub(requested)
+    }
+
+    /// The same for a pool that counts each slot once.
+    pub fn within_room(self, unserved: u32, counts: Counts) -> u32 {
+        self.shortfall(unserved, counts.registered, counts.requested)
+            .min(self.room(counts))
+    }
 }
 
 /// A provisioner's formula, with the spare on top.
 #[derive(Clone, Copy)]
 pub(crate) struct Launching {
     formula: Formula,
+    limits: Limits,
     spare: u32,
 }
 
@@ -62,13 +68,35 @@ impl Launching {
     pub fn under(settings: &Settings) -> Launching {
         Launching {
             formula: settings.provisioner.formula.unwrap_or(demand),
+            limits: Limits {
+                floor: settings.min_capacity,
+                cap: settings.max_capacity.unwrap_or(u32::MAX),
+                ratio: settings.number(&shared::SCALING_RATIO),
+            },
             spare: settings.spare(),
         }
     }
 
+    /// How many times a starting slot counts against the floor.
+    pub fn starting_weight(self) -> u32 {
+        let limits = Limits {
+            floor: 10,
+            cap: u32::MAX,
+            ratio: 1.0,
+        };
+        limits.floor
+            - (self.formula)(
+                Counts {
+                    requested: 1,
+                    ..Counts::default()
+                },
+                limits,
+            )
+    }
+
     #[inline]
-    pub fn slots(self, counts: Counts, settings: &Settings) -> u32 {
-        let for_work = (self.formula)(counts, settings);
+    pub fn slots(self, counts: Counts) -> u32 {
+        let for_work = (self.formula)(counts, self.limits);
         if self.spare == 0 {
             return for_work;
         }
@@ -77,7 +105,7 @@ impl Launching {
             .pending
             .saturating_add(self.spare)
             .saturating_sub(free);
-        for_work.max(for_spare.min(room(counts, settings)))
+        for_work.max(for_spare.min(self.limits.room(counts)))
     }
 }
 
@@ -103,6 +131,9 @@ impl ByFormula {
 impl Rule for ByFormula {
     fn on(&mut self, cue: Cue, fleet: &mut Fleet<'_>) {
         claim(cue, fleet);
+        if cue == Cue::Rescheduled {
+            self.launching = Launching::under(fleet.settings);
+        }
         // With no queue and nothing to keep up, a pass would launch nothing.
         let is_wanted =
             fleet.counts().pending + fleet.settings.min_capacity + self.launching.spare > 0;
@@ -112,7 +143,7 @@ impl Rule for ByFormula {
         if !self.passes.rings(cue, fleet) || fleet.is_over() {
             return;
         }
-        match self.launching.slots(fleet.counts(), fleet.settings) {
+        match self.launching.slots(fleet.counts()) {
             0 => {}
             _ if fleet.now() < self.cools_until => self.passes.go_on(fleet),
             slots => {

@@ -1,13 +1,18 @@
 //! Instances that stop as a task ends: at a task limit, or on finding the queue empty.
 
+use crate::knob::shared;
 use crate::replay::{Cue, CueKind, Fleet, Rule, Settings};
 
-pub(crate) struct Retiring;
+pub(crate) struct Retiring {
+    halts_when_empty: bool,
+}
 
 impl Retiring {
     /// `None` where the settings call for neither.
     pub fn under(settings: &Settings) -> Option<Box<dyn Rule>> {
-        (settings.max_tasks.is_some() || settings.halt_when_empty).then(|| Box::new(Retiring) as _)
+        let halts_when_empty = settings.is_on(&shared::HALT_WHEN_EMPTY);
+        (settings.max_tasks.is_some() || halts_when_empty)
+            .then(|| Box::new(Retiring { halts_when_empty }) as _)
     }
 }
 
@@ -19,7 +24,7 @@ impl Rule for Retiring {
         match (cue, fleet.settings.max_tasks) {
             (Cue::Launched(id), Some(most)) => fleet.limit_tasks(id, most),
             (Cue::Finished(id, _), _)
-                if fleet.settings.halt_when_empty
+                if self.halts_when_empty
                     && fleet.instance(id).running == 0
                     && fleet.queue().is_empty() =>
             {

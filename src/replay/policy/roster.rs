@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeSet, VecDeque};
 
-use crate::config::Claim;
+use crate::fact::Claim;
 use crate::record::{Span, Time};
 use crate::replay::{Cue, Fleet, InstanceId};
 

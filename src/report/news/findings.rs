@@ -4,7 +4,7 @@ use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use crate::findings::{Diagnosis, Finding};
-use crate::fit::{Fit, Sample};
+use crate::fit::Sample;
 use crate::record::{Span, Window};
 use crate::report::{Dataset, FleetReport};
 use crate::timeline::History;
@@ -64,11 +64,10 @@ impl FindingNews {
         let [before, now] = [week.earlier_by(Span::WEEK), week].map(|window| {
             let ledger = Ledger::new(&dataset.records, window);
             let of_pool = |history: &History<'_>| {
-                let fit = Fit::of(
-                    &Sample::new(history, window, |_| true),
-                    &dataset.given(history),
-                );
-                Diagnosis::of(history, &fit, &ledger, window)
+                let fit = dataset
+                    .fitter(history)
+                    .fit(&Sample::new(history, window, |_| true));
+                Diagnosis::of(history, &fit, dataset.wording(history), &ledger, window)
             };
             Diagnosis::merge(histories.par_iter().map(of_pool).collect::<Vec<_>>(), None)
         });

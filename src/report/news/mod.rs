@@ -52,6 +52,7 @@ pub(crate) struct Rates {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct PoolNews {
     pub pool: String,
+    #[serde(skip_deserializing)]
     pub software: SystemName,
     /// Time that its export lacks, in either week.
     pub holes: Vec<Window>,
@@ -216,7 +217,7 @@ impl<'a> Fortnight<'a> {
         let explain = |&run: &Window| {
             Difference::of(
                 history,
-                &dataset.given(history),
+                &dataset.fitter(history),
                 [run.earlier_by(Span::WEEK), run],
             )
         };
@@ -282,7 +283,7 @@ impl Applied {
             reason,
             measured,
             ..
-        } = Comparison::of_change(history, &dataset.given(history), fortnight, at);
+        } = Comparison::of_change(history, &dataset.fitter(history), fortnight, at);
         let observed = measured.as_ref().filter(|seen| seen.wait_observed);
         let extra_wait_s = observed.map(|seen| [seen.extra_wait_s, seen.predicted_extra_wait_s]);
         let changes = measured.map(|seen| seen.changes).unwrap_or_default();

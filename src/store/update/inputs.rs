@@ -15,7 +15,6 @@ use crate::source::{
 };
 use crate::store::fingerprint::Fingerprint;
 use crate::store::manifest::Stamp;
-use crate::systems::formats;
 
 /// Inputs are taken this many bytes at a time, which bounds the memory needed.
 const BATCH_BYTES: u64 = 128 << 20;
@@ -31,28 +30,34 @@ enum Held {
     Otherwise,
 }
 
-fn rows_of(inputs: &[Input], dialect: &Dialect) -> Records {
-    source::read(inputs, Partial::Discard, formats(), dialect, &|_| {}).records
-}
-
-/// What an input gave when it had this blemish.
-fn blemished_rows(input: &Input, blemish: Blemish, dialect: &Dialect) -> Records {
-    let earlier = Input {
-        blemish: Some(blemish),
-        ..input.clone()
-    };
-    let records = rows_of(&[earlier], dialect);
-    // A nightly bill of one row can differ from last night's in one digit of its date.
-    let is_one_bill = records.len() == 1 && records.bills.len() == 1;
-    let may_be_another = matches!(blemish, Blemish::WrongByte { .. }) && is_one_bill;
-    if may_be_another {
-        Records::default()
-    } else {
-        records
-    }
-}
-
 impl Update {
+    fn rows_of(&self, inputs: &[Input], dialect: &Dialect) -> Records {
+        source::read(
+            inputs,
+            Partial::Discard,
+            self.store.formats,
+            dialect,
+            &|_| {},
+        )
+        .records
+    }
+
+    /// What an input gave when it had this blemish.
+    fn blemished_rows(&self, input: &Input, blemish: Blemish, dialect: &Dialect) -> Records {
+        let earlier = Input {
+            blemish: Some(blemish),
+            ..input.clone()
+        };
+        let records = self.rows_of(&[earlier], dialect);
+        // A nightly bill of one row can differ from last night's in one digit of its date.
+        let is_one_bill = records.len() == 1 && records.bills.len() == 1;
+        let may_be_another = matches!(blemish, Blemish::WrongByte { .. }) && is_one_bill;
+        if may_be_another {
+            Records::default()
+        } else {
+            records
+        }
+    }
     /// The stamp of an input whose bytes are those that were read before.
     fn unchanged(&self, path: &Path) -> Option<&Stamp> {
         let (path, now) = Stamp::of(path)?;
@@ -147,7 +152,13 @@ impl Update {
             mut records,
             definitions,
             files,
-        } = source::read(batch, Partial::Discard, formats(), dialect, progress);
+        } = source::read(
+            batch,
+            Partial::Discard,
+            self.store.formats,
+            dialect,
+            progress,
+        );
         if *held != Held::Otherwise {
             let whole = batch.iter().zip(&files).filter(|(_, file)| is_whole(file));
             let whole: Vec<Input> = whole.map(|(input, _)| input.clone()).collect();
@@ -211,12 +222,12 @@ impl Update {
             if old == options {
                 continue;
             }
-            let old = old.dialect(&formats().own_columns);
+            let old = old.dialect(&self.store.formats.own_columns);
             let as_then = |input: &Input| {
                 source::read(
                     std::slice::from_ref(input),
                     Partial::Discard,
-                    formats(),
+                    self.store.formats,
                     &old,
                     &|_| {},
                 )
@@ -274,11 +285,12 @@ impl Update {
         let has_same_bytes = prints.is_some_and(|(then, now)| then == now);
         let blemish = prints.and_then(|(then, now)| then.blemish(now, &input.path));
         let old_options = then.as_ref().and_then(|then| then.options.as_ref());
-        let old_dialect = old_options.map(|options| options.dialect(&formats().own_columns));
+        let old_dialect =
+            old_options.map(|options| options.dialect(&self.store.formats.own_columns));
         let old_dialect = old_dialect.as_ref().unwrap_or(dialect);
         let stale = blemish
             .filter(|_| is_whole(file))
-            .map(|blemish| blemished_rows(input, blemish, old_dialect));
+            .map(|blemish| self.blemished_rows(input, blemish, old_dialect));
         let visit = Visit {
             // Bytes that were once read whole fail only for want of an option.
             path: (is_whole(file) || !has_same_bytes).then(|| path.clone()),
@@ -302,7 +314,7 @@ impl Update {
         dialect: &Dialect,
     ) -> Result<(Records, bool), Error> {
         let old_dialect = match held {
-            Held::Under(options) => options.dialect(&formats().own_columns),
+            Held::Under(options) => options.dialect(&self.store.formats.own_columns),
             _ => Dialect::default(),
         };
         let first_day = self.days().map(|(first, _)| Time::start_of(first));
@@ -311,9 +323,9 @@ impl Update {
             // Rows of one thing from two inputs are stored merged, or apart.
             let apart = inputs
                 .iter()
-                .map(|input| rows_of(std::slice::from_ref(input), &old_dialect));
+                .map(|input| self.rows_of(std::slice::from_ref(input), &old_dialect));
             let apart: Vec<Records> = apart.map(|rows| rows.without(&now)).collect();
-            self.withdraw(rows_of(inputs, &old_dialect).without(&now))?;
+            self.withdraw(self.rows_of(inputs, &old_dialect).without(&now))?;
             self.withdraw(Records::settle(apart))?;
         }
         // Days that were dropped stay so, but another zone can move rows into the day before.

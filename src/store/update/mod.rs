@@ -18,7 +18,7 @@ use super::reading::load;
 use super::{Manifest, Part, READERS_LOCK, Store, cannot_write, tables};
 use crate::Error;
 use crate::record::{Records, Time};
-use crate::source::FileRead;
+use crate::source::{FileRead, Formats};
 
 pub(super) const WRITER_LOCK: &str = "_writer.lock";
 /// New files wait here, where no reader's pattern finds them.
@@ -72,7 +72,7 @@ pub(crate) struct Update {
 
 impl Update {
     /// Opens the store for writing, making it if the folder is new or empty.
-    pub fn begin(folder: &Path) -> Result<Update, Error> {
+    pub fn begin(folder: &Path, formats: &'static Formats) -> Result<Update, Error> {
         let failed = cannot_write(folder);
         fs::create_dir_all(folder).map_err(&failed)?;
         let names: Vec<_> = fs::read_dir(folder)
@@ -107,7 +107,8 @@ impl Update {
                 .save(folder, &folder.join(STAGING))
                 .map_err(&failed)?;
         }
-        let store = Store::open(folder).map_err(|problem| Error::Failed(problem.to_string()))?;
+        let store =
+            Store::open(folder, formats).map_err(|problem| Error::Failed(problem.to_string()))?;
         let update = Update {
             next: store.manifest.clone(),
             store,
@@ -175,7 +176,10 @@ impl Update {
                 self.store.folder.join(part.path())
             }
         };
-        let (records, problems) = load(parts.iter().map(|part| (part, place(part))).collect());
+        let (records, problems) = load(
+            parts.iter().map(|part| (part, place(part))).collect(),
+            self.store.formats,
+        );
         problems.first().map_or(Ok(records), |problem| {
             Err(Error::Failed(problem.to_string()))
         })

@@ -6,65 +6,64 @@ mod read;
 mod rule;
 
 use super::System;
-use crate::advice::{Edit, Snippet};
-use crate::config::{Given, Placement};
-use crate::fit::{Clues, Delays, Sample};
-use crate::knob::{Knob, Role};
+use crate::advice::{Edit, Snippet, Switch, Wording};
+use crate::config::Placement;
+use crate::fit::Autoscaler;
+use crate::knob::{Role, Terms};
+use crate::record::SystemName;
 use crate::replay::Provisioner;
 use crate::replay::Settings;
+use crate::source::Exports;
 use crate::source::format::InputFormat;
 
-const NAME: &str = "arvados";
+const NAME: SystemName = SystemName(&Terms {
+    parameters: &[rule::WHOLE_WISHLIST.parameters],
+    ..Terms::new("arvados", &[knobs::TIMEOUT_IDLE, knobs::MAX_INSTANCES])
+});
 
-pub(super) struct Arvados;
+const PROVISIONERS: &[Provisioner] = &[rule::DISPATCHER, rule::WHOLE_WISHLIST, rule::CUT_WISHLIST];
 
-impl System for Arvados {
-    fn name(&self) -> Option<&'static str> {
-        Some(NAME)
-    }
+pub(crate) const SYSTEM: System = System {
+    name: NAME,
+    exports: Exports::of(|| vec![InputFormat::JsonLog(read::read, read::LOG_SIGN)]),
+    model: Autoscaler {
+        provisioners: PROVISIONERS,
+        clues: |sample, _, _| clues::of(sample),
+        ..Autoscaler::NONE
+    },
+    words: Wording {
+        snippet,
+        switches: |current| Switch::to_others(PROVISIONERS, current, false),
+        ..Wording::NEUTRAL
+    },
+    ..System::PLAIN
+};
 
-    fn formats(&self) -> Vec<InputFormat> {
-        vec![InputFormat::JsonLog(read::read, read::LOG_SIGN)]
-    }
-
-    fn provisioners(&self) -> &'static [Provisioner] {
-        &[rule::DISPATCHER, rule::WHOLE_WISHLIST, rule::CUT_WISHLIST]
-    }
-
-    fn knobs(&self) -> &'static [Knob] {
-        &[knobs::TIMEOUT_IDLE, knobs::MAX_INSTANCES]
-    }
-
-    fn clues(&self, sample: &Sample<'_>, _: &Delays, _: &Given<'_>) -> Clues {
-        clues::of(sample)
-    }
-
-    fn snippet(&self, edits: &[Edit], _: &Settings, placement: &Placement) -> Snippet {
-        let cluster = placement.site.as_deref();
-        // Its lengths are Go durations, which need their unit.
-        let with_unit = |edit: &Edit| match edit.knob.role {
-            Role::IdleTimeout => Edit {
-                value: format!("{}s", edit.value),
-                ..*edit
-            },
-            _ => edit.clone(),
-        };
-        let place = match cluster {
-            Some(_) => "the cluster's config.yml",
-            None => "the cluster's config.yml, with its id in place of CLUSTER_ID",
-        };
-        // YAML would take an id such as `12e45` for a number.
-        let id = cluster.map_or("CLUSTER_ID".into(), |id| {
-            match id.starts_with(char::is_numeric) {
-                true => format!("\"{id}\""),
-                false => id.to_owned(),
-            }
-        });
-        let mut snippet = Snippet::of_yaml(place, edits.iter().map(with_unit));
-        snippet.text = format!(
-            "Clusters:\n  {id}:\n{}",
-            textwrap::indent(&snippet.text, "    ")
-        );
-        snippet
-    }
+fn snippet(edits: &[Edit], _: &Settings, placement: &Placement) -> Snippet {
+    let cluster = placement.site.as_deref();
+    // Its lengths are Go durations, which need their unit.
+    let with_unit = |edit: &Edit| match edit.knob.role {
+        Role::IdleTimeout => Edit {
+            value: format!("{}s", edit.value),
+            ..*edit
+        },
+        _ => edit.clone(),
+    };
+    let place = match cluster {
+        Some(_) => "the cluster's config.yml",
+        None => "the cluster's config.yml, with its id in place of CLUSTER_ID",
+    };
+    // YAML would take an id such as `12e45` for a number.
+    let id = cluster.map_or("CLUSTER_ID".into(), |id| {
+        match id.starts_with(char::is_numeric) {
+            true => format!("\"{id}\""),
+            false => id.to_owned(),
+        }
+    });
+    let mut snippet = Snippet::of_yaml(place, edits.iter().map(with_unit));
+    snippet.text = format!(
+        "Clusters:\n  {id}:\n{}",
+        textwrap::indent(&snippet.text, "    ")
+    );
+    snippet
 }

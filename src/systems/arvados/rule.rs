@@ -2,10 +2,13 @@
 //!
 //! Each container needs a node of its own size. Sizes are numbered from the cheapest.
 
+use crate::fact::Facts;
 use crate::knob::Knob;
 use crate::record::Span;
 use crate::replay::policy::{Prompt, Ticker};
-use crate::replay::{Classes, Cue, Facts, Fleet, Placing, Provisioner, Rule, Settings, Workload};
+use crate::replay::{
+    Classes, Cue, Fleet, IdleStop, Placing, Provisioner, Rule, Settings, Workload,
+};
 
 pub(super) const DISPATCHER: Provisioner = Provisioner {
     placing: Placing::WholeInstance,
@@ -24,7 +27,7 @@ pub(super) const WHOLE_WISHLIST: Provisioner = Provisioner {
     interval: Span::MINUTE,
     start: |_, facts| Polls::start(|fleet| node_manager_poll(Wishlist::Whole, fleet), facts),
     refusal: unpriced_sizes,
-    stops_instances: true,
+    idle: IdleStop::OwnRule,
     parameters: &[
         // Per hour, over all nodes. 0 is no cap.
         Knob::parameter("max-total-price", 0.0, 1e9),
@@ -78,7 +81,7 @@ impl Rule for Polls {
         if self.ticker.rings(cue, fleet) {
             (self.poll)(fleet);
             // A node's window for stopping opens with time alone.
-            if fleet.settings.provisioner.stops_instances && fleet.idlers().len() > 0 {
+            if fleet.settings.provisioner.ignores_timeout() && fleet.idlers().len() > 0 {
                 self.ticker.go_on(fleet);
             }
         }
@@ -251,7 +254,7 @@ mod tests {
         };
         let running = [sizes(idle), sizes(busy)].concat();
         let mut model = model(
-            WHOLE_WISHLIST.name,
+            &WHOLE_WISHLIST,
             [tasks(busy, 1), tasks(wishlist, 0), tasks("s", 0)].concat(),
             running.clone(),
         );
@@ -307,7 +310,7 @@ mod tests {
     #[test]
     fn at_its_cap_the_dispatcher_stops_an_idle_node_of_the_wrong_size() {
         let mut model = model(
-            "arvados",
+            &super::DISPATCHER,
             vec![Task {
                 arrival: at(5),
                 size: 0,

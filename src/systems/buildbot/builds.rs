@@ -7,7 +7,7 @@ use std::collections::BTreeSet;
 
 use serde_json::Value;
 
-use crate::record::{PoolId, Records, Run, SystemName, TaskId, WorkerId};
+use crate::record::{PoolId, Records, Run, TaskId, WorkerId};
 use crate::source::column::Column;
 use crate::source::fault::{Fault, Stop};
 use crate::source::row::{Cell, Row, intern};
@@ -30,7 +30,7 @@ const NUMBERED: &str = "worker";
 /// The master's log names workers, so builds that only number them would count each machine a
 /// second time. Takes those builds off their workers, and says so.
 pub(super) fn unplace_numbered(records: &mut Records) -> Option<String> {
-    let buildbot = SystemName::parse(super::NAME);
+    let buildbot = super::NAME;
     let events = records
         .events
         .iter()
@@ -134,7 +134,7 @@ fn run(
         scheduled: scheduled?,
         started: started?,
         resolved: resolved?,
-        software: SystemName::parse(super::NAME),
+        software: super::NAME,
         ..Run::default()
     };
     tables::push_run(run, sink)

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::knobs::{RANDOM, RUNNING_FIRST};
-use crate::config::Claim;
+use crate::fact::Claim;
 use crate::fit::{Found, Sample};
 use crate::knob::Setting;
 use crate::record::{Level, Span, Time, Window};

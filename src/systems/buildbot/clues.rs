@@ -6,11 +6,11 @@ use super::choices::Choices;
 use super::knobs::{BUILD_WAIT_TIMEOUT, NEXT_WORKER};
 use super::latent::LATENT;
 use crate::config::Given;
+use crate::fact::Delay;
 use crate::fit::{Clues, Delays, Found, Sample, Source};
 use crate::flaw::Flaw;
 use crate::knob::{Setting, shared};
 use crate::record::{EventKind, Name, Span, WorkerId};
-use crate::replay::Delay;
 use crate::source::tables::pool_of_host;
 use crate::stats::{self, ratio};
 
@@ -39,7 +39,7 @@ pub(super) fn of(sample: &Sample<'_>, delays: &Delays, given: &Given<'_>) -> Clu
         || !are_names
         || given
             .provisioner()
-            .is_some_and(|provisioner| *provisioner != LATENT)
+            .is_some_and(|(name, _)| name != LATENT.name)
     {
         return Clues::default();
     }
@@ -64,10 +64,6 @@ pub(super) fn of(sample: &Sample<'_>, delays: &Delays, given: &Given<'_>) -> Clu
 
     let mut settings = vec![
         (
-            &shared::PROVISIONER,
-            Found::assumed(Setting::Choice(LATENT.name), "the program's default"),
-        ),
-        (
             &shared::CAP,
             Found::measured(
                 Setting::Count(cap),
@@ -78,20 +74,15 @@ pub(super) fn of(sample: &Sample<'_>, delays: &Delays, given: &Given<'_>) -> Clu
             &shared::MAX_TASKS,
             Found::assumed(Setting::Unlimited, "Buildbot has no such limit"),
         ),
-        (
-            &shared::HALT_WHEN_EMPTY,
-            Found::assumed(Setting::Flag(false), "Buildbot has no such setting"),
-        ),
         (&NEXT_WORKER, choices.next_worker()),
     ];
-    if sample.is_logged() {
-        settings[0].1 = Found::measured(
-            Setting::Choice(LATENT.name),
-            "the master's log shows latent workers",
-        );
-    }
+
     settings.extend(timeout.map(|timeout| (&BUILD_WAIT_TIMEOUT, timeout)));
     Clues {
+        provisioner: Some(match sample.is_logged() {
+            true => Found::measured(&LATENT, "the master's log shows latent workers"),
+            false => Found::assumed(&LATENT, "the program's default"),
+        }),
         claim: Some(choices.claim()),
         launch_lag: Some(Found::assumed(
             Delay::default(),

@@ -104,7 +104,7 @@ mod tests {
             duration: Span::secs(10),
             ..Task::default()
         };
-        let model = model(LATENT.name, vec![task(0), task(5), task(20)], vec![0]);
+        let model = model(&LATENT, vec![task(0), task(5), task(20)], vec![0]);
         let journal = model.journal(&model.current, 0);
         assert_eq!(
             seen(&journal, EventKind::TaskStart, at(64)),

@@ -1,8 +1,9 @@
 //! Latent workers' lives, from the master's log and the builds.
 
 use crate::config::Given;
+use crate::fact;
 use crate::flaw::{Flaw, Spoil, Spoils};
-use crate::record::{Event, EventKind, Span, SystemName, Time};
+use crate::record::{Event, EventKind, Span, Time};
 use crate::source::tables::pool_of_host;
 use crate::timeline::{Controller, Evidence, Gaps, Lives, NameReuse, PoolRecords, PowerCycle};
 
@@ -16,10 +17,10 @@ pub(super) fn of(pool: &PoolRecords<'_>, given: &Given<'_>) -> Lives {
     }
     let is_latent = given
         .provisioner()
-        .is_none_or(|provisioner| *provisioner == super::latent::LATENT);
+        .is_none_or(|(name, _)| name == super::latent::LATENT.name);
     let is_rented = given.get(|stated| stated.hardware) != Some(true);
     let boot_inside = given
-        .get(|stated| stated.bootstrap)
+        .length(&fact::BOOTSTRAP)
         .filter(|_| is_latent && is_rented);
     let reuse = NameReuse {
         gaps: Gaps::under_reused_names(given, Span::ZERO),
@@ -31,7 +32,7 @@ pub(super) fn of(pool: &PoolRecords<'_>, given: &Given<'_>) -> Lives {
         .chunk_by(|a, b| a.worker == b.worker)
         .flat_map(cycles)
         .collect();
-    let software = SystemName::parse(super::NAME);
+    let software = super::NAME;
     let controller = Controller {
         software,
         boots_inside_jobs: true,

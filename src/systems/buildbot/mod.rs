@@ -11,78 +11,70 @@ mod requests;
 mod spot_fleet;
 mod wording;
 
-use super::{Switch, System};
-use crate::advice::{ConfigFile, Edit, Snippet};
-use crate::config::{Definitions, Given, Placement};
-use crate::fit::{Clues, Delays, Sample};
-use crate::knob::Knob;
-use crate::record::{Records, Span};
-use crate::replay::{Provisioner, Settings};
+use super::System;
+use crate::advice::{Switch, Wording};
+use crate::config::Definitions;
+use crate::fit::Autoscaler;
+use crate::knob::Terms;
+use crate::record::{Records, Span, SystemName};
+use crate::replay::Provisioner;
+use crate::source::Exports;
 use crate::source::format::InputFormat;
 use crate::source::lines::LineReader;
-use crate::timeline::{Lives, PoolRecords};
+use crate::timeline::Builder;
 
-const NAME: &str = "buildbot";
+const NAME: SystemName = SystemName(&Terms {
+    parameters: &[latent::LATENT.parameters, spot_fleet::ALL_SORTED.parameters],
+    ..Terms::new("buildbot", &[knobs::BUILD_WAIT_TIMEOUT])
+});
 
-pub(super) struct Buildbot;
+const PROVISIONERS: &[Provisioner] = &[
+    latent::LATENT,
+    spot_fleet::ALL_SORTED,
+    spot_fleet::MOST_IMPORTANT,
+    spot_fleet::TOP_N,
+];
 
-impl System for Buildbot {
-    fn name(&self) -> Option<&'static str> {
-        Some(NAME)
+pub(crate) const SYSTEM: System = System {
+    name: NAME,
+    exports: Exports {
+        link,
+        ..Exports::of(|| {
+            vec![
+                InputFormat::Json(builds::read),
+                InputFormat::Lines(LineReader::of::<master_log::MasterLog>()),
+            ]
+        })
+    },
+    lives: Builder {
+        lost_machine_reasons: &[("retry", Span::ZERO)],
+        ..Builder::of(lives::of)
+    },
+    model: Autoscaler {
+        provisioners: PROVISIONERS,
+        clues: clues::of,
+        ..Autoscaler::NONE
+    },
+    words: Wording {
+        snippet: |edits, _, _| wording::snippet(edits),
+        switches,
+        config_file: Some(wording::MASTER_CFG),
+        ..Wording::NEUTRAL
+    },
+    ..System::PLAIN
+};
+
+fn link(records: &mut Records, _: &mut Definitions) -> Vec<String> {
+    if requests::join_builds_to_requests(&mut records.runs) {
+        records.order();
     }
+    builds::unplace_numbered(records).into_iter().collect()
+}
 
-    fn formats(&self) -> Vec<InputFormat> {
-        vec![
-            InputFormat::Json(builds::read),
-            InputFormat::Lines(LineReader::of::<master_log::MasterLog>()),
-        ]
+/// Mozilla's scripts are no choice for a pool of latent workers.
+fn switches(current: &Provisioner) -> Vec<Switch> {
+    if *current == latent::LATENT {
+        return Vec::new();
     }
-
-    fn link(&self, records: &mut Records, _: &mut Definitions) -> Vec<String> {
-        if requests::join_builds_to_requests(&mut records.runs) {
-            records.order();
-        }
-        builds::unplace_numbered(records).into_iter().collect()
-    }
-
-    fn lives(&self, pool: &PoolRecords<'_>, given: &Given<'_>) -> Lives {
-        lives::of(pool, given)
-    }
-
-    fn lost_machine_reasons(&self) -> &'static [(&'static str, Span)] {
-        &[("retry", Span::ZERO)]
-    }
-
-    fn clues(&self, sample: &Sample<'_>, delays: &Delays, given: &Given<'_>) -> Clues {
-        clues::of(sample, delays, given)
-    }
-
-    fn knobs(&self) -> &'static [Knob] {
-        &[knobs::BUILD_WAIT_TIMEOUT]
-    }
-
-    fn provisioners(&self) -> &'static [Provisioner] {
-        &[
-            latent::LATENT,
-            spot_fleet::ALL_SORTED,
-            spot_fleet::MOST_IMPORTANT,
-            spot_fleet::TOP_N,
-        ]
-    }
-
-    /// Mozilla's scripts are no choice for a pool of latent workers.
-    fn switches(&self, current: &Provisioner) -> Vec<Switch> {
-        if *current == latent::LATENT {
-            return Vec::new();
-        }
-        Switch::to_others(self.provisioners(), current)
-    }
-
-    fn snippet(&self, edits: &[Edit], _: &Settings, _: &Placement) -> Snippet {
-        wording::snippet(edits)
-    }
-
-    fn config_file(&self) -> Option<ConfigFile> {
-        Some(wording::MASTER_CFG)
-    }
+    Switch::to_others(PROVISIONERS, current, false)
 }

@@ -1,14 +1,12 @@
 //! Joins builds to their requests, which may come in other files.
 
-use crate::record::{Run, SystemName};
+use crate::record::Run;
 
 /// Gives Buildbot's builds their request's time and priority. A later try was ready when the one
 /// before it ended.
 pub(super) fn join_builds_to_requests(runs: &mut Vec<Run>) -> bool {
     let mut builds: Vec<Run> = runs
-        .extract_if(.., |run| {
-            run.software == SystemName::parse(super::NAME) && run.run.is_none()
-        })
+        .extract_if(.., |run| run.software == super::NAME && run.run.is_none())
         .collect();
     builds.sort_by_key(|run| (run.task, run.started));
     for of_request in builds.chunk_by(|a, b| a.task == b.task) {

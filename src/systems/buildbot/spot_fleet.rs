@@ -6,10 +6,11 @@
 
 use std::collections::VecDeque;
 
+use crate::fact::Facts;
 use crate::knob::Knob;
 use crate::record::{Name, Span, Time};
 use crate::replay::policy::{Prompt, Ticker};
-use crate::replay::{Classes, Cue, Facts, Fleet, Placing, Provisioner, Rule, Waiting};
+use crate::replay::{Classes, Cue, Fleet, IdleStop, Placing, Provisioner, Rule, Waiting};
 
 const SPOT: u16 = 0;
 const ON_DEMAND: u16 = 1;
@@ -17,7 +18,7 @@ const ON_DEMAND: u16 = 1;
 pub(super) const ALL_SORTED: Provisioner = Provisioner {
     placing: Placing::WholeInstance,
     lanes: Some(|request| request.builder.index()),
-    stops_instances: true,
+    idle: IdleStop::OwnRule,
     classes: Classes::Markets(&["spot", "on-demand"]),
     parameters: &[
         // The spot instances that can be had. Beyond them the launcher buys on demand.
@@ -208,14 +209,15 @@ fn sweep(fleet: &mut Fleet<'_>) {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::fact::Delay;
     use crate::record::{EventKind, Names};
+    use crate::replay::Task;
     use crate::replay::bench::*;
-    use crate::replay::{Delay, Task};
 
     /// Under each policy, the builders that have started before the launcher buys anything.
     /// Each has one request; a starred one has been tried twice.
     fn started(workers: &[u16], starred: &[i64], connects_late: bool) -> [Vec<u32>; 3] {
-        [ALL_SORTED, MOST_IMPORTANT, TOP_N].map(|kind| {
+        [&ALL_SORTED, &MOST_IMPORTANT, &TOP_N].map(|kind| {
             let mut names = Names::default();
             let request = |rank: i64| {
                 let (builder, retries) = (
@@ -231,7 +233,7 @@ mod tests {
                     ..Task::default()
                 }
             };
-            let mut model = model(kind.name, (0..3).map(request).collect(), workers.to_vec());
+            let mut model = model(kind, (0..3).map(request).collect(), workers.to_vec());
             if connects_late {
                 model.facts.bootstrap = Delay::constant(Span(20_500));
                 (model.current.min_capacity, model.current.own) = (

@@ -4,7 +4,7 @@ use foldhash::HashSet;
 use serde_json::Value;
 
 use crate::flaw::FlawKind;
-use crate::record::{Event, EventKind, Origin, PoolId, Run, SystemName, TaskId, WorkerId};
+use crate::record::{Event, EventKind, Origin, PoolId, Run, TaskId, WorkerId};
 use crate::source::column::Column;
 use crate::source::fault::{Fault, Stop};
 use crate::source::row::{Cell, intern};
@@ -110,7 +110,7 @@ fn job(job: &Value, build: &Value, sink: &mut Sink<'_>) -> Result<(), Fault> {
         retries: Cell::json(&job["retries_count"])
             .whole()
             .map(|count| count.clamp(0, u8::MAX.into()) as u8),
-        software: SystemName::parse(super::NAME),
+        software: super::NAME,
         ..Run::default()
     };
     push_run(run, sink)?;
@@ -163,7 +163,7 @@ fn agent_events(agent: &Value, queue: &str, sink: &mut Sink<'_>) -> Result<Worke
         if let Some(at) = sink.time_if_any(agent, key)?.filter(|_| of_cloud.is_some()) {
             sink.records.events.push(Event {
                 instance_type,
-                ..Event::new(at, kind, pool, worker, SystemName::parse(super::NAME))
+                ..Event::new(at, kind, pool, worker, super::NAME)
             });
         }
     }

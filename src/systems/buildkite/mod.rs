@@ -10,18 +10,22 @@ use std::ops::RangeInclusive;
 
 use super::System;
 use super::rented::{self, Handover, Needs};
-use crate::advice::{ConfigFile, Edit, Snippet};
-use crate::config::{Given, Placement};
-use crate::demo::DemoKit;
-use crate::fit::{Clues, Delays, Fit, Found, Guess, OpenPoint, Sample};
-use crate::knob::{Knob, Setting};
-use crate::record::Span;
-use crate::replay::{Model, Provisioner, Settings};
+use crate::advice::Wording;
+use crate::config::Given;
+use crate::fact;
+use crate::fit::{Autoscaler, Clues, Delays, Fit, Found, Guess, OpenPoint, Sample};
+use crate::knob::{Knob, Setting, Terms};
+use crate::record::{Span, SystemName};
+use crate::replay::{Model, Settings};
+use crate::source::Exports;
 use crate::source::format::InputFormat;
 use crate::stats;
-use crate::timeline::{Lives, NameReuse, PoolRecords};
+use crate::timeline::{Builder, Lives, NameReuse, PoolRecords};
 
-const NAME: &str = "buildkite";
+const NAME: SystemName = SystemName(&Terms {
+    hides_settings: true,
+    ..Terms::new("buildkite", &knobs::ALL)
+});
 /// An instance waits this long after its agents have left, and then ends itself.
 const GRACE: Span = Span::secs(10);
 /// What its scripts and the cloud may seem to add to the idle period.
@@ -37,73 +41,88 @@ const NEEDS: Needs = Needs {
     keys: &[&knobs::IDLE_PERIOD, &knobs::MAX_SIZE],
 };
 
-pub(super) struct Buildkite;
+pub(crate) const SYSTEM: System = System {
+    name: NAME,
+    exports: Exports {
+        group_tag: Some("BuildkiteQueue"),
+        ..Exports::of(|| {
+            vec![
+                InputFormat::Json(builds::read),
+                InputFormat::JsonConfig(parameters::FORMAT),
+            ]
+        })
+    },
+    lives: Builder::of(lives),
+    model: Autoscaler {
+        provisioners: &[scaler::SCALER],
+        clues,
+        open_points,
+        ..rented::MODEL
+    },
+    words: Wording {
+        snippet: |edits, advised, _| parameters::snippet(edits, advised),
+        traps,
+        remedies: &REMEDIES,
+        config_file: Some(parameters::FILE),
+        ..rented::WORDS
+    },
+    demo: Some(demo::KIT),
+    ..System::PLAIN
+};
 
-impl System for Buildkite {
-    fn name(&self) -> Option<&'static str> {
-        Some(NAME)
+const REMEDIES: [(&str, &str); 2] = [
+    (
+        "slow_ramp",
+        "Lower ScaleOutCooldownPeriod, which holds back launches after each scale-out.",
+    ),
+    (
+        "floor_churn",
+        "Lower MinSize, or raise ScaleInIdlePeriod, as idle machines leave and are replaced even \
+         at MinSize.",
+    ),
+];
+
+fn lives(pool: &PoolRecords<'_>, given: &Given<'_>) -> Lives {
+    let mut lives = Lives::of_events(pool, NameReuse::never(given));
+    lives.notes.extend(rented::busyness(&lives));
+    lives
+        .notes
+        .extend(NEEDS.next_step(pool.has_worker_logs(), given));
+    lives
+}
+
+fn clues(sample: &Sample<'_>, _: &Delays, given: &Given<'_>) -> Clues {
+    let handover = Handover::of(sample);
+    let waits = sample.lives.iter().filter_map(|life| life.last_wait);
+    let over = stats::median(waits)
+        .zip(given.idle_timeout())
+        .map(|(wait, period)| wait - period - handover.cleanup);
+    let over = over.filter(|over| GRACES.contains(over));
+    let lingering = match over {
+        Some(over) => Found::measured(
+            over.max(Span::ZERO),
+            "the median by which machines outlast the idle period",
+        ),
+        None => Found::assumed(GRACE, "as the stack's scripts have it"),
+    };
+    let runs_one_job = given
+        .setting(&knobs::ONE_JOB)
+        .is_some_and(|(flag, _)| flag == Setting::Flag(true));
+    let mut clues = handover.tell(NEEDS.clues(sample, given));
+    let exiting = rented::exiting(sample, runs_one_job, lingering.value);
+    clues
+        .lengths
+        .extend([(&fact::EXITING, exiting), (&fact::LINGERING, lingering)]);
+    if let Some(period) = given
+        .idle_timeout()
+        .filter(|_| runs_one_job || over.is_some())
+    {
+        clues.settings.push((
+            &knobs::IDLE_PERIOD,
+            Found::measured(Setting::Length(period), "from the waits before shutdown"),
+        ));
     }
-
-    fn formats(&self) -> Vec<InputFormat> {
-        vec![
-            InputFormat::Json(builds::read),
-            InputFormat::JsonConfig(parameters::FORMAT),
-        ]
-    }
-
-    fn group_tag(&self) -> Option<&'static str> {
-        Some("BuildkiteQueue")
-    }
-
-    fn knobs(&self) -> &'static [Knob] {
-        &knobs::ALL
-    }
-
-    fn provisioners(&self) -> &'static [Provisioner] {
-        &[scaler::SCALER]
-    }
-
-    fn lives(&self, pool: &PoolRecords<'_>, given: &Given<'_>) -> Lives {
-        let mut lives = Lives::of_events(pool, NameReuse::never(given));
-        lives.notes.extend(rented::busyness(&lives));
-        lives
-            .notes
-            .extend(NEEDS.next_step(pool.has_worker_logs(), given));
-        lives
-    }
-
-    fn clues(&self, sample: &Sample<'_>, _: &Delays, given: &Given<'_>) -> Clues {
-        let handover = Handover::of(sample);
-        let waits = sample.lives.iter().filter_map(|life| life.last_wait);
-        let over = stats::median(waits)
-            .zip(given.idle_timeout())
-            .map(|(wait, period)| wait - period - handover.cleanup);
-        let over = over.filter(|over| GRACES.contains(over));
-        let lingering = match over {
-            Some(over) => Found::measured(
-                over.max(Span::ZERO),
-                "the median by which machines outlast the idle period",
-            ),
-            None => Found::assumed(GRACE, "as the stack's scripts have it"),
-        };
-        let runs_one_job = given
-            .setting(&knobs::ONE_JOB)
-            .is_some_and(|(flag, _)| flag == Setting::Flag(true));
-        let mut clues = Clues {
-            exiting: Some(rented::exiting(sample, runs_one_job, lingering.value)),
-            lingering: Some(lingering),
-            ..handover.tell(NEEDS.clues(sample, given))
-        };
-        if let Some(period) = given
-            .idle_timeout()
-            .filter(|_| runs_one_job || over.is_some())
-        {
-            clues.settings.push((
-                &knobs::IDLE_PERIOD,
-                Found::measured(Setting::Length(period), "from the waits before shutdown"),
-            ));
-        }
-        clues.notes.extend(over.filter(|&over| over > ODD_GRACE && !runs_one_job).map(|over| {
+    clues.notes.extend(over.filter(|&over| over > ODD_GRACE && !runs_one_job).map(|over| {
             format!(
                 "Its machines outlast ScaleInIdlePeriod by {:.0} s, where the stack's scripts take \
                  about 10 s, and the replay keeps that. If the period was in fact longer at that \
@@ -111,69 +130,34 @@ impl System for Buildkite {
                 over.as_secs()
             )
         }));
-        clues
-    }
+    clues
+}
 
-    /// Its versions differ in these, and no export names the version.
-    fn open_points(&self, _: &Sample<'_>, fit: &Fit) -> Vec<OpenPoint> {
-        let is_open = |knob: &Knob| fit.is_assumed(&knob.json_key());
-        let one_of = |knob: &'static Knob, values: [Setting; 2]| {
-            is_open(knob).then(|| {
-                OpenPoint::new(values.map(|value| Guess::default().with_setting(knob, value)))
-            })
-        };
-        let flags = [false, true].map(Setting::Flag);
-        let points = [
-            one_of(
-                &knobs::COOLDOWN,
-                [0, 300].map(|seconds| Setting::Length(Span::secs(seconds))),
-            )
-            .map(OpenPoint::with_no_favourite),
-            one_of(&knobs::REPLACES_SILENT, flags),
-            one_of(&knobs::FIXED_BUFFER, flags)
-                .filter(|_| fit.model.current.count(&knobs::BUFFER) > 0),
-            fit.is_assumed("launch_lag_s").then(OpenPoint::launch_lag),
-        ];
-        points.into_iter().flatten().collect()
-    }
+/// Its versions differ in these, and no export names the version.
+fn open_points(_: &Sample<'_>, fit: &Fit) -> Vec<OpenPoint> {
+    let is_open = |knob: &Knob| fit.is_assumed(knob);
+    let one_of = |knob: &'static Knob, values: [Setting; 2]| {
+        is_open(knob)
+            .then(|| OpenPoint::new(values.map(|value| Guess::default().with_setting(knob, value))))
+    };
+    let flags = [false, true].map(Setting::Flag);
+    let points = [
+        one_of(
+            &knobs::COOLDOWN,
+            [0, 300].map(|seconds| Setting::Length(Span::secs(seconds))),
+        )
+        .map(OpenPoint::with_no_favourite),
+        one_of(&knobs::REPLACES_SILENT, flags),
+        one_of(&knobs::FIXED_BUFFER, flags).filter(|_| fit.model.current.count(&knobs::BUFFER) > 0),
+        fit.is_assumed(&fact::LAUNCH_LAG)
+            .then(OpenPoint::launch_lag),
+    ];
+    points.into_iter().flatten().collect()
+}
 
-    fn hides_settings(&self) -> bool {
-        true
-    }
-
-    fn has_alternatives(&self) -> bool {
-        false
-    }
-
-    fn remedy(&self, finding: &str) -> Option<&'static str> {
-        match finding {
-            "slow_ramp" => Some(
-                "Lower ScaleOutCooldownPeriod, which holds back launches after each scale-out.",
-            ),
-            "floor_churn" => Some(
-                "Lower MinSize, or raise ScaleInIdlePeriod, as idle machines leave and are \
-                 replaced even at MinSize.",
-            ),
-            _ => None,
-        }
-    }
-
-    fn snippet(&self, edits: &[Edit], advised: &Settings, _: &Placement) -> Snippet {
-        parameters::snippet(edits, advised)
-    }
-
-    fn traps(&self, model: &Model, advised: &Settings) -> Vec<String> {
-        let is_new = model.current.periods.is_empty() && !advised.periods.is_empty();
-        let trap = "The schedule sets MinSize at two instants a day, so it takes effect at the \
+fn traps(model: &Model, advised: &Settings) -> Vec<String> {
+    let is_new = model.current.periods.is_empty() && !advised.periods.is_empty();
+    let trap = "The schedule sets MinSize at two instants a day, so it takes effect at the \
                     next of them.";
-        is_new.then(|| trap.to_owned()).into_iter().collect()
-    }
-
-    fn demo(&self) -> Option<DemoKit> {
-        Some(demo::KIT)
-    }
-
-    fn config_file(&self) -> Option<ConfigFile> {
-        Some(parameters::FILE)
-    }
+    is_new.then(|| trap.to_owned()).into_iter().collect()
 }

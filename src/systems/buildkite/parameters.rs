@@ -173,9 +173,7 @@ fn read(text: &str) -> Result<Definitions, Stop> {
                 .transpose()?;
         }
         if let Some(agents) = stack.get("AgentsPerInstance") {
-            let slots = crate::config::fields::slots(&agents);
-            pool.stated.slots =
-                Some(slots.map_err(|why| pool.refusal("AgentsPerInstance", &agents, &why))?);
+            pool.set_slots("AgentsPerInstance", &agents)?;
         }
         for (key, value) in UNMODELLED
             .into_iter()

@@ -3,9 +3,10 @@
 use std::collections::VecDeque;
 
 use super::knobs;
+use crate::fact::Facts;
 use crate::record::{Span, Time};
 use crate::replay::policy::{Ticker, claim};
-use crate::replay::{Alarm, Cue, Facts, Fleet, InstanceId, Provisioner, Rule, Settings, Workload};
+use crate::replay::{Alarm, Cue, Fleet, InstanceId, Provisioner, Rule, Settings, Workload};
 use crate::systems::rented::keep_floor;
 
 /// An Auto Scaling group has an instance in service about this long after its launch.
@@ -300,7 +301,7 @@ mod tests {
             ..Task::default()
         };
         // The first job ends at 120 s, and its instance at 145 s.
-        let mut model = model("buildkite-scaler", vec![job(0), job(121)], Vec::new());
+        let mut model = model(&super::SCALER, vec![job(0), job(121)], Vec::new());
         model.facts.exiting = Span::secs(25);
         let settings = model.current.but(&knobs::ONE_JOB, Setting::Flag(true));
         let journal = model.journal(
@@ -319,7 +320,7 @@ mod tests {
             ..Task::default()
         };
         let jobs = [vec![job(0); 4], vec![job(30); 8]].concat();
-        let model = model("buildkite-scaler", jobs, Vec::new());
+        let model = model(&super::SCALER, jobs, Vec::new());
         let launched_by = |cooldown, seconds| {
             let settings = model
                 .current

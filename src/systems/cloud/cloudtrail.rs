@@ -73,6 +73,7 @@ fn record(record: &Value, sink: &mut Sink<'_>) -> Result<(), Fault> {
                     each(&item["tagSet"]["items"])
                         .iter()
                         .chain(requested.clone()),
+                    &sink.formats.group_tags,
                 )
             };
             let started = listed().filter(|item| item["previousState"]["name"] != "running");
@@ -91,6 +92,7 @@ fn record(record: &Value, sink: &mut Sink<'_>) -> Result<(), Fault> {
                             ..bare(id)
                         },
                         tags.clone(),
+                        &sink.formats.group_tags,
                     )
                 };
                 machines.extend(each(&alike["instanceIds"]["item"]).iter().map(machine));
@@ -131,6 +133,7 @@ fn lose_answer(record: &Value, sink: &mut Sink<'_>) -> Result<(), Fault> {
     let group = tagged(
         CloudMachine::default(),
         tags.flat_map(|of| each(&of["tags"])),
+        &sink.formats.group_tags,
     )
     .group;
     let message = "CloudTrail left out the answer to a large call, so it does not list the machines \
@@ -151,6 +154,7 @@ fn lose_answer(record: &Value, sink: &mut Sink<'_>) -> Result<(), Fault> {
 fn tagged<'a>(
     machine: CloudMachine<'a>,
     tags: impl Iterator<Item = &'a Value> + Clone,
+    group_tags: &[(&str, SystemName)],
 ) -> CloudMachine<'a> {
     let field =
         |tag: &'a Value, [lower, upper]: [&str; 2]| text(tag.get(lower).unwrap_or(&tag[upper]));
@@ -158,8 +162,9 @@ fn tagged<'a>(
         let tag = tags.clone().find(|tag| field(tag, ["key", "Key"]) == key)?;
         Some(field(tag, ["value", "Value"]))
     };
-    let of_system =
-        crate::systems::group_tags().find_map(|(key, software)| Some((value(key)?, software)));
+    let of_system = group_tags
+        .iter()
+        .find_map(|&(key, software)| Some((value(key)?, software)));
     let (group, software) = of_system.unwrap_or((
         value(AUTO_SCALING_TAG).unwrap_or_default(),
         SystemName::default(),

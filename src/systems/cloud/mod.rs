@@ -19,11 +19,13 @@ use serde_json::Value;
 use super::System;
 use crate::config::Definitions;
 use crate::record::{Event, EventKind, PoolId, Records, Span, SystemName, TaskId, Time, WorkerId};
+use crate::source::Exports;
 use crate::source::column::Column;
 use crate::source::fault::Fault;
 use crate::source::format::InputFormat;
 use crate::source::row::{intern, missing};
 use crate::source::sink::Sink;
+use crate::timeline::Builder;
 
 /// The group of the machines whose records name none.
 const UNGROUPED: &str = "ungrouped machines";
@@ -34,29 +36,31 @@ const FAILED_LAUNCH: &str = "(failed launch)";
 /// Why a run ended, if the cloud took its machine away.
 const RECLAIMED: &str = "reclaimed";
 
-pub(super) struct Cloud;
-
-impl System for Cloud {
-    fn formats(&self) -> Vec<InputFormat> {
-        vec![
-            InputFormat::Json(cloudtrail::read),
-            InputFormat::Json(state_changes::read),
-            InputFormat::Json(activities::read),
-            InputFormat::Json(gce::read),
-            InputFormat::Table(&bills::CUR),
-            InputFormat::Table(&bills::FOCUS),
-        ]
-    }
-
-    fn link(&self, records: &mut Records, _: &mut Definitions) -> Vec<String> {
-        joining::join(records);
-        Vec::new()
-    }
-
-    fn lost_machine_reasons(&self) -> &'static [(&'static str, Span)] {
+pub(crate) const SYSTEM: System = System {
+    exports: Exports {
+        link,
+        ..Exports::of(|| {
+            vec![
+                InputFormat::Json(cloudtrail::read),
+                InputFormat::Json(state_changes::read),
+                InputFormat::Json(activities::read),
+                InputFormat::Json(gce::read),
+                InputFormat::Table(&bills::CUR),
+                InputFormat::Table(&bills::FOCUS),
+            ]
+        })
+    },
+    lives: Builder {
         // GitHub gives up on a runner that has been silent for about ten minutes.
-        &[(RECLAIMED, Span(15 * 60_000))]
-    }
+        lost_machine_reasons: &[(RECLAIMED, Span(15 * 60_000))],
+        ..Builder::OF_EVENTS
+    },
+    ..System::PLAIN
+};
+
+fn link(records: &mut Records, _: &mut Definitions) -> Vec<String> {
+    joining::join(records);
+    Vec::new()
 }
 
 /// The EC2 instance id within a runner's name.

@@ -3,7 +3,7 @@
 use serde::Deserialize;
 use serde_json::{Deserializer, Value};
 
-use crate::record::{Origin, PoolId, Run, SystemName, TaskId, Time, WorkerId};
+use crate::record::{Origin, PoolId, Run, TaskId, Time, WorkerId};
 use crate::source::column::Column;
 use crate::source::fault::{Fault, Stop};
 use crate::source::json_objects::ObjectFormat;
@@ -211,11 +211,11 @@ impl JobOrPage {
                 sink,
             )?,
             reason: intern(if is_copy { COPIED } else { "" }, Column::Reason, sink)?,
-            software: SystemName::parse(if scale_set::is_pod(runner) {
+            software: if scale_set::is_pod(runner) {
                 scale_set::NAME
             } else {
                 super::NAME
-            }),
+            },
             ..Run::default()
         };
         push_run(run, sink)?;

@@ -8,88 +8,65 @@ pub(super) mod demo;
 mod jobs;
 mod tidying;
 
-use super::unnamed::Unnamed;
-use super::{Switch, System, rented};
-use crate::advice::{Edit, Snippet};
-use crate::config::{Definitions, Given, Placement};
-use crate::fit::{Clues, Delays, Fit, OpenPoint, Sample};
+use super::unnamed;
+use super::{System, rented};
+use crate::config::Given;
+use crate::fit::{Autoscaler, Clues, Delays, Sample};
 use crate::flaw::Flaw;
-use crate::knob::Knob;
-use crate::record::Records;
-use crate::replay::{Provisioner, Settings};
+use crate::knob::{Terms, shared};
+use crate::record::SystemName;
+use crate::source::Exports;
 use crate::source::format::InputFormat;
-use crate::timeline::{Lives, PoolRecords};
+use crate::timeline::{Builder, Lives, PoolRecords};
 
 pub(super) use jobs::{LABEL_JOINER, SELF_HOSTED};
 
-pub(super) const NAME: &str = "github";
+pub(super) const NAME: SystemName = SystemName(&Terms {
+    is_family: true,
+    ..Terms::new("github", shared::UNNAMED)
+});
 
-pub(super) struct GitHub;
+pub(crate) const SYSTEM: System = System {
+    name: NAME,
+    exports: Exports {
+        link: tidying::tidy,
+        ..Exports::of(|| {
+            vec![
+                InputFormat::Objects(jobs::OBJECTS),
+                InputFormat::Json(jobs::read),
+            ]
+        })
+    },
+    lives: Builder::of(lives),
+    model: Autoscaler {
+        clues,
+        ..unnamed::SYSTEM.model
+    },
+    ..unnamed::SYSTEM
+};
 
-impl System for GitHub {
-    fn name(&self) -> Option<&'static str> {
-        Some(NAME)
+fn lives(pool: &PoolRecords<'_>, given: &Given<'_>) -> Lives {
+    let mut lives = (unnamed::SYSTEM.lives.lives)(pool, given);
+    if !pool.has_worker_logs() {
+        lives.notes.extend(rented::busyness(&lives));
+        lives.notes.extend(next_step(
+            pool.placed_runs().next().map(|run| &pool.names[run.worker]),
+            given,
+        ));
     }
+    lives
+}
 
-    fn is_family(&self) -> bool {
-        true
-    }
-
-    fn formats(&self) -> Vec<InputFormat> {
-        vec![
-            InputFormat::Objects(jobs::OBJECTS),
-            InputFormat::Json(jobs::read),
-        ]
-    }
-
-    fn link(&self, records: &mut Records, _: &mut Definitions) -> Vec<String> {
-        tidying::tidy(records);
-        Vec::new()
-    }
-
-    fn lives(&self, pool: &PoolRecords<'_>, given: &Given<'_>) -> Lives {
-        let mut lives = Unnamed.lives(pool, given);
-        if !pool.has_worker_logs() {
-            lives.notes.extend(rented::busyness(&lives));
-            lives.notes.extend(next_step(
-                pool.placed_runs().next().map(|run| &pool.names[run.worker]),
-                given,
-            ));
-        }
-        lives
-    }
-
-    fn clues(&self, sample: &Sample<'_>, delays: &Delays, given: &Given<'_>) -> Clues {
-        let runner = sample
-            .lives
-            .first()
-            .map(|life| &sample.history.names[life.worker]);
-        Clues {
-            flaw: next_step(runner, given)
-                .filter(|_| !sample.is_logged())
-                .map(Flaw::missing_fact),
-            ..Unnamed.clues(sample, delays, given)
-        }
-    }
-
-    fn knobs(&self) -> &'static [Knob] {
-        Unnamed.knobs()
-    }
-
-    fn provisioners(&self) -> &'static [Provisioner] {
-        Unnamed.provisioners()
-    }
-
-    fn switches(&self, _: &Provisioner) -> Vec<Switch> {
-        Vec::new()
-    }
-
-    fn open_points(&self, sample: &Sample<'_>, fit: &Fit) -> Vec<OpenPoint> {
-        Unnamed.open_points(sample, fit)
-    }
-
-    fn snippet(&self, edits: &[Edit], advised: &Settings, placement: &Placement) -> Snippet {
-        Unnamed.snippet(edits, advised, placement)
+fn clues(sample: &Sample<'_>, delays: &Delays, given: &Given<'_>) -> Clues {
+    let runner = sample
+        .lives
+        .first()
+        .map(|life| &sample.history.names[life.worker]);
+    Clues {
+        flaw: next_step(runner, given)
+            .filter(|_| !sample.is_logged())
+            .map(Flaw::missing_fact),
+        ..(unnamed::SYSTEM.model.clues)(sample, delays, given)
     }
 }
 

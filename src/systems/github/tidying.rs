@@ -5,15 +5,16 @@ use std::collections::BTreeSet;
 use foldhash::{HashMap, HashSet};
 
 use super::jobs::{COPIED, LABEL_JOINER, SELF_HOSTED};
-use crate::record::{PoolId, Records, Run, SystemName, WorkerId};
+use crate::record::{PoolId, Records, Run, WorkerId};
 
+use crate::config::Definitions;
 use crate::systems::scale_set;
 
-pub(super) fn tidy(records: &mut Records) {
-    let [plain, of_pods] = [super::NAME, scale_set::NAME].map(SystemName::parse);
+pub(super) fn tidy(records: &mut Records, _: &mut Definitions) -> Vec<String> {
+    let [plain, of_pods] = [super::NAME, scale_set::NAME];
     let is_ours = |run: &Run| run.software == plain || run.software == of_pods;
     if !records.runs.iter().any(is_ours) {
-        return;
+        return Vec::new();
     }
     drop_copies(records, is_ours);
 
@@ -43,6 +44,7 @@ pub(super) fn tidy(records: &mut Records) {
         ties.into_iter()
             .map(|pools| pools.into_iter().map(rename).collect()),
     );
+    Vec::new()
 }
 
 /// A set of labels that is part of another on the same runner adds nothing to their pool's name.

@@ -5,8 +5,9 @@ use toml_edit::{DocumentMut, Item, Table};
 
 use super::{CONCURRENT, autoscaler, machine};
 use crate::config::Definitions;
-use crate::knob::{Knob, When};
-use crate::record::Span;
+use crate::fact;
+use crate::knob::{Knob, Setting, When};
+use crate::record::{Span, SystemName};
 use crate::source::fault::Stop;
 use crate::source::format::ConfigFormat;
 use crate::systems::cron::CronStyle;
@@ -28,7 +29,7 @@ pub(super) const FORMAT: ConfigFormat = ConfigFormat {
 
 /// Where one executor's settings are written, within a `[[runners]]` section.
 pub(super) struct Executor {
-    pub system: &'static str,
+    pub system: SystemName,
     /// The table that holds its settings, and the list in that of those with hours.
     pub section: &'static str,
     pub list: &'static str,
@@ -160,9 +161,11 @@ pub(super) fn read(file: &str) -> Result<Definitions, Stop> {
             .map(|most| pool.set(&CONCURRENT, most))
             .transpose()?;
         let interval = document.get("check_interval").and_then(Item::as_integer);
-        pool.stated.pass_interval = interval
+        let interval = interval
             .filter(|seconds| (1..3600).contains(seconds))
             .map(Span::secs);
+        pool.stated
+            .state(&fact::PASS_INTERVAL, interval.map(Setting::Length));
         let nothing = Table::new();
         let section = runner
             .get(executor.section)
@@ -185,10 +188,7 @@ pub(super) fn read(file: &str) -> Result<Definitions, Stop> {
             )?;
         }
         if let Some(slots) = text(section, "capacity_per_instance") {
-            pool.stated.slots = Some(
-                crate::config::fields::slots(&slots)
-                    .map_err(|why| pool.refusal("capacity_per_instance", &slots, &why))?,
-            );
+            pool.set_slots("capacity_per_instance", &slots)?;
         }
         read_schedule(executor, section, &mut pool)?;
         autoscaler::read_preemption(section, &mut pool)?;

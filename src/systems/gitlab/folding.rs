@@ -9,11 +9,11 @@ use super::jobs::BEFORE_ID;
 use super::manager_log::{BY_TOKEN, Milestone};
 use super::{autoscaler, machine};
 use crate::config::Definitions;
-use crate::record::{Names, PoolId, Record, Records, Run, Span, SystemName, WorkerId};
+use crate::record::{Names, PoolId, Record, Records, Run, Span, WorkerId};
 
 /// Returns what to say of the pools whose log is shorter than their list of jobs.
-pub(super) fn fold(records: &mut Records, definitions: &Definitions) -> Vec<String> {
-    let ours = [super::NAME, machine::NAME, autoscaler::NAME].map(SystemName::parse);
+pub(super) fn fold(records: &mut Records, definitions: &mut Definitions) -> Vec<String> {
+    let ours = [super::NAME, machine::NAME, autoscaler::NAME];
     // A plain table's run has its machine and both its ends already.
     let is_part = |run: &mut Run| {
         ours.contains(&run.software) && (run.worker.0.is_none() || run.resolved.is_none())

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use crate::record::{Origin, PoolId, Run, Span, SystemName, TaskId};
+use crate::record::{Origin, PoolId, Run, Span, TaskId};
 use crate::source::column::Column;
 use crate::source::fault::{Fault, Stop};
 use crate::source::row::{Cell, intern};
@@ -59,7 +59,7 @@ fn job(job: &Value, sink: &mut Sink<'_>) -> Result<(), Fault> {
         resolved: finished,
         label: intern(text(&job["name"]), Column::Label, sink)?,
         state: intern(text(&job["status"]), Column::State, sink)?,
-        software: SystemName::parse(super::NAME),
+        software: super::NAME,
         ..Run::default()
     };
     push_run(run, sink)?;

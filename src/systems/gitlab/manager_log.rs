@@ -39,7 +39,7 @@ impl Milestone {
 enum Line {
     Job(Milestone),
     /// A job is placed, on the machine in this field, by this executor.
-    Placed(&'static str, &'static str),
+    Placed(&'static str, SystemName),
     /// Something happened to the machine in the first field. The second holds the time since its
     /// launch.
     Machine(EventKind, &'static str, Option<&'static str>),
@@ -223,7 +223,7 @@ fn job_step(
     step: Milestone,
     at: Time,
     fields: &Value,
-    (pool, machine, system): (&str, &str, &str),
+    (pool, machine, system): (&str, &str, SystemName),
     sink: &mut Sink<'_>,
 ) -> Result<(), Fault> {
     let job = Cell::json(&fields["job"])
@@ -240,7 +240,7 @@ fn job_step(
         scheduled: queued.map(|wait| at - Span::from_secs(wait).clamp(Span::ZERO, Span::LONGEST)),
         started: Some(at).filter(|_| step != Milestone::Ended),
         resolved: Some(at).filter(|_| step == Milestone::Ended),
-        software: SystemName::parse(system),
+        software: system,
         ..Run::default()
     };
     push_run(run, sink)

@@ -3,31 +3,35 @@
 //! The jobs, the manager's log and the config file are the same for both of its autoscaling
 //! executors. Each of those has a rule and settings of its own.
 
-mod autoscaler;
+pub(crate) mod autoscaler;
 mod config;
 mod demo;
 mod folding;
 mod jobs;
-mod machine;
+pub(crate) mod machine;
 mod manager_log;
 mod patch;
 
-pub(super) use autoscaler::Autoscaler;
-pub(super) use machine::DockerMachine;
-
 use super::System;
 use super::rented::{Handover, Needs};
-use crate::config::{Claim, Definitions, Given};
-use crate::fit::{Clues, Found, Sample};
+use crate::config::Given;
+use crate::fact;
+use crate::fact::Claim;
+use crate::fit::{Autoscaler, Clues, Found, Sample};
 use crate::flaw::Flaw;
-use crate::knob::{Domain, Knob, Setting};
-use crate::record::{EventKind, Records, Span, part};
+use crate::knob::{Domain, Knob, Setting, Terms};
+use crate::record::{EventKind, Span, SystemName, part};
+use crate::source::Exports;
 use crate::source::format::InputFormat;
 use crate::source::lines::LineReader;
 use crate::stats;
-use crate::timeline::{Life, Lives, NameReuse, PoolRecords};
+use crate::timeline::{Builder, Life, Lives, NameReuse, PoolRecords};
 
-const NAME: &str = "gitlab";
+const NAME: SystemName = SystemName(&Terms {
+    is_family: true,
+    logs_runs_in_parts: true,
+    ..Terms::new("gitlab", &[])
+});
 /// The manager asks for a job this often, unless `check_interval` says otherwise.
 const CHECK_INTERVAL: Span = Span::secs(3);
 const MANAGER_LOG: &str = "the runner manager's log, which alone says which machine ran each job";
@@ -39,54 +43,42 @@ const CONCURRENT: Knob = Knob {
     ..Knob::own("concurrent", Domain::Count { least: 1 }, Setting::Unlimited)
 };
 
-/// A pool whose executor is not known, or does not autoscale.
-pub(super) struct GitLab;
-
 const NEEDS: Needs = Needs {
     machines: Some(MANAGER_LOG),
     config: CONFIG,
     keys: &[&machine::IDLE_COUNT],
 };
 
-impl System for GitLab {
-    fn name(&self) -> Option<&'static str> {
-        Some(NAME)
-    }
+/// For a pool whose executor is not known, or does not autoscale.
+pub(crate) const SYSTEM: System = System {
+    name: NAME,
+    exports: Exports {
+        link: folding::fold,
+        ..Exports::of(|| {
+            vec![
+                InputFormat::Json(jobs::read),
+                InputFormat::Json(manager_log::read_json),
+                InputFormat::Lines(LineReader::of::<manager_log::ManagerLog>()),
+                InputFormat::Config(config::FORMAT),
+            ]
+        })
+    },
+    lives: Builder::of(|pool, given| lives(pool, given, &NEEDS)),
+    model: Autoscaler {
+        clues: |_, _, _| of_unknown_executor(),
+        ..Autoscaler::NONE
+    },
+    ..System::PLAIN
+};
 
-    fn is_family(&self) -> bool {
-        true
-    }
-
-    fn logs_runs_in_parts(&self) -> bool {
-        true
-    }
-
-    fn formats(&self) -> Vec<InputFormat> {
-        vec![
-            InputFormat::Json(jobs::read),
-            InputFormat::Json(manager_log::read_json),
-            InputFormat::Lines(LineReader::of::<manager_log::ManagerLog>()),
-            InputFormat::Config(config::FORMAT),
-        ]
-    }
-
-    fn link(&self, records: &mut Records, definitions: &mut Definitions) -> Vec<String> {
-        folding::fold(records, definitions)
-    }
-
-    fn lives(&self, pool: &PoolRecords<'_>, given: &Given<'_>) -> Lives {
-        lives(pool, given, &NEEDS)
-    }
-
-    fn clues(&self, _: &Sample<'_>, _: &crate::fit::Delays, _: &Given<'_>) -> Clues {
-        let doubt = format!(
-            "Advice is for the docker+machine, docker-autoscaler and instance executors. If \
-             this pool has one, add {MANAGER_LOG}, and {CONFIG}."
-        );
-        Clues {
-            flaw: Some(Flaw::missing_fact(doubt)),
-            ..Clues::default()
-        }
+fn of_unknown_executor() -> Clues {
+    let doubt = format!(
+        "Advice is for the docker+machine, docker-autoscaler and instance executors. If this pool \
+         has one, add {MANAGER_LOG}, and {CONFIG}."
+    );
+    Clues {
+        flaw: Some(Flaw::missing_fact(doubt)),
+        ..Clues::default()
     }
 }
 
@@ -121,9 +113,7 @@ fn clues(sample: &Sample<'_>, given: &Given<'_>, needs: &Needs) -> Clues {
     };
     // The manager's own pause between requests is in its rule.
     let Handover { pick_up, cleanup } = Handover::of(sample);
-    let pause = given
-        .get(|stated| stated.pass_interval)
-        .unwrap_or(CHECK_INTERVAL);
+    let pause = given.length(&fact::PASS_INTERVAL).unwrap_or(CHECK_INTERVAL);
     let handover = Handover {
         pick_up: (pick_up - pause / 2).max(Span::ZERO),
         cleanup: (pick_up + cleanup - pick_up.max(pause)).max(Span::ZERO),
@@ -133,10 +123,12 @@ fn clues(sample: &Sample<'_>, given: &Given<'_>, needs: &Needs) -> Clues {
             Claim::NewestIdle,
             "its rule picks the machine",
         )),
-        lingering: Some(removal.clone()),
-        exiting: Some(removal),
         ..handover.tell(needs.clues(sample, given))
     };
+    clues.lengths.extend([
+        (&fact::LINGERING, removal.clone()),
+        (&fact::EXITING, removal),
+    ]);
     if sample.evidence == Some(crate::timeline::Evidence::SampledRuns) {
         let next_step = Flaw::missing_fact(format!("For advice, add {MANAGER_LOG}."));
         clues.flaw = clues.flaw.or(Some(next_step));

@@ -358,7 +358,7 @@ pub(super) fn read_json(ad: &Value, sink: &mut Sink<'_>) -> Option<Result<(), St
     ad.keys()
         .find(|key| key.eq_ignore_ascii_case("JobStatus"))?;
     // A table of the user's own may have a column of that name too.
-    let header = crate::source::header::Header::new(ad.keys(), sink.dialect, &[]);
+    let header = crate::source::header::Header::new(ad.keys(), sink.dialect, &[], &[]);
     if [Column::TaskId, Column::JobId, Column::EventType]
         .into_iter()
         .any(|column| header.has(column))

@@ -1,6 +1,8 @@
 //! A job's request, as lines of a submit file.
 
-pub(crate) fn lines(cores: u32, memory_mib: u64, limit_hours: Option<u64>) -> String {
+use crate::resources::JobShape;
+
+pub(super) fn lines(_: JobShape, cores: u32, memory_mib: u64, limit_hours: Option<u64>) -> String {
     let removal = limit_hours.map(|hours| {
         format!(
             "periodic_remove = JobStatus == 2 && time() - JobCurrentStartDate > {hours} * 3600\n"

@@ -5,7 +5,7 @@ use serde_json::Value;
 use super::node_names::place;
 use crate::flaw::Flaw;
 use crate::flaw::FlawKind;
-use crate::record::{PoolId, Run, Span, SystemName, TaskId, WorkerId};
+use crate::record::{PoolId, Run, Span, TaskId, WorkerId};
 use crate::record::{Records, Window, part};
 use crate::source::clock::Clock;
 use crate::source::column::Column;
@@ -20,7 +20,7 @@ const UNATTRIBUTED: &str = "(unattributed)";
 
 /// A Pipeline takes any agent for any time. Only a controller's log shows that it did.
 pub(super) fn flag_pipelines(records: &mut Records) {
-    let jenkins = SystemName::parse(super::NAME);
+    let jenkins = super::NAME;
     let ours = || records.runs.iter().filter(|run| run.software == jenkins);
     let pipelines = || ours().filter(|run| &records.names[run.pool] == UNATTRIBUTED);
     let spans = pipelines().filter_map(|run| Some(Window::new(run.started?, run.resolved?)));
@@ -107,7 +107,7 @@ fn run(build: &Value, numbers: [&Value; 3], sink: &mut Sink<'_>) -> Result<(), F
         started: Some(started),
         // The duration is not final until the build ends.
         resolved: Some(started + millis(length)).filter(|_| build["building"] != true),
-        software: SystemName::parse(super::NAME),
+        software: super::NAME,
         ..Run::default()
     };
     tables::push_run(run, sink)

@@ -3,15 +3,16 @@
 use std::borrow::Cow;
 use std::collections::BTreeMap;
 
-use crate::record::{Event, EventKind, Record, Run, SystemName, WorkerId};
+use crate::record::{Event, EventKind, Record, Run, WorkerId};
 
 /// A Jenkins pool's events, with a start and a finish for each build on a node that was logged.
 ///
 /// Nothing says when a node came online, so its bootstrap is taken to last until its first build.
 pub(super) fn with_builds<'a>(events: &'a [Event], runs: &[Run]) -> Cow<'a, [Event]> {
-    if events.iter().any(|event| {
-        event.software != SystemName::parse(super::NAME) || event.kind == EventKind::TaskStart
-    }) {
+    if events
+        .iter()
+        .any(|event| event.software != super::NAME || event.kind == EventKind::TaskStart)
+    {
         return events.into();
     }
     let mut all = events.to_vec();
@@ -25,7 +26,7 @@ pub(super) fn with_builds<'a>(events: &'a [Event], runs: &[Run]) -> Cow<'a, [Eve
             continue;
         };
         all.extend(Event::of_run(run));
-        let jenkins = SystemName::parse(super::NAME);
+        let jenkins = super::NAME;
         let ready = Event::new(started, EventKind::Ready, run.pool, run.worker, jenkins);
         let first = first_builds.entry(run.worker).or_insert(ready);
         first.at = first.at.min(started);

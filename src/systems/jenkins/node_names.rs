@@ -9,7 +9,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use crate::error::pattern;
-use crate::record::{PoolId, Records, SystemName, WorkerId};
+use crate::record::{PoolId, Records, WorkerId};
 use crate::source::tables::pool_of_host;
 
 /// The EC2 plugin falls back on the bare id where a template's description is no legal name.
@@ -84,7 +84,7 @@ fn is_of_kubernetes(end: &str) -> bool {
 /// random, where the rest of its name and the length agree. This also regroups what the first
 /// release stored.
 pub(super) fn gather(records: &mut Records) {
-    let jenkins = SystemName::parse(super::NAME);
+    let jenkins = super::NAME;
     let of_events = records
         .events
         .iter()

@@ -5,10 +5,11 @@
 //! through its bootstrap. Jenkins computes in `f32`, and in `f64` some decisions come out
 //! otherwise.
 
+use crate::fact::{Facts, Stopper, Stops};
 use crate::knob::Knob;
 use crate::record::{Span, Time};
 use crate::replay::policy::{Ticker, claim};
-use crate::replay::{Cue, Facts, Fleet, Provisioner, Rule, Settings, Stopper, Stops};
+use crate::replay::{Cue, Fleet, Provisioner, Rule, Settings};
 
 pub(super) const RETENTION: Stopper = Stopper {
     name: "jenkins",
@@ -266,15 +267,16 @@ impl NodeProvisioner {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::fact::Delay;
     use crate::record::EventKind;
+    use crate::replay::Task;
     use crate::replay::bench::*;
-    use crate::replay::{Delay, Task};
 
     fn settings(version: &str, preset: &str) -> Settings {
-        let name = match (version, preset) {
-            ("legacy", _) => "jenkins-legacy",
-            (_, "nodelay") => "jenkins-no-delay",
-            _ => "jenkins",
+        let provisioner = match (version, preset) {
+            ("legacy", _) => &LEGACY,
+            (_, "nodelay") => &NO_DELAY,
+            _ => &STANDARD,
         };
         let values = match preset {
             "moderate" => MODERATE.parameters,
@@ -284,7 +286,7 @@ mod tests {
         };
         let own = values.iter().map(|knob| (knob.key, knob.default)).collect();
         Settings {
-            provisioner: crate::systems::provisioner(name).unwrap(),
+            provisioner,
             own,
             ..Settings::default()
         }
@@ -315,11 +317,7 @@ mod tests {
             vec![task(arrive, job_ticks); jobs as usize],
         ]
         .concat();
-        let mut model = model(
-            settings.provisioner.name,
-            tasks,
-            vec![0; (busy + idle) as usize],
-        );
+        let mut model = model(settings.provisioner, tasks, vec![0; (busy + idle) as usize]);
         (model.facts.launch_lag, model.facts.bootstrap) = (
             Delay::constant(Span::secs(10 * boot)),
             Delay::constant(Span::secs(10 * connect)),

@@ -1,9 +1,10 @@
 //! The rule of a scale set's listener and controller.
 
 use super::MIN_RUNNERS;
+use crate::fact::Facts;
 use crate::record::{Span, Time};
 use crate::replay::policy::claim;
-use crate::replay::{Alarm, Cue, Facts, Fleet, Placing, Provisioner, Rule, Settings, Workload};
+use crate::replay::{Alarm, Cue, Fleet, IdleStop, Placing, Provisioner, Rule, Settings, Workload};
 use crate::systems::rented::keep_floor;
 
 /// With no message from GitHub, the listener decides again after this long.
@@ -11,7 +12,7 @@ const LONG_POLL: Span = Span::secs(50);
 
 pub(super) const LISTENER: Provisioner = Provisioner {
     launches_on_demand: true,
-    stops_instances: true,
+    idle: IdleStop::OwnRule,
     minds_cancelled: true,
     placing: Placing::WholeInstance,
     refusal,

@@ -14,18 +14,23 @@ use regex::Regex;
 use self::start_up::StartUps;
 use super::System;
 use super::rented::{self, Handover, Needs, SPARE};
-use crate::advice::{ConfigFile, Edit, Snippet};
-use crate::config::{Claim, Definitions, Given, Placement};
-use crate::demo::DemoKit;
-use crate::fit::{Clues, Delays, Found, Sample};
+use crate::advice::{Edit, Snippet, Wording};
+use crate::config::{Definitions, Given, Placement};
+use crate::fact;
+use crate::fact::Claim;
+use crate::fit::{Autoscaler, Clues, Delays, Found, Sample};
 use crate::flaw::Flaw;
-use crate::knob::{Knob, Setting, shared};
+use crate::knob::{Knob, Setting, Terms, shared};
 use crate::record::{Records, SystemName, WorkerId};
-use crate::replay::{Provisioner, Settings};
+use crate::replay::Settings;
+use crate::source::Exports;
 use crate::source::format::InputFormat;
-use crate::timeline::{Lives, NameReuse, PoolRecords};
+use crate::timeline::{Builder, Lives, NameReuse, PoolRecords};
 
-pub(super) const NAME: &str = "scale-set";
+pub(super) const NAME: SystemName = SystemName(&Terms {
+    hides_settings: true,
+    ..Terms::new("scale-set", &[MIN_RUNNERS, MAX_RUNNERS])
+});
 
 const MIN_RUNNERS: Knob = Knob {
     key: "minRunners",
@@ -59,112 +64,94 @@ const UNSURE_START: &str = "Spare pods hide the slow starts, so the waits fit se
      ranges take in all of them. A longer export, or a time with fewer spares, would narrow \
      those.";
 
-pub(super) struct ScaleSet;
-
 /// By its name: the set's, `-runner-`, and five letters of Kubernetes's random alphabet.
 pub(super) fn is_pod(runner: &str) -> bool {
     static POD: LazyLock<Regex> = LazyLock::new(|| crate::error::pattern(r"-runner-[a-z0-9]{5}$"));
     POD.is_match(runner)
 }
 
-impl System for ScaleSet {
-    fn name(&self) -> Option<&'static str> {
-        Some(NAME)
-    }
+pub(crate) const SYSTEM: System = System {
+    name: NAME,
+    exports: Exports {
+        link,
+        ..Exports::of(|| {
+            vec![
+                InputFormat::Config(values::FORMAT),
+                InputFormat::JsonConfig(values::FORMAT),
+            ]
+        })
+    },
+    lives: Builder::of(lives),
+    model: Autoscaler {
+        provisioners: &[listener::LISTENER],
+        ignores: rented::WITHOUT_PASSES,
+        clues,
+        ..Autoscaler::NONE
+    },
+    words: Wording {
+        snippet,
+        warning: Some(POD_HOURS),
+        config_file: Some(values::FILE),
+        ..rented::WORDS
+    },
+    demo: Some(demo::KIT),
+    ..System::PLAIN
+};
 
-    fn formats(&self) -> Vec<InputFormat> {
-        vec![
-            InputFormat::Config(values::FORMAT),
-            InputFormat::JsonConfig(values::FORMAT),
-        ]
-    }
+fn link(records: &mut Records, definitions: &mut Definitions) -> Vec<String> {
+    part_namesakes(records);
+    values::give_unnamed_set_its_pool(records, definitions)
+        .into_iter()
+        .collect()
+}
 
-    fn link(&self, records: &mut Records, definitions: &mut Definitions) -> Vec<String> {
-        part_namesakes(records);
-        values::give_unnamed_set_its_pool(records, definitions)
-            .into_iter()
-            .collect()
-    }
+fn lives(pool: &PoolRecords<'_>, given: &Given<'_>) -> Lives {
+    let mut lives = Lives::of_events(pool, NameReuse::never(given));
+    lives.notes.push(format!("{POD_HOURS} {WORK_ALONE}"));
+    lives.notes.extend(NEEDS.next_step(false, given));
+    lives
+}
 
-    fn knobs(&self) -> &'static [Knob] {
-        &[MIN_RUNNERS, MAX_RUNNERS]
-    }
+fn clues(sample: &Sample<'_>, _: &Delays, given: &Given<'_>) -> Clues {
+    let handover = Handover::of(sample);
+    let mut clues = handover.tell(NEEDS.clues(sample, given));
+    clues.claim = Some(Found::measured(
+        Claim::LongestIdle,
+        "it makes no difference, as each pod runs one job",
+    ));
 
-    fn provisioners(&self) -> &'static [Provisioner] {
-        &[listener::LISTENER]
-    }
-
-    fn lives(&self, pool: &PoolRecords<'_>, given: &Given<'_>) -> Lives {
-        let mut lives = Lives::of_events(pool, NameReuse::never(given));
-        lives.notes.push(format!("{POD_HOURS} {WORK_ALONE}"));
-        lives.notes.extend(NEEDS.next_step(false, given));
-        lives
-    }
-
-    fn clues(&self, sample: &Sample<'_>, _: &Delays, given: &Given<'_>) -> Clues {
-        let handover = Handover::of(sample);
-        let mut clues = handover.tell(NEEDS.clues(sample, given));
-        clues.claim = Some(Found::measured(
-            Claim::LongestIdle,
-            "it makes no difference, as each pod runs one job",
-        ));
-        clues.moot.push("pass_interval_s");
-        clues.settings.extend([
-            rented::no_timeout(),
-            (
-                &shared::MAX_TASKS,
-                Found::measured(Setting::Count(1), "a pod runs one job"),
-            ),
-        ]);
-        if !sample.is_logged()
-            && clues.flaw.is_none()
-            && given.get(|stated| stated.bootstrap).is_none()
-        {
-            match start_up::of(sample, given, handover.pick_up) {
-                Ok(StartUps { likeliest, others }) => {
-                    clues
-                        .notes
-                        .extend(others.first().map(|_| UNSURE_START.to_owned()));
-                    (clues.bootstrap, clues.other_boots) = (Some(likeliest), others);
-                }
-                Err(why) => clues.flaw = Some(Flaw::missing_fact(why)),
+    clues.settings.extend([
+        rented::no_timeout(),
+        (
+            &shared::MAX_TASKS,
+            Found::measured(Setting::Count(1), "a pod runs one job"),
+        ),
+    ]);
+    if !sample.is_logged() && clues.flaw.is_none() && given.length(&fact::BOOTSTRAP).is_none() {
+        match start_up::of(sample, given, handover.pick_up) {
+            Ok(StartUps { likeliest, others }) => {
+                clues
+                    .notes
+                    .extend(others.first().map(|_| UNSURE_START.to_owned()));
+                (clues.bootstrap, clues.other_boots) = (Some(likeliest), others);
             }
+            Err(why) => clues.flaw = Some(Flaw::missing_fact(why)),
         }
-        clues
     }
+    clues
+}
 
-    fn warning(&self) -> Option<&'static str> {
-        Some(POD_HOURS)
-    }
-
-    fn hides_settings(&self) -> bool {
-        true
-    }
-
-    fn has_alternatives(&self) -> bool {
-        false
-    }
-
-    fn snippet(&self, edits: &[Edit], _: &Settings, _: &Placement) -> Snippet {
-        Snippet::of_yaml(
-            "the scale set's Helm values, at the top level; then run `helm upgrade`",
-            edits.iter().cloned(),
-        )
-    }
-
-    fn demo(&self) -> Option<DemoKit> {
-        Some(demo::KIT)
-    }
-
-    fn config_file(&self) -> Option<ConfigFile> {
-        Some(values::FILE)
-    }
+fn snippet(edits: &[Edit], _: &Settings, _: &Placement) -> Snippet {
+    Snippet::of_yaml(
+        "the scale set's Helm values, at the top level; then run `helm upgrade`",
+        edits.iter().cloned(),
+    )
 }
 
 /// Five random letters come up again now and then, and never for the same pod. But where most names
 /// do, they are those of fixed machines that only look like pods'.
 fn part_namesakes(records: &mut Records) {
-    let software = SystemName::parse(NAME);
+    let software = NAME;
     let Records { runs, names, .. } = records;
     let mut has_renamed = false;
     for runs in runs.chunk_by_mut(|a, b| a.pool == b.pool) {
@@ -176,7 +163,7 @@ fn part_namesakes(records: &mut Records) {
         if namesakes.len() > seen.len() {
             runs.iter_mut().for_each(|run| {
                 run.software = if run.software == software {
-                    SystemName::parse(super::github::NAME)
+                    super::github::NAME
                 } else {
                     run.software
                 }

@@ -12,9 +12,9 @@ use rayon::prelude::*;
 
 use super::{MAX_RUNNERS, MIN_RUNNERS};
 use crate::config::Given;
+use crate::fact::Delay;
 use crate::fit::{Found, Sample};
 use crate::record::{Level, Span, Time, Window};
-use crate::replay::Delay;
 use crate::stats::{self, Random};
 use crate::systems::rented::Handover;
 

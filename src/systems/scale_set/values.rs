@@ -10,7 +10,7 @@ use crate::advice::Harmless;
 use crate::advice::{ConfigFile, Editor, Revision};
 use crate::config::Definitions;
 use crate::config::yaml::{self, NodeKind};
-use crate::record::{Records, SystemName};
+use crate::record::Records;
 use crate::source::fault::Stop;
 use crate::source::format::ConfigFormat;
 use crate::systems::definition::Definition;
@@ -112,7 +112,7 @@ pub(super) fn give_unnamed_set_its_pool(
     definitions: &mut Definitions,
 ) -> Option<String> {
     definitions.names().find(|&name| name == UNNAMED)?;
-    let software = SystemName::parse(super::NAME);
+    let software = super::NAME;
     let pools = records
         .software_in_use()
         .into_iter()

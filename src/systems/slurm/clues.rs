@@ -4,14 +4,14 @@ use std::collections::BTreeSet;
 
 use super::conf::NodeLists;
 use super::knobs::{START_TICK, SUSPEND_TIME, SUSPEND_TIMEOUT};
-use super::rule::{LAUNCH_LAG, POWER_SAVE, POWER_SCAN, USUAL_LATENESS};
-use crate::config::fields::MOST_SLOTS;
-use crate::config::{Claim, Given};
+use super::rule::{LAUNCH_LAG, POWER_SCAN, USUAL_LATENESS};
+use crate::config::Given;
+use crate::fact::{Claim, Delay, MOST_SLOTS};
 use crate::fit::{Clues, Delays, Found, Sample, Source, UsualWait};
 use crate::flaw::Flaw;
 use crate::knob::{Setting, shared};
 use crate::record::{EventKind, Span, TaskId, Time, part};
-use crate::replay::{Delay, Task};
+use crate::replay::Task;
 use crate::stats::{self, ratio};
 use crate::timeline::{History, Life};
 
@@ -64,16 +64,8 @@ pub(super) fn of(sample: &Sample<'_>, delays: &Delays, given: &Given<'_>) -> Clu
 
     let mut settings = vec![
         (
-            &shared::PROVISIONER,
-            Found::assumed(Setting::Choice(POWER_SAVE.name), "the program's own"),
-        ),
-        (
             &shared::MAX_TASKS,
             Found::assumed(Setting::Unlimited, "Slurm has no such limit"),
-        ),
-        (
-            &shared::HALT_WHEN_EMPTY,
-            Found::assumed(Setting::Flag(false), "Slurm has no such setting"),
         ),
         (
             &shared::CAP,

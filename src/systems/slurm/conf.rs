@@ -12,7 +12,6 @@ use super::precedence::{Cluster, Patience};
 use crate::config::{Definitions, Stated};
 use crate::error::pattern;
 use crate::knob::{Assignment, Knob};
-use crate::record::SystemName;
 use crate::source::fault::{Fault, Stop, quoted};
 use crate::source::format::ConfigFormat;
 
@@ -63,7 +62,7 @@ fn read(text: &str) -> Result<Definitions, Stop> {
         };
         value
             .into_iter()
-            .for_each(|value| definitions.insert_for_all(SystemName::parse(super::NAME), value));
+            .for_each(|value| definitions.insert_for_all(super::NAME, value));
     }
 
     for entry in entries(&lines, "NodeName") {
@@ -76,8 +75,10 @@ fn read(text: &str) -> Result<Definitions, Stop> {
         .zip(&cluster.partitions)
     {
         let own = KNOBS.into_iter().filter_map(|knob| entry.setting(knob));
-        let mut stated = Stated::default();
-        stated.current.settings = own.collect::<Result<_, _>>()?;
+        let mut stated = Stated {
+            current: own.collect::<Result<_, _>>()?,
+            ..Stated::default()
+        };
         let of_nodes: BTreeSet<Option<&Patience>> =
             (partition.nodes.iter().map(|node| by_node.get(&**node))).collect();
         let outranking = match of_nodes.last().copied().flatten() {
@@ -86,7 +87,7 @@ fn read(text: &str) -> Result<Definitions, Stop> {
             Some(Patience::Endless) => Some(never.clone()),
             None => None,
         };
-        stated.current.settings.extend(outranking);
+        stated.current.extend(outranking);
         stated.unmodelled = (of_nodes.len() > 1).then(|| {
             "In slurm.conf its nodes get different values of SuspendTime, from their own lines or \
              from other partitions, and a replay has one. Give them one value, or a partition each."

@@ -6,9 +6,10 @@ use super::conf::NodeLists;
 use super::knobs::{START_TICK, SUSPEND_TIMEOUT};
 use super::rule::{LATEST_SCAN, USUAL_LATENESS};
 use crate::config::Given;
+use crate::fact;
 use crate::flaw::{Flaw, Spoil, Spoils};
 use crate::record::Record;
-use crate::record::{Event, EventKind, Run, Span, SystemName, Time, Window, WorkerId, part};
+use crate::record::{Event, EventKind, Run, Span, Time, Window, WorkerId, part};
 use crate::timeline::{Controller, Gaps, Lives, NameReuse, PoolRecords, PowerCycle};
 
 /// A spell of being powered down that is followed by another within this time was never a launch.
@@ -59,10 +60,7 @@ pub(super) fn of(pool: &PoolRecords<'_>, given: &Given<'_>) -> Lives {
         gaps: Gaps::under_reused_names(given, LATEST_SCAN),
         boot_inside: Span::ZERO,
     };
-    let (software, stated_wait) = (
-        SystemName::parse(super::NAME),
-        times.idle.map(|idle| idle + USUAL_LATENESS),
-    );
+    let (software, stated_wait) = (super::NAME, times.idle.map(|idle| idle + USUAL_LATENESS));
     let mut lives = Lives::of_cycles(
         pool,
         &cycles,
@@ -71,7 +69,7 @@ pub(super) fn of(pool: &PoolRecords<'_>, given: &Given<'_>) -> Lives {
             boots_inside_jobs: false,
             longest_hold: longest_hold(given),
             stated_wait,
-            stated_boot: given.get(|stated| stated.bootstrap),
+            stated_boot: given.length(&fact::BOOTSTRAP),
             reuse,
         },
     );
@@ -99,7 +97,7 @@ fn longest_hold(given: &Given<'_>) -> Span {
         .setting(&START_TICK)
         .map_or(START_TICK.default, |(tick, _)| tick);
     let tick = tick.length().unwrap_or_default();
-    let boot = given.get(|stated| stated.bootstrap);
+    let boot = given.length(&fact::BOOTSTRAP);
     boot.map_or(Span::ZERO, |boot| boot + tick)
 }
 

@@ -13,7 +13,7 @@ mod partitions;
 mod patch;
 mod power;
 mod precedence;
-pub(crate) mod request;
+mod request;
 mod rule;
 mod sacct;
 mod sacct_json;
@@ -21,77 +21,60 @@ mod squeue;
 mod steps;
 
 use super::System;
-use crate::advice::{ConfigFile, Edit, Snippet};
-use crate::config::{Definitions, Given, Placement};
-use crate::fit::{Clues, Delays, Sample};
-use crate::knob::Knob;
-use crate::record::{Records, Span};
-use crate::replay::{Provisioner, Settings, Stopper, Task};
+use crate::advice::Wording;
+use crate::config::Definitions;
+use crate::fit::Autoscaler;
+use crate::knob::Terms;
+use crate::record::{Records, Span, SystemName};
+use crate::source::Exports;
 use crate::source::format::InputFormat;
 use crate::source::lines::LineReader;
-use crate::timeline::{History, Lives, PoolRecords};
+use crate::timeline::Builder;
 
-const NAME: &str = "slurm";
+const NAME: SystemName = SystemName(&Terms {
+    parameters: &[rule::POWER_SAVE.parameters],
+    ..Terms::new("slurm", &[knobs::SUSPEND_TIME])
+});
 
-pub(super) struct Slurm;
+pub(crate) const SYSTEM: System = System {
+    name: NAME,
+    exports: Exports {
+        link,
+        ..Exports::of(|| {
+            vec![
+                InputFormat::Table(&sacct::TABLE),
+                InputFormat::Json(sacct_json::read),
+                InputFormat::Table(&node_events::TABLE),
+                InputFormat::Lines(LineReader::of::<controller_log::SlurmctldLog>()),
+                InputFormat::Lines(LineReader::of::<squeue::Squeue>()),
+                InputFormat::Config(conf::SLURM_CONF),
+            ]
+        })
+    },
+    lives: Builder {
+        lost_machine_reasons: &[("PREEMPTED", Span::ZERO), ("NODE_FAIL", Span::ZERO)],
+        ..Builder::of(lives::of)
+    },
+    model: Autoscaler {
+        provisioners: &[rule::POWER_SAVE],
+        stoppers: &[rule::POWER_SCAN],
+        clues: clues::of,
+        as_replayed: clues::as_replayed,
+        ..Autoscaler::NONE
+    },
+    words: Wording {
+        snippet: |edits, _, _| patch::snippet(edits),
+        config_file: Some(patch::FILE),
+        ..Wording::NEUTRAL
+    },
+    scheduler: Some(("slurm", request::lines)),
+    ..System::PLAIN
+};
 
-impl System for Slurm {
-    fn name(&self) -> Option<&'static str> {
-        Some(NAME)
-    }
-
-    fn formats(&self) -> Vec<InputFormat> {
-        vec![
-            InputFormat::Table(&sacct::TABLE),
-            InputFormat::Json(sacct_json::read),
-            InputFormat::Table(&node_events::TABLE),
-            InputFormat::Lines(LineReader::of::<controller_log::SlurmctldLog>()),
-            InputFormat::Lines(LineReader::of::<squeue::Squeue>()),
-            InputFormat::Config(conf::SLURM_CONF),
-        ]
-    }
-
-    fn link(&self, records: &mut Records, definitions: &mut Definitions) -> Vec<String> {
-        arrays::drop_outdated(records);
-        let of_steps = steps::fold_numbered(records);
-        partitions::join(records, definitions);
-        power::link(records, definitions);
-        Vec::from_iter(of_steps)
-    }
-
-    fn lives(&self, pool: &PoolRecords<'_>, given: &Given<'_>) -> Lives {
-        lives::of(pool, given)
-    }
-
-    fn lost_machine_reasons(&self) -> &'static [(&'static str, Span)] {
-        &[("PREEMPTED", Span::ZERO), ("NODE_FAIL", Span::ZERO)]
-    }
-
-    fn as_replayed(&self, task: Task, history: &History<'_>) -> Task {
-        clues::as_replayed(task, history)
-    }
-
-    fn clues(&self, sample: &Sample<'_>, delays: &Delays, given: &Given<'_>) -> Clues {
-        clues::of(sample, delays, given)
-    }
-
-    fn knobs(&self) -> &'static [Knob] {
-        &[knobs::SUSPEND_TIME]
-    }
-
-    fn stoppers(&self) -> &'static [Stopper] {
-        &[rule::POWER_SCAN]
-    }
-
-    fn provisioners(&self) -> &'static [Provisioner] {
-        &[rule::POWER_SAVE]
-    }
-
-    fn snippet(&self, edits: &[Edit], _: &Settings, _: &Placement) -> Snippet {
-        patch::snippet(edits)
-    }
-
-    fn config_file(&self) -> Option<ConfigFile> {
-        Some(patch::FILE)
-    }
+fn link(records: &mut Records, definitions: &mut Definitions) -> Vec<String> {
+    arrays::drop_outdated(records);
+    let of_steps = steps::fold_numbered(records);
+    partitions::join(records, definitions);
+    power::link(records, definitions);
+    Vec::from_iter(of_steps)
 }

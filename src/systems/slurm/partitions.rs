@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::knobs::SUSPEND_TIME;
 use crate::config::{Definitions, Stated};
 use crate::knob::{Assignment, Setting};
-use crate::record::{PoolId, Records, SystemName, WorkerId, pool_names};
+use crate::record::{PoolId, Records, WorkerId, pool_names};
 
 pub(super) fn join(records: &mut Records, definitions: &mut Definitions) {
     let ties: BTreeSet<_> = served(records).into_values().collect();
@@ -22,7 +22,7 @@ pub(super) fn join(records: &mut Records, definitions: &mut Definitions) {
 
 /// The pools whose jobs each node ran.
 pub(super) fn served(records: &Records) -> BTreeMap<WorkerId, BTreeSet<PoolId>> {
-    let slurm = SystemName::parse(super::NAME);
+    let slurm = super::NAME;
     let mut served: BTreeMap<WorkerId, BTreeSet<PoolId>> = BTreeMap::new();
     for run in &records.runs {
         if run.software == slurm && !run.worker.0.is_none() {
@@ -40,9 +40,9 @@ fn define_jointly(pool: &str, definitions: &mut Definitions) {
         unmodelled: defined.iter().find_map(|stated| stated.unmodelled.clone()),
         ..Stated::default()
     };
-    stated.current.settings = defined
+    stated.current = defined
         .iter()
-        .flat_map(|stated| stated.current.settings.clone())
+        .flat_map(|stated| stated.current.clone())
         .collect();
     let length = |one: &Assignment| {
         SUSPEND_TIME
@@ -50,7 +50,7 @@ fn define_jointly(pool: &str, definitions: &mut Definitions) {
             .ok()
             .and_then(Setting::length)
     };
-    let settings = &mut stated.current.settings;
+    let settings = &mut stated.current;
     settings.sort_by_key(|one| (length(one).is_none(), length(one)));
     if !settings.is_empty() {
         definitions.insert(pool, stated);

@@ -6,7 +6,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::conf::NodeLists;
 use super::partitions;
 use crate::config::Definitions;
-use crate::record::{Event, EventKind, PoolId, Records, SystemName, Time, WorkerId};
+use crate::record::{Event, EventKind, PoolId, Records, Time, WorkerId};
 use crate::source::fault::Fault;
 use crate::source::row::Machine;
 use crate::source::sink::Sink;
@@ -32,7 +32,7 @@ pub(super) fn push_power_event(
 
 /// Gives each node's events the pool whose jobs it ran.
 pub(super) fn link(records: &mut Records, definitions: &Definitions) {
-    let slurm = SystemName::parse(super::NAME);
+    let slurm = super::NAME;
     let is_unplaced =
         |event: &&Event| event.software == slurm && &records.names[event.pool] == NO_PARTITION;
     let Some(stand_in) = records

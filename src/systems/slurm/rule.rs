@@ -7,11 +7,11 @@
 //! backfill depends on time limits, which the history does not hold.
 
 use super::knobs::{START_TICK, SUSPEND_TIMEOUT};
+use crate::fact::{Facts, Stopper};
 use crate::record::Span;
 use crate::replay::policy::{Roster, Ticker};
 use crate::replay::{
-    Alarm, Binding, Cue, Facts, Fleet, InstanceId, Placing, Provisioner, Rule, Settings, Stopper,
-    Waiting,
+    Alarm, Binding, Cue, Fleet, InstanceId, Placing, Provisioner, Rule, Settings, Waiting,
 };
 
 /// The default `batch_sched_delay` of 3 s, counted by a loop that sleeps a little over a second.

@@ -1,7 +1,7 @@
 //! `sacct`'s table, with or without its steps.
 
 use super::hostlist;
-use crate::record::{self, Job, Name, PoolId, Run, Span, SystemName};
+use crate::record::{self, Job, Name, PoolId, Run, Span};
 use crate::source::aligned::cut_short;
 use crate::source::clock::Clock;
 use crate::source::column::Column::{self, *};
@@ -206,7 +206,7 @@ fn described(job: Job, row: &Row<'_>, sink: &mut Sink<'_>) -> Result<Job, Fault>
     let queue = if row.has(Pool) {
         row.text(Pool)
     } else {
-        super::NAME.into()
+        super::NAME.0.name.into()
     };
     let in_parts = length(row, USER_CPU)?
         .zip(length(row, SYSTEM_CPU)?)
@@ -241,7 +241,7 @@ fn push_runs(job: &Job, hosts: &[Name], sink: &mut Sink<'_>) -> Result<(), Fault
         class: job.class,
         state: job.state,
         reason: job.state,
-        software: SystemName::parse(super::NAME),
+        software: super::NAME,
         ..Run::default()
     };
     tables::push_run(run, sink)?;

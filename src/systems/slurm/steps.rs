@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use crate::record::{Job, Records, Span, SystemName, TaskId};
+use crate::record::{Job, Records, Span, TaskId};
 
 /// A step can end a little after its job, while it is killed.
 const GRACE: Span = Span::secs(300);
@@ -13,7 +13,7 @@ pub(super) fn fold_numbered(records: &mut Records) -> Option<String> {
     let Records {
         jobs, runs, names, ..
     } = records;
-    let slurm = SystemName::parse(super::NAME);
+    let slurm = super::NAME;
     let dotted = runs
         .iter()
         .filter(|run| run.software == slurm && names[run.task].contains('.'));

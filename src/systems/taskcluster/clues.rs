@@ -1,14 +1,12 @@
 //! What a history shows of which worker and which worker-manager a pool had.
 
+use super::estimator;
 use super::stoppers::*;
-use super::{Taskcluster, estimator};
+use crate::config::Given;
+use crate::fact::{EXACT, Stopper};
 use crate::fit::{Clues, Delays, Found, LOGGED, Sample, Source, UsualWait, change_of_settings};
-use crate::knob::{Setting, shared};
-use crate::record::{Span, Time};
-use crate::replay::Stopper;
-use crate::replay::stopper::EXACT;
+use crate::record::{Span, SystemName, Time};
 use crate::stats::{self, quantile};
-use crate::systems::System;
 
 /// 2026-01-01: no worker before then ran Taskcluster v96 or later.
 pub(super) const BEFORE_V96: Time = Time(1_767_225_600_000);
@@ -23,33 +21,31 @@ const TIMER_SHARE: f64 = 0.7;
 /// A timer lets no worker sit through a longer wait, so this share of longer ones rules it out.
 const LONGER_SHARE: f64 = 0.1;
 
-pub(super) fn of(worker: Taskcluster, sample: &Sample<'_>, delays: &Delays) -> Clues {
-    let logged_kind = sample.history.estimates.last().map(|estimate| {
-        let kind = if estimate.idle_capacity.is_some() {
-            estimator::TODAY
-        } else {
-            estimator::IN_2020
-        };
-        (
-            &shared::PROVISIONER,
-            Found::measured(Setting::Choice(kind.name), LOGGED),
-        )
-    });
+pub(super) fn of(sample: &Sample<'_>, delays: &Delays, given: &Given<'_>) -> Clues {
+    let provisioner =
+        sample
+            .history
+            .estimates
+            .last()
+            .map(|estimate| match estimate.idle_capacity {
+                Some(_) => &estimator::TODAY,
+                None => &estimator::IN_2020,
+            });
     let is_instant =
         delays.bootstrap.value.median() <= Span::SECOND && delays.bootstrap.source != Source::Given;
     let note = "Its bootstrap is logged as 0 s, as docker-worker's was until February 2020: give \
                 --bootstrap.";
     Clues {
-        stopper: Some(stopper(worker, sample, delays.cleanup())),
-        settings: Vec::from_iter(logged_kind),
+        stopper: Some(stopper(given.software, sample, delays.cleanup())),
+        provisioner: provisioner.map(|logged| Found::measured(logged, LOGGED)),
         notes: Vec::from_iter((is_instant && sample.is_logged()).then(|| note.into())),
         ..Clues::default()
     }
 }
 
-fn stopper(worker: Taskcluster, sample: &Sample<'_>, cleanup: Span) -> Found<&'static Stopper> {
+fn stopper(worker: SystemName, sample: &Sample<'_>, cleanup: Span) -> Found<&'static Stopper> {
     let usual = UsualWait::of(&sample.lives);
-    let may_be_generic = worker != Taskcluster::DockerWorker;
+    let may_be_generic = worker != super::DOCKER;
     if may_be_generic && is_managed(sample, usual) && change_of_settings(sample).is_none() {
         return Found::fitted(
             &WORKER_MANAGER,
@@ -60,7 +56,8 @@ fn stopper(worker: Taskcluster, sample: &Sample<'_>, cleanup: Span) -> Found<&'s
         usual.is_some_and(|usual| usual.share >= TIMER_SHARE && usual.count >= FEWEST_ALIKE);
     let could_show_none =
         sample.is_logged() && (usual.is_none() || change_of_settings(sample).is_some());
-    if worker.may_ignore_timeout(sample.window.since)
+    if may_be_generic
+        && sample.window.since >= BEFORE_V96
         && sample.evidence.is_some()
         && !shows_timer
         && !could_show_none
@@ -72,7 +69,7 @@ fn stopper(worker: Taskcluster, sample: &Sample<'_>, cleanup: Span) -> Found<&'s
         );
     }
     let Some(usual) = usual else {
-        let likeliest = if worker == Taskcluster::GenericWorker {
+        let likeliest = if worker == super::GENERIC {
             &GENERIC_WORKER
         } else {
             &EXACT
@@ -84,12 +81,12 @@ fn stopper(worker: Taskcluster, sample: &Sample<'_>, cleanup: Span) -> Found<&'s
     };
     let is_round = (usual.wait - cleanup).0 % ROUND_TIMEOUT.0 == 0 && usual.spread <= Span::SECOND;
     let is_modern = sample.window.until > BEFORE_V96;
-    let stopper = match worker {
+    let stopper = match () {
         _ if may_be_generic && explains(&GENERIC_WORKER, Span::SECOND) => &GENERIC_WORKER,
         _ if may_be_generic && is_modern && explains(&GENERIC_WORKER_V100, Span::SECOND) => {
             &GENERIC_WORKER_V100
         }
-        Taskcluster::DockerWorker if !is_round && explains(&DOCKER_WORKER, MEAN_FIRST_PAUSE) => {
+        _ if !may_be_generic && !is_round && explains(&DOCKER_WORKER, MEAN_FIRST_PAUSE) => {
             &DOCKER_WORKER
         }
         _ => &EXACT,

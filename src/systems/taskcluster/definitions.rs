@@ -7,10 +7,11 @@ use std::sync::Arc;
 use serde_json::Value;
 
 use super::{pools_yaml, snippet};
-use crate::config::fields::MOST_SLOTS;
-use crate::config::{Assignments, Definitions, Placement, Stated};
-use crate::knob::{Assignment, shared};
-use crate::record::{Span, SystemName, named};
+use crate::config::{Definitions, Placement, Stated};
+use crate::fact;
+use crate::fact::MOST_SLOTS;
+use crate::knob::{Assignment, Setting, shared};
+use crate::record::{Span, named};
 use crate::source::fault::{Stop, quoted};
 use crate::source::format::ConfigFormat;
 use crate::source::row::Cell;
@@ -161,8 +162,8 @@ fn add(pool: &Value, definitions: &mut Definitions) -> Option<()> {
     let ratio = reader.get(config, &["/scalingRatio"], RATIO);
 
     let programs = [
-        ("genericWorker", "generic-worker"),
-        ("shutdown", "docker-worker"),
+        ("genericWorker", super::GENERIC),
+        ("shutdown", super::DOCKER),
     ];
     let seconds = |seconds: u32| match seconds {
         _ if seconds == 0 || never_stops => "never".to_owned(),
@@ -177,21 +178,18 @@ fn add(pool: &Value, definitions: &mut Definitions) -> Option<()> {
         cap.map(|cap| Assignment::new(&shared::CAP, cap)),
         ratio.map(|ratio| Assignment::new(&shared::SCALING_RATIO, ratio)),
     ];
-    let stated = Stated {
-        current: Assignments {
-            settings: settings.into_iter().flatten().collect(),
-            parameters: Vec::new(),
-        },
-        slots: slots.filter(|slots| (1..=MOST_SLOTS).contains(slots)),
+    let mut stated = Stated {
+        current: settings.into_iter().flatten().collect(),
         hardware: pool["providerId"].as_str().and_then(is_hardware),
         software: programs
             .into_iter()
             .find(|(key, _)| worker.get(key).is_some())
             .map(|(_, program)| program)
-            .or(Some("taskcluster"))
-            .map(SystemName::parse),
+            .or(Some(super::ANY)),
         ..Stated::default()
     };
+    let slots = slots.filter(|slots| (1..=MOST_SLOTS).contains(slots));
+    stated.state(&fact::SLOTS, slots.map(Setting::Count));
     definitions.insert(name, stated);
     Some(())
 }

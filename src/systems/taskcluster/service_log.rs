@@ -37,7 +37,7 @@ pub(super) fn read(entry: &Value, sink: &mut Sink<'_>) -> Option<Result<(), Stop
         (Column::EventType, Cell::text(kind)),
         (Column::Timestamp, at),
     ];
-    let header = Header::new(fields.keys(), sink.dialect, &[]);
+    let header = Header::new(fields.keys(), sink.dialect, &[], &[]);
     cells.extend(
         header
             .places

@@ -2,10 +2,10 @@
 
 use serde_json::{Value, json};
 
-use super::Taskcluster;
 use super::knobs::WORKER_CONFIG;
 use crate::advice::{Edit, Snippet};
 use crate::config::Placement;
+use crate::replay::Settings;
 
 /// Where a definition has its workers' settings. Of a pool that has two, the last in the alphabet
 /// is taken, so that a file which people edit comes before what worker-manager made of it.
@@ -29,7 +29,13 @@ pub(super) fn overrides_stopping(instance_type: &Value) -> bool {
     .any(|path| worker.pointer(path).is_some())
 }
 
-pub(super) fn of(worker: Taskcluster, edits: &[Edit], placement: &Placement) -> Snippet {
+pub(super) fn for_any_worker(edits: &[Edit], _: &Settings, placement: &Placement) -> Snippet {
+    let mut snippet = of(edits, placement);
+    snippet.place += ". The worker program is not known, so these are generic-worker's names";
+    snippet
+}
+
+pub(super) fn of(edits: &[Edit], placement: &Placement) -> Snippet {
     let is_of_workers = edits.iter().any(|edit| !edit.knob.place.is_empty());
     let as_yaml = |place: &str| Snippet::of_yaml(place, edits.iter().cloned());
     let mut snippet = match placement.layout {
@@ -52,9 +58,7 @@ pub(super) fn of(worker: Taskcluster, edits: &[Edit], placement: &Placement) -> 
         ),
         _ => as_yaml("the pool's entry in worker-pools.yml, under config"),
     };
-    if worker == Taskcluster::AnyWorker {
-        snippet.place += ". The worker program is not known, so these are generic-worker's names";
-    }
+
     snippet.warning = shared_entry(&placement.neighbours);
     snippet
 }

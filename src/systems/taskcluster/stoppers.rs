@@ -3,10 +3,18 @@
 //! Workers look at their timer only between polls (generic-worker's `main.go`, docker-worker's
 //! `task_listener.js`).
 
-use super::scans::{POLL, Scans};
+use crate::fact::{Stopper, Stops};
 use crate::record::Span;
-use crate::replay::{Stopper, Stops};
 
+pub(super) const ALL: [Stopper; 4] = [
+    GENERIC_WORKER,
+    GENERIC_WORKER_V100,
+    DOCKER_WORKER,
+    WORKER_MANAGER,
+];
+
+/// `claimWork` returns empty after this long.
+const POLL: Span = Span::secs(20);
 /// A poll, and the 5 s pause after it.
 const CYCLE: Span = Span::secs(25);
 /// docker-worker's first poll starts 0 to 5 s after the task.
@@ -35,7 +43,7 @@ pub(super) const WORKER_MANAGER: Stopper = Stopper {
     about: "Stops when worker-manager says so, whatever its timer (v96 and later)",
     wait: |timeout| timeout,
     stops: Stops::ByScans {
-        start: |facts| Box::new(Scans::new(facts)),
+        poll: POLL,
         lever: "worker-manager stops these workers (Taskcluster v96 and later), so \
                 idleTimeoutSecs changes almost nothing. Idle time follows minCapacity and the time \
                 between its scans.",

@@ -1,10 +1,10 @@
 //! Traps and remedies in Taskcluster's own terms.
 
-use super::Taskcluster;
-use crate::replay::stopper::EXACT;
+use crate::fact::EXACT;
+use crate::record::SystemName;
 use crate::replay::{Model, Settings};
 
-pub(super) fn traps(worker: Taskcluster, model: &Model, advised: &Settings) -> Vec<String> {
+pub(super) fn traps(worker: SystemName, model: &Model, advised: &Settings) -> Vec<String> {
     let Model { facts, current, .. } = model;
     let Some(timeout) = advised
         .idle_timeout
@@ -20,7 +20,7 @@ pub(super) fn traps(worker: Taskcluster, model: &Model, advised: &Settings) -> V
     let traps = [
         (set != wait, polled.as_str()),
         (
-            worker == Taskcluster::DockerWorker && *facts.stopper == EXACT,
+            worker == super::DOCKER && *facts.stopper == EXACT,
             "Up to v30.0.2 a task claimed just as the timer runs out can be lost; shorter \
              timeouts make that more frequent.",
         ),
@@ -42,27 +42,28 @@ pub(super) fn traps(worker: Taskcluster, model: &Model, advised: &Settings) -> V
         .collect()
 }
 
-pub(super) fn remedy(finding: &str) -> Option<&'static str> {
-    Some(match finding {
-        "floor_churn" => {
-            "Lower the floor, or let its instances stay up: a longer timeout, or workers that ask \
-             before they stop (Taskcluster v96.7.1)."
-        }
-        "orphan" => {
-            "See why these did not stop: a worker that exits without powering off, or a machine \
-             that is halted and still allocated. Have worker-manager reap silent workers sooner \
-             (queueInactivityTimeout, registrationTimeout)."
-        }
-        "never_stops" => {
-            "Set idleTimeoutSecs or afterIdleSeconds above 0, which means \"never\", and check \
-             that the machine powers off when the worker exits. The recommend command gives the \
-             value."
-        }
-        "failed_launch" => {
-            "Read the start-up log of one of them. If they are stopped at one age, \
-             lifecycle.registrationTimeout is shorter than some boots take: raise it, or shorten \
-             the boot."
-        }
-        _ => return None,
-    })
-}
+pub(super) const REMEDIES: [(&str, &str); 4] = [
+    (
+        "floor_churn",
+        "Lower the floor, or let its instances stay up: a longer timeout, or workers that ask \
+         before they stop (Taskcluster v96.7.1).",
+    ),
+    (
+        "orphan",
+        "See why these did not stop: a worker that exits without powering off, or a machine \
+         that is halted and still allocated. Have worker-manager reap silent workers sooner \
+         (queueInactivityTimeout, registrationTimeout).",
+    ),
+    (
+        "never_stops",
+        "Set idleTimeoutSecs or afterIdleSeconds above 0, which means \"never\", and check \
+         that the machine powers off when the worker exits. The recommend command gives the \
+         value.",
+    ),
+    (
+        "failed_launch",
+        "Read the start-up log of one of them. If they are stopped at one age, \
+         lifecycle.registrationTimeout is shorter than some boots take: raise it, or shorten \
+         the boot.",
+    ),
+];

@@ -9,18 +9,23 @@ mod tfvars;
 
 use super::System;
 use super::rented::{self, Handover, Needs};
-use crate::advice::{ConfigFile, Edit, Snippet};
-use crate::config::{Definitions, Given, Placement};
-use crate::demo::DemoKit;
-use crate::fit::{Clues, Delays, Found, Sample, resonance};
-use crate::knob::{Knob, Setting};
-use crate::record::{Records, Span};
-use crate::replay::{Delay, Model, Provisioner, Settings};
+use crate::advice::Wording;
+use crate::config::Given;
+use crate::fact;
+use crate::fact::Delay;
+use crate::fit::{Autoscaler, Clues, Delays, Found, Sample, resonance};
+use crate::knob::{Setting, Terms};
+use crate::record::{Span, SystemName};
+use crate::replay::{Model, Settings};
+use crate::source::Exports;
 use crate::source::format::InputFormat;
 use crate::stats;
-use crate::timeline::{Gaps, Lives, NameReuse, PoolRecords};
+use crate::timeline::{Builder, Gaps, Lives, NameReuse, PoolRecords};
 
-const NAME: &str = "terraform-runner";
+const NAME: SystemName = SystemName(&Terms {
+    hides_settings: true,
+    ..Terms::new("terraform-runner", &knobs::ALL)
+});
 const GROUP_TAG: &str = "ghr:environment";
 const SWEEP_INTERVAL: Span = Span::secs(300);
 /// An ephemeral runner's script ends its instance about this long after the job.
@@ -32,136 +37,116 @@ const NEEDS: Needs = Needs {
     keys: &[&knobs::MINIMUM_RUNNING, &knobs::EPHEMERAL, &knobs::MAXIMUM],
 };
 
-pub(super) struct Terraform;
-
-impl System for Terraform {
-    fn name(&self) -> Option<&'static str> {
-        Some(NAME)
-    }
-
-    fn formats(&self) -> Vec<InputFormat> {
-        vec![InputFormat::Config(tfvars::FORMAT)]
-    }
-
-    fn group_tag(&self) -> Option<&'static str> {
-        Some(GROUP_TAG)
-    }
-
-    fn link(&self, records: &mut Records, definitions: &mut Definitions) -> Vec<String> {
-        tfvars::give_pools_their_entries(records, definitions)
-    }
-
-    fn knobs(&self) -> &'static [Knob] {
-        &knobs::ALL
-    }
-
-    fn provisioners(&self) -> &'static [Provisioner] {
-        &[rule::LAMBDAS]
-    }
-
-    /// A runner is named after its instance, so it was up between its jobs.
-    fn lives(&self, pool: &PoolRecords<'_>, given: &Given<'_>) -> Lives {
-        let mut lives = Lives::of_events(
-            pool,
-            NameReuse {
-                gaps: Gaps::Idle,
-                boot_inside: Span::ZERO,
-            },
-        );
-        lives
-            .notes
-            .extend(NEEDS.next_step(pool.has_worker_logs(), given));
-        lives
-    }
-
-    fn clues(&self, sample: &Sample<'_>, delays: &Delays, given: &Given<'_>) -> Clues {
-        let handover = Handover::of(sample);
-        // A boot is seen to end only as its first job starts.
-        let until_ready = |boots: Delay| {
-            Delay(
-                boots
-                    .0
-                    .iter()
-                    .map(|&boot| (boot - handover.pick_up).max(Span::ZERO))
-                    .collect(),
-            )
-        };
-        let is_ephemeral = given
-            .setting(&knobs::EPHEMERAL)
-            .is_some_and(|(flag, _)| flag == Setting::Flag(true));
-        let interval = given
-            .get(|stated| stated.scan_interval)
-            .unwrap_or(SWEEP_INTERVAL);
-        let swept = sample
-            .lives
-            .iter()
-            .filter(|life| life.last_wait.is_some() && (life.stints.is_empty() || !is_ephemeral));
-        let ends: Vec<_> = swept.map(|life| life.end()).collect();
-        let mut clues = Clues {
-            scan_interval: Some(Found::assumed(interval, "the module's default")),
-            scan_offset: Some(resonance(&ends, interval).1),
-            exiting: Some(rented::exiting(sample, is_ephemeral, EXITING)),
-            bootstrap: sample
-                .is_logged()
-                .then(|| delays.bootstrap.clone().map(until_ready)),
-            ..handover.tell(NEEDS.clues(sample, given))
-        };
-        clues.settings.extend([
-            rented::no_timeout(),
-            (&knobs::LATENCY, latency(sample, given)),
-        ]);
-        clues.moot.push("pass_interval_s");
-        clues
-    }
-
-    fn hides_settings(&self) -> bool {
-        true
-    }
-
-    fn has_alternatives(&self) -> bool {
-        false
-    }
-
-    fn remedy(&self, finding: &str) -> Option<&'static str> {
-        (finding == "over_provisioning").then_some(
+pub(crate) const SYSTEM: System = System {
+    name: NAME,
+    exports: Exports {
+        group_tag: Some(GROUP_TAG),
+        link: tfvars::give_pools_their_entries,
+        ..Exports::of(|| vec![InputFormat::Config(tfvars::FORMAT)])
+    },
+    lives: Builder::of(lives),
+    model: Autoscaler {
+        provisioners: &[rule::LAMBDAS],
+        ignores: rented::WITHOUT_PASSES,
+        clues,
+        strands_jobs,
+        ..Autoscaler::NONE
+    },
+    words: Wording {
+        snippet: |edits, advised, _| patch::snippet(edits, advised),
+        remedies: &[(
+            "over_provisioning",
             "The module launches for every job that is still queued, and does not count runners \
              that are booting. Raise delay_webhook_event, so that a runner which falls free can \
              take the job first.",
+        )],
+        config_file: Some(patch::FILE),
+        ..rented::WORDS
+    },
+    demo: Some(demo::KIT),
+    ..System::PLAIN
+};
+
+/// A runner is named after its instance, so it was up between its jobs.
+fn lives(pool: &PoolRecords<'_>, given: &Given<'_>) -> Lives {
+    let mut lives = Lives::of_events(
+        pool,
+        NameReuse {
+            gaps: Gaps::Idle,
+            boot_inside: Span::ZERO,
+        },
+    );
+    lives
+        .notes
+        .extend(NEEDS.next_step(pool.has_worker_logs(), given));
+    lives
+}
+
+fn clues(sample: &Sample<'_>, delays: &Delays, given: &Given<'_>) -> Clues {
+    let handover = Handover::of(sample);
+    // A boot is seen to end only as its first job starts.
+    let until_ready = |boots: Delay| {
+        Delay(
+            boots
+                .0
+                .iter()
+                .map(|&boot| (boot - handover.pick_up).max(Span::ZERO))
+                .collect(),
         )
-    }
+    };
+    let is_ephemeral = given
+        .setting(&knobs::EPHEMERAL)
+        .is_some_and(|(flag, _)| flag == Setting::Flag(true));
+    let interval = given.length(&fact::SCAN_INTERVAL).unwrap_or(SWEEP_INTERVAL);
+    let swept = sample
+        .lives
+        .iter()
+        .filter(|life| life.last_wait.is_some() && (life.stints.is_empty() || !is_ephemeral));
+    let ends: Vec<_> = swept.map(|life| life.end()).collect();
+    let mut clues = Clues {
+        scan_offset: Some(resonance(&ends, interval).1),
 
-    fn snippet(&self, edits: &[Edit], advised: &Settings, _: &Placement) -> Snippet {
-        patch::snippet(edits, advised)
-    }
+        bootstrap: sample
+            .is_logged()
+            .then(|| delays.bootstrap.clone().map(until_ready)),
+        ..handover.tell(NEEDS.clues(sample, given))
+    };
+    clues.settings.extend([
+        rented::no_timeout(),
+        (&knobs::LATENCY, latency(sample, given)),
+    ]);
+    clues.lengths.extend([
+        (
+            &fact::SCAN_INTERVAL,
+            Found::assumed(interval, "the module's default"),
+        ),
+        (
+            &fact::EXITING,
+            rented::exiting(sample, is_ephemeral, EXITING),
+        ),
+    ]);
+    clues
+}
 
-    fn strands_jobs(&self, model: &Model, settings: &Settings) -> Option<String> {
-        let (today, slowest) = (&model.current, model.facts.bootstrap.slowest());
-        let minimum = settings.length(&knobs::MINIMUM_RUNNING);
-        if minimum < slowest && minimum < today.length(&knobs::MINIMUM_RUNNING) {
-            return Some(format!(
-                "Boots take up to {:.0} s, which is over minimum_running_time_in_minutes, so a \
+fn strands_jobs(model: &Model, settings: &Settings) -> Option<String> {
+    let (today, slowest) = (&model.current, model.facts.bootstrap.slowest());
+    let minimum = settings.length(&knobs::MINIMUM_RUNNING);
+    if minimum < slowest && minimum < today.length(&knobs::MINIMUM_RUNNING) {
+        return Some(format!(
+            "Boots take up to {:.0} s, which is over minimum_running_time_in_minutes, so a \
                  sweep would end runners before their first job.",
-                slowest.as_secs()
-            ));
-        }
-        let drops_messages = |settings: &Settings| {
-            settings.is_on(&knobs::EPHEMERAL)
-                && settings.get(&knobs::QUEUED_CHECK) == Setting::Choice("true")
-        };
-        (drops_messages(settings) && !drops_messages(today)).then(|| {
-            "With enable_job_queued_check, an ephemeral runner can take another runner's job, \
+            slowest.as_secs()
+        ));
+    }
+    let drops_messages = |settings: &Settings| {
+        settings.is_on(&knobs::EPHEMERAL)
+            && settings.get(&knobs::QUEUED_CHECK) == Setting::Choice("true")
+    };
+    (drops_messages(settings) && !drops_messages(today)).then(|| {
+        "With enable_job_queued_check, an ephemeral runner can take another runner's job, \
              whose launch is then dropped, and the pool stays one runner short. Set it to false."
-                .into()
-        })
-    }
-
-    fn demo(&self) -> Option<DemoKit> {
-        Some(demo::KIT)
-    }
-
-    fn config_file(&self) -> Option<ConfigFile> {
-        Some(patch::FILE)
-    }
+            .into()
+    })
 }
 
 /// A launch follows its job's arrival by the delay, and by the time that the webhook and the

@@ -4,10 +4,11 @@
 use std::collections::VecDeque;
 
 use super::knobs;
+use crate::fact::Facts;
 use crate::record::{Span, Time};
 use crate::replay::policy::{Ticker, claim};
 use crate::replay::{
-    Alarm, Cue, Facts, Fleet, InstanceId, Placing, Provisioner, Rule, Settings, Waiting,
+    Alarm, Cue, Fleet, IdleStop, InstanceId, Placing, Provisioner, Rule, Settings, Waiting,
 };
 use crate::systems::rented::keep_floor;
 
@@ -16,7 +17,7 @@ const RETRY: (Span, Span) = (Span::secs(30), Span::DAY);
 
 pub(super) const LAMBDAS: Provisioner = Provisioner {
     launches_on_demand: true,
-    stops_instances: true,
+    idle: IdleStop::OwnRule,
     minds_cancelled: true,
     placing: Placing::WholeInstance,
     ..Provisioner::new(
@@ -180,7 +181,7 @@ mod tests {
         };
         // The last job keeps the replay going.
         let mut model = model(
-            "terraform-runner",
+            &super::LAMBDAS,
             jobs.iter().chain(&[(90_000, 1)]).map(job).collect(),
             Vec::new(),
         );

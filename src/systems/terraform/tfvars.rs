@@ -10,6 +10,8 @@ use regex::Regex;
 use super::hcl::HclValue;
 use super::knobs::{self, IDLE_COUNT, POOL_SIZE};
 use crate::config::Definitions;
+use crate::fact;
+use crate::knob::Setting;
 use crate::record::{PoolId, Records, Span, members};
 use crate::source::fault::{Stop, quoted};
 use crate::source::format::ConfigFormat;
@@ -128,10 +130,12 @@ fn read_sweep(variables: &HclValue, pool: &mut Definition<'_>) {
             .is_whole_week();
         is_always.then(|| Span::MINUTE * minutes.into())
     };
-    pool.stated.scan_interval = rate
+    let interval = rate
         .or_else(beat)
         .filter(|&interval| interval >= Span::MINUTE);
-    if pool.stated.scan_interval.is_none() {
+    pool.stated
+        .state(&fact::SCAN_INTERVAL, interval.map(Setting::Length));
+    if interval.is_none() {
         pool.cannot_replay(format!(
             "the sweep's schedule {} has no steady beat",
             quoted(text)

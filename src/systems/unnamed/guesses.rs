@@ -1,11 +1,11 @@
 //! The policies to try where the replay of an unnamed autoscaler misses its history.
 
 use super::{cooldown, reserve, stopping};
-use crate::config::Claim;
+use crate::fact;
+use crate::fact::{Claim, EXACT};
 use crate::fit::{Fit, Guess, OpenPoint, Sample};
-use crate::knob::{Setting, shared};
+use crate::knob::{Keyed, Setting, shared};
 use crate::record::{Level, Span};
-use crate::replay::stopper::EXACT;
 use crate::stats::quantile;
 
 const RATIOS: [f64; 3] = [1.0, 0.75, 0.5];
@@ -14,17 +14,17 @@ pub(super) fn open_points(sample: &Sample<'_>, fit: &Fit) -> Vec<OpenPoint> {
     // Inferred arrivals rest on how the pool launches, and would have to be inferred anew.
     let knows_queue =
         fit.census.pending.is_some() && fit.model.current.provisioner.formula.is_some();
-    let is_open = |facts: &[&str]| knows_queue && facts.iter().all(|fact| fit.is_open(fact));
-    let is_fitted = |fact: &str| is_open(&[fact]) && !fit.is_assumed(fact);
+    let is_open = |facts: &[&dyn Keyed]| knows_queue && facts.iter().all(|&fact| fit.is_open(fact));
+    let is_fitted = |fact: &dyn Keyed| is_open(&[fact]) && !fit.is_assumed(fact);
     // Where no machine stops, a reserve cannot show.
     let times_out = fit.model.current.idle_timeout.is_some();
     let points = [
-        is_open(&["cooldown_s"]).then(|| cooldowns(sample, fit)),
-        (times_out && is_open(&["spare", "min_capacity"])).then(|| reserves(sample, fit)),
-        is_open(&["provisioner", "scaling_ratio"]).then(|| formulas(fit)),
-        is_open(&["max_capacity"]).then(|| caps(sample, fit)),
-        is_fitted("launch_lag_s").then(OpenPoint::launch_lag),
-        fit.is_open("claim").then(claims),
+        is_open(&[&shared::COOLDOWN]).then(|| cooldowns(sample, fit)),
+        (times_out && is_open(&[&shared::SPARE, &shared::FLOOR])).then(|| reserves(sample, fit)),
+        is_open(&[&fact::PROVISIONER, &shared::SCALING_RATIO]).then(|| formulas(fit)),
+        is_open(&[&shared::CAP]).then(|| caps(sample, fit)),
+        is_fitted(&fact::LAUNCH_LAG).then(OpenPoint::launch_lag),
+        fit.is_open(&fact::CLAIM).then(claims),
     ];
     points.into_iter().flatten().collect()
 }
@@ -56,26 +56,22 @@ fn reserves(sample: &Sample<'_>, fit: &Fit) -> OpenPoint {
             .with_setting(&shared::FLOOR, Setting::Count(floor))
     };
     // Too few machines may have stopped to show that the timer leaves the reserve alone.
-    let is_plain_timer = *fit.model.facts.stopper == EXACT && fit.is_assumed("worker");
+    let is_plain_timer = *fit.model.facts.stopper == EXACT && fit.is_assumed(&fact::WORKER);
     let kept = pairs
         .iter()
         .filter(|&&pair| is_plain_timer && pair != (0, 0));
-    let kept = kept.map(|pair| {
-        guess(pair).with("worker", &stopping::TIMER, |model, stopper| {
-            model.facts.stopper = stopper
-        })
-    });
+    let kept = kept.map(|pair| guess(pair).with_stopper(&stopping::TIMER));
     OpenPoint::new(pairs.iter().chain(&[(0, 0)]).map(guess).chain(kept))
 }
 
 fn formulas(fit: &Fit) -> OpenPoint {
-    let provisioners = fit.software.system().provisioners();
+    let provisioners = fit.autoscaler.provisioners;
     let pairs = RATIOS
         .into_iter()
         .flat_map(|ratio| provisioners.iter().map(move |one| (one, ratio)));
     OpenPoint::new(pairs.map(|(provisioner, ratio)| {
         Guess::default()
-            .with_setting(&shared::PROVISIONER, Setting::Choice(provisioner.name))
+            .with_provisioner(provisioner)
             .with_setting(&shared::SCALING_RATIO, Setting::Number(ratio))
     }))
 }
@@ -99,11 +95,12 @@ fn cooldowns(sample: &Sample<'_>, fit: &Fit) -> OpenPoint {
         let guess =
             move || Guess::default().with_setting(&shared::COOLDOWN, Setting::Length(length));
         let plain = guess()
-            .with_setting(&shared::PROVISIONER, Setting::Choice(super::DEMAND.name))
+            .with_provisioner(&super::DEMAND)
             .with_setting(&shared::SCALING_RATIO, Setting::Number(1.0));
-        [guess()]
-            .into_iter()
-            .chain((fit.is_open("provisioner") && fit.is_open("scaling_ratio")).then_some(plain))
+        [guess()].into_iter().chain(
+            (fit.is_open(&fact::PROVISIONER) && fit.is_open(&shared::SCALING_RATIO))
+                .then_some(plain),
+        )
     });
     OpenPoint::new(guesses).with_no_favourite()
 }
@@ -131,7 +128,7 @@ fn claims() -> OpenPoint {
         Claim::NewestIdle,
         Claim::FirstNamed,
     ];
-    OpenPoint::new(orders.map(|claim| {
-        Guess::default().with("claim", claim, |model, claim| model.facts.claim = claim)
-    }))
+    OpenPoint::new(
+        orders.map(|claim| Guess::default().with_fact(&fact::CLAIM, Setting::Choice(claim.name()))),
+    )
 }

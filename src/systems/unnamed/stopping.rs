@@ -1,10 +1,11 @@
 //! Whether idle machines are stopped by a timer each, or by a sweep that comes round now and then.
 
 use crate::config::Given;
+use crate::fact;
+use crate::fact::{Stopper, Stops};
 use crate::fit::{Clues, Found, Sample, UsualWait, resonance};
 use crate::knob::{Setting, shared};
 use crate::record::{Span, Time};
-use crate::replay::{Stopper, Stops};
 use crate::stats::{self, quantile};
 use crate::timeline::Phase;
 
@@ -140,12 +141,11 @@ impl Way {
             Way::Timer { timeout, lingering } => {
                 clues.stopper =
                     keeps_some.then(|| Found::fitted(&TIMER, "some machines outstay the timeout"));
-                clues.lingering = (lingering > Span::ZERO).then(|| {
-                    Found::fitted(
-                        lingering,
-                        "no task is taken in that last part of the wait before a shutdown",
-                    )
-                });
+                let why = "no task is taken in that last part of the wait before a shutdown";
+                let lingering = (lingering > Span::ZERO).then(|| Found::fitted(lingering, why));
+                clues
+                    .lengths
+                    .extend(lingering.map(|found| (&fact::LINGERING, found)));
                 Found::measured(timeout, "from the waits before shutdown")
             }
             Way::Sweep {
@@ -161,8 +161,10 @@ impl Way {
                     &SWEEP,
                     "the waits before shutdown differ, as no timer's do",
                 ));
-                (clues.scan_interval, clues.scan_offset) =
-                    (Some(Found::fitted(interval, evidence)), offset);
+                clues
+                    .lengths
+                    .push((&fact::SCAN_INTERVAL, Found::fitted(interval, evidence)));
+                clues.scan_offset = offset;
                 Found::fitted(timeout, "the shortest of the waits before shutdown")
             }
         };

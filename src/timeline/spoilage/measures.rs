@@ -121,18 +121,20 @@ impl Measures<'_> {
         let is_logged = |life: &&&Life| life.evidence == Evidence::Events;
         let logged = Vec::from_iter(self.lives.iter().filter(is_logged).copied());
         let unlogged = Vec::from_iter(self.lives.iter().filter(|life| !is_logged(life)).copied());
-        logged.first()?;
+
         let is_reused = self.has_reused_names();
         // Where jobs do not name their machine, each that the log lacks counts as one.
         let tasks: usize = logged.iter().map(|life| life.stints.len()).sum();
-        let are_nameless =
-            tasks * 2 > logged.len() * 3 && unlogged.iter().all(|life| life.stints.len() == 1);
+        let is_stand_in = |life: &&Life| life.evidence == Evidence::SampledRuns;
+        let may_be_shared = tasks * 2 > logged.len() * 3
+            || unlogged.len() > ONE_LIFE_IN && unlogged.iter().all(is_stand_in);
+        let are_nameless = may_be_shared && unlogged.iter().all(|life| life.stints.len() == 1);
         let cause = of_inputs
             .iter()
             .map(|doubt| &doubt.flaw)
             .find(|flaw| flaw.kind.is_of_an_input());
         let (flaw, muddled) = match cause {
-            Some(flaw) if is_reused => {
+            Some(flaw) if is_reused && !logged.is_empty() => {
                 let times = of_inputs
                     .iter()
                     .map(|doubt| doubt.flaw.during)

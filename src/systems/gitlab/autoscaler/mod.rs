@@ -4,18 +4,21 @@ mod rule;
 
 use super::config::Executor;
 use super::{CONCURRENT, CONFIG, patch};
-use crate::advice::{ConfigFile, Edit, Snippet};
-use crate::config::{Given, Placement};
-use crate::demo::DemoKit;
-use crate::fit::{Clues, Delays, Fit, OpenPoint, Sample};
-use crate::knob::{Domain, Knob, Setting, Tries, shared};
-use crate::replay::{Provisioner, Settings};
-use crate::systems::System;
+use crate::advice::Wording;
+use crate::config::Given;
+use crate::fact;
+use crate::fit::{Autoscaler, Clues, Delays, OpenPoint, Sample};
+use crate::knob::{Domain, Knob, Setting, Terms, Tries, shared};
+use crate::record::SystemName;
 use crate::systems::cron::CronStyle;
 use crate::systems::rented::{Needs, REUSE_TRAP, SECONDS, SPARE, TIMEOUTS};
-use crate::timeline::{Lives, PoolRecords};
+use crate::systems::{System, rented};
+use crate::timeline::Builder;
 
-pub(super) const NAME: &str = "gitlab-autoscaler";
+pub(super) const NAME: SystemName = SystemName(&Terms {
+    hides_settings: true,
+    ..Terms::new("gitlab-autoscaler", KNOBS)
+});
 const SECTION: &[&str] = &["autoscaler"];
 
 const IDLE_TIME: Knob = Knob {
@@ -103,70 +106,45 @@ const NEEDS: Needs = Needs {
     keys: &[&IDLE_TIME, &IDLE_COUNT, &MAX_USE_COUNT],
 };
 
-pub(in crate::systems) struct Autoscaler;
+const KNOBS: &[Knob] = &[
+    IDLE_TIME,
+    IDLE_COUNT,
+    MAX_USE_COUNT,
+    MAX_INSTANCES,
+    SCALE_FACTOR,
+    SCALE_FACTOR_LIMIT,
+    PREEMPTIVE,
+    CONCURRENT,
+];
 
-impl System for Autoscaler {
-    fn name(&self) -> Option<&'static str> {
-        Some(NAME)
-    }
+pub(crate) const SYSTEM: System = System {
+    name: NAME,
+    lives: Builder::of(|pool, given| super::lives(pool, given, &NEEDS)),
+    model: Autoscaler {
+        provisioners: &[rule::TASKSCALER],
+        clues,
+        open_points: |_, fit| {
+            Vec::from_iter(
+                fit.is_assumed(&fact::LAUNCH_LAG)
+                    .then(OpenPoint::launch_lag),
+            )
+        },
+        ..rented::MODEL
+    },
+    words: Wording {
+        snippet: |edits, advised, _| patch::snippet(&EXECUTOR, edits, advised),
+        warning: Some(PARTLY_KNOWN),
+        config_file: Some(patch::FILE),
+        ..rented::WORDS
+    },
+    demo: Some(super::demo::OF_INSTANCES),
+    ..System::PLAIN
+};
 
-    fn knobs(&self) -> &'static [Knob] {
-        &[
-            IDLE_TIME,
-            IDLE_COUNT,
-            MAX_USE_COUNT,
-            MAX_INSTANCES,
-            SCALE_FACTOR,
-            SCALE_FACTOR_LIMIT,
-            PREEMPTIVE,
-            CONCURRENT,
-        ]
-    }
-
-    fn provisioners(&self) -> &'static [Provisioner] {
-        &[rule::TASKSCALER]
-    }
-
-    fn lives(&self, pool: &PoolRecords<'_>, given: &Given<'_>) -> Lives {
-        super::lives(pool, given, &NEEDS)
-    }
-
-    fn clues(&self, sample: &Sample<'_>, _: &Delays, given: &Given<'_>) -> Clues {
-        Clues {
-            notes: vec![PARTLY_KNOWN.into()],
-            ..super::clues(sample, given, &NEEDS)
-        }
-    }
-
-    fn open_points(&self, _: &Sample<'_>, fit: &Fit) -> Vec<OpenPoint> {
-        fit.is_assumed("launch_lag_s")
-            .then(OpenPoint::launch_lag)
-            .into_iter()
-            .collect()
-    }
-
-    fn hides_settings(&self) -> bool {
-        true
-    }
-
-    fn has_alternatives(&self) -> bool {
-        false
-    }
-
-    fn snippet(&self, edits: &[Edit], advised: &Settings, _: &Placement) -> Snippet {
-        patch::snippet(&EXECUTOR, edits, advised)
-    }
-
-    fn warning(&self) -> Option<&'static str> {
-        Some(PARTLY_KNOWN)
-    }
-
-    fn demo(&self) -> Option<DemoKit> {
-        Some(super::demo::OF_INSTANCES)
-    }
-
-    fn config_file(&self) -> Option<ConfigFile> {
-        Some(patch::FILE)
+fn clues(sample: &Sample<'_>, _: &Delays, given: &Given<'_>) -> Clues {
+    Clues {
+        notes: vec![PARTLY_KNOWN.into()],
+        ..super::clues(sample, given, &NEEDS)
     }
 }
 

@@ -1,15 +1,16 @@
 //! A rule that agrees with all that the documentation says of the taskscaler. It counts job slots.
 
 use super::{CONCURRENT, IDLE_COUNT, PREEMPTIVE, SCALE_FACTOR, SCALE_FACTOR_LIMIT};
+use crate::fact::Facts;
 use crate::record::Time;
 use crate::replay::policy::Ticker;
-use crate::replay::{Alarm, Cue, Facts, Fleet, Provisioner, Rule, Settings};
+use crate::replay::{Alarm, Cue, Fleet, IdleStop, Provisioner, Rule, Settings};
 use crate::systems::gitlab::CHECK_INTERVAL;
 use crate::systems::rented::keep_floor;
 
 pub(super) const TASKSCALER: Provisioner = Provisioner {
     launches_on_demand: true,
-    applies_timeout: true,
+    idle: IdleStop::OwnTimer,
     minds_cancelled: true,
     ..Provisioner::new(
         "gitlab-autoscaler",
@@ -153,7 +154,7 @@ mod tests {
             ..Task::default()
         };
         let mut model = model(
-            "gitlab-autoscaler",
+            &super::TASKSCALER,
             [vec![job(600); 9], vec![job(90_000)]].concat(),
             Vec::new(),
         );

@@ -4,18 +4,19 @@ mod rule;
 
 use super::config::Executor;
 use super::{CONCURRENT, CONFIG, MANAGER_LOG, patch};
-use crate::advice::{ConfigFile, Edit, Snippet};
-use crate::config::{Given, Placement};
-use crate::demo::DemoKit;
-use crate::fit::{Clues, Delays, Sample};
-use crate::knob::{Domain, Knob, Setting, Tries, shared};
-use crate::replay::{Provisioner, Settings};
-use crate::systems::System;
+use crate::advice::Wording;
+use crate::fit::Autoscaler;
+use crate::knob::{Domain, Knob, Setting, Terms, Tries, shared};
+use crate::record::SystemName;
 use crate::systems::cron::CronStyle;
 use crate::systems::rented::{Needs, REUSE_TRAP, SECONDS, SPARE, TIMEOUTS};
-use crate::timeline::{Lives, PoolRecords};
+use crate::systems::{System, rented};
+use crate::timeline::Builder;
 
-pub(super) const NAME: &str = "gitlab-docker-machine";
+pub(super) const NAME: SystemName = SystemName(&Terms {
+    hides_settings: true,
+    ..Terms::new("gitlab-docker-machine", KNOBS)
+});
 const SECTION: &[&str] = &["machine"];
 
 const IDLE_TIME: Knob = Knob {
@@ -100,62 +101,35 @@ const NEEDS: Needs = Needs {
     keys: &[&IDLE_TIME, &IDLE_COUNT, &MAX_BUILDS],
 };
 
-pub(in crate::systems) struct DockerMachine;
+const KNOBS: &[Knob] = &[
+    IDLE_TIME,
+    IDLE_COUNT,
+    MAX_BUILDS,
+    LIMIT,
+    SCALE_FACTOR,
+    IDLE_COUNT_MIN,
+    GROWTH,
+    CONCURRENT,
+];
 
-impl System for DockerMachine {
-    fn name(&self) -> Option<&'static str> {
-        Some(NAME)
-    }
-
-    fn knobs(&self) -> &'static [Knob] {
-        &[
-            IDLE_TIME,
-            IDLE_COUNT,
-            MAX_BUILDS,
-            LIMIT,
-            SCALE_FACTOR,
-            IDLE_COUNT_MIN,
-            GROWTH,
-            CONCURRENT,
-        ]
-    }
-
-    fn provisioners(&self) -> &'static [Provisioner] {
-        &[rule::PROVIDER]
-    }
-
-    fn lives(&self, pool: &PoolRecords<'_>, given: &Given<'_>) -> Lives {
-        super::lives(pool, given, &NEEDS)
-    }
-
-    fn clues(&self, sample: &Sample<'_>, _: &Delays, given: &Given<'_>) -> Clues {
-        super::clues(sample, given, &NEEDS)
-    }
-
-    fn hides_settings(&self) -> bool {
-        true
-    }
-
-    fn has_alternatives(&self) -> bool {
-        false
-    }
-
-    fn remedy(&self, finding: &str) -> Option<&'static str> {
-        (finding == "slow_ramp").then_some(
-            "With an IdleCount above 0, a burst gains only that many machines in each boot \
-             time. Raise it, or set it to 0, which launches for every job at once.",
-        )
-    }
-
-    fn snippet(&self, edits: &[Edit], advised: &Settings, _: &Placement) -> Snippet {
-        patch::snippet(&EXECUTOR, edits, advised)
-    }
-
-    fn demo(&self) -> Option<DemoKit> {
-        Some(super::demo::OF_MACHINES)
-    }
-
-    fn config_file(&self) -> Option<ConfigFile> {
-        Some(patch::FILE)
-    }
-}
+pub(crate) const SYSTEM: System = System {
+    name: NAME,
+    lives: Builder::of(|pool, given| super::lives(pool, given, &NEEDS)),
+    model: Autoscaler {
+        provisioners: &[rule::PROVIDER],
+        clues: |sample, _, given| super::clues(sample, given, &NEEDS),
+        ..rented::MODEL
+    },
+    words: Wording {
+        snippet: |edits, advised, _| patch::snippet(&EXECUTOR, edits, advised),
+        remedies: &[(
+            "slow_ramp",
+            "With an IdleCount above 0, a burst gains only that many machines in each boot time. \
+             Raise it, or set it to 0, which launches for every job at once.",
+        )],
+        config_file: Some(patch::FILE),
+        ..rented::WORDS
+    },
+    demo: Some(super::demo::OF_MACHINES),
+    ..System::PLAIN
+};

@@ -2,15 +2,16 @@
 //! it removes the machines that are one too many, and launches up to its spare.
 
 use super::{CONCURRENT, GROWTH, IDLE_COUNT, IDLE_COUNT_MIN, SCALE_FACTOR};
+use crate::fact::Facts;
 use crate::record::{Span, Time};
 use crate::replay::policy::Ticker;
-use crate::replay::{Alarm, Cue, Facts, Fleet, Placing, Provisioner, Rule, Settings};
+use crate::replay::{Alarm, Cue, Fleet, IdleStop, Placing, Provisioner, Rule, Settings};
 use crate::systems::gitlab::CHECK_INTERVAL;
 use crate::systems::rented::keep_floor;
 
 pub(super) const PROVIDER: Provisioner = Provisioner {
     launches_on_demand: true,
-    applies_timeout: true,
+    idle: IdleStop::OwnTimer,
     minds_cancelled: true,
     placing: Placing::WholeInstance,
     ..Provisioner::new(
@@ -244,7 +245,7 @@ mod tests {
     #[test]
     fn a_burst_gains_only_the_spare_in_each_boot_time_unless_there_is_none() {
         let model = model(
-            "gitlab-docker-machine",
+            &super::PROVIDER,
             vec![
                 Task {
                     arrival: at(600),

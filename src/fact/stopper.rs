@@ -1,8 +1,6 @@
 //! A stopper is the part of an autoscaler that stops idle instances.
 
-use super::policy::{IdleTimer, Sweep};
-use super::{Facts, Rule, Settings};
-use crate::record::Span;
+use crate::time::Span;
 
 /// No stopper's wait stays the same over more seconds of timeout than this.
 const WIDEST_STEP: i64 = 60;
@@ -28,9 +26,10 @@ pub(crate) enum Stops {
     /// Timers are looked at this often, against timeouts of whole such steps; and the floor is
     /// spared.
     InRounds(Span),
-    /// A rule of its own decides, and the timeout does not. `lever` tells the user what does.
+    /// At each scan the instances that the load does not need are told to stop, which they learn at
+    /// their next `poll`. The timeout decides nothing, and `lever` tells the user what does.
     ByScans {
-        start: fn(&Facts) -> Box<dyn Rule>,
+        poll: Span,
         lever: &'static str,
     },
 }
@@ -54,27 +53,6 @@ impl Stopper {
     /// Whether it acts only every `scan_interval`.
     pub fn has_scans(&self) -> bool {
         matches!(self.stops, Stops::ByScans { .. } | Stops::AtSweeps)
-    }
-
-    /// `None` if it would never stop anything.
-    pub(super) fn start(&self, settings: &Settings, facts: &Facts) -> Option<Box<dyn Rule>> {
-        let timeout = settings.idle_timeout.filter(|_| {
-            !settings.provisioner.stops_instances && !settings.provisioner.applies_timeout
-        });
-        let timer = timeout.map(self.wait).map(IdleTimer::new);
-        let sweep = timeout.map(self.wait).map(Sweep::new);
-        Some(match self.stops {
-            Stops::OnTime if settings.spare() == 0 => Box::new(timer?),
-            Stops::OnTime => Box::new(sweep?),
-            Stops::AboveTheFloor => Box::new(sweep?.sparing_the_floor()),
-            Stops::AtSweeps => Box::new(
-                sweep?
-                    .sparing_the_floor()
-                    .every(facts.scan_interval, facts.scan_offset),
-            ),
-            Stops::InRounds(step) => Box::new(timer?.checked_every(step).sparing_the_floor()),
-            Stops::ByScans { start, .. } => start(facts),
-        })
     }
 
     /// The least and greatest whole-second settings that wait just as long as `timeout`.

@@ -1,21 +1,23 @@
-//! Workers that worker-manager stops, as it has since Taskcluster v96.
+//! Scans that keep the newest workers that the load needs, and tell the rest to stop.
 
+use crate::fact::Facts;
+use crate::knob::shared;
 use crate::record::Span;
 use crate::replay::policy::Ticker;
-use crate::replay::{Alarm, Cue, Facts, Fleet, InstanceId, Rule};
+use crate::replay::{Alarm, Cue, Fleet, InstanceId, Rule};
 
-/// `claimWork` returns empty after this long.
-pub(super) const POLL: Span = Span::secs(20);
-
-pub(super) struct Scans {
+pub(crate) struct Scans {
+    /// How often an idle worker asks for work.
+    poll: Span,
     ticker: Ticker,
     /// This instance, and every older one, is marked to stop.
     newest_marked: Option<InstanceId>,
 }
 
 impl Scans {
-    pub fn new(facts: &Facts) -> Scans {
+    pub fn new(facts: &Facts, poll: Span) -> Scans {
         Scans {
+            poll,
             ticker: Ticker::new(Alarm::Scan, facts.scan_interval, facts.pass_offset),
             newest_marked: None,
         }
@@ -25,11 +27,10 @@ impl Scans {
         Some(id) <= self.newest_marked
     }
 
-    /// Since v96.7.1 worker-manager keeps the newest workers that the load needs, and marks the
-    /// rest.
     fn scan(&mut self, fleet: &mut Fleet<'_>) {
         let (counts, settings, slots) = (fleet.counts(), fleet.settings, fleet.facts.slots);
-        let load = f64::from(counts.pending + counts.claimed) * settings.scaling_ratio;
+        let load =
+            f64::from(counts.pending + counts.claimed) * settings.number(&shared::SCALING_RATIO);
         let target = (load.ceil() as u32)
             .min(settings.max_capacity.unwrap_or(u32::MAX))
             .max(fleet.floor());
@@ -41,7 +42,7 @@ impl Scans {
         let polling_since: Vec<_> = marked.map(|(id, worker)| (id, worker.since)).collect();
         for (id, since) in polling_since {
             fleet.wake(
-                since + (fleet.now() - since + Span(1)).ceil(POLL),
+                since + (fleet.now() - since + Span(1)).ceil(self.poll),
                 Alarm::Check(id),
             );
         }

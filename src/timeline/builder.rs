@@ -1,0 +1,60 @@
+//! What the timeline needs to know of a system.
+
+use super::{Lives, NameReuse, PoolRecords};
+use crate::config::Given;
+use crate::knob::BySystem;
+use crate::record::{Names, Run, Span, Time, Window};
+
+#[derive(Debug)]
+pub(crate) struct Builder {
+    /// The lives of one of its pools' instances.
+    pub lives: fn(&PoolRecords<'_>, &Given<'_>) -> Lives,
+    /// The ends of a run that mean that it lost its machine, each with how long that can go
+    /// unnoticed.
+    pub lost_machine_reasons: &'static [(&'static str, Span)],
+    /// From this time on its idle timeout may have had no effect, unless logs show one.
+    pub may_ignore_timeout_since: Time,
+}
+
+impl Builder {
+    pub const OF_EVENTS: Builder =
+        Builder::of(|pool, given| Lives::of_events(pool, NameReuse::never(given)));
+
+    pub const fn of(lives: fn(&PoolRecords<'_>, &Given<'_>) -> Lives) -> Builder {
+        Builder {
+            lives,
+            lost_machine_reasons: &[],
+            may_ignore_timeout_since: Time::LATEST,
+        }
+    }
+}
+
+pub(crate) struct Builders {
+    pub by_system: BySystem<Builder>,
+    pub losses: MachineLosses,
+}
+
+/// The [`Builder::lost_machine_reasons`] of all systems, as a plain table can come from any.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct MachineLosses(pub &'static [(&'static str, Span)]);
+
+impl MachineLosses {
+    fn noticed_within(self, reason: &str) -> Option<Span> {
+        self.0
+            .iter()
+            .find(|(name, _)| *name == reason)
+            .map(|&(_, within)| within)
+    }
+
+    /// Whether a run that ended for this reason lost its machine.
+    pub fn has(self, reason: &str) -> bool {
+        self.noticed_within(reason).is_some()
+    }
+
+    /// The part of a run in which its machine was surely there.
+    pub fn surely_worked(self, run: &Run, names: &Names) -> Option<Window> {
+        let (started, resolved) = run.started.zip(run.resolved)?;
+        let unsure = self.noticed_within(&names[run.reason]).unwrap_or_default();
+        Some(Window::new(started, started.max(resolved - unsure)))
+    }
+}
