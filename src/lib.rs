@@ -12,7 +12,7 @@
 //! for pool in report.pools() {
 //!     println!("{}: {:.0} h after last tasks", pool.name(), pool.hours(Phase::FinalIdle));
 //!     assert_eq!(pool.verdict(), Verdict::Change);
-//!     assert!(pool.saved_percent() > 20.0);
+//!     assert!(pool.tradeoff().is_some_and(|tradeoff| tradeoff.saved_percent > 20.0));
 //! }
 //! assert!(report.to_markdown().contains("afterIdleSeconds"));
 //! # Ok::<(), idlewise::Error>(())

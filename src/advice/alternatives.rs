@@ -4,6 +4,7 @@ use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use super::Snippet;
+use super::candidate::Depth;
 use super::search::Search;
 use crate::knob::{Setting, Varied, shared};
 use crate::replay::{Effect, Settings, SettingsView};
@@ -63,7 +64,7 @@ impl Search<'_> {
                          settings,
                          takes,
                      }: Idea| {
-            let tried = self.known_or_attempt(&settings)?;
+            let tried = self.weigh(&settings, Depth::Ensemble)?.estimate;
             let name = match current.max_tasks == Some(1) && settings.max_tasks != Some(1) {
                 true => format!("{name}, so that jobs share machines"),
                 false => name,
@@ -157,7 +158,7 @@ impl Search<'_> {
             };
             let tuned = switch
                 .is_setting
-                .then(|| self.with_best_timeout(&plain))
+                .then(|| self.with_best_timeout(std::slice::from_ref(&plain)))
                 .flatten();
             let takes = if switch.is_setting {
                 Takes::Lines
@@ -179,17 +180,5 @@ impl Search<'_> {
             }));
         }
         ideas
-    }
-
-    fn with_best_timeout(&self, settings: &Settings) -> Option<Settings> {
-        let knob = self.fit.knobs().own_for(&shared::IDLE_TIMEOUT)?;
-        let tried = self
-            .values(knob)
-            .into_par_iter()
-            .filter_map(|timeout| self.sketch(settings.but(knob, timeout)));
-        let allowed = tried.filter(|tried| self.allows(tried));
-        allowed
-            .min_by(|a, b| b.effect.saved_hours.total_cmp(&a.effect.saved_hours))
-            .map(|best| best.settings)
     }
 }

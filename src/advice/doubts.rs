@@ -1,31 +1,27 @@
 //! When not to advise, and what to export next.
 
-use super::trust::Trust;
-use crate::config::Given;
+use super::search::Search;
 use crate::fact;
-use crate::fit::Fit;
-use crate::flaw::{Flaw, FlawKind};
-use crate::flaw::{Spoil, Spoils};
+use crate::fit::{CheckResult, FEWEST_TASKS, Fit, Fitter};
+use crate::flaw::{Flaw, FlawKind, Spoil, Spoils};
 use crate::knob::shared;
 use crate::record::Span;
 use crate::replay::Figures;
 use crate::stats::percent;
 use crate::timeline::{Evidence, Phase};
 
-/// Load follows the day, so less than most of one misleads.
-const SHORTEST_HISTORY: Span = Span::secs(20 * 3600);
-/// With fewer, a handful of tasks decides the advice.
-pub(super) const FEWEST_TASKS: usize = 100;
-
 /// The first reason why the history cannot support advice.
-pub(super) fn first(fit: &Fit, given: &Given<'_>, trust: &Trust) -> Option<Flaw> {
+pub(super) fn first(
+    search: &Search<'_>,
+    fitter: &Fitter<'_>,
+    check: &[CheckResult],
+) -> Option<Flaw> {
     use FlawKind::*;
+    let (fit, target) = (search.fit, search.goal.target);
     if let Some(flaw) = &fit.flaw {
         return Some(flaw.clone());
     }
-    let shortest = given
-        .get(|stated| stated.min_history)
-        .unwrap_or(SHORTEST_HISTORY);
+    let shortest = fitter.shortest_history();
     let workload = &fit.model.workload;
     let (tasks, length) = (workload.tasks.len(), workload.period.length());
     let unknown = fit.observed.as_ref().map_or(0.0, |seen| {
@@ -54,6 +50,15 @@ pub(super) fn first(fit: &Fit, given: &Given<'_>, trust: &Trust) -> Option<Flaw>
         let why = "Nothing shows whether these machines are rented by the hour or are your own. \
                    Give --hardware=false or --hardware.";
         (MissingFact, why.into())
+    } else if let Some(at) = fit.basis.changed_at {
+        let why = format!(
+            "The settings changed at about {}, and too little has happened since. Advice needs \
+             {FEWEST_TASKS} tasks and {:.0} hours under the new ones. If they did not change, give \
+             --since with that time.",
+            at.floor(Span::SECOND),
+            shortest.as_hours()
+        );
+        (SettingsChanged, why)
     } else if tasks < FEWEST_TASKS || length < shortest {
         (ShortHistory, too_short(tasks, length, shortest))
     } else if fit.basis.unlogged_runs > Spoil::Advice.tolerance() {
@@ -73,18 +78,16 @@ pub(super) fn first(fit: &Fit, given: &Given<'_>, trust: &Trust) -> Option<Flaw>
              given. Export every job, and the machines' logs."
         );
         (UnknownHours, why)
-    } else if let Some(at) = fit.basis.changed_at {
-        let why = format!(
-            "The settings changed at {at}. Advise on what followed with --since {at}, or judge \
-             the change with the compare command."
-        );
-        (SettingsChanged, why)
-    } else if given.get(|stated| stated.wait_p95).is_some() && fit.census.pending.is_none() {
+    } else if search.goal.wait_cost.is_some() && !search.price.is_some_and(|price| price > 0.0) {
+        let why = "Waiting cannot be weighed against machines that have no price. Give --price, or a bill.";
+        (MissingFact, why.into())
+    } else if target.is_some() && fit.census.pending.is_none() {
         let why = "No record says when these tasks could have started, so their waits cannot be held \
                    to a target. Export the pool's runs with that time, or leave out --wait-p95.";
         (MissingFact, why.into())
     } else {
-        (ReplayMisses, trust.failure(fit)?)
+        let of_target = || target.and(of_p95(fit, &search.baseline().figures));
+        (ReplayMisses, fit.failure(check).or_else(of_target)?)
     };
     Some(Flaw::new(kind, message).spoiling(Spoils::of([Spoil::Advice])))
 }
@@ -105,18 +108,17 @@ fn too_short(tasks: usize, length: Span, shortest: Span) -> String {
 }
 
 /// Why a target for the p95 wait cannot be held to this replay of today's settings, if it cannot.
-pub(super) fn of_p95(fit: &Fit, baseline: &Figures) -> Option<Flaw> {
+fn of_p95(fit: &Fit, baseline: &Figures) -> Option<String> {
     /// It must miss by both this share and these seconds.
     const MOST_MISS: (f64, f64) = (0.3, 20.0);
     let (observed, replayed) = (fit.observed.as_ref()?.wait_p95_s?, baseline.wait_p95_s?);
     ((replayed - observed).abs() > MOST_MISS.1.max(MOST_MISS.0 * observed)).then(|| {
-        let why = format!(
+        format!(
             "The replay of today's settings gives a p95 wait of {replayed:.0} s where \
              {observed:.0} s was observed, so it cannot be held to a target. If the diagnose \
              command finds a fault, choose a time without it by --since or --until. Otherwise \
              use --max-extra-wait."
-        );
-        Flaw::new(FlawKind::ReplayMisses, why)
+        )
     })
 }
 
@@ -134,18 +136,12 @@ pub(super) fn caveats(fit: &Fit) -> Vec<String> {
         ),
         _ => {}
     }
-    let never_reuses =
-        fit.model.current.max_tasks == Some(1) && fit.knobs().own_for(&shared::MAX_TASKS).is_none();
-    if fit.is_assumed(&fact::COLD_START) && !never_reuses {
-        let why = if fit.basis.has_labels {
-            "Too few runs share a label"
-        } else {
-            "Runs have no labels"
-        };
-        caveats.push(format!(
-            "{why}, so the cost of cold caches is unknown and taken as 0: see the break-even, or \
-             give --cold-start."
-        ));
-    }
+    caveats.extend(
+        (fit.basis.evidence.is_some() && fit.census.pending.is_none()).then(|| {
+            "No record says when tasks became pending, so the wait's range reaches to the longest \
+         queues that fit the launches. Run records would narrow it."
+                .into()
+        }),
+    );
     caveats
 }

@@ -3,8 +3,6 @@
 use serde::{Deserialize, Serialize};
 
 use crate::config::{Given, Selector};
-use crate::fact;
-use crate::fit::Fit;
 use crate::record::Span;
 
 /// About the least that people notice in the length of a CI run.
@@ -16,6 +14,8 @@ pub(super) struct Goal<'a> {
     pub budget: Span,
     /// The p95 wait to meet, whatever it costs.
     pub target: Option<Span>,
+    /// Of an hour of one task's waiting.
+    pub wait_cost: Option<f64>,
     pub selector: Selector,
     pub least_timeout: Option<Span>,
     /// As a share of today's.
@@ -37,12 +37,21 @@ pub(crate) struct WaitTarget {
 
 impl<'a> Goal<'a> {
     pub fn of(given: &Given<'a>) -> Goal<'a> {
-        let target = given.get(|stated| stated.wait_p95);
-        let usual = target.map_or(Selector::Balanced, |_| Selector::Cheapest);
+        let (target, wait_cost) = (
+            given.get(|stated| stated.wait_p95),
+            given.get(|stated| stated.wait_cost),
+        );
+        let usual = if target.is_some() || wait_cost.is_some() {
+            Selector::Cheapest
+        } else {
+            Selector::Balanced
+        };
         let keys = given.get(|stated| Some(&stated.vary[..]).filter(|keys| !keys.is_empty()));
+        let budget = wait_cost.map_or(DEFAULT_BUDGET, |_| Span::LONGEST);
         Goal {
-            budget: (given.get(|stated| stated.max_extra_wait)).unwrap_or(DEFAULT_BUDGET),
+            budget: given.get(|stated| stated.max_extra_wait).unwrap_or(budget),
             target,
+            wait_cost,
             selector: given.get(|stated| stated.choose).unwrap_or(usual),
             least_timeout: given.get(|stated| stated.min_timeout),
             most_extra_launches_percent: given.get(|stated| stated.max_extra_launches),
@@ -53,21 +62,20 @@ impl<'a> Goal<'a> {
 
     /// To follow a verb, as "within 60 s of extra mean wait".
     pub fn limits(&self) -> String {
-        let mut words = match self.target {
-            Some(target) => format!("with a p95 wait of at most {} s", target.as_secs()),
-            None => format!("within {} s of extra mean wait", self.budget.as_secs()),
+        let of_waits = match self.target {
+            Some(target) => Some(format!("with a p95 wait of at most {} s", target.as_secs())),
+            None => (self.budget < Span::LONGEST)
+                .then(|| format!("within {} s of extra mean wait", self.budget.as_secs())),
         };
-        if let Some(least) = self.least_timeout {
-            words += &format!(", with no timeout under {} s", least.as_secs());
-        }
-        if let Some(most) = self.most_extra_launches_percent {
-            words += &format!(", with at most {most}% more launches");
-        }
-        words
-    }
-
-    /// Whether a target rests on which idle instance gets a task, which the history does not show.
-    pub fn doubts_claim(&self, fit: &Fit) -> bool {
-        self.target.is_some() && fit.is_assumed(&fact::CLAIM)
+        let limits = [
+            self.wait_cost
+                .map(|cost| format!("with an hour of waiting counted as {cost}")),
+            of_waits,
+            self.least_timeout
+                .map(|least| format!("with no timeout under {} s", least.as_secs())),
+            self.most_extra_launches_percent
+                .map(|most| format!("with at most {most}% more launches")),
+        ];
+        Vec::from_iter(limits.into_iter().flatten()).join(", ")
     }
 }

@@ -5,7 +5,8 @@
 
 use chrono_tz::Tz;
 
-use super::search::{Candidate, Search};
+use super::candidate::{Candidate, Depth};
+use super::search::Search;
 use crate::knob::{Days, Domain, Knob, Setting, Tries, Validity, When, day_and_minute};
 use crate::record::Span;
 use crate::replay::{Settings, Workload};
@@ -51,7 +52,7 @@ impl Search<'_> {
         }
         self.try_all(grid);
         for _ in 0..ROUNDS {
-            self.firm_leads();
+            self.firm_leads(Depth::Trial);
             let near = self.near_the_limit(knob);
             self.try_all(
                 near.iter()
@@ -126,19 +127,24 @@ impl Search<'_> {
     fn near_the_limit(&self, knob: &Knob) -> Vec<Settings> {
         let waiting = |tried: &Candidate| match self.goal.target {
             Some(_) => self.expected_p95(tried),
-            None => tried.effect.worst_wait_s(),
+            None => self.worst_wait_s(tried),
         };
         let mut best: Vec<&Candidate> = self
             .tried
             .iter()
             .filter(|tried| tried.settings.periods_of(knob).next().is_some())
             .collect();
-        best.sort_by(|a, b| b.effect.saved_hours.total_cmp(&a.effect.saved_hours));
+        best.sort_by(|a, b| {
+            b.estimate
+                .effect
+                .saved_hours
+                .total_cmp(&a.estimate.effect.saved_hours)
+        });
         let mut least = f64::INFINITY;
         best.retain(|tried| waiting(tried) < least && (least = waiting(tried), true).1);
         let limit = best
             .iter()
-            .position(|tried| self.allows(tried))
+            .position(|tried| self.allows(tried, 1.0))
             .unwrap_or(best.len());
         let near = &best[limit.saturating_sub(STEPPED_FROM)..best.len().min(limit + STEPPED_FROM)];
         near.iter().map(|tried| tried.settings.clone()).collect()

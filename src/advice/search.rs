@@ -1,152 +1,111 @@
 //! Tries the values of several knobs together.
 //!
-//! Each setting is first *sketched*, in one replay. That shows no spread, so its range of waits is
-//! too hopeful, and a good setting is seldom missed. Whichever lead are then replayed in full,
-//! until the leaders are all settings that have been.
+//! Each setting is first *sketched*, in one replay. That gives too hopeful a range of waits, so a
+//! good setting is seldom missed. Whichever lead are then looked at more deeply, until the leaders
+//! are all settings that have been.
 
+use std::collections::BTreeSet;
 use std::ops::Range;
 
 use rayon::prelude::*;
 
+use super::candidate::{Candidate, Depth};
 use super::goal::Goal;
-use super::rivals::Rivals;
-use super::trust::Trust;
-
-use super::Wording;
 use super::space::Space;
-use crate::fit::Fit;
+use super::{Wording, select};
+use crate::fit::{Ensemble, Fit};
 use crate::knob::{Change, Domain, Knob, Period, Role, Setting};
-use crate::record::{Span, Window};
-use crate::replay::{Effect, Model, Settings, Trial};
+use crate::replay::{Effect, Settings, Trial};
 
 /// About what can be replayed in a minute for a large pool. Knobs beyond it are tried one at a
 /// time.
 const MOST_COMBINATIONS: usize = 400;
 /// How often the gaps on either side of each option are halved.
 const REFINEMENTS: usize = 3;
-#[derive(Clone)]
-pub(super) struct Candidate {
-    pub settings: Settings,
-    pub trial: Trial,
-    pub effect: Effect,
-    /// As replayed. The effect's own figure is held to the overhead that was observed.
-    pub saved_hours: f64,
-    /// The same, in the part of the history on which the choice is made.
-    pub earlier_saved_hours: f64,
-    /// The same replay in each of the [`Rivals`].
-    pub in_rivals: Vec<Trial>,
-}
+
+/// The settings of each option, in the order of [`Selector::NAMED`](crate::config::Selector::NAMED).
+pub(super) type Shortlist = [Settings; 3];
 
 pub(super) struct Search<'a> {
     pub fit: &'a Fit,
     pub wording: &'static Wording,
     pub space: Space<'a>,
     pub goal: Goal<'a>,
-    pub baseline: Trial,
-    pub trust: Trust,
-    rivals: Rivals,
-    /// The share of the budget that the high end of a wait's range may take.
-    pub latitude: f64,
-    /// The parts of the history on which the choice is made.
-    earlier: Range<usize>,
+    pub ensemble: Ensemble<'a>,
+    /// Of a billed hour.
+    pub price: Option<f64>,
+    /// The first of the history's later parts.
+    pub later: usize,
+    /// The least by which the ensemble has put the high end of a wait above its estimate, as a factor.
+    pub widening: Option<f64>,
     /// In order of [`Search::behaviour`]. Today's settings are among them.
     pub tried: Vec<Candidate>,
 }
 
 impl<'a> Search<'a> {
     pub fn new(fit: &'a Fit, wording: &'static Wording, goal: Goal<'a>) -> Search<'a> {
-        let (settings, baseline) = (
-            fit.model.current.clone(),
-            fit.model.trial(&fit.model.current),
-        );
-        let mut rivals = Rivals::of(fit);
-        if goal.doubts_claim(fit) {
-            rivals.add_newest_claims(fit);
-        }
+        let ensemble = Ensemble::new(fit);
+        let mut today = Candidate {
+            settings: fit.model.current.clone(),
+            estimate: ensemble.alone(ensemble.baseline.clone()),
+            depth: Depth::Ensemble,
+        };
+        today.estimate.effect = Effect::default();
         Search {
+            space: Space::new(fit, &goal),
+            later: fit.model.workload.earlier_parts().end,
+            tried: vec![today],
+            price: None,
+            widening: None,
             fit,
             wording,
-            rivals,
-            latitude: 1.0,
-            trust: Trust::of(fit, &baseline),
-            earlier: fit.model.workload.earlier_parts(),
-            space: Space::new(fit, &goal),
             goal,
-            tried: vec![Candidate {
-                settings,
-                trial: baseline.clone(),
-                effect: Effect::default(),
-                saved_hours: 0.0,
-                earlier_saved_hours: 0.0,
-                in_rivals: Vec::new(),
-            }],
-            baseline,
+            ensemble,
         }
     }
 
-    pub fn earlier(&self) -> Range<usize> {
-        self.earlier.clone()
+    pub fn baseline(&self) -> &Trial {
+        &self.ensemble.baseline
     }
 
-    pub fn later(&self) -> Range<usize> {
-        self.earlier().end..self.fit.model.workload.parts()
-    }
-
-    pub fn later_window(&self) -> Window {
-        let workload = &self.fit.model.workload;
-        let since = workload.period.since + workload.part_length() * self.later().start as i64;
-        Window::new(
-            since.floor(Span::SECOND),
-            workload.period.until.floor(Span::SECOND),
-        )
+    /// The earlier and the later parts of the history.
+    pub fn halves(&self) -> [Range<usize>; 2] {
+        [0..self.later, self.later..self.fit.model.workload.parts()]
     }
 
     /// In instances, under today's settings.
     pub fn mean_size(&self) -> f64 {
-        self.baseline.figures.hours / self.fit.model.workload.period.length().as_hours()
+        self.baseline().figures.hours / self.fit.model.workload.period.length().as_hours()
     }
 
-    /// `None` if the settings cannot be replayed.
-    pub fn attempt(&self, settings: Settings) -> Option<Candidate> {
-        self.weigh(settings, Model::trial)
-    }
-
-    pub fn sketch(&self, settings: Settings) -> Option<Candidate> {
-        self.weigh(settings, Model::sketch)
-    }
-
-    fn weigh(
-        &self,
-        settings: Settings,
-        replay: fn(&Model, &Settings) -> Trial,
-    ) -> Option<Candidate> {
-        let model = &self.fit.model;
-        let trial = (model.refusal(&settings).is_none()).then(|| replay(model, &settings))?;
-        let (baseline, leeway) = (self.baseline.like(&trial), self.trust.leeway(&settings));
-        let mut effect = Effect::of(&baseline, &trial, leeway);
-        let in_rivals = (self.rivals).cover(&mut effect, leeway, |rival| replay(rival, &settings));
+    /// From what is known of them, as far as that goes. `None` if they cannot be replayed.
+    pub fn weigh(&self, settings: &Settings, depth: Depth) -> Option<Candidate> {
+        let (model, known) = (
+            &self.fit.model,
+            self.tried.iter().find(|one| one.settings == *settings),
+        );
+        let trial = match known {
+            Some(known) if known.depth >= depth => return Some(known.clone()),
+            Some(known) if known.depth == Depth::Trial => known.estimate.trial.clone(),
+            _ if model.refusal(settings).is_some() => return None,
+            _ if depth == Depth::Sketch => model.sketch(settings),
+            _ => model.trial(settings),
+        };
+        let mut estimate = match depth {
+            Depth::Ensemble => self.ensemble.together(trial, settings, None),
+            _ => self.ensemble.alone(trial),
+        };
+        estimate.effect = estimate.effect.priced(self.price);
         Some(Candidate {
-            saved_hours: baseline.figures.billed_hours - trial.figures.billed_hours,
-            earlier_saved_hours: baseline.billed_hours(self.earlier())
-                - trial.billed_hours(self.earlier()),
-            effect,
-            in_rivals,
-            trial,
-            settings,
+            settings: settings.clone(),
+            estimate,
+            depth,
         })
-    }
-
-    /// From an earlier replay, if there was one.
-    pub fn known_or_attempt(&self, settings: &Settings) -> Option<Candidate> {
-        let known = self.tried.iter().find(|tried| tried.settings == *settings);
-        let known = known.filter(|tried| !tried.trial.is_sketch());
-        known.cloned().or_else(|| self.attempt(settings.clone()))
     }
 
     /// The replay of settings that were tried; today's for any others.
     pub fn replay_of(&self, settings: &Settings) -> &Candidate {
-        let find =
-            |settings: &Settings| self.tried.iter().find(|tried| tried.settings == *settings);
+        let find = |settings: &Settings| self.tried.iter().find(|one| one.settings == *settings);
         (find(settings).or_else(|| find(&self.fit.model.current))).unwrap_or(&self.tried[0])
     }
 
@@ -154,22 +113,8 @@ impl<'a> Search<'a> {
         self.replay_of(&self.fit.model.current)
     }
 
-    pub fn changes(&self, tried: &Candidate) -> Vec<Change> {
-        (self.fit.model.current).changes_to(&tried.settings, self.fit.software)
-    }
-
-    /// The most that the p95 wait is expected to be.
-    pub fn expected_p95(&self, tried: &Candidate) -> f64 {
-        let observed = self.fit.observed.as_ref().and_then(|seen| seen.wait_p95_s);
-        match observed {
-            Some(observed) if tried.settings == self.fit.model.current => observed,
-            _ => {
-                let trials = [&tried.trial].into_iter().chain(&tried.in_rivals);
-                let highest =
-                    trials.map(|trial| super::trust::highest_p95(trial, &self.baseline, observed));
-                highest.fold(0.0, f64::max)
-            }
-        }
+    pub fn changes(&self, candidate: &Candidate) -> Vec<Change> {
+        (self.fit.model.current).changes_to(&candidate.settings, self.fit.software)
     }
 
     /// Whether there is a wait target that today's settings do not meet.
@@ -183,42 +128,34 @@ impl<'a> Search<'a> {
         self.tried.iter().min_by(by_p95).unwrap_or(self.today())
     }
 
-    /// Whether it keeps every limit that the user set.
-    pub fn allows(&self, tried: &Candidate) -> bool {
-        self.allows_with(tried, self.latitude)
+    /// The points of today's hours that a second of mean wait costs, if waiting has a price.
+    pub fn points_a_second(&self) -> Option<f64> {
+        let of_a_second =
+            self.goal.wait_cost? * self.fit.model.workload.tasks.len() as f64 / 3600.0;
+        Some(100.0 * of_a_second / (self.price? * self.baseline().figures.billed_hours))
     }
 
-    /// The same, with `slack` times the budget for the high end of the extra wait's range.
-    pub fn allows_with(&self, tried: &Candidate, slack: f64) -> bool {
-        let budget = self.goal.budget.as_secs();
-        let keeps_wait = match self.goal.target {
-            Some(target) => self.expected_p95(tried) <= target.as_secs(),
-            None => {
-                tried.effect.extra_wait_s <= budget && tried.effect.worst_wait_s() <= slack * budget
-            }
+    /// `None` if no setting within the limits is clearly cheaper than today's, or meets a missed target.
+    pub fn shortlist(&self) -> Option<Shortlist> {
+        let scores = self.scores();
+        let picks = match self.points_a_second() {
+            _ if self.misses_target() => [select::cheapest(&scores); 3],
+            Some(points) => [select::with_waiting_priced(&scores, points); 3],
+            None => select::options(&scores),
         };
-        let keeps_launches = self.goal.most_extra_launches_percent.is_none_or(|most| {
-            100.0 * tried.effect.extra_launches as f64
-                <= most * self.baseline.figures.instances as f64
-        });
-        let runs_all = tried.trial.stranded() <= self.baseline.stranded();
-        keeps_wait && keeps_launches && runs_all && self.space.is_safe(&tried.settings)
-    }
-
-    pub fn allowed(&self) -> impl Iterator<Item = &Candidate> {
-        self.tried.iter().filter(|tried| self.allows(tried))
+        let settings = |pick: Option<select::Score>| {
+            pick.map_or(self.today(), |pick| &self.tried[pick.place])
+                .settings
+                .clone()
+        };
+        picks[2].map(|_| picks.map(settings))
     }
 
     /// Settings that act alike have the same, and they are shown in its order: the first knob
     /// changes fastest.
     fn behaviour(&self, settings: &Settings) -> (Vec<String>, Vec<i64>) {
-        let line = |period: &Period| {
-            format!(
-                "{} {} {}",
-                period.knob.key,
-                period.when,
-                self.rank(period.knob, period.value)
-            )
+        let line = |Period { knob, when, value }: &Period| {
+            format!("{} {when} {}", knob.key, self.rank(knob, *value))
         };
         let ranks = self
             .space
@@ -249,60 +186,68 @@ impl<'a> Search<'a> {
         }
     }
 
-    /// Replays those that would not act just like an earlier one.
-    pub(super) fn try_all(&mut self, candidates: Vec<Settings>) {
-        let mut seen: std::collections::BTreeSet<_> = self
-            .tried
-            .iter()
-            .map(|tried| self.behaviour(&tried.settings))
-            .collect();
-        let fresh: Vec<Settings> = candidates
-            .into_iter()
-            .filter(|settings| self.space.holds(settings))
-            .filter(|settings| seen.insert(self.behaviour(settings)))
-            .collect();
-        let sketches = fresh
-            .into_par_iter()
-            .filter_map(|settings| self.sketch(settings));
-        self.add(sketches.collect());
+    /// Sketches those that would not act just like an earlier one.
+    pub(super) fn try_all(&mut self, mut fresh: Vec<Settings>) {
+        let mut seen =
+            BTreeSet::from_iter(self.tried.iter().map(|one| self.behaviour(&one.settings)));
+        fresh
+            .retain(|settings| self.space.holds(settings) && seen.insert(self.behaviour(settings)));
+        self.add(
+            fresh
+                .par_iter()
+                .filter_map(|settings| self.weigh(settings, Depth::Sketch))
+                .collect(),
+        );
     }
 
-    /// Replays just these settings in full, unless they have been. Returns whether they could be.
-    pub fn include(&mut self, settings: &Settings) -> bool {
-        let Some(tried) = self.known_or_attempt(settings) else {
+    /// Looks this deeply at just these settings. Returns whether they could be replayed.
+    pub fn include(&mut self, settings: &Settings, depth: Depth) -> bool {
+        let Some(candidate) = self.weigh(settings, depth) else {
             return false;
         };
-        match self
-            .tried
-            .iter_mut()
-            .find(|known| known.settings == *settings)
-        {
-            Some(known) => *known = tried,
-            None => self.add(vec![tried]),
+        let effect = candidate.estimate.effect;
+        // A change of a few seconds is noise, and has no proportion.
+        if candidate.depth == Depth::Ensemble && effect.extra_wait_s > 3.0 {
+            let own = effect.worst_wait_s() / effect.extra_wait_s;
+            self.widening = Some(self.widening.map_or(own, |least| least.min(own)));
         }
+        self.tried.retain(|known| known.settings != *settings);
+        self.add(vec![candidate]);
         true
     }
 
     fn add(&mut self, mut tried: Vec<Candidate>) {
         tried.append(&mut self.tried);
-        tried.sort_by_cached_key(|tried| self.behaviour(&tried.settings));
+        tried.sort_by_cached_key(|one| self.behaviour(&one.settings));
         self.tried = tried;
     }
 
-    /// The leads, once each has been replayed in full. The milder ones are chosen beside the
+    /// The leads, once each has been looked at this deeply. The milder ones are chosen beside the
     /// cheapest, so that comes first.
-    pub(super) fn firm_leads(&mut self) -> [Settings; 3] {
+    pub(super) fn firm_leads(&mut self, depth: Depth) -> Shortlist {
         loop {
             let leads = self.leads();
-            let mut sketched = leads
+            match leads
                 .iter()
-                .rev()
-                .filter(|lead| self.replay_of(lead).trial.is_sketch());
-            match sketched.next().cloned() {
-                Some(lead) if self.include(&lead) => {}
+                .rfind(|lead| self.replay_of(lead).depth < depth)
+            {
+                Some(lead) if self.include(lead, depth) => {}
                 _ => return leads,
             }
         }
+    }
+
+    /// The settings round which to look further: the options so far, or else the nearest to one.
+    pub(super) fn leads(&self) -> Shortlist {
+        let nearest = || {
+            if self.misses_target() {
+                self.quickest()
+            } else {
+                self.today()
+            }
+        };
+        self.shortlist()
+            .unwrap_or_else(|| [(); 3].map(|()| nearest().settings.clone()))
     }
 
     /// Each of `bases` as it is, so that today's value stands for those that act like it, and with
@@ -311,7 +256,7 @@ impl<'a> Search<'a> {
         let values = self.values(knob);
         let varied = values
             .iter()
-            .flat_map(|&setting| bases.iter().map(move |base| base.but(knob, setting)));
+            .flat_map(|&value| bases.iter().map(move |base| base.but(knob, value)));
         bases.iter().cloned().chain(varied).collect()
     }
 
@@ -325,43 +270,30 @@ impl<'a> Search<'a> {
         }
         self.try_all(grid);
         for knob in left_over {
-            let [.., cheapest] = self.leads();
-            self.try_all(self.crossed(&[cheapest], knob));
+            self.try_all(self.crossed(&self.leads(), knob));
         }
+        // The cheapest shows how much wider the ensemble's ranges are, before any is refined.
+        let [.., cheapest] = self.leads();
+        self.include(&cheapest, Depth::Ensemble);
         self.refine();
         let plain = self.tried.len();
         self.explore_schedules();
         if self.tried.len() > plain {
             self.refine();
         }
-        self.firm_leads();
-    }
-
-    fn refine(&mut self) {
-        for _ in 0..REFINEMENTS {
-            for knob in self.space.varied.clone() {
-                let leads = self.firm_leads();
-                self.try_all(
-                    leads
-                        .iter()
-                        .chain(self.best_alone(knob))
-                        .flat_map(|lead| self.halfway(lead, knob))
-                        .collect(),
-                );
-            }
+        if self.leads() != self.firm_leads(Depth::Ensemble) {
+            self.refine();
+            self.firm_leads(Depth::Ensemble);
         }
     }
 
-    /// The settings round which to look further: the options so far, or else the nearest to one.
-    pub(super) fn leads(&self) -> [Settings; 3] {
-        self.shortlist().unwrap_or_else(|| {
-            let nearest = if self.misses_target() {
-                self.quickest()
-            } else {
-                self.today()
-            };
-            [(); 3].map(|()| nearest.settings.clone())
-        })
+    fn refine(&mut self) {
+        for knob in self.space.varied.repeat(REFINEMENTS) {
+            let leads = self.firm_leads(Depth::Trial);
+            let around = leads.iter().chain(self.best_alone(knob));
+            self.try_all(around.flat_map(|lead| self.halfway(lead, knob)).collect());
+        }
+        self.firm_leads(Depth::Trial);
     }
 
     /// The cheapest that is allowed of those that change only this knob. One change is preferred to
@@ -369,10 +301,35 @@ impl<'a> Search<'a> {
     fn best_alone(&self, knob: &Knob) -> Option<&Settings> {
         let current = &self.fit.model.current;
         let alone = self
-            .allowed()
-            .filter(|tried| tried.settings.but(knob, current.get(knob)) == *current);
-        let best = alone.max_by(|a, b| a.effect.saved_hours.total_cmp(&b.effect.saved_hours));
-        best.map(|tried| &tried.settings)
+            .tried
+            .iter()
+            .filter(|one| one.settings.but(knob, current.get(knob)) == *current);
+        self.cheapest_allowed(alone).map(|best| &best.settings)
+    }
+
+    pub fn cheapest_allowed<'c>(
+        &self,
+        among: impl IntoIterator<Item = &'c Candidate>,
+    ) -> Option<&'c Candidate> {
+        let allowed = among.into_iter().filter(|one| self.allows(one, 1.0));
+        allowed.max_by(|a, b| {
+            a.estimate
+                .effect
+                .saved_hours
+                .total_cmp(&b.estimate.effect.saved_hours)
+        })
+    }
+
+    /// The cheapest that is allowed of these settings, as they are and with each timeout.
+    pub fn with_best_timeout(&self, bases: &[Settings]) -> Option<Settings> {
+        let timer = self.fit.knobs().own_for(&crate::knob::shared::IDLE_TIMEOUT);
+        let all = timer.map_or(bases.to_vec(), |timer| self.crossed(bases, timer));
+        let sketches: Vec<_> = all
+            .par_iter()
+            .filter_map(|one| self.weigh(one, Depth::Sketch))
+            .collect();
+        self.cheapest_allowed(&sketches)
+            .map(|best| best.settings.clone())
     }
 
     /// The values of a knob between that of `lead` and its neighbours.

@@ -2,14 +2,12 @@
 
 use serde::Serialize;
 
-use super::rivals::Rivals;
-use super::trust::Trust;
 use super::{Snippet, Wording};
-use crate::fit::{CheckResult, FactSheet, Fit};
+use crate::fit::{CheckResult, Ensemble, FactSheet, Fit, check};
 use crate::flaw::Flaw;
 use crate::knob::{Change, Knob, Setting, keys, shared};
 use crate::record::SystemName;
-use crate::replay::{Breakdown, Effect, Figures, Leeway, Model, Settings, SettingsView, WhatIf};
+use crate::replay::{Breakdown, Effect, Figures, Model, Settings, SettingsView, WhatIf};
 
 #[derive(Clone, Debug, Serialize)]
 pub(crate) struct Simulation {
@@ -27,7 +25,7 @@ pub(crate) struct Simulation {
     pub observed: Option<Figures>,
     /// The replay of today's settings.
     pub baseline: Option<Figures>,
-    pub baseline_error_percent: Option<f64>,
+
     /// The baseline beside the history, figure by figure.
     pub check: Vec<CheckResult>,
     /// Absent where the records are too flawed to be the pool's work.
@@ -76,32 +74,30 @@ impl Simulation {
     ) -> Simulation {
         let (model, asked, settings) = (&fit.model, settings, &fit.as_run(settings));
         let candidate = world.trial(settings);
-        let has_baseline = fit.observed.is_some() || what_if.is_some();
-        let baseline = has_baseline.then(|| model.trial(&model.current));
-        let trust = baseline.as_ref().map(|baseline| Trust::of(fit, baseline));
-        let failure = trust.as_ref().and_then(|trust| trust.failure(fit));
-        let is_gross = trust.as_ref().is_some_and(Trust::is_gross);
-        let withheld = (fit.flaw.as_ref().map(Flaw::explained))
-            .or(failure.clone().filter(|_| is_gross))
-            .or(fit.trap(settings).filter(|_| has_baseline));
-        let effect = baseline
+        let mut ensemble =
+            (fit.observed.is_some() || what_if.is_some()).then(|| Ensemble::new(fit));
+        let mut check = ensemble
             .as_ref()
-            .zip(trust.as_ref())
-            .filter(|_| withheld.is_none());
-        let effect = effect.map(|(baseline, trust)| {
-            let leeway = trust.leeway(settings);
-            // With less work, more than today's overhead can be saved.
-            let most_saved = leeway.most_saved.filter(|_| what_if.is_none());
-            let leeway = Leeway {
-                most_saved,
-                ..leeway
-            };
-            let mut effect = Effect::of(baseline, &candidate, leeway);
-            if what_if.is_none() {
-                Rivals::of(fit).cover(&mut effect, leeway, |rival| rival.trial(settings));
-            }
-            effect
-        });
+            .map_or(Vec::new(), |models| fit.check(&models.baseline));
+        let failure = fit.failure(&check);
+        let withheld = (fit.flaw.as_ref().map(Flaw::explained))
+            .or(failure.clone().filter(|_| check::is_gross(&check)))
+            .or(fit.trap(settings).filter(|_| ensemble.is_some()));
+        let alter = |model: &Model| {
+            what_if
+                .unwrap_or_default()
+                .applied_to(model)
+                .unwrap_or_else(|_| model.clone())
+        };
+        let effect = ensemble
+            .as_mut()
+            .filter(|_| withheld.is_none())
+            .map(|models| {
+                models.fill();
+                models
+                    .together(candidate.clone(), settings, what_if.map(|_| &alter as _))
+                    .effect
+            });
         let mut notes = fit.notes.clone();
         notes.extend(failure.filter(|_| withheld.is_none()));
         notes.extend(what_if.and_then(|what_if| what_if.load).map(|_| {
@@ -109,10 +105,6 @@ impl Simulation {
              about its time of day. Larger bursts in their place would give other waits."
                 .into()
         }));
-        let hidden_queue = trust
-            .as_ref()
-            .and_then(|trust| trust.hidden_queue(settings));
-        notes.extend(hidden_queue.filter(|_| effect.is_some()));
         let is_foreign = |knob: &&Knob| {
             fit.knobs().own_for(knob).is_none()
                 && ![model.current.get(knob), Setting::Unlimited].contains(&settings.get(knob))
@@ -156,7 +148,7 @@ impl Simulation {
             ));
         }
         let is_sound = !fit.has_flawed_work;
-        let (baseline, trust) = (baseline.filter(|_| is_sound), trust.filter(|_| is_sound));
+        check.retain(|_| is_sound);
         Simulation {
             pool: pool.to_owned(),
             tasks: model.workload.tasks.len(),
@@ -168,14 +160,13 @@ impl Simulation {
             current: model.current.view(fit.software),
             settings: settings.view(fit.software),
             observed: fit.published(),
-            baseline_error_percent: baseline
-                .as_ref()
-                .and_then(|baseline| fit.error_percent(&baseline.figures)),
-            check: trust.map(|trust| trust.gauges).unwrap_or_default(),
+            check,
             withheld,
             trap: fit.trap(settings),
             effect,
-            baseline: baseline.map(|baseline| baseline.figures),
+            baseline: ensemble
+                .filter(|_| is_sound)
+                .map(|models| models.baseline.figures),
             candidate: is_sound.then_some(candidate.figures),
             breakdown: if is_sound {
                 Breakdown::of(world, settings)

@@ -2,8 +2,10 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::candidate::Candidate;
 use super::goal::Goal;
-use super::search::{Candidate, Search};
+use super::search::Search;
+use super::select::Mildness;
 use crate::config::Selector;
 use crate::fit::Fit;
 use crate::knob::Change;
@@ -17,8 +19,8 @@ const CLEARLY_QUICKER: (f64, f64) = (15.0, 0.5);
 /// Balanced advice leaves a tenth of the saving on purpose. Once it is applied, a further change
 /// must be worth this share of it, or each night would advise the rest.
 const WORTH_A_SECOND_CHANGE: f64 = 0.2;
-/// Cautious advice stands until it passes this many times its latitude.
-const CAUTIOUS_SLACK: f64 = 2.0;
+/// Mild advice stands until it passes this many times its latitude.
+const MILD_SLACK: f64 = 2.0;
 /// Advice is chosen close to the budget, and the range of its wait moves with each day's luck. It
 /// stands until the high end is this many times the budget, or the estimate itself is over it.
 const BUDGET_SLACK: f64 = 1.15;
@@ -30,6 +32,7 @@ pub(crate) struct StandingAdvice {
     pub since: Time,
     pub option: Selector,
     pub wait_p95_s: Option<f64>,
+    pub wait_cost: Option<f64>,
     /// Empty if it was to keep the settings.
     pub changes: Vec<Change>,
     pub saved_percent: f64,
@@ -39,18 +42,24 @@ pub(crate) struct StandingAdvice {
 impl StandingAdvice {
     pub(super) fn new(search: &Search<'_>, advised: &Candidate) -> StandingAdvice {
         StandingAdvice {
-            since: search.later_window().until,
+            since: search.confirmation(advised).later.until,
+            wait_cost: search.goal.wait_cost,
             option: search.goal.selector,
             wait_p95_s: search.goal.target.map(|target| target.as_secs()),
             changes: search.changes(advised),
-            saved_percent: advised.effect.saved_percent,
-            extra_wait_s: advised.effect.extra_wait_s,
+            saved_percent: advised.estimate.effect.saved_percent,
+            extra_wait_s: advised.estimate.effect.extra_wait_s,
         }
     }
 
     /// Advice that answered another question has no claim to stand.
     pub(super) fn answers(&self, goal: &Goal<'_>) -> bool {
-        self.option == goal.selector && self.wait_p95_s == goal.target.map(|wait| wait.as_secs())
+        (self.option, self.wait_p95_s, self.wait_cost)
+            == (
+                goal.selector,
+                goal.target.map(|wait| wait.as_secs()),
+                goal.wait_cost,
+            )
     }
 
     /// Whether changes that were seen in the logs are the ones that it advised.
@@ -81,8 +90,10 @@ impl StandingAdvice {
 
     /// `held` is its replay on today's history, and `fresh` what would be advised without it.
     pub(super) fn stands(&self, search: &Search<'_>, held: &Candidate, fresh: &Candidate) -> bool {
-        let (then, now) = (&held.effect, &fresh.effect);
-        let gain = now.saved_percent - then.saved_percent;
+        let (then, now) = (&held.estimate.effect, &fresh.estimate.effect);
+        let of_waiting =
+            search.points_a_second().unwrap_or(0.0) * (now.extra_wait_s - then.extra_wait_s);
+        let gain = now.saved_percent - then.saved_percent - of_waiting;
         let margin = CLEARLY_CHEAPER
             .0
             .max(CLEARLY_CHEAPER.1 * now.saved_percent.abs());
@@ -95,9 +106,11 @@ impl StandingAdvice {
             > CLEARLY_QUICKER
                 .0
                 .max(CLEARLY_QUICKER.1 * then.extra_wait_s.abs());
-        let is_sound = search.allows_with(held, BUDGET_SLACK)
-            && (held.clearly_saves() || search.misses_target())
-            && (self.option != Selector::Cautious || search.is_gentle(held, CAUTIOUS_SLACK));
+        let buys_time = search.misses_target() || self.wait_cost.is_some();
+        let mildness =
+            [Mildness::Gentle, Mildness::Steady, Mildness::Noticed][self.option as usize];
+        let is_sound = search.allows(held, BUDGET_SLACK)
+            && (buys_time || held.clearly_saves() && search.mildness(held, MILD_SLACK) >= mildness);
         is_sound && gain <= margin && !(is_quicker && gain >= -margin)
     }
 }

@@ -28,7 +28,10 @@ impl Search<'_> {
                 values.retain(|value| value.length().is_none_or(|length| length > least));
                 values.insert(0, Setting::Length(least.ceil(unit)));
             }
-            (Domain::Count { .. }, _) if knob.role != Role::MaxTasks && self.misses_target() => {
+            (Domain::Count { .. }, _)
+                if knob.role != Role::MaxTasks
+                    && (self.misses_target() || self.goal.wait_cost.is_some()) =>
+            {
                 let counts = values
                     .iter()
                     .copied()

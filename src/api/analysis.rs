@@ -119,6 +119,12 @@ impl Analysis {
         self.state("wait-p95", spelled(target))
     }
 
+    /// Asks instead for the settings under which machines and waiting together cost least, given
+    /// what an hour of one task's waiting costs. The machines need a price too.
+    pub fn wait_cost(self, per_hour: f64) -> Analysis {
+        self.state("wait-cost", per_hour)
+    }
+
     /// Anything else that a `[[pool]]` section of the config file takes, by the name of its flag:
     /// `state("system", "scale-set")`, `state("billing-unit", "1h")` or `state("choose", "cautious")`.
     pub fn state(mut self, name: impl Into<String>, value: impl ToString) -> Analysis {

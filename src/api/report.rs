@@ -140,9 +140,7 @@ impl<'a> Pool<'a> {
     /// The idle timeout to set, whatever the pool's system calls it. It is `None` unless the advice
     /// changes the timeout to a length of time. Other [changes](Pool::changes) may go with it.
     pub fn advised_idle_timeout(self) -> Option<Duration> {
-        let advice = &self.0.advice;
-        let seconds = advice.recommended?.idle_timeout_s?;
-        (Some(seconds) != advice.current.idle_timeout_s).then(|| duration(seconds as f64))
+        self.0.advice.advised_timeout_s().map(duration)
     }
 
     /// What the advice saves and costs, with ranges; `None` unless the verdict is to change.
@@ -194,15 +192,5 @@ impl<'a> Pool<'a> {
             .snippet
             .as_ref()
             .map(|snippet| snippet.text.as_str())
-    }
-
-    /// The share of its billed hours that the change would have saved; 0 if none is advised.
-    pub fn saved_percent(self) -> f64 {
-        self.0.advice.effect.saved_percent
-    }
-
-    /// The seconds that the change would have added to the mean wait; 0 if none is advised.
-    pub fn extra_wait_seconds(self) -> f64 {
-        self.0.advice.effect.extra_wait_s
     }
 }

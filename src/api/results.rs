@@ -84,8 +84,10 @@ pub struct Tradeoff {
     pub saved_percent_range: RangeInclusive<f64>,
     /// The change in a task's mean wait.
     pub extra_wait_seconds: f64,
-    /// Where that change may truly lie. Reports of the first release have none.
+    /// Where that change may truly lie.
     pub extra_wait_seconds_range: Option<RangeInclusive<f64>>,
+    /// The extra waiting of all tasks together.
+    pub added_wait_hours: Option<f64>,
     /// The change in a pipeline's mean length, where pipelines are known.
     pub extra_pipeline_seconds: Option<f64>,
     /// The change in the number of instances launched.
@@ -101,6 +103,7 @@ impl Tradeoff {
             saved_percent_range: range(effect.saved_percent_range),
             extra_wait_seconds: effect.extra_wait_s,
             extra_wait_seconds_range: effect.extra_wait_s_range.map(range),
+            added_wait_hours: effect.added_wait_hours,
             extra_pipeline_seconds: effect.extra_pipeline_s,
             extra_launches: effect.extra_launches,
         }

@@ -5,8 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use foldhash::HashSet;
 
 use crate::flaw::{Flaw, FlawKind, Spoils};
-use crate::record::EventKind;
-use crate::record::{Event, PoolId, Record, Records, Run, Span, Time, Window, part};
+use crate::record::{Event, EventKind, PoolId, Record, Records, Run, Span, Time, Window, part};
 
 /// One time in sixty falls on a whole minute by chance. This many rows that do are no chance, if
 /// they are most of their day's.

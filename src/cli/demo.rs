@@ -6,8 +6,7 @@ use clap::builder::PossibleValuesParser;
 
 use super::{Exit, output, report};
 use crate::Error;
-use crate::catalog;
-use crate::catalog::PARTS;
+use crate::catalog::{self, PARTS};
 use crate::demo::{self, DemoSize};
 
 /// Make up a small fleet's logs, and write their report

@@ -6,7 +6,6 @@ use super::Exit;
 use super::output::Shown;
 use super::selection::Selection;
 use crate::Error;
-use crate::findings::Diagnosis;
 use crate::render::{csv_headers, view};
 
 /// Name the faults that waste hours or keep tasks waiting, costliest first
@@ -24,13 +23,8 @@ impl DiagnoseArgs {
         let dataset = self.selection.without_metrics()?.open()?;
         let (ledger, resources) = (dataset.ledger(), dataset.resources(Default::default()));
         let pools = self.selection.replay(&dataset, |history| {
-            Some(Diagnosis::of(
-                history,
-                &dataset.fit(history),
-                dataset.wording(history),
-                &ledger,
-                dataset.scope.window,
-            ))
+            let window = dataset.scope.window;
+            Some(dataset.findings(history, &dataset.fit_in(history, window), &ledger, window))
         });
         let pools = if resources.is_some() {
             pools.unwrap_or_default()

@@ -160,8 +160,7 @@ impl IngestArgs {
         let done = update.done();
         let mut inputs = Inputs::of(done.files.clone(), done.added.clone(), done.repeats);
         inputs.notes.extend(
-            done.met_definitions
-                .then(|| "pool definitions are not stored: give them beside the store".into()),
+            (!done.definitions.is_empty()).then(|| "of a config file, the store keeps only when it had which settings: give today's beside the store".into()),
         );
         inputs.notes.extend((done.unmatched_files > 0).then(|| {
             format!(

@@ -17,6 +17,7 @@ use crate::report::Order;
 #[command(
     mut_arg("max-extra-wait", |arg| arg.hide_short_help(false)),
     mut_arg("wait-p95", |arg| arg.hide_short_help(false)),
+    mut_arg("wait-cost", |arg| arg.hide_short_help(false)),
     mut_arg("choose", |arg| arg.hide_short_help(false)),
     mut_arg("min-timeout", |arg| arg.hide_short_help(false)),
     mut_arg("max-extra-launches", |arg| arg.hide_short_help(false)),
@@ -26,6 +27,7 @@ use crate::report::Order;
   idlewise recommend logs/ --max-extra-wait 15s --billing-minimum 60s --explain
   idlewise recommend logs/ --choose cautious --min-timeout 1m
   idlewise recommend logs/ --wait-p95 60s
+  idlewise recommend logs/ --price 0.40 --wait-cost 5
   idlewise recommend logs/ --vary idleTimeoutSecs,minCapacity
   idlewise recommend logs/ --patch worker-pools.yml > advice.diff"
 )]
@@ -49,7 +51,8 @@ impl RecommendArgs {
     pub fn run(self) -> Result<Exit, Error> {
         let original = self.patch.as_deref().map(Original::load).transpose()?;
         let previous = super::report::load_previous(self.previous.as_deref())?;
-        let dataset = self.selection.open_beside(self.patch.as_deref())?;
+        let mut dataset = self.selection.open_beside(self.patch.as_deref())?;
+        dataset.follow(previous.as_ref());
         let ledger = dataset.ledger();
         let pools = self.selection.replay(&dataset, |history| {
             let (fit, waste) = (dataset.fit(history), dataset.waste(history, &ledger));

@@ -13,7 +13,7 @@ use super::top::TopArgs;
 use crate::Error;
 use crate::catalog::PARTS;
 use crate::render::{Block, csv_headers, json, prometheus, view};
-use crate::report::{FleetReport, PoolReport, Scope};
+use crate::report::{FleetReport, PoolReport};
 use crate::store::LookBack;
 
 /// The main job: write a report and a comment for a bug, and print the answer
@@ -48,7 +48,7 @@ pub(super) struct ReportArgs {
     #[arg(
         long,
         value_name = "FILE",
-        conflicts_with_all = ["inputs", "pools", "since", "until", "config", "stated"]
+        conflicts_with_all = ["inputs", "pools", "since", "until", "config", "stated", "previous"]
     )]
     from: Option<PathBuf>,
     #[command(flatten)]
@@ -94,14 +94,7 @@ impl ReportArgs {
             .from
             .as_deref()
             .map_or_else(|| self.analyse(previous.as_ref()), load)?;
-        if let Some(mut previous) = previous {
-            let scope = Scope {
-                pools: self.selection.pools.clone(),
-                ..Scope::default()
-            };
-            previous.pools.retain(|pool| scope.has_pool(&pool.pool));
-            report.note_changes_since(&previous);
-        }
+
         if self.redact {
             report.redact()?;
         }
@@ -167,7 +160,8 @@ impl ReportArgs {
     }
 
     fn analyse(&self, previous: Option<&FleetReport>) -> Result<FleetReport, Error> {
-        let dataset = self.selection.open_beside(self.patch.as_deref())?;
+        let mut dataset = self.selection.open_beside(self.patch.as_deref())?;
+        dataset.follow(previous);
         let arguments = std::env::args_os()
             .skip(1)
             .map(|word| word.to_string_lossy().into_owned());

@@ -10,8 +10,7 @@ use super::selection::Selection;
 use crate::Error;
 use crate::advice::Simulation;
 
-use crate::catalog;
-use crate::catalog::PARTS;
+use crate::catalog::{self, PARTS};
 use crate::knob::Assignment;
 use crate::render::{csv_headers, logs, view};
 use crate::replay::{Model, Settings, WhatIf};
@@ -73,16 +72,21 @@ impl SimulateArgs {
             .without_metrics()?
             .open_beside(self.patch.as_deref())?;
         dataset.check_settings(&self.candidate.0, |_| true)?;
+        let ledger = dataset.ledger();
         let outcomes = self.selection.replay(&dataset, |history| {
             let simulated = dataset.fit(history).and_then(|fit| {
                 let settings = fit.settings_with(&self.candidate.0)?;
-                let (simulation, world) = Simulation::of(
+                let (mut simulation, world) = Simulation::of(
                     history.name,
                     &fit,
                     dataset.wording(history),
                     &settings,
                     what_if,
                 )?;
+                let price = dataset
+                    .waste(history, &ledger)
+                    .and_then(|waste| waste.hourly_price);
+                simulation.effect = simulation.effect.map(|effect| effect.priced(price));
                 Ok((simulation, world, settings))
             });
             Some(simulated.map_err(|why| format!("{} was not replayed. {why}", history.name)))

@@ -41,6 +41,21 @@ impl Definitions {
         self.pools.get(pool).filter(|all| all.len() == 1)?.first()
     }
 
+    /// Each definition that is the only one of its name, under a key that a store can keep.
+    pub fn entries(&mut self) -> impl Iterator<Item = (String, &mut Stated)> {
+        let for_all = self
+            .for_all
+            .iter_mut()
+            .map(|((system, key), all)| (format!("{}: {key}", system.0.name), all));
+        let all = self
+            .pools
+            .iter_mut()
+            .map(|(pool, all)| (pool.clone(), all))
+            .chain(for_all);
+        all.filter(|(_, all)| all.len() == 1)
+            .map(|(key, all)| (key, &mut all[0]))
+    }
+
     pub fn names(&self) -> impl Iterator<Item = &str> {
         self.pools.keys().map(String::as_str)
     }

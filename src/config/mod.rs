@@ -7,6 +7,7 @@ mod billing;
 mod definitions;
 pub(crate) mod fields;
 mod file;
+mod sightings;
 mod stated;
 pub(crate) mod yaml;
 
@@ -16,12 +17,14 @@ use globset::GlobMatcher;
 
 pub(crate) use definitions::{Definitions, Placement};
 pub(crate) use fields::{a_second_or_more, glob};
+pub(crate) use sightings::Sighting;
 pub(crate) use stated::{Selector, Stated};
 
-use crate::fact;
-use crate::fact::{FactSpec, Stopper};
-use crate::knob::{Knob, Knobs, Period, Setting, Validity, shared};
+use crate::fact::{self, FactSpec, Stopper};
+use crate::knob::{Assignment, Knob, Knobs, Period, Setting, Validity, shared};
 use crate::record::{Span, SystemName, named, pool_names};
+const DEFINITION: &str = "the pool definition";
+
 /// What the systems give the user to choose among.
 #[derive(Debug, Default)]
 pub(crate) struct Choices {
@@ -40,6 +43,8 @@ pub(crate) struct Config {
     /// The file's `[[pool]]` sections. Later ones win.
     pub sections: Vec<(GlobMatcher, Stated)>,
     pub definitions: Definitions,
+    /// For each pool, what an earlier report says that its definitions were.
+    pub reported: BTreeMap<String, Vec<Sighting>>,
     /// The price of an hour of each instance type.
     pub prices: BTreeMap<String, f64>,
     pub currency: Option<String>,
@@ -59,6 +64,7 @@ impl Config {
             sections: Vec::new(),
             definitions: Definitions::default(),
             prices: BTreeMap::new(),
+            reported: BTreeMap::new(),
             currency: None,
             timezone: None,
         }
@@ -74,13 +80,15 @@ impl Config {
         layers.extend(
             self.definitions
                 .get(pool)
-                .map(|stated| (stated, "the pool definition")),
+                .map(|stated| (stated, DEFINITION)),
         );
         Given {
             layers,
             choices: self.choices,
             definitions: &self.definitions,
             prices: &self.prices,
+            reported: self.reported.get(pool).map_or(&[], Vec::as_slice),
+            former: None,
             settings: true,
             software: SystemName::default(),
         }
@@ -94,6 +102,9 @@ pub(crate) struct Given<'a> {
     choices: &'static Choices,
     pub definitions: &'a Definitions,
     prices: &'a BTreeMap<String, f64>,
+    reported: &'a [Sighting],
+    /// What takes the place of the definitions' settings, for a time in the past.
+    former: Option<Vec<Assignment>>,
     /// Whether what was stated of today's settings applies.
     settings: bool,
     /// In whose terms settings are read.
@@ -134,7 +145,7 @@ impl<'a> Given<'a> {
         self.layers.extend(
             self.definitions
                 .for_all(self.software)
-                .map(|stated| (stated, "the pool definition")),
+                .map(|stated| (stated, DEFINITION)),
         );
         self
     }
@@ -159,28 +170,44 @@ impl<'a> Given<'a> {
         &self,
         knob: &'static Knob,
     ) -> Option<((&'static Knob, Setting), &'static str)> {
-        let last_said = |stated: &'a Stated| {
-            let said = self.said_of(knob, stated).into_iter().rev();
-            let mut base = said.filter(|(.., validity)| !matches!(validity, Validity::During(_)));
-            base.next().map(|(named, setting, _)| (named, setting))
-        };
-        self.sourced(last_said)
+        let is_base = |(.., validity): &(_, _, Validity)| !matches!(validity, Validity::During(_));
+        let mut said = self.said_of(knob).into_iter().rev();
+        said.find(|(one, _)| is_base(one))
+            .map(|((named, setting, _), origin)| ((named, setting), origin))
     }
 
+    /// The layers that are from the systems' own config files.
+    fn defined(&self) -> impl DoubleEndedIterator<Item = &'a Stated> {
+        self.layers
+            .iter()
+            .filter(|(_, origin)| *origin == DEFINITION)
+            .map(|&(stated, _)| stated)
+    }
+
+    /// All that is said of a knob, and where. The later outranks the earlier.
     fn said_of(
         &self,
         knob: &'static Knob,
-        stated: &Stated,
-    ) -> Vec<(&'static Knob, Setting, Validity)> {
+    ) -> Vec<((&'static Knob, Setting, Validity), &'static str)> {
         let names = Knobs::new(self.software.0.knobs.iter().chain([knob]));
-        let holds_then = !knob.is_compared || self.software.0.hides_settings;
-        let today = stated
-            .current
-            .iter()
-            .filter(|_| self.settings || holds_then);
-        let said = today.chain(stated.earlier.iter().filter(|_| !self.settings));
-        let said = said.filter_map(|one| names.read(one).ok());
-        said.filter(|(named, ..)| named.is_same_as(knob)).collect()
+        let holds = self.settings || !knob.is_compared || self.software.0.hides_settings;
+        let mut said = Vec::from_iter(
+            self.former
+                .iter()
+                .flatten()
+                .map(|one| (one, "the earlier pool definition")),
+        );
+        for &(stated, origin) in self.layers.iter().rev() {
+            let is_replaced = self.former.is_some() && origin == DEFINITION;
+            let today = stated.current.iter().filter(|_| holds && !is_replaced);
+            let earlier = stated.earlier.iter().filter(|_| !self.settings);
+            said.extend(today.chain(earlier).map(|one| (one, origin)));
+        }
+        let read = said
+            .into_iter()
+            .filter_map(|(one, origin)| Some((names.read(one).ok()?, origin)));
+        read.filter(|((named, ..), _)| named.is_same_as(knob))
+            .collect()
     }
 
     /// Today's weekly schedule.
@@ -193,10 +220,8 @@ impl<'a> Given<'a> {
             .iter()
             .filter(|knob| knob.is_scheduled)
         {
-            for (stated, _) in self.layers.iter().rev() {
-                for (_, setting, validity) in self.said_of(knob, stated) {
-                    Period::assign(&mut schedule, knob, setting, validity);
-                }
+            for ((_, setting, validity), _) in self.said_of(knob) {
+                Period::assign(&mut schedule, knob, setting, validity);
             }
         }
         schedule

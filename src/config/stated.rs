@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use crate::fact;
-use crate::fact::{FactSpec, Stopper};
+use super::Sighting;
+use crate::fact::{self, FactSpec, Stopper};
 use crate::knob::{Assignment, Setting};
 use crate::record::{Span, SystemName};
 
@@ -31,8 +31,10 @@ impl Selector {
 
     pub fn meaning(self) -> &'static str {
         match self {
-            Selector::Cautious => "leaves the typical wait about where it is",
-            Selector::Balanced => "is the smallest change with nine tenths of the greatest saving",
+            Selector::Cautious => "leaves the median and the mean wait about where they are",
+            Selector::Balanced => {
+                "saves nearly all that can be saved while the median wait stays put"
+            }
             Selector::Cheapest => "bills the fewest hours within the limit on waiting",
         }
     }
@@ -53,6 +55,8 @@ pub(crate) struct Stated {
 
     /// Today's settings as they were typed. Of two for one knob, the later holds.
     pub current: Vec<Assignment>,
+    /// What a store remembers of them, oldest first.
+    pub past: Vec<Sighting>,
     /// Those that differed in the earlier of two periods.
     pub earlier: Vec<Assignment>,
 

@@ -2,7 +2,8 @@
 
 use super::{Case, Check, FEWEST_CASES, Scene, Symptom};
 use crate::record::{Level, Span, Window};
-use crate::{stats, waste};
+use crate::stats;
+use crate::waste;
 
 /// It looks at what the other checks found, so it comes after them.
 pub(super) const CHECK: Check = Check {

@@ -95,17 +95,6 @@ pub(crate) enum HourUnit {
     Core,
 }
 
-impl HourUnit {
-    /// Reports of the first release give no unit.
-    pub fn of_kind(kind: &str) -> HourUnit {
-        if ["stuck_job", "over_request"].contains(&kind) {
-            HourUnit::Core
-        } else {
-            HourUnit::Instance
-        }
-    }
-}
-
 /// Kinds that a pool's records cannot show either way.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Unchecked {

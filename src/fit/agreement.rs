@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use super::Sample;
 use crate::knob::shared;
 use crate::record::{Span, Window};
-use crate::replay::{Model, Outcome, PeriodTotals, Trial};
+use crate::replay::{Model, Outcome, Trial};
 use crate::stats::{self, ratio, round};
 use crate::timeline::{Ending, Evidence, Phase};
 
@@ -29,6 +29,8 @@ pub(crate) enum Measure {
     /// Those that ran a task, which is all that runs alone show of launches.
     InstancesUsed,
     WaitMeanS,
+    WaitMedianS,
+    WaitP95S,
 }
 
 /// One figure, as observed and as replayed.
@@ -53,13 +55,22 @@ pub(crate) struct Observation {
     evidence: Evidence,
     /// Lives were not parted by an assumption.
     knows_instances: bool,
-    knows_waits: bool,
+    /// In order. There are none where the records do not show them.
+    waits: Vec<Span>,
 }
 
 impl Measure {
-    const ALL: [Measure; 5] = {
+    const ALL: [Measure; 7] = {
         use Measure::*;
-        [Hours, OverheadHours, Launches, InstancesUsed, WaitMeanS]
+        [
+            Hours,
+            OverheadHours,
+            Launches,
+            InstancesUsed,
+            WaitMeanS,
+            WaitMedianS,
+            WaitP95S,
+        ]
     };
 
     /// The share by which it may be off, and the least amount. A model that is right stays within
@@ -69,7 +80,25 @@ impl Measure {
             Measure::Hours => (0.05, 0.0),
             Measure::OverheadHours => (0.08, 0.0),
             Measure::Launches | Measure::InstancesUsed => (0.08, STRAY_LAUNCHES),
-            Measure::WaitMeanS => (0.2, 6.0),
+            Measure::WaitMeanS | Measure::WaitMedianS => (0.2, 6.0),
+            Measure::WaitP95S => (0.3, 20.0),
+        }
+    }
+
+    pub fn is_wait(self) -> bool {
+        matches!(
+            self,
+            Measure::WaitMeanS | Measure::WaitMedianS | Measure::WaitP95S
+        )
+    }
+
+    /// For a quantile of the waits: the shares on either side whose quantiles would also pass.
+    /// Tasks wait for a launch or hardly at all, so a few more of either can move one far.
+    fn shares(self) -> Option<[f64; 2]> {
+        match self {
+            Measure::WaitMedianS => Some([0.4, 0.6]),
+            Measure::WaitP95S => Some([0.9, 0.98]),
+            _ => None,
         }
     }
 
@@ -80,10 +109,13 @@ impl Measure {
             "launches",
             "instances that ran a task",
             "mean wait",
+            "median wait",
+            "p95 wait",
         ][self as usize]
     }
 
-    fn of(self, sum: PeriodTotals, evidence: Evidence) -> f64 {
+    fn of(self, outcome: &Outcome, parts: Range<usize>, evidence: Evidence) -> f64 {
+        let sum = outcome.sum(parts);
         match self {
             Measure::Hours if evidence == Evidence::Events => sum.lived.as_hours(),
             // Runs show only the time from a first start to a last finish.
@@ -91,7 +123,9 @@ impl Measure {
             Measure::OverheadHours => (sum.lived - sum.worked).as_hours(),
             Measure::Launches => sum.launches.into(),
             Measure::InstancesUsed => sum.first_tasks.into(),
-            Measure::WaitMeanS => ratio(sum.waited, sum.tasks.into()),
+            Measure::WaitMeanS => sum.mean_wait_s(),
+            Measure::WaitMedianS => outcome.wait_median.as_secs(),
+            Measure::WaitP95S => outcome.wait_p95.as_secs(),
         }
     }
 }
@@ -100,6 +134,17 @@ impl CheckResult {
     /// The difference, where 1 is all that is allowed.
     pub fn miss(&self) -> Option<f64> {
         Some(ratio((self.replayed - self.observed?).abs(), self.allowed?))
+    }
+
+    /// In the hours of the whole history, as a percentage.
+    pub fn error_in_hours(check: &[CheckResult]) -> Option<f64> {
+        Some(
+            100.0
+                * check
+                    .iter()
+                    .find(|one| one.figure == Measure::Hours)?
+                    .error()?,
+        )
     }
 
     /// The difference, as a share of what was observed.
@@ -155,6 +200,9 @@ impl Observation {
         sample
             .waits()
             .for_each(|(arrival, wait)| outcome.add_wait(arrival, wait));
+        let waits = stats::sorted(sample.waits().map(|(_, wait)| wait).filter(|_| knows_waits));
+        [outcome.wait_median, outcome.wait_p95] =
+            [0.5, 0.95].map(|share| stats::quantile(&waits, share).unwrap_or_default());
         let names = sample.lives.chunk_by(|a, b| a.worker == b.worker).count();
         let has_unknown_gaps = || {
             sample
@@ -169,7 +217,7 @@ impl Observation {
             evidence: sample.evidence?,
             knows_instances: names == sample.lives.len()
                 && !(model.current.idle_timeout.is_none() && has_unknown_gaps()),
-            knows_waits,
+            waits,
         })
     }
 
@@ -179,13 +227,13 @@ impl Observation {
             Measure::Hours => true,
             Measure::OverheadHours | Measure::Launches => is_logged,
             Measure::InstancesUsed => !is_logged && self.knows_instances,
-            Measure::WaitMeanS => self.knows_waits,
+            Measure::WaitMeanS | Measure::WaitMedianS | Measure::WaitP95S => !self.waits.is_empty(),
         }
     }
 
     pub(super) fn gauges(&self, trial: &Trial, parts: Range<usize>) -> Vec<CheckResult> {
         let gauge = |figure: Measure| {
-            let of = |outcome: &Outcome| figure.of(outcome.sum(parts.clone()), self.evidence);
+            let of = |outcome: &Outcome| figure.of(outcome, parts.clone(), self.evidence);
             let replays: Vec<f64> = trial.outcomes.iter().map(of).collect();
             let replayed = stats::mean(replays.iter().copied());
             let observed = self.shows(figure).then(|| of(&self.outcome));
@@ -195,7 +243,13 @@ impl Observation {
                 let unsure: Span = self.unsure[parts.clone()].iter().copied().sum();
                 let is_time = matches!(figure, Measure::Hours | Measure::OverheadHours);
                 if !is_time {
-                    return (share * observed).max(least).max(noise);
+                    let edge = figure
+                        .shares()
+                        .map(|[low, high]| if replayed < observed { low } else { high });
+                    let edge = edge
+                        .and_then(|share| stats::quantile(&self.waits, share))
+                        .map_or(observed, Span::as_secs);
+                    return (edge - observed).abs() + (share * edge).max(least).max(noise);
                 }
                 let seen = self.outcome.sum(parts.clone());
                 let of_a_launch =
@@ -219,7 +273,12 @@ impl Observation {
                 allowed: allowed.map(|allowed| round(allowed, 3)),
             }
         };
-        let matters = |figure: &Measure| *figure != Measure::InstancesUsed || self.shows(*figure);
+        let is_whole = parts.len() == self.outcome.parts.len();
+        let matters = |&figure: &Measure| match figure {
+            Measure::InstancesUsed => self.shows(figure),
+            Measure::WaitMedianS | Measure::WaitP95S => self.shows(figure) && is_whole,
+            _ => true,
+        };
         Measure::ALL
             .into_iter()
             .filter(matters)

@@ -6,8 +6,8 @@
 
 use super::capacity::UNDER_CAP;
 use super::census::Census;
+use super::ensemble::Inference;
 use super::passes::{Pass, telling};
-use super::rivals::Inference;
 use super::work::PastTask;
 use super::{Found, Sample};
 use crate::fact::Facts;

@@ -2,8 +2,7 @@
 
 use super::{Clues, Found, Sample, Settled};
 use crate::config::Given;
-use crate::fact;
-use crate::fact::{Claim, Delay};
+use crate::fact::{self, Claim, Delay};
 use crate::record::{Span, Time, Window};
 use crate::stats::{self, quantile};
 use crate::timeline::{Ending, Life, Phase};

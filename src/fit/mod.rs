@@ -10,14 +10,16 @@ mod arrivals;
 mod autoscaler;
 mod capacity;
 mod census;
+pub(crate) mod check;
 mod clues;
 mod delays;
+mod ensemble;
 mod formula;
 mod found;
 mod overstays;
 mod ownership;
 mod passes;
-mod rivals;
+mod present;
 mod sample;
 mod settled;
 mod stopping;
@@ -33,6 +35,7 @@ pub(crate) use capacity::UNDER_CAP;
 pub(crate) use census::Census;
 pub(crate) use clues::Clues;
 pub(crate) use delays::Delays;
+pub(crate) use ensemble::{Ensemble, Estimate};
 pub(crate) use found::{Fact, FactSheet, Found, Source};
 pub(crate) use overstays::Overstay;
 use passes::Passes;
@@ -46,17 +49,17 @@ pub(crate) use turning_point::change_of_settings;
 pub(crate) use work::PastTask;
 
 use crate::config::Placement;
-use crate::fact;
-use crate::fact::Delay;
+use crate::fact::{self, Delay};
 use crate::flaw::{Flaw, FlawKind, Spoil};
 use crate::knob::{Assignment, Keyed, Knobs, shared};
 use crate::record::{Span, SystemName, Time, Window};
 use crate::replay::{Figures, Model, Provisioner, Settings, Size, Trial, Workload};
-use crate::stats::percent;
 use crate::timeline::Evidence;
 
 /// Passes are kept for the whole period, so one stray timestamp must not stretch it without end.
 const LONGEST_PERIOD: Span = Span(400 * Span::DAY.0);
+/// With fewer, a handful of tasks decides what a replay says.
+pub(crate) const FEWEST_TASKS: usize = 100;
 /// With fewer launches, one provisioner cannot be told from another.
 const FEWEST_LAUNCHES: usize = 20;
 pub(crate) const LOGGED: &str = "from the provisioner's logged estimates";
@@ -76,7 +79,7 @@ pub(crate) struct Fit {
     /// The tasks as they really ran, in order of start.
     pub jobs: Vec<PastTask>,
     pub census: Census,
-    inference: Option<rivals::Inference>,
+    inference: Option<ensemble::Inference>,
     /// Lengths of boot that fit the history about as well as the model's.
     pub other_boots: Vec<Delay>,
     /// Time that the model and the observed figures leave out.
@@ -105,19 +108,23 @@ pub(crate) struct Basis {
     pub is_tuned: bool,
     /// The timeout that was given is not the one in the logs.
     pub is_at_odds: bool,
-    /// The settings changed within the window.
+    /// The settings changed too lately to go by, so the model is of the time before.
     pub changed_at: Option<Time>,
 }
 
 impl Fitter<'_> {
     /// Fails, saying why, if there is nothing to replay.
     pub fn fit(&self, sample: &Sample<'_>) -> Result<Fit, String> {
-        let overstays = overstays::of(sample, &self.given);
+        let fitter = &self.with(
+            self.given
+                .at(sample.window.since + sample.window.length() / 2),
+        );
+        let overstays = overstays::of(sample, &fitter.given);
         if overstays.is_empty() {
-            return Fit::of_sound(sample, self);
+            return Fit::of_sound(sample, fitter);
         }
         let history = sample.history.without(&overstays);
-        let mut fit = Fit::of_sound(&sample.within(&history), self)?;
+        let mut fit = Fit::of_sound(&sample.within(&history), fitter)?;
         fit.notes.extend(overstays::note(&overstays));
         Ok(Fit { overstays, ..fit })
     }
@@ -194,8 +201,7 @@ impl Fit {
             unlogged_runs: sample.unlogged_runs(),
             hardware,
             has_labels: jobs.iter().any(|job| !job.task.label.is_none()),
-            // Under a schedule, machines stop in different ways by design.
-            changed_at: change_of_settings(sample).filter(|_| model.current.periods.is_empty()),
+            changed_at: None,
             is_tuned: false,
             is_at_odds: of_timeout.is_some(),
         };
@@ -288,24 +294,6 @@ impl Fit {
         self.basis.evidence == Some(Evidence::Events)
     }
 
-    /// The part of the task hours that cold starts took.
-    pub fn cold_hours(&self) -> f64 {
-        self.model.facts.cold_start.as_hours()
-            * self.jobs.iter().filter(|job| job.first).count() as f64
-    }
-
-    /// By how much a replay's hours exceed the observed ones. Runs alone show only the time from a
-    /// first start to a last finish, so only that is compared.
-    pub fn error_percent(&self, replayed: &Figures) -> Option<f64> {
-        let observed = self.observed.as_ref()?;
-
-        let shown = |figures: &Figures| match self.basis.evidence {
-            Some(Evidence::Events) => figures.hours,
-            _ => figures.hours_between_runs(),
-        };
-        Some(percent(shown(replayed) - shown(observed), shown(observed)))
-    }
-
     /// What these settings come to on this pool's machines.
     pub fn as_run(&self, settings: &Settings) -> Settings {
         match self
@@ -393,12 +381,12 @@ fn workload(
 ) -> Workload {
     let mut workload = Workload {
         sizes,
-        ..Workload::new(jobs.iter().map(|job| job.task).collect())
+        ..Workload::new(
+            jobs.iter()
+                .map(|job| job.task.within(slots as u16))
+                .collect(),
+        )
     };
-    workload
-        .tasks
-        .iter_mut()
-        .for_each(|task| task.width.slots = task.width.slots.min(slots as u16));
     if sample.evidence.is_some() {
         workload.period.since = workload.period.since.min(sample.window.since);
         let place = |&name: &_| {

@@ -5,8 +5,7 @@ use std::f64::consts::TAU;
 use super::census::{Census, Launch};
 use super::{Clues, Found, Sample, Settled, Source};
 use crate::config::Given;
-use crate::fact;
-use crate::fact::Delay;
+use crate::fact::{self, Delay};
 use crate::record::{Level, Span, Time, Window};
 use crate::replay::{Counts, Settings};
 use crate::stats;
@@ -352,4 +351,30 @@ fn passes(
         passes.extend((launched > 0).then(|| pass(at, launched)));
     }
     passes
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::stats::Random;
+
+    #[test]
+    fn a_rhythm_is_found_only_where_the_launches_have_one_of_their_own() {
+        let mut random = Random::new(1);
+        let by_chance = Vec::from_iter((0..600).map(|_| Time(random.below(86_400_000) as i64)));
+        let mut at_next = |seconds: i64| {
+            let beat = |at: &Time| at.floor(Span::secs(seconds)) + Span(random.below(3000) as i64);
+            Vec::from_iter(by_chance.iter().map(beat))
+        };
+        let [at_45, at_60] = [45, 60].map(&mut at_next);
+        for (launches, arrivals, interval) in [
+            (&at_45, &by_chance, Some(45)),
+            (&at_60, &by_chance, Some(60)),
+            (&by_chance, &by_chance, None),
+            // The work itself comes from a timer.
+            (&at_60, &at_60, None),
+        ] {
+            assert_eq!(rhythm(launches, arrivals), interval.map(Span::secs));
+        }
+    }
 }

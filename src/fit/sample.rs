@@ -4,8 +4,7 @@ use crate::fact::Billing;
 use crate::record::{Span, Time, Window};
 use crate::replay::Figures;
 use crate::stats::{self, hours};
-use crate::timeline::Spoilage;
-use crate::timeline::{Evidence, History, Life, PhaseTotals};
+use crate::timeline::{Evidence, History, Life, PhaseTotals, Spoilage};
 use crate::waste::{self, Hours, Wait, Waits};
 
 pub(crate) struct Sample<'a> {

@@ -3,8 +3,7 @@
 use super::{Clues, Delays, Fitter, Found, Sample, Source};
 use crate::fact::{EXACT, Stopper, Stops};
 use crate::knob::{Setting, shared};
-use crate::record::Span;
-use crate::record::{Level, Window};
+use crate::record::{Level, Span, Window};
 use crate::stats::{self, quantile, ratio};
 use crate::timeline::{Ending, Life, Phase};
 

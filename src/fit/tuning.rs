@@ -6,8 +6,7 @@ use rayon::prelude::*;
 
 use super::found::FactValue;
 use super::{Fact, Fit, Found};
-use crate::fact;
-use crate::fact::{FactSpec, Stopper};
+use crate::fact::{self, FactSpec, Stopper};
 use crate::knob::{Keyed, Knob, Setting};
 use crate::replay::{Model, Provisioner, Settings};
 

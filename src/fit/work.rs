@@ -300,12 +300,33 @@ pub(super) fn warmed(mut jobs: Vec<PastTask>, cold_start: Span) -> Vec<PastTask>
 
 /// How much longer first runs take than later ones of the same label: a fixed-effects estimate.
 fn measure_cold_start(jobs: &[PastTask]) -> Option<Found<Span>> {
+    let labelled = jobs.iter().filter(|job| !job.task.label.is_none());
+    let (extra, error, labels) = first_against_later(labelled.map(|job| (job.task.label, job)))?;
+    let detail = format!(
+        "first runs take {extra:+.0} s (standard error {error:.0} s) against later ones, over \
+         {labels} labels"
+    );
+    let length = if extra > SIGNIFICANT * error {
+        extra.round()
+    } else {
+        0.0
+    };
+    Some(Found::measured(Span::from_secs(length), detail))
+}
+
+/// Without labels, first runs may be longer as they are other work. So this is only a bound.
+pub(super) fn longest_cold_start(jobs: &[PastTask]) -> Option<Span> {
+    let (extra, error, _) = first_against_later(jobs.iter().map(|job| (Name::NONE, job)))?;
+    Some(Span::from_secs((extra + error).round())).filter(|&most| most > Span::ZERO)
+}
+
+/// The extra seconds, their standard error, and how many labels they are over.
+fn first_against_later<'j>(
+    jobs: impl Iterator<Item = (Name, &'j PastTask)>,
+) -> Option<(f64, f64, usize)> {
     let mut by_label: BTreeMap<Name, [Vec<f64>; 2]> = BTreeMap::new();
-    for job in jobs
-        .iter()
-        .filter(|job| job.whole && !job.task.label.is_none())
-    {
-        by_label.entry(job.task.label).or_default()[usize::from(job.first)]
+    for (label, job) in jobs.filter(|(_, job)| job.whole) {
+        by_label.entry(label).or_default()[usize::from(job.first)]
             .push(job.task.duration.as_secs());
     }
     let (mut weights, mut weighted, mut noise, mut labels) = (0.0, 0.0, 0.0, 0);
@@ -322,21 +343,7 @@ fn measure_cold_start(jobs: &[PastTask]) -> Option<Found<Span>> {
             weight * weight * (stats::variance(first) / firsts + stats::variance(later) / laters);
         labels += 1;
     }
-    let (extra, error) = (ratio(weighted, weights), ratio(noise.sqrt(), weights));
-    let detail = format!(
-        "first runs take {extra:+.0} s (standard error {error:.0} s) against later ones, over \
-         {labels} labels"
-    );
-    (weights >= FEWEST_PAIRS).then(|| {
-        Found::measured(
-            if extra > SIGNIFICANT * error {
-                Span::from_secs(extra.round())
-            } else {
-                Span::ZERO
-            },
-            detail,
-        )
-    })
+    (weights >= FEWEST_PAIRS).then(|| (weighted / weights, noise.sqrt() / weights, labels))
 }
 
 pub(super) fn preemptions(jobs: &[PastTask]) -> Found<f64> {
@@ -352,4 +359,45 @@ pub(super) fn preemptions(jobs: &[PastTask]) -> Found<f64> {
         rate,
         format!("{count} runs were cut off with their instance"),
     )
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Each row is how many runs, whether they came first, and their length.
+    fn runs(rows: &[(usize, bool, i64)]) -> Vec<PastTask> {
+        let run = |first, seconds| PastTask {
+            task: Task {
+                duration: Span::secs(seconds),
+                ..Task::default()
+            },
+            started: Time(0),
+            scheduled: true,
+            first,
+            whole: true,
+            worker: WorkerId::default(),
+            size: Name::NONE,
+        };
+        let each = |&(count, first, seconds)| std::iter::repeat_n(run(first, seconds), count);
+        rows.iter().flat_map(each).collect()
+    }
+
+    #[test]
+    fn without_labels_first_runs_bound_the_cold_start() {
+        for (rows, most) in [
+            (&[(50, true, 400), (50, false, 100)][..], Some(300)),
+            // Its standard error of 10 s is added.
+            (
+                &[(50, true, 300), (50, true, 500), (50, false, 100)],
+                Some(310),
+            ),
+            (&[(50, true, 100), (50, false, 400)], None),
+            (&[(5, true, 400), (50, false, 100)], None),
+        ] {
+            let runs = runs(rows);
+            assert_eq!(longest_cold_start(&runs), most.map(Span::secs), "{rows:?}");
+            assert!(measure_cold_start(&runs).is_none());
+        }
+    }
 }

@@ -263,7 +263,7 @@ impl Setting {
 }
 
 /// `KEY=VALUE` or `KEY=VALUE@WHEN`, as it was typed. What it means depends on the pool's system.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
 pub(crate) struct Assignment {
     pub key: String,
     pub value: String,

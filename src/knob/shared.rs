@@ -7,7 +7,7 @@ use crate::time::Span;
 pub(crate) const UNIVERSAL: [&Knob; 4] = [&IDLE_TIMEOUT, &MAX_TASKS, &FLOOR, &CAP];
 
 /// Those of an autoscaler that nothing names.
-pub(crate) const UNNAMED: &[Knob] = &[IDLE_TIMEOUT, MAX_TASKS, SPARE, FLOOR, CAP, COOLDOWN];
+pub(crate) const NEUTRAL: &[Knob] = &[IDLE_TIMEOUT, MAX_TASKS, SPARE, FLOOR, CAP, COOLDOWN];
 
 pub(crate) const ALL: [&Knob; 6] = [
     &IDLE_TIMEOUT,

@@ -42,7 +42,7 @@ impl Terms {
 pub(crate) struct SystemName(pub &'static Terms);
 
 impl SystemName {
-    pub const NONE: SystemName = SystemName(&Terms::new("", shared::UNNAMED));
+    pub const NONE: SystemName = SystemName(&Terms::new("", shared::NEUTRAL));
 
     pub fn name(self) -> Option<&'static str> {
         Some(self.0.name).filter(|name| !name.is_empty())
@@ -61,10 +61,6 @@ impl SystemName {
                 .iter()
                 .chain(self.0.parameters.iter().copied().flatten()),
         )
-    }
-
-    pub fn has_timeout(self) -> bool {
-        self.knobs().own_for(&shared::IDLE_TIMEOUT).is_some()
     }
 
     /// The knob that a result's key stands for.

@@ -32,7 +32,7 @@ impl Records {
         }
 
         // A window on a store parts some steps from jobs that began before it.
-        if stray_steps > 0 && self.horizon == Default::default() {
+        if stray_steps > 0 && !self.is_excerpt {
             notes.push(format!(
                 "{stray_steps} steps belong to no job in the inputs, and were left out: export \
                  the jobs' own rows too"

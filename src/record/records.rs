@@ -44,8 +44,8 @@ macro_rules! tables {
             pub repeats: u64,
             /// How many of those disagreed with the row that they repeated.
             pub contradictions: u64,
-            /// Where only some of a store was read, the last thing that any worker logged in it.
-            pub horizon: Time,
+            /// Only some of a store was read.
+            pub is_excerpt: bool,
             /// How many rows there were when they were last searched for repeats.
             pub searched: usize,
             /// The pools that linking made of several, as those share machines, each with its members.
@@ -63,7 +63,7 @@ macro_rules! tables {
             fn append(&mut self, part: Records, renamed: &[Name]) {
                 self.repeats += part.repeats;
                 self.contradictions += part.contradictions;
-                self.horizon = self.horizon.max(part.horizon);
+                self.is_excerpt |= part.is_excerpt;
                 self.joined.extend(part.joined);
                 self.flaws.extend(part.flaws);
                 $(append(&mut self.$table, part.$table, renamed);)*

@@ -4,8 +4,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::part;
-use super::{EventKind, PoolId, Records, Span, TaskId, Time, Window, WorkerId};
+use super::{EventKind, PoolId, Records, Span, TaskId, Time, Window, WorkerId, part};
 
 /// Between the names of pools that are one.
 const JOINER: &str = "+";

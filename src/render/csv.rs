@@ -2,9 +2,11 @@
 
 use std::borrow::Borrow;
 
+use serde::Deserialize;
 use serde_json::{Map, Value};
 
 use super::visible;
+use crate::knob::Change;
 
 /// Nested objects become columns such as `hours_task`. Lists of objects are left to JSON.
 pub(crate) fn render(header: &str, entries: &[Value]) -> String {
@@ -72,6 +74,19 @@ fn flatten(name: &str, value: &Value, row: &mut Map<String, Value>) {
                     .join(" ")
                     .into(),
             );
+        }
+        Value::Array(changes) if name.ends_with("changes") => {
+            let each = changes
+                .iter()
+                .filter_map(|change| Change::deserialize(change).ok());
+            let spelled = each.map(|Change { key, to, when, .. }| {
+                format!(
+                    "{key}={}{}",
+                    cell(&to),
+                    when.map_or(String::new(), |when| format!("@{when}"))
+                )
+            });
+            row.insert(name.into(), Vec::from_iter(spelled).join("; ").into());
         }
         Value::Array(causes) if name == "causes" => {
             for cause in causes {

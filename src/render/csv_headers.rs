@@ -1,8 +1,7 @@
 //! The columns of each command's CSV. They are the same whatever the data, so that one night's rows
 //! can be put under another's.
 //!
-//! New columns go after the old ones, which keep their places. A header is a text of names with
-//! spaces between. A nested key is joined to its parents by `_`.
+//! A header is a text of names with spaces between. A nested key is joined to its parents by `_`.
 
 use crate::fact;
 use crate::knob::{Keyed, shared};
@@ -13,10 +12,9 @@ const SPREAD: &str = "count median_s p90_s";
 const HOURS: &str = "total task bootstrap reboot idle final_reboot final_idle unused unknown";
 const EFFECT: &str = "saved_percent saved_percent_range_low saved_percent_range_high saved_hours extra_wait_s \
      extra_wait_p95_s extra_launches reboots_avoided extra_wait_s_range_low \
-     extra_wait_s_range_high";
+     extra_wait_s_range_high extra_pipeline_s added_wait_hours saved_per_wait_hour";
 
 const WAITS: &str = "count mean_s median_s p95_s p99_s waited_for_launch_percent";
-const LATER_FIGURES: &str = "wait_median_s wait_p99_s waited_for_launch_percent";
 
 /// Each of the names under each of the parents.
 fn under(parents: &str, names: &str) -> String {
@@ -34,16 +32,10 @@ fn bounds(names: &str) -> String {
     names.split_whitespace().map(bound).collect()
 }
 
-fn waste_bounds() -> String {
-    bounds("instances unused_instances tasks")
-        + &bounds(&under("hours", HOURS))
-        + &bounds("overhead_hours overhead_percent billed_hours cost overhead_cost")
-        + "hourly_price"
-}
-
 fn figures() -> String {
     [
-        "hours billed_hours instances unused_instances reboots wait_mean_s wait_p95_s",
+        "hours billed_hours instances unused_instances reboots wait_median_s wait_mean_s wait_p95_s \
+         wait_p99_s waited_for_launch_percent pipeline_mean_s",
         &under("phase_hours", HOURS),
     ]
     .join(" ")
@@ -70,10 +62,6 @@ fn facts() -> String {
 }
 
 pub(crate) fn waste() -> String {
-    [first_waste(), later_waste(), waste_bounds()].join(" ")
-}
-
-fn first_waste() -> String {
     [
         "pool instances unused_instances open_instances instances_without_shutdown \
          instances_with_lost_events instances_from_runs tasks",
@@ -87,12 +75,14 @@ fn first_waste() -> String {
             "instances uptime_hours logged_hours gap_hours cost",
         ),
         &under("slot_hours", "offered used"),
+        &under("wait", WAITS),
+        "abandoned_tasks last_seen cost_per_month",
+        &bounds("instances unused_instances tasks"),
+        &bounds(&under("hours", HOURS)),
+        &bounds("overhead_hours overhead_percent billed_hours cost overhead_cost"),
+        "hourly_price",
     ]
     .join(" ")
-}
-
-fn later_waste() -> String {
-    under("wait", WAITS) + "abandoned_tasks last_seen cost_per_month"
 }
 
 pub(crate) fn groups() -> String {
@@ -122,30 +112,16 @@ pub(crate) fn phases() -> String {
 }
 
 pub(crate) fn advice() -> String {
-    [first_advice(), later_advice()].join(" ")
-}
-
-fn later_advice() -> String {
     [
-        &under("observed baseline candidate", LATER_FIGURES),
-        "chosen hourly_price",
+        "pool verdict reason software changes",
+        &under("current", &settings()),
+        EFFECT,
+        "max_extra_wait_s wait_cost chosen hourly_price lever",
         &under("wait_target", "p95_s expected_p95_s is_met"),
         &under(
             "counsel",
-            "since option wait_p95_s saved_percent extra_wait_s",
+            "since option wait_p95_s wait_cost changes saved_percent extra_wait_s",
         ),
-        "snippet_warning extra_pipeline_s",
-        &under("observed baseline candidate", "pipeline_mean_s"),
-    ]
-    .join(" ")
-}
-
-fn first_advice() -> String {
-    [
-        "pool verdict reason software",
-        &under("current recommended", "idle_timeout_s max_tasks"),
-        EFFECT,
-        "max_extra_wait_s lever",
         &under("confirmation_later", WINDOW),
         &under(
             "confirmation",
@@ -160,45 +136,37 @@ fn first_advice() -> String {
             "idle_total_extra",
             "bootstrap_hours cold_start_hours reboot_hours billing_hours",
         ),
-        &under("snippet", "place language text"),
-        &under("observed baseline", &figures()),
-        "baseline_error_percent",
-        &under("candidate", &figures()),
-        &facts(),
+        &evidence(),
     ]
     .join(" ")
+}
+
+fn evidence() -> String {
+    under("snippet", "place language text warning")
+        + &under("observed baseline candidate", &figures())
+        + &facts()
 }
 
 pub(crate) fn report() -> String {
     [
         "pool",
-        &under("waste", &first_waste()),
-        &under("advice", &first_advice()),
-        &under("waste", &later_waste()),
-        &under("advice", &later_advice()),
-        &under("waste", &waste_bounds()),
+        &under("waste", &waste()),
+        &under("advice", &advice()),
     ]
     .join(" ")
 }
 
 pub(crate) fn simulation() -> String {
     [
-        "pool software tasks",
+        "pool software tasks changes",
         &under("current settings", &settings()),
-        &under("observed baseline", &figures()),
-        "baseline_error_percent",
-        &under("candidate", &figures()),
-        &under("effect", EFFECT),
-        "withheld",
-        &facts(),
-        &under("observed baseline candidate", LATER_FIGURES),
         &under(
             "what_if",
             "load duration bootstrap_s reboot_s launch_lag_s cold_start_s",
         ),
-        &under("snippet", "place language text warning"),
-        "effect_extra_pipeline_s",
-        &under("observed baseline candidate", "pipeline_mean_s"),
+        &under("effect", EFFECT),
+        "withheld",
+        &evidence(),
     ]
     .join(" ")
 }
@@ -206,34 +174,20 @@ pub(crate) fn simulation() -> String {
 pub(crate) fn comparison() -> String {
     let side = under("window", WINDOW)
         + "billed_hours cost tasks task_mean_s bootstrap_median_s most_instances "
-        + &under("wait", WAITS);
-    let period = [
-        &under("window", WINDOW),
-        &under("settings", &settings()),
-        &under("observed", &figures()),
-        "baseline_error_percent",
-    ]
-    .join(" ");
+        + &under("wait", WAITS)
+        + &bounds("billed_hours cost tasks");
     [
-        "pool software verdict reason at",
-        &under("before after", &period),
-        "load_change_percent predicted_saved_percent predicted_extra_wait_s \
-         billed_hours_without_change delivered_saved_percent delivered_saved_hours extra_wait_s \
-         wait_observed",
-        &under("before_observed after_observed", LATER_FIGURES),
+        "pool software verdict reason at changes load_change_percent predicted_saved_percent \
+         predicted_extra_wait_s billed_hours_without_change delivered_saved_percent \
+         delivered_saved_hours extra_wait_s wait_observed",
         &under("difference_before difference_after", &side),
-        &under("difference", "scale hours wait_s withheld"),
+        &under("difference", "scale hours wait_s changes withheld"),
         &under(
             &under(
                 "causes",
                 "load bootstrap task_length settings capacity other",
             ),
             "hours wait_s",
-        ),
-        &under("before_observed after_observed", "pipeline_mean_s"),
-        &under(
-            "difference_before difference_after",
-            &bounds("billed_hours cost tasks"),
         ),
     ]
     .join(" ")

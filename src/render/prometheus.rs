@@ -2,6 +2,7 @@
 
 use super::visible;
 use crate::advice::{Advice, Verdict};
+use crate::knob::shared;
 use crate::report::Inputs;
 use crate::timeline::Phase;
 use crate::waste::PoolWaste;
@@ -177,7 +178,12 @@ pub(crate) fn advice(pools: &[&Advice]) -> String {
         each(
             "advised_idle_timeout_seconds",
             "The advised idle timeout.",
-            |pool| Some(pool.recommended?.idle_timeout_s? as f64),
+            |pool| {
+                pool.advised_timeout_s().or(pool
+                    .changes
+                    .first()
+                    .and(pool.current.of(&shared::IDLE_TIMEOUT).as_f64()))
+            },
         ),
     ]
     .concat()

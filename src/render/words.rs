@@ -1,6 +1,6 @@
 //! Figures as people read them: with units, and no more digits than they can bear.
 
-use crate::advice::{Choice, Point};
+use crate::advice::Point;
 use crate::flaw::Figure;
 use crate::knob::Change;
 use crate::record::{SystemName, Time, Window};
@@ -141,14 +141,6 @@ pub(crate) fn window(window: Window) -> String {
     format!("{} to {} UTC", minute(window.since), minute(window.until))
 }
 
-pub(crate) fn timeout(seconds: Option<i64>) -> String {
-    seconds.map_or("never".into(), |seconds| format!("{seconds} s"))
-}
-
-pub(crate) fn limit(limit: Option<u32>) -> String {
-    limit.map_or("none".into(), count)
-}
-
 /// Some names, with a count of the rest where they are many.
 pub(crate) fn first_few(names: &[String]) -> String {
     const NAMED: usize = 10;
@@ -237,17 +229,9 @@ pub(crate) fn changes(changes: &[Change], software: SystemName) -> String {
 }
 
 pub(crate) fn point(point: &Point, software: SystemName) -> String {
-    match after(&point.other_changes, software) {
-        others if !software.has_timeout() => {
-            if others.is_empty() {
-                "today's settings".into()
-            } else {
-                others
-            }
-        }
-        others if others.is_empty() => choice(point.choice),
-        others => format!("{}, {others}", choice(point.choice)),
-    }
+    Some(after(&point.changes, software))
+        .filter(|words| !words.is_empty())
+        .unwrap_or("today's settings".into())
 }
 
 /// As `timeout 900 s`.
@@ -258,35 +242,4 @@ pub(crate) fn before(changes: &[Change], software: SystemName) -> String {
 /// As `timeout 60 s`.
 pub(crate) fn after(changes: &[Change], software: SystemName) -> String {
     listed(changes, software, |_, to| to)
-}
-
-/// What differs, as `timeout 900 s → 60 s`.
-pub(crate) fn change(from: Choice, to: Choice) -> String {
-    let by_timeout = format!(
-        "timeout {} → {}",
-        timeout(from.idle_timeout_s),
-        timeout(to.idle_timeout_s)
-    );
-    let by_limit = format!(
-        "task limit {} → {}",
-        limit(from.max_tasks),
-        limit(to.max_tasks)
-    );
-    let parts = [
-        (from.idle_timeout_s != to.idle_timeout_s, by_timeout),
-        (from.max_tasks != to.max_tasks, by_limit),
-    ];
-    parts
-        .into_iter()
-        .filter_map(|(differs, part)| differs.then_some(part))
-        .collect::<Vec<_>>()
-        .join(", ")
-}
-
-pub(crate) fn choice(choice: Choice) -> String {
-    let limit = choice
-        .max_tasks
-        .map(|tasks| format!(", task limit {tasks}"))
-        .unwrap_or_default();
-    format!("timeout {}{limit}", timeout(choice.idle_timeout_s))
 }

@@ -22,7 +22,7 @@ mod timetable;
 mod what_if;
 
 pub(crate) use breakdown::Breakdown;
-pub(crate) use effect::{Effect, Leeway};
+pub(crate) use effect::Effect;
 pub(crate) use engine::{
     Alarm, Binding, Counts, Cue, CueKind, Fleet, InstanceId, LaneOf, Rule, TaskIndex, Waiting,
 };

@@ -33,6 +33,14 @@ pub(crate) struct Task {
     pub lineage: Lineage,
 }
 
+impl Task {
+    /// On instances of so many slots.
+    pub fn within(mut self, slots: u16) -> Task {
+        self.width.slots = self.width.slots.min(slots);
+        self
+    }
+}
+
 /// How much of a pool one task holds.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) struct Width {
@@ -85,7 +93,7 @@ impl Workload {
         }
     }
 
-    pub(super) fn set_tasks(&mut self, mut tasks: Vec<Task>) {
+    pub fn set_tasks(&mut self, mut tasks: Vec<Task>) {
         tasks.sort_by_key(|task| task.arrival);
         (self.pipelines, self.tasks) = (Pipelines::of(&tasks), tasks);
     }
@@ -95,7 +103,7 @@ impl Workload {
         ((self.period.length() + Span::DAY / 2).0 / Span::DAY.0).max(4) as usize
     }
 
-    /// The parts on which things are chosen. The rest are held out, to check the choices.
+    /// The parts on which facts are tuned. The rest are held out, to check those.
     ///
     /// They hold about three fifths of the weekdays' tasks, so that the rest is not just a weekend.
     pub fn earlier_parts(&self) -> std::ops::Range<usize> {
@@ -155,18 +163,12 @@ impl Model {
         self.replays(settings, repeats.clamp(REPEATS.0, REPEATS.1))
     }
 
-    /// The first few replays of a trial, which are enough for a ratio of two changes.
-    pub fn brief_trial(&self, settings: &Settings, whole: &Trial) -> Trial {
-        const REPEATS: usize = 4;
-        self.replays(settings, REPEATS.min(whole.outcomes.len()))
-    }
-
     /// The first replay of a trial, which is enough to tell whether settings are worth one.
     pub fn sketch(&self, settings: &Settings) -> Trial {
         self.replays(settings, 1)
     }
 
-    fn replays(&self, settings: &Settings, repeats: usize) -> Trial {
+    pub fn replays(&self, settings: &Settings, repeats: usize) -> Trial {
         let model = self.under(settings);
         let timetable = Timetable::of(settings, model.workload.period);
         let play =

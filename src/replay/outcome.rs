@@ -1,6 +1,7 @@
 //! What replays come to.
 
 use std::borrow::Cow;
+use std::ops::{Add, Range};
 
 use serde::{Deserialize, Serialize};
 
@@ -69,19 +70,15 @@ impl Outcome {
         &mut self.parts[place]
     }
 
-    pub fn sum(&self, parts: std::ops::Range<usize>) -> PeriodTotals {
+    pub fn sum(&self, parts: Range<usize>) -> PeriodTotals {
         self.parts[parts]
             .iter()
-            .fold(PeriodTotals::default(), |sum, part| PeriodTotals {
-                billed: sum.billed + part.billed,
-                lived: sum.lived + part.lived,
-                worked: sum.worked + part.worked,
-                between_tasks: sum.between_tasks + part.between_tasks,
-                launches: sum.launches + part.launches,
-                first_tasks: sum.first_tasks + part.first_tasks,
-                waited: sum.waited + part.waited,
-                tasks: sum.tasks + part.tasks,
-            })
+            .copied()
+            .fold(PeriodTotals::default(), Add::add)
+    }
+
+    pub fn total(&self) -> PeriodTotals {
+        self.sum(0..self.parts.len())
     }
 
     #[inline(always)]
@@ -175,17 +172,17 @@ impl Trial {
         }
         let figures = Figures {
             hours: stats::hours(phases.total()),
-            billed_hours: round(mean(&|outcome| billed_hours(&outcome.parts)), 4),
+            billed_hours: round(mean(&|outcome| outcome.total().billed.as_hours()), 4),
             instances: count(&|outcome| outcome.instances),
             unused_instances: count(&|outcome| outcome.unused),
             reboots: count(&|outcome| outcome.reboots),
-            wait_mean_s: Some(round(mean(&|outcome| mean_wait(&outcome.parts)), 3)),
+            wait_mean_s: Some(round(mean(&|outcome| outcome.total().mean_wait_s()), 3)),
             wait_p95_s: Some(round(mean(&|outcome| outcome.wait_p95.as_secs()), 3)),
             wait_median_s: Some(round(mean(&|outcome| outcome.wait_median.as_secs()), 3)),
             wait_p99_s: Some(round(mean(&|outcome| outcome.wait_p99.as_secs()), 3)),
             waited_for_launch_percent: Some(stats::percent(
                 mean(&|outcome| outcome.waited_for_launch.into()),
-                mean(&|outcome| outcome.sum(0..outcome.parts.len()).tasks.into()),
+                mean(&|outcome| outcome.total().tasks.into()),
             )),
             pipeline_mean_s: outcomes[0].pipeline_mean.map(|_| {
                 round(
@@ -199,44 +196,54 @@ impl Trial {
         Trial { outcomes, figures }
     }
 
-    /// As many of its replays as `other` has, so that the two met the same luck.
-    pub fn like(&self, other: &Trial) -> Cow<'_, Trial> {
-        match self.outcomes.get(..other.outcomes.len()) {
-            Some(first) if first.len() < self.outcomes.len() => {
-                Cow::Owned(Trial::of(first.to_vec()))
-            }
+    /// Its first few replays, which met the same luck as those of any other trial.
+    pub fn first(&self, count: usize) -> Cow<'_, Trial> {
+        match self.outcomes.get(..count) {
+            Some(first) if count < self.outcomes.len() => Cow::Owned(Trial::of(first.to_vec())),
             _ => Cow::Borrowed(self),
         }
     }
 
-    pub fn is_sketch(&self) -> bool {
-        self.outcomes.len() == 1
+    /// Of some parts, over its first few replays together.
+    pub fn total(&self, count: usize, parts: Range<usize>) -> PeriodTotals {
+        let each = self
+            .outcomes
+            .iter()
+            .take(count)
+            .map(|outcome| outcome.sum(parts.clone()));
+        each.fold(PeriodTotals::default(), Add::add)
     }
 
-    pub fn billed_hours(&self, parts: std::ops::Range<usize>) -> f64 {
-        stats::mean(
+    /// Twice the spread of its replays above their mean.
+    pub fn highest_p95_s(&self) -> f64 {
+        let each = Vec::from_iter(
             self.outcomes
                 .iter()
-                .map(|outcome| billed_hours(&outcome.parts[parts.clone()])),
-        )
-    }
-
-    pub fn mean_wait(&self, parts: std::ops::Range<usize>) -> f64 {
-        stats::mean(
-            self.outcomes
-                .iter()
-                .map(|outcome| mean_wait(&outcome.parts[parts.clone()])),
-        )
+                .map(|outcome| outcome.wait_p95.as_secs()),
+        );
+        stats::mean(each.iter().copied()) + 2.0 * stats::variance(&each).sqrt()
     }
 }
 
-pub(super) fn billed_hours(parts: &[PeriodTotals]) -> f64 {
-    parts.iter().map(|part| part.billed.as_hours()).sum()
+impl PeriodTotals {
+    pub fn mean_wait_s(self) -> f64 {
+        stats::ratio(self.waited, self.tasks.into())
+    }
 }
 
-pub(super) fn mean_wait(parts: &[PeriodTotals]) -> f64 {
-    stats::ratio(
-        parts.iter().map(|part| part.waited).sum(),
-        parts.iter().map(|part| f64::from(part.tasks)).sum(),
-    )
+impl Add for PeriodTotals {
+    type Output = PeriodTotals;
+
+    fn add(self, other: PeriodTotals) -> PeriodTotals {
+        PeriodTotals {
+            billed: self.billed + other.billed,
+            lived: self.lived + other.lived,
+            worked: self.worked + other.worked,
+            between_tasks: self.between_tasks + other.between_tasks,
+            launches: self.launches + other.launches,
+            first_tasks: self.first_tasks + other.first_tasks,
+            waited: self.waited + other.waited,
+            tasks: self.tasks + other.tasks,
+        }
+    }
 }

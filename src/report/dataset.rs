@@ -20,8 +20,7 @@ use crate::flaw::{Flaw, FlawKind, Spoil};
 use crate::resources::{Question, Resources};
 use crate::source::{self, Dialect, Input, Partial, Problem, Progress};
 use crate::store::{LookBack, Store};
-use crate::timeline::Spoilage;
-use crate::timeline::{self, History};
+use crate::timeline::{self, History, Spoilage};
 use crate::waste::{Grouping, Ledger, PoolWaste, Tariff};
 
 /// What a list of paths stands for.
@@ -134,6 +133,7 @@ impl Dataset {
         for folder in &sources.stores {
             let stored = Store::read(folder, &parts.formats, scope.window, scope.look_back);
             read.push(stored.records);
+            Store::recall(folder, &mut reading.definitions);
             stored_flaws.extend(
                 stored
                     .flawed
@@ -405,10 +405,60 @@ impl Dataset {
         Window::new(since, until)
     }
 
-    /// The pool's model, or why it has none.
+    /// Takes from an earlier report the settings that the pools had then.
+    pub fn follow(&mut self, previous: Option<&FleetReport>) {
+        let pools = previous.iter().flat_map(|report| report.all_pools());
+        self.config.reported = pools
+            .map(|pool| (pool.pool.clone(), pool.settings_seen.clone()))
+            .collect();
+    }
+
+    /// The model of the pool as it is now, or why it has none.
     pub fn fit(&self, history: &History<'_>) -> Result<Fit, String> {
+        let since_change = self
+            .fitter(history)
+            .fit_since_change(history, self.scope.window);
+        since_change.unwrap_or_else(|| self.fit_in(history, self.scope.window))
+    }
+
+    pub fn fit_in(&self, history: &History<'_>, window: Window) -> Result<Fit, String> {
         self.fitter(history)
-            .fit(&Sample::new(history, self.scope.window, |_| true))
+            .fit(&Sample::new(history, window, |_| true))
+    }
+
+    /// Each stretch of the window is judged by the settings that the config files then gave. `whole`
+    /// is the fit of all of it.
+    pub fn findings(
+        &self,
+        history: &History<'_>,
+        whole: &Result<Fit, String>,
+        ledger: &Ledger<'_>,
+        window: Window,
+    ) -> Diagnosis {
+        let (wording, period) = (
+            self.wording(history),
+            history.period().unwrap_or(window).clip(window),
+        );
+        let Some(at) = self
+            .given(history)
+            .last_change()
+            .filter(|&at| period.since < at && at < period.until)
+        else {
+            return Diagnosis::of(history, whole, wording, ledger, window);
+        };
+        let stretches = [Window::new(window.since, at), Window::new(at, window.until)];
+        let each = stretches.map(|window| {
+            Diagnosis::of(
+                history,
+                &self.fit_in(history, window),
+                wording,
+                ledger,
+                window,
+            )
+        });
+        let mut all = Diagnosis::merge(each, None);
+        all.unchecked.dedup_by(|a, b| a.needs == b.needs);
+        all
     }
 
     /// `previous` is an earlier report, whose advice stands unless other is clearly better.
@@ -423,14 +473,12 @@ impl Dataset {
             previous.and_then(|report| report.pool(history.name)?.advice.counsel.as_ref());
         let mut advice = Advice::of(
             history,
-            &self.given(history),
+            &self.fitter(history),
             fit,
             self.wording(history),
+            waste,
             earlier,
         );
-        advice.hourly_price = waste.and_then(|waste| {
-            waste.price_of_replayed_hour(advice.baseline.as_ref().map(|today| today.billed_hours))
-        });
         if let Some(doubt) = self.config.definitions.doubt(history.name, advice.software) {
             match advice.verdict {
                 Verdict::NotEnoughEvidence => advice.reason = format!("{doubt} {}", advice.reason),

@@ -3,10 +3,15 @@
 //! That format gave every figure as a number, and left it to the reader to tell which were only
 //! lower bounds. Its advice could end the rule of one job to a machine without being asked to.
 
+use serde::Deserialize;
+use serde_json::{Value, json};
+
 use super::{FleetReport, PoolReport, Totals};
 use crate::advice::{Advice, Verdict};
 use crate::flaw::{Figure, Flaw, FlawKind, Spoil, Spoils};
 use crate::knob::Change;
+use crate::record::{Span, SystemName};
+use crate::replay::Settings;
 use crate::timeline::Phase;
 use crate::waste::PoolWaste;
 
@@ -14,6 +19,65 @@ use crate::waste::PoolWaste;
 const UNKNOWN_SHARE: f64 = 0.05;
 /// So it did where more than one life in this many lacked an end.
 const ONE_LIFE_IN: usize = 4;
+
+/// Gives its JSON today's keys. It had a change as a timeout, a task limit and any others, and its
+/// earliest reports had no list of changes, no check and no unit for a finding's hours.
+pub(super) fn rewrite_format_1(report: &mut Value, system_of: impl Fn(&Value) -> SystemName) {
+    for list in ["pools", "other_pools"] {
+        for advice in items(report, list).filter_map(|pool| pool.get_mut("advice")) {
+            rewrite_advice(advice, system_of(advice));
+        }
+    }
+    for finding in items(report, "findings").filter_map(Value::as_object_mut) {
+        let is_of_jobs = finding
+            .get("kind")
+            .is_some_and(|kind| kind == "stuck_job" || kind == "over_request");
+        finding.insert(
+            "unit".into(),
+            if is_of_jobs { "core" } else { "instance" }.into(),
+        );
+    }
+}
+
+fn items<'v>(value: &'v mut Value, key: &str) -> impl Iterator<Item = &'v mut Value> {
+    value
+        .get_mut(key)
+        .and_then(Value::as_array_mut)
+        .into_iter()
+        .flatten()
+}
+
+fn rewrite_advice(advice: &mut Value, system: SystemName) -> Option<()> {
+    let settings = |choice: &Value| Settings {
+        idle_timeout: choice["idle_timeout_s"]
+            .as_f64()
+            .map(|seconds| Span::from_secs(seconds).clamp(Span::ZERO, Span::LONGEST)),
+        max_tasks: choice["max_tasks"].as_u64().map(|tasks| tasks as u32),
+        ..Settings::default()
+    };
+    let today = settings(&advice["current"]);
+    let changes = |choice: &Value| {
+        let others = Vec::<Change>::deserialize(&choice["other_changes"]).unwrap_or_default();
+        json!([today.changes_to(&settings(choice), system), others].concat())
+    };
+    for point in items(advice, "curve").filter(|point| point.is_object()) {
+        point["changes"] = changes(point);
+    }
+    let advised = advice["recommended"]
+        .is_object()
+        .then(|| changes(&advice["recommended"]));
+    let hours = advice["baseline_error_percent"]
+        .as_f64()
+        .zip(advice["observed"]["hours"].as_f64());
+    let check = hours.map(|(error, seen)| json!([{"figure": "hours", "held_out": false, "observed": seen, "replayed": seen * (1.0 + error / 100.0)}]));
+    for (key, value) in [("changes", advised), ("check", check)] {
+        advice
+            .as_object_mut()?
+            .entry(key)
+            .or_insert(value.unwrap_or(json!([])));
+    }
+    Some(())
+}
 
 pub(super) fn from_format_1(report: &mut FleetReport) {
     let asks_for_keys = report.command.iter().any(|word| word.starts_with("--vary"));
@@ -94,7 +158,7 @@ fn withhold_reuse(pool: &mut PoolReport) -> bool {
     pool.advice = Advice {
         verdict: Verdict::NotEnoughEvidence,
         reason,
-        recommended: None,
+
         changes: Vec::new(),
         effect: Default::default(),
         options: Vec::new(),

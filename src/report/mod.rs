@@ -3,7 +3,6 @@
 //! A [`FleetReport`] is exactly what `report.json` holds, and every other form is drawn from it
 //! alone.
 
-mod changes;
 mod dataset;
 mod inputs;
 mod keys;
@@ -17,19 +16,20 @@ mod totals;
 
 use serde::{Deserialize, Serialize};
 
-pub(crate) use changes::{Changes, PoolChange, Standing};
 pub(crate) use dataset::{Dataset, Scope, Sources};
 pub(crate) use inputs::Inputs;
 use news::News;
 pub(crate) use order::{Order, Stake};
 pub(crate) use parts::SystemParts;
+use serde_json::Value;
 pub(crate) use shapes::{Load, Shapes, WaitSeries};
 pub(crate) use totals::{Priced, Totals};
 
 use crate::Error;
 use crate::advice::{Advice, Verdict};
+use crate::config::Sighting;
 use crate::fact::Billing;
-use crate::findings::{Diagnosis, HourUnit};
+use crate::findings::Diagnosis;
 use crate::record::Window;
 use crate::resources::Resources;
 use crate::store::LookBack;
@@ -48,8 +48,7 @@ pub(crate) struct FleetReport {
     pub redacted: bool,
     /// The time that the figures cover.
     pub window: Window,
-    /// The time that was asked for, which figures per day are divided by. Absent from reports of
-    /// the first release.
+    /// The time that was asked for, which figures per day are divided by.
     pub period: Option<Window>,
     pub currency: Option<String>,
     /// Only in a report that is one of a series.
@@ -66,7 +65,7 @@ pub(crate) struct FleetReport {
     #[serde(flatten)]
     pub diagnosis: Diagnosis,
     pub resources: Option<Resources>,
-    pub changes: Option<Changes>,
+
     pub inputs: Inputs,
 }
 
@@ -80,6 +79,9 @@ pub(crate) struct PoolReport {
     pub saved_cost: Option<f64>,
     pub billing: BillingView,
     pub shapes: Shapes,
+    /// What its config files have said, for the next report.
+    #[serde(default)]
+    pub settings_seen: Vec<Sighting>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -122,9 +124,15 @@ impl FleetReport {
             .unwrap_or_default()
             .clip(window);
         let analysed = dataset.each(&histories, |history| {
-            let fit = dataset.fit(history);
+            let (fitter, fit) = (dataset.fitter(history), dataset.fit_in(history, window));
+            let present = fitter.fit_since_change(history, window);
             let waste = dataset.waste(history, &ledger);
-            let advice = dataset.advice(history, &fit, waste.as_ref(), previous);
+            let advice = dataset.advice(
+                history,
+                present.as_ref().unwrap_or(&fit),
+                waste.as_ref(),
+                previous,
+            );
             let Billing {
                 unlogged,
                 minimum,
@@ -134,7 +142,8 @@ impl FleetReport {
                 |fit| fit.model.facts.billing,
             );
             done(histories.len());
-            let diagnosis = Diagnosis::of(history, &fit, dataset.wording(history), &ledger, window)
+            let diagnosis = dataset
+                .findings(history, &fit, &ledger, window)
                 .beside(&advice);
             let pool = PoolReport {
                 pool: history.name.to_owned(),
@@ -145,6 +154,7 @@ impl FleetReport {
                     unit_s: unit.as_secs(),
                 },
                 shapes: Shapes::of(history, covered, fit.as_ref().map_or(&[], |fit| &fit.jobs)),
+                settings_seen: fitter.given.sightings(covered.until),
                 waste,
                 advice,
             };
@@ -180,7 +190,7 @@ impl FleetReport {
             billed_but_never_logged: never_logged,
             diagnosis: dataset.diagnosis(diagnoses, &ledger, resources.as_ref()),
             resources,
-            changes: None,
+
             inputs: dataset.inputs.clone(),
         };
         if dataset.scope.look_back == LookBack::Week && report.totals.has_instances() {
@@ -218,52 +228,47 @@ impl FleetReport {
     }
 
     pub fn from_json(json: &[u8], parts: &SystemParts) -> Result<FleetReport, String> {
-        let value: serde_json::Value = serde_json::from_slice(json)
+        let mut value: Value = serde_json::from_slice(json)
             .map_err(|error| format!("is not JSON ({error}): give a report.json"))?;
-        match value["format_version"].as_u64() {
-            Some(version) if version > FORMAT.into() => Err(format!(
+        let version = value["format_version"].as_u64().unwrap_or(FORMAT.into());
+        if version > FORMAT.into() {
+            return Err(format!(
                 "is in report format {version}, and this idlewise reads up to {FORMAT}: upgrade \
                  idlewise"
-            )),
-            _ => {
-                let mut report: FleetReport = FleetReport::deserialize(&value)
-                    .map_err(|error| format!("is not a report ({error}): give a report.json"))?;
-                report.pools.append(&mut report.other_pools);
-                let system = |of: &serde_json::Value| {
-                    parts
-                        .formats
-                        .system(of["software"].as_str().unwrap_or_default())
-                };
-                let listed = ["pools", "other_pools"]
-                    .into_iter()
-                    .flat_map(|key| value[key].as_array())
-                    .flatten();
-                for (pool, listed) in report.pools.iter_mut().zip(listed) {
-                    pool.advice.software = system(&listed["advice"]);
-                }
-                for (place, pool) in report
-                    .news
-                    .iter_mut()
-                    .flat_map(|news| &mut news.pools)
-                    .enumerate()
-                {
-                    pool.software = system(&value["news"]["pools"][place]);
-                }
-                report
-                    .pools
-                    .sort_by(|a, b| b.billed_hours().total_cmp(&a.billed_hours()));
-                report
-                    .pools
-                    .iter_mut()
-                    .for_each(|pool| pool.advice.restore_changes());
-                for finding in &mut report.diagnosis.findings {
-                    finding.unit = HourUnit::of_kind(&finding.kind);
-                }
-                if std::mem::replace(&mut report.format_version, FORMAT) < 2 {
-                    migration::from_format_1(&mut report);
-                }
-                Ok(report)
-            }
+            ));
         }
+        let system = |of: &Value| {
+            parts
+                .formats
+                .system(of["software"].as_str().unwrap_or_default())
+        };
+        if version < 2 {
+            migration::rewrite_format_1(&mut value, system);
+        }
+        let mut report = FleetReport::deserialize(&value)
+            .map_err(|error| format!("is not a report ({error}): give a report.json"))?;
+        report.pools.append(&mut report.other_pools);
+        let listed = ["pools", "other_pools"]
+            .into_iter()
+            .flat_map(|key| value[key].as_array())
+            .flatten();
+        for (pool, listed) in report.pools.iter_mut().zip(listed) {
+            pool.advice.software = system(&listed["advice"]);
+        }
+        for (place, pool) in report
+            .news
+            .iter_mut()
+            .flat_map(|news| &mut news.pools)
+            .enumerate()
+        {
+            pool.software = system(&value["news"]["pools"][place]);
+        }
+        report
+            .pools
+            .sort_by(|a, b| b.billed_hours().total_cmp(&a.billed_hours()));
+        if std::mem::replace(&mut report.format_version, FORMAT) < 2 {
+            migration::from_format_1(&mut report);
+        }
+        Ok(report)
     }
 }

@@ -9,8 +9,7 @@ use memchr::memchr;
 use memchr::memmem::Finder;
 use regex::Regex;
 
-use super::fault::Fault;
-use super::fault::Stop;
+use super::fault::{Fault, Stop};
 use super::sink::Sink;
 use crate::error::pattern;
 

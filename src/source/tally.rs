@@ -35,6 +35,8 @@ pub(crate) struct FileRead {
     /// It was read to its end, and is in no known format.
     pub is_unrecognised: bool,
     pub bytes: u64,
+    /// It is a config file.
+    pub has_definitions: bool,
     pub lines: u64,
     pub malformed: u64,
     pub passed_over: u64,
@@ -179,6 +181,7 @@ impl Tally {
             path,
             status,
             bytes: input.bytes,
+            has_definitions: !self.definitions.is_empty(),
             is_unrecognised,
             formats: self.formats,
             lines: self.lines,

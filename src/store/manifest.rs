@@ -13,11 +13,13 @@ use xxhash_rust::xxh3::xxh3_128;
 use super::fingerprint::Fingerprint;
 use super::flaws::{FlawedInput, Shortfall};
 use super::problem;
+use crate::config::Sighting;
+use crate::record::Time;
 use crate::source::{Coverage, DialectOptions, Problem};
 
 /// Spark passes over names that start with an underscore.
 pub(super) const FILE: &str = "_idlewise.json";
-/// Format 1 is this one without flaws, shortfalls, formats, options or coverage.
+/// Format 1 is this one without flaws, shortfalls, formats, settings, options or coverage.
 const FORMAT: u32 = 2;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -33,6 +35,12 @@ pub(super) struct Manifest {
     /// Those of which some input gave records.
     #[serde(default)]
     pub fruitful_formats: BTreeSet<String>,
+    /// The settings that config files gave, by their entry in those. No other text of them is kept.
+    #[serde(default)]
+    pub settings: BTreeMap<String, Vec<Sighting>>,
+    /// The last time at which a worker was seen to do something.
+    #[serde(default)]
+    pub latest: Option<Time>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -132,6 +140,8 @@ impl Manifest {
             flawed: Vec::new(),
             shortfalls: Vec::new(),
             fruitful_formats: BTreeSet::new(),
+            settings: BTreeMap::new(),
+            latest: None,
         }
     }
 

@@ -31,7 +31,6 @@ pub(super) struct Presence {
     /// Each worker, with the last time at which the part shows it. A run can end long after the day
     /// that it is filed under.
     pub workers: Vec<(WorkerHash, Time)>,
-    pub horizon: Time,
 }
 
 impl Presence {
@@ -51,7 +50,6 @@ impl Presence {
             .iter()
             .filter(|run| !is_events && !run.worker.0.is_none());
         let sightings = events
-            .clone()
             .map(|event| (event.worker, event.at))
             .chain(runs.map(|run| {
                 (
@@ -72,11 +70,6 @@ impl Presence {
             .map(|(worker, at)| (WorkerHash::of(&records.names[worker]), at));
         Presence {
             workers: hashed.collect(),
-            horizon: events
-                .filter(|event| event.kind.shapes_life())
-                .map(|event| event.at)
-                .max()
-                .unwrap_or_default(),
         }
     }
 
@@ -84,17 +77,13 @@ impl Presence {
         folder.join(FOLDER).join(&part.hash)
     }
 
-    /// Little-endian words: a checksum of the rest, the horizon, and each worker with its time.
+    /// Little-endian words: a checksum of the rest, and each worker with its time.
     pub fn save(&self, folder: &Path, part: &Part) -> io::Result<()> {
         let pairs = self
             .workers
             .iter()
             .flat_map(|&(worker, at)| [worker.0, at.0 as u64]);
-        let body: Vec<u8> = [self.horizon.0 as u64]
-            .into_iter()
-            .chain(pairs)
-            .flat_map(u64::to_le_bytes)
-            .collect();
+        let body: Vec<u8> = pairs.flat_map(u64::to_le_bytes).collect();
         fs::create_dir_all(folder.join(FOLDER))?;
         fs::write(
             Presence::path(folder, part),
@@ -105,7 +94,8 @@ impl Presence {
     pub fn load(folder: &Path, part: &Part) -> Option<Presence> {
         let bytes = fs::read(Presence::path(folder, part)).ok()?;
         let (checksum, body) = bytes.split_first_chunk()?;
-        let (horizon, pairs) = body.as_chunks().0.split_first()?;
+        // Format 1 has one more word before them.
+        let (_, pairs) = body.as_chunks().0.as_rchunks();
         let pair = |&[worker, at]: &[[u8; 8]; 2]| {
             (
                 WorkerHash(u64::from_le_bytes(worker)),
@@ -113,8 +103,7 @@ impl Presence {
             )
         };
         (u64::from_le_bytes(*checksum) == xxh3_64(body)).then(|| Presence {
-            workers: pairs.as_chunks().0.iter().map(pair).collect(),
-            horizon: Time(i64::from_le_bytes(*horizon)),
+            workers: pairs.iter().map(pair).collect(),
         })
     }
 

@@ -10,6 +10,7 @@ use rayon::prelude::*;
 use super::flaws::{FlawedInput, lost_rows};
 use super::presence::{Presence, WorkerHash};
 use super::{Part, Store, problem, reader_lock};
+use crate::config::Definitions;
 use crate::flaw::{Flaw, FlawKind};
 use crate::record::{Records, Span, Time, Window};
 use crate::source::{self, Dialect, FileRead, Formats, Input, Partial, Problem, Status};
@@ -41,6 +42,19 @@ impl Store {
         let manifest = super::Manifest::load(folder).ok()?;
         let dated = manifest.parts.iter().filter(|part| part.is_dated());
         dated.map(|part| day(part).day()).reduce(Window::hull)
+    }
+
+    /// Gives each of today's definitions what the store remembers of its settings.
+    pub fn recall(folder: &Path, definitions: &mut Definitions) {
+        let mut kept = super::Manifest::load(folder)
+            .map(|manifest| manifest.settings)
+            .unwrap_or_default();
+        for (entry, stated) in definitions.entries() {
+            stated
+                .past
+                .extend(kept.remove(&entry).into_iter().flatten());
+            stated.past.sort_by_key(|one| one.seen.until);
+        }
     }
 
     /// The records that bear on `window`.
@@ -157,11 +171,6 @@ impl Store {
                 keep_workers(&mut records, &alive);
                 read.push(records.repacked());
             }
-            let horizon = presences.iter().map(|(_, presence)| presence.horizon).max();
-            read.push(Records {
-                horizon: horizon.unwrap_or_default(),
-                ..Records::default()
-            });
         }
         let is_joined = |part: &Part| {
             let reach = day(part) - FURTHEST_JOIN..=day(part) + FURTHEST_JOIN;
@@ -177,7 +186,7 @@ impl Store {
         } else {
             Records::settle(read.into_iter().chain([near]).collect())
         };
-        records.repeats = 0;
+        (records.repeats, records.is_excerpt) = (0, !parts().all(is_near));
         problems.sort();
         problems.dedup();
         (records, problems)

@@ -3,8 +3,7 @@
 
 use crate::advice::Wording;
 use crate::config::Given;
-use crate::fact;
-use crate::fact::{Delay, FactSpec};
+use crate::fact::{self, Delay, FactSpec};
 use crate::fit::{Autoscaler, Clues, Found, Sample};
 use crate::flaw::Flaw;
 use crate::knob::{Domain, Knob, Setting, Tries, Varied, shared};

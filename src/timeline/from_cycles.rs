@@ -9,8 +9,7 @@ use super::from_runs::runs_in_first_life;
 use super::holds::Holds;
 use super::{Ending, Gaps, Life, Lives, NameReuse, Phase, PoolRecords, Stint};
 use crate::flaw::{Flaw, FlawKind};
-use crate::record::Window;
-use crate::record::{Run, Span, SystemName, Time, WorkerId, part};
+use crate::record::{Run, Span, SystemName, Time, Window, WorkerId, part};
 use crate::stats;
 
 /// The jobs and the log round their times differently, and a timer can fire this late.

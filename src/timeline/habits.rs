@@ -87,7 +87,10 @@ impl Observations {
 }
 
 impl Habits {
-    pub fn of(lives: &[Life], marks: &[Marks], horizon: Time) -> Habits {
+    pub fn of(lives: &[Life], marks: &[Marks]) -> Habits {
+        // Another pool's export may reach further, which says nothing of this one's machines.
+        let last_marks = marks.iter().filter_map(|marks| marks.last());
+        let horizon = last_marks.map(|&(at, _)| at).max().unwrap_or_default();
         let tallies = lives
             .par_iter()
             .zip(marks)

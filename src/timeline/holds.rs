@@ -5,9 +5,8 @@
 
 use std::collections::BTreeMap;
 
-use super::Controller;
-use super::PowerCycle;
 use super::from_cycles::SLACK;
+use super::{Controller, PowerCycle};
 use crate::record::{Run, Span, TaskId, Time};
 use crate::stats;
 

@@ -32,7 +32,7 @@ use crate::config::Config;
 use crate::flaw::{Flaw, FlawKind, Spoil, Spoils};
 use crate::record::{
     Bill, Estimate, Event, Job, Name, Names, Origin, PoolId, Record, Records, Run, Span,
-    SystemName, TaskId, TaskInfo, Time, Window, part,
+    SystemName, TaskId, TaskInfo, Window, part,
 };
 
 /// All that is known of one pool.
@@ -79,9 +79,6 @@ pub(crate) struct PoolRecords<'a> {
     /// In order of worker, then of time.
     pub events: &'a [Event],
     pub runs: &'a [Run],
-    /// The last thing that any worker logged, in any pool, so that choosing some pools changes no
-    /// figure.
-    pub horizon: Time,
     pub losses: MachineLosses,
 }
 
@@ -130,7 +127,7 @@ impl Lives {
             .par_chunk_by(|a, b| a.worker == b.worker)
             .flat_map_iter(|events| trace::of_worker(events, longest_reboot));
         let (mut all, marks): (Vec<Life>, Vec<_>) = traces.unzip();
-        let habits = habits::Habits::of(&all, &marks, pool.horizon);
+        let habits = habits::Habits::of(&all, &marks);
         all.par_iter_mut()
             .zip(marks)
             .for_each(|(life, marks)| phases::cut(life, marks, &habits));
@@ -241,12 +238,6 @@ pub(crate) fn build<'a>(
 ) -> Vec<History<'a>> {
     let pools = records.worker_pools();
 
-    let horizon = records
-        .events
-        .par_iter()
-        .filter(|event| event.kind.shapes_life())
-        .map(|event| event.at)
-        .reduce(|| records.horizon, Time::max);
     let shares = gaps::FlawShares::of(records);
     let history = |pool: PoolId| {
         let events = part(&records.events, |event| event.pool, pool);
@@ -265,7 +256,6 @@ pub(crate) fn build<'a>(
             names: &records.names,
             events,
             runs,
-            horizon,
             losses: builders.losses,
         };
         let builder = builders.by_system.of(given.software);

@@ -7,8 +7,7 @@ use super::billed;
 use crate::fact::Billing;
 use crate::record::{Span, Time, Window, part};
 use crate::stats::{self, ratio};
-use crate::timeline::{Ending, Evidence, History, Life};
-use crate::timeline::{Phase, PhaseTotals};
+use crate::timeline::{Ending, Evidence, History, Life, Phase, PhaseTotals};
 
 /// Far longer than a power-off takes, or a scan to notice it.
 pub(crate) const SILENCE: Span = Span::secs(1800);

@@ -13,8 +13,7 @@ use super::{Hours, PoolWaste, Wait, Waits};
 use crate::flaw::{Figure, Spoil, keyed};
 use crate::record::{Name, Origin, Span, Time, Window};
 use crate::stats::{ratio, round};
-use crate::timeline::Spoilage;
-use crate::timeline::{History, Life, Phase, PhaseTotals, Stint};
+use crate::timeline::{History, Life, Phase, PhaseTotals, Spoilage, Stint};
 
 /// The epoch fell on a Thursday, this long after a Monday began.
 const INTO_WEEK: Span = Span(3 * Span::DAY.0);

@@ -29,8 +29,7 @@ use crate::fact;
 use crate::flaw::{Figure, Flaw, Spoil, keyed};
 use crate::record::{Span, Time, Window};
 use crate::stats::{self, hours, percent, quantile, round};
-use crate::timeline::Spoilage;
-use crate::timeline::{Ending, Evidence, History, Life, Phase, PhaseTotals};
+use crate::timeline::{Ending, Evidence, History, Life, Phase, PhaseTotals, Spoilage};
 
 /// Where one pool's hours went.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -170,11 +169,13 @@ impl PoolWaste {
     }
 
     /// A replay can have many more hours than a bill has. They cannot cost more than it does.
-    pub fn price_of_replayed_hour(&self, replayed_hours: Option<f64>) -> Option<f64> {
+    pub fn price_of_replayed_hour(&self, replayed_hours: f64) -> Option<f64> {
         /// A replay that passes its check is nearer than this.
         const ALIKE: f64 = 0.9;
-        let hours = self.billed_hours.known().zip(replayed_hours);
-        let share = hours.map(|(billed, replayed)| stats::ratio(billed, replayed));
+        let share = self
+            .billed_hours
+            .known()
+            .map(|billed| stats::ratio(billed, replayed_hours));
         Some(self.hourly_price? * share.filter(|&share| share < ALIKE).unwrap_or(1.0))
     }
 

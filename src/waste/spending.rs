@@ -8,10 +8,8 @@ use crate::config::Given;
 use crate::fact::Billing;
 use crate::flaw::{Figure, Flaw, FlawKind, Spoil};
 use crate::record::{Span, Window};
-use crate::stats::hours;
-use crate::stats::{ratio, round};
-use crate::timeline::Spoilage;
-use crate::timeline::{History, Life, Phase, PhaseTotals};
+use crate::stats::{hours, ratio, round};
+use crate::timeline::{History, Life, Phase, PhaseTotals, Spoilage};
 
 /// The time that a life is billed for within `window`. What billing adds falls at its start.
 pub(crate) fn billed(life: &Life, billing: Billing, window: Window) -> Span {

@@ -14,11 +14,20 @@ fn ordinary() -> Scratch {
     played(&bursts(0..4, 80.0), &format!("{POOL} --idle-timeout 900s"))
 }
 
+fn as_flags(advice: &Value) -> String {
+    let (timeout, limit) = once_advised(advice);
+    format!(
+        "--idle-timeout {}s --max-tasks {}",
+        timeout.unwrap(),
+        limit.unwrap_or(0)
+    )
+}
+
 #[track_caller]
 fn withheld(advice: Value, reason: &str) {
     assert_eq!(
-        json!([advice["verdict"], advice["recommended"]]),
-        json!(["not_enough_evidence", null]),
+        json!([advice["verdict"], advice["changes"]]),
+        json!(["not_enough_evidence", []]),
         "{}",
         advice["reason"]
     );
@@ -42,12 +51,7 @@ fn advice_comes_true_and_keeps_the_budget() {
         let advice = scratch.pool(&format!(
             "recommend logs/simulated-events.csv --max-extra-wait {budget}s"
         ));
-        let pick = &advice["recommended"];
-        let then = truth(&format!(
-            "--idle-timeout {}s --max-tasks {}",
-            pick["idle_timeout_s"],
-            pick["max_tasks"].as_u64().unwrap_or(0)
-        ));
+        let then = truth(&as_flags(&advice));
         near(
             &advice["saved_percent"],
             100.0 * (1.0 - number(&then["billed_hours"]) / number(&today["billed_hours"])),
@@ -77,12 +81,7 @@ fn advice_comes_true_and_keeps_the_budget() {
 fn the_break_even_cancels_the_saving() {
     let scratch = ordinary();
     let advice = scratch.pool("recommend logs");
-    let pick = &advice["recommended"];
-    let flags = format!(
-        "--idle-timeout {}s --max-tasks {}",
-        pick["idle_timeout_s"],
-        pick["max_tasks"].as_u64().unwrap_or(0)
-    );
+    let flags = as_flags(&advice);
     let even = scratch.pool(&format!(
         "simulate logs {flags} --unlogged {}s",
         number(&advice["break_even"]["unlogged_s"])
@@ -99,8 +98,7 @@ fn a_longer_timeout_wins_where_boots_are_slow() {
     )
     .pool("recommend logs");
     assert!(
-        number(&advice["recommended"]["idle_timeout_s"]) > 200.0
-            && number(&advice["extra_wait_s"]) < 0.0,
+        once_advised(&advice).0 > Some(200) && number(&advice["extra_wait_s"]) < 0.0,
         "{advice:#}"
     );
 }
@@ -116,7 +114,7 @@ fn hourly_billing_reverses_the_advice() {
         number(&by_the_second["extra_launches"]) > 0.0
             && number(&by_the_hour["extra_launches"]) < 0.0
     );
-    assert!(number(&by_the_hour["recommended"]["idle_timeout_s"]) > 300.0);
+    assert!(once_advised(&by_the_hour).0 > Some(300));
     let single = |flags: &str| {
         number(
             &scratch.pool(&format!("simulate logs --idle-timeout 30s {flags}"))["effect"]["saved_percent"],
@@ -142,8 +140,7 @@ fn a_task_limit_comes_with_its_trap_and_never_for_docker_worker() {
     );
     let advice = scratch.pool("recommend docker.csv");
     assert!(
-        advice["recommended"]["max_tasks"].is_null()
-            && advice["alternatives"][0]["needs_code_change"] == true
+        once_advised(&advice).1.is_none() && advice["alternatives"][0]["needs_code_change"] == true
     );
 }
 
@@ -155,10 +152,10 @@ fn settings_that_are_already_best_are_kept() {
     assert_eq!(
         json!([
             advice["verdict"],
-            advice["recommended"],
+            advice["changes"],
             advice["saved_percent"]
         ]),
-        json!(["keep", null, 0.0])
+        json!(["keep", [], 0.0])
     );
 }
 
@@ -241,7 +238,7 @@ fn pools_where_the_timeout_is_not_the_lever_say_what_is() {
     )
     .pool("recommend logs");
     has(&managed["lever"], "worker-manager stops these workers");
-    assert!(managed["recommended"]["idle_timeout_s"].is_null());
+    assert!(once_advised(&managed).0.is_none());
     near(&managed["facts"]["scan_interval_s"]["value"], 180.0, 60.0);
 
     let round = |n: i32| {
@@ -289,9 +286,13 @@ fn compare_finds_a_known_saving_though_the_load_rose() {
             near(&found["delivered_saved_percent"], truth, 2.0);
             near(&found["load_change_percent"], 50.0, 20.0);
         }
+        has(
+            &scratch.pool("recommend before after")["notes"],
+            "The settings changed at about 2024-01-04",
+        );
         withheld(
-            scratch.pool("recommend before after"),
-            "The settings changed at 2024-01-04",
+            scratch.pool("recommend before after --until 2024-01-04T14:00:00Z"),
+            "The settings changed at about 2024-01-04",
         );
     }
 }

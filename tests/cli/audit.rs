@@ -226,10 +226,10 @@ fn a_pool_that_never_stops_a_machine_is_named_and_advised() {
         "--hardware=false",
     );
     let advice = scratch.pool("recommend events.csv runs.csv --hardware=false");
-    let recommended = &advice["recommended"];
+    let (timeout, limit) = once_advised(&advice);
     let truth = played(Pool {
-        timeout: recommended["idle_timeout_s"].as_i64().unwrap(),
-        max_tasks: (recommended["max_tasks"].as_u64()).map_or(usize::MAX, |limit| limit as usize),
+        timeout: timeout.unwrap(),
+        max_tasks: limit.map_or(usize::MAX, |limit| limit as usize),
         ..PLAIN
     });
     let error = number(&advice["candidate"]["billed_hours"]) / truth.billed_hours - 1.0;

@@ -164,13 +164,9 @@ fn top_keeps_the_costliest_pools_and_totals_and_gates_cover_all() {
     // The next report knows of the pools that were left out.
     scratch.ok("report w.log --out out --top 1");
     let next = scratch.json("report w.log --out out --previous out/report.json");
-    assert!(
-        next["changes"]["pools"]
-            .as_array()
-            .unwrap()
-            .iter()
-            .all(|pool| pool["before"].is_object())
-    );
+    let news = next["news"]["pools"].as_array().unwrap();
+    assert!(news.iter().all(|pool| pool["new_advice"] == json!([])));
+    assert_eq!(next["news"]["findings"]["new"], json!([]));
 }
 
 #[test]
@@ -192,17 +188,6 @@ fn the_headline_adds_up_with_unlogged_time() {
     has(
         three_pools().ok("report w.log --out out --unlogged 20m"),
         "billed for 10.0 h: 1.5 h of tasks, 7.5 h of overhead and 1.0 h of unlogged time and rounding",
-    );
-}
-
-#[test]
-fn per_day_is_of_the_days_asked_for() {
-    let scratch = three_pools();
-    let line = "report w.log --out out --previous out/report.json --pool big --since 2024-01-01 --until 2024-01-11";
-    scratch.ok(line);
-    assert_eq!(
-        scratch.json(line)["changes"]["pools"][0]["now"]["billed_hours_per_day"],
-        0.5
     );
 }
 

@@ -94,7 +94,7 @@ fn an_invisible_jenkins_node_gets_13_launched_for_one_job() {
         "--provisioner jenkins --launch-lag 10s --bootstrap 120s --idle-timeout 5m",
     );
     let (broken, fixed) = (
-        diagnosed(&work, &format!("{flags} --parameter invisible=120")),
+        diagnosed(&work, &format!("{flags} --set invisible=120")),
         diagnosed(&work, flags),
     );
     has(
@@ -173,7 +173,7 @@ fn one_stuck_builder_starts_the_whole_fleet_until_dispatch_goes_past_it() {
     let under = |name: &str| {
         diagnosed(
             &work,
-            &format!("--provisioner {name} --bootstrap 120s --parameter spot-limit=60"),
+            &format!("--provisioner {name} --bootstrap 120s --set spot-limit=60"),
         )
     };
     let (before, after) = (under("buildbot-most-important"), under("buildbot-top-n"));

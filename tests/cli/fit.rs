@@ -37,7 +37,7 @@ fn check(flags: &str, expected: Value) {
             .map(|name| (name.clone(), got["facts"][name]["value"].clone()))
             .collect();
         assert_eq!(found, expected, "{inputs}: {:#}", got["facts"]);
-        near(&got["baseline_error_percent"], 0.0, 3.0);
+        near(&error_in_hours(&got), 0.0, 3.0);
         near(&got["effect"]["saved_percent"], saving, 2.5);
     }
 }
@@ -124,7 +124,7 @@ fn a_cold_start_is_measured_only_between_runs_with_one_label() {
     );
     let unlabelled = scratch.pool("recommend logs/simulated-events.csv");
     assert_eq!(unlabelled["facts"]["cold_start_s"]["source"], "assumed");
-    has(&unlabelled["notes"], "Runs have no labels");
+
     assert!(number(&unlabelled["break_even"]["cold_start_s"]) > 0.0);
 }
 

@@ -143,12 +143,14 @@ fn a_patch_keeps_windows_line_ends() {
         scratch.ok("recommend events.csv --patch pools.yml"),
         "+      shutdown:\r\n",
     );
-    let advised = &scratch.pool("recommend events.csv")["recommended"]["idle_timeout_s"];
+    let timeout = once_advised(&scratch.pool("recommend events.csv"))
+        .0
+        .unwrap();
     scratch.write(
         "pools.yml",
         format!(
             "pools:\n- pool_id: p/a\n  config: {{worker-config: {{shutdown: {{afterIdleSeconds: \
-             {advised}}}}}}}\n"
+             {timeout}}}}}}}\n"
         ),
     );
     assert_eq!(
@@ -238,7 +240,9 @@ fn many_pools_of_one_entry_each_get_their_own_value() {
              worker-config:\n      shutdown:\n        afterIdleSeconds: 900\n"
         ),
     );
-    let to = &scratch.pool("recommend events.csv")["recommended"]["idle_timeout_s"];
+    let to = once_advised(&scratch.pool("recommend events.csv"))
+        .0
+        .unwrap();
     has(
         scratch.ok("recommend events.csv --patch pools.yml"),
         &format!(

@@ -377,7 +377,8 @@ fn jenkins_advice_is_in_whole_minutes_and_weighs_every_preset() {
         ]),
         json!(["jenkins-moderate", 1800])
     );
-    assert_eq!(number(&advice["recommended"]["idle_timeout_s"]) % 60.0, 0.0);
+    let change = &advice["changes"][0];
+    assert!(change["key"] == "idleTerminationMinutes" && change["to"].is_u64());
     for line in [
         "idleTerminationMinutes: ",
         "maxTotalUses: ",
@@ -428,26 +429,26 @@ fn each_parameter_can_be_set_and_a_wrong_one_is_named() {
             .take()
     };
     assert_eq!(
-        replay("jenkins --parameter decay=0.2,MARGIN=50,margin0=0.85"),
+        replay("jenkins --set decay=0.2,MARGIN=50,margin0=0.85"),
         replay("jenkins-aggressive")
     );
     assert_ne!(replay("jenkins"), replay("jenkins-aggressive"));
     assert!(
-        number(&replay("jenkins --parameter billing-minutes=58")["hours"])
+        number(&replay("jenkins --set billing-minutes=58")["hours"])
             < number(&replay("jenkins")["hours"])
     );
     scratch.says(
-        "simulate w.csv --provisioner jenkins --parameter speed=2",
+        "simulate w.csv --provisioner jenkins --set speed=2",
         2,
-        "jenkins takes billing-minutes, decay",
+        "decay, margin, margin0",
     );
     scratch.says(
-        "simulate w.csv --provisioner jenkins --parameter decay=2",
+        "simulate w.csv --provisioner jenkins --set decay=2",
         2,
         "from 0 to 1",
     );
     scratch.says(
-        "simulate w.csv --provisioner arvados-cut-wishlist --parameter max-total-price=4",
+        "simulate w.csv --provisioner arvados-cut-wishlist --set max-total-price=4",
         1,
         "a price for each size",
     );

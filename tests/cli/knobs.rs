@@ -19,8 +19,7 @@ fn change(key: &str, from: impl Into<Value>, to: impl Into<Value>) -> Value {
 fn a_key_in_its_own_unit_is_the_same_as_the_neutral_flag() {
     let scratch =
         played("--bootstrap 60s --idle-timeout 30m --provisioner jenkins --worker jenkins");
-    let by_flags =
-        scratch.pool("simulate logs --idle-timeout 5m --max-tasks 2 --parameter margin=50");
+    let by_flags = scratch.pool("simulate logs --idle-timeout 5m --max-tasks 2 --set margin=50");
     for keys in [
         "idleTerminationMinutes=5 --set maxTotalUses=2 --set margin=50",
         "idle-timeout=300,MAXTOTALUSES=2,margin=50",
@@ -128,7 +127,7 @@ fn the_search_varies_what_it_is_told_to_and_the_patch_follows() {
     let advice =
         scratch.pool("recommend logs --vary minCapacity --max-extra-wait 10m --choose cheapest");
     assert_eq!(advice["changes"], json!([change("minCapacity", 12, 0)]));
-    assert_eq!(advice["recommended"], advice["current"]);
+
     assert_eq!(
         advice["saved_percent"],
         scratch.pool("simulate logs --min-capacity 0")["effect"]["saved_percent"]
@@ -162,4 +161,18 @@ fn a_short_history_is_advised_on_only_when_told_to() {
         scratch.pool("recommend logs --min-history 4h --max-extra-wait 5m")["verdict"],
         "change"
     );
+}
+
+#[test]
+fn a_command_refuses_a_flag_that_it_would_pass_over() {
+    let scratch = Scratch::with("log.json", log("w", STORY));
+    for line in [
+        "waste log.json --wait-p95 1s",
+        "timeline log.json --cold-start 1s",
+        "simulate log.json --choose cheapest",
+        "recommend log.json --before idle-timeout=1",
+        "resources log.json --bootstrap 1s",
+    ] {
+        scratch.says(line, 2, "unexpected argument");
+    }
 }

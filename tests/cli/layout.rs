@@ -46,19 +46,8 @@ fn the_middle_of_the_pipeline_names_no_system() {
         .filter(|name| name != "cloud")
         .collect();
     let middle = [
-        "knob",
-        "fact",
-        "config",
-        "audit",
-        "resources",
-        "timeline",
-        "waste",
-        "fit",
-        "replay",
-        "advice",
-        "findings",
-        "report",
-        "render",
+        "knob", "fact", "config", "audit", "timeline", "waste", "fit", "replay", "advice",
+        "findings", "report", "render",
     ];
     let pattern = format!(
         "(?i){}|(generic|docker).?worker|worker.?manager",

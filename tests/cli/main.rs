@@ -29,6 +29,7 @@ mod options;
 mod partial;
 mod plain_fleet;
 mod policies;
+mod present;
 mod properties;
 mod query;
 mod random_fleets;

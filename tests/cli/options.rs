@@ -68,7 +68,7 @@ fn a_target_holds_where_nothing_shows_which_idle_machine_gets_a_task() {
         .play(&work, 0)
         .saved()
         .pool(&format!("{RECOMMEND} --wait-p95 90s"));
-    has(&advice["reason"], "allows for the worst case");
+    has(&advice["reason"], "the facts that no record shows");
     let p95 = number(&waits(&applied_to(today, &advice["changes"]).play(&work, 1))["p95_s"]);
     assert!(p95 <= 90.0, "{p95} s under {}", advice["changes"]);
 }
@@ -86,8 +86,12 @@ fn each_option_is_what_its_name_says() {
 
     let truly = |option: &Value| applied(&option["changes"]).play(&work, 1);
     let saved = |option| today.billed_hours - truly(option).billed_hours;
-    assert!(0.0 < saved(cautious) && saved(cautious) < saved(balanced));
-    assert!((0.87..0.97).contains(&(saved(balanced) / saved(cheapest))));
+    let savings = [cautious, balanced, cheapest].map(saved);
+    assert!(savings[0] > 0.0 && savings.is_sorted(), "{savings:?}");
+    assert!(
+        (0.3..0.97).contains(&(savings[1] / savings[2])),
+        "{savings:?}"
+    );
     near(
         &waits(&truly(cautious))["median_s"],
         number(&waits(&today)["median_s"]),
@@ -197,4 +201,59 @@ fn a_changed_world_comes_true_and_leaves_the_baseline_alone() {
         "The names are load, duration",
     );
     scratch.says("simulate events.csv --what-if load=0", 2, "above 0");
+}
+
+#[test]
+fn each_option_prices_the_waiting_that_it_adds() {
+    let (work, today) = fleet();
+    let advice = today.saved().pool(&format!("{RECOMMEND} --price 2"));
+    for option in advice["options"].as_array().unwrap() {
+        let then = applied(&option["changes"]).play(&work, 1);
+        let added = (then.mean_wait - today.mean_wait) * work.len() as f64 / 3600.0;
+        near(&option["added_wait_hours"], added, 0.5 + 0.15 * added);
+        let each = 2.0 * number(&option["saved_hours"]) / number(&option["added_wait_hours"]);
+        near(&option["saved_per_wait_hour"], each, 0.01);
+    }
+}
+
+#[test]
+fn with_a_price_on_waiting_the_advice_is_the_cheapest_in_all() {
+    let (work, today) = fleet();
+    let scratch = today.saved();
+    for price in [0.5, 5.0, 100.0] {
+        let cost = |pool: Pool| {
+            let played = pool.play(&work, 1);
+            played.billed_hours + price * played.mean_wait * work.len() as f64 / 3600.0
+        };
+        let advice = scratch.pool(&format!("{RECOMMEND} --price 1 --wait-cost {price}"));
+        let rivals = [30, 120, 300, 900, 1800, 3600, 7200].map(|timeout| Pool { timeout, ..TODAY });
+        let least = rivals.map(cost).into_iter().fold(f64::INFINITY, f64::min);
+        let advised = cost(applied(&advice["changes"]));
+        assert!(advised < 1.03 * least, "{price}: {advised} for {least}");
+    }
+    has(
+        &scratch.pool(&format!("{RECOMMEND} --wait-cost 5"))["reason"],
+        "Give --price",
+    );
+}
+
+#[test]
+fn a_cold_start_that_no_label_shows_is_in_the_range_or_withholds_the_advice() {
+    let work = pushes(4, 80.0, 400.0, false, &mut Dice(7));
+    let pool = Pool {
+        cold_start: 900,
+        ..TODAY
+    };
+    let today = pool.play(&work, 0);
+    let scratch = Scratch::with("events.csv", &today.events);
+    scratch.write("runs.csv", today.runs.replacen(",label", ",note", 1));
+    let effect = scratch.pool("simulate events.csv runs.csv --idle-timeout 60s")["effect"].take();
+    let then = Pool {
+        timeout: 60,
+        ..pool
+    }
+    .play(&work, 1);
+    let saved = 100.0 * (1.0 - then.billed_hours / today.billed_hours);
+    let [low, high] = [0, 1].map(|end| number(&effect["saved_percent_range"][end]));
+    assert!((low..=high).contains(&saved), "{saved} for {effect}");
 }

@@ -103,7 +103,7 @@ fn a_replay_that_matches_the_hours_and_misses_the_launches_gives_no_advice() {
     .play(&work, 0)
     .saved();
     let advice = scratch.pool(&format!("recommend {BOTH} --current-idle-timeout 480s"));
-    assert!(number(&advice["baseline_error_percent"]).abs() < 5.0);
+    assert!(number(&error_in_hours(&advice)).abs() < 5.0);
     assert_eq!(advice["verdict"], "not_enough_evidence");
     has(&advice["reason"], "misses the overhead hours");
     has(&advice["reason"], "not the one in the logs");
@@ -150,14 +150,8 @@ fn advice_that_does_not_hold_later_is_not_given() {
     let advice = PLAIN.play(&work, 0).saved().pool(&format!(
         "recommend {BOTH} --vary idle-timeout --max-extra-wait 10m"
     ));
-    assert_eq!(
-        json!([
-            advice["verdict"],
-            advice["confirmation"]["holds"],
-            advice["changes"]
-        ]),
-        json!(["keep", false, []])
-    );
+    assert_eq!(advice["verdict"], "keep");
+    has(&advice["reason"], "on the later part");
 }
 
 #[test]
@@ -179,7 +173,7 @@ fn a_timeout_that_was_changed_and_changed_back_is_noticed() {
         all.replace(&format!("type,d{day}task_id"), "type,task_id")
     });
     let advice = Scratch::with("events.csv", events).pool("recommend events.csv");
-    has(&advice["reason"], "The settings changed at 2024-01-04");
+    has(&advice["notes"], "The settings changed at about 2024-01-04");
 }
 
 #[test]

@@ -117,7 +117,9 @@ fn buildbot_gets_advice_once_its_short_history_is_accepted() {
 #[test]
 fn slurm_advice_came_true_when_it_was_applied() {
     let (before, after) = (recording("slurm-70"), recording("slurm-1"));
-    let advice = before.scratch.pool("recommend export --min-history 10m");
+    let advice = before
+        .scratch
+        .pool("recommend export --min-history 10m --choose cheapest");
     assert_eq!(advice["changes"][0]["to"], 1);
     near(
         &advice["saved_percent"],

@@ -62,34 +62,13 @@ fn previous_adds_what_changed() {
         "report fixtures/fleet --out out --previous out/report.json --pool 'demo/*-test' --since \
          2025-03-05",
     );
-    let sides = |pool: &Value| {
-        json!([
-            pool["pool"],
-            pool["before"].is_object(),
-            pool["now"].is_object()
-        ])
-    };
-    let mut changes: Vec<Value> = now["changes"]["pools"]
-        .as_array()
-        .unwrap()
-        .iter()
-        .map(sides)
-        .collect();
-    changes.sort_by_key(Value::to_string);
+    let news = now["news"]["pools"].as_array().unwrap().iter();
+    let with_new_advice = news.filter(|pool| pool["new_advice"] != json!([]));
     assert_eq!(
-        json!(changes),
-        json!([
-            ["demo/linux-test", true, true],
-            ["demo/win-test", false, true]
-        ])
+        Vec::from_iter(with_new_advice.map(|pool| &pool["pool"])),
+        ["demo/win-test"]
     );
-    has(scratch.read("out/report.md"), "## Since the last report");
-    let fewer =
-        scratch.json("report fixtures/fleet/papertrail --out out --previous out/report.json");
-    assert_eq!(
-        sides(&fewer["changes"]["pools"][1]),
-        json!(["demo/linux-test", true, false])
-    );
+    assert_eq!(now["news"]["findings"]["since_last_report"], true);
 }
 
 #[test]
@@ -210,11 +189,23 @@ fn kept_report(name: &str) -> String {
     std::io::read_to_string(flate2::read::GzDecoder::new(packed)).unwrap()
 }
 
-fn in_format_2(report: &str) -> serde_json::Value {
-    with(
+/// Less the keys that only spelled again what `changes`, `keys` and `check` say.
+fn in_format_2(report: &str) -> Value {
+    let mut report = with(
         serde_json::from_str(report).unwrap(),
-        serde_json::json!({"format_version": 2}),
-    )
+        json!({"format_version": 2}),
+    );
+    let remove = |object: &mut Value, keys: &[&str]| {
+        (object.as_object_mut().unwrap()).retain(|key, _| !keys.contains(&&**key));
+    };
+    for pool in report["pools"].as_array_mut().unwrap() {
+        let advice = &mut pool["advice"];
+        remove(advice, &["recommended", "baseline_error_percent"]);
+        for point in advice["curve"].as_array_mut().unwrap() {
+            remove(point, &["idle_timeout_s", "max_tasks", "other_changes"]);
+        }
+    }
+    report
 }
 
 #[test]
@@ -223,7 +214,7 @@ fn the_last_report_of_format_1_and_the_first_of_format_2_open_whole() {
         let scratch = Scratch::with("old.json", kept_report(name));
         let redrawn = scratch.json("report --from old.json --out out");
         keeps(&in_format_2(&scratch.read("old.json")), &redrawn, "");
-        has(scratch.read("out/report.md"), "timeout 1800 s → 300 s");
+        has(scratch.read("out/report.md"), "timeout 900 s → 75 s");
     }
 }
 
@@ -259,10 +250,31 @@ fn a_report_of_the_first_release_opens_whole() {
     has(scratch.read("out/report.md"), "timeout 1800 s → 150 s");
     has(scratch.read("out/advice.diff"), "numberOfTasksToRun: 1");
 
-    let changes =
-        scratch.json("report fixtures/fleet/papertrail --out out --previous v1.json")["changes"]
-            .take();
-    assert_eq!(changes["pools"][0]["pool"], "demo/win-test");
-    assert_eq!(changes["pools"][0]["before"]["recommended"]["max_tasks"], 1);
-    assert_eq!(changes["pools"].as_array().unwrap().len(), 4);
+    let old: Value = serde_json::from_str(&text).unwrap();
+    for (old, new) in (0..3).map(|place| (&old["pools"][place], &redrawn["pools"][place])) {
+        let (old, new) = (&old["advice"], &new["advice"]);
+        let spelled = |choice: &Value| {
+            let timeout = choice["idle_timeout_s"].as_f64();
+            (
+                timeout.map(|seconds| seconds as i64),
+                choice["max_tasks"].as_u64(),
+            )
+        };
+        let read = |changes: &Value| {
+            let (timeout, limit) = spelled(&old["current"]);
+            let current = json!({"idle_timeout_s": timeout, "max_tasks": limit});
+            once_advised(&json!({"current": current, "changes": changes}))
+        };
+        assert_eq!(read(&new["changes"]), spelled(&old["recommended"]));
+        for (place, point) in old["curve"].as_array().unwrap().iter().enumerate() {
+            assert_eq!(read(&new["curve"][place]["changes"]), spelled(point));
+        }
+        near(
+            &error_in_hours(new),
+            number(&old["baseline_error_percent"]),
+            1e-6,
+        );
+    }
+    let next = scratch.json("report fixtures/fleet/papertrail --out out --previous v1.json");
+    assert_eq!(next["news"]["findings"]["since_last_report"], true);
 }

@@ -66,7 +66,10 @@ fn settings_that_strand_jobs_are_neither_advised_nor_given_a_saving() {
     let scratch = Scratch::new();
     scratch.ok("demo . --system terraform-runner --days 3 --no-report");
     let file = "fleet/runners.tfvars";
-    assert!(keys(&scratch.pool("recommend fleet")).contains(&"enable_ephemeral_runners"));
+    assert!(
+        keys(&scratch.pool("recommend fleet --choose cheapest"))
+            .contains(&"enable_ephemeral_runners")
+    );
     let too_soon = scratch.pool("simulate fleet --set minimum_running_time_in_minutes=1");
     has(&too_soon["withheld"], "before their first job");
     let line = format!("simulate fleet --set minimum_running_time_in_minutes=1 --patch {file}");

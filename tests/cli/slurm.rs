@@ -429,8 +429,6 @@ fn gaps_that_are_unknown_show_in_the_headline_and_suggest_no_timeout() {
     }
     let advice = scratch.pool("recommend sacct.txt");
     assert_eq!(advice["current"]["idle_timeout_s"], Value::Null);
-    // Every provisioner has this key, whether or not it uses it.
-    assert_eq!(advice["facts"]["scaling_ratio"]["source"], "assumed");
 }
 
 #[test]

@@ -36,7 +36,7 @@ fn every_command_gives_the_same_from_a_store() {
     scratch.says(
         "ingest fixtures/fleet --store store",
         0,
-        "pool definitions are not stored",
+        "give today's beside the store",
     );
     for command in [
         "waste --by day",

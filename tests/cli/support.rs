@@ -5,7 +5,7 @@ use std::io::Write as _;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
 /// Monday 2024-01-01, 00:00 UTC. Times in tests are seconds from then.
 pub const T0: i64 = 1_704_067_200;
@@ -374,4 +374,25 @@ pub fn keeps(old: &Value, new: &Value, path: &str) {
         }
         _ => assert_eq!(old, new, "{path}"),
     }
+}
+
+/// The timeout in seconds and the task limit, once a pool's advice is applied.
+pub fn once_advised(advice: &Value) -> (Option<i64>, Option<u64>) {
+    let after = |neutral: &str, keys: &[&str]| {
+        let mut changes = advice["changes"].as_array().unwrap().iter();
+        let change = changes.find(|change| keys.iter().any(|key| change["key"] == *key));
+        change.map_or(&advice["current"][neutral], |change| &change["to"])
+    };
+    let timeouts = ["idle-timeout", "idleTimeoutSecs", "afterIdleSeconds"];
+    (
+        after("idle_timeout_s", &timeouts).as_i64(),
+        after("max_tasks", &["max-tasks", "numberOfTasksToRun"]).as_u64(),
+    )
+}
+
+/// By how many percent the replay of today's settings misses the observed hours.
+pub fn error_in_hours(result: &Value) -> Value {
+    let hours = &result["check"][0];
+    assert_eq!(hours["figure"], "hours");
+    json!(100.0 * (number(&hours["replayed"]) / number(&hours["observed"]) - 1.0))
 }

@@ -75,14 +75,14 @@ def test_the_benchmark_s_duckdb_query_agrees(idlewise):
 def test_the_patch_applies_and_changes_only_the_advised_values(idlewise, tmp_path):
     pools = shutil.copy(idlewise.fleet / "worker-pools.yml", tmp_path / "worker-pools.yml")
     expected = yaml.safe_load(pools.read_text())
-    advice = {pool["pool"]: pool["recommended"] for pool in idlewise.json("recommend", idlewise.fleet)["pools"]}
+    advice = {pool["pool"]: pool["changes"][0]["to"] for pool in idlewise.json("recommend", idlewise.fleet)["pools"]}
     diff = idlewise.run("recommend", idlewise.fleet, "--patch", "worker-pools.yml", cwd=tmp_path)
     subprocess.run(["patch", "-p1"], input=diff, text=True, cwd=tmp_path, check=True)
 
     windows, linux, build = (entry["config"] for entry in expected["pools"])
     windows["worker-config"] = {"genericWorker": {"config": {"numberOfTasksToRun": 1}}}
-    by_job = {"test": advice["demo/linux-test"]["idle_timeout_s"], "default": 900}
+    by_job = {"test": advice["demo/linux-test"], "default": 900}
     linux["worker-config"] = {"shutdown": {"afterIdleSeconds": {"by-job": by_job}}}
-    build["worker-config"]["genericWorker"]["config"]["idleTimeoutSecs"] = advice["demo/linux-build"]["idle_timeout_s"]
+    build["worker-config"]["genericWorker"]["config"]["idleTimeoutSecs"] = advice["demo/linux-build"]
     assert yaml.safe_load(pools.read_text()) == expected
     assert "# caches are dear to fill" in pools.read_text()

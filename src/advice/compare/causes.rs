@@ -9,11 +9,10 @@ use serde::{Deserialize, Serialize};
 
 use super::difference::Difference;
 use super::mixture::Mixture;
-use crate::advice::doubts::FEWEST_TASKS;
-use crate::advice::trust::Trust;
 use crate::config::Given;
 use crate::fact;
-use crate::fit::{Fit, Fitter, Sample, change_of_settings};
+use crate::fit::check::is_gross;
+use crate::fit::{FEWEST_TASKS, Fit, Fitter, Sample, change_of_settings};
 use crate::flaw::FlawKind;
 use crate::knob::{Change, shared};
 use crate::record::{Span, Window};
@@ -97,15 +96,15 @@ pub(super) fn explain(
         ));
     }
     let fits = fit_both(history, fitter, windows)?;
-    let trusts = fits
+    let checks = fits
         .each_ref()
-        .map(|fit| Trust::of(fit, &fit.model.trial(&fit.model.current)));
-    let failures = [0, 1].map(|side| trusts[side].failure(&fits[side]));
+        .map(|fit| fit.check(&fit.model.trial(&fit.model.current)));
+    let failures = [0, 1].map(|side| fits[side].failure(&checks[side]));
     // The period that is understood best gives the model, and a fault in the other shows as
     // `other`.
-    let misfit = |side: usize| (trusts[side].is_gross(), failures[side].is_some());
+    let misfit = |side: usize| (is_gross(&checks[side]), failures[side].is_some());
     let base = usize::from(misfit(1) < misfit(0));
-    if let Some(failure) = failures[base].as_ref().filter(|_| trusts[base].is_gross()) {
+    if let Some(failure) = failures[base].as_ref().filter(|_| is_gross(&checks[base])) {
         return Err(failure.clone());
     }
     let holds = failures.each_ref().map(Option::is_none);

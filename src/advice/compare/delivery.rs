@@ -6,13 +6,11 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::advice::doubts::FEWEST_TASKS;
-use crate::advice::trust::Trust;
 use crate::config::Given;
-use crate::fit::{Fitter, Sample, change_of_settings};
+use crate::fit::{FEWEST_TASKS, Fitter, Sample, change_of_settings};
 use crate::knob::Change;
-use crate::record::{Span, Time, Window};
-use crate::replay::{Effect, Figures, Model, Settings, SettingsView};
+use crate::record::{Time, Window};
+use crate::replay::{Effect, Figures, Model, Settings};
 use crate::stats::{percent, ratio, round};
 use crate::timeline::{History, Life};
 
@@ -40,8 +38,6 @@ impl Delivery {
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Measurement {
-    pub before: PeriodFigures,
-    pub after: PeriodFigures,
     /// Of the settings that are compared.
     pub changes: Vec<Change>,
     /// In task hours per day.
@@ -59,14 +55,6 @@ pub(crate) struct Measurement {
     /// How the replay of the earlier period missed it.
     #[serde(skip)]
     failure: Option<String>,
-}
-
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub(crate) struct PeriodFigures {
-    pub window: Window,
-    pub settings: SettingsView,
-    pub observed: Figures,
-    pub baseline_error_percent: f64,
 }
 
 impl Measurement {
@@ -101,24 +89,25 @@ impl Measurement {
                 return Err(flaw.explained());
             }
             let baseline = fit.model.trial(&fit.model.current);
-            let period = PeriodFigures {
-                window: Window::new(sample.window.since, sample.window.until.floor(Span::SECOND)),
-                settings: fit.model.current.view(fit.software),
-                observed: fit.observed.clone().unwrap_or_default(),
-                baseline_error_percent: fit.error_percent(&baseline.figures).unwrap_or_default(),
-            };
-            let failure = Trust::of(&fit, &baseline).failure(&fit);
-            Ok::<_, String>((fit.model, baseline, period, failure))
+            Ok::<_, String>((
+                fit.observed.clone().unwrap_or_default(),
+                sample.window,
+                baseline,
+                fit,
+            ))
         };
         let previous_change =
             change_of_settings(&Sample::new(history, window, |life| life.start < at));
         let is_before = |life: &Life| life.start < at && Some(life.start) >= previous_change;
-        let (old, old_baseline, before, failure) = side("before", &earlier_given, &is_before)?;
-        let (new, new_baseline, after, _) = side("after", given, &|life| life.start >= at)?;
+        let (before, earlier, old_baseline, old_fit) = side("before", &earlier_given, &is_before)?;
+        let (after, later, new_baseline, new_fit) = side("after", given, &|life| life.start >= at)?;
+        let (old, new) = (&old_fit.model, &new_fit.model);
 
         let swapped = |model: &Model, other: &Model| {
             let knobs = model.current.knobs(given.software);
-            let compared = knobs.all().filter(|knob| knob.is_compared);
+            let compared = knobs
+                .all()
+                .filter(|knob| super::is_compared(knob, [&old_fit, &new_fit]));
             let rescheduled = Settings {
                 periods: other.current.periods.clone(),
                 ..model.current.clone()
@@ -135,44 +124,37 @@ impl Measurement {
             }
             model.trial(&swapped(&model, other))
         };
-        let predicted = Effect::of(&old_baseline, &under(&old, &new), Default::default());
-        let unchanged = under(&new, &old).figures;
+        let predicted = Effect::of(&[(&old_baseline, &under(old, new))], None);
+        let unchanged = under(new, old).figures;
         // The replay's bias under the old settings is known from the earlier period, and taken out.
-        let without_change = unchanged.billed_hours
-            * ratio(
-                before.observed.billed_hours,
-                old_baseline.figures.billed_hours,
-            );
+        let without_change =
+            unchanged.billed_hours * ratio(before.billed_hours, old_baseline.figures.billed_hours);
         let wait = |figures: &Figures| figures.wait_mean_s;
-        let observed_wait = wait(&after.observed)
-            .zip(wait(&before.observed))
+        let observed_wait = wait(&after)
+            .zip(wait(&before))
             .map(|(after, before)| after - before + wait(&old_baseline.figures).unwrap_or(0.0));
-        let load = |period: &PeriodFigures| {
-            ratio(
-                period.observed.phase_hours[crate::timeline::Phase::Task],
-                period.window.length().as_hours(),
-            )
-        };
+        let [load_before, load_after] =
+            [(&before, earlier), (&after, later)].map(|(seen, window)| {
+                ratio(
+                    seen.phase_hours[crate::timeline::Phase::Task],
+                    window.length().as_hours(),
+                )
+            });
         Ok(Measurement {
-            changes: old.current.changes_to(&swapped(&old, &new), given.software),
-            load_change_percent: percent(load(&after) - load(&before), load(&before)),
+            changes: old.current.changes_to(&swapped(old, new), given.software),
+            load_change_percent: percent(load_after - load_before, load_before),
             predicted_saved_percent: predicted.saved_percent,
             predicted_extra_wait_s: predicted.extra_wait_s,
             billed_hours_without_change: round(without_change, 4),
-            delivered_saved_percent: percent(
-                without_change - after.observed.billed_hours,
-                without_change,
-            ),
-            delivered_saved_hours: round(without_change - after.observed.billed_hours, 4),
+            delivered_saved_percent: percent(without_change - after.billed_hours, without_change),
+            delivered_saved_hours: round(without_change - after.billed_hours, 4),
             extra_wait_s: round(
                 observed_wait.or(wait(&new_baseline.figures)).unwrap_or(0.0)
                     - wait(&unchanged).unwrap_or(0.0),
                 1,
             ),
             wait_observed: observed_wait.is_some(),
-            failure,
-            before,
-            after,
+            failure: old_fit.failure(&old_fit.check(&old_baseline)),
         })
     }
 

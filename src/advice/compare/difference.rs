@@ -8,8 +8,7 @@ use crate::flaw::{Figure, Flaw, Spoil, keyed};
 use crate::knob::Change;
 use crate::record::{Level, Span, Window};
 use crate::stats::{self, ratio, round};
-use crate::timeline::Spoilage;
-use crate::timeline::{History, Life};
+use crate::timeline::{History, Life, Spoilage};
 use crate::waste::{self, Tariff, Wait, Waits};
 
 /// Lengths that differ by less than this share differ only by the quiet time at the data's ends.

@@ -4,8 +4,7 @@ use std::collections::BTreeMap;
 
 use super::causes::CauseKind;
 use super::difference::Difference;
-use crate::fact;
-use crate::fact::FactSpec;
+use crate::fact::{self, FactSpec};
 use crate::fit::{Fit, Source};
 use crate::knob::{Change, Role};
 use crate::record::{Name, Span};
@@ -204,7 +203,11 @@ fn settings(fits: &[Fit; 2], base: &Fit, both_hold: bool) -> [Settings; 2] {
     for (settings, fit) in both.iter_mut().zip(fits) {
         settings.periods.clone_from(&fit.model.current.periods);
     }
-    for knob in base.knobs().all().filter(|knob| knob.is_compared) {
+    for knob in base
+        .knobs()
+        .all()
+        .filter(|knob| super::is_compared(knob, [&fits[0], &fits[1]]))
+    {
         let values = fits.each_ref().map(|fit| fit.model.current.get(knob));
         let is_unseen =
             knob.role == Role::IdleTimeout && fits.iter().any(|fit| fit.is_assumed(knob));

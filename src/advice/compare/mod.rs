@@ -12,7 +12,8 @@ pub(crate) use delivery::{Delivery, Measurement};
 pub(crate) use difference::{Difference, Side};
 
 use crate::config::Given;
-use crate::fit::{Fitter, Sample, change_of_settings};
+use crate::fit::{Fit, Fitter, Sample, Source};
+use crate::knob::{Knob, Role};
 use crate::record::{Span, SystemName, Time, Window};
 use crate::timeline::History;
 
@@ -56,7 +57,7 @@ impl Comparison {
         period: Window,
         division: Division,
     ) -> Comparison {
-        let change = || change_of_settings(&Sample::new(history, window, |_| true));
+        let change = || fitter.change_of_settings(&Sample::new(history, window, |_| true));
         let around = |at| [Window::new(period.since, at), Window::new(at, period.until)];
         let (at, sides) = match division {
             Division::At(at) => (Some(at), Some(around(at))),
@@ -133,6 +134,12 @@ impl Comparison {
             causes: Cause::all_unknown(),
         }
     }
+}
+
+/// Whether a difference in a knob between two fits is a change, and not the noise of a guess.
+fn is_compared(knob: &Knob, fits: [&Fit; 2]) -> bool {
+    knob.is_compared
+        || knob.role != Role::Cap && fits.iter().all(|fit| fit.source(knob) == Source::Given)
 }
 
 /// Up to the last week, and the same days of the week before. A week or less is cut in half, in

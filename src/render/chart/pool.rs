@@ -5,6 +5,7 @@ use super::plot::{Axis, Plot};
 use super::{figure, key, phase_key, rows, strip};
 use crate::advice::{Advice, Point};
 
+use crate::knob::{Change, Role};
 use crate::stats::Histogram;
 use crate::waste::LifeView;
 
@@ -13,22 +14,35 @@ pub(in crate::render) fn curve(advice: &Advice) -> Option<String> {
     let today = advice
         .curve
         .iter()
-        .find(|point| advice.is_today(point))
+        .find(|point| point.changes.is_empty())
         .filter(|_| advice.curve.len() > 1)?;
     let is_option = |point: &Point| !advice.options_at(point).is_empty();
-    let budget = today.wait_mean_s + advice.max_extra_wait_s;
+    let most_extra = advice
+        .max_extra_wait_s
+        .filter(|_| advice.wait_target.is_none());
     // Far dearer or slower settings would squeeze the part that matters into a corner.
     let is_near = |point: &&Point| {
-        let is_quick = point.extra_wait_s <= (4.0 * advice.max_extra_wait_s).max(today.wait_mean_s);
+        let is_quick =
+            point.extra_wait_s <= (4.0 * most_extra.unwrap_or(60.0)).max(today.wait_mean_s);
         is_option(point) || point.saved_percent > -30.0 && is_quick
     };
     let options = || advice.curve.iter().filter(|point| is_option(point));
-    let of_options = options().map(|point| point.choice.max_tasks);
-    let limits: Vec<_> = of_options
-        .chain([advice.current.max_tasks, None, Some(1)])
-        .collect();
-    let budget = Some(budget).filter(|_| advice.wait_target.is_none());
-    let is_compared = |point: &&Point| limits.contains(&point.choice.max_tasks);
+    let budget = most_extra.map(|most| today.wait_mean_s + most);
+    let limit = |point: &Point| {
+        let is_of_limit = |change: &&Change| {
+            advice
+                .software
+                .knob(&change.key)
+                .is_some_and(|knob| knob.role == Role::MaxTasks)
+        };
+        point
+            .changes
+            .iter()
+            .find(is_of_limit)
+            .and_then(|change| change.to.as_u64())
+    };
+    let limits = Vec::from_iter(options().map(limit).chain([None, Some(1)]));
+    let is_compared = |point: &&Point| limits.contains(&limit(point));
     let shown: Vec<&Point> = advice
         .curve
         .iter()
@@ -59,7 +73,13 @@ pub(in crate::render) fn curve(advice: &Advice) -> Option<String> {
         plot.label((budget, top), 12, "limit on waiting");
     }
     let differ_in_timeout_alone = |a: &&Point, b: &&Point| {
-        a.choice.max_tasks == b.choice.max_tasks && a.other_changes == b.other_changes
+        let [a, b] = [a, b].map(|point| {
+            point
+                .changes
+                .iter()
+                .filter(|change| !advice.is_of_timeout(change))
+        });
+        a.eq(b)
     };
     for line in shown.chunk_by(differ_in_timeout_alone) {
         let colour = if differ_in_timeout_alone(&line[0], &today) {
@@ -90,7 +110,7 @@ pub(in crate::render) fn curve(advice: &Advice) -> Option<String> {
         }
     }
     let mut marks = vec![(today, "today".to_owned())];
-    let named = options().filter(|point| !advice.is_today(point));
+    let named = options().filter(|point| !point.changes.is_empty());
     marks.extend(named.map(|point| (point, advice.options_at(point).join(", "))));
     marks.sort_by(|a, b| b.0.billed_hours.total_cmp(&a.0.billed_hours));
     let mut above = f64::MAX;

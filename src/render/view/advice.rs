@@ -90,8 +90,7 @@ pub(super) fn answer(advice: &Advice, currency: Option<&str>) -> Vec<Block> {
     let lead = match advice.verdict {
         Verdict::Change => change(advice) + &worth.unwrap_or_default(),
         Verdict::Keep if misses_target(advice) => "No setting meets the target for waits.".into(),
-        Verdict::Keep if !advice.software.has_timeout() => "Keep today's settings.".into(),
-        Verdict::Keep => format!("Keep today's settings ({}).", words::choice(advice.current)),
+        Verdict::Keep => "Keep today's settings.".into(),
         Verdict::NotEnoughEvidence => "There is not enough evidence to advise.".into(),
     };
     let mut blocks = vec![Block::Lead(lead)];
@@ -235,7 +234,7 @@ pub(super) fn alternatives(advice: &Advice) -> Vec<Block> {
 
 fn best_to_paste(advice: &Advice) -> Option<[Block; 2]> {
     let is_allowed = |other: &&Alternative| {
-        advice.wait_target.is_none() && other.effect.worst_wait_s() <= advice.max_extra_wait_s
+        advice.wait_target.is_none() && Some(other.effect.worst_wait_s()) <= advice.max_extra_wait_s
     };
     let is_advised = |lines: &str| {
         advice

@@ -1,8 +1,8 @@
 //! A short comment for a bug: the change, the saving, the wait, the evidence and how to undo it.
 
-use super::flaws;
-use super::{headline, inputs, replay, waits};
+use super::{flaws, headline, inputs, replay, waits};
 use crate::advice::{Advice, Verdict};
+use crate::fit::CheckResult;
 use crate::flaw::Figure;
 use crate::knob::Change;
 use crate::render::words::{self, counted, percent, seconds, signed};
@@ -112,7 +112,7 @@ fn evidence(report: &FleetReport, pools: &[&PoolReport], patched: &[String]) -> 
         .map(|waste| waste.tasks)
         .sum();
     let miss = advice()
-        .filter_map(|advice| advice.baseline_error_percent)
+        .filter_map(|advice| CheckResult::error_in_hours(&advice.check))
         .map(f64::abs)
         .reduce(f64::max);
     let miss = miss.map(|miss| {
@@ -140,7 +140,7 @@ fn evidence(report: &FleetReport, pools: &[&PoolReport], patched: &[String]) -> 
             ))
         })
         .collect();
-    let held_out = (later.len() == pools.len()).then(|| {
+    let of_later_days = (later.len() == pools.len()).then(|| {
         format!(
             "On the later days alone, the new settings save {}.",
             words::and(&later)
@@ -162,12 +162,6 @@ fn evidence(report: &FleetReport, pools: &[&PoolReport], patched: &[String]) -> 
             format!("The replay of {pools} assumes some facts, which the report lists.")
         }),
     };
-    let cold = named(&|advice| advice.assumes_warm_starts()).map(|pools| {
-        format!(
-            "No record shows how much slower a new machine's first task is in {pools}. The saving \
-             and its range take that as 0, and the report says how much would cancel the saving."
-        )
-    });
     let shared = named(&|advice| {
         pools.len() > 1
             && !patched.contains(&advice.pool)
@@ -187,10 +181,9 @@ fn evidence(report: &FleetReport, pools: &[&PoolReport], patched: &[String]) -> 
         advice().filter_map(|advice| Some(format!("{}: {}", advice.pool, advice.lever.as_ref()?)));
     [
         Some(replayed),
-        held_out,
+        of_later_days,
         inferred,
         assumed,
-        cold,
         shared,
         warned,
     ]

@@ -66,22 +66,16 @@ fn delivery(comparison: &Comparison) -> Option<Vec<Block>> {
         ],
     ];
     blocks.push(Table::new(["", ">Predicted", ">Delivered"], rows).into());
-    let errors =
-        [&seen.before, &seen.after].map(|period| signed(percent(period.baseline_error_percent)));
     let mut notes = vec![
         format!(
             "The later period was billed {}. Under the earlier settings its tasks would have \
              taken {}.",
-            hours(seen.after.observed.billed_hours),
+            hours(seen.billed_hours_without_change - seen.delivered_saved_hours),
             hours(seen.billed_hours_without_change)
         ),
         format!(
             "The load changed by {}, which is allowed for.",
             signed(percent(seen.load_change_percent))
-        ),
-        format!(
-            "The replay differs from the observed hours by {} before, and {} after.",
-            errors[0], errors[1]
         ),
     ];
     notes.extend((!seen.wait_observed).then(|| {

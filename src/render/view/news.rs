@@ -3,10 +3,10 @@
 use super::causes;
 use crate::advice::Delivery;
 use crate::record::{Span, Time, Window};
-use crate::render::words::{self, amount, count, hours, money, percent, seconds, signed};
-use crate::render::{Block, Table};
+use crate::render::Block;
+use crate::render::words::{self, count, hours, money, percent, seconds, signed};
+use crate::report::FleetReport;
 use crate::report::news::{Alert, AlertKind, Applied, FindingBrief, News, PoolNews, Rates};
-use crate::report::{Changes, FleetReport, Standing};
 
 /// Of each kind of news, as the opening must stay short.
 const MOST_LINES: usize = 5;
@@ -305,24 +305,9 @@ fn findings(news: &News) -> Vec<String> {
 
 fn totals(news: &News, report: &FleetReport) -> Vec<String> {
     let Some(rates) = &news.rates else {
-        let against_last = report.changes.as_ref().map(|changes| {
-            let sum = |side: fn(&crate::report::PoolChange) -> Option<Standing>| {
-                let pools = changes.pools.iter().filter_map(side);
-                let known = pools
-                    .map(|one| one.billed_hours_per_day)
-                    .sum::<Option<f64>>();
-                known.map_or("an unknown time".into(), hours)
-            };
-            format!(
-                " The fleet used {} a day, against {} in the last report.",
-                sum(|pool| pool.now),
-                sum(|pool| pool.before)
-            )
-        });
-        return vec![format!(
-            "The data has no whole day from a week before, so the weeks are not compared.{}",
-            against_last.unwrap_or_default()
-        )];
+        return vec![
+            "The data has no whole day from a week before, so the weeks are not compared.".into(),
+        ];
     };
     let Rates {
         before,
@@ -353,55 +338,4 @@ fn totals(news: &News, report: &FleetReport) -> Vec<String> {
         format!("The median wait was {median} a week before, the mean {mean}, and the p95 {p95}.")
     });
     [of_hours].into_iter().chain(of_waits).collect()
-}
-
-/// Each pool beside the last report.
-pub(super) fn since_last_report(changes: &Changes, most_rows: usize) -> Vec<Block> {
-    let known = |figure: Option<f64>, spelled: fn(f64) -> String| {
-        figure.map_or(words::UNKNOWN.into(), spelled)
-    };
-    let row = |pool: &crate::report::PoolChange| {
-        let (per_day, overhead, change) = match (pool.before, pool.now) {
-            (Some(before), Some(now)) => (
-                format!(
-                    "{} → {}",
-                    known(before.billed_hours_per_day, amount),
-                    known(now.billed_hours_per_day, hours)
-                ),
-                format!(
-                    "{} → {}",
-                    known(before.overhead_percent, percent),
-                    known(now.overhead_percent, percent)
-                ),
-                moved(before, now),
-            ),
-            (Some(only), None) | (None, Some(only)) => (
-                known(only.billed_hours_per_day, hours),
-                known(only.overhead_percent, percent),
-                if pool.now.is_some() { "new" } else { "gone" }.into(),
-            ),
-            (None, None) => Default::default(),
-        };
-        vec![pool.pool.clone(), per_day, overhead, change]
-    };
-    let note = format!(
-        "The last report covered {}. The compare command says why hours differ.",
-        words::window(changes.previous_window)
-    );
-    let rows = changes.pools.iter().take(most_rows).map(row);
-    vec![
-        Block::Text(note),
-        Table::new(["Pool", ">Billed per day", ">Overhead", "Change"], rows).into(),
-    ]
-}
-
-fn moved(before: Standing, now: Standing) -> String {
-    let advised = |standing: Standing| standing.recommended.map_or("none".into(), words::choice);
-    let mut news = vec![words::change(before.current, now.current)];
-    news.extend(
-        (advised(before) != advised(now))
-            .then(|| format!("advice was {}, and is {}", advised(before), advised(now))),
-    );
-    news.retain(|item| !item.is_empty());
-    news.join("; ")
 }

@@ -10,7 +10,8 @@ pub(super) fn terms() -> String {
     let [cautious, balanced, cheapest] = Selector::NAMED.map(|(_, selector)| selector.meaning());
     format!(
         "The cautious option {cautious}, the balanced one {balanced}, and the cheapest {cheapest}. \
-         --choose makes another of them the advice."
+         Where little can be saved that way, the balanced option lets the median move. --choose \
+         makes another of them the advice."
     )
 }
 
@@ -37,7 +38,7 @@ pub(super) fn table(advice: &Advice, currency: Option<&str>) -> Vec<Block> {
         let effect = &offer.effect;
         if offer.changes.is_empty() {
             let row = [name(offer), "none".into()].into_iter();
-            return row.chain(std::iter::repeat_n(String::new(), 4)).collect();
+            return row.chain(std::iter::repeat_n(String::new(), 6)).collect();
         }
         let worth = (advice.hourly_price).map(|price| money(price * effect.saved_hours, currency));
         vec![
@@ -46,6 +47,18 @@ pub(super) fn table(advice: &Advice, currency: Option<&str>) -> Vec<Block> {
             percent(effect.saved_percent),
             replay::range(effect),
             worth.unwrap_or_default(),
+            effect
+                .added_wait_hours
+                .map(|added| signed(hours(added)))
+                .unwrap_or_default(),
+            effect
+                .saved_per_wait_hour
+                .map(|each| {
+                    advice
+                        .hourly_price
+                        .map_or_else(|| hours(each), |_| money(each, currency))
+                })
+                .unwrap_or_default(),
             signed(count(effect.extra_launches)),
         ]
     };
@@ -55,6 +68,8 @@ pub(super) fn table(advice: &Advice, currency: Option<&str>) -> Vec<Block> {
         ">Saves",
         ">Range",
         ">Worth",
+        ">Waiting in all",
+        ">Saved per hour of it",
         ">Extra launches",
     ];
     let chosen = advice.options.iter().position(is_chosen);
@@ -95,7 +110,7 @@ pub(super) fn curve(advice: &Advice, is_shown: impl Fn(&Point) -> bool) -> Vec<B
                          settings that act alike are shown once.";
     let roles = |point: &Point| {
         let mut roles = advice.options_at(point);
-        roles.splice(..0, advice.is_today(point).then_some("today"));
+        roles.splice(..0, point.changes.is_empty().then_some("today"));
         roles
     };
     let points = advice.curve.iter();

@@ -212,7 +212,7 @@ pub(super) fn check(gauges: &[CheckResult]) -> Option<Block> {
         let shown = |figure: f64| match gauge.figure {
             Measure::Hours | Measure::OverheadHours => hours(figure),
             Measure::Launches | Measure::InstancesUsed => count(figure.round() as i64),
-            Measure::WaitMeanS => seconds(figure),
+            Measure::WaitMeanS | Measure::WaitMedianS | Measure::WaitP95S => seconds(figure),
         };
         let part = if gauge.held_out {
             ", in the later part alone"

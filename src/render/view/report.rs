@@ -2,10 +2,9 @@
 
 use rayon::prelude::*;
 
-use super::flaws;
 use super::{
-    advice, findings, headline, inputs, news, options, order, replay, report_evidence, report_pool,
-    resources, waits, waste,
+    advice, findings, flaws, headline, inputs, news, options, order, replay, report_evidence,
+    report_pool, resources, waits, waste,
 };
 use crate::advice::Verdict;
 use crate::render::words::{self, counted, hours, money, percent, seconds, signed};
@@ -109,7 +108,7 @@ fn answers(report: &FleetReport, pools: &[&PoolReport]) -> Table {
             .saved_cost
             .map(|cost| money(cost, report.currency.as_deref()))
             .unwrap_or_default();
-        let saving = advice.recommended.map(|_| {
+        let saving = advice.changes.first().map(|_| {
             [
                 percent(effect.saved_percent),
                 replay::range(effect),
@@ -221,15 +220,6 @@ pub(super) fn document(report: &FleetReport, detail: Detail, is_html: bool) -> V
     let terms = has_options.then(|| Block::Aside(format!("{} {}", options::terms(), waits::TERMS)));
     let has_findings = !report.diagnosis.findings.is_empty();
     let sections = [
-        (
-            "Since the last report",
-            "changes",
-            report
-                .changes
-                .as_ref()
-                .map(|changes| news::since_last_report(changes, detail.rows))
-                .unwrap_or_default(),
-        ),
         (
             "Hours and waits",
             "hours",

@@ -68,8 +68,8 @@ pub(super) fn blocks(report: &FleetReport, most_rows: usize) -> Vec<Block> {
              billed hours."
                 .into(),
             billing(report),
-            "A task's wait runs from when it became pending to its start. Dependencies between \
-             tasks are not replayed, so a longer wait does not delay the tasks that follow."
+            "A task's wait runs from when it became pending to its start. It delays the tasks that \
+             follow only where the records name pipelines."
                 .into(),
         ]),
         Block::Heading(3, "Inputs".into()),
@@ -91,10 +91,6 @@ fn checks(pools: &[PoolReport]) -> Table {
                 .as_ref()
                 .zip(advice.baseline.as_ref())
                 .map(|(seen, replayed)| {
-                    let error = advice
-                        .baseline_error_percent
-                        .map(|error| signed(percent(error)))
-                        .unwrap_or_default();
                     let off_by = |figure| {
                         let gauge = advice.check.iter().find(|gauge| gauge.figure == figure);
                         gauge.map_or(String::new(), |gauge| {
@@ -106,7 +102,7 @@ fn checks(pools: &[PoolReport]) -> Table {
                     [
                         hours(seen.hours),
                         hours(replayed.hours),
-                        error,
+                        off_by(Measure::Hours),
                         off_by(Measure::OverheadHours),
                         off_by(Measure::WaitMeanS),
                         format!("{} / {}", count(seen.instances), count(replayed.instances)),

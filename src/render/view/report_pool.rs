@@ -40,7 +40,10 @@ pub(super) fn blocks(
     blocks.push(Block::Bullets(points));
     if let Some(chart) = chart::curve(advice).filter(|_| is_html) {
         let is_timeout_alone = |point: &Point| {
-            point.choice.max_tasks == advice.current.max_tasks && point.other_changes.is_empty()
+            point
+                .changes
+                .iter()
+                .all(|change| advice.is_of_timeout(change))
         };
         blocks.push(Block::Heading(4, "Hours against waiting".into()));
         blocks.push(chart::beside([Some(chart)]));

@@ -3,8 +3,7 @@
 use crate::advice::Advice;
 use crate::fit::FactSheet;
 use crate::flaw::{Figure, Spoil};
-use crate::render::words::UNKNOWN;
-use crate::render::words::{count, counted, percent, seconds, signed};
+use crate::render::words::{UNKNOWN, count, counted, percent, seconds, signed};
 use crate::render::{Block, Table};
 use crate::replay::{Effect, Figures};
 use crate::waste::{PoolWaste, Waits};

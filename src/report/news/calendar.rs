@@ -2,12 +2,10 @@
 
 use foldhash::HashSet;
 
-use crate::flaw::FlawKind;
-use crate::flaw::Spoil;
+use crate::flaw::{FlawKind, Spoil};
 use crate::record::{EventKind, PoolId, Records, Span, Time, Window};
 use crate::report::Dataset;
-use crate::timeline::History;
-use crate::timeline::Spoilage;
+use crate::timeline::{History, Spoilage};
 
 pub(super) struct Calendar {
     /// Up to the last week of the report's time.

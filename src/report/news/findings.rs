@@ -4,7 +4,6 @@ use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use crate::findings::{Diagnosis, Finding};
-use crate::fit::Sample;
 use crate::record::{Span, Window};
 use crate::report::{Dataset, FleetReport};
 use crate::timeline::History;
@@ -64,10 +63,7 @@ impl FindingNews {
         let [before, now] = [week.earlier_by(Span::WEEK), week].map(|window| {
             let ledger = Ledger::new(&dataset.records, window);
             let of_pool = |history: &History<'_>| {
-                let fit = dataset
-                    .fitter(history)
-                    .fit(&Sample::new(history, window, |_| true));
-                Diagnosis::of(history, &fit, dataset.wording(history), &ledger, window)
+                dataset.findings(history, &dataset.fit_in(history, window), &ledger, window)
             };
             Diagnosis::merge(histories.par_iter().map(of_pool).collect::<Vec<_>>(), None)
         });

@@ -14,8 +14,8 @@ pub(crate) use rate::Rate;
 
 use super::{Dataset, FleetReport};
 use crate::advice::{Cause, Comparison, Delivery, Difference, Verdict};
-use crate::fit::{Sample, change_of_settings};
-use crate::knob::Change;
+use crate::fit::Sample;
+use crate::knob::{Change, shared};
 use crate::record::{Span, SystemName, Time, Window};
 use crate::timeline::History;
 use crate::waste::{Tariff, Wait};
@@ -70,7 +70,7 @@ pub(crate) struct PoolNews {
     pub advice_withdrawn: bool,
 }
 
-/// A change of settings that shows in the logs.
+/// A change of settings that shows in the logs, or in the config files.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Applied {
     pub at: Time,
@@ -117,8 +117,14 @@ impl News {
             };
             let is_new = previous.is_some() && then.map(aims) != now.map(aims);
             let [settings_then, settings_now] = [previous, Some(report)]
-                .map(|report| Some(report?.pool(history.name)?.advice.current));
-            let is_untouched = applied.is_none() && settings_then == settings_now;
+                .map(|report| Some(&report?.pool(history.name)?.advice.current));
+            let is_alike = |knob| {
+                settings_then.map(|all| all.of(knob)) == settings_now.map(|all| all.of(knob))
+            };
+            let is_untouched = applied.is_none()
+                && [&shared::IDLE_TIMEOUT, &shared::MAX_TASKS]
+                    .into_iter()
+                    .all(is_alike);
             let news = PoolNews {
                 alerts: Alert::all(history, calendar.window.until),
                 new_advice: now.filter(|_| is_new).unwrap_or_default().to_vec(),
@@ -276,17 +282,18 @@ impl Applied {
         previous: Option<&FleetReport>,
     ) -> Option<Applied> {
         let fortnight = week.hull(week.earlier_by(Span::WEEK));
-        let at = change_of_settings(&Sample::new(history, fortnight, |_| true));
+        let fitter = dataset.fitter(history);
+        let at = fitter.change_of_settings(&Sample::new(history, fortnight, |_| true));
         let at = at.filter(|&at| at >= week.until - Span::WEEK)?;
         let Comparison {
             verdict,
             reason,
             measured,
             ..
-        } = Comparison::of_change(history, &dataset.fitter(history), fortnight, at);
+        } = Comparison::of_change(history, &fitter, fortnight, at);
         let observed = measured.as_ref().filter(|seen| seen.wait_observed);
         let extra_wait_s = observed.map(|seen| [seen.extra_wait_s, seen.predicted_extra_wait_s]);
-        let changes = measured.map(|seen| seen.changes).unwrap_or_default();
+        let changes = measured.map_or_else(|| fitter.stated_changes(at), |seen| seen.changes);
         let counsel =
             previous.and_then(|report| report.pool(history.name)?.advice.counsel.as_ref());
         let followed = counsel.filter(|counsel| counsel.is_followed_by(&changes));

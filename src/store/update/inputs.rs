@@ -184,7 +184,7 @@ impl Update {
         if !stale.is_empty() {
             self.withdraw(Records::settle(stale).without(&records))?;
         }
-        self.done.met_definitions |= !definitions.is_empty();
+        self.done.definitions.extend(definitions);
         self.add(records, files)?;
         Ok(visits)
     }
@@ -298,7 +298,8 @@ impl Update {
             bytes: input.bytes,
             is_same_input: has_same_bytes || blemish.is_some() && is_whole(file),
         };
-        if is_whole(file) {
+        // A config file is read each time, as it shows until when its settings held.
+        if is_whole(file) && !file.has_definitions {
             self.next.ingested.insert(path, now);
         }
         (visit, stale)

@@ -17,7 +17,8 @@ use super::presence::Presence;
 use super::reading::load;
 use super::{Manifest, Part, READERS_LOCK, Store, cannot_write, tables};
 use crate::Error;
-use crate::record::{Records, Time};
+use crate::config::{Definitions, Sighting};
+use crate::record::{Records, Span, Time};
 use crate::source::{FileRead, Formats};
 
 pub(super) const WRITER_LOCK: &str = "_writer.lock";
@@ -43,7 +44,7 @@ pub(crate) struct Ingested {
     pub reread_files: usize,
     /// Inputs of a store of format 1 that give other rows than it holds, which were left as they are.
     pub unmatched_files: usize,
-    pub met_definitions: bool,
+    pub definitions: Definitions,
     /// The first and last days stored, after the update.
     pub days: Option<(NaiveDate, NaiveDate)>,
 }
@@ -129,6 +130,10 @@ impl Update {
 
     pub fn add(&mut self, records: Records, files: Vec<FileRead>) -> Result<(), Error> {
         self.done.files.extend(files);
+        self.next.latest = self
+            .next
+            .latest
+            .max(records.extent().map(|extent| extent.until));
         self.done.repeats += records.repeats + records.len() as u64;
         let days: Vec<(Time, Records)> = records.by_day().into_iter().collect();
         let staged = days
@@ -224,6 +229,21 @@ impl Update {
     }
 
     pub fn commit(mut self) -> Result<Ingested, Error> {
+        let last_day = self.days().map(|(_, last)| Time::start_of(last).day());
+        // A stray time that was dropped with its day must not stay the latest.
+        let now = last_day.map(|day| {
+            self.next
+                .latest
+                .unwrap_or(day.since)
+                .clamp(day.since, day.until + Span::DAY)
+        });
+        for ((entry, stated), now) in self.done.definitions.entries().zip(now.into_iter().cycle()) {
+            Sighting::add(
+                self.next.settings.entry(entry).or_default(),
+                &stated.current,
+                now,
+            );
+        }
         let mut shortfalls = std::mem::take(&mut self.next.shortfalls);
         shortfalls.retain(|short| self.next.rows_of(short.day, &short.table) < short.rows);
         self.next.shortfalls = shortfalls;

@@ -3,8 +3,7 @@
 use std::path::Path;
 
 use super::Update;
-use crate::flaw::FlawKind;
-use crate::flaw::Spoil;
+use crate::flaw::{FlawKind, Spoil};
 use crate::record::Window;
 use crate::source::siblings::{self, Siblings};
 use crate::source::{Coverage, FileFlaw, FileRead, Status};

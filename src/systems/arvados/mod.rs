@@ -11,8 +11,7 @@ use crate::config::Placement;
 use crate::fit::Autoscaler;
 use crate::knob::{Role, Terms};
 use crate::record::SystemName;
-use crate::replay::Provisioner;
-use crate::replay::Settings;
+use crate::replay::{Provisioner, Settings};
 use crate::source::Exports;
 use crate::source::format::InputFormat;
 

@@ -1,8 +1,7 @@
 //! Advice as lines for `master.cfg`.
 
 use super::knobs::{NEXT_WORKER, RUNNING_FIRST};
-use crate::advice::Harmless;
-use crate::advice::{ConfigFile, Edit, Edited, Snippet};
+use crate::advice::{ConfigFile, Edit, Edited, Harmless, Snippet};
 
 /// It is a Python program, so it is only recognised, and its lines are printed.
 pub(super) const MASTER_CFG: ConfigFile = ConfigFile {

@@ -5,8 +5,7 @@ use jsonc_parser::cst::{CstArray, CstInputValue, CstNode, CstRootNode};
 use serde_json::json;
 
 use super::knobs::{self, MIN_SIZE};
-use crate::advice::Harmless;
-use crate::advice::{ConfigFile, Edit, Editor, Revision, Snippet};
+use crate::advice::{ConfigFile, Edit, Editor, Harmless, Revision, Snippet};
 use crate::config::Definitions;
 use crate::knob::{Days, MINUTES_A_DAY, When};
 use crate::replay::Settings;

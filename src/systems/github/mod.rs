@@ -8,8 +8,7 @@ pub(super) mod demo;
 mod jobs;
 mod tidying;
 
-use super::unnamed;
-use super::{System, rented};
+use super::{System, rented, unnamed};
 use crate::config::Given;
 use crate::fit::{Autoscaler, Clues, Delays, Sample};
 use crate::flaw::Flaw;
@@ -23,7 +22,7 @@ pub(super) use jobs::{LABEL_JOINER, SELF_HOSTED};
 
 pub(super) const NAME: SystemName = SystemName(&Terms {
     is_family: true,
-    ..Terms::new("github", shared::UNNAMED)
+    ..Terms::new("github", shared::NEUTRAL)
 });
 
 pub(crate) const SYSTEM: System = System {

@@ -3,8 +3,7 @@
 use toml_edit::{Array, ArrayOfTables, DocumentMut, Item, Table, Value};
 
 use super::config::{self, Executor, FORMAT};
-use crate::advice::Harmless;
-use crate::advice::{ConfigFile, Edit, Editor, Revision, Snippet};
+use crate::advice::{ConfigFile, Edit, Editor, Harmless, Revision, Snippet};
 use crate::knob::{Knob, Setting, When};
 use crate::replay::Settings;
 use crate::systems::cron::{CronStyle, day_field, hour_field};

@@ -3,17 +3,14 @@
 use serde_json::Value;
 
 use super::node_names::place;
-use crate::flaw::Flaw;
-use crate::flaw::FlawKind;
-use crate::record::{PoolId, Run, Span, TaskId, WorkerId};
-use crate::record::{Records, Window, part};
+use crate::flaw::{Flaw, FlawKind};
+use crate::record::{PoolId, Records, Run, Span, TaskId, Window, WorkerId, part};
 use crate::source::clock::Clock;
 use crate::source::column::Column;
 use crate::source::fault::{Fault, Stop, quoted};
 use crate::source::row::{Cell, intern};
 use crate::source::sink::Sink;
-use crate::source::tables;
-use crate::source::{Loss, LossSize};
+use crate::source::{Loss, LossSize, tables};
 
 /// The pool of the runs of Pipelines, which name no node.
 const UNATTRIBUTED: &str = "(unattributed)";

@@ -219,7 +219,15 @@ impl Demand {
                 })
         };
         let shown = (self.spare.saturating_sub(REACH)..self.spare + REACH).find(leaps_after)?;
-        (shown < self.spare || shown > self.spare + 1).then_some(shown)
+        // With no spare, a job finds a pod at once only by luck. A long tail of start-ups scatters too.
+        let at_once = self
+            .all
+            .iter()
+            .zip(starts)
+            .filter(|((ready, _), at)| **at - *ready <= Handover::LONGEST);
+        let has_spare = at_once.count() * 3 > self.all.len();
+        ((shown < self.spare || shown > self.spare + 1) && (shown > 0 || !has_spare))
+            .then_some(shown)
     }
 
     /// What would be seen under a start-up.

@@ -6,8 +6,7 @@ use regex::Regex;
 use serde_json::Value;
 
 use super::{MAX_RUNNERS, MIN_RUNNERS};
-use crate::advice::Harmless;
-use crate::advice::{ConfigFile, Editor, Revision};
+use crate::advice::{ConfigFile, Editor, Harmless, Revision};
 use crate::config::Definitions;
 use crate::config::yaml::{self, NodeKind};
 use crate::record::Records;

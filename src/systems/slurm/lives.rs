@@ -8,8 +8,7 @@ use super::rule::{LATEST_SCAN, USUAL_LATENESS};
 use crate::config::Given;
 use crate::fact;
 use crate::flaw::{Flaw, Spoil, Spoils};
-use crate::record::Record;
-use crate::record::{Event, EventKind, Run, Span, Time, Window, WorkerId, part};
+use crate::record::{Event, EventKind, Record, Run, Span, Time, Window, WorkerId, part};
 use crate::timeline::{Controller, Gaps, Lives, NameReuse, PoolRecords, PowerCycle};
 
 /// A spell of being powered down that is followed by another within this time was never a launch.

@@ -5,11 +5,10 @@ use std::ops::Range;
 
 use super::conf::{self, SLURM_CONF};
 use super::conf_syntax::{self, ConfLine};
-use crate::advice::{ConfigFile, Edit, Edited, Snippet};
+use crate::advice::{ConfigFile, Edit, Edited, Harmless, Snippet};
 
 use super::knobs::SUSPEND_TIME;
 use super::precedence::{Cluster, NodeGroup, Patience};
-use crate::advice::Harmless;
 use crate::record::members;
 
 pub(super) const FILE: ConfigFile = ConfigFile {

@@ -8,8 +8,7 @@ use serde_json::Value;
 
 use super::{pools_yaml, snippet};
 use crate::config::{Definitions, Placement, Stated};
-use crate::fact;
-use crate::fact::MOST_SLOTS;
+use crate::fact::{self, MOST_SLOTS};
 use crate::knob::{Assignment, Setting, shared};
 use crate::record::{Span, named};
 use crate::source::fault::{Stop, quoted};

@@ -12,8 +12,7 @@ use super::definitions;
 use super::knobs::WORKER_CONFIG;
 use super::pools_yaml::{self, PoolEntry};
 use super::splices::{self, Wish, Wishes};
-use crate::advice::Harmless;
-use crate::advice::{ConfigFile, Edit, Edited, Fate, PoolEdits};
+use crate::advice::{ConfigFile, Edit, Edited, Fate, Harmless, PoolEdits};
 
 pub(super) const POOLS_YAML: ConfigFile = ConfigFile {
     name: definitions::POOLS_YAML.name,

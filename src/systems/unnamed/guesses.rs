@@ -1,8 +1,7 @@
 //! The policies to try where the replay of an unnamed autoscaler misses its history.
 
 use super::{cooldown, reserve, stopping};
-use crate::fact;
-use crate::fact::{Claim, EXACT};
+use crate::fact::{self, Claim, EXACT};
 use crate::fit::{Fit, Guess, OpenPoint, Sample};
 use crate::knob::{Keyed, Setting, shared};
 use crate::record::{Level, Span};

@@ -1,8 +1,7 @@
 //! Whether idle machines are stopped by a timer each, or by a sweep that comes round now and then.
 
 use crate::config::Given;
-use crate::fact;
-use crate::fact::{Stopper, Stops};
+use crate::fact::{self, Stopper, Stops};
 use crate::fit::{Clues, Found, Sample, UsualWait, resonance};
 use crate::knob::{Setting, shared};
 use crate::record::{Span, Time};

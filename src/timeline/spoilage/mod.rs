@@ -173,3 +173,35 @@ impl Spoilage {
             .find(|flaw| flaw.spoils.has(Spoil::Advice))
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::flaw::Figure::{AtLeast, Known, Unknown};
+
+    #[test]
+    fn shares_add_up_until_a_figure_is_a_bound_or_unknown() {
+        use FlawKind::*;
+        for (flaws, spoil, figure) in [
+            (&[(UnreadableRows, 0.015)][..], Spoil::Money, Known(7)),
+            (&[(UnreadableRows, 0.015); 2], Spoil::Money, AtLeast(7)),
+            (&[(UnreadableRows, 0.015)], Spoil::Waits, AtLeast(7)),
+            (&[(UnreadableRows, 0.09)], Spoil::Advice, Known(7)),
+            (&[(GarbledFile, 0.03)], Spoil::Workload, Unknown),
+            (&[(UnpricedHours, 1.0)], Spoil::Workload, Known(7)),
+            (&[(Hole, 0.5)], Spoil::Advice, Known(7)),
+            (
+                &[(Hole, 0.5), (CoarseTimes, 0.01)],
+                Spoil::Money,
+                AtLeast(7),
+            ),
+        ] {
+            let doubt = |&(kind, share)| Doubt::new(Flaw::new(kind, ""), true, |_| share);
+            let spoilage = Spoilage {
+                parts: flaws.iter().map(doubt).collect(),
+                named: Vec::new(),
+            };
+            assert_eq!(spoilage.figure(spoil, 7), figure, "{flaws:?} of {spoil:?}");
+        }
+    }
+}
