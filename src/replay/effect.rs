@@ -87,23 +87,28 @@ impl Effect {
     }
 }
 
-/// The saving and the extra mean wait, for each model and replay in turn, in days drawn at random.
+/// The saving and the extra mean wait in each model in turn, with each day from a replay drawn at random.
+///
+/// For the saving, each day is also swapped for any other of its kind. Waits are of the days as they
+/// came, since that is what a budget is held to.
 fn resampled(pairs: &[(&Trial, &Trial)]) -> impl Iterator<Item = (f64, f64)> {
-    let mut random = Random::new(0);
+    let (mut random, weekdays) = (Random::new(0), pairs[0].0.outcomes[0].weekdays());
+    let days = 0..weekdays.len();
+    let of_kind = [false, true].map(|kind| Vec::from_iter(days.clone().filter(|&day| weekdays[day] == kind)));
     (0..RESAMPLINGS).map(move |turn| {
         let (before, after) = pairs[turn % pairs.len()];
-        let replay = turn / pairs.len() % after.outcomes.len();
-        let sides = [before, after].map(|trial| &trial.outcomes[replay].parts);
-        let mut sums = [PeriodTotals::default(); 2];
-        for day in (0..sides[0].len()).map(|_| random.below(sides[0].len())) {
-            sums = [sums[0] + sides[0][day], sums[1] + sides[1][day]];
+        let [mut same_days, mut other_days] = [[PeriodTotals::default(); 2]; 2];
+        for day in days.clone() {
+            let (replay, alike) = (random.below(after.outcomes.len()), &of_kind[usize::from(weekdays[day])]);
+            let other = alike[random.below(alike.len())];
+            for (side, trial) in [before, after].into_iter().enumerate() {
+                same_days[side] = same_days[side] + trial.outcomes[replay].parts[day];
+                other_days[side] = other_days[side] + trial.outcomes[replay].parts[other];
+            }
         }
-        let [before, after] = sums;
-        let saved = ratio(
-            (before.billed - after.billed).as_hours(),
-            before.billed.as_hours(),
-        );
-        (100.0 * saved, after.mean_wait_s() - before.mean_wait_s())
+        let [billed, then] = other_days.map(|side| side.billed.as_hours());
+        let waited = same_days[1].mean_wait_s() - same_days[0].mean_wait_s();
+        (100.0 * ratio(billed - then, billed), waited)
     })
 }
 
