@@ -22,15 +22,6 @@ pub(super) struct ResourcesArgs {
     /// List only the jobs that are stuck where the data stops; nothing is killed
     #[arg(long)]
     stuck_now: bool,
-    #[command(flatten)]
-    question: QuestionArgs,
-    #[command(flatten)]
-    selection: Selection,
-}
-
-/// What to ask of the jobs.
-#[derive(clap::Args)]
-struct QuestionArgs {
     /// What makes a class of jobs: queue, program, user, host, state, cores, or any other column
     #[arg(long, value_name = "COLUMN", default_value_t = Question::default().by)]
     by: String,
@@ -59,6 +50,8 @@ struct QuestionArgs {
     /// How long CPU must be low and memory flat for a job to have stalled
     #[arg(long, value_name = "DURATION", default_value = "1h")]
     stall: Span,
+    #[command(flatten)]
+    selection: Selection,
 }
 
 fn memory(text: &str) -> Result<i64, String> {
@@ -68,29 +61,18 @@ fn memory(text: &str) -> Result<i64, String> {
 
 impl ResourcesArgs {
     pub fn run(mut self) -> Result<Exit, Error> {
-        let QuestionArgs {
-            by,
-            percentile,
-            all_jobs,
-            node_cores,
-            node_memory,
-            stall,
-        } = self.question;
         let question = Question {
-            by,
-            percentile,
-            all_jobs,
-            node_cores,
-            node_memory,
-            stall,
+            by: self.by,
+            percentile: self.percentile,
+            all_jobs: self.all_jobs,
+            node_cores: self.node_cores,
+            node_memory: self.node_memory,
+            stall: self.stall,
             ..Question::default()
         };
-        let renaming = question
-            .other_column()
-            .map(|column| super::selection::renaming(&format!("class={column}")))
-            .transpose()
-            .map_err(Error::Usage)?;
-        self.selection.reading.dialect.renamings.extend(renaming);
+        if let Some(column) = question.other_column() {
+            self.selection.read_class_from(column)?;
+        }
         self.selection.look_back = crate::store::LookBack::AsLongAgain;
         let dataset = self.selection.without_metrics()?.open()?;
         if dataset.records.len() == 0 && !dataset.inputs.is_complete() {
@@ -119,10 +101,9 @@ impl ResourcesArgs {
                 view::resources::stuck_now(&resources),
             )
         } else {
-            let rows = json!(resources.classes).as_array().cloned();
             Shown {
                 json: json!(resources),
-                rows,
+                rows: json!(resources.classes).as_array().cloned(),
                 header: csv_headers::classes(
                     &Vec::from_iter(PARTS.schedulers.iter().map(|one| one.0)).join(" "),
                 ),

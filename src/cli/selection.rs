@@ -65,7 +65,7 @@ pub(super) struct DialectArgs {
         value_name = "FIELD=NAME",
         value_parser = renaming
     )]
-    pub renamings: Vec<Renaming>,
+    renamings: Vec<Renaming>,
     /// The columns of tables that have no header row
     #[arg(
         help_heading = TABLES,
@@ -98,7 +98,7 @@ fn zone(text: &str) -> Result<chrono_tz::Tz, String> {
     })
 }
 
-pub(super) fn renaming(text: &str) -> Result<Renaming, String> {
+fn renaming(text: &str) -> Result<Renaming, String> {
     Renaming::parse(text, &PARTS.formats.own_columns)
 }
 
@@ -227,6 +227,13 @@ impl Selection {
             )),
             _ => Ok(self),
         }
+    }
+
+    /// Takes the class of each run or job from this column.
+    pub fn read_class_from(&mut self, column: &str) -> Result<(), Error> {
+        let renaming = renaming(&format!("class={column}")).map_err(Error::Usage)?;
+        self.reading.dialect.renamings.push(renaming);
+        Ok(())
     }
 
     pub fn open(&self) -> Result<Dataset, Error> {

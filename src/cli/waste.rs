@@ -5,7 +5,7 @@ use serde_json::json;
 use super::Exit;
 use super::gate::Gate;
 use super::output::{Shown, unnest};
-use super::selection::{Selection, renaming};
+use super::selection::Selection;
 use super::top::TopArgs;
 use crate::Error;
 use crate::record::{Origin, Records};
@@ -36,8 +36,7 @@ pub(super) struct WasteArgs {
 impl WasteArgs {
     pub fn run(mut self) -> Result<Exit, Error> {
         if let Some(Grouping::Column(name)) = &self.by {
-            let renaming = renaming(&format!("class={name}")).map_err(Error::Usage)?;
-            self.selection.reading.dialect.renamings.push(renaming);
+            self.selection.read_class_from(name)?;
         }
         let dataset = self.selection.open()?;
         let ledger = dataset.ledger();
