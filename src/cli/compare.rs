@@ -60,15 +60,8 @@ impl CompareArgs {
             ))
         })?;
         let currency = dataset.config.currency.as_deref();
-        self.selection.show(
-            Shown::new(
-                "pools",
-                &pools,
-                csv_headers::comparison(),
-                view::comparison::all(&pools, currency),
-            ),
-            &dataset.inputs,
-            Vec::new(),
-        )
+        let blocks = view::comparison::all(&pools, currency);
+        let shown = Shown::new("pools", &pools, csv_headers::comparison(), blocks);
+        self.selection.show(shown, &dataset.inputs)
     }
 }

@@ -39,6 +39,6 @@ impl DiagnoseArgs {
             blocks: view::findings::all(&diagnosis, usize::MAX),
             metrics: String::new(),
         };
-        self.selection.show(shown, &dataset.inputs, Vec::new())
+        self.selection.show(shown, &dataset.inputs)
     }
 }

@@ -75,6 +75,6 @@ impl Original<'_> {
             language: "diff".into(),
             text: patch.diff,
         });
-        selection.show(shown, inputs, Vec::new())
+        selection.show(shown, inputs)
     }
 }

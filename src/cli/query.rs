@@ -71,7 +71,7 @@ impl QueryArgs {
     pub fn run(self) -> Result<Exit, Error> {
         let selection = self.selection.without_metrics()?;
         let Some(text) = &self.query else {
-            return selection.show(self.listing(), &Inputs::default(), Vec::new());
+            return selection.show(self.listing(), &Inputs::default());
         };
         let from_file = text
             .ends_with(".sql")

@@ -76,7 +76,7 @@ impl RecommendArgs {
             .note(&mut shown.json, left_out.iter().map(|pool| &pool.pool));
         shown.metrics = prometheus::advice(&pools);
         let Some(original) = original else {
-            return self.selection.show(shown, &dataset.inputs, Vec::new());
+            return self.selection.show(shown, &dataset.inputs);
         };
         let proposals: Vec<_> = pools.iter().map(|pool| pool.proposal()).collect();
         let effects = view::patch::effects(&pools);

@@ -111,6 +111,6 @@ impl ResourcesArgs {
                 metrics: String::new(),
             }
         };
-        self.selection.show(shown, &dataset.inputs, Vec::new())
+        self.selection.show(shown, &dataset.inputs)
     }
 }

@@ -303,8 +303,8 @@ impl Selection {
         printed.and_then(Result::err).unwrap_or(error)
     }
 
-    pub fn show(&self, shown: Shown, inputs: &Inputs, tripped: Vec<String>) -> Result<Exit, Error> {
+    pub fn show(&self, shown: Shown, inputs: &Inputs) -> Result<Exit, Error> {
         shown.print(self.format, inputs)?;
-        Ok(self.reading.exit(inputs, tripped))
+        Ok(self.reading.exit(inputs, Vec::new()))
     }
 }

@@ -109,7 +109,7 @@ impl SimulateArgs {
             .collect();
         let shown = Shown::new("pools", &pools, csv_headers::simulation(), blocks);
         let Some(original) = original else {
-            return self.selection.show(shown, &dataset.inputs, Vec::new());
+            return self.selection.show(shown, &dataset.inputs);
         };
         if let Some((pool, trap)) = pools
             .iter()

@@ -38,16 +38,9 @@ impl TimelineArgs {
             return Err(dataset.nothing_found());
         }
         let Some(id) = &self.instance else {
-            return self.selection.show(
-                Shown::new(
-                    "instances",
-                    &worst,
-                    csv_headers::instances(),
-                    view::lives::ranking(&worst),
-                ),
-                &dataset.inputs,
-                Vec::new(),
-            );
+            let blocks = view::lives::ranking(&worst);
+            let shown = Shown::new("instances", &worst, csv_headers::instances(), blocks);
+            return self.selection.show(shown, &dataset.inputs);
         };
         let lives = histories
             .iter()
@@ -75,6 +68,6 @@ impl TimelineArgs {
             &["pool", "worker_id"],
             "phases",
         ));
-        self.selection.show(shown, &dataset.inputs, Vec::new())
+        self.selection.show(shown, &dataset.inputs)
     }
 }

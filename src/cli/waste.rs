@@ -79,8 +79,9 @@ impl WasteArgs {
             metrics: prometheus::waste(&listed),
             json,
         };
-        self.selection
-            .show(shown, &dataset.inputs, self.gate.tripped(&all))
+        shown.print(self.selection.format, &dataset.inputs)?;
+        let tripped = self.gate.tripped(&all);
+        Ok(self.selection.reading.exit(&dataset.inputs, tripped))
     }
 }
 
