@@ -6,14 +6,13 @@ use serde_json::json;
 
 use super::Exit;
 use super::output::{self, Format, Shown};
-use super::selection::{InputArgs, moment};
+use super::selection::{InputArgs, Start, moment, start};
 use crate::Error;
+use crate::catalog::PARTS;
 use crate::record::{Time, Window};
 use crate::render::words::counted;
 use crate::render::{csv_headers, view};
 use crate::report::{Inputs, Sources};
-
-use crate::catalog::PARTS;
 use crate::source::{FileRead, Status};
 use crate::store::{Ingested, Store, Update};
 
@@ -33,7 +32,7 @@ pub(super) struct IngestArgs {
     store: PathBuf,
     /// Drop the days before that of this time, date or age, such as 400d or 6months
     #[arg(long, value_name = "TIME", value_parser = cutoff)]
-    drop_before: Option<Cutoff>,
+    drop_before: Option<Start>,
     /// Drop this day's damaged files and fill it from the inputs; with no input, drop a sound day
     /// whole (repeatable)
     #[arg(long, value_name = "DATE", value_parser = moment)]
@@ -48,13 +47,7 @@ pub(super) struct IngestArgs {
     reading: InputArgs,
 }
 
-#[derive(Clone, Copy)]
-struct Cutoff {
-    at: Time,
-    is_age: bool,
-}
-
-fn cutoff(text: &str) -> Result<Cutoff, String> {
+fn cutoff(text: &str) -> Result<Start, String> {
     if let Some(count) = text
         .trim()
         .strip_suffix('m')
@@ -64,10 +57,7 @@ fn cutoff(text: &str) -> Result<Cutoff, String> {
             "`m` is minutes, which would drop all but today: for months, write {count}months"
         ));
     }
-    Ok(Cutoff {
-        at: moment(text)?,
-        is_age: humantime::parse_duration(text).is_ok(),
-    })
+    start(text)
 }
 
 impl IngestArgs {
@@ -214,11 +204,11 @@ impl IngestArgs {
 
 /// An age is worked out from the clock, so one that reaches past all the data is a slip, or the
 /// sign of a feed that has stopped. A date is taken at its word.
-fn drop_old_days(update: &mut Update, cutoff: Cutoff) -> Result<(), Error> {
+fn drop_old_days(update: &mut Update, cutoff: Start) -> Result<(), Error> {
     let first_kept = cutoff.at.date();
-    if let Some((_, last)) = update
-        .days()
-        .filter(|&(_, last)| cutoff.is_age && last < first_kept)
+    if let Some((_, last)) = update.days()
+        && cutoff.now.is_some()
+        && last < first_kept
     {
         return Err(Error::Usage(format!(
             "that age would empty the store, whose last day is {last}, so the store is as it was. \

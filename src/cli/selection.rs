@@ -145,7 +145,7 @@ pub(super) struct Start {
     pub now: Option<Time>,
 }
 
-fn start(text: &str) -> Result<Start, String> {
+pub(super) fn start(text: &str) -> Result<Start, String> {
     let at = moment(text)?;
     Ok(Start {
         at,
