@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use super::spelled;
-use crate::knob::{Assignment, Knob, shared};
+use crate::knob::{Assignment, shared};
 
 /// Some of a pool's settings. Of two values for one setting, the later holds.
 ///
@@ -20,22 +20,22 @@ impl PoolSettings {
 
     /// How long an idle instance waits before it stops.
     pub fn idle_timeout(self, timeout: Duration) -> PoolSettings {
-        self.with(&shared::IDLE_TIMEOUT, spelled(timeout))
+        self.set(shared::IDLE_TIMEOUT.key, spelled(timeout))
     }
 
     /// How many tasks an instance runs before it stops.
     pub fn max_tasks(self, tasks: u32) -> PoolSettings {
-        self.with(&shared::MAX_TASKS, tasks)
+        self.set(shared::MAX_TASKS.key, tasks)
     }
 
     /// How many task slots are kept up, even with no work.
     pub fn min_capacity(self, slots: u32) -> PoolSettings {
-        self.with(&shared::FLOOR, slots)
+        self.set(shared::FLOOR.key, slots)
     }
 
     /// The most task slots that may be up at once.
     pub fn max_capacity(self, slots: u32) -> PoolSettings {
-        self.with(&shared::CAP, slots)
+        self.set(shared::CAP.key, slots)
     }
 
     /// Any setting, by its name and in its unit in the pool's own system, as `--set` takes it:
@@ -46,9 +46,5 @@ impl PoolSettings {
             value: value.to_string(),
         });
         self
-    }
-
-    fn with(self, knob: &Knob, value: impl ToString) -> PoolSettings {
-        self.set(knob.key, value)
     }
 }

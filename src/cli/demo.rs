@@ -101,10 +101,8 @@ impl DemoArgs {
         }
         let mut report = report::ReportArgs::default();
         report.out = self.folder.join("report");
-        (
-            report.selection.reading.inputs,
-            report.selection.reading.config,
-        ) = (vec![fleet], Some(config));
+        report.selection.reading.inputs = vec![fleet];
+        report.selection.reading.config = Some(config);
         report.run()
     }
 }

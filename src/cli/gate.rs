@@ -18,49 +18,44 @@ pub(super) struct Gate {
 
 impl Gate {
     pub fn tripped(&self, pools: &[&PoolWaste]) -> Vec<String> {
-        let by_overhead = self.fail_over.map(|most| too_wasteful(pools, most));
-        let by_wait = self.fail_wait_p95.map(|most| too_slow(pools, most));
-        by_overhead.into_iter().chain(by_wait).flatten().collect()
+        let each = || pools.iter();
+        let by_overhead = each().filter_map(|pool| too_wasteful(pool, self.fail_over?));
+        let by_wait = each().filter_map(|pool| too_slow(pool, self.fail_wait_p95?));
+        by_overhead.chain(by_wait).collect()
     }
 }
 
 // A figure that is not known trips its gate, which would otherwise pass for ever in silence.
 
-fn too_wasteful(pools: &[&PoolWaste], most: f64) -> Vec<String> {
-    let complaint = |pool: &&PoolWaste| {
-        let name = &pool.pool;
-        let fault = match pool.overhead_percent {
-            Figure::Known(share) if share <= most => return None,
-            Figure::Known(share) => format!("{name} has {share}% overhead"),
-            Figure::AtLeast(share) if share > most => {
-                format!("{name} has at least {share}% overhead")
-            }
-            _ => {
-                let flaw = pool.flaw_of(Spoil::Overhead).or(pool.flaws.first());
-                let why = flaw.map(Flaw::explained).unwrap_or_default();
-                format!("the overhead of {name} is not known. {why}")
-            }
-        };
-        Some(format!("--fail-over {most}%: {fault}"))
+fn too_wasteful(pool: &PoolWaste, most: f64) -> Option<String> {
+    let name = &pool.pool;
+    let fault = match pool.overhead_percent {
+        Figure::Known(share) if share <= most => return None,
+        Figure::Known(share) => format!("{name} has {share}% overhead"),
+        Figure::AtLeast(share) if share > most => {
+            format!("{name} has at least {share}% overhead")
+        }
+        _ => {
+            let flaw = pool.flaw_of(Spoil::Overhead).or(pool.flaws.first());
+            let why = flaw.map(Flaw::explained).unwrap_or_default();
+            format!("the overhead of {name} is not known. {why}")
+        }
     };
-    pools.iter().filter_map(complaint).collect()
+    Some(format!("--fail-over {most}%: {fault}"))
 }
 
-fn too_slow(pools: &[&PoolWaste], most: Span) -> Vec<String> {
-    let complaint = |pool: &&PoolWaste| {
-        let name = &pool.pool;
-        let fault = match (pool.wait, pool.flaw_of(Spoil::Waits)) {
-            (Some(wait), _) if wait.p95_s > most.as_secs() => {
-                format!("{name} has a p95 wait of {}", seconds(wait.p95_s))
-            }
-            _ if !pool.lacks_waits() => return None,
-            (_, Some(flaw)) => format!("the waits of {name} are not known. {}", flaw.explained()),
-            (_, None) => format!(
-                "the waits of {name} are not on record: add its runs, with the time at which each \
-                 could have started"
-            ),
-        };
-        Some(format!("--fail-wait-p95 {}s: {fault}", most.as_secs()))
+fn too_slow(pool: &PoolWaste, most: Span) -> Option<String> {
+    let name = &pool.pool;
+    let fault = match (pool.wait, pool.flaw_of(Spoil::Waits)) {
+        (Some(wait), _) if wait.p95_s > most.as_secs() => {
+            format!("{name} has a p95 wait of {}", seconds(wait.p95_s))
+        }
+        _ if !pool.lacks_waits() => return None,
+        (_, Some(flaw)) => format!("the waits of {name} are not known. {}", flaw.explained()),
+        (_, None) => format!(
+            "the waits of {name} are not on record: add its runs, with the time at which each \
+             could have started"
+        ),
     };
-    pools.iter().filter_map(complaint).collect()
+    Some(format!("--fail-wait-p95 {}s: {fault}", most.as_secs()))
 }

@@ -73,20 +73,15 @@ impl Shown {
 
 /// One row for each item of each entry's list, led by the entry's `keys`.
 pub(super) fn unnest(entries: &Value, keys: &[&str], list: &str) -> Vec<Value> {
-    let rows = entries.as_array().into_iter().flatten().flat_map(|entry| {
-        entry[list]
-            .as_array()
-            .into_iter()
-            .flatten()
-            .map(move |item| {
-                let lead = keys.iter().map(|&key| (key.to_owned(), entry[key].clone()));
-                Value::Object(
-                    lead.chain(item.as_object().cloned().unwrap_or_default())
-                        .collect(),
-                )
-            })
-    });
-    rows.collect()
+    let mut rows = Vec::new();
+    for entry in entries.as_array().into_iter().flatten() {
+        for item in entry[list].as_array().into_iter().flatten() {
+            let lead = keys.iter().map(|&key| (key.to_owned(), entry[key].clone()));
+            let own = item.as_object().cloned().unwrap_or_default();
+            rows.push(Value::Object(lead.chain(own).collect()));
+        }
+    }
+    rows
 }
 
 /// `COLUMNS`, or else the terminal's width. In a pipe or a file, tables are left whole.

@@ -161,14 +161,8 @@ impl QueryArgs {
                 vec![Table::new(["Query", "Shows"], rows).into()],
             );
         }
-        let tables = query::schema().into_iter();
-        let rows: Vec<Vec<String>> = tables
-            .flat_map(|(table, columns)| {
-                columns
-                    .into_iter()
-                    .map(move |(name, kind)| vec![table.into(), name, kind.into()])
-            })
-            .collect();
+        let columns = query::schema().into_iter();
+        let rows: Vec<Vec<String>> = columns.map(|row| row.map(String::from).into()).collect();
         let listed: Vec<Value> = rows
             .iter()
             .map(|row| json!({"table": row[0], "column": row[1], "type": row[2]}))

@@ -15,6 +15,7 @@ use crate::catalog::PARTS;
 use crate::render::{Block, csv_headers, json, prometheus, view};
 use crate::report::{FleetReport, PoolReport};
 use crate::store::LookBack;
+use crate::waste::PoolWaste;
 
 /// The main job: write a report and a comment for a bug, and print the answer
 #[derive(clap::Args, Default)]
@@ -78,6 +79,10 @@ pub(super) fn load_previous(path: Option<&Path>) -> Result<Option<FleetReport>, 
     }
 }
 
+fn waste_of(report: &FleetReport) -> Vec<&PoolWaste> {
+    report.pools.iter().flat_map(|pool| &pool.waste).collect()
+}
+
 fn csv_row(pool: &PoolReport) -> Value {
     json!({"pool": pool.pool, "waste": pool.waste, "advice": pool.advice})
 }
@@ -98,9 +103,7 @@ impl ReportArgs {
         if self.redact {
             report.redact()?;
         }
-        let tripped = self.gate.tripped(&Vec::from_iter(
-            report.pools.iter().flat_map(|pool| &pool.waste),
-        ));
+        let tripped = self.gate.tripped(&waste_of(&report));
         if let Some(most) = self.top.top {
             report.keep_first(most.get());
         }
@@ -116,27 +119,20 @@ impl ReportArgs {
         );
         // It goes first, so that no failure further on leaves it beside other advice.
         output::remove(&self.out.join("advice.diff"))?;
-        output::save(&self.out.join("report.json"), &text)?;
-        output::save(&self.out.join("report.md"), &markdown)?;
-        output::save(&self.out.join("report.html"), html)?;
+        let save = |name: &str, text: &str| output::save(&self.out.join(name), text);
+        save("report.json", &text)?;
+        save("report.md", &markdown)?;
+        save("report.html", &html)?;
         let advice: Vec<_> = report.pools.iter().map(|pool| &pool.advice).collect();
         let proposals: Vec<_> = advice.iter().map(|advice| advice.proposal()).collect();
         let patch = original.map(|original| original.patch(&proposals, report.redacted));
         let patched = patch.as_ref().map_or(&[][..], |patch| &patch.patched);
-        output::save(
-            &self.out.join("comment.md"),
-            view::comment::to_markdown(&report, patched),
-        )?;
+        save("comment.md", &view::comment::to_markdown(&report, patched))?;
         if let Some(patch) = patch {
-            output::save(&self.out.join("advice.diff"), &patch.diff)?;
+            save("advice.diff", &patch.diff)?;
             output::notes(&view::patch::notes(&patch, &proposals));
         }
 
-        let waste: Vec<_> = report
-            .pools
-            .iter()
-            .filter_map(|pool| pool.waste.as_ref())
-            .collect();
         match self.selection.format {
             Format::Json => output::print(&text)?,
             Format::Markdown => output::print(&markdown)?,
@@ -152,7 +148,8 @@ impl ReportArgs {
                      for a bug.",
                     self.out.join("report.html").display()
                 )));
-                shown.metrics = prometheus::waste(&waste) + &prometheus::advice(&advice);
+                shown.metrics =
+                    prometheus::waste(&waste_of(&report)) + &prometheus::advice(&advice);
                 shown.print(format, &report.inputs)?;
             }
         }

@@ -54,7 +54,7 @@ pub(super) struct DialectArgs {
         hide_short_help = true,
         long,
         value_name = "ORDER",
-        value_parser = one_of(DateOrder::NAMED)
+        value_parser = date_order()
     )]
     date_order: Option<DateOrder>,
     /// Take a field from a column of another name, such as pool=queue (repeatable)
@@ -81,12 +81,11 @@ const TABLES: &str = "Reading tables";
 
 impl DialectArgs {
     pub fn dialect(&self) -> Dialect {
-        let (renamings, columns) = (self.renamings.clone(), self.columns.clone());
         Dialect {
             timezone: self.timezone,
             date_order: self.date_order,
-            renamings,
-            columns,
+            renamings: self.renamings.clone(),
+            columns: self.columns.clone(),
             is_stored: false,
         }
     }
@@ -102,18 +101,12 @@ fn renaming(text: &str) -> Result<Renaming, String> {
     Renaming::parse(text, &PARTS.formats.own_columns)
 }
 
-/// Takes one of these names for its value, and lists them in the help.
-pub(super) fn one_of<T: Copy + Send + Sync + 'static, const N: usize>(
-    named: [(&'static str, T); N],
-) -> impl TypedValueParser<Value = T> {
-    let value = move |given: String| {
-        named
-            .iter()
-            .find(|(name, _)| *name == given)
-            .map(|&(_, value)| value)
-    };
-    PossibleValuesParser::new(named.map(|(name, _)| name))
-        .try_map(move |given| value(given).ok_or("it is not known"))
+/// Takes the name of an order, and lists them in the help.
+fn date_order() -> impl TypedValueParser<Value = DateOrder> {
+    PossibleValuesParser::new(DateOrder::NAMED.map(|(name, _)| name)).try_map(|given| {
+        let named = DateOrder::NAMED.iter().find(|(name, _)| *name == given);
+        named.map(|&(_, order)| order).ok_or("it is not known")
+    })
 }
 
 #[derive(clap::Args, Default)]

@@ -9,7 +9,6 @@ use super::patching::Original;
 use super::selection::Selection;
 use crate::Error;
 use crate::advice::Simulation;
-
 use crate::catalog::{self, PARTS};
 use crate::knob::Assignment;
 use crate::render::{csv_headers, logs, view};
@@ -100,7 +99,7 @@ impl SimulateArgs {
             return Err(Error::Failed("no pool could be replayed".into()));
         }
         if let Some(folder) = &self.write_logs {
-            self.write_logs(folder, &dataset, &replays)?;
+            write_logs(folder, &dataset, &replays)?;
         }
         let pools: Vec<&Simulation> = replays.iter().map(|(simulation, ..)| simulation).collect();
         let blocks = pools
@@ -126,37 +125,31 @@ impl SimulateArgs {
             .collect();
         original.show(&proposals, effects, shown, &self.selection, &dataset.inputs)
     }
+}
 
-    fn write_logs(
-        &self,
-        folder: &Path,
-        dataset: &Dataset,
-        replays: &[(Simulation, Model, Settings)],
-    ) -> Result<(), Error> {
-        let models: Vec<_> = replays
-            .iter()
-            .map(|(_, world, settings)| world.under(settings))
-            .collect();
-        let mut pools = Vec::new();
-        for ((simulation, _, settings), model) in replays.iter().zip(&models) {
-            pools.push(logs::Replayed {
-                pool: &simulation.pool,
-                software: catalog::in_replayed_logs(simulation.software, settings.provisioner),
-                instance_types: model.classes(settings),
-                names: &dataset.records.names,
-                workload: &model.workload,
-                journal: model.journal(settings, 0),
-            });
-        }
-        output::make_folder(folder)?;
-        output::save(
-            &folder.join("simulated-events.csv"),
-            logs::events_csv(&pools, true),
-        )?;
-        output::save(
-            &folder.join("simulated-launches.csv"),
-            logs::events_csv(&pools, false),
-        )?;
-        output::save(&folder.join("simulated-runs.csv"), logs::runs_csv(&pools))
+fn write_logs(
+    folder: &Path,
+    dataset: &Dataset,
+    replays: &[(Simulation, Model, Settings)],
+) -> Result<(), Error> {
+    let models: Vec<_> = replays
+        .iter()
+        .map(|(_, world, settings)| world.under(settings))
+        .collect();
+    let mut pools = Vec::new();
+    for ((simulation, _, settings), model) in replays.iter().zip(&models) {
+        pools.push(logs::Replayed {
+            pool: &simulation.pool,
+            software: catalog::in_replayed_logs(simulation.software, settings.provisioner),
+            instance_types: model.classes(settings),
+            names: &dataset.records.names,
+            workload: &model.workload,
+            journal: model.journal(settings, 0),
+        });
     }
+    output::make_folder(folder)?;
+    let save = |name: &str, table| output::save(&folder.join(name), table);
+    save("simulated-events.csv", logs::events_csv(&pools, true))?;
+    save("simulated-launches.csv", logs::events_csv(&pools, false))?;
+    save("simulated-runs.csv", logs::runs_csv(&pools))
 }

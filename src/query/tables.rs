@@ -32,29 +32,22 @@ pub(crate) struct Material<'a> {
     pub has_pool: &'a dyn Fn(&str) -> bool,
 }
 
-/// Each table's columns, with their types.
-pub(crate) fn schema() -> Vec<(&'static str, Vec<(String, &'static str)>)> {
-    let typed = |column: NamedValues<'_>| {
-        let kind = match column.values {
-            Values::Text(_) => "text",
-            Values::Integer(_) => "integer",
-            Values::Float(_) => "number",
-            Values::Flag(_) => "boolean",
-            Values::Time(_) => "time (UTC)",
-        };
-        (column.name.to_owned(), kind)
-    };
-    ALL.map(|table| {
-        (
-            table,
-            Material::none()
-                .columns(table)
-                .into_iter()
-                .map(typed)
-                .collect(),
-        )
-    })
-    .into()
+/// Every column: its table, its name and its type.
+pub(crate) fn schema() -> Vec<[&'static str; 3]> {
+    let mut columns = Vec::new();
+    for table in ALL {
+        for column in Material::none().columns(table) {
+            let kind = match column.values {
+                Values::Text(_) => "text",
+                Values::Integer(_) => "integer",
+                Values::Float(_) => "number",
+                Values::Flag(_) => "boolean",
+                Values::Time(_) => "time (UTC)",
+            };
+            columns.push([table, column.name, kind]);
+        }
+    }
+    columns
 }
 
 type Lived<'a> = (&'a History<'a>, &'a Life);
