@@ -6,7 +6,7 @@ use super::lost::Lost;
 use super::request::{Overcommit, Request};
 use super::stuck::{Stuck, StuckJob};
 use super::{GIB, Measured, Question};
-use crate::flaw::{Flaw, Spoil};
+use crate::flaw::Flaw;
 use crate::record::{Names, Window};
 use crate::stats::{self, Histogram, percent, quantile, round};
 
@@ -222,7 +222,7 @@ impl Class {
 
     /// The jobs that are lost may be the very ones that need the most.
     pub(super) fn judged(self, lost: &Lost<'_>) -> Class {
-        let flaws = lost.flaws(Spoil::Workload);
+        let flaws = lost.flaws();
         let Some(first) = flaws.first() else {
             return self;
         };

@@ -58,13 +58,8 @@ impl<'a> Lost<'a> {
                 .iter()
                 .filter(|job| flaw.is_in(&records.names[job.queue]))
                 .count();
-            let all = own
-                + if flaw.pools.is_none() {
-                    records.samples.len()
-                } else {
-                    0
-                };
-            all.max(sizes.len()) as f64
+            let samples = flaw.pools.as_ref().map_or(records.samples.len(), |_| 0);
+            (own + samples).max(sizes.len()) as f64
         };
         let share_of = |flaw: &Flaw| match flaw.records {
             Some(count) => weight.max(1.0) * count / rows(flaw),
@@ -85,23 +80,23 @@ impl<'a> Lost<'a> {
         Lost { flaws, share }
     }
 
-    pub fn hides(&self, spoil: Spoil) -> bool {
-        self.share > spoil.tolerance()
+    pub fn hides_figures(&self) -> bool {
+        self.share > Spoil::Workload.tolerance()
     }
 
     pub fn figure<T>(&self, value: T) -> Figure<T> {
-        match self.hides(Spoil::Workload) {
+        match self.hides_figures() {
             true => Figure::AtLeast(value),
             false => Figure::Known(value),
         }
     }
 
-    /// None, unless together they hide such figures.
-    pub fn flaws(&self, spoil: Spoil) -> Vec<Flaw> {
-        let hiding = self.flaws.iter().copied().filter(|_| self.hides(spoil));
+    /// None, unless together they hide the figures.
+    pub fn flaws(&self) -> Vec<Flaw> {
+        let hiding = self.flaws.iter().copied().filter(|_| self.hides_figures());
         let summed = Flaw::summed(hiding, |flaw| &flaw.message).into_iter();
         summed
-            .map(|flaw| flaw.spoiling(Spoils::of([spoil])))
+            .map(|flaw| flaw.spoiling(Spoils::of([Spoil::Workload])))
             .collect()
     }
 }

@@ -18,7 +18,7 @@ pub(crate) use measured::JobShape;
 use measured::Measured;
 pub(crate) use stuck::{StuckJob, StuckRule};
 
-use crate::flaw::{Figure, Flaw, Spoil, keyed};
+use crate::flaw::{Figure, Flaw, keyed};
 use crate::record::{Records, Span, Window};
 use crate::source::sizes;
 
@@ -191,7 +191,7 @@ impl Resources {
         let (by, percentile, stuck_now) =
             (question.by.clone(), question.percentile, stuck.concat());
         Some(Resources {
-            flaws: lost.flaws(Spoil::Workload),
+            flaws: lost.flaws(),
             by,
             percentile,
             window: covered,
@@ -230,11 +230,11 @@ impl JobTotals {
             cpu_hours: hours(|job| job.cpu.unwrap_or_default().as_hours()),
             wait_median_s: crate::stats::median(waits)
                 .map(Span::as_secs)
-                .filter(|_| !lost.hides(Spoil::Workload)),
+                .filter(|_| !lost.hides_figures()),
             largest_peak_bytes: jobs
                 .filter_map(|job| job.peak)
                 .max()
-                .filter(|_| !lost.hides(Spoil::Workload)),
+                .filter(|_| !lost.hides_figures()),
         }
     }
 }
