@@ -83,10 +83,8 @@ impl Root {
         // Swap is absent where it is not accounted.
         let (cpu_seconds, rss_bytes, swap_bytes) = match self {
             Root::Unified(tree) => {
-                let (swap, memory) = (
-                    number(tree, "memory.swap.current"),
-                    text(tree, "memory.stat")?,
-                );
+                let swap = number(tree, "memory.swap.current");
+                let memory = text(tree, "memory.stat")?;
                 let rss =
                     stat(&memory, "anon")?.saturating_add(stat(&memory, "shmem").unwrap_or(0));
                 (

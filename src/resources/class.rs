@@ -104,7 +104,7 @@ impl Class {
     ) -> (Class, Vec<StuckJob>) {
         let counts = |job: &&Measured<'_>| {
             let wanted = job.job.succeeded || job.only_sampled || question.all_jobs;
-            wanted && job.job.started.is_some() && job.job.ended.is_some() && !job.is_empty_pilot()
+            wanted && job.has_run() && !job.is_empty_pilot()
         };
         let counted: Vec<&Measured<'_>> = jobs.iter().copied().filter(counts).collect();
         let values = |value: fn(&Measured<'_>) -> Option<f64>| {
@@ -118,24 +118,15 @@ impl Class {
                 .map(|sum| round(sum, 4))
         };
         let with_both = |job: &Measured<'_>| {
-            job.job
-                .requested_memory
-                .zip(job.peak_gib())
-                .map(|(asked, peak)| {
-                    [asked as f64 / GIB, peak].map(|gib| gib * job.wall.as_hours())
-                })
+            let (asked, peak) = (job.job.requested_memory? as f64 / GIB, job.peak_gib()?);
+            Some([asked, peak].map(|gib| gib * job.wall.as_hours()))
         };
         let peaks = values(|job| job.peak_gib());
-        let cores_requested = stats::commonest(
-            if counted.is_empty() {
-                jobs
-            } else {
-                &counted[..]
-            }
-            .iter()
-            .map(|job| job.cores()),
-        )
-        .unwrap_or(1);
+        let usual_cores =
+            |jobs: &[&Measured<'_>]| stats::commonest(jobs.iter().map(|job| job.cores()));
+        let cores_requested = usual_cores(&counted)
+            .or_else(|| usual_cores(jobs))
+            .unwrap_or(1);
         let (stuck, stuck_now) = Stuck::of(name, jobs, question.stall, names);
         let partial = counted
             .iter()

@@ -103,6 +103,10 @@ impl<'a> Measured<'a> {
         self.job.started.is_some() && self.job.ended.is_none()
     }
 
+    pub fn has_run(&self) -> bool {
+        self.job.started.is_some() && self.job.ended.is_some()
+    }
+
     pub fn cores(&self) -> u32 {
         self.job.cores.unwrap_or(1).max(1)
     }
@@ -207,12 +211,10 @@ pub(super) fn jobs<'a>(records: &'a Records) -> Vec<Measured<'a>> {
         .chunk_by(|a, b| (a.host, a.cgroup, a.job) == (b.host, b.cgroup, b.job))
         .collect();
     let mut places: HashMap<&str, Vec<usize>> = HashMap::new();
-    series.iter().enumerate().for_each(|(place, series)| {
-        places
-            .entry(key(&series[0], names))
-            .or_default()
-            .push(place)
-    });
+    for (place, series) in series.iter().enumerate() {
+        let key = key(&series[0], names);
+        places.entry(key).or_default().push(place);
+    }
 
     let further = records.runs.iter().filter(|run| run.node > 0);
     let nodes: BTreeMap<_, u32> = further
@@ -235,11 +237,9 @@ pub(super) fn jobs<'a>(records: &'a Records) -> Vec<Measured<'a>> {
             };
             let range = before(job.started)..before(job.ended).max(before(job.started));
             claimed[place][range.clone()].fill(true);
-            own = if range.len() > own.len() {
-                &series[place][range]
-            } else {
-                own
-            };
+            if range.len() > own.len() {
+                own = &series[place][range];
+            }
         }
         Measured::new(
             Cow::Borrowed(job),
@@ -254,11 +254,10 @@ pub(super) fn jobs<'a>(records: &'a Records) -> Vec<Measured<'a>> {
         one.is_out_of_memory = Measured::ran_out_of_memory(&one.job, one.peak, names);
     }
     let mut newest: HashMap<_, Time> = HashMap::new();
-    samples.iter().for_each(|sample| {
-        *newest.entry(sample.host).or_default() = newest
-            .get(&sample.host)
-            .map_or(sample.at, |&at| at.max(sample.at))
-    });
+    for sample in samples {
+        let at = newest.entry(sample.host).or_insert(sample.at);
+        *at = sample.at.max(*at);
+    }
     for (series, claimed) in series.iter().zip(&claimed) {
         let mut from = 0;
         for flags in claimed.chunk_by(|a, b| a == b) {

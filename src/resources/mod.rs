@@ -188,18 +188,16 @@ impl Resources {
         let (mut classes, stuck): (Vec<Class>, Vec<Vec<StuckJob>>) =
             groups.par_iter().filter_map(summarise).unzip();
         classes.sort_by(|a, b| b.core_hours_requested.total_cmp(&a.core_hours_requested));
-        let (by, percentile, stuck_now) =
-            (question.by.clone(), question.percentile, stuck.concat());
         Some(Resources {
             flaws: lost.flaws(),
-            by,
-            percentile,
+            by: question.by.clone(),
+            percentile: question.percentile,
             window: covered,
             previous_period,
             latest_period,
             totals,
             classes,
-            stuck_now,
+            stuck_now: stuck.concat(),
             notes,
         })
     }
@@ -210,9 +208,7 @@ impl JobTotals {
         jobs: impl Iterator<Item = &'a Measured<'a>> + Clone,
         lost: &lost::Lost<'_>,
     ) -> JobTotals {
-        let ended = jobs
-            .clone()
-            .filter(|job| job.job.started.is_some() && job.job.ended.is_some());
+        let ended = jobs.clone().filter(|job| job.has_run());
         let hours = |each: fn(&Measured<'_>) -> f64| {
             lost.figure(crate::stats::round(ended.clone().map(each).sum(), 4))
         };

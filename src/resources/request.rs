@@ -76,19 +76,13 @@ impl Request {
         // with room to spare.
         let cores = quantile(&used, f64::from(percentile) / 100.0).map(|used| {
             match (used - 0.1).ceil().max(1.0) as u32 {
-                needed if needed <= usual_cores && used * 2.0 > f64::from(usual_cores) => {
-                    usual_cores
-                }
-                needed if needed <= usual_cores => {
-                    ((used * 1.25).ceil() as u32).clamp(1, usual_cores)
-                }
-                needed => needed,
+                needed if needed > usual_cores => needed,
+                _ if used * 2.0 > f64::from(usual_cores) => usual_cores,
+                _ => ((used * 1.25).ceil() as u32).clamp(1, usual_cores),
             }
         });
-        let (asked, limit) = (
-            cores.unwrap_or(usual_cores),
-            limit_hours.map(|hours| hours as u64),
-        );
+        let asked = cores.unwrap_or(usual_cores);
+        let limit = limit_hours.map(|hours| hours as u64);
 
         let of_usual_size = jobs
             .iter()

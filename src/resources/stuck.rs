@@ -102,12 +102,10 @@ impl Stuck {
         ];
         let (mut all, mut now) = (Vec::new(), Vec::new());
         for job in jobs.iter().filter(|job| job.job.started.is_some()) {
-            let (stalled, overran) = (
-                stall(job, patience),
-                limit.filter(|&limit| job.wall > limit),
-            );
-            let is_stuck = !job.job.succeeded
-                && (overran.is_some() || stalled.is_some_and(|(_, holds)| holds));
+            let stalled = stall(job, patience);
+            let overran = limit.filter(|&limit| job.wall > limit);
+            let is_stalled = stalled.is_some_and(|(_, holds)| holds);
+            let is_stuck = !job.job.succeeded && (overran.is_some() || is_stalled);
             for (rule, after) in rules
                 .iter_mut()
                 .zip([stalled.map(|(after, _)| after), overran])
@@ -128,12 +126,7 @@ impl Stuck {
                     job_id: job.id(names).to_owned(),
                     class: class.to_owned(),
                     host: names.get(job.job.host).map(str::to_owned),
-                    reason: if stalled.is_some_and(|(_, holds)| holds) {
-                        "stalled"
-                    } else {
-                        "too_long"
-                    }
-                    .into(),
+                    reason: if is_stalled { "stalled" } else { "too_long" }.into(),
                     started: job.job.started,
                     hours: round(job.wall.as_hours(), 4),
                     core_hours: round(job.core_hours(), 4),
@@ -142,20 +135,13 @@ impl Stuck {
             }
         }
         all.sort_by(|a, b| b.core_hours.total_cmp(&a.core_hours));
-        let (jobs, core_hours) = (
-            all.len(),
-            round(all.iter().map(|job| job.core_hours).sum(), 4),
-        );
-        all.truncate(20);
-        (
-            Stuck {
-                jobs,
-                core_hours,
-                stall_rule: rules[0],
-                length_rule: rules[1],
-                worst: all,
-            },
-            now,
-        )
+        let stuck = Stuck {
+            jobs: all.len(),
+            core_hours: round(all.iter().map(|job| job.core_hours).sum(), 4),
+            stall_rule: rules[0],
+            length_rule: rules[1],
+            worst: all.into_iter().take(20).collect(),
+        };
+        (stuck, now)
     }
 }
