@@ -3,7 +3,7 @@
 use std::cmp::Ordering;
 
 use serde::Serialize;
-use serde::ser::{SerializeMap, Serializer};
+use serde::ser::Serializer;
 use serde_json::Value;
 
 use super::datum::{Datum, SECOND, SqlType};
@@ -142,12 +142,7 @@ struct AnswerRow<'a>(&'a [&'a str], Vec<Value>);
 
 impl Serialize for AnswerRow<'_> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let mut object = serializer.serialize_map(Some(self.0.len()))?;
-        self.0
-            .iter()
-            .zip(&self.1)
-            .try_for_each(|(title, value)| object.serialize_entry(title, value))?;
-        object.end()
+        serializer.collect_map(self.0.iter().zip(&self.1))
     }
 }
 

@@ -16,10 +16,11 @@ use crate::query::datum::{Datum, SqlType};
 use crate::query::functions::arithmetic::Arithmetic;
 use crate::query::functions::casts::widen;
 use crate::query::functions::check_count;
+use crate::query::functions::choices::compare;
 use crate::query::refusal::{OrRefusal, quoted, refuse, unsupported};
 use crate::query::relation::FrameEdge::{self, Peers, Rows, Unbounded};
 use crate::query::relation::{Aggregate, Reducer, SortKey, WindowCall, WindowFunction};
-use crate::query::term::{Comparator, Operation, Term};
+use crate::query::term::{Comparator, Term};
 
 const FUNCTIONS: [(&str, RangeInclusive<usize>); 11] = [
     ("row_number", 0..=0),
@@ -244,8 +245,7 @@ impl Checker<'_> {
                 };
                 let default = widen(default.clone(), value.kind)?;
                 let found = windowed(WindowFunction::FrameSize, frame)?;
-                let is_equal = Operation::Compare(Comparator::Equal);
-                let is_missing = Term::condition(is_equal, vec![found, Term::integer(0)]);
+                let is_missing = compare(Comparator::Equal, found, Term::integer(0))?;
                 Ok(Term::choice(is_missing, default, value))
             }
             _ => ranking(name, &arguments, |frame| {

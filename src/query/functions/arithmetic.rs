@@ -152,7 +152,7 @@ fn by_zero<T>() -> OrRefusal<T> {
     refuse("`//` or `%` divides by zero: write the divisor as nullif(x, 0) to get NULL")
 }
 
-pub(super) fn exact(value: Option<i64>) -> OrRefusal<Datum<'static>> {
+pub(in crate::query) fn exact(value: Option<i64>) -> OrRefusal<Datum<'static>> {
     value.map_or_else(overflow, |value| Ok(Datum::Integer(value)))
 }
 

@@ -9,7 +9,7 @@ use super::engine::{self, RowGroups, SortColumn};
 use super::term::{inverse, put_back};
 use super::{Evaluator, Rowset};
 use crate::query::datum::{Datum, SqlType};
-use crate::query::functions::arithmetic::overflow;
+use crate::query::functions::arithmetic::exact;
 use crate::query::refusal::OrRefusal;
 use crate::query::relation::{Aggregate, FrameEdge, Reducer, WindowCall, WindowFunction};
 
@@ -26,10 +26,8 @@ struct Lineup {
 impl Evaluator<'_> {
     pub(super) fn window(&mut self, call: &WindowCall, rows: &Rowset) -> OrRefusal<Series> {
         let partitions = RowGroups::of(&self.columns(&call.partition, rows)?, rows.height)?;
-        if let (
-            WindowFunction::Aggregate(aggregate),
-            [FrameEdge::Unbounded, FrameEdge::Unbounded],
-        ) = (&call.function, call.frame)
+        if let WindowFunction::Aggregate(aggregate) = &call.function
+            && call.frame == [FrameEdge::Unbounded; 2]
         {
             let (values, of_row) = (self.column(&aggregate.value, rows)?, &partitions.of_row);
             let results = self.reduce_apart(aggregate, values, rows, of_row, partitions.count())?;
@@ -165,12 +163,9 @@ impl Lineup {
             so_far = match (&aggregate.reducer, &data[row]) {
                 (_, Datum::Null) => so_far,
                 (Reducer::Count, _) => Datum::Integer(so_far.integer() + 1),
-                (Reducer::Sum, Datum::Integer(value)) => Datum::Integer(
-                    so_far
-                        .integer()
-                        .checked_add(*value)
-                        .map_or_else(overflow, Ok)?,
-                ),
+                (Reducer::Sum, Datum::Integer(value)) => {
+                    exact(so_far.integer().checked_add(*value))?
+                }
                 (Reducer::Sum, value) => Datum::Number(so_far.number() + value.number()),
                 (reducer, value) => {
                     let is_least = *reducer == Reducer::Least;
