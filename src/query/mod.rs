@@ -66,12 +66,8 @@ impl Query {
     }
 
     fn answer(&self, material: &Material<'_>, most_rows: usize) -> OrRefusal<Answer> {
-        let CheckedQuery {
-            answer: asked,
-            used,
-            ..
-        } = &self.0;
-        let rows = Evaluator::new(material, used).rows(&asked.relation)?;
+        let asked = &self.0.answer;
+        let rows = Evaluator::new(material, &self.0.used).rows(&asked.relation)?;
         if rows.height > most_rows {
             return refuse(format!(
                 "the answer has {} rows, which is over the limit of {most_rows}: add a LIMIT or a \

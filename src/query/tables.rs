@@ -74,26 +74,20 @@ impl<'a> Material<'a> {
             ..
         } = *self;
         match table {
-            "bills" => crate::record::bill_columns(
-                records
-                    .bills
-                    .iter()
-                    .filter(move |bill| bill.day.day().meets(window)),
-                &records.names,
-            ),
+            "bills" => {
+                let bills = records.bills.iter();
+                let chosen = bills.filter(move |bill| bill.day.day().meets(window));
+                crate::record::bill_columns(chosen, &records.names)
+            }
             "events" => {
-                let pools = records
+                let pools: Vec<_> = records
                     .events
                     .chunk_by(|a, b| a.pool == b.pool)
-                    .filter(|events| has_pool(&records.names[events[0].pool]));
-                let pools: Vec<_> = pools.collect();
-                event_columns(
-                    pools
-                        .into_iter()
-                        .flatten()
-                        .filter(move |event| window.contains(event.at)),
-                    &records.names,
-                )
+                    .filter(|events| has_pool(&records.names[events[0].pool]))
+                    .collect();
+                let events = pools.into_iter().flatten();
+                let chosen = events.filter(move |event| window.contains(event.at));
+                event_columns(chosen, &records.names)
             }
             "jobs" => {
                 let chosen = move |job: &&crate::record::Job| {
@@ -102,13 +96,11 @@ impl<'a> Material<'a> {
                 };
                 job_columns(records.jobs.iter().filter(chosen), &records.names)
             }
-            "samples" => sample_columns(
-                records
-                    .samples
-                    .iter()
-                    .filter(move |sample| window.contains(sample.at)),
-                &records.names,
-            ),
+            "samples" => {
+                let samples = records.samples.iter();
+                let chosen = samples.filter(move |sample| window.contains(sample.at));
+                sample_columns(chosen, &records.names)
+            }
             "runs" => self.runs(),
             "instances" => self.instances(),
             _ => self.phases(),
@@ -144,16 +136,11 @@ impl<'a> Material<'a> {
                     run: stint.run,
                     ..Run::default()
                 });
-                let (started, resolved) = (
-                    run.started
-                        .map(|started| started + stint.boot)
-                        .or(stint.logged_start()),
-                    run.resolved.or(stint.logged_finish()),
-                );
+                let started = run.started.map(|started| started + stint.boot);
                 runs.extend(self.window.contains(stint.start).then_some(Run {
                     worker: life.worker,
-                    started,
-                    resolved,
+                    started: started.or(stint.logged_start()),
+                    resolved: run.resolved.or(stint.logged_finish()),
                     ..run
                 }));
             }
@@ -212,35 +199,34 @@ impl<'a> Material<'a> {
                 .ok()?;
             Some(waste::billed(life, billings[place].1, window).as_hours())
         };
-        let columns = identity(Columns::new(self.lives(), &self.records.names), |lived| {
-            lived
-        })
-        .time("started", move |(_, life)| {
-            Some(life.start.max(window.since))
-        })
-        .time("ended", move |(_, life)| Some(life.end().min(window.until)))
-        .text("evidence", |(_, life)| Some(life.evidence.name()))
-        .text("ending", |(_, life)| Some(life.ending.name()))
-        .integer("tasks", move |(_, life)| {
-            Some(
-                life.stints
-                    .iter()
-                    .filter(|stint| window.contains(stint.start))
-                    .count() as i64,
-            )
-        })
-        .flag("unused", |(_, life)| life.is_unused())
-        .seconds("bootstrap_s", move |(_, life)| {
-            life.bootstrap().filter(|_| window.contains(life.start))
-        })
-        .seconds("time_to_shutdown_s", move |(_, life)| {
-            life.time_to_shutdown()
-                .filter(|_| window.contains(life.end()))
-        })
-        .float("hours", move |(_, life)| {
-            Some(life.span().clip(window).length().as_hours())
-        })
-        .float("billed_hours", billed);
+        let columns = self
+            .of_instances(self.lives(), |lived| lived)
+            .time("started", move |(_, life)| {
+                Some(life.start.max(window.since))
+            })
+            .time("ended", move |(_, life)| Some(life.end().min(window.until)))
+            .text("evidence", |(_, life)| Some(life.evidence.name()))
+            .text("ending", |(_, life)| Some(life.ending.name()))
+            .integer("tasks", move |(_, life)| {
+                Some(
+                    life.stints
+                        .iter()
+                        .filter(|stint| window.contains(stint.start))
+                        .count() as i64,
+                )
+            })
+            .flag("unused", |(_, life)| life.is_unused())
+            .seconds("bootstrap_s", move |(_, life)| {
+                life.bootstrap().filter(|_| window.contains(life.start))
+            })
+            .seconds("time_to_shutdown_s", move |(_, life)| {
+                life.time_to_shutdown()
+                    .filter(|_| window.contains(life.end()))
+            })
+            .float("hours", move |(_, life)| {
+                Some(life.span().clip(window).length().as_hours())
+            })
+            .float("billed_hours", billed);
         let add = |columns: Columns<'a, _>, (name, phase): (&'static str, Phase)| {
             columns.float(name, move |(_, life): Lived<'_>| {
                 Some(PhaseTotals::of([life], window)[phase].as_hours())
@@ -257,30 +243,26 @@ impl<'a> Material<'a> {
                 .phases()
                 .map(move |(phase, during)| (lived, phase, during.clip(window)))
         });
-        identity(
-            Columns::new(
-                phases.filter(|(.., during)| during.length() > Span::ZERO),
-                &self.records.names,
-            ),
-            |(lived, ..)| lived,
-        )
-        .text("phase", |(_, phase, _)| Some(phase.name()))
-        .time("started", |(.., during)| Some(during.since))
-        .time("ended", |(.., during)| Some(during.until))
-        .seconds("duration_s", |(.., during)| Some(during.length()))
-        .float("hours", |(.., during)| Some(during.length().as_hours()))
-        .made
+        let phases = phases.filter(|(.., during)| during.length() > Span::ZERO);
+        self.of_instances(phases, |(lived, ..)| lived)
+            .text("phase", |(_, phase, _)| Some(phase.name()))
+            .time("started", |(.., during)| Some(during.since))
+            .time("ended", |(.., during)| Some(during.until))
+            .seconds("duration_s", |(.., during)| Some(during.length()))
+            .float("hours", |(.., during)| Some(during.length().as_hours()))
+            .made
     }
-}
 
-/// The columns that say which instance a row is of.
-fn identity<'a, I: Iterator + Clone + 'a>(
-    columns: Columns<'a, I>,
-    lived: fn(I::Item) -> Lived<'a>,
-) -> Columns<'a, I> {
-    columns
-        .name("pool", move |row| lived(row).0.id.0)
-        .name("worker_id", move |row| lived(row).1.worker.0)
-        .name("region", move |row| lived(row).1.region)
-        .name("instance_type", move |row| lived(row).1.instance_type)
+    /// Starts a table with the columns that say which instance a row is of.
+    fn of_instances<I: Iterator + Clone + 'a>(
+        &self,
+        rows: I,
+        lived: fn(I::Item) -> Lived<'a>,
+    ) -> Columns<'a, I> {
+        Columns::new(rows, &self.records.names)
+            .name("pool", move |row| lived(row).0.id.0)
+            .name("worker_id", move |row| lived(row).1.worker.0)
+            .name("region", move |row| lived(row).1.region)
+            .name("instance_type", move |row| lived(row).1.instance_type)
+    }
 }

@@ -75,14 +75,9 @@ impl Checker<'_> {
                 escape_char,
             } => {
                 let sides = [self.term(text, space)?, self.term(pattern, space)?];
-                (
-                    self.like(
-                        sides,
-                        escape_char.as_ref(),
-                        matches!(expr, Expr::ILike { .. }),
-                    )?,
-                    *negated,
-                )
+                let ignores_case = matches!(expr, Expr::ILike { .. });
+                let like = self.like(sides, escape_char.as_ref(), ignores_case)?;
+                (like, *negated)
             }
             _ => return refused::expression(expr),
         };

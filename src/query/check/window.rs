@@ -79,14 +79,8 @@ impl Checker<'_> {
                     && partition_by.is_empty()
                     && (order_by.is_empty() || base.order_by.is_empty()) =>
             {
-                (
-                    &base.partition_by,
-                    if order_by.is_empty() {
-                        &base.order_by
-                    } else {
-                        order_by
-                    },
-                )
+                let ordered = if order_by.is_empty() { base } else { own };
+                (&base.partition_by, &ordered.order_by)
             }
             Some(_) => {
                 return unsupported(
@@ -137,13 +131,8 @@ impl Checker<'_> {
                 "use ROWS, or join the table to itself on the range",
             ),
         };
-        Ok([
-            edge(start_bound, true)?,
-            edge(
-                end_bound.as_ref().unwrap_or(&WindowFrameBound::CurrentRow),
-                false,
-            )?,
-        ])
+        let end_bound = end_bound.as_ref().unwrap_or(&WindowFrameBound::CurrentRow);
+        Ok([edge(start_bound, true)?, edge(end_bound, false)?])
     }
 
     pub(super) fn aggregate_over(
@@ -269,34 +258,22 @@ fn ranking(
         "cume_dist" => Arithmetic::Divide.of(size(UP_TO_PEERS)?, rows),
         "ntile" => {
             let tiles = Term::integer(written_count(name, &arguments[0], 1)?);
-            Ok(Term::call(
-                "ntile",
-                SqlType::Integer,
-                vec![size(UP_TO_ROW)?, rows, tiles],
-                |row| {
-                    Ok(Datum::Integer(tile(
-                        row[0].integer() - 1,
-                        row[1].integer(),
-                        row[2].integer(),
-                    )))
-                },
-            ))
+            let inputs = vec![size(UP_TO_ROW)?, rows, tiles];
+            Ok(Term::call("ntile", SqlType::Integer, inputs, |row| {
+                let [number, rows, tiles] = [0, 1, 2].map(|input| row[input].integer());
+                Ok(Datum::Integer(tile(number - 1, rows, tiles)))
+            }))
         }
         _ => {
             let ahead = Arithmetic::Subtract.of(rows.clone(), size(FROM_PEERS)?)?;
             if name == "rank" {
                 return Arithmetic::Add.of(ahead, Term::integer(1));
             }
-            Ok(Term::call(
-                "percent_rank",
-                SqlType::Number,
-                vec![ahead, rows],
-                |row| {
-                    Ok(Datum::Number(
-                        row[0].number() / (row[1].number() - 1.0).max(1.0),
-                    ))
-                },
-            ))
+            let inputs = vec![ahead, rows];
+            Ok(Term::call("percent_rank", SqlType::Number, inputs, |row| {
+                let others = (row[1].number() - 1.0).max(1.0);
+                Ok(Datum::Number(row[0].number() / others))
+            }))
         }
     }
 }

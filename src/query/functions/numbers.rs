@@ -62,15 +62,11 @@ fn numeric(term: &Term) -> OrRefusal<Term> {
 
 fn abs(terms: Vec<Term>) -> OrRefusal<Term> {
     let value = numeric(&terms[0])?;
-    Ok(Term::call(
-        "abs",
-        value.kind,
-        vec![value],
-        |row| match row[0] {
-            Datum::Integer(value) => exact(value.checked_abs()),
-            _ => Ok(Datum::Number(row[0].number().abs())),
-        },
-    ))
+    let rule = |row: &[Datum<'_>]| match row[0] {
+        Datum::Integer(value) => exact(value.checked_abs()),
+        _ => Ok(Datum::Number(row[0].number().abs())),
+    };
+    Ok(Term::call("abs", value.kind, vec![value], rule))
 }
 
 fn sign(terms: Vec<Term>) -> OrRefusal<Term> {

@@ -60,10 +60,8 @@ impl Evaluator<'_> {
             Operation::Column(id) => rows.get(*id).cloned(),
             Operation::Constant(value) => engine::series(&[engine::cell(value.clone())], term.kind),
             Operation::Compare(how) => {
-                let (left, right) = (
-                    self.values(&inputs[0], rows)?,
-                    self.values(&inputs[1], rows)?,
-                );
+                let left = self.values(&inputs[0], rows)?;
+                let right = self.values(&inputs[1], rows)?;
                 let flags = match how {
                     Comparator::Equal => left.equal(&right),
                     Comparator::Same => left.equal_missing(&right),
