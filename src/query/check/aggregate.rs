@@ -95,10 +95,7 @@ impl Checker<'_> {
         let mut arguments = self.terms(call.arguments.iter().copied(), space)?;
         let order = sort_keys(call.order, |expr| self.term(expr, space))?;
         let within_group = sort_keys(call.within_group, |expr| self.term(expr, space))?;
-        let filter = call
-            .filter
-            .map(|filter| self.condition(filter, space))
-            .transpose()?;
+        let filter = self.clause(call.filter, space)?;
         space.having_keys = having_keys;
         match (&within_group[..], name.starts_with("percentile")) {
             ([], false) => {}

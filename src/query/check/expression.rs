@@ -51,6 +51,15 @@ impl Checker<'_> {
         })
     }
 
+    /// The condition of a clause that may be left out.
+    pub(super) fn clause(
+        &mut self,
+        expr: Option<&Expr>,
+        space: &mut Namespace<'_>,
+    ) -> OrRefusal<Option<Term>> {
+        expr.map(|expr| self.condition(expr, space)).transpose()
+    }
+
     /// An expression that reads no row.
     pub(super) fn constant(&mut self, expr: &Expr, place: &str) -> OrRefusal<Term> {
         let mut space = Namespace::default();

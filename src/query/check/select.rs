@@ -105,20 +105,12 @@ impl Checker<'_> {
         space: &mut Namespace<'_>,
     ) -> OrRefusal<LateClauses> {
         space.having_keys = Some(keys.iter().map(|(_, key)| key.clone()).collect());
-        let having = select
-            .having
-            .as_ref()
-            .map(|it| self.condition(it, space))
-            .transpose()?;
+        let having = self.clause(select.having.as_ref(), space)?;
         space.having_keys = None;
         having
             .iter()
             .try_for_each(|term| space.forbid_windows(term, "HAVING"))?;
-        let qualify = select
-            .qualify
-            .as_ref()
-            .map(|it| self.condition(it, space))
-            .transpose()?;
+        let qualify = self.clause(select.qualify.as_ref(), space)?;
         let order = self.order(finish.order_by, &selected, space)?;
         let distinct_on = match &select.distinct {
             None | Some(Distinct::All) => None,
