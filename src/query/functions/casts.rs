@@ -38,22 +38,18 @@ pub(in crate::query) fn widen(term: Term, kind: SqlType) -> OrRefusal<Term> {
 
 /// The type that all the terms can be widened to.
 pub(in crate::query) fn shared_type(terms: &[Term]) -> OrRefusal<SqlType> {
-    let (written, typed): (Vec<_>, Vec<_>) = terms
-        .iter()
-        .partition(|term| term.as_written_text().is_some());
+    let is_written = |term: &Term| term.as_written_text().is_some();
     let mut kind = SqlType::Null;
-    for term in typed {
-        kind = match kind.shared_with(term.kind) {
-            Some(shared) => shared,
-            None => {
-                return unsupported(
-                    format!("mixing {kind} with {}", term.kind),
-                    "convert one of them with CAST",
-                );
-            }
+    for term in terms.iter().filter(|term| !is_written(term)) {
+        let Some(shared) = kind.shared_with(term.kind) else {
+            return unsupported(
+                format!("mixing {kind} with {}", term.kind),
+                "convert one of them with CAST",
+            );
         };
+        kind = shared;
     }
-    let is_text = kind == SqlType::Null && !written.is_empty();
+    let is_text = kind == SqlType::Null && terms.iter().any(is_written);
     Ok(if is_text { SqlType::Text } else { kind })
 }
 
