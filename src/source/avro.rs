@@ -6,18 +6,17 @@ use apache_avro::types::Value as Avro;
 use serde_json::Value;
 
 use super::fault::Stop;
-use super::format::Formats;
 use super::json;
 use super::open::Stream;
 use super::sink::Reader;
 
-pub(super) fn read(stream: Stream<'_>, formats: &Formats, reader: &Reader<'_>) -> Result<(), Stop> {
+pub(super) fn read(stream: Stream<'_>, reader: &Reader<'_>) -> Result<(), Stop> {
     let rows = apache_avro::Reader::new(BufReader::new(stream)).map_err(Stop::damaged)?;
     reader.with_sink(|sink| {
         for row in rows {
             sink.line += 1;
             sink.tally.lines += 1;
-            json::read_value(&as_json(row.map_err(Stop::damaged)?), formats, sink)?;
+            json::read_value(&as_json(row.map_err(Stop::damaged)?), sink)?;
             sink.shed_repeats();
         }
         if sink.line == 0 {

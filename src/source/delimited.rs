@@ -5,14 +5,13 @@ use std::sync::LazyLock;
 use csv::{ReaderBuilder, StringRecord, Terminator};
 use regex::Regex;
 
-use super::Dialect;
 use super::aligned::{self, Alignment};
 use super::blocks::{self, Cut};
-use super::clock::{Clock, DateOrder};
+use super::clock::DateOrder;
 use super::column::Column;
 use super::fault::{Fault, Stop, quoted};
-use super::format::Formats;
 use super::header::Header;
+use super::json::clock_for;
 use super::lines::as_written;
 use super::losses::{self, Loss};
 use super::open::Stream;
@@ -38,7 +37,6 @@ pub(super) struct Layout {
     names: Vec<String>,
     header: Header,
     table: &'static TableFormat,
-    formats: &'static Formats,
     order: Option<DateOrder>,
     has_bare_cells: bool,
     /// So a point in a number may part its thousands.
@@ -88,9 +86,10 @@ fn separated_rows(head: &str) -> impl Iterator<Item = (u8, u64, Vec<String>)> {
 }
 
 /// Whether one of its first lines is the header of a table that is known.
-pub(super) fn has_header(head: &str, formats: &Formats, dialect: &Dialect) -> bool {
+pub(super) fn has_header(head: &str, reader: &Reader<'_>) -> bool {
+    let formats = reader.formats;
     separated_rows(head).any(|(_, _, names)| {
-        let header = Header::new(&names, dialect, &formats.own_columns, &formats.hallmarks);
+        let header = formats.header(&names, reader.dialect);
         let is_event = || formats.markers.are_in(names.concat().as_bytes());
         formats
             .table(&header)
@@ -100,12 +99,8 @@ pub(super) fn has_header(head: &str, formats: &Formats, dialect: &Dialect) -> bo
 
 impl Layout {
     /// Finds the header and the separator, if the text is a table that is known.
-    pub fn of(
-        head: &str,
-        formats: &'static Formats,
-        reader: &Reader<'_>,
-    ) -> Result<Option<Layout>, Stop> {
-        let columns = &reader.dialect.columns;
+    pub fn of(head: &str, reader: &Reader<'_>) -> Result<Option<Layout>, Stop> {
+        let (formats, columns) = (reader.formats, &reader.dialect.columns);
         let layout = |parting, header_line: u64, names| {
             // The keys of a logged event can be the names of columns.
             let header = (1..)
@@ -114,7 +109,7 @@ impl Layout {
             if header.is_some_and(|(_, line)| formats.markers.are_in(line.as_bytes())) {
                 return None;
             }
-            Layout::with(parting, header_line, names, head, formats, reader)
+            Layout::with(parting, header_line, names, head, reader)
         };
         let separated = || {
             separated_rows(head).find_map(|(separator, number, names)| {
@@ -131,12 +126,7 @@ impl Layout {
                     .map(str::to_owned)
                     .collect();
                 // Any sentence has spaces, and may have a word or two that name columns.
-                let header = Header::new(
-                    &names,
-                    reader.dialect,
-                    &formats.own_columns,
-                    &formats.hallmarks,
-                );
+                let header = formats.header(&names, reader.dialect);
                 (2 * header.places.len() >= names.len() || aligned::is_rule(next))
                     .then(|| layout(Parting::Aligned(alignment), number, names))?
             })
@@ -185,15 +175,10 @@ impl Layout {
         header_line: u64,
         names: Vec<String>,
         head: &str,
-        formats: &'static Formats,
         reader: &Reader<'_>,
     ) -> Option<Layout> {
-        let header = Header::new(
-            &names,
-            reader.dialect,
-            &formats.own_columns,
-            &formats.hallmarks,
-        );
+        let formats = reader.formats;
+        let header = formats.header(&names, reader.dialect);
         let Some(table) = formats.table(&header).filter(|table| table.is_specific()) else {
             let mut tally = reader.tally();
             tally.near_miss = tally
@@ -202,11 +187,6 @@ impl Layout {
                 .or_else(|| formats.near_miss(&header));
             return None;
         };
-        let mut clock = Clock {
-            zone: None,
-            order: reader.dialect.date_order,
-        };
-        clock.learn_order(head);
         // A spreadsheet that saved such a table again has quoted it.
         let has_bare_cells =
             table.has_bare_cells && matches!(parting, Parting::At(b'|')) && !head.starts_with('"');
@@ -220,8 +200,7 @@ impl Layout {
             names,
             header,
             table,
-            formats,
-            order: clock.order,
+            order: clock_for(head, reader).order,
             has_bare_cells,
         })
     }
@@ -423,7 +402,7 @@ impl Layout {
             .iter()
             .map(|&(column, place)| (column, Cell::text(cell(place))))
             .collect();
-        self.formats.read_row(self.table, &Row::new(&cells), sink)
+        self.table.read_row(&Row::new(&cells), sink)
     }
 }
 

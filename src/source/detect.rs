@@ -2,9 +2,7 @@
 
 use std::io::Read;
 
-use super::blocks::{self, Cut};
 use super::fault::Stop;
-use super::format::Formats;
 use super::losses::{self, Loss};
 use super::open::{self, Peeked, Progress, Stream};
 use super::sink::Reader;
@@ -17,12 +15,7 @@ pub(super) const HEAD_BYTES: usize = 64 << 10;
 /// How far a log's first line is looked for, behind a banner or other services' lines.
 const LONG_HEAD_BYTES: usize = 1 << 20;
 
-pub(super) fn read(
-    input: &Input,
-    formats: &'static Formats,
-    reader: &Reader<'_>,
-    progress: Progress<'_>,
-) -> Result<(), Stop> {
+pub(super) fn read(input: &Input, reader: &Reader<'_>, progress: Progress<'_>) -> Result<(), Stop> {
     if let Some(why) = &input.fault {
         return Err(Stop {
             may_be_garbled: false,
@@ -32,8 +25,8 @@ pub(super) fn read(
     }
     let Peeked { head, whole } = open::inflated(input, progress)?;
     match &head[..] {
-        parquet::MAGIC => return parquet::read(whole, input, formats, reader),
-        b"Obj\x01" => return avro::read(whole, formats, reader),
+        parquet::MAGIC => return parquet::read(whole, input, reader),
+        b"Obj\x01" => return avro::read(whole, reader),
         b"PK\x03\x04" => {
             reader.tally().near_miss =
                 Some("it is a zip or a workbook: unpack it, or save it as CSV".into());
@@ -55,11 +48,9 @@ pub(super) fn read(
     // The commonest input by far is told first, and spared the other tests.
     if let Some(format) = log::archive_format(&text) {
         reader.tally().formats.insert(format);
-        return blocks::each(whole, Cut::AnyLine, reader, |block, sink| {
-            log::scan(block, &formats.markers, sink)
-        });
+        return log::read(whole, reader);
     }
-    let framing = json::Framing::of(&text);
+    let (formats, framing) = (reader.formats, json::Framing::of(&text));
     if framing.is_none() && !text.contains('\n') && text.trim_end().contains('\r') {
         return Err(Stop::at(
             1,
@@ -67,7 +58,7 @@ pub(super) fn read(
         ));
     }
     // A cell can quote a log, or a config file.
-    let is_table = framing.is_none() && delimited::has_header(&text, formats, reader.dialect);
+    let is_table = framing.is_none() && delimited::has_header(&text, reader);
     if !is_table && let Some(lines) = formats.line_reader(&text) {
         return (lines.read)(whole, reader);
     }
@@ -77,7 +68,7 @@ pub(super) fn read(
         .iter()
         .find(|format| is_json && (format.recognises)(&text))
     {
-        return json_objects::read(whole, format, formats, reader);
+        return json_objects::read(whole, format, reader);
     }
     let configs = if framing.is_some() {
         &formats.json_configs
@@ -89,12 +80,12 @@ pub(super) fn read(
         .find(|config| !is_table && (config.recognises)(&text));
     match framing.filter(|_| config.is_none()) {
         Some(json::Framing::Documents) => {
-            return json_documents::read(whole, &text, formats, reader);
+            return json_documents::read(whole, &text, reader);
         }
         Some(json::Framing::Lines) if text.contains("\"__REALTIME_TIMESTAMP\"") => {
-            return read_log(whole, true, formats, reader);
+            return read_log(whole, true, reader);
         }
-        Some(json::Framing::Lines) => return json::read_lines(whole, &text, formats, reader),
+        Some(json::Framing::Lines) => return json::read_lines(whole, &text, reader),
         None => {}
     }
     if let Some(config) = config {
@@ -108,7 +99,7 @@ pub(super) fn read(
         tally.definitions.extend(definitions);
         return Ok(());
     }
-    if let Some(layout) = delimited::Layout::of(&text, formats, reader)? {
+    if let Some(layout) = delimited::Layout::of(&text, reader)? {
         return layout.read(whole, reader);
     }
     if losses::is_complaint(&text) {
@@ -116,7 +107,7 @@ pub(super) fn read(
         reader.with_sink(|sink| sink.note_stray(None, Loss::service_error(words)));
         reader.tally().is_error_page = true;
     }
-    read_log(whole, false, formats, reader)
+    read_log(whole, false, reader)
 }
 
 /// A config file is read whole or not at all, as a part of one could pass for the whole.
@@ -135,12 +126,8 @@ fn config_text(stream: Stream<'_>) -> Result<String, Stop> {
 }
 
 /// A text whose start has shown no format.
-fn read_log(
-    stream: Stream<'_>,
-    is_json: bool,
-    formats: &'static Formats,
-    reader: &Reader<'_>,
-) -> Result<(), Stop> {
+fn read_log(stream: Stream<'_>, is_json: bool, reader: &Reader<'_>) -> Result<(), Stop> {
+    let formats = reader.formats;
     let Peeked { head, whole } = open::peek(stream, LONG_HEAD_BYTES);
     let text = String::from_utf8_lossy(&head);
     if !formats.markers.are_in(&head)
@@ -149,9 +136,7 @@ fn read_log(
         return (lines.read)(whole, reader);
     }
     if is_json || formats.json_log_in(&text).is_some() {
-        return json::read_lines(whole, &text, formats, reader);
+        return json::read_lines(whole, &text, reader);
     }
-    blocks::each(whole, Cut::AnyLine, reader, |block, sink| {
-        log::scan(block, &formats.markers, sink)
-    })
+    log::read(whole, reader)
 }

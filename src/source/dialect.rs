@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use chrono_tz::Tz;
 use serde::{Deserialize, Serialize};
 
-use super::clock::DateOrder;
+use super::clock::{Clock, DateOrder};
 use super::column::{Column, plain};
 
 /// How to read what a file does not say of itself.
@@ -70,6 +70,14 @@ impl Dialect {
             columns: self.columns.clone(),
         }
     }
+
+    pub(super) fn clock(&self) -> Clock {
+        Clock {
+            zone: self.timezone,
+            order: self.date_order,
+        }
+    }
+
     /// Whether jobs are to be grouped by the column of this name.
     pub fn is_class(&self, name: &str) -> bool {
         self.renamings

@@ -5,13 +5,13 @@ use std::borrow::Cow;
 use serde_json::Value;
 
 use super::column::Column;
-use super::fault::{Fault, Stop};
+use super::dialect::Dialect;
+use super::fault::Stop;
 use super::header::Header;
 use super::json_objects::ObjectFormat;
 use super::lines::LineReader;
 use super::log::{Marker, Markers};
 use super::prmon::Prmon;
-use super::row::Row;
 use super::sink::Sink;
 use super::tables::{self, TableFormat};
 use crate::config::Definitions;
@@ -171,6 +171,14 @@ impl Formats {
             .then_some(start)
     }
 
+    pub(super) fn header(
+        &self,
+        names: impl IntoIterator<Item: AsRef<str>>,
+        dialect: &Dialect,
+    ) -> Header {
+        Header::new(names, dialect, &self.own_columns, &self.hallmarks)
+    }
+
     pub(super) fn table(&self, header: &Header) -> Option<&'static TableFormat> {
         use Column::*;
         // A run or event table that lacks a column has these too, and must not pass for tasks.
@@ -225,28 +233,6 @@ impl Formats {
                 "FIELD"
             }
         ))
-    }
-
-    pub(super) fn read_row(
-        &self,
-        table: &TableFormat,
-        row: &Row<'_>,
-        sink: &mut Sink<'_>,
-    ) -> Result<(), Stop> {
-        // One log sink can hold both workers' messages and services' fields.
-        if row.has(Column::Message) && !row.has(Column::EventType) && !row.has(Column::TaskId) {
-            return super::json::read_text(&row.text(Column::Message), self, sink);
-        }
-        sink.tally.rows += 1;
-        sink.tally.supports = Some(table.supports);
-        match (table.read)(row, sink) {
-            Err(Fault::Line(why)) => {
-                let loss = row.loss(sink);
-                sink.reject(why, loss);
-                Ok(())
-            }
-            outcome => sink.check(outcome),
-        }
     }
 }
 

@@ -10,8 +10,6 @@ use super::clock::Clock;
 use super::column::Column;
 use super::dialect::Dialect;
 use super::fault::{Stop, quoted};
-use super::format::Formats;
-use super::header::Header;
 use super::lines::as_written;
 use super::open::Stream;
 use super::row::{Cell, Row};
@@ -53,30 +51,22 @@ impl Framing {
 }
 
 pub(super) fn clock_for(head: &str, reader: &Reader<'_>) -> Clock {
-    let mut clock = Clock {
-        zone: reader.dialect.timezone,
-        order: reader.dialect.date_order,
-    };
+    let mut clock = reader.dialect.clock();
     clock.learn_order(head);
     clock
 }
 
-pub(super) fn read_lines(
-    stream: Stream<'_>,
-    head: &str,
-    formats: &Formats,
-    reader: &Reader<'_>,
-) -> Result<(), Stop> {
+pub(super) fn read_lines(stream: Stream<'_>, head: &str, reader: &Reader<'_>) -> Result<(), Stop> {
     let clock = clock_for(head, reader);
     blocks::each(stream, Cut::AnyLine, reader, |block, sink| {
         sink.clock = clock;
         for line in String::from_utf8_lossy(block).lines().map(str::trim) {
             if line.starts_with('{') || line.starts_with("[{") {
-                read_line(line, formats, sink)?;
+                read_line(line, sink)?;
             } else {
                 // docker-worker mixes plain lines with its JSON.
                 let understood = sink.understood;
-                read_text(line, formats, sink)?;
+                read_text(line, sink)?;
                 if sink.understood == understood && line.contains(char::is_alphanumeric) {
                     sink.note_stray_text(line);
                 }
@@ -89,16 +79,16 @@ pub(super) fn read_lines(
 
 /// A line or a message. What stands before a log's JSON, or before a worker's event, is a wrapper
 /// and says nothing more.
-pub(super) fn read_text(text: &str, formats: &Formats, sink: &mut Sink<'_>) -> Result<(), Stop> {
-    match formats.json_log_in(text) {
+pub(super) fn read_text(text: &str, sink: &mut Sink<'_>) -> Result<(), Stop> {
+    match sink.formats.json_log_in(text) {
         Some(start) if !text.trim_end().contains('\n') => {
-            read_line(&as_written(&text[start..]), formats, sink)
+            read_line(&as_written(&text[start..]), sink)
         }
-        _ => log::scan_message(text, &formats.markers, sink),
+        _ => log::scan_message(text, sink),
     }
 }
 
-fn read_line(line: &str, formats: &Formats, sink: &mut Sink<'_>) -> Result<(), Stop> {
+fn read_line(line: &str, sink: &mut Sink<'_>) -> Result<(), Stop> {
     if line.len() > MOST_VALUES && values_in(line.as_bytes()) > MOST_VALUES {
         return Err(Stop::at(sink.line, too_many_values()));
     }
@@ -106,7 +96,7 @@ fn read_line(line: &str, formats: &Formats, sink: &mut Sink<'_>) -> Result<(), S
         match value {
             Ok(value) => {
                 sink.note_document(&value, 0);
-                read_value(&value, formats, sink)?;
+                read_value(&value, sink)?;
             }
             Err(error) => {
                 sink.reject_json(format!("{}: {}", complaint(&error), quoted(line)), line)
@@ -139,53 +129,42 @@ pub(super) fn complaint(error: &serde_json::Error) -> &'static str {
 }
 
 /// Reads a value in a known format, or else looks inside it: any string may hold a worker's event.
-pub(super) fn read_value(
-    value: &Value,
-    formats: &Formats,
-    sink: &mut Sink<'_>,
-) -> Result<(), Stop> {
+pub(super) fn read_value(value: &Value, sink: &mut Sink<'_>) -> Result<(), Stop> {
     match value {
-        Value::String(text) => read_text(text, formats, sink),
-        Value::Array(items) => items
-            .iter()
-            .try_for_each(|item| read_value(item, formats, sink)),
+        Value::String(text) => read_text(text, sink),
+        Value::Array(items) => items.iter().try_for_each(|item| read_value(item, sink)),
         Value::Object(object) => {
             if object.contains_key("min_id") && object.contains_key("events") {
                 sink.recognise("Papertrail search");
             }
             if let Some(rows) = rest_rows::rows(value, sink) {
-                return rows?.try_for_each(|row| read_value(&row, formats, sink));
+                return rows?.try_for_each(|row| read_value(&row, sink));
             }
-            let known = formats.json.iter().find_map(|format| format(value, sink));
-            known.unwrap_or_else(|| read_object(object, formats, sink))
+            let known = sink
+                .formats
+                .json
+                .iter()
+                .find_map(|format| format(value, sink));
+            known.unwrap_or_else(|| read_object(object, sink))
         }
         _ => Ok(()),
     }
 }
 
 /// A row, if its keys are a known table's columns.
-fn read_object(
-    object: &Map<String, Value>,
-    formats: &Formats,
-    sink: &mut Sink<'_>,
-) -> Result<(), Stop> {
-    let fields = fields(object, sink.dialect);
-    let header = Header::new(
-        fields.iter().map(|(key, _)| key),
-        sink.dialect,
-        &formats.own_columns,
-        &formats.hallmarks,
-    );
+fn read_object(object: &Map<String, Value>, sink: &mut Sink<'_>) -> Result<(), Stop> {
+    let (formats, fields) = (sink.formats, fields(object, sink.dialect));
+    let header = formats.header(fields.iter().map(|(key, _)| key), sink.dialect);
     if let Some(table) = formats.table(&header).filter(|table| table.is_specific()) {
         sink.recognise(table.format);
         let cell = |&(column, place): &(Column, usize)| (column, Cell::json(fields[place].1));
         let cells: Vec<_> = header.places.iter().map(cell).collect();
-        return formats.read_row(table, &Row::new(&cells), sink);
+        return table.read_row(&Row::new(&cells), sink);
     }
     let understood = sink.understood;
     object
         .values()
-        .try_for_each(|inner| read_value(inner, formats, sink))?;
+        .try_for_each(|inner| read_value(inner, sink))?;
     if sink.understood == understood
         && let Some(why) = formats.near_miss(&header)
     {

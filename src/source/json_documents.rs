@@ -10,7 +10,6 @@ use serde::de::{self, DeserializeSeed, MapAccess, SeqAccess, Visitor};
 use serde_json::{Deserializer, Map, Value};
 
 use super::fault::Stop;
-use super::format::Formats;
 use super::json::{MOST_VALUES, clock_for, complaint, read_value, too_many_values, values_in};
 use super::open::Stream;
 use super::sink::{Reader, Sink};
@@ -49,12 +48,7 @@ impl Weight {
     }
 }
 
-pub(super) fn read(
-    stream: Stream<'_>,
-    head: &str,
-    formats: &Formats,
-    reader: &Reader<'_>,
-) -> Result<(), Stop> {
+pub(super) fn read(stream: Stream<'_>, head: &str, reader: &Reader<'_>) -> Result<(), Stop> {
     let held = Cell::default();
     let mut parser = Deserializer::from_reader(BufReader::new(Bounded {
         stream,
@@ -64,7 +58,6 @@ pub(super) fn read(
         sink.clock = clock_for(head, reader);
         let mut top = Top {
             sink,
-            formats,
             held: &held,
             stop: None,
         };
@@ -121,7 +114,6 @@ impl Read for Bounded<'_> {
 /// Visits a top-level value, handing on an array's items one at a time.
 struct Top<'a, 'b> {
     sink: &'a mut Sink<'b>,
-    formats: &'a Formats,
     held: &'a Cell<Weight>,
     stop: Option<Stop>,
 }
@@ -136,7 +128,7 @@ impl Top<'_, '_> {
     }
 
     fn read<E: de::Error>(&mut self, value: &Value) -> Result<(), E> {
-        self.stop = read_value(value, self.formats, self.sink).err();
+        self.stop = read_value(value, self.sink).err();
         self.sink.shed_repeats();
         if self.stop.is_some() {
             Err(E::custom("stopped"))

@@ -9,7 +9,6 @@ use memchr::memmem;
 use serde_json::{Deserializer, Value};
 
 use super::fault::Stop;
-use super::format::Formats;
 use super::json::{complaint, read_value};
 use super::json_documents;
 use super::open::Stream;
@@ -28,9 +27,8 @@ pub(crate) struct ObjectFormat {
     pub read: fn(&[u8], &mut Sink<'_>) -> serde_json::Result<Option<usize>>,
 }
 
-struct Scan<'a> {
+struct Scan {
     format: ObjectFormat,
-    formats: &'a Formats,
     /// How many arrays are open.
     depth: usize,
     /// The bytes of the sound objects so far, and their number.
@@ -40,18 +38,14 @@ struct Scan<'a> {
 pub(super) fn read(
     mut stream: Stream<'_>,
     format: ObjectFormat,
-    formats: &Formats,
     reader: &Reader<'_>,
 ) -> Result<(), Stop> {
-    let (mut scan, mut text) = (
-        Scan {
-            format,
-            formats,
-            depth: 0,
-            read: (0, 0),
-        },
-        Vec::new(),
-    );
+    let mut scan = Scan {
+        format,
+        depth: 0,
+        read: (0, 0),
+    };
+    let mut text = Vec::new();
     let is_left_over = reader.with_sink(|sink| {
         sink.line = 1;
         while text.len() <= LARGEST_OBJECT {
@@ -78,10 +72,10 @@ pub(super) fn read(
         return Ok(());
     }
     let opened = Cursor::new("[".repeat(scan.depth)).chain(Cursor::new(text));
-    json_documents::read(Box::new(opened.chain(stream)), "", formats, reader)
+    json_documents::read(Box::new(opened.chain(stream)), "", reader)
 }
 
-impl Scan<'_> {
+impl Scan {
     /// Reads the whole objects at the start of `text`, and returns how many bytes they took.
     fn objects(&mut self, text: &[u8], is_last: bool, sink: &mut Sink<'_>) -> Result<usize, Stop> {
         let mut used = 0;
@@ -142,7 +136,7 @@ impl Scan<'_> {
                     Ok(value) => {
                         let value = value.unwrap_or_default();
                         sink.note_document(&value, 0);
-                        read_value(&value, self.formats, sink)?
+                        read_value(&value, sink)?
                     }
                     Err(error) => return Ok(Err(error)),
                 }

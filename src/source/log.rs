@@ -9,8 +9,10 @@ use memchr::memchr;
 use memchr::memmem::Finder;
 use regex::Regex;
 
+use super::blocks::{self, Cut};
 use super::fault::{Fault, Stop};
-use super::sink::Sink;
+use super::open::Stream;
+use super::sink::{Reader, Sink};
 use crate::error::pattern;
 
 /// Gives the part of a text that an event must lie within.
@@ -32,6 +34,7 @@ impl Markers {
     pub fn are_in(&self, text: &[u8]) -> bool {
         self.0.iter().any(|(finder, _)| finder.find(text).is_some())
     }
+
     pub fn add(&mut self, marker: Marker) {
         self.0.push((Finder::new(marker.words), marker));
     }
@@ -45,14 +48,18 @@ pub(super) fn archive_format(head: &str) -> Option<&'static str> {
     ROW.is_match(head).then_some("Papertrail archive")
 }
 
+pub(super) fn read(stream: Stream<'_>, reader: &Reader<'_>) -> Result<(), Stop> {
+    blocks::each(stream, Cut::AnyLine, reader, scan)
+}
+
 /// Reads every event in a block of lines. Other lines cost only the search for the marker.
-pub(super) fn scan(block: &[u8], markers: &Markers, sink: &mut Sink<'_>) -> Result<(), Stop> {
+fn scan(block: &[u8], sink: &mut Sink<'_>) -> Result<(), Stop> {
     if sink.line == 1 {
         // A log is in order of time, so few of the names in other files will come up in it.
         sink.records.names.forget();
     }
     let block_line = sink.line;
-    for (finder, marker) in &markers.0 {
+    for (finder, marker) in &sink.formats.markers.0 {
         let (mut counted, mut found) = (0, false);
         sink.line = block_line;
         for place in finder.find_iter(block) {
@@ -77,12 +84,8 @@ fn first_line(text: &[u8]) -> &[u8] {
 }
 
 /// Reads every event in one message, such as a JSON string or a table's cell.
-pub(super) fn scan_message(
-    message: &str,
-    markers: &Markers,
-    sink: &mut Sink<'_>,
-) -> Result<(), Stop> {
-    for (finder, marker) in &markers.0 {
+pub(super) fn scan_message(message: &str, sink: &mut Sink<'_>) -> Result<(), Stop> {
+    for (finder, marker) in &sink.formats.markers.0 {
         for place in finder.find_iter(message.as_bytes()) {
             let outcome = (marker.read)(
                 &message.as_bytes()[place + marker.words.len()..],

@@ -117,7 +117,7 @@ pub(crate) fn read(
             &expansion,
             input.bytes >= fair_share || input.path == Path::new("-"),
         );
-        let outcome = detect::read(input, formats, &reader, progress);
+        let outcome = detect::read(input, &reader, progress);
         let (file, definitions) = reader.finish(input, outcome);
         if file.status == Status::Read {
             shelf.take_all(own_shelf);

@@ -12,8 +12,6 @@ use parquet::arrow::arrow_reader::{ArrowReaderOptions, ParquetRecordBatchReaderB
 
 use super::column::Column;
 use super::fault::Stop;
-use super::format::Formats;
-use super::header::Header;
 use super::open::Stream;
 use super::row::{Cell, Row};
 use super::sink::{Reader, Sink};
@@ -24,12 +22,7 @@ use crate::record::{Span, Time};
 
 pub(super) const MAGIC: &[u8] = b"PAR1";
 
-pub(super) fn read(
-    mut stream: Stream<'_>,
-    input: &Input,
-    formats: &Formats,
-    reader: &Reader<'_>,
-) -> Result<(), Stop> {
+pub(super) fn read(mut stream: Stream<'_>, input: &Input, reader: &Reader<'_>) -> Result<(), Stop> {
     let is_plain = |mut file: &File| {
         let mut head = [0; MAGIC.len()];
         file.read_exact(&mut head).is_ok() && head == MAGIC
@@ -45,7 +38,7 @@ pub(super) fn read(
             .and_then(|mut spool| io::copy(&mut stream, &mut spool).map(|_| spool))?,
     };
     // The decoder indexes by what the file claims, and can panic on a damaged one.
-    guarded(|| read_file(file, formats, reader))
+    guarded(|| read_file(file, reader))
         .unwrap_or_else(|| Err(Stop::damaged("its pages contradict its index")))
 }
 
@@ -62,18 +55,14 @@ fn paths(fields: &Fields) -> Vec<Vec<String>> {
     leaves.collect()
 }
 
-fn read_file(file: File, formats: &Formats, reader: &Reader<'_>) -> Result<(), Stop> {
+fn read_file(file: File, reader: &Reader<'_>) -> Result<(), Stop> {
     // Without the writer's Arrow hints, text is always plain `Utf8`.
     let options = ArrowReaderOptions::new().with_skip_arrow_metadata(true);
     let builder = ParquetRecordBatchReaderBuilder::try_new_with_options(file, options)
         .map_err(Stop::damaged)?;
     let paths = paths(builder.schema().fields());
-    let header = Header::new(
-        paths.iter().map(|path| path.join("_")),
-        reader.dialect,
-        &formats.own_columns,
-        &formats.hallmarks,
-    );
+    let formats = reader.formats;
+    let header = formats.header(paths.iter().map(|path| path.join("_")), reader.dialect);
     let Some(table) = formats.table(&header) else {
         reader.tally().near_miss = Some(
             formats
@@ -101,15 +90,8 @@ fn read_file(file: File, formats: &Formats, reader: &Reader<'_>) -> Result<(), S
         .build()
         .map_err(Stop::damaged)?;
     reader.with_sink(|sink| {
-        batches.try_for_each(|batch| {
-            read_batch(
-                &batch.map_err(Stop::damaged)?,
-                &wanted,
-                table,
-                formats,
-                sink,
-            )
-        })
+        batches
+            .try_for_each(|batch| read_batch(&batch.map_err(Stop::damaged)?, &wanted, table, sink))
     })
 }
 
@@ -117,7 +99,7 @@ fn read_batch(
     batch: &RecordBatch,
     wanted: &[(Column, &[String])],
     table: &TableFormat,
-    formats: &Formats,
+
     sink: &mut Sink<'_>,
 ) -> Result<(), Stop> {
     let mut columns = Vec::new();
@@ -149,7 +131,7 @@ fn read_batch(
                 .iter()
                 .map(|(column, values)| (*column, values.cell(row))),
         );
-        formats.read_row(table, &Row::new(&cells), sink)?;
+        table.read_row(&Row::new(&cells), sink)?;
     }
     sink.shed_repeats();
     Ok(())

@@ -282,10 +282,6 @@ impl<'a> Reader<'a> {
 
     pub fn with_sink<T>(&self, fill: impl FnOnce(&mut Sink<'a>) -> T) -> T {
         let records = locked(&self.shelf.0).pop().unwrap_or_default();
-        let clock = Clock {
-            zone: self.dialect.timezone,
-            order: self.dialect.date_order,
-        };
         let mut sink = Sink {
             bookmark: Bookmark::of(&records),
             position: (self.tally().lines + 1, 0),
@@ -293,7 +289,7 @@ impl<'a> Reader<'a> {
             tally: Tally::default(),
             formats: self.formats,
             dialect: self.dialect,
-            clock,
+            clock: self.dialect.clock(),
             line: 0,
             understood: 0,
             expansion: self.expansion,

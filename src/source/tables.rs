@@ -1,11 +1,10 @@
 //! The tables that belong to no system, each recognised by its columns, and the record that a row
 //! gives.
 
-use super::column::Column::{self, *};
-use super::header::Header;
-
 use super::clock::Clock;
-use super::fault::{Fault, quoted};
+use super::column::Column::{self, *};
+use super::fault::{Fault, Stop, quoted};
+use super::header::Header;
 use super::row::{Row, intern, missing};
 use super::sink::Sink;
 use crate::flaw::{Spoil, Spoils};
@@ -113,6 +112,23 @@ impl TableFormat {
     /// Whether the table is known by more than a column that almost any log has.
     pub(super) fn is_specific(&self) -> bool {
         self.needs.len() > 1
+    }
+
+    pub(super) fn read_row(&self, row: &Row<'_>, sink: &mut Sink<'_>) -> Result<(), Stop> {
+        // One log sink can hold both workers' messages and services' fields.
+        if row.has(Column::Message) && !row.has(Column::EventType) && !row.has(Column::TaskId) {
+            return super::json::read_text(&row.text(Column::Message), sink);
+        }
+        sink.tally.rows += 1;
+        sink.tally.supports = Some(self.supports);
+        match (self.read)(row, sink) {
+            Err(Fault::Line(why)) => {
+                let loss = row.loss(sink);
+                sink.reject(why, loss);
+                Ok(())
+            }
+            outcome => sink.check(outcome),
+        }
     }
 }
 
