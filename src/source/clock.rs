@@ -115,14 +115,8 @@ impl Clock {
         let parts = SPELLING.captures(text).ok_or_else(unreadable)?;
         let hour = number(&parts, "h").unwrap_or(0);
         let hour = match parts.name("half") {
-            Some(half) => {
-                hour % 12
-                    + if half.as_str().eq_ignore_ascii_case("pm") {
-                        12
-                    } else {
-                        0
-                    }
-            }
+            Some(half) if half.as_str().eq_ignore_ascii_case("pm") => hour % 12 + 12,
+            Some(_) => hour % 12,
             None => hour,
         };
         let fraction = parts.name("f").map_or("", |digits| digits.as_str());

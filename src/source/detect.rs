@@ -17,11 +17,7 @@ const LONG_HEAD_BYTES: usize = 1 << 20;
 
 pub(super) fn read(input: &Input, reader: &Reader<'_>, progress: Progress<'_>) -> Result<(), Stop> {
     if let Some(why) = &input.fault {
-        return Err(Stop {
-            may_be_garbled: false,
-            line: None,
-            why: why.clone(),
-        });
+        return Err(Stop::of_file(why));
     }
     let Peeked { head, whole } = open::inflated(input, progress)?;
     match &head[..] {
@@ -116,11 +112,8 @@ fn config_text(stream: Stream<'_>) -> Result<String, Stop> {
     let mut bytes = Vec::new();
     stream.take(MOST_BYTES as u64 + 1).read_to_end(&mut bytes)?;
     if bytes.len() > MOST_BYTES {
-        return Err(Stop {
-            may_be_garbled: false,
-            line: None,
-            why: "is a config file of over 16 MiB: keep only the pools that you ask about".into(),
-        });
+        let why = "is a config file of over 16 MiB: keep only the pools that you ask about";
+        return Err(Stop::of_file(why));
     }
     Ok(String::from_utf8_lossy(&bytes).into_owned())
 }

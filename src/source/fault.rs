@@ -49,11 +49,19 @@ pub(crate) struct Stop {
 }
 
 impl Stop {
-    pub fn at(line: u64, why: impl Into<String>) -> Stop {
+    /// One that lies at no line.
+    pub fn of_file(why: impl Into<String>) -> Stop {
         Stop {
             may_be_garbled: false,
-            line: Some(line),
+            line: None,
             why: why.into(),
+        }
+    }
+
+    pub fn at(line: u64, why: impl Into<String>) -> Stop {
+        Stop {
+            line: Some(line),
+            ..Stop::of_file(why)
         }
     }
 
@@ -81,11 +89,7 @@ impl From<io::Error> for Stop {
             io::ErrorKind::UnexpectedEof => Stop::damaged(error).why,
             _ => return Stop::damaged(error),
         };
-        Stop {
-            may_be_garbled: false,
-            line: None,
-            why,
-        }
+        Stop::of_file(why)
     }
 }
 

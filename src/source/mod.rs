@@ -15,7 +15,6 @@ mod dialect;
 pub(crate) mod fault;
 mod footprint;
 pub(crate) mod format;
-
 pub(crate) mod header;
 mod json;
 mod json_documents;
@@ -48,8 +47,7 @@ pub(crate) use footprint::Coverage;
 pub(crate) use format::{Exports, Formats, Link};
 pub(crate) use losses::{FileFlaw, Loss, LossSize};
 pub(crate) use open::Progress;
-use sink::NodeBudget;
-use sink::{Reader, Shelf};
+use sink::{NodeBudget, Reader, Shelf};
 pub(crate) use tally::{FileRead, Status};
 pub(crate) use walk::{Blemish, Input, walk};
 
@@ -135,6 +133,5 @@ pub(crate) fn read(
         reading.files.push(file);
         reading.definitions.extend(definitions);
     }
-
     reading
 }

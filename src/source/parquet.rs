@@ -104,21 +104,19 @@ fn read_batch(
 ) -> Result<(), Stop> {
     let mut columns = Vec::new();
     for &(column, path) in wanted {
-        let inner = |array: Option<&'_ ArrayRef>, name: &String| {
-            array?.as_struct_opt()?.column_by_name(name).cloned()
-        };
         let array = path[1..]
             .iter()
-            .fold(batch.column_by_name(&path[0]).cloned(), |array, name| {
-                inner(array.as_ref(), name)
+            .fold(batch.column_by_name(&path[0]), |outer, name| {
+                outer?.as_struct_opt()?.column_by_name(name)
             });
-        let unreadable = |error| Stop {
-            may_be_garbled: false,
-            line: None,
-            why: format!("its column {} cannot be read: {error}", path.join(".")),
+        let unreadable = |error| {
+            Stop::of_file(format!(
+                "its column {} cannot be read: {error}",
+                path.join(".")
+            ))
         };
         if let Some(array) = array.filter(|array| !array.data_type().is_nested()) {
-            columns.push((column, Decoded::of(&array).map_err(unreadable)?));
+            columns.push((column, Decoded::of(array).map_err(unreadable)?));
         }
     }
     let mut cells = Vec::new();

@@ -192,7 +192,7 @@ impl<'a> Row<'a> {
                     .or_else(|fault| number(text).map_or(Err(fault), Clock::epoch))
             }
         };
-        at.map(Some).map_err(|fault| within(column, fault))
+        at.map(Some).map_err(|fault| fault.within(column.name()))
     }
 
     /// For a row that cannot be read: its pool and its time, as far as it shows them.
@@ -216,7 +216,7 @@ impl<'a> Row<'a> {
                     "{} is a date with no time of day: export it as a timestamp",
                     quoted(text)
                 );
-                Err(within(column, why.into()))
+                Err(bad(column, &why))
             }
             _ => Ok(()),
         }
@@ -235,7 +235,7 @@ impl<'a> Row<'a> {
             // Only the text can say what is wrong with it.
             None if self.has(column) => number(&self.text(column))
                 .map(Some)
-                .map_err(|fault| within(column, fault)),
+                .map_err(|fault| fault.within(column.name())),
             found => Ok(found),
         }
     }
@@ -250,9 +250,9 @@ impl<'a> Row<'a> {
             return Ok(Some(count));
         }
         match self.number(column)? {
-            Some(number) => Err(within(
+            Some(number) => Err(bad(
                 column,
-                format!("`{number}` is not a whole number in its range").into(),
+                &format!("`{number}` is not a whole number in its range"),
             )),
             None => Ok(None),
         }
@@ -261,14 +261,13 @@ impl<'a> Row<'a> {
     /// A length of time in seconds.
     pub fn span(&self, column: Column) -> Result<Option<Span>, Fault> {
         match self.number(column)?.map(Span::from_secs) {
-            Some(span) if !(Span::ZERO..=Span::LONGEST).contains(&span) => Err(within(
-                column,
-                format!(
-                    "{} is not between 0 s and 366 days",
-                    quoted(&self.text(column))
-                )
-                .into(),
-            )),
+            Some(span) if !(Span::ZERO..=Span::LONGEST).contains(&span) => {
+                let text = quoted(&self.text(column));
+                Err(bad(
+                    column,
+                    &format!("{text} is not between 0 s and 366 days"),
+                ))
+            }
             span => Ok(span),
         }
     }
@@ -283,15 +282,13 @@ impl<'a> Row<'a> {
 
 pub(crate) fn intern(text: &str, column: Column, sink: &mut Sink<'_>) -> Result<Name, Fault> {
     if text.len() > LONGEST_NAME {
-        return Err(within(
-            column,
-            format!("{} is over the limit of {LONGEST_NAME} bytes", quoted(text)).into(),
-        ));
+        let why = format!("{} is over the limit of {LONGEST_NAME} bytes", quoted(text));
+        return Err(bad(column, &why));
     }
     if !text.is_ascii() && is_garbled_id(text, column) && !sink.dialect.is_stored {
         let why = "has bytes that are not UTF-8, so it cannot be told from others: save the file \
                    as UTF-8";
-        return Err(within(column, format!("{} {why}", quoted(text)).into()));
+        return Err(bad(column, &format!("{} {why}", quoted(text))));
     }
     Ok(sink.records.names.intern(text))
 }
@@ -324,11 +321,12 @@ impl Machine<'_> {
 }
 
 pub(crate) fn missing(column: Column) -> Fault {
-    Fault::Line(format!("{} is missing", column.name()))
+    bad(column, "is missing")
 }
 
-fn within(column: Column, fault: Fault) -> Fault {
-    fault.within(column.name())
+/// The fault of a row whose value in this column is bad.
+fn bad(column: Column, why: &str) -> Fault {
+    Fault::Line(format!("{} {why}", column.name()))
 }
 
 /// A number, with a decimal comma or grouped digits where only one reading is possible.

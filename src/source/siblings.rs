@@ -83,7 +83,6 @@ impl Siblings {
         };
         let message = "The numbers of an export's files have a gap, so some of its pages are missing. \
                        Export those too.";
-
         let flaw = Flaw {
             file: Some(file.path.clone()),
             ..Flaw::new(FlawKind::PartialExport, message)
@@ -115,9 +114,7 @@ impl Siblings {
             )
         };
         let (previous, &(before, _)) = pages(page)?.next_back()?;
-        let missing = page
-            .checked_sub(previous.last()? + 1)
-            .filter(|&missing| missing > 0)?;
+        let missing = page.checked_sub(previous.last()? + 1)?;
         let blanks = self
             .blanks
             .range((stem.clone(), previous.clone())..(stem.clone(), numbers.clone()));
@@ -251,19 +248,11 @@ pub(crate) fn reconcile(files: &mut [FileRead]) {
 
 /// Drops the flaws that another of the files mends.
 fn drop_mended(files: &mut [FileRead], coverages: &[Option<Coverage>]) {
-    let mut fruitful: Vec<&str> = Vec::new();
-    for (file, _) in files
+    let fruitful = files
         .iter()
         .zip(coverages)
-        .filter(|(_, coverage)| coverage.is_some())
-    {
-        fruitful.extend(
-            file.formats
-                .iter()
-                .filter(|format| !fruitful.contains(format))
-                .collect::<Vec<_>>(),
-        );
-    }
+        .filter(|(_, coverage)| coverage.is_some());
+    let fruitful = BTreeSet::from_iter(fruitful.flat_map(|(file, _)| file.formats.iter().copied()));
     let is_mended = |one: &FileFlaw, coverage: &Option<Coverage>| match coverage {
         _ if one.flaw.kind == FlawKind::EmptyLog => is_of_any(&one.flaw, &fruitful),
         Some(flawed) if !one.flaw.spoils.is_empty() => {
@@ -283,6 +272,6 @@ fn drop_mended(files: &mut [FileRead], coverages: &[Option<Coverage>]) {
 
 /// Whether an empty log is in one of these formats. A quiet hour's is no flaw beside others that
 /// are not empty.
-pub(crate) fn is_of_any(empty_log: &Flaw, formats: &[&str]) -> bool {
-    (empty_log.example.as_deref()).is_some_and(|format| formats.contains(&format))
+pub(crate) fn is_of_any(empty_log: &Flaw, formats: &BTreeSet<&str>) -> bool {
+    (empty_log.example.as_deref()).is_some_and(|format| formats.contains(format))
 }

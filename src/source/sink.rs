@@ -3,11 +3,10 @@
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use super::fault::{Fault, Problem, Stop};
-
 use super::Formats;
 use super::clock::Clock;
 use super::dialect::Dialect;
+use super::fault::{Fault, Problem, Stop};
 use super::footprint::{Bookmark, Position};
 use super::losses::{self, Loss, LossSize};
 use super::tally::{FileRead, Status, Tally};

@@ -10,6 +10,7 @@ use super::sink::Sink;
 use crate::flaw::{Spoil, Spoils};
 use crate::record::{
     self, Bill, Estimate, Event, EventKind, Name, Origin, PoolId, Run, Span, SystemName, TaskInfo,
+    Time,
 };
 
 pub(crate) type RowReader = fn(&Row<'_>, &mut Sink<'_>) -> Result<(), Fault>;
@@ -140,6 +141,10 @@ fn required(name: Name, column: Column) -> Result<Name, Fault> {
     }
 }
 
+fn timestamp(row: &Row<'_>, sink: &mut Sink<'_>) -> Result<Time, Fault> {
+    row.time(Timestamp, sink)?.ok_or_else(|| missing(Timestamp))
+}
+
 fn pool(row: &Row<'_>, sink: &mut Sink<'_>) -> Result<Name, Fault> {
     match (row.has(Pool), row.has(ProvisionerId)) {
         (true, _) => row.name(Pool, sink),
@@ -208,9 +213,7 @@ pub(crate) fn event(row: &Row<'_>, sink: &mut Sink<'_>) -> Result<(), Fault> {
     })?;
     let event = Event {
         kind,
-        at: row
-            .time(Timestamp, sink)?
-            .ok_or_else(|| missing(Timestamp))?,
+        at: timestamp(row, sink)?,
         pool: PoolId(required(pool(row, sink)?, Pool)?),
         worker: record::WorkerId(required(row.id(WorkerId, sink)?, WorkerId)?),
         task: record::TaskId(row.id(TaskId, sink)?),
@@ -225,9 +228,7 @@ pub(crate) fn event(row: &Row<'_>, sink: &mut Sink<'_>) -> Result<(), Fault> {
 
 fn estimate(row: &Row<'_>, sink: &mut Sink<'_>) -> Result<(), Fault> {
     let estimate = Estimate {
-        at: row
-            .time(Timestamp, sink)?
-            .ok_or_else(|| missing(Timestamp))?,
+        at: timestamp(row, sink)?,
         pool: PoolId(required(pool(row, sink)?, Pool)?),
         pending: row.count(Pending)?.ok_or_else(|| missing(Pending))?,
         min_capacity: row.count(MinCapacity)?,
@@ -323,10 +324,7 @@ fn named_priority(text: &str) -> Option<i64> {
         ("very-high", 5),
         ("highest", 6),
     ];
-    ranks
-        .into_iter()
-        .find(|(name, _)| name.eq_ignore_ascii_case(text))
-        .map(|(_, rank)| rank)
+    record::named(&ranks, text)
 }
 
 /// A numbered machine's pool: its name without the number.
@@ -447,9 +445,7 @@ fn job(row: &Row<'_>, sink: &mut Sink<'_>) -> Result<(), Fault> {
 
 fn sample(row: &Row<'_>, sink: &mut Sink<'_>) -> Result<(), Fault> {
     let sample = record::Usage {
-        at: row
-            .time(Timestamp, sink)?
-            .ok_or_else(|| missing(Timestamp))?,
+        at: timestamp(row, sink)?,
         host: row.name(Host, sink)?,
         cgroup: row.name(Cgroup, sink)?,
         job: record::TaskId(row.id(JobId, sink)?),

@@ -113,8 +113,6 @@ pub(crate) struct Tally {
     pub(super) coarse_times: u64,
     /// It starts as a proxy's or a command's complaint does.
     pub(super) is_error_page: bool,
-    /// As [`Stop::may_be_garbled`].
-    may_be_garbled: bool,
     /// Its last line has no end.
     pub(super) is_unterminated: bool,
     /// Some of its rows are in a system's own table, as its query tool exports it.
@@ -153,7 +151,7 @@ impl Tally {
             message,
         };
         let is_unrecognised = outcome.is_ok() && self.formats.is_empty();
-        self.may_be_garbled = outcome.as_ref().is_err_and(|stop| stop.may_be_garbled);
+        let may_be_garbled = outcome.as_ref().is_err_and(|stop| stop.may_be_garbled);
         let status = match outcome {
             Err(stop) => Status::Failed(problem(stop.line, stop.why)),
             Ok(()) if is_unrecognised => {
@@ -167,7 +165,7 @@ impl Tally {
             Ok(()) => Status::Read,
         };
         self.settle(is_unrecognised);
-        let flaws = self.flaws(&path, status == Status::Read);
+        let flaws = self.flaws(&path, status == Status::Read, may_be_garbled);
         if flaws.is_empty() && !self.pages.may_be_partial() {
             self.footprint.shrink();
         }
@@ -235,7 +233,7 @@ impl Tally {
         }
     }
 
-    fn flaws(&mut self, path: &str, is_whole: bool) -> Vec<FileFlaw> {
+    fn flaws(&mut self, path: &str, is_whole: bool, may_be_garbled: bool) -> Vec<FileFlaw> {
         let records = self.footprint.records_in(Window::ALL);
         let mut losses = std::mem::take(&mut self.malformed.losses);
         let is_cut = self.is_unterminated
@@ -249,7 +247,7 @@ impl Tally {
         // A store keeps none of its rows, and a checksum comes only at the end.
         if !is_whole && records > 0 {
             note(Loss {
-                kind: if self.may_be_garbled {
+                kind: if may_be_garbled {
                     FlawKind::GarbledFile
                 } else {
                     FlawKind::UnreadFile

@@ -1,5 +1,6 @@
 //! Keeps the flaws of what an update read, and forgets those that it mends.
 
+use std::collections::BTreeSet;
 use std::path::Path;
 
 use super::Update;
@@ -24,7 +25,6 @@ impl Update {
     /// `visits` are of the files that were read, in their order.
     pub(super) fn remember(&mut self, visits: Vec<Visit>) {
         let mut files = std::mem::take(&mut self.done.files);
-
         let mut known = Siblings::default();
         for (path, stamp) in &self.next.ingested {
             known.add(path, stamp.coverage.as_ref());
@@ -40,7 +40,7 @@ impl Update {
         for ((file, coverage), visit) in files.iter().zip(coverages).zip(visits) {
             self.remember_one(file, coverage, visit);
         }
-        let fruitful = Vec::from_iter(self.next.fruitful_formats.iter().map(String::as_str));
+        let fruitful = BTreeSet::from_iter(self.next.fruitful_formats.iter().map(String::as_str));
         let is_quiet_log = |one: &FileFlaw| {
             one.flaw.kind == FlawKind::EmptyLog && siblings::is_of_any(&one.flaw, &fruitful)
         };
