@@ -6,7 +6,7 @@ use rayon::prelude::*;
 
 use super::some_of;
 use crate::flaw::{Flaw, FlawKind, Spoil, Spoils};
-use crate::record::{Event, EventKind, PoolId, Records, Run, Span, Time, Window, part};
+use crate::record::{Activity, Event, EventKind, PoolId, Records, Run, Span, Time, Window, part};
 use crate::stats;
 
 /// The least that an export can lack: archives come by the hour.
@@ -32,7 +32,10 @@ fn exports(records: &Records) -> Vec<(PoolId, PoolExport<'_>)> {
 }
 
 fn holes_in(exports: &[(PoolId, PoolExport<'_>)], window: Window) -> Vec<(Window, PoolId)> {
-    let everything = Activity::of_all(exports.iter().map(|(_, export)| export.main()));
+    let mut everything = Activity::default();
+    for (_, export) in exports {
+        everything.absorb(export.main());
+    }
     let of_pool = |&(pool, ref export): &(PoolId, PoolExport<'_>)| {
         export
             .holes(&everything, window)
@@ -101,48 +104,7 @@ pub(super) fn flaws(records: &Records, window: Window) -> Vec<Flaw> {
     flaws
 }
 
-/// When there are rows, by the hour.
-#[derive(Default)]
-struct Activity(BTreeMap<Time, BusyHour>);
-
-#[derive(Clone, Copy)]
-struct BusyHour {
-    /// From its first row to its last.
-    span: Window,
-    rows: usize,
-}
-
 impl Activity {
-    fn of(times: impl Iterator<Item = Time>) -> Activity {
-        let (mut activity, mut times) = (Activity::default(), times.peekable());
-        while let Some(first) = times.next() {
-            let since = first.floor(Span::HOUR);
-            let (hour, mut span, mut rows) = (
-                Window::new(since, since + Span::HOUR),
-                Window::new(first, first),
-                1,
-            );
-            while let Some(at) = times.next_if(|&at| hour.contains(at)) {
-                (span, rows) = (span.hull(Window::new(at, at)), rows + 1);
-            }
-            activity.add(since, BusyHour { span, rows });
-        }
-        activity
-    }
-
-    fn of_all<'a>(parts: impl Iterator<Item = &'a Activity>) -> Activity {
-        let mut all = Activity::default();
-        for (&hour, &busy) in parts.flat_map(|part| &part.0) {
-            all.add(hour, busy);
-        }
-        all
-    }
-
-    fn add(&mut self, hour: Time, more: BusyHour) {
-        let busy = self.0.entry(hour).or_insert(BusyHour { rows: 0, ..more });
-        (busy.span, busy.rows) = (busy.span.hull(more.span), busy.rows + more.rows);
-    }
-
     fn silences(&self) -> impl Iterator<Item = Window> {
         let pairs = self.0.values().zip(self.0.values().skip(1));
         pairs
@@ -152,12 +114,9 @@ impl Activity {
 
     /// Of the hours whose rows all lie inside.
     fn rows_in(&self, during: Window) -> usize {
-        let hours = self
-            .0
-            .range(during.since.floor(Span::HOUR)..during.until.max(during.since));
-        hours
-            .filter(|(_, busy)| during.since < busy.span.since && busy.span.until < during.until)
-            .map(|(_, busy)| busy.rows)
+        self.hours_in(during)
+            .filter(|busy| during.since < busy.span.since && busy.span.until < during.until)
+            .map(|busy| busy.rows)
             .sum()
     }
 
@@ -255,11 +214,7 @@ impl<'a> PoolExport<'a> {
     /// The time that the logs cover, if a tenth of the window's runs lie before or after it.
     fn logged_beside_more_runs(&self, window: Window) -> Option<Window> {
         const ONE_RUN_IN: usize = 10;
-        let (first, last) = (
-            self.logged.0.values().next()?,
-            self.logged.0.values().next_back()?,
-        );
-        let logged = first.span.hull(last.span);
+        let logged = self.logged.span()?;
         let beyond = [
             Window::new(Time(0), logged.since),
             Window::new(logged.until, Time::LATEST),

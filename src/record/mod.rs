@@ -7,6 +7,7 @@ macro_rules! fullest {
     ($row:ident, $repeat:ident: $($field:ident),*) => { $($row.$field = $row.$field.max($repeat.$field);)* };
 }
 
+mod activity;
 mod bill;
 mod columns;
 mod copies;
@@ -25,6 +26,7 @@ mod superseded;
 
 pub(crate) use crate::knob::SystemName;
 pub(crate) use crate::time::{Span, Time, Window};
+pub(crate) use activity::Activity;
 pub(crate) use bill::Bill;
 #[cfg(feature = "sql")]
 pub(crate) use columns::{Columns, bill_columns, event_columns, job_columns, sample_columns};

@@ -1,13 +1,13 @@
 //! Which pools and what time one file tells of. That is where its flaws lie, and how a good copy of
 //! it is known.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
 use foldhash::HashSet;
 use serde::{Deserialize, Serialize};
 
 use crate::flaw::{Spoil, Spoils};
-use crate::record::{EventKind, Name, Record, Records, Span, Time, Window};
+use crate::record::{Activity, EventKind, Name, Record, Records, Span, Time, Window};
 
 /// A place in a file: the first line of a block, and a count within it.
 pub(super) type Position = (u64, u64);
@@ -24,18 +24,11 @@ pub(crate) struct Footprint {
     /// Whether workers wrote it, who also write much else.
     pub(super) has_worker_events: bool,
     pub(super) pools: BTreeSet<String>,
-    hours: BTreeMap<Time, HourSeen>,
+    activity: Activity,
     /// The times of the records on either side of each loss, and at the ends of each block.
     marks: Vec<(Position, Time)>,
     /// The leaps between one record's time and the next's, added up for each table.
     leaps: [Span; 5],
-}
-
-#[derive(Clone, Copy, Debug)]
-struct HourSeen {
-    first: Time,
-    last: Time,
-    records: u64,
 }
 
 /// How many rows each table had when it was last looked at.
@@ -44,20 +37,12 @@ pub(super) struct Bookmark([usize; 5]);
 
 impl Bookmark {
     pub fn of(records: &Records) -> Bookmark {
-        let Records {
-            runs,
-            events,
-            jobs,
-            bills,
-            samples,
-            ..
-        } = records;
         Bookmark([
-            runs.len(),
-            events.len(),
-            jobs.len(),
-            bills.len(),
-            samples.len(),
+            records.runs.len(),
+            records.events.len(),
+            records.jobs.len(),
+            records.bills.len(),
+            records.samples.len(),
         ])
     }
 }
@@ -81,37 +66,17 @@ impl Footprint {
         let events = events.filter(|event| event.kind != EventKind::TaskQueued);
         let mut kinds = 0_u32;
         let events = events.inspect(|event| kinds |= 1 << event.kind as u8);
+        let runs = records.runs[runs..].iter();
+        let jobs = records.jobs[jobs..].iter();
+        let bills = records.bills[bills..].iter();
+        let samples = records.samples[samples..].iter();
         let mut pools = HashSet::default();
         let ends = [
-            self.add(
-                0,
-                &mut pools,
-                records.runs[runs..]
-                    .iter()
-                    .map(|run| (run.time(), run.pool.0)),
-            ),
+            self.add(0, &mut pools, runs.map(|run| (run.time(), run.pool.0))),
             self.add(1, &mut pools, events.map(|event| (event.at, event.pool.0))),
-            self.add(
-                2,
-                &mut pools,
-                records.jobs[jobs..]
-                    .iter()
-                    .map(|job| (job.time(), job.queue.0)),
-            ),
-            self.add(
-                3,
-                &mut pools,
-                records.bills[bills..]
-                    .iter()
-                    .map(|bill| (bill.day, Name::NONE)),
-            ),
-            self.add(
-                4,
-                &mut pools,
-                records.samples[samples..]
-                    .iter()
-                    .map(|one| (one.at, Name::NONE)),
-            ),
+            self.add(2, &mut pools, jobs.map(|job| (job.time(), job.queue.0))),
+            self.add(3, &mut pools, bills.map(|bill| (bill.day, Name::NONE))),
+            self.add(4, &mut pools, samples.map(|one| (one.at, Name::NONE))),
         ];
         let has = |kind: EventKind| kinds & 1 << kind as u8 != 0;
         let names_tasks = has(EventKind::TaskStart) || has(EventKind::TaskFinish);
@@ -155,26 +120,16 @@ impl Footprint {
         let mut rows = rows.filter(|(at, _)| at.is_sane()).peekable();
         let first = rows.peek()?.0;
         let (mut last, mut last_pool) = (first, Name::NONE);
-        while let Some(&(at, _)) = rows.peek() {
-            let since = at.floor(Span::HOUR);
-            let hour = Window::new(since, since + Span::HOUR);
-            let seen = self.hours.entry(since).or_insert(HourSeen {
-                first: at,
-                last: at,
-                records: 0,
-            });
-            while let Some((at, pool)) = rows.next_if(|&(at, _)| hour.contains(at)) {
-                (seen.first, seen.last) = (seen.first.min(at), seen.last.max(at));
-                seen.records += 1;
-                let leap = (at - std::mem::replace(&mut last, at)).abs();
-                if leap > JITTER {
-                    self.leaps[table] += leap;
-                }
-                if std::mem::replace(&mut last_pool, pool) != pool {
-                    pools.insert(pool);
-                }
+        self.activity.add_times(rows.map(|(at, pool)| {
+            let leap = (at - std::mem::replace(&mut last, at)).abs();
+            if leap > JITTER {
+                self.leaps[table] += leap;
             }
-        }
+            if std::mem::replace(&mut last_pool, pool) != pool {
+                pools.insert(pool);
+            }
+            at
+        }));
         Some([first, last])
     }
 
@@ -185,14 +140,7 @@ impl Footprint {
         self.pools.append(&mut other.pools);
         self.marks.append(&mut other.marks);
         (self.leaps.iter_mut().zip(other.leaps)).for_each(|(all, more)| *all += more);
-        for (hour, more) in other.hours {
-            let seen = self
-                .hours
-                .entry(hour)
-                .or_insert(HourSeen { records: 0, ..more });
-            (seen.first, seen.last) = (seen.first.min(more.first), seen.last.max(more.last));
-            seen.records += more.records;
-        }
+        self.activity.absorb(&other.activity);
     }
 
     /// To be called once the file is read, and before any question.
@@ -206,20 +154,14 @@ impl Footprint {
     }
 
     pub fn span(&self) -> Option<Window> {
-        let (first, last) = self
-            .hours
-            .values()
-            .next()
-            .zip(self.hours.values().next_back())?;
-        Some(Window::new(first.first, last.last + Span::SECOND))
+        let Window { since, until } = self.activity.span()?;
+        Some(Window::new(since, until + Span::SECOND))
     }
 
     /// In the hours that meet this time.
     pub fn records_in(&self, during: Window) -> u64 {
-        let hours = self
-            .hours
-            .range(during.since.floor(Span::HOUR)..during.until.max(during.since));
-        hours.map(|(_, seen)| seen.records).sum()
+        let hours = self.activity.hours_in(during);
+        hours.map(|busy| busy.rows as u64).sum()
     }
 
     /// Whether its times rise or fall; `None` if they go to and fro, or hardly move.
@@ -240,14 +182,14 @@ impl Footprint {
 
     pub fn coverage(&self) -> Option<Coverage> {
         const HOURS_SAMPLED: usize = 4;
-        let sampled =
-            (self.hours.values()).step_by(self.hours.len().div_ceil(HOURS_SAMPLED).max(1));
+        let sampled = (self.activity.0.values())
+            .step_by(self.activity.0.len().div_ceil(HOURS_SAMPLED).max(1));
         Some(Coverage {
             span: self.span()?,
             records: self.records_in(Window::ALL),
             supports: self.supports,
             witnesses: sampled
-                .flat_map(|seen| [seen.first.0, seen.last.0])
+                .flat_map(|busy| [busy.span.since.0, busy.span.until.0])
                 .collect(),
         })
     }
@@ -262,12 +204,8 @@ impl Footprint {
             Span::SECOND
         };
         let is_matched = |&at: &i64| {
-            let seen = self.hours.get(&Time(at).floor(Span::HOUR))?;
-            Some(
-                [seen.first, seen.last]
-                    .iter()
-                    .any(|own| own.floor(step) == Time(at).floor(step)),
-            )
+            let Window { since, until } = self.activity.0.get(&Time(at).floor(Span::HOUR))?.span;
+            Some([since.floor(step), until.floor(step)].contains(&Time(at).floor(step)))
         };
         let verdicts: Vec<bool> = other.witnesses.iter().filter_map(is_matched).collect();
         let matched = verdicts.iter().filter(|&&is_matched| is_matched).count();
