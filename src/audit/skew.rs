@@ -36,9 +36,7 @@ pub(super) fn set_clocks_right(records: &mut Records, window: Window) -> Option<
         .collect();
     moved.first()?;
     records.order();
-
     moved.retain(|&(.., is_in_window)| is_in_window);
-
     let worst = moved.iter().map(|(_, offset, _)| offset.abs()).max()?;
     let message = format!(
         "Some machines' clocks differ from the run records by up to {:.0} s. Their events were moved \

@@ -57,14 +57,12 @@ fn drop_events(records: &mut Records, window: Window) -> Option<Flaw> {
 }
 
 fn drop_runs(records: &mut Records, window: Window) -> Option<Flaw> {
-    let times = |run: &Run| {
-        [run.scheduled, run.started, run.resolved]
-            .into_iter()
-            .flatten()
-    };
-    let remote = remote_periods(records.runs.iter().flat_map(times), RUNS_APART, window);
+    let remote = remote_periods(records.runs.iter().flat_map(Run::times), RUNS_APART, window);
     remote.first()?;
-    let stray_time = |run: &Run| times(run).find(|&at| remote.iter().any(|far| far.contains(at)));
+    let stray_time = |run: &Run| {
+        run.times()
+            .find(|&at| remote.iter().any(|far| far.contains(at)))
+    };
     let is_stray = |run: &mut Run| stray_time(run).is_some();
     let strays: Vec<Run> = records.runs.extract_if(.., is_stray).collect();
     let message = format!(

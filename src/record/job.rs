@@ -47,6 +47,7 @@ impl Job {
     fn goes_on_as(&self, later: &Job) -> bool {
         self.ended.is_none() && self.scheduled.is_some() && self.scheduled == later.scheduled
     }
+
     /// All of a step's tasks are taken to need what its largest did, as a request must allow for.
     pub fn absorb_step(&mut self, step: &Job, may_be_parallel: bool, names: &Names) {
         // The job's own state can be that of a script which went on after the step was killed.
@@ -89,30 +90,17 @@ impl Record for Job {
     }
 
     fn names(&mut self) -> impl IntoIterator<Item = &mut Name> {
-        let Job {
-            id,
-            step,
-            cgroup,
-            queue,
-            program,
-            user,
-            class,
-            host,
-            state,
-            size,
-            ..
-        } = self;
         [
-            &mut id.0,
-            step,
-            cgroup,
-            &mut queue.0,
-            program,
-            user,
-            class,
-            host,
-            state,
-            size,
+            &mut self.id.0,
+            &mut self.step,
+            &mut self.cgroup,
+            &mut self.queue.0,
+            &mut self.program,
+            &mut self.user,
+            &mut self.class,
+            &mut self.host,
+            &mut self.state,
+            &mut self.size,
         ]
     }
 

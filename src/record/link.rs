@@ -53,6 +53,15 @@ impl Records {
         *self = Records::settle(vec![std::mem::take(self)]);
     }
 
+    /// Moves events and runs to the pools that theirs became, whose names may be new.
+    pub(super) fn rename_pools(&mut self, renamed: &BTreeMap<PoolId, PoolId>) {
+        let of_events = self.events.iter_mut().map(|event| &mut event.pool);
+        for pool in of_events.chain(self.runs.iter_mut().map(|run| &mut run.pool)) {
+            *pool = *renamed.get(pool).unwrap_or(pool);
+        }
+        self.resettle();
+    }
+
     /// Every time at which a worker was seen to do something, in no order.
     pub fn worker_times(&self) -> impl Iterator<Item = Time> {
         let logged = self
@@ -114,12 +123,12 @@ impl Records {
         for run in &mut self.runs {
             if let Ok(found) = self.tasks.binary_search_by_key(&run.task, |task| task.task) {
                 let task = self.tasks[found];
-                run.pool = if run.pool.0.is_none() {
-                    task.pool
-                } else {
-                    run.pool
-                };
-                for (own, of_task) in [(&mut run.label, task.label), (&mut run.class, task.class)] {
+                let fields = [
+                    (&mut run.pool.0, task.pool.0),
+                    (&mut run.label, task.label),
+                    (&mut run.class, task.class),
+                ];
+                for (own, of_task) in fields {
                     if own.is_none() {
                         *own = of_task;
                     }

@@ -59,11 +59,7 @@ impl Records {
         }
         let intern = |(pool, name): (PoolId, String)| (pool, PoolId(self.names.intern(&name)));
         let renamed: BTreeMap<PoolId, PoolId> = names.into_iter().map(intern).collect();
-        let of_events = self.events.iter_mut().map(|event| &mut event.pool);
-        for pool in of_events.chain(self.runs.iter_mut().map(|run| &mut run.pool)) {
-            *pool = *renamed.get(pool).unwrap_or(pool);
-        }
-        self.resettle();
+        self.rename_pools(&renamed);
     }
 
     fn usages(&self) -> BTreeMap<PoolId, Occasions> {

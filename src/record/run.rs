@@ -82,14 +82,16 @@ impl Run {
     pub fn wait(&self) -> Option<Span> {
         Some((self.started? - self.scheduled?).max(Span::ZERO))
     }
-}
 
-impl Run {
-    pub fn has_whole_minutes(&self) -> bool {
-        let mut times = [self.scheduled, self.started, self.resolved]
+    /// Those of its three times that are known.
+    pub fn times(&self) -> impl Iterator<Item = Time> + use<> {
+        [self.scheduled, self.started, self.resolved]
             .into_iter()
-            .flatten();
-        self.started.is_some() && times.all(|at| at == at.floor(Span::MINUTE))
+            .flatten()
+    }
+
+    pub fn has_whole_minutes(&self) -> bool {
+        self.started.is_some() && self.times().all(|at| at == at.floor(Span::MINUTE))
     }
 }
 
@@ -111,10 +113,8 @@ impl Record for Run {
 
     /// A run exported while it waited, and again once it had started, is one run.
     fn is_repeated_by(&self, next: &Run) -> bool {
-        let waited = self.started.is_none()
-            && self.resolved.is_none()
-            && self.duration.is_none()
-            && self.scheduled == next.scheduled;
+        let waited =
+            self.started.is_none() && self.is_unended() && self.scheduled == next.scheduled;
         self.key() == next.key()
             || waited
                 && (self.pool, self.task, self.run, self.node)
@@ -152,30 +152,17 @@ impl Record for Run {
     }
 
     fn names(&mut self) -> impl IntoIterator<Item = &mut Name> {
-        let Run {
-            pool,
-            task,
-            worker,
-            region,
-            label,
-            class,
-            state,
-            reason,
-            size,
-            builder,
-            ..
-        } = self;
         [
-            &mut pool.0,
-            &mut task.0,
-            &mut worker.0,
-            region,
-            label,
-            class,
-            state,
-            reason,
-            size,
-            builder,
+            &mut self.pool.0,
+            &mut self.task.0,
+            &mut self.worker.0,
+            &mut self.region,
+            &mut self.label,
+            &mut self.class,
+            &mut self.state,
+            &mut self.reason,
+            &mut self.size,
+            &mut self.builder,
         ]
     }
 

@@ -137,11 +137,7 @@ impl Records {
             taken.insert(name.clone());
             joined.insert(name, all);
         }
-        let of_events = self.events.iter_mut().map(|event| &mut event.pool);
-        for pool in of_events.chain(self.runs.iter_mut().map(|run| &mut run.pool)) {
-            *pool = *renamed.get(pool).unwrap_or(pool);
-        }
-        self.resettle();
+        self.rename_pools(&renamed);
         self.joined = joined;
     }
 

@@ -350,10 +350,7 @@ pub(crate) fn push_run(run: Run, sink: &mut Sink<'_>) -> Result<(), Fault> {
         return Err(format!("the run started at {started} but resolved at {resolved}").into());
     }
     // Some of these were worked out from a length, and not read as times.
-    for at in [run.scheduled, run.started, run.resolved]
-        .into_iter()
-        .flatten()
-    {
+    for at in run.times() {
         Clock::sane(at, || format!("`{at}`"))?;
     }
     sink.records.runs.push(run);

@@ -12,7 +12,7 @@ use std::path::{Path, PathBuf};
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::Part;
-use crate::record::{EventKind, Records, Time};
+use crate::record::{EventKind, Records, Run, Time};
 
 const FOLDER: &str = "_workers";
 
@@ -49,17 +49,10 @@ impl Presence {
             .runs
             .iter()
             .filter(|run| !is_events && !run.worker.0.is_none());
+        let last_time = |run: &Run| run.times().last().unwrap_or_default();
         let sightings = events
             .map(|event| (event.worker, event.at))
-            .chain(runs.map(|run| {
-                (
-                    run.worker,
-                    run.resolved
-                        .or(run.started)
-                        .or(run.scheduled)
-                        .unwrap_or_default(),
-                )
-            }));
+            .chain(runs.map(|run| (run.worker, last_time(run))));
         let mut last_seen = BTreeMap::new();
         for (worker, at) in sightings {
             let last = last_seen.entry(worker).or_insert(at);
