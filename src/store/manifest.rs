@@ -22,7 +22,7 @@ pub(super) const FILE: &str = "_idlewise.json";
 /// Format 1 is this one without flaws, shortfalls, formats, settings, options or coverage.
 const FORMAT: u32 = 2;
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub(super) struct Manifest {
     format_version: u32,
     pub parts: Vec<Part>,
@@ -53,7 +53,7 @@ pub(super) struct Part {
 }
 
 /// Enough to tell, without reading it, that a file has not changed.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub(super) struct Stamp {
     bytes: u64,
     modified_ns: u64,
@@ -76,6 +76,7 @@ impl Stamp {
     pub fn expire(&mut self) {
         self.modified_ns = 0;
     }
+
     /// The file's full path and stamp; `None` for a pipe.
     pub fn of(path: &Path) -> Option<(String, Stamp)> {
         let found = path
@@ -88,16 +89,12 @@ impl Stamp {
             .duration_since(UNIX_EPOCH)
             .ok()?
             .as_nanos() as u64;
-        Some((
-            path.canonicalize().ok()?.to_str()?.to_owned(),
-            Stamp {
-                bytes: found.len(),
-                modified_ns,
-                fingerprint: None,
-                options: None,
-                coverage: None,
-            },
-        ))
+        let stamp = Stamp {
+            bytes: found.len(),
+            modified_ns,
+            ..Stamp::default()
+        };
+        Some((path.canonicalize().ok()?.to_str()?.to_owned(), stamp))
     }
 }
 
@@ -113,13 +110,9 @@ impl Part {
 
     /// Within the store.
     pub fn path(&self) -> PathBuf {
-        [
-            self.table.clone(),
-            format!("day={}", self.day),
-            format!("part-{}.parquet", self.hash),
-        ]
-        .iter()
-        .collect()
+        Path::new(&self.table)
+            .join(format!("day={}", self.day))
+            .join(format!("part-{}.parquet", self.hash))
     }
 
     /// Parts get deleted, so a damaged list must not be able to name a file elsewhere.
@@ -135,13 +128,7 @@ impl Manifest {
     pub fn new() -> Manifest {
         Manifest {
             format_version: FORMAT,
-            parts: Vec::new(),
-            ingested: BTreeMap::new(),
-            flawed: Vec::new(),
-            shortfalls: Vec::new(),
-            fruitful_formats: BTreeSet::new(),
-            settings: BTreeMap::new(),
-            latest: None,
+            ..Manifest::default()
         }
     }
 
@@ -179,6 +166,13 @@ impl Manifest {
         } else {
             Err(damaged("names a file outside the store".into()))
         }
+    }
+
+    /// The first and last days that have parts.
+    pub fn days(&self) -> Option<(NaiveDate, NaiveDate)> {
+        let dated = self.parts.iter().filter(|part| part.is_dated());
+        let days = dated.map(|part| part.day);
+        days.clone().min().zip(days.max())
     }
 
     /// The moment at which an update happens.

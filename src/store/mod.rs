@@ -24,7 +24,7 @@ pub(crate) use tables::write_parquet;
 pub(crate) use update::{Dropped, Ingested, Update};
 
 use crate::Error;
-use crate::source::{Formats, Problem};
+use crate::source::{self, Contents, Dialect, Formats, Input, Partial, Problem};
 
 /// Held shared while reading, and alone while files are deleted.
 const READERS_LOCK: &str = "_readers.lock";
@@ -54,6 +54,11 @@ fn reader_lock(folder: &Path) -> Option<File> {
     File::open(folder.join(READERS_LOCK))
         .ok()
         .filter(|lock| lock.lock_shared().is_ok())
+}
+
+/// What the inputs that can be read whole hold, with no report of progress.
+fn read_whole(inputs: &[Input], formats: &'static Formats, dialect: &Dialect) -> Contents {
+    source::read(inputs, Partial::Discard, formats, dialect, &|_| {})
 }
 
 fn problem(path: &Path, message: impl Into<String>) -> Problem {

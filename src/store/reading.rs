@@ -9,11 +9,11 @@ use rayon::prelude::*;
 
 use super::flaws::{FlawedInput, lost_rows};
 use super::presence::{Presence, WorkerHash};
-use super::{Part, Store, problem, reader_lock};
+use super::{Part, Store, problem, read_whole, reader_lock};
 use crate::config::Definitions;
 use crate::flaw::{Flaw, FlawKind};
 use crate::record::{Records, Span, Time, Window};
-use crate::source::{self, Dialect, FileRead, Formats, Input, Partial, Problem, Status};
+use crate::source::{Dialect, FileRead, Formats, Input, Problem, Status};
 
 /// A task's row can be this much older than its reruns, and a job than its samples.
 const FURTHEST_JOIN: Span = Span(8 * Span::DAY.0);
@@ -39,9 +39,11 @@ pub(crate) struct Stored {
 impl Store {
     /// The whole days from a store's first to its last.
     pub fn days(folder: &Path) -> Option<Window> {
-        let manifest = super::Manifest::load(folder).ok()?;
-        let dated = manifest.parts.iter().filter(|part| part.is_dated());
-        dated.map(|part| day(part).day()).reduce(Window::hull)
+        let (first, last) = super::Manifest::load(folder).ok()?.days()?;
+        Some(Window::new(
+            Time::start_of(first),
+            Time::start_of(last) + Span::DAY,
+        ))
     }
 
     /// Gives each of today's definitions what the store remembers of its settings.
@@ -281,16 +283,11 @@ pub(super) fn load(
         Some(problem) => rayon::iter::Either::Right(problem),
     };
     let (inputs, mut problems): (Vec<Input>, Vec<Problem>) = parts.par_iter().partition_map(check);
-    let reading = source::read(
-        &inputs,
-        Partial::Discard,
-        formats,
-        &Dialect {
-            is_stored: true,
-            ..Dialect::default()
-        },
-        &|_| {},
-    );
+    let dialect = Dialect {
+        is_stored: true,
+        ..Dialect::default()
+    };
+    let reading = read_whole(&inputs, formats, &dialect);
     for file in reading.files {
         problems.extend(file.first_malformed.into_iter().take(1));
         if let Status::Failed(problem) | Status::Refused(problem) = file.status {

@@ -11,15 +11,7 @@ use parquet::basic::Compression;
 use parquet::errors::ParquetError;
 use parquet::file::properties::WriterProperties;
 
-use crate::record::{NamedValues, Records, Values};
-
-/// The columns of each table that has rows.
-pub(super) fn columns(
-    records: &Records,
-) -> impl Iterator<Item = (&'static str, usize, Vec<NamedValues<'_>>)> {
-    let filled = records.counts().into_iter().filter(|&(_, rows)| rows > 0);
-    filled.map(|(table, rows)| (table, rows, records.columns(table)))
-}
+use crate::record::{NamedValues, Values};
 
 pub(crate) fn write_parquet(columns: Vec<NamedValues<'_>>) -> Result<Vec<u8>, ParquetError> {
     let array = |values: Values<'_>| -> ArrayRef {

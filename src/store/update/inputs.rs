@@ -15,6 +15,7 @@ use crate::source::{
 };
 use crate::store::fingerprint::Fingerprint;
 use crate::store::manifest::Stamp;
+use crate::store::read_whole;
 
 /// Inputs are taken this many bytes at a time, which bounds the memory needed.
 const BATCH_BYTES: u64 = 128 << 20;
@@ -32,14 +33,7 @@ enum Held {
 
 impl Update {
     fn rows_of(&self, inputs: &[Input], dialect: &Dialect) -> Records {
-        source::read(
-            inputs,
-            Partial::Discard,
-            self.store.formats,
-            dialect,
-            &|_| {},
-        )
-        .records
+        read_whole(inputs, self.store.formats, dialect).records
     }
 
     /// What an input gave when it had this blemish.
@@ -58,6 +52,7 @@ impl Update {
             records
         }
     }
+
     /// The stamp of an input whose bytes are those that were read before.
     fn unchanged(&self, path: &Path) -> Option<&Stamp> {
         let (path, now) = Stamp::of(path)?;
@@ -223,15 +218,8 @@ impl Update {
                 continue;
             }
             let old = old.dialect(&self.store.formats.own_columns);
-            let as_then = |input: &Input| {
-                source::read(
-                    std::slice::from_ref(input),
-                    Partial::Discard,
-                    self.store.formats,
-                    &old,
-                    &|_| {},
-                )
-            };
+            let as_then =
+                |input: &Input| read_whole(std::slice::from_ref(input), self.store.formats, &old);
             let repacked = || {
                 let coverage = then.coverage.as_ref()?;
                 // No two zones are further apart.
@@ -266,15 +254,13 @@ impl Update {
         let Some((path, mut now)) = stamp else {
             // A pipe's flaws count, and a misspelt path's do not.
             let path = (file.lines > 0).then(|| file.path.clone());
-            return (
-                Visit {
-                    path,
-                    earlier: None,
-                    bytes: input.bytes,
-                    is_same_input: false,
-                },
-                None,
-            );
+            let visit = Visit {
+                path,
+                earlier: None,
+                bytes: input.bytes,
+                is_same_input: false,
+            };
+            return (visit, None);
         };
         now.coverage = file.footprint.coverage();
         let then = self.next.ingested.get(&path).cloned();

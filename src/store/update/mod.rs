@@ -191,8 +191,8 @@ impl Update {
     }
 
     fn write(&self, day: NaiveDate, records: &Records) -> Result<Vec<Part>, Error> {
-        let write = |(table, rows, columns): (&str, usize, _)| {
-            let bytes = tables::write_parquet(columns).map_err(io::Error::other)?;
+        let write = |(table, rows): (&str, usize)| {
+            let bytes = tables::write_parquet(records.columns(table)).map_err(io::Error::other)?;
             let part = Part {
                 day,
                 table: table.to_owned(),
@@ -205,7 +205,8 @@ impl Update {
             }
             Ok(part)
         };
-        tables::columns(records)
+        let filled = records.counts().into_iter().filter(|&(_, rows)| rows > 0);
+        filled
             .map(write)
             .collect::<io::Result<_>>()
             .map_err(cannot_write(&self.store.folder))
@@ -218,14 +219,7 @@ impl Update {
 
     /// The first and last days that the store would now hold.
     pub fn days(&self) -> Option<(NaiveDate, NaiveDate)> {
-        let days = || {
-            self.next
-                .parts
-                .iter()
-                .filter(|part| part.is_dated())
-                .map(|part| part.day)
-        };
-        days().min().zip(days().max())
+        self.next.days()
     }
 
     pub fn commit(mut self) -> Result<Ingested, Error> {
