@@ -1,6 +1,7 @@
 //! Logs of boots and shutdowns that name no tasks, as a cloud's own records are. Only the runs show
 //! what such machines did.
 
+use super::gaps::meeting;
 use super::{Evidence, Life, Lives, PoolRecords};
 use crate::flaw::Flaw;
 use crate::record::{Event, EventKind, Level, Record, Run, Span, Time, Window, part};
@@ -85,8 +86,7 @@ pub(super) fn blank_if_jobs_are_missing(lives: &mut Lives, pool: &PoolRecords<'_
 fn blank(lives: &mut Lives, windows: &[Window]) {
     for life in (lives.all.iter_mut()).filter(|life| life.evidence == Evidence::Events) {
         let up = Window::new(life.ready.unwrap_or(life.start), life.end());
-        let later = &windows[windows.partition_point(|window| window.until <= up.since)..];
-        for window in later.iter().take_while(|window| window.since < up.until) {
+        for window in meeting(windows, up) {
             life.blank(window.clip(up));
         }
     }

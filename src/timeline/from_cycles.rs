@@ -277,6 +277,11 @@ impl LifeBuilder<'_> {
             (Some(_), true) => cycle.ready,
             (Some(_), false) => [cycle.ready, first_start].into_iter().flatten().min(),
         };
+        let unstopped = if is_last {
+            Ending::Open
+        } else {
+            Ending::Silent
+        };
         let mut life = Life {
             worker: cycle.worker,
             software: self.controller.software,
@@ -284,11 +289,7 @@ impl LifeBuilder<'_> {
             began_with_boot: cycle.launched.is_some(),
             ready: ready.map(|ready| ready.max(start)),
             stopped: cycle.gone,
-            ending: if is_last {
-                Ending::Open
-            } else {
-                Ending::Silent
-            },
+            ending: unstopped,
             ..Life::default()
         };
         let Some(ready) = life.ready else {
@@ -324,26 +325,15 @@ impl LifeBuilder<'_> {
                     .scheduled
                     .is_some_and(|scheduled| scheduled <= start + SLACK);
             let is_known = woke_it || !is_too_long(self.holds.since(run).max(ready) - life.end());
-            life.add_stint(
-                if is_known {
-                    Phase::Idle
-                } else {
-                    Phase::Unknown
-                },
-                stint,
-            );
+            life.add_stint(stint, is_known);
         }
 
         let is_running = life.may_be_busy();
         if !is_running {
-            life.ending = if is_last {
-                Ending::Open
-            } else {
-                Ending::Silent
-            };
+            life.ending = unstopped;
         }
         // A timeout that did not stop it before is not taken to have stopped it now.
-        let has_outstayed = life.phases().any(|(phase, _)| phase == Phase::Unknown);
+        let has_outstayed = life.has_unknown_time();
         let assumed = assumed_wait
             .filter(|_| !is_running && !has_outstayed && !cycle.is_kept)
             .map(|wait| life.end() + wait);
@@ -359,11 +349,7 @@ impl LifeBuilder<'_> {
             life.last_wait = Some(wait).filter(|_| is_known && assumed.is_none() && !cycle.is_kept);
             life.ending = Ending::Shutdown;
         }
-        let lost_events = life.ending == Ending::Silent
-            || life.phases().any(|(phase, _)| phase == Phase::Unknown);
-        Some(Life {
-            lost_events,
-            ..life
-        })
+        life.lost_events = life.ending == Ending::Silent || life.has_unknown_time();
+        Some(life)
     }
 }

@@ -147,21 +147,15 @@ impl Boots {
 /// `events` are one machine's, in order of time. Several exports can tell of one launch or one end,
 /// and the earliest counts. A machine that is started again is a new instance.
 fn rentals<'a>(events: &[Event]) -> Vec<Rental<'a>> {
-    let mut all = vec![Rental::default()];
+    let (mut all, mut rental) = (Vec::new(), Rental::default());
     for event in events {
-        let is_anew = |last: &&mut Rental<'_>| {
-            let after_end = last.terminated.map(|end| end + SLACK);
-            let after_boot = last.launched.map(|launch| launch + LONGEST_BOOT);
-            event.kind == EventKind::Launched
-                && after_end.or(after_boot).is_some_and(|at| event.at > at)
-        };
-        if let Some(last) = all.last_mut().filter(is_anew) {
-            last.has_successor = true;
-            all.push(Rental::default());
+        let after_end = rental.terminated.map(|end| end + SLACK);
+        let after_boot = rental.launched.map(|launch| launch + LONGEST_BOOT);
+        let is_later = after_end.or(after_boot).is_some_and(|at| event.at > at);
+        if event.kind == EventKind::Launched && is_later {
+            rental.has_successor = true;
+            all.push(std::mem::take(&mut rental));
         }
-        let Some(rental) = all.last_mut() else {
-            continue;
-        };
         rental.worker = event.worker;
         rental.region = rental.region.max(event.region);
         rental.instance_type = rental.instance_type.max(event.instance_type);
@@ -178,6 +172,7 @@ fn rentals<'a>(events: &[Event]) -> Vec<Rental<'a>> {
             _ => {}
         }
     }
+    all.push(rental);
     all.retain(|rental| rental.began().or(rental.terminated).is_some());
     all
 }
@@ -259,7 +254,7 @@ impl Rental<'_> {
             if let Some(end) = end.filter(|&end| stint.finish > end + SLACK) {
                 stint.finish = end.max(stint.start);
             }
-            life.add_stint(Phase::Idle, stint);
+            life.add_stint(stint, true);
         }
         let is_busy = life.may_be_busy();
         let waiting = match (life.stints.is_empty(), ready.is_some() && !is_busy) {

@@ -112,12 +112,7 @@ impl Lives {
             }
         }
         let added = &self.all[before..];
-        let has_unknown_gap = || {
-            added
-                .iter()
-                .flat_map(Life::phases)
-                .any(|(phase, _)| phase == Phase::Unknown)
-        };
+        let has_unknown_gap = || added.iter().any(Life::has_unknown_time);
         match reuse.gaps {
             Gaps::IdleUpTo(longest) if added.len() > names => self.notes.push(format!(
                 "Names are used again, so a gap of over {} s between a name's jobs is assumed to \
@@ -199,15 +194,7 @@ fn life_of(runs: &[&Run], reuse: NameReuse, holds: &Holds) -> Life {
                 ready
             },
         );
-        let is_known = !sampled && !is_in_doubt;
-        life.add_stint(
-            if is_known {
-                Phase::Idle
-            } else {
-                Phase::Unknown
-            },
-            stint,
-        );
+        life.add_stint(stint, !sampled && !is_in_doubt);
     }
     life
 }
@@ -231,16 +218,15 @@ impl Stint {
 }
 
 impl Life {
-    /// `gap` is the phase of any time before it, unless a run with no end may have filled that.
-    pub(super) fn add_stint(&mut self, gap: Phase, stint: Stint) {
-        self.extend(
-            if self.may_be_busy() {
-                Phase::Unknown
-            } else {
-                gap
-            },
-            stint.start,
-        );
+    /// Any time before it is idle if that gap is known, unless a run with no end may have filled it.
+    pub(super) fn add_stint(&mut self, stint: Stint, is_gap_known: bool) {
+        let was_idle = is_gap_known && !self.may_be_busy();
+        let gap = if was_idle {
+            Phase::Idle
+        } else {
+            Phase::Unknown
+        };
+        self.extend(gap, stint.start);
         self.extend(Phase::Task, stint.finish);
         self.stints.push(stint);
         self.ending = if stint.whole {

@@ -144,7 +144,7 @@ pub(super) fn blank_missing_work(lives: &mut [Life], flaws: &mut [PoolFlaw<'_>],
 }
 
 /// `windows` are in order.
-fn meeting(windows: &[Window], span: Window) -> impl Iterator<Item = &Window> {
+pub(super) fn meeting(windows: &[Window], span: Window) -> impl Iterator<Item = &Window> {
     let later = &windows[windows.partition_point(|window| window.until <= span.since)..];
     later
         .iter()

@@ -97,20 +97,13 @@ impl Habits {
             .fold(Observations::default, |tally, (life, marks)| {
                 tally.with(life, marks, horizon)
             });
-        let Observations {
-            silences,
-            finishes,
-            reboots,
-            readies,
-            shared,
-            longest_run,
-        } = tallies.reduce(Observations::default, Observations::and);
+        let seen = tallies.reduce(Observations::default, Observations::and);
         Habits {
-            reboots: 2 * reboots > finishes,
-            logs_ready: readies >= ENOUGH_EXAMPLES as i64,
-            longest_shared_run: longest_run.filter(|_| shared),
+            reboots: 2 * seen.reboots > seen.finishes,
+            logs_ready: seen.readies >= ENOUGH_EXAMPLES as i64,
+            longest_shared_run: seen.longest_run.filter(|_| seen.shared),
             horizon,
-            silences,
+            silences: seen.silences,
         }
     }
 

@@ -248,7 +248,7 @@ impl Life {
     }
 
     pub fn touches(&self, window: Window) -> bool {
-        window.contains(self.start) || self.span().clip(window).length() > Span::ZERO
+        window.contains(self.start) || self.span().meets(window)
     }
 
     /// Its runs, but for those that are counted on another instance.
@@ -262,6 +262,10 @@ impl Life {
             .scan(self.start, |since, &(phase, until)| {
                 Some((phase, Window::new(std::mem::replace(since, until), until)))
             })
+    }
+
+    pub(super) fn has_unknown_time(&self) -> bool {
+        self.phases().any(|(phase, _)| phase == Phase::Unknown)
     }
 
     pub(super) fn extend(&mut self, phase: Phase, until: Time) {

@@ -66,7 +66,6 @@ pub(crate) struct History<'a> {
     pub events: &'a [Event],
     /// Of every pool, in order of worker.
     pub bills: &'a [Bill],
-
     /// Its runs hold boots that cannot be placed, so the recorded waits are too short.
     pub hides_waits: bool,
 }
@@ -171,6 +170,7 @@ impl History<'_> {
     pub fn is_skewed(&self) -> bool {
         self.times_of(FlawKind::SkewedClocks).next().is_some()
     }
+
     pub fn runs_of(&self, task: TaskId) -> &[Run] {
         part(self.runs, |run| run.task, task)
     }
@@ -236,8 +236,6 @@ pub(crate) fn build<'a>(
     builders: &Builders,
     wanted: impl Fn(&str) -> bool,
 ) -> Vec<History<'a>> {
-    let pools = records.worker_pools();
-
     let shares = gaps::FlawShares::of(records);
     let history = |pool: PoolId| {
         let events = part(&records.events, |event| event.pool, pool);
@@ -273,15 +271,8 @@ pub(crate) fn build<'a>(
         if is_hardware && events.is_empty() {
             gaps::blank_if_all_seem_free(&mut built, &own);
         }
-        let Lives {
-            all: mut lives,
-            mut notes,
-            flaw,
-            guess,
-            hides_waits,
-            has_boots_in_jobs,
-        } = built;
-        let mut flaws = shares.for_pool(pool, &own, has_boots_in_jobs);
+        let (mut lives, mut notes) = (built.all, built.notes);
+        let mut flaws = shares.for_pool(pool, &own, built.has_boots_in_jobs);
         gaps::blank_missing_work(&mut lives, &mut flaws, runs);
         notes.extend(records.joined.get(name).map(|members| {
             format!(
@@ -297,10 +288,10 @@ pub(crate) fn build<'a>(
             name,
             notes,
             flaws,
-            flaw,
-            guess,
+            flaw: built.flaw,
+            guess: built.guess,
             is_hardware,
-            hides_waits,
+            hides_waits: built.hides_waits,
             events,
             bills: &records.bills,
             jobs: &records.jobs,
@@ -320,7 +311,8 @@ pub(crate) fn build<'a>(
             runs,
         }
     };
-    let pools: Vec<PoolId> = pools
+    let pools: Vec<PoolId> = records
+        .worker_pools()
         .into_iter()
         .filter(|&pool| wanted(&records.names[pool]))
         .collect();

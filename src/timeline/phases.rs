@@ -9,6 +9,7 @@ use crate::record::{Span, Time, Window};
 const LONGEST_BOOT: Span = Span::secs(6 * 3600);
 
 /// Where a gap lies in its life.
+#[derive(Default)]
 struct Place {
     was_up: bool,
     task_before: bool,
@@ -28,11 +29,7 @@ pub(super) fn cut(life: &mut Life, marks: Marks, habits: &Habits) {
         .map(|longest| doubts(&marks, longest))
         .unwrap_or_default();
     let last_task = marks.iter().rposition(|(_, mark)| mark.is_of_task());
-    let mut place = Place {
-        was_up: false,
-        task_before: false,
-        task_after: false,
-    };
+    let mut place = Place::default();
     let (mut active, mut doubt, mut previous) = (0, 0, None);
     let gap_before = |(index, (until, to)): (usize, (Time, Mark))| {
         let (since, from) = previous.replace((until, to))?;

@@ -175,18 +175,10 @@ fn trace(steps: &[Step<'_>], provisioned: &[Event]) -> Trace {
             .count(),
     );
     for (place, step) in steps.iter().enumerate() {
-        let Event {
-            at,
-            task,
-            run,
-            region,
-            instance_type,
-            software,
-            ..
-        } = *step.event;
-        life.region = life.region.max(region);
-        life.instance_type = life.instance_type.max(instance_type);
-        life.software = life.software.max(software);
+        let (event, at) = (step.event, step.event.at);
+        life.region = life.region.max(event.region);
+        life.instance_type = life.instance_type.max(event.instance_type);
+        life.software = life.software.max(event.software);
         let (start, finish) = match step.mark {
             Mark::Start => (at, step.other_end),
             Mark::LoneStart => (at, steps.get(place + 1).map_or(at, |next| next.event.at)),
@@ -194,8 +186,8 @@ fn trace(steps: &[Step<'_>], provisioned: &[Event]) -> Trace {
             _ => continue,
         };
         life.stints.push(Stint {
-            task,
-            run,
+            task: event.task,
+            run: event.run,
             start,
             finish,
             whole: step.mark == Mark::Start,

@@ -59,14 +59,13 @@ impl Weights {
         };
         let tasks = share(count, self.tasks);
         match spoil {
-            Spoil::Workload => share(work, self.work).max(tasks),
             Spoil::Machines | Spoil::Money => share(work.max(machines), self.lived),
             Spoil::IdleTime | Spoil::Overhead => share(work.max(machines), self.overhead),
             Spoil::Waits => tasks,
             Spoil::Advice if is_of_machines => {
                 share(work, self.work).max(share(machines, self.lived))
             }
-            Spoil::Advice => share(work, self.work).max(tasks),
+            Spoil::Workload | Spoil::Advice => share(work, self.work).max(tasks),
         }
     }
 
