@@ -2,8 +2,10 @@
 //! logs, and which machines leaked.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::ops::Add;
 
 use super::billed;
+use super::grouping::part_of;
 use crate::fact::Billing;
 use crate::record::{Span, Time, Window, part};
 use crate::stats::{self, ratio};
@@ -72,6 +74,10 @@ pub(super) struct Charged {
     pub guesswork: f64,
 }
 
+fn sum_of_known<T: Add<Output = T>>(a: Option<T>, b: Option<T>) -> Option<T> {
+    a.into_iter().chain(b).reduce(T::add)
+}
+
 impl<'a> Account<'a> {
     /// `None` if no machine of the pool is on the bill.
     pub fn of(history: &'a History<'_>, billing: Billing) -> Option<Account<'a>> {
@@ -89,16 +95,8 @@ impl<'a> Account<'a> {
                     .uptime
                     .filter(|_| bill.cost == Some(0.0))
                     .unwrap_or_default();
-                charge.uptime = charge
-                    .uptime
-                    .into_iter()
-                    .chain(bill.uptime)
-                    .reduce(|a, b| a + b);
-                charge.cost = charge
-                    .cost
-                    .into_iter()
-                    .chain(bill.cost)
-                    .reduce(|a, b| a + b);
+                charge.uptime = sum_of_known(charge.uptime, bill.uptime);
+                charge.cost = sum_of_known(charge.cost, bill.cost);
             }
             Statement { lives, days }
         };
@@ -186,21 +184,15 @@ impl<'a> Account<'a> {
                 let charge = statement.days.get(&day).copied().unwrap_or_default();
                 let share = statement.share_of(day, window);
                 let during = day.day().clip(window);
-                let by_logs = || {
-                    statement
-                        .lives
-                        .iter()
-                        .map(|life| billed(life, billing, during))
-                        .sum()
-                };
+                let by_logs = || statement.by_logs(billing, during);
                 charges.push(DayCharge {
                     lives: statement.lives,
                     during,
                     time: charge
                         .uptime
-                        .map_or_else(by_logs, |uptime| Span::from_secs(uptime.as_secs() * share)),
+                        .map_or_else(by_logs, |uptime| part_of(uptime, share)),
                     is_on_bill: charge.uptime.is_some(),
-                    unpriced: Span::from_secs(charge.unpriced.as_secs() * share),
+                    unpriced: part_of(charge.unpriced, share),
                     cost: charge.cost.map(|amount| amount * share),
                 });
             }
@@ -215,6 +207,7 @@ impl<'a> DayCharge<'a> {
         let up = PhaseTotals::of(self.lives, self.during).sum(|phase| phase != Phase::Unknown);
         (up - self.time).max(Span::ZERO)
     }
+
     /// Each life's time in it, and its share. What was billed on a day with nothing logged goes to
     /// the life before.
     pub fn by_life(&self) -> Vec<(&'a Life, Window, f64)> {
@@ -282,16 +275,15 @@ impl Statement<'_> {
         self.days.get(&day)?.uptime
     }
 
+    fn by_logs(&self, billing: Billing, during: Window) -> Span {
+        let each = self.lives.iter().map(|life| billed(life, billing, during));
+        each.sum()
+    }
+
     /// What the bill gives beyond what the logs and the stated billing do, on the days that it has
     /// and that `window` touches.
     fn extra(&self, billing: Billing, window: Window) -> Span {
-        let extra_on = |&day: &Time| {
-            let expected = self
-                .lives
-                .iter()
-                .map(|life| billed(life, billing, day.day()));
-            Some(self.uptime_on(day)? - expected.sum())
-        };
+        let extra_on = |&day: &Time| Some(self.uptime_on(day)? - self.by_logs(billing, day.day()));
         self.days
             .keys()
             .filter(|day| day.day().meets(window))

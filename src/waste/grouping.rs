@@ -366,6 +366,6 @@ impl Subtotals {
     }
 }
 
-fn part_of(length: Span, share: f64) -> Span {
+pub(super) fn part_of(length: Span, share: f64) -> Span {
     Span::from_secs(length.as_secs() * share)
 }

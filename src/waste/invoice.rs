@@ -123,20 +123,18 @@ impl<'a> Ledger<'a> {
 
     pub fn never_logged(&self) -> Option<NeverLogged> {
         self.bills.first_key_value()?;
-        let Records {
-            names,
-            events,
-            runs,
-            ..
-        } = self.records;
-        let logged = events
+        let records = self.records;
+        let logged = records
+            .events
             .iter()
             .filter(|event| event.kind.shapes_life() || event.kind.is_of_the_cloud())
             .map(|event| event.worker);
-        let workers: BTreeSet<_> = logged.chain(runs.iter().map(|run| run.worker)).collect();
+        let workers: BTreeSet<_> = logged
+            .chain(records.runs.iter().map(|run| run.worker))
+            .collect();
         let known: BTreeSet<String> = workers
             .into_iter()
-            .map(|worker| names[worker].to_lowercase())
+            .map(|worker| records.names[worker].to_lowercase())
             .collect();
         // A machine of a time that the logs lack may well have been logged.
         let is_hole = |flaw: &&Flaw| {
@@ -144,8 +142,7 @@ impl<'a> Ledger<'a> {
                 && flaw.records.is_none()
                 && flaw.kind != FlawKind::CoarseTimes
         };
-        let holes: Vec<Window> = self
-            .records
+        let holes: Vec<Window> = records
             .flaws
             .iter()
             .filter(is_hole)
