@@ -140,11 +140,8 @@ pub(super) fn read_value(value: &Value, sink: &mut Sink<'_>) -> Result<(), Stop>
             if let Some(rows) = rest_rows::rows(value, sink) {
                 return rows?.try_for_each(|row| read_value(&row, sink));
             }
-            let known = sink
-                .formats
-                .json
-                .iter()
-                .find_map(|format| format(value, sink));
+            let formats = &sink.formats.json;
+            let known = formats.iter().find_map(|format| format(value, sink));
             known.unwrap_or_else(|| read_object(object, sink))
         }
         _ => Ok(()),

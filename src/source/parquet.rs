@@ -99,7 +99,6 @@ fn read_batch(
     batch: &RecordBatch,
     wanted: &[(Column, &[String])],
     table: &TableFormat,
-
     sink: &mut Sink<'_>,
 ) -> Result<(), Stop> {
     let mut columns = Vec::new();

@@ -263,10 +263,8 @@ impl<'a> Row<'a> {
         match self.number(column)?.map(Span::from_secs) {
             Some(span) if !(Span::ZERO..=Span::LONGEST).contains(&span) => {
                 let text = quoted(&self.text(column));
-                Err(bad(
-                    column,
-                    &format!("{text} is not between 0 s and 366 days"),
-                ))
+                let why = format!("{text} is not between 0 s and 366 days");
+                Err(bad(column, &why))
             }
             span => Ok(span),
         }
