@@ -12,6 +12,7 @@ pub(crate) mod github;
 pub(crate) mod gitlab;
 pub(crate) mod htcondor;
 pub(crate) mod jenkins;
+mod reading;
 mod rented;
 pub(crate) mod scale_set;
 pub(crate) mod slurm;

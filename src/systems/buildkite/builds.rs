@@ -4,7 +4,7 @@ use foldhash::HashSet;
 use serde_json::Value;
 
 use crate::flaw::FlawKind;
-use crate::record::{Event, EventKind, Origin, PoolId, Run, TaskId, WorkerId};
+use crate::record::{Event, EventKind, PoolId, Run, TaskId, WorkerId};
 use crate::source::column::Column;
 use crate::source::fault::{Fault, Stop};
 use crate::source::row::{Cell, intern};
@@ -12,6 +12,7 @@ use crate::source::sink::Sink;
 use crate::source::tables::push_run;
 use crate::source::{Loss, LossSize};
 use crate::systems::cloud::instance_id_in;
+use crate::systems::reading::{push_origin, text};
 
 const DEFAULT_QUEUE: &str = "default";
 
@@ -52,10 +53,6 @@ fn retries_of_hidden_tries(jobs: &[Value]) -> impl Iterator<Item = &Value> {
     jobs.iter().filter(move |job| {
         (job["retry_source"]["job_id"].as_str()).is_some_and(|earlier| !listed.contains(earlier))
     })
-}
-
-fn text(value: &Value) -> &str {
-    value.as_str().unwrap_or_default()
 }
 
 /// The value of `key=value` in a list of such texts.
@@ -127,14 +124,7 @@ fn job(job: &Value, build: &Value, sink: &mut Sink<'_>) -> Result<(), Fault> {
         .as_str()
         .map_or_else(|| format!("{pipeline}/{}", build["number"]), str::to_owned);
     let repository = &repository_name(text(&build["pipeline"]["repository"]));
-    let origin = Origin::of(
-        &run,
-        intern(&id, Column::PipelineId, sink)?,
-        intern(repository, Column::Repository, sink)?,
-        intern(pipeline, Column::Workflow, sink)?,
-    );
-    sink.records.origins.push(origin);
-    Ok(())
+    push_origin(&run, &id, repository, pipeline, sink)
 }
 
 /// Notes when the agent came and went, and gives its machine. The agents of one host share that.
@@ -145,16 +135,10 @@ fn agent_events(agent: &Value, queue: &str, sink: &mut Sink<'_>) -> Result<Worke
         .or_else(|| instance_id_in(name));
     let machine = of_cloud.or(agent["hostname"].as_str()).unwrap_or(name);
     let worker = WorkerId(intern(machine, Column::WorkerId, sink)?);
-    let pool = PoolId(intern(
-        tag(tags, "queue").unwrap_or(queue),
-        Column::Pool,
-        sink,
-    )?);
-    let instance_type = intern(
-        tag(tags, "aws:instance-type").unwrap_or_default(),
-        Column::InstanceType,
-        sink,
-    )?;
+    let queue = tag(tags, "queue").unwrap_or(queue);
+    let pool = PoolId(intern(queue, Column::Pool, sink)?);
+    let instance_type = tag(tags, "aws:instance-type").unwrap_or_default();
+    let instance_type = intern(instance_type, Column::InstanceType, sink)?;
     for (key, kind) in [
         ("created_at", EventKind::Registered),
         ("disconnected_at", EventKind::Removed),

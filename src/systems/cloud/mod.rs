@@ -17,6 +17,7 @@ use regex::Regex;
 use serde_json::Value;
 
 use super::System;
+use super::reading::text;
 use crate::config::Definitions;
 use crate::record::{Event, EventKind, PoolId, Records, Span, SystemName, TaskId, Time, WorkerId};
 use crate::source::Exports;
@@ -113,8 +114,4 @@ impl CloudMachine<'_> {
 fn is_empty_list(answer: &Value, key: &str) -> bool {
     answer.as_object().is_some_and(|fields| fields.len() == 1)
         && answer[key].as_array().is_some_and(Vec::is_empty)
-}
-
-fn text(value: &Value) -> &str {
-    value.as_str().unwrap_or_default()
 }

@@ -3,7 +3,7 @@
 use serde::Deserialize;
 use serde_json::{Deserializer, Value};
 
-use crate::record::{Origin, PoolId, Run, TaskId, Time, WorkerId};
+use crate::record::{PoolId, Run, TaskId, Time, WorkerId};
 use crate::source::column::Column;
 use crate::source::fault::{Fault, Stop};
 use crate::source::json_objects::ObjectFormat;
@@ -11,6 +11,7 @@ use crate::source::pages::SilentLimit;
 use crate::source::row::{Cell, intern};
 use crate::source::sink::Sink;
 use crate::source::tables::push_run;
+use crate::systems::reading::push_origin;
 use crate::systems::{cloud, scale_set};
 
 const FORMAT: &str = "GitHub jobs";
@@ -77,12 +78,9 @@ fn read_text(text: &[u8], sink: &mut Sink<'_>) -> serde_json::Result<Option<usiz
     sink.recognise(FORMAT);
     let run_id = jobs.first().and_then(|job| job.run_id.as_u64());
     sink.tally.pages.note_owner(run_id, &RUN_LIST);
-    if let (Some(total), Some(last)) = (
-        object
-            .total_count
-            .filter(|&total| total > jobs.len() as u64),
-        jobs.last(),
-    ) {
+    if let (Some(total), Some(last)) = (object.total_count, jobs.last())
+        && total > jobs.len() as u64
+    {
         sink.tally.pages.note_part(
             ("jobs", last.run_id.to_string()),
             total,
@@ -117,6 +115,10 @@ pub(super) fn read(value: &Value, sink: &mut Sink<'_>) -> Option<Result<(), Stop
     Some(sink.check(outcome))
 }
 
+fn text(field: &Option<String>) -> &str {
+    field.as_deref().unwrap_or_default()
+}
+
 impl JobOrPage {
     fn is_job(&self) -> bool {
         !self.run_id.is_null() && self.labels.is_some()
@@ -138,11 +140,7 @@ impl JobOrPage {
     }
 
     fn push(&self, sink: &mut Sink<'_>) -> Result<(), Fault> {
-        let text = |field: &'_ Option<String>| field.clone().unwrap_or_default();
-        let (runner, conclusion) = (
-            self.runner_name.as_deref().unwrap_or_default(),
-            text(&self.conclusion),
-        );
+        let (runner, conclusion) = (text(&self.runner_name), text(&self.conclusion));
         let is_hosted =
             runner.starts_with(HOSTED) || self.runner_group_name.as_deref() == Some(HOSTED);
         let pool = self.pool();
@@ -176,40 +174,27 @@ impl JobOrPage {
                 .whole()
                 .ok_or_else(|| Fault::Line(format!("{key} is missing, or is no whole number")))
         };
+        let pool = if pool.is_empty() { SELF_HOSTED } else { &pool };
+        let machine = cloud::instance_id_in(runner).unwrap_or(runner);
+        let state = if is_running {
+            "in_progress"
+        } else {
+            conclusion
+        };
         let run = Run {
-            pool: PoolId(intern(
-                if pool.is_empty() { SELF_HOSTED } else { &pool },
-                Column::Pool,
-                sink,
-            )?),
+            pool: PoolId(intern(pool, Column::Pool, sink)?),
             task: TaskId(intern(
                 &whole("id", &self.id)?.to_string(),
                 Column::TaskId,
                 sink,
             )?),
-            worker: WorkerId(intern(
-                cloud::instance_id_in(runner).unwrap_or(runner),
-                Column::WorkerId,
-                sink,
-            )?),
+            worker: WorkerId(intern(machine, Column::WorkerId, sink)?),
             // A start can be stamped just before the creation.
             scheduled: (!is_copy).then(|| created.min(started.unwrap_or(created))),
             started,
             resolved: completed.map(|end| end.max(started.unwrap_or(end))),
-            label: intern(
-                self.name.as_deref().unwrap_or_default(),
-                Column::Label,
-                sink,
-            )?,
-            state: intern(
-                if is_running {
-                    "in_progress"
-                } else {
-                    &conclusion
-                },
-                Column::State,
-                sink,
-            )?,
+            label: intern(text(&self.name), Column::Label, sink)?,
+            state: intern(state, Column::State, sink)?,
             reason: intern(if is_copy { COPIED } else { "" }, Column::Reason, sink)?,
             software: if scale_set::is_pod(runner) {
                 scale_set::NAME
@@ -228,21 +213,7 @@ impl JobOrPage {
         } else {
             format!("{}/{attempt}", whole("run_id", &self.run_id)?)
         };
-        let origin = Origin::of(
-            &run,
-            intern(&pipeline, Column::PipelineId, sink)?,
-            intern(
-                path.map_or("", |(repository, _)| repository),
-                Column::Repository,
-                sink,
-            )?,
-            intern(
-                self.workflow_name.as_deref().unwrap_or_default(),
-                Column::Workflow,
-                sink,
-            )?,
-        );
-        sink.records.origins.push(origin);
-        Ok(())
+        let repository = path.map_or("", |(repository, _)| repository);
+        push_origin(&run, &pipeline, repository, text(&self.workflow_name), sink)
     }
 }

@@ -2,12 +2,13 @@
 
 use serde_json::Value;
 
-use crate::record::{Origin, PoolId, Run, Span, TaskId};
+use crate::record::{PoolId, Run, Span, TaskId};
 use crate::source::column::Column;
 use crate::source::fault::{Fault, Stop};
 use crate::source::row::{Cell, intern};
 use crate::source::sink::Sink;
 use crate::source::tables::push_run;
+use crate::systems::reading::{push_origin, text};
 
 /// The pool of jobs that were listed by runner, and so do not name it.
 const UNNAMED_RUNNER: &str = "unnamed runner";
@@ -27,7 +28,6 @@ pub(super) fn read(item: &Value, sink: &mut Sink<'_>) -> Option<Result<(), Stop>
 }
 
 fn job(job: &Value, sink: &mut Sink<'_>) -> Result<(), Fault> {
-    let text = |value| Value::as_str(value).unwrap_or_default();
     let number = |value| Cell::json(value).whole().map(|id| id.to_string());
     let (runner, description) = (&job["runner"], text(&job["runner"]["description"]));
     let finished = sink.time_if_any(job, "finished_at")?;
@@ -70,18 +70,9 @@ fn job(job: &Value, sink: &mut Sink<'_>) -> Result<(), Fault> {
         .and_then(|path| path.split_once("/-/"));
     let project = in_url
         .map(|(project, _)| project.to_owned())
-        .or(number(&job["pipeline"]["project_id"]));
-    let origin = Origin::of(
-        &run,
-        intern(
-            &number(&job["pipeline"]["id"]).unwrap_or_default(),
-            Column::PipelineId,
-            sink,
-        )?,
-        intern(&project.unwrap_or_default(), Column::Repository, sink)?,
-        // GitLab has one workflow for a project, and its stages are the nearest thing.
-        intern(text(&job["stage"]), Column::Workflow, sink)?,
-    );
-    sink.records.origins.push(origin);
-    Ok(())
+        .or(number(&job["pipeline"]["project_id"]))
+        .unwrap_or_default();
+    let pipeline = number(&job["pipeline"]["id"]).unwrap_or_default();
+    // GitLab has one workflow for a project, and its stages are the nearest thing.
+    push_origin(&run, &pipeline, &project, text(&job["stage"]), sink)
 }

@@ -11,6 +11,7 @@ use crate::source::fault::{Fault, Stop, quoted};
 use crate::source::row::{Cell, intern};
 use crate::source::sink::Sink;
 use crate::source::{Loss, LossSize, tables};
+use crate::systems::reading::text;
 
 /// The pool of the runs of Pipelines, which name no node.
 const UNATTRIBUTED: &str = "(unattributed)";
@@ -81,11 +82,7 @@ fn run(build: &Value, numbers: [&Value; 3], sink: &mut Sink<'_>) -> Result<(), F
             .find_map(|action| Cell::json(&action[key]).number())
     };
     let wait = waited("buildableDurationMillis").or_else(|| waited("queuingDurationMillis"));
-    let url = build["url"]
-        .as_str()
-        .unwrap_or_default()
-        .trim()
-        .trim_end_matches('/');
+    let url = text(&build["url"]).trim().trim_end_matches('/');
     let job = url
         .rsplit_once('/')
         .and_then(|(job, _)| job.split_once("/job/"))
@@ -99,7 +96,7 @@ fn run(build: &Value, numbers: [&Value; 3], sink: &mut Sink<'_>) -> Result<(), F
         worker: WorkerId(name(worker)?),
         task: TaskId(name(&format!("{job}#{number}"))?),
         label: name(&job)?,
-        state: name(build["result"].as_str().unwrap_or_default())?,
+        state: name(text(&build["result"]))?,
         scheduled: wait.map(|wait| started - millis(wait)),
         started: Some(started),
         // The duration is not final until the build ends.
