@@ -49,6 +49,7 @@ fn record(record: &Value, sink: &mut Sink<'_>) -> Result<(), Fault> {
         region,
         ..CloudMachine::default()
     };
+    let group_tags = &sink.formats.group_tags;
     let listed = || each(&answer["instancesSet"]["items"]).iter();
     let (kind, machines): (EventKind, Vec<CloudMachine<'_>>) = match text(&record["eventName"]) {
         _ if !text(&record["errorCode"]).is_empty() => return sink.pass_over(),
@@ -59,22 +60,15 @@ fn record(record: &Value, sink: &mut Sink<'_>) -> Result<(), Fault> {
             return lose_answer(record, sink);
         }
         "RunInstances" | "StartInstances" => {
-            let requested = each(&asked["tagSpecificationSet"]["items"])
-                .iter()
-                .flat_map(|of| each(&of["tags"]));
             let machine = |item| {
                 let item: &Value = item;
-                let machine = CloudMachine {
+                let tags = each(&item["tagSet"]["items"]).iter();
+                CloudMachine {
+                    id: text(&item["instanceId"]),
                     instance_type: text(&item["instanceType"]),
-                    ..bare(&item["instanceId"])
-                };
-                tagged(
-                    machine,
-                    each(&item["tagSet"]["items"])
-                        .iter()
-                        .chain(requested.clone()),
-                    &sink.formats.group_tags,
-                )
+                    region,
+                    ..tagged(tags.chain(requested_tags(asked)), group_tags)
+                }
             };
             let started = listed().filter(|item| item["previousState"]["name"] != "running");
             (EventKind::Launched, started.map(machine).collect())
@@ -83,17 +77,14 @@ fn record(record: &Value, sink: &mut Sink<'_>) -> Result<(), Fault> {
             let tags = each(&asked["CreateFleetRequest"]["TagSpecification"])
                 .iter()
                 .flat_map(|of| each(&of["Tag"]));
+            let of_fleet = tagged(tags, group_tags);
             let mut machines = Vec::new();
             for alike in each(&answer["CreateFleetResponse"]["fleetInstanceSet"]["item"]) {
-                let machine = |id| {
-                    tagged(
-                        CloudMachine {
-                            instance_type: text(&alike["instanceType"]),
-                            ..bare(id)
-                        },
-                        tags.clone(),
-                        &sink.formats.group_tags,
-                    )
+                let machine = |id| CloudMachine {
+                    id: text(id),
+                    instance_type: text(&alike["instanceType"]),
+                    region,
+                    ..of_fleet
                 };
                 machines.extend(each(&alike["instanceIds"]["item"]).iter().map(machine));
             }
@@ -129,13 +120,7 @@ fn lose_answer(record: &Value, sink: &mut Sink<'_>) -> Result<(), Fault> {
         .iter()
         .map(|item| item["maxCount"].as_f64().unwrap_or(1.0));
     let count = counts.reduce(|all, next| all + next).or(of_fleet.as_f64());
-    let tags = each(&asked["tagSpecificationSet"]["items"]).iter();
-    let group = tagged(
-        CloudMachine::default(),
-        tags.flat_map(|of| each(&of["tags"])),
-        &sink.formats.group_tags,
-    )
-    .group;
+    let group = tagged(requested_tags(asked), &sink.formats.group_tags).group;
     let message = "CloudTrail left out the answer to a large call, so it does not list the machines \
                    that were launched or ended. Add the Auto Scaling activities or the EC2 state changes.";
     sink.lose(Loss {
@@ -150,9 +135,13 @@ fn lose_answer(record: &Value, sink: &mut Sink<'_>) -> Result<(), Fault> {
     Ok(())
 }
 
-/// With the name, the group and the system that its tags give.
+fn requested_tags(asked: &Value) -> impl Iterator<Item = &Value> + Clone {
+    let sets = each(&asked["tagSpecificationSet"]["items"]);
+    sets.iter().flat_map(|of| each(&of["tags"]))
+}
+
+/// A machine with only the name, the group and the system that its tags give.
 fn tagged<'a>(
-    machine: CloudMachine<'a>,
     tags: impl Iterator<Item = &'a Value> + Clone,
     group_tags: &[(&str, SystemName)],
 ) -> CloudMachine<'a> {
@@ -173,6 +162,6 @@ fn tagged<'a>(
         name: value("Name").unwrap_or_default(),
         group,
         software,
-        ..machine
+        ..CloudMachine::default()
     }
 }

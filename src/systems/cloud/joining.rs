@@ -10,14 +10,10 @@ use foldhash::{HashMap, HashSet};
 use super::bills::OF_ACCOUNT;
 use super::{FAILED_LAUNCH, GUESSED, RECLAIMED, UNGROUPED};
 use crate::flaw::{Flaw, FlawKind, Spoils};
-use crate::record::{Event, EventKind, PoolId, Records, Span, TaskId, WorkerId};
+use crate::record::{Bill, Event, EventKind, PoolId, Records, Span, TaskId, WorkerId};
 
 pub(super) fn join(records: &mut Records) {
-    if records
-        .events
-        .iter()
-        .any(|event| event.kind.is_of_the_cloud())
-    {
+    if cloud_events(records).next().is_some() {
         drop_failed_launches(records);
         take_runners_names(records);
         join_pools_of_one_group(records);
@@ -27,6 +23,17 @@ pub(super) fn join(records: &mut Records) {
     }
     let unplaced = drop_foreign_bills(records);
     records.flaws.extend(unplaced);
+}
+
+fn cloud_events(records: &Records) -> impl Iterator<Item = &Event> {
+    let events = records.events.iter();
+    events.filter(|event| event.kind.is_of_the_cloud())
+}
+
+fn workers(records: &Records) -> HashSet<WorkerId> {
+    let of_events = records.events.iter().map(|event| event.worker);
+    let of_runs = records.runs.iter().map(|run| run.worker);
+    of_events.chain(of_runs).collect()
 }
 
 /// Nothing is billed for them.
@@ -44,28 +51,17 @@ fn drop_failed_launches(records: &mut Records) {
 
 /// Where jobs know a machine by its name and not by its id, the name becomes its id.
 fn take_runners_names(records: &mut Records) {
-    let of_events = records.events.iter().map(|event| event.worker);
-    let known: HashSet<WorkerId> = of_events
-        .chain(records.runs.iter().map(|run| run.worker))
-        .collect();
-    let homes = homes(records);
-    let named = records
-        .events
-        .iter()
-        .filter(|event| event.kind.is_of_the_cloud() && !event.task.0.is_none());
+    let (known, homes) = (workers(records), homes(records));
+    let named = cloud_events(records).filter(|event| !event.task.0.is_none());
     let pairs = named.map(|event| (event.worker, WorkerId(event.task.0)));
     let names: HashMap<WorkerId, WorkerId> = pairs
         .filter(|(id, name)| !homes.contains_key(id) && known.contains(name))
         .collect();
-    for event in records
-        .events
-        .iter_mut()
-        .filter(|event| event.kind.is_of_the_cloud())
-    {
-        (event.worker, event.task) = (
-            *names.get(&event.worker).unwrap_or(&event.worker),
-            TaskId::default(),
-        );
+    for event in &mut records.events {
+        if event.kind.is_of_the_cloud() {
+            event.worker = *names.get(&event.worker).unwrap_or(&event.worker);
+            event.task = TaskId::default();
+        }
     }
     for bill in &mut records.bills {
         bill.worker = *names.get(&bill.worker).unwrap_or(&bill.worker);
@@ -92,11 +88,7 @@ fn homes(records: &Records) -> HashMap<WorkerId, PoolId> {
 /// For each group, the pools in which its machines worked.
 fn pools_by_group(records: &Records) -> BTreeMap<PoolId, BTreeSet<PoolId>> {
     let (homes, mut groups) = (homes(records), BTreeMap::<PoolId, BTreeSet<PoolId>>::new());
-    for event in records
-        .events
-        .iter()
-        .filter(|event| event.kind.is_of_the_cloud() && &records.names[event.pool] != UNGROUPED)
-    {
+    for event in cloud_events(records).filter(|event| &records.names[event.pool] != UNGROUPED) {
         groups
             .entry(event.pool)
             .or_default()
@@ -118,7 +110,7 @@ fn join_pools_of_one_group(records: &mut Records) {
 /// A group that was guessed from the name of a single machine is none.
 fn grouped_machines(records: &Records) -> HashSet<WorkerId> {
     let mut members = HashMap::<PoolId, HashSet<WorkerId>>::default();
-    for event in (records.events.iter()).filter(|event| event.kind.is_of_the_cloud()) {
+    for event in cloud_events(records) {
         members.entry(event.pool).or_default().insert(event.worker);
     }
     members.retain(|&group, machines| {
@@ -137,11 +129,7 @@ fn move_home(records: &mut Records) -> Option<Flaw> {
     let pools: BTreeSet<PoolId> = homes.values().copied().collect();
     let (mut of_cloud, grouped) = (HashSet::default(), grouped_machines(records));
     // With no jobs at all, each group stands for a pool. The named ones go first.
-    let mut events: Vec<&Event> = records
-        .events
-        .iter()
-        .filter(|event| event.kind.is_of_the_cloud())
-        .collect();
+    let mut events: Vec<&Event> = cloud_events(records).collect();
     events.sort_by_key(|event| &records.names[event.pool] == UNGROUPED);
     for event in events {
         let of_group = groups
@@ -212,35 +200,27 @@ fn mark_reclaimed_runs(records: &mut Records) {
 }
 
 fn drop_foreign_bills(records: &mut Records) -> Option<Flaw> {
-    let Records {
-        names,
-        events,
-        runs,
-        bills,
-        ..
-    } = records;
-    bills
-        .iter()
-        .find(|bill| names[bill.item].starts_with(OF_ACCOUNT))?;
-    let workers: HashSet<WorkerId> = events
-        .iter()
-        .map(|event| event.worker)
-        .chain(runs.iter().map(|run| run.worker))
-        .collect();
-    let known: HashSet<String> = workers
+    let names = &records.names;
+    let is_of_account = |bill: &Bill| names[bill.item].starts_with(OF_ACCOUNT);
+    if !records.bills.iter().any(is_of_account) {
+        return None;
+    }
+    let known: HashSet<String> = workers(records)
         .into_iter()
         .map(|worker| names[worker].to_lowercase())
         .collect();
-    let is_foreign = |bill: &mut crate::record::Bill| {
+    let is_foreign = |bill: &mut Bill| {
         !known.is_empty()
-            && names[bill.item].starts_with(OF_ACCOUNT)
+            && is_of_account(bill)
             && !known.contains(&names[bill.worker].to_lowercase())
     };
-    let foreign: HashSet<WorkerId> = bills
+    let foreign: HashSet<WorkerId> = records
+        .bills
         .extract_if(.., is_foreign)
         .map(|bill| bill.worker)
         .collect();
-    let knows_all_machines = events
+    let knows_all_machines = records
+        .events
         .iter()
         .any(|event| event.kind.shapes_life() || event.kind.is_of_the_cloud());
     (!foreign.is_empty() && !knows_all_machines).then(|| {
