@@ -74,6 +74,12 @@ pub(super) const POOLS: [DemoPool; 3] = [
     },
 ];
 
+/// Log-normal, with its median in seconds.
+pub(super) fn delay_about(median: f64, spread: f64, random: &mut Random) -> Delay {
+    let draw = |_| Span::from_secs(random.log_normal(median, spread));
+    Delay((0..500).map(draw).collect())
+}
+
 impl DemoPool {
     pub fn model(
         &self,
@@ -83,13 +89,7 @@ impl DemoPool {
         parts: &SystemParts,
     ) -> Model {
         let mut random = Random::new(u64::from(size.seed) << 8 | place);
-        let mut about = |median: f64| {
-            Delay(
-                (0..500)
-                    .map(|_| Span::from_secs(random.log_normal(median, 0.18)))
-                    .collect(),
-            )
-        };
+        let mut about = |median: f64| delay_about(median, 0.18, &mut random);
         let facts = Facts {
             bootstrap: about(self.bootstrap),
             reboot: self.reboot.map(&mut about).unwrap_or_default(),

@@ -7,7 +7,7 @@ use std::path::Path;
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::DemoSize;
-use super::fleet::START;
+use super::fleet::{START, delay_about};
 use crate::config::Definitions;
 use crate::fact::{Delay, Facts};
 use crate::record::{EventKind, Names, Span, SystemName, TaskId, Time};
@@ -105,11 +105,7 @@ pub(crate) fn write(
     .map_err(io::Error::other)?;
     let (mut random, mut names) = (Random::new(size.seed.into()), Names::default());
     let facts = Facts {
-        bootstrap: Delay(
-            (0..500)
-                .map(|_| Span::from_secs(random.log_normal(BOOT, 0.15)))
-                .collect(),
-        ),
+        bootstrap: delay_about(BOOT, 0.15, &mut random),
         launch_lag: Delay::default(),
         pass_interval: provisioner.interval,
         scan_interval: Span::MINUTE * 5,

@@ -15,6 +15,7 @@ pub(crate) mod jenkins;
 mod reading;
 mod rented;
 pub(crate) mod scale_set;
+mod seen;
 pub(crate) mod slurm;
 pub(crate) mod taskcluster;
 pub(crate) mod terraform;

@@ -13,6 +13,7 @@ use crate::knob::{Setting, shared};
 use crate::record::{EventKind, Name, Span, WorkerId};
 use crate::source::tables::pool_of_host;
 use crate::stats::{self, ratio};
+use crate::systems::seen;
 
 /// The timer is exact, but both ends of a wait are in whole seconds, and a busy master is a little
 /// late.
@@ -26,12 +27,7 @@ const LEAST_REACH: f64 = 0.7;
 
 pub(super) fn of(sample: &Sample<'_>, delays: &Delays, given: &Given<'_>) -> Clues {
     let history = sample.history;
-    let listed = history
-        .events
-        .iter()
-        .map(|event| event.worker)
-        .chain(history.lives.iter().map(|life| life.worker));
-    let workers: BTreeSet<WorkerId> = listed.collect();
+    let workers = seen::workers(history);
     let are_names = workers
         .iter()
         .all(|&worker| pool_of_host(&history.names[worker]) == history.name);
@@ -169,12 +165,7 @@ fn missing_builds(sample: &Sample<'_>) -> Option<String> {
 /// The replay lets any build go to any worker, which overstates what sharing can save if a builder
 /// has only some.
 fn held_builder(sample: &Sample<'_>) -> Option<String> {
-    let builds: Vec<_> = sample
-        .history
-        .runs
-        .iter()
-        .filter(|run| run.started.is_some_and(|at| sample.window.contains(at)))
-        .collect();
+    let builds: Vec<_> = seen::runs(sample).collect();
     let mut by_worker: BTreeMap<WorkerId, f64> = BTreeMap::new();
     let mut by_builder: BTreeMap<Name, (usize, BTreeSet<WorkerId>)> = BTreeMap::new();
     for build in &builds {

@@ -36,8 +36,8 @@ pub(super) struct Executor {
     pub periods_key: &'static str,
     pub zone_key: &'static str,
     pub crons: CronStyle,
-    /// Those in the section, with their defaults.
-    pub plain: &'static [(&'static Knob, &'static str)],
+    /// Those in the section. One that it leaves out is 0.
+    pub plain: &'static [&'static Knob],
     /// Each entry of the list sets all of these, and one that it leaves out is 0.
     pub scheduled: &'static [&'static Knob],
     /// The section itself has those too, for the hours that no entry covers.
@@ -53,13 +53,17 @@ impl Executor {
         }
     }
 
+    /// `None` for an entry that follows the manager's own clock.
+    fn zone_name(&self, entry: &Table) -> Option<String> {
+        text(entry, self.zone_key).filter(|zone| zone != "Local" && !zone.is_empty())
+    }
+
     /// The hours in which an entry holds. One with no periods always does.
     pub fn hours(&self, entry: &Table, pool: &mut Definition<'_>) -> Result<Vec<When>, Stop> {
-        let zone =
-            match text(entry, self.zone_key).filter(|zone| zone != "Local" && !zone.is_empty()) {
-                Some(zone) => pool.zone(self.zone_key, &zone)?,
-                None => Tz::UTC,
-            };
+        let zone = match self.zone_name(entry) {
+            Some(zone) => pool.zone(self.zone_key, &zone)?,
+            None => Tz::UTC,
+        };
         let Some(periods) = entry.get(self.periods_key).and_then(Item::as_array) else {
             return Ok(vec![When::whole_week(zone)]);
         };
@@ -179,13 +183,9 @@ pub(super) fn read(file: &str) -> Result<Definitions, Stop> {
                 executor.section
             ));
         }
-        for &(knob, default) in executor.plain {
-            pool.set(
-                knob,
-                value(section, knob)
-                    .or(value(runner, knob))
-                    .unwrap_or(default.into()),
-            )?;
+        for &knob in executor.plain {
+            let written = value(section, knob).or(value(runner, knob));
+            pool.set(knob, written.unwrap_or("0".into()))?;
         }
         if let Some(slots) = text(section, "capacity_per_instance") {
             pool.set_slots("capacity_per_instance", &slots)?;
@@ -206,9 +206,7 @@ fn read_schedule(
     let mut entries = Vec::new();
     for entry in tables(section, executor.list) {
         let hours = executor.hours(entry, pool)?;
-        let has_zone =
-            text(entry, executor.zone_key).is_some_and(|zone| zone != "Local" && !zone.is_empty());
-        if !has_zone && !hours.iter().all(|when| when.is_whole_week()) {
+        if executor.zone_name(entry).is_none() && !hours.iter().all(|when| when.is_whole_week()) {
             pool.cannot_replay(format!(
                 "a period has no {}, so it follows the manager's own clock, whose zone is not known \
                  until you add that key",

@@ -19,7 +19,8 @@ use crate::fact::{self, Claim};
 use crate::fit::{Autoscaler, Clues, Found, Sample};
 use crate::flaw::Flaw;
 use crate::knob::{Domain, Knob, Setting, Terms};
-use crate::record::{EventKind, Span, SystemName, part};
+use crate::record::{EventKind, Span, SystemName, Time, part};
+use crate::replay::{Alarm, Fleet};
 use crate::source::Exports;
 use crate::source::format::InputFormat;
 use crate::source::lines::LineReader;
@@ -138,4 +139,16 @@ fn clues(sample: &Sample<'_>, given: &Given<'_>, needs: &Needs) -> Clues {
         Found::assumed(Setting::Unlimited, "only config.toml gives it"),
     ));
     clues
+}
+
+/// Has the rule woken as the next idle machine times out, unless that time is `awaited` already.
+fn await_expiry(timeout: Option<Span>, awaited: &mut Option<Time>, fleet: &mut Fleet<'_>) {
+    let next = fleet
+        .idlers()
+        .filter_map(|(_, idler)| Some(idler.since + timeout?))
+        .find(|&at| at > fleet.now());
+    if let Some(at) = next.filter(|_| next != *awaited) {
+        fleet.wake(at, Alarm::Timeout);
+    }
+    *awaited = next;
 }

@@ -99,6 +99,10 @@ impl JobAds {
             .filter(|number| (0.0..1e12).contains(number))
     }
 
+    fn either(&self, first: Attribute, second: Attribute) -> Option<f64> {
+        self.number(first).or(self.number(second))
+    }
+
     fn job(&self, sink: &mut Sink<'_>) -> Result<Option<Job>, Fault> {
         use Attribute::*;
         // DAGMan and local jobs run on the submit host, and hold no slot.
@@ -169,9 +173,7 @@ impl JobAds {
             "running",
             "suspended",
         ];
-        let hold = self
-            .number(HoldReasonCode)
-            .or(self.number(LastHoldReasonCode));
+        let hold = self.either(HoldReasonCode, LastHoldReasonCode);
         // A site's own periodic rule has no code, and gives its reason in words.
         let is_for_memory = |reason| self.text(reason).to_lowercase().contains("memory");
         let state = match status {
@@ -185,9 +187,7 @@ impl JobAds {
         };
         let started = time(&[JobCurrentStartDate, JobStartDate])?;
         let ended = if matches!(status, 3..=5) {
-            let ran_for = self
-                .number(LastRemoteWallClockTime)
-                .or(self.number(RemoteWallClockTime));
+            let ran_for = self.either(LastRemoteWallClockTime, RemoteWallClockTime);
             let by_length = started
                 .zip(ran_for)
                 .map(|(started, length)| started + Span::from_secs(length));
@@ -231,16 +231,14 @@ impl JobAds {
             wall: wall.map(Span::from_secs),
             cpu: cpu.map(Span::from_secs),
             cores: self
-                .number(RequestCpus)
-                .or(self.number(CpusProvisioned))
+                .either(RequestCpus, CpusProvisioned)
                 .map(|cores| cores as u32),
             requested_memory: request
                 .or(self.number(MemoryProvisioned))
                 .map(|size| (size * MIB) as i64),
             request_inferred: request.is_none() && self.number(MemoryProvisioned).is_some(),
             peak_memory: self
-                .number(ResidentSetSizeRaw)
-                .or(self.number(ResidentSetSize))
+                .either(ResidentSetSizeRaw, ResidentSetSize)
                 .map(|size| (size * KIB) as i64),
             peak_rounded: self.number(ResidentSetSizeRaw).is_none()
                 && self.number(ResidentSetSize).is_some(),

@@ -14,9 +14,10 @@ use super::{MAX_RUNNERS, MIN_RUNNERS};
 use crate::config::Given;
 use crate::fact::Delay;
 use crate::fit::{Found, Sample};
-use crate::record::{Level, Span, Time, Window};
+use crate::record::{Level, Run, Span, Time, Window};
 use crate::stats::{self, Random};
 use crate::systems::rented::Handover;
+use crate::systems::seen;
 
 const FEWEST_WAITS: usize = 20;
 /// More would only cost time.
@@ -164,11 +165,8 @@ impl Demand {
         let spare = given.setting(&MIN_RUNNERS)?.0.count()?;
         let most = given.setting(&MAX_RUNNERS);
         let most = most.and_then(|(most, _)| most.count()).unwrap_or(u32::MAX);
-        let in_window = (sample.history.runs.iter())
-            .filter(|run| run.started.is_some_and(|at| sample.window.contains(at)));
-        let mut runs = stats::sorted(
-            in_window.filter_map(|run| Some((run.scheduled?, run.started?, run.resolved?))),
-        );
+        let times = |run: &Run| Some((run.scheduled?, run.started?, run.resolved?));
+        let mut runs = stats::sorted(seen::runs(sample).filter_map(times));
         runs.truncate(MOST_JOBS);
         let assigned = Level::of(
             runs.iter()

@@ -13,6 +13,7 @@ use crate::knob::{Setting, shared};
 use crate::record::{EventKind, Span, TaskId, Time, part};
 use crate::replay::Task;
 use crate::stats::{self, ratio};
+use crate::systems::seen;
 use crate::timeline::{History, Life};
 
 /// `priority/basic` counts down by one for each job from just under 2^32. No weighted sum comes
@@ -171,12 +172,7 @@ fn cpus(sample: &Sample<'_>) -> Found<u32> {
 /// How many nodes it has; `None` for more than it ever needed.
 fn nodes(sample: &Sample<'_>, lists: NodeLists<'_>) -> Found<Option<usize>> {
     let history = sample.history;
-    let named = history
-        .events
-        .iter()
-        .map(|event| event.worker)
-        .chain(history.lives.iter().map(|life| life.worker));
-    let seen = named.collect::<BTreeSet<_>>().len();
+    let seen = seen::workers(history).len();
     let warm_starts = sample
         .lives
         .iter()

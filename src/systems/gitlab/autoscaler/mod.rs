@@ -92,7 +92,7 @@ pub(super) const EXECUTOR: Executor = Executor {
     periods_key: "periods",
     zone_key: "timezone",
     crons: CronStyle::Plain,
-    plain: &[(&MAX_USE_COUNT, "0"), (&MAX_INSTANCES, "0")],
+    plain: &[&MAX_USE_COUNT, &MAX_INSTANCES],
     scheduled: &[&IDLE_COUNT, &IDLE_TIME, &SCALE_FACTOR, &SCALE_FACTOR_LIMIT],
     has_base_in_section: false,
 };

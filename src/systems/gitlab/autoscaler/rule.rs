@@ -5,7 +5,7 @@ use crate::fact::Facts;
 use crate::record::Time;
 use crate::replay::policy::Ticker;
 use crate::replay::{Alarm, Cue, Fleet, IdleStop, Provisioner, Rule, Settings};
-use crate::systems::gitlab::CHECK_INTERVAL;
+use crate::systems::gitlab::{CHECK_INTERVAL, await_expiry};
 use crate::systems::rented::keep_floor;
 
 pub(super) const TASKSCALER: Provisioner = Provisioner {
@@ -101,14 +101,7 @@ impl Taskscaler {
             free -= if is_surplus { slots } else { 0 };
             is_surplus
         });
-        let next = fleet
-            .idlers()
-            .map(|(_, idler)| idler.since + timeout)
-            .find(|&at| at > now);
-        if let Some(at) = next.filter(|_| next != self.next_expiry) {
-            fleet.wake(at, Alarm::Timeout);
-        }
-        self.next_expiry = next;
+        await_expiry(Some(timeout), &mut self.next_expiry, fleet);
     }
 }
 

@@ -90,7 +90,7 @@ pub(super) const EXECUTOR: Executor = Executor {
     periods_key: "Periods",
     zone_key: "Timezone",
     crons: CronStyle::YearLast,
-    plain: &[(&MAX_BUILDS, "0"), (&LIMIT, "0"), (&GROWTH, "0")],
+    plain: &[&MAX_BUILDS, &LIMIT, &GROWTH],
     scheduled: &[&IDLE_COUNT, &IDLE_TIME, &SCALE_FACTOR, &IDLE_COUNT_MIN],
     has_base_in_section: true,
 };

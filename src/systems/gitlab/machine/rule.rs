@@ -6,7 +6,7 @@ use crate::fact::Facts;
 use crate::record::{Span, Time};
 use crate::replay::policy::Ticker;
 use crate::replay::{Alarm, Cue, Fleet, IdleStop, Placing, Provisioner, Rule, Settings};
-use crate::systems::gitlab::CHECK_INTERVAL;
+use crate::systems::gitlab::{CHECK_INTERVAL, await_expiry};
 use crate::systems::rented::keep_floor;
 
 pub(super) const PROVIDER: Provisioner = Provisioner {
@@ -147,18 +147,6 @@ impl Provider {
         }
         true
     }
-
-    fn await_expiry(&mut self, fleet: &mut Fleet<'_>) {
-        let mut expiries = fleet
-            .idlers()
-            .filter_map(|(_, idler)| Some(idler.since + self.limits.time?));
-        let next = expiries.find(|&at| at > fleet.now());
-        drop(expiries);
-        if let Some(at) = next.filter(|_| next != self.next_expiry) {
-            fleet.wake(at, Alarm::Timeout);
-        }
-        self.next_expiry = next;
-    }
 }
 
 impl Rule for Provider {
@@ -189,7 +177,7 @@ impl Rule for Provider {
         while self.request_job(fleet) {
             self.top_up(fleet);
         }
-        self.await_expiry(fleet);
+        await_expiry(self.limits.time, &mut self.next_expiry, fleet);
     }
 }
 
