@@ -14,8 +14,9 @@ use flate2::write::GzEncoder;
 
 pub(crate) use pipelines::{DemoKit, MadeUpJob, MadeUpMachine, MadeUpPool, POOL, Save};
 
-use crate::record::{Names, Time};
+use crate::record::Names;
 use crate::render::logs::{self, Replayed};
+use crate::render::words;
 use crate::replay::Note;
 use crate::report::SystemParts;
 
@@ -87,22 +88,18 @@ fn gzip(path: &Path, fill: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> io:
 /// The line as its worker writes it.
 fn message(pool: &Replayed<'_>, note: Note) -> String {
     let prefix = if pool.software.name() == Some("generic-worker") {
-        stamp(note.at).replace('-', "/") + "Z "
+        words::time(note.at).replace('-', "/") + "Z "
     } else {
         String::new()
     };
     format!("{prefix}WORKER_METRICS {}", pool.event(note))
 }
 
-fn stamp(at: Time) -> String {
-    crate::render::words::time(at)
-}
-
 fn syslog(pool: &Replayed<'_>) -> String {
     let line = |note: Note| {
         format!(
             "{}Z host-{} start-worker[812]: {}\n",
-            stamp(note.at).replace(' ', "T"),
+            words::time(note.at).replace(' ', "T"),
             note.instance,
             message(pool, note)
         )

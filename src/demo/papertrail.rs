@@ -5,9 +5,10 @@ use std::path::Path;
 
 use rayon::prelude::*;
 
-use super::{DemoSize, gzip, message, stamp};
+use super::{DemoSize, gzip, message};
 use crate::record::Span;
 use crate::render::logs::Replayed;
+use crate::render::words;
 use crate::replay::Note;
 use crate::stats::Random;
 
@@ -33,11 +34,11 @@ pub(super) fn write(folder: &Path, pools: &[Replayed<'_>], size: &DemoSize) -> i
             gzip(
                 &day.join(format!(
                     "{}.tsv.gz",
-                    stamp(first)[..name_length].replace(' ', "-")
+                    words::time(first)[..name_length].replace(' ', "-")
                 )),
                 |out| {
                     for (place, &(pool, note)) in notes.iter().enumerate() {
-                        let (at, host) = (stamp(note.at), note.instance);
+                        let (at, host) = (words::time(note.at), note.instance);
                         let source = format!(
                             "{at}\t{at}\t{}\thost-{host}\t192.0.2.{}\tUser\tNotice",
                             5_000_000_000 + u64::from(host),

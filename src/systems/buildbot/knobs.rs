@@ -2,14 +2,12 @@
 
 use crate::knob::{Domain, Knob, Setting, Tries, Varied, shared};
 use crate::record::Span;
+use crate::systems::rented::SECONDS;
 
 pub(super) const BUILD_WAIT_TIMEOUT: Knob = Knob {
     key: "build_wait_timeout",
     words: "build_wait_timeout",
-    domain: Domain::Length {
-        unit: Span::SECOND,
-        allows_zero: true,
-    },
+    domain: SECONDS,
     unlimited: &["-1"],
     boundary: Some(Setting::Length(Span::ZERO)),
     traps: &[

@@ -94,16 +94,13 @@ impl Stack {
     }
 
     fn get(&self, key: &str) -> Option<String> {
-        let default = || {
-            DEFAULTS
-                .iter()
-                .find(|(own, _)| *own == key)
-                .map(|(_, value)| value.to_string())
-        };
         match self.parameter(key) {
             // `UsePreviousValue` leaves it unknown.
             Some(parameter) => field(&parameter, "ParameterValue"),
-            None => default(),
+            None => DEFAULTS
+                .iter()
+                .find(|(own, _)| *own == key)
+                .map(|(_, value)| value.to_string()),
         }
     }
 
@@ -125,15 +122,9 @@ impl Stack {
             Some(written) => written.set_value(value.into()),
             None => {
                 let pairs = [("ParameterKey", key), ("ParameterValue", value)];
+                let fields = pairs.map(|(key, text)| (key.to_owned(), text.into()));
                 // At the end it would add a comma to another's line, which a diff would then show.
-                self.0.insert(
-                    0,
-                    CstInputValue::Object(
-                        pairs
-                            .map(|(key, text)| (key.to_owned(), text.into()))
-                            .into(),
-                    ),
-                );
+                self.0.insert(0, CstInputValue::Object(fields.into()));
             }
         }
     }
@@ -166,10 +157,9 @@ fn read(text: &str) -> Result<Definitions, Stop> {
     for stack in Stack::all_in(&root) {
         let mut pool = Definition::new(super::NAME, text);
         for knob in &knobs::ALL {
-            stack
-                .get(knob.key)
-                .map(|value| pool.set(knob, value))
-                .transpose()?;
+            if let Some(value) = stack.get(knob.key) {
+                pool.set(knob, value)?;
+            }
         }
         if let Some(agents) = stack.get("AgentsPerInstance") {
             pool.set_slots("AgentsPerInstance", &agents)?;

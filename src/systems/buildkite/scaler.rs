@@ -61,9 +61,7 @@ impl Sizing {
             buffer: settings.count(&knobs::BUFFER),
             has_fixed_buffer: settings.is_on(&knobs::FIXED_BUFFER),
             replaces_silent: settings.is_on(&knobs::REPLACES_SILENT),
-            factor: settings
-                .get(&knobs::FACTOR)
-                .number()
+            factor: Some(settings.number(&knobs::FACTOR))
                 .filter(|&factor| factor > 0.0)
                 .unwrap_or(1.0),
             least: settings.min_capacity.div_ceil(slots),
@@ -152,7 +150,7 @@ impl Scaler {
                     .count() as u32;
             self.polls.go_on(fleet);
         }
-        match (self.sizing.desired(poll) - poll.desired.min(self.sizing.desired(poll))) as usize {
+        match self.sizing.desired(poll).saturating_sub(poll.desired) as usize {
             0 => {}
             _ if fleet.now() < self.cools_until => self.polls.go_on(fleet),
             more => {

@@ -161,9 +161,9 @@ pub(super) fn read(file: &str) -> Result<Definitions, Stop> {
             continue;
         };
         let mut pool = Definition::new(executor.system, file);
-        text(&document, CONCURRENT.key)
-            .map(|most| pool.set(&CONCURRENT, most))
-            .transpose()?;
+        if let Some(most) = text(&document, CONCURRENT.key) {
+            pool.set(&CONCURRENT, most)?;
+        }
         let interval = document.get("check_interval").and_then(Item::as_integer);
         let interval = interval
             .filter(|seconds| (1..3600).contains(seconds))

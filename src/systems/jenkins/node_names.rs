@@ -136,5 +136,5 @@ pub(super) fn gather(records: &mut Records) {
             .copied()
             .unwrap_or((*pool, *worker));
     }
-    *records = Records::settle(vec![std::mem::take(records)]);
+    records.resettle();
 }

@@ -249,14 +249,11 @@ impl<'a> NodeLists<'a> {
 
     /// Of a partition, or of several that are one pool.
     pub fn of_pool(self, pool: &str) -> Option<BTreeSet<&'a str>> {
-        let each = crate::record::members(pool)
-            .map(|partition| self.resolved(&format!("{PARTITION}{partition}")));
-        Some(
-            each.collect::<Option<Vec<_>>>()?
-                .into_iter()
-                .flatten()
-                .collect(),
-        )
+        let mut nodes = BTreeSet::new();
+        for partition in crate::record::members(pool) {
+            nodes.extend(self.resolved(&format!("{PARTITION}{partition}"))?);
+        }
+        Some(nodes)
     }
 
     pub fn partitions(self) -> impl Iterator<Item = &'a str> {

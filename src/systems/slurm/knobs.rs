@@ -1,12 +1,8 @@
 //! The settings in `slurm.conf`.
 
-use crate::knob::{Domain, Knob, Setting, shared};
+use crate::knob::{Knob, Setting, shared};
 use crate::record::Span;
-
-const SECONDS: Domain = Domain::Length {
-    unit: Span::SECOND,
-    allows_zero: true,
-};
+use crate::systems::rented::SECONDS;
 
 pub(super) const SUSPEND_TIME: Knob = Knob {
     key: "SuspendTime",

@@ -95,5 +95,5 @@ pub(super) fn link(records: &mut Records, definitions: &Definitions) {
         event.pool = *homes.get(&event.worker).unwrap_or(&stand_in);
     }
     // This also makes the new names one with the old.
-    *records = Records::settle(vec![std::mem::take(records)]);
+    records.resettle();
 }

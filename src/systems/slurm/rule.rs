@@ -57,10 +57,8 @@ impl Scheduler {
     fn start(settings: &Settings, facts: &Facts) -> Box<dyn Rule> {
         Box::new(Scheduler {
             passes: Ticker::of_passes(facts),
-            roster: Roster::resting_for(
-                settings.get(&SUSPEND_TIMEOUT).length().unwrap_or_default() + USUAL_LATENESS,
-            ),
-            start_tick: settings.get(&START_TICK).length().unwrap_or_default(),
+            roster: Roster::resting_for(settings.length(&SUSPEND_TIMEOUT) + USUAL_LATENESS),
+            start_tick: settings.length(&START_TICK),
             configuring: Vec::new(),
             powering_up: Vec::new(),
         })

@@ -16,7 +16,7 @@ pub(super) fn read(value: &Value, sink: &mut Sink<'_>) -> Option<Result<(), Stop
     let runs = status.get("runs")?.as_array()?;
     sink.recognise("task group");
     // Pulse carries every run of a pool, but a group is only some of each worker's work.
-    let sampled = value.get("runId").is_none();
+    let sampled = Value::from(value.get("runId").is_none().then_some(true));
     Some(runs.iter().try_for_each(|run| {
         let cells = [
             (Column::TaskId, &status["taskId"]),
@@ -32,14 +32,7 @@ pub(super) fn read(value: &Value, sink: &mut Sink<'_>) -> Option<Result<(), Stop
             (Column::Resolved, &run["resolved"]),
             (Column::State, &run["state"]),
             (Column::Reason, &run["reasonResolved"]),
-            (
-                Column::Sampled,
-                if sampled {
-                    &Value::Bool(true)
-                } else {
-                    &Value::Null
-                },
-            ),
+            (Column::Sampled, &sampled),
         ]
         .map(|(column, value)| (column, Cell::json(value)));
         let outcome = tables::run(&Row::new(&cells), sink);

@@ -31,11 +31,7 @@ pub(super) fn open_points(sample: &Sample<'_>, fit: &Fit) -> Vec<OpenPoint> {
 /// What looks like a floor may be a spare, and the other way round. Either may not show at all.
 fn reserves(sample: &Sample<'_>, fit: &Fit) -> OpenPoint {
     let (current, slots) = (&fit.model.current, fit.model.facts.slots);
-    let seen = current
-        .get(&shared::SPARE)
-        .count()
-        .unwrap_or(0)
-        .max(current.min_capacity);
+    let seen = current.spare().max(current.min_capacity);
     let [most_spare, most_floor] = reserve::largest(sample).map(|count| count * slots);
     let pairs: Vec<(u32, u32)> = if seen > 0 {
         vec![(seen, 0), (0, seen)]
@@ -106,13 +102,7 @@ fn cooldowns(sample: &Sample<'_>, fit: &Fit) -> OpenPoint {
 
 fn caps(sample: &Sample<'_>, fit: &Fit) -> OpenPoint {
     let alive = Level::of(sample.lives.iter().map(|life| life.span()));
-    let peak = alive
-        .starts
-        .iter()
-        .map(|&at| alive.at(at))
-        .max()
-        .unwrap_or(1)
-        .max(1);
+    let peak = alive.peak().max(1);
     let caps = [
         Setting::Unlimited,
         Setting::Count(peak * fit.model.facts.slots),

@@ -32,7 +32,7 @@ impl IdlePolicy {
     fn of(settings: &Settings) -> IdlePolicy {
         IdlePolicy {
             count: settings.count(&IDLE_COUNT),
-            factor: settings.get(&SCALE_FACTOR).number().unwrap_or(0.0),
+            factor: settings.number(&SCALE_FACTOR),
             factor_limit: Some(settings.count(&SCALE_FACTOR_LIMIT))
                 .filter(|&limit| limit > 0)
                 .unwrap_or(u32::MAX),

@@ -43,7 +43,7 @@ impl IdleLimits {
         IdleLimits {
             count: settings.count(&IDLE_COUNT),
             count_min: settings.count(&IDLE_COUNT_MIN),
-            factor: settings.get(&SCALE_FACTOR).number().unwrap_or(0.0),
+            factor: settings.number(&SCALE_FACTOR),
             time: settings.idle_timeout,
             limit: settings.max_capacity.unwrap_or(u32::MAX),
         }
