@@ -180,10 +180,8 @@ fn made_up(model: &Model, journal: &Journal, names: &Names) -> MadeUpPool {
         let machine = &mut machines[note.instance as usize];
         match note.kind {
             EventKind::Boot => {
-                (machine.id, machine.launched) = (
-                    format!("i-0{:016x}", xxh3_64(&note.instance.to_le_bytes())),
-                    note.at,
-                )
+                machine.id = format!("i-0{:016x}", xxh3_64(&note.instance.to_le_bytes()));
+                machine.launched = note.at;
             }
             EventKind::Ready => machine.ready = note.at,
             _ => {}

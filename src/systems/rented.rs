@@ -60,17 +60,11 @@ impl Needs {
             .filter(|knob| given.setting(knob).is_none())
             .map(|knob| format!("--current {}=…", knob.key))
             .collect();
-        let config = unknown
-            .first()
-            .map(|_| format!("{} (or give {})", self.config, unknown.join(" ")));
-        let missing: Vec<String> = machines
-            .map(str::to_owned)
-            .into_iter()
-            .chain(config)
-            .collect();
-        missing
-            .first()
-            .map(|_| format!("For advice, add {}.", missing.join(", and ")))
+        let mut missing = Vec::from_iter(machines.map(str::to_owned));
+        if !unknown.is_empty() {
+            missing.push(format!("{} (or give {})", self.config, unknown.join(" ")));
+        }
+        (!missing.is_empty()).then(|| format!("For advice, add {}.", missing.join(", and ")))
     }
 
     /// Those that all these systems share.

@@ -9,6 +9,7 @@ use crate::source::fault::Stop;
 use crate::source::row::{Cell, Row};
 use crate::source::sink::Sink;
 use crate::source::tables;
+use crate::systems::reading::text;
 
 pub(super) const LOG_SIGN: &str = r#""(ClusterID|ContainerUUID|Instance)" ?:"#;
 
@@ -36,18 +37,12 @@ pub(super) fn read(item: &Value, sink: &mut Sink<'_>) -> Option<Result<(), Stop>
                 .map(|&(column, key)| (column, Cell::json(&item[key]))),
         )
     };
-    let outcome = if item
-        .get("uuid")
-        .and_then(Value::as_str)
-        .is_some_and(|uuid| uuid.contains("-dz642-"))
-    {
+    let outcome = if text(&item["uuid"]).contains("-dz642-") {
         sink.recognise("Arvados containers");
         take(&[
             (Column::TaskId, "uuid"),
             (Column::State, "state"),
             (Column::Priority, "priority"),
-        ]);
-        take(&[
             (Column::Scheduled, "created_at"),
             (Column::Started, "started_at"),
             (Column::Resolved, "finished_at"),

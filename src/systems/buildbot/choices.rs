@@ -66,23 +66,15 @@ impl Choices {
                 .filter(|(phase, _)| phase.is_waiting())
                 .map(|(_, spell)| spell);
             let waits = waits.chain([Window::new(life.end(), life.end() + unseen_wait)]);
-            spells.extend(waits.map(|spell| {
-                (
-                    spell,
-                    Offer {
-                        since: spell.since,
-                        name: name(life),
-                    },
-                )
-            }));
+            for spell in waits {
+                let (since, name) = (spell.since, name(life));
+                spells.push((spell, Offer { since, name }));
+            }
             let was_woken = life.began_with_boot || !sample.is_logged();
-            builds.extend(life.stints.iter().enumerate().map(|(place, stint)| {
-                (
-                    stint.start - stint.boot,
-                    name(life),
-                    place == 0 && was_woken,
-                )
-            }));
+            for (place, stint) in life.stints.iter().enumerate() {
+                let woke = place == 0 && was_woken;
+                builds.push((stint.start - stint.boot, name(life), woke));
+            }
         }
         spells.sort_by_key(|(spell, _)| spell.since);
 
@@ -123,11 +115,7 @@ impl Choices {
     }
 
     pub fn next_worker(&self) -> Found<Setting> {
-        let Choices {
-            needless,
-            needless_if_random: expected,
-            ..
-        } = *self;
+        let (needless, expected) = (self.needless, self.needless_if_random);
         if expected < FEWEST_EXPECTED {
             return Found::assumed(
                 Setting::Choice(RANDOM),
@@ -147,32 +135,22 @@ impl Choices {
     }
 
     pub fn claim(&self) -> Found<Claim> {
-        let is_orderly = |&(_, count): &(Claim, usize)| {
-            ratio(count as f64, self.contested as f64) >= ORDERLY_SHARE
-        };
-        match ORDERS
-            .into_iter()
-            .zip(self.agreeing)
-            .filter(is_orderly)
-            .max_by_key(|&(_, count)| count)
-        {
-            _ if self.contested < FEWEST_CHOICES => Found::assumed(
-                Claim::Random,
-                "too few builds had several running workers to go to",
-            ),
+        let contested = self.contested;
+        if contested < FEWEST_CHOICES {
+            let why = "too few builds had several running workers to go to";
+            return Found::assumed(Claim::Random, why);
+        }
+        let is_orderly =
+            |&(_, count): &(Claim, usize)| ratio(count as f64, contested as f64) >= ORDERLY_SHARE;
+        let orderly = ORDERS.into_iter().zip(self.agreeing).filter(is_orderly);
+        match orderly.max_by_key(|&(_, count)| count) {
             Some((order, count)) => Found::fitted(
                 order,
-                format!(
-                    "it gives {count} of {} choices among running workers",
-                    self.contested
-                ),
+                format!("it gives {count} of {contested} choices among running workers"),
             ),
             None => Found::fitted(
                 Claim::Random,
-                format!(
-                    "no order gives the {} choices among running workers",
-                    self.contested
-                ),
+                format!("no order gives the {contested} choices among running workers"),
             ),
         }
     }

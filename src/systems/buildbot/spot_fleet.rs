@@ -85,10 +85,8 @@ impl SpotFleet {
     }
 
     fn dispatch(&mut self, fleet: &mut Fleet<'_>) {
-        let (now, visit_time) = (
-            fleet.now(),
-            Span::from_secs(fleet.settings.parameter("visit-time")),
-        );
+        let now = fleet.now();
+        let visit_time = Span::from_secs(fleet.settings.parameter("visit-time"));
         if self.round.is_empty() {
             let idle = fleet.idlers().len();
             // Where visits take no time, those after the last idle worker is taken do nothing.
@@ -172,21 +170,12 @@ fn buy(fleet: &mut Fleet<'_>) {
             now - request.since > YOUNGEST_REQUEST && u16::from(request.retries > 1) == market
         };
         let bought = fleet.living().filter(|(_, worker)| worker.class == market);
-        let (all, fresh) = (
-            bought.clone().count(),
-            bought
-                .filter(|(_, worker)| now - worker.booted < FRESH)
-                .count(),
-        );
-        (
-            fleet
-                .queue()
-                .iter()
-                .filter(is_asking)
-                .count()
-                .saturating_sub(fresh + (all - fresh) / 10),
-            all,
-        )
+        let all = bought.clone().count();
+        let fresh = bought
+            .filter(|(_, worker)| now - worker.booted < FRESH)
+            .count();
+        let asking = fleet.queue().iter().filter(is_asking).count();
+        (asking.saturating_sub(fresh + (all - fresh) / 10), all)
     };
     let ((spot, spot_held), (on_demand, _)) = (need(SPOT), need(ON_DEMAND));
     let granted =

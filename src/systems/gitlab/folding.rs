@@ -129,11 +129,8 @@ fn short_log(jobs: &[Run], names: &Names) -> Option<String> {
 fn job(parts: &[Run], names: &Names) -> Option<Run> {
     let logged = |step: Milestone| parts.iter().find(|part| part.run == step.id());
     let listed = parts.iter().find(|part| part.run.is_none());
-    let (accepted, placed, ended) = (
-        logged(Milestone::Accepted),
-        logged(Milestone::Placed),
-        logged(Milestone::Ended),
-    );
+    let [accepted, placed, ended] =
+        [Milestone::Accepted, Milestone::Placed, Milestone::Ended].map(logged);
     let mut job = parts[0];
     parts.iter().for_each(|part| job.absorb(part));
     // The log's name for the pool is the one in config.toml, where it gives one.

@@ -84,14 +84,12 @@ fn of_unknown_executor() -> Clues {
 
 fn lives(pool: &PoolRecords<'_>, given: &Given<'_>, needs: &Needs) -> Lives {
     let mut lives = Lives::of_events(pool, NameReuse::never(given));
-    lives
-        .notes
-        .extend(pool.runs.iter().any(|run| run.sampled).then(|| {
-            "GitLab's jobs name no machine, so each is counted as an instance of its own, and \
-         overhead is unknown. Where a machine was launched for a job, its boot is inside the \
-         job's time and not in its wait."
-                .to_owned()
-        }));
+    if pool.runs.iter().any(|run| run.sampled) {
+        let note = "GitLab's jobs name no machine, so each is counted as an instance of its own, and \
+                    overhead is unknown. Where a machine was launched for a job, its boot is inside \
+                    the job's time and not in its wait.";
+        lives.notes.push(note.into());
+    }
     lives
         .notes
         .extend(needs.next_step(pool.has_worker_logs(), given));

@@ -177,18 +177,9 @@ fn add_entries(list: &mut ArrayOfTables, executor: &Executor, wanted: &Settings,
         } else {
             format!("{indent}  ")
         };
-        insert(
-            &mut entry,
-            executor.periods_key,
-            Array::from_iter([cron]).into(),
-            &inner,
-        );
-        insert(
-            &mut entry,
-            executor.zone_key,
-            when.zone.to_string().into(),
-            &inner,
-        );
+        let (periods, zone) = (Array::from_iter([cron]), when.zone.to_string());
+        insert(&mut entry, executor.periods_key, periods.into(), &inner);
+        insert(&mut entry, executor.zone_key, zone.into(), &inner);
         list.push(entry);
     }
 }

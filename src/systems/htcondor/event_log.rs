@@ -182,20 +182,14 @@ impl EventLog {
     }
 }
 
-fn close(
-    id: &str,
-    Open {
-        job, host, state, ..
-    }: Open,
-    sink: &mut Sink<'_>,
-) -> Result<(), Fault> {
+fn close(id: &str, open: Open, sink: &mut Sink<'_>) -> Result<(), Fault> {
     let mut name = |text: &str| intern(text, Column::JobId, sink);
     let job = Job {
         id: TaskId(name(id)?),
         queue: PoolId(name(super::QUEUE)?),
-        host: name(&host)?,
-        state: name(state)?,
-        ..job
+        host: name(&open.host)?,
+        state: name(open.state)?,
+        ..open.job
     };
     sink.records.jobs.push(job);
     Ok(())

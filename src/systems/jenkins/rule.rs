@@ -150,28 +150,16 @@ impl NodeProvisioner {
 
     /// Samples the load and reviews it. Returns the nodes to launch.
     fn tick(&mut self, load: Executors, executors_per_node: u32) -> u32 {
-        let Averages {
-            queue,
-            online,
-            not_idle,
-            available,
-            connecting,
-            planned,
-        } = &mut self.average;
-        let samples = [
-            (queue, load.queue),
-            (online, load.online),
-            (
-                not_idle,
-                load.online - load.available - load.connecting_before,
-            ),
-            (available, load.available),
-            (connecting, load.connecting_before),
-            (planned, load.planned),
-        ];
-        samples.into_iter().for_each(|(average, sample)| {
-            *average = *average * self.decay + sample * (1.0 - self.decay)
-        });
+        let (average, decay) = (&mut self.average, self.decay);
+        let add =
+            |average: &mut f32, sample: f32| *average = *average * decay + sample * (1.0 - decay);
+        let not_idle = load.online - load.available - load.connecting_before;
+        add(&mut average.queue, load.queue);
+        add(&mut average.online, load.online);
+        add(&mut average.not_idle, not_idle);
+        add(&mut average.available, load.available);
+        add(&mut average.connecting, load.connecting_before);
+        add(&mut average.planned, load.planned);
 
         // The EC2 plugin divides, and launches at least one.
         let nodes = |executors: f32| (executors as u32 / executors_per_node).max(1);
@@ -216,46 +204,30 @@ impl NodeProvisioner {
         ((idle < self.margin || none_at_all) && excess > 1.0 - margin)
             .then(|| (excess + margin).floor())
     }
-}
 
-impl NodeProvisioner {
     fn review(&mut self, fleet: &mut Fleet<'_>) {
-        let (slots, interval) = (fleet.facts.slots, fleet.facts.pass_interval);
+        let (now, slots, interval) = (fleet.now(), fleet.facts.slots, fleet.facts.pass_interval);
         let mut load = Executors {
             queue: fleet.counts().pending as f32,
             online: fleet.counts().registered as f32,
             ..Executors::default()
         };
         for (_, node) in fleet.living() {
-            let (free, connecting_for) = (
-                (slots - node.occupied) as f32,
-                fleet.now() - node.booted - self.invisible,
-            );
+            let (free, age) = ((slots - node.occupied) as f32, now - node.booted);
             match () {
                 _ if node.registered => load.available += if node.draining { 0.0 } else { free },
-                _ if node.booted > fleet.now() => load.planned += free,
-                _ if connecting_for < Span::ZERO => {}
+                _ if node.booted > now => load.planned += free,
+                _ if age < self.invisible => {}
                 _ => {
                     load.connecting += free;
-                    load.connecting_before += if fleet.now() - node.booted >= interval {
-                        free
-                    } else {
-                        0.0
-                    };
+                    load.connecting_before += if age >= interval { free } else { 0.0 };
                 }
             }
         }
-        fleet.launch_many(
-            (self.tick(load, slots) as usize)
-                .min(fleet.room())
-                .max(fleet.below_floor()),
-            0,
-        );
+        let wanted = self.tick(load, slots) as usize;
+        fleet.launch_many(wanted.min(fleet.room()).max(fleet.below_floor()), 0);
 
-        if self.billing_window > Span::ZERO
-            && fleet.now() - fleet.now().floor(Span::MINUTE) < interval
-        {
-            let now = fleet.now();
+        if self.billing_window > Span::ZERO && now - now.floor(Span::MINUTE) < interval {
             let hour_ends = |booted: Time| {
                 Span::HOUR - Span((now - booted).0 % Span::HOUR.0) <= self.billing_window
             };

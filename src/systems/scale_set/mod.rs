@@ -160,13 +160,9 @@ fn part_namesakes(records: &mut Records) {
             .filter(|&place| !seen.insert(runs[place].worker))
             .collect();
         if namesakes.len() > seen.len() {
-            runs.iter_mut().for_each(|run| {
-                run.software = if run.software == software {
-                    super::github::NAME
-                } else {
-                    run.software
-                }
-            });
+            for run in runs.iter_mut().filter(|run| run.software == software) {
+                run.software = super::github::NAME;
+            }
             continue;
         }
         for place in namesakes {

@@ -120,15 +120,13 @@ pub(super) fn give_unnamed_set_its_pool(
         .map(|(pool, _)| &records.names[pool])
         .filter(|pool| definitions.get(pool).is_none())
         .collect();
-    match bare[..] {
-        [only] => definitions.lend(UNNAMED, only, None),
-        _ => {
-            return Some(format!(
-                "some Helm values name no scale set, and {} pools could be theirs, so they are \
-                 not used: add runnerScaleSetName to them",
-                bare.len()
-            ));
-        }
+    if let [only] = bare[..] {
+        definitions.lend(UNNAMED, only, None);
+        return None;
     }
-    None
+    Some(format!(
+        "some Helm values name no scale set, and {} pools could be theirs, so they are not used: \
+         add runnerScaleSetName to them",
+        bare.len()
+    ))
 }

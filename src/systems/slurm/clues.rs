@@ -79,15 +79,13 @@ pub(super) fn of(sample: &Sample<'_>, delays: &Delays, given: &Given<'_>) -> Clu
         (&SUSPEND_TIMEOUT, suspend_timeout(sample, given)),
         (&START_TICK, tick),
     ];
-    settings.extend((floor > 0).then(|| {
-        (
+    if floor > 0 {
+        let slots = Setting::Count(floor as u32 * per_node);
+        settings.push((
             &shared::FLOOR,
-            Found::measured(
-                Setting::Count(floor as u32 * per_node),
-                "from SuspendExcNodes",
-            ),
-        )
-    }));
+            Found::measured(slots, "from SuspendExcNodes"),
+        ));
+    }
     settings.extend(suspend_time(sample).map(|found| (&SUSPEND_TIME, found)));
     let is_cloud = sample
         .lives
@@ -270,17 +268,12 @@ fn start_tick(sample: &Sample<'_>) -> (Found<Setting>, Option<Span>) {
     if let Some(waited) = stats::median(firsts.iter().map(|&(start, ready)| start - ready))
         .filter(|_| sample.is_logged())
     {
+        let why = format!(
+            "jobs start {:.0} s after their node responds, at the median",
+            waited.as_secs()
+        );
         return match waited > TICK_SCATTER * 2 {
-            true => (
-                Found::measured(
-                    START_TICK.default,
-                    format!(
-                        "jobs start {:.0} s after their node responds, at the median",
-                        waited.as_secs()
-                    ),
-                ),
-                offset,
-            ),
+            true => (Found::measured(START_TICK.default, why), offset),
             false => none(
                 "no time shows between a node's being ready and its job's start, so the bootstrap \
                  holds any tick",
@@ -297,23 +290,18 @@ fn start_tick(sample: &Sample<'_>) -> (Found<Setting>, Option<Span>) {
         .iter()
         .filter(|&&gap| (gap + TICK_SCATTER).0 % tick.0 <= 2 * TICK_SCATTER.0)
         .count();
-    match () {
-        _ if gaps.len() < FEWEST_PAIRS => (
-            Found::assumed(START_TICK.default, "the controller's own"),
-            offset,
-        ),
-        _ if ratio(on_tick as f64, gaps.len() as f64) > 0.5 => (
-            Found::fitted(
-                START_TICK.default,
-                format!(
-                    "{on_tick} of {} gaps between first starts are whole ticks",
-                    gaps.len()
-                ),
-            ),
-            offset,
-        ),
-        _ => none("first starts keep to no tick"),
-    }
+    let found = if gaps.len() < FEWEST_PAIRS {
+        Found::assumed(START_TICK.default, "the controller's own")
+    } else if ratio(on_tick as f64, gaps.len() as f64) > 0.5 {
+        let why = format!(
+            "{on_tick} of {} gaps between first starts are whole ticks",
+            gaps.len()
+        );
+        Found::fitted(START_TICK.default, why)
+    } else {
+        return none("first starts keep to no tick");
+    };
+    (found, offset)
 }
 
 fn doubt(

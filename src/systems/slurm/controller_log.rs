@@ -89,16 +89,12 @@ impl LineFormat for SlurmctldLog {
         {
             // Of the nodes of a job that waited for power, those that came up since were woken for
             // it.
-            let woken = if part("woke").is_some() {
-                hosts(&nodes)?
-            } else {
-                Vec::new()
-            };
-            for node in woken
-                .iter()
-                .filter(|node| self.responding.get(*node).is_some_and(|&up| up > allocated))
-            {
-                push_power_event(allocated, EventKind::Requested, node, sink)?;
+            if part("woke").is_some() {
+                for node in hosts(&nodes)? {
+                    if self.responding.get(&node).is_some_and(|&up| up > allocated) {
+                        push_power_event(allocated, EventKind::Requested, &node, sink)?;
+                    }
+                }
             }
         }
         Ok(())

@@ -59,34 +59,28 @@ pub(super) fn of(pool: &PoolRecords<'_>, given: &Given<'_>) -> Lives {
         gaps: Gaps::under_reused_names(given, LATEST_SCAN),
         boot_inside: Span::ZERO,
     };
-    let (software, stated_wait) = (super::NAME, times.idle.map(|idle| idle + USUAL_LATENESS));
-    let mut lives = Lives::of_cycles(
-        pool,
-        &cycles,
-        Controller {
-            software,
-            boots_inside_jobs: false,
-            longest_hold: longest_hold(given),
-            stated_wait,
-            stated_boot: given.length(&fact::BOOTSTRAP),
-            reuse,
-        },
-    );
+    let controller = Controller {
+        software: super::NAME,
+        boots_inside_jobs: false,
+        longest_hold: longest_hold(given),
+        stated_wait: times.idle.map(|idle| idle + USUAL_LATENESS),
+        stated_boot: given.length(&fact::BOOTSTRAP),
+        reuse,
+    };
+    let mut lives = Lives::of_cycles(pool, &cycles, controller);
     lives.notes.extend(stray_responses);
     lives.guess = is_guessing.then(|| {
         let why = "Events show only the end of SuspendTimeout, so it is not known when each node was \
                    stopped. Add slurm.conf, or give --current SuspendTimeout=SECONDS.";
         Flaw::missing_fact(why).spoiling(Spoils::OF_MACHINES.without(Spoils::of([Spoil::Advice])))
     });
-    lives
-        .notes
-        .extend((has_cycles && !kept.is_empty()).then(|| {
-            format!(
-                "Power saving leaves {} of its nodes up. They are its floor, and count as \
-                 rented for the whole time.",
-                kept.len()
-            )
-        }));
+    if has_cycles && !kept.is_empty() {
+        lives.notes.push(format!(
+            "Power saving leaves {} of its nodes up. They are its floor, and count as \
+             rented for the whole time.",
+            kept.len()
+        ));
+    }
     lives
 }
 
@@ -175,13 +169,13 @@ fn cycles(events: &[Event]) -> Vec<PowerCycle> {
                     stopped: Some(at),
                     ..blank
                 }),
-                (EventKind::Stopped, _) if booting_for.is_some_and(|took| took <= AT_ONCE) => {
-                    cycles.last_mut().into_iter().for_each(|cycle| {
-                        *cycle = PowerCycle {
-                            gone: Some(at),
-                            ..blank
-                        }
-                    })
+                (EventKind::Stopped, Some(cycle))
+                    if booting_for.is_some_and(|took| took <= AT_ONCE) =>
+                {
+                    *cycle = PowerCycle {
+                        gone: Some(at),
+                        ..blank
+                    }
                 }
                 (EventKind::Stopped, Some(cycle)) => cycle.gone = Some(at),
                 (EventKind::Stopped, None) => cycles.push(PowerCycle {
@@ -242,25 +236,20 @@ fn keep_up(kept: &BTreeSet<WorkerId>, runs: &[&Run], cycles: &mut Vec<PowerCycle
         .unwrap_or_default();
     cycles.retain(|cycle| cycle.launched.is_some() || !kept.contains(&cycle.worker));
     for &worker in kept {
-        let own = cycles.partition_point(|cycle| cycle.worker < worker)
-            ..cycles.partition_point(|cycle| cycle.worker <= worker);
-        let own = if own.is_empty() {
-            cycles.insert(
-                own.start,
-                PowerCycle {
-                    worker,
-                    ready: Some(whole.since),
-                    ..PowerCycle::default()
-                },
-            );
-            own.start..own.start + 1
-        } else {
-            own
-        };
-        cycles[own.clone()]
-            .iter_mut()
-            .for_each(|cycle| cycle.is_kept = true);
-        cycles[own.end - 1].stopped.get_or_insert(whole.until);
+        let first = cycles.partition_point(|cycle| cycle.worker < worker);
+        if cycles.get(first).is_none_or(|cycle| cycle.worker != worker) {
+            let all_along = PowerCycle {
+                worker,
+                ready: Some(whole.since),
+                ..PowerCycle::default()
+            };
+            cycles.insert(first, all_along);
+        }
+        let end = cycles.partition_point(|cycle| cycle.worker <= worker);
+        for cycle in &mut cycles[first..end] {
+            cycle.is_kept = true;
+        }
+        cycles[end - 1].stopped.get_or_insert(whole.until);
     }
 }
 

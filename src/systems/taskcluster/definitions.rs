@@ -65,13 +65,9 @@ struct PoolReader<'a> {
 impl PoolReader<'_> {
     /// The value at the first of these paths that is set. It may be in quotes.
     fn get<T>(&mut self, within: &Value, paths: &[&str], (expected, read): Kind<T>) -> Option<T> {
-        let set = |path: &&str| {
-            Some((
-                path.rsplit('/').next()?.to_owned(),
-                within.pointer(path).filter(|value| !value.is_null())?,
-            ))
-        };
-        let (key, value) = paths.iter().find_map(set)?;
+        let set = |path: &&str| within.pointer(path).filter(|value| !value.is_null());
+        let (path, value) = paths.iter().find_map(|path| Some((path, set(path)?)))?;
+        let key = path.rsplit('/').next()?;
         let read = read(Cell::json(value));
         if read.is_none() {
             self.definitions.warnings.insert(format!(

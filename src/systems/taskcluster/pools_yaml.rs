@@ -114,13 +114,10 @@ impl Attributes {
         };
         let mut chosen = None;
         if let Some(value) = self.values.get(attribute) {
-            let patterns = if choices.get(value).is_some() {
-                &[]
-            } else {
-                choices.entries()
-            };
-            chosen = choices.get(value);
-            for (key, choice) in patterns {
+            if let Some(exact) = choices.get(value) {
+                return self.pick(exact);
+            }
+            for (key, choice) in choices.entries() {
                 if self.expansion.fits(key, value, node)? && chosen.replace(choice).is_some() {
                     return Err(node.error(format!(
                         "several keys of by-{attribute} match `{value}`: make them distinct"

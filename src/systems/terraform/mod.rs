@@ -68,13 +68,11 @@ pub(crate) const SYSTEM: System = System {
 
 /// A runner is named after its instance, so it was up between its jobs.
 fn lives(pool: &PoolRecords<'_>, given: &Given<'_>) -> Lives {
-    let mut lives = Lives::of_events(
-        pool,
-        NameReuse {
-            gaps: Gaps::Idle,
-            boot_inside: Span::ZERO,
-        },
-    );
+    let reuse = NameReuse {
+        gaps: Gaps::Idle,
+        boot_inside: Span::ZERO,
+    };
+    let mut lives = Lives::of_events(pool, reuse);
     lives
         .notes
         .extend(NEEDS.next_step(pool.has_worker_logs(), given));
@@ -84,15 +82,8 @@ fn lives(pool: &PoolRecords<'_>, given: &Given<'_>) -> Lives {
 fn clues(sample: &Sample<'_>, delays: &Delays, given: &Given<'_>) -> Clues {
     let handover = Handover::of(sample);
     // A boot is seen to end only as its first job starts.
-    let until_ready = |boots: Delay| {
-        Delay(
-            boots
-                .0
-                .iter()
-                .map(|&boot| (boot - handover.pick_up).max(Span::ZERO))
-                .collect(),
-        )
-    };
+    let without_pick_up = |boot: Span| (boot - handover.pick_up).max(Span::ZERO);
+    let until_ready = |boots: Delay| Delay(boots.0.into_iter().map(without_pick_up).collect());
     let is_ephemeral = given
         .setting(&knobs::EPHEMERAL)
         .is_some_and(|(flag, _)| flag == Setting::Flag(true));
@@ -104,7 +95,6 @@ fn clues(sample: &Sample<'_>, delays: &Delays, given: &Given<'_>) -> Clues {
     let ends: Vec<_> = swept.map(|life| life.end()).collect();
     let mut clues = Clues {
         scan_offset: Some(resonance(&ends, interval).1),
-
         bootstrap: sample
             .is_logged()
             .then(|| delays.bootstrap.clone().map(until_ready)),

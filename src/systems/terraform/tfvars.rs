@@ -147,23 +147,12 @@ fn read_sweep(variables: &HclValue, pool: &mut Definition<'_>) {
 fn read_idle_config(variables: &HclValue, pool: &mut Definition<'_>) -> Result<(), Stop> {
     pool.set(&IDLE_COUNT, 0)?;
     for entry in variables.items_of(IDLE_COUNT.key).iter().rev() {
-        let zone = pool.zone("timeZone", entry.text_of("timeZone").unwrap_or_default())?;
-        let hours = pool.hours(
-            entry.text_of("cron").unwrap_or_default(),
-            CronStyle::SecondFirst,
-            zone,
-        );
-        pool.set_during(
-            &IDLE_COUNT,
-            entry.text_of("idleCount").unwrap_or_default(),
-            &hours,
-        )?;
-        pool.set(
-            &knobs::EVICTION,
-            entry
-                .text_of(knobs::EVICTION.key)
-                .unwrap_or(knobs::OLDEST_FIRST),
-        )?;
+        let text = |key| entry.text_of(key).unwrap_or_default();
+        let zone = pool.zone("timeZone", text("timeZone"))?;
+        let hours = pool.hours(text("cron"), CronStyle::SecondFirst, zone);
+        pool.set_during(&IDLE_COUNT, text("idleCount"), &hours)?;
+        let eviction = entry.text_of(knobs::EVICTION.key);
+        pool.set(&knobs::EVICTION, eviction.unwrap_or(knobs::OLDEST_FIRST))?;
     }
     Ok(())
 }
@@ -179,21 +168,16 @@ fn read_pool_config(variables: &HclValue, pool: &mut Definition<'_>) -> Result<(
     let mut beats = BTreeSet::new();
     for entry in entries {
         const ZONE: &str = "schedule_expression_timezone";
-        let (zone, text) = (
-            pool.zone(ZONE, entry.text_of(ZONE).unwrap_or("UTC"))?,
-            entry.text_of("schedule_expression").unwrap_or_default(),
-        );
+        let zone = pool.zone(ZONE, entry.text_of(ZONE).unwrap_or("UTC"))?;
+        let text = entry.text_of("schedule_expression").unwrap_or_default();
+        let size = entry.text_of("size").unwrap_or_default();
         let Some(cron) = pool.cron(text, CronStyle::Aws) else {
             continue;
         };
         let (minutes, cron) = cron.as_beat().unwrap_or((1, cron));
         beats.insert(minutes);
         match cron.stretches(zone) {
-            Ok(hours) => pool.set_during(
-                &POOL_SIZE,
-                entry.text_of("size").unwrap_or_default(),
-                &hours,
-            )?,
+            Ok(hours) => pool.set_during(&POOL_SIZE, size, &hours)?,
             Err(why) => pool.cannot_replay(format!("{} {why}", quoted(text))),
         }
         pool.set(&knobs::POOL_INTERVAL, minutes)?;

@@ -49,22 +49,18 @@ fn clues(sample: &Sample<'_>, delays: &Delays, given: &Given<'_>) -> Clues {
         .runs
         .iter()
         .all(|run| run.scheduled.is_none())
+        && let Some(cooldown) = cooldown::plain_to_see(sample)
     {
-        let cooldown = cooldown::plain_to_see(sample);
-        clues
-            .settings
-            .extend(cooldown.map(|found| (&shared::COOLDOWN, found)));
+        clues.settings.push((&shared::COOLDOWN, cooldown));
     }
     let Some(way) = stopping::Way::of(sample, delays.cleanup(), given) else {
         return clues;
     };
-    let reserve = reserve::Reserve::of(sample, way.longest_wait(), delays.slots.value);
+    let reserve = reserve::settings(sample, way.longest_wait(), delays.slots.value);
     clues.keeps_none = reserve::overdue(sample, way.longest_wait())
         .next()
         .is_none();
     way.tell(reserve.is_some(), &mut clues);
-    clues
-        .settings
-        .extend(reserve.into_iter().flat_map(reserve::Reserve::settings));
+    clues.settings.extend(reserve.into_iter().flatten());
     clues
 }

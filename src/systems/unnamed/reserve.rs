@@ -17,11 +17,6 @@ const STEADY_SHARE: f64 = 0.6;
 const SPARE_USED_UP: f64 = 0.6;
 const FLOOR_BROKEN: f64 = 0.1;
 
-pub(super) enum Reserve {
-    Spare(u32),
-    Floor(u32),
-}
-
 fn waits<'a>(sample: &'a Sample<'_>) -> impl Iterator<Item = Window> + 'a {
     let phases = sample.lives.iter().flat_map(|life| life.phases());
     phases
@@ -57,51 +52,46 @@ pub(super) fn largest(sample: &Sample<'_>) -> [u32; 2] {
     ]
 }
 
-impl Reserve {
-    pub fn of(sample: &Sample<'_>, longest_wait: Span, slots: u32) -> Option<Reserve> {
-        let overdue = Level::of(overdue(sample, longest_wait));
-        let moments: Vec<Time> = moments(sample.window)
-            .filter(|&at| overdue.at(at) > 0)
-            .collect();
-        (moments.len() >= FEWEST_MOMENTS).then_some(())?;
+/// The spare and the floor, if the history shows that one of them is kept.
+pub(super) fn settings(
+    sample: &Sample<'_>,
+    longest_wait: Span,
+    slots: u32,
+) -> Option<[(&'static Knob, Found<Setting>); 2]> {
+    let overdue = Level::of(overdue(sample, longest_wait));
+    let moments: Vec<Time> = moments(sample.window)
+        .filter(|&at| overdue.at(at) > 0)
+        .collect();
+    (moments.len() >= FEWEST_MOMENTS).then_some(())?;
 
-        let up = |life: &&Life| Some(Window::new(life.ready?, life.end()));
-        let steadiness = |level: Level| {
-            let usual = stats::commonest(moments.iter().map(|&at| level.at(at)))?;
-            let count = moments.iter().filter(|&&at| level.at(at) == usual).count();
-            Some((count, usual * slots))
-        };
-        let (idle, spare) = steadiness(Level::of(waits(sample)))?;
-        let (alive, floor) = steadiness(Level::of(sample.lives.iter().filter_map(up)))?;
-        let worked = sample
-            .lives
-            .iter()
-            .flat_map(|life| life.phases())
-            .filter(|&(phase, _)| phase == Phase::Task);
-        let busy = Level::of(worked.map(|(_, spell)| spell));
-        // The two look alike while nothing runs, so there must be work at some of the moments.
-        let is_spare = idle > alive && moments.iter().any(|&at| busy.at(at) > 0);
-        (idle.max(alive) as f64 >= STEADY_SHARE * moments.len() as f64).then_some(if is_spare {
-            Reserve::Spare(spare)
-        } else {
-            Reserve::Floor(floor)
-        })
-    }
-
-    pub fn settings(self) -> [(&'static Knob, Found<Setting>); 2] {
-        let (spare, floor, evidence) = match self {
-            Reserve::Spare(spare) => (
-                spare,
-                0,
-                "whenever a machine outstays the timeout, the number that are idle is the same",
-            ),
-            Reserve::Floor(floor) => (
-                0,
-                floor,
-                "whenever a machine outstays the timeout, the number that are up is the same",
-            ),
-        };
-        [(&shared::SPARE, spare), (&shared::FLOOR, floor)]
-            .map(|(knob, slots)| (knob, Found::fitted(Setting::Count(slots), evidence)))
-    }
+    let up = |life: &&Life| Some(Window::new(life.ready?, life.end()));
+    let steadiness = |level: Level| {
+        let usual = stats::commonest(moments.iter().map(|&at| level.at(at)))?;
+        let count = moments.iter().filter(|&&at| level.at(at) == usual).count();
+        Some((count, usual * slots))
+    };
+    let (idle, spare) = steadiness(Level::of(waits(sample)))?;
+    let (alive, floor) = steadiness(Level::of(sample.lives.iter().filter_map(up)))?;
+    let worked = sample
+        .lives
+        .iter()
+        .flat_map(|life| life.phases())
+        .filter(|&(phase, _)| phase == Phase::Task);
+    let busy = Level::of(worked.map(|(_, spell)| spell));
+    // The two look alike while nothing runs, so there must be work at some of the moments.
+    let is_spare = idle > alive && moments.iter().any(|&at| busy.at(at) > 0);
+    (idle.max(alive) as f64 >= STEADY_SHARE * moments.len() as f64).then_some(())?;
+    let (spare, floor, steady) = if is_spare {
+        (spare, 0, "idle")
+    } else {
+        (0, floor, "up")
+    };
+    let evidence = format!(
+        "whenever a machine outstays the timeout, the number that are {steady} is the same"
+    );
+    let found = |slots| Found::fitted(Setting::Count(slots), &evidence);
+    Some([
+        (&shared::SPARE, found(spare)),
+        (&shared::FLOOR, found(floor)),
+    ])
 }

@@ -123,16 +123,13 @@ impl Way {
 
     /// No machine waits for longer, unless it is being kept.
     pub fn longest_wait(&self) -> Span {
-        let (Way::Timer {
-            timeout,
-            lingering: more,
-        }
-        | Way::Sweep {
-            timeout,
-            interval: more,
-            ..
-        }) = *self;
-        timeout + more + UsualWait::margin(timeout + more)
+        let wait = match *self {
+            Way::Timer { timeout, lingering } => timeout + lingering,
+            Way::Sweep {
+                timeout, interval, ..
+            } => timeout + interval,
+        };
+        wait + UsualWait::margin(wait)
     }
 
     pub fn tell(self, keeps_some: bool, clues: &mut Clues) {
@@ -141,10 +138,11 @@ impl Way {
                 clues.stopper =
                     keeps_some.then(|| Found::fitted(&TIMER, "some machines outstay the timeout"));
                 let why = "no task is taken in that last part of the wait before a shutdown";
-                let lingering = (lingering > Span::ZERO).then(|| Found::fitted(lingering, why));
-                clues
-                    .lengths
-                    .extend(lingering.map(|found| (&fact::LINGERING, found)));
+                if lingering > Span::ZERO {
+                    clues
+                        .lengths
+                        .push((&fact::LINGERING, Found::fitted(lingering, why)));
+                }
                 Found::measured(timeout, "from the waits before shutdown")
             }
             Way::Sweep {
