@@ -57,21 +57,26 @@ impl Table {
         titles: impl IntoIterator<Item = S>,
         rows: impl IntoIterator<Item = Vec<String>>,
     ) -> Table {
-        let column = |title: S| match title.as_ref().strip_prefix('>') {
-            Some(title) => TableColumn {
-                title: title.into(),
-                numeric: true,
-            },
-            None => TableColumn {
-                title: title.as_ref().into(),
-                numeric: false,
-            },
+        let column = |title: S| {
+            let of_figures = title.as_ref().strip_prefix('>');
+            TableColumn {
+                title: of_figures.unwrap_or(title.as_ref()).into(),
+                numeric: of_figures.is_some(),
+            }
         };
         Table {
             columns: titles.into_iter().map(column).collect(),
             rows: rows.into_iter().collect(),
             ..Table::default()
         }
+    }
+
+    /// From rows in which each cell comes with its column's title, as [`Table::new`] takes it.
+    pub fn of<'a, const N: usize>(rows: impl IntoIterator<Item = [(&'a str, String); N]>) -> Table {
+        let mut rows = rows.into_iter().peekable();
+        let first = rows.peek().into_iter().flatten();
+        let titles: Vec<&str> = first.map(|&(title, _)| title).collect();
+        Table::new(titles, rows.map(|row| row.map(|(_, cell)| cell).into()))
     }
 
     /// Without the columns in which every cell is empty.
@@ -86,6 +91,7 @@ impl Table {
     }
 }
 
+/// A table with no rows shows as nothing.
 impl From<Table> for Block {
     fn from(table: Table) -> Block {
         if table.rows.is_empty() {

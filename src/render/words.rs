@@ -55,6 +55,11 @@ pub(crate) fn share_of_figure(part: Figure<f64>, whole: Figure<f64>) -> String {
     whole.known().map_or(UNKNOWN.into(), of_whole)
 }
 
+/// Nothing is said of what is absent.
+pub(crate) fn or_blank<T>(value: Option<T>, spelled: impl FnOnce(T) -> String) -> String {
+    value.map(spelled).unwrap_or_default()
+}
+
 fn is_zero(figure: &str) -> bool {
     !figure.contains(|digit| matches!(digit, '1'..='9'))
 }
@@ -111,6 +116,10 @@ pub(crate) fn share(part: f64, whole: f64) -> String {
 pub(crate) fn money(value: f64, currency: Option<&str>) -> String {
     let figure = number(value, if value.abs() >= 1000.0 { 0 } else { 2 });
     format!("{figure} {}", currency.unwrap_or("units"))
+}
+
+pub(crate) fn money_or_blank(value: Option<f64>, currency: Option<&str>) -> String {
+    or_blank(value, |value| money(value, currency))
 }
 
 /// In seconds for as long as settings are, and then in larger units.

@@ -190,44 +190,25 @@ fn idle_total(advice: &Advice) -> Option<String> {
 }
 
 pub(super) fn alternatives(advice: &Advice) -> Vec<Block> {
-    let has_reboots = advice
-        .baseline
-        .as_ref()
-        .is_some_and(|today| today.reboots > 0);
+    let today = advice.baseline.as_ref();
+    let has_reboots = today.is_some_and(|today| today.reboots > 0);
+    let median = today.and_then(|today| today.wait_median_s);
     let row = |other: &Alternative| {
         let effect = &other.effect;
-        let median = advice
-            .baseline
-            .as_ref()
-            .and_then(|today| today.wait_median_s);
         let reboots = has_reboots.then(|| signed(count(-effect.reboots_avoided)));
-        vec![
-            other.name.clone(),
-            percent(effect.saved_percent),
-            replay::range(effect),
-            waits::arrow(median, other.wait_median_s),
-            signed(seconds(effect.extra_wait_s)),
-            signed(count(effect.extra_launches)),
-            reboots.unwrap_or_default(),
-            if other.needs_code_change {
-                "new code"
-            } else {
-                ""
-            }
-            .into(),
+        let needs = other.needs_code_change.then_some("new code");
+        [
+            ("Other ideas, each alone", other.name.clone()),
+            (">Saves", percent(effect.saved_percent)),
+            (">Range", replay::range(effect)),
+            (">Median wait", waits::arrow(median, other.wait_median_s)),
+            (">Extra mean wait", signed(seconds(effect.extra_wait_s))),
+            (">Extra launches", signed(count(effect.extra_launches))),
+            (">Extra reboots", reboots.unwrap_or_default()),
+            ("Needs", needs.unwrap_or_default().into()),
         ]
     };
-    let titles = [
-        "Other ideas, each alone",
-        ">Saves",
-        ">Range",
-        ">Median wait",
-        ">Extra mean wait",
-        ">Extra launches",
-        ">Extra reboots",
-        "Needs",
-    ];
-    let mut blocks = vec![Table::new(titles, advice.alternatives.iter().map(row)).into()];
+    let mut blocks = vec![Table::of(advice.alternatives.iter().map(row)).into()];
     blocks.extend(best_to_paste(advice).into_iter().flatten());
     blocks
 }
@@ -271,7 +252,7 @@ pub(super) fn evidence(advice: &Advice) -> Vec<Block> {
         advice.candidate.as_ref(),
     ];
     let mut blocks = vec![replay::figures(sides, "Replay of advice").into()];
-    blocks.extend(replay::check(&advice.check));
+    blocks.push(replay::check(&advice.check).into());
     blocks.extend(replay::facts(&advice.facts));
     blocks
 }

@@ -215,39 +215,33 @@ pub(super) fn blocks(
 
 fn table(difference: &Difference, causes: &[Cause], software: SystemName) -> Table {
     let row = |cause: &Cause| {
-        let seen = observed(cause.cause, difference, software);
         let cell = |figure: Option<f64>, spelled: fn(f64) -> String| {
             figure.map_or("unknown".into(), |part| signed(spelled(part)))
         };
         let wait = difference.wait_s.map(|_| cell(cause.wait_s, seconds));
-        vec![
-            name(cause.cause).into(),
-            cell(cause.hours, hours),
-            wait.unwrap_or_default(),
-            seen,
+        [
+            ("Cause", name(cause.cause).into()),
+            (">Extra hours", cell(cause.hours, hours)),
+            (">Extra mean wait", wait.unwrap_or_default()),
+            ("Observed", observed(cause.cause, difference, software)),
         ]
     };
-    Table::new(
-        ["Cause", ">Extra hours", ">Extra mean wait", "Observed"],
-        causes.iter().map(row),
-    )
+    Table::of(causes.iter().map(row))
 }
 
 fn sides(periods: [(&str, &Side); 2], currency: Option<&str>) -> Table {
     let row = |(name, side): (&str, &Side)| {
-        vec![
-            name.to_owned(),
-            words::window(side.window),
-            figure(side.tasks, count),
-            figure(side.billed_hours, hours),
-            match side.cost {
-                Figure::Unknown => String::new(),
-                cost => figure(cost, |cost| money(cost, currency)),
-            },
+        let cost = match side.cost {
+            Figure::Unknown => String::new(),
+            cost => figure(cost, |cost| money(cost, currency)),
+        };
+        [
+            ("Period", name.to_owned()),
+            ("Time", words::window(side.window)),
+            (">Tasks", figure(side.tasks, count)),
+            (">Billed", figure(side.billed_hours, hours)),
+            (">Cost", cost),
         ]
     };
-    Table::new(
-        ["Period", "Time", ">Tasks", ">Billed", ">Cost"],
-        periods.map(row),
-    )
+    Table::of(periods.map(row))
 }

@@ -78,30 +78,20 @@ pub(crate) fn to_markdown(report: &FleetReport, patched: &[String]) -> String {
 fn table(pools: &[&PoolReport], currency: Option<&str>) -> Table {
     let row = |pool: &&PoolReport| {
         let (advice, effect) = (&pool.advice, &pool.advice.effect);
-        vec![
-            pool.pool.clone(),
-            words::changes(&advice.changes, advice.software),
-            percent(effect.saved_percent),
-            replay::range(effect),
-            pool.saved_cost
-                .map(|cost| words::money(cost, currency))
-                .unwrap_or_default(),
-            waits::advised(advice, |figures| figures.wait_median_s),
-            waits::advised(advice, |figures| figures.wait_p95_s),
-            signed(seconds(effect.extra_wait_s)),
+        let median = waits::advised(advice, |figures| figures.wait_median_s);
+        let p95 = waits::advised(advice, |figures| figures.wait_p95_s);
+        [
+            ("Pool", pool.pool.clone()),
+            ("Change", words::changes(&advice.changes, advice.software)),
+            (">Saves", percent(effect.saved_percent)),
+            (">Range", replay::range(effect)),
+            (">Worth", words::money_or_blank(pool.saved_cost, currency)),
+            (">Median wait", median),
+            (">p95 wait", p95),
+            (">Extra mean wait", signed(seconds(effect.extra_wait_s))),
         ]
     };
-    let titles = [
-        "Pool",
-        "Change",
-        ">Saves",
-        ">Range",
-        ">Worth",
-        ">Median wait",
-        ">p95 wait",
-        ">Extra mean wait",
-    ];
-    Table::new(titles, pools.iter().map(row))
+    Table::of(pools.iter().map(row))
 }
 
 fn evidence(report: &FleetReport, pools: &[&PoolReport], patched: &[String]) -> Vec<String> {

@@ -1,33 +1,21 @@
 //! Named faults.
 
 use crate::findings::{Diagnosis, Finding, HourUnit};
-use crate::render::words::{self, counted, hours};
+use crate::render::words::{self, amount, counted, hours, or_blank};
 use crate::render::{Block, Table};
 
 /// The costliest `most` are shown.
 pub(crate) fn all(diagnosis: &Diagnosis, most: usize) -> Vec<Block> {
     let shown = &diagnosis.findings[..diagnosis.findings.len().min(most)];
-    let some = |figure: f64| {
-        if figure > 0.0 {
-            hours(figure)
-        } else {
-            String::new()
-        }
-    };
-    let lost = |finding: &Finding, unit| {
-        Some(finding.hours).filter(|&lost| lost > 0.0 && finding.unit == unit)
-    };
     let row = |finding: &Finding| {
-        vec![
-            finding.kind.clone(),
-            pool(finding).into(),
-            lost(finding, HourUnit::Instance)
-                .map(hours)
-                .unwrap_or_default(),
-            lost(finding, HourUnit::Core)
-                .map(words::amount)
-                .unwrap_or_default(),
-            some(finding.waiting_hours),
+        let lost = |unit| Some(finding.hours).filter(|&lost| lost > 0.0 && finding.unit == unit);
+        let waiting = Some(finding.waiting_hours).filter(|&waiting| waiting > 0.0);
+        [
+            ("Finding", finding.kind.clone()),
+            ("Pool", pool(finding).into()),
+            (">Hours lost", or_blank(lost(HourUnit::Instance), hours)),
+            (">Core-hours lost", or_blank(lost(HourUnit::Core), amount)),
+            (">Added waiting", or_blank(waiting, hours)),
         ]
     };
     let mut blocks = match shown {
@@ -35,19 +23,7 @@ pub(crate) fn all(diagnosis: &Diagnosis, most: usize) -> Vec<Block> {
             "No fault was found by the checks that this input allows.".into(),
         )],
         [] => vec![Block::Text("No fault was found.".into())],
-        _ => vec![
-            Table::new(
-                [
-                    "Finding",
-                    "Pool",
-                    ">Hours lost",
-                    ">Core-hours lost",
-                    ">Added waiting",
-                ],
-                shown.iter().map(row),
-            )
-            .into(),
-        ],
+        _ => vec![Table::of(shown.iter().map(row)).into()],
     };
     for finding in shown {
         let look_at = |what: &str, ids: &[String]| {

@@ -54,36 +54,21 @@ pub(crate) fn ranking(lives: &[LifeView]) -> Vec<Block> {
         let mostly = overheads
             .max_by(|&a, &b| life.hours[a].total_cmp(&life.hours[b]))
             .filter(|_| life.overhead_hours.on_record() > 0.0);
-        let lengths = [life.hours.total, life.overhead_hours]
-            .map(|length| figure(length, |hours| seconds(3600.0 * hours)));
+        let length = |length| figure(length, |hours: f64| seconds(3600.0 * hours));
         [
-            vec![
-                life.worker_id.clone(),
-                life.pool.clone(),
-                time(life.start),
-                count(life.tasks),
-            ],
-            lengths.into(),
-            vec![mostly.map_or("", Phase::name).into()],
+            ("Instance", life.worker_id.clone()),
+            ("Pool", life.pool.clone()),
+            ("From (UTC)", time(life.start)),
+            (">Tasks", count(life.tasks)),
+            (">Life", length(life.hours.total)),
+            (">Overhead", length(life.overhead_hours)),
+            ("Mostly", mostly.map_or("", Phase::name).into()),
         ]
-        .concat()
     };
     vec![
         Block::Lead(
             "These are the lives with the most overhead. See one with --instance ID.".into(),
         ),
-        Table::new(
-            [
-                "Instance",
-                "Pool",
-                "From (UTC)",
-                ">Tasks",
-                ">Life",
-                ">Overhead",
-                "Mostly",
-            ],
-            lives.iter().map(row),
-        )
-        .into(),
+        Table::of(lives.iter().map(row)).into(),
     ]
 }

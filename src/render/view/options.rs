@@ -3,7 +3,7 @@
 use super::{replay, waits};
 use crate::advice::{Advice, OfferedOption, Point};
 use crate::config::Selector;
-use crate::render::words::{self, count, hours, money, percent, seconds, signed};
+use crate::render::words::{self, count, hours, money, or_blank, percent, seconds, signed};
 use crate::render::{Block, Table};
 
 pub(super) fn terms() -> String {
@@ -36,46 +36,35 @@ pub(super) fn table(advice: &Advice, currency: Option<&str>) -> Vec<Block> {
     };
     let of_hours = |offer: &OfferedOption| {
         let effect = &offer.effect;
+        let worth = (advice.hourly_price).map(|price| price * effect.saved_hours);
+        let waiting = or_blank(effect.added_wait_hours, |added| signed(hours(added)));
+        let per_hour = or_blank(effect.saved_per_wait_hour, |each| {
+            match advice.hourly_price {
+                Some(_) => money(each, currency),
+                None => hours(each),
+            }
+        });
+        let mut row = [
+            ("Option", name(offer)),
+            ("Change", words::changes(&offer.changes, advice.software)),
+            (">Saves", percent(effect.saved_percent)),
+            (">Range", replay::range(effect)),
+            (">Worth", words::money_or_blank(worth, currency)),
+            (">Waiting in all", waiting),
+            (">Saved per hour of it", per_hour),
+            (">Extra launches", signed(count(effect.extra_launches))),
+        ];
         if offer.changes.is_empty() {
-            let row = [name(offer), "none".into()].into_iter();
-            return row.chain(std::iter::repeat_n(String::new(), 6)).collect();
+            let [_, (_, change), figures @ ..] = &mut row;
+            *change = "none".into();
+            figures.iter_mut().for_each(|(_, figure)| figure.clear());
         }
-        let worth = (advice.hourly_price).map(|price| money(price * effect.saved_hours, currency));
-        vec![
-            name(offer),
-            words::changes(&offer.changes, advice.software),
-            percent(effect.saved_percent),
-            replay::range(effect),
-            worth.unwrap_or_default(),
-            effect
-                .added_wait_hours
-                .map(|added| signed(hours(added)))
-                .unwrap_or_default(),
-            effect
-                .saved_per_wait_hour
-                .map(|each| {
-                    advice
-                        .hourly_price
-                        .map_or_else(|| hours(each), |_| money(each, currency))
-                })
-                .unwrap_or_default(),
-            signed(count(effect.extra_launches)),
-        ]
+        row
     };
-    let titles = [
-        "Option",
-        "Change",
-        ">Saves",
-        ">Range",
-        ">Worth",
-        ">Waiting in all",
-        ">Saved per hour of it",
-        ">Extra launches",
-    ];
     let chosen = advice.options.iter().position(is_chosen);
     let savings = Table {
         marked: chosen,
-        ..Table::new(titles, advice.options.iter().map(of_hours))
+        ..Table::of(advice.options.iter().map(of_hours))
     };
 
     let observed = advice
@@ -118,31 +107,22 @@ pub(super) fn curve(advice: &Advice, is_shown: impl Fn(&Point) -> bool) -> Vec<B
         .filter(|point| is_shown(point) || !roles(point).is_empty())
         .collect();
     let row = |point: &&Point| {
-        vec![
-            words::point(point, advice.software),
-            roles(point).join(", "),
-            hours(point.billed_hours),
-            percent(point.saved_percent),
-            point.wait_median_s.map(seconds).unwrap_or_default(),
-            seconds(point.wait_mean_s),
-            seconds(point.wait_p95_s),
+        [
+            ("Setting", words::point(point, advice.software)),
+            ("Option", roles(point).join(", ")),
+            (">Billed", hours(point.billed_hours)),
+            (">Saves", percent(point.saved_percent)),
+            (">Median wait", or_blank(point.wait_median_s, seconds)),
+            (">Mean wait", seconds(point.wait_mean_s)),
+            (">p95 wait", seconds(point.wait_p95_s)),
         ]
     };
-    let titles = [
-        "Setting",
-        "Option",
-        ">Billed",
-        ">Saves",
-        ">Median wait",
-        ">Mean wait",
-        ">p95 wait",
-    ];
     let chosen = advice.chosen.map_or("advice", Selector::name);
     let table = Table {
         marked: points
             .iter()
             .position(|point| roles(point).contains(&chosen)),
-        ..Table::new(titles, points.iter().map(row))
+        ..Table::of(points.iter().map(row))
     };
     let has_rough = points.iter().any(|point| point.replays == Some(1));
     let note = has_rough.then(|| Block::Aside(ROUGH.into()));

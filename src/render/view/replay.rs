@@ -5,7 +5,7 @@ use serde_json::Value;
 use super::waits;
 use crate::advice::Simulation;
 use crate::fit::{CheckResult, Fact, FactSheet, Measure, Source};
-use crate::render::words::{self, count, counted, hours, percent, seconds};
+use crate::render::words::{self, count, counted, hours, or_blank, percent, seconds};
 use crate::render::{Block, Table};
 use crate::replay::{Breakdown, Effect, Figures};
 use crate::stats::round;
@@ -73,26 +73,21 @@ pub(crate) fn simulation(simulation: &Simulation) -> Vec<Block> {
         .candidate
         .as_ref()
         .filter(|_| !tried.is_empty() || simulation.baseline.is_none());
-    blocks.push(
-        figures(
-            [
-                simulation.observed.as_ref(),
-                simulation.baseline.as_ref(),
-                candidate,
-            ],
-            "Candidate",
-        )
-        .into(),
-    );
+    let sides = [
+        simulation.observed.as_ref(),
+        simulation.baseline.as_ref(),
+        candidate,
+    ];
+    blocks.push(figures(sides, "Candidate").into());
     blocks.push(Block::Aside(waits::terms(&simulation.facts)));
-    blocks.extend(check(&simulation.check));
+    blocks.push(check(&simulation.check).into());
     blocks.extend(breakdown(&simulation.breakdown));
     blocks.extend(facts(&simulation.facts));
     blocks.push(Block::Bullets(simulation.notes.clone()));
     blocks
 }
 
-fn breakdown(breakdown: &Breakdown) -> impl Iterator<Item = Block> {
+fn breakdown(breakdown: &Breakdown) -> [Block; 2] {
     let bands = breakdown.by_priority.iter().map(|band| {
         let (high, low) = (band.highest_priority, band.lowest_priority);
         vec![
@@ -113,14 +108,10 @@ fn breakdown(breakdown: &Breakdown) -> impl Iterator<Item = Block> {
             hours(size.idle_hours),
         ]
     });
-    let tables = [
-        Table::new(["Priority", ">Tasks", ">Mean wait", ">p95 wait"], bands),
-        Table::new(["Size", ">Instances", ">Idle"], sizes),
-    ];
-    tables
-        .into_iter()
-        .filter(|table| !table.rows.is_empty())
-        .map(Block::from)
+    [
+        Table::new(["Priority", ">Tasks", ">Mean wait", ">p95 wait"], bands).into(),
+        Table::new(["Size", ">Instances", ">Idle"], sizes).into(),
+    ]
 }
 
 pub(super) fn range(effect: &Effect) -> String {
@@ -207,7 +198,7 @@ pub(super) fn figures(sides: [Option<&Figures>; 3], third: &str) -> Table {
 }
 
 /// The replay of today's settings beside the history.
-pub(super) fn check(gauges: &[CheckResult]) -> Option<Block> {
+pub(super) fn check(gauges: &[CheckResult]) -> Table {
     let row = |gauge: &CheckResult| {
         let shown = |figure: f64| match gauge.figure {
             Measure::Hours | Measure::OverheadHours => hours(figure),
@@ -219,27 +210,22 @@ pub(super) fn check(gauges: &[CheckResult]) -> Option<Block> {
         } else {
             ""
         };
-        vec![
-            format!("{}{part}", gauge.figure.words()),
-            gauge.observed.map_or("not shown".into(), shown),
-            shown(gauge.replayed),
-            gauge.allowed.map(shown).unwrap_or_default(),
-            gauge
-                .holds
-                .map_or("unchecked", |holds| if holds { "agrees" } else { "misses" })
-                .into(),
+        let result = match gauge.holds {
+            Some(true) => "agrees",
+            Some(false) => "misses",
+            None => "unchecked",
+        };
+        let observed = gauge.observed.map_or("not shown".into(), shown);
+        let name = format!("{}{part}", gauge.figure.words());
+        [
+            ("Check of the replay", name),
+            (">Observed", observed),
+            (">Replayed", shown(gauge.replayed)),
+            (">May differ by", or_blank(gauge.allowed, shown)),
+            ("Result", result.into()),
         ]
     };
-    let titles = [
-        "Check of the replay",
-        ">Observed",
-        ">Replayed",
-        ">May differ by",
-        "Result",
-    ];
-    gauges
-        .first()
-        .map(|_| Table::new(titles, gauges.iter().map(row)).into())
+    Table::of(gauges.iter().map(row))
 }
 
 fn fact_name(key: &str) -> String {
@@ -263,11 +249,11 @@ pub(super) fn facts(facts: &FactSheet) -> Vec<Block> {
     let row = |(key, fact): (&String, &Fact)| {
         let range = (fact.range.filter(|[least, greatest]| least < greatest))
             .map(|[least, greatest]| format!(" ({least} to {greatest})"));
-        vec![
-            fact_name(key),
-            fact_value(key, fact) + &range.unwrap_or_default(),
-            fact.source.name().into(),
-            fact.detail.clone(),
+        [
+            ("Fact", fact_name(key)),
+            ("Value", fact_value(key, fact) + &range.unwrap_or_default()),
+            ("Source", fact.source.name().into()),
+            ("How", fact.detail.clone()),
         ]
     };
     let (assumed, known): (Vec<_>, Vec<_>) =
@@ -275,11 +261,7 @@ pub(super) fn facts(facts: &FactSheet) -> Vec<Block> {
     let sources = "A measured fact is read off the records, a fitted one is the value that best \
                    explains them, and a given one comes from you or from a config file.";
     let mut blocks = vec![
-        Table::new(
-            ["Fact", "Value", "Source", "How"],
-            known.into_iter().map(row),
-        )
-        .into(),
+        Table::of(known.into_iter().map(row)).into(),
         Block::Aside(sources.into()),
     ];
     if !assumed.is_empty() {

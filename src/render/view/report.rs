@@ -7,7 +7,7 @@ use super::{
     report_pool, resources, waits, waste,
 };
 use crate::advice::Verdict;
-use crate::render::words::{self, counted, hours, money, percent, seconds, signed};
+use crate::render::words::{self, counted, hours, or_blank, percent, seconds, signed};
 use crate::render::{Block, Table, chart, html};
 use crate::report::{FleetReport, Order, PoolReport};
 
@@ -94,50 +94,25 @@ fn ordering(report: &FleetReport) -> Option<String> {
 fn answers(report: &FleetReport, pools: &[&PoolReport]) -> Table {
     let row = |pool: &&PoolReport| {
         let (advice, effect) = (&pool.advice, &pool.advice.effect);
-        let spent = pool
-            .waste
-            .as_ref()
-            .map(|waste| {
-                [
-                    words::figure(waste.billed_hours, hours),
-                    waste::overhead_share(waste),
-                ]
-            })
-            .unwrap_or_default();
-        let cost = pool
-            .saved_cost
-            .map(|cost| money(cost, report.currency.as_deref()))
-            .unwrap_or_default();
-        let saving = advice.changes.first().map(|_| {
-            [
-                percent(effect.saved_percent),
-                replay::range(effect),
-                cost,
-                waits::advised(advice, |figures| figures.wait_median_s),
-                signed(seconds(effect.extra_wait_s)),
-            ]
-        });
+        let spent = pool.waste.as_ref();
+        let billed = or_blank(spent, |spent| words::figure(spent.billed_hours, hours));
+        let worth = words::money_or_blank(pool.saved_cost, report.currency.as_deref());
+        let median = waits::advised(advice, |figures| figures.wait_median_s);
+        let extra_wait = signed(seconds(effect.extra_wait_s));
+        let if_changed = |cell| or_blank(advice.changes.first(), |_| cell);
         [
-            vec![pool.pool.clone(), advice::headline(advice)],
-            saving.unwrap_or_default().into(),
-            spent.into(),
+            ("Pool", pool.pool.clone()),
+            ("Advice", advice::headline(advice)),
+            (">Saves", if_changed(percent(effect.saved_percent))),
+            (">Range", if_changed(replay::range(effect))),
+            (">Worth", if_changed(worth)),
+            (">Median wait", if_changed(median)),
+            (">Extra mean wait", if_changed(extra_wait)),
+            (">Billed", billed),
+            (">Overhead", or_blank(spent, waste::overhead_share)),
         ]
-        .concat()
     };
-    Table::new(
-        [
-            "Pool",
-            "Advice",
-            ">Saves",
-            ">Range",
-            ">Worth",
-            ">Median wait",
-            ">Extra mean wait",
-            ">Billed",
-            ">Overhead",
-        ],
-        pools.iter().map(row),
-    )
+    Table::of(pools.iter().map(row))
 }
 
 pub(super) fn section(
@@ -290,17 +265,7 @@ fn spending(report: &FleetReport, most_rows: usize, is_html: bool) -> Vec<Block>
     } else {
         "Share of each phase"
     };
-    let mut tables = vec![
-        waste::by_phase(
-            &["Pool, in hours"],
-            pools
-                .iter()
-                .map(|pool| (vec![pool.pool.clone()], &pool.hours))
-                .collect(),
-            false,
-        )
-        .into(),
-    ];
+    let mut tables = vec![waste::pools_by_phase("Pool, in hours", &pools, false).into()];
     tables.extend(waste::instances(&pools));
     let mut blocks = vec![
         Block::Figure(chart::phase_bars(caption, &bars)),

@@ -3,7 +3,7 @@
 use super::inputs;
 use super::report::section;
 use crate::fit::Measure;
-use crate::render::words::{self, count, hours, percent, seconds, signed};
+use crate::render::words::{self, count, hours, or_blank, percent, seconds, signed};
 use crate::render::{Block, Table};
 use crate::report::{FleetReport, PoolReport};
 use crate::timeline::Phase;
@@ -85,56 +85,37 @@ pub(super) fn blocks(report: &FleetReport, most_rows: usize) -> Vec<Block> {
 fn checks(pools: &[PoolReport]) -> Table {
     let row = |pool: &PoolReport| {
         let advice = &pool.advice;
-        let sides =
-            advice
-                .observed
-                .as_ref()
-                .zip(advice.baseline.as_ref())
-                .map(|(seen, replayed)| {
-                    let off_by = |figure| {
-                        let gauge = advice.check.iter().find(|gauge| gauge.figure == figure);
-                        gauge.map_or(String::new(), |gauge| {
-                            gauge
-                                .error()
-                                .map_or("unchecked".into(), |error| signed(percent(100.0 * error)))
-                        })
-                    };
-                    [
-                        hours(seen.hours),
-                        hours(replayed.hours),
-                        off_by(Measure::Hours),
-                        off_by(Measure::OverheadHours),
-                        off_by(Measure::WaitMeanS),
-                        format!("{} / {}", count(seen.instances), count(replayed.instances)),
-                    ]
-                });
-        let coverage = pool.waste.as_ref().map(|waste| {
-            [
-                words::share_of_figure(waste.hours.figure(Phase::Unknown), waste.hours.total),
-                count(waste.open_instances),
-            ]
+        let sides = advice.observed.as_ref().zip(advice.baseline.as_ref());
+        let off_by = |figure| {
+            let gauge = advice.check.iter().find(|gauge| gauge.figure == figure);
+            or_blank(sides.and(gauge), |gauge| match gauge.error() {
+                Some(error) => signed(percent(100.0 * error)),
+                None => "unchecked".into(),
+            })
+        };
+        let instances = or_blank(sides, |(seen, replayed)| {
+            format!("{} / {}", count(seen.instances), count(replayed.instances))
         });
+        let unknown = or_blank(pool.waste.as_ref(), |waste| {
+            words::share_of_figure(waste.hours.figure(Phase::Unknown), waste.hours.total)
+        });
+        let open = pool.waste.as_ref().map(|waste| waste.open_instances);
         [
-            vec![pool.pool.clone()],
-            sides.unwrap_or_default().into(),
-            coverage.unwrap_or_default().into(),
+            ("Pool", pool.pool.clone()),
+            (">Observed", or_blank(sides, |(seen, _)| hours(seen.hours))),
+            (
+                ">Replayed",
+                or_blank(sides, |(_, today)| hours(today.hours)),
+            ),
+            (">Off by", off_by(Measure::Hours)),
+            (">Overhead off by", off_by(Measure::OverheadHours)),
+            (">Wait off by", off_by(Measure::WaitMeanS)),
+            (">Instances, observed / replayed", instances),
+            (">Unknown time", unknown),
+            (">Still open", or_blank(open, count)),
         ]
-        .concat()
     };
-    Table::new(
-        [
-            "Pool",
-            ">Observed",
-            ">Replayed",
-            ">Off by",
-            ">Overhead off by",
-            ">Wait off by",
-            ">Instances, observed / replayed",
-            ">Unknown time",
-            ">Still open",
-        ],
-        pools.iter().map(row),
-    )
+    Table::of(pools.iter().map(row))
 }
 
 fn billing(report: &FleetReport) -> String {

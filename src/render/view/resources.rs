@@ -1,6 +1,8 @@
 //! Requests against use.
 
-use crate::render::words::{self, amount, count, counted, hours, percent, seconds, share, signed};
+use crate::render::words::{
+    self, amount, count, counted, hours, or_blank, percent, seconds, share, signed,
+};
 use crate::render::{Block, Table, chart};
 use crate::resources::{Class, Distribution, Resources};
 
@@ -15,10 +17,9 @@ pub(crate) fn all(resources: &Resources, most: usize) -> Vec<Block> {
     } else {
         String::new()
     };
-    let wait = totals
-        .wait_median_s
-        .map(|wait| format!(" The median wait was {}.", seconds(wait)))
-        .unwrap_or_default();
+    let wait = or_blank(totals.wait_median_s, |wait| {
+        format!(" The median wait was {}.", seconds(wait))
+    });
     let held = format!(
         "{} core-hours in {}",
         words::figure(totals.core_hours, amount),
@@ -68,51 +69,35 @@ pub(crate) fn all(resources: &Resources, most: usize) -> Vec<Block> {
         blocks.extend(details(class, resources));
     }
     if !resources.stuck_now.is_empty() {
-        blocks.extend(
-            [Block::Heading(4, "Stuck now".into())]
-                .into_iter()
-                .chain(stuck_now(resources)),
-        );
+        blocks.push(Block::Heading(4, "Stuck now".into()));
+        blocks.extend(stuck_now(resources));
     }
     blocks
 }
 
 fn overview(resources: &Resources, classes: &[Class]) -> Table {
-    let figure = |value: Option<f64>| value.map(amount).unwrap_or_default();
+    let need_title = format!(">Needed (p{})", resources.percentile);
     let row = |class: &Class| {
         let request = class.request.as_ref();
-        vec![
-            class.class.clone(),
-            count(class.jobs),
-            figure(request.and_then(|request| request.requested_gib_per_core)),
-            figure(request.map(|request| request.needed_gib_per_core)),
-            figure(request.and_then(|request| request.overcommit_factor)),
-            amount(class.core_hours_held.unwrap_or(class.core_hours_requested)),
-            class
-                .core_hours_used
-                .map(|used| share(used, class.core_hours_requested))
-                .unwrap_or_default(),
-            if class.stuck.jobs > 0 {
-                count(class.stuck.jobs)
-            } else {
-                String::new()
-            },
+        let asked = request.and_then(|request| request.requested_gib_per_core);
+        let needed = request.map(|request| request.needed_gib_per_core);
+        let factor = request.and_then(|request| request.overcommit_factor);
+        let requested = class.core_hours_requested;
+        let held = class.core_hours_held.unwrap_or(requested);
+        let used = or_blank(class.core_hours_used, |used| share(used, requested));
+        let stuck = Some(class.stuck.jobs).filter(|&jobs| jobs > 0);
+        [
+            ("Class", class.class.clone()),
+            (">Jobs", count(class.jobs)),
+            (">GiB per core asked", or_blank(asked, amount)),
+            (need_title.as_str(), or_blank(needed, amount)),
+            (">Factor", or_blank(factor, amount)),
+            (">Core-hours", amount(held)),
+            (">Used", used),
+            (">Stuck", or_blank(stuck, count)),
         ]
     };
-    let needed = format!(">Needed (p{})", resources.percentile);
-    Table::new(
-        [
-            "Class",
-            ">Jobs",
-            ">GiB per core asked",
-            &needed,
-            ">Factor",
-            ">Core-hours",
-            ">Used",
-            ">Stuck",
-        ],
-        classes.iter().map(row),
-    )
+    Table::of(classes.iter().map(row))
 }
 
 fn details(class: &Class, resources: &Resources) -> Vec<Block> {
@@ -121,25 +106,19 @@ fn details(class: &Class, resources: &Resources) -> Vec<Block> {
         ("Peak memory", "GiB", &class.peak_memory_gib),
         ("Mean CPU", "cores", &class.mean_cores),
     ];
+    let jobs = counted(class.counted, "job");
     let row = |(name, unit, seen): &(&str, &str, &Option<Distribution>)| {
-        seen.as_ref().map(|seen| {
-            vec![
-                format!("{name} ({unit})"),
-                amount(seen.median),
-                amount(seen.p95),
-                amount(seen.max),
-            ]
-        })
+        let seen = seen.as_ref()?;
+        Some([
+            (jobs.as_str(), format!("{name} ({unit})")),
+            (">Median", amount(seen.median)),
+            (">p95", amount(seen.p95)),
+            (">Most", amount(seen.max)),
+        ])
     };
     let mut blocks = Vec::new();
     if class.counted > 0 {
-        blocks.push(
-            Table::new(
-                [&counted(class.counted, "job"), ">Median", ">p95", ">Most"],
-                measures.iter().filter_map(row),
-            )
-            .into(),
-        );
+        blocks.push(Table::of(measures.iter().filter_map(row)).into());
         blocks.push(chart::beside(measures.map(|(name, unit, seen)| {
             Some(chart::histogram(
                 name,
@@ -261,34 +240,18 @@ fn remarks(class: &Class, resources: &Resources) -> [Option<String>; 12] {
 
 pub(crate) fn stuck_now(resources: &Resources) -> Vec<Block> {
     let rows = resources.stuck_now.iter().take(200).map(|job| {
-        let started = job.started.map(words::time).unwrap_or_default();
-        vec![
-            job.job_id.clone(),
-            job.class.clone(),
-            job.host.clone().unwrap_or_default(),
-            job.reason.clone(),
-            started,
-            amount(job.core_hours),
+        [
+            ("Job", job.job_id.clone()),
+            ("Class", job.class.clone()),
+            ("Host", job.host.clone().unwrap_or_default()),
+            ("Why", job.reason.clone()),
+            ("Started (UTC)", or_blank(job.started, words::time)),
+            (">Core-hours", amount(job.core_hours)),
         ]
     });
-    let table = Table::new(
-        [
-            "Job",
-            "Class",
-            "Host",
-            "Why",
-            "Started (UTC)",
-            ">Core-hours",
-        ],
-        rows,
-    );
     let note = Block::Text(format!(
         "{} stuck where the data stops.",
         counted(resources.stuck_now.len(), "job")
     ));
-    if table.rows.is_empty() {
-        vec![note]
-    } else {
-        vec![table.into(), note]
-    }
+    vec![Table::of(rows).into(), note]
 }

@@ -2,7 +2,7 @@
 
 use crate::flaw::Figure;
 use crate::render::words::{
-    self, amount, count, counted, figure, hours, money, percent, seconds, share, signed,
+    self, amount, count, counted, figure, hours, money, or_blank, percent, seconds, share, signed,
 };
 use crate::render::{Block, Table};
 use crate::report::Order;
@@ -184,15 +184,11 @@ pub(crate) fn all(
     if let Some(by) = by {
         blocks.extend(super::groups::blocks(pools, by, currency));
     } else {
-        let whole: Vec<_> = pools
-            .iter()
-            .map(|pool| (vec![pool.pool.clone()], &pool.hours))
-            .collect();
         blocks.extend([
             Block::Heading(4, "Hours by phase".into()),
-            by_phase(&["Pool"], whole.clone(), false).into(),
+            pools_by_phase("Pool", pools, false).into(),
             Block::Heading(4, "Share by phase".into()),
-            by_phase(&["Pool"], whole, true).into(),
+            pools_by_phase("Pool", pools, true).into(),
         ]);
     }
     blocks.push(phase_terms(pools));
@@ -219,36 +215,30 @@ pub(super) fn phase_terms(pools: &[&PoolWaste]) -> Block {
 
 fn overview(pools: &[&PoolWaste], currency: Option<&str>) -> Table {
     let row = |pool: &&PoolWaste| {
-        vec![
-            pool.pool.clone(),
-            figure(pool.instances, count),
-            figure(pool.tasks, count),
-            figure(pool.hours.total, hours),
-            figure(pool.billed_hours, hours),
-            figure(telling(pool.overhead_hours, &pool.hours), hours),
-            overhead_share(pool),
-            price(pool, pool.cost, currency),
-            price(pool, telling(pool.overhead_cost, &pool.hours), currency),
-            pool.cost_per_month
-                .map(|cost| money(cost, currency))
-                .unwrap_or_default(),
+        let [overhead, overhead_cost] =
+            [pool.overhead_hours, pool.overhead_cost].map(|part| telling(part, &pool.hours));
+        let monthly = words::money_or_blank(pool.cost_per_month, currency);
+        [
+            ("Pool", pool.pool.clone()),
+            (">Instances", figure(pool.instances, count)),
+            (">Tasks", figure(pool.tasks, count)),
+            (">Logged", figure(pool.hours.total, hours)),
+            (">Billed", figure(pool.billed_hours, hours)),
+            (">Overhead", figure(overhead, hours)),
+            (">Share", overhead_share(pool)),
+            (">Cost", price(pool, pool.cost, currency)),
+            (">Of it overhead", price(pool, overhead_cost, currency)),
+            (">Cost a month", monthly),
         ]
     };
-    Table::new(
-        [
-            "Pool",
-            ">Instances",
-            ">Tasks",
-            ">Logged",
-            ">Billed",
-            ">Overhead",
-            ">Share",
-            ">Cost",
-            ">Of it overhead",
-            ">Cost a month",
-        ],
-        pools.iter().map(row),
-    )
+    Table::of(pools.iter().map(row))
+}
+
+pub(super) fn pools_by_phase(title: &str, pools: &[&PoolWaste], as_shares: bool) -> Table {
+    let rows = pools
+        .iter()
+        .map(|pool| (vec![pool.pool.clone()], &pool.hours));
+    by_phase(&[title], rows.collect(), as_shares)
 }
 
 /// A column for each phase that occurs, in hours or as shares.
@@ -288,33 +278,23 @@ pub(super) fn by_phase(
 }
 
 pub(super) fn instances(pools: &[&PoolWaste]) -> Vec<Block> {
-    let spread = |spread: Option<Spread>| {
-        spread
-            .map(|spread| format!("{} / {}", seconds(spread.median_s), seconds(spread.p90_s)))
-            .unwrap_or_default()
-    };
+    let spread = |of: Spread| format!("{} / {}", seconds(of.median_s), seconds(of.p90_s));
     let row = |pool: &&PoolWaste| {
-        let ran = pool
-            .tasks_per_instance
-            .map(|ran| [ran.none, ran.one, ran.two, ran.more].map(count));
-        let lengths = [pool.bootstrap, pool.reboot, pool.time_to_shutdown].map(spread);
+        let [none, one, two, more] = match pool.tasks_per_instance {
+            Some(ran) => [ran.none, ran.one, ran.two, ran.more].map(count),
+            None => [words::UNKNOWN; 4].map(String::from),
+        };
         [
-            vec![pool.pool.clone()],
-            ran.unwrap_or([words::UNKNOWN; 4].map(String::from)).into(),
-            lengths.into(),
+            ("Pool", pool.pool.clone()),
+            (">0 tasks", none),
+            (">1 task", one),
+            (">2 tasks", two),
+            (">More", more),
+            (">Boot", or_blank(pool.bootstrap, spread)),
+            (">Reboot", or_blank(pool.reboot, spread)),
+            (">Time to shutdown", or_blank(pool.time_to_shutdown, spread)),
         ]
-        .concat()
     };
-    let titles = [
-        "Pool",
-        ">0 tasks",
-        ">1 task",
-        ">2 tasks",
-        ">More",
-        ">Boot",
-        ">Reboot",
-        ">Time to shutdown",
-    ];
     let has_lengths = |pool: &&PoolWaste| {
         pool.bootstrap
             .or(pool.reboot)
@@ -326,10 +306,7 @@ pub(super) fn instances(pools: &[&PoolWaste]) -> Vec<Block> {
         terms += " Each length is the median, and then the length that 10% exceed. Time to \
                   shutdown runs from the end of a machine's last task.";
     }
-    vec![
-        Table::new(titles, pools.iter().map(row)).into(),
-        Block::Aside(terms),
-    ]
+    vec![Table::of(pools.iter().map(row)).into(), Block::Aside(terms)]
 }
 
 pub(super) fn invoices(
@@ -337,44 +314,22 @@ pub(super) fn invoices(
     currency: Option<&str>,
     never_logged: Option<&NeverLogged>,
 ) -> Vec<Block> {
-    let price = |amount: Option<f64>| amount.map(|amount| money(amount, currency));
     let row = |pool: &&PoolWaste| {
         let invoice = pool.invoice.as_ref()?;
         let each = seconds(3600.0 * invoice.gap_hours / invoice.instances as f64);
-        let uptime = [
-            hours(invoice.uptime_hours),
-            hours(invoice.logged_hours),
-            signed(hours(invoice.gap_hours)),
-            each,
-        ];
-        let uptime = uptime.map(|figure| {
-            if invoice.uptime_hours > 0.0 {
-                figure
-            } else {
-                String::new()
-            }
-        });
-        Some(
-            [
-                vec![pool.pool.clone(), count(invoice.instances)],
-                uptime.into(),
-                vec![price(invoice.cost).unwrap_or_default()],
-            ]
-            .concat(),
-        )
+        let uptime = Some(invoice.uptime_hours).filter(|&uptime| uptime > 0.0);
+        let if_timed = |cell| or_blank(uptime, |_| cell);
+        Some([
+            ("Pool", pool.pool.clone()),
+            (">Instances", count(invoice.instances)),
+            (">On the bill", or_blank(uptime, hours)),
+            (">Logged", if_timed(hours(invoice.logged_hours))),
+            (">Gap", if_timed(signed(hours(invoice.gap_hours)))),
+            (">Gap each", if_timed(each)),
+            (">Charged", words::money_or_blank(invoice.cost, currency)),
+        ])
     };
-    let table = Table::new(
-        [
-            "Pool",
-            ">Instances",
-            ">On the bill",
-            ">Logged",
-            ">Gap",
-            ">Gap each",
-            ">Charged",
-        ],
-        pools.iter().filter_map(row),
-    );
+    let table = Table::of(pools.iter().filter_map(row));
     let mut blocks = if table.rows.is_empty() {
         Vec::new()
     } else {
@@ -384,9 +339,9 @@ pub(super) fn invoices(
         ]
     };
     blocks.extend(never_logged.map(|silent| {
-        let cost = price(silent.cost)
-            .map(|cost| format!(" and {cost}"))
-            .unwrap_or_default();
+        let cost = or_blank(silent.cost, |cost| {
+            format!(" and {}", money(cost, currency))
+        });
         let (instances, uptime) = (
             counted(silent.instances, "instance"),
             hours(silent.uptime_hours),
