@@ -169,6 +169,17 @@ pub(crate) fn and(items: &[String]) -> String {
     }
 }
 
+/// Those that there are, one after another.
+pub(crate) fn paragraph(sentences: impl IntoIterator<Item = Option<String>>) -> String {
+    Vec::from_iter(sentences.into_iter().flatten()).join(" ")
+}
+
+/// As ` (+20.0%)`, and blank for a change from nothing.
+pub(crate) fn relative_change(change: f64, before: f64) -> String {
+    let share = (before > 0.0).then(|| signed(percent(100.0 * change / before)));
+    or_blank(share, |share| format!(" ({share})"))
+}
+
 /// Each change in words, given the words for what it is from and to.
 fn listed(
     changes: &[Change],
@@ -199,7 +210,7 @@ fn listed(
 pub(crate) fn changes_in_full(changes: &[Change], software: SystemName) -> String {
     let said = |change: &Change| {
         let one = std::slice::from_ref(change);
-        let knob = software.knob(&one[0].key);
+        let knob = software.knob(&change.key);
         // A system's own key is a name, and takes no article.
         let is_name = knob.is_none_or(|knob| {
             knob.words

@@ -13,7 +13,7 @@ pub(crate) fn all(
     explain: bool,
     currency: Option<&str>,
 ) -> Vec<Block> {
-    let (pools, left_out) = ranked.split_at(shown.min(ranked.len()));
+    let pools = &ranked[..shown.min(ranked.len())];
     let mut blocks = Vec::new();
     for advice in pools {
         blocks.push(Block::Heading(3, advice.pool.clone()));
@@ -26,16 +26,9 @@ pub(crate) fn all(
             blocks.extend(evidence(advice));
         }
     }
-    if pools.iter().any(|advice| !advice.options.is_empty()) {
-        blocks.push(Block::Aside(format!(
-            "{} {}",
-            options::terms(),
-            waits::TERMS
-        )));
-    }
-    let stakes: Vec<_> = ranked.iter().map(|pool| pool.stake()).collect();
-    let left_out: Vec<String> = left_out.iter().map(|pool| pool.pool.clone()).collect();
-    blocks.extend(super::order::sentence(Order::Saving, &stakes, &left_out).map(Block::Aside));
+    blocks.extend(options::terms(pools.iter().copied()));
+    let stakes = ranked.iter().map(|pool| (&pool.pool, pool.stake()));
+    blocks.extend(super::order::sentence(Order::Saving, stakes, shown).map(Block::Aside));
     blocks.extend((!explain).then(|| {
         Block::Text(
             "--explain adds every setting that was tried, and the facts behind the replay.".into(),
@@ -94,12 +87,9 @@ pub(super) fn answer(advice: &Advice, currency: Option<&str>) -> Vec<Block> {
         Verdict::NotEnoughEvidence => "There is not enough evidence to advise.".into(),
     };
     let mut blocks = vec![Block::Lead(lead)];
-    blocks.extend(
-        advice
-            .candidate
-            .as_ref()
-            .map(|_| Block::Text(waiting(advice))),
-    );
+    if advice.candidate.is_some() {
+        blocks.push(Block::Text(waiting(advice)));
+    }
     blocks.push(Block::Text(advice.reason.clone()));
     blocks.extend(advice.lever.clone().map(Block::Warning));
     blocks.extend(options::table(advice, currency));

@@ -4,7 +4,7 @@ use super::waits;
 use crate::advice::{Cause, CauseKind, Difference, Side};
 use crate::flaw::{Figure, Flaw, Spoil};
 use crate::record::SystemName;
-use crate::render::words::{self, count, figure, hours, money, percent, seconds, signed};
+use crate::render::words::{self, count, figure, hours, money, seconds, signed};
 use crate::render::{Block, Table};
 
 pub(super) const TERMS: &str = "Each cause is found by replaying the pool with only that changed. Load is how many tasks \
@@ -109,23 +109,17 @@ fn observed(cause: CauseKind, difference: &Difference, software: SystemName) -> 
 }
 
 fn lead(difference: &Difference, causes: &[Cause]) -> String {
-    let from = |main: Option<String>| {
-        main.map(|main| format!(", mainly from {main}"))
-            .unwrap_or_default()
+    let from = |figure: fn(&Cause) -> Option<f64>, spelled: fn(f64) -> String| {
+        let main = main(causes, figure, |_, part| signed(spelled(part)));
+        words::or_blank(main, |main| format!(", mainly from {main}"))
     };
     let before = difference.scale * difference.before.billed_hours.on_record();
     let of_hours = |change: f64| {
-        let share =
-            (before > 0.0).then(|| format!(" ({})", signed(percent(100.0 * change / before))));
         format!(
             "The billed hours changed by {}{}{}.",
             signed(hours(change)),
-            share.unwrap_or_default(),
-            from(main(
-                causes,
-                |cause| cause.hours,
-                |_, part| signed(hours(part))
-            ))
+            words::relative_change(change, before),
+            from(|cause| cause.hours, hours)
         )
     };
     let of_hours = (difference.hours).map_or(
@@ -137,11 +131,7 @@ fn lead(difference: &Difference, causes: &[Cause]) -> String {
         false => format!(
             " The mean wait changed by {}{}.",
             signed(seconds(wait)),
-            from(main(
-                causes,
-                |cause| cause.wait_s,
-                |_, part| signed(seconds(part))
-            ))
+            from(|cause| cause.wait_s, seconds)
         ),
     });
     let usual_wait = difference.before.wait.map_or(0.0, |wait| wait.mean_s);

@@ -17,23 +17,19 @@ pub(crate) fn all(pools: &[Comparison], currency: Option<&str>) -> Vec<Block> {
                     .into(),
             )],
         };
-        blocks.extend(match delivery(pool) {
-            Some(delivery) => [
-                delivery,
-                vec![Block::Heading(4, "Why the periods differ".into())],
-                why,
-            ]
-            .concat(),
-            None => [why, vec![Block::Text(pool.reason.clone())]].concat(),
-        });
+        if let Some(delivery) = delivery(pool) {
+            blocks.extend(delivery);
+            blocks.push(Block::Heading(4, "Why the periods differ".into()));
+            blocks.extend(why);
+        } else {
+            blocks.extend(why);
+            blocks.push(Block::Text(pool.reason.clone()));
+        }
     }
     let is_explained = |pool: &Comparison| pool.causes.iter().any(|cause| cause.hours.is_some());
-    blocks.extend(
-        pools
-            .iter()
-            .any(is_explained)
-            .then(|| Block::Aside(causes::TERMS.into())),
-    );
+    if pools.iter().any(is_explained) {
+        blocks.push(Block::Aside(causes::TERMS.into()));
+    }
     blocks
 }
 

@@ -12,7 +12,7 @@ pub(crate) fn all(diagnosis: &Diagnosis, most: usize) -> Vec<Block> {
         let waiting = Some(finding.waiting_hours).filter(|&waiting| waiting > 0.0);
         [
             ("Finding", finding.kind.clone()),
-            ("Pool", pool(finding).into()),
+            ("Pool", pool(&finding.pool).into()),
             (">Hours lost", or_blank(lost(HourUnit::Instance), hours)),
             (">Core-hours lost", or_blank(lost(HourUnit::Core), amount)),
             (">Added waiting", or_blank(waiting, hours)),
@@ -40,7 +40,7 @@ pub(crate) fn all(diagnosis: &Diagnosis, most: usize) -> Vec<Block> {
             Some(format!("Remedy: {}", finding.remedy)),
         ];
         blocks.extend([
-            Block::Heading(4, format!("{} in {}", finding.kind, pool(finding))),
+            Block::Heading(4, named(&finding.kind, &finding.pool)),
             Block::Bullets(points.into_iter().flatten().collect()),
         ]);
     }
@@ -76,6 +76,11 @@ pub(crate) fn all(diagnosis: &Diagnosis, most: usize) -> Vec<Block> {
     blocks
 }
 
-pub(super) fn pool(finding: &Finding) -> &str {
-    finding.pool.as_deref().unwrap_or("no known pool")
+fn pool(name: &Option<String>) -> &str {
+    name.as_deref().unwrap_or("no known pool")
+}
+
+/// As `orphan in linux`.
+pub(super) fn named(kind: &str, in_pool: &Option<String>) -> String {
+    format!("{kind} in {}", pool(in_pool))
 }

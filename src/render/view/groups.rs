@@ -3,7 +3,6 @@
 use super::waste::{by_phase, price, telling};
 use crate::render::words::{count, figure, hours, seconds, share_of_figure};
 use crate::render::{Block, Table};
-
 use crate::waste::{Grouping, PoolWaste, Portion};
 
 pub(super) fn blocks(pools: &[&PoolWaste], by: &Grouping, currency: Option<&str>) -> Vec<Block> {

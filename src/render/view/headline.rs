@@ -81,7 +81,7 @@ pub(super) fn spent(report: &FleetReport) -> String {
     if !totals.has_instances() {
         return String::new();
     }
-    let sentences = [
+    words::paragraph([
         Some(waste::account(
             &wastes,
             &totals.hours,
@@ -94,12 +94,7 @@ pub(super) fn spent(report: &FleetReport) -> String {
             .as_ref()
             .map(|wait| waits::sentence(wait, totals.tasks)),
         replayed_base(report),
-    ];
-    sentences
-        .into_iter()
-        .flatten()
-        .collect::<Vec<_>>()
-        .join(" ")
+    ])
 }
 
 /// A saving can be more than all the hours that runs alone show.

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use crate::render::Block;
-use crate::render::words::{count, counted};
+use crate::render::words::{count, counted, paragraph};
 use crate::report::Inputs;
 use crate::store::{Dropped, Ingested};
 
@@ -90,28 +90,16 @@ fn by_table(rows: &BTreeMap<String, usize>) -> String {
 }
 
 pub(crate) fn ingested(done: &Ingested) -> Block {
+    let added: usize = done.added.values().sum();
+    let some = |number: usize, noun| (number > 0).then(|| counted(number, noun));
     let sentences = [
-        Some(format!(
-            "Added {}.",
-            counted(done.added.values().sum::<usize>(), "new row")
-        )),
-        (done.unchanged_files > 0).then(|| {
-            format!(
-                "Passed over {} ingested before.",
-                counted(done.unchanged_files, "file")
-            )
-        }),
-        (done.reread_files > 0).then(|| {
-            format!(
-                "Read {} again, as the options for reading have changed.",
-                counted(done.reread_files, "file")
-            )
-        }),
-        (done.withdrawn_rows > 0).then(|| {
-            format!(
-                "Took back {} that only an earlier copy or reading of an input held.",
-                counted(done.withdrawn_rows, "row")
-            )
+        Some(format!("Added {}.", counted(added, "new row"))),
+        some(done.unchanged_files, "file")
+            .map(|files| format!("Passed over {files} ingested before.")),
+        some(done.reread_files, "file")
+            .map(|files| format!("Read {files} again, as the options for reading have changed.")),
+        some(done.withdrawn_rows, "row").map(|rows| {
+            format!("Took back {rows} that only an earlier copy or reading of an input held.")
         }),
         dropped(&done.dropped),
         Some(
@@ -121,11 +109,5 @@ pub(crate) fn ingested(done: &Ingested) -> Block {
                 }),
         ),
     ];
-    Block::Text(
-        sentences
-            .into_iter()
-            .flatten()
-            .collect::<Vec<_>>()
-            .join(" "),
-    )
+    Block::Text(paragraph(sentences))
 }

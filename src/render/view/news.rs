@@ -25,17 +25,11 @@ pub(super) fn opening(report: &FleetReport) -> Vec<Block> {
         .flat_map(|pool| pool.alerts.iter().map(move |one| (pool, one)))
         .collect();
     alerts.sort_by_key(|(_, one)| one.kind);
-    let urgent = [
-        some(
-            alerts
-                .into_iter()
-                .map(|(pool, one)| alert(&pool.pool, one))
-                .collect(),
-        ),
+    let alerts = alerts.into_iter().map(|(pool, one)| alert(&pool.pool, one));
+    // Alerts and gaps are urgent, so they come first.
+    let mut lines = [
+        some(alerts.collect()),
         gaps(news),
-    ]
-    .concat();
-    let notable = [
         of_pools(&|pool| Some(applied(pool, pool.applied.as_ref()?))),
         of_pools(&|pool| shift(pool, report.currency.as_deref())),
         findings(news),
@@ -54,7 +48,6 @@ pub(super) fn opening(report: &FleetReport) -> Vec<Block> {
         }),
     ]
     .concat();
-    let mut lines = [urgent, notable].concat();
     if lines.is_empty() && news.rates.is_some() {
         lines.push("Nothing of note has changed against the week before.".into());
     }
@@ -193,14 +186,7 @@ fn applied(pool: &PoolNews, applied: &Applied) -> String {
 /// As `120 h a day (240.00 USD), against 100 h (200.00 USD) a week before (+20.0%)`.
 fn spending(rates: &Rates, currency: Option<&str>, has_whole_cost: bool) -> String {
     let Rates { before, after, .. } = rates;
-    let share = (before.billed_hours_per_day > 0.0).then(|| {
-        format!(
-            " ({})",
-            signed(percent(
-                100.0 * rates.extra_hours() / before.billed_hours_per_day
-            ))
-        )
-    });
+    let share = words::relative_change(rates.extra_hours(), before.billed_hours_per_day);
     let cost = before
         .cost_per_day
         .zip(after.cost_per_day)
@@ -217,10 +203,9 @@ fn spending(rates: &Rates, currency: Option<&str>, has_whole_cost: bool) -> Stri
             )
         });
     format!(
-        "{} a day, against {} a week before{}.{}",
+        "{} a day, against {} a week before{share}.{}",
         hours(after.billed_hours_per_day),
         hours(before.billed_hours_per_day),
-        share.unwrap_or_default(),
         cost.unwrap_or_default()
     )
 }
@@ -279,13 +264,7 @@ fn findings(news: &News) -> Vec<String> {
     } else {
         "the week before"
     };
-    let named = |one: &FindingBrief| {
-        format!(
-            "{} in {}",
-            one.kind,
-            one.pool.as_deref().unwrap_or("no known pool")
-        )
-    };
+    let named = |one: &FindingBrief| super::findings::named(&one.kind, &one.pool);
     let new = findings.new.iter().map(|one| {
         format!(
             "The finding {} is new since {since}. {}",

@@ -6,13 +6,16 @@ use crate::config::Selector;
 use crate::render::words::{self, count, hours, money, or_blank, percent, seconds, signed};
 use crate::render::{Block, Table};
 
-pub(super) fn terms() -> String {
+/// `None` unless one of the pools has options.
+pub(super) fn terms<'a>(mut pools: impl Iterator<Item = &'a Advice>) -> Option<Block> {
+    pools.find(|advice| !advice.options.is_empty())?;
     let [cautious, balanced, cheapest] = Selector::NAMED.map(|(_, selector)| selector.meaning());
-    format!(
+    Some(Block::Aside(format!(
         "The cautious option {cautious}, the balanced one {balanced}, and the cheapest {cheapest}. \
          Where little can be saved that way, the balanced option lets the median move. --choose \
-         makes another of them the advice."
-    )
+         makes another of them the advice. {}",
+        waits::TERMS
+    )))
 }
 
 /// What each option saves, and then its waits beside today's.

@@ -3,8 +3,14 @@
 use crate::render::words;
 use crate::report::{Order, Stake};
 
-/// `None` of a single pool. `left_out` are those after the `--top` ones.
-pub(super) fn sentence(order: Order, stakes: &[Stake], left_out: &[String]) -> Option<String> {
+/// `None` of a single pool. `pools` are names and stakes, of which `--top` keeps the first `shown`.
+pub(super) fn sentence<'a>(
+    order: Order,
+    pools: impl Iterator<Item = (&'a String, Stake)>,
+    shown: usize,
+) -> Option<String> {
+    let (names, stakes): (Vec<&String>, Vec<Stake>) = pools.unzip();
+    let left_out: Vec<String> = names.into_iter().skip(shown).cloned().collect();
     let priced = stakes.iter().filter(|pool| pool.is_priced()).count();
     let mut sentence = match (order, priced) {
         _ if stakes.len() < 2 => return None,
@@ -24,7 +30,7 @@ pub(super) fn sentence(order: Order, stakes: &[Stake], left_out: &[String]) -> O
     if !left_out.is_empty() {
         sentence += &format!(
             " --top leaves out {}, but totals cover every pool.",
-            words::first_few(left_out)
+            words::first_few(&left_out)
         );
     }
     Some(sentence)

@@ -64,10 +64,10 @@ pub(crate) fn summary(report: &FleetReport) -> Vec<Block> {
         ))
     };
     let costliest = report.diagnosis.findings.first().map(|first| {
-        let (kind, pool) = (&first.kind, findings::pool(first));
+        let first = findings::named(&first.kind, &first.pool);
         match report.diagnosis.findings.len() {
-            1 => format!("The report has one finding, {kind} in {pool}."),
-            all => format!("The report has {all} findings, and the costliest is {kind} in {pool}."),
+            1 => format!("The report has one finding, {first}."),
+            all => format!("The report has {all} findings, and the costliest is {first}."),
         }
     });
     blocks.push(Block::Bullets(
@@ -82,13 +82,8 @@ pub(crate) fn summary(report: &FleetReport) -> Vec<Block> {
 }
 
 fn ordering(report: &FleetReport) -> Option<String> {
-    let stakes: Vec<_> = report.all_pools().map(PoolReport::stake).collect();
-    let left_out: Vec<String> = report
-        .other_pools
-        .iter()
-        .map(|pool| pool.pool.clone())
-        .collect();
-    order::sentence(Order::Saving, &stakes, &left_out)
+    let stakes = report.all_pools().map(|pool| (&pool.pool, pool.stake()));
+    order::sentence(Order::Saving, stakes, report.pools.len())
 }
 
 fn answers(report: &FleetReport, pools: &[&PoolReport]) -> Table {
@@ -174,8 +169,8 @@ pub(super) fn document(report: &FleetReport, detail: Detail, is_html: bool) -> V
     let method = "Each saving comes from replaying the pool's real tasks under the other setting, with \
          the extra boots counted. Its range allows for chance and for the replay's own error. \
          Half of all tasks wait longer than the median.";
-    let method = [method.to_owned()].into_iter().chain(ordering(report));
-    blocks.push(Block::Aside(method.collect::<Vec<_>>().join(" ")));
+    let method = words::paragraph([Some(method.into()), ordering(report)]);
+    blocks.push(Block::Aside(method));
 
     let each_pool = pools
         .par_iter()
@@ -191,48 +186,29 @@ pub(super) fn document(report: &FleetReport, detail: Detail, is_html: bool) -> V
             )
         });
     let each_pool: Vec<Block> = each_pool.collect();
-    let has_options = pools.iter().any(|pool| !pool.advice.options.is_empty());
-    let terms = has_options.then(|| Block::Aside(format!("{} {}", options::terms(), waits::TERMS)));
-    let has_findings = !report.diagnosis.findings.is_empty();
-    let sections = [
-        (
-            "Hours and waits",
-            "hours",
-            spending(report, detail.rows, is_html),
-        ),
-        (
-            "Findings",
-            "findings",
-            if has_findings {
-                findings::all(&report.diagnosis, detail.sections.clamp(3, 12))
-            } else {
-                Vec::new()
-            },
-        ),
+    let terms = options::terms(pools.iter().map(|pool| &pool.advice));
+    let most = detail.sections.clamp(3, 12);
+    let faults =
+        (report.diagnosis.findings.first()).map(|_| findings::all(&report.diagnosis, most));
+    let requests = (report.resources.as_ref()).map(|jobs| resources::all(jobs, most));
+    let spent = spending(report, detail.rows, is_html);
+    let evidence = report_evidence::blocks(report, detail.rows);
+    let mut sections = vec![
+        ("Hours and waits", "hours", spent),
+        ("Findings", "findings", faults.unwrap_or_default()),
         (
             "Requests against use",
             "resources",
-            report
-                .resources
-                .as_ref()
-                .map(|jobs| resources::all(jobs, detail.sections.clamp(3, 12)))
-                .unwrap_or_default(),
+            requests.unwrap_or_default(),
         ),
         (
             "Pools",
             "pools",
             terms.into_iter().chain(each_pool).collect(),
         ),
-        (
-            "Why believe it",
-            "evidence",
-            report_evidence::blocks(report, detail.rows),
-        ),
+        ("Why believe it", "evidence", evidence),
     ];
-    let sections: Vec<_> = sections
-        .into_iter()
-        .filter(|(.., blocks)| !blocks.is_empty())
-        .collect();
+    sections.retain(|(.., blocks)| !blocks.is_empty());
     blocks.push(Block::Figure(chart::contents(
         sections.iter().map(|&(title, anchor, _)| (anchor, title)),
     )));

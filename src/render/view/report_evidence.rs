@@ -18,19 +18,17 @@ pub(super) fn blocks(report: &FleetReport, most_rows: usize) -> Vec<Block> {
             .failed
             .iter()
             .take(20)
-            .map(ToString::to_string)
-            .chain(inputs::warnings(&report.inputs).into_iter().take(40)),
+            .map(ToString::to_string),
     );
+    read.extend(inputs::warnings(&report.inputs).into_iter().take(40));
     read.push(format!(
         "Window: {}. Made by idlewise {}.",
         words::window(report.window),
         report.idlewise_version
     ));
-    read.extend(
-        report
-            .redacted
-            .then(|| "The names of machines, task ids and paths are replaced.".into()),
-    );
+    if report.redacted {
+        read.push("The names of machines, task ids and paths are replaced.".into());
+    }
     // A shell's pattern can stand for thousands of files.
     let mut command: Vec<String> = report
         .command
@@ -122,14 +120,11 @@ fn billing(report: &FleetReport) -> String {
     let Some(first) = report.pools.first().map(|pool| pool.billing) else {
         return String::new();
     };
-    let invoices = report
+    let mut invoices = report
         .pools
         .iter()
         .filter_map(|pool| pool.waste.as_ref()?.invoice.as_ref());
-    if invoices
-        .into_iter()
-        .any(|invoice| invoice.uptime_hours > 0.0)
-    {
+    if invoices.any(|invoice| invoice.uptime_hours > 0.0) {
         return "Billed hours are the bill's, where it has the machine. What every launch costs \
                 beyond its logs is part of each replay."
             .into();
@@ -148,7 +143,7 @@ fn billing(report: &FleetReport) -> String {
     let steps: Vec<String> = steps.into_iter().flatten().collect();
     let rule = format!(
         "For billed hours, each machine's life {}.",
-        crate::render::words::and(&steps)
+        words::and(&steps)
     );
     let warning = " A cloud also bills from launch to the first boot and from shutdown to \
                    power-off, which no worker logs: give it with --unlogged.";

@@ -32,11 +32,9 @@ pub(super) fn blocks(
         caveats,
     ]
     .concat();
-    blocks.extend(
-        points
-            .first()
-            .map(|_| Block::Heading(4, "Before you act".into())),
-    );
+    if !points.is_empty() {
+        blocks.push(Block::Heading(4, "Before you act".into()));
+    }
     blocks.push(Block::Bullets(points));
     if let Some(chart) = chart::curve(advice).filter(|_| is_html) {
         let is_timeout_alone = |point: &Point| {

@@ -3,7 +3,7 @@
 use crate::advice::Advice;
 use crate::fit::FactSheet;
 use crate::flaw::{Figure, Spoil};
-use crate::render::words::{UNKNOWN, count, counted, percent, seconds, signed};
+use crate::render::words::{self, UNKNOWN, count, counted, percent, seconds, signed};
 use crate::render::{Block, Table};
 use crate::replay::{Effect, Figures};
 use crate::waste::{PoolWaste, Waits};
@@ -141,11 +141,7 @@ pub(super) fn of_pools(pools: &[&PoolWaste]) -> Vec<Block> {
     let row = |pool: &&PoolWaste| {
         let tasks = match pool.wait?.count {
             known if known < pool.tasks.on_record() => {
-                format!(
-                    "{} of {}",
-                    count(known),
-                    crate::render::words::figure(pool.tasks, count)
-                )
+                format!("{} of {}", count(known), words::figure(pool.tasks, count))
             }
             all => count(all),
         };
@@ -170,7 +166,7 @@ pub(super) fn of_pools(pools: &[&PoolWaste]) -> Vec<Block> {
         Block::Text(format!(
             "The waits in {} are unknown. To see them, add the runs, with the time at which each \
              could have started, and the machines' boots.",
-            crate::render::words::first_few(&unknown)
+            words::first_few(&unknown)
         ))
     }));
     let abandoned: usize = pools.iter().map(|pool| pool.abandoned_tasks).sum();

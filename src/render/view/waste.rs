@@ -56,25 +56,15 @@ pub(super) fn account(
     let has_bill = pools.iter().any(|pool| pool.invoice.is_some());
     let is_billed = billed.is_known();
     let billed = billed.on_record();
-    let (whole, opening) = match is_billed && billed < (1.0 - NOTABLE_SHARE) * logged {
-        true => (
-            logged,
-            format!(
-                "The bill comes to {}, but the logs of {of_pools} show",
-                hours(billed)
-            ),
+    let whole = billed.max(logged);
+    let opening = match pools.len() {
+        _ if !is_billed => format!("The records of {of_pools} span"),
+        _ if billed < (1.0 - NOTABLE_SHARE) * logged => format!(
+            "The bill comes to {}, but the logs of {of_pools} show",
+            hours(billed)
         ),
-        false if !is_billed => (
-            billed.max(logged),
-            format!("The records of {of_pools} span"),
-        ),
-        false => (
-            billed.max(logged),
-            format!(
-                "In all, {of_pools} {} billed for",
-                if pools.len() == 1 { "was" } else { "were" }
-            ),
-        ),
+        1 => format!("In all, {of_pools} was billed for"),
+        _ => format!("In all, {of_pools} were billed for"),
     };
     let parts = [
         (work.on_record(), "of tasks"),
@@ -168,7 +158,7 @@ pub(crate) fn all(
     currency: Option<&str>,
     never_logged: Option<&NeverLogged>,
 ) -> Vec<Block> {
-    let (pools, left_out) = ranked.split_at(shown.min(ranked.len()));
+    let pools = &ranked[..shown.min(ranked.len())];
     let billed = ranked.iter().map(|pool| pool.billed_hours).sum();
     let overhead = ranked.iter().map(|pool| pool.overhead_hours).sum();
     let mut spent = Hours::default();
@@ -177,9 +167,8 @@ pub(crate) fn all(
     blocks.extend(cost(ranked, Figure::Unknown, currency).map(Block::Text));
     blocks.extend(super::flaws::of_pools(ranked));
     blocks.push(overview(pools, currency).into());
-    let stakes: Vec<_> = ranked.iter().map(|pool| pool.stake()).collect();
-    let left_out: Vec<String> = left_out.iter().map(|pool| pool.pool.clone()).collect();
-    blocks.extend(super::order::sentence(Order::Spending, &stakes, &left_out).map(Block::Aside));
+    let stakes = ranked.iter().map(|pool| (&pool.pool, pool.stake()));
+    blocks.extend(super::order::sentence(Order::Spending, stakes, shown).map(Block::Aside));
     blocks.extend(super::waits::of_pools(pools));
     if let Some(by) = by {
         blocks.extend(super::groups::blocks(pools, by, currency));
