@@ -65,15 +65,8 @@ fn flatten(name: &str, value: &Value, row: &mut Map<String, Value>) {
             .zip(ends)
             .for_each(|(key, end)| flatten(&inner(key), end, row)),
         Value::Array(items) if name.ends_with("_ids") => {
-            row.insert(
-                name.into(),
-                items
-                    .iter()
-                    .filter_map(Value::as_str)
-                    .collect::<Vec<_>>()
-                    .join(" ")
-                    .into(),
-            );
+            let ids: Vec<&str> = items.iter().filter_map(Value::as_str).collect();
+            row.insert(name.into(), ids.join(" ").into());
         }
         Value::Array(changes) if name.ends_with("changes") => {
             let each = changes

@@ -4,6 +4,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
+use super::document::TableColumn;
 use super::{Block, Table, visible};
 use crate::error::pattern;
 
@@ -29,15 +30,8 @@ fn draw(block: &Block) -> String {
             .collect(),
         Block::Table(table) => draw_table(table),
         Block::Code { language, text } => {
-            let fence = "`".repeat(
-                3.max(
-                    1 + text
-                        .split(|letter| letter != '`')
-                        .map(str::len)
-                        .max()
-                        .unwrap_or(0),
-                ),
-            );
+            let backticks = text.split(|letter| letter != '`').map(str::len);
+            let fence = "`".repeat(3.max(1 + backticks.max().unwrap_or(0)));
             let lines: String = text
                 .lines()
                 .map(|line| format!("{}\n", visible(line)))
@@ -58,20 +52,13 @@ fn draw(block: &Block) -> String {
 }
 
 fn draw_table(table: &Table) -> String {
-    let row = |cells: &mut dyn Iterator<Item = String>| {
-        format!("| {} |\n", cells.collect::<Vec<_>>().join(" | "))
-    };
-    let mut text = row(&mut table.columns.iter().map(|column| escape(&column.title)));
-    text += &row(&mut table
-        .columns
-        .iter()
-        .map(|column| if column.numeric { "--:" } else { "---" }.to_owned()));
-    text.extend(
-        table
-            .rows
-            .iter()
-            .map(|cells| row(&mut cells.iter().map(|cell| escape(cell)))),
-    );
+    let row = |cells: Vec<String>| format!("| {} |\n", cells.join(" | "));
+    let rule = |column: &TableColumn| if column.numeric { "--:" } else { "---" }.to_owned();
+    let titles = table.columns.iter().map(|column| escape(&column.title));
+    let mut text = row(titles.collect()) + &row(table.columns.iter().map(rule).collect());
+    for cells in &table.rows {
+        text += &row(cells.iter().map(|cell| escape(cell)).collect());
+    }
     text
 }
 

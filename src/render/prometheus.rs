@@ -15,11 +15,12 @@ const DATA_END: &str = "data_end_timestamp_seconds";
 /// For a window that has no pool in it, so that an alert on stale data goes on firing.
 pub(crate) fn data_end(at: crate::record::Time) -> String {
     let help = "When the data ends. The data's age is time() minus this.";
-    gauge(
-        DATA_END,
-        help,
-        vec![(Vec::new(), at.utc().timestamp() as f64)],
-    )
+    one(DATA_END, help, at.utc().timestamp() as f64)
+}
+
+/// A gauge with no labels.
+fn one(name: &str, help: &str, value: f64) -> String {
+    gauge(name, help, vec![(Vec::new(), value)])
 }
 
 fn gauge(name: &str, help: &str, samples: Samples<'_>) -> String {
@@ -50,7 +51,6 @@ fn gauge(name: &str, help: &str, samples: Samples<'_>) -> String {
 }
 
 pub(crate) fn inputs(inputs: &Inputs) -> String {
-    let one = |name, help, value: f64| gauge(name, help, vec![(Vec::new(), value)]);
     one(
         "input_complete",
         "1 if every input was read whole.",

@@ -171,17 +171,10 @@ fn draw_columns(table: &Table, shown: &[(usize, usize)]) -> String {
             .map(draw_line)
             .collect::<String>()
     };
-    let titles: Vec<String> = table
-        .columns
-        .iter()
-        .map(|column| column.title.clone())
-        .collect();
-    draw_row(&titles, FAINT)
-        + &table
-            .rows
-            .iter()
-            .map(|row| draw_row(row, Style::new()))
-            .collect::<String>()
+    let titles = Vec::from_iter(table.columns.iter().map(|column| column.title.clone()));
+    let mut text = draw_row(&titles, FAINT);
+    text.extend(table.rows.iter().map(|row| draw_row(row, Style::new())));
+    text
 }
 
 /// Each phase has a mark of its own, so that the bar reads without colour. The colours are the

@@ -86,6 +86,13 @@ fn decimals(value: f64) -> usize {
         .map_or(2, |(_, decimals)| decimals)
 }
 
+/// The fewest decimals that spell all the values in full, or else `most`.
+pub(crate) fn decimals_for(values: impl Iterator<Item = f64> + Clone, most: usize) -> usize {
+    let suffice =
+        |&decimals: &usize| (values.clone()).all(|value| round(value, decimals as i32) == value);
+    (0..most).find(suffice).unwrap_or(most)
+}
+
 /// As `7 h of this and 3 h of that`, rounded so that they add up to their sum as [`hours`] gives
 /// it.
 pub(crate) fn hours_adding_up(parts: &[(f64, &str)]) -> String {

@@ -53,8 +53,8 @@ impl Axis {
     }
 
     /// For things that are counted, which have no fractions.
-    pub fn counting(most: f64, title: &str) -> Axis {
-        Axis::covering(0.0, most.max(4.0), title)
+    pub fn counting(counts: impl Iterator<Item = usize>, title: &str) -> Axis {
+        Axis::covering(0.0, counts.fold(4, usize::max) as f64, title)
     }
 
     pub fn labelled(to: f64, title: &str, ticks: impl IntoIterator<Item = (f64, String)>) -> Axis {

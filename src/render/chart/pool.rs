@@ -4,7 +4,6 @@ use super::super::words::{self, count, hours, percent, seconds};
 use super::plot::{Axis, Plot};
 use super::{figure, key, phase_key, rows, strip};
 use crate::advice::{Advice, Point};
-
 use crate::knob::{Change, Role};
 use crate::stats::Histogram;
 use crate::waste::LifeView;
@@ -150,15 +149,8 @@ pub(in crate::render) fn histogram(
     unit: f64,
 ) -> String {
     let (bins, width) = (histogram.counts.len(), histogram.bin_width / unit);
-    let edge = |bin: usize| {
-        words::number(
-            bin as f64 * width,
-            [0, 1, 2]
-                .into_iter()
-                .find(|&decimals| crate::stats::round(width, decimals) == width)
-                .unwrap_or(2) as usize,
-        )
-    };
+    let decimals = words::decimals_for([width].into_iter(), 2);
+    let edge = |bin: usize| words::number(bin as f64 * width, decimals);
     let every = [1, 2, 4, 5]
         .into_iter()
         .find(|every| every * 5 >= bins)
@@ -168,13 +160,7 @@ pub(in crate::render) fn histogram(
         axes[0],
         (0..bins).step_by(every).map(|bin| (bin as f64, edge(bin))),
     );
-    let mut plot = Plot::new(
-        x,
-        Axis::counting(
-            histogram.counts.iter().copied().max().unwrap_or(0) as f64,
-            axes[1],
-        ),
-    );
+    let mut plot = Plot::new(x, Axis::counting(histogram.counts.iter().copied(), axes[1]));
     for (bin, &seen) in histogram
         .counts
         .iter()
@@ -207,13 +193,8 @@ pub(in crate::render) fn bars(caption: &str, axes: [&str; 2], counts: &[(&str, u
             .enumerate()
             .map(|(place, (name, _))| (place as f64 + 0.5, (*name).to_owned())),
     );
-    let mut plot = Plot::new(
-        x,
-        Axis::counting(
-            counts.iter().map(|&(_, seen)| seen).max().unwrap_or(0) as f64,
-            axes[1],
-        ),
-    );
+    let y = Axis::counting(counts.iter().map(|&(_, seen)| seen), axes[1]);
+    let mut plot = Plot::new(x, y);
     for (place, &(name, seen)) in counts.iter().enumerate() {
         plot.rect(
             "soft",

@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use crate::query::Answer;
 use crate::render::document::TableColumn;
-use crate::render::words::{count, counted, number};
+use crate::render::words::{count, counted, decimals_for, number};
 use crate::render::{Block, Table};
 
 /// More than anyone reads in a table.
@@ -20,9 +20,7 @@ pub(crate) fn answer(answer: &Answer) -> Vec<Block> {
         let numbers = || rows.iter().filter_map(|row| row[place].as_f64());
         // As few decimals as the column needs, and the same for all of it, so that the points
         // align.
-        let decimals = (0..3)
-            .find(|&decimals| numbers().all(|value| crate::stats::round(value, decimals) == value))
-            .unwrap_or(3);
+        let decimals = decimals_for(numbers(), 3);
         table.columns.push(TableColumn {
             title: title.into(),
             numeric: numbers().next().is_some(),
@@ -32,7 +30,7 @@ pub(crate) fn answer(answer: &Answer) -> Vec<Block> {
                 Value::Null => String::new(),
                 Value::String(text) => text.clone(),
                 Value::Number(value) if value.is_f64() => {
-                    number(value.as_f64().unwrap_or_default(), decimals as usize)
+                    number(value.as_f64().unwrap_or_default(), decimals)
                 }
                 other => other.to_string(),
             });
