@@ -24,9 +24,7 @@ pub(super) fn has_failed(life: &Life) -> bool {
 
 fn find(scene: &Scene<'_>) -> Option<Symptom> {
     let failed = scene.launched().filter(|life| has_failed(life));
-    let cases: Vec<Case> = failed
-        .map(|life| Case::of_life(life, life.span().length()))
-        .collect();
+    let cases: Vec<Case> = failed.map(Case::of_whole_life).collect();
     let launches = scene.launched().count();
     let share = percent(cases.len() as f64, launches as f64);
     let usual = stats::median(cases.iter().map(|case| case.lost))?.as_secs();

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::{Case, Check, FEWEST_CASES, Scene, Symptom};
+use super::{Case, Check, FEWEST_CASES, Scene, Symptom, overlaps, wait_of};
 use crate::record::{Level, Name, Span, Window};
 use crate::timeline::Life;
 
@@ -19,13 +19,9 @@ const PATIENCE: Span = Span::secs(120);
 /// It must cost one hour in this many, as lost lines make the odd run look like idle time.
 const ONE_HOUR_IN: i64 = 200;
 
-/// The parts of `spell` that lie in sorted, separate `stretches` and are too long to be chance.
-fn overlaps(spell: Window, stretches: &[Window]) -> impl Iterator<Item = Window> {
-    let near =
-        stretches[stretches.partition_point(|stretch| stretch.until <= spell.since)..].iter();
-    near.take_while(move |stretch| stretch.since < spell.until)
-        .map(move |stretch| stretch.clip(spell))
-        .filter(|both| both.length() > PATIENCE)
+/// The overlaps that are too long to be chance.
+fn long_overlaps(spell: Window, stretches: &[Window]) -> impl Iterator<Item = Window> {
+    overlaps(spell, stretches).filter(|both| both.length() > PATIENCE)
 }
 
 /// Each long wait of a machine that `counts` beside a task that it could run, and of such a task.
@@ -39,7 +35,7 @@ pub(super) fn blocked_spells(scene: &Scene<'_>, counts: impl Fn(&Life) -> bool) 
         let waits = waiters
             .iter()
             .filter(|job| job.size == size)
-            .map(|job| (job, Window::new(job.task.arrival, job.started)));
+            .map(|job| (job, wait_of(job)));
         let able = scene
             .lives
             .iter()
@@ -54,13 +50,13 @@ pub(super) fn blocked_spells(scene: &Scene<'_>, counts: impl Fn(&Life) -> bool) 
             Level::of(idles.clone().map(|(_, spell)| spell)).stretches(),
         );
         cases.extend(idles.flat_map(|(life, spell)| {
-            overlaps(spell, &queued).map(|during| Case {
+            long_overlaps(spell, &queued).map(|during| Case {
                 during,
                 ..Case::of_life(life, during.length())
             })
         }));
         cases.extend(waits.flat_map(|(job, wait)| {
-            overlaps(wait, &idle).map(|during| Case::of_wait(job, during))
+            long_overlaps(wait, &idle).map(|during| Case::of_wait(job.task.id, during))
         }));
     }
     cases

@@ -17,26 +17,14 @@ pub(crate) fn of_jobs(resources: &Resources) -> impl Iterator<Item = Finding> {
         .flatten()
 }
 
-fn finding(
-    kind: &str,
-    class: &Class,
-    resources: &Resources,
-    evidence: String,
-    remedy: &str,
-) -> Finding {
-    let (kind, pool, remedy) = (kind.into(), Some(class.class.clone()), remedy.into());
+/// What all findings of a class have in common.
+fn of_class(kind: &str, class: &Class, resources: &Resources) -> Finding {
     Finding {
-        kind,
-        pool,
-        hours: 0.0,
+        kind: kind.into(),
+        pool: Some(class.class.clone()),
         unit: HourUnit::Core,
-        waiting_hours: 0.0,
-        is_marginal: false,
         window: resources.window,
-        evidence,
-        remedy,
-        instance_ids: Vec::new(),
-        task_ids: Vec::new(),
+        ..Finding::default()
     }
 }
 
@@ -58,7 +46,9 @@ fn stuck(class: &Class, resources: &Resources) -> Option<Finding> {
     (stuck.jobs > 0).then(|| Finding {
         hours: stuck.core_hours,
         task_ids,
-        ..finding("stuck_job", class, resources, evidence, remedy)
+        evidence,
+        remedy: remedy.into(),
+        ..of_class("stuck_job", class, resources)
     })
 }
 
@@ -91,6 +81,8 @@ fn over_request(class: &Class, resources: &Resources) -> Option<Finding> {
                   often a node would then run out of memory.";
     Some(Finding {
         hours: round(spare * class.core_hours_requested, 4),
-        ..finding("over_request", class, resources, evidence, remedy)
+        evidence,
+        remedy: remedy.into(),
+        ..of_class("over_request", class, resources)
     })
 }

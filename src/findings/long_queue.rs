@@ -1,6 +1,6 @@
 //! Waits that run to hours, and that no other finding explains.
 
-use super::{Case, Check, FEWEST_CASES, Scene, Symptom};
+use super::{Case, Check, FEWEST_CASES, Scene, Symptom, overlaps, wait_of};
 use crate::record::{Level, Span, Window};
 use crate::stats;
 use crate::waste;
@@ -32,22 +32,14 @@ fn find(scene: &Scene<'_>) -> Option<Symptom> {
     let cases = holdups.flat_map(|(_, symptom)| &symptom.cases);
     let held_up = Level::of(cases.map(|case| case.during)).stretches();
     let is_unexplained = |wait: Window| {
-        let first = held_up.partition_point(|stretch| stretch.until <= wait.since);
-        let meeting = (held_up[first..].iter()).take_while(|stretch| stretch.since < wait.until);
-        let explained: Span = meeting.map(|stretch| stretch.clip(wait).length()).sum();
+        let explained: Span = overlaps(wait, &held_up).map(Window::length).sum();
         explained * 2 < wait.length()
     };
-    let started = (scene.fit.jobs.iter())
-        .map(|job| (job.task.id, Window::new(job.task.arrival, job.started)));
+    let started = scene.fit.jobs.iter().map(|job| (job.task.id, wait_of(job)));
     let cases: Vec<Case> = started
         .chain(waste::abandoned(scene.history, scene.window))
         .filter(|&(_, wait)| wait.length() >= LONG && is_unexplained(wait))
-        .map(|(task, during)| Case {
-            during,
-            waited: during.length(),
-            task,
-            ..Case::default()
-        })
+        .map(|(task, during)| Case::of_wait(task, during))
         .collect();
     if cases.len() < FEWEST_CASES {
         return None;
@@ -70,8 +62,7 @@ fn find(scene: &Scene<'_>) -> Option<Symptom> {
 /// How full the pool was while the tasks waited, and the remedy that follows from it.
 fn circumstances(scene: &Scene<'_>, cases: &[Case]) -> (String, &'static str) {
     let running = &scene.fit.census.running;
-    let most = (running.starts.iter()).map(|&start| running.at(start));
-    let most = most.max().unwrap_or(0);
+    let most = running.peak();
     let midway = |case: &Case| running.at(case.during.since + case.waited / 2);
     let usual = stats::median(cases.iter().map(midway)).unwrap_or(0);
     let is_full = usual >= most - most / crate::fit::UNDER_CAP;

@@ -64,7 +64,7 @@ struct Check {
     find: fn(&Scene<'_>) -> Option<Symptom>,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(crate) struct Finding {
     pub kind: String,
     /// Absent for instances that are on the bill and in no log.
@@ -126,22 +126,16 @@ impl Diagnosis {
                 needs: needs.into(),
             })
         };
+        let all_unchecked = |needs| Diagnosis {
+            findings: Vec::new(),
+            unchecked: Vec::from_iter(unchecked(CHECKS.iter().collect(), needs)),
+        };
         let Ok(fit) = fit else {
-            return Diagnosis {
-                findings: Vec::new(),
-                unchecked: Vec::from_iter(unchecked(
-                    CHECKS.iter().collect(),
-                    "tasks that ran in the window",
-                )),
-            };
+            return all_unchecked("tasks that ran in the window");
         };
         // Missing work looks like idle machines, which is what most findings are made of.
         if fit.has_flawed_work {
-            let needs = unchecked(CHECKS.iter().collect(), "a sound export");
-            return Diagnosis {
-                findings: Vec::new(),
-                unchecked: Vec::from_iter(needs),
-            };
+            return all_unchecked("a sound export");
         }
         let account = Account::of(history, Billing::default());
         let leaks = account
@@ -320,6 +314,20 @@ impl<'a> Scene<'a> {
     }
 }
 
+/// Its time in the queue.
+fn wait_of(job: &PastTask) -> Window {
+    Window::new(job.task.arrival, job.started)
+}
+
+/// The parts of `spell` that lie in sorted, separate `stretches`.
+fn overlaps(spell: Window, stretches: &[Window]) -> impl Iterator<Item = Window> {
+    let first = stretches.partition_point(|stretch| stretch.until <= spell.since);
+    stretches[first..]
+        .iter()
+        .take_while(move |stretch| stretch.since < spell.until)
+        .map(move |stretch| stretch.clip(spell))
+}
+
 /// One occurrence of a fault.
 #[derive(Clone, Copy, Default)]
 struct Case {
@@ -340,11 +348,16 @@ impl Case {
         }
     }
 
-    fn of_wait(job: &PastTask, during: Window) -> Case {
+    /// All of its time was lost.
+    fn of_whole_life(life: &Life) -> Case {
+        Case::of_life(life, life.span().length())
+    }
+
+    fn of_wait(task: TaskId, during: Window) -> Case {
         Case {
             during,
             waited: during.length(),
-            task: job.task.id,
+            task,
             ..Case::default()
         }
     }

@@ -4,7 +4,7 @@
 use std::collections::BTreeMap;
 
 use super::head_of_line_blocking::blocked_spells;
-use super::{Case, Check, FEWEST_CASES, Scene, Symptom};
+use super::{Case, Check, FEWEST_CASES, Scene, Symptom, overlaps, wait_of};
 use crate::record::{Level, Name, Span, Window};
 use crate::timeline::Life;
 
@@ -39,10 +39,7 @@ pub(super) fn machines<'a>(scene: &Scene<'a>) -> Vec<&'a Life> {
 fn beside_a_queue<'a>(scene: &Scene<'a>) -> Vec<&'a Life> {
     let mut waits: BTreeMap<Name, Vec<Window>> = BTreeMap::new();
     for job in scene.waiters() {
-        waits
-            .entry(job.size)
-            .or_default()
-            .push(Window::new(job.task.arrival, job.started));
+        waits.entry(job.size).or_default().push(wait_of(job));
     }
     let queued: BTreeMap<Name, Vec<Window>> = waits
         .into_iter()
@@ -77,12 +74,9 @@ fn beside_a_queue<'a>(scene: &Scene<'a>) -> Vec<&'a Life> {
     // Once the fault is known, a shorter queue at any time in a machine's life shows it too.
     let passed_over_work = |life: &&Life| {
         let up = Window::new(life.ready.unwrap_or(life.end()), life.end());
-        queues_for(life).any(|stretches| {
-            let later =
-                &stretches[stretches.partition_point(|stretch| stretch.until <= up.since)..];
-            let mut during = later.iter().take_while(|stretch| stretch.since < up.until);
-            during.any(|stretch| stretch.clip(up).length() > FIRST_POLL)
-        })
+        queues_for(life)
+            .flat_map(|stretches| overlaps(up, stretches))
+            .any(|both| both.length() > FIRST_POLL)
     };
     unused().filter(passed_over_work).collect()
 }
@@ -100,7 +94,7 @@ fn in_barren_rows<'a>(scene: &Scene<'a>) -> Vec<&'a Life> {
 }
 
 fn find(scene: &Scene<'_>) -> Option<Symptom> {
-    let case = |life: &&Life| Case::of_life(life, life.span().length());
+    let deaf = scene.deaf.iter().copied();
     let grounds = match scene.fit.census.pending {
         Some(_) => "while tasks were waiting",
         None => "one after another, while no task started anywhere in the pool",
@@ -113,6 +107,6 @@ fn find(scene: &Scene<'_>) -> Option<Symptom> {
         remedy: "See what was deployed when this began: a broken image, expired credentials, or \
                  workers that ask the wrong queue. Alert on a queue that grows while machines \
                  idle.",
-        cases: scene.deaf.iter().map(case).collect(),
+        cases: deaf.map(Case::of_whole_life).collect(),
     })
 }

@@ -3,7 +3,6 @@
 use super::{Case, Check, Finding, HourUnit, Scene, Symptom};
 use crate::fit::Overstay;
 use crate::record::{Window, part};
-
 use crate::timeline::{Ending, Life};
 use crate::waste::{NeverLogged, SILENCE};
 
@@ -71,8 +70,6 @@ pub(crate) fn never_logged(silent: &NeverLogged, window: Window) -> Finding {
         pool: None,
         hours: silent.uptime_hours,
         unit: HourUnit::Instance,
-        waiting_hours: 0.0,
-        is_marginal: false,
         window,
         evidence: format!(
             "{} instances are on the bill and in no log or run. Bills name no pool, so some may \
@@ -81,6 +78,6 @@ pub(crate) fn never_logged(silent: &NeverLogged, window: Window) -> Finding {
         ),
         remedy: REMEDY.into(),
         instance_ids: silent.examples.clone(),
-        task_ids: Vec::new(),
+        ..Finding::default()
     }
 }

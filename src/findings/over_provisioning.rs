@@ -36,7 +36,7 @@ fn find(scene: &Scene<'_>) -> Option<Symptom> {
     let cases: Vec<Case> = for_work
         .iter()
         .filter(|life| life.is_unused())
-        .map(|life| Case::of_life(life, life.span().length()))
+        .map(|life| Case::of_whole_life(life))
         .collect();
     let share = percent(cases.len() as f64, for_work.len() as f64);
     // A provisioner that makes up for broken machines overshoots, and they are the cause.

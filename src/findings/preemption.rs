@@ -3,7 +3,6 @@
 use super::{Case, Check, FEWEST_CASES, Scene, Symptom};
 use crate::record::{Run, Window, part};
 use crate::stats::percent;
-
 use crate::timeline::{Evidence, History};
 
 pub(super) const CHECK: Check = Check {

@@ -45,7 +45,7 @@ fn find(scene: &Scene<'_>) -> Option<Symptom> {
         // A shorter wait is only that for a node of its own size.
         (during.length() > scene.time_to_serve()).then(|| Case {
             worker: jobs[place].worker,
-            ..Case::of_wait(job, during)
+            ..Case::of_wait(job.task.id, during)
         })
     };
     let cases: Vec<Case> = jobs

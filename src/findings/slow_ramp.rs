@@ -46,7 +46,7 @@ fn find(scene: &Scene<'_>) -> Option<Symptom> {
             .saturating_sub(census.running.started_by(at));
         let uncovered = ahead > (starting.at(at) + rebooting.at(at)) * facts.slots;
         (during.length() > patience && uncovered && census.idle.at(at) == 0 && !scene.is_at_cap(at))
-            .then(|| Case::of_wait(job, during))
+            .then(|| Case::of_wait(job.task.id, during))
     };
     let cases: Vec<Case> = scene.waiters().iter().filter_map(neglected).collect();
     let usual = stats::median(cases.iter().map(|case| case.waited))?.as_secs();
