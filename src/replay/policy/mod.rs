@@ -49,7 +49,7 @@ fn stopping(settings: &Settings, facts: &Facts) -> Option<Box<dyn Rule>> {
                 .sparing_the_floor()
                 .every(facts.scan_interval, facts.scan_offset),
         ),
-        Stops::InRounds(step) => Box::new(timer?.checked_every(step).sparing_the_floor()),
+        Stops::InRounds(step) => Box::new(timer?.in_rounds(step)),
         Stops::ByScans { poll, .. } => Box::new(surplus::Scans::new(facts, poll)),
     })
 }

@@ -7,9 +7,9 @@ use crate::replay::{Alarm, Cue, CueKind, Fleet, InstanceId, Rule};
 
 pub(crate) struct IdleTimer {
     wait: Span,
-    /// Timers are looked at only at multiples of this, so one runs out at the nearest.
-    grain: Option<Span>,
-    spares_floor: bool,
+    /// Timers are looked at only at multiples of this, so one runs out at the nearest. While the
+    /// pool is at its floor, it then starts again.
+    round: Option<Span>,
     /// In order of deadline. The alarm is set for the first.
     running: VecDeque<Countdown>,
 }
@@ -33,23 +33,14 @@ impl IdleTimer {
     pub fn new(wait: Span) -> IdleTimer {
         IdleTimer {
             wait,
-            grain: None,
-            spares_floor: false,
+            round: None,
             running: VecDeque::new(),
         }
     }
 
-    pub fn checked_every(self, grain: Span) -> IdleTimer {
+    pub fn in_rounds(self, round: Span) -> IdleTimer {
         IdleTimer {
-            grain: Some(grain),
-            ..self
-        }
-    }
-
-    /// While the pool is at its floor, a timer that runs out starts again.
-    pub fn sparing_the_floor(self) -> IdleTimer {
-        IdleTimer {
-            spares_floor: true,
+            round: Some(round),
             ..self
         }
     }
@@ -58,8 +49,8 @@ impl IdleTimer {
     fn count_down(&mut self, instance: InstanceId, fleet: &Fleet<'_>) {
         let due = fleet.now() + self.wait;
         let deadline = self
-            .grain
-            .map_or(due, |grain| (due + grain / 2).floor(grain));
+            .round
+            .map_or(due, |round| (due + round / 2).floor(round));
         self.running.push_back(Countdown {
             deadline,
             instance,
@@ -81,7 +72,7 @@ impl IdleTimer {
             if !first.holds(fleet) {
                 continue;
             }
-            if self.spares_floor && fleet.counts().registered <= fleet.floor() {
+            if self.round.is_some() && fleet.counts().registered <= fleet.floor() {
                 self.count_down(first.instance, fleet);
             } else {
                 fleet.stop(first.instance);
