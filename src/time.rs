@@ -85,8 +85,8 @@ impl Span {
     pub const MINUTE: Span = Span(60_000);
     pub const HOUR: Span = Span(3_600_000);
     pub const DAY: Span = Span(86_400_000);
-    /// The longest duration accepted from a file or a flag.
     pub const WEEK: Span = Span(7 * Span::DAY.0);
+    /// The longest duration accepted from a file or a flag.
     pub const LONGEST: Span = Span(366 * Span::DAY.0);
 
     pub const fn secs(seconds: i64) -> Span {

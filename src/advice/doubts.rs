@@ -143,5 +143,17 @@ pub(super) fn caveats(fit: &Fit) -> Vec<String> {
                 .into()
         }),
     );
+    let never_reuses =
+        fit.model.current.max_tasks == Some(1) && fit.knobs().own_for(&shared::MAX_TASKS).is_none();
+    if fit.is_assumed(&fact::COLD_START) && !never_reuses {
+        let why = match fit.basis.has_labels {
+            true => "Too few runs share a label",
+            false => "Runs have no labels",
+        };
+        caveats.push(format!(
+            "{why}, so the cost of cold caches is taken as 0. The range allows for as much as first \
+             runs took longer than later ones. See the break-even, or give --cold-start."
+        ));
+    }
     caveats
 }

@@ -16,6 +16,8 @@ use crate::timeline::{Ending, History, Life, Stint};
 const TOGETHER: Span = Span::secs(2);
 /// A cold start needs about this many pairs of a first and a later run.
 const FEWEST_PAIRS: f64 = 10.0;
+/// This many still bound it.
+const FEWEST_FOR_BOUND: f64 = 3.0;
 /// Under this many standard errors it is as likely to be chance, and would only add noise.
 const SIGNIFICANT: f64 = 3.0;
 
@@ -301,7 +303,8 @@ pub(super) fn warmed(mut jobs: Vec<PastTask>, cold_start: Span) -> Vec<PastTask>
 /// How much longer first runs take than later ones of the same label: a fixed-effects estimate.
 fn measure_cold_start(jobs: &[PastTask]) -> Option<Found<Span>> {
     let labelled = jobs.iter().filter(|job| !job.task.label.is_none());
-    let (extra, error, labels) = first_against_later(labelled.map(|job| (job.task.label, job)))?;
+    let (extra, error, labels) =
+        first_against_later(labelled.map(|job| (job.task.label, job)), FEWEST_PAIRS)?;
     let detail = format!(
         "first runs take {extra:+.0} s (standard error {error:.0} s) against later ones, over \
          {labels} labels"
@@ -316,13 +319,15 @@ fn measure_cold_start(jobs: &[PastTask]) -> Option<Found<Span>> {
 
 /// Without labels, first runs may be longer as they are other work. So this is only a bound.
 pub(super) fn longest_cold_start(jobs: &[PastTask]) -> Option<Span> {
-    let (extra, error, _) = first_against_later(jobs.iter().map(|job| (Name::NONE, job)))?;
+    let (extra, error, _) =
+        first_against_later(jobs.iter().map(|job| (Name::NONE, job)), FEWEST_FOR_BOUND)?;
     Some(Span::from_secs((extra + error).round())).filter(|&most| most > Span::ZERO)
 }
 
 /// The extra seconds, their standard error, and how many labels they are over.
 fn first_against_later<'j>(
     jobs: impl Iterator<Item = (Name, &'j PastTask)>,
+    fewest_pairs: f64,
 ) -> Option<(f64, f64, usize)> {
     let mut by_label: BTreeMap<Name, [Vec<f64>; 2]> = BTreeMap::new();
     for (label, job) in jobs.filter(|(_, job)| job.whole) {
@@ -343,7 +348,7 @@ fn first_against_later<'j>(
             weight * weight * (stats::variance(first) / firsts + stats::variance(later) / laters);
         labels += 1;
     }
-    (weights >= FEWEST_PAIRS).then(|| (weighted / weights, noise.sqrt() / weights, labels))
+    (weights >= fewest_pairs).then(|| (weighted / weights, noise.sqrt() / weights, labels))
 }
 
 pub(super) fn preemptions(jobs: &[PastTask]) -> Found<f64> {
@@ -393,7 +398,7 @@ mod tests {
                 Some(310),
             ),
             (&[(50, true, 100), (50, false, 400)], None),
-            (&[(5, true, 400), (50, false, 100)], None),
+            (&[(2, true, 400), (50, false, 100)], None),
         ] {
             let runs = runs(rows);
             assert_eq!(longest_cold_start(&runs), most.map(Span::secs), "{rows:?}");

@@ -46,6 +46,8 @@ macro_rules! tables {
             pub contradictions: u64,
             /// Only some of a store was read.
             pub is_excerpt: bool,
+            /// Where its later days were left unread, the last thing that any worker logged in them.
+            pub unread_until: Time,
             /// How many rows there were when they were last searched for repeats.
             pub searched: usize,
             /// The pools that linking made of several, as those share machines, each with its members.
@@ -64,6 +66,7 @@ macro_rules! tables {
                 self.repeats += part.repeats;
                 self.contradictions += part.contradictions;
                 self.is_excerpt |= part.is_excerpt;
+                self.unread_until = self.unread_until.max(part.unread_until);
                 self.joined.extend(part.joined);
                 self.flaws.extend(part.flaws);
                 $(append(&mut self.$table, part.$table, renamed);)*

@@ -94,12 +94,16 @@ impl Effect {
 fn resampled(pairs: &[(&Trial, &Trial)]) -> impl Iterator<Item = (f64, f64)> {
     let (mut random, weekdays) = (Random::new(0), pairs[0].0.outcomes[0].weekdays());
     let days = 0..weekdays.len();
-    let of_kind = [false, true].map(|kind| Vec::from_iter(days.clone().filter(|&day| weekdays[day] == kind)));
+    let of_kind =
+        [false, true].map(|kind| Vec::from_iter(days.clone().filter(|&day| weekdays[day] == kind)));
     (0..RESAMPLINGS).map(move |turn| {
         let (before, after) = pairs[turn % pairs.len()];
         let [mut same_days, mut other_days] = [[PeriodTotals::default(); 2]; 2];
         for day in days.clone() {
-            let (replay, alike) = (random.below(after.outcomes.len()), &of_kind[usize::from(weekdays[day])]);
+            let (replay, alike) = (
+                random.below(after.outcomes.len()),
+                &of_kind[usize::from(weekdays[day])],
+            );
             let other = alike[random.below(alike.len())];
             for (side, trial) in [before, after].into_iter().enumerate() {
                 same_days[side] = same_days[side] + trial.outcomes[replay].parts[day];

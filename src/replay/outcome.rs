@@ -56,7 +56,8 @@ pub(crate) struct PeriodTotals {
 impl Outcome {
     /// Whether the middle of each part falls on a weekday.
     pub fn weekdays(&self) -> Vec<bool> {
-        let middle = |part: usize| self.start + self.part_length * part as i64 + self.part_length / 2;
+        let middle =
+            |part: usize| self.start + self.part_length * part as i64 + self.part_length / 2;
         Vec::from_iter((0..self.parts.len()).map(|part| middle(part).is_weekday()))
     }
 

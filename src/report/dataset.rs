@@ -282,16 +282,40 @@ impl Dataset {
                 ..flaw
             })
         };
-        timeline::build(&self.records, &self.config, &self.parts.builders, wanted)
+        self.histories_of(wanted)
             .iter()
             .filter_map(mismatch)
             .collect()
     }
 
     pub fn histories(&self) -> Vec<History<'_>> {
-        timeline::build(&self.records, &self.config, &self.parts.builders, |pool| {
-            self.scope.has_pool(pool)
-        })
+        self.histories_of(|pool| self.scope.has_pool(pool))
+    }
+
+    fn histories_of(&self, wanted: impl Fn(&str) -> bool) -> Vec<History<'_>> {
+        let horizon = timeline::horizon(&self.records);
+        timeline::build(
+            &self.records,
+            &self.config,
+            &self.parts.builders,
+            horizon,
+            wanted,
+        )
+    }
+
+    /// The history that its own records give, where that is another. Advice rests on that alone.
+    fn alone(&self, history: &History<'_>) -> Option<History<'_>> {
+        let (records, is_it) = (&self.records, |pool: &str| pool == history.name);
+        let build = || {
+            timeline::build(
+                records,
+                &self.config,
+                &self.parts.builders,
+                records.unread_until,
+                is_it,
+            )
+        };
+        history.has_ends_from_others.then(build)?.pop()
     }
 
     pub fn given(&self, history: &History<'_>) -> Given<'_> {
@@ -415,10 +439,15 @@ impl Dataset {
 
     /// The model of the pool as it is now, or why it has none.
     pub fn fit(&self, history: &History<'_>) -> Result<Fit, String> {
-        let since_change = self
-            .fitter(history)
-            .fit_since_change(history, self.scope.window);
-        since_change.unwrap_or_else(|| self.fit_in(history, self.scope.window))
+        (self.fit_for_advice(history)).unwrap_or_else(|| self.fit_in(history, self.scope.window))
+    }
+
+    /// The same, or `None` if that is the fit of the whole window.
+    pub fn fit_for_advice(&self, history: &History<'_>) -> Option<Result<Fit, String>> {
+        let (alone, window) = (self.alone(history), self.scope.window);
+        let history = alone.as_ref().unwrap_or(history);
+        let since_change = self.fitter(history).fit_since_change(history, window);
+        since_change.or_else(|| alone.as_ref().map(|own| self.fit_in(own, window)))
     }
 
     pub fn fit_in(&self, history: &History<'_>, window: Window) -> Result<Fit, String> {
@@ -531,7 +560,7 @@ impl Dataset {
 
     /// Why an analysis came to nothing, and what to try.
     pub fn nothing_found(&self) -> Error {
-        let all = timeline::build(&self.records, &self.config, &self.parts.builders, |_| true);
+        let all = self.histories_of(|_| true);
         let chosen: Vec<_> = all
             .iter()
             .filter(|history| self.scope.has_pool(history.name))

@@ -124,8 +124,10 @@ impl FleetReport {
             .unwrap_or_default()
             .clip(window);
         let analysed = dataset.each(&histories, |history| {
-            let (fitter, fit) = (dataset.fitter(history), dataset.fit_in(history, window));
-            let present = fitter.fit_since_change(history, window);
+            let (fit, present) = (
+                dataset.fit_in(history, window),
+                dataset.fit_for_advice(history),
+            );
             let waste = dataset.waste(history, &ledger);
             let advice = dataset.advice(
                 history,
@@ -154,7 +156,7 @@ impl FleetReport {
                     unit_s: unit.as_secs(),
                 },
                 shapes: Shapes::of(history, covered, fit.as_ref().map_or(&[], |fit| &fit.jobs)),
-                settings_seen: fitter.given.sightings(covered.until),
+                settings_seen: dataset.given(history).sightings(covered.until),
                 waste,
                 advice,
             };

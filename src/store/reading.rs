@@ -146,12 +146,18 @@ impl Store {
         let is_near = |part: &Part| days.contains(day(part));
         let (mut read, mut problems) = (Vec::new(), Vec::new());
         let mut days_read: BTreeSet<Time> = [days.since, days.until - Span::DAY].into();
+        let mut unread_until = Time::default();
         if !parts()
             .filter(|part| Presence::is_kept_for(part))
             .all(is_near)
         {
             let presences = self.presences(&mut problems);
             let alive = alive_in(window, &presences);
+            let later = presences
+                .iter()
+                .filter(|(part, _)| part.table == "events" && day(part) >= days.until);
+            let sightings = later.flat_map(|(_, presence)| &presence.workers);
+            unread_until = sightings.map(|&(_, at)| at).max().unwrap_or_default();
             let tells_of_one = |presence: &Presence| {
                 presence
                     .workers
@@ -189,6 +195,7 @@ impl Store {
             Records::settle(read.into_iter().chain([near]).collect())
         };
         (records.repeats, records.is_excerpt) = (0, !parts().all(is_near));
+        records.unread_until = unread_until;
         problems.sort();
         problems.dedup();
         (records, problems)

@@ -18,7 +18,7 @@ pub(super) struct Habits {
     pub logs_ready: bool,
     /// The longest run, if its workers run several at once.
     pub longest_shared_run: Option<Span>,
-    /// The last event in all the data.
+    /// Where the data stops.
     horizon: Time,
     silences: [Silence; 8],
 }
@@ -88,7 +88,6 @@ impl Observations {
 
 impl Habits {
     pub fn of(lives: &[Life], marks: &[Marks]) -> Habits {
-        // Another pool's export may reach further, which says nothing of this one's machines.
         let last_marks = marks.iter().filter_map(|marks| marks.last());
         let horizon = last_marks.map(|&(at, _)| at).max().unwrap_or_default();
         let tallies = lives
@@ -104,6 +103,14 @@ impl Habits {
             longest_shared_run: seen.longest_run.filter(|_| seen.shared),
             horizon,
             silences: seen.silences,
+        }
+    }
+
+    /// Where the data is known to go on until then.
+    pub fn until(&self, horizon: Time) -> Habits {
+        Habits {
+            horizon: self.horizon.max(horizon),
+            ..*self
         }
     }
 

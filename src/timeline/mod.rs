@@ -32,7 +32,7 @@ use crate::config::Config;
 use crate::flaw::{Flaw, FlawKind, Spoil, Spoils};
 use crate::record::{
     Bill, Estimate, Event, Job, Name, Names, Origin, PoolId, Record, Records, Run, Span,
-    SystemName, TaskId, TaskInfo, Window, part,
+    SystemName, TaskId, TaskInfo, Time, Window, part,
 };
 
 /// All that is known of one pool.
@@ -68,6 +68,8 @@ pub(crate) struct History<'a> {
     pub bills: &'a [Bill],
     /// Its runs hold boots that cannot be placed, so the recorded waits are too short.
     pub hides_waits: bool,
+    /// Only other pools' later records show that some of its quiet machines are gone.
+    pub has_ends_from_others: bool,
 }
 
 /// What one pool's lives are built from.
@@ -78,6 +80,8 @@ pub(crate) struct PoolRecords<'a> {
     /// In order of worker, then of time.
     pub events: &'a [Event],
     pub runs: &'a [Run],
+    /// The data goes on at least until then, so a worker that fell silent long before is gone.
+    pub horizon: Time,
     pub losses: MachineLosses,
 }
 
@@ -104,6 +108,7 @@ pub(crate) struct Lives {
     /// A length that had to be guessed. It may move hours either way, and leaves the counts right.
     pub guess: Option<Flaw>,
     pub hides_waits: bool,
+    pub has_ends_from_others: bool,
     /// Only the records of launches tell a first task's work and wait from its machine's boot.
     pub has_boots_in_jobs: bool,
 }
@@ -126,7 +131,10 @@ impl Lives {
             .par_chunk_by(|a, b| a.worker == b.worker)
             .flat_map_iter(|events| trace::of_worker(events, longest_reboot));
         let (mut all, marks): (Vec<Life>, Vec<_>) = traces.unzip();
-        let habits = habits::Habits::of(&all, &marks);
+        let own = habits::Habits::of(&all, &marks);
+        let habits = own.until(pool.horizon);
+        let has_ends_from_others = (marks.iter())
+            .any(|marks| phases::ending(marks, &own) != phases::ending(marks, &habits));
         all.par_iter_mut()
             .zip(marks)
             .for_each(|(life, marks)| phases::cut(life, marks, &habits));
@@ -137,6 +145,7 @@ impl Lives {
         let unlogged = pool.placed_runs().filter(is_unlogged).collect();
         let mut lives = Lives {
             all,
+            has_ends_from_others,
             ..Lives::default()
         };
         lives.add_runs(unlogged, pool.events, reuse, &holds::Holds::default());
@@ -229,11 +238,23 @@ impl History<'_> {
     }
 }
 
+/// The last thing that any worker logged, in any pool.
+pub(crate) fn horizon(records: &Records) -> Time {
+    let of_lives = records
+        .events
+        .par_iter()
+        .filter(|event| event.kind.shapes_life());
+    of_lives
+        .map(|event| event.at)
+        .reduce(|| records.unread_until, Time::max)
+}
+
 /// The history of every pool whose name `wanted` accepts, in order of name.
 pub(crate) fn build<'a>(
     records: &'a Records,
     config: &Config,
     builders: &Builders,
+    horizon: Time,
     wanted: impl Fn(&str) -> bool,
 ) -> Vec<History<'a>> {
     let shares = gaps::FlawShares::of(records);
@@ -254,6 +275,7 @@ pub(crate) fn build<'a>(
             names: &records.names,
             events,
             runs,
+            horizon,
             losses: builders.losses,
         };
         let builder = builders.by_system.of(given.software);
@@ -292,6 +314,7 @@ pub(crate) fn build<'a>(
             guess: built.guess,
             is_hardware,
             hides_waits: built.hides_waits,
+            has_ends_from_others: built.has_ends_from_others,
             events,
             bills: &records.bills,
             jobs: &records.jobs,

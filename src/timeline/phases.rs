@@ -70,7 +70,7 @@ pub(super) fn cut(life: &mut Life, marks: Marks, habits: &Habits) {
     });
 }
 
-fn ending(marks: &[(Time, Mark)], habits: &Habits) -> Ending {
+pub(super) fn ending(marks: &[(Time, Mark)], habits: &Habits) -> Ending {
     // docker-worker logs its shutdown on a spot notice, and may finish a task after it.
     let decisive = marks
         .iter()

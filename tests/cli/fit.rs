@@ -125,6 +125,7 @@ fn a_cold_start_is_measured_only_between_runs_with_one_label() {
     let unlabelled = scratch.pool("recommend logs/simulated-events.csv");
     assert_eq!(unlabelled["facts"]["cold_start_s"]["source"], "assumed");
 
+    has(&unlabelled["notes"], "Runs have no labels");
     assert!(number(&unlabelled["break_even"]["cold_start_s"]) > 0.0);
 }
 

@@ -140,7 +140,7 @@ fn the_search_varies_what_it_is_told_to_and_the_patch_follows() {
          minCapacity: 12\n",
     );
     let diff = scratch.ok(
-        "recommend logs --vary minCapacity,idle-timeout --max-extra-wait 10m --patch pools.yml",
+        "recommend logs --vary minCapacity,idle-timeout --max-extra-wait 10m --choose cheapest --patch pools.yml",
     );
     has(&diff, "+    minCapacity: 0\n");
     has(&diff, "+          idleTimeoutSecs: ");

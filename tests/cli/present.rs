@@ -73,7 +73,7 @@ fn a_pool_gets_the_same_advice_beside_any_other() {
 fn after_following_advice(inputs: &str, nightly: impl Fn(&Scratch)) -> (Scratch, Value) {
     let scratch = Scratch::new();
     scratch.ok("demo . --system gitlab-docker-machine --days 3 --no-report");
-    let report = format!("report {inputs} --out out --previous out/report.json --format json");
+    let report = format!("report {inputs} --out out --previous out/report.json");
     nightly(&scratch);
     let before = scratch.json(&report);
     let mut config = scratch.read("fleet/config.toml");

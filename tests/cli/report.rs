@@ -189,7 +189,7 @@ fn kept_report(name: &str) -> String {
     std::io::read_to_string(flate2::read::GzDecoder::new(packed)).unwrap()
 }
 
-/// Less the keys that only spelled again what `changes`, `keys` and `check` say.
+/// Less the keys that only spelled again what a pool's `changes`, its `check` and the `news` say.
 fn in_format_2(report: &str) -> Value {
     let mut report = with(
         serde_json::from_str(report).unwrap(),
@@ -198,6 +198,7 @@ fn in_format_2(report: &str) -> Value {
     let remove = |object: &mut Value, keys: &[&str]| {
         (object.as_object_mut().unwrap()).retain(|key, _| !keys.contains(&&**key));
     };
+    remove(&mut report, &["changes"]);
     for pool in report["pools"].as_array_mut().unwrap() {
         let advice = &mut pool["advice"];
         remove(advice, &["recommended", "baseline_error_percent"]);
