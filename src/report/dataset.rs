@@ -4,87 +4,16 @@ use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::sync::OnceLock;
 
-use globset::GlobMatcher;
-use rayon::prelude::*;
-
-use super::{FleetReport, Inputs, SystemParts};
+use super::{Inputs, Scope, Sources, SystemParts};
 use crate::Error;
-use crate::advice::{Advice, Verdict, Wording};
-use crate::config::{Config, Definitions, Given, matches_pool};
-use crate::findings::{self, Diagnosis};
-use crate::fit::{Fit, Fitter, Sample};
+use crate::config::{Config, matches_pool};
 use crate::record::{EventKind, PoolId, Records, Span, Time, Window, part};
 
 use crate::audit::FormerPools;
 use crate::flaw::{Flaw, FlawKind, Spoil};
-use crate::resources::{Question, Resources};
-use crate::source::{self, Dialect, Input, Partial, Problem, Progress};
-use crate::store::{LookBack, Store};
-use crate::timeline::{self, History, Spoilage};
-use crate::waste::{Grouping, Ledger, PoolWaste, Tariff};
-
-/// What a list of paths stands for.
-pub(crate) struct Sources {
-    pub files: Vec<Input>,
-    pub stores: Vec<PathBuf>,
-    /// What a program gave beside them.
-    pub in_memory: Records,
-}
-
-impl Sources {
-    /// The pool definitions in a config file.
-    pub fn definitions_in(path: &std::path::Path, parts: &'static SystemParts) -> Definitions {
-        let files = Sources::find(&[path.to_owned()]).files;
-        source::read(
-            &files,
-            Partial::Keep,
-            &parts.formats,
-            &Dialect::default(),
-            &|_| (),
-        )
-        .definitions
-    }
-
-    pub fn find(paths: &[PathBuf]) -> Sources {
-        let mut stores = Vec::new();
-        let files = source::walk(paths, |folder| {
-            Store::is_at(folder) && (stores.push(folder.to_owned()), true).1
-        });
-        stores.sort();
-        stores.dedup();
-        Sources {
-            files,
-            stores,
-            in_memory: Records::default(),
-        }
-    }
-}
-
-/// Which pools and what time to look at.
-#[derive(Debug, Default)]
-pub(crate) struct Scope {
-    /// All pools, if empty.
-    pub pools: Vec<GlobMatcher>,
-    pub window: Window,
-    /// When the run began, if the window's start was given as an age.
-    pub now: Option<Time>,
-    pub look_back: LookBack,
-}
-
-impl Scope {
-    /// A pool that was asked for can be part of one whose name does not say so.
-    fn add_joined(&mut self, records: &Records) {
-        for (name, members) in &records.joined {
-            if !self.has_pool(name) && members.iter().any(|member| self.has_pool(member)) {
-                self.pools
-                    .extend(crate::config::fields::glob(&globset::escape(name)));
-            }
-        }
-    }
-    pub fn has_pool(&self, pool: &str) -> bool {
-        self.pools.is_empty() || self.pools.iter().any(|pattern| matches_pool(pattern, pool))
-    }
-}
+use crate::source::{self, Dialect, Partial, Problem, Progress};
+use crate::store::Store;
+use crate::timeline::{History, Spoilage};
 
 pub(crate) struct Dataset {
     pub parts: &'static SystemParts,
@@ -288,88 +217,6 @@ impl Dataset {
             .collect()
     }
 
-    pub fn histories(&self) -> Vec<History<'_>> {
-        self.histories_of(|pool| self.scope.has_pool(pool))
-    }
-
-    fn histories_of(&self, wanted: impl Fn(&str) -> bool) -> Vec<History<'_>> {
-        let horizon = timeline::horizon(&self.records);
-        timeline::build(
-            &self.records,
-            &self.config,
-            &self.parts.builders,
-            horizon,
-            wanted,
-        )
-    }
-
-    /// The history that its own records give, where that is another. Advice rests on that alone.
-    fn alone(&self, history: &History<'_>) -> Option<History<'_>> {
-        let (records, is_it) = (&self.records, |pool: &str| pool == history.name);
-        let build = || {
-            timeline::build(
-                records,
-                &self.config,
-                &self.parts.builders,
-                records.unread_until,
-                is_it,
-            )
-        };
-        history.has_ends_from_others.then(build)?.pop()
-    }
-
-    pub fn given(&self, history: &History<'_>) -> Given<'_> {
-        self.config
-            .given(history.name)
-            .for_software(history.software)
-    }
-
-    pub fn fitter(&self, history: &History<'_>) -> Fitter<'_> {
-        let given = self.given(history);
-        Fitter {
-            autoscaler: self.parts.autoscalers.of(given.software),
-            provisioners: &self.parts.provisioners,
-            given,
-        }
-    }
-
-    pub fn wording(&self, history: &History<'_>) -> &'static Wording {
-        self.parts.wordings.of(self.given(history).software)
-    }
-
-    /// Applies an analysis to every pool, on all cores, keeping the pools' order.
-    pub fn each<T: Send>(
-        &self,
-        histories: &[History<'_>],
-        analyse: impl Fn(&History<'_>) -> Option<T> + Sync + Send,
-    ) -> Vec<T> {
-        let present = histories
-            .par_iter()
-            .filter(|history| history.is_active_in(self.scope.window));
-        present.filter_map(analyse).collect()
-    }
-
-    pub fn ledger(&self) -> Ledger<'_> {
-        Ledger::new(&self.records, self.scope.window)
-    }
-
-    pub fn waste(&self, history: &History<'_>, ledger: &Ledger<'_>) -> Option<PoolWaste> {
-        let waste = PoolWaste::of(history, &self.given(history), ledger, self.scope.window)?;
-        Some(waste.by_the_month(self.period(), self.recorded_days()))
-    }
-
-    pub fn waste_by(
-        &self,
-        by: &Grouping,
-        history: &History<'_>,
-        ledger: &Ledger<'_>,
-    ) -> Option<PoolWaste> {
-        let (whole, given) = (self.waste(history, ledger)?, self.given(history));
-        let tariff = Tariff::of(history, &given, ledger.covered);
-        let groups = by.portions(history, &tariff, &whole, self.scope.window);
-        Some(PoolWaste { groups, ..whole })
-    }
-
     /// From the first record of any pool to the last, inside the window or not.
     pub fn recorded(&self) -> Window {
         *self.recorded.get_or_init(|| {
@@ -427,124 +274,6 @@ impl Dataset {
             None => recorded.until,
         };
         Window::new(since, until)
-    }
-
-    /// Takes from an earlier report the settings that the pools had then.
-    pub fn follow(&mut self, previous: Option<&FleetReport>) {
-        let pools = previous.iter().flat_map(|report| report.all_pools());
-        self.config.reported = pools
-            .map(|pool| (pool.pool.clone(), pool.settings_seen.clone()))
-            .collect();
-    }
-
-    /// The model of the pool as it is now, or why it has none.
-    pub fn fit(&self, history: &History<'_>) -> Result<Fit, String> {
-        (self.fit_for_advice(history)).unwrap_or_else(|| self.fit_in(history, self.scope.window))
-    }
-
-    /// The same, or `None` if that is the fit of the whole window.
-    pub fn fit_for_advice(&self, history: &History<'_>) -> Option<Result<Fit, String>> {
-        let (alone, window) = (self.alone(history), self.scope.window);
-        let history = alone.as_ref().unwrap_or(history);
-        let since_change = self.fitter(history).fit_since_change(history, window);
-        since_change.or_else(|| alone.as_ref().map(|own| self.fit_in(own, window)))
-    }
-
-    pub fn fit_in(&self, history: &History<'_>, window: Window) -> Result<Fit, String> {
-        self.fitter(history)
-            .fit(&Sample::new(history, window, |_| true))
-    }
-
-    /// Each stretch of the window is judged by the settings that the config files then gave. `whole`
-    /// is the fit of all of it.
-    pub fn findings(
-        &self,
-        history: &History<'_>,
-        whole: &Result<Fit, String>,
-        ledger: &Ledger<'_>,
-        window: Window,
-    ) -> Diagnosis {
-        let (wording, period) = (
-            self.wording(history),
-            history.period().unwrap_or(window).clip(window),
-        );
-        let Some(at) = self
-            .given(history)
-            .last_change()
-            .filter(|&at| period.since < at && at < period.until)
-        else {
-            return Diagnosis::of(history, whole, wording, ledger, window);
-        };
-        let stretches = [Window::new(window.since, at), Window::new(at, window.until)];
-        let each = stretches.map(|window| {
-            Diagnosis::of(
-                history,
-                &self.fit_in(history, window),
-                wording,
-                ledger,
-                window,
-            )
-        });
-        let mut all = Diagnosis::merge(each, None);
-        all.unchecked.dedup_by(|a, b| a.needs == b.needs);
-        all
-    }
-
-    /// `previous` is an earlier report, whose advice stands unless other is clearly better.
-    pub fn advice(
-        &self,
-        history: &History<'_>,
-        fit: &Result<Fit, String>,
-        waste: Option<&PoolWaste>,
-        previous: Option<&FleetReport>,
-    ) -> Advice {
-        let earlier =
-            previous.and_then(|report| report.pool(history.name)?.advice.counsel.as_ref());
-        let mut advice = Advice::of(
-            history,
-            &self.fitter(history),
-            fit,
-            self.wording(history),
-            waste,
-            earlier,
-        );
-        if let Some(doubt) = self.config.definitions.doubt(history.name, advice.software) {
-            match advice.verdict {
-                Verdict::NotEnoughEvidence => advice.reason = format!("{doubt} {}", advice.reason),
-                _ => advice.notes.push(doubt.into()),
-            }
-        }
-        advice.notes.retain(|note| !advice.reason.contains(note));
-        advice
-    }
-
-    pub fn resources(&self, question: Question) -> Option<Resources> {
-        let question = Question {
-            schedulers: &self.parts.schedulers,
-            ..question
-        };
-        Resources::of(&self.records, &question, self.scope.window, |pool| {
-            self.scope.has_pool(pool)
-        })
-    }
-
-    /// The pools' findings, with those that belong to no pool.
-    pub fn diagnosis(
-        &self,
-        pools: Vec<Diagnosis>,
-        ledger: &Ledger<'_>,
-        resources: Option<&Resources>,
-    ) -> Diagnosis {
-        let unlogged = ledger
-            .never_logged()
-            .filter(|_| self.scope.pools.is_empty())
-            .map(|silent| findings::never_logged(&silent, ledger.covered));
-        Diagnosis::merge(
-            pools,
-            unlogged
-                .into_iter()
-                .chain(resources.into_iter().flat_map(findings::of_jobs)),
-        )
     }
 
     /// When the inputs end, wherever the window lies. A store gives only the end of its last day.

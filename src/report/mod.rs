@@ -3,6 +3,7 @@
 //! A [`FleetReport`] is exactly what `report.json` holds, and every other form is drawn from it
 //! alone.
 
+mod analyses;
 mod dataset;
 mod inputs;
 mod keys;
@@ -11,16 +12,18 @@ pub(crate) mod news;
 mod order;
 mod parts;
 mod redact;
+mod scope;
 mod shapes;
 mod totals;
 
 use serde::{Deserialize, Serialize};
 
-pub(crate) use dataset::{Dataset, Scope, Sources};
+pub(crate) use dataset::Dataset;
 pub(crate) use inputs::Inputs;
 use news::News;
 pub(crate) use order::{Order, Stake};
 pub(crate) use parts::SystemParts;
+pub(crate) use scope::{Scope, Sources};
 use serde_json::Value;
 pub(crate) use shapes::{Load, Shapes, WaitSeries};
 pub(crate) use totals::{Priced, Totals};
