@@ -1,6 +1,6 @@
 //! What a system's own estimators make of a history.
 
-use super::Found;
+use super::{Found, Guess};
 use crate::fact::{Claim, Delay, FactSpec, Stopper};
 use crate::flaw::Flaw;
 use crate::knob::{Knob, Setting};
@@ -21,8 +21,7 @@ pub(crate) struct Clues {
     /// Any of the facts that are one length.
     pub lengths: Vec<(&'static FactSpec, Found<Span>)>,
     pub bootstrap: Option<Found<Delay>>,
-    /// Others that the history cannot rule out.
-    pub other_boots: Vec<Delay>,
+
     pub launch_lag: Option<Found<Delay>>,
     /// Whether the machines are the user's own; `None` inside for "not known".
     pub hardware: Option<Found<Option<bool>>>,
@@ -34,6 +33,8 @@ pub(crate) struct Clues {
     /// Today's values.
     pub settings: Vec<(&'static Knob, Found<Setting>)>,
 
+    /// Other ways that the pool might be, which the history cannot rule out, each with the fact that would.
+    pub others: Vec<(&'static FactSpec, Guess)>,
     /// What a reader should know before trusting the replay.
     pub notes: Vec<String>,
     /// Why today's settings cannot be replayed faithfully.

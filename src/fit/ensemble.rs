@@ -7,7 +7,7 @@ use rayon::prelude::*;
 use super::arrivals::Bounds;
 use super::formula::RATIOS;
 use super::passes::Pass;
-use super::{CheckResult, Fit, work};
+use super::{CheckResult, Fit, PastTask, work};
 use crate::fact::{self, Claim, FactSpec};
 use crate::knob::{Setting, shared};
 use crate::record::Time;
@@ -65,12 +65,13 @@ impl<'a> Ensemble<'a> {
 
     pub fn fill(&mut self) {
         let fit = self.fit;
-        let with_boots = |boots: &fact::Delay| {
-            let mut model = fit.model.clone();
-            model.facts.bootstrap = boots.clone();
-            (model, fact::BOOTSTRAP.name)
-        };
-        let mut models = Vec::from_iter(fit.other_boots.iter().map(with_boots));
+        let others = fit.others.iter();
+        let mut models =
+            Vec::from_iter(others.map(|(spec, guess)| (guess.applied_to(&fit.model), spec.name)));
+        models.extend(
+            fit.with_dependencies()
+                .map(|model| (model, "column pipeline_id=NAME")),
+        );
         models.extend(
             fit.with_cold_starts()
                 .map(|model| (model, fact::COLD_START.name)),
@@ -133,6 +134,11 @@ impl<'a> Ensemble<'a> {
             };
             let own = Settings {
                 provisioner: formula.provisioner,
+                // It may also split the same last wait otherwise, into a timeout and a shutdown.
+                idle_timeout: match settings.idle_timeout == fitted.idle_timeout {
+                    true => model.current.idle_timeout,
+                    false => settings.idle_timeout,
+                },
                 ..settings.but(ratio, formula.get(ratio))
             };
             let altered = alter.map(|alter| alter(model));
@@ -164,6 +170,16 @@ impl<'a> Ensemble<'a> {
             turns_on: against.next().map(|(member, _)| member.flag),
             trial,
         }
+    }
+}
+
+impl Model {
+    fn with_jobs(mut self, jobs: Vec<PastTask>) -> Model {
+        let tasks = jobs
+            .iter()
+            .map(|job| job.task.within(self.facts.slots as u16));
+        self.workload.set_tasks(tasks.collect());
+        self
     }
 }
 
@@ -227,12 +243,13 @@ impl Fit {
             work::longest_cold_start(&self.jobs).filter(|_| self.is_assumed(&fact::COLD_START))?;
         let mut model = self.model.clone();
         model.facts.cold_start = most;
-        let slots = model.facts.slots as u16;
-        let warm = work::warmed(self.jobs.clone(), most)
-            .into_iter()
-            .map(|job| job.task.within(slots));
-        model.workload.set_tasks(warm.collect());
-        Some(model)
+        Some(model.with_jobs(work::warmed(self.jobs.clone(), most)))
+    }
+
+    /// Where no record names pipelines, tasks may still be seen to wait for others.
+    fn with_dependencies(&self) -> Option<Model> {
+        let jobs = work::with_dependencies(&self.jobs, self.model.facts.cold_start)?;
+        Some(self.model.clone().with_jobs(jobs))
     }
 
     /// Where no record says when tasks became pending, a sparing formula with long queues launches

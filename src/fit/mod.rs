@@ -49,7 +49,7 @@ pub(crate) use turning_point::change_of_settings;
 pub(crate) use work::PastTask;
 
 use crate::config::Placement;
-use crate::fact::{self, Delay};
+use crate::fact;
 use crate::flaw::{Flaw, FlawKind, Spoil};
 use crate::knob::{Assignment, Keyed, Knobs, shared};
 use crate::record::{Span, SystemName, Time, Window};
@@ -80,8 +80,8 @@ pub(crate) struct Fit {
     pub jobs: Vec<PastTask>,
     pub census: Census,
     inference: Option<ensemble::Inference>,
-    /// Lengths of boot that fit the history about as well as the model's.
-    pub other_boots: Vec<Delay>,
+    /// As [`Clues::others`].
+    others: Vec<(&'static fact::FactSpec, Guess)>,
     /// Time that the model and the observed figures leave out.
     pub overstays: Vec<Overstay>,
     /// What a reader should know before trusting the replay.
@@ -251,7 +251,7 @@ impl Fit {
             census,
             overstays: Vec::new(),
             inference: arrivals.inference,
-            other_boots: clues.other_boots,
+            others: clues.others,
         };
         if !is_own {
             let mut points = (fitter.autoscaler.open_points)(sample, &fit);

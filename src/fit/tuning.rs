@@ -6,7 +6,7 @@ use rayon::prelude::*;
 
 use super::found::FactValue;
 use super::{Fact, Fit, Found};
-use crate::fact::{self, FactSpec, Stopper};
+use crate::fact::{self, Delay, FactSpec, Stopper};
 use crate::knob::{Keyed, Knob, Setting};
 use crate::replay::{Model, Provisioner, Settings};
 
@@ -18,7 +18,7 @@ const LEAST_GAIN: f64 = 0.25;
 const ROUNDS: usize = 2;
 const DETAIL: &str = "its replay comes nearest to the earlier part of the history";
 
-type ModelEdit = Box<dyn Fn(&mut Model) + Sync>;
+type ModelEdit = Box<dyn Fn(&mut Model) + Send + Sync>;
 
 /// One way that a pool might be.
 #[derive(Default)]
@@ -39,7 +39,7 @@ impl Guess {
         mut self,
         of: &dyn Keyed,
         value: T,
-        edit: impl Fn(&mut Model) + Sync + 'static,
+        edit: impl Fn(&mut Model) + Send + Sync + 'static,
     ) -> Guess {
         self.facts
             .push(Found::fitted(value, DETAIL).guessed().fact(of));
@@ -49,6 +49,12 @@ impl Guess {
 
     pub fn with_fact(self, spec: &'static FactSpec, value: Setting) -> Guess {
         self.with(spec, value, move |model| model.facts.set(spec, value))
+    }
+
+    pub fn with_boots(self, boots: Delay) -> Guess {
+        self.with(&fact::BOOTSTRAP, boots.clone(), move |model| {
+            model.facts.bootstrap = boots.clone()
+        })
     }
 
     pub fn with_stopper(self, stopper: &'static Stopper) -> Guess {
@@ -74,7 +80,7 @@ impl Guess {
         })
     }
 
-    fn applied_to(&self, model: &Model) -> Model {
+    pub(super) fn applied_to(&self, model: &Model) -> Model {
         let mut model = model.clone();
         self.edits.iter().for_each(|edit| edit(&mut model));
         model

@@ -351,6 +351,42 @@ fn first_against_later<'j>(
     (weights >= fewest_pairs).then(|| (weighted / weights, noise.sqrt() / weights, labels))
 }
 
+/// With each task following the one at whose end it arrived, if far more do so than chance explains.
+/// `None` if that is not so, or if the records say which follow which.
+pub(super) fn with_dependencies(jobs: &[PastTask], cold_start: Span) -> Option<Vec<PastTask>> {
+    /// Arrivals that are moved by this much meet an end only by chance.
+    const UNRELATED: Span = Span::secs(47);
+    let pipeline = jobs.first()?.task.id.0;
+    if pipeline.is_none() || jobs.iter().any(|job| !job.task.lineage.pipeline.is_none()) {
+        return None;
+    }
+    let end = |job: &PastTask| job.started + job.task.duration + cold_start * i64::from(job.first);
+    let ends = stats::sorted(jobs.iter().map(|job| (end(job), job.task.id)));
+    let awaited = |at: Time| {
+        let &(end, id) = ends[..ends.partition_point(|&(end, _)| end <= at)].last()?;
+        (at - end <= TOGETHER).then_some((id, at - end))
+    };
+    let recorded = || jobs.iter().filter(|job| job.scheduled);
+    let [seen, by_chance] = [Span::ZERO, UNRELATED].map(|shift| {
+        recorded()
+            .filter_map(|job| awaited(job.task.arrival + shift))
+            .count()
+    });
+    let linked = |&(mut job): &PastTask| {
+        let (follows, lag) = awaited(job.task.arrival)
+            .filter(|_| job.scheduled)
+            .unwrap_or_default();
+        job.task.lineage = Lineage {
+            pipeline,
+            copy: 0,
+            follows,
+            lag,
+        };
+        job
+    };
+    (seen > 2 * by_chance + jobs.len() / 20).then(|| jobs.iter().map(linked).collect())
+}
+
 pub(super) fn preemptions(jobs: &[PastTask]) -> Found<f64> {
     let count = jobs.iter().filter(|job| job.task.preempted).count();
     let rate = round(

@@ -5,11 +5,11 @@ use serde::{Deserialize, Serialize};
 use super::{Figures, PeriodTotals, Trial};
 use crate::stats::{self, Random, percent, ratio, round};
 
-/// The one allowance for the model's own error: this share of a predicted change. Against the
-/// recordings of real autoscalers, the savings were off by up to 4%, and the waits by up to 9%.
-const MODEL_ERROR: f64 = 0.05;
-/// To it is added this much, in points or in seconds, for details that no history shows.
-const UNSEEN: f64 = 0.5;
+/// The one allowance for the model's own error, as shares of a predicted saving and extra wait.
+/// Against the recordings of real autoscalers, they were off by up to 4% and 9%.
+const MODEL_ERROR: (f64, f64) = (0.06, 0.1);
+/// It is at least this, in points or in seconds, for details that no history shows.
+const LEAST_ERROR: f64 = 1.0;
 const RESAMPLINGS: usize = 240;
 
 /// What a change saves, and what it costs.
@@ -69,11 +69,11 @@ impl Effect {
         let (savings, waits) = resampled(pairs).unzip();
         Effect {
             saved_percent: saving,
-            saved_percent_range: range(saving, savings)
+            saved_percent_range: range(saving, savings, MODEL_ERROR.0)
                 .map(|end| round(end.min(percent(most_saved, before.billed_hours)), 2)),
             saved_hours: round(saved, 4),
             extra_wait_s: round(wait, 1),
-            extra_wait_s_range: Some(range(wait, waits).map(|end| round(end, 1))),
+            extra_wait_s_range: Some(range(wait, waits, MODEL_ERROR.1).map(|end| round(end, 1))),
             extra_wait_p95_s: round(extra(|figures| figures.wait_p95_s), 1),
             extra_pipeline_s: before
                 .pipeline_mean_s
@@ -117,10 +117,10 @@ fn resampled(pairs: &[(&Trial, &Trial)]) -> impl Iterator<Item = (f64, f64)> {
 }
 
 /// From the 5th to the 95th percentile of the draws, and the allowance beyond.
-fn range(estimate: f64, mut draws: Vec<f64>) -> [f64; 2] {
+fn range(estimate: f64, mut draws: Vec<f64>, error: f64) -> [f64; 2] {
     draws.sort_by(f64::total_cmp);
     let [low, high] = [0.05, 0.95].map(|share| stats::quantile(&draws, share).unwrap_or(estimate));
-    let allowance = MODEL_ERROR * estimate.abs() + UNSEEN.min(estimate.abs());
+    let allowance = (error * estimate.abs()).max(LEAST_ERROR.min(estimate.abs()));
     [
         low.min(estimate) - allowance,
         high.max(estimate) + allowance,
@@ -134,8 +134,9 @@ mod tests {
     #[test]
     fn a_range_leaves_out_the_far_draws_and_holds_its_estimate() {
         let draws = || Vec::from_iter((0..=100).map(f64::from));
-        assert_eq!(range(50.0, draws()), [2.0, 98.0]);
-        assert_eq!(range(100.0, draws()), [-0.5, 105.5]);
-        assert_eq!(range(0.0, vec![0.0; 9]), [0.0, 0.0]);
+        assert_eq!(range(50.0, draws(), 0.1), [0.0, 100.0]);
+        assert_eq!(range(100.0, draws(), 0.1), [-5.0, 110.0]);
+        assert_eq!(range(5.0, vec![5.0; 9], 0.1), [4.0, 6.0]);
+        assert_eq!(range(0.0, vec![0.0; 9], 0.1), [0.0, 0.0]);
     }
 }

@@ -17,7 +17,7 @@ use super::rented::{self, Handover, Needs, SPARE};
 use crate::advice::{Edit, Snippet, Wording};
 use crate::config::{Definitions, Given, Placement};
 use crate::fact::{self, Claim};
-use crate::fit::{Autoscaler, Clues, Delays, Found, Sample};
+use crate::fit::{Autoscaler, Clues, Delays, Found, Guess, Sample};
 use crate::flaw::Flaw;
 use crate::knob::{Knob, Setting, Terms, shared};
 use crate::record::{Records, SystemName, WorkerId};
@@ -132,7 +132,9 @@ fn clues(sample: &Sample<'_>, _: &Delays, given: &Given<'_>) -> Clues {
                 clues
                     .notes
                     .extend(others.first().map(|_| UNSURE_START.to_owned()));
-                (clues.bootstrap, clues.other_boots) = (Some(likeliest), others);
+                let other = |boots| (&fact::BOOTSTRAP, Guess::default().with_boots(boots));
+                clues.others.extend(others.into_iter().map(other));
+                clues.bootstrap = Some(likeliest);
             }
             Err(why) => clues.flaw = Some(Flaw::missing_fact(why)),
         }

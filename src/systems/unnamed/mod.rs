@@ -12,6 +12,7 @@ mod stopping;
 use super::System;
 use crate::advice::{Edit, Snippet, Wording};
 use crate::config::{Given, Placement};
+use crate::fact;
 use crate::fit::{Autoscaler, Clues, Delays, Sample};
 use crate::knob::shared;
 use crate::replay::Settings;
@@ -60,6 +61,10 @@ fn clues(sample: &Sample<'_>, delays: &Delays, given: &Given<'_>) -> Clues {
     clues.keeps_none = reserve::overdue(sample, way.longest_wait())
         .next()
         .is_none();
+    clues.others.extend(
+        way.with_slow_shutdowns(sample, given)
+            .map(|guess| (&fact::LINGERING, guess)),
+    );
     way.tell(reserve.is_some(), &mut clues);
     clues.settings.extend(reserve.into_iter().flatten());
     clues

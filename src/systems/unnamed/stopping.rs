@@ -2,7 +2,7 @@
 
 use crate::config::Given;
 use crate::fact::{self, Stopper, Stops};
-use crate::fit::{Clues, Found, Sample, UsualWait, resonance};
+use crate::fit::{Clues, Found, Guess, Sample, UsualWait, resonance};
 use crate::knob::{Setting, shared};
 use crate::record::{Span, Time};
 use crate::stats::{self, quantile};
@@ -36,6 +36,8 @@ const ON_THE_BEAT: f64 = 0.85;
 const TIMER_SHARE: f64 = 0.6;
 /// The longest that a machine is taken to need for shutting down, unless a stated timeout shows it.
 const LONGEST_LINGERING: Span = Span::secs(120);
+/// Where nothing shows that, a range allows for this much.
+const LIKELY_LINGERING: Span = Span::secs(45);
 /// That no task was taken so late counts if this many were in as long a time before it.
 const FEWEST_LATE_CLAIMS: usize = 12;
 
@@ -91,11 +93,7 @@ impl Way {
     }
 
     fn timer(sample: &Sample<'_>, wait: Span, given: &Given<'_>) -> Way {
-        let phases = sample.lives.iter().flat_map(|life| life.phases());
-        let claims = phases
-            .filter(|&(phase, _)| phase == Phase::Idle)
-            .map(|(_, spell)| spell.length());
-        let claims = stats::sorted(claims.filter(|&idled| idled <= wait));
+        let claims = claims(sample, wait);
         let latest = claims.last().copied().unwrap_or_default();
         let gap = wait - latest;
         let mut before = claims[claims.partition_point(|&idled| idled < latest - gap)..].to_vec();
@@ -119,6 +117,28 @@ impl Way {
             timeout,
             lingering: (wait - timeout).max(Span::ZERO),
         }
+    }
+
+    /// Where no timeout is stated, the last part of the wait may be a shutdown, as far as no task was
+    /// taken that late. A shorter timeout would not cut that part.
+    pub fn with_slow_shutdowns(&self, sample: &Sample<'_>, given: &Given<'_>) -> Option<Guess> {
+        let (timeout, longest) = match *self {
+            Way::Timer {
+                timeout,
+                lingering: Span::ZERO,
+            } => (timeout, timeout),
+            Way::Sweep {
+                timeout, interval, ..
+            } => (timeout, timeout + interval),
+            Way::Timer { .. } => return None,
+        };
+        let is_open = given.idle_timeout().is_none() && given.length(&fact::LINGERING).is_none();
+        let unused = longest - claims(sample, longest).last().copied().unwrap_or_default();
+        let lingering = unused.min(LIKELY_LINGERING).min(timeout - Span::SECOND);
+        let guess = Guess::default()
+            .with_fact(&fact::LINGERING, Setting::Length(lingering))
+            .with_setting(&shared::IDLE_TIMEOUT, Setting::Length(timeout - lingering));
+        (is_open && lingering > UsualWait::margin(Span::ZERO)).then_some(guess)
     }
 
     /// No machine waits for longer, unless it is being kept.
@@ -169,6 +189,13 @@ impl Way {
             .settings
             .push((&shared::IDLE_TIMEOUT, timeout.map(Setting::Length)));
     }
+}
+
+/// How long machines had been idle when they took a task, in order, up to `longest`.
+fn claims(sample: &Sample<'_>, longest: Span) -> Vec<Span> {
+    let phases = sample.lives.iter().flat_map(|life| life.phases());
+    let idle = phases.filter(|&(phase, spell)| phase == Phase::Idle && spell.length() <= longest);
+    stats::sorted(idle.map(|(_, spell)| spell.length()))
 }
 
 /// The longest interval on which nearly all the times fall, and how long after its multiples.
