@@ -119,7 +119,7 @@ impl Advice {
                  is passed over.";
         }
         if settings == today {
-            self.verdict = Verdict::Keep;
+            (self.verdict, self.effect) = (Verdict::Keep, advised.estimate.effect);
             return;
         }
 

@@ -50,7 +50,10 @@ impl<'a> Search<'a> {
             estimate: ensemble.alone(ensemble.baseline.clone()),
             depth: Depth::Ensemble,
         };
-        today.estimate.effect = Effect::default();
+        today.estimate.effect = Effect {
+            added_wait_hours: Some(0.0),
+            ..Effect::default()
+        };
         Search {
             space: Space::new(fit, &goal),
             later: fit.model.workload.earlier_parts().end,

@@ -33,7 +33,7 @@ use crate::advice::{Advice, Verdict};
 use crate::config::Sighting;
 use crate::fact::Billing;
 use crate::findings::Diagnosis;
-use crate::record::Window;
+use crate::record::{SystemName, Window};
 use crate::resources::Resources;
 use crate::store::LookBack;
 use crate::timeline::History;
@@ -252,22 +252,16 @@ impl FleetReport {
         }
         let mut report = FleetReport::deserialize(&value)
             .map_err(|error| format!("is not a report ({error}): give a report.json"))?;
-        report.pools.append(&mut report.other_pools);
-        let listed = ["pools", "other_pools"]
+
+        let lists = [&value["pools"], &value["other_pools"]]
             .into_iter()
-            .flat_map(|key| value[key].as_array())
-            .flatten();
-        for (pool, listed) in report.pools.iter_mut().zip(listed) {
-            pool.advice.software = system(&listed["advice"]);
+            .filter_map(Value::as_array);
+        let of_news = value["news"]["pools"].as_array().into_iter().flatten();
+        let named = lists.flatten().map(|pool| &pool["advice"]).chain(of_news);
+        for (own, named) in report.systems().zip(named) {
+            *own = system(named);
         }
-        for (place, pool) in report
-            .news
-            .iter_mut()
-            .flat_map(|news| &mut news.pools)
-            .enumerate()
-        {
-            pool.software = system(&value["news"]["pools"][place]);
-        }
+        report.pools.append(&mut report.other_pools);
         report
             .pools
             .sort_by(|a, b| b.billed_hours().total_cmp(&a.billed_hours()));
@@ -275,5 +269,12 @@ impl FleetReport {
             migration::from_format_1(&mut report);
         }
         Ok(report)
+    }
+
+    /// JSON has only their names, so reading it leaves them to be filled in.
+    fn systems(&mut self) -> impl Iterator<Item = &mut SystemName> {
+        let pools = self.pools.iter_mut().chain(&mut self.other_pools);
+        let of_news = self.news.iter_mut().flat_map(|news| &mut news.pools);
+        (pools.map(|pool| &mut pool.advice.software)).chain(of_news.map(|pool| &mut pool.software))
     }
 }

@@ -79,9 +79,13 @@ impl FleetReport {
             });
             serde_json::from_value(value)
         });
-        *self = scrubbed.map_err(|error| {
+        let mut scrubbed: FleetReport = scrubbed.map_err(|error| {
             crate::Error::Failed(format!("the report cannot be redacted: {error}"))
         })?;
+        for (new, old) in scrubbed.systems().zip(self.systems()) {
+            *new = *old;
+        }
+        *self = scrubbed;
         Ok(())
     }
 

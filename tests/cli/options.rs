@@ -211,8 +211,13 @@ fn each_option_prices_the_waiting_that_it_adds() {
         let then = applied(&option["changes"]).play(&work, 1);
         let added = (then.mean_wait - today.mean_wait) * work.len() as f64 / 3600.0;
         near(&option["added_wait_hours"], added, 0.5 + 0.15 * added);
-        let each = 2.0 * number(&option["saved_hours"]) / number(&option["added_wait_hours"]);
-        near(&option["saved_per_wait_hour"], each, 0.01);
+        match number(&option["added_wait_hours"]) {
+            ..=0.0 => assert!(option["saved_per_wait_hour"].is_null()),
+            added => {
+                let each = 2.0 * number(&option["saved_hours"]) / added;
+                near(&option["saved_per_wait_hour"], each, 0.01);
+            }
+        }
     }
 }
 
