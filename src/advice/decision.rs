@@ -16,6 +16,9 @@ const CONFIRMING_SHARE: f64 = 0.5;
 /// Settings that are not searched by default are spoken of if they are cheaper by this many points.
 const WORTH_WIDENING_PERCENT: f64 = 5.0;
 
+/// A smaller saving is not worth asking for a fact.
+const WORTH_A_FACT_PERCENT: f64 = 3.0;
+
 pub(super) struct Decision {
     /// Today's, if they are to be kept.
     pub settings: Settings,
@@ -239,7 +242,7 @@ impl Search<'_> {
             return Ok(format!("No other {varied} costs less {limits}."));
         };
         let (saved, [low, high]) = (best.effect.saved_percent, best.effect.saved_percent_range);
-        match best.turns_on.filter(|_| saved > WORTH_WIDENING_PERCENT) {
+        match best.turns_on.filter(|_| saved > WORTH_A_FACT_PERCENT) {
             Some(flag) => Err(Box::new(Flaw::missing_fact(format!(
                 "Whether a change saves anything turns on a fact that no record shows: the best \
                  would save from {low:.0}% to {high:.0}%. Give that fact with --{flag}."
@@ -295,7 +298,8 @@ impl Decision {
             ),
             (false, false) => format!(
                 "The earlier advice is in place. A further change would save {gain:.1}%, which is \
-                 little beside what that one saved."
+                 little beside what that one saved, or would move the median wait. Leave out \
+                 --previous for that advice."
             ),
         };
         if let Some(shortlist) = &mut self.shortlist {

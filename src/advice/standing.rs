@@ -100,15 +100,23 @@ impl StandingAdvice {
         if held.settings == search.today().settings {
             let gain_as_before = gain * (1.0 - self.saved_percent / 100.0);
             let is_trifle = gain_as_before <= WORTH_A_SECOND_CHANGE * self.saved_percent;
-            return !search.misses_target() && (gain <= margin || is_trifle);
+            // A second step would give up the median wait, which the first took care to keep.
+            let undoes_care = self.option != Selector::Cheapest
+                && !self.changes.is_empty()
+                && search.mildness(fresh, 1.0) == Mildness::Noticed;
+            return !search.misses_target() && (gain <= margin || is_trifle || undoes_care);
         }
         let is_quicker = then.extra_wait_s - now.extra_wait_s
             > CLEARLY_QUICKER
                 .0
                 .max(CLEARLY_QUICKER.1 * then.extra_wait_s.abs());
         let buys_time = search.misses_target() || self.wait_cost.is_some();
-        let mildness =
-            [Mildness::Gentle, Mildness::Steady, Mildness::Noticed][self.option as usize];
+        let usual = [Mildness::Gentle, Mildness::Steady, Mildness::Noticed][self.option as usize];
+        // Where the fresh balanced option moves the median, so may the earlier one.
+        let mildness = match search.mildness(fresh, 1.0) {
+            Mildness::Noticed => Mildness::Noticed,
+            _ => usual,
+        };
         let is_sound = search.allows(held, BUDGET_SLACK)
             && (buys_time || held.clearly_saves() && search.mildness(held, MILD_SLACK) >= mildness);
         is_sound && gain <= margin && !(is_quicker && gain >= -margin)

@@ -96,7 +96,7 @@ impl Measure {
     /// Tasks wait for a launch or hardly at all, so a few more of either can move one far.
     fn shares(self) -> Option<[f64; 2]> {
         match self {
-            Measure::WaitMedianS => Some([0.4, 0.6]),
+            Measure::WaitMedianS => Some([0.47, 0.53]),
             Measure::WaitP95S => Some([0.9, 0.98]),
             _ => None,
         }

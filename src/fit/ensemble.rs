@@ -17,6 +17,8 @@ use crate::timeline::Phase;
 /// A formula that is too sparing implies tasks that never came, so that its replay launches too
 /// few. The right one is short by less than this share.
 const FEWER_LAUNCHES: f64 = 0.02;
+/// A saving of under this share is within the replay's own error.
+const NO_SAVING: f64 = 0.01;
 /// A fact is tried at up to this many of its plausible values on each side of the fitted one.
 const REACH: usize = 2;
 
@@ -156,7 +158,7 @@ impl<'a> Ensemble<'a> {
         let mut pairs = vec![(&*baseline, &trial)];
         pairs.extend(self.members.iter().map(|member| &member.today).zip(others));
         let saves = |(today, then): (&Trial, &Trial)| {
-            then.figures.billed_hours < today.figures.billed_hours
+            then.figures.billed_hours < (1.0 - NO_SAVING) * today.figures.billed_hours
         };
         let mut against = self
             .members

@@ -6,7 +6,7 @@ use crate::knob::Change;
 use crate::record::{Span, Time, Window};
 use crate::replay::Settings;
 use crate::stats;
-use crate::timeline::History;
+use crate::timeline::{History, Life};
 
 /// Load follows the day, so less than most of one misleads.
 const SHORTEST_HISTORY: Span = Span::secs(20 * 3600);
@@ -62,9 +62,10 @@ impl Fitter<'_> {
         let of_settings = self
             .change_of_settings(&all)
             .map(|at| (at, "The settings changed"));
-        let of_boots =
-            change_of_boots(&all, shortest * 3 / 2).map(|at| (at, "The length of boots changed"));
-        let (at, what) = of_settings.max(of_boots)?;
+        let (lasting, lately) = start_up_changes(&all)
+            .partition::<Vec<_>, _>(|&(at, _)| all.window.until - at >= shortest * 3 / 2);
+        let latest = of_settings.max(lasting.into_iter().max());
+        let (at, what) = latest.or(lately.into_iter().max())?;
         let fit = |window: Window, note: String| {
             let mut fit = self.fit(&Sample::new(history, window, |_| true))?;
             fit.notes.push(format!(
@@ -73,6 +74,10 @@ impl Fitter<'_> {
             ));
             Ok(fit)
         };
+        if latest.is_none() {
+            let note = "if that lasts, these figures of the whole time will not hold: make them again in two days";
+            return Some(fit(window, note.into()));
+        }
         let later = fit(
             Window::new(at, window.until),
             "these figures are of the time since then".into(),
@@ -96,17 +101,31 @@ impl Fitter<'_> {
     }
 }
 
-/// The start of a time in which boots were clearly slower or quicker than before, if that has gone
-/// on for `lasting` and has not ended.
-fn change_of_boots(sample: &Sample<'_>, lasting: Span) -> Option<Time> {
-    let boots = stats::sorted(
-        sample
+/// When boots, or the time from a task's arrival to its new machine's boot, became clearly slower or
+/// quicker, if that has not ended.
+fn start_up_changes(sample: &Sample<'_>) -> impl Iterator<Item = (Time, &'static str)> {
+    let shift = |length: &dyn Fn(&Life) -> Option<Span>| {
+        let timed = sample
             .lives
             .iter()
-            .filter_map(|life| Some((life.start, life.bootstrap()?))),
-    );
-    let at = last_shift(&boots)?;
-    (sample.window.until - at >= lasting).then_some(at)
+            .filter_map(|life| Some((life.start, length(life)?)));
+        last_shift(&stats::sorted(timed))
+    };
+    let lag = |life: &Life| {
+        let first = life.stints.first().filter(|_| life.began_with_boot)?;
+        let lag = life.start - sample.history.run_of(life, first)?.scheduled?;
+        (lag >= Span::ZERO).then_some(lag)
+    };
+    let boots = shift(&Life::bootstrap).map(|at| (at, "The length of boots changed"));
+    // A queue lengthens that time too, so a quiet weekend would pass for a change.
+    let has_weekday = |&at: &Time| {
+        let hours = Window::new(at, sample.window.until).pieces(Span::HOUR);
+        Span::HOUR * hours.filter(|hour| hour.since.is_weekday()).count() as i64 >= SHORTEST_HISTORY
+    };
+    let lags = shift(&lag)
+        .filter(has_weekday)
+        .map(|at| (at, "The time that a launch takes changed"));
+    boots.into_iter().chain(lags)
 }
 
 /// Of lengths in order of time, the time from which all are about as the last are.

@@ -3,7 +3,7 @@
 use super::{Clues, Delays, Fitter, Found, Sample, Source};
 use crate::fact::{EXACT, Stopper, Stops};
 use crate::knob::{Setting, shared};
-use crate::record::{Level, Span, Window};
+use crate::record::{Level, Span, SystemName, Window};
 use crate::stats::{self, quantile, ratio};
 use crate::timeline::{Ending, Life, Phase};
 
@@ -24,6 +24,8 @@ const FEWEST_AT_LIMIT: usize = 5;
 /// Of those that reached it, nearly all must have left; and next to none may have gone past it.
 const LEFT_SHARE: f64 = 0.9;
 const PAST_SHARE: f64 = 0.02;
+/// A machine that has run its last allowed task shuts down within this time.
+const AT_ONCE: Span = Span::secs(30);
 /// Halting on an empty queue needs this many lives, and this share of them ending with a task: far
 /// more than are preempted.
 const FEWEST_HALTS: usize = 10;
@@ -41,14 +43,19 @@ pub(crate) struct UsualWait {
 }
 
 impl UsualWait {
+    /// A shutdown as a task ends is a spot notice, or comes of the task limit. It says nothing of the timer.
+    pub fn timed_out<'l>(lives: &[&'l Life]) -> impl Iterator<Item = &'l Life> {
+        let limit = limit_by_shutdowns(lives);
+        let is_below_limit = move |life: &&Life| Some(life.stints.len() as u32) != limit;
+        let waited = lives
+            .iter()
+            .copied()
+            .filter(|life| life.last_wait > Some(Span::ZERO));
+        waited.filter(is_below_limit)
+    }
+
     pub fn of(lives: &[&Life]) -> Option<UsualWait> {
-        // A shutdown as a task ends is a spot notice, and says nothing of the timer.
-        let waits = stats::sorted(
-            lives
-                .iter()
-                .filter_map(|life| life.last_wait)
-                .filter(|&wait| wait > Span::ZERO),
-        );
+        let waits = stats::sorted(UsualWait::timed_out(lives).filter_map(|life| life.last_wait));
         let near = |wait: Span| {
             let margin = UsualWait::margin(wait);
             &waits[waits.partition_point(|&other| other < wait - margin)
@@ -239,19 +246,46 @@ fn longest_gap(sample: &Sample<'_>, delays: &Delays) -> Option<Found<Setting>> {
 }
 
 pub(super) fn task_limit(lives: &[&Life]) -> Option<u32> {
-    let left_silently = |life: &&&Life| life.ending == Ending::Silent && life.ended_with_task();
-    let limit = stats::commonest(
-        lives
-            .iter()
-            .filter(left_silently)
-            .map(|life| life.stints.len()),
-    )?;
+    let left_silently = |life: &Life| life.ending == Ending::Silent && life.ended_with_task();
+    limit_by(lives, left_silently).or_else(|| limit_by_shutdowns(lives))
+}
+
+/// Whether a machine that can have a task limit logged its shutdown right after its last task.
+pub(super) fn shut_down_at_once(life: &Life) -> bool {
+    let finish = life.stints.iter().map(|stint| stint.finish).max();
+    life.ending == Ending::Shutdown
+        && finish.is_some_and(|finish| life.end() - finish <= AT_ONCE)
+        && has_task_limit(life.software)
+}
+
+/// Another system keeps one job to a machine by a setting of its own, which its clues give.
+fn has_task_limit(system: SystemName) -> bool {
+    system
+        .0
+        .knobs
+        .iter()
+        .any(|knob| knob.role == crate::knob::Role::MaxTasks)
+}
+
+/// A short timeout looks the same, unless the machines that ran fewer tasks stayed for longer.
+fn limit_by_shutdowns(lives: &[&Life]) -> Option<u32> {
+    let limit = limit_by(lives, shut_down_at_once)?;
+    let below = lives
+        .iter()
+        .filter(|life| life.stints.len() < limit as usize);
+    let waits = stats::sorted(below.filter_map(|life| life.last_wait));
+    (waits.len() >= FEWEST_AT_LIMIT && quantile(&waits, 0.5) > Some(AT_ONCE)).then_some(limit)
+}
+
+fn limit_by(lives: &[&Life], has_left: fn(&Life) -> bool) -> Option<u32> {
+    let has_left = |life: &&&Life| has_left(life);
+    let limit = stats::commonest(lives.iter().filter(has_left).map(|life| life.stints.len()))?;
     let closed_at_limit = lives
         .iter()
         .filter(|life| life.stints.len() == limit && life.ending != Ending::Open);
     let (reached, left) = (
         closed_at_limit.clone().count(),
-        closed_at_limit.filter(left_silently).count(),
+        closed_at_limit.filter(has_left).count(),
     );
     let past = lives
         .iter()
@@ -266,12 +300,7 @@ pub(super) fn task_limit(lives: &[&Life]) -> Option<u32> {
 fn runs_one_task_each(sample: &Sample<'_>) -> bool {
     const FEWEST_LIVES: usize = 100;
     const FEWEST_CHANCES: usize = 20;
-    // Another system keeps one job to a machine by a setting of its own, which its clues give.
-    let knobs = sample.history.software.0.knobs;
-    let has_limit = knobs
-        .iter()
-        .any(|knob| knob.role == crate::knob::Role::MaxTasks);
-    if !has_limit
+    if !has_task_limit(sample.history.software)
         || sample.lives.len() < FEWEST_LIVES
         || sample.lives.iter().any(|life| life.stints.len() > 1)
     {

@@ -1,7 +1,7 @@
 //! When a pool's way of stopping changed.
 
 use super::Sample;
-use super::stopping::{UsualWait, task_limit};
+use super::stopping::{UsualWait, shut_down_at_once, task_limit};
 use crate::record::Time;
 use crate::timeline::{Ending, Life};
 
@@ -67,7 +67,10 @@ fn turn(lives: &[&Life], early: &[&Life], late: &[&Life]) -> Option<Time> {
     let lax_end = if limits[0] > limits[1] { early } else { late };
     // A quiet stretch in which no instance reaches the limit is no evidence that it was lifted.
     let lifted = |life: &Life| {
-        life.stints.len() > strict || life.stints.len() == strict && life.ending == Ending::Shutdown
+        life.stints.len() > strict
+            || life.stints.len() == strict
+                && life.ending == Ending::Shutdown
+                && !shut_down_at_once(life)
     };
     let limit_changed = limits[0] != limits[1]
         && lax_end.iter().filter(|life| lifted(life)).count() >= FEWEST_PAST_LIMIT;
@@ -78,7 +81,8 @@ fn turn(lives: &[&Life], early: &[&Life], late: &[&Life]) -> Option<Time> {
         let by_timer = timers.map_or(0, |(early, late)| {
             i64::from(near(early)) - i64::from(near(late))
         });
-        let obeys = life.stints.len() == strict && life.ending == Ending::Silent;
+        let obeys = life.stints.len() == strict
+            && (life.ending == Ending::Silent || shut_down_at_once(life));
         let by_limit = (i64::from(lifted(life)) - i64::from(obeys))
             * if limits[0] > limits[1] { 1 } else { -1 };
         by_timer + by_limit * i64::from(limit_changed)

@@ -52,6 +52,36 @@ fn after_a_change_of_timeout_the_advice_starts_from_the_new_one() {
 }
 
 #[test]
+fn a_launch_lag_that_grew_is_taken_as_it_is_now() {
+    let slow = Pool { lag: 140, ..TODAY };
+    let played = TODAY.play_becoming(slow, 4 * DAY..9 * DAY, &work(8), 0);
+    let advice = played.saved().pool(RECOMMEND);
+    near(&advice["facts"]["launch_lag_s"]["value"], 140.0, 25.0);
+}
+
+#[test]
+fn a_task_limit_is_no_timeout_where_machines_log_their_shutdown() {
+    let life = |number: i64| {
+        let (at, tasks) = (number * 3000, if number % 3 == 0 { 1 } else { 3 });
+        let task = |place: i64| {
+            let start = at + 60 + place * 100;
+            format!(
+                "start {start} t{number}-{place}, finish {} t{number}-{place}",
+                start + 90
+            )
+        };
+        let work = Vec::from_iter((0..tasks).map(task)).join(", ");
+        let end = at + 50 + tasks * 100 + if tasks == 3 { 5 } else { 600 };
+        let story = format!("boot {at}, ready {}, {work}, shutdown {end}", at + 60);
+        log(&format!("w{number}"), &story)
+    };
+    let scratch = Scratch::with("w.log", (0..90).map(life).collect::<String>());
+    let current = scratch.pool("recommend w.log")["current"].take();
+    assert_eq!(current["max_tasks"], 3);
+    near(&current["idle_timeout_s"], 600.0, 25.0);
+}
+
+#[test]
 fn a_pool_gets_the_same_advice_beside_any_other() {
     // Its export stops at noon, with machines still up, and the other's goes on.
     let own = TODAY.play(&work(4), 0);

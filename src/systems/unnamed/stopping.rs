@@ -57,12 +57,8 @@ pub(super) enum Way {
 
 impl Way {
     pub fn of(sample: &Sample<'_>, cleanup: Span, given: &Given<'_>) -> Option<Way> {
-        let stopped = || {
-            sample
-                .lives
-                .iter()
-                .filter(|life| life.last_wait > Some(Span::ZERO))
-        };
+        let timed_out = Vec::from_iter(UsualWait::timed_out(&sample.lives));
+        let stopped = || timed_out.iter();
         let waits = stats::sorted(stopped().filter_map(|life| life.last_wait));
         let is_stated = given
             .get(|stated| stated.worker)
