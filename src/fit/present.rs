@@ -104,25 +104,29 @@ impl Fitter<'_> {
 /// When boots, or the time from a task's arrival to its new machine's boot, became clearly slower or
 /// quicker, if that has not ended.
 fn start_up_changes(sample: &Sample<'_>) -> impl Iterator<Item = (Time, &'static str)> {
-    let shift = |length: &dyn Fn(&Life) -> Option<Span>| {
-        let timed = sample
-            .lives
-            .iter()
-            .filter_map(|life| Some((life.start, length(life)?)));
-        last_shift(&stats::sorted(timed))
+    let timed = |length: &dyn Fn(&Life) -> Option<Span>| {
+        stats::sorted(
+            sample
+                .lives
+                .iter()
+                .filter_map(|life| Some((life.start, length(life)?))),
+        )
     };
     let lag = |life: &Life| {
         let first = life.stints.first().filter(|_| life.began_with_boot)?;
         let lag = life.start - sample.history.run_of(life, first)?.scheduled?;
         (lag >= Span::ZERO).then_some(lag)
     };
-    let boots = shift(&Life::bootstrap).map(|at| (at, "The length of boots changed"));
+    let boots = last_shift(&timed(&Life::bootstrap)).map(|at| (at, "The length of boots changed"));
     // A queue lengthens that time too, so a quiet weekend would pass for a change.
     let has_weekday = |&at: &Time| {
         let hours = Window::new(at, sample.window.until).pieces(Span::HOUR);
         Span::HOUR * hours.filter(|hour| hour.since.is_weekday()).count() as i64 >= SHORTEST_HISTORY
     };
-    let lags = shift(&lag)
+    // A machine may take a task that came after it was asked for, so the longest of a few is its lag.
+    let longest = |few: &[(Time, Span)]| (few[2].0, few[0].1.max(few[1].1).max(few[2].1));
+    let lags = Vec::from_iter(timed(&lag).windows(3).map(longest));
+    let lags = last_shift(&lags)
         .filter(has_weekday)
         .map(|at| (at, "The time that a launch takes changed"));
     boots.into_iter().chain(lags)

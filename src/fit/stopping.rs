@@ -43,15 +43,15 @@ pub(crate) struct UsualWait {
 }
 
 impl UsualWait {
-    /// A shutdown as a task ends is a spot notice, or comes of the task limit. It says nothing of the timer.
-    pub fn timed_out<'l>(lives: &[&'l Life]) -> impl Iterator<Item = &'l Life> {
+    /// Those that the task limit did not stop.
+    pub fn below_limit<'l>(lives: &[&'l Life]) -> impl Iterator<Item = &'l Life> {
         let limit = limit_by_shutdowns(lives);
-        let is_below_limit = move |life: &&Life| Some(life.stints.len() as u32) != limit;
-        let waited = lives
-            .iter()
-            .copied()
-            .filter(|life| life.last_wait > Some(Span::ZERO));
-        waited.filter(is_below_limit)
+        (lives.iter().copied()).filter(move |life| Some(life.stints.len() as u32) != limit)
+    }
+
+    /// A shutdown as a task ends is a spot notice, and says nothing of the timer.
+    pub fn timed_out<'l>(lives: &[&'l Life]) -> impl Iterator<Item = &'l Life> {
+        UsualWait::below_limit(lives).filter(|life| life.last_wait > Some(Span::ZERO))
     }
 
     pub fn of(lives: &[&Life]) -> Option<UsualWait> {
@@ -274,7 +274,9 @@ fn limit_by_shutdowns(lives: &[&Life]) -> Option<u32> {
         .iter()
         .filter(|life| life.stints.len() < limit as usize);
     let waits = stats::sorted(below.filter_map(|life| life.last_wait));
-    (waits.len() >= FEWEST_AT_LIMIT && quantile(&waits, 0.5) > Some(AT_ONCE)).then_some(limit)
+    // No timeout gives every machine the same several tasks.
+    let is_telling = limit > 1 || waits.len() >= FEWEST_AT_LIMIT;
+    (is_telling && quantile(&waits, 0.5).is_none_or(|wait| wait > AT_ONCE)).then_some(limit)
 }
 
 fn limit_by(lives: &[&Life], has_left: fn(&Life) -> bool) -> Option<u32> {

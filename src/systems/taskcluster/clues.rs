@@ -102,7 +102,8 @@ fn stopper(worker: SystemName, sample: &Sample<'_>, cleanup: Span) -> Found<&'st
 }
 
 fn is_managed(sample: &Sample<'_>, usual: Option<UsualWait>) -> bool {
-    let waits = stats::sorted(sample.lives.iter().filter_map(|life| life.last_wait));
+    let waits =
+        stats::sorted(UsualWait::below_limit(&sample.lives).filter_map(|life| life.last_wait));
     let Some(median) = quantile(&waits, 0.5).filter(|_| waits.len() >= FEWEST_WAITS) else {
         return false;
     };
