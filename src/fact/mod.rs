@@ -150,7 +150,7 @@ facts! {
 
 /// Something else that results list among the facts, by its key.
 #[derive(Clone, Copy)]
-pub(crate) struct Listed(&'static str);
+pub(crate) struct Listed(pub &'static str);
 
 pub(crate) const WORKER: Listed = Listed("worker");
 pub(crate) const PROVISIONER: Listed = Listed(crate::knob::PROVISIONER);

@@ -18,7 +18,10 @@ pub(crate) struct Stopper {
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum Stops {
+    /// On time, but not those that are kept spare.
     OnTime,
+    /// On time, even those.
+    Regardless,
     /// On time, but not while the pool is at its floor.
     AboveTheFloor,
     /// At the first scan after the timeout, and not while the pool is at its floor.
@@ -28,10 +31,7 @@ pub(crate) enum Stops {
     InRounds(Span),
     /// At each scan the instances that the load does not need are told to stop, which they learn at
     /// their next `poll`. The timeout decides nothing, and `lever` tells the user what does.
-    ByScans {
-        poll: Span,
-        lever: &'static str,
-    },
+    ByScans { poll: Span, lever: &'static str },
 }
 
 pub(crate) const EXACT: Stopper = Stopper::timer("exact", "A plain timer", |timeout| timeout);

@@ -4,11 +4,11 @@ use std::collections::BTreeMap;
 
 use super::census::Census;
 use super::passes::Pass;
-use super::{Clues, Found, LOGGED, Sample};
+use super::{Clues, Found, LOGGED, Sample, Settled, UsualWait};
 use crate::config::Given;
 use crate::knob::{Setting, shared};
 use crate::record::{Estimate, Level, Span};
-use crate::replay::Settings;
+
 use crate::replay::policy::formula::Launching;
 use crate::stats;
 use crate::timeline::{Life, Phase};
@@ -39,7 +39,7 @@ impl Capacity {
         sample: &Sample<'_>,
         census: &Census,
         passes: &[Pass],
-        settings: &Settings,
+        settled: &Settled,
         clues: &Clues,
         given: &Given<'_>,
     ) -> Capacity {
@@ -55,13 +55,14 @@ impl Capacity {
                 .map(|slots| Found::measured(slots, LOGGED))
         };
         let passes = if sample.is_logged() { passes } else { &[] };
+        let settings = &settled.settings;
         let (provisioner, slots) = (settings.provisioner, settings.slots);
         let weight = Launching::under(settings).starting_weight();
         let level = |pass: &Pass| pass.counts.registered + weight * pass.counts.requested;
 
         let floor = logged(|estimate| estimate.min_capacity).or_else(|| {
             refilled_floor(passes, level, slots)
-                .or_else(|| held_floor(passes).filter(|_| !clues.keeps_none))
+                .or_else(|| held_floor(passes).filter(|_| may_keep_machines(sample, settled)))
                 .filter(|_| !provisioner.ignores_timeout() && may_have_floor(sample, census))
         });
         let cap = logged(|estimate| estimate.max_capacity)
@@ -110,6 +111,21 @@ fn may_have_floor(sample: &Sample<'_>, census: &Census) -> bool {
         && (census.pending.is_some()
             || has_long_life
             || sample.lives.iter().filter(came_early).count() >= FEWEST_REFILLS)
+}
+
+/// Where no machine ever outstays its timer, none is being kept for a floor.
+fn may_keep_machines(sample: &Sample<'_>, settled: &Settled) -> bool {
+    let facts = &settled.facts;
+    let Some(timeout) = (settled.settings.idle_timeout).filter(|_| facts.stopper.has_timer())
+    else {
+        return true;
+    };
+    let scan = facts.scan_interval * i64::from(facts.stopper.has_scans());
+    let longest = (facts.stopper.wait)(timeout) + scan + facts.lingering;
+    let mut phases = sample.lives.iter().flat_map(|life| life.phases());
+    phases.any(|(phase, spell)| {
+        phase.is_waiting() && spell.length() > longest + UsualWait::margin(longest)
+    })
 }
 
 /// Below its floor a pool launches at every pass, work or no work. `level` is what it holds against

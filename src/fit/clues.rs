@@ -26,15 +26,13 @@ pub(crate) struct Clues {
     /// Whether the machines are the user's own; `None` inside for "not known".
     pub hardware: Option<Found<Option<bool>>>,
 
-    /// No machine ever outstays the timeout, so none is being kept for a floor.
-    pub keeps_none: bool,
     /// The name of the cluster or site, where its config file files settings under that.
     pub site: Option<String>,
     /// Today's values.
     pub settings: Vec<(&'static Knob, Found<Setting>)>,
 
-    /// Other ways that the pool might be, which the history cannot rule out, each with the fact that would.
-    pub others: Vec<(&'static FactSpec, Guess)>,
+    /// Other ways that the pool might be, which the history cannot rule out, each with the flag that would.
+    pub others: Vec<(&'static str, Guess)>,
     /// What a reader should know before trusting the replay.
     pub notes: Vec<String>,
     /// Why today's settings cannot be replayed faithfully.

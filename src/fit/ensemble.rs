@@ -69,7 +69,7 @@ impl<'a> Ensemble<'a> {
         let fit = self.fit;
         let others = fit.others.iter();
         let mut models =
-            Vec::from_iter(others.map(|(spec, guess)| (guess.applied_to(&fit.model), spec.name)));
+            Vec::from_iter(others.map(|(flag, guess)| (guess.applied_to(&fit.model), *flag)));
         models.extend(
             fit.with_dependencies()
                 .map(|model| (model, "column pipeline_id=NAME")),

@@ -81,7 +81,7 @@ pub(crate) struct Fit {
     pub census: Census,
     inference: Option<ensemble::Inference>,
     /// As [`Clues::others`].
-    others: Vec<(&'static fact::FactSpec, Guess)>,
+    others: Vec<(&'static str, Guess)>,
     /// Time that the model and the observed figures leave out.
     pub overstays: Vec<Overstay>,
     /// What a reader should know before trusting the replay.
@@ -152,7 +152,7 @@ impl Fit {
         let census = Census::of(sample, &jobs, &settled.facts);
         let passes =
             Passes::of(sample, &census, &settled.settings, &clues, given).settle(&mut settled);
-        let capacity = Capacity::of(sample, &census, &passes, &settled.settings, &clues, given);
+        let capacity = Capacity::of(sample, &census, &passes, &settled, &clues, given);
         settled.setting(&shared::FLOOR, capacity.floor);
         settled.setting(&shared::CAP, capacity.cap);
         if settled.settings.provisioner.formula.is_some() {
@@ -257,6 +257,7 @@ impl Fit {
             let mut points = (fitter.autoscaler.open_points)(sample, &fit);
             points.extend(tuning::open_points(&fit));
             fit.tune(&points);
+            fit.allow_for_shifts(sample);
         }
         Ok(fit)
     }

@@ -1,7 +1,8 @@
 //! The pool as it is now. After a lasting change, only the time since then says what a setting would do.
 
 use super::turning_point::change_of_settings;
-use super::{FEWEST_TASKS, Fit, Fitter, Sample};
+use super::{FEWEST_TASKS, Fit, Fitter, Guess, Sample};
+use crate::fact::{self, Delay, FactSpec};
 use crate::knob::Change;
 use crate::record::{Span, Time, Window};
 use crate::replay::Settings;
@@ -59,28 +60,21 @@ impl Fitter<'_> {
             Sample::new(history, window, |_| true),
             self.shortest_history(),
         );
-        let of_settings = self
-            .change_of_settings(&all)
-            .map(|at| (at, "The settings changed"));
-        let (lasting, lately) = start_up_changes(&all)
-            .partition::<Vec<_>, _>(|&(at, _)| all.window.until - at >= shortest * 3 / 2);
-        let latest = of_settings.max(lasting.into_iter().max());
-        let (at, what) = latest.or(lately.into_iter().max())?;
-        let fit = |window: Window, note: String| {
+        let of_settings = self.change_of_settings(&all);
+        let lasting = Shift::all(&all)
+            .filter(|shift| all.window.until - shift.at >= shortest * 3 / 2)
+            .map(|shift| (shift.at, shift.what));
+        let (at, what) = (lasting.chain(of_settings.map(|at| (at, "The settings")))).max()?;
+        let fit = |window: Window, note: &str| {
             let mut fit = self.fit(&Sample::new(history, window, |_| true))?;
-            fit.notes.push(format!(
-                "{what} at about {}, so {note}.",
-                at.floor(Span::MINUTE)
-            ));
+            let at = at.floor(Span::MINUTE);
+            fit.notes
+                .push(format!("{what} changed at about {at}, so {note}."));
             Ok(fit)
         };
-        if latest.is_none() {
-            let note = "if that lasts, these figures of the whole time will not hold: make them again in two days";
-            return Some(fit(window, note.into()));
-        }
         let later = fit(
             Window::new(at, window.until),
-            "these figures are of the time since then".into(),
+            "these figures are of the time since then",
         );
         let is_enough = |fit: &Fit| {
             fit.model.workload.tasks.len() >= FEWEST_TASKS
@@ -89,10 +83,10 @@ impl Fitter<'_> {
         if later.as_ref().is_ok_and(is_enough) {
             return Some(later);
         }
-        let changed_at = of_settings?.0;
+        let changed_at = of_settings?;
         let earlier = fit(
             Window::new(window.since, changed_at),
-            "today's are taken to be those before then".into(),
+            "today's are taken to be those before then",
         );
         Some(earlier.map(|mut fit| {
             fit.basis.changed_at = Some(changed_at);
@@ -101,39 +95,69 @@ impl Fitter<'_> {
     }
 }
 
-/// When boots, or the time from a task's arrival to its new machine's boot, became clearly slower or
-/// quicker, if that has not ended.
-fn start_up_changes(sample: &Sample<'_>) -> impl Iterator<Item = (Time, &'static str)> {
-    let timed = |length: &dyn Fn(&Life) -> Option<Span>| {
-        stats::sorted(
-            sample
-                .lives
-                .iter()
-                .filter_map(|life| Some((life.start, length(life)?))),
-        )
-    };
-    let lag = |life: &Life| {
-        let first = life.stints.first().filter(|_| life.began_with_boot)?;
-        let lag = life.start - sample.history.run_of(life, first)?.scheduled?;
-        (lag >= Span::ZERO).then_some(lag)
-    };
-    let boots = last_shift(&timed(&Life::bootstrap)).map(|at| (at, "The length of boots changed"));
-    // A queue lengthens that time too, so a quiet weekend would pass for a change.
-    let has_weekday = |&at: &Time| {
-        let hours = Window::new(at, sample.window.until).pieces(Span::HOUR);
-        Span::HOUR * hours.filter(|hour| hour.since.is_weekday()).count() as i64 >= SHORTEST_HISTORY
-    };
-    // A machine may take a task that came after it was asked for, so the longest of a few is its lag.
-    let longest = |few: &[(Time, Span)]| (few[2].0, few[0].1.max(few[1].1).max(few[2].1));
-    let lags = Vec::from_iter(timed(&lag).windows(3).map(longest));
-    let lags = last_shift(&lags)
-        .filter(has_weekday)
-        .map(|at| (at, "The time that a launch takes changed"));
-    boots.into_iter().chain(lags)
+/// Boots, or the time from a task's arrival to its new machine's boot, became clearly slower or
+/// quicker, and that has not ended.
+struct Shift {
+    at: Time,
+    by: Span,
+    what: &'static str,
+    of: &'static FactSpec,
 }
 
-/// Of lengths in order of time, the time from which all are about as the last are.
-fn last_shift(lengths: &[(Time, Span)]) -> Option<Time> {
+impl Shift {
+    fn all(sample: &Sample<'_>) -> impl Iterator<Item = Shift> {
+        let timed = |length: &dyn Fn(&Life) -> Option<Span>| {
+            let lives = sample.lives.iter();
+            stats::sorted(lives.filter_map(|life| Some((life.start, length(life)?))))
+        };
+        let lag = |life: &Life| {
+            let first = life.stints.first().filter(|_| life.began_with_boot)?;
+            let lag = life.start - sample.history.run_of(life, first)?.scheduled?;
+            (lag >= Span::ZERO).then_some(lag)
+        };
+        // A queue lengthens that time too, so a quiet weekend would pass for a change.
+        let has_weekday = |&(at, _): &(Time, Span)| {
+            let hours = Window::new(at, sample.window.until).pieces(Span::HOUR);
+            Span::HOUR * hours.filter(|hour| hour.since.is_weekday()).count() as i64
+                >= SHORTEST_HISTORY
+        };
+        // A machine may take a task that came after it was asked for, so the longest of a few is its lag.
+        let longest = |few: &[(Time, Span)]| (few[2].0, few[0].1.max(few[1].1).max(few[2].1));
+        let lags = Vec::from_iter(timed(&lag).windows(3).map(longest));
+        let boots = last_shift(&timed(&Life::bootstrap));
+        let lags = last_shift(&lags).filter(has_weekday);
+        let shift = |what, of| move |(at, by)| Shift { at, by, what, of };
+        let boots = boots.map(shift("The length of boots", &fact::BOOTSTRAP));
+        (boots.into_iter())
+            .chain(lags.map(shift("The time that a launch takes", &fact::LAUNCH_LAG)))
+    }
+}
+
+impl Fit {
+    /// A shift within the sample is too recent to go by alone, so the ranges allow for its lasting.
+    pub(super) fn allow_for_shifts(&mut self, sample: &Sample<'_>) {
+        for Shift { at, by, what, of } in Shift::all(sample) {
+            let guess = if of.name == fact::BOOTSTRAP.name {
+                let since = sample.lives.iter().filter(|life| life.start >= at);
+                let boots = stats::sorted(since.filter_map(|life| life.bootstrap()));
+                Guess::default().with_boots(Delay(boots))
+            } else {
+                let lag = (self.model.facts.launch_lag.median() + by).max(Span::ZERO);
+                Guess::default().with_fact(of, crate::knob::Setting::Length(lag))
+            };
+            self.others.push((of.name, guess));
+            self.notes.push(format!(
+                "{what} changed at about {}. The figures are of the whole time, and their ranges \
+                 reach to what they would be if that lasts. Make them again in two days.",
+                at.floor(Span::MINUTE)
+            ));
+        }
+    }
+}
+
+/// Of lengths in order of time, the time from which all are about as the last are, and by how much
+/// they grew then.
+fn last_shift(lengths: &[(Time, Span)]) -> Option<(Time, Span)> {
     let median = |some: &[(Time, Span)]| stats::median(some.iter().map(|&(_, length)| length));
     let now = median(&lengths[lengths.len().checked_sub(FEWEST_BOOTS)?..])?;
     let (share, least, clear) = OTHER_BOOTS;
@@ -161,7 +185,7 @@ fn last_shift(lengths: &[(Time, Span)]) -> Option<Time> {
         |some: &[(Time, Span)]| stats::mean(some.iter().map(|one| f64::from(is_new(one.1))));
     // One bad day in the past is no change, so most of the time before must have been otherwise.
     (before.len() >= FEWEST_BOOTS && share_new(since) >= clear && share_new(before) <= 0.5)
-        .then_some(since[0].0)
+        .then_some((since[0].0, now - then))
 }
 
 #[cfg(test)]
@@ -185,7 +209,7 @@ mod tests {
                 .zip(lengths)
                 .map(|(at, seconds)| (Time(at), Span::secs(seconds + at % 7)));
             assert_eq!(
-                last_shift(&Vec::from_iter(timed)),
+                last_shift(&Vec::from_iter(timed)).map(|(at, _)| at),
                 shift.map(Time),
                 "{stretches:?}"
             );

@@ -199,7 +199,9 @@ impl Stopping {
 fn timeout(sample: &Sample<'_>, stopper: &Stopper, cleanup: Span) -> Option<Found<Setting>> {
     let usual = UsualWait::of(&sample.lives)?;
     let timeout = match stopper.stops {
-        Stops::OnTime | Stops::AboveTheFloor => usual.setting(stopper, cleanup).0,
+        Stops::OnTime | Stops::Regardless | Stops::AboveTheFloor => {
+            usual.setting(stopper, cleanup).0
+        }
         // Its waits are spread over the step after the timeout.
         Stops::InRounds(step) => {
             step * (stats::median(sample.lives.iter().filter_map(|life| life.last_wait))?.0

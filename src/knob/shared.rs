@@ -95,10 +95,7 @@ pub(crate) const SPARE: Knob = Knob {
     tries: Tries::These(&["0", "1", "2", "3", "4", "6", "8", "12", "16"]),
     is_compared: true,
     is_spare: true,
-    traps: &[
-        "The replay takes it that the autoscaler keeps its spare machines past the timeout. If each \
-              machine stops itself, they come and go, and this saves less waiting than is shown.",
-    ],
+
     ..Knob::own("spare", Domain::Count { least: 0 }, Setting::Count(0))
 };
 

@@ -38,6 +38,34 @@ fn after_boots_have_tripled_the_figures_are_those_of_the_slow_ones() {
 }
 
 #[test]
+fn a_range_reaches_to_boots_that_only_just_tripled() {
+    let slow = Pool { boot: 270, ..TODAY };
+    let played = TODAY.play_becoming(slow, 7 * DAY..9 * DAY, &work(8), 0);
+    let result = (played.saved()).pool("simulate events.csv runs.csv --idle-timeout 2m");
+    let [before, after] = [900, 120].map(|timeout| Pool { timeout, ..slow }.play(&work(8), 1));
+    let highest = number(&result["effect"]["extra_wait_s_range"][1]);
+    assert!(highest >= after.mean_wait - before.mean_wait, "{highest}");
+}
+
+#[test]
+fn a_new_spare_is_not_promised_where_machines_may_stop_themselves() {
+    let brief = Pool {
+        timeout: 60,
+        ..TODAY
+    };
+    let scratch = brief.play(&work(4), 0).saved();
+    let effect = |flags: &str| {
+        let ask = format!("simulate events.csv runs.csv --set spare=4 {flags}");
+        scratch.pool(&ask)["effect"].take()
+    };
+    let [kept, lost] = ["timer", "own-timer"]
+        .map(|way| number(&effect(&format!("--worker {way}"))["extra_wait_s"]));
+    let range = effect("")["extra_wait_s_range"].take();
+    assert!(kept + 10.0 < lost, "{kept} {lost}");
+    assert!(number(&range[0]) <= kept && lost <= number(&range[1]));
+}
+
+#[test]
 fn after_a_change_of_timeout_the_advice_starts_from_the_new_one() {
     let changed = Pool {
         timeout: 1800,

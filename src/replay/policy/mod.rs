@@ -41,8 +41,8 @@ fn stopping(settings: &Settings, facts: &Facts) -> Option<Box<dyn Rule>> {
     let wait = timeout.map(facts.stopper.wait);
     let (timer, sweep) = (wait.map(IdleTimer::new), wait.map(Sweep::new));
     Some(match facts.stopper.stops {
-        Stops::OnTime if settings.spare() == 0 => Box::new(timer?),
-        Stops::OnTime => Box::new(sweep?),
+        Stops::OnTime if settings.spare() > 0 => Box::new(sweep?),
+        Stops::OnTime | Stops::Regardless => Box::new(timer?),
         Stops::AboveTheFloor => Box::new(sweep?.sparing_the_floor()),
         Stops::AtSweeps => Box::new(
             sweep?

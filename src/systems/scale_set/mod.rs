@@ -132,7 +132,7 @@ fn clues(sample: &Sample<'_>, _: &Delays, given: &Given<'_>) -> Clues {
                 clues
                     .notes
                     .extend(others.first().map(|_| UNSURE_START.to_owned()));
-                let other = |boots| (&fact::BOOTSTRAP, Guess::default().with_boots(boots));
+                let other = |boots| (fact::BOOTSTRAP.name, Guess::default().with_boots(boots));
                 clues.others.extend(others.into_iter().map(other));
                 clues.bootstrap = Some(likeliest);
             }

@@ -13,7 +13,7 @@ use super::System;
 use crate::advice::{Edit, Snippet, Wording};
 use crate::config::{Given, Placement};
 use crate::fact;
-use crate::fit::{Autoscaler, Clues, Delays, Sample};
+use crate::fit::{Autoscaler, Clues, Delays, Guess, Sample};
 use crate::knob::shared;
 use crate::replay::Settings;
 use crate::replay::policy::formula::DEMAND;
@@ -24,7 +24,7 @@ pub(crate) const SYSTEM: System = System {
     lives: Builder::of(|pool, given| Lives::of_events(pool, NameReuse::possible(given))),
     model: Autoscaler {
         provisioners: &[DEMAND, launching::QUEUE, launching::DAMPED],
-        stoppers: &[stopping::TIMER, stopping::SWEEP],
+        stoppers: &[stopping::TIMER, stopping::OWN_TIMER, stopping::SWEEP],
         clues,
         open_points: guesses::open_points,
         ..Autoscaler::NONE
@@ -54,16 +54,21 @@ fn clues(sample: &Sample<'_>, delays: &Delays, given: &Given<'_>) -> Clues {
     {
         clues.settings.push((&shared::COOLDOWN, cooldown));
     }
-    let Some(way) = stopping::Way::of(sample, delays.cleanup(), given) else {
+    let way = stopping::Way::of(sample, delays.cleanup(), given);
+    let reserve = (way.as_ref())
+        .and_then(|way| reserve::settings(sample, way.longest_wait(), delays.slots.value));
+    // Until a pool keeps some machines, nothing shows whether it could.
+    let is_swept = matches!(way, Some(stopping::Way::Sweep { .. }));
+    if reserve.is_none() && !is_swept && given.get(|stated| stated.worker).is_none() {
+        let guess = Guess::default().with_stopper(&stopping::OWN_TIMER);
+        clues.others.push((fact::WORKER.0, guess));
+    }
+    let Some(way) = way else {
         return clues;
     };
-    let reserve = reserve::settings(sample, way.longest_wait(), delays.slots.value);
-    clues.keeps_none = reserve::overdue(sample, way.longest_wait())
-        .next()
-        .is_none();
     clues.others.extend(
         way.with_slow_shutdowns(sample, given)
-            .map(|guess| (&fact::LINGERING, guess)),
+            .map(|guess| (fact::LINGERING.name, guess)),
     );
     way.tell(reserve.is_some(), &mut clues);
     clues.settings.extend(reserve.into_iter().flatten());

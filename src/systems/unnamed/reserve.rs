@@ -25,10 +25,7 @@ fn waits<'a>(sample: &'a Sample<'_>) -> impl Iterator<Item = Window> + 'a {
 }
 
 /// The parts of waits that lie beyond the longest that the timeout allows.
-pub(super) fn overdue<'a>(
-    sample: &'a Sample<'_>,
-    longest_wait: Span,
-) -> impl Iterator<Item = Window> + 'a {
+fn overdue<'a>(sample: &'a Sample<'_>, longest_wait: Span) -> impl Iterator<Item = Window> + 'a {
     waits(sample)
         .filter(move |wait| wait.length() > longest_wait)
         .map(move |wait| Window::new(wait.since + longest_wait, wait.until))

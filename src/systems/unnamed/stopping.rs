@@ -17,6 +17,15 @@ pub(super) const TIMER: Stopper = Stopper {
     )
 };
 
+pub(super) const OWN_TIMER: Stopper = Stopper {
+    stops: Stops::Regardless,
+    ..Stopper::timer(
+        "own-timer",
+        "Each machine stops itself, so even spare ones time out and are replaced",
+        |timeout| timeout,
+    )
+};
+
 pub(super) const SWEEP: Stopper = Stopper {
     stops: Stops::AtSweeps,
     ..Stopper::timer(
