@@ -19,6 +19,8 @@ const CLEARLY_QUICKER: (f64, f64) = (15.0, 0.5);
 /// Balanced advice leaves a tenth of the saving on purpose. Once it is applied, a further change
 /// must be worth this share of it, or each night would advise the rest.
 const WORTH_A_SECOND_CHANGE: f64 = 0.2;
+/// Advice that keeps the median wait stands while it saves this share of what giving that up would.
+const WORTH_THE_MEDIAN: f64 = 0.25;
 /// Mild advice stands until it passes this many times its latitude.
 const MILD_SLACK: f64 = 2.0;
 /// Advice is chosen close to the budget, and the range of its wait moves with each day's luck. It
@@ -97,13 +99,13 @@ impl StandingAdvice {
         let margin = CLEARLY_CHEAPER
             .0
             .max(CLEARLY_CHEAPER.1 * now.saved_percent.abs());
+        let moves_median = search.mildness(fresh, 1.0) == Mildness::Noticed;
+        let gives_up_median = moves_median && self.option != Selector::Cheapest;
         if held.settings == search.today().settings {
             let gain_as_before = gain * (1.0 - self.saved_percent / 100.0);
             let is_trifle = gain_as_before <= WORTH_A_SECOND_CHANGE * self.saved_percent;
             // A second step would give up the median wait, which the first took care to keep.
-            let undoes_care = self.option != Selector::Cheapest
-                && !self.changes.is_empty()
-                && search.mildness(fresh, 1.0) == Mildness::Noticed;
+            let undoes_care = gives_up_median && !self.changes.is_empty();
             return !search.misses_target() && (gain <= margin || is_trifle || undoes_care);
         }
         let is_quicker = then.extra_wait_s - now.extra_wait_s
@@ -113,12 +115,14 @@ impl StandingAdvice {
         let buys_time = search.misses_target() || self.wait_cost.is_some();
         let usual = [Mildness::Gentle, Mildness::Steady, Mildness::Noticed][self.option as usize];
         // Where the fresh balanced option moves the median, so may the earlier one.
-        let mildness = match search.mildness(fresh, 1.0) {
-            Mildness::Noticed => Mildness::Noticed,
-            _ => usual,
-        };
-        let is_sound = search.allows(held, BUDGET_SLACK)
-            && (buys_time || held.clearly_saves() && search.mildness(held, MILD_SLACK) >= mildness);
-        is_sound && gain <= margin && !(is_quicker && gain >= -margin)
+        let mildness = search.mildness(held, MILD_SLACK);
+        let is_mild = moves_median || mildness >= usual;
+        let is_sound =
+            search.allows(held, BUDGET_SLACK) && (buys_time || held.clearly_saves() && is_mild);
+        let keeps_median = gives_up_median
+            && !buys_time
+            && mildness > Mildness::Noticed
+            && then.saved_percent >= WORTH_THE_MEDIAN * now.saved_percent;
+        is_sound && (keeps_median || gain <= margin && !(is_quicker && gain >= -margin))
     }
 }
