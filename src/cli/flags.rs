@@ -45,12 +45,13 @@ pub(super) struct Flags<T>(pub T);
 fn stages_of(command: &str) -> &'static [Stage] {
     use Stage::*;
     match command {
-        "report" => &[Hours, Replay, Comparison, Advice],
-        "recommend" => &[Hours, Replay, Advice],
-        "compare" => &[Hours, Replay, Comparison],
-        "simulate" | "diagnose" => &[Hours, Replay],
+        "report" => &[Hours, Money, Replay, Comparison, Advice],
+        "recommend" => &[Hours, Money, Replay, Advice],
+        "compare" => &[Hours, Money, Replay, Comparison],
+        "simulate" | "diagnose" => &[Hours, Money, Replay],
+        "timeline" => &[Hours],
         "resources" => &[],
-        _ => &[Hours],
+        _ => &[Hours, Money],
     }
 }
 

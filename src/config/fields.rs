@@ -18,6 +18,7 @@ const ADVICE: &str = "Advice";
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Stage {
     Hours,
+    Money,
     Replay,
     Comparison,
     Advice,
@@ -117,7 +118,7 @@ pub(crate) fn stated(choices: &'static Choices) -> Vec<PoolField<Stated>> {
     let today = settings(("current-", "current"), |stated: &mut Stated| {
         &mut stated.current
     });
-    under(BILLING, billing())
+    under(BILLING, billing().map(|field| field.at(Stage::Money)))
         .chain(under(FACTS, facts(choices)))
         .chain(under(TODAY, today.chain([earlier.at(Stage::Comparison)])))
         .chain(under(ADVICE, advice().map(|field| field.at(Stage::Advice))))
