@@ -20,8 +20,6 @@ pub(crate) struct Terms {
     pub parameters: &'static [&'static [Knob]],
     /// Only its config file shows its settings, so no change of them shows in a history.
     pub hides_settings: bool,
-    /// Its log gives a run's start and its end apart, so a row can have either alone.
-    pub logs_runs_in_parts: bool,
 }
 
 impl Terms {
@@ -32,7 +30,6 @@ impl Terms {
             knobs,
             parameters: &[],
             hides_settings: false,
-            logs_runs_in_parts: false,
         }
     }
 }

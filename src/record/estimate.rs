@@ -2,7 +2,7 @@
 
 use super::{Name, PoolId, Record, Time};
 
-/// One pass of worker-manager over one pool, from its `simple-estimate` log.
+/// One pass of a provisioner over one pool, as it logged it.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) struct Estimate {
     pub at: Time,

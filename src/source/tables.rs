@@ -338,12 +338,14 @@ pub(crate) fn pool_of_host(host: &str) -> &str {
 }
 
 pub(crate) fn push_run(run: Run, sink: &mut Sink<'_>) -> Result<(), Fault> {
-    // A system's log can give a run's end alone, with its start in another file.
-    let is_end_alone =
-        run.resolved.is_some() && run.run.is_some() && run.software.0.logs_runs_in_parts;
-    if run.scheduled.or(run.started).is_none() && !is_end_alone {
+    if run.scheduled.or(run.started).is_none() && !sink.dialect.is_stored {
         return Err(missing(Scheduled));
     }
+    push_part_of_run(run, sink)
+}
+
+/// For a log that can give a run's end alone, with its start in another file.
+pub(crate) fn push_part_of_run(run: Run, sink: &mut Sink<'_>) -> Result<(), Fault> {
     if let (Some(started), Some(resolved)) = (run.started, run.resolved)
         && !(Span::ZERO..=Span::LONGEST).contains(&(resolved - started))
     {

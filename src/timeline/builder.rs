@@ -2,6 +2,7 @@
 
 use super::{Lives, NameReuse, PoolRecords};
 use crate::config::Given;
+use crate::fact::{EXACT, Stopper};
 use crate::knob::BySystem;
 use crate::record::{Names, Run, Span, Time, Window};
 
@@ -12,8 +13,8 @@ pub(crate) struct Builder {
     /// The ends of a run that mean that it lost its machine, each with how long that can go
     /// unnoticed.
     pub lost_machine_reasons: &'static [(&'static str, Span)],
-    /// From this time on its idle timeout may have had no effect, unless logs show one.
-    pub may_ignore_timeout_since: Time,
+    /// What is taken to stop a machine that was launched at some time, where no log shows it.
+    pub usual_stopper: fn(Time) -> &'static Stopper,
 }
 
 impl Builder {
@@ -24,7 +25,7 @@ impl Builder {
         Builder {
             lives,
             lost_machine_reasons: &[],
-            may_ignore_timeout_since: Time::LATEST,
+            usual_stopper: |_| &EXACT,
         }
     }
 }

@@ -321,8 +321,8 @@ impl Assumed {
         let reboot = given.length(&fact::REBOOT).unwrap_or_default();
         let is_timed = match given.get(|stated| stated.worker) {
             Some(stopper) => stopper.has_timer(),
-            None => !(from_runs.clone())
-                .all(|life| life.start >= history.builder.may_ignore_timeout_since),
+            None => (from_runs.clone())
+                .any(|life| (history.builder.usual_stopper)(life.start).has_timer()),
         };
         Assumed {
             bootstrap_hours: given

@@ -16,7 +16,7 @@ use crate::source::fault::{Fault, Stop, quoted};
 use crate::source::lines::LineFormat;
 use crate::source::row::{Cell, intern};
 use crate::source::sink::Sink;
-use crate::source::tables::push_run;
+use crate::source::tables::push_part_of_run;
 use crate::systems::cloud::CloudMachine;
 
 /// Starts the name of a pool that is known only by the start of its token.
@@ -243,7 +243,7 @@ fn job_step(
         software: system,
         ..Run::default()
     };
-    push_run(run, sink)
+    push_part_of_run(run, sink)
 }
 
 /// docker+machine's name for a machine without its time and its random ending.

@@ -29,7 +29,6 @@ use crate::timeline::{Builder, Life, Lives, NameReuse, PoolRecords};
 
 const NAME: SystemName = SystemName(&Terms {
     is_family: true,
-    logs_runs_in_parts: true,
     ..Terms::new("gitlab", &[])
 });
 /// The manager asks for a job this often, unless `check_interval` says otherwise.

@@ -71,7 +71,10 @@ pub(crate) const GENERIC_WORKER: System = System {
     name: GENERIC,
     lives: Builder {
         lost_machine_reasons: &[("worker-shutdown", Span::ZERO), ("claim-expired", CLAIM)],
-        may_ignore_timeout_since: clues::BEFORE_V96,
+        usual_stopper: |launch| match launch < clues::BEFORE_V96 {
+            true => &stoppers::GENERIC_WORKER,
+            false => &stoppers::WORKER_MANAGER,
+        },
         ..Builder::OF_EVENTS
     },
     model: Autoscaler {
