@@ -38,11 +38,13 @@ pub(crate) enum EventKind {
     Terminated,
     /// The cloud took it back, as it does a spot instance.
     Reclaimed,
+    /// A launch that was refused or cancelled, and so is no machine.
+    Refused,
 }
 
 impl EventKind {
     /// Every spelling. The first for each kind is the one that is written.
-    const SPELLINGS: [(&str, EventKind); 17] = [
+    const SPELLINGS: [(&str, EventKind); 18] = [
         ("taskStart", EventKind::TaskStart),
         ("taskFinish", EventKind::TaskFinish),
         ("taskQueued", EventKind::TaskQueued),
@@ -60,6 +62,7 @@ impl EventKind {
         ("cloud-running", EventKind::PoweredOn),
         ("cloud-terminated", EventKind::Terminated),
         ("cloud-reclaimed", EventKind::Reclaimed),
+        ("cloud-refused", EventKind::Refused),
     ];
 
     pub fn parse(text: &str) -> Option<EventKind> {
@@ -76,7 +79,7 @@ impl EventKind {
     }
 
     pub fn is_of_the_cloud(self) -> bool {
-        self >= EventKind::Launched
+        (EventKind::Launched..=EventKind::Reclaimed).contains(&self)
     }
 
     /// Whether the event marks a point in the instance's own life.
@@ -91,7 +94,7 @@ pub(crate) struct Event {
     pub kind: EventKind,
     pub pool: PoolId,
     pub worker: WorkerId,
-    /// In the cloud's events, the machine's name until records are linked.
+    /// In the cloud's events, the machine's name until records are linked. In a refusal, the reason.
     pub task: TaskId,
     /// Early docker-workers logged none.
     pub run: Option<RunId>,

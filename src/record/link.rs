@@ -21,6 +21,7 @@ impl Records {
         let mut notes = by_systems(self);
         let orphans = self.runs.extract_if(.., |run| run.pool.0.is_none()).count();
         self.join_pools_that_share();
+        self.set_refusals_apart();
         self.infer_dependencies();
         if orphans > 0 {
             let message = format!(

@@ -37,8 +37,26 @@ fn one(activity: &Value, sink: &mut Sink<'_>) -> Result<(), Fault> {
     let was_interrupted = INTERRUPTIONS
         .iter()
         .any(|words| text(&activity["Cause"]).contains(words));
+    let machine = CloudMachine {
+        id,
+        group: text(&activity["AutoScalingGroupName"]),
+        ..CloudMachine::default()
+    };
+    let is_launch = description.starts_with("Launching a new EC2 instance");
+    let error = Some(text(&activity["StatusMessage"])).filter(|error| !error.is_empty());
+    let error = error.or(description.split("Status Reason:").nth(1));
+    // A machine that fails its lifecycle hook has run, and is paid for.
+    let has_run = !id.is_empty() && error.is_some_and(|error| error.contains("Lifecycle Action"));
+    if is_launch && has_failed && !has_run {
+        let id = if id.is_empty() {
+            text(&activity["ActivityId"])
+        } else {
+            id
+        };
+        let at = sink.time_at(activity, "StartTime")?;
+        return CloudMachine { id, ..machine }.push_refusal(at, error.unwrap_or_default(), sink);
+    }
     let kind = match () {
-        // A launch that got no machine cost nothing.
         _ if id.is_empty() => return sink.pass_over(),
         _ if description.contains("into warm pool") => {
             let message = "Machines spend time in a warm pool, for which no record says whether they \
@@ -50,17 +68,12 @@ fn one(activity: &Value, sink: &mut Sink<'_>) -> Result<(), Fault> {
             });
             return sink.pass_over();
         }
-        _ if description.starts_with("Launching a new EC2 instance") => EventKind::Launched,
+        _ if is_launch => EventKind::Launched,
         _ if has_failed || !description.starts_with("Terminating EC2 instance") => {
             return sink.pass_over();
         }
         _ if was_interrupted => EventKind::Reclaimed,
         _ => EventKind::Terminated,
-    };
-    let machine = CloudMachine {
-        id,
-        group: text(&activity["AutoScalingGroupName"]),
-        ..CloudMachine::default()
     };
     machine.push_event(sink.time_at(activity, "StartTime")?, kind, sink)
 }

@@ -51,6 +51,19 @@ fn record(record: &Value, sink: &mut Sink<'_>) -> Result<(), Fault> {
     };
     let group_tags = &sink.formats.group_tags;
     let listed = || each(&answer["instancesSet"]["items"]).iter();
+    if let Some(error) = refusal(record) {
+        let id = format!(
+            "{} {}",
+            text(&record["eventName"]),
+            text(&record["eventID"])
+        );
+        let attempt = CloudMachine {
+            id: &id,
+            region,
+            ..tagged(requested_tags(asked), group_tags)
+        };
+        return attempt.push_refusal(sink.time_at(record, "eventTime")?, error, sink);
+    }
     let (kind, machines): (EventKind, Vec<CloudMachine<'_>>) = match text(&record["eventName"]) {
         _ if !text(&record["errorCode"]).is_empty() => return sink.pass_over(),
         "RunInstances" | "StartInstances" | "CreateFleet" | "TerminateInstances"
@@ -74,10 +87,7 @@ fn record(record: &Value, sink: &mut Sink<'_>) -> Result<(), Fault> {
             (EventKind::Launched, started.map(machine).collect())
         }
         "CreateFleet" => {
-            let tags = each(&asked["CreateFleetRequest"]["TagSpecification"])
-                .iter()
-                .flat_map(|of| each(&of["Tag"]));
-            let of_fleet = tagged(tags, group_tags);
+            let of_fleet = tagged(requested_tags(asked), group_tags);
             let mut machines = Vec::new();
             for alike in each(&answer["CreateFleetResponse"]["fleetInstanceSet"]["item"]) {
                 let machine = |id| CloudMachine {
@@ -109,6 +119,17 @@ fn record(record: &Value, sink: &mut Sink<'_>) -> Result<(), Fault> {
         .try_for_each(|machine| machine.push_event(at, kind, sink))
 }
 
+/// The error's code, if the record is of a launch that gave no machine.
+fn refusal(record: &Value) -> Option<&str> {
+    let of_fleet = &record["responseElements"]["CreateFleetResponse"];
+    let of_places = each(&of_fleet["errorSet"]["item"]).first();
+    let of_places = of_places.filter(|_| of_fleet["fleetInstanceSet"]["item"].is_null());
+    let code = record["errorCode"].as_str().filter(|code| !code.is_empty());
+    let code = code.or_else(|| of_places?["errorCode"].as_str())?;
+    let is_launch = matches!(text(&record["eventName"]), "RunInstances" | "CreateFleet");
+    (is_launch && !code.contains("DryRun")).then_some(code)
+}
+
 /// CloudTrail leaves out an answer of over 100 KB, which is one that lists dozens of machines.
 fn lose_answer(record: &Value, sink: &mut Sink<'_>) -> Result<(), Fault> {
     const DOZENS: f64 = 50.0;
@@ -137,7 +158,9 @@ fn lose_answer(record: &Value, sink: &mut Sink<'_>) -> Result<(), Fault> {
 
 fn requested_tags(asked: &Value) -> impl Iterator<Item = &Value> + Clone {
     let sets = each(&asked["tagSpecificationSet"]["items"]);
-    sets.iter().flat_map(|of| each(&of["tags"]))
+    let of_fleet = each(&asked["CreateFleetRequest"]["TagSpecification"]);
+    let of_fleet = of_fleet.iter().flat_map(|of| each(&of["Tag"]));
+    sets.iter().flat_map(|of| each(&of["tags"])).chain(of_fleet)
 }
 
 /// A machine with only the name, the group and the system that its tags give.

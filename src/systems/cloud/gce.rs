@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::{CloudMachine, FAILED_LAUNCH, GUESSED, text};
+use super::{CloudMachine, GUESSED, text};
 use crate::record::EventKind;
 use crate::source::fault::{Fault, Stop};
 use crate::source::sink::Sink;
@@ -30,8 +30,7 @@ fn one(entry: &Value, method: &str, sink: &mut Sink<'_>) -> Result<(), Fault> {
         .as_i64()
         .is_some_and(|code| code != 0);
     let kind = match (method, has_failed) {
-        // This takes back the request, when records are linked.
-        ("insert" | "start", true) if !is_asked => EventKind::Terminated,
+        ("insert" | "start", true) => EventKind::Refused,
         (_, true) => return sink.pass_over(),
         ("insert" | "start", _) if is_asked => EventKind::Launched,
         ("insert" | "start", _) => EventKind::PoweredOn,
@@ -49,11 +48,15 @@ fn one(entry: &Value, method: &str, sink: &mut Sink<'_>) -> Result<(), Fault> {
         id: Some(text(&labels["instance_id"]))
             .filter(|id| !id.is_empty())
             .unwrap_or(name),
-        name: if has_failed { FAILED_LAUNCH } else { name },
+        name,
         group: group.as_deref().unwrap_or_default(),
         instance_type: last_part(&payload["request"]["machineType"]),
         region: text(&labels["zone"]),
         ..CloudMachine::default()
     };
-    machine.push_event(sink.time_at(entry, "timestamp")?, kind, sink)
+    let at = sink.time_at(entry, "timestamp")?;
+    match kind {
+        EventKind::Refused => machine.push_refusal(at, text(&payload["status"]["message"]), sink),
+        _ => machine.push_event(at, kind, sink),
+    }
 }

@@ -8,13 +8,12 @@ use std::collections::{BTreeMap, BTreeSet};
 use foldhash::{HashMap, HashSet};
 
 use super::bills::OF_ACCOUNT;
-use super::{FAILED_LAUNCH, GUESSED, RECLAIMED, UNGROUPED};
+use super::{GUESSED, RECLAIMED, UNGROUPED, refusals};
 use crate::flaw::{Flaw, FlawKind, Spoils};
 use crate::record::{Bill, Event, EventKind, PoolId, Records, Span, TaskId, WorkerId};
 
 pub(super) fn join(records: &mut Records) {
     if cloud_events(records).next().is_some() {
-        drop_failed_launches(records);
         take_runners_names(records);
         join_pools_of_one_group(records);
         let unplaced = move_home(records);
@@ -34,19 +33,6 @@ fn workers(records: &Records) -> HashSet<WorkerId> {
     let of_events = records.events.iter().map(|event| event.worker);
     let of_runs = records.runs.iter().map(|run| run.worker);
     of_events.chain(of_runs).collect()
-}
-
-/// Nothing is billed for them.
-fn drop_failed_launches(records: &mut Records) {
-    let mut kept: Vec<Event> = Vec::with_capacity(records.events.len());
-    for &event in &records.events {
-        if event.kind == EventKind::Terminated && &records.names[event.task] == FAILED_LAUNCH {
-            kept.pop_if(|asked| asked.worker == event.worker && asked.kind == EventKind::Launched);
-        } else {
-            kept.push(event);
-        }
-    }
-    records.events = kept;
 }
 
 /// Where jobs know a machine by its name and not by its id, the name becomes its id.
@@ -122,6 +108,7 @@ fn grouped_machines(records: &Records) -> HashSet<WorkerId> {
 
 fn move_home(records: &mut Records) -> Option<Flaw> {
     let (mut homes, groups) = (homes(records), pools_by_group(records));
+    refusals::move_home(records, &groups);
     let is_of_machine = |event: &Event| {
         event.kind.is_of_the_cloud()
             || matches!(event.kind, EventKind::Registered | EventKind::Removed)

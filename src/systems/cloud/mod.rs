@@ -9,6 +9,7 @@ mod cloudtrail;
 pub(super) mod demo;
 mod gce;
 mod joining;
+mod refusals;
 mod state_changes;
 
 use std::sync::LazyLock;
@@ -32,8 +33,10 @@ use crate::timeline::Builder;
 const UNGROUPED: &str = "ungrouped machines";
 /// Ends the name of a group that is only guessed from its machines' names.
 const GUESSED: &str = "-*";
-/// In place of a machine's name, it marks the end of a launch that never gave a machine.
+/// In place of a machine's name, stores of format 1 mark with it a launch that was refused.
 const FAILED_LAUNCH: &str = "(failed launch)";
+/// Starts the id of a refusal that may be only one of the tries of a larger call.
+const PART_OF_CALL: &str = "RunInstances ";
 /// Why a run ended, if the cloud took its machine away.
 const RECLAIMED: &str = "reclaimed";
 
@@ -60,6 +63,7 @@ pub(crate) const SYSTEM: System = System {
 };
 
 fn link(records: &mut Records, _: &mut Definitions) -> Vec<String> {
+    refusals::settle(records);
     joining::join(records);
     Vec::new()
 }
@@ -84,6 +88,11 @@ pub(super) struct CloudMachine<'a> {
 }
 
 impl CloudMachine<'_> {
+    /// Its id is that of the attempt, where no machine got one.
+    pub fn push_refusal(self, at: Time, error: &str, sink: &mut Sink<'_>) -> Result<(), Fault> {
+        let name = &crate::record::reason_in(error);
+        CloudMachine { name, ..self }.push_event(at, EventKind::Refused, sink)
+    }
     pub fn push_event(self, at: Time, kind: EventKind, sink: &mut Sink<'_>) -> Result<(), Fault> {
         if self.id.is_empty() {
             return Err(missing(Column::WorkerId));

@@ -40,12 +40,14 @@ enum Line {
     Job(Milestone),
     /// A job is placed, on the machine in this field, by this executor.
     Placed(&'static str, SystemName),
+    Refusal,
     /// Something happened to the machine in the first field. The second holds the time since its
     /// launch.
     Machine(EventKind, &'static str, Option<&'static str>),
 }
 
-const LINES: [(&str, Line); 13] = [
+const LINES: [(&str, Line); 14] = [
+    ("Machine creation failed", Line::Refusal),
     (
         "Added job to processing list",
         Line::Job(Milestone::Accepted),
@@ -191,6 +193,11 @@ fn entry(kind: Line, fields: &Value, sink: &mut Sink<'_>) -> Result<(), Fault> {
         ("", token) => format!("{BY_TOKEN}{token}"),
         (name, _) => name.to_owned(),
     };
+    let machine_in = |key: &str| CloudMachine {
+        id: text(key),
+        group: stem(text(key)).unwrap_or(&pool),
+        ..CloudMachine::default()
+    };
     match kind {
         Line::Job(step) => job_step(step, at, fields, (&pool, "", super::NAME), sink),
         Line::Placed(key, executor) => job_step(
@@ -200,12 +207,9 @@ fn entry(kind: Line, fields: &Value, sink: &mut Sink<'_>) -> Result<(), Fault> {
             (&pool, text(key), executor),
             sink,
         ),
+        Line::Refusal => machine_in("name").push_refusal(at, text("error"), sink),
         Line::Machine(kind, key, age) => {
-            let machine = CloudMachine {
-                id: text(key),
-                group: stem(text(key)).unwrap_or(&pool),
-                ..CloudMachine::default()
-            };
+            let machine = machine_in(key);
             if let Some(age) = age.map(|key| length(fields, key)).transpose()?.flatten() {
                 // A restart of the manager resets a lifetime, so that shows no new launch.
                 let began = match kind {
