@@ -78,7 +78,9 @@ pub(super) fn blank_if_jobs_are_missing(lives: &mut Lives, pool: &PoolRecords<'_
     blank(lives, &[Window::ALL]);
     Some(super::missing_jobs(format!(
         "The jobs seem to be only some of those that its machines ran: {why}. So time outside them \
-         is unknown. Export the jobs of every repository or pipeline that uses these machines."
+         is unknown. Export the jobs of every repository or pipeline that uses these machines. If \
+         they are all there, some machines may never have registered: read the start-up log of one \
+         that ran nothing."
     )))
 }
 

@@ -13,6 +13,8 @@ pub(crate) struct Builder {
     /// The ends of a run that mean that it lost its machine, each with how long that can go
     /// unnoticed.
     pub lost_machine_reasons: &'static [(&'static str, Span)],
+    /// A task is given its machine before that has booted, and no other machine can take it then.
+    pub binds_tasks: bool,
     /// What is taken to stop a machine that was launched at some time, where no log shows it.
     pub usual_stopper: fn(Time) -> &'static Stopper,
 }
@@ -25,6 +27,7 @@ impl Builder {
         Builder {
             lives,
             lost_machine_reasons: &[],
+            binds_tasks: false,
             usual_stopper: |_| &EXACT,
         }
     }

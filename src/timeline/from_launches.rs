@@ -4,7 +4,7 @@
 //! A cloud does not know when a machine became ready for work. Unless its agent says so, a job that
 //! was already waiting shows it. For the other machines the usual boot is taken.
 
-use super::{Ending, Life, Lives, Phase, PoolRecords, Stint, bare_logs, beyond_jobs};
+use super::{Ending, Life, Lives, Phase, PoolRecords, Stint, bare_logs, beyond_jobs, never_up};
 use crate::config::Given;
 use crate::fact;
 use crate::record::{Event, EventKind, Name, Run, Span, SystemName, Time, Window, WorkerId, part};
@@ -98,6 +98,13 @@ impl Lives {
         let is_one_queue = given
             .get(|stated| stated.has_several_queues.then_some(()))
             .is_none();
+        let registers = |life: &Life| {
+            let own = part(pool.events, |event| event.worker, life.worker);
+            own.iter().any(|event| event.kind == EventKind::Registered)
+        };
+        if is_one_queue {
+            never_up::mark(&mut lives, pool, registers);
+        }
         lives.notes.extend(estimates_note(&lives.all, boots.usual));
         lives.flaw = beyond_jobs::blank(&mut lives, pool)
             .map(super::missing_jobs)

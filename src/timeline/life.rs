@@ -231,6 +231,8 @@ pub(crate) struct Life {
     pub ending: Ending,
     /// The order of its events shows that some are missing.
     pub lost_events: bool,
+    /// A log says that it was launched to keep a floor or a spare, and not for a task.
+    pub is_refill: bool,
     /// It may have run tasks that are in no record.
     pub may_hide_work: bool,
     /// From the provisioner's log.
@@ -344,6 +346,19 @@ impl Life {
             && self.evidence == Evidence::Events
             && self.ending != Ending::Open
             && seen_whole
+    }
+
+    /// It was launched, and ended without ever becoming ready.
+    pub fn never_came_up(&self) -> bool {
+        self.began_with_boot
+            && self.ready.is_none()
+            && self.ending != Ending::Open
+            && !self.may_hide_work
+    }
+
+    /// Its records begin with its own boot, so none says when it was asked for.
+    pub fn hides_request(&self) -> bool {
+        self.began_with_boot && self.requested.is_none() && !self.is_from_the_cloud
     }
 
     /// It went, or logged its shutdown, as its last task ended.

@@ -14,6 +14,7 @@ mod gaps;
 mod habits;
 mod holds;
 mod life;
+mod never_up;
 mod phases;
 mod rebirth;
 mod spoilage;
@@ -44,7 +45,11 @@ pub(crate) struct History<'a> {
     /// In order of worker, then of time.
     pub lives: Vec<Life>,
     pub runs: &'a [Run],
+    /// Of every pool, in order of pool.
+    all_runs: &'a [Run],
     pub estimates: &'a [Estimate],
+    /// The launches that were refused, in order of time.
+    pub refusals: &'a [Event],
     /// Of every pool, in order of id.
     pub jobs: &'a [Job],
     pub tasks: &'a [TaskInfo],
@@ -180,6 +185,18 @@ impl History<'_> {
         self.times_of(FlawKind::SkewedClocks).next().is_some()
     }
 
+    /// The runs of the pools of these names, or else its own.
+    pub fn runs_under(&self, pools: Option<&[String]>) -> impl Iterator<Item = &Run> {
+        let is_wanted = move |runs: &&[Run]| {
+            runs[0].pool == self.id
+                || (pools.into_iter().flatten()).any(|pool| *pool == self.names[runs[0].pool])
+        };
+        let all = pools.map_or(self.runs, |_| self.all_runs);
+        all.chunk_by(|a, b| a.pool == b.pool)
+            .filter(is_wanted)
+            .flatten()
+    }
+
     pub fn runs_of(&self, task: TaskId) -> &[Run] {
         part(self.runs, |run| run.task, task)
     }
@@ -260,6 +277,8 @@ pub(crate) fn build<'a>(
     let shares = gaps::FlawShares::of(records);
     let history = |pool: PoolId| {
         let events = part(&records.events, |event| event.pool, pool);
+        let (refusals, events) =
+            events.split_at(events.partition_point(|one| one.worker.0.is_none()));
         let runs = part(&records.runs, |run| run.pool, pool);
         let name = &records.names[pool];
         let any_software = events
@@ -316,6 +335,8 @@ pub(crate) fn build<'a>(
             hides_waits: built.hides_waits,
             has_ends_from_others: built.has_ends_from_others,
             events,
+            refusals,
+            all_runs: &records.runs,
             bills: &records.bills,
             jobs: &records.jobs,
             tasks: &records.tasks,

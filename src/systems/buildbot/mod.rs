@@ -48,6 +48,7 @@ pub(crate) const SYSTEM: System = System {
     },
     lives: Builder {
         lost_machine_reasons: &[("retry", Span::ZERO)],
+        binds_tasks: true,
         ..Builder::of(lives::of)
     },
     model: Autoscaler {

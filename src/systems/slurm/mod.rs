@@ -53,6 +53,7 @@ pub(crate) const SYSTEM: System = System {
     },
     lives: Builder {
         lost_machine_reasons: &[("PREEMPTED", Span::ZERO), ("NODE_FAIL", Span::ZERO)],
+        binds_tasks: true,
         ..Builder::of(lives::of)
     },
     model: Autoscaler {
