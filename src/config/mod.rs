@@ -242,6 +242,12 @@ impl<'a> Given<'a> {
         counts.max().unwrap_or(0)
     }
 
+    /// The pools whose tasks count against a limit together, where there are several.
+    pub fn sharers_of(&self, limit: &Knob) -> Option<&'a [String]> {
+        let (key, pools) = self.get(|stated| stated.shared_limit.as_ref())?;
+        (*key == limit.key && pools.len() > 1).then_some(pools)
+    }
+
     /// The name of today's, and where it was stated.
     pub fn provisioner(&self) -> Option<(&'a str, &'static str)> {
         self.sourced(|stated| {

@@ -78,6 +78,8 @@ pub(crate) struct Stated {
     pub unmodelled: Option<String>,
     /// Each machine takes only some of the pool's jobs.
     pub has_several_queues: bool,
+    /// The key of a limit that counts the tasks of several pools together, and their names.
+    pub shared_limit: Option<(&'static str, Vec<String>)>,
     /// For records that name none.
     pub software: Option<SystemName>,
 }

@@ -49,6 +49,8 @@ pub(crate) struct Knob {
     pub is_spare: bool,
     /// It is a floor or a cap that counts instances, where the shared ones count task slots.
     pub counts_instances: bool,
+    /// It is the most tasks that may run at once.
+    pub limits_tasks: bool,
     /// What follows a number in its config file.
     pub suffix: &'static str,
     /// The keys that lead to it in its config file.
@@ -153,6 +155,7 @@ impl Knob {
             is_scheduled: false,
             is_spare: false,
             counts_instances: false,
+            limits_tasks: false,
             suffix: "",
             place: &[],
             boundary: None,

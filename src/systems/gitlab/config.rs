@@ -3,7 +3,7 @@
 use chrono_tz::Tz;
 use toml_edit::{DocumentMut, Item, Table};
 
-use super::{CONCURRENT, autoscaler, machine};
+use super::{CONCURRENT, JOB_LIMIT, autoscaler, machine};
 use crate::config::Definitions;
 use crate::fact;
 use crate::knob::{Knob, Setting, When};
@@ -157,13 +157,21 @@ pub(super) fn read(file: &str) -> Result<Definitions, Stop> {
             &format!("{TOKEN_OF}{name}"),
             [token.chars().take(TOKEN_START).collect()],
         );
-        let Some(executor) = Executor::of(runner) else {
-            continue;
-        };
-        let mut pool = Definition::new(executor.system, file);
+        let executor = Executor::of(runner);
+        let mut pool = Definition::new(executor.map_or(super::NAME, |known| known.system), file);
         if let Some(most) = text(&document, CONCURRENT.key) {
             pool.set(&CONCURRENT, most)?;
+            let sharers = tables(&document, "runners").filter_map(|other| text(other, "name"));
+            pool.stated.shared_limit = Some((CONCURRENT.key, sharers.collect()));
         }
+        let Some(executor) = executor else {
+            pool.set(
+                &JOB_LIMIT,
+                text(runner, JOB_LIMIT.key).unwrap_or("0".into()),
+            )?;
+            definitions.insert(&name, pool.stated);
+            continue;
+        };
         let interval = document.get("check_interval").and_then(Item::as_integer);
         let interval = interval
             .filter(|seconds| (1..3600).contains(seconds))

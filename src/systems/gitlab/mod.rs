@@ -29,7 +29,7 @@ use crate::timeline::{Builder, Life, Lives, NameReuse, PoolRecords};
 
 const NAME: SystemName = SystemName(&Terms {
     is_family: true,
-    ..Terms::new("gitlab", &[])
+    ..Terms::new("gitlab", &[CONCURRENT, JOB_LIMIT])
 });
 /// The manager asks for a job this often, unless `check_interval` says otherwise.
 const CHECK_INTERVAL: Span = Span::secs(3);
@@ -39,7 +39,15 @@ const CONFIG: &str = "the manager's config.toml";
 /// The most jobs at once, over all of a manager's pools.
 const CONCURRENT: Knob = Knob {
     unlimited: &["none"],
+    limits_tasks: true,
     ..Knob::own("concurrent", Domain::Count { least: 1 }, Setting::Unlimited)
+};
+/// The most jobs at once in one pool. For docker+machine it counts the machines too.
+const JOB_LIMIT: Knob = Knob {
+    key: "limit",
+    words: "limit",
+    unlimited: &["0"],
+    ..CONCURRENT
 };
 
 const NEEDS: Needs = Needs {

@@ -3,7 +3,7 @@
 mod rule;
 
 use super::config::Executor;
-use super::{CONCURRENT, CONFIG, patch};
+use super::{CONCURRENT, CONFIG, JOB_LIMIT, patch};
 use crate::advice::Wording;
 use crate::config::Given;
 use crate::fact;
@@ -92,7 +92,7 @@ pub(super) const EXECUTOR: Executor = Executor {
     periods_key: "periods",
     zone_key: "timezone",
     crons: CronStyle::Plain,
-    plain: &[&MAX_USE_COUNT, &MAX_INSTANCES],
+    plain: &[&MAX_USE_COUNT, &MAX_INSTANCES, &JOB_LIMIT],
     scheduled: &[&IDLE_COUNT, &IDLE_TIME, &SCALE_FACTOR, &SCALE_FACTOR_LIMIT],
     has_base_in_section: false,
 };
@@ -115,6 +115,7 @@ const KNOBS: &[Knob] = &[
     SCALE_FACTOR_LIMIT,
     PREEMPTIVE,
     CONCURRENT,
+    JOB_LIMIT,
 ];
 
 pub(crate) const SYSTEM: System = System {
@@ -134,6 +135,7 @@ pub(crate) const SYSTEM: System = System {
     words: Wording {
         snippet: |edits, advised, _| patch::snippet(&EXECUTOR, edits, advised),
         warning: Some(PARTLY_KNOWN),
+        hasteners: &["preemptive_mode=false"],
         config_file: Some(patch::FILE),
         ..rented::WORDS
     },

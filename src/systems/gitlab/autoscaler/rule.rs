@@ -1,6 +1,6 @@
 //! A rule that agrees with all that the documentation says of the taskscaler. It counts job slots.
 
-use super::{CONCURRENT, IDLE_COUNT, PREEMPTIVE, SCALE_FACTOR, SCALE_FACTOR_LIMIT};
+use super::{CONCURRENT, IDLE_COUNT, JOB_LIMIT, PREEMPTIVE, SCALE_FACTOR, SCALE_FACTOR_LIMIT};
 use crate::fact::Facts;
 use crate::record::Time;
 use crate::replay::policy::Ticker;
@@ -57,7 +57,10 @@ impl Taskscaler {
     fn start(settings: &Settings, facts: &Facts) -> Box<dyn Rule> {
         Box::new(Taskscaler {
             policy: IdlePolicy::of(settings),
-            most_jobs: settings.get(&CONCURRENT).count().unwrap_or(u32::MAX),
+            most_jobs: [&CONCURRENT, &JOB_LIMIT]
+                .into_iter()
+                .filter_map(|knob| settings.get(knob).count())
+                .fold(u32::MAX, u32::min),
             requests: Ticker::of_passes(facts),
             next_expiry: None,
         })

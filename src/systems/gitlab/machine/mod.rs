@@ -127,6 +127,7 @@ pub(crate) const SYSTEM: System = System {
             "With an IdleCount above 0, a burst gains only that many machines in each boot time. \
              Raise it, or set it to 0, which launches for every job at once.",
         )],
+        hasteners: &["MaxGrowthRate=0", "IdleCount=0"],
         config_file: Some(patch::FILE),
         ..rented::WORDS
     },
