@@ -23,7 +23,7 @@ pub(crate) struct FactSpec {
     pub assumed: &'static str,
     /// In seconds: what else it might be, where no record shows it.
     plausible: &'static [i64],
-    /// Lives are built with it, so it matters without a replay too.
+    /// Hours or waits are accounted for with it, so it matters without a replay too.
     pub shapes_lives: bool,
     set: fn(&mut Facts, Setting),
 }
@@ -70,6 +70,8 @@ macro_rules! facts {
             /// Passes and scans fall this long after a multiple of their intervals.
             pub pass_offset: Span,
             pub scan_offset: Span,
+            /// Each pick-up that was seen. Empty unless a rule asks for them.
+            pub pick_ups: Delay,
             pub billing: Billing,
         }
 
@@ -81,6 +83,7 @@ macro_rules! facts {
                     pass_interval_given: false,
                     pass_offset: Span::ZERO,
                     scan_offset: Span::ZERO,
+                    pick_ups: Delay::default(),
                     billing: Billing::default(),
                 }
             }
@@ -108,6 +111,7 @@ facts! {
         length("cleanup", "A task's finish until its slot asks for work, where there is no reboot");
     PICK_UP, pick_up: Span = length("pick-up", "From a task's being assigned until it starts");
     LAUNCH_LAG, launch_lag: Delay = FactSpec {
+        shapes_lives: true,
         default: Setting::Length(Span::secs(30)),
         assumed: "the history does not show it: add run records or the provisioner's log",
         plausible: &[0, 10, 20, 30, 45, 60, 90, 150],

@@ -4,7 +4,6 @@
 //! moment. A pass that launched shows that at least so many had; any pass shows that no more had;
 //! and an idle instance shows that none was waiting. Each arrival is drawn between those bounds.
 
-use super::capacity::UNDER_CAP;
 use super::census::Census;
 use super::ensemble::Inference;
 use super::passes::{Pass, telling};
@@ -16,6 +15,7 @@ use crate::record::{Span, Time};
 use crate::replay::policy::formula::Launching;
 use crate::replay::{Counts, Settings};
 use crate::stats::{self, Random};
+use crate::waste::UNDER_CAP;
 
 /// More pending tasks than any queue holds.
 const BOUNDLESS: u32 = 1 << 24;

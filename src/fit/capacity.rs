@@ -12,6 +12,7 @@ use crate::record::{Estimate, Level, Span};
 use crate::replay::policy::formula::Launching;
 use crate::stats;
 use crate::timeline::{Life, Phase};
+use crate::waste::UNDER_CAP;
 
 /// A few launches with no work can be boots put down to the wrong pass.
 const FEWEST_REFILLS: usize = 10;
@@ -20,8 +21,7 @@ const WARM_UP: usize = 20;
 /// A floor that is never refilled must hold for this many passes, and for one in so many: no
 /// timeout looks like that.
 const HELD: (usize, usize) = (100, 20);
-/// A pool whose instances come and go stays under its cap by up to one part in this many.
-pub(crate) const UNDER_CAP: u32 = 20;
+
 /// Any pool touches its peak. At a cap it stays there for this many passes, while this many tasks
 /// take slots that fall free.
 const FEWEST_FULL_PASSES: u32 = 10;

@@ -9,7 +9,7 @@ use chrono::Weekday;
 use serde::{Deserialize, Serialize};
 
 use super::spending::Tariff;
-use super::{Hours, PoolWaste, Wait, Waits};
+use super::{Hours, PoolWaste, Waiting, Waits};
 use crate::flaw::{Figure, Spoil, keyed};
 use crate::record::{Name, Origin, Span, Time, Window};
 use crate::stats::{ratio, round};
@@ -71,7 +71,6 @@ struct Subtotal {
     cost: f64,
     tasks: usize,
     task_time: Span,
-    waits: Vec<Wait>,
 }
 
 #[derive(Default)]
@@ -140,12 +139,18 @@ impl Grouping {
         &self,
         history: &History<'_>,
         tariff: &Tariff<'_>,
+        waiting: Option<&Waiting<'_>>,
         whole: &PoolWaste,
         window: Window,
     ) -> Vec<Portion> {
         let mut subtotals = Subtotals::default();
         self.count_phases(history, window, &mut subtotals);
         self.count_tasks(history, window, &mut subtotals);
+        let mut waiters: BTreeMap<GroupKey, Vec<_>> = BTreeMap::new();
+        for task in waiting.iter().flat_map(|waiting| waiting.tasks(window)) {
+            let key = self.of_run(history, task.0.life, task.0.stint);
+            waiters.entry(key).or_default().push(task);
+        }
         let outlays = tariff.outlays(window);
         for of_life in outlays.chunk_by(|a, b| std::ptr::eq(a.life, b.life)) {
             let owners = self.owners(history, of_life[0].life, window);
@@ -190,7 +195,8 @@ impl Grouping {
                     Spoil::Overhead,
                     crate::stats::hours(subtotal.phases.sum(Phase::is_overhead)),
                 ),
-                wait: Waits::of(subtotal.waits).filter(|_| !spoilage.hides(Spoil::Waits)),
+                wait: (waiters.get(&key).filter(|_| !spoilage.hides(Spoil::Waits)))
+                    .and_then(|tasks| Waiting::summary(tasks.iter().copied())),
             }
         };
         let mut portions: Vec<Portion> = subtotals.0.into_iter().map(portion).collect();
@@ -221,16 +227,16 @@ impl Grouping {
     fn count_tasks(&self, history: &History<'_>, window: Window, subtotals: &mut Subtotals) {
         for life in history.lives_in(window) {
             for stint in life.tasks().filter(|stint| window.contains(stint.start)) {
-                let key = (self.of_time(stint.start).or_else(|| self.of_machine(life)))
-                    .unwrap_or_else(|| self.of_task(history, life, stint));
-                let subtotal = subtotals.of(key);
+                let subtotal = subtotals.of(self.of_run(history, life, stint));
                 subtotal.tasks += 1;
                 subtotal.task_time += stint.finish - stint.start;
-                subtotal
-                    .waits
-                    .extend(Wait::of(history, life, stint).filter(|_| !history.hides_waits));
             }
         }
+    }
+
+    fn of_run(&self, history: &History<'_>, life: &Life, stint: &Stint) -> GroupKey {
+        (self.of_time(stint.start).or_else(|| self.of_machine(life)))
+            .unwrap_or_else(|| self.of_task(history, life, stint))
     }
 
     /// Tells `count` each group's share of a stretch of a life that has these `owners`.

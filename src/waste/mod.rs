@@ -9,6 +9,7 @@ mod invoice;
 mod lives;
 mod slots;
 mod spending;
+mod waiting;
 mod waits;
 
 use std::collections::BTreeSet;
@@ -22,6 +23,9 @@ pub(crate) use invoice::{Invoice, Ledger, NeverLogged};
 pub(crate) use lives::{LifeView, most_wasteful};
 pub(crate) use slots::{SlotHours, slot_time, slots_seen};
 pub(crate) use spending::{Tariff, billed};
+pub(crate) use waiting::{
+    Hold, HoursByCause, LONGEST_PICKUP, Limit, UNDER_CAP, WaitCause, Waiter, Waiting,
+};
 pub(crate) use waits::{Wait, Waits, abandoned};
 
 use crate::config::Given;
@@ -52,6 +56,9 @@ pub(crate) struct PoolWaste {
     /// Runs that ended without starting, which are in no wait.
     #[serde(default)]
     pub abandoned_tasks: usize,
+    /// Launches that were refused or cancelled. They are no instances, and cost nothing.
+    #[serde(default)]
+    pub refused_launches: usize,
     /// The last that is on record of it within the window.
     pub last_seen: Option<Time>,
     pub hours: Hours,
@@ -201,6 +208,7 @@ impl PoolWaste {
     pub fn of(
         history: &History<'_>,
         given: &Given<'_>,
+        waiting: Option<&Waiting<'_>>,
         ledger: &Ledger<'_>,
         window: Window,
     ) -> Option<PoolWaste> {
@@ -245,9 +253,13 @@ impl PoolWaste {
             instances_with_lost_events: count(&|life| life.lost_events),
             instances_from_runs: from_runs,
             tasks,
-            wait: Waits::of(Wait::all(history, lives.iter().copied(), window))
+            wait: waiting
+                .and_then(|waiting| Waiting::summary(waiting.tasks(window)))
                 .filter(|_| !spoilage.hides(Spoil::Waits)),
             abandoned_tasks: abandoned(history, window).count(),
+            refused_launches: (history.refusals.iter())
+                .filter(|refusal| window.contains(refusal.at))
+                .count(),
             last_seen: lives.iter().map(|life| life.end().min(window.until)).max(),
             hours: Hours::of(&totals).judged(&spoilage),
             overhead_hours,

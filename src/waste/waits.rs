@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::HoursByCause;
 use crate::record::{Span, Time, Window};
 use crate::stats::{self, percent, quantile, round};
 use crate::timeline::{Evidence, History, Life, Stint};
@@ -64,6 +65,8 @@ pub(crate) struct Waits {
     pub p95_s: f64,
     pub p99_s: f64,
     pub waited_for_launch_percent: Option<f64>,
+    /// They add up to all the waiting. Absent in reports of format 1.
+    pub hours_by_cause: Option<HoursByCause>,
 }
 
 impl Waits {
@@ -84,6 +87,7 @@ impl Waits {
             p99_s: at(0.99)?,
             waited_for_launch_percent: (known >= NEARLY_ALL * lengths.len() as f64)
                 .then(|| percent(for_launch, known)),
+            hours_by_cause: None,
         })
     }
 }
