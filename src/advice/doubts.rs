@@ -87,7 +87,16 @@ pub(super) fn first(
         (MissingFact, why.into())
     } else {
         let of_target = || target.and(of_p95(fit, &search.baseline().figures));
-        (ReplayMisses, fit.failure(check).or_else(of_target)?)
+        let failure = fit.failure(check).or_else(of_target)?;
+        match fit.basis.failed_launches {
+            0 => (ReplayMisses, failure),
+            count => (
+                ReplayMisses,
+                format!(
+                    "{count} launches were refused or never came up, which no replay has. {failure}"
+                ),
+            ),
+        }
     };
     Some(Flaw::new(kind, message).spoiling(Spoils::of([Spoil::Advice])))
 }

@@ -11,6 +11,8 @@ pub(crate) struct Wording {
     pub traps: fn(&Model, &Settings) -> Vec<String>,
     /// What to do about each kind of finding, where the neutral words will not do.
     pub remedies: &'static [(&'static str, &'static str)],
+    /// The settings that make it launch sooner, as `KEY=VALUE`.
+    pub hasteners: &'static [&'static str],
     /// What a reader must know beside any advice on its pools.
     pub warning: Option<&'static str>,
     /// Whether to show what task limits and floors would do, beside its advice.
@@ -26,6 +28,7 @@ impl Wording {
         snippet: |edits, _, _| Snippet::of_yaml("the pool's configuration", edits.iter().cloned()),
         traps: |_, _| Vec::new(),
         remedies: &[],
+        hasteners: &["cooldown=0"],
         warning: None,
         has_alternatives: true,
         switches: |_| Vec::new(),

@@ -24,7 +24,8 @@ impl DiagnoseArgs {
         let (ledger, resources) = (dataset.ledger(), dataset.resources(Default::default()));
         let pools = self.selection.replay(&dataset, |history| {
             let window = dataset.scope.window;
-            Some(dataset.findings(history, &dataset.fit_in(history, window), &ledger, window))
+            let (waiting, fit) = (dataset.waiting(history), dataset.fit_in(history, window));
+            Some(dataset.findings(history, waiting.as_ref(), &fit, &ledger, window))
         });
         let pools = if resources.is_some() {
             pools.unwrap_or_default()

@@ -78,7 +78,9 @@ fn find(scene: &Scene<'_>) -> Option<Symptom> {
             worst.after.as_secs()
         ),
         remedy: "See what was deployed then: a new image, a set-up step, or a mirror that got \
-                 slower there.",
+                 slower there."
+            .into(),
+        gain: None,
         cases: found
             .into_iter()
             .flat_map(|(_, regression)| regression.cases)

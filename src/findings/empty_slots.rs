@@ -34,7 +34,9 @@ fn find(scene: &Scene<'_>) -> Option<Symptom> {
              The hours are the empty share of the busy time, which no phase counts as overhead."
         ),
         remedy: "Use smaller machines with fewer slots each, or have new tasks go to the fullest \
-                 machine. The simulate command with --slots gives the hours at another size.",
+                 machine. The simulate command with --slots gives the hours at another size."
+            .into(),
+        gain: None,
         cases: lives()
             .map(case)
             .filter(|case| case.lost > Span::ZERO)

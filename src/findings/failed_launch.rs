@@ -1,8 +1,9 @@
 //! Machines that boot and never become ready.
 
+use super::holdup::{Holdup, PATIENCE};
 use super::{Case, Check, Scene, Symptom};
 use crate::stats::{self, percent};
-use crate::timeline::{Ending, Life};
+use crate::waste::Hold;
 
 pub(super) const CHECK: Check = Check {
     kind: "failed_launch",
@@ -15,15 +16,8 @@ pub(super) const CHECK: Check = Check {
 const FEWEST: usize = 5;
 const LEAST_PERCENT: f64 = 3.0;
 
-pub(super) fn has_failed(life: &Life) -> bool {
-    life.began_with_boot
-        && life.ready.is_none()
-        && life.ending != Ending::Open
-        && !life.may_hide_work
-}
-
 fn find(scene: &Scene<'_>) -> Option<Symptom> {
-    let failed = scene.launched().filter(|life| has_failed(life));
+    let failed = scene.launched().filter(|life| life.never_came_up());
     let cases: Vec<Case> = failed.map(Case::of_whole_life).collect();
     let launches = scene.launched().count();
     let share = percent(cases.len() as f64, launches as f64);
@@ -32,13 +26,17 @@ fn find(scene: &Scene<'_>) -> Option<Symptom> {
         true => format!("Typically they were stopped {usual:.0} s after booting."),
         false => "Most logged nothing after their boot, so their hours are not known.".into(),
     };
-    (cases.len() >= FEWEST && share >= LEAST_PERCENT).then(|| Symptom {
+    let holdup = Holdup::of(scene, &[Hold::Doomed], PATIENCE);
+    (cases.len() >= FEWEST && share >= LEAST_PERCENT || holdup.is_fault()).then(|| Symptom {
         evidence: format!(
-            "{} of {launches} launches ({share:.0}%) never became ready. {how}",
-            cases.len()
+            "{} of {launches} launches ({share:.0}%) never became ready. {how}{}",
+            cases.len(),
+            holdup.size()
         ),
         remedy: "Read the start-up log of one of them. If they are stopped at one age, a limit on \
-                 the time to start is shorter than some boots take: raise it, or shorten the boot.",
-        cases,
+                 the time to start is shorter than some boots take: raise it, or shorten the boot."
+            .into(),
+        gain: scene.gain_without("failed launches", holdup.total()),
+        cases: [cases, holdup.cases].concat(),
     })
 }

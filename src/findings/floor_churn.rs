@@ -2,6 +2,7 @@
 
 use super::{Case, Check, Scene, Symptom};
 use crate::knob::shared;
+use crate::record::Span;
 
 pub(super) const CHECK: Check = Check {
     kind: "floor_churn",
@@ -15,7 +16,8 @@ const FEWEST_REFILLS: usize = 10;
 
 /// Only the bootstraps are lost: a floor pays for its idle time either way.
 fn find(scene: &Scene<'_>) -> Option<Symptom> {
-    (!scene.fit.is_tuned(&shared::FLOOR)).then_some(())?;
+    let is_logged = scene.launched().any(|life| life.is_refill);
+    (is_logged || !scene.fit.is_tuned(&shared::FLOOR)).then_some(())?;
     let refills: Vec<_> = scene
         .launched()
         .filter(|life| scene.refills_floor(life) && scene.is_sound(life))
@@ -24,17 +26,32 @@ fn find(scene: &Scene<'_>) -> Option<Symptom> {
         scene.fit.model.current.min_capacity,
         refills.iter().filter(|life| life.is_unused()).count(),
     );
+    let knob = (scene.fit.knobs().own_for(&shared::FLOOR)).unwrap_or(&shared::FLOOR);
+    let reserve = match is_logged {
+        true => "keeps a floor of least or spare machines".into(),
+        false => format!(
+            "has a floor, as {} is {}",
+            knob.key,
+            scene.fit.model.current.count(knob)
+        ),
+    };
     (refills.len() >= FEWEST_REFILLS + floor as usize).then(|| Symptom {
         evidence: format!(
-            "The pool has a floor, or least size, of {floor}. {} launches only refilled it \
+            "The pool {reserve}. {} launches only refilled it \
              after an instance had gone, and {unused} of those ran nothing. The hours are their \
              boots, in which the floor was paid for and not ready.",
             refills.len()
         ),
-        remedy: "Lower the floor, or let its instances stay up with a longer timeout.",
+        remedy: "Lower the floor, or let its instances stay up with a longer timeout.".into(),
+        gain: None,
         cases: refills
             .iter()
-            .map(|life| Case::of_life(life, life.bootstrap().unwrap_or_default()))
+            .map(|life| {
+                Case::of_life(
+                    life,
+                    life.ready.map_or(Span::ZERO, |ready| ready - life.start),
+                )
+            })
             .collect(),
     })
 }

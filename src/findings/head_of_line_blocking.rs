@@ -2,9 +2,11 @@
 
 use std::collections::BTreeSet;
 
+use super::holdup::Holdup;
 use super::{Case, Check, FEWEST_CASES, Scene, Symptom, overlaps, wait_of};
 use crate::record::{Level, Name, Span, Window};
 use crate::timeline::Life;
+use crate::waste::{Hold, LONGEST_PICKUP as PATIENCE};
 
 pub(super) const CHECK: Check = Check {
     kind: "head_of_line_blocking",
@@ -12,9 +14,6 @@ pub(super) const CHECK: Check = Check {
     needs_queue: true,
     find,
 };
-
-/// Longer than any poll, back-off or difference of clocks.
-const PATIENCE: Span = Span::secs(120);
 
 /// It must cost one hour in this many, as lost lines make the odd run look like idle time.
 const ONE_HOUR_IN: i64 = 200;
@@ -24,7 +23,7 @@ fn long_overlaps(spell: Window, stretches: &[Window]) -> impl Iterator<Item = Wi
     overlaps(spell, stretches).filter(|both| both.length() > PATIENCE)
 }
 
-/// Each long wait of a machine that `counts` beside a task that it could run, and of such a task.
+/// Each long wait of a machine that `counts` beside a task that it could run.
 pub(super) fn blocked_spells(scene: &Scene<'_>, counts: impl Fn(&Life) -> bool) -> Vec<Case> {
     let (waiters, mut cases) = (scene.waiters(), Vec::new());
     for size in waiters
@@ -35,7 +34,7 @@ pub(super) fn blocked_spells(scene: &Scene<'_>, counts: impl Fn(&Life) -> bool) 
         let waits = waiters
             .iter()
             .filter(|job| job.size == size)
-            .map(|job| (job, wait_of(job)));
+            .map(|job| wait_of(job));
         let able = scene
             .lives
             .iter()
@@ -45,24 +44,25 @@ pub(super) fn blocked_spells(scene: &Scene<'_>, counts: impl Fn(&Life) -> bool) 
                 .filter(|(phase, _)| phase.is_waiting())
                 .map(move |(_, spell)| (life, spell))
         });
-        let (queued, idle) = (
-            Level::of(waits.clone().map(|(_, wait)| wait)).stretches(),
-            Level::of(idles.clone().map(|(_, spell)| spell)).stretches(),
-        );
+        let queued = Level::of(waits).stretches();
         cases.extend(idles.flat_map(|(life, spell)| {
             long_overlaps(spell, &queued).map(|during| Case {
                 during,
                 ..Case::of_life(life, during.length())
             })
         }));
-        cases.extend(waits.flat_map(|(job, wait)| {
-            long_overlaps(wait, &idle).map(|during| Case::of_wait(job.task.id, during))
-        }));
     }
     cases
 }
 
 fn find(scene: &Scene<'_>) -> Option<Symptom> {
+    // A machine can also idle beside a task that a limit holds back, which is no fault of dispatch.
+    let holdup = Holdup::of(
+        scene,
+        &[Hold::Free, Hold::Standby, Hold::PassedOver],
+        PATIENCE,
+    );
+    (holdup.count() > 0).then_some(())?;
     let cases = blocked_spells(scene, |life| scene.is_sound(life));
     let spells = cases.iter().filter(|case| case.lost > Span::ZERO);
     let (count, lost) = (
@@ -79,11 +79,14 @@ fn find(scene: &Scene<'_>) -> Option<Symptom> {
     (count >= FEWEST_CASES && lost * ONE_HOUR_IN >= total).then(|| Symptom {
         evidence: format!(
             "{count} times a worker sat idle for over 2 minutes beside a task that it could run, \
-             and {on_top} more were launched meanwhile."
+             and {on_top} more were launched meanwhile.{}",
+            holdup.size()
         ),
         remedy: "Look at what heads the queue at those times. Have the dispatcher go past a \
                  request that it cannot place, and have the launcher buy the kind of worker which \
-                 that request needs.",
-        cases,
+                 that request needs."
+            .into(),
+        gain: scene.gain_without("those stalls", holdup.total()),
+        cases: [&cases[..], &holdup.cases].concat(),
     })
 }

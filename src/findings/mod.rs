@@ -2,11 +2,13 @@
 //!
 //! To add a kind, write its file and list it in [`CHECKS`].
 
+mod at_cap;
 mod bootstrap_regression;
 mod empty_slots;
 mod failed_launch;
 mod floor_churn;
 mod head_of_line_blocking;
+mod holdup;
 mod jobs;
 mod long_queue;
 mod never_claims;
@@ -15,9 +17,15 @@ mod orphan;
 mod over_provisioning;
 mod preemption;
 mod priority_inversion;
+mod refused_launch;
 mod remedies;
 mod size_mismatch;
+mod slow_boot;
 mod slow_ramp;
+mod trial;
+
+use std::borrow::Cow;
+use std::sync::OnceLock;
 
 use serde::{Deserialize, Serialize};
 
@@ -29,8 +37,10 @@ use crate::fact::Billing;
 use crate::fit::{Fit, Measure, PastTask};
 use crate::knob::shared;
 use crate::record::{Level, Span, TaskId, Time, Window, WorkerId};
+use crate::replay::Trial;
 use crate::stats::hours;
 use crate::timeline::{Evidence, History, Life};
+use crate::waste::Waiting;
 use crate::waste::{Account, Ledger};
 
 /// How many ids a finding gives to look at.
@@ -38,7 +48,10 @@ const EXAMPLES: usize = 5;
 /// Once or twice can be an accident, or a lost line.
 const FEWEST_CASES: usize = 3;
 
-const CHECKS: [Check; 14] = [
+const CHECKS: [Check; 17] = [
+    at_cap::CHECK,
+    refused_launch::CHECK,
+    slow_boot::CHECK,
     over_provisioning::CHECK,
     slow_ramp::CHECK,
     head_of_line_blocking::CHECK,
@@ -113,6 +126,7 @@ pub(crate) struct Diagnosis {
 impl Diagnosis {
     pub fn of(
         history: &History<'_>,
+        waiting: Option<&Waiting<'_>>,
         fit: &Result<Fit, String>,
         wording: &Wording,
         ledger: &Ledger<'_>,
@@ -157,7 +171,10 @@ impl Diagnosis {
         let mut scene = Scene {
             alive: Level::of(lives.iter().map(|life| life.span())),
             leaks,
-            has_spare: has_spare(fit),
+            has_spare: false,
+            baseline: OnceLock::new(),
+            waiting,
+            wording,
             deaf: Vec::new(),
             found: Vec::new(),
             history,
@@ -165,6 +182,7 @@ impl Diagnosis {
             lives,
             window,
         };
+        scene.has_spare = scene.keeps_spare();
         if !history.is_skewed() {
             scene.deaf = never_claims::machines(&scene);
         }
@@ -224,6 +242,10 @@ impl Diagnosis {
 struct Scene<'a> {
     history: &'a History<'a>,
     fit: &'a Fit,
+    /// The replay of today's settings, once a check has asked for it.
+    baseline: OnceLock<Trial>,
+    waiting: Option<&'a Waiting<'a>>,
+    wording: &'a Wording,
     /// The machines that were billed for far longer than they logged, in order of id.
     leaks: Vec<(&'a Life, Span)>,
     /// The logged lives in the window.
@@ -237,20 +259,23 @@ struct Scene<'a> {
     window: Window,
 }
 
-/// A spare that was only tuned, and that still does not explain the launches, is no excuse for
-/// them.
-fn has_spare(fit: &Fit) -> bool {
-    let misses_launches = || {
-        let gauges = fit.check(&fit.model.trial(&fit.model.current));
-        gauges
-            .iter()
-            .any(|gauge| gauge.figure == Measure::Launches && gauge.holds == Some(false))
-    };
-    fit.model.current.keeps_spare(fit.software)
-        && !(fit.is_tuned(&shared::SPARE) && misses_launches())
-}
-
 impl<'a> Scene<'a> {
+    fn baseline(&self) -> &Trial {
+        let model = &self.fit.model;
+        self.baseline.get_or_init(|| model.trial(&model.current))
+    }
+
+    /// A spare that was only tuned, and that still does not explain the launches, is no excuse for
+    /// them.
+    fn keeps_spare(&self) -> bool {
+        let fit = self.fit;
+        let misses_launches = || {
+            let mut gauges = fit.check(self.baseline()).into_iter();
+            gauges.any(|gauge| gauge.figure == Measure::Launches && gauge.holds == Some(false))
+        };
+        fit.model.current.keeps_spare(fit.software)
+            && !(fit.is_tuned(&shared::SPARE) && misses_launches())
+    }
     /// It came up and asked for work, and all that it did is on record.
     fn is_sound(&self, life: &Life) -> bool {
         let key = |life: &Life| (life.worker, life.start);
@@ -258,7 +283,7 @@ impl<'a> Scene<'a> {
             .deaf
             .binary_search_by_key(&key(life), |deaf| key(deaf))
             .is_ok();
-        !is_deaf && !failed_launch::has_failed(life) && !life.may_hide_work
+        !is_deaf && !life.never_came_up() && !life.may_hide_work
     }
 
     /// Whether it may have been launched to be there, and not for a task.
@@ -280,18 +305,18 @@ impl<'a> Scene<'a> {
 
     /// Whether it was launched to bring the pool back up to its floor.
     fn refills_floor(&self, life: &Life) -> bool {
-        let model = &self.fit.model;
-        // With no lag, the machine itself is there from the instant of its request.
-        let others = self
-            .alive
-            .at(self.requested(life).min(life.start - Span(1)));
-        others * model.facts.slots < model.current.min_capacity
-            && self.alive.at(life.start) * model.facts.slots <= model.current.min_capacity
+        /// A group can launch a machine's replacement this long before its end is on record.
+        const OVERLAP: Span = Span::secs(60);
+        let (model, alive) = (&self.fit.model, &self.alive);
+        let ending = alive.ended_by(life.start + OVERLAP) - alive.ended_by(life.start);
+        let staying = alive.at(life.start).saturating_sub(ending).max(1);
+        life.is_refill || staying * model.facts.slots <= model.current.min_capacity
     }
 
     fn is_at_cap(&self, at: Time) -> bool {
         self.fit.model.current.max_capacity.is_some_and(|cap| {
-            (self.alive.at(at) + 1) * self.fit.model.facts.slots > cap - cap / crate::fit::UNDER_CAP
+            (self.alive.at(at) + 1) * self.fit.model.facts.slots
+                > cap - cap / crate::waste::UNDER_CAP
         })
     }
 
@@ -367,7 +392,9 @@ struct Symptom {
     cases: Vec<Case>,
     evidence: String,
     /// In neutral words. A system may have its own.
-    remedy: &'static str,
+    remedy: Cow<'static, str>,
+    /// What the replay makes of the remedy.
+    gain: Option<String>,
 }
 
 impl Symptom {
@@ -404,9 +431,11 @@ impl Symptom {
             instance_ids: examples(|case| case.worker.0),
             task_ids: examples(|case| case.task.0),
             evidence: self.evidence,
-            remedy: crate::record::named(wording.remedies, kind)
-                .unwrap_or(self.remedy)
-                .into(),
+            remedy: [crate::record::named(wording.remedies, kind).unwrap_or(&self.remedy)]
+                .into_iter()
+                .chain(self.gain.as_deref())
+                .collect::<Vec<_>>()
+                .join(" "),
         })
     }
 }

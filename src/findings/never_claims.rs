@@ -106,7 +106,9 @@ fn find(scene: &Scene<'_>) -> Option<Symptom> {
         ),
         remedy: "See what was deployed when this began: a broken image, expired credentials, or \
                  workers that ask the wrong queue. Alert on a queue that grows while machines \
-                 idle.",
+                 idle."
+            .into(),
+        gain: None,
         cases: deaf.map(Case::of_whole_life).collect(),
     })
 }

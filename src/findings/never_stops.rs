@@ -59,7 +59,9 @@ fn find(scene: &Scene<'_>) -> Option<Symptom> {
             cases.len()
         ),
         remedy: "Set an idle timeout, and check that a machine powers off when it runs out. The \
-                 recommend command gives the value.",
+                 recommend command gives the value."
+            .into(),
+        gain: None,
         cases,
     })
 }

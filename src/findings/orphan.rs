@@ -60,7 +60,8 @@ fn find(scene: &Scene<'_>) -> Option<Symptom> {
     Some(Symptom {
         cases,
         evidence,
-        remedy: REMEDY,
+        remedy: REMEDY.into(),
+        gain: None,
     })
 }
 

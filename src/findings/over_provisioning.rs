@@ -44,6 +44,12 @@ fn find(scene: &Scene<'_>) -> Option<Symptom> {
         .launched()
         .filter(|life| !scene.is_sound(life))
         .count();
+    // Where nothing logs a registration, those whose jobs others took look just like surplus.
+    let is_unproven = |life: &&&Life| life.is_unused() && life.is_ready_estimated;
+    let may_be_broken = scene.launched().filter(|life| life.never_came_up()).count()
+        >= FEWEST_UNUSED
+        && for_work.iter().filter(is_unproven).count() * 2 > cases.len();
+    (!may_be_broken).then_some(())?;
     (cases.len() >= FEWEST_UNUSED.max(broken) && share >= USUAL_PERCENT).then(|| Symptom {
         evidence: format!(
             "{} of {} launches ({share:.0}%) ran nothing. A boot takes {:.0} s, and by its end \
@@ -54,7 +60,9 @@ fn find(scene: &Scene<'_>) -> Option<Symptom> {
         ),
         remedy: "Launch for fewer of the pending tasks (a lower scaling ratio or margin), have \
                  the provisioner count the instances on their way, or shorten the bootstrap. The \
-                 simulate command gives the cost of each in waiting.",
+                 simulate command gives the cost of each in waiting."
+            .into(),
+        gain: None,
         cases,
     })
 }

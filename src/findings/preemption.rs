@@ -64,7 +64,9 @@ fn find(scene: &Scene<'_>) -> Option<Symptom> {
             cases.len()
         ),
         remedy: "Spread the pool over more instance types and zones, or put its longest tasks and \
-                 its retries on machines that are not preemptible.",
+                 its retries on machines that are not preemptible."
+            .into(),
+        gain: None,
         cases,
     })
 }

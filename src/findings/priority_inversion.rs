@@ -60,7 +60,9 @@ fn find(scene: &Scene<'_>) -> Option<Symptom> {
             cases.len()
         ),
         remedy: "At the cap, give each free place to the most important task: visit queues in \
-                 order of priority, and boot the sizes that the top tasks need.",
+                 order of priority, and boot the sizes that the top tasks need."
+            .into(),
+        gain: None,
         cases,
     })
 }

@@ -69,7 +69,9 @@ fn find(scene: &Scene<'_>) -> Option<Symptom> {
             cases.len()
         ),
         remedy: "Boot only for the top-priority tasks that fit under the cap, and stop idle nodes \
-                 of other sizes to make room.",
+                 of other sizes to make room."
+            .into(),
+        gain: None,
         cases,
     })
 }

@@ -1,9 +1,10 @@
 //! A provisioner that is late to answer a queue.
 
-use super::{Case, Check, Scene, Symptom};
-use crate::knob::shared;
-use crate::record::{Level, Span, Window};
-use crate::stats;
+use super::holdup::{Holdup, PATIENCE};
+use super::trial::Remedy;
+use super::{Check, Scene, Symptom};
+use crate::record::Span;
+use crate::waste::Hold;
 
 pub(super) const CHECK: Check = Check {
     kind: "slow_ramp",
@@ -12,61 +13,35 @@ pub(super) const CHECK: Check = Check {
     find,
 };
 
-/// People expect to wait this long for any launch.
-const LEAST_PATIENCE: Span = Span::secs(90);
-/// It is a habit of the provisioner's once it befalls this many tasks, and one in so many.
-const HABIT: (usize, usize) = (5, 20);
+/// Few provisioners can look at the queue more often.
+const QUICK_PASS: Span = Span::secs(30);
+/// A launch that failed is often not made again. So it is the cause if its own waiting is this part.
+const AFTER_FAILURES: i64 = 4;
 
 fn find(scene: &Scene<'_>) -> Option<Symptom> {
-    let (facts, census) = (&scene.fit.model.facts, &scene.fit.census);
-    let pending = census
-        .pending
-        .as_ref()
-        .filter(|_| scene.fit.basis.hardware != Some(true))?;
-    let starting = Level::of(
-        scene
-            .launched()
-            .map(|life| Window::new(scene.requested(life), life.ready.unwrap_or(life.end()))),
-    );
-    let rebooting = Level::of(scene.lives.iter().flat_map(|life| life.reboots()));
-    // One pass may be just missed.
-    let patience = (facts.pass_interval * 3 / 2).max(LEAST_PATIENCE);
-    let neglected = |job: &&crate::fit::PastTask| {
-        let next_launch = starting
-            .starts
-            .get(starting.started_by(job.task.arrival - Span::SECOND) as usize);
-        let during = Window::new(
-            job.task.arrival,
-            next_launch.map_or(job.started, |&launch| launch.min(job.started)),
-        );
-        let at = during.since + patience;
-        // Those ahead of it, and itself, that nothing on its way will take.
-        let ahead = pending
-            .started_by(job.task.arrival)
-            .saturating_sub(census.running.started_by(at));
-        let uncovered = ahead > (starting.at(at) + rebooting.at(at)) * facts.slots;
-        (during.length() > patience && uncovered && census.idle.at(at) == 0 && !scene.is_at_cap(at))
-            .then(|| Case::of_wait(job.task.id, during))
-    };
-    let cases: Vec<Case> = scene.waiters().iter().filter_map(neglected).collect();
-    let usual = stats::median(cases.iter().map(|case| case.waited))?.as_secs();
-    (cases.len() >= HABIT.0 && cases.len() * HABIT.1 >= scene.fit.jobs.len()).then(|| Symptom {
+    let (fit, holdup) = (scene.fit, Holdup::of(scene, &[Hold::Unasked], PATIENCE));
+    let failed = Holdup::of(scene, &[Hold::Doomed, Hold::Refused], PATIENCE).total();
+    let is_rented = fit.basis.hardware != Some(true);
+    (is_rented && holdup.is_fault() && failed * AFTER_FAILURES < holdup.total()).then_some(())?;
+
+    let settings = scene.wording.hasteners.iter();
+    let mut remedies = Vec::from_iter(settings.filter_map(|one| Remedy::of_setting(fit, one)));
+    if fit.model.current.provisioner.formula.is_some() {
+        remedies.extend(Remedy::of_setting(fit, "scaling-ratio=1"));
+        remedies.extend((fit.model.facts.pass_interval > QUICK_PASS * 2).then(|| {
+            let words = format!("a look at the queue every {} s", QUICK_PASS.as_secs());
+            Remedy::of_world(fit, words, |model| model.facts.pass_interval = QUICK_PASS)
+        }));
+    }
+    Some(Symptom {
         evidence: format!(
-            "{} of {} tasks waited, typically {usual:.0} s, with no instance idle or on its way \
-             for them, room under the cap, and nothing launched.",
-            cases.len(),
-            scene.fit.jobs.len()
+            "Tasks waited while there was room to launch and no machine had been asked for.{}",
+            holdup.size()
         ),
-        remedy: match scene.fit.model.current.number(&shared::SCALING_RATIO) < 1.0 {
-            true => {
-                "Raise the scaling ratio, up to 1, or have the provisioner react sooner. The \
-                     simulate command gives the cost in hours."
-            }
-            false => {
-                "Have the provisioner react sooner: see how long its passes take, and whether \
-                      the cloud refuses or delays its requests."
-            }
-        },
-        cases,
+        remedy: "Have the provisioner react sooner: see how often it looks at the queue, how much \
+                 of it each look launches for, and whether it was running at those times."
+            .into(),
+        gain: scene.best_of(&remedies),
+        cases: holdup.cases,
     })
 }

@@ -90,6 +90,22 @@ impl<'a> Sample<'a> {
         })
     }
 
+    /// 0 unless they are at least one for every twenty machines.
+    pub(super) fn failed_launches(&self) -> usize {
+        let refused = (self.history.refusals.iter()).filter(|one| self.window.contains(one.at));
+        let count = refused.count()
+            + self
+                .lives
+                .iter()
+                .filter(|life| life.never_came_up())
+                .count();
+        if count * 20 >= self.lives.len() {
+            count
+        } else {
+            0
+        }
+    }
+
     pub(super) fn unlogged_runs(&self) -> f64 {
         let runs = |life: &Life| {
             life.tasks()
