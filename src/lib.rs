@@ -66,6 +66,7 @@ mod systems;
 mod time;
 mod timeline;
 mod waste;
+mod why;
 
 pub use advice::Verdict;
 pub use api::{

@@ -49,6 +49,7 @@ fn stages_of(command: &str) -> &'static [Stage] {
         "recommend" => &[Hours, Money, Replay, Advice],
         "compare" => &[Hours, Money, Replay, Comparison],
         "simulate" | "diagnose" => &[Hours, Money, Replay],
+        "why" => &[Hours, Replay],
         "timeline" => &[Hours],
         "resources" => &[],
         _ => &[Hours, Money],

@@ -26,6 +26,7 @@ mod simulate;
 mod timeline;
 mod top;
 mod waste;
+mod why;
 
 use std::process::ExitCode;
 
@@ -38,7 +39,8 @@ Examples:
   idlewise demo                               Make up a fleet's logs and report on them
   idlewise report logs/ --out report          The main job: hours, advice and evidence
   idlewise waste logs/ --by day               Where the hours went
-  idlewise simulate logs/ --idle-timeout 2m   What another setting would have done
+  idlewise why ID logs/                       Why a task waited, or a machine stayed up
+idlewise simulate logs/ --idle-timeout 2m   What another setting would have done
 
 An INPUT is a file, a folder, a store, or - for standard input: plain, gzip or zstd. Formats are
 told by content and may be mixed: CI services' jobs, clouds' records and bills, worker logs,
@@ -58,6 +60,7 @@ struct Cli {
 enum Command {
     Report(report::ReportArgs),
     Waste(waste::WasteArgs),
+    Why(why::WhyArgs),
     Timeline(timeline::TimelineArgs),
     Recommend(recommend::RecommendArgs),
     Simulate(simulate::SimulateArgs),
@@ -89,6 +92,7 @@ pub fn run() -> ExitCode {
     let outcome = match Cli::parse().command {
         Command::Report(args) => args.run(),
         Command::Waste(args) => args.run(),
+        Command::Why(args) => args.run(),
         Command::Timeline(args) => args.run(),
         Command::Recommend(args) => args.run(),
         Command::Simulate(args) => args.run(),

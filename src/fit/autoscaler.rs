@@ -3,6 +3,7 @@
 use super::{Clues, Delays, Fit, OpenPoint, Sample};
 use crate::config::Given;
 use crate::fact::{FactSpec, Stopper};
+use crate::knob::Knob;
 use crate::replay::policy::formula::DEMAND;
 use crate::replay::{Model, Provisioner, Settings, Task};
 use crate::timeline::History;
@@ -16,6 +17,8 @@ pub(crate) struct Autoscaler {
     pub stoppers: &'static [Stopper],
     /// The facts that its rules have no use for.
     pub ignores: &'static [&'static FactSpec],
+    /// For one that stops machines by their age and not by a timeout, the setting of that age.
+    pub least_life: Option<&'static Knob>,
     /// What its own estimators make of a history.
     pub clues: fn(&Sample<'_>, &Delays, &Given<'_>) -> Clues,
     /// What its history leaves open, beyond what any system's does.
@@ -33,6 +36,7 @@ impl Autoscaler {
         usual: 0,
         stoppers: &[],
         ignores: &[],
+        least_life: None,
         clues: |_, _, _| Clues::default(),
         open_points: |_, _| Vec::new(),
         as_replayed: |task, _| task,

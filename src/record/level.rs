@@ -26,8 +26,25 @@ impl Level {
         self.starts.partition_point(|&start| start <= at) as u32
     }
 
+    pub fn ended_by(&self, at: Time) -> u32 {
+        self.ends.partition_point(|&end| end <= at) as u32
+    }
+
     pub fn at(&self, at: Time) -> u32 {
-        self.started_by(at) - self.ends.partition_point(|&end| end <= at) as u32
+        self.started_by(at) - self.ended_by(at)
+    }
+
+    /// The times at which it moves, in no order.
+    pub fn changes_in(&self, window: Window) -> impl Iterator<Item = Time> {
+        [&self.starts, &self.ends]
+            .into_iter()
+            .flat_map(move |times| {
+                let later = &times[times.partition_point(|&at| at < window.since)..];
+                later
+                    .iter()
+                    .copied()
+                    .take_while(move |&at| at < window.until)
+            })
     }
 
     pub fn walk(&self) -> Walk<'_> {

@@ -35,7 +35,7 @@ impl Timetable {
 
 impl Settings {
     /// The plain settings that are in force at an instant.
-    fn at(&self, at: Time) -> Settings {
+    pub fn at(&self, at: Time) -> Settings {
         let mut plain = Settings {
             periods: Vec::new(),
             ..self.clone()
@@ -51,7 +51,7 @@ impl Settings {
     }
 
     /// The instants at which a period may begin or end, in order.
-    fn edges_in(&self, window: Window) -> Vec<Time> {
+    pub fn edges_in(&self, window: Window) -> Vec<Time> {
         let days = Window::new(window.since - Span::DAY, window.until + Span::DAY);
         let of_period = |period: &crate::knob::Period| {
             let when = period.when;

@@ -70,7 +70,7 @@ fn only_the_command_line_knows_clap() {
 
 /// Each may import only those before it.
 const LAYERS: &str = "error time stats flaw knob fact record config source store audit timeline waste \
-                      replay fit resources advice findings report query render demo systems catalog \
+                      replay fit resources advice findings why report query render demo systems catalog \
                       api cli";
 
 #[test]

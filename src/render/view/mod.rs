@@ -24,3 +24,4 @@ mod report_pool;
 pub(crate) mod resources;
 mod waits;
 pub(crate) mod waste;
+pub(crate) mod why;
