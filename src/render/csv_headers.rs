@@ -6,6 +6,7 @@
 use crate::fact;
 use crate::knob::{Keyed, shared};
 use crate::record::Records;
+use crate::waste::WaitCause;
 
 const WINDOW: &str = "since until";
 const SPREAD: &str = "count median_s p90_s";
@@ -30,6 +31,13 @@ fn under(parents: &str, names: &str) -> String {
 fn bounds(names: &str) -> String {
     let bound = |name| format!("{name}_at_least ");
     names.split_whitespace().map(bound).collect()
+}
+
+fn causes() -> String {
+    under(
+        "wait_hours_by_cause",
+        &WaitCause::ALL.map(WaitCause::name).join(" "),
+    )
 }
 
 fn figures() -> String {
@@ -80,7 +88,8 @@ pub(crate) fn waste() -> String {
         &bounds("instances unused_instances tasks"),
         &bounds(&under("hours", HOURS)),
         &bounds("overhead_hours overhead_percent billed_hours cost overhead_cost"),
-        "hourly_price",
+        "hourly_price refused_launches",
+        &causes(),
     ]
     .join(" ")
 }
@@ -94,6 +103,7 @@ pub(crate) fn groups() -> String {
         &bounds(&under("hours", HOURS)),
         &bounds("tasks billed_hours cost overhead_hours"),
         "overhead_hours",
+        &causes(),
     ]
     .join(" ")
 }
@@ -105,6 +115,10 @@ pub(crate) fn instances() -> String {
         "overhead_hours overhead_hours_at_least",
     ]
     .join(" ")
+}
+
+pub(crate) fn stretches() -> String {
+    "pool task_id worker_id since until seconds cause evidence".into()
 }
 
 pub(crate) fn phases() -> String {

@@ -6,6 +6,7 @@ use crate::knob::shared;
 use crate::report::Inputs;
 use crate::timeline::Phase;
 use crate::waste::PoolWaste;
+use crate::waste::WaitCause;
 
 /// The samples of one gauge: their labels, and their value.
 type Samples<'a> = Vec<(Vec<(&'a str, &'a str)>, f64)>;
@@ -97,6 +98,13 @@ pub(crate) fn waste(pools: &[&PoolWaste]) -> String {
         });
         of_pool.map(|(name, wait)| (vec![("pool", &*pool.pool), ("statistic", name)], wait))
     });
+    let causes = pools.iter().flat_map(|pool| {
+        let hours = pool.wait.and_then(|wait| wait.hours_by_cause);
+        let labels = |cause: WaitCause| vec![("pool", &*pool.pool), ("cause", cause.name())];
+        (hours.into_iter()).flat_map(move |hours| {
+            WaitCause::ALL.map(|cause| (labels(cause), (hours[cause] * 3600.0).round()))
+        })
+    });
     [
         gauge(
             "phase_seconds",
@@ -131,6 +139,11 @@ pub(crate) fn waste(pools: &[&PoolWaste]) -> String {
             "wait_seconds",
             "How long the runs that started in the window waited.",
             waits.collect(),
+        ),
+        gauge(
+            "waiting_seconds",
+            "The waits of those runs added up, by cause.",
+            causes.collect(),
         ),
         each(
             "waited_for_launch_ratio",

@@ -11,6 +11,7 @@ use crate::record::Window;
 
 use crate::resources::{Question, Resources};
 use crate::timeline::{self, History};
+use crate::waste::Waiting;
 use crate::waste::{Grouping, Ledger, PoolWaste, Tariff};
 
 impl Dataset {
@@ -79,8 +80,27 @@ impl Dataset {
         Ledger::new(&self.records, self.scope.window)
     }
 
+    pub fn waiting<'a>(&self, history: &'a History<'a>) -> Option<Waiting<'a>> {
+        Waiting::of(history, &self.given(history), self.scope.window)
+    }
+
     pub fn waste(&self, history: &History<'_>, ledger: &Ledger<'_>) -> Option<PoolWaste> {
-        let waste = PoolWaste::of(history, &self.given(history), ledger, self.scope.window)?;
+        self.waste_with(history, self.waiting(history).as_ref(), ledger)
+    }
+
+    pub fn waste_with(
+        &self,
+        history: &History<'_>,
+        waiting: Option<&Waiting<'_>>,
+        ledger: &Ledger<'_>,
+    ) -> Option<PoolWaste> {
+        let waste = PoolWaste::of(
+            history,
+            &self.given(history),
+            waiting,
+            ledger,
+            self.scope.window,
+        )?;
         Some(waste.by_the_month(self.period(), self.recorded_days()))
     }
 
@@ -90,9 +110,16 @@ impl Dataset {
         history: &History<'_>,
         ledger: &Ledger<'_>,
     ) -> Option<PoolWaste> {
-        let (whole, given) = (self.waste(history, ledger)?, self.given(history));
+        let (waiting, given) = (self.waiting(history), self.given(history));
+        let whole = self.waste_with(history, waiting.as_ref(), ledger)?;
         let tariff = Tariff::of(history, &given, ledger.covered);
-        let groups = by.portions(history, &tariff, &whole, self.scope.window);
+        let groups = by.portions(
+            history,
+            &tariff,
+            waiting.as_ref(),
+            &whole,
+            self.scope.window,
+        );
         Some(PoolWaste { groups, ..whole })
     }
 
@@ -127,6 +154,7 @@ impl Dataset {
     pub fn findings(
         &self,
         history: &History<'_>,
+        waiting: Option<&Waiting<'_>>,
         whole: &Result<Fit, String>,
         ledger: &Ledger<'_>,
         window: Window,
@@ -140,12 +168,13 @@ impl Dataset {
             .last_change()
             .filter(|&at| period.since < at && at < period.until)
         else {
-            return Diagnosis::of(history, whole, wording, ledger, window);
+            return Diagnosis::of(history, waiting, whole, wording, ledger, window);
         };
         let stretches = [Window::new(window.since, at), Window::new(at, window.until)];
         let each = stretches.map(|window| {
             Diagnosis::of(
                 history,
+                waiting,
                 &self.fit_in(history, window),
                 wording,
                 ledger,

@@ -14,6 +14,7 @@ mod parts;
 mod redact;
 mod scope;
 mod shapes;
+mod stories;
 mod totals;
 
 use serde::{Deserialize, Serialize};
@@ -131,7 +132,8 @@ impl FleetReport {
                 dataset.fit_in(history, window),
                 dataset.fit_for_advice(history),
             );
-            let waste = dataset.waste(history, &ledger);
+            let waiting = dataset.waiting(history);
+            let waste = dataset.waste_with(history, waiting.as_ref(), &ledger);
             let advice = dataset.advice(
                 history,
                 present.as_ref().unwrap_or(&fit),
@@ -148,7 +150,7 @@ impl FleetReport {
             );
             done(histories.len());
             let diagnosis = dataset
-                .findings(history, &fit, &ledger, window)
+                .findings(history, waiting.as_ref(), &fit, &ledger, window)
                 .beside(&advice);
             let pool = PoolReport {
                 pool: history.name.to_owned(),
@@ -158,7 +160,12 @@ impl FleetReport {
                     minimum_s: minimum.as_secs(),
                     unit_s: unit.as_secs(),
                 },
-                shapes: Shapes::of(history, covered, fit.as_ref().map_or(&[], |fit| &fit.jobs)),
+                shapes: Shapes::of(
+                    history,
+                    waiting.as_ref(),
+                    covered,
+                    fit.as_ref().map_or(&[], |fit| &fit.jobs),
+                ),
                 settings_seen: dataset.given(history).sightings(covered.until),
                 waste,
                 advice,
@@ -176,7 +183,13 @@ impl FleetReport {
             .as_ref()
             .filter(|_| dataset.scope.pools.is_empty());
         let waits_of = |history| Wait::all(history, History::lives_in(history, window), window);
-        let wait = Waits::of(histories.iter().flat_map(waits_of));
+        let causes = pools
+            .iter()
+            .filter_map(|pool| pool.waste.as_ref()?.wait?.hours_by_cause);
+        let wait = Waits::of(histories.iter().flat_map(waits_of)).map(|wait| Waits {
+            hours_by_cause: Some(causes.sum()),
+            ..wait
+        });
         let mut report = FleetReport {
             format_version: FORMAT,
             idlewise_version: env!("CARGO_PKG_VERSION").into(),

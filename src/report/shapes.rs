@@ -6,7 +6,7 @@ use crate::fit::PastTask;
 use crate::record::{Span, Time, Window};
 use crate::stats::{self, Histogram, quantile, round};
 use crate::timeline::{History, Phase, PhaseTotals};
-use crate::waste::{self, Group, Grouping, LifeView, Wait, Waits};
+use crate::waste::{self, Group, Grouping, HoursByCause, LifeView, Waiting, Waits};
 
 /// About as many points as a chart has room for.
 const STEPS: i64 = 160;
@@ -46,10 +46,13 @@ pub(crate) struct WaitSeries {
     /// Null for a step with no tasks.
     pub median_s: Vec<Option<f64>>,
     pub p95_s: Vec<Option<f64>>,
+    /// Empty in reports of format 1.
+    #[serde(default)]
+    pub hours_by_cause: Vec<HoursByCause>,
 }
 
 impl WaitSeries {
-    fn of(history: &History<'_>, window: Window) -> Option<WaitSeries> {
+    fn of(waiting: &Waiting<'_>, window: Window) -> Option<WaitSeries> {
         let step = (window.length() / WAIT_STEPS).max(Span::MINUTE);
         let step = step.ceil(if step > Span::HOUR / 2 {
             Span::HOUR
@@ -59,23 +62,38 @@ impl WaitSeries {
         let start = window.since.floor(step);
         let place = |at: Time| ((at - start).0 / step.0).max(0) as usize;
         let mut steps = vec![Vec::new(); place(window.until - Span(1)) + 1];
-        for wait in Wait::all(history, &history.lives, window) {
+        for task in waiting.tasks(window) {
             let last = steps.len() - 1;
-            steps[place(wait.since).min(last)].push(wait);
+            steps[place(task.0.wait.since).min(last)].push(task);
         }
-        let each: Vec<Option<Waits>> = steps.into_iter().map(Waits::of).collect();
+        let each = Vec::from_iter(
+            steps
+                .iter()
+                .map(|tasks| Waiting::summary(tasks.iter().copied())),
+        );
         let series = |figure: fn(Waits) -> f64| each.iter().map(|step| step.map(figure)).collect();
         each.iter().any(Option::is_some).then(|| WaitSeries {
             start,
             step_s: step.as_secs(),
             median_s: series(|waits| waits.median_s),
             p95_s: series(|waits| waits.p95_s),
+            hours_by_cause: (each.iter())
+                .map(|step| {
+                    step.and_then(|waits| waits.hours_by_cause)
+                        .unwrap_or_default()
+                })
+                .collect(),
         })
     }
 }
 
 impl Shapes {
-    pub fn of(history: &History<'_>, window: Window, jobs: &[PastTask]) -> Shapes {
+    pub fn of(
+        history: &History<'_>,
+        waiting: Option<&Waiting<'_>>,
+        window: Window,
+        jobs: &[PastTask],
+    ) -> Shapes {
         let pending: Vec<Window> = jobs
             .iter()
             .map(|job| Window::new(job.task.arrival, job.started))
@@ -111,7 +129,7 @@ impl Shapes {
         Shapes {
             by_day: Grouping::Day.groups(std::slice::from_ref(history), window),
             load: Load::of(history, window, &pending),
-            waits: WaitSeries::of(history, window),
+            waits: waiting.and_then(|waiting| WaitSeries::of(waiting, window)),
             bootstrap_s: Histogram::of_spans(waste::bootstraps(history, window)),
             time_to_shutdown_s: Histogram::of_spans(waste::times_to_shutdown(history, window)),
             typical_lives: typical.iter().map(view).collect(),

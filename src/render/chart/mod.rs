@@ -6,7 +6,7 @@ mod plot;
 mod pool;
 
 pub(super) use fleet::{cards, contents, days, hour_of_week, phase_bars};
-pub(super) use over_time::{load, waits};
+pub(super) use over_time::{causes, load, waits};
 pub(super) use pool::{bars, curve, gantt, histogram};
 
 use super::Block;

@@ -5,6 +5,7 @@ use super::plot::{Axis, Plot};
 use super::{figure, key};
 use crate::record::{Span, Time};
 use crate::report::{Load, WaitSeries};
+use crate::waste::{HoursByCause, WaitCause};
 
 /// For this many equal steps, each of which is one unit wide.
 fn time_axis(start: Time, step_s: f64, steps: usize) -> Axis {
@@ -93,6 +94,48 @@ pub(in crate::render) fn waits(waits: &WaitSeries) -> Option<String> {
     let legend = key([("task", "median wait"), ("faint", "p95 wait")]);
     Some(figure(
         "Observed waits over time",
+        &(legend + &plot.draw(200)),
+    ))
+}
+
+pub(in crate::render) fn causes(waits: &WaitSeries) -> Option<String> {
+    let steps = &waits.hours_by_cause;
+    let most = steps
+        .iter()
+        .map(HoursByCause::total)
+        .reduce(f64::max)
+        .filter(|&most| most > 0.0)?;
+    let title = format!("hours, of the tasks in each {}", seconds(waits.step_s));
+    let mut plot = Plot::new(
+        time_axis(waits.start, waits.step_s, steps.len()),
+        Axis::covering(0.0, most, &title),
+    );
+    for (place, step) in steps.iter().enumerate() {
+        let (left, mut below) = (place as f64, 0.0);
+        for cause in WaitCause::ALL
+            .into_iter()
+            .filter(|&cause| step[cause] > 0.0)
+        {
+            let (above, text) = (
+                below + step[cause],
+                format!("{} {}", cause.name(), words::hours(step[cause])),
+            );
+            plot.rect(
+                cause.name(),
+                (left + 0.1, below),
+                (left + 0.9, above),
+                1.0,
+                &text,
+            );
+            below = above;
+        }
+    }
+    let present = WaitCause::ALL
+        .into_iter()
+        .filter(|&cause| steps.iter().any(|step| step[cause] > 0.0));
+    let legend = key(present.map(|cause| (cause.name(), cause.name())));
+    Some(figure(
+        "Why tasks waited, over time",
         &(legend + &plot.draw(200)),
     ))
 }

@@ -19,14 +19,15 @@ pub(crate) fn to_markdown(report: &FleetReport, patched: &[String]) -> String {
     changed.retain(|pool| pool.advice.verdict == Verdict::Change);
     let more = changed.split_off(changed.len().min(MOST_POOLS)).len() + report.other_changes();
     let advice: Vec<&Advice> = changed.iter().map(|pool| &pool.advice).collect();
-    let mut blocks = vec![
+    let mut blocks = headline::waiting(report);
+    blocks.extend([
         Block::Lead(headline::saving(report)),
         Block::Text(format!(
             "This covers {}. {}",
             words::window(report.window),
             headline::spent(report)
         )),
-    ];
+    ]);
     blocks.extend((!report.complete).then(|| Block::Warning(inputs::INCOMPLETE.into())));
     blocks.extend(flaws::of_pools(&headline::wastes(report)));
     if changed.is_empty() {
@@ -37,6 +38,7 @@ pub(crate) fn to_markdown(report: &FleetReport, patched: &[String]) -> String {
                 .iter()
                 .take(MOST_POOLS)
                 .map(reason)
+                .chain(headline::faults(report))
                 .collect(),
         ));
         return markdown::render(&blocks);

@@ -61,6 +61,8 @@ pub(super) fn blocks(pools: &[&PoolWaste], by: &Grouping, currency: Option<&str>
         _ => "",
     };
     blocks.extend((!method.is_empty()).then(|| Block::Aside(method.into())));
+    let waits = portions().map(|(pool, portion)| (labels(pool, portion), portion.wait));
+    blocks.extend(super::waits::causes(&["Pool", title], waits));
     let phases = portions().map(|(pool, portion)| (labels(pool, portion), &portion.group.hours));
     blocks.push(Block::Heading(4, "Hours by phase".into()));
     blocks.push(by_phase(&["Pool", title], phases.collect(), false).into());

@@ -1,12 +1,16 @@
 //! A report's answer, in a few sentences or in three cards.
 
-use super::{waits, waste};
+use super::{findings, waits, waste};
 use crate::advice::Verdict;
+use crate::findings::{Finding, HourUnit};
 use crate::flaw::Figure;
 use crate::render::words::{self, counted, figure, hours, money, percent};
 use crate::render::{Block, chart};
 use crate::report::{FleetReport, Priced};
 use crate::waste::PoolWaste;
+
+/// How many findings a first screen tells of.
+const MOST_FAULTS: usize = 3;
 
 pub(super) fn wastes(report: &FleetReport) -> Vec<&PoolWaste> {
     report.all_pools().flat_map(|pool| &pool.waste).collect()
@@ -38,6 +42,63 @@ fn worth(report: &FleetReport) -> Option<String> {
     })
 }
 
+/// The findings, with the most hours of machines or of waiting at stake first.
+fn weightiest(report: &FleetReport) -> Vec<&Finding> {
+    let findings = report.diagnosis.findings.iter();
+    let mut findings = Vec::from_iter(findings.filter(|one| one.unit == HourUnit::Instance));
+    let stake = |finding: &Finding| finding.hours.max(finding.waiting_hours);
+    findings.sort_by(|a, b| stake(b).total_cmp(&stake(a)));
+    findings
+}
+
+/// The finding about waiting that outweighs the saving and every other finding, if one does.
+fn waiting_first(report: &FleetReport) -> Option<&Finding> {
+    /// Beside ten times its hours of overhead, waiting is not the larger problem.
+    const OVERHEAD_SHARE: f64 = 0.1;
+    let totals = &report.totals;
+    let least = (totals.recoverable_hours).max(OVERHEAD_SHARE * totals.overhead_hours.on_record());
+    let first = weightiest(report).into_iter().next();
+    first.filter(|first| first.waiting_hours > first.hours.max(least))
+}
+
+/// The opening of a report on a fleet whose larger problem is waiting. It is empty for any other.
+pub(super) fn waiting(report: &FleetReport) -> Vec<Block> {
+    let opening = |first: &Finding| {
+        let lead = format!(
+            "Waiting is the larger problem: {} cost tasks {} of it. {}",
+            findings::named(&first.kind, &first.pool),
+            hours(first.waiting_hours),
+            first.evidence
+        );
+        [Block::Lead(lead), Block::Text(first.remedy.clone())]
+    };
+    waiting_first(report)
+        .into_iter()
+        .flat_map(opening)
+        .collect()
+}
+
+/// The weightiest findings that the opening has not named.
+pub(super) fn faults(report: &FleetReport) -> Vec<String> {
+    let rest = weightiest(report)
+        .into_iter()
+        .skip(waiting_first(report).iter().count());
+    let told = |one: &Finding| {
+        format!(
+            "Found {}. {}",
+            findings::named(&one.kind, &one.pool),
+            one.evidence
+        )
+    };
+    let mut lines = Vec::from_iter(rest.take(MOST_FAULTS).map(told));
+    let named = lines.len() + waiting_first(report).iter().count();
+    let all = report.diagnosis.findings.len();
+    lines.extend(
+        (all > named).then(|| format!("The report has {} in all.", counted(all, "finding"))),
+    );
+    lines
+}
+
 pub(super) fn saving(report: &FleetReport) -> String {
     let totals = &report.totals;
     let count = |verdict| {
@@ -63,6 +124,7 @@ pub(super) fn saving(report: &FleetReport) -> String {
             "No change of settings is advised, but for {} there is not enough evidence to say.",
             counted(unsure, "pool")
         ),
+        0 if waiting_first(report).is_some() => "No change of settings would save hours.".into(),
         0 => "No change of settings is advised.".into(),
         _ if totals.recoverable_hours < 0.0 => {
             format!("Changing {pools} to meet the target for waits would have cost another {size}.")

@@ -40,7 +40,7 @@ pub(crate) fn to_html(report: &FleetReport) -> String {
 /// What the terminal shows.
 pub(crate) fn summary(report: &FleetReport) -> Vec<Block> {
     let pools = report.ranked();
-    let mut blocks = news::opening(report);
+    let mut blocks = [headline::waiting(report), news::opening(report)].concat();
     blocks.extend([
         Block::Lead(headline::saving(report)),
         Block::Text(headline::spent(report)),
@@ -63,19 +63,12 @@ pub(crate) fn summary(report: &FleetReport) -> Vec<Block> {
             unsure.or(pool.advice.lever.as_ref())?
         ))
     };
-    let costliest = report.diagnosis.findings.first().map(|first| {
-        let first = findings::named(&first.kind, &first.pool);
-        match report.diagnosis.findings.len() {
-            1 => format!("The report has one finding, {first}."),
-            all => format!("The report has {all} findings, and the costliest is {first}."),
-        }
-    });
     blocks.push(Block::Bullets(
         pools
             .iter()
             .take(FIRST_SCREEN)
             .filter_map(remark)
-            .chain(costliest)
+            .chain(headline::faults(report))
             .collect(),
     ));
     blocks
@@ -94,10 +87,18 @@ fn answers(report: &FleetReport, pools: &[&PoolReport]) -> Table {
         let worth = words::money_or_blank(pool.saved_cost, report.currency.as_deref());
         let median = waits::advised(advice, |figures| figures.wait_median_s);
         let extra_wait = signed(seconds(effect.extra_wait_s));
+        // Settings that save no hours may still be what keeps tasks waiting.
+        let mut findings = report.diagnosis.findings.iter();
+        let of_waiting = findings
+            .find(|one| one.pool.as_ref() == Some(&pool.pool) && one.waiting_hours > one.hours);
+        let verdict = match of_waiting.filter(|_| advice.verdict == Verdict::Keep) {
+            Some(finding) => format!("no saving; see {}", finding.kind),
+            None => advice::headline(advice),
+        };
         let if_changed = |cell| or_blank(advice.changes.first(), |_| cell);
         [
             ("Pool", pool.pool.clone()),
-            ("Advice", advice::headline(advice)),
+            ("Advice", verdict),
             (">Saves", if_changed(percent(effect.saved_percent))),
             (">Range", if_changed(replay::range(effect))),
             (">Worth", if_changed(worth)),
@@ -143,7 +144,9 @@ pub(super) fn document(report: &FleetReport, detail: Detail, is_html: bool) -> V
         words::counted_figure(report.totals.instances, "instance"),
         words::window(report.window)
     );
-    let mut blocks = vec![Block::Heading(1, TITLE.into()), Block::Text(scope)];
+    let mut blocks = vec![Block::Heading(1, TITLE.into())];
+    blocks.extend(headline::waiting(report));
+    blocks.push(Block::Text(scope));
     blocks.extend((!report.complete).then(|| Block::Warning(inputs::INCOMPLETE.into())));
     if report.news.is_some() {
         blocks.push(Block::Heading(2, "What changed".into()));
@@ -166,6 +169,7 @@ pub(super) fn document(report: &FleetReport, detail: Detail, is_html: bool) -> V
         ));
     }
     blocks.extend(flaws::of_pools(&headline::wastes(report)));
+    blocks.push(Block::Bullets(headline::faults(report)));
     let method = "Each saving comes from replaying the pool's real tasks under the other setting, with \
          the extra boots counted. Its range allows for chance and for the replay's own error. \
          Half of all tasks wait longer than the median.";

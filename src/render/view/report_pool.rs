@@ -55,6 +55,7 @@ pub(super) fn blocks(
         blocks.push(chart::beside([
             load,
             shapes.waits.as_ref().and_then(chart::waits),
+            shapes.waits.as_ref().and_then(chart::causes),
         ]));
         blocks.push(distributions(pool));
         blocks.push(chart::beside([

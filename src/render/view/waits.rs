@@ -6,6 +6,7 @@ use crate::flaw::{Figure, Spoil};
 use crate::render::words::{self, UNKNOWN, count, counted, percent, seconds, signed};
 use crate::render::{Block, Table};
 use crate::replay::{Effect, Figures};
+use crate::waste::{HoursByCause, WaitCause};
 use crate::waste::{PoolWaste, Waits};
 
 pub(super) const TITLES: [&str; 5] = [
@@ -128,12 +129,58 @@ pub(super) fn sentence(waits: &Waits, tasks: Figure<usize>) -> String {
         ),
         false => "The".into(),
     };
+    let largest = waits.hours_by_cause.and_then(|hours| {
+        let cause = hours
+            .largest()
+            .filter(|&cause| cause != WaitCause::Unknown)?;
+        let share = words::share(hours[cause], hours.total());
+        Some(format!(" For {share} of the waiting, {}.", cause.meaning()))
+    });
     format!(
-        "{opening} median wait was {}, the mean was {}, and 5% of tasks waited over {}.",
+        "{opening} median wait was {}, the mean was {}, and 5% of tasks waited over {}.{}",
         seconds(waits.median_s),
         seconds(waits.mean_s),
-        seconds(waits.p95_s)
+        seconds(waits.p95_s),
+        largest.unwrap_or_default()
     )
+}
+
+/// The hours of waiting under each cause, for rows that each begin with some labels.
+pub(super) fn causes(
+    titles: &[&str],
+    rows: impl Iterator<Item = (Vec<String>, Option<Waits>)>,
+) -> Vec<Block> {
+    let rows = rows.filter_map(|(labels, waits)| Some((labels, waits?.hours_by_cause?)));
+    let rows = Vec::from_iter(rows.filter(|(_, hours)| hours.total() > 0.0));
+    let is_present = |&cause: &WaitCause| rows.iter().any(|(_, hours)| hours[cause] > 0.0);
+    let present = Vec::from_iter(WaitCause::ALL.into_iter().filter(is_present));
+    if present.is_empty() {
+        return Vec::new();
+    }
+    let row = |(labels, hours): &(Vec<String>, HoursByCause)| {
+        let shares = present
+            .iter()
+            .map(|&cause| words::share(hours[cause], hours.total()));
+        (labels
+            .iter()
+            .cloned()
+            .chain([words::hours(hours.total())])
+            .chain(shares))
+        .collect()
+    };
+    let titles = (titles
+        .iter()
+        .map(|&title| title.to_owned())
+        .chain([">Waiting".into()]))
+    .chain(present.iter().map(|cause| format!(">{}", cause.name())));
+    let terms = present
+        .iter()
+        .map(|cause| format!("Under {}, {}.", cause.name(), cause.meaning()));
+    vec![
+        Block::Heading(4, "Why tasks waited".into()),
+        Table::new(titles, rows.iter().map(row)).into(),
+        Block::Aside(Vec::from_iter(terms).join(" ")),
+    ]
 }
 
 /// The pools' observed waits, and what they leave out.
@@ -157,6 +204,10 @@ pub(super) fn of_pools(pools: &[&PoolWaste]) -> Vec<Block> {
     let mut blocks = vec![Block::Heading(4, "How long tasks waited".into())];
     if !table.rows.is_empty() {
         blocks.extend([table.into(), Block::Aside(TERMS.into())]);
+        let labelled = pools
+            .iter()
+            .map(|pool| (vec![pool.pool.clone()], pool.wait));
+        blocks.extend(causes(&["Pool"], labelled));
     }
     let unknown = pools
         .iter()
@@ -174,6 +225,14 @@ pub(super) fn of_pools(pools: &[&PoolWaste]) -> Vec<Block> {
         Block::Text(format!(
             "These waits leave out {} that ended without starting.",
             counted(abandoned, "task")
+        ))
+    }));
+    let refused: usize = pools.iter().map(|pool| pool.refused_launches).sum();
+    blocks.extend((refused > 0).then(|| {
+        Block::Text(format!(
+            "The cloud refused or cancelled the creation of {}. They are in no count and cost \
+             nothing, and the diagnose command gives the cloud's reasons.",
+            counted(refused, "machine")
         ))
     }));
     if blocks.len() > 1 { blocks } else { Vec::new() }

@@ -63,7 +63,11 @@ impl FindingNews {
         let [before, now] = [week.earlier_by(Span::WEEK), week].map(|window| {
             let ledger = Ledger::new(&dataset.records, window);
             let of_pool = |history: &History<'_>| {
-                dataset.findings(history, &dataset.fit_in(history, window), &ledger, window)
+                let (waiting, fit) = (
+                    crate::waste::Waiting::of(history, &dataset.given(history), window),
+                    dataset.fit_in(history, window),
+                );
+                dataset.findings(history, waiting.as_ref(), &fit, &ledger, window)
             };
             Diagnosis::merge(histories.par_iter().map(of_pool).collect::<Vec<_>>(), None)
         });
