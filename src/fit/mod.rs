@@ -8,6 +8,7 @@
 mod agreement;
 mod arrivals;
 mod autoscaler;
+mod cancellations;
 mod capacity;
 mod census;
 pub(crate) mod check;
@@ -31,7 +32,7 @@ use agreement::Observation;
 pub(crate) use agreement::{CheckResult, Measure};
 pub(crate) use autoscaler::{Autoscaler, Fitter};
 use capacity::Capacity;
-pub(crate) use capacity::UNDER_CAP;
+
 pub(crate) use census::Census;
 pub(crate) use clues::Clues;
 pub(crate) use delays::Delays;
@@ -104,6 +105,8 @@ pub(crate) struct Basis {
     /// Whether the machines are the user's own, if that is known.
     pub hardware: Option<bool>,
     pub has_labels: bool,
+    /// Those that were refused or never came up, if they are enough to tell on waits.
+    pub failed_launches: usize,
     /// Some fact was chosen to make the replay agree with the earlier part of the history.
     pub is_tuned: bool,
     /// The timeout that was given is not the one in the logs.
@@ -183,7 +186,9 @@ impl Fit {
             current,
         };
         if model.current.provisioner.minds_cancelled {
-            model.workload.cancelled = work::cancelled(sample.history, model.workload.period);
+            model.workload.cancelled_length = cancellations::long_run(&jobs);
+            model.workload.cancelled =
+                cancellations::in_the_queue(sample.history, model.workload.period);
         }
         let is_own = hardware == Some(true);
         if is_own && sample.evidence.is_some() {
@@ -201,6 +206,7 @@ impl Fit {
             unlogged_runs: sample.unlogged_runs(),
             hardware,
             has_labels: jobs.iter().any(|job| !job.task.label.is_none()),
+            failed_launches: sample.failed_launches(),
             changed_at: None,
             is_tuned: false,
             is_at_odds: of_timeout.is_some(),

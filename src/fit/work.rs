@@ -8,6 +8,7 @@ use crate::record::{Name, Origin, Run, Span, Time, Window, WorkerId};
 use crate::replay::{Classes, Lineage, Size, Task, Width};
 use crate::stats::{self, ratio, round};
 
+use super::cancellations;
 use crate::fact;
 use crate::timeline::{Ending, History, Life, Stint};
 
@@ -55,6 +56,7 @@ pub(super) fn tasks(sample: &Sample<'_>, fitter: &Fitter<'_>) -> (Vec<PastTask>,
         job.task = (system.as_replayed)(job.task, history);
         job.task.lineage = lineage(history, &job.task).unwrap_or_default();
     }
+    cancellations::allow_for(&mut jobs, history);
     let sizes = sizes(sample, &mut jobs, given);
     (jobs, sizes)
 }
@@ -90,16 +92,6 @@ pub(super) fn pipeline_mean_s(jobs: &[PastTask], cold_start: Span) -> Option<f64
         .values()
         .map(|pipeline| pipeline.length().as_secs());
     (!pipelines.is_empty()).then(|| round(stats::mean(lengths), 3))
-}
-
-/// The time in the queue of those that were cancelled there, in order.
-pub(super) fn cancelled(history: &History<'_>, period: Window) -> Vec<Window> {
-    let mut waits: Vec<Window> = crate::waste::abandoned(history, period)
-        .map(|(_, wait)| wait)
-        .collect();
-    waits.retain(|wait| wait.length() > Span::ZERO);
-    waits.sort_by_key(|wait| (wait.since, wait.until));
-    waits
 }
 
 /// A run on several nodes has a row for each.
@@ -204,7 +196,7 @@ fn of_lives(sample: &Sample<'_>, classes: Classes) -> Vec<PastTask> {
         let preempted =
             cut_off && life.end() - stint.finish <= TOGETHER && life.ending != Ending::Open;
         let scheduled = run.and_then(|run| run.scheduled);
-        let task = Task {
+        let mut task = Task {
             // Workers round their times down, so a start can seem to come before its task was
             // pending.
             arrival: scheduled
@@ -230,6 +222,11 @@ fn of_lives(sample: &Sample<'_>, classes: Classes) -> Vec<PastTask> {
                 .unwrap_or_default(),
             ..run.map(described).unwrap_or_default()
         };
+        let is_cancelled =
+            run.is_some_and(|run| cancellations::was_cancelled(run, sample.history.names));
+        if is_cancelled && stint.whole && !preempted && scheduled.is_some() {
+            task.cancellation.after = stint.finish - task.arrival;
+        }
         let first = place == 0 && (life.began_with_boot || !sample.is_logged());
         // Where each task is given a node of its size, that node shows the size even if no record
         // does.
@@ -266,6 +263,7 @@ fn of_lives(sample: &Sample<'_>, classes: Classes) -> Vec<PastTask> {
                 job.task = Task {
                     arrival: window.since,
                     duration: stint.finish - window.since,
+                    cancellation: Default::default(),
                     ..job.task
                 };
                 jobs.push(PastTask {

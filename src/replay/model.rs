@@ -31,9 +31,22 @@ pub(crate) struct Task {
     /// Earlier attempts at it.
     pub retries: u8,
     pub lineage: Lineage,
+    pub cancellation: Cancellation,
+}
+
+/// A task is cancelled at a time on the clock, whether it is queued or running by then.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Cancellation {
+    /// From its arrival. It is zero for a task that ran to its end.
+    pub after: Span,
+    /// How long it would have run, where that is longer than it did.
+    pub length: Span,
 }
 
 impl Task {
+    pub(super) fn deadline(&self) -> Option<Time> {
+        (self.cancellation.after > Span::ZERO).then(|| self.arrival + self.cancellation.after)
+    }
     /// On instances of so many slots.
     pub fn within(mut self, slots: u16) -> Task {
         self.width.slots = self.width.slots.min(slots);
@@ -73,6 +86,8 @@ pub(crate) struct Workload {
     /// The time in the queue of each task that was cancelled there, in order. They draw launches,
     /// and count in no wait.
     pub cancelled: Vec<Window>,
+    /// The longest that one of those would have run.
+    pub cancelled_length: Span,
     /// From the provisioner's first pass to the last arrival.
     pub period: Window,
     /// The size of each instance that is already up at the start.

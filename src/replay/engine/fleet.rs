@@ -2,9 +2,9 @@
 //!
 //! Nothing here shows the future: not the tasks to come, nor how long one will run.
 
-use std::collections::VecDeque;
+use std::collections::{BTreeMap, VecDeque};
 
-use super::agenda::{Agenda, Alarm, InstanceId};
+use super::agenda::{Agenda, Alarm, InstanceId, TaskIndex};
 use super::lives::Departure;
 use super::queue::{Queue, Waiting};
 use crate::fact::Facts;
@@ -120,6 +120,8 @@ pub(crate) struct Fleet<'a> {
     pub(super) last_change: Time,
     pub(super) waits: Vec<Span>,
     pub(super) newest: Option<Waiting>,
+    /// The tasks that are yet to be cancelled, each as it joined the queue.
+    pub(super) doomed: BTreeMap<TaskIndex, Waiting>,
     /// Of each pipeline, from its first release to its last finish so far.
     pub(super) pipelines: Vec<Option<Window>>,
     pub(super) outcome: Outcome,
@@ -161,6 +163,7 @@ impl<'a> Fleet<'a> {
             last_change: workload.period.since,
             waits: Vec::with_capacity(workload.tasks.len()),
             newest: None,
+            doomed: BTreeMap::new(),
             pipelines: vec![None; workload.pipelines.count],
             outcome: Outcome::new(workload),
             journal,
@@ -307,6 +310,15 @@ impl Fleet<'_> {
     pub fn stop(&mut self, id: InstanceId) {
         let instance = self.instance(id);
         if instance.is_idle() && !instance.is_kept && instance.promised == 0 {
+            self.end_life(id, Departure::Stopped);
+        }
+    }
+
+    /// Ends an instance, if it is still booting and no task is bound to it.
+    pub fn abandon(&mut self, id: InstanceId) {
+        let instance = self.instance(id);
+        if !instance.registered && !instance.is_stopped && instance.promised == 0 {
+            self.end_boot(id);
             self.end_life(id, Departure::Stopped);
         }
     }

@@ -20,18 +20,60 @@ pub(super) enum Departure {
 }
 
 impl Fleet<'_> {
-    /// Puts a task in the queue. Its wait runs from here, whatever released it.
+    /// Puts a task in the queue, and returns true, unless it has been cancelled by now. Its wait runs
+    /// from here, whatever released it.
     #[inline(always)]
-    pub(super) fn release(&mut self, task: TaskIndex) {
+    pub(super) fn release(&mut self, task: TaskIndex) -> bool {
         let waiting = self.waiting(task, self.now);
+        if let Some(deadline) = self.deadline(task)
+            && !self.await_deadline(waiting, deadline)
+        {
+            return false;
+        }
         self.queue.add(waiting);
         (self.newest, self.last_work) = (Some(waiting), self.now);
         self.stretch_pipeline(task);
         self.note_task(EventKind::TaskQueued, InstanceId(0), task, 0);
-        if let Some(wait) = self.cancelled(task) {
-            self.agenda
-                .add_change(wait.until, InstanceId(0), Transition::Withdraw(task));
+        true
+    }
+
+    #[inline(always)]
+    fn deadline(&self, task: TaskIndex) -> Option<Time> {
+        match self.workload.tasks.get(task.0 as usize) {
+            Some(task) => task.deadline(),
+            None => Some(self.cancelled(task)?.until),
+        }
+    }
+
+    /// Returns whether that time is still to come.
+    #[inline(never)]
+    fn await_deadline(&mut self, waiting: Waiting, deadline: Time) -> bool {
+        let task = waiting.task;
+        if self.cancelled(task).is_some() {
             self.await_cancelled(TaskIndex(task.0 + 1));
+        }
+        if deadline <= self.now {
+            self.close(InstanceId(0), task);
+            return false;
+        }
+        self.doomed.insert(task, waiting);
+        self.agenda
+            .add_change(deadline, InstanceId(0), Transition::Withdraw(task));
+        true
+    }
+
+    /// A task has ended or been cancelled, so those that follow it can start.
+    #[inline(always)]
+    fn close(&mut self, id: InstanceId, task: TaskIndex) {
+        if self.cancelled(task).is_some() {
+            return;
+        }
+        self.unfinished -= 1;
+        self.stretch_pipeline(task);
+        for follower in self.workload.pipelines.followers(task) {
+            let at = self.now + self.task(follower).lineage.lag;
+            self.agenda
+                .add_change(at, id, Transition::Release(follower));
         }
     }
 
@@ -73,10 +115,13 @@ impl Fleet<'_> {
 
     /// Returns whether the task was still waiting.
     pub(super) fn withdraw(&mut self, task: TaskIndex) -> bool {
-        let waiting = self
-            .cancelled(task)
-            .map(|wait| self.waiting(task, wait.since));
-        waiting.is_some_and(|waiting| self.queue.holds(&waiting) && self.queue.remove(&waiting))
+        let waiting = self.doomed.remove(&task);
+        let was_waiting = waiting
+            .is_some_and(|waiting| self.queue.holds(&waiting) && self.queue.remove(&waiting));
+        if was_waiting {
+            self.close(InstanceId(0), task);
+        }
+        was_waiting
     }
 
     #[inline(always)]
@@ -112,18 +157,24 @@ impl Fleet<'_> {
 
     #[inline(always)]
     pub(super) fn become_ready(&mut self, id: InstanceId) {
-        let took = self.lap(id);
-        let instance = self.instance_mut(id);
-        if std::mem::replace(&mut instance.registered, true) {
-            instance.rebooted += took;
+        if self.instance(id).registered {
+            let took = self.lap(id);
+            self.instance_mut(id).rebooted += took;
         } else {
-            instance.first_ready = instance.since;
-            self.outcome.phases[Phase::Bootstrap] += took;
-            self.counts.requested -= self.facts.slots;
-            self.counts.registered += self.facts.slots;
+            self.end_boot(id);
         }
         self.note(self.now, EventKind::Ready, id);
         self.offer(id);
+    }
+
+    #[inline(always)]
+    pub(super) fn end_boot(&mut self, id: InstanceId) {
+        let took = self.lap(id);
+        let instance = self.instance_mut(id);
+        (instance.registered, instance.first_ready) = (true, instance.since);
+        self.outcome.phases[Phase::Bootstrap] += took;
+        self.counts.requested -= self.facts.slots;
+        self.counts.registered += self.facts.slots;
     }
 
     #[inline(always)]
@@ -139,9 +190,14 @@ impl Fleet<'_> {
         let assigned = self.now;
         self.now = assigned + self.facts.pick_up;
         let cancelled = self.cancelled(task);
-        let finish = cancelled.map_or(self.now + self.task(task).duration + cold_start, |wait| {
-            wait.until.max(self.now)
-        });
+        let length = match cancelled {
+            Some(_) => self.workload.cancelled_length,
+            None => {
+                (self.task(task).duration + cold_start).max(self.task(task).cancellation.length)
+            }
+        };
+        let deadline = self.deadline(task).unwrap_or(Time::LATEST);
+        let finish = (self.now + length).min(deadline.max(self.now));
         if cancelled.is_none() {
             self.count_wait(waiting);
             let was_starting = |instance: &Instance| {
@@ -191,14 +247,8 @@ impl Fleet<'_> {
             width, preempted, ..
         } = self.task(task);
         self.note_task(EventKind::TaskFinish, id, task, node);
-        if node == 0 && self.cancelled(task).is_none() {
-            self.unfinished -= 1;
-            self.stretch_pipeline(task);
-            for follower in self.workload.pipelines.followers(task) {
-                let at = self.now + self.task(follower).lineage.lag;
-                self.agenda
-                    .add_change(at, id, Transition::Release(follower));
-            }
+        if node == 0 {
+            self.close(id, task);
         }
         self.counts.claimed -= u32::from(width.slots);
         self.last_work = self.now;

@@ -146,18 +146,25 @@ pub(super) fn play(
     for (task, place) in workload.tasks.iter().zip(0..).filter(by_the_clock) {
         engine.run_until(Some(task.arrival));
         engine.fleet.now = task.arrival;
-        engine.fleet.release(TaskIndex(place));
-        engine.tell(Cue::Queued);
+        engine.release(TaskIndex(place));
     }
     engine.run_until(None);
     engine.fleet.conclude()
 }
 
 impl Engine<'_> {
+    #[inline(always)]
+    fn release(&mut self, task: TaskIndex) {
+        if self.fleet.release(task) {
+            self.tell(Cue::Queued);
+        }
+    }
+
     fn run_until(&mut self, limit: Option<Time>) {
         while let Some((at, due)) = self.fleet.agenda.pop_before(limit) {
             self.fleet.now = at;
             match due {
+                Due::Change(id, Transition::Ready) if self.fleet.instance(id).is_stopped => {}
                 Due::Change(id, Transition::Ready) => {
                     self.fleet.become_ready(id);
                     self.tell_if_free(id);
@@ -173,10 +180,7 @@ impl Engine<'_> {
                         self.tell_if_free(id);
                     }
                 }
-                Due::Change(_, Transition::Release(task)) => {
-                    self.fleet.release(task);
-                    self.tell(Cue::Queued);
-                }
+                Due::Change(_, Transition::Release(task)) => self.release(task),
                 Due::Change(_, Transition::Withdraw(task)) => {
                     if self.fleet.withdraw(task) {
                         self.tell(Cue::Withdrawn);
