@@ -3,7 +3,8 @@
 use super::{Clues, Found, Sample, Settled};
 use crate::config::Given;
 use crate::fact::{self, Claim, Delay};
-use crate::record::{Span, Time, Window};
+use crate::record::{Level, Window};
+use crate::record::{Span, Time};
 use crate::stats::{self, quantile};
 use crate::timeline::{Ending, Life, Phase};
 
@@ -81,10 +82,43 @@ fn distribution(lengths: Vec<Span>, of: &str) -> Option<Found<Delay>> {
 }
 
 fn bootstrap(sample: &Sample<'_>) -> Option<Found<Delay>> {
-    distribution(
-        stats::sorted(sample.lives.iter().filter_map(|life| life.bootstrap())),
-        "first boots",
-    )
+    let seen = stats::sorted(sample.lives.iter().filter_map(|life| life.bootstrap()));
+    distribution(with_unseen(seen, unseen_boots(sample)), "first boots")
+}
+
+/// Where only a waiting task shows the end of a boot, it is the slow boots that go unseen, as other
+/// machines have emptied the queue by then. Each is the least that such a boot took, in order.
+fn unseen_boots(sample: &Sample<'_>) -> Vec<Span> {
+    let is_unseen =
+        |life: &&&Life| life.is_ready_estimated && life.began_with_boot && life.ready.is_some();
+    let mut unseen = sample.lives.iter().filter(is_unseen).peekable();
+    let runs = sample.history.runs.iter().take_while({
+        let has_some = unseen.peek().is_some();
+        move |_| has_some
+    });
+    let queued = Level::of(runs.filter_map(|run| Some(Window::new(run.scheduled?, run.started?))))
+        .stretches();
+    let least = |life: &&Life| {
+        let at_launch = queued[..queued.partition_point(|wait| wait.since <= life.start)].last()?;
+        let first_start = life.stints.first().map_or(life.end(), |first| first.start);
+        Some(at_launch.until.min(first_start) - life.start)
+    };
+    stats::sorted(unseen.filter_map(least))
+}
+
+/// Gives each unseen boot the length of one that took longer than its least, as Kaplan and Meier's
+/// estimate does. Both lists are in order.
+fn with_unseen(seen: Vec<Span>, least_lengths: Vec<Span>) -> Vec<Span> {
+    let (mut shorter, mut longer, mut random) = (seen, Vec::new(), stats::Random::new(0));
+    for &least in least_lengths
+        .iter()
+        .rev()
+        .filter(|&&least| least > Span::ZERO)
+    {
+        longer.extend(shorter.drain(shorter.partition_point(|&boot| boot <= least)..));
+        longer.extend(longer.get(random.below(longer.len())).copied());
+    }
+    stats::sorted(shorter.into_iter().chain(longer))
 }
 
 fn reboot(sample: &Sample<'_>) -> Option<Found<Delay>> {
@@ -215,4 +249,24 @@ fn claim(sample: &Sample<'_>) -> Option<Found<Claim>> {
     );
     (ranks.len() >= FEWEST_CHOICES)
         .then(|| Found::fitted(claim.map_or(Claim::NewestIdle, |(_, claim)| claim), detail))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_unseen_boot_is_like_those_that_outlasted_its_queue() {
+        for (least, all) in [
+            (&[][..], &[60, 90, 300][..]),
+            (&[100, 200], &[60, 90, 300, 300, 300]),
+            (&[0, 400], &[60, 90, 300]),
+        ] {
+            let lengths = |seconds: &[i64]| Vec::from_iter(seconds.iter().copied().map(Span::secs));
+            assert_eq!(
+                with_unseen(lengths(&[60, 90, 300]), lengths(least)),
+                lengths(all)
+            );
+        }
+    }
 }
