@@ -20,6 +20,8 @@ pub(crate) struct Clues {
     pub provisioner: Option<Found<&'static Provisioner>>,
     /// Any of the facts that are one length.
     pub lengths: Vec<(&'static FactSpec, Found<Span>)>,
+    /// Each pick-up that was seen, for a rule whose outcome turns on the slow ones.
+    pub pick_ups: Delay,
     pub bootstrap: Option<Found<Delay>>,
 
     pub launch_lag: Option<Found<Delay>>,

@@ -30,6 +30,7 @@ impl Settled {
             settled.facts.set(spec, value);
         }
         settled.facts.scan_offset = clues.scan_offset.unwrap_or_default();
+        settled.facts.pick_ups = clues.pick_ups.clone();
 
         let usual = fitter.autoscaler.usual_provisioner();
         let usual = match fitter.autoscaler.provisioners {

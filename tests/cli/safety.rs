@@ -70,9 +70,11 @@ fn settings_that_strand_jobs_are_neither_advised_nor_given_a_saving() {
         keys(&scratch.pool("recommend fleet --choose cheapest"))
             .contains(&"enable_ephemeral_runners")
     );
-    let too_soon = scratch.pool("simulate fleet --set minimum_running_time_in_minutes=1");
+    // Only a runner that is registered as it is launched can be swept while it boots.
+    let settings = "--set minimum_running_time_in_minutes=1 --set enable_jit_config=true";
+    let too_soon = scratch.pool(&format!("simulate fleet {settings}"));
     has(&too_soon["withheld"], "before their first job");
-    let line = format!("simulate fleet --set minimum_running_time_in_minutes=1 --patch {file}");
+    let line = format!("simulate fleet {settings} --patch {file}");
     assert_eq!(scratch.says(&line, 1, "no patch is written").out, "");
     scratch.write(
         file,

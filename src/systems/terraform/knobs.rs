@@ -2,10 +2,13 @@
 
 use crate::knob::{Domain, Knob, Setting, Tries, Varied, shared};
 use crate::record::Span;
+use crate::replay::Settings;
 use crate::systems::rented::{REUSE_TRAP, SECONDS, SPARE};
 
-pub(super) const ALL: [Knob; 11] = [
+pub(super) const ALL: [Knob; 13] = [
     LATENCY,
+    LAUNCH_CALL,
+    JIT,
     MINIMUM_RUNNING,
     DELAY,
     EPHEMERAL,
@@ -48,6 +51,27 @@ pub(super) const DELAY: Knob = Knob {
 /// From the end of that delay until the message is acted on. It is a fact, and no variable.
 pub(super) const LATENCY: Knob = Knob::own("webhook-latency", SECONDS, Setting::Length(Span::ZERO));
 
+/// How long a run of the function takes if it launches. It is a fact too.
+pub(super) const LAUNCH_CALL: Knob = Knob::own("launch-call", SECONDS, Setting::Length(Span::ZERO));
+
+/// With `null`, it is on if runners are ephemeral.
+pub(super) const JIT: Knob = Knob::own("enable_jit_config", MAYBE, Setting::Choice("null"));
+
+const MAYBE: Domain = Domain::Choice(&["null", "true", "false"]);
+
+/// Whether a runner is registered with GitHub as it is launched, and not once it has booted.
+pub(super) fn registers_at_launch(settings: &Settings) -> bool {
+    stated(settings, &JIT).unwrap_or(settings.is_on(&EPHEMERAL))
+}
+
+pub(super) fn checks_queue(settings: &Settings) -> bool {
+    stated(settings, &QUEUED_CHECK).unwrap_or(!settings.is_on(&EPHEMERAL))
+}
+
+fn stated(settings: &Settings, knob: &Knob) -> Option<bool> {
+    settings.get(knob).choice()?.parse().ok()
+}
+
 pub(super) const EPHEMERAL: Knob = Knob {
     varied: Varied::Usually,
     is_compared: true,
@@ -83,11 +107,8 @@ pub(super) const MAXIMUM: Knob = Knob {
 };
 
 /// With `null`, it is on unless runners are ephemeral.
-pub(super) const QUEUED_CHECK: Knob = Knob::own(
-    "enable_job_queued_check",
-    Domain::Choice(&["null", "true", "false"]),
-    Setting::Choice("null"),
-);
+pub(super) const QUEUED_CHECK: Knob =
+    Knob::own("enable_job_queued_check", MAYBE, Setting::Choice("null"));
 
 pub(super) const OLDEST_FIRST: &str = "oldest_first";
 pub(super) const EVICTION: Knob = Knob::own(

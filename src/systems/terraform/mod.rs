@@ -6,6 +6,7 @@ mod knobs;
 mod patch;
 mod rule;
 mod tfvars;
+mod timing;
 
 use super::System;
 use super::rented::{self, Handover, Needs};
@@ -18,7 +19,6 @@ use crate::record::{Span, SystemName};
 use crate::replay::{Model, Settings};
 use crate::source::Exports;
 use crate::source::format::InputFormat;
-use crate::stats;
 use crate::timeline::{Builder, Gaps, Lives, NameReuse, PoolRecords};
 
 const NAME: SystemName = SystemName(&Terms {
@@ -47,18 +47,31 @@ pub(crate) const SYSTEM: System = System {
     model: Autoscaler {
         provisioners: &[rule::LAMBDAS],
         ignores: rented::WITHOUT_PASSES,
+        least_life: Some(&knobs::MINIMUM_RUNNING),
         clues,
         strands_jobs,
         ..Autoscaler::NONE
     },
     words: Wording {
         snippet: |edits, advised, _| patch::snippet(edits, advised),
-        remedies: &[(
-            "over_provisioning",
-            "The module launches for every job that is still queued, and does not count runners \
-             that are booting. Raise delay_webhook_event, so that a runner which falls free can \
-             take the job first.",
-        )],
+        remedies: &[
+            (
+                "over_provisioning",
+                "The module launches for every job that is still queued, and does not count \
+                 runners that are booting. Raise delay_webhook_event, so that a runner which falls \
+                 free can take the job first.",
+            ),
+            (
+                "slow_ramp",
+                "The module launches once for each job, after delay_webhook_event. A launch that \
+                 is dropped or ended early is not made again, so the pool stays a runner short.",
+            ),
+        ],
+        hasteners: &[
+            "enable_job_queued_check=false",
+            "minimum_running_time_in_minutes=15",
+            "delay_webhook_event=10",
+        ],
         config_file: Some(patch::FILE),
         ..rented::WORDS
     },
@@ -100,10 +113,8 @@ fn clues(sample: &Sample<'_>, delays: &Delays, given: &Given<'_>) -> Clues {
             .then(|| delays.bootstrap.clone().map(until_ready)),
         ..handover.tell(NEEDS.clues(sample, given))
     };
-    clues.settings.extend([
-        rented::no_timeout(),
-        (&knobs::LATENCY, latency(sample, given)),
-    ]);
+    clues.settings.push(rented::no_timeout());
+    timing::tell(sample, given, &mut clues);
     clues.lengths.extend([
         (
             &fact::SCAN_INTERVAL,
@@ -120,55 +131,20 @@ fn clues(sample: &Sample<'_>, delays: &Delays, given: &Given<'_>) -> Clues {
 fn strands_jobs(model: &Model, settings: &Settings) -> Option<String> {
     let (today, slowest) = (&model.current, model.facts.bootstrap.slowest());
     let minimum = settings.length(&knobs::MINIMUM_RUNNING);
-    if minimum < slowest && minimum < today.length(&knobs::MINIMUM_RUNNING) {
+    let is_riskier =
+        minimum < today.length(&knobs::MINIMUM_RUNNING) || !knobs::registers_at_launch(today);
+    if knobs::registers_at_launch(settings) && minimum < slowest && is_riskier {
         return Some(format!(
             "Boots take up to {:.0} s, which is over minimum_running_time_in_minutes, so a \
                  sweep would end runners before their first job.",
             slowest.as_secs()
         ));
     }
-    let drops_messages = |settings: &Settings| {
-        settings.is_on(&knobs::EPHEMERAL)
-            && settings.get(&knobs::QUEUED_CHECK) == Setting::Choice("true")
-    };
+    let drops_messages =
+        |settings: &Settings| settings.is_on(&knobs::EPHEMERAL) && knobs::checks_queue(settings);
     (drops_messages(settings) && !drops_messages(today)).then(|| {
         "With enable_job_queued_check, an ephemeral runner can take another runner's job, \
              whose launch is then dropped, and the pool stays one runner short. Set it to false."
             .into()
     })
-}
-
-/// A launch follows its job's arrival by the delay, and by the time that the webhook and the
-/// function take.
-fn latency(sample: &Sample<'_>, given: &Given<'_>) -> Found<Setting> {
-    const USUAL: Span = Span::secs(5);
-    /// A launch that follows no job this closely was for a retry or for the pool.
-    const LONGEST: Span = Span::secs(30);
-    let delay = given
-        .setting(&knobs::DELAY)
-        .and_then(|(delay, _)| delay.length())
-        .unwrap_or_default();
-    let due = stats::sorted(
-        sample
-            .history
-            .runs
-            .iter()
-            .filter_map(|run| Some(run.scheduled? + delay)),
-    );
-    let launched = sample.lives.iter().filter(|life| life.began_with_boot);
-    let lags = launched.filter_map(|life| {
-        Some(life.start - *due[..due.partition_point(|&at| at <= life.start)].last()?)
-    });
-    let lags: Vec<f64> = lags
-        .filter(|&lag| lag <= LONGEST)
-        .map(Span::as_secs)
-        .collect();
-    let found = match lags.is_empty() {
-        true => Found::assumed(USUAL, "no launch is on record"),
-        false => Found::measured(
-            Span::from_secs(stats::mean(lags).round()),
-            "the mean time from the end of a job's delay to its launch",
-        ),
-    };
-    found.map(Setting::Length)
 }

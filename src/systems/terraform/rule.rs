@@ -6,6 +6,7 @@ use std::collections::VecDeque;
 use super::knobs;
 use crate::fact::Facts;
 use crate::record::{Span, Time};
+use crate::replay::TaskIndex;
 use crate::replay::policy::{Ticker, claim};
 use crate::replay::{
     Alarm, Cue, Fleet, IdleStop, InstanceId, Placing, Provisioner, Rule, Settings, Waiting,
@@ -14,6 +15,12 @@ use crate::systems::rented::keep_floor;
 
 /// A message that met the cap comes back after this long, for up to the second length.
 const RETRY: (Span, Span) = (Span::secs(30), Span::DAY);
+
+/// The function asks about a job no sooner after its creation. A launch that seems sooner shows that
+/// the cloud's clock is behind GitHub's.
+const QUICKEST_WEBHOOK: Span = Span::secs(3);
+/// The most messages that one run of the function takes, by default.
+const BATCH: usize = 10;
 
 pub(super) const LAMBDAS: Provisioner = Provisioner {
     launches_on_demand: true,
@@ -38,6 +45,14 @@ struct Lambdas {
     delay: Span,
     is_ephemeral: bool,
     checks_queue: bool,
+    registers_at_launch: bool,
+    /// The jobs that a runner has been given, each with the last time at which a launch can come
+    /// of GitHub's still calling it queued.
+    picked_up: Vec<(Time, TaskIndex)>,
+    /// From the function's asking about a job to the record of its launch.
+    after_asking: Span,
+    launch_call: Span,
+    busy_until: Time,
     sweeps: Ticker,
     top_ups: Ticker,
     pool_size: u32,
@@ -46,16 +61,18 @@ struct Lambdas {
 impl Lambdas {
     fn start(settings: &Settings, facts: &Facts) -> Box<dyn Rule> {
         let is_ephemeral = settings.is_on(&knobs::EPHEMERAL);
-        let check = settings
-            .get(&knobs::QUEUED_CHECK)
-            .choice()
-            .and_then(|word| word.parse().ok());
         Box::new(Lambdas {
             fresh: VecDeque::new(),
             retried: VecDeque::new(),
             delay: settings.length(&knobs::DELAY) + settings.length(&knobs::LATENCY),
             is_ephemeral,
-            checks_queue: check.unwrap_or(!is_ephemeral),
+            checks_queue: knobs::checks_queue(settings),
+            registers_at_launch: knobs::registers_at_launch(settings),
+            picked_up: Vec::new(),
+            busy_until: Time::default(),
+            after_asking: (settings.length(&knobs::LAUNCH_CALL) / 2)
+                .min(settings.length(&knobs::LATENCY) - QUICKEST_WEBHOOK),
+            launch_call: settings.length(&knobs::LAUNCH_CALL),
             sweeps: Ticker::new(Alarm::Scan, facts.scan_interval, facts.scan_offset),
             top_ups: Ticker::new(
                 Alarm::Pass,
@@ -66,40 +83,71 @@ impl Lambdas {
         })
     }
 
-    /// Runners that are idle or booting are not subtracted.
+    /// Lets a runner take a job, which counts as queued until it has started.
+    fn hand_over(&mut self, cue: Cue, fleet: &mut Fleet<'_>) {
+        let first = fleet.queue().front().copied();
+        claim(cue, fleet);
+        if let Some(job) = first.filter(|job| self.checks_queue && !fleet.queue().holds(job)) {
+            let (now, pick_up) = (fleet.now(), draw_pick_up(fleet));
+            self.picked_up.retain(|&(until, _)| until > now);
+            self.picked_up
+                .push((now + pick_up + self.after_asking, job.task));
+        }
+    }
+
+    fn is_queued(&self, job: &Waiting, fleet: &Fleet<'_>) -> bool {
+        let is_unstarted =
+            |&(until, task): &(Time, TaskIndex)| task == job.task && until > fleet.now();
+        fleet.queue().holds(job) || self.picked_up.iter().any(is_unstarted)
+    }
+
+    /// One instance of the function runs at a time. It starts on the first message that comes, and
+    /// those that come while it launches wait for its next run.
     fn scale_up(&mut self, fleet: &mut Fleet<'_>) {
         let now = fleet.now();
         let is_due = |message: &mut Webhook| message.0 <= now;
-        while let Some((_, job)) = self
-            .retried
-            .pop_front_if(is_due)
-            .or_else(|| self.fresh.pop_front_if(is_due))
+        let mut left_in_batch = if now == self.busy_until { BATCH } else { 1 };
+        let mut has_launched = false;
+        while now >= self.busy_until
+            && (left_in_batch > 0 || !has_launched || self.launch_call == Span::ZERO)
+            && let Some((_, job)) =
+                (self.retried.pop_front_if(is_due)).or_else(|| self.fresh.pop_front_if(is_due))
         {
-            if fleet.is_over() || self.checks_queue && !fleet.queue().holds(&job) {
-                continue;
-            }
-            if fleet.room() > 0 {
-                fleet.launch(0);
-            } else if self.is_ephemeral && now - job.since < RETRY.1 {
-                if self
-                    .retried
-                    .back()
-                    .is_none_or(|last| last.0 < now + RETRY.0)
-                {
-                    fleet.wake(now + RETRY.0, Alarm::Dispatch);
-                }
-                self.retried.push_back((now + RETRY.0, job));
-            }
+            has_launched |= self.launch_for(job, fleet);
+            left_in_batch = left_in_batch.saturating_sub(1);
         }
+        if has_launched && self.launch_call > Span::ZERO {
+            self.busy_until = now + self.launch_call;
+            fleet.wake(self.busy_until, Alarm::Dispatch);
+        }
+    }
+
+    /// Returns whether it did. Runners that are idle or booting are not subtracted.
+    fn launch_for(&mut self, job: Waiting, fleet: &mut Fleet<'_>) -> bool {
+        if fleet.is_over() || self.checks_queue && !self.is_queued(&job, fleet) {
+            return false;
+        }
+        if fleet.room() > 0 {
+            fleet.launch(0);
+            return true;
+        }
+        let again = fleet.now() + RETRY.0;
+        if self.is_ephemeral && fleet.now() - job.since < RETRY.1 {
+            if self.retried.back().is_none_or(|last| last.0 < again) {
+                fleet.wake(again, Alarm::Dispatch);
+            }
+            self.retried.push_back((again, job));
+        }
+        false
     }
 
     fn sweep(&mut self, fleet: &mut Fleet<'_>) {
         let (settings, now) = (fleet.settings, fleet.now());
         let minimum = settings.length(&knobs::MINIMUM_RUNNING);
         let is_of_age = |booted: Time| now - booted >= minimum;
-        let of_age = fleet
-            .living()
-            .filter(|(_, runner)| runner.registered && is_of_age(runner.booted));
+        let of_age = fleet.living().filter(|(_, runner)| {
+            (runner.registered || self.registers_at_launch) && is_of_age(runner.booted)
+        });
         let mut doomed: Vec<InstanceId> = of_age.map(|(id, _)| id).collect();
         if settings.get(&knobs::EVICTION).choice() == Some(knobs::OLDEST_FIRST) {
             doomed.reverse();
@@ -110,25 +158,36 @@ impl Lambdas {
         } else {
             settings.count(&knobs::IDLE_COUNT)
         };
-        doomed
-            .into_iter()
-            .skip(spared as usize)
-            .for_each(|id| fleet.stop(id));
+        // One that is listed while it boots is not busy, so it goes too.
+        for id in doomed.into_iter().skip(spared as usize) {
+            fleet.stop(id);
+            fleet.abandon(id);
+        }
         // One that comes of age can push another out of those that are spared.
-        if fleet.idlers().len() > 0 && fleet.living().any(|(_, runner)| !is_of_age(runner.booted)) {
+        let has_prey =
+            fleet.idlers().len() > 0 || self.registers_at_launch && fleet.counts().requested > 0;
+        if has_prey && fleet.living().any(|(_, runner)| !is_of_age(runner.booted)) {
             self.sweeps.go_on(fleet);
         }
     }
 
-    fn top_up(&self, fleet: &mut Fleet<'_>) {
+    fn top_up(&mut self, fleet: &mut Fleet<'_>) {
         let busy = if fleet.settings.is_on(&knobs::POOL_COUNTS_BUSY) {
             0
         } else {
             fleet.counts().claimed
         };
-        let lacking = self.pool_size.saturating_sub(fleet.size() - busy) as usize;
+        // One that is registered while it boots is offline, and so is not counted.
+        let offline = fleet.counts().requested * u32::from(self.registers_at_launch);
+        let lacking = self.pool_size.saturating_sub(fleet.size() - busy - offline) as usize;
         fleet.launch_many(lacking.min(fleet.room()), 0);
     }
+}
+
+fn draw_pick_up(fleet: &mut Fleet<'_>) -> Span {
+    let facts = fleet.facts;
+    let seen = facts.pick_ups.0.get(fleet.pick(facts.pick_ups.0.len()));
+    *seen.unwrap_or(&facts.pick_up)
 }
 
 impl Rule for Lambdas {
@@ -144,7 +203,7 @@ impl Rule for Lambdas {
             Cue::Woken(Alarm::Dispatch) => self.scale_up(fleet),
             _ => {}
         }
-        claim(cue, fleet);
+        self.hand_over(cue, fleet);
         keep_floor(cue, fleet);
         if self.sweeps.rings(cue, fleet) {
             self.sweep(fleet);
@@ -230,6 +289,19 @@ mod tests {
             )
             .len(),
             5
+        );
+    }
+
+    #[test]
+    fn only_a_runner_that_is_registered_as_it_boots_is_swept_then() {
+        let under = |is_ephemeral, setting, kind| {
+            let settings = [(&knobs::EPHEMERAL, Flag(is_ephemeral)), setting];
+            events(&[(270, 900)], &settings, kind, 320).len()
+        };
+        let at_once = (&knobs::MINIMUM_RUNNING, Setting::Length(Span::ZERO));
+        assert_eq!(
+            [true, false].map(|jit| under(jit, at_once, Shutdown)),
+            [1, 0]
         );
     }
 

@@ -96,6 +96,7 @@ pub(super) fn read(text: &str) -> Result<Definitions, Stop> {
             (&knobs::EPHEMERAL, "false"),
             (&knobs::MAXIMUM, "3"),
             (&knobs::QUEUED_CHECK, "null"),
+            (&knobs::JIT, "null"),
             (&knobs::POOL_COUNTS_BUSY, "false"),
         ] {
             pool.set(knob, variables.text_of(knob.key).unwrap_or(default))?;
