@@ -9,6 +9,7 @@ use super::formula::RATIOS;
 use super::passes::Pass;
 use super::{CheckResult, Fit, PastTask, work};
 use crate::fact::{self, Claim, FactSpec};
+use crate::knob::Role;
 use crate::knob::{Setting, shared};
 use crate::record::Time;
 use crate::replay::{Effect, Model, Provisioner, Settings, Task, Trial};
@@ -134,7 +135,7 @@ impl<'a> Ensemble<'a> {
             } else {
                 settings
             };
-            let own = Settings {
+            let mut own = Settings {
                 provisioner: formula.provisioner,
                 // It may also split the same last wait otherwise, into a timeout and a shutdown.
                 idle_timeout: match settings.idle_timeout == fitted.idle_timeout {
@@ -143,6 +144,14 @@ impl<'a> Ensemble<'a> {
                 },
                 ..settings.but(ratio, formula.get(ratio))
             };
+            // A member keeps its own value of any other knob that the candidate leaves alone.
+            let knobs = self.fit.knobs();
+            for knob in knobs.own().iter().filter(|knob| knob.role == Role::Own) {
+                let own_value = model.current.get(knob);
+                if settings.get(knob) == fitted.get(knob) && own_value != fitted.get(knob) {
+                    own.set(knob, own_value);
+                }
+            }
             let altered = alter.map(|alter| alter(model));
             altered
                 .as_ref()

@@ -135,3 +135,22 @@ fn eighty_slurm_jobs_are_too_few_for_advice() {
     assert_eq!(advice["verdict"], "not_enough_evidence");
     has(&advice["reason"], "80 tasks");
 }
+
+#[test]
+fn the_ranges_hold_what_buildkite_s_own_scaler_did() {
+    for site in ["reused", "one-job"] {
+        let scratch = Scratch::new();
+        scratch.copy(&project(&format!("tests/recordings/buildkite-{site}")), ".");
+        let truths: Vec<Value> = serde_json::from_str(&scratch.read("truth.json")).unwrap();
+        for truth in truths {
+            let setting = truth["set"][0].as_str().unwrap();
+            let effect = scratch.pool(&format!("simulate export --set {setting}"))["effect"].take();
+            for key in ["saved_percent", "extra_wait_s"] {
+                let [low, high] = [0, 1].map(|end| number(&effect[format!("{key}_range")][end]));
+                let noise = 2.0 * number(&truth[format!("{key}_sd")]);
+                let is_held = (low - noise..=high + noise).contains(&number(&truth[key]));
+                assert!(is_held, "{site}, {setting}: {key} {low} to {high}, {truth}");
+            }
+        }
+    }
+}

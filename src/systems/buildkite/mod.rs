@@ -63,6 +63,7 @@ pub(crate) const SYSTEM: System = System {
         snippet: |edits, advised, _| parameters::snippet(edits, advised),
         traps,
         remedies: &REMEDIES,
+        hasteners: &["ScaleOutFactor=1", "ScaleOutCooldownPeriod=0"],
         config_file: Some(parameters::FILE),
         ..rented::WORDS
     },
@@ -122,6 +123,12 @@ fn clues(sample: &Sample<'_>, _: &Delays, given: &Given<'_>) -> Clues {
             Found::measured(Setting::Length(period), "from the waits before shutdown"),
         ));
     }
+    // A cooldown hides this rule, which then comes to light as the cooldown is lowered.
+    let replaces = Guess::default().with_setting(&knobs::REPLACES_SILENT, Setting::Flag(true));
+    let is_open = given.setting(&knobs::REPLACES_SILENT).is_none();
+    clues
+        .others
+        .extend(is_open.then_some(("current replaces-silent-agents=BOOL", replaces)));
     clues.notes.extend(over.filter(|&over| over > ODD_GRACE && !runs_one_job).map(|over| {
             format!(
                 "Its machines outlast ScaleInIdlePeriod by {:.0} s, where the stack's scripts take \
