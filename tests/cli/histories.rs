@@ -222,8 +222,9 @@ fn jenkins_builds_and_the_controller_s_log_make_whole_lives() {
             ["idle", 100.0],
             // The third build had not ended when the builds were exported.
             ["unknown", 540.0],
-            ["bootstrap", 50.0],
-            ["unused", 600.0]
+            // Jenkins counts a node as idle while it boots, so this one had the usual boot.
+            ["bootstrap", 80.0],
+            ["unused", 570.0]
         ])
     );
     let facts = scratch.pool("simulate . --pool 'EC2*'")["facts"].take();

@@ -8,7 +8,9 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use super::node_names::place;
+use super::plugins::Notice;
 use crate::error::pattern;
+use crate::record::TaskId;
 use crate::record::{EventKind, Span, Time};
 use crate::source::fault::Fault;
 use crate::source::lines::LineFormat;
@@ -17,6 +19,11 @@ use crate::source::sink::Sink;
 
 /// A launch that has given no node after this long has failed.
 const LONGEST_LAUNCH: Span = Span::secs(30 * 60);
+
+/// A node that is launched for the reserve is added to Jenkins within this time.
+const LONGEST_REFILL: Span = Span::secs(120);
+/// In the place of a task, it marks a launch for the least or the spare instances.
+pub(super) const FOR_RESERVE: &str = "(minimum instances)";
 
 static STAMP: LazyLock<Regex> = LazyLock::new(|| {
     pattern(
@@ -29,7 +36,9 @@ static MESSAGE: LazyLock<Regex> = LazyLock::new(|| {
     pattern(
         r"(?x) Started\ provisioning\ (?<launched>.+)\ from\ .+\ with\ [0-9]+\ executors
         | (?: SlaveTemplate\{ .*? \}\ )? \bNode\ (?<running>.+?)\ moved\ to\ RUNNING\ state\ in\ -?(?<seconds>[0-9]{1,6})\ seconds
-        | Idle\ timeout\ of\ (?<idle>.+?)\ after\ (?<minutes>[0-9]{1,6})\ idle\ minutes
+        | Attempting\ to\ provision\ (?<refills>[0-9]{1,4})\ agent\(s\)
+        | Start\ requested\ for\ (?<added>.+?)\s*$
+| Idle\ timeout\ of\ (?<idle>.+?)\ after\ (?<minutes>[0-9]{1,6})\ idle\ minutes
         | (?: ^ | :\ ) Disconnecting\ (?: computer\ (?<retained>.+?)\ as\ it\ | (?<disconnected>.+?)\s*$ )
         | Agent\ (?<used_up>\S+)\ is\ terminated\ due\ to\ maxTotalUses
         | (?: Terminated\ EC2\ instance\ \(terminated\): | EC2\ instance\ stop\ request\ sent\ for )\ (?<gone>\S+)",
@@ -41,7 +50,10 @@ static MESSAGE: LazyLock<Regex> = LazyLock::new(|| {
 enum Message {
     /// It names a template. The others name a node.
     Launched,
+    /// So many are launched for the reserve. It names nothing.
+    Refill(u32),
     RunningAfter(Span),
+    Added,
     IdleFor(Span),
     Disconnected,
     UsedUp,
@@ -64,6 +76,8 @@ impl Message {
                 Message::RunningAfter(Span::secs(count("seconds"))),
             ),
             ("idle", Message::IdleFor(Span::MINUTE * count("minutes"))),
+            ("refills", Message::Refill(count("refills") as u32)),
+            ("added", Message::Added),
             ("retained", Message::Disconnected),
             ("disconnected", Message::Disconnected),
             ("used_up", Message::UsedUp),
@@ -83,11 +97,13 @@ pub(super) struct ControllerLog {
     /// hold every line twice. A launch keeps its whole line, which tells it from others of the same
     /// instant.
     messages: BTreeSet<(Time, Message, String, String)>,
+    /// Those of the other plugins.
+    notices: BTreeSet<(Time, Notice)>,
 }
 
 impl LineFormat for ControllerLog {
     const NAME: &str = "Jenkins controller log";
-    const SIGN: &str = r"(?m-u)(^ *|>)([0-9]{4}-[0-9: .+-]+ \[id=[0-9]+\]\s|[A-Z][a-z]{2} [0-9]+, [0-9]{4},? [0-9:]+ [AP]M ([A-Z]+ )?((org\.|io\.|com\.cloudbees\.)?(hudson|jenkins|jenkinsci)|org\.csanchez\.jenkins)\.)";
+    const SIGN: &str = r"(?m-u)(^ *|>)([0-9]{4}-[0-9: .+-]+ \[id=[0-9]+\]\s|[A-Z][a-z]{2} [0-9]+, [0-9]{4},? [0-9:]+ [AP]M ([A-Z]+ )?((org\.|io\.|com\.cloudbees\.)?(hudson|jenkins|jenkinsci)|org\.csanchez\.jenkins|com\.(amazon|google)\.jenkins|com\.microsoft\.azure\.vmagent)\.)";
 
     fn new() -> ControllerLog {
         ControllerLog::default()
@@ -98,8 +114,12 @@ impl LineFormat for ControllerLog {
             if let Some(stamp) = STAMP.find(line) {
                 self.stamp.replace_range(.., stamp.as_str().trim_start());
             }
+            if let Some(notice) = Notice::in_line(line) {
+                self.notices
+                    .insert((sink.clock.parse(&self.stamp)?, notice));
+            }
             if let Some((message, name)) = Message::in_line(line) {
-                let whole = if message == Message::Launched {
+                let whole = if matches!(message, Message::Launched | Message::Refill(_)) {
                     line.trim()
                 } else {
                     ""
@@ -121,7 +141,32 @@ impl LineFormat for ControllerLog {
         // Launches name no instance, so they are paired with nodes by template and order.
         let mut launches: HashMap<&str, VecDeque<Time>> = HashMap::new();
         let mut pools: HashMap<&str, &str> = HashMap::new();
-        for &(at, message, ref name, _) in &self.messages {
+        let mut refills: VecDeque<Time> = VecDeque::new();
+        let own_lines = self
+            .notices
+            .iter()
+            .filter(|(_, notice)| !notice.is_of_jenkins());
+        let of_plugins: BTreeSet<&str> = own_lines.map(|(_, notice)| notice.node()).collect();
+        for (at, notice) in self
+            .notices
+            .iter()
+            .filter(|(_, one)| of_plugins.contains(one.node()))
+        {
+            notice.push(*at, sink)?;
+        }
+        let of_ec2 = self
+            .messages
+            .iter()
+            .filter(|(_, _, name, _)| !of_plugins.contains(&**name));
+        for &(at, message, ref name, _) in of_ec2 {
+            if let Message::Refill(count) = message {
+                refills.extend(std::iter::repeat_n(at, count as usize));
+                continue;
+            }
+            while refills
+                .pop_front_if(|asked| at - *asked > LONGEST_REFILL)
+                .is_some()
+            {}
             if message == Message::Launched {
                 launches.entry(name).or_default().push_back(at);
                 continue;
@@ -130,6 +175,10 @@ impl LineFormat for ControllerLog {
             let is_new = !pools.contains_key(id);
             // Some lines give the id alone, and one met for the first time there has no known pool.
             if is_new && matches!(message, Message::UsedUp | Message::Gone) {
+                continue;
+            }
+            // Every node is added again when the controller restarts.
+            if message == Message::Added && (!is_new || refills.is_empty()) {
                 continue;
             }
             let pool = *pools.entry(id).or_insert(named_pool);
@@ -157,6 +206,15 @@ impl LineFormat for ControllerLog {
                         EventKind::Requested,
                     )?;
                     push(at, EventKind::Boot)
+                }
+                Message::Added => {
+                    push(at, EventKind::Boot)?;
+                    push(refills.pop_front().unwrap_or(at), EventKind::Requested)?;
+                    let reason = TaskId(sink.records.names.intern(FOR_RESERVE));
+                    (sink.records.events.last_mut())
+                        .into_iter()
+                        .for_each(|asked| asked.task = reason);
+                    Ok(())
                 }
                 Message::RunningAfter(_) => push(at, EventKind::Boot),
                 Message::IdleFor(idled) => {

@@ -9,9 +9,11 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use crate::error::pattern;
+use crate::record::part;
 use crate::record::{PoolId, Records, WorkerId};
 use crate::source::tables::pool_of_host;
 
+const FEWEST_OF_AZURE: usize = 3;
 /// The EC2 plugin falls back on the bare id where a template's description is no legal name.
 const BARE_IDS: &str = "(EC2 instances)";
 
@@ -60,6 +62,12 @@ fn template(node: &str) -> Option<&str> {
     (has_digit_inside || end.len() == DOCKER_LETTERS && end.starts_with('0')).then_some(rest)
 }
 
+/// Azure's plugin adds five hex digits for the deployment, and the machine's number in it.
+pub(super) fn azure_template(node: &str) -> Option<&str> {
+    static NAME: LazyLock<Regex> = LazyLock::new(|| pattern(r"^(.+)[0-9a-f]{5}[0-9]$"));
+    Some(NAME.captures(node)?.get(1)?.as_str())
+}
+
 const KUBERNETES_LETTERS: usize = 5;
 const GCE_LETTERS: usize = 6;
 const DOCKER_LETTERS: usize = 13;
@@ -103,13 +111,25 @@ pub(super) fn gather(records: &mut Records) {
         .iter()
         .filter_map(|&(_, node)| Some((template(&names[node])?, names[node].len())))
         .collect();
+    // Numbered nodes end in digits too, so it takes several with letters among those.
+    let has_letters =
+        |(node, template): &(&str, &str)| node[template.len()..].contains(char::is_alphabetic);
+    let of_azure = nodes
+        .iter()
+        .filter_map(|&(_, node)| Some((&names[node], azure_template(&names[node])?)));
+    let of_azure = crate::stats::sorted(of_azure.filter(has_letters).map(|(_, template)| template));
+    let is_of_azure =
+        |template: &&str| part(&of_azure, |one| *one, *template).len() >= FEWEST_OF_AZURE;
     let regrouped = |&(pool, worker): &(PoolId, WorkerId)| {
         let node = &names[worker];
         let sibling = parted(node)
             .map(|(rest, _)| rest)
             .filter(|rest| templates.contains(&(rest, node.len())));
         let (named, id) = place(node);
-        let right = template(node).or(sibling).unwrap_or(named);
+        let right = (azure_template(node).filter(is_of_azure))
+            .or(template(node))
+            .or(sibling)
+            .unwrap_or(named);
         (&names[pool] == pool_of_host(node) && right != &names[pool])
             .then(|| ((pool, worker), [right, id].map(str::to_owned)))
     };

@@ -1,38 +1,51 @@
-//! Advice as lines for the EC2 plugin and the controller.
+//! Advice as lines for a cloud plugin and the controller.
 
-use super::knobs::{IDLE_TERMINATION_MINUTES, MAX_TOTAL_USES};
 use super::rule::NO_DELAY;
 use crate::advice::Snippet;
-use crate::knob::Knob;
+use crate::knob::{Knob, Role};
 use crate::record::Span;
 use crate::replay::Settings;
 
-/// Every setting is given, changed or not, as a preset is all of them together.
-pub(super) fn snippet(settings: &Settings) -> Snippet {
+/// Every setting is given, changed or not, as a preset is all of them together. `no_delay` is the
+/// plugin's key for launching at once.
+pub(super) fn snippet(
+    settings: &Settings,
+    knobs: &[Knob],
+    place: &str,
+    no_delay: Option<&str>,
+) -> Snippet {
     let settings = &Settings {
         idle_timeout: settings
             .idle_timeout
             .map(|timeout| timeout.ceil(Span::MINUTE)),
         ..settings.clone()
     };
-    let written = |knob: &Knob| knob.written(&knob.json(settings.get(knob)));
-    let properties = [
+    let line = |knob: &Knob| {
+        let value = knob.written(&knob.json(settings.get(knob)));
+        let is_text = knob.key.ends_with("Str") || knob.role == Role::IdleTimeout;
+        match knob.role {
+            Role::Floor | Role::Cap if settings.get(knob) == knob.default => String::new(),
+            _ if is_text => format!("{}: \"{value}\"\n", knob.key),
+            _ => format!("{}: {value}\n", knob.key),
+        }
+    };
+    let mut text: String = knobs.iter().map(line).collect();
+    if let Some(key) = no_delay {
+        text += &format!(
+            "# On the cloud: {key}: {}\n",
+            *settings.provisioner == NO_DELAY
+        );
+    }
+    text += "# Java options, which hold for every label:\n";
+    for (property, name) in [
         ("model.LoadStatistics.decay", "decay"),
         ("slaves.NodeProvisioner.MARGIN", "margin"),
         ("slaves.NodeProvisioner.MARGIN0", "margin0"),
-    ];
-    let properties = properties
-        .map(|(property, name)| format!("#   -Dhudson.{property}={}\n", settings.parameter(name)))
-        .concat();
-    let text = format!(
-        "idleTerminationMinutes: \"{}\"\nmaxTotalUses: {}\n# On the cloud: noDelayProvisioning: \
-         {}\n# Java options, which hold for every label:\n{properties}",
-        written(&IDLE_TERMINATION_MINUTES),
-        written(&MAX_TOTAL_USES),
-        *settings.provisioner == NO_DELAY
-    );
+    ] {
+        text += &format!("#   -Dhudson.{property}={}\n", settings.parameter(name));
+    }
     Snippet::new(
-        "the EC2 agent template, and the controller's Java options",
+        &format!("{place}, and the controller's Java options"),
         "yaml",
         text,
     )
