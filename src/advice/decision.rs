@@ -13,6 +13,8 @@ use crate::stats::{percent, round};
 
 /// Days differ, so this share of the earlier saving still confirms a choice.
 const CONFIRMING_SHARE: f64 = 0.5;
+/// So does a saving that would be worth having by itself.
+const CONFIRMING_PERCENT: f64 = 10.0;
 /// Settings that are not searched by default are spoken of if they are cheaper by this many points.
 const WORTH_WIDENING_PERCENT: f64 = 5.0;
 
@@ -178,7 +180,7 @@ impl Search<'_> {
             earlier_saved_percent: earlier.0,
             later_saved_percent: later.0,
             later_extra_wait_s: later.1,
-            holds: later.0 >= earlier.0 * CONFIRMING_SHARE
+            holds: later.0 >= (earlier.0 * CONFIRMING_SHARE).min(CONFIRMING_PERCENT)
                 || self.misses_target()
                 || self.goal.wait_cost.is_some(),
         }

@@ -294,7 +294,13 @@ impl<'a> Search<'a> {
         for knob in self.space.varied.repeat(REFINEMENTS) {
             let leads = self.firm_leads(Depth::Trial);
             let around = leads.iter().chain(self.best_alone(knob));
-            self.try_all(around.flat_map(|lead| self.halfway(lead, knob)).collect());
+            let between = Vec::from_iter(around.flat_map(|lead| self.halfway(lead, knob)));
+            // A smaller spare or cap can still meet a target, with a longer timeout.
+            let timer = (self.space.varied.iter())
+                .find(|timer| timer.role == Role::IdleTimeout && !timer.is_same_as(knob))
+                .filter(|_| self.misses_target());
+            let crossed = timer.map(|timer| self.crossed(&between, timer));
+            self.try_all(crossed.unwrap_or(between));
         }
         self.firm_leads(Depth::Trial);
     }
