@@ -315,7 +315,7 @@ fn every_format_of_a_made_up_fleet_s_results_can_be_written() {
         "gitlab-docker-machine",
         "gitlab-autoscaler",
     ] {
-        let scratch = demo(system, 2);
+        let scratch = demo(system, 4);
         scratch.ok("report fleet --out report --strict --format csv");
         scratch.ok("report --from report/report.json --out again");
         assert_eq!(

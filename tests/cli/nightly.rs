@@ -125,7 +125,11 @@ fn a_good_week_and_a_bad_one_read_as_pinned() {
             number(&waste["cost"]) / 7.0,
             0.01,
         );
-        assert_eq!(rates[side]["wait"], waste["wait"]);
+        let without_causes = with(
+            waste["wait"].clone(),
+            serde_json::json!({"hours_by_cause": null}),
+        );
+        assert_eq!(rates[side]["wait"], without_causes);
     }
 }
 

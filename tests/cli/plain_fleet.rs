@@ -3,7 +3,7 @@
 //! It steps through the seconds one by one and looks at every machine. It also does things that
 //! the product's replay does not: tasks wait for other tasks, passes drift, and workers poll.
 
-use std::collections::VecDeque;
+use std::collections::{BTreeMap, VecDeque};
 use std::fmt::Write as _;
 use std::ops::Range;
 
@@ -54,6 +54,11 @@ pub struct Pool {
     pub pick: Pick,
     /// Billed for each machine, and in no log.
     pub unlogged: i64,
+    /// The share of machines that never come up, and are ended after ten minutes.
+    pub duds: f64,
+    /// For how long every launch is refused, from ten o'clock each day.
+    pub outage: i64,
+    pub logs_requests: bool,
 }
 
 pub const PLAIN: Pool = Pool {
@@ -75,11 +80,15 @@ pub const PLAIN: Pool = Pool {
     poll: 1,
     pick: Pick::Any,
     unlogged: 0,
+    duds: 0.0,
+    outage: 0,
+    logs_requests: false,
 };
 
 #[derive(Clone, Copy, PartialEq)]
 enum State {
     Starting,
+    Dud,
     Idle,
     Busy(usize),
     Rebooting,
@@ -103,6 +112,8 @@ pub struct Played {
     pub task_hours: f64,
     pub launches: usize,
     pub mean_wait: f64,
+    /// The seconds of waiting, by their true cause.
+    pub causes: BTreeMap<&'static str, usize>,
 }
 
 /// Pushes of a few tasks each, mostly by day. With `pipelines`, a push is a build and then tests.
@@ -138,6 +149,7 @@ struct Game<'a> {
     /// Each task with the time at which it could have started.
     queue: VecDeque<(usize, i64)>,
     finished: usize,
+    was_refused: bool,
     played: Played,
 }
 
@@ -169,6 +181,7 @@ impl Pool {
             machines,
             queue,
             finished: 0,
+            was_refused: false,
             played,
         };
         let mut pushed = (0..work.len())
@@ -195,6 +208,7 @@ impl Pool {
                     cool_at = game.now + self.cooldown;
                 }
             }
+            game.blame();
             game.now += 1;
         }
         game.played
@@ -232,6 +246,31 @@ impl Game<'_> {
         }
     }
 
+    /// Gives this second of each waiting task its cause.
+    fn blame(&mut self) {
+        let mut left = self.queue.len();
+        if left == 0 {
+            return;
+        }
+        let rest = match () {
+            _ if self.machines.len() >= self.pool.cap => "cap",
+            _ if self.was_refused => "failed_launch",
+            _ => "launch",
+        };
+        for (cause, most) in [
+            ("pickup", self.count(State::Idle)),
+            (
+                "boot",
+                self.count(State::Starting) + self.count(State::Rebooting),
+            ),
+            ("failed_launch", self.count(State::Dud)),
+            (rest, usize::MAX),
+        ] {
+            *self.played.causes.entry(cause).or_default() += left.min(most);
+            left = left.saturating_sub(most);
+        }
+    }
+
     fn move_machines_on(&mut self) {
         for place in (0..self.machines.len()).rev() {
             let Machine {
@@ -242,6 +281,11 @@ impl Game<'_> {
                 ..
             } = self.machines[place];
             if state == State::Idle || at > self.now {
+                continue;
+            }
+            if state == State::Dud {
+                self.log(self.now, id, "instanceShutdown", None);
+                self.end(place, self.now);
                 continue;
             }
             self.machines[place].state = State::Idle;
@@ -340,20 +384,38 @@ impl Game<'_> {
     /// Returns whether it launched any.
     fn launch(&mut self) -> bool {
         let (spare, floor) = self.reserve();
-        let coming =
-            self.count(State::Idle) + self.count(State::Starting) + self.count(State::Rebooting);
+        let coming = self.count(State::Dud)
+            + self.count(State::Idle)
+            + self.count(State::Starting)
+            + self.count(State::Rebooting);
         let unserved = (self.queue.len() + spare).saturating_sub(coming);
         let count = ((unserved as f64 * self.pool.ratio).ceil() as usize)
             .max(floor.saturating_sub(self.machines.len()))
             .min(self.pool.cap.saturating_sub(self.machines.len()));
+        let is_out = (0..self.pool.outage).contains(&(self.now % DAY - 36_000));
+        self.was_refused = count > 0 && is_out;
+        if self.was_refused {
+            let (at, events) = (T0 + self.now, &mut self.played.events);
+            writeln!(events, "{at},ci,try-{at},cloud-refused,NoCapacity").unwrap();
+            return false;
+        }
         for _ in 0..count {
             let (id, booted) = (self.played.launches, self.now + self.about(self.pool.lag));
-            let at = booted + self.about(self.pool.boot);
+            let is_dud = self.pool.duds > 0.0 && self.dice.unit() < self.pool.duds;
+            let at = booted
+                + if is_dud {
+                    600
+                } else {
+                    self.about(self.pool.boot)
+                };
+            if self.pool.logs_requests {
+                self.log(self.now, id, "worker-requested", None);
+            }
             self.log(booted, id, "instanceBoot", None);
             self.machines.push(Machine {
                 id,
                 booted,
-                state: State::Starting,
+                state: if is_dud { State::Dud } else { State::Starting },
                 at,
                 tasks: 0,
             });

@@ -7,11 +7,11 @@
 use crate::plain_fleet::{Pick, Played, Pool, Work, pushes};
 use crate::support::*;
 
-fn one_of<T: Copy>(dice: &mut Dice, values: &[T]) -> T {
+pub fn one_of<T: Copy>(dice: &mut Dice, values: &[T]) -> T {
     values[(dice.unit() * values.len() as f64) as usize]
 }
 
-fn random_pool(dice: &mut Dice) -> Pool {
+pub fn random_pool(dice: &mut Dice) -> Pool {
     let (spare, floor) = one_of(
         dice,
         &[(0, 0), (0, 0), (0, 0), (0, 0), (2, 0), (4, 0), (0, 3)],
@@ -36,6 +36,7 @@ fn random_pool(dice: &mut Dice) -> Pool {
         poll: one_of(dice, &[1, 1, 5]),
         pick: one_of(dice, &[Pick::Any, Pick::LongestIdle, Pick::NewestIdle]),
         unlogged: one_of(dice, &[0, 0, 0, 120]),
+        ..crate::plain_fleet::PLAIN
     }
 }
 

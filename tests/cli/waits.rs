@@ -95,18 +95,11 @@ fn a_queue_of_hours_is_a_finding_only_where_there_is_one() {
     let work: Vec<Work> = burst.collect();
     let findings = |cap| {
         let scratch = Pool { cap, ..PLAIN }.play(&work, 0).saved();
-        let found = scratch.json("diagnose events.csv runs.csv")["findings"].take();
-        let found = found.as_array().unwrap().iter();
-        found
-            .filter(|one| one["kind"] == "long_queue")
-            .cloned()
-            .collect::<Vec<_>>()
+        crate::waiting::findings(&scratch, "events.csv runs.csv")
     };
-    // Five machines start five tasks every ten minutes, so all but the first thirty wait an hour.
-    has(
-        &findings(5)[0]["evidence"],
-        "90 tasks waited for an hour or more",
-    );
-    has(&findings(5)[0]["remedy"], "raise its cap");
-    assert!(findings(40).is_empty());
+    // Five machines start five tasks every ten minutes, so all but the first five wait for them.
+    let full = crate::waiting::only(&findings(5), "at_cap");
+    has(&full["evidence"], "its machines, of 5.");
+    has(&full["evidence"], "115 of 120 tasks");
+    assert!(findings(120).is_empty());
 }
