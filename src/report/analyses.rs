@@ -85,23 +85,30 @@ impl Dataset {
     }
 
     pub fn waste(&self, history: &History<'_>, ledger: &Ledger<'_>) -> Option<PoolWaste> {
-        self.waste_with(history, self.waiting(history).as_ref(), ledger)
+        self.accounts(history, ledger).0
     }
 
-    pub fn waste_with(
+    /// Of its hours and of its waiting, which are made side by side.
+    pub fn accounts<'a>(
         &self,
-        history: &History<'_>,
-        waiting: Option<&Waiting<'_>>,
+        history: &'a History<'a>,
         ledger: &Ledger<'_>,
-    ) -> Option<PoolWaste> {
-        let waste = PoolWaste::of(
-            history,
-            &self.given(history),
+    ) -> (Option<PoolWaste>, Option<Waiting<'a>>) {
+        let window = self.scope.window;
+        let of_waiting = || {
+            let waiting = self.waiting(history)?;
+            Some((Waiting::summary(waiting.tasks(window)), waiting))
+        };
+        let of_hours = || {
+            let waste = PoolWaste::of(history, &self.given(history), ledger, window)?;
+            Some(waste.by_the_month(self.period(), self.recorded_days()))
+        };
+        let (waiting, waste) = rayon::join(of_waiting, of_hours);
+        let (waits, waiting) = waiting.unzip();
+        (
+            waste.map(|waste| waste.with_waits(waits.flatten())),
             waiting,
-            ledger,
-            self.scope.window,
-        )?;
-        Some(waste.by_the_month(self.period(), self.recorded_days()))
+        )
     }
 
     pub fn waste_by(
@@ -110,8 +117,8 @@ impl Dataset {
         history: &History<'_>,
         ledger: &Ledger<'_>,
     ) -> Option<PoolWaste> {
-        let (waiting, given) = (self.waiting(history), self.given(history));
-        let whole = self.waste_with(history, waiting.as_ref(), ledger)?;
+        let (whole, waiting) = self.accounts(history, ledger);
+        let (whole, given) = (whole?, self.given(history));
         let tariff = Tariff::of(history, &given, ledger.covered);
         let groups = by.portions(
             history,

@@ -132,8 +132,7 @@ impl FleetReport {
                 dataset.fit_in(history, window),
                 dataset.fit_for_advice(history),
             );
-            let waiting = dataset.waiting(history);
-            let waste = dataset.waste_with(history, waiting.as_ref(), &ledger);
+            let (waste, waiting) = dataset.accounts(history, &ledger);
             let advice = dataset.advice(
                 history,
                 present.as_ref().unwrap_or(&fit),

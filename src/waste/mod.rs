@@ -204,11 +204,17 @@ impl PoolWaste {
         }
     }
 
-    /// `None` if no instance of the pool was alive in the window.
+    pub fn with_waits(self, waits: Option<Waits>) -> PoolWaste {
+        PoolWaste {
+            wait: waits.filter(|_| self.flaw_of(Spoil::Waits).is_none()),
+            ..self
+        }
+    }
+
+    /// Without its waits. `None` if no instance of the pool was alive in the window.
     pub fn of(
         history: &History<'_>,
         given: &Given<'_>,
-        waiting: Option<&Waiting<'_>>,
         ledger: &Ledger<'_>,
         window: Window,
     ) -> Option<PoolWaste> {
@@ -253,9 +259,7 @@ impl PoolWaste {
             instances_with_lost_events: count(&|life| life.lost_events),
             instances_from_runs: from_runs,
             tasks,
-            wait: waiting
-                .and_then(|waiting| Waiting::summary(waiting.tasks(window)))
-                .filter(|_| !spoilage.hides(Spoil::Waits)),
+            wait: None,
             abandoned_tasks: abandoned(history, window).count(),
             refused_launches: (history.refusals.iter())
                 .filter(|refusal| window.contains(refusal.at))

@@ -15,8 +15,10 @@ pub(crate) const UNDER_CAP: u32 = 20;
 /// replacement can overlap for a moment.
 const HELD: Span = Span::secs(300);
 /// The largest size is a limit if tasks waited there for this long with no machine coming, and that
-/// is this share of all such waiting. A slow autoscaler keeps them waiting at any size.
-const STUCK: (Span, f64) = (Span::secs(600), 0.5);
+/// is most of all such waiting. A slow autoscaler keeps them waiting at any size.
+const STUCK: Span = Span::secs(600);
+/// It is one too if such waiting goes on this many times as long there, for each launch that answers it.
+const LESS_READY: f64 = 10.0;
 /// A stated cap is not the limit that was in force if the pool's is off by one part in this many.
 const AT_ODDS: u32 = 10;
 
@@ -53,6 +55,8 @@ struct AtSize {
     /// The part in which some task had no machine coming, and the seconds that those tasks waited.
     stuck: Span,
     waited_s: f64,
+    /// How often such waiting ended in a launch.
+    answers: u32,
 }
 
 struct Day {
@@ -74,6 +78,7 @@ impl Day {
 
 fn days(gauges: &Gauges, of_tasks: Option<Limit>, window: Window) -> Vec<Day> {
     let mut days: Vec<Day> = Vec::new();
+    let mut stuck_at: Option<usize> = None;
     for (during, reading) in gauges
         .readings()
         .filter(|(during, _)| window.contains(during.since))
@@ -88,11 +93,15 @@ fn days(gauges: &Gauges, of_tasks: Option<Limit>, window: Window) -> Vec<Day> {
         let (last, machines) = (days.len() - 1, reading.of(Gauge::Machines) as usize);
         let sizes = &mut days[last].sizes;
         sizes.resize(sizes.len().max(machines + 1), AtSize::default());
+        if let Some(before) = stuck_at.take().filter(|&before| before < machines) {
+            sizes[before].answers += 1;
+        }
         let size = &mut sizes[machines];
         size.time += during.length();
         let unserved = reading.of(Gauge::Waiting).saturating_sub(reading.offered());
         if unserved > 0 && reading.of(Gauge::Refusals) == 0 && reading.headroom(of_tasks).is_none()
         {
+            stuck_at = Some(machines);
             size.stuck += during.length();
             size.waited_s += f64::from(unserved) * during.length().as_secs();
         }
@@ -141,15 +150,21 @@ pub(super) fn of_machines(
 }
 
 fn is_stuck_at<'a>(top: Limit, days: impl Iterator<Item = &'a Day>) -> bool {
-    let (mut stuck, mut waited_s, mut all_s) = (Span::ZERO, 0.0, 0.0);
+    let [mut below, mut there] = [AtSize::default(); 2];
     for (size, machines) in days.flat_map(|day| day.sizes.iter().zip(0..)) {
-        all_s += size.waited_s;
-        if top.is_reached_by(machines) {
-            stuck += size.stuck;
-            waited_s += size.waited_s;
-        }
+        let sum = if top.is_reached_by(machines) {
+            &mut there
+        } else {
+            &mut below
+        };
+        sum.stuck += size.stuck;
+        sum.waited_s += size.waited_s;
+        sum.answers += size.answers;
     }
-    top.count > 0 && stuck >= STUCK.0 && waited_s >= STUCK.1 * all_s
+    let is_most = there.stuck >= STUCK && there.waited_s >= below.waited_s;
+    let to_answer = |sum: AtSize| sum.stuck.as_secs() / f64::from(sum.answers + 1);
+    let is_unanswered = there.stuck >= HELD && to_answer(there) >= LESS_READY * to_answer(below);
+    top.count > 0 && (is_most || is_unanswered)
 }
 
 /// As the provisioner logged it on that day, or else as it was given.

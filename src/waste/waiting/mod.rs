@@ -10,6 +10,8 @@ mod supply;
 
 use std::collections::BTreeMap;
 
+use rayon::prelude::*;
+
 pub(crate) use cause::{Held, Hold, HoursByCause, WaitCause};
 pub(crate) use limits::{Limit, UNDER_CAP};
 use queue::{Outlook, Queue};
@@ -347,14 +349,22 @@ fn waiters<'a>(history: &'a History<'a>, given: &Given<'_>) -> Vec<Waiter<'a>> {
             is_choosy: has_kinds || life.evidence != Evidence::Events,
         })
     };
-    let mut all = Vec::from_iter(stints().filter_map(waiter));
-    all.sort_by_key(|waiter| waiter.wait.since);
+    let of_life = |life: &'a Life| life.stints.iter().map(move |stint| (life, stint));
+    let mut all: Vec<Waiter<'a>> = history
+        .lives
+        .par_iter()
+        .flat_map_iter(of_life)
+        .filter_map(waiter)
+        .collect();
+    all.par_sort_by_key(|waiter| waiter.wait.since);
     all
 }
 
 fn flawed_days(history: &History<'_>) -> BTreeMap<Time, Sight> {
     let is_flawed = !history.flaws.is_empty() || history.flaw.is_some();
-    let period = history.period().filter(|_| is_flawed).unwrap_or_default();
+    let Some(period) = is_flawed.then(|| history.period()).flatten() else {
+        return BTreeMap::new();
+    };
     let sight = |day: Window| {
         let spoilage = Spoilage::in_window(history, day);
         match () {
@@ -362,6 +372,6 @@ fn flawed_days(history: &History<'_>) -> BTreeMap<Time, Sight> {
             _ => spoilage.hides(Spoil::Machines).then_some(Sight::NoLaunches),
         }
     };
-    let days = period.pieces(Span::DAY).take_while(|_| is_flawed);
+    let days = period.pieces(Span::DAY);
     (days.filter_map(|day| Some((day.since.floor(Span::DAY), sight(day)?)))).collect()
 }
