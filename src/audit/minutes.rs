@@ -39,8 +39,8 @@ pub(super) fn mend_or_flag(records: &mut Records) -> Vec<Flaw> {
     let run_key = |run: &Run, at| (run.pool, run.task, run.worker, run.node, at);
     let twins = drop_twins(
         &mut records.events,
-        // A cloud has several records of one step, some seconds apart.
-        |event| is_whole(event.at) && !event.kind.is_of_the_cloud(),
+        // A cloud has several records of one step, some seconds apart, and refusals have no ids.
+        |event| is_whole(event.at) && !event.kind.is_of_the_cloud() && !event.worker.0.is_none(),
         Record::time,
         event_key,
     ) + drop_twins(
@@ -85,7 +85,7 @@ fn flaws_of(records: &Records, pool: PoolId) -> Vec<Flaw> {
     let runs = part(&records.runs, |run| run.pool, pool);
     let steps = events
         .windows(2)
-        .filter(|pair| pair[0].worker == pair[1].worker);
+        .filter(|pair| pair[0].worker == pair[1].worker && !pair[0].worker.0.is_none());
     // Where it shows, the work alone says whether the pool runs by the clock.
     let has_tasks = events
         .iter()

@@ -14,7 +14,9 @@ const LONGEST_REASON: usize = 120;
 /// name an account, an address or a key is left out.
 pub(crate) fn reason_in(message: &str) -> String {
     static CODE: LazyLock<Regex> = LazyLock::new(|| {
-        pattern(r"\b(?:Client|Server)\.([A-Z][A-Za-z.]*[a-z])|\b([A-Z]+(?:_[A-Z]+)+)\b")
+        pattern(
+            r"(?:\b(?:Client|Server)\.|^)((?:[A-Z][a-z]+)+[A-Z][A-Za-z.]*[a-z])|\b([A-Z]+(?:_[A-Z]+)+)\b",
+        )
     });
     let found = CODE.captures(message);
     if let Some(code) = found.and_then(|found| found.get(1).or(found.get(2))) {
@@ -73,8 +75,14 @@ mod tests {
                 "User … may not use …",
             ),
             ("exit status 1", "exit status 1"),
+            (
+                "Client.InvalidKMSKey.InvalidState: no",
+                "InvalidKMSKey.InvalidState",
+            ),
         ] {
             assert_eq!(super::reason_in(message), reason);
+            // A stored reason is read again.
+            assert_eq!(super::reason_in(reason), reason);
         }
     }
 }

@@ -216,7 +216,10 @@ pub(crate) fn event(row: &Row<'_>, sink: &mut Sink<'_>) -> Result<(), Fault> {
         at: timestamp(row, sink)?,
         pool: PoolId(required(pool(row, sink)?, Pool)?),
         worker: record::WorkerId(required(row.id(WorkerId, sink)?, WorkerId)?),
-        task: record::TaskId(row.id(TaskId, sink)?),
+        task: record::TaskId(match kind {
+            EventKind::Refused => intern(&record::reason_in(&row.text(TaskId)), Item, sink)?,
+            _ => row.id(TaskId, sink)?,
+        }),
         run: row.count(RunId)?,
         region: last_part(row, Region, sink)?,
         instance_type: last_part(row, InstanceType, sink)?,

@@ -216,3 +216,20 @@ fn an_autoscaler_that_is_down_is_not_a_cap_however_long_the_queue() {
     let wait = scratch.pool(&format!("waste {INPUTS} --current-max-capacity 30"))["wait"].take();
     assert!(share(&wait, "launch") > 2.0 * share(&wait, "cap"), "{wait}");
 }
+
+#[test]
+fn every_refusal_in_a_table_counts_and_none_gives_away_an_account() {
+    let mut played = played(LOGGED);
+    for turn in 0..400 {
+        let reason = "User arn:aws:sts::123456789012:role/ci is over quota";
+        played.events += &format!(
+            "{},ci,try-{turn},cloud-refused,{reason}\n",
+            T0 + 36_000 + 10 * turn
+        );
+    }
+    let scratch = played.saved();
+    let report = scratch.json(&format!("report {INPUTS} --out out"));
+    assert_eq!(report["pools"][0]["waste"]["refused_launches"], 400);
+    has(scratch.read("out/comment.md"), "is over quota");
+    assert!(!report.to_string().contains("123456789012"));
+}
