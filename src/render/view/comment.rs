@@ -19,7 +19,7 @@ pub(crate) fn to_markdown(report: &FleetReport, patched: &[String]) -> String {
     changed.retain(|pool| pool.advice.verdict == Verdict::Change);
     let more = changed.split_off(changed.len().min(MOST_POOLS)).len() + report.other_changes();
     let advice: Vec<&Advice> = changed.iter().map(|pool| &pool.advice).collect();
-    let mut blocks = headline::waiting(report);
+    let mut blocks = headline::sickness(report);
     blocks.extend([
         Block::Lead(headline::saving(report)),
         Block::Text(format!(
@@ -44,6 +44,7 @@ pub(crate) fn to_markdown(report: &FleetReport, patched: &[String]) -> String {
         return markdown::render(&blocks);
     }
     blocks.push(table(&changed, report.currency.as_deref()).into());
+    blocks.push(Block::Bullets(headline::faults(report)));
     blocks.extend((more > 0).then(|| {
         Block::Text(format!(
             "The advice for {} is left out here.",

@@ -51,50 +51,57 @@ fn weightiest(report: &FleetReport) -> Vec<&Finding> {
     findings
 }
 
-/// The finding about waiting that outweighs the saving and every other finding, if one does.
-fn waiting_first(report: &FleetReport) -> Option<&Finding> {
-    /// Beside ten times its hours of overhead, waiting is not the larger problem.
+/// The finding that outweighs the saving and every other finding, if one does. A report that is one
+/// of a series opens with its news instead, unless that finding is about waiting.
+fn main_fault(report: &FleetReport) -> Option<&Finding> {
+    /// Beside ten times its hours of overhead, a finding is not the largest problem.
     const OVERHEAD_SHARE: f64 = 0.1;
     let totals = &report.totals;
     let least = (totals.recoverable_hours).max(OVERHEAD_SHARE * totals.overhead_hours.on_record());
     let first = weightiest(report).into_iter().next();
-    first.filter(|first| first.waiting_hours > first.hours.max(least))
+    first.filter(|first| {
+        first.waiting_hours > first.hours.max(least) || report.news.is_none() && first.hours > least
+    })
 }
 
-/// The opening of a report on a fleet whose larger problem is waiting. It is empty for any other.
-pub(super) fn waiting(report: &FleetReport) -> Vec<Block> {
+/// As `orphan in linux cost 3 h of machines' time. Two instances waited…`.
+fn told(finding: &Finding) -> String {
+    let cost = match finding.waiting_hours > finding.hours {
+        true => format!(" cost tasks {} of waiting", hours(finding.waiting_hours)),
+        false if finding.hours > 0.0 => format!(" cost {} of machines' time", hours(finding.hours)),
+        false => String::new(),
+    };
+    format!(
+        "{}{cost}. {}",
+        findings::named(&finding.kind, &finding.pool),
+        finding.evidence
+    )
+}
+
+/// The opening of a report on a sick fleet. It is empty for any other.
+pub(super) fn sickness(report: &FleetReport) -> Vec<Block> {
     let opening = |first: &Finding| {
-        let lead = format!(
-            "Waiting is the larger problem: {} cost tasks {} of it. {}",
-            findings::named(&first.kind, &first.pool),
-            hours(first.waiting_hours),
-            first.evidence
-        );
+        let lead = match first.waiting_hours > first.hours {
+            true => format!("Waiting is the larger problem: {}", told(first)),
+            false => format!("A fault is the largest problem: {}", told(first)),
+        };
         [Block::Lead(lead), Block::Text(first.remedy.clone())]
     };
-    waiting_first(report)
-        .into_iter()
-        .flat_map(opening)
-        .collect()
+    main_fault(report).into_iter().flat_map(opening).collect()
 }
 
 /// The weightiest findings that the opening has not named.
 pub(super) fn faults(report: &FleetReport) -> Vec<String> {
+    let opened_with = main_fault(report).iter().count();
     let rest = weightiest(report)
         .into_iter()
-        .skip(waiting_first(report).iter().count());
-    let told = |one: &Finding| {
-        format!(
-            "Found {}. {}",
-            findings::named(&one.kind, &one.pool),
-            one.evidence
-        )
-    };
-    let mut lines = Vec::from_iter(rest.take(MOST_FAULTS).map(told));
-    let named = lines.len() + waiting_first(report).iter().count();
+        .skip(opened_with)
+        .take(MOST_FAULTS);
+    let mut lines = Vec::from_iter(rest.map(|one| format!("The finding {}", told(one))));
     let all = report.diagnosis.findings.len();
     lines.extend(
-        (all > named).then(|| format!("The report has {} in all.", counted(all, "finding"))),
+        (all > lines.len() + opened_with)
+            .then(|| format!("The report has {} in all.", counted(all, "finding"))),
     );
     lines
 }
@@ -124,7 +131,7 @@ pub(super) fn saving(report: &FleetReport) -> String {
             "No change of settings is advised, but for {} there is not enough evidence to say.",
             counted(unsure, "pool")
         ),
-        0 if waiting_first(report).is_some() => "No change of settings would save hours.".into(),
+        0 if main_fault(report).is_some() => "No change of settings would save hours.".into(),
         0 => "No change of settings is advised.".into(),
         _ if totals.recoverable_hours < 0.0 => {
             format!("Changing {pools} to meet the target for waits would have cost another {size}.")

@@ -40,7 +40,7 @@ pub(crate) fn to_html(report: &FleetReport) -> String {
 /// What the terminal shows.
 pub(crate) fn summary(report: &FleetReport) -> Vec<Block> {
     let pools = report.ranked();
-    let mut blocks = [headline::waiting(report), news::opening(report)].concat();
+    let mut blocks = [headline::sickness(report), news::opening(report)].concat();
     blocks.extend([
         Block::Lead(headline::saving(report)),
         Block::Text(headline::spent(report)),
@@ -145,7 +145,7 @@ pub(super) fn document(report: &FleetReport, detail: Detail, is_html: bool) -> V
         words::window(report.window)
     );
     let mut blocks = vec![Block::Heading(1, TITLE.into())];
-    blocks.extend(headline::waiting(report));
+    blocks.extend(headline::sickness(report));
     blocks.push(Block::Text(scope));
     blocks.extend((!report.complete).then(|| Block::Warning(inputs::INCOMPLETE.into())));
     if report.news.is_some() {
