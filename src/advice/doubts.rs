@@ -93,7 +93,7 @@ pub(super) fn first(
             count => (
                 ReplayMisses,
                 format!(
-                    "{count} launches were refused or never came up, which no replay has. {failure}"
+                    "In the time that is replayed, {count} launches were refused or never came up, and none does in a replay. {failure}"
                 ),
             ),
         }

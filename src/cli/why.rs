@@ -28,7 +28,7 @@ impl WhyArgs {
         if tasks.is_empty() && machines.is_empty() {
             return Err(Error::Failed(format!(
                 "no task or machine `{}` was found. The diagnose command names tasks that waited, \
-                 and the timeline command lists machines",
+                 and the timeline command lists machines. A launch that was refused is no machine",
                 self.id
             )));
         }

@@ -55,7 +55,7 @@ fn find(scene: &Scene<'_>) -> Option<Symptom> {
             "Raise the pool's cap or the cloud's quota, or add machines.".to_owned(),
         ),
     };
-    let knob = limit.knob.unwrap_or(&shared::CAP);
+    let knob = (limit.knob.or(scene.fit.knobs().own_for(&shared::CAP))).unwrap_or(&shared::CAP);
     let counts_slots = knob.role == Role::Cap && !knob.counts_instances;
     let today = limit.count
         * if counts_slots {

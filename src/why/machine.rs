@@ -12,6 +12,8 @@ use crate::timeline::{Ending, Evidence, History, Life, Phase};
 
 /// An autoscaler acts on what it saw up to this long before, beyond its own interval.
 const STALE: Span = Span::secs(30);
+/// A free machine takes a task within this time.
+const HANDED_OVER: Span = Span::secs(10);
 /// A machine can take this long to go once it is due, beyond what the model has.
 const GRACE: Span = Span::secs(60);
 
@@ -63,6 +65,8 @@ pub(crate) enum Keeper {
     Schedule,
     /// It is the user's own, and is always on.
     Hardware,
+    /// It was booting for all its life.
+    NeverReady,
     /// By the pool's settings it should have stopped.
     Nothing,
     Unknown,
@@ -71,7 +75,14 @@ pub(crate) enum Keeper {
 impl Keeper {
     pub fn name(self) -> &'static str {
         [
-            "timeout", "floor", "spare", "schedule", "hardware", "nothing", "unknown",
+            "timeout",
+            "floor",
+            "spare",
+            "schedule",
+            "hardware",
+            "never_ready",
+            "nothing",
+            "unknown",
         ][self as usize]
     }
 }
@@ -111,6 +122,9 @@ impl MachineStory {
                     pool.if_idle(life, spell)
                 }
                 (Phase::Unknown, _) => vec![(spell, explained(Keeper::Unknown, UNSEEN))],
+                _ if life.never_came_up() => {
+                    vec![(spell, explained(Keeper::NeverReady, NEVER_READY))]
+                }
                 _ if !phase.is_waiting() => continue,
                 (_, Ok(pool)) => pool.keepers(life, spell),
                 (_, Err(why)) => vec![(spell, explained(Keeper::Unknown, *why))],
@@ -140,6 +154,7 @@ impl MachineStory {
     }
 }
 
+const NEVER_READY: &str = "It never became ready for work. Read its start-up log.";
 const UNSEEN: &str = "The records do not show whether it was idle.";
 
 impl<'a> Pool<'a> {
@@ -209,12 +224,15 @@ impl<'a> Pool<'a> {
         let before = life.start - Span(1);
         let ending_soon = self.alive.ended_by(life.start + GRACE) - self.alive.ended_by(before);
         let alive = self.alive.at(before).saturating_sub(ending_soon);
-        let reserve = self.reserve(asked, alive, self.free.at(before));
+        // A spare is refilled as a task is handed to a free machine, so that must have happened.
+        let settled = life.start + HANDED_OVER;
+        let newer = self.alive.started_by(settled) - self.alive.started_by(before);
+        let reserve = self.reserve(asked, alive, self.free.at(settled).saturating_sub(newer));
         let lately = Window::new(asked - STALE, life.start + Span::SECOND);
         let waits = self.history.runs.iter().filter_map(|run| {
             let wait = Window::new(run.scheduled?, run.started.or(run.resolved)?);
             // One that a free machine took drew no launch, unless each task draws one.
-            let is_unserved = wait.until > asked || reserve.is_none();
+            let is_unserved = wait.until > settled || reserve.is_none();
             (run.node == 0 && wait.meets(lately) && is_unserved).then_some((wait.since, run.task))
         });
         let waiting = stats::sorted(waits).into_iter().rev().map(|(since, task)| {

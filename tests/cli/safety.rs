@@ -67,7 +67,7 @@ fn settings_that_strand_jobs_are_neither_advised_nor_given_a_saving() {
     scratch.ok("demo . --system terraform-runner --days 3 --no-report");
     let file = "fleet/runners.tfvars";
     assert!(
-        keys(&scratch.pool("recommend fleet --choose cheapest"))
+        keys(&scratch.pool("recommend fleet --choose cheapest --max-extra-wait 2m"))
             .contains(&"enable_ephemeral_runners")
     );
     // Only a runner that is registered as it is launched can be swept while it boots.
@@ -80,7 +80,7 @@ fn settings_that_strand_jobs_are_neither_advised_nor_given_a_saving() {
         file,
         scratch.read(file) + "enable_job_queued_check = true\n",
     );
-    let advice = scratch.pool("recommend fleet --choose cheapest");
+    let advice = scratch.pool("recommend fleet --choose cheapest --max-extra-wait 2m");
     assert!(
         !keys(&advice).contains(&"enable_ephemeral_runners"),
         "{advice}"

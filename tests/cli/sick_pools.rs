@@ -151,6 +151,9 @@ fn machines_that_never_register_are_neither_surplus_nor_missing_jobs() {
         "24 of 120 launches",
     );
 
+    let story = scratch.json(&format!("why {} in", id(504)))["machines"][0].take();
+    assert_eq!(story["stretches"][0]["cause"], "never_ready");
+
     // Machines that did work also seem free beside a queue, so nothing shows that the others failed.
     let pool = with_duds(true).pool("waste in");
     assert_eq!(pool["flaws"][0]["kind"], "missing_jobs");

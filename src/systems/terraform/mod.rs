@@ -63,8 +63,8 @@ pub(crate) const SYSTEM: System = System {
             ),
             (
                 "slow_ramp",
-                "The module launches once for each job, after delay_webhook_event. A launch that \
-                 is dropped or ended early is not made again, so the pool stays a runner short.",
+                "The module launches once for each job, after delay_webhook_event. Lower that, or if \
+                 waits are far longer, look for launches that were dropped, as none is made again.",
             ),
         ],
         hasteners: &[
