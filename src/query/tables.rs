@@ -173,11 +173,12 @@ impl<'a> Material<'a> {
         .name("size", |run| run.size)
         .name("builder", |run| run.builder)
         .integer("retries", |run| run.retries)
+        .name("labels", |run| run.labels)
         .made
     }
 
     fn instances(&self) -> Vec<NamedValues<'a>> {
-        const HOURS: [&str; 8] = [
+        const HOURS: [&str; Phase::ALL.len()] = [
             "task_hours",
             "bootstrap_hours",
             "reboot_hours",
@@ -186,6 +187,7 @@ impl<'a> Material<'a> {
             "final_idle_hours",
             "unused_hours",
             "unknown_hours",
+            "offline_hours",
         ];
         let Material { window, config, .. } = *self;
         let billings: Vec<(PoolId, Billing)> = self

@@ -108,6 +108,7 @@ impl Records {
                     .name("builder", |run| run.builder)
                     .integer("retries", |run| run.retries)
                     .integer("node_index", |run| Some(run.node))
+                    .name("labels", |run| run.labels)
                     .made
             }
             "tasks" => {

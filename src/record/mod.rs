@@ -40,5 +40,5 @@ pub(crate) use names::{Name, Names, PoolId, TaskId, WorkerId};
 pub(crate) use origin::Origin;
 pub(crate) use records::{Record, Records, part};
 pub(crate) use refusal::reason_in;
-pub(crate) use run::{Run, RunId, TaskInfo};
+pub(crate) use run::{Run, RunId, TaskInfo, label_set, labels_in};
 pub(crate) use sharing::{members, pool_names};

@@ -64,10 +64,25 @@ pub(crate) struct Run {
     pub size: Name,
     /// The job type whose queue it waits in.
     pub builder: Name,
+    /// What a machine must have to run it, as [`label_set`] spells that.
+    pub labels: Name,
     /// Earlier attempts at it.
     pub retries: Option<u8>,
     /// A run on several nodes has a row for each. Those after the first only make their node busy.
     pub node: u16,
+}
+
+/// Labels match whatever their case and order, so a set of them has this one spelling.
+pub(crate) fn label_set<'a>(labels: impl IntoIterator<Item = &'a str>) -> String {
+    let trimmed = labels.into_iter().map(|label| label.trim().to_lowercase());
+    let mut labels = crate::stats::sorted(trimmed.filter(|label| !label.is_empty()));
+    labels.dedup();
+    labels.join(",")
+}
+
+/// The labels of such a set.
+pub(crate) fn labels_in(set: &str) -> impl Iterator<Item = &str> {
+    set.split(',').filter(|label| !label.is_empty())
 }
 
 impl Run {
@@ -147,7 +162,7 @@ impl Record for Run {
         } else {
             (_, self.state, self.reason) = outcome(self).max(outcome(repeat));
         }
-        fullest!(self, repeat: worker, region, scheduled, started, resolved, duration, label, class, software, priority, size, builder, retries);
+        fullest!(self, repeat: worker, region, scheduled, started, resolved, duration, label, class, software, priority, size, builder, labels, retries);
         self.sampled &= repeat.sampled;
     }
 
@@ -163,6 +178,7 @@ impl Record for Run {
             &mut self.reason,
             &mut self.size,
             &mut self.builder,
+            &mut self.labels,
         ]
     }
 

@@ -65,6 +65,7 @@ columns! {
     Priority: "priority",
     Size: "size",
     Builder: "builder",
+    Labels: "labels" | "required_labels" | "tag_list",
     Retries: "retries" | "retry_count",
     NodeIndex: "node_index",
     JobId: "job_id" | "job_id_raw" | "job",

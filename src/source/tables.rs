@@ -275,6 +275,7 @@ pub(crate) fn run(row: &Row<'_>, sink: &mut Sink<'_>) -> Result<(), Fault> {
             .or_else(|fault| named_priority(&row.text(Priority)).map(Some).ok_or(fault))?,
         size: row.name(Size, sink)?,
         builder: row.name(Builder, sink)?,
+        labels: labels(row, sink)?,
         retries: row
             .count::<u32>(Retries)?
             .map(|count| count.try_into().unwrap_or(u8::MAX)),
@@ -293,6 +294,16 @@ pub(crate) fn run(row: &Row<'_>, sink: &mut Sink<'_>) -> Result<(), Fault> {
         sink.records.origins.push(origin);
     }
     Ok(())
+}
+
+/// Whichever way a list is written in one cell.
+fn labels(row: &Row<'_>, sink: &mut Sink<'_>) -> Result<Name, Fault> {
+    if !row.has(Labels) {
+        return Ok(Name::NONE);
+    }
+    let text = row.text(Labels);
+    let parts = text.split([',', ';', '|', '[', ']', '"', '\'']);
+    intern(&record::label_set(parts), Labels, sink)
 }
 
 fn origin(row: &Row<'_>, run: &Run, sink: &mut Sink<'_>) -> Result<Origin, Fault> {

@@ -4,6 +4,7 @@ use foldhash::HashSet;
 use serde_json::Value;
 
 use crate::flaw::FlawKind;
+use crate::record::label_set;
 use crate::record::{Event, EventKind, PoolId, Run, TaskId, WorkerId};
 use crate::source::column::Column;
 use crate::source::fault::{Fault, Stop};
@@ -84,6 +85,8 @@ fn job(job: &Value, build: &Value, sink: &mut Sink<'_>) -> Result<(), Fault> {
     let label = [&job["step_key"], &job["name"]]
         .into_iter()
         .find_map(Value::as_str);
+    let rules = job["agent_query_rules"].as_array().into_iter().flatten();
+    let rules = rules.map(text).filter(|rule| !rule.starts_with("queue="));
     let run = Run {
         pool: PoolId(intern(queue, Column::Pool, sink)?),
         task: TaskId(intern(
@@ -107,6 +110,7 @@ fn job(job: &Value, build: &Value, sink: &mut Sink<'_>) -> Result<(), Fault> {
         retries: Cell::json(&job["retries_count"])
             .whole()
             .map(|count| count.clamp(0, u8::MAX.into()) as u8),
+        labels: intern(&label_set(rules), Column::Labels, sink)?,
         software: super::NAME,
         ..Run::default()
     };

@@ -33,6 +33,7 @@ const RUN_LIST: SilentLimit = SilentLimit {
 struct JobOrPage {
     jobs: Option<Vec<JobOrPage>>,
     total_count: Option<u64>,
+    #[serde(alias = "job_id")]
     id: Value,
     run_id: Value,
     run_attempt: Value,

@@ -36,6 +36,9 @@ pub(super) fn tidy(records: &mut Records, _: &mut Definitions) -> Vec<String> {
     let ties: BTreeSet<BTreeSet<PoolId>> = pools.into_values().collect();
     let renamed = fuller_labels(&ties, records);
     for run in &mut records.runs {
+        if run.software == plain && run.labels.is_none() {
+            run.labels = run.pool.0;
+        }
         run.pool = *renamed.get(&run.pool).unwrap_or(&run.pool);
     }
     records.order();

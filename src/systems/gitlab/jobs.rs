@@ -2,6 +2,7 @@
 
 use serde_json::Value;
 
+use crate::record::label_set;
 use crate::record::{PoolId, Run, Span, TaskId};
 use crate::source::column::Column;
 use crate::source::fault::{Fault, Stop};
@@ -47,6 +48,7 @@ fn job(job: &Value, sink: &mut Sink<'_>) -> Result<(), Fault> {
     let queued = Cell::json(&job["queued_duration"])
         .number()
         .map(Span::from_secs);
+    let tags = job["tag_list"].as_array().into_iter().flatten().map(text);
     let run = Run {
         pool: PoolId(intern(&pool, Column::Pool, sink)?),
         task: TaskId(intern(
@@ -59,6 +61,7 @@ fn job(job: &Value, sink: &mut Sink<'_>) -> Result<(), Fault> {
         resolved: finished,
         label: intern(text(&job["name"]), Column::Label, sink)?,
         state: intern(text(&job["status"]), Column::State, sink)?,
+        labels: intern(&label_set(tags), Column::Labels, sink)?,
         software: super::NAME,
         ..Run::default()
     };
