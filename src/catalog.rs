@@ -36,6 +36,7 @@ pub(crate) const ALL: &[&System] = &[
     &cloud::SYSTEM,
     &terraform::SYSTEM,
     &scale_set::SYSTEM,
+    &fixed::SYSTEM,
 ];
 
 pub(crate) static PARTS: LazyLock<SystemParts> = LazyLock::new(|| {
@@ -51,6 +52,7 @@ pub(crate) static PARTS: LazyLock<SystemParts> = LazyLock::new(|| {
         fields: fields::stated(&CHOICES),
         formats: Formats::of(&by_system(|system| &system.exports)),
         links: ALL.iter().map(|system| system.exports.link).collect(),
+        claims: ALL.iter().map(|system| system.claim).collect(),
         builders: Builders {
             by_system: by_system(|system| &system.lives),
             losses: MachineLosses(&LOSSES),

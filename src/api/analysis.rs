@@ -181,7 +181,7 @@ impl Analysis {
         })
     }
 
-    fn open(&self) -> Result<Dataset, Error> {
+    pub(super) fn open(&self) -> Result<Dataset, Error> {
         let pattern = |text: &String| {
             glob(text).map_err(|why| Error::Usage(format!("the pattern `{text}`: {why}")))
         };

@@ -45,10 +45,19 @@ pub(crate) struct Config {
     pub definitions: Definitions,
     /// For each pool, what an earlier report says that its definitions were.
     pub reported: BTreeMap<String, Vec<Sighting>>,
-    /// The price of an hour of each instance type.
+    /// The pools that one system took over from that of their records.
+    pub claims: BTreeMap<String, Claim>,
+    /// The price of an hour of each instance type, or of each fixed machine.
     pub prices: BTreeMap<String, f64>,
     pub currency: Option<String>,
     pub timezone: Option<chrono_tz::Tz>,
+}
+
+#[derive(Debug)]
+pub(crate) struct Claim {
+    pub system: SystemName,
+    /// The names that the pool also answers to.
+    pub members: Vec<String>,
 }
 
 /// A pool that was joined from several answers to the name of each.
@@ -65,16 +74,26 @@ impl Config {
             definitions: Definitions::default(),
             prices: BTreeMap::new(),
             reported: BTreeMap::new(),
+            claims: BTreeMap::new(),
             currency: None,
             timezone: None,
         }
     }
+    pub fn matches(&self, pattern: &GlobMatcher, pool: &str) -> bool {
+        let mut members = self
+            .claims
+            .get(pool)
+            .into_iter()
+            .flat_map(|claim| &claim.members);
+        matches_pool(pattern, pool) || members.any(|member| matches_pool(pattern, member))
+    }
+
     pub fn given(&self, pool: &str) -> Given<'_> {
         let sections = self
             .sections
             .iter()
             .rev()
-            .filter(|(pattern, _)| matches_pool(pattern, pool));
+            .filter(|(pattern, _)| self.matches(pattern, pool));
         let mut layers = vec![(&self.flags, "a flag")];
         layers.extend(sections.map(|(_, stated)| (stated, "the config file")));
         layers.extend(
@@ -89,6 +108,7 @@ impl Config {
             prices: &self.prices,
             reported: self.reported.get(pool).map_or(&[], Vec::as_slice),
             former: None,
+            claimant: self.claims.get(pool).map(|claim| claim.system),
             settings: true,
             software: SystemName::default(),
         }
@@ -107,6 +127,7 @@ pub(crate) struct Given<'a> {
     former: Option<Vec<Assignment>>,
     /// Whether what was stated of today's settings applies.
     settings: bool,
+    claimant: Option<SystemName>,
     /// In whose terms settings are read.
     pub software: SystemName,
 }
@@ -141,7 +162,7 @@ impl<'a> Given<'a> {
         let stated = self.layers.iter().filter_map(|(stated, _)| stated.software);
         let said: Vec<SystemName> = [logged].into_iter().chain(stated).chain(implied).collect();
         let exact = said.iter().find(|software| !software.is_vague());
-        self.software = *exact.or(said.iter().max()).unwrap_or(&logged);
+        self.software = (self.claimant).unwrap_or(*exact.or(said.iter().max()).unwrap_or(&logged));
         self.layers.extend(
             self.definitions
                 .for_all(self.software)
@@ -272,6 +293,13 @@ impl<'a> Given<'a> {
 
     pub fn slots(&self) -> Option<u32> {
         self.get(Stated::slots)
+    }
+
+    /// Whether anything is said of the settings of an autoscaler.
+    pub fn has_settings(&self) -> bool {
+        self.layers
+            .iter()
+            .any(|(stated, _)| !stated.current.is_empty())
     }
 
     /// A boot time or a timeout says so.

@@ -8,8 +8,14 @@ use super::{PoolId, Records, Span, SystemName, Time, Window, bill, job};
 use crate::flaw::{Flaw, FlawKind, Spoils};
 
 impl Records {
-    /// Returns what the user should hear of. `by_systems` makes the joins that only one system has.
-    pub fn link(&mut self, by_systems: impl FnOnce(&mut Records) -> Vec<String>) -> Vec<String> {
+    /// Returns what the user should hear of. `by_systems` makes the joins that only one system has,
+    /// and `claim` those that need the pools to be settled. Both are handed `context`.
+    pub fn link<C>(
+        &mut self,
+        context: &mut C,
+        by_systems: impl FnOnce(&mut Records, &mut C) -> Vec<String>,
+        claim: impl FnOnce(&mut Records, &mut C),
+    ) -> Vec<String> {
         let stray_steps = job::fold_steps(&mut self.jobs, &self.names);
         if self.join_runs_to_tasks() {
             self.order();
@@ -18,9 +24,10 @@ impl Records {
         self.drop_superseded_runs();
         bill::count_each_day_once(&mut self.bills, &self.names);
         self.merge_one_off_pools();
-        let mut notes = by_systems(self);
+        let mut notes = by_systems(self, context);
         let orphans = self.runs.extract_if(.., |run| run.pool.0.is_none()).count();
         self.join_pools_that_share();
+        claim(self, context);
         self.set_refusals_apart();
         self.infer_dependencies();
         if orphans > 0 {

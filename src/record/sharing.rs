@@ -137,8 +137,31 @@ impl Records {
             taken.insert(name.clone());
             joined.insert(name, all);
         }
+        // Not every machine need serve every member, so each run keeps its own as a label.
+        let unlabelled = self.runs.iter_mut().filter(|run| run.labels.is_none());
+        for run in unlabelled.filter(|run| renamed.contains_key(&run.pool)) {
+            run.labels = run.pool.0;
+        }
         self.rename_pools(&renamed);
         self.joined = joined;
+    }
+
+    /// Makes one pool of each set, under the name that comes with it.
+    pub fn merge_pools(&mut self, groups: &[(BTreeSet<PoolId>, String)]) {
+        let mut renamed = BTreeMap::new();
+        for (group, name) in groups {
+            let mut members = BTreeSet::new();
+            for &pool in group {
+                members.extend(self.joined.remove(&self.names[pool]).unwrap_or_default());
+                members.insert(self.names[pool].to_owned());
+            }
+            self.joined.insert(name.clone(), members);
+            let joint = PoolId(self.names.intern(name));
+            renamed.extend(group.iter().map(|&pool| (pool, joint)));
+        }
+        if !renamed.is_empty() {
+            self.rename_pools(&renamed);
+        }
     }
 
     /// Whether a pool has a fair share of the work of these. A name is made of such pools alone, so

@@ -6,7 +6,7 @@ use std::sync::OnceLock;
 
 use super::{Inputs, Scope, Sources, SystemParts};
 use crate::Error;
-use crate::config::{Config, matches_pool};
+use crate::config::Config;
 use crate::record::{EventKind, PoolId, Records, Span, Time, Window, part};
 
 use crate::audit::FormerPools;
@@ -81,12 +81,13 @@ impl Dataset {
         records.flaws.extend(of_files.map(|one| one.flaw.clone()));
         records.flaws.append(&mut stored_flaws);
         let former_pools = FormerPools::of(&records);
-        let mut notes = records.link(|records| {
-            parts
-                .links
-                .iter()
-                .flat_map(|link| link(records, &mut reading.definitions))
-                .collect()
+        config.definitions = reading.definitions;
+        let by_systems = |records: &mut Records, config: &mut Config| {
+            let links = parts.links.iter();
+            Vec::from_iter(links.flat_map(|link| link(records, &mut config.definitions)))
+        };
+        let mut notes = records.link(&mut config, by_systems, |records, config| {
+            (parts.claims.iter()).for_each(|claim| claim(records, config, &parts.builders));
         });
         former_pools.rename_in(&mut records);
         scope.add_joined(&records);
@@ -95,7 +96,7 @@ impl Dataset {
                 config
                     .sections
                     .iter()
-                    .any(|(pattern, _)| matches_pool(pattern, pool))
+                    .any(|(pattern, _)| config.matches(pattern, pool))
             })
             && records.pools().next().is_some()
         {
@@ -121,7 +122,6 @@ impl Dataset {
         inputs
             .warnings
             .extend(dialect.unmet_renamings().map(Problem::of_all));
-        config.definitions = reading.definitions;
         let mut dataset = Dataset {
             parts,
             records,
@@ -134,7 +134,7 @@ impl Dataset {
         };
         dataset.check_stated(&dataset.config.flags, |_| true)?;
         for (pattern, stated) in &dataset.config.sections {
-            dataset.check_stated(stated, |pool| matches_pool(pattern, pool))?;
+            dataset.check_stated(stated, |pool| dataset.config.matches(pattern, pool))?;
         }
         let partial = dataset.partial_exports();
         dataset.inputs.add_flaws(&partial);
@@ -175,13 +175,7 @@ impl Dataset {
         let Records { events, names, .. } = &self.records;
         let is_of_controller = |&pool: &PoolId| {
             let events = part(events, |event| event.pool, pool);
-            let is_hardware = || {
-                self.config
-                    .given(&names[pool])
-                    .get(|stated| stated.hardware)
-                    == Some(true)
-            };
-            (!events.is_empty() || is_hardware())
+            (!events.is_empty() || self.config.claims.contains_key(&names[pool]))
                 && events
                     .iter()
                     .all(|event| event.kind != EventKind::TaskStart)

@@ -37,6 +37,16 @@ impl Dataset {
                     given.software,
                     provisioner.map(|provisioner| provisioner.name),
                 );
+                // A pool that was claimed may still be given the settings of its own program.
+                let knobs = Knobs::new(
+                    knobs.own().iter().copied().chain(
+                        logged
+                            .0
+                            .knobs
+                            .iter()
+                            .filter(|_| self.config.claims.contains_key(name)),
+                    ),
+                );
                 kinds.entry(kind).or_insert((name, knobs));
             }
         }

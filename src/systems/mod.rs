@@ -8,6 +8,7 @@ pub(crate) mod buildkite;
 pub(crate) mod cloud;
 mod cron;
 mod definition;
+pub(crate) mod fixed;
 pub(crate) mod github;
 pub(crate) mod gitlab;
 pub(crate) mod htcondor;
@@ -25,6 +26,7 @@ use crate::advice::Wording;
 use crate::demo::DemoKit;
 use crate::fit::Autoscaler;
 use crate::knob::SystemName;
+use crate::report::ClaimPools;
 use crate::resources::Scheduler;
 use crate::source::Exports;
 use crate::timeline::Builder;
@@ -32,6 +34,7 @@ use crate::timeline::Builder;
 pub(crate) struct System {
     pub name: SystemName,
     pub exports: Exports,
+    pub claim: ClaimPools,
     pub lives: Builder,
     pub model: Autoscaler,
     pub words: Wording,
@@ -46,6 +49,7 @@ impl System {
     const PLAIN: System = System {
         name: SystemName::NONE,
         exports: Exports::NONE,
+        claim: |_, _, _| (),
         lives: Builder::OF_EVENTS,
         model: Autoscaler::NONE,
         words: Wording::NEUTRAL,
