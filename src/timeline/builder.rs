@@ -17,11 +17,31 @@ pub(crate) struct Builder {
     pub binds_tasks: bool,
     /// What is taken to stop a machine that was launched at some time, where no log shows it.
     pub usual_stopper: fn(Time) -> &'static Stopper,
+    pub naming: Naming,
+    /// It drops a task that has been queued for this long.
+    pub queue_limit: Option<Span>,
+}
+
+/// What the names in a system's jobs say of its machines.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Naming {
+    /// One that serves for days is one machine's.
+    Lasting,
+    /// The same, but pools are only guessed from those names.
+    LastingWithoutPools,
+    /// Each pool is a runner, which may be one machine or may launch many.
+    Runners,
+    /// New machines take old names. This says whether the config files show one to be always up.
+    Reused(fn(&Given<'_>, &str) -> bool),
 }
 
 impl Builder {
     pub const OF_EVENTS: Builder =
         Builder::of(|pool, given| Lives::of_events(pool, NameReuse::never(given)));
+
+    pub const fn named(self, naming: Naming) -> Builder {
+        Builder { naming, ..self }
+    }
 
     pub const fn of(lives: fn(&PoolRecords<'_>, &Given<'_>) -> Lives) -> Builder {
         Builder {
@@ -29,6 +49,8 @@ impl Builder {
             lost_machine_reasons: &[],
             binds_tasks: false,
             usual_stopper: |_| &EXACT,
+            naming: Naming::Reused(|_, _| false),
+            queue_limit: None,
         }
     }
 }

@@ -1,8 +1,8 @@
 //! One pool's part in the flaws of the inputs, and the idle time that those leave in doubt.
 
-use super::{Life, Lives, Phase, PoolRecords};
+use super::{Life, Phase, PoolRecords};
 use crate::flaw::{Flaw, FlawKind, Spoil, Spoils};
-use crate::record::{EventKind, Level, PoolId, Record, Records, Run, Span, Window, part};
+use crate::record::{EventKind, Level, PoolId, Record, Records, Run, Window, part};
 use crate::stats;
 
 /// Where this share of a time's tasks may be missing, no machine is known to have been idle in it.
@@ -162,40 +162,4 @@ fn until_next_task(life: &Life, window: Window) -> Window {
         next.map_or(life.end(), |(_, task)| task.since)
             .max(window.until),
     )
-}
-
-/// For machines that are always up and known only from their runs. Work does not wait while all of
-/// them stand free, so if it often seems to, they were running jobs that the export lacks.
-pub(super) fn blank_if_all_seem_free(lives: &mut Lives, pool: &PoolRecords<'_>) {
-    const LONG_WAIT: Span = Span::secs(120);
-    const FEWEST_MOMENTS: usize = 10;
-    const ONE_MOMENT_IN: usize = 10;
-    let spells = |wanted: Phase| {
-        let phases = lives.all.iter().flat_map(Life::phases);
-        Level::of(
-            phases
-                .filter(|&(phase, _)| phase == wanted)
-                .map(|(_, spell)| spell),
-        )
-    };
-    let (busy, free) = (spells(Phase::Task), spells(Phase::Idle));
-    let amid_wait =
-        |run: &Run| Some(run.scheduled? + run.wait().filter(|&wait| wait > LONG_WAIT)? / 2);
-    let moments: Vec<_> = pool.placed_runs().filter_map(amid_wait).collect();
-    let all_free = moments
-        .iter()
-        .filter(|&&at| busy.at(at) == 0 && free.at(at) > 0)
-        .count();
-    if all_free >= FEWEST_MOMENTS && all_free * ONE_MOMENT_IN > moments.len() {
-        lives
-            .all
-            .iter_mut()
-            .for_each(|life| life.blank(Window::ALL));
-        lives.flaw = Some(super::missing_jobs(format!(
-            "The jobs seem to be only some of those that its machines ran: all of them had no run \
-             at {all_free} of {} moments at which work was waiting. So time outside the jobs is \
-             unknown. Export the jobs of every repository or pipeline that uses these machines.",
-            moments.len()
-        )));
-    }
 }

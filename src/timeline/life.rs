@@ -29,10 +29,12 @@ pub enum Phase {
     Unused,
     /// What missing events leave unexplained.
     Unknown,
+    /// A fixed machine takes no work, though tasks that it could run are waiting.
+    Offline,
 }
 
 impl Phase {
-    pub(crate) const ALL: [Phase; 8] = {
+    pub(crate) const ALL: [Phase; 9] = {
         use Phase::*;
         [
             Task,
@@ -43,6 +45,7 @@ impl Phase {
             FinalIdle,
             Unused,
             Unknown,
+            Offline,
         ]
     };
 
@@ -57,6 +60,7 @@ impl Phase {
             "final_idle",
             "unused",
             "unknown",
+            "offline",
         ][self as usize]
     }
 
@@ -70,6 +74,7 @@ impl Phase {
             Phase::FinalReboot => "it restarts after its last task",
             Phase::FinalIdle => "it waits after its last task, until it shuts down",
             Phase::Unused => "it waits and never gets any task",
+            Phase::Offline => "it takes no work, though tasks that it could run are waiting",
             Phase::Unknown => "the records do not show what it does",
         }
     }
@@ -90,6 +95,9 @@ impl Phase {
                 "the last taskFinish, or the workerReady after it, to instanceShutdown"
             }
             Phase::Unused => "workerReady to instanceShutdown, on an instance that ran nothing",
+            Phase::Offline => {
+                "a fixed machine's standing free beside a waiting task, to its return"
+            }
             Phase::Unknown => "time that lost events or the end of the data leave unexplained",
         }
     }
@@ -105,7 +113,7 @@ impl Phase {
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub(crate) struct PhaseTotals([Span; 8]);
+pub(crate) struct PhaseTotals([Span; Phase::ALL.len()]);
 
 impl PhaseTotals {
     pub fn sum(&self, counts: impl Fn(Phase) -> bool) -> Span {

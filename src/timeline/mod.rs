@@ -13,6 +13,7 @@ mod from_runs;
 mod gaps;
 mod habits;
 mod holds;
+mod inventory;
 mod life;
 mod never_up;
 mod phases;
@@ -22,9 +23,10 @@ mod trace;
 
 use rayon::prelude::*;
 
-pub(crate) use builder::{Builder, Builders, MachineLosses};
+pub(crate) use builder::{Builder, Builders, MachineLosses, Naming};
 pub(crate) use from_cycles::{Controller, PowerCycle};
 pub(crate) use from_runs::{Gaps, NameReuse};
+pub(crate) use inventory::{Inventory, Lane, Machine};
 pub use life::Phase;
 pub(crate) use life::{Ending, Evidence, Life, PhaseTotals, Stint};
 pub(crate) use spoilage::Spoilage;
@@ -67,6 +69,10 @@ pub(crate) struct History<'a> {
     pub guess: Option<Flaw>,
     /// Its machines are said to be the user's own, so they have no launches and no stops.
     pub is_hardware: bool,
+    /// Where its machines are always there, and are known from their jobs.
+    pub inventory: Option<Inventory>,
+    /// As [`Builder::queue_limit`], of the system that queues its tasks.
+    pub queue_limit: Option<Span>,
     /// The provisioner's events too.
     pub events: &'a [Event],
     /// Of every pool, in order of worker.
@@ -85,6 +91,8 @@ pub(crate) struct PoolRecords<'a> {
     /// In order of worker, then of time.
     pub events: &'a [Event],
     pub runs: &'a [Run],
+    /// Of every pool, in order of task.
+    pub origins: &'a [Origin],
     /// The data goes on at least until then, so a worker that fell silent long before is gone.
     pub horizon: Time,
     pub losses: MachineLosses,
@@ -116,6 +124,7 @@ pub(crate) struct Lives {
     pub has_ends_from_others: bool,
     /// Only the records of launches tell a first task's work and wait from its machine's boot.
     pub has_boots_in_jobs: bool,
+    pub inventory: Option<Inventory>,
 }
 
 impl Lives {
@@ -201,12 +210,31 @@ impl History<'_> {
         part(self.runs, |run| run.task, task)
     }
 
+    /// The one in its inventory that has this life.
+    pub fn machine(&self, life: &Life) -> Option<&Machine> {
+        let inventory = self.inventory.as_ref()?;
+        inventory.machines.get(inventory.place_of(life.worker)?)
+    }
+
+    /// A place among the lanes of its inventory.
+    pub fn lane_of(&self, task: TaskId) -> usize {
+        let place = self.runs.partition_point(|run| run.task < task);
+        let lanes = self.inventory.as_ref().map(|all| &all.lanes_of_runs);
+        lanes
+            .and_then(|lanes| lanes.get(place))
+            .map_or(0, |&lane| lane.into())
+    }
+
     /// The queue's record of a run that a worker logged.
     pub fn run_of(&self, life: &Life, stint: &Stint) -> Option<&Run> {
         let of_task = self.runs_of(stint.task);
+        let was_renamed = |name| {
+            self.machine(life)
+                .is_some_and(|own| own.former_names.contains(&name))
+        };
         let same = |run: &&Run| match (run.run, stint.run) {
             (Some(recorded), Some(logged)) => recorded == logged,
-            _ => run.worker == life.worker || run.worker.0.is_none(),
+            _ => run.worker == life.worker || run.worker.0.is_none() || was_renamed(run.worker),
         };
         of_task
             .iter()
@@ -294,12 +322,13 @@ pub(crate) fn build<'a>(
             names: &records.names,
             events,
             runs,
+            origins: &records.origins,
             horizon,
             losses: builders.losses,
         };
         let builder = builders.by_system.of(given.software);
         let by_its_system = |pool: &PoolRecords<'_>| (builder.lives)(pool, &given);
-        let mut built = match own.is_known_from_the_cloud() {
+        let built = match own.is_known_from_the_cloud() {
             true => Lives::of_launches(
                 &own,
                 &given,
@@ -308,14 +337,13 @@ pub(crate) fn build<'a>(
             ),
             false => by_its_system(&own),
         };
-        let is_hardware = given.get(|stated| stated.hardware) == Some(true);
-        if is_hardware && events.is_empty() {
-            gaps::blank_if_all_seem_free(&mut built, &own);
-        }
+        let is_hardware =
+            built.inventory.is_some() || given.get(|stated| stated.hardware) == Some(true);
         let (mut lives, mut notes) = (built.all, built.notes);
         let mut flaws = shares.for_pool(pool, &own, built.has_boots_in_jobs);
         gaps::blank_missing_work(&mut lives, &mut flaws, runs);
-        notes.extend(records.joined.get(name).map(|members| {
+        let members = records.joined.get(name);
+        notes.extend(members.filter(|_| built.inventory.is_none()).map(|members| {
             format!(
                 "It is {} pools that share machines. They count as one, so that each machine is \
                  paid for once, and it is named after those with a twentieth of the tasks or more.",
@@ -332,6 +360,8 @@ pub(crate) fn build<'a>(
             flaw: built.flaw,
             guess: built.guess,
             is_hardware,
+            inventory: built.inventory,
+            queue_limit: (builders.by_system.of(any_software.unwrap_or_default())).queue_limit,
             hides_waits: built.hides_waits,
             has_ends_from_others: built.has_ends_from_others,
             events,

@@ -14,7 +14,7 @@ const TOTAL: &str = "total";
 #[derive(Clone, Debug)]
 pub(crate) struct Hours {
     pub total: Figure<f64>,
-    phases: [Figure<f64>; 8],
+    phases: [Figure<f64>; Phase::ALL.len()],
 }
 
 impl Default for Hours {
@@ -26,7 +26,7 @@ impl Default for Hours {
 impl Hours {
     pub const UNKNOWN: Hours = Hours {
         total: Figure::Unknown,
-        phases: [Figure::Unknown; 8],
+        phases: [Figure::Unknown; Phase::ALL.len()],
     };
     pub fn of(totals: &PhaseTotals) -> Hours {
         Hours {
@@ -41,6 +41,8 @@ impl Hours {
         let of_phase = |phase: Phase| match phase {
             Phase::Task => judged(self.figure(phase), Spoil::Workload),
             Phase::Unknown => self.figure(phase),
+            // Rented machines have none, whatever their records lack.
+            Phase::Offline if self[phase] == 0.0 => self.figure(phase),
             _ => judged(self.figure(phase), Spoil::IdleTime),
         };
         Hours {
@@ -108,7 +110,11 @@ impl<'de> Deserialize<'de> for Hours {
         let figure = |key: &str| Figure::of_keys(value(key), value(&bound_key(key)));
         Ok(Hours {
             total: figure(TOTAL),
-            phases: Phase::ALL.map(|phase| figure(phase.name())),
+            // A phase that a report does not list is one that its release never found.
+            phases: Phase::ALL.map(|phase| match keys.contains_key(phase.name()) {
+                true => figure(phase.name()),
+                false => Figure::Known(0.0),
+            }),
         })
     }
 }

@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::record::{Span, Window};
 use crate::stats::{self, hours, quantile};
+use crate::timeline::History;
 use crate::timeline::Life;
 
 /// Slots are read at this rank among the instances, as a lost line can make one seem to run a task
@@ -34,9 +35,15 @@ pub(crate) fn slot_time(life: &Life, window: Window) -> Span {
 }
 
 impl SlotHours {
-    pub(super) fn of(lives: &[&Life], stated: Option<u32>, window: Window) -> SlotHours {
+    pub(super) fn of(
+        history: &History<'_>,
+        lives: &[&Life],
+        stated: Option<u32>,
+        window: Window,
+    ) -> SlotHours {
         let slots = stated.or_else(|| slots_seen(lives)).unwrap_or(1);
         let offered = |life: &&Life| {
+            let slots = history.machine(life).map_or(slots, |machine| machine.slots);
             (life.span().clip(window).length() * slots.into()).max(slot_time(life, window))
         };
         SlotHours {
