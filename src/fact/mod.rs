@@ -162,7 +162,9 @@ pub(crate) const HARDWARE: Listed = Listed("hardware");
 pub(crate) const ARRIVALS: Listed = Listed("arrivals");
 pub(crate) const PREEMPTIONS: Listed = Listed("preemptions_per_task_hour");
 pub(crate) const UNLOGGED: Listed = Listed("unlogged_s");
-pub(crate) const LISTED: [Listed; 6] = [
+pub(crate) const OLDEST_FIRST: Listed = Listed("oldest_first");
+pub(crate) const LISTED: [Listed; 7] = [
+    OLDEST_FIRST,
     WORKER,
     PROVISIONER,
     HARDWARE,

@@ -51,6 +51,8 @@ pub(crate) struct Knob {
     pub counts_instances: bool,
     /// It is the most tasks that may run at once.
     pub limits_tasks: bool,
+    /// It has a value for each class of machine. Its key ends in a word for the class's name.
+    pub is_per_class: bool,
     /// What follows a number in its config file.
     pub suffix: &'static str,
     /// The keys that lead to it in its config file.
@@ -156,6 +158,7 @@ impl Knob {
             is_spare: false,
             counts_instances: false,
             limits_tasks: false,
+            is_per_class: false,
             suffix: "",
             place: &[],
             boundary: None,
@@ -178,6 +181,17 @@ impl Knob {
             }
         };
         self.key.bytes().map(plain).eq(key.bytes().map(plain))
+    }
+
+    /// The class that a key names, if the key is of this knob.
+    pub fn class_in<'k>(&self, key: &'k str) -> Option<&'k str> {
+        let ((own, _), (stem, class)) = (self.key.split_once('.')?, key.split_once('.')?);
+        (self.is_per_class && own.eq_ignore_ascii_case(stem)).then_some(class)
+    }
+
+    /// Its key for one class.
+    pub fn key_for(&self, class: &str) -> String {
+        format!("{}.{class}", self.key.split('.').next().unwrap_or(self.key))
     }
 
     /// Whether the two are names for one setting.
@@ -355,7 +369,12 @@ impl Knobs {
         &self,
         Assignment { key, value }: &Assignment,
     ) -> Result<(&'static Knob, Setting, Validity), String> {
-        let knob = self.named(key).ok_or_else(|| {
+        let of_class = self
+            .own
+            .iter()
+            .copied()
+            .find(|knob| knob.class_in(key).is_some());
+        let knob = of_class.or_else(|| self.named(key)).ok_or_else(|| {
             format!(
                 "there is no setting `{key}`. The keys are {}",
                 keys(self.all())

@@ -99,6 +99,16 @@ pub(crate) const SPARE: Knob = Knob {
     ..Knob::own("spare", Domain::Count { least: 0 }, Setting::Count(0))
 };
 
+pub(crate) const MACHINES: Knob = Knob {
+    about: "How many machines there are like the one of that name",
+    is_per_class: true,
+    ..Knob::own(
+        "machines.NAME",
+        Domain::Count { least: 0 },
+        Setting::Count(1),
+    )
+};
+
 pub(crate) const COOLDOWN: Knob = Knob {
     about: "The least time between two rounds of launches",
     tries: Tries::These(&["0", "1m", "2m", "5m"]),

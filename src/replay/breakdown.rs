@@ -37,7 +37,8 @@ pub(crate) struct SizeUse {
 impl Breakdown {
     pub fn of(model: &Model, settings: &Settings) -> Breakdown {
         let model = &*model.under(settings);
-        let (tasks, classes) = (&model.workload.tasks, model.classes(settings));
+        let (tasks, mut classes) = (&model.workload.tasks, model.classes(settings));
+        classes.retain(|_| model.workload.machines.is_none());
         let mut priorities =
             stats::sorted(tasks.iter().map(|task| std::cmp::Reverse(task.priority)));
         priorities.dedup();

@@ -10,6 +10,8 @@ use crate::stats::{self, Random, percent, ratio, round};
 const MODEL_ERROR: (f64, f64) = (0.06, 0.1);
 /// It is at least this, in points or in seconds, for details that no history shows.
 const LEAST_ERROR: f64 = 1.0;
+/// The allowance for a queue at fixed machines, as a share of the change in the mean wait.
+const QUEUE_ERROR: f64 = 0.2;
 const RESAMPLINGS: usize = 240;
 
 /// What a change saves, and what it costs.
@@ -38,6 +40,32 @@ impl Effect {
     pub fn worst_wait_s(&self) -> f64 {
         self.extra_wait_s_range
             .map_or(self.extra_wait_s, |[_, high]| high)
+    }
+
+    /// For machines that are always there. Unless they stop, their hours follow from their number. But
+    /// a busy queue's waits follow small errors in its load.
+    pub fn of_a_queue(self, pairs: &[(&Trial, &Trial)]) -> Effect {
+        let billed =
+            |trial: &Trial| Vec::from_iter(trial.outcomes.iter().map(|one| one.total().billed));
+        let is_exact = pairs.iter().all(|(_, then)| {
+            billed(then)
+                .iter()
+                .all(|&hours| hours == pairs[0].1.outcomes[0].total().billed)
+        });
+        let (wait, allowance) = (self.extra_wait_s, QUEUE_ERROR * self.extra_wait_s.abs());
+        let widened =
+            |[low, high]: [f64; 2]| [low.min(wait - allowance), high.max(wait + allowance)];
+        Effect {
+            saved_percent_range: if is_exact {
+                [self.saved_percent; 2]
+            } else {
+                self.saved_percent_range
+            },
+            extra_wait_s_range: self
+                .extra_wait_s_range
+                .map(|range| widened(range).map(|end| round(end, 1))),
+            ..self
+        }
     }
 
     /// Given the price of a billed hour, if there is one.

@@ -11,6 +11,7 @@ mod breakdown;
 mod effect;
 mod engine;
 mod journal;
+mod machines;
 mod model;
 mod outcome;
 mod pipelines;
@@ -27,6 +28,7 @@ pub(crate) use engine::{
     Alarm, Binding, Counts, Cue, CueKind, Fleet, InstanceId, LaneOf, Rule, TaskIndex, Waiting,
 };
 pub(crate) use journal::{Journal, Note, PlayedRun};
+pub(crate) use machines::{LaneDemand, MOST_MACHINES, MachineClass, Machines, ServiceOrder};
 pub(crate) use model::{Model, Size, Task, Width, Workload};
 pub(crate) use outcome::{Figures, Outcome, PeriodTotals, Trial};
 pub(crate) use pipelines::Lineage;

@@ -4,6 +4,7 @@ use std::borrow::Cow;
 
 use rayon::prelude::*;
 
+use super::Machines;
 use super::outcome::Trial;
 use super::pipelines::{Lineage, Pipelines};
 use super::timetable::Timetable;
@@ -26,6 +27,8 @@ pub(crate) struct Task {
     pub priority: i64,
     /// A place in the workload's sizes.
     pub size: u16,
+    /// A place in the lanes of the workload's machines.
+    pub lane: u16,
     pub width: Width,
     pub builder: Name,
     /// Earlier attempts at it.
@@ -55,7 +58,7 @@ impl Task {
 }
 
 /// How much of a pool one task holds.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct Width {
     pub instances: u16,
     /// On each of them.
@@ -94,6 +97,8 @@ pub(crate) struct Workload {
     pub running_at_start: Vec<u16>,
     /// Cheapest first; empty where tasks name none.
     pub sizes: Vec<Size>,
+    /// Where they are there from the start, and none is launched.
+    pub machines: Option<Machines>,
 }
 
 impl Workload {
@@ -268,6 +273,9 @@ impl Model {
 
     /// The names of the classes of instance that these settings launch; empty if all are alike.
     pub fn classes(&self, settings: &Settings) -> Vec<&str> {
+        if let Some(machines) = &self.workload.machines {
+            return machines.classes.iter().map(|class| &*class.name).collect();
+        }
         match settings.provisioner.classes {
             Classes::Alike => Vec::new(),
             Classes::Sizes => self.workload.sizes.iter().map(|size| &*size.name).collect(),

@@ -20,6 +20,9 @@ pub(crate) struct Outcome {
     pub reboots: u32,
     /// Tasks that the provisioner left waiting until the replay gave up.
     pub never_started: u32,
+    pub cancelled_in_queue: u32,
+    /// The waits in each lane of the workload's machines.
+    pub lanes: Vec<PeriodTotals>,
     pub wait_median: Span,
     pub wait_p95: Span,
     pub wait_p99: Span,
@@ -65,6 +68,10 @@ impl Outcome {
         let parts = vec![PeriodTotals::default(); workload.parts()];
         Outcome {
             parts,
+            lanes: vec![
+                PeriodTotals::default();
+                workload.machines.as_ref().map_or(0, |all| all.lanes.len())
+            ],
             start: workload.period.since,
             part_length: workload.part_length(),
             ..Outcome::default()
@@ -143,6 +150,10 @@ pub(crate) struct Figures {
     pub waited_for_launch_percent: Option<f64>,
     /// Absent where pipelines are not known.
     pub pipeline_mean_s: Option<f64>,
+    /// The tasks that ended before any machine took them, and so are in no wait. It is given for
+    /// machines that are always there.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub cancelled_in_queue: Option<u64>,
     pub phase_hours: Hours,
     /// The part of `idle` that came before instances' first tasks, which runs alone do not show.
     #[serde(skip)]
@@ -197,6 +208,8 @@ impl Trial {
                     3,
                 )
             }),
+            cancelled_in_queue: (outcomes[0].lanes.first())
+                .map(|_| count(&|outcome| outcome.cancelled_in_queue)),
             phase_hours: Hours::of(&phases),
             first_idle_hours: mean(&|outcome| outcome.first_idle.as_hours()),
         };
@@ -219,6 +232,15 @@ impl Trial {
             .take(count)
             .map(|outcome| outcome.sum(parts.clone()));
         each.fold(PeriodTotals::default(), Add::add)
+    }
+
+    /// Of one lane, over all its replays together.
+    pub fn lane(&self, lane: usize) -> PeriodTotals {
+        let each = self
+            .outcomes
+            .iter()
+            .filter_map(|outcome| outcome.lanes.get(lane));
+        each.copied().fold(PeriodTotals::default(), Add::add)
     }
 
     /// Twice the spread of its replays above their mean.

@@ -23,6 +23,8 @@ pub(crate) struct Settings {
     pub max_capacity: Option<u32>,
     /// Those of all other knobs that are not at their defaults, by [`Knob::id`].
     pub own: BTreeMap<&'static str, Setting>,
+    /// The values of the knob that has one for each class of machine, where they are not today's.
+    pub per_class: BTreeMap<String, u32>,
     pub provisioner: &'static Provisioner,
     /// The weekly schedule. Of those for one knob, the last that holds wins.
     pub periods: Vec<Period>,
@@ -38,6 +40,7 @@ impl Default for Settings {
             min_capacity: 0,
             max_capacity: None,
             own: BTreeMap::new(),
+            per_class: BTreeMap::new(),
             provisioner: &formula::DEMAND,
             periods: Vec::new(),
             slots: 1,
@@ -184,7 +187,10 @@ impl Settings {
         for assignment in assignments.iter().filter(|one| !one.is_of_provisioner()) {
             let read = settings.knobs(software).read(assignment);
             let (knob, setting, validity) = read.map_err(|why| format!("For it, {why}."))?;
-            settings.assign(knob, setting, validity);
+            match knob.class_in(&assignment.key).zip(setting.count()) {
+                Some((class, count)) => drop(settings.per_class.insert(class.into(), count)),
+                None => settings.assign(knob, setting, validity),
+            }
         }
         Ok(settings)
     }
@@ -237,8 +243,9 @@ impl Settings {
         );
         view.insert(knob::PROVISIONER.into(), self.provisioner.name.into());
         let knobs = self.knobs(software);
-        let is_shown =
-            |knob: &&Knob| knobs.own_for(knob).is_some() || self.own.contains_key(knob.id());
+        let is_shown = |knob: &&Knob| {
+            knobs.own_for(knob).is_some() && !knob.is_per_class || self.own.contains_key(knob.id())
+        };
         view.insert(
             "keys".into(),
             knobs

@@ -20,6 +20,8 @@ pub(crate) enum Alarm {
     Shift,
     /// Something of the rule's own about one instance.
     Check(InstanceId),
+    /// The machine at this place in a rule's own list is back.
+    Return(usize),
     /// An idle instance's time is up.
     Timeout,
     /// Giving tasks to instances.

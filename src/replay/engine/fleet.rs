@@ -11,6 +11,7 @@ use crate::fact::Facts;
 use crate::record::{Span, Time, Window};
 use crate::replay::outcome::Outcome;
 use crate::replay::{Journal, Settings, Size, Width, Workload};
+use crate::replay::{MachineClass, Machines};
 use crate::stats::Random;
 
 /// A task that has left the queue for instances which are not all up yet. Its wait goes on.
@@ -30,6 +31,7 @@ pub(crate) struct Instance {
     /// Slots that are running a task or cleaning up after one.
     pub occupied: u32,
     pub class: u16,
+    pub(super) slots: u32,
     /// It has been ready at least once.
     pub registered: bool,
     /// It takes no more work, and stops when it has none.
@@ -240,12 +242,27 @@ impl<'a> Fleet<'a> {
             promised,
             draining,
             task_limit,
+            slots,
             ..
         } = *self.instance(id);
         let may_be_last = promised > 0 && task_limit.is_some();
-        !draining
-            && !may_be_last
-            && occupied + promised + u32::from(width.slots) <= self.facts.slots
+        !draining && !may_be_last && occupied + promised + u32::from(width.slots) <= slots
+    }
+
+    /// Whether an instance has room for a task, and is of a class that may run it.
+    pub fn fits(&self, id: InstanceId, task: &Waiting) -> bool {
+        let serves = |class: &MachineClass| class.lanes.binary_search(&task.lane.into()).is_ok();
+        self.has_room(id, task.width) && self.class_of(self.instance(id).class).is_none_or(serves)
+    }
+
+    /// Where they are there from the start.
+    pub fn machines(&self) -> Option<&'a Machines> {
+        self.workload.machines.as_ref()
+    }
+
+    #[inline(always)]
+    pub(super) fn class_of(&self, class: u16) -> Option<&'a MachineClass> {
+        self.machines()?.classes.get(usize::from(class))
     }
 
     /// The instances that are up with room for a task of this width, longest idle first.
@@ -285,6 +302,12 @@ impl<'a> Fleet<'a> {
         most.map_or(usize::MAX, |most| most.saturating_sub(held))
     }
 
+    /// A seeded draw from 0 up to 1.
+    pub fn chance(&mut self) -> f64 {
+        self.outcome.had_choice = true;
+        self.luck.choices.unit()
+    }
+
     /// A seeded draw from `0..count`.
     pub fn pick(&mut self, count: usize) -> usize {
         self.outcome.had_choice |= count > 1;
@@ -298,6 +321,17 @@ impl Fleet<'_> {
         let lag = self.facts.launch_lag.draw(&mut self.luck.boots);
         let bootstrap = self.facts.bootstrap.draw(&mut self.luck.boots);
         self.add_instance(class, lag, bootstrap)
+    }
+
+    /// Adds an instance that is up already.
+    pub fn bring_up(&mut self, class: u16) -> InstanceId {
+        self.add_instance(class, Span::ZERO, Span::ZERO)
+    }
+
+    /// Ends a waiting task that will never start.
+    pub fn drop_task(&mut self, waiting: Waiting) {
+        self.doomed.insert(waiting.task, waiting);
+        self.withdraw(waiting.task);
     }
 
     pub fn launch_many(&mut self, count: usize, class: u16) {

@@ -53,6 +53,7 @@ impl Fleet<'_> {
             self.await_cancelled(TaskIndex(task.0 + 1));
         }
         if deadline <= self.now {
+            self.outcome.cancelled_in_queue += 1;
             self.close(InstanceId(0), task);
             return false;
         }
@@ -82,6 +83,7 @@ impl Fleet<'_> {
         let Task {
             priority,
             size,
+            lane,
             width,
             builder,
             retries,
@@ -92,6 +94,7 @@ impl Fleet<'_> {
             since,
             priority,
             size,
+            lane,
             width,
             builder,
             retries,
@@ -119,6 +122,7 @@ impl Fleet<'_> {
         let was_waiting = waiting
             .is_some_and(|waiting| self.queue.holds(&waiting) && self.queue.remove(&waiting));
         if was_waiting {
+            self.outcome.cancelled_in_queue += 1;
             self.close(InstanceId(0), task);
         }
         was_waiting
@@ -139,6 +143,9 @@ impl Fleet<'_> {
             booted,
             since: booted,
             class,
+            slots: self
+                .class_of(class)
+                .map_or(self.facts.slots, |own| own.slots),
             ..Instance::default()
         });
         self.launched.push(id);
@@ -193,7 +200,12 @@ impl Fleet<'_> {
         let length = match cancelled {
             Some(_) => self.workload.cancelled_length,
             None => {
-                (self.task(task).duration + cold_start).max(self.task(task).cancellation.length)
+                let usual = (self.task(task).duration + cold_start)
+                    .max(self.task(task).cancellation.length);
+                let class = self.class_of(self.instance(on[0]).class);
+                class.map_or(usual, |class| {
+                    Span((usual.0 as f64 * class.slowness) as i64)
+                })
             }
         };
         let deadline = self.deadline(task).unwrap_or(Time::LATEST);
@@ -339,7 +351,19 @@ impl Fleet<'_> {
         }
         self.outcome.unused += u32::from(tasks == 0);
         self.outcome.phases[Phase::FinalReboot] += rebooted;
-        let life = Window::new(booted, self.now + lingering);
+        let mut life = Window::new(booted, self.now + lingering);
+        // A backlog that outlasts the history adds no hours to machines that are there anyway.
+        if let Some(period) = self.machines().map(|all| all.period) {
+            let until = if departure == Departure::Outlasted {
+                period.until
+            } else {
+                life.until
+            };
+            let [since, until] =
+                [life.since, until].map(|at| at.max(period.since).min(period.until));
+            self.outcome.phases[Phase::Idle] += (until - since) - life.length();
+            life = Window::new(since, until);
+        }
         self.outcome
             .add_life(life, self.facts.billing.billed(life.length()));
         if departure == Departure::Stopped {
@@ -387,13 +411,16 @@ impl Fleet<'_> {
     #[inline(always)]
     fn list(&mut self, id: InstanceId) {
         let Instance {
-            occupied, draining, ..
+            occupied,
+            draining,
+            slots,
+            ..
         } = *self.instance(id);
         if occupied == 0 {
             self.turns += 1;
             self.idle.push_back((self.turns, id));
             self.instance_mut(id).listing = Listing::Idle(self.turns);
-        } else if occupied < self.facts.slots && !draining {
+        } else if occupied < slots && !draining {
             self.roomy.push(id);
             self.instance_mut(id).listing = Listing::Roomy;
         }
@@ -443,6 +470,10 @@ impl Fleet<'_> {
     #[inline(always)]
     fn count_wait(&mut self, waiting: &Waiting) {
         self.waits.push(self.now - waiting.since);
+        if let Some(lane) = self.outcome.lanes.get_mut(usize::from(waiting.lane)) {
+            lane.waited += (self.now - waiting.since).as_secs();
+            lane.tasks += 1;
+        }
         self.outcome
             .add_wait(waiting.since, self.now - waiting.since);
     }

@@ -15,6 +15,7 @@ pub(crate) struct Waiting {
     pub since: Time,
     pub priority: i64,
     pub size: u16,
+    pub lane: u16,
     pub width: Width,
     pub builder: Name,
     pub retries: u8,
@@ -24,7 +25,7 @@ pub(crate) struct Waiting {
 type Rank = (Reverse<i64>, Time, TaskIndex);
 
 impl Waiting {
-    fn rank(&self) -> Rank {
+    pub fn rank(&self) -> Rank {
         (Reverse(self.priority), self.since, self.task)
     }
 }
@@ -194,6 +195,7 @@ mod tests {
                     since: Time(step as i64 / 3),
                     priority: random.below(4) as i64,
                     size: random.below(3) as u16,
+                    lane: 0,
                     width: Width::default(),
                     builder: Name::NONE,
                     retries: 0,

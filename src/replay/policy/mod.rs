@@ -2,6 +2,7 @@
 
 mod claiming;
 mod clocks;
+mod dispatch;
 pub(crate) mod formula;
 mod retiring;
 mod roster;
@@ -11,6 +12,7 @@ mod timer;
 
 pub(crate) use claiming::claim;
 pub(crate) use clocks::{Prompt, Ticker};
+pub(crate) use dispatch::Dispatcher;
 pub(crate) use retiring::Retiring;
 pub(crate) use roster::Roster;
 pub(crate) use sweep::Sweep;
