@@ -8,14 +8,16 @@ pub(super) mod demo;
 mod jobs;
 mod tidying;
 
-use super::{System, rented, unnamed};
+use super::{System, unnamed};
 use crate::config::Given;
 use crate::fit::{Autoscaler, Clues, Delays, Sample};
 use crate::flaw::Flaw;
 use crate::knob::{Terms, shared};
+use crate::record::Span;
 use crate::record::SystemName;
 use crate::source::Exports;
 use crate::source::format::InputFormat;
+use crate::timeline::Naming;
 use crate::timeline::{Builder, Lives, PoolRecords};
 
 pub(super) use jobs::{LABEL_JOINER, SELF_HOSTED};
@@ -36,7 +38,10 @@ pub(crate) const SYSTEM: System = System {
             ]
         })
     },
-    lives: Builder::of(lives),
+    lives: Builder {
+        queue_limit: Some(Span::DAY),
+        ..Builder::of(lives).named(Naming::Lasting)
+    },
     model: Autoscaler {
         clues,
         ..unnamed::SYSTEM.model
@@ -47,7 +52,6 @@ pub(crate) const SYSTEM: System = System {
 fn lives(pool: &PoolRecords<'_>, given: &Given<'_>) -> Lives {
     let mut lives = (unnamed::SYSTEM.lives.lives)(pool, given);
     if !pool.has_worker_logs() {
-        lives.notes.extend(rented::busyness(&lives));
         lives.notes.extend(next_step(
             pool.placed_runs().next().map(|run| &pool.names[run.worker]),
             given,

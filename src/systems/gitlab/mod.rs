@@ -25,6 +25,7 @@ use crate::source::Exports;
 use crate::source::format::InputFormat;
 use crate::source::lines::LineReader;
 use crate::stats;
+use crate::timeline::Naming;
 use crate::timeline::{Builder, Life, Lives, NameReuse, PoolRecords};
 
 const NAME: SystemName = SystemName(&Terms {
@@ -70,7 +71,7 @@ pub(crate) const SYSTEM: System = System {
             ]
         })
     },
-    lives: Builder::of(|pool, given| lives(pool, given, &NEEDS)),
+    lives: Builder::of(|pool, given| lives(pool, given, &NEEDS)).named(Naming::Runners),
     model: Autoscaler {
         clues: |_, _, _| of_unknown_executor(),
         ..Autoscaler::NONE
@@ -81,7 +82,7 @@ pub(crate) const SYSTEM: System = System {
 fn of_unknown_executor() -> Clues {
     let doubt = format!(
         "Advice is for the docker+machine, docker-autoscaler and instance executors. If this pool \
-         has one, add {MANAGER_LOG}, and {CONFIG}."
+         has one, add {MANAGER_LOG}, and {CONFIG}. If the runner is one fixed machine, give --hardware."
     );
     Clues {
         flaw: Some(Flaw::missing_fact(doubt)),

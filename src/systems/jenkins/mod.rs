@@ -23,6 +23,7 @@ use crate::source::Exports;
 use crate::source::format::InputFormat;
 use crate::source::lines::LineReader;
 use crate::timeline::Life;
+use crate::timeline::Naming;
 use crate::timeline::{Builder, Lives, NameReuse, PoolRecords};
 
 const NAME: SystemName = SystemName(&Terms {
@@ -56,7 +57,7 @@ pub(crate) const SYSTEM: System = System {
             ]
         })
     },
-    lives: Builder::of(lives),
+    lives: Builder::of(lives).named(Naming::LastingWithoutPools),
     model: Autoscaler {
         provisioners: PROVISIONERS,
         stoppers: &[rule::RETENTION],

@@ -9,8 +9,10 @@ use super::conf_syntax::{self, ConfLine, Pair};
 use super::hostlist;
 use super::knobs::{SUSPEND_TIME, SUSPEND_TIMEOUT};
 use super::precedence::{Cluster, Patience};
+use crate::config::Given;
 use crate::config::{Definitions, Stated};
 use crate::error::pattern;
+use crate::knob::Setting;
 use crate::knob::{Assignment, Knob};
 use crate::source::fault::{Fault, Stop, quoted};
 use crate::source::format::ConfigFormat;
@@ -272,4 +274,10 @@ impl<'a> NodeLists<'a> {
             .machines(CLOUD_NODES)
             .is_some_and(|cloud| cloud.contains(node))
     }
+}
+
+/// Whether a node is never powered down, and is in no cloud. A boot time asks what power saving would do.
+pub(super) fn is_always_up(given: &Given<'_>, node: &str) -> bool {
+    let is_off = (given.setting(&SUSPEND_TIME)).is_some_and(|(time, _)| time == Setting::Unlimited);
+    is_off && !given.machines_come_and_go() && !NodeLists(given.definitions).is_cloud(node)
 }

@@ -30,8 +30,9 @@ use crate::source::Exports;
 use crate::source::format::InputFormat;
 use crate::source::lines::LineReader;
 use crate::timeline::Builder;
+use crate::timeline::Naming;
 
-const NAME: SystemName = SystemName(&Terms {
+pub(super) const NAME: SystemName = SystemName(&Terms {
     parameters: &[rule::POWER_SAVE.parameters],
     ..Terms::new("slurm", &[knobs::SUSPEND_TIME])
 });
@@ -54,6 +55,7 @@ pub(crate) const SYSTEM: System = System {
     lives: Builder {
         lost_machine_reasons: &[("PREEMPTED", Span::ZERO), ("NODE_FAIL", Span::ZERO)],
         binds_tasks: true,
+        naming: Naming::Reused(conf::is_always_up),
         ..Builder::of(lives::of)
     },
     model: Autoscaler {

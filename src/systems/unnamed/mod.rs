@@ -17,11 +17,13 @@ use crate::fit::{Autoscaler, Clues, Delays, Guess, Sample};
 use crate::knob::shared;
 use crate::replay::Settings;
 use crate::replay::policy::formula::DEMAND;
+use crate::timeline::Naming;
 use crate::timeline::{Builder, Lives, NameReuse};
 
 pub(crate) const SYSTEM: System = System {
     // Ids are taken to be one machine's, unless a gap is longer than the stated timeout allows.
-    lives: Builder::of(|pool, given| Lives::of_events(pool, NameReuse::possible(given))),
+    lives: Builder::of(|pool, given| Lives::of_events(pool, NameReuse::possible(given)))
+        .named(Naming::Lasting),
     model: Autoscaler {
         provisioners: &[DEMAND, launching::QUEUE, launching::DAMPED],
         stoppers: &[stopping::TIMER, stopping::OWN_TIMER, stopping::SWEEP],
