@@ -57,10 +57,12 @@ pub(crate) struct Observation {
     knows_instances: bool,
     /// In order. There are none where the records do not show them.
     waits: Vec<Span>,
+    /// No task waits for a launch, so waits are of one kind, with a long tail.
+    is_one_queue: bool,
 }
 
 impl Measure {
-    const ALL: [Measure; 7] = {
+    pub const ALL: [Measure; 7] = {
         use Measure::*;
         [
             Hours,
@@ -94,8 +96,12 @@ impl Measure {
 
     /// For a quantile of the waits: the shares on either side whose quantiles would also pass.
     /// Tasks wait for a launch or hardly at all, so a few more of either can move one far.
-    fn shares(self) -> Option<[f64; 2]> {
+    /// In a plain queue it is the median that moves so, between those that find a machine free and
+    /// the others.
+    fn shares(self, is_one_queue: bool) -> Option<[f64; 2]> {
         match self {
+            Measure::WaitMedianS if is_one_queue => Some([0.42, 0.58]),
+            Measure::WaitP95S if is_one_queue => None,
             Measure::WaitMedianS => Some([0.47, 0.53]),
             Measure::WaitP95S => Some([0.9, 0.98]),
             _ => None,
@@ -218,6 +224,7 @@ impl Observation {
             knows_instances: names == sample.lives.len()
                 && !(model.current.idle_timeout.is_none() && has_unknown_gaps()),
             waits,
+            is_one_queue: model.workload.machines.is_some(),
         })
     }
 
@@ -231,7 +238,12 @@ impl Observation {
         }
     }
 
-    pub(super) fn gauges(&self, trial: &Trial, parts: Range<usize>) -> Vec<CheckResult> {
+    pub(super) fn gauges(
+        &self,
+        trial: &Trial,
+        parts: Range<usize>,
+        measures: &[Measure],
+    ) -> Vec<CheckResult> {
         let gauge = |figure: Measure| {
             let of = |outcome: &Outcome| figure.of(outcome, parts.clone(), self.evidence);
             let replays: Vec<f64> = trial.outcomes.iter().map(of).collect();
@@ -244,7 +256,7 @@ impl Observation {
                 let is_time = matches!(figure, Measure::Hours | Measure::OverheadHours);
                 if !is_time {
                     let edge = figure
-                        .shares()
+                        .shares(self.is_one_queue)
                         .map(|[low, high]| if replayed < observed { low } else { high });
                     let edge = edge
                         .and_then(|share| stats::quantile(&self.waits, share))
@@ -279,8 +291,9 @@ impl Observation {
             Measure::WaitMedianS | Measure::WaitP95S => self.shows(figure) && is_whole,
             _ => true,
         };
-        Measure::ALL
-            .into_iter()
+        measures
+            .iter()
+            .copied()
             .filter(matters)
             .map(gauge)
             .collect()

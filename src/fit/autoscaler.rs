@@ -1,5 +1,6 @@
 //! What the fit needs to know of a system, and the means to fit one of its pools.
 
+use super::Measure;
 use super::{Clues, Delays, Fit, OpenPoint, Sample};
 use crate::config::Given;
 use crate::fact::{FactSpec, Stopper};
@@ -19,6 +20,8 @@ pub(crate) struct Autoscaler {
     pub ignores: &'static [&'static FactSpec],
     /// For one that stops machines by their age and not by a timeout, the setting of that age.
     pub least_life: Option<&'static Knob>,
+    /// The figures in which its replay must agree with the history.
+    pub checks: &'static [Measure],
     /// What its own estimators make of a history.
     pub clues: fn(&Sample<'_>, &Delays, &Given<'_>) -> Clues,
     /// What its history leaves open, beyond what any system's does.
@@ -37,6 +40,7 @@ impl Autoscaler {
         stoppers: &[],
         ignores: &[],
         least_life: None,
+        checks: &Measure::ALL,
         clues: |_, _, _| Clues::default(),
         open_points: |_, _| Vec::new(),
         as_replayed: |task, _| task,

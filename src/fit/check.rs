@@ -14,6 +14,10 @@ pub(crate) fn is_gross(check: &[CheckResult]) -> bool {
         .any(|one| one.holds == Some(false) && one.miss() > Some(GROSS_MISS))
 }
 
+pub(crate) fn has_miss(check: &[CheckResult]) -> bool {
+    check.iter().any(|one| one.holds == Some(false))
+}
+
 /// Of the figures that the history does not show.
 pub(crate) fn unchecked(check: &[CheckResult]) -> Option<String> {
     let unseen = check
@@ -58,6 +62,12 @@ impl Fit {
         if self.basis.is_at_odds {
             return "The timeout that was given is not the one in the logs: give the one that was in \
                     force, or export the time since it changed."
+                .into();
+        }
+        if self.machines().is_some() {
+            return "Export the jobs of every repository or pipeline that uses these machines, with \
+                    their labels. If tasks also wait for approvals, or for a limit on how many run at \
+                    once, choose a time or a pool without that."
                 .into();
         }
         if !self.is_logged() {

@@ -176,7 +176,10 @@ impl<'a> Ensemble<'a> {
             .filter(|(_, pair)| saves(pairs[0]) && !saves(**pair));
         let highest = pairs.iter().map(|(_, then)| then.highest_p95_s());
         Estimate {
-            effect: Effect::of(&pairs, self.fit.most_saved().filter(|_| has_todays_work)),
+            effect: match self.fit.machines() {
+                Some(_) => Effect::of(&pairs, None).of_a_queue(&pairs),
+                None => Effect::of(&pairs, self.fit.most_saved().filter(|_| has_todays_work)),
+            },
             highest_p95_s: highest.fold(0.0, f64::max),
             turns_on: against.next().map(|(member, _)| member.flag),
             trial,

@@ -23,6 +23,7 @@ mod passes;
 mod present;
 mod sample;
 mod settled;
+mod standing;
 mod stopping;
 mod tuning;
 mod turning_point;
@@ -71,6 +72,8 @@ pub(crate) struct Fit {
     /// Absent for a bare workload.
     pub observed: Option<Figures>,
     observation: Option<Observation>,
+    /// The pool with the machines that it had at each time, where those are not today's.
+    as_it_was: Option<(Trial, Model)>,
     pub basis: Basis,
     pub software: SystemName,
     pub autoscaler: &'static Autoscaler,
@@ -122,6 +125,9 @@ impl Fitter<'_> {
             self.given
                 .at(sample.window.since + sample.window.length() / 2),
         );
+        if let Some(inventory) = &sample.history.inventory {
+            return standing::fit(sample, fitter, inventory);
+        }
         let overstays = overstays::of(sample, &fitter.given);
         if overstays.is_empty() {
             return Fit::of_sound(sample, fitter);
@@ -226,6 +232,7 @@ impl Fit {
         let of_model = unmodelled.or(clues.flaw).filter(|_| !is_own);
         let mut fit = Fit {
             observation: Observation::of(sample, &model, knows_waits),
+            as_it_was: None,
             observed,
             notes: notes
                 .chain(
@@ -276,7 +283,7 @@ impl Fit {
         let gauges = |parts| {
             self.observation
                 .as_ref()
-                .map(|seen| seen.gauges(baseline, parts))
+                .map(|seen| seen.gauges(self.as_it_was(baseline).1, parts, self.autoscaler.checks))
         };
         all_parts.filter_map(gauges).flatten().collect()
     }
@@ -303,6 +310,9 @@ impl Fit {
 
     /// What these settings come to on this pool's machines.
     pub fn as_run(&self, settings: &Settings) -> Settings {
+        if self.machines().is_some() {
+            return self.as_machines_run(settings);
+        }
         match self
             .model
             .current
@@ -325,9 +335,11 @@ impl Fit {
 
     /// Today's settings with some changed, or why that cannot be.
     pub fn settings_with(&self, assignments: &[Assignment]) -> Result<Settings, String> {
-        self.model
-            .current
-            .with(assignments, self.software, self.provisioners)
+        let settings = (self.model.current).with(assignments, self.software, self.provisioners)?;
+        match self.machines() {
+            Some(machines) => self.with_machines_named(machines, settings),
+            None => Ok(settings),
+        }
     }
 
     pub fn source(&self, of: &dyn Keyed) -> Source {

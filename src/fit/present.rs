@@ -56,6 +56,8 @@ impl Fitter<'_> {
         history: &History<'_>,
         window: Window,
     ) -> Option<Result<Fit, String>> {
+        // Its model is of today's machines already.
+        history.inventory.is_none().then_some(())?;
         let (all, shortest) = (
             Sample::new(history, window, |_| true),
             self.shortest_history(),

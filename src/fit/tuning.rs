@@ -35,6 +35,13 @@ pub(crate) struct OpenPoint {
 }
 
 impl Guess {
+    /// One that changes no fact on the sheet.
+    pub(super) fn of(edit: impl Fn(&mut Model) + Send + Sync + 'static) -> Guess {
+        Guess {
+            facts: Vec::new(),
+            edits: vec![Box::new(edit)],
+        }
+    }
     fn with<T: FactValue>(
         mut self,
         of: &dyn Keyed,
@@ -158,7 +165,11 @@ impl Fit {
         let miss_of = |model: &Model| match model.refusal(&model.current) {
             Some(_) => f64::INFINITY,
             None => {
-                let gauges = observation.gauges(&model.trial(&model.current), earlier.clone());
+                let gauges = observation.gauges(
+                    &model.trial(&model.current),
+                    earlier.clone(),
+                    self.autoscaler.checks,
+                );
                 gauges
                     .iter()
                     .filter_map(|gauge| gauge.miss())

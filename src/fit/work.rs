@@ -110,7 +110,7 @@ fn width(history: &History<'_>, run: &Run) -> Width {
 }
 
 /// What a run record says of a task, whenever it came and however long it took.
-fn described(run: &Run) -> Task {
+pub(super) fn described(run: &Run) -> Task {
     let (priority, retries) = (run.priority.unwrap_or(0), run.retries.unwrap_or(0));
     Task {
         id: run.task,
