@@ -20,6 +20,20 @@ const RAISES: [f64; 4] = [1.5, 2.0, 4.0, 8.0];
 fn find(scene: &Scene<'_>) -> Option<Symptom> {
     let holdup = Holdup::of(scene, &[Hold::MachineLimit, Hold::TaskLimit], PATIENCE);
     let waiting = scene.waiting.filter(|_| holdup.is_fault())?;
+    if scene.fit.machines().is_some() {
+        return Some(Symptom {
+            evidence: format!(
+                "Tasks waited because all the machines that could run them were busy.{}",
+                holdup.size()
+            ),
+            remedy:
+                "Add machines, or move some work to a quieter time. The recommend command gives \
+                     what one more of each kind would gain."
+                    .into(),
+            gain: None,
+            cases: holdup.cases,
+        });
+    }
     let by_tasks = Holdup::of(scene, &[Hold::TaskLimit], PATIENCE).total();
     let worst = holdup.cases.iter().max_by_key(|case| case.waited)?.during;
     let of_machines = || {

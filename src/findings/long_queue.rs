@@ -27,7 +27,11 @@ fn find(scene: &Scene<'_>) -> Option<Symptom> {
         held.by(&[Hold::Unsure, Hold::PassedOver, Hold::Unseen]) * 2 > waiter.wait.length
     });
     let cases: Vec<Case> = (started.map(|(waiter, _)| (waiter.stint.task, waiter.during())))
-        .chain(waste::abandoned(scene.history, scene.window))
+        // What fixed machines were doing is on record, whether or not a task ever started.
+        .chain(
+            waste::abandoned(scene.history, scene.window)
+                .filter(|_| scene.fit.machines().is_none()),
+        )
         .filter(|&(_, wait)| wait.length() >= LONG && is_unexplained(wait))
         .map(|(task, during)| Case::of_wait(task, during))
         .collect();

@@ -11,6 +11,7 @@ mod head_of_line_blocking;
 mod holdup;
 mod jobs;
 mod long_queue;
+mod machine_offline;
 mod never_claims;
 mod never_stops;
 mod orphan;
@@ -30,6 +31,7 @@ use std::sync::OnceLock;
 use serde::{Deserialize, Serialize};
 
 pub(crate) use jobs::of_jobs;
+pub(crate) use machine_offline::take_out_machines;
 pub(crate) use orphan::never_logged;
 
 use crate::advice::Wording;
@@ -162,6 +164,8 @@ impl Diagnosis {
             .collect();
         let (unlogged, rest): (Vec<&Check>, Vec<&Check>) = CHECKS
             .iter()
+            // Machines that are always there have none of the faults of launches.
+            .filter(|check| !check.needs_logs || history.inventory.is_none())
             .partition(|check| check.needs_logs && lives.is_empty());
         let has_queue =
             fit.census.pending.is_some() && fit.basis.evidence.is_some() && !history.is_skewed();
@@ -190,6 +194,10 @@ impl Diagnosis {
             true => "clocks that agree",
             false => "run records with scheduled times and workers",
         };
+        let outages = machine_offline::find(&scene).into_iter();
+        scene
+            .found
+            .extend(outages.map(|symptom| (machine_offline::KIND, symptom)));
         for check in possible {
             let symptom = (check.find)(&scene);
             scene
@@ -412,7 +420,11 @@ impl Symptom {
                 .iter()
                 .filter_map(|case| history.names.get(name(case)))
                 .filter(|id| seen.insert(*id))
-                .take(EXAMPLES)
+                .take(if kind == machine_offline::KIND {
+                    usize::MAX
+                } else {
+                    EXAMPLES
+                })
                 .map(str::to_owned)
                 .collect()
         };

@@ -51,6 +51,18 @@ const LEANINGS: [Leaning; 5] = [
 impl Diagnosis {
     /// For one pool's findings.
     pub fn beside(mut self, advice: &Advice) -> Diagnosis {
+        let sheds = (advice.sizing.as_ref())
+            .is_some_and(|sizing| sizing.advised_machines < sizing.machines);
+        for finding in self
+            .findings
+            .iter_mut()
+            .filter(|one| sheds && one.kind == "at_cap")
+        {
+            finding.remedy =
+                "Move some work to a quieter time, or trade machines that can go for the \
+                              kind that these tasks need."
+                    .into();
+        }
         for change in &advice.changes {
             let role = advice.software.knob(&change.key).map(|knob| knob.role);
             // Null is no limit.

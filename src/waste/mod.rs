@@ -7,6 +7,7 @@ mod grouping;
 mod hours;
 mod invoice;
 mod lives;
+mod machines;
 mod slots;
 mod spending;
 mod waiting;
@@ -21,6 +22,7 @@ pub(crate) use grouping::{Group, Grouping, Portion};
 pub(crate) use hours::Hours;
 pub(crate) use invoice::{Invoice, Ledger, NeverLogged};
 pub(crate) use lives::{LifeView, most_wasteful};
+pub(crate) use machines::{LaneWaits, MachineUse};
 pub(crate) use slots::{SlotHours, slot_time, slots_seen};
 pub(crate) use spending::{Tariff, billed};
 pub(crate) use waiting::{
@@ -98,6 +100,11 @@ pub(crate) struct PoolWaste {
     pub notes: Vec<String>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub groups: Vec<Portion>,
+    /// Only for fixed machines, as is the next.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub machines: Vec<MachineUse>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub by_labels: Vec<LaneWaits>,
 }
 
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
@@ -172,7 +179,9 @@ impl PoolWaste {
     /// Whether its hours are mostly those from first starts to last finishes, with no bill to say
     /// what else was paid for.
     pub fn is_of_runs_alone(&self) -> bool {
-        self.instances_from_runs * 2 > self.instances.on_record() && self.invoice.is_none()
+        self.instances_from_runs * 2 > self.instances.on_record()
+            && self.invoice.is_none()
+            && self.machines.is_empty()
     }
 
     /// A replay can have many more hours than a bill has. They cannot cost more than it does.
@@ -204,9 +213,12 @@ impl PoolWaste {
         }
     }
 
-    pub fn with_waits(self, waits: Option<Waits>) -> PoolWaste {
+    pub fn with_waits(self, waits: Option<Waits>, mut by_labels: Vec<LaneWaits>) -> PoolWaste {
+        let are_known = self.flaw_of(Spoil::Waits).is_none();
+        by_labels.retain(|_| are_known);
         PoolWaste {
-            wait: waits.filter(|_| self.flaw_of(Spoil::Waits).is_none()),
+            wait: waits.filter(|_| are_known),
+            by_labels,
             ..self
         }
     }
@@ -285,7 +297,7 @@ impl PoolWaste {
                 two: count(&|life| life.stints.len() == 2),
                 more: count(&|life| life.stints.len() > 2),
             }),
-            slot_hours: is_whole.then(|| SlotHours::of(&lives, given.slots(), window)),
+            slot_hours: is_whole.then(|| SlotHours::of(history, &lives, given.slots(), window)),
             bootstrap: Spread::of(bootstraps(history, window))
                 .filter(|_| has_seconds && tasks.is_known()),
             reboot: Spread::of(
@@ -299,7 +311,8 @@ impl PoolWaste {
             time_to_shutdown: Spread::of(times_to_shutdown(history, window))
                 .filter(|_| has_seconds && tasks.is_known()),
             unlogged: Spread::of(lives.iter().filter_map(unlogged)),
-            assumed: (from_runs > 0).then(|| Assumed::of(history, given, &lives)),
+            assumed: (from_runs > 0 && history.inventory.is_none())
+                .then(|| Assumed::of(history, given, &lives)),
             flaws: spoilage
                 .flaws()
                 .into_iter()
@@ -313,6 +326,8 @@ impl PoolWaste {
                 .collect(),
             invoice: ledger.invoice(history, &lives),
             groups: Vec::new(),
+            machines: MachineUse::all(history, &spoilage, window),
+            by_labels: Vec::new(),
             // With no price at all, the user did not ask for money, and there is nothing to report.
             unpriced_types: if spending.money.cost > 0.0 {
                 spending.money.unpriced

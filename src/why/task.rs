@@ -4,6 +4,7 @@ use serde::Serialize;
 
 use super::{some_of, to_the_second};
 use crate::record::{Run, TaskId, Time, Window};
+use crate::timeline::Machine;
 use crate::timeline::{History, Life};
 use crate::waste::{Hold, WaitCause, Waiter, Waiting};
 
@@ -154,6 +155,9 @@ impl Surroundings<'_> {
             Window::new(asked(life), life.stopped.unwrap_or(life.end())).contains(during.since)
         };
         let size = self.lives.iter().filter(is_there).count();
+        if let Some(told) = self.of_inventory(hold, during) {
+            return told;
+        }
         match hold {
             Hold::Free | Hold::Standby => {
                 format!(
@@ -198,9 +202,11 @@ impl Surroundings<'_> {
                     next.unwrap_or_default()
                 )
             }
-            Hold::Unseen => "No machine on record was free for it, and the records of launches or \
+            Hold::Unseen | Hold::Away => {
+                "No machine on record was free for it, and the records of launches or \
                              of other tasks are missing then."
-                .into(),
+                    .into()
+            }
             Hold::MachineLimit => {
                 let limit = self.waiting.machine_limit(during.since);
                 match limit.and_then(|limit| Some((limit.knob?.key, limit.count))) {
@@ -217,6 +223,41 @@ impl Surroundings<'_> {
                 format!("{key} is {count}, and that many tasks were running or about to.")
             }
         }
+    }
+
+    /// Where machines are always there, it can be said which could have taken it.
+    fn of_inventory(&self, hold: Hold, during: Window) -> Option<String> {
+        let (history, inventory) = (self.history, self.history.inventory.as_ref()?);
+        let lane = &inventory.lanes[history.lane_of(self.waiter.stint.task)];
+        let names = |is_meant: &dyn Fn(&Machine) -> bool| {
+            let machines = lane.proven.iter().map(|&place| &inventory.machines[place]);
+            some_of(
+                machines
+                    .filter(|one| is_meant(one))
+                    .map(|one| history.names[one.name].to_owned())
+                    .collect(),
+            )
+        };
+        Some(match hold {
+            Hold::Away => format!(
+                "These machines could have run it, and took no work: {}.",
+                names(&|machine| machine.absences().any(|absence| absence.meets(during)))
+            ),
+            Hold::MachineLimit => format!(
+                "The machines that run such tasks were busy, or took others first: {}.",
+                names(&|machine| machine.tenure.meets(during))
+            ),
+            Hold::Free => format!(
+                "Its machine was free: {}.",
+                &history.names[self.waiter.life.worker]
+            ),
+            Hold::PassedOver => {
+                "A machine was free and did not take it, so something else held it, \
+                                 such as an approval or a limit on tasks at once."
+                    .into()
+            }
+            _ => return None,
+        })
     }
 
     fn refusals(&self, during: Window) -> String {

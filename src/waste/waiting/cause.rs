@@ -81,10 +81,12 @@ pub(crate) enum Hold {
     Unseen,
     MachineLimit,
     TaskLimit,
+    /// A fixed machine that could take it was away.
+    Away,
 }
 
 impl Hold {
-    pub const ALL: [Hold; 11] = {
+    pub const ALL: [Hold; 12] = {
         use Hold::*;
         [
             Free,
@@ -98,6 +100,7 @@ impl Hold {
             Unseen,
             MachineLimit,
             TaskLimit,
+            Away,
         ]
     };
 
@@ -106,6 +109,7 @@ impl Hold {
             Hold::Free | Hold::Standby => WaitCause::Pickup,
             Hold::Booting => WaitCause::Boot,
             Hold::Doomed | Hold::Refused => WaitCause::FailedLaunch,
+            Hold::Away => WaitCause::Offline,
             Hold::Unasked => WaitCause::Launch,
             Hold::MachineLimit | Hold::TaskLimit => WaitCause::Cap,
             Hold::Unsure | Hold::PassedOver | Hold::Unseen => WaitCause::Unknown,

@@ -6,6 +6,7 @@
 mod cause;
 mod limits;
 mod queue;
+mod standing;
 mod supply;
 
 use std::collections::BTreeMap;
@@ -15,6 +16,7 @@ use rayon::prelude::*;
 pub(crate) use cause::{Held, Hold, HoursByCause, WaitCause};
 pub(crate) use limits::{Limit, UNDER_CAP};
 use queue::{Outlook, Queue};
+use standing::Availability;
 pub(crate) use supply::Offering;
 use supply::{BACK_OFF, Gauge, Gauges, OFFERS, Reading};
 
@@ -88,6 +90,8 @@ pub(crate) struct Waiting<'a> {
     queues: BTreeMap<Name, Gauges>,
     machine_limits: BTreeMap<Time, Option<Limit>>,
     pub task_limit: Option<Limit>,
+    /// It takes the place of the queues, where machines are always there.
+    availability: Option<Availability<'a>>,
     usual_sight: Sight,
     flawed_days: BTreeMap<Time, Sight>,
 }
@@ -112,9 +116,21 @@ impl<'a> Waiting<'a> {
                 true => Sight::Whole,
                 false => Sight::NoLaunches,
             },
+            availability: (history.inventory.as_ref()).map(|all| Availability::of(history, all)),
             flawed_days: flawed_days(history),
             waiters,
         };
+        if let Some(availability) = &waiting.availability {
+            let account = |waiter| {
+                let mut held = Held::default();
+                waiting.at_machines(availability, waiter, |hold, during| {
+                    held.add(hold, during.length())
+                });
+                held
+            };
+            waiting.held = waiting.waiters.par_iter().map(account).collect();
+            return Some(waiting);
+        }
         let whole = waiting.gauges(Name::NONE, given);
         let slots = waiting.offering.slots;
         waiting.machine_limits = limits::of_machines(&whole, history, given, slots, days);
@@ -165,9 +181,15 @@ impl<'a> Waiting<'a> {
                     stretches.push((queue.1.hold_of(place, waiter.bound, outlook), during));
                 }
             });
-            stretches.extend(waiter.while_bound());
+            match &self.availability {
+                Some(all) => {
+                    self.at_machines(all, waiter, |hold, during| stretches.push((hold, during)))
+                }
+                None => stretches.extend(waiter.while_bound()),
+            }
             stretches.retain(|(_, during)| during.length() > Span::ZERO);
-            if self.held[place].by(&[Hold::PassedOver]) > Span::ZERO {
+            if self.availability.is_none() && self.held[place].by(&[Hold::PassedOver]) > Span::ZERO
+            {
                 let free = stretches
                     .iter_mut()
                     .filter(|one| one.0.cause() == WaitCause::Pickup);
@@ -184,6 +206,22 @@ impl<'a> Waiting<'a> {
             (waiter, stretches)
         };
         runs.map(of_run).collect()
+    }
+
+    fn at_machines(
+        &self,
+        all: &Availability<'_>,
+        waiter: &Waiter<'_>,
+        mut tell: impl FnMut(Hold, Window),
+    ) {
+        let wait = waiter.during();
+        let days = self
+            .flawed_days
+            .range(wait.since.floor(Span::DAY)..=wait.until);
+        match { days }.any(|(_, &sight)| sight == Sight::NoQueue) {
+            true => tell(Hold::Unseen, wait),
+            false => all.stretches(waiter, tell),
+        }
     }
 
     /// The kinds of machine, if every task says that it needs the kind that it ran on.

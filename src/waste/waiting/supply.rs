@@ -165,7 +165,7 @@ impl Offering {
         }
         for (phase, during) in life.phases() {
             let (hold, during) = match phase {
-                Phase::Task => continue,
+                Phase::Task | Phase::Offline => continue,
                 Phase::FinalIdle | Phase::FinalReboot if self.runs_one_task => continue,
                 Phase::Bootstrap => (coming, during),
                 Phase::Reboot | Phase::FinalReboot => (Hold::Booting, during),
