@@ -6,6 +6,7 @@ use crate::fit::Estimate;
 use crate::knob::{Knob, Role};
 use crate::record::Span;
 use crate::replay::Settings;
+use crate::replay::Trial;
 use crate::stats::percent;
 
 /// A steady setting adds at most the first to the median wait. A gentle one adds at most the second,
@@ -47,6 +48,31 @@ impl Candidate {
     pub fn clearly_saves(&self) -> bool {
         let effect = &self.estimate.effect;
         effect.saved_percent_range[0] > 0.0 && effect.saved_percent >= LEAST_SAVING_PERCENT
+    }
+}
+
+/// Of a change that adds up to `worst_wait_s` to the mean wait, with `slack` times the usual latitude.
+pub(super) fn mildness_of(today: &Trial, then: &Trial, worst_wait_s: f64, slack: f64) -> Mildness {
+    let latitude =
+        |least: f64, level: Option<f64>| slack * least.max(MILD_SHARE * level.unwrap_or_default());
+    // A median jumps as half of the tasks come to wait for a machine, so no replay may show that.
+    let highest = |trial: &Trial| {
+        trial
+            .outcomes
+            .iter()
+            .map(|one| one.wait_median)
+            .max()
+            .unwrap_or_default()
+    };
+    let (rise, today) = ((highest(then) - highest(today)).as_secs(), &today.figures);
+    match () {
+        _ if rise <= latitude(GENTLE_MEDIAN_S, today.wait_median_s)
+            && worst_wait_s <= latitude(GENTLE_MEAN_S, today.wait_mean_s) =>
+        {
+            Mildness::Gentle
+        }
+        _ if rise <= latitude(STEADY_MEDIAN_S, today.wait_median_s) => Mildness::Steady,
+        _ => Mildness::Noticed,
     }
 }
 
@@ -107,25 +133,6 @@ impl Search<'_> {
 
     /// With `slack` times the usual latitude.
     pub fn mildness(&self, candidate: &Candidate, slack: f64) -> Mildness {
-        let today = &self.baseline().figures;
-        let latitude = |least: f64, level: Option<f64>| {
-            slack * least.max(MILD_SHARE * level.unwrap_or_default())
-        };
-        // A median jumps as half of the tasks come to wait for a launch, so no replay may show that.
-        let medians = candidate
-            .estimate
-            .trial
-            .outcomes
-            .iter()
-            .map(|one| one.wait_median);
-        let highest_today = self
-            .baseline()
-            .outcomes
-            .iter()
-            .map(|one| one.wait_median)
-            .max();
-        let rise =
-            (medians.max().unwrap_or_default() - highest_today.unwrap_or_default()).as_secs();
         let timeouts = self
             .fit
             .model
@@ -134,12 +141,14 @@ impl Search<'_> {
             .zip(candidate.settings.idle_timeout);
         let is_drastic =
             timeouts.is_some_and(|(today, then)| then < (today / GENTLE_CUT).min(Span::MINUTE));
-        let is_gentle = rise <= latitude(GENTLE_MEDIAN_S, today.wait_median_s)
-            && self.worst_wait_s(candidate) <= latitude(GENTLE_MEAN_S, today.wait_mean_s);
-        match () {
-            _ if is_gentle && !is_drastic => Mildness::Gentle,
-            _ if rise <= latitude(STEADY_MEDIAN_S, today.wait_median_s) => Mildness::Steady,
-            _ => Mildness::Noticed,
+        match mildness_of(
+            self.baseline(),
+            &candidate.estimate.trial,
+            self.worst_wait_s(candidate),
+            slack,
+        ) {
+            Mildness::Gentle if is_drastic => Mildness::Steady,
+            mildness => mildness,
         }
     }
 

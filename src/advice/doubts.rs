@@ -39,7 +39,7 @@ pub(super) fn first(
     let flags = Vec::from_iter(
         unknowns
             .into_iter()
-            .filter_map(|(lacks, flag)| lacks.then_some(flag)),
+            .filter_map(|(lacks, flag)| (lacks && fit.machines().is_none()).then_some(flag)),
     );
 
     let (kind, message) = if fit.basis.evidence == Some(Evidence::SampledRuns) {
@@ -72,7 +72,7 @@ pub(super) fn first(
         let flags = flags.join(" and ");
         let why = format!("No boot or shutdown was seen. Export the worker logs, or give {flags}.");
         (MissingFact, why)
-    } else if unknown > 100.0 * Spoil::Advice.tolerance() {
+    } else if unknown > 100.0 * Spoil::Advice.tolerance() && fit.machines().is_none() {
         let why = format!(
             "{unknown:.0}% of the hours are unknown, as the runs do not fit the timeout that was \
              given. Export every job, and the machines' logs."
@@ -86,7 +86,7 @@ pub(super) fn first(
                    to a target. Export the pool's runs with that time, or leave out --wait-p95.";
         (MissingFact, why.into())
     } else {
-        let of_target = || target.and(of_p95(fit, &search.baseline().figures));
+        let of_target = || target.and(of_p95(fit, &fit.as_it_was(search.baseline()).1.figures));
         let failure = fit.failure(check).or_else(of_target)?;
         match fit.basis.failed_launches {
             0 => (ReplayMisses, failure),

@@ -15,6 +15,7 @@ mod schedule;
 mod search;
 mod select;
 mod simulation;
+mod sizing;
 mod snippet;
 mod space;
 mod standing;
@@ -33,6 +34,7 @@ pub(crate) use patch::{ConfigFile, Edited, Fate, Patch, PoolEdits, Proposal};
 pub(crate) use results::{Confirmation, OfferedOption, Point};
 use search::Search;
 pub(crate) use simulation::Simulation;
+pub(crate) use sizing::{Addition, LaneShift, SizePoint, Sizing};
 pub(crate) use snippet::{Edit, Snippet};
 pub(crate) use standing::StandingAdvice;
 pub(crate) use wording::{Switch, Wording};
@@ -106,6 +108,9 @@ pub(crate) struct Advice {
     pub traps: Vec<String>,
     pub alternatives: Vec<Alternative>,
     pub curve: Vec<Point>,
+    /// Only for fixed machines.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub sizing: Option<Sizing>,
     pub observed: Option<Figures>,
     pub baseline: Option<Figures>,
 
@@ -211,11 +216,16 @@ impl Advice {
             .filter(|_| waste.is_none()));
         (self.observed, self.baseline) = (fit.published(), Some(baseline));
         self.check = fit.check(search.baseline());
-        if fit.basis.hardware == Some(true) {
+        if fit.basis.hardware == Some(true) && fit.machines().is_none() {
             self.keep_own_machines(&fitter.given);
             return Ok(());
         }
         doubts::first(&search, fitter, &self.check).map_or(Ok(()), |flaw| Err(Box::new(flaw)))?;
+        if let Some(machines) = fit.machines() {
+            search.ensemble.fill();
+            self.size(&search, machines, &fitter.given, waste);
+            return Ok(());
+        }
         if search.space.varied.is_empty() && search.space.guarded.is_empty() {
             let keys = crate::knob::keys(fit.knobs().own().iter().copied());
             self.reason =
@@ -264,13 +274,18 @@ impl Advice {
         self.reason = "These are your own machines: idle time costs capacity, not money, so a \
                        timeout saves nothing."
             .into();
+        let observed = self.observed.as_ref().and_then(|seen| seen.wait_p95_s);
+        if let Some(target) = &mut self.wait_target {
+            (target.expected_p95_s, target.is_met) =
+                (observed, observed.map(|p95| p95 <= target.p95_s));
+        }
         let unless = match given.get(|stated| stated.hardware) {
             Some(_) => "",
             None => " If they are rented after all, give --hardware=false.",
         };
         self.lever = Some(format!(
             "With your own machines, what can be changed is their number, and the time that they \
-             spend rebooting.{unless}"
+             spend rebooting. For advice on their number, give their runs without their logs, and --hardware.{unless}"
         ));
     }
 

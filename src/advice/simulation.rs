@@ -55,7 +55,7 @@ impl Simulation {
         what_if: Option<WhatIf>,
     ) -> Result<(Simulation, Model), String> {
         let world = what_if.unwrap_or_default().applied_to(&fit.model)?;
-        match world.refusal(settings) {
+        match world.refusal(&fit.as_run(settings)) {
             Some(why) => Err(why),
             None => Ok((
                 Simulation::within(pool, fit, wording, settings, what_if, &world),
@@ -112,7 +112,7 @@ impl Simulation {
         let foreign = [&shared::MAX_TASKS, &shared::FLOOR]
             .into_iter()
             .filter(is_foreign);
-        notes.extend(foreign.filter(|_| asked == settings).map(|knob| {
+        notes.extend(foreign.filter(|_| asked == settings && fit.machines().is_none()).map(|knob| {
             format!(
                 "{} has no {}: unless one of its own settings does the same, this one would need \
                  a change to its code. Those are {}.",
@@ -121,7 +121,14 @@ impl Simulation {
                 keys(fit.knobs().own().iter().copied())
             )
         }));
-        if asked != settings {
+        if asked != settings && fit.machines().is_some() {
+            notes.push(
+                "These are fixed machines, so only their number can change: with --set \
+                 machines.NAME=N, or --max-capacity for today's mix. To stop idle ones, give \
+                 --bootstrap with --idle-timeout."
+                    .into(),
+            );
+        } else if asked != settings {
             notes.push(
                 "These are your own machines, so all are replayed as always up. Only their number, \
                  which --max-capacity sets, changes that."
@@ -153,10 +160,11 @@ impl Simulation {
             pool: pool.to_owned(),
             tasks: model.workload.tasks.len(),
             software: fit.software,
-            changes: model.current.changes_to(settings, fit.software),
+            changes: fit.changes_to(settings),
             what_if,
-            snippet: Some(Snippet::of(fit, wording, settings))
-                .filter(|lines| !lines.text.is_empty() && *settings != model.current),
+            snippet: Some(Snippet::of(fit, wording, settings)).filter(|lines| {
+                !lines.text.is_empty() && *settings != model.current && fit.machines().is_none()
+            }),
             current: model.current.view(fit.software),
             settings: settings.view(fit.software),
             observed: fit.published(),

@@ -86,7 +86,7 @@ impl SimulateArgs {
                     .waste(history, &ledger)
                     .and_then(|waste| waste.hourly_price);
                 simulation.effect = simulation.effect.map(|effect| effect.priced(price));
-                Ok((simulation, world, settings))
+                Ok((simulation, world, fit.as_run(&settings)))
             });
             Some(simulated.map_err(|why| format!("{} was not replayed. {why}", history.name)))
         })?;
