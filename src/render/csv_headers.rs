@@ -10,7 +10,8 @@ use crate::waste::WaitCause;
 
 const WINDOW: &str = "since until";
 const SPREAD: &str = "count median_s p90_s";
-const HOURS: &str = "total task bootstrap reboot idle final_reboot final_idle unused unknown";
+const HOURS: &str =
+    "total task bootstrap reboot idle final_reboot final_idle unused unknown offline";
 const EFFECT: &str = "saved_percent saved_percent_range_low saved_percent_range_high saved_hours extra_wait_s \
      extra_wait_p95_s extra_launches reboots_avoided extra_wait_s_range_low \
      extra_wait_s_range_high extra_pipeline_s added_wait_hours saved_per_wait_hour";

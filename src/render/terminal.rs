@@ -189,6 +189,7 @@ fn mark(phase: Phase, repeats: usize) -> String {
         ("-", 166),
         ("u", 36),
         ("?", 245),
+        ("x", 160),
     ][phase as usize];
     let style = Ansi256Color(colour).on_default();
     format!("{style}{}{style:#}", mark.repeat(repeats))

@@ -11,6 +11,7 @@ use crate::record::Window;
 
 use crate::resources::{Question, Resources};
 use crate::timeline::{self, History};
+use crate::waste::LaneWaits;
 use crate::waste::Waiting;
 use crate::waste::{Grouping, Ledger, PoolWaste, Tariff};
 
@@ -97,7 +98,11 @@ impl Dataset {
         let window = self.scope.window;
         let of_waiting = || {
             let waiting = self.waiting(history)?;
-            Some((Waiting::summary(waiting.tasks(window)), waiting))
+            let by_labels = LaneWaits::all(history, &waiting, window);
+            Some((
+                (Waiting::summary(waiting.tasks(window)), by_labels),
+                waiting,
+            ))
         };
         let of_hours = || {
             let waste = PoolWaste::of(history, &self.given(history), ledger, window)?;
@@ -105,8 +110,9 @@ impl Dataset {
         };
         let (waiting, waste) = rayon::join(of_waiting, of_hours);
         let (waits, waiting) = waiting.unzip();
+        let (waits, by_labels) = waits.unwrap_or_default();
         (
-            waste.map(|waste| waste.with_waits(waits.flatten())),
+            waste.map(|waste| waste.with_waits(waits, by_labels)),
             waiting,
         )
     }

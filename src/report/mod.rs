@@ -23,7 +23,7 @@ pub(crate) use dataset::Dataset;
 pub(crate) use inputs::Inputs;
 use news::News;
 pub(crate) use order::{Order, Stake};
-pub(crate) use parts::SystemParts;
+pub(crate) use parts::{ClaimPools, SystemParts};
 pub(crate) use scope::{Scope, Sources};
 use serde_json::Value;
 pub(crate) use shapes::{Load, Shapes, WaitSeries};

@@ -4,10 +4,12 @@ mod fleet;
 mod over_time;
 mod plot;
 mod pool;
+mod sizing;
 
 pub(super) use fleet::{cards, contents, days, hour_of_week, phase_bars};
 pub(super) use over_time::{causes, load, waits};
 pub(super) use pool::{bars, curve, gantt, histogram};
+pub(super) use sizing::waits_by_size;
 
 use super::Block;
 use super::html::escape;

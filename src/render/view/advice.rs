@@ -1,6 +1,6 @@
 //! Advice, with its price and its grounds.
 
-use super::{options, patch, replay, waits};
+use super::{options, patch, replay, sizing, waits};
 use crate::advice::{Advice, Alternative, Verdict};
 use crate::render::words::{self, count, hours, money, percent, seconds, signed};
 use crate::render::{Block, Table};
@@ -46,7 +46,10 @@ pub(super) fn misses_target(advice: &Advice) -> bool {
 /// A few words, for a table's cell.
 pub(super) fn headline(advice: &Advice) -> String {
     match advice.verdict {
-        Verdict::Change => words::changes(&advice.changes, advice.software),
+        Verdict::Change => match &advice.sizing {
+            Some(sized) => sizing::headline(advice, sized),
+            None => words::changes(&advice.changes, advice.software),
+        },
         Verdict::Keep if misses_target(advice) => "no setting meets the target".into(),
         Verdict::Keep => "keep as is".into(),
         Verdict::NotEnoughEvidence => "not enough evidence".into(),
@@ -55,6 +58,9 @@ pub(super) fn headline(advice: &Advice) -> String {
 
 /// The change, and what it does to the bill.
 fn change(advice: &Advice) -> String {
+    if let Some(sized) = &advice.sizing {
+        return sizing::change(advice, sized);
+    }
     format!(
         "Change {}. The pool {}.",
         words::changes_in_full(&advice.changes, advice.software),
@@ -83,6 +89,7 @@ pub(super) fn answer(advice: &Advice, currency: Option<&str>) -> Vec<Block> {
     let lead = match advice.verdict {
         Verdict::Change => change(advice) + &worth.unwrap_or_default(),
         Verdict::Keep if misses_target(advice) => "No setting meets the target for waits.".into(),
+        Verdict::Keep if advice.sizing.is_some() => "Keep today's machines.".into(),
         Verdict::Keep => "Keep today's settings.".into(),
         Verdict::NotEnoughEvidence => "There is not enough evidence to advise.".into(),
     };
@@ -92,7 +99,10 @@ pub(super) fn answer(advice: &Advice, currency: Option<&str>) -> Vec<Block> {
     }
     blocks.push(Block::Text(advice.reason.clone()));
     blocks.extend(advice.lever.clone().map(Block::Warning));
-    blocks.extend(options::table(advice, currency));
+    blocks.extend(match &advice.sizing {
+        Some(sized) => sizing::tables(advice, sized, currency),
+        None => options::table(advice, currency),
+    });
     if let Some(snippet) = &advice.snippet {
         blocks.extend(patch::snippet(snippet));
         blocks.push(Block::Bullets(advice.traps.clone()));
@@ -102,6 +112,9 @@ pub(super) fn answer(advice: &Advice, currency: Option<&str>) -> Vec<Block> {
 
 /// Answers to a reviewer's first objections.
 pub(super) fn grounds(advice: &Advice) -> Vec<String> {
+    if advice.sizing.is_some() {
+        return sizing::grounds(advice);
+    }
     if advice.verdict != Verdict::Change {
         return Vec::new();
     }

@@ -1,6 +1,6 @@
 //! A short comment for a bug: the change, the saving, the wait, the evidence and how to undo it.
 
-use super::{flaws, headline, inputs, replay, waits};
+use super::{flaws, headline, inputs, replay, sizing, waits};
 use crate::advice::{Advice, Verdict};
 use crate::fit::CheckResult;
 use crate::flaw::Figure;
@@ -17,9 +17,25 @@ const LONGEST_SNIPPET: usize = 6;
 pub(crate) fn to_markdown(report: &FleetReport, patched: &[String]) -> String {
     let mut changed = report.ranked();
     changed.retain(|pool| pool.advice.verdict == Verdict::Change);
+    let sized = changed.extract_if(.., |pool| pool.advice.sizing.is_some());
+    let mut sized = Vec::from_iter(sized);
+    let stake = |pool: &PoolReport| {
+        let effect = &pool.advice.effect;
+        effect
+            .saved_hours
+            .max(-effect.added_wait_hours.unwrap_or_default())
+    };
+    sized.sort_by(|a, b| stake(b).total_cmp(&stake(a)));
+    let requests = sized.iter().take(MOST_POOLS);
+    let mut blocks =
+        Vec::from_iter(requests.flat_map(|pool| sizing::request(pool, report.currency.as_deref())));
+    if !sized.is_empty() && changed.is_empty() {
+        blocks.extend(close_of_requests(report, sized.len()));
+        return markdown::render(&blocks);
+    }
     let more = changed.split_off(changed.len().min(MOST_POOLS)).len() + report.other_changes();
     let advice: Vec<&Advice> = changed.iter().map(|pool| &pool.advice).collect();
-    let mut blocks = headline::sickness(report);
+    blocks.extend(headline::sickness(report));
     blocks.extend([
         Block::Lead(headline::saving(report)),
         Block::Text(format!(
@@ -76,6 +92,25 @@ pub(crate) fn to_markdown(report: &FleetReport, patched: &[String]) -> String {
         report.idlewise_version
     )));
     markdown::render(&blocks)
+}
+
+/// What follows where all that is advised is to have other machines.
+fn close_of_requests(report: &FleetReport, requests: usize) -> Vec<Block> {
+    let mut blocks =
+        Vec::from_iter((!report.complete).then(|| Block::Warning(inputs::INCOMPLETE.into())));
+    blocks.extend(flaws::of_pools(&headline::wastes(report)));
+    blocks.push(Block::Bullets(headline::weightiest_faults(report, 0)));
+    let more = requests.saturating_sub(MOST_POOLS) + report.other_changes();
+    blocks.push(Block::Text(format!(
+        "This covers {}.{} All the evidence is in report.html, made by idlewise {}.",
+        words::window(report.window),
+        words::or_blank((more > 0).then_some(more), |more| format!(
+            " The advice for {} is left out here.",
+            counted(more, "more pool")
+        )),
+        report.idlewise_version
+    )));
+    blocks
 }
 
 fn table(pools: &[&PoolReport], currency: Option<&str>) -> Table {

@@ -92,7 +92,11 @@ pub(super) fn sickness(report: &FleetReport) -> Vec<Block> {
 
 /// The weightiest findings that the opening has not named.
 pub(super) fn faults(report: &FleetReport) -> Vec<String> {
-    let opened_with = main_fault(report).iter().count();
+    weightiest_faults(report, main_fault(report).iter().count())
+}
+
+/// All but the first few.
+pub(super) fn weightiest_faults(report: &FleetReport, opened_with: usize) -> Vec<String> {
     let rest = weightiest(report)
         .into_iter()
         .skip(opened_with)
@@ -134,7 +138,15 @@ pub(super) fn saving(report: &FleetReport) -> String {
         0 if main_fault(report).is_some() => "No change of settings would save hours.".into(),
         0 => "No change of settings is advised.".into(),
         _ if totals.recoverable_hours < 0.0 => {
-            format!("Changing {pools} to meet the target for waits would have cost another {size}.")
+            format!("Changing {pools} to shorten waits would have cost another {size}.")
+        }
+        _ if report
+            .all_pools()
+            .any(|pool| pool.advice.effect.saved_hours < 0.0) =>
+        {
+            format!(
+                "Changing {pools} would have saved {size}, after what some of them spend to shorten waits."
+            )
         }
         _ if unsure > 0 => format!(
             "Changing {pools} would have saved {size}. For {} there is not enough evidence to say.",

@@ -22,6 +22,7 @@ mod report_evidence;
 pub(crate) mod report_markdown;
 mod report_pool;
 pub(crate) mod resources;
+mod sizing;
 mod waits;
 pub(crate) mod waste;
 pub(crate) mod why;

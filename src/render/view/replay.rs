@@ -48,11 +48,13 @@ pub(crate) fn verdict(simulation: &Simulation) -> Vec<Block> {
         ))),
         (Some(effect), Some(baseline)) => blocks.extend([
             Block::Lead(format!("With {tried}, the pool {}.", saving(effect))),
-            Block::Text(format!(
-                "{} {}",
-                waits::shift(baseline, candidate, effect),
-                trade(effect)
-            )),
+            Block::Text(words::paragraph([
+                Some(waits::shift(baseline, candidate, effect)),
+                Some(match candidate.cancelled_in_queue {
+                    Some(_) => super::sizing::NO_FORECAST.into(),
+                    None => trade(effect),
+                }),
+            ])),
         ]),
         _ => blocks.push(Block::Lead(format!("{tasks} were replayed with {tried}."))),
     }
@@ -114,7 +116,11 @@ fn breakdown(breakdown: &Breakdown) -> [Block; 2] {
     ]
 }
 
+/// It is empty for a saving that is exact.
 pub(super) fn range(effect: &Effect) -> String {
+    if effect.saved_percent != 0.0 && effect.saved_percent_range == [effect.saved_percent; 2] {
+        return String::new();
+    }
     format!(
         "{} to {}",
         words::number(effect.saved_percent_range[0], 1),
@@ -129,12 +135,13 @@ pub(super) fn saving(effect: &Effect) -> String {
         0.0.. => ("less", [low, high]),
         _ => ("more", [-high, -low]),
     };
+    let range =
+        (low < high).then(|| format!(" (range {} to {})", words::number(low, 1), percent(high)));
     format!(
-        "would have been billed for {} {way}, which is {} of its hours (range {} to {})",
+        "would have been billed for {} {way}, which is {} of its hours{}",
         hours(effect.saved_hours.abs()),
         percent(effect.saved_percent.abs()),
-        words::number(low, 1),
-        percent(high)
+        range.unwrap_or_default()
     )
 }
 
@@ -165,7 +172,7 @@ pub(super) fn trade(effect: &Effect) -> String {
 /// Observed, the replay of today's settings, and another replay.
 pub(super) fn figures(sides: [Option<&Figures>; 3], third: &str) -> Table {
     type FigureText = fn(&Figures) -> String;
-    let rows: [(&str, FigureText); 5] = [
+    let rows: [(&str, FigureText); 6] = [
         ("Hours", |figures| hours(figures.hours)),
         ("Billed hours", |figures| hours(figures.billed_hours)),
         ("Instances", |figures| count(figures.instances)),
@@ -173,6 +180,9 @@ pub(super) fn figures(sides: [Option<&Figures>; 3], third: &str) -> Table {
             count(figures.unused_instances)
         }),
         ("Reboots", |figures| count(figures.reboots)),
+        ("Cancelled in the queue", |figures| {
+            or_blank(figures.cancelled_in_queue, count)
+        }),
     ];
     let row = |name: &str, cells: [Option<String>; 3]| {
         let cells = cells.map(Option::unwrap_or_default);
@@ -193,7 +203,8 @@ pub(super) fn figures(sides: [Option<&Figures>; 3], third: &str) -> Table {
             ">Replay of today",
             &format!(">{third}"),
         ],
-        of_hours.into_iter().chain(of_waits),
+        (of_hours.into_iter().chain(of_waits))
+            .filter(|row: &Vec<String>| row[1..].iter().any(|cell| !cell.is_empty())),
     )
 }
 

@@ -1,7 +1,7 @@
 //! One pool's section of the report.
 
 use super::report::{Detail, section};
-use super::{advice, options, waits, waste};
+use super::{advice, options, sizing, waits, waste};
 use crate::advice::Point;
 use crate::render::{Block, chart};
 use crate::report::PoolReport;
@@ -49,7 +49,10 @@ pub(super) fn blocks(
             place < detail.curves && is_timeout_alone(point)
         }));
     }
+    let by_size = advice.sizing.as_ref().and_then(chart::waits_by_size);
+    blocks.extend(by_size.map(|chart| chart::beside([Some(chart)])));
     blocks.extend(advice::alternatives(advice));
+    blocks.extend(pool.waste.iter().flat_map(sizing::observed));
     if in_full {
         let load = chart::load(&shapes.load, waits::are_inferred(&advice.facts));
         blocks.push(chart::beside([
@@ -57,14 +60,21 @@ pub(super) fn blocks(
             shapes.waits.as_ref().and_then(chart::waits),
             shapes.waits.as_ref().and_then(chart::causes),
         ]));
-        blocks.push(distributions(pool));
-        blocks.push(chart::beside([
-            chart::gantt("Typical lives", &shapes.typical_lives),
-            chart::gantt(
-                "Lives in which overhead most exceeded work",
-                &shapes.worst_lives,
-            ),
-        ]));
+        // One life for each machine has no shape to draw.
+        if pool
+            .waste
+            .as_ref()
+            .is_none_or(|waste| waste.machines.is_empty())
+        {
+            blocks.push(distributions(pool));
+            blocks.push(chart::beside([
+                chart::gantt("Typical lives", &shapes.typical_lives),
+                chart::gantt(
+                    "Lives in which overhead most exceeded work",
+                    &shapes.worst_lives,
+                ),
+            ]));
+        }
     } else if is_html {
         blocks.push(Block::Text(
             "To keep this file small, this pool's other charts are left out, and their figures \

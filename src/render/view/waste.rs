@@ -181,11 +181,14 @@ pub(crate) fn all(
         ]);
     }
     blocks.push(phase_terms(pools));
-    blocks.push(Block::Heading(
-        4,
-        "Tasks per machine, and how long its steps took".into(),
-    ));
-    blocks.extend(instances(pools));
+    blocks.extend(pools.iter().flat_map(|pool| super::sizing::observed(pool)));
+    if let tables @ [_, ..] = &instances(pools)[..] {
+        blocks.push(Block::Heading(
+            4,
+            "Tasks per machine, and how long its steps took".into(),
+        ));
+        blocks.extend_from_slice(tables);
+    }
     blocks.extend(invoices(pools, currency, never_logged));
     blocks.push(Block::Bullets(caveats(pools)));
     blocks
@@ -266,7 +269,17 @@ pub(super) fn by_phase(
     )
 }
 
+/// Of the pools whose machines come and go.
 pub(super) fn instances(pools: &[&PoolWaste]) -> Vec<Block> {
+    let pools = Vec::from_iter(
+        pools
+            .iter()
+            .copied()
+            .filter(|pool| pool.machines.is_empty()),
+    );
+    if pools.is_empty() {
+        return Vec::new();
+    }
     let spread = |of: Spread| format!("{} / {}", seconds(of.median_s), seconds(of.p90_s));
     let row = |pool: &&PoolWaste| {
         let [none, one, two, more] = match pool.tasks_per_instance {
@@ -407,7 +420,7 @@ pub(super) fn caveats(pools: &[&PoolWaste]) -> Vec<String> {
         remark(
             "Some instances are known only from their runs",
             "Give --bootstrap and --current-idle-timeout to estimate their boots and last waits.",
-            &|pool| some(pool.instances_from_runs),
+            &|pool| some(pool.instances_from_runs).filter(|_| pool.machines.is_empty()),
         ),
         remark(
             "More time is assumed for those",

@@ -122,8 +122,10 @@ impl News {
                 settings_then.map(|all| all.of(knob)) == settings_now.map(|all| all.of(knob))
             };
             let is_untouched = applied.is_none()
-                && [&shared::IDLE_TIMEOUT, &shared::MAX_TASKS]
+                && // The cap of fixed machines is their number.
+                [&shared::IDLE_TIMEOUT, &shared::MAX_TASKS]
                     .into_iter()
+                    .chain(history.inventory.as_ref().map(|_| &shared::CAP))
                     .all(is_alike);
             let news = PoolNews {
                 alerts: Alert::all(history, calendar.window.until),
