@@ -9,6 +9,8 @@ use serde_json::Value;
 
 use super::FleetReport;
 use crate::error::pattern;
+use crate::findings;
+use crate::knob::shared::MACHINES;
 
 /// Numbered in order of appearance. A hash could be reversed by trying likely ids.
 #[derive(Default)]
@@ -68,14 +70,39 @@ fn without_machines(text: &str, machines: &HashMap<String, usize>, pools: &[Stri
 impl FleetReport {
     pub fn redact(&mut self) -> Result<(), crate::Error> {
         let mut aliases = Aliases::default();
+        let wastes = self.all_pools().flat_map(|pool| &pool.waste);
+        let fixed_names = wastes
+            .flat_map(|waste| &waste.machines)
+            .flat_map(|one| one.former_names.iter().chain([&one.name]));
+        let fixed_names = Vec::from_iter(fixed_names.cloned());
         if !std::mem::replace(&mut self.redacted, true) {
             self.redact_fields(&mut aliases);
         }
         let machines = aliases.0.remove("worker").unwrap_or_default();
-        let pools: Vec<String> = self.pools.iter().map(|pool| pool.pool.clone()).collect();
+        // A runner's description can be several words.
+        let is_phrase = |name: &&String| {
+            name.contains(|letter: char| !letter.is_alphanumeric() && !"-_.".contains(letter))
+        };
+        let mut phrases = Vec::from_iter(
+            fixed_names
+                .iter()
+                .filter(is_phrase)
+                .filter_map(|name| Some((name.clone(), machines.get(name)?))),
+        );
+        phrases.sort_by_key(|(name, _)| std::cmp::Reverse(name.len()));
+        let pools = self.pools.iter().map(|pool| pool.pool.clone());
+        // A fixed machine's name is often a plain word, and one of its labels.
+        let pools = Vec::from_iter(pools.chain(fixed_names));
         let scrubbed = serde_json::to_value(&*self).and_then(|mut value| {
             scrub(&mut value, &|text| {
-                without_machines(text, &machines, &pools)
+                let alias = |text: String, (name, number): &(String, _)| {
+                    text.replace(name, &format!("worker-{number}"))
+                };
+                without_machines(
+                    &phrases.iter().fold(text.to_owned(), alias),
+                    &machines,
+                    &pools,
+                )
             });
             serde_json::from_value(value)
         });
@@ -89,7 +116,55 @@ impl FleetReport {
         Ok(())
     }
 
+    fn redact_machines(&mut self, aliases: &mut Aliases) {
+        let of_news = self.news.iter_mut().flat_map(|news| &mut news.pools);
+        let mut changes = Vec::from_iter(of_news.flat_map(|pool| &mut pool.new_advice));
+        for pool in self.pools.iter_mut().chain(&mut self.other_pools) {
+            let advice = &mut pool.advice;
+            let machines = pool.waste.iter_mut().flat_map(|waste| &mut waste.machines);
+            let names =
+                machines.flat_map(|one| [&mut one.name].into_iter().chain(&mut one.former_names));
+            let additions = advice
+                .sizing
+                .iter_mut()
+                .flat_map(|sizing| &mut sizing.one_more);
+            (names.chain(additions.map(|one| &mut one.like)))
+                .for_each(|name| aliases.replace("worker", name));
+            changes.extend(&mut advice.changes);
+            changes.extend(
+                advice
+                    .options
+                    .iter_mut()
+                    .flat_map(|option| &mut option.changes),
+            );
+            changes.extend(
+                advice
+                    .counsel
+                    .iter_mut()
+                    .flat_map(|counsel| &mut counsel.changes),
+            );
+        }
+        for change in changes {
+            if let Some(mut name) = MACHINES.class_in(&change.key).map(str::to_owned) {
+                aliases.replace("worker", &mut name);
+                change.key = MACHINES.key_for(&name);
+            }
+        }
+        let briefs = self.news.iter_mut().flat_map(|news| &mut news.findings);
+        let briefs = briefs
+            .flat_map(|news| [&mut news.new, &mut news.gone, &mut news.untold])
+            .flatten();
+        let of_findings = self
+            .diagnosis
+            .findings
+            .iter_mut()
+            .map(|one| &mut one.evidence);
+        (briefs.map(|one| &mut one.evidence).chain(of_findings))
+            .for_each(findings::take_out_machines);
+    }
+
     fn redact_fields(&mut self, aliases: &mut Aliases) {
+        self.redact_machines(aliases);
         for life in self.pools.iter_mut().flat_map(|pool| {
             pool.shapes
                 .typical_lives
