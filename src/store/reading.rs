@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use foldhash::HashSet;
+use foldhash::{HashMap, HashSet};
 use rayon::prelude::*;
 
 use super::flaws::{FlawedInput, lost_rows};
@@ -12,6 +12,7 @@ use super::presence::{Presence, WorkerHash};
 use super::{Part, Store, problem, read_whole, reader_lock};
 use crate::config::Definitions;
 use crate::flaw::{Flaw, FlawKind};
+use crate::record::Record;
 use crate::record::{Records, Span, Time, Window};
 use crate::source::{Dialect, FileRead, Formats, Input, Problem, Status};
 
@@ -180,15 +181,28 @@ impl Store {
                 read.push(records.repacked());
             }
         }
+        let near = self.load(parts().filter(|part| is_near(part)), &mut problems);
+        let lasting = pools_with_lasting_names(read.iter().chain([&near]));
+        let far =
+            parts().filter(|part| part.table == "runs" && !is_near(part) && !lasting.is_empty());
+        for parts in Vec::from_iter(far).chunks(2 * rayon::current_num_threads()) {
+            let mut records = self.load(parts.iter().copied(), &mut problems);
+            records
+                .runs
+                .retain(|run| lasting.contains(&records.names[run.pool]));
+            days_read.extend(records.runs.iter().map(|run| run.time().floor(Span::DAY)));
+            read.push(records.repacked());
+        }
         let is_joined = |part: &Part| {
             let reach = day(part) - FURTHEST_JOIN..=day(part) + FURTHEST_JOIN;
             matches!(&*part.table, "tasks" | "origins" | "jobs" | "samples")
                 && (!part.is_dated() || days_read.range(reach).next().is_some())
         };
-        let near = self.load(
-            parts().filter(|part| is_near(part) || is_joined(part)),
+        let joined = self.load(
+            parts().filter(|part| !is_near(part) && is_joined(part)),
             &mut problems,
         );
+        read.extend((joined.len() > 0).then_some(joined));
         let mut records = if read.is_empty() {
             near
         } else {
@@ -252,6 +266,37 @@ fn alive_in(window: Window, presences: &[(&Part, Presence)]) -> HashSet<WorkerHa
     seen_before
         .filter(|worker| seen_since.contains(worker))
         .collect()
+}
+
+/// Those that have runs alone, of which some lie over a day apart on one worker. Their machines may be
+/// fixed, which only all of their runs together show.
+fn pools_with_lasting_names<'a>(read: impl Iterator<Item = &'a Records>) -> BTreeSet<String> {
+    let (mut logged, mut tenures) = (BTreeSet::new(), HashMap::<_, Window>::default());
+    for Records {
+        events,
+        runs,
+        names,
+        ..
+    } in read
+    {
+        let of_lives = events.iter().filter(|event| event.kind.shapes_life());
+        logged.extend(
+            BTreeSet::from_iter(of_lives.map(|event| event.pool))
+                .into_iter()
+                .map(|pool| &names[pool]),
+        );
+        for run in runs.iter().filter(|run| !run.worker.0.is_none()) {
+            let during = Window::new(run.time(), run.resolved.unwrap_or(run.time()));
+            let tenure = tenures
+                .entry((&names[run.pool], &names[run.worker]))
+                .or_insert(during);
+            *tenure = tenure.hull(during);
+        }
+    }
+    let lasting = tenures
+        .into_iter()
+        .filter(|((pool, _), tenure)| tenure.length() > Span::DAY && !logged.contains(pool));
+    lasting.map(|((pool, _), _)| pool.to_owned()).collect()
 }
 
 fn keep_workers(records: &mut Records, kept: &HashSet<WorkerHash>) {
