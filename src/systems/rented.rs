@@ -10,7 +10,7 @@ use crate::knob::{Domain, Knob, Setting, Tries, Varied, shared};
 use crate::record::{Run, Span};
 use crate::replay::{Cue, Fleet};
 use crate::stats;
-use crate::timeline::{Life, Lives, Phase, Stint};
+use crate::timeline::Stint;
 
 pub(super) const MODEL: Autoscaler = Autoscaler {
     ignores: &[&fact::STOPPING],
@@ -173,39 +173,4 @@ pub(super) fn keep_floor(cue: Cue, fleet: &mut Fleet<'_>) {
     ) {
         fleet.launch_many(fleet.below_floor().min(fleet.room()), 0);
     }
-}
-
-/// How busy the machines were, if they look like fixed ones: most keep their name for half a day.
-pub(super) fn busyness(lives: &Lives) -> Option<String> {
-    let period = lives
-        .all
-        .iter()
-        .map(Life::span)
-        .reduce(crate::record::Window::hull)?;
-    let machines: Vec<&[Life]> = lives.all.chunk_by(|a, b| a.worker == b.worker).collect();
-    let tenure = |lives: &&[Life]| lives[lives.len() - 1].end() - lives[0].start;
-    stats::median(machines.iter().map(tenure)).filter(|&usual| usual >= Span::HOUR * 12)?;
-    let busy = |lives: &&[Life]| {
-        let working = lives
-            .iter()
-            .flat_map(Life::phases)
-            .filter(|(phase, _)| *phase == Phase::Task);
-        working.map(|(_, spell)| spell.length()).sum::<Span>()
-    };
-    let busy = stats::sorted(machines.iter().map(busy));
-    let share = |time: Span, machines: usize| {
-        stats::percent(time.as_secs(), period.length().as_secs() * machines as f64)
-    };
-    let (least, most) = (*busy.first()?, *busy.last()?);
-    Some(format!(
-        "Its {} runners keep their names, as fixed machines do. From {} to {} they ran these \
-         jobs for {:.1}% of the time, each for {:.1}% to {:.1}% of it. If they are your own, \
-         give --hardware.",
-        busy.len(),
-        period.since.date(),
-        period.until.date(),
-        share(busy.iter().copied().sum(), busy.len()),
-        share(least, 1),
-        share(most, 1),
-    ))
 }

@@ -9,17 +9,20 @@ mod scaler;
 use std::ops::RangeInclusive;
 
 use super::System;
+use super::cloud::instance_id_in;
 use super::rented::{self, Handover, Needs};
 use crate::advice::Wording;
 use crate::config::Given;
 use crate::fact;
 use crate::fit::{Autoscaler, Clues, Delays, Fit, Found, Guess, OpenPoint, Sample};
+use crate::flaw::Flaw;
 use crate::knob::{Knob, Setting, Terms};
 use crate::record::{Span, SystemName};
 use crate::replay::{Model, Settings};
 use crate::source::Exports;
 use crate::source::format::InputFormat;
 use crate::stats;
+use crate::timeline::Naming;
 use crate::timeline::{Builder, Lives, NameReuse, PoolRecords};
 
 const NAME: SystemName = SystemName(&Terms {
@@ -41,6 +44,9 @@ const NEEDS: Needs = Needs {
     keys: &[&knobs::IDLE_PERIOD, &knobs::MAX_SIZE],
 };
 
+const ELSEWHERE: &str = "Its agents are not EC2 instances, and the only autoscaler that is replayed for \
+     Buildkite is the Elastic CI Stack for AWS. If they run on fixed machines, give --hardware.";
+
 pub(crate) const SYSTEM: System = System {
     name: NAME,
     exports: Exports {
@@ -52,7 +58,7 @@ pub(crate) const SYSTEM: System = System {
             ]
         })
     },
-    lives: Builder::of(lives),
+    lives: Builder::of(lives).named(Naming::Lasting),
     model: Autoscaler {
         provisioners: &[scaler::SCALER],
         clues,
@@ -83,12 +89,20 @@ const REMEDIES: [(&str, &str); 2] = [
     ),
 ];
 
+/// Whether nothing shows the queue to be of a stack on AWS.
+fn is_elsewhere<'a>(mut machines: impl Iterator<Item = &'a str>, given: &Given<'_>) -> bool {
+    !given.has_settings() && machines.all(|machine| instance_id_in(machine).is_none())
+}
+
 fn lives(pool: &PoolRecords<'_>, given: &Given<'_>) -> Lives {
     let mut lives = Lives::of_events(pool, NameReuse::never(given));
-    lives.notes.extend(rented::busyness(&lives));
-    lives
-        .notes
-        .extend(NEEDS.next_step(pool.has_worker_logs(), given));
+    let agents = pool.placed_runs().map(|run| &pool.names[run.worker]);
+    lives.notes.extend(
+        match is_elsewhere(agents, given) && !pool.has_worker_logs() {
+            true => Some(ELSEWHERE.into()),
+            false => NEEDS.next_step(pool.has_worker_logs(), given),
+        },
+    );
     lives
 }
 
@@ -110,6 +124,13 @@ fn clues(sample: &Sample<'_>, _: &Delays, given: &Given<'_>) -> Clues {
         .setting(&knobs::ONE_JOB)
         .is_some_and(|(flag, _)| flag == Setting::Flag(true));
     let mut clues = handover.tell(NEEDS.clues(sample, given));
+    let agents = sample
+        .lives
+        .iter()
+        .map(|life| &sample.history.names[life.worker]);
+    if is_elsewhere(agents, given) {
+        clues.flaw = Some(Flaw::missing_fact(ELSEWHERE));
+    }
     let exiting = rented::exiting(sample, runs_one_job, lingering.value);
     clues
         .lengths
