@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 
-use crate::record::{Name, Origin, Run, labels_in};
+use crate::record::{Level, Name, Origin, Run, Span, Time, Window, labels_in};
 use crate::stats::ratio;
 use crate::timeline::{Inventory, Lane, PoolRecords};
 
@@ -14,6 +14,10 @@ const TELLING_RUNS: f64 = 7.0;
 /// Beyond this many, the rarer needs share one lane that all machines serve.
 const MOST_LANES: usize = 500;
 const ANY: &str = "(any machine)";
+/// A machine that is still free this long after a task started elsewhere was not busy taking another.
+const STILL_FREE: Span = Span::secs(10);
+/// So many of a need's runs are enough to look at.
+const SAMPLED_RUNS: usize = 200;
 
 /// What decides where a task can run: its labels, or where it has none, which job it is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -46,12 +50,25 @@ impl Need {
 #[derive(Default)]
 struct Service {
     machines: BTreeSet<usize>,
-    runs: usize,
+    starts: Vec<Time>,
 }
 
 impl Service {
     fn is_settled(&self) -> bool {
-        self.runs >= RUNS_TO_SETTLE * self.machines.len().max(1)
+        self.starts.len() >= RUNS_TO_SETTLE * self.machines.len().max(1)
+    }
+
+    /// How many of its runs started while one of some other machines had nothing to do. `busy` has the
+    /// stretches of work of each, in order.
+    fn runs_beside_free(&self, others: &[usize], busy: &[Vec<Window>]) -> usize {
+        let is_free = |work: &[Window], at: Time| {
+            let next = work.partition_point(|stretch| stretch.until <= at);
+            next > 0 && work.get(next).is_some_and(|next| next.since > at + STILL_FREE)
+        };
+        let stride = self.starts.len().div_ceil(SAMPLED_RUNS).max(1);
+        let sampled = self.starts.iter().step_by(stride);
+        let beside = sampled.filter(|&&at| others.iter().any(|&one| is_free(&busy[one], at)));
+        beside.count() * stride
     }
 }
 
@@ -60,20 +77,19 @@ impl Service {
 pub(super) fn fill_in(inventory: &mut Inventory, pool: &PoolRecords<'_>) -> Vec<bool> {
     let needs = Vec::from_iter(pool.runs.iter().map(|run| Need::of(run, pool.origins)));
     let mut services: BTreeMap<Need, Service> = BTreeMap::new();
-    let mut runs_on = vec![0_usize; inventory.machines.len()];
+    let mut work = vec![Vec::new(); inventory.machines.len()];
     for (run, &need) in pool.runs.iter().zip(&needs) {
         let service = services.entry(need).or_default();
-        if let Some(machine) = inventory
-            .place_of(run.worker)
-            .filter(|_| run.started.is_some())
-        {
+        if let Some((machine, started)) = inventory.place_of(run.worker).zip(run.started) {
             service.machines.insert(machine);
-            service.runs += 1;
-            runs_on[machine] += 1;
+            service.starts.push(started);
+            work[machine].push(Window::new(started, run.resolved.unwrap_or(started)));
         }
     }
+    let runs_on = Vec::from_iter(work.iter().map(Vec::len));
+    let busy = Vec::from_iter(work.into_iter().map(|runs| Level::of(runs).stretches()));
     let mut services = Vec::from_iter(services);
-    services.sort_by_key(|(_, service)| Reverse(service.runs));
+    services.sort_by_key(|(_, service)| Reverse(service.starts.len()));
     let labels = labels_of_machines(&services, pool, runs_on.len());
     let settled = services.iter().take(MOST_LANES);
     let settled = Vec::from_iter(settled.map(|one| &one.1).filter(|one| one.is_settled()));
@@ -100,7 +116,14 @@ pub(super) fn fill_in(inventory: &mut Inventory, pool: &PoolRecords<'_>) -> Vec<
         let runs =
             |machines: &BTreeSet<usize>| machines.iter().map(|&one| runs_on[one]).sum::<usize>();
         let elsewhere = 1.0 - ratio(runs(seen) as f64, runs(&possible) as f64);
-        let is_confined = service.is_settled() && elsewhere * service.runs as f64 >= TELLING_RUNS;
+        // Labels that say that a machine may run it yield only to chances that the machine let go by.
+        let chances = match need {
+            Need::Labels(_) => {
+                service.runs_beside_free(&Vec::from_iter(possible.difference(seen).copied()), &busy)
+            }
+            Need::Job { .. } => service.starts.len(),
+        };
+        let is_confined = service.is_settled() && elsewhere * chances as f64 >= TELLING_RUNS;
         let machines = if is_confined { seen.clone() } else { possible };
         let lane = lanes.place(*need, machines, seen, runs_on.len(), pool);
         let is_sure = matches!(need, Need::Labels(_)) && lanes.all[lane].name != ANY
