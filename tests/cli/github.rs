@@ -206,8 +206,8 @@ fn jobs_alone_give_costs_by_repository_how_busy_machines_are_and_the_next_step()
         );
     }
     has(
-        scratch.ok("waste jobs.json"),
-        "they ran these jobs for 75.0% of the time",
+        &scratch.pool("waste jobs.json --hardware")["machines"][0]["busy_percent"],
+        "75",
     );
     has(
         &scratch.pool("recommend jobs.json")["reason"],

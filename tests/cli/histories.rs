@@ -343,10 +343,7 @@ fn sacct_gives_runs_on_every_node_and_jobs_with_their_steps_folded_in() {
             ["PENDING", 6000.0, null, null]
         ])
     );
-    has(
-        &scratch.pool("recommend . --hardware")["reason"],
-        "your own machines",
-    );
+    has(&scratch.pool("recommend . --hardware")["software"], "fixed");
     let quoted: String = SACCT
         .replace("a|\"b", "a")
         .lines()

@@ -43,7 +43,8 @@ fn the_middle_of_the_pipeline_names_no_system() {
         .filter(|path| path.is_dir());
     let systems: Vec<String> = folders
         .map(|path| path.file_name().unwrap().display().to_string())
-        .filter(|name| name != "cloud")
+        // These two are also plain words.
+        .filter(|name| name != "cloud" && name != "fixed")
         .collect();
     let middle = [
         "knob", "fact", "config", "audit", "timeline", "waste", "fit", "replay", "advice",

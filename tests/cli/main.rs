@@ -16,6 +16,8 @@ mod exporters;
 mod exports;
 mod findings;
 mod fit;
+mod fixed;
+mod fixed_site;
 mod github;
 mod gitlab;
 mod handover;

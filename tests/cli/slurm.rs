@@ -253,7 +253,11 @@ fn whether_nodes_are_rented_is_never_a_default() {
         CONF.replace("SuspendProgram=/stop\n", "")
             .replace("State=CLOUD", ""),
     );
-    has(&scratch.pool("recommend .")["reason"], "never powered down");
+    assert_eq!(scratch.pool("recommend .")["software"], "fixed");
+    assert_eq!(
+        scratch.pool("recommend . --bootstrap 20s")["software"],
+        "slurm"
+    );
 }
 
 #[test]
