@@ -1,6 +1,6 @@
 """Times a release build on made-up data, for docs/performance.md.
 
-    python3 benches/run.py DIR [archives growth ingest queries replay resources github pools]
+    python3 benches/run.py DIR [archives growth ingest queries replay resources github pools fixed]
 
 `archives` and `github` need DuckDB (pip: duckdb), and `archives` also igzip (Debian: isal).
 The data is kept in the folder for next time.
@@ -188,7 +188,44 @@ def pools(folder: Path) -> None:
         print(f"{binary}:", measure(binary, "report", events, "--quiet", "--out", folder / "report"))
 
 
-BENCHMARKS: list[Callable[[Path], None]] = [archives, growth, ingest, queries, replay, resources, github, pools]
+def busy_days(jobs: int, dice: random.Random) -> list[tuple[int, int, int]]:
+    """The arrival, the length and the kind of each job, over 30 days. Kinds come in pushes of four."""
+    pushes = (dice.randrange(30) * 86400 + int(dice.triangular(0, 86400)) for _ in range(jobs // 4))
+    return [
+        (START + at, int(dice.lognormvariate(6.2, 0.5)), dice.randrange(40)) for at in sorted(pushes) for _ in range(4)
+    ]
+
+
+def on_fixed_machines(jobs: list[tuple[int, int, int]], dice: random.Random) -> str:
+    """A run table of 200 machines, each of which serves 8 of the 40 sets of labels, oldest job first."""
+    serves = [dice.sample(range(40), 8) for _ in range(200)]
+    servers = [[machine for machine in range(200) if kind in serves[machine]] for kind in range(40)]
+    free_from, rows = [0] * 200, []
+    for task, (arrival, length, kind) in enumerate(jobs):
+        free = [machine for machine in servers[kind] if free_from[machine] <= arrival]
+        machine = dice.choice(free) if free else min(servers[kind], key=free_from.__getitem__)
+        start = max(arrival, free_from[machine]) + 2
+        free_from[machine] = start + length
+        rows.append(f"p,t{task},box-{machine},{arrival},{start},{start + length},linux;set-{kind}\n")
+    return "pool,task_id,worker_id,scheduled,started,resolved,labels\n" + "".join(rows)
+
+
+def fixed(folder: Path) -> None:
+    """300,000 jobs on fixed machines, and the same jobs in an autoscaled pool."""
+    dice, table, scaled = random.Random(1), folder / "fixed.csv", folder / "scaled"
+    if not scaled.exists():
+        jobs = busy_days(300_000, dice)
+        table.write_text(on_fixed_machines(jobs, dice))
+        rows = (f"p,t{task},{arrival},{length}\n" for task, (arrival, length, _) in enumerate(jobs))
+        (folder / "jobs.csv").write_text("pool,task_id,scheduled,duration_s\n" + "".join(rows))
+        ask("simulate", folder / "jobs.csv", "--bootstrap=60s", "--idle-timeout=900s", "--write-logs", scaled)
+    for name, inputs in (("fixed", [table]), ("fixed, to a target", [table, "--wait-p95=5s"]), ("autoscaled", [scaled])):
+        cost = measure(IDLEWISE, "report", *inputs, "--quiet", "--out", folder / "report")
+        advice = json.loads((folder / "report/report.json").read_text())["pools"][0]["advice"]
+        print(f"{name}: {cost}, verdict {advice['verdict']} with {len(advice['changes'])} changes")
+
+
+BENCHMARKS: list[Callable[[Path], None]] = [archives, growth, ingest, queries, replay, resources, github, pools, fixed]
 
 if __name__ == "__main__":
     if len(sys.argv) < 2:

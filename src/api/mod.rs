@@ -2,6 +2,8 @@
 //! pipeline shows through it.
 
 mod analysis;
+#[cfg(test)]
+mod backtest;
 mod records;
 mod report;
 mod results;
