@@ -12,6 +12,8 @@ pub(crate) struct Inventory {
     pub lanes: Vec<Lane>,
     /// For each of the pool's runs.
     pub lanes_of_runs: Vec<u16>,
+    /// For each of those, the slots that it takes on a machine. It is empty where all take one.
+    pub slots_of_runs: Vec<u16>,
     /// The tasks that went on waiting while free machines took others. Something else held them.
     pub held: BTreeSet<TaskId>,
     /// A machine that stands free beside a task for longer than this is away.
@@ -24,7 +26,7 @@ pub(crate) struct Machine {
     pub former_names: Vec<WorkerId>,
     /// Those that its tasks asked for.
     pub labels: Vec<String>,
-    /// The most tasks that it runs at once.
+    /// The most that its tasks take at once.
     pub slots: u32,
     /// From when it joined the pool until it left. It is endless on a side where it did neither.
     pub tenure: Window,

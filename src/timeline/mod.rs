@@ -93,6 +93,7 @@ pub(crate) struct PoolRecords<'a> {
     pub runs: &'a [Run],
     /// Of every pool, in order of task.
     pub origins: &'a [Origin],
+    pub jobs: &'a [Job],
     /// The data goes on at least until then, so a worker that fell silent long before is gone.
     pub horizon: Time,
     pub losses: MachineLosses,
@@ -225,6 +226,16 @@ impl History<'_> {
             .map_or(0, |&lane| lane.into())
     }
 
+    /// On each of its machines.
+    pub fn slots_of(&self, task: TaskId) -> u16 {
+        let slots = self.inventory.as_ref().map(|all| &all.slots_of_runs);
+        let place = || self.runs.partition_point(|run| run.task < task);
+        let own = slots
+            .filter(|all| !all.is_empty())
+            .and_then(|all| all.get(place()));
+        own.copied().unwrap_or(1)
+    }
+
     /// The queue's record of a run that a worker logged.
     pub fn run_of(&self, life: &Life, stint: &Stint) -> Option<&Run> {
         let of_task = self.runs_of(stint.task);
@@ -323,6 +334,7 @@ pub(crate) fn build<'a>(
             events,
             runs,
             origins: &records.origins,
+            jobs: &records.jobs,
             horizon,
             losses: builders.losses,
         };

@@ -5,8 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::record::{Span, Window};
 use crate::stats::{self, hours, quantile};
-use crate::timeline::History;
-use crate::timeline::Life;
+use crate::timeline::{History, Life, Stint};
 
 /// Slots are read at this rank among the instances, as a lost line can make one seem to run a task
 /// more.
@@ -42,13 +41,21 @@ impl SlotHours {
         window: Window,
     ) -> SlotHours {
         let slots = stated.or_else(|| slots_seen(lives)).unwrap_or(1);
+        let used = |life: &&Life| -> Span {
+            let whole = life.stints.iter().filter(|stint| stint.whole);
+            let taken = |stint: &Stint| {
+                Window::new(stint.start, stint.finish).clip(window).length()
+                    * history.slots_of(stint.task).into()
+            };
+            whole.map(taken).sum()
+        };
         let offered = |life: &&Life| {
             let slots = history.machine(life).map_or(slots, |machine| machine.slots);
-            (life.span().clip(window).length() * slots.into()).max(slot_time(life, window))
+            (life.span().clip(window).length() * slots.into()).max(used(life))
         };
         SlotHours {
             offered: hours(lives.iter().map(offered).sum()),
-            used: hours(lives.iter().map(|life| slot_time(life, window)).sum()),
+            used: hours(lives.iter().map(used).sum()),
         }
     }
 }

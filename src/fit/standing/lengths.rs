@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 
 use crate::fit::{PastTask, Sample};
 use crate::record::{Name, Span};
-use crate::replay::Task;
+use crate::replay::{Task, Width};
 use crate::stats::{self, Random, ratio, round};
 
 /// A machine is slower or faster only if by this share, and by this many standard errors.
@@ -21,9 +21,11 @@ struct Cell {
     squares: f64,
 }
 
-/// Tasks of one name can differ with their labels.
-fn job_of(task: &Task) -> (u16, Name) {
-    (task.lane, task.label)
+/// Tasks of one name can differ with their labels and their width.
+type Job = (u16, Name, Width);
+
+fn job_of(task: &Task) -> Job {
+    (task.lane, task.label, task.width)
 }
 
 /// It ran to its own end.
@@ -34,7 +36,7 @@ fn is_whole(job: &PastTask) -> bool {
 /// For each machine, how many times their usual length its tasks take. Only jobs that ran on several
 /// machines tell: it is a two-way fixed-effects estimate.
 pub(super) fn slowness(jobs: &[PastTask], places: &[usize], machines: usize) -> Vec<f64> {
-    let mut by_job: BTreeMap<(u16, Name), BTreeMap<usize, Cell>> = BTreeMap::new();
+    let mut by_job: BTreeMap<Job, BTreeMap<usize, Cell>> = BTreeMap::new();
     for (job, &place) in jobs.iter().zip(places).filter(|(job, _)| is_whole(job)) {
         let cell = by_job
             .entry(job_of(&job.task))
@@ -106,7 +108,7 @@ pub(super) fn tasks(
         ..job.task
     };
     let mut tasks = Vec::from_iter(jobs.iter().zip(places).map(at_usual_speed));
-    let mut namesakes: BTreeMap<Option<(u16, Name)>, Vec<Span>> = BTreeMap::new();
+    let mut namesakes: BTreeMap<Option<Job>, Vec<Span>> = BTreeMap::new();
     for (task, _) in tasks.iter().zip(jobs).filter(|(_, job)| is_whole(job)) {
         for key in [Some(job_of(task)), None] {
             namesakes.entry(key).or_default().push(task.duration);
@@ -131,6 +133,10 @@ pub(super) fn tasks(
         let mut task = Task {
             arrival: wait.since,
             lane: history.lane_of(id) as u16,
+            width: Width {
+                slots: history.slots_of(id),
+                ..Width::default()
+            },
             ..run.map(crate::fit::work::described).unwrap_or_default()
         };
         (task.duration, task.cancellation.after) = (drawn(&task), wait.length());

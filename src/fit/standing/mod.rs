@@ -5,9 +5,7 @@ mod lengths;
 mod service;
 
 use super::found::FactValue;
-use super::{
-    Basis, Census, FactSheet, Fit, Fitter, Found, Guess, Observation, PastTask, Sample, work,
-};
+use super::{Basis, Census, FactSheet, Fit, Fitter, Found, Guess, Observation, Sample, work};
 use crate::config::Placement;
 use crate::fact::{self, Delay, Facts};
 use crate::flaw::{Flaw, FlawKind, Spoil, Spoils};
@@ -35,6 +33,7 @@ pub(super) fn fit(
     super::check_period(sample, &jobs)?;
     for job in &mut jobs {
         (job.first, job.task.lane) = (false, history.lane_of(job.task.id) as u16);
+        job.task.width.slots = history.slots_of(job.task.id);
     }
     let places = Vec::from_iter(
         jobs.iter()
@@ -83,7 +82,7 @@ pub(super) fn fit(
     };
 
     let mut machines = Machines {
-        classes: classes(sample, fitter, inventory, &jobs, &places, &slowness),
+        classes: classes(sample, fitter, inventory, &slowness),
         lanes: lanes(inventory, &tasks),
         order: order.value,
         period: sample.window,
@@ -140,6 +139,7 @@ pub(super) fn fit(
         basis: Basis {
             evidence: sample.evidence,
             hardware: Some(true),
+            has_labels: jobs.iter().any(|job| !job.task.label.is_none()),
             ..Basis::default()
         },
         software: given.software,
@@ -173,8 +173,6 @@ fn classes(
     sample: &Sample<'_>,
     fitter: &Fitter<'_>,
     inventory: &Inventory,
-    jobs: &[PastTask],
-    places: &[usize],
     slowness: &[f64],
 ) -> Vec<MachineClass> {
     let (names, window) = (sample.history.names, sample.window);
@@ -206,41 +204,7 @@ fn classes(
             .iter()
             .for_each(|&machine| classes[machine].lanes.push(place));
     }
-    if jobs.iter().any(|job| job.task.width.slots > 1) {
-        for (class, slots) in classes.iter_mut().zip(slots_in_use(sample, jobs, places)) {
-            class.slots = fitter.given.slots().unwrap_or(class.slots).max(slots);
-        }
-    }
     classes
-}
-
-/// The most on each machine at once, where a task can take several.
-fn slots_in_use(sample: &Sample<'_>, jobs: &[PastTask], places: &[usize]) -> Vec<u32> {
-    let widths =
-        foldhash::HashMap::from_iter(jobs.iter().map(|job| (job.task.id, job.task.width.slots)));
-    let of_life = |life: &crate::timeline::Life| {
-        let mut steps = Vec::new();
-        for stint in life
-            .stints
-            .iter()
-            .filter(|stint| stint.start < stint.finish)
-        {
-            let slots = widths.get(&stint.task).map_or(1, |&slots| i64::from(slots));
-            steps.extend([(stint.start, slots), (stint.finish, -slots)]);
-        }
-        let levels = stats::sorted(steps)
-            .into_iter()
-            .scan(0, |level, (_, step)| {
-                *level += step;
-                Some(*level)
-            });
-        levels.max().unwrap_or(1) as u32
-    };
-    let mut most = Vec::from_iter(sample.history.lives.iter().map(of_life));
-    for (job, &place) in jobs.iter().zip(places) {
-        most[place] = most[place].max(job.task.width.slots.into());
-    }
-    most
 }
 
 fn lanes(inventory: &Inventory, tasks: &[Task]) -> Vec<LaneDemand> {
@@ -311,6 +275,12 @@ impl Fit {
     /// Where its machines are always there.
     pub fn machines(&self) -> Option<&Machines> {
         self.model.workload.machines.as_ref()
+    }
+
+    /// With the times before each joined, and after it left, among its outages.
+    pub fn machines_as_they_were(&self) -> Option<&Machines> {
+        let past = self.as_it_was.as_ref().map(|(_, model)| model);
+        past.unwrap_or(&self.model).workload.machines.as_ref()
     }
 
     /// The model and the replay that are held against the history, given the replay of today's settings.

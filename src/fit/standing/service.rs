@@ -214,7 +214,12 @@ pub(super) fn handover(sample: &Sample<'_>, inventory: &Inventory) -> [Found<Spa
                 Wait::of(sample.history, life, stint).filter(|_| sample.window.contains(start));
             match wait {
                 Some(wait) if wait.since >= last_end => pick_ups.push(wait.length),
-                Some(_) if running.len() + 1 >= slots => gaps.push(start - last_end),
+                Some(_)
+                    if running.len() + usize::from(sample.history.slots_of(stint.task))
+                        >= slots =>
+                {
+                    gaps.push(start - last_end)
+                }
                 _ => {}
             }
             running.push(finish);

@@ -63,7 +63,10 @@ impl Service {
     fn runs_beside_free(&self, others: &[usize], busy: &[Vec<Window>]) -> usize {
         let is_free = |work: &[Window], at: Time| {
             let next = work.partition_point(|stretch| stretch.until <= at);
-            next > 0 && work.get(next).is_some_and(|next| next.since > at + STILL_FREE)
+            next > 0
+                && work
+                    .get(next)
+                    .is_some_and(|next| next.since > at + STILL_FREE)
         };
         let stride = self.starts.len().div_ceil(SAMPLED_RUNS).max(1);
         let sampled = self.starts.iter().step_by(stride);

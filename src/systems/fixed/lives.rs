@@ -7,8 +7,10 @@ use foldhash::HashSet;
 use super::renames::{self, Starts};
 use super::{absences, lanes, pools};
 use crate::config::Given;
+use crate::fact::MOST_SLOTS;
 use crate::flaw::{Spoil, Spoils};
-use crate::record::{Run, Span, Window};
+use crate::record::{Run, Span, Window, part};
+use crate::stats;
 use crate::timeline::{
     Gaps, Inventory, Life, Lives, Machine, NameReuse, PoolRecords, missing_jobs,
 };
@@ -40,17 +42,22 @@ pub(super) fn of(pool: &PoolRecords<'_>, given: &Given<'_>) -> Lives {
         return lives;
     };
 
+    let slots_of_runs = slots_of_runs(pool);
     let machine = |life: &Life| {
         let former = renames.iter().filter(|&(_, &new)| new == life.worker);
         Machine {
             name: life.worker,
             former_names: former.map(|(&old, _)| old).collect(),
-            slots: given.slots().unwrap_or(life.concurrency().max(1) as u32),
+            slots: match slots_of_runs.is_empty() {
+                true => given.slots().unwrap_or(life.concurrency().max(1) as u32),
+                false => most_in_use(life, pool, &slots_of_runs).max(given.slots().unwrap_or(1)),
+            },
             ..Machine::default()
         }
     };
     let mut inventory = Inventory {
         machines: lives.all.iter().map(machine).collect(),
+        slots_of_runs,
         ..Inventory::default()
     };
     let search = absences::Search {
@@ -98,4 +105,46 @@ pub(super) fn of(pool: &PoolRecords<'_>, given: &Given<'_>) -> Lives {
     }
     lives.inventory = Some(inventory);
     lives
+}
+
+/// A slot is a CPU, where a scheduler's accounts say that some jobs took several.
+fn slots_of_runs(pool: &PoolRecords<'_>) -> Vec<u16> {
+    let of_task = |rows: &[Run]| {
+        let nodes = rows.iter().map(|row| u32::from(row.node) + 1).max();
+        let cpus = part(pool.jobs, |job| job.id, rows[0].task)
+            .iter()
+            .find_map(|job| job.cores);
+        let each = cpus
+            .unwrap_or(1)
+            .div_ceil(nodes.unwrap_or(1))
+            .clamp(1, MOST_SLOTS);
+        std::iter::repeat_n(each as u16, rows.len())
+    };
+    let tasks = pool.runs.chunk_by(|a, b| a.task == b.task);
+    let slots = Vec::from_iter(
+        tasks
+            .take_while(|_| !pool.jobs.is_empty())
+            .flat_map(of_task),
+    );
+    Some(slots)
+        .filter(|all| all.iter().any(|&slots| slots > 1))
+        .unwrap_or_default()
+}
+
+fn most_in_use(life: &Life, pool: &PoolRecords<'_>, slots_of_runs: &[u16]) -> u32 {
+    let steps = life.stints.iter().flat_map(|stint| {
+        let slots =
+            i64::from(slots_of_runs[pool.runs.partition_point(|run| run.task < stint.task)]);
+        [
+            (stint.start, slots),
+            (stint.finish.max(stint.start + Span(1)), -slots),
+        ]
+    });
+    let levels = stats::sorted(steps)
+        .into_iter()
+        .scan(0, |level, (_, step)| {
+            *level += step;
+            Some(*level)
+        });
+    levels.max().unwrap_or(1) as u32
 }
