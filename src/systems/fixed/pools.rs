@@ -50,7 +50,11 @@ pub(super) fn claim(records: &mut Records, config: &mut Config, builders: &Build
         .iter_mut()
         .filter(|run| runners.contains(&run.pool))
     {
-        (run.worker, run.sampled) = (WorkerId(run.pool.0), false);
+        run.worker = run
+            .started
+            .map(|_| WorkerId(run.pool.0))
+            .unwrap_or_default();
+        run.sampled = false;
     }
     records.merge_pools(&renamed);
     for name in claimed {

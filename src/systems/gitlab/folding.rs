@@ -18,6 +18,13 @@ pub(super) fn fold(records: &mut Records, definitions: &mut Definitions) -> Vec<
     let is_part = |run: &mut Run| {
         ours.contains(&run.software) && (run.worker.0.is_none() || run.resolved.is_none())
     };
+    let never_started = |run: &mut Run| {
+        run.software == super::NAME
+            && run.pool.0.is_none()
+            && run.started.is_none()
+            && run.run.is_none()
+    };
+    let cancelled: Vec<Run> = records.runs.extract_if(.., never_started).collect();
     let mut parts: Vec<Run> = records.runs.extract_if(.., is_part).collect();
     if parts.is_empty() {
         return Vec::new();
@@ -70,11 +77,35 @@ pub(super) fn fold(records: &mut Records, definitions: &mut Definitions) -> Vec<
     jobs.sort_by_key(|job| job.pool);
     let pools = jobs.chunk_by(|a, b| a.pool == b.pool);
     let notes = pools.filter_map(|jobs| short_log(jobs, names)).collect();
+    jobs.extend(with_pools(cancelled, &jobs));
     records
         .runs
         .extend(jobs.into_iter().map(|job| Run { run: None, ..job }));
     records.resettle();
     notes
+}
+
+/// A job that was cancelled in the queue names no runner. It goes to the one that ran most jobs with its
+/// tags, or with its name if it has none.
+fn with_pools(cancelled: Vec<Run>, jobs: &[Run]) -> Vec<Run> {
+    let need = |job: &Run| (job.labels, job.labels.is_none().then_some(job.label));
+    let ran = crate::stats::sorted(
+        jobs.iter()
+            .take_while(|_| !cancelled.is_empty())
+            .map(|job| (need(job), job.pool, job.sampled)),
+    );
+    let homes = ran
+        .chunk_by(|a, b| a.0 == b.0)
+        .filter_map(|alike| crate::stats::commonest(alike.iter().copied()));
+    let homes = BTreeMap::from_iter(homes.map(|(need, pool, sampled)| (need, (pool, sampled))));
+    let placed = |job: Run| {
+        homes.get(&need(&job)).map(|&(pool, sampled)| Run {
+            pool,
+            sampled,
+            ..job
+        })
+    };
+    cancelled.into_iter().filter_map(placed).collect()
 }
 
 /// A runner whose description no other has goes by that alone.

@@ -32,22 +32,26 @@ fn job(job: &Value, sink: &mut Sink<'_>) -> Result<(), Fault> {
     let number = |value| Cell::json(value).whole().map(|id| id.to_string());
     let (runner, description) = (&job["runner"], text(&job["runner"]["description"]));
     let finished = sink.time_if_any(job, "finished_at")?;
-    let Some(started) = sink.time_if_any(job, "started_at")? else {
-        return sink.pass_over();
-    };
-    if description.contains(HOSTED) {
+    let started = sink.time_if_any(job, "started_at")?;
+    // Its creation comes before the earlier stages, so only this gives the wait.
+    let queued = Cell::json(&job["queued_duration"])
+        .number()
+        .map(Span::from_secs);
+    let scheduled = (started.or(finished).zip(queued))
+        .map(|(end, wait)| end - wait.clamp(Span::ZERO, Span::LONGEST));
+    // Some versions count the wait of a job that never started until the time of the export.
+    let created = sink.time_if_any(job, "created_at").unwrap_or_default();
+    let left_the_queue = scheduled.is_some_and(|at| Some(at + Span::SECOND) >= created);
+    if started.is_none() && !left_the_queue || description.contains(HOSTED) {
         return sink.pass_over();
     }
     let pool = match number(&runner["id"]) {
+        _ if started.is_none() => String::new(),
         Some(id) if description.is_empty() => format!("runner {id}"),
         Some(id) => format!("{description}{BEFORE_ID}{id})"),
         None if !description.is_empty() => description.to_owned(),
         None => UNNAMED_RUNNER.to_owned(),
     };
-    // Its creation comes before the earlier stages, so only this gives the wait.
-    let queued = Cell::json(&job["queued_duration"])
-        .number()
-        .map(Span::from_secs);
     let tags = job["tag_list"].as_array().into_iter().flatten().map(text);
     let run = Run {
         pool: PoolId(intern(&pool, Column::Pool, sink)?),
@@ -56,8 +60,8 @@ fn job(job: &Value, sink: &mut Sink<'_>) -> Result<(), Fault> {
             Column::TaskId,
             sink,
         )?),
-        scheduled: queued.map(|wait| started - wait.clamp(Span::ZERO, Span::LONGEST)),
-        started: Some(started),
+        scheduled,
+        started,
         resolved: finished,
         label: intern(text(&job["name"]), Column::Label, sink)?,
         state: intern(text(&job["status"]), Column::State, sink)?,
