@@ -7,8 +7,8 @@ use super::difference::Difference;
 use crate::fact::{self, FactSpec};
 use crate::fit::{Fit, Source};
 use crate::knob::{Change, Role};
-use crate::record::{Name, Span};
-use crate::replay::{Model, Settings, Workload};
+use crate::record::{Name, Span, Window};
+use crate::replay::{Machines, Model, Settings, Workload};
 use crate::stats::ratio;
 
 /// Fewer tasks of a label say too little of its length.
@@ -39,6 +39,9 @@ impl<'a> Mixture<'a> {
             .map(|side| side.most_instances * base.model.facts.slots);
         // A cap that one period never reached may have been there all along.
         let caps = match fits.each_ref().map(|fit| fit.model.current.max_capacity) {
+            _ if base.machines().is_some() => fits
+                .each_ref()
+                .map(|fit| Some(present(fit.machines_as_they_were()?).sum())),
             [None, Some(cap)] if peaks[0] <= cap => [Some(cap); 2],
             [Some(cap), None] if peaks[1] <= cap => [Some(cap); 2],
             caps => caps,
@@ -81,7 +84,10 @@ impl<'a> Mixture<'a> {
     pub fn notes(&self) -> Vec<String> {
         let slots = |cap: Option<u32>| {
             cap.map_or("none that was reached".into(), |cap| {
-                format!("{cap} task slots")
+                format!(
+                    "{cap} {}",
+                    self.base.machines().map_or("task slots", |_| "machines")
+                )
             })
         };
         let was_reached = self
@@ -175,12 +181,15 @@ impl<'a> Mixture<'a> {
             model.current.min_capacity = capacity.current.min_capacity;
             model.workload.running_at_start = capacity.workload.running_at_start.clone();
         }
+        if let Some(machines) = self.fits[side(CauseKind::Capacity)].machines_as_they_were() {
+            model.take_machines(machines);
+        }
         if model.refusal(&model.current).is_some() {
             // This cap cannot go with the other period's floor or tasks.
             model.current.max_capacity = None;
         }
         let figures = model.trial(&model.current).figures;
-        let hours = match self.base.is_logged() {
+        let hours = match self.base.is_logged() || self.base.machines().is_some() {
             true => figures.billed_hours,
             false => figures.hours_between_runs(),
         };
@@ -190,6 +199,39 @@ impl<'a> Mixture<'a> {
             1.0
         };
         (scale * hours, figures.wait_mean_s.unwrap_or_default())
+    }
+}
+
+/// For each machine, 1 if it was there for most of the period.
+fn present(machines: &Machines) -> impl Iterator<Item = u32> {
+    machines.classes.iter().map(|class| {
+        let away: Span = class.outages.iter().map(|outage| outage.length()).sum();
+        class.count * u32::from(away * 2 < machines.period.length())
+    })
+}
+
+impl Model {
+    /// Gives it the fixed machines of another period, with their absences at the same places within its own.
+    fn take_machines(&mut self, other: &Machines) {
+        let Some(own) = &mut self.workload.machines else {
+            return;
+        };
+        let (period, shift) = (own.period, other.period.since - own.period.since);
+        let moved = |all: &[Window]| {
+            let inside = all
+                .iter()
+                .map(|absence| absence.earlier_by(shift).clip(period));
+            Vec::from_iter(inside.filter(|absence| absence.length() > Span::ZERO))
+        };
+        let counts = Vec::from_iter(present(other));
+        // Tasks that only a machine of their own period could run must still be replayed.
+        let is_enough = own.stranded(0..own.lanes.len(), &counts, false).is_none();
+        for ((class, theirs), count) in own.classes.iter_mut().zip(&other.classes).zip(counts) {
+            if count > 0 || is_enough {
+                (class.count, class.outages, class.pauses) =
+                    (count, moved(&theirs.outages), moved(&theirs.pauses));
+            }
+        }
     }
 }
 
