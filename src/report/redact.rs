@@ -11,6 +11,8 @@ use super::FleetReport;
 use crate::error::pattern;
 use crate::findings;
 use crate::knob::shared::MACHINES;
+use crate::record::members;
+use crate::waste::PoolWaste;
 
 /// Numbered in order of appearance. A hash could be reversed by trying likely ids.
 #[derive(Default)]
@@ -67,6 +69,20 @@ fn without_machines(text: &str, machines: &HashMap<String, usize>, pools: &[Stri
         .into_owned()
 }
 
+/// Wherever it stands apart from other letters.
+fn with_word_replaced(text: &str, word: &str, alias: &str) -> String {
+    let is_letter = |letter: char| letter.is_alphanumeric() || "-_".contains(letter);
+    let (mut replaced, mut done) = (String::new(), 0);
+    for (start, _) in text.match_indices(word) {
+        let end = start + word.len();
+        if !text[..start].ends_with(is_letter) && !text[end..].starts_with(is_letter) {
+            replaced.extend([&text[done..start], alias]);
+            done = end;
+        }
+    }
+    replaced + &text[done..]
+}
+
 impl FleetReport {
     pub fn redact(&mut self) -> Result<(), crate::Error> {
         let mut aliases = Aliases::default();
@@ -75,6 +91,7 @@ impl FleetReport {
             .flat_map(|waste| &waste.machines)
             .flat_map(|one| one.former_names.iter().chain([&one.name]));
         let fixed_names = Vec::from_iter(fixed_names.cloned());
+        let named_after_machines = self.pools_named_after_machines();
         if !std::mem::replace(&mut self.redacted, true) {
             self.redact_fields(&mut aliases);
         }
@@ -98,11 +115,11 @@ impl FleetReport {
                 let alias = |text: String, (name, number): &(String, _)| {
                     text.replace(name, &format!("worker-{number}"))
                 };
-                without_machines(
-                    &phrases.iter().fold(text.to_owned(), alias),
-                    &machines,
-                    &pools,
-                )
+                let text = (named_after_machines.iter())
+                    .fold(text.to_owned(), |text, (name, alias)| {
+                        with_word_replaced(&text, name, alias)
+                    });
+                without_machines(&phrases.iter().fold(text, alias), &machines, &pools)
             });
             serde_json::from_value(value)
         });
@@ -114,6 +131,34 @@ impl FleetReport {
         }
         *self = scrubbed;
         Ok(())
+    }
+
+    /// Each with its alias, and the longest first.
+    fn pools_named_after_machines(&self) -> Vec<(String, String)> {
+        let is_so = |waste: &&PoolWaste| {
+            let names = || {
+                waste
+                    .machines
+                    .iter()
+                    .flat_map(|one| one.former_names.iter().chain([&one.name]))
+            };
+            let is_label = |part: &str| {
+                waste
+                    .machines
+                    .iter()
+                    .any(|one| one.labels.iter().any(|label| label == part))
+            };
+            members(&waste.pool)
+                .any(|part| !is_label(part) && names().any(|name| name.starts_with(part)))
+        };
+        let pools = self.all_pools().flat_map(|pool| &pool.waste).filter(is_so);
+        let mut all = Vec::from_iter(
+            pools
+                .zip(1..)
+                .map(|(waste, number)| (waste.pool.clone(), format!("pool-{number}"))),
+        );
+        all.sort_by_key(|(name, _)| std::cmp::Reverse(name.len()));
+        all
     }
 
     fn redact_machines(&mut self, aliases: &mut Aliases) {
