@@ -188,10 +188,8 @@ impl Planner<'_> {
         let cost = each.map(|(class, (&then, &now))| {
             class.price.unwrap_or(0.0) * f64::from(then.abs_diff(now))
         });
-        Some(stats::ratio(
-            cost.sum(),
-            step.machines().abs_diff(today.machines()).into(),
-        ))
+        let moved = (step.counts.iter().zip(&today.counts)).map(|(&then, &now)| then.abs_diff(now));
+        Some(stats::ratio(cost.sum(), moved.sum::<u32>().into()))
     }
 
     fn effect(&self, step: &Step) -> Effect {

@@ -234,18 +234,25 @@ impl Planner<'_> {
             let waited = stats::mean(step.trial().outcomes.iter().map(|one| one.total().waited));
             self.price(&step.counts) * hours + wait_cost * waited / Span::HOUR.as_secs()
         };
-        let paths = [Direction::More, Direction::Fewer].map(|direction| {
-            let is_worse =
-                |last: &Step, next: &Step| total(next) >= total(last) || !self.allows(next);
-            walker.walk(direction, |_, next| total(next), is_worse)
+        let is_worse = |last: &Step, next: &Step| total(next) >= total(last) || !self.allows(next);
+        let paths = [Direction::More, Direction::Fewer]
+            .map(|direction| walker.walk(direction, |_, next| total(next), is_worse));
+        // A machine of the kind that was lacking can make one of another kind needless. A saving has one
+        // price an hour, so such a swap is only for machines that cost alike.
+        let prices = Vec::from_iter(walker.machines.classes.iter().map(|class| class.price));
+        let grown = paths[0]
+            .steps
+            .last()
+            .filter(|_| prices.windows(2).all(|pair| pair[0] == pair[1]));
+        let swapped = grown.map(|grown| {
+            walker.walk_from(grown, Direction::Fewer, |_, next| total(next), is_worse)
         });
-        let ends = paths
-            .iter()
+        let ends = (paths.iter().chain(&swapped))
             .filter_map(|path| Some(walker.firm(&path.steps.last()?.counts)));
-        let best = ends.min_by(|a, b| total(a).total_cmp(&total(b)));
-        let advised = best.filter(|best| {
-            total(best) < (1.0 - LEAST_GAIN) * total(&walker.today) && self.allows(best)
-        });
+        let best = ends
+            .filter(|end| self.allows(end))
+            .min_by(|a, b| total(a).total_cmp(&total(b)));
+        let advised = best.filter(|best| total(best) < (1.0 - LEAST_GAIN) * total(&walker.today));
         let limits = self.goal.limits();
         Plan {
             reason: match &advised {

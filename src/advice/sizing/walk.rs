@@ -115,9 +115,19 @@ impl<'a> Walker<'a> {
         cost: impl Fn(&Step, &Step) -> f64 + Sync,
         goes_too_far: impl Fn(&Step, &Step) -> bool + Sync,
     ) -> Path {
-        let (mut steps, mut stride) = (Vec::new(), (self.today.machines() / STRIDE).max(1));
+        self.walk_from(&self.today, direction, cost, goes_too_far)
+    }
+
+    pub fn walk_from(
+        &self,
+        start: &Step,
+        direction: Direction,
+        cost: impl Fn(&Step, &Step) -> f64 + Sync,
+        goes_too_far: impl Fn(&Step, &Step) -> bool + Sync,
+    ) -> Path {
+        let (mut steps, mut stride) = (Vec::new(), (start.machines() / STRIDE).max(1));
         while steps.len() < MOST_STEPS {
-            let last: &Step = steps.last().unwrap_or(&self.today);
+            let last: &Step = steps.last().unwrap_or(start);
             let candidates = match stride {
                 1 => self.neighbours(last, direction, self.breadth()),
                 _ => Vec::from_iter(self.leap(last, direction, stride)),

@@ -54,6 +54,12 @@ pub(super) fn change(advice: &Advice, sizing: &Sizing) -> String {
     told.get_mut(..1)
         .into_iter()
         .for_each(str::make_ascii_uppercase);
+    if sizing.advised_machines == sizing.machines {
+        return format!(
+            "{told}. The number of machines stays at {}.",
+            sizing.machines
+        );
+    }
     format!(
         "{told}, for {} in place of {}. Over these {} days, that is {} {} of machines' time.",
         counted(sizing.advised_machines, "machine"),
