@@ -44,6 +44,24 @@ pub(crate) struct Simulation {
     pub notes: Vec<String>,
 }
 
+/// Where people cancel tasks that wait, the history says nothing of waits that are far beyond its own.
+fn overload(fit: &Fit, then: &Figures) -> Option<String> {
+    /// Times the observed p99 wait, and in seconds.
+    const FAR_BEYOND: (f64, f64) = (5.0, 3600.0);
+    let seen = fit
+        .observed
+        .as_ref()
+        .filter(|seen| seen.cancelled_in_queue > Some(0))?;
+    let longest = seen.wait_p99_s?;
+    (then.wait_p95_s? > FAR_BEYOND.1.max(FAR_BEYOND.0 * longest)).then(|| {
+        format!(
+            "Those machines could not keep up: the queue would grow until it kept tasks waiting many \
+             times the {longest:.0} s that 1% wait today. No record shows how many more would be \
+             cancelled then. Keep more machines, or others."
+        )
+    })
+}
+
 impl Simulation {
     /// Gives also the world in which the candidate was replayed, which is the fit's model with
     /// `what_if` applied; or else why it cannot be replayed.
@@ -80,9 +98,11 @@ impl Simulation {
             .as_ref()
             .map_or(Vec::new(), |models| fit.check(&models.baseline));
         let failure = fit.failure(&check);
+        let overload = overload(fit, &candidate.figures);
         let withheld = (fit.flaw.as_ref().map(Flaw::explained))
             .or(failure.clone().filter(|_| check::is_gross(&check)))
-            .or(fit.trap(settings).filter(|_| ensemble.is_some()));
+            .or(fit.trap(settings).filter(|_| ensemble.is_some()))
+            .or(overload.clone());
         let alter = |model: &Model| {
             what_if
                 .unwrap_or_default()
@@ -175,7 +195,7 @@ impl Simulation {
             baseline: ensemble
                 .filter(|_| is_sound)
                 .map(|models| models.baseline.figures),
-            candidate: is_sound.then_some(candidate.figures),
+            candidate: (is_sound && overload.is_none()).then_some(candidate.figures),
             breakdown: if is_sound {
                 Breakdown::of(world, settings)
             } else {
