@@ -45,8 +45,7 @@ impl TimelineArgs {
         let lives = histories
             .iter()
             .flat_map(|history| history.lives_in(window).map(move |life| (history, life)));
-        let named =
-            lives.filter(|(history, life)| history.names[life.worker].eq_ignore_ascii_case(id));
+        let named = lives.filter(|(history, life)| history.is_known_as(life, id));
         let lives: Vec<LifeView> = named
             .map(|(history, life)| LifeView::of(history, life, window))
             .collect();

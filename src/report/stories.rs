@@ -44,15 +44,7 @@ impl Dataset {
     fn of_machine(&self, id: &str, history: &History<'_>) -> Vec<MachineStory> {
         let window = self.scope.window;
         let lives = history.lives_in(window);
-        let lives = lives.filter(|life| {
-            let former = history
-                .machine(life)
-                .into_iter()
-                .flat_map(|one| &one.former_names);
-            { former.chain([&life.worker]) }
-                .any(|&name| history.names[name].eq_ignore_ascii_case(id))
-        });
-        let lives = Vec::from_iter(lives);
+        let lives = Vec::from_iter(lives.filter(|life| history.is_known_as(life, id)));
         let Some(last) = lives.last() else {
             return Vec::new();
         };

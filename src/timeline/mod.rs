@@ -217,6 +217,21 @@ impl History<'_> {
         inventory.machines.get(inventory.place_of(life.worker)?)
     }
 
+    /// Whether a life's machine has some id, or had it before it was renamed.
+    pub fn is_known_as(&self, life: &Life, id: &str) -> bool {
+        let former = self
+            .machine(life)
+            .into_iter()
+            .flat_map(|one| &one.former_names);
+        let mut names = former.chain([&life.worker]).map(|&name| &self.names[name]);
+        // The later lives of a name that is used again can be numbered after it.
+        names.any(|name| {
+            [name, name.split('#').next().unwrap_or(name)]
+                .iter()
+                .any(|name| name.eq_ignore_ascii_case(id))
+        })
+    }
+
     /// A place among the lanes of its inventory.
     pub fn lane_of(&self, task: TaskId) -> usize {
         let place = self.runs.partition_point(|run| run.task < task);

@@ -65,6 +65,8 @@ pub(crate) enum Keeper {
     Schedule,
     /// It is the user's own, and is always on.
     Hardware,
+    /// It took no work, though tasks that it could run were waiting.
+    Offline,
     /// It was booting for all its life.
     NeverReady,
     /// By the pool's settings it should have stopped.
@@ -80,6 +82,7 @@ impl Keeper {
             "spare",
             "schedule",
             "hardware",
+            "offline",
             "never_ready",
             "nothing",
             "unknown",
@@ -122,6 +125,7 @@ impl MachineStory {
                     pool.if_idle(life, spell)
                 }
                 (Phase::Unknown, _) => vec![(spell, explained(Keeper::Unknown, UNSEEN))],
+                (Phase::Offline, _) => vec![(spell, explained(Keeper::Offline, OFFLINE))],
                 _ if life.never_came_up() => {
                     vec![(spell, explained(Keeper::NeverReady, NEVER_READY))]
                 }
@@ -155,6 +159,7 @@ impl MachineStory {
 }
 
 const NEVER_READY: &str = "It never became ready for work. Read its start-up log.";
+const OFFLINE: &str = "It took no work, though tasks that it could run were waiting.";
 const UNSEEN: &str = "The records do not show whether it was idle.";
 
 impl<'a> Pool<'a> {

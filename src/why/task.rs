@@ -102,8 +102,8 @@ fn lack(run: &Run) -> &'static str {
     match (run.scheduled, run.started, run.resolved) {
         (None, ..) => NO_ARRIVAL,
         (_, None, Some(_)) => {
-            "It ended without starting, so no record shows which machine could have taken it. Ask \
-             about a task that waited at the same time."
+            "It ended without starting, and only the waits of tasks that ran are accounted for. Ask \
+             about a like task that waited at the same time."
         }
         (_, None, None) => {
             "It was still waiting when the export was made. Export the runs again, or ask about \

@@ -316,7 +316,7 @@ impl Measures<'_> {
             .lives
             .iter()
             .any(|life| life.evidence == Evidence::Events);
-        let next_step = match is_logged {
+        let next_step = match is_logged || self.history.is_hardware {
             true => "as records are missing. Export every job and every event, for whole days.",
             false => {
                 "as runs do not show what a machine did between them. Add the machines' logs, or \
