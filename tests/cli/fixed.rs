@@ -404,3 +404,105 @@ fn the_comment_is_a_request_and_the_page_draws_waiting_against_machines() {
         scratch.read("out/report.md")
     );
 }
+
+#[test]
+fn a_slurm_node_has_a_slot_for_each_cpu_and_wide_jobs_do_not_make_it_slow() {
+    let mut rows = "JobID|Partition|Eligible|Start|End|State|NodeList|AllocCPUS\n".to_owned();
+    for hour in 0..72 {
+        // Small jobs go to the first node, and the long and wide ones to the second.
+        let small = [("n1", 2, 600); 4];
+        let jobs = small.into_iter().chain([("n2", 2, 600), ("n2", 6, 3000)]);
+        for (place, (node, cpus, length)) in jobs.enumerate() {
+            let [ready, start, end] =
+                [0, 2, 2 + length].map(|at| iso(hour * 3600 + at)[..19].to_owned());
+            rows += &format!(
+                "{}|batch|{ready}|{start}|{end}|COMPLETED|{node}|{cpus}\n",
+                10 * hour + place as i64 + 1
+            );
+        }
+    }
+    let scratch = Scratch::with("in/jobs", rows);
+    let waste = scratch.pool("waste in --hardware");
+    assert_eq!(column(&waste["machines"], "slots"), json!([8, 8]));
+    near(
+        &waste["slot_hours"]["used"],
+        72.0 * (10.0 * 600.0 + 6.0 * 3000.0) / 3600.0,
+        0.01,
+    );
+    let without = |node| {
+        scratch.pool(&format!("simulate in --hardware --set machines.{node}=0"))["candidate"].take()
+    };
+    assert_eq!(without("n1")["wait_mean_s"], without("n2")["wait_mean_s"]);
+}
+
+#[test]
+fn gitlab_jobs_that_were_cancelled_in_the_queue_count_under_their_tags() {
+    let scratch = export("gitlab", &Site::lab(1, 30).play(0));
+    let cancelled = |id: i64, queued: Value| {
+        json!({
+            "id": 90_000 + id, "stage": "test", "name": "test", "status": "canceled", "pipeline": {"id": 90_000 + id, "project_id": 1},
+            "created_at": iso(DAY), "started_at": null, "finished_at": iso(DAY + 60), "queued_duration": queued, "tag_list": GPU, "runner": null,
+        })
+    };
+    // The second was never queued, and the third's wait runs until the export.
+    let jobs = json!([
+        cancelled(1, json!(50)),
+        cancelled(2, Value::Null),
+        cancelled(3, json!(500_000))
+    ]);
+    scratch.write("in/cancelled.json", jobs.to_string());
+    let lanes = scratch.pool("waste in")["by_labels"].take();
+    assert_eq!(column(&lanes, "cancelled_in_queue"), json!([1, 0]));
+    // With people who give up, a queue that never drains is beyond what the history shows.
+    let replay = scratch.pool("simulate in --set machines.gpu-1=0 --what-if duration=4");
+    assert_eq!(
+        json!([replay["effect"], replay["candidate"]]),
+        json!([null, null])
+    );
+}
+
+#[test]
+fn a_machine_that_joined_is_a_change_in_capacity() {
+    let mut site = Site::lab(4, 40);
+    site.machines.push(Machine {
+        away: 0..4 * DAY,
+        ..machine("gpu-3", GPU)
+    });
+    let causes = site
+        .saved()
+        .pool(&format!("compare in --at {}", iso(4 * DAY)))["causes"]
+        .take();
+    let of = |kind: &str| {
+        causes
+            .as_array()
+            .unwrap()
+            .iter()
+            .find(|one| one["cause"] == kind)
+            .unwrap()
+            .clone()
+    };
+    near(&of("capacity")["hours"], 96.0, 12.0);
+    near(&of("load")["hours"], 0.0, 12.0);
+    assert!(number(&of("capacity")["wait_s"]) < -200.0, "{causes}");
+}
+
+#[test]
+fn a_pool_that_is_named_after_its_machines_is_redacted_too() {
+    let mut site = Site::lab(1, 36);
+    for (machine, name) in site
+        .machines
+        .iter_mut()
+        .zip(["wombat1", "wombat2", "orca1", "orca2"])
+    {
+        machine.name = name.into();
+    }
+    let scratch = export("jenkins", &site.play(0));
+    scratch.ok("report in --out out --redact");
+    for file in ["comment.md", "report.md", "report.html", "report.json"] {
+        let text = scratch.read(&format!("out/{file}"));
+        assert!(
+            !text.contains("wombat") && !text.contains("orca") && text.contains("pool-1"),
+            "{file}"
+        );
+    }
+}
