@@ -63,7 +63,8 @@ impl Planner<'_> {
         }
         // The firmer replay of a size stands for it.
         let firm = plan.advised.iter().chain(plan.options.iter().flatten());
-        plan.curve.splice(..0, firm.chain([today]).cloned());
+        plan.curve
+            .splice(..0, [today].into_iter().chain(firm).cloned());
         plan.curve.sort_by_key(Step::machines);
         plan.curve.dedup_by_key(|step| step.machines());
         plan

@@ -82,7 +82,7 @@ pub(super) fn summary(advice: &Advice) -> String {
 
 /// The verdict, the options, and the lines to paste with their traps.
 pub(super) fn answer(advice: &Advice, currency: Option<&str>) -> Vec<Block> {
-    let worth = advice.saved_cost().map(|cost| {
+    let worth = advice.saved_cost().filter(|&cost| cost != 0.0).map(|cost| {
         let verb = if cost < 0.0 { "costs" } else { "is worth" };
         format!(" That {verb} {}.", money(cost.abs(), currency))
     });

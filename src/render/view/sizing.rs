@@ -192,7 +192,7 @@ fn options(advice: &Advice) -> Table {
 }
 
 fn by_labels(sizing: &Sizing) -> Vec<Block> {
-    let has_change = sizing.machines != sizing.advised_machines;
+    let has_change = sizing.by_labels.iter().any(|lane| lane.advised_s.is_some());
     let row = |lane: &LaneShift| {
         let advised = lane.advised_s.map_or(words::UNKNOWN.into(), seconds);
         [
