@@ -1,6 +1,6 @@
 //! Records as named columns, for the store and for SQL.
 
-use super::{Bill, Event, Job, Name, Names, Records, Span, Time, Usage};
+use super::{Bill, Event, Job, Name, Names, Node, Pod, Records, Span, Time, Usage};
 
 type Cells<'a, T> = Box<dyn Iterator<Item = Option<T>> + 'a>;
 
@@ -139,6 +139,8 @@ impl Records {
                     .integer("total_idle_capacity", |estimate| estimate.idle_capacity)
                     .made
             }
+            "pods" => pod_columns(&self.pods, names),
+            "nodes" => node_columns(&self.nodes, names),
             "bills" => bill_columns(self.bills.iter(), names),
             "jobs" => job_columns(self.jobs.iter(), names),
             "samples" => sample_columns(self.samples.iter(), names),
@@ -205,6 +207,58 @@ pub(crate) fn job_columns<'a>(
         .integer("priority", |job| job.priority)
         .name("size", |job| job.size)
         .integer("ntasks", |job| job.tasks)
+        .made
+}
+
+fn pod_columns<'a>(pods: &'a [Pod], names: &'a Names) -> Vec<NamedValues<'a>> {
+    Columns::new(pods.iter(), names)
+        .name("pod_object", |pod| pod.name)
+        .name("pod_uid", |pod| pod.uid)
+        .name("of_container", |pod| pod.container)
+        .name("node_object", |pod| pod.node)
+        .name("pool", |pod| pod.group.0)
+        .name("controller_kind", |pod| pod.owner)
+        .integer("millicores", |pod| Some(pod.requests.millicores))
+        .integer("mebibytes", |pod| Some(pod.requests.mib))
+        .integer("gpu_units", |pod| Some(pod.requests.gpus))
+        .integer("pod_marks", |pod| Some(pod.marks))
+        .time("object_created", |pod| pod.created)
+        .time("bound_to_node", |pod| pod.bound)
+        .time("started", |pod| pod.started)
+        .time("resolved", |pod| pod.finished)
+        .time("unfinished_at", |pod| pod.unfinished_at)
+        .time("first_sample", |pod| Some(pod.sampled?.since))
+        .time("last_sample", |pod| Some(pod.sampled?.until))
+        .seconds("sample_step_s", |pod| Some(pod.step))
+        .made
+}
+
+fn node_columns<'a>(nodes: &'a [Node], names: &'a Names) -> Vec<NamedValues<'a>> {
+    Columns::new(nodes.iter(), names)
+        .name("node_object", |node| node.name)
+        .name("node_claim", |node| node.claim)
+        .time("timestamp", |node| Some(node.at))
+        .name("pool", |node| node.group.0)
+        .text("worker", |node| node.autoscaler.name())
+        .name("cloud_instance", |node| node.instance)
+        .name("instance_type", |node| node.instance_type)
+        .name("region", |node| node.zone)
+        .name("launch_error", |node| node.error)
+        .integer("millicores", |node| Some(node.allocatable.millicores))
+        .integer("mebibytes", |node| Some(node.allocatable.mib))
+        .integer("gpu_units", |node| Some(node.allocatable.gpus))
+        .integer("group_limit", |node| node.group_limit)
+        .time("node_launched", |node| node.launched)
+        .time("object_created", |node| node.created)
+        .time("node_ready", |node| node.ready)
+        .time("node_ready_by", |node| node.ready_by)
+        .time("node_removed", |node| node.removed)
+        .time("node_gone", |node| node.gone)
+        .flag("node_is_deleted", |node| node.is_deleted)
+        .time("last_heard", |node| node.heard)
+        .time("first_sample", |node| Some(node.sampled?.since))
+        .time("last_sample", |node| Some(node.sampled?.until))
+        .seconds("sample_step_s", |node| Some(node.step))
         .made
 }
 

@@ -9,6 +9,7 @@ macro_rules! fullest {
 
 mod activity;
 mod bill;
+mod cluster;
 mod columns;
 mod copies;
 mod estimate;
@@ -29,6 +30,7 @@ pub(crate) use crate::knob::SystemName;
 pub(crate) use crate::time::{Span, Time, Window};
 pub(crate) use activity::Activity;
 pub(crate) use bill::Bill;
+pub(crate) use cluster::{Node, Pod, Quantities, earliest};
 #[cfg(feature = "sql")]
 pub(crate) use columns::{Columns, bill_columns, event_columns, job_columns, sample_columns};
 pub(crate) use columns::{NamedValues, Values};

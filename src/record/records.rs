@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use rayon::prelude::*;
 
 use super::{Bill, Estimate, Event, Job, Name, Names, Origin, Run, Span, TaskInfo, Time, Usage};
+use super::{Node, Pod};
 use crate::flaw::Flaw;
 use crate::stats::Random;
 
@@ -58,7 +59,7 @@ macro_rules! tables {
 
         impl Records {
             /// Each table's name and number of rows.
-            pub fn counts(&self) -> [(&'static str, usize); 8] {
+            pub fn counts(&self) -> [(&'static str, usize); 10] {
                 [$((stringify!($table), self.$table.len())),*]
             }
 
@@ -150,7 +151,7 @@ macro_rules! tables {
     };
 }
 
-tables! { events: Event, runs: Run, tasks: TaskInfo, estimates: Estimate, bills: Bill, jobs: Job, samples: Usage, origins: Origin }
+tables! { events: Event, runs: Run, tasks: TaskInfo, estimates: Estimate, bills: Bill, jobs: Job, samples: Usage, origins: Origin, pods: Pod, nodes: Node }
 
 impl Records {
     /// Joins the parts, sorts every table and drops repeats.

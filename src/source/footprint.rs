@@ -28,12 +28,12 @@ pub(crate) struct Footprint {
     /// The times of the records on either side of each loss, and at the ends of each block.
     marks: Vec<(Position, Time)>,
     /// The leaps between one record's time and the next's, added up for each table.
-    leaps: [Span; 5],
+    leaps: [Span; 7],
 }
 
 /// How many rows each table had when it was last looked at.
 #[derive(Clone, Copy, Default, PartialEq)]
-pub(super) struct Bookmark([usize; 5]);
+pub(super) struct Bookmark([usize; 7]);
 
 impl Bookmark {
     pub fn of(records: &Records) -> Bookmark {
@@ -43,6 +43,8 @@ impl Bookmark {
             records.jobs.len(),
             records.bills.len(),
             records.samples.len(),
+            records.pods.len(),
+            records.nodes.len(),
         ])
     }
 }
@@ -61,7 +63,7 @@ impl Footprint {
     /// Takes the rows that were added since `read`, which lie between two positions.
     pub(super) fn add_rows(&mut self, records: &Records, read: Bookmark, between: [Position; 2]) {
         self.has_rows |= read != Bookmark::of(records);
-        let Bookmark([runs, events, jobs, bills, samples]) = read;
+        let Bookmark([runs, events, jobs, bills, samples, pods, nodes]) = read;
         let events = records.events[events..].iter();
         let events = events.filter(|event| event.kind != EventKind::TaskQueued);
         let mut kinds = 0_u32;
@@ -70,6 +72,9 @@ impl Footprint {
         let jobs = records.jobs[jobs..].iter();
         let bills = records.bills[bills..].iter();
         let samples = records.samples[samples..].iter();
+        let (pods, nodes) = (records.pods[pods..].iter(), records.nodes[nodes..].iter());
+        // A series is one row, however long it lasts.
+        let of_nodes = nodes.flat_map(|node| [node.at, node.time()]);
         let mut pools = HashSet::default();
         let ends = [
             self.add(0, &mut pools, runs.map(|run| (run.time(), run.pool.0))),
@@ -77,6 +82,8 @@ impl Footprint {
             self.add(2, &mut pools, jobs.map(|job| (job.time(), job.queue.0))),
             self.add(3, &mut pools, bills.map(|bill| (bill.day, Name::NONE))),
             self.add(4, &mut pools, samples.map(|one| (one.at, Name::NONE))),
+            self.add(5, &mut pools, pods.map(|pod| (pod.time(), Name::NONE))),
+            self.add(6, &mut pools, of_nodes.map(|at| (at, Name::NONE))),
         ];
         let has = |kind: EventKind| kinds & 1 << kind as u8 != 0;
         let names_tasks = has(EventKind::TaskStart) || has(EventKind::TaskFinish);
@@ -91,6 +98,8 @@ impl Footprint {
             of_jobs,
             Spoils::OF_BILLS,
             of_jobs,
+            Spoils::OF_TASKS,
+            Spoils::OF_MACHINES,
         ];
         for (_, spoils) in ends
             .iter()

@@ -8,6 +8,7 @@ pub(crate) mod aligned;
 mod avro;
 mod blocks;
 pub(crate) mod clock;
+mod cluster_tables;
 pub(crate) mod column;
 mod delimited;
 mod detect;

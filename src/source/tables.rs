@@ -74,6 +74,8 @@ pub(super) const SHARED: &[TableFormat] = &[
         bill,
     )
     .supporting(Spoils::OF_BILLS),
+    super::cluster_tables::PODS,
+    super::cluster_tables::NODES,
 ];
 pub(super) const MESSAGES: TableFormat =
     TableFormat::new("log messages", &[&[Message]], |_, _| Ok(()));

@@ -195,8 +195,14 @@ impl Store {
         }
         let is_joined = |part: &Part| {
             let reach = day(part) - FURTHEST_JOIN..=day(part) + FURTHEST_JOIN;
-            matches!(&*part.table, "tasks" | "origins" | "jobs" | "samples")
-                && (!part.is_dated() || days_read.range(reach).next().is_some())
+            match &*part.table {
+                "tasks" | "origins" | "jobs" | "samples" => {
+                    !part.is_dated() || days_read.range(reach).next().is_some()
+                }
+                // Such a row lies under the last day that it tells of.
+                "pods" => day(part) >= days.since,
+                table => table == "nodes",
+            }
         };
         let joined = self.load(
             parts().filter(|part| !is_near(part) && is_joined(part)),

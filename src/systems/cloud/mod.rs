@@ -17,6 +17,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 use serde_json::Value;
 
+pub(super) use self::refusals::settle as settle_refusals;
 use super::System;
 use super::reading::text;
 use crate::config::Definitions;
@@ -66,6 +67,11 @@ fn link(records: &mut Records, _: &mut Definitions) -> Vec<String> {
     refusals::settle(records);
     joining::join(records);
     Vec::new()
+}
+
+/// Whether no record names the group.
+pub(super) fn is_guessed(group: &str) -> bool {
+    group == UNGROUPED || group.ends_with(GUESSED)
 }
 
 /// The EC2 instance id within a runner's name.

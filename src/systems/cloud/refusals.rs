@@ -14,7 +14,7 @@ const LONGEST_FAILURE: Span = Span::HOUR;
 /// The records of one attempt are this near in time.
 const TOGETHER: Span = Span::secs(5);
 
-pub(super) fn settle(records: &mut Records) {
+pub(in crate::systems) fn settle(records: &mut Records) {
     for event in &mut records.events {
         if event.kind == EventKind::Terminated && &records.names[event.task] == FAILED_LAUNCH {
             (event.kind, event.task) = (EventKind::Refused, TaskId::default());
@@ -28,7 +28,8 @@ pub(super) fn settle(records: &mut Records) {
 }
 
 fn is_refusal(event: &Event) -> bool {
-    event.kind == EventKind::Refused
+    // One that a system's own log gave has no id.
+    event.kind == EventKind::Refused && !event.worker.0.is_none()
 }
 
 fn take_back_machines(records: &mut Records) {
