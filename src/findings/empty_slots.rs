@@ -20,7 +20,8 @@ fn find(scene: &Scene<'_>) -> Option<Symptom> {
     let (slots, window) = (scene.fit.model.facts.slots, scene.window);
     // Where tasks differ in width, a machine with few of them may be full.
     let is_rented = scene.fit.basis.hardware != Some(true);
-    (slots > 1 && is_rented && scene.history.jobs.is_empty()).then_some(())?;
+    (slots > 1 && is_rented && scene.history.jobs.is_empty() && scene.history.occupancy.is_none())
+        .then_some(())?;
     let busy = |life: &Life| PhaseTotals::of([life], window)[Phase::Task];
     let lives = || scene.history.lives_in(window);
     let used: Span = lives().map(|life| slot_time(life, window)).sum();

@@ -20,6 +20,7 @@ mod preemption;
 mod priority_inversion;
 mod refused_launch;
 mod remedies;
+mod requests;
 mod size_mismatch;
 mod slow_boot;
 mod slow_ramp;
@@ -164,6 +165,11 @@ impl Diagnosis {
             .collect();
         let (unlogged, rest): (Vec<&Check>, Vec<&Check>) = CHECKS
             .iter()
+            .chain(
+                requests::CHECKS
+                    .iter()
+                    .filter(|_| history.occupancy.is_some()),
+            )
             // Machines that are always there have none of the faults of launches.
             .filter(|check| !check.needs_logs || history.inventory.is_none())
             .partition(|check| check.needs_logs && lives.is_empty());

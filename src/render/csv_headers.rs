@@ -91,6 +91,11 @@ pub(crate) fn waste() -> String {
         &bounds("overhead_hours overhead_percent billed_hours cost overhead_cost"),
         "hourly_price refused_launches",
         &causes(),
+        &under(
+            "requested",
+            "core_hours gib_hours cpu_percent memory_percent",
+        ),
+        "runs_on",
     ]
     .join(" ")
 }
@@ -177,7 +182,7 @@ pub(crate) fn simulation() -> String {
         &under("current settings", &settings()),
         &under(
             "what_if",
-            "load duration bootstrap_s reboot_s launch_lag_s cold_start_s",
+            "load duration bootstrap_s reboot_s launch_lag_s cold_start_s node_size scheduler",
         ),
         &under("effect", EFFECT),
         "withheld",

@@ -201,7 +201,7 @@ fn life_of(runs: &[&Run], reuse: NameReuse, holds: &Holds) -> Life {
 
 impl Stint {
     /// A recorded run on a machine that was up from `ready`.
-    pub(super) fn of(run: &Run, ready: Time) -> Stint {
+    pub fn of(run: &Run, ready: Time) -> Stint {
         let recorded = run.started.unwrap_or_default();
         let start = recorded.max(ready);
         Stint {
@@ -219,7 +219,7 @@ impl Stint {
 
 impl Life {
     /// Any time before it is idle if that gap is known, unless a run with no end may have filled it.
-    pub(super) fn add_stint(&mut self, stint: Stint, is_gap_known: bool) {
+    pub fn add_stint(&mut self, stint: Stint, is_gap_known: bool) {
         let was_idle = is_gap_known && !self.may_be_busy();
         let gap = if was_idle {
             Phase::Idle

@@ -249,6 +249,15 @@ pub(crate) struct Life {
 }
 
 impl Life {
+    /// One that has no phases yet.
+    pub fn new(worker: WorkerId, start: Time) -> Life {
+        Life {
+            worker,
+            start,
+            ..Life::default()
+        }
+    }
+
     pub fn end(&self) -> Time {
         self.segments.last().map_or(self.start, |&(_, end)| end)
     }
@@ -278,7 +287,7 @@ impl Life {
         self.phases().any(|(phase, _)| phase == Phase::Unknown)
     }
 
-    pub(super) fn extend(&mut self, phase: Phase, until: Time) {
+    pub fn extend(&mut self, phase: Phase, until: Time) {
         if until <= self.end() {
             return;
         }

@@ -16,6 +16,7 @@ mod holds;
 mod inventory;
 mod life;
 mod never_up;
+mod packing;
 mod phases;
 mod rebirth;
 mod spoilage;
@@ -29,12 +30,13 @@ pub(crate) use from_runs::{Gaps, NameReuse};
 pub(crate) use inventory::{Inventory, Lane, Machine};
 pub use life::Phase;
 pub(crate) use life::{Ending, Evidence, Life, PhaseTotals, Stint};
+pub(crate) use packing::{NodeSize, Occupancy, Packing, Tenant};
 pub(crate) use spoilage::Spoilage;
 
 use crate::config::Config;
 use crate::flaw::{Flaw, FlawKind, Spoil, Spoils};
 use crate::record::{
-    Bill, Estimate, Event, Job, Name, Names, Origin, PoolId, Record, Records, Run, Span,
+    Bill, Estimate, Event, Job, Name, Names, Node, Origin, Pod, PoolId, Record, Records, Run, Span,
     SystemName, TaskId, TaskInfo, Time, Window, part,
 };
 
@@ -71,6 +73,8 @@ pub(crate) struct History<'a> {
     pub is_hardware: bool,
     /// Where its machines are always there, and are known from their jobs.
     pub inventory: Option<Inventory>,
+    /// Where its tasks share machines by what they request.
+    pub occupancy: Option<Occupancy>,
     /// As [`Builder::queue_limit`], of the system that queues its tasks.
     pub queue_limit: Option<Span>,
     /// The provisioner's events too.
@@ -94,6 +98,9 @@ pub(crate) struct PoolRecords<'a> {
     /// Of every pool, in order of task.
     pub origins: &'a [Origin],
     pub jobs: &'a [Job],
+    /// Of every pool, in order of name.
+    pub pods: &'a [Pod],
+    pub nodes: &'a [Node],
     /// The data goes on at least until then, so a worker that fell silent long before is gone.
     pub horizon: Time,
     pub losses: MachineLosses,
@@ -126,6 +133,7 @@ pub(crate) struct Lives {
     /// Only the records of launches tell a first task's work and wait from its machine's boot.
     pub has_boots_in_jobs: bool,
     pub inventory: Option<Inventory>,
+    pub occupancy: Option<Occupancy>,
 }
 
 impl Lives {
@@ -350,6 +358,8 @@ pub(crate) fn build<'a>(
             runs,
             origins: &records.origins,
             jobs: &records.jobs,
+            pods: &records.pods,
+            nodes: &records.nodes,
             horizon,
             losses: builders.losses,
         };
@@ -388,6 +398,7 @@ pub(crate) fn build<'a>(
             guess: built.guess,
             is_hardware,
             inventory: built.inventory,
+            occupancy: built.occupancy,
             queue_limit: (builders.by_system.of(any_software.unwrap_or_default())).queue_limit,
             hides_waits: built.hides_waits,
             has_ends_from_others: built.has_ends_from_others,

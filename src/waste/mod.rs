@@ -8,6 +8,7 @@ mod hours;
 mod invoice;
 mod lives;
 mod machines;
+mod requested;
 mod slots;
 mod spending;
 mod waiting;
@@ -23,6 +24,7 @@ pub(crate) use hours::Hours;
 pub(crate) use invoice::{Invoice, Ledger, NeverLogged};
 pub(crate) use lives::{LifeView, most_wasteful};
 pub(crate) use machines::{LaneWaits, MachineUse};
+pub(crate) use requested::Requested;
 pub(crate) use slots::{SlotHours, slot_time, slots_seen};
 pub(crate) use spending::{Tariff, billed};
 pub(crate) use waiting::{
@@ -85,6 +87,12 @@ pub(crate) struct PoolWaste {
     pub unpriced_types: BTreeSet<String>,
     pub tasks_per_instance: Option<TasksPerInstance>,
     pub slot_hours: Option<SlotHours>,
+    /// In its place, where tasks share machines by what they request.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub requested: Option<Requested>,
+    /// The pool of nodes on which its machines are pods.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub runs_on: Option<String>,
     pub bootstrap: Option<Spread>,
     pub reboot: Option<Spread>,
     pub time_to_shutdown: Option<Spread>,
@@ -163,6 +171,13 @@ pub(crate) fn times_to_shutdown<'a>(
 }
 
 impl PoolWaste {
+    /// Those whose hours are a part of another's among them, and the others, which a total counts.
+    pub fn apart<'a>(
+        pools: impl Iterator<Item = &'a PoolWaste> + Clone,
+    ) -> (Vec<&'a PoolWaste>, Vec<&'a PoolWaste>) {
+        let is_there = |host: &String| pools.clone().any(|other| other.pool == *host);
+        (pools.clone()).partition(|pool| pool.runs_on.as_ref().is_some_and(is_there))
+    }
     /// The first of the flaws that hide a figure.
     pub fn flaw_of(&self, spoil: Spoil) -> Option<&Flaw> {
         self.flaws.iter().find(|flaw| flaw.spoils.has(spoil))
@@ -297,7 +312,11 @@ impl PoolWaste {
                 two: count(&|life| life.stints.len() == 2),
                 more: count(&|life| life.stints.len() > 2),
             }),
-            slot_hours: is_whole.then(|| SlotHours::of(history, &lives, given.slots(), window)),
+            slot_hours: (is_whole && history.occupancy.is_none())
+                .then(|| SlotHours::of(history, &lives, given.slots(), window)),
+            runs_on: None,
+            requested: Requested::of(history, window)
+                .filter(|_| !spoilage.hides(Spoil::Workload) && !spoilage.hides(Spoil::Machines)),
             bootstrap: Spread::of(bootstraps(history, window))
                 .filter(|_| has_seconds && tasks.is_known()),
             reboot: Spread::of(

@@ -97,6 +97,12 @@ fn explained<T>(cause: T, evidence: impl Into<String>) -> Explained<T> {
     }
 }
 
+fn not_run_out(knob: &Knob, settings: &Settings) -> Explained<Keeper> {
+    let (key, value) = (knob.key, knob.spoken(&knob.json(settings.get(knob))));
+    let why = format!("{key} was {value}, and had not run out or been acted on.");
+    explained(Keeper::Timeout, why)
+}
+
 /// A floor or a spare that calls for a machine.
 struct Reserve {
     is_spare: bool,
@@ -341,7 +347,13 @@ impl<'a> Pool<'a> {
             let (next_look, again) = self.timeout(&then, life, last_kept);
             let next_look = next_look.clamp(due, during.until);
             add(Window::new(due, next_look), again);
-            add(Window::new(next_look, during.until), self.no_keeper());
+            let mut let_go = next_look;
+            for (knob, until) in (fit.autoscaler.reprieves)(&then, self.history, last_kept) {
+                let until = until.clamp(let_go, during.until);
+                add(Window::new(let_go, until), not_run_out(knob, &then));
+                let_go = until;
+            }
+            add(Window::new(let_go, during.until), self.no_keeper());
         }
         parts
     }
@@ -351,17 +363,10 @@ impl<'a> Pool<'a> {
         let (fit, facts) = (self.fit, &self.fit.model.facts);
         let leaving = facts.cleanup + facts.lingering.max(facts.exiting) + GRACE;
         let scan = facts.scan_interval * i64::from(facts.stopper.has_scans());
-        let told = |knob: &Knob| {
-            let value = knob.spoken(&knob.json(settings.get(knob)));
-            format!(
-                "{} was {value}, and had not run out or been acted on.",
-                knob.key
-            )
-        };
         if let Some(knob) = fit.autoscaler.least_life {
             let of_age = life.start + settings.length(knob);
             let due = since.max(of_age) + facts.scan_interval + leaving;
-            return (due, explained(Keeper::Timeout, told(knob)));
+            return (due, not_run_out(knob, settings));
         }
         let knob = fit
             .knobs()
@@ -386,7 +391,7 @@ impl<'a> Pool<'a> {
             Some(timeout) => {
                 let wait = (facts.stopper.wait)(timeout);
                 let due = since + wait + UsualWait::margin(wait) + scan + leaving;
-                (due, explained(Keeper::Timeout, told(knob)))
+                (due, not_run_out(knob, settings))
             }
         }
     }

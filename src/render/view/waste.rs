@@ -150,6 +150,14 @@ pub(super) fn cost(
     })
 }
 
+pub(super) fn left_out(guests: &[&PoolWaste]) -> Option<String> {
+    guests.first()?;
+    Some(format!(
+        "These totals leave out {}, whose machines are pods on nodes that are counted.",
+        words::first_few(&Vec::from_iter(guests.iter().map(|pool| pool.pool.clone())))
+    ))
+}
+
 /// `ranked` is every pool, of which the first `shown` are listed.
 pub(crate) fn all(
     ranked: &[&PoolWaste],
@@ -159,12 +167,14 @@ pub(crate) fn all(
     never_logged: Option<&NeverLogged>,
 ) -> Vec<Block> {
     let pools = &ranked[..shown.min(ranked.len())];
-    let billed = ranked.iter().map(|pool| pool.billed_hours).sum();
-    let overhead = ranked.iter().map(|pool| pool.overhead_hours).sum();
+    let (guests, counted) = PoolWaste::apart(ranked.iter().copied());
+    let billed = counted.iter().map(|pool| pool.billed_hours).sum();
+    let overhead = counted.iter().map(|pool| pool.overhead_hours).sum();
     let mut spent = Hours::default();
-    ranked.iter().for_each(|pool| spent.add(&pool.hours));
-    let mut blocks = vec![Block::Lead(account(ranked, &spent, overhead, billed))];
-    blocks.extend(cost(ranked, Figure::Unknown, currency).map(Block::Text));
+    counted.iter().for_each(|pool| spent.add(&pool.hours));
+    let mut blocks = vec![Block::Lead(account(&counted, &spent, overhead, billed))];
+    blocks.extend(cost(&counted, Figure::Unknown, currency).map(Block::Text));
+    blocks.extend(left_out(&guests).map(Block::Text));
     blocks.extend(super::flaws::of_pools(ranked));
     blocks.push(overview(pools, currency).into());
     let stakes = ranked.iter().map(|pool| (&pool.pool, pool.stake()));
@@ -438,6 +448,15 @@ pub(super) fn caveats(pools: &[&PoolWaste]) -> Vec<String> {
             &slots,
         ),
         remark(
+            "Pods requested only a part of what the nodes had to give",
+            "A node is in the task phase while any pod works on it, however small. DaemonSets and placeholders are not work.",
+            &|pool| {
+                let asked = pool.requested.filter(|asked| asked.core_hours > 0.0)?;
+                let [cpu, memory] = [asked.cpu_percent, asked.memory_percent].map(percent);
+                Some(format!("{cpu} of the CPU and {memory} of the memory"))
+            },
+        ),
+remark(
             "Some instance types have no price",
             "A pool's cost is given only if all of its types have one.",
             &unpriced,

@@ -132,7 +132,8 @@ impl<'a> Waiting<'a> {
             return Some(waiting);
         }
         let whole = waiting.gauges(Name::NONE, given);
-        let slots = waiting.offering.slots;
+        // Where tasks are packed, a cap counts machines under any name.
+        let slots = history.packing().map_or(waiting.offering.slots, |_| 1);
         waiting.machine_limits = limits::of_machines(&whole, history, given, slots, days);
         waiting.queues = match waiting.sizes() {
             Some(sizes) => (sizes.into_iter())

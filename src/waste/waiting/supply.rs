@@ -7,7 +7,7 @@ use crate::config::Given;
 use crate::fact;
 use crate::record::{Span, Time, Window};
 use crate::stats;
-use crate::timeline::{History, Life, Phase};
+use crate::timeline::{History, Life, Phase, Stint};
 use crate::waste::slots_seen;
 
 /// The order in which the first tasks in the queue are matched with slots.
@@ -26,6 +26,9 @@ const OUTSTAYING: Span = Span::secs(300);
 pub(super) const BACK_OFF: Span = Span::secs(15 * 60);
 /// A cloud starts a machine within this time of being asked.
 const LONGEST_LAG: Span = Span::secs(60);
+
+/// The tasks that were waiting for a new machine start within this time of each other.
+const AT_ONCE: Span = Span::secs(5);
 
 /// Something that is counted over time.
 #[derive(Clone, Copy)]
@@ -103,6 +106,8 @@ pub(crate) struct Offering {
     /// that is known or is only the most that it can be.
     lag: (Span, Hold),
     longest_last_wait: Span,
+    /// Tasks differ in size, so `slots` is only how many of the usual size fit.
+    is_packed: bool,
     runs_one_task: bool,
     binds_tasks: bool,
 }
@@ -122,7 +127,10 @@ impl Offering {
         // No launch comes sooner after its task than the cloud takes.
         let quickest = stats::quantile(&stats::sorted(unasked.filter_map(since_arrival)), 0.1);
         Offering {
-            slots: given.slots().or_else(|| slots_seen(&lives)).unwrap_or(1),
+            slots: (usual_fit(history).or(given.slots()))
+                .or_else(|| slots_seen(&lives))
+                .unwrap_or(1),
+            is_packed: history.occupancy.is_some(),
             lag: match given.length(&fact::LAUNCH_LAG) {
                 Some(stated) => (stated, Hold::Booting),
                 None => (quickest.unwrap_or_default().min(LONGEST_LAG), Hold::Unsure),
@@ -143,6 +151,14 @@ impl Offering {
 
     /// Tells of each stretch in which a machine had slots to offer, and how many.
     pub fn offers(&self, life: &Life, mut tell: impl FnMut(Hold, Window, u32)) {
+        let is_first = |stint: &&Stint| {
+            stint.start < life.stints[0].finish.min(life.stints[0].start + AT_ONCE)
+        };
+        let at_once = life
+            .stints
+            .iter()
+            .take_while(|stint| self.is_packed && is_first(stint));
+        let slots = self.slots.max(at_once.count() as u32);
         let coming = match life.ready {
             Some(_) => Hold::Booting,
             None if life.never_came_up() => Hold::Doomed,
@@ -152,16 +168,12 @@ impl Offering {
             Hold::Unsure if life.hides_request() => Hold::Unsure,
             _ => coming,
         };
-        tell(
-            unlogged,
-            Window::new(self.asked(life), life.start),
-            self.slots,
-        );
+        tell(unlogged, Window::new(self.asked(life), life.start), slots);
         if coming == Hold::Doomed {
             // One that fell silent was waited for all the same.
             let is_silent = life.end() == life.start;
             let until = life.end() + BACK_OFF * i64::from(is_silent);
-            return tell(coming, Window::new(life.start, until), self.slots);
+            return tell(coming, Window::new(life.start, until), slots);
         }
         for (phase, during) in life.phases() {
             let (hold, during) = match phase {
@@ -174,9 +186,9 @@ impl Offering {
                 Phase::Unused if life.is_ready_estimated => (Hold::Unsure, self.standby(during)),
                 Phase::Unused | Phase::FinalIdle => (Hold::Standby, self.standby(during)),
             };
-            tell(hold, during, self.slots);
+            tell(hold, during, slots);
         }
-        if self.slots > 1 {
+        if slots > 1 || self.is_packed {
             room_beside_work(life, |during, slots| tell(Hold::Free, during, slots));
         }
     }
@@ -186,6 +198,16 @@ impl Offering {
         let until = (wait.until - LEAVING).min(wait.since + self.longest_last_wait);
         Window::new(wait.since, until)
     }
+}
+
+/// How many tasks of the mean size a machine holds, where they share it by their requests.
+fn usual_fit(history: &History<'_>) -> Option<u32> {
+    let (room, tenants) = (
+        history.packing()?.room(0),
+        &history.occupancy.as_ref()?.tenants,
+    );
+    let share = stats::mean(tenants.iter().map(|one| one.requests.share_of(room)));
+    Some((stats::ratio(1.0, share) as u32).clamp(1, fact::MOST_SLOTS))
 }
 
 /// Tasks differ in what they need, so a busy machine had room only for those that it went on to
