@@ -7,7 +7,7 @@ mod stopper;
 mod values;
 
 pub(crate) use stopper::{EXACT, Stopper, Stops};
-pub(crate) use values::{Billing, Claim, Delay, FromSetting, MOST_SLOTS};
+pub(crate) use values::{Billing, Claim, Delay, FromSetting, MOST_SLOTS, Scheduler};
 
 use crate::knob::{Domain, Keyed, Setting};
 use crate::time::Span;
@@ -110,7 +110,14 @@ facts! {
     CLEANUP, cleanup: Span =
         length("cleanup", "A task's finish until its slot asks for work, where there is no reboot");
     PICK_UP, pick_up: Span = length("pick-up", "From a task's being assigned until it starts");
-    LAUNCH_LAG, launch_lag: Delay = FactSpec {
+    FIRST_PULL, first_pull: Span =
+        length("first-pull", "Extra time that a new node takes to start its first pods");
+    SCHEDULER, scheduler: Scheduler = FactSpec {
+        domain: Domain::Choice(&Scheduler::NAMES),
+        default: Setting::Choice(Scheduler::NAMES[0]),
+        ..length("scheduler", "Whether pods go to the emptiest node that has room, or to the fullest")
+    };
+LAUNCH_LAG, launch_lag: Delay = FactSpec {
         shapes_lives: true,
         default: Setting::Length(Span::secs(30)),
         assumed: "the history does not show it: add run records or the provisioner's log",

@@ -39,6 +39,27 @@ impl FromSetting for Claim {
     }
 }
 
+impl FromSetting for Scheduler {
+    fn of(setting: Setting) -> Scheduler {
+        match setting.choice() == Some(Scheduler::NAMES[1]) {
+            true => Scheduler::Pack,
+            false => Scheduler::Spread,
+        }
+    }
+}
+
+/// Which of the machines that have room gets a task.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum Scheduler {
+    Spread,
+    Pack,
+}
+
+impl Scheduler {
+    pub const NAMES: [&str; 2] = ["spread", "pack"];
+}
+
 /// Which idle instance gets a new task.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Claim {

@@ -5,6 +5,7 @@ use super::{Clues, Delays, Fit, OpenPoint, Sample};
 use crate::config::Given;
 use crate::fact::{FactSpec, Stopper};
 use crate::knob::Knob;
+use crate::record::Time;
 use crate::replay::policy::formula::DEMAND;
 use crate::replay::{Model, Provisioner, Settings, Task};
 use crate::timeline::History;
@@ -20,6 +21,9 @@ pub(crate) struct Autoscaler {
     pub ignores: &'static [&'static FactSpec],
     /// For one that stops machines by their age and not by a timeout, the setting of that age.
     pub least_life: Option<&'static Knob>,
+    /// The settings beyond the timeout that can keep up a machine which has been idle since some time, in
+    /// order, each with when it lets go.
+    pub reprieves: fn(&Settings, &History<'_>, Time) -> Vec<(&'static Knob, Time)>,
     /// The figures in which its replay must agree with the history.
     pub checks: &'static [Measure],
     /// What its own estimators make of a history.
@@ -40,6 +44,7 @@ impl Autoscaler {
         stoppers: &[],
         ignores: &[],
         least_life: None,
+        reprieves: |_, _, _| Vec::new(),
         checks: &Measure::ALL,
         clues: |_, _, _| Clues::default(),
         open_points: |_, _| Vec::new(),

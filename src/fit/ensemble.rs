@@ -201,10 +201,9 @@ impl Fit {
     /// No change saves more hours than were spent on something other than work. But packing tasks
     /// otherwise changes the hours in which a machine has any.
     fn most_saved(&self) -> Option<f64> {
-        let seen = self
-            .observed
-            .as_ref()
-            .filter(|_| self.is_logged() && self.model.facts.slots == 1)?;
+        let seen = self.observed.as_ref().filter(|_| {
+            self.is_logged() && self.model.facts.slots == 1 && self.model.workload.packing.is_none()
+        })?;
         let cold = self.model.facts.cold_start.as_hours()
             * self.jobs.iter().filter(|job| job.first).count() as f64;
         Some(seen.billed_hours - seen.phase_hours[Phase::Task] + cold)

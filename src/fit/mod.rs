@@ -400,6 +400,7 @@ fn workload(
 ) -> Workload {
     let mut workload = Workload {
         sizes,
+        packing: sample.history.packing().cloned().map(Into::into),
         ..Workload::new(
             jobs.iter()
                 .map(|job| job.task.within(slots as u16))

@@ -1,6 +1,7 @@
 //! What a replay is given: the work, and the pool's traits that no setting changes.
 
 use std::borrow::Cow;
+use std::sync::Arc;
 
 use rayon::prelude::*;
 
@@ -11,6 +12,8 @@ use super::timetable::Timetable;
 use super::{Classes, Journal, Placing, Settings, engine};
 use crate::fact::{Delay, Facts};
 use crate::record::{Name, RunId, Span, TaskId, Time, Window};
+
+use crate::timeline::Packing;
 
 /// One run to replay.
 #[derive(Clone, Copy, Debug, Default)]
@@ -27,7 +30,7 @@ pub(crate) struct Task {
     pub priority: i64,
     /// A place in the workload's sizes.
     pub size: u16,
-    /// A place in the lanes of the workload's machines.
+    /// A place in the lanes of the workload's machines, or among the requests of its packing.
     pub lane: u16,
     pub width: Width,
     pub builder: Name,
@@ -99,6 +102,8 @@ pub(crate) struct Workload {
     pub sizes: Vec<Size>,
     /// Where they are there from the start, and none is launched.
     pub machines: Option<Machines>,
+    /// Where tasks share machines by what they request.
+    pub packing: Option<Arc<Packing>>,
 }
 
 impl Workload {
@@ -333,6 +338,12 @@ impl Model {
             return Some(format!(
                 "A task on {widest} instances could never start under the cap: raise it."
             ));
+        }
+        if self.workload.packing.is_some() && settings.provisioner.placing != Placing::ByRequests {
+            return Some(
+                "Its pods share nodes by their requests, which that provisioner knows nothing of."
+                    .into(),
+            );
         }
         if let Some(why) = (settings.provisioner.refusal)(settings, &self.workload) {
             return Some(why);

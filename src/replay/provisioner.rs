@@ -49,6 +49,8 @@ pub(crate) enum Placing {
     WholeInstance,
     /// A task takes as many instances, and slots on each, as it is wide.
     FullWidth,
+    /// Tasks share an instance as far as their requests fit.
+    ByRequests,
 }
 
 /// The kinds of instance that a provisioner launches.

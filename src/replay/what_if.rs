@@ -1,13 +1,15 @@
 //! A change in the world, which no setting makes.
 
 use std::str::FromStr;
+use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
 use super::{Lineage, Model, Task, Workload};
-use crate::fact::Delay;
+use crate::fact::{Delay, FromSetting, SCHEDULER, Scheduler};
 use crate::record::{Span, Window};
 use crate::stats::{Random, ratio};
+use crate::timeline::Packing;
 
 /// Beyond this many times the load or the length, the history says little of what would happen.
 const MOST_TIMES: f64 = 20.0;
@@ -30,6 +32,9 @@ pub(crate) struct WhatIf {
     pub reboot_s: Option<f64>,
     pub launch_lag_s: Option<f64>,
     pub cold_start_s: Option<f64>,
+    /// Nodes with this many times the cores and the memory, at as many times the price.
+    pub node_size: Option<f64>,
+    pub scheduler: Option<Scheduler>,
 }
 
 impl FromStr for WhatIf {
@@ -53,10 +58,12 @@ impl FromStr for WhatIf {
             "reboot" => what_if.reboot_s = Some(length()?),
             "launch-lag" => what_if.launch_lag_s = Some(length()?),
             "cold-start" => what_if.cold_start_s = Some(length()?),
+            "node-size" => what_if.node_size = Some(times()?),
+            "scheduler" => what_if.scheduler = Some(Scheduler::of(SCHEDULER.parse(value.trim())?)),
             _ => {
                 return Err(format!(
                     "there is no `{name}` to change. The names are load, duration, bootstrap, \
-                     reboot, launch-lag and cold-start; settings take --set"
+                     reboot, launch-lag, cold-start, node-size and scheduler; settings take --set"
                 ));
             }
         }
@@ -74,6 +81,8 @@ impl WhatIf {
             reboot_s: later.reboot_s.or(self.reboot_s),
             launch_lag_s: later.launch_lag_s.or(self.launch_lag_s),
             cold_start_s: later.cold_start_s.or(self.cold_start_s),
+            node_size: later.node_size.or(self.node_size),
+            scheduler: later.scheduler.or(self.scheduler),
         }
     }
 
@@ -113,7 +122,27 @@ impl WhatIf {
             }
         }
         facts.cold_start = self.cold_start_s.map_or(facts.cold_start, Span::from_secs);
+        facts.scheduler = self.scheduler.unwrap_or(facts.scheduler);
+        if self.node_size.is_some() || self.scheduler.is_some() {
+            let why = "Only a pool of nodes whose pods' requests are known has a node size or a scheduler.";
+            let packing = workload.packing.as_mut().ok_or(why)?;
+            Arc::make_mut(packing).resize(self.node_size.unwrap_or(1.0))?;
+        }
         Ok(model)
+    }
+}
+
+impl Packing {
+    fn resize(&mut self, times: f64) -> Result<(), String> {
+        for size in &mut self.sizes {
+            (size.allocatable, size.weight) = (size.allocatable.times(times), size.weight * times);
+        }
+        match self.requests.iter().all(|&request| self.holds(request)) {
+            true => Ok(()),
+            false => Err(
+                "Some of its pods would not fit on a node of that size: give a larger one.".into(),
+            ),
+        }
     }
 }
 

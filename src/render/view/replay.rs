@@ -3,7 +3,8 @@
 use serde_json::Value;
 
 use super::waits;
-use crate::advice::Simulation;
+use crate::advice::{OnNodes, Simulation};
+use crate::fact::Scheduler;
 use crate::fit::{CheckResult, Fact, FactSheet, Measure, Source};
 use crate::render::words::{self, count, counted, hours, or_blank, percent, seconds};
 use crate::render::{Block, Table};
@@ -23,6 +24,10 @@ fn tried(simulation: &Simulation) -> String {
         length("reboots", world.reboot_s),
         length("a launch lag", world.launch_lag_s),
         length("a cold start", world.cold_start_s),
+        (world.node_size).map(|times| format!("nodes of {times} times the size and the price")),
+        world
+            .scheduler
+            .map(|way| format!("a scheduler that {}s", Scheduler::NAMES[way as usize])),
     ];
     words::and(&parts.into_iter().flatten().collect::<Vec<_>>())
 }
@@ -54,6 +59,7 @@ pub(crate) fn verdict(simulation: &Simulation) -> Vec<Block> {
                     Some(_) => super::sizing::NO_FORECAST.into(),
                     None => trade(effect),
                 }),
+                simulation.on_nodes.as_ref().map(OnNodes::sentence),
             ])),
         ]),
         _ => blocks.push(Block::Lead(format!("{tasks} were replayed with {tried}."))),

@@ -3,6 +3,7 @@
 //! Nothing here shows the future: not the tasks to come, nor how long one will run.
 
 use std::collections::{BTreeMap, VecDeque};
+use std::sync::Arc;
 
 use super::agenda::{Agenda, Alarm, InstanceId, TaskIndex};
 use super::lives::Departure;
@@ -13,6 +14,7 @@ use crate::replay::outcome::Outcome;
 use crate::replay::{Journal, Settings, Size, Width, Workload};
 use crate::replay::{MachineClass, Machines};
 use crate::stats::Random;
+use crate::timeline::Packing;
 
 /// A task that has left the queue for instances which are not all up yet. Its wait goes on.
 pub(crate) struct Binding {
@@ -258,6 +260,11 @@ impl<'a> Fleet<'a> {
     /// Where they are there from the start.
     pub fn machines(&self) -> Option<&'a Machines> {
         self.workload.machines.as_ref()
+    }
+
+    /// Where tasks share instances by what they request.
+    pub fn packing(&self) -> Option<&'a Arc<Packing>> {
+        self.workload.packing.as_ref()
     }
 
     #[inline(always)]

@@ -6,7 +6,7 @@ use super::queue::Waiting;
 use crate::record::{EventKind, Span, Time, Window};
 use crate::replay::outcome::Outcome;
 use crate::replay::{Note, Task};
-use crate::timeline::Phase;
+use crate::timeline::{Packing, Phase};
 
 /// How a life ends.
 #[derive(Clone, Copy, PartialEq)]
@@ -143,9 +143,12 @@ impl Fleet<'_> {
             booted,
             since: booted,
             class,
-            slots: self
-                .class_of(class)
-                .map_or(self.facts.slots, |own| own.slots),
+            slots: match self.packing() {
+                Some(_) => Packing::MOST_TASKS,
+                None => self
+                    .class_of(class)
+                    .map_or(self.facts.slots, |own| own.slots),
+            },
             ..Instance::default()
         });
         self.launched.push(id);
@@ -364,8 +367,12 @@ impl Fleet<'_> {
             self.outcome.phases[Phase::Idle] += (until - since) - life.length();
             life = Window::new(since, until);
         }
-        self.outcome
-            .add_life(life, self.facts.billing.billed(life.length()));
+        let mut billed = self.facts.billing.billed(life.length());
+        let class = usize::from(self.instance(id).class);
+        if let Some(size) = self.packing().and_then(|packing| packing.sizes.get(class)) {
+            billed = Span::from_secs(billed.as_secs() * size.weight);
+        }
+        self.outcome.add_life(life, billed);
         if departure == Departure::Stopped {
             self.note(life.until, EventKind::Shutdown, id);
         }
