@@ -9,6 +9,8 @@ mod doubts;
 mod editor;
 mod explain;
 mod goal;
+mod hosting;
+mod joint;
 mod patch;
 mod results;
 mod schedule;
@@ -30,6 +32,8 @@ pub(crate) use diff::Harmless;
 pub(crate) use editor::{Editor, Revision};
 pub(crate) use explain::{BreakEven, IdleTotal};
 use goal::{Goal, WaitTarget};
+pub(crate) use hosting::{Host, OnNodes};
+pub(crate) use joint::{Agreement, Sharer};
 pub(crate) use patch::{ConfigFile, Edited, Fate, Patch, PoolEdits, Proposal};
 pub(crate) use results::{Confirmation, OfferedOption, Point};
 use search::Search;
@@ -111,6 +115,9 @@ pub(crate) struct Advice {
     /// Only for fixed machines.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub sizing: Option<Sizing>,
+    /// Only where its machines are pods on another pool's nodes.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub on_nodes: Option<OnNodes>,
     pub observed: Option<Figures>,
     pub baseline: Option<Figures>,
 
@@ -124,7 +131,7 @@ pub(crate) struct Advice {
 }
 
 impl Advice {
-    /// `earlier` stands unless other advice is clearly better.
+    /// `earlier` stands unless other advice is clearly better, or `agreement` says otherwise.
     pub fn of(
         history: &History<'_>,
         fitter: &Fitter<'_>,
@@ -132,6 +139,7 @@ impl Advice {
         wording: &'static Wording,
         waste: Option<&PoolWaste>,
         earlier: Option<&StandingAdvice>,
+        agreement: Option<&Agreement>,
     ) -> Advice {
         let goal = Goal::of(&fitter.given);
         let mut advice = Advice {
@@ -151,7 +159,7 @@ impl Advice {
         };
         let outcome = fit
             .as_ref()
-            .map(|fit| advice.weigh(Search::new(fit, wording, goal), fitter, waste));
+            .map(|fit| advice.weigh(Search::new(fit, wording, goal), fitter, waste, agreement));
         match outcome {
             Ok(Ok(())) => {}
             Ok(Err(flaw)) => {
@@ -165,6 +173,9 @@ impl Advice {
 
     /// The advice's saving in money.
     pub fn saved_cost(&self) -> Option<f64> {
+        if let Some(on_nodes) = &self.on_nodes {
+            return on_nodes.saved_cost;
+        }
         Some(crate::stats::round(
             self.hourly_price? * self.effect.saved_hours,
             2,
@@ -200,6 +211,7 @@ impl Advice {
         mut search: Search<'_>,
         fitter: &Fitter<'_>,
         waste: Option<&PoolWaste>,
+        agreement: Option<&Agreement>,
     ) -> Result<(), Box<Flaw>> {
         let (fit, wording) = (search.fit, search.wording);
         (self.software, self.current) = (fit.software, fit.model.current.view(fit.software));
@@ -208,8 +220,9 @@ impl Advice {
             return Err(flaw.into());
         }
         let baseline = search.baseline().figures.clone();
-        self.hourly_price =
-            waste.and_then(|waste| waste.price_of_replayed_hour(baseline.billed_hours));
+        if let Some(waste) = waste.filter(|waste| waste.runs_on.is_none()) {
+            self.hourly_price = waste.price_of_replayed_hour(baseline.billed_hours);
+        }
         search.price = self.hourly_price.or(fitter
             .given
             .get(|stated| stated.price)
@@ -238,6 +251,7 @@ impl Advice {
                 .chain(check::unchecked(&self.check)),
         );
         search.ensemble.fill();
+        agreement.inspect(|agreement| agreement.bind(&mut search));
         search.explore();
         let mut decision = search.decide()?;
         self.alternatives = search.alternatives();
@@ -247,6 +261,7 @@ impl Advice {
             .counsel
             .take()
             .filter(|earlier| decision.defer_to(earlier, &mut search));
+        agreement.inspect(|agreement| agreement.impose(&mut decision, &mut search));
         let fresh = StandingAdvice::new(&search, search.replay_of(&decision.settings));
         self.counsel = Some(match standing {
             // Advice that was applied is remembered, so that it is not followed by more of the same.

@@ -47,14 +47,16 @@ impl Edited {
         pools: &[PoolEdits<'_>],
         set: fn(&str, &str, &Edit) -> Result<String, &'static str>,
     ) -> Edited {
-        let (mut text, mut fates) = (text.to_owned(), Vec::new());
+        let (original, mut text, mut fates) = (text, text.to_owned(), Vec::new());
         for pool in pools {
-            let edited = pool
-                .edits
-                .iter()
-                .try_fold(text.clone(), |text, edit| set(&text, pool.name, edit));
-            fates.push(match edited {
-                Ok(edited) if edited == text => Fate::InPlace,
+            let applied = |text: &str| {
+                (pool.edits.iter())
+                    .try_fold(text.to_owned(), |text, edit| set(&text, pool.name, edit))
+            };
+            // Pools can share a setting, which an earlier one's edit has then made.
+            let is_in_place = applied(original).is_ok_and(|edited| edited == original);
+            fates.push(match applied(&text) {
+                Ok(edited) if is_in_place && edited == text => Fate::InPlace,
                 Ok(edited) => {
                     text = edited;
                     Fate::Patched

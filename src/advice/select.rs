@@ -30,7 +30,7 @@ pub(super) struct Score {
 }
 
 /// How little people would notice it.
-#[derive(Clone, Copy, Debug, Default, PartialEq, PartialOrd)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Mildness {
     #[default]
     Noticed,

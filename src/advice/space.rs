@@ -4,7 +4,7 @@
 
 use super::goal::Goal;
 use crate::fit::Fit;
-use crate::knob::{Knob, Role, Varied};
+use crate::knob::{Knob, Role, Setting, Varied};
 use crate::record::Span;
 use crate::replay::Settings;
 
@@ -14,6 +14,8 @@ pub(super) struct Space<'a> {
     pub varied: Vec<&'static Knob>,
     /// Those that would be among them, were today's value not a boundary.
     pub guarded: Vec<&'static Knob>,
+    /// The values that were agreed with other pools.
+    pub pinned: Vec<(&'static Knob, Setting)>,
     least_timeout: Option<Span>,
 }
 
@@ -40,6 +42,7 @@ impl<'a> Space<'a> {
             fit,
             varied,
             guarded,
+            pinned: Vec::new(),
             least_timeout: goal.least_timeout,
         }
     }
@@ -57,7 +60,10 @@ impl<'a> Space<'a> {
         };
         let knobs = self.fit.knobs();
         let mut all = knobs.all();
-        all.all(|knob| self.varies(knob) || stays(knob)) && self.is_safe(settings)
+        let is_agreed = |&(knob, value): &(&Knob, Setting)| settings.get(knob) == value;
+        all.all(|knob| self.varies(knob) || stays(knob))
+            && self.pinned.iter().all(is_agreed)
+            && self.is_safe(settings)
     }
 
     /// Whether they keep the least timeout, and walk into no trap of the pool's system. What is so

@@ -74,7 +74,7 @@ impl StandingAdvice {
     }
 
     /// The settings that it comes to today. `None` if the pool no longer has such settings.
-    pub(super) fn settings(&self, fit: &Fit) -> Option<Settings> {
+    pub fn settings(&self, fit: &Fit) -> Option<Settings> {
         let mut settings = fit.model.current.clone();
         for change in &self.changes {
             let knob = fit.knobs().named(&change.key)?;

@@ -20,6 +20,14 @@ const FURTHER_FOR_TARGET: [u32; 3] = [2, 4, 8];
 impl Search<'_> {
     /// What is worth trying for a knob.
     pub fn values(&self, knob: &Knob) -> Vec<Setting> {
+        if let Some(&(_, agreed)) = self
+            .space
+            .pinned
+            .iter()
+            .find(|(own, _)| own.is_same_as(knob))
+        {
+            return vec![agreed];
+        }
         let mut values = self.usual_values(knob);
         match (knob.domain, self.goal.least_timeout) {
             (Domain::Length { unit, .. }, Some(least))

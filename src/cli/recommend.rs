@@ -53,10 +53,10 @@ impl RecommendArgs {
         let previous = super::report::load_previous(self.previous.as_deref())?;
         let mut dataset = self.selection.open_beside(self.patch.as_deref())?;
         dataset.follow(previous.as_ref());
-        let ledger = dataset.ledger();
+        let (ledger, precedents) = (dataset.ledger(), dataset.precedents(previous.as_ref()));
         let pools = self.selection.replay(&dataset, |history| {
             let (fit, waste) = (dataset.fit(history), dataset.waste(history, &ledger));
-            Some(dataset.advice(history, &fit, waste.as_ref(), previous.as_ref()))
+            Some(dataset.advice(history, &fit, waste.as_ref(), &precedents))
         })?;
         let all: Vec<&Advice> = pools.iter().collect();
         let ranked = Order::Saving.rank(&all, Advice::stake);

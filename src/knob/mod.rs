@@ -53,6 +53,8 @@ pub(crate) struct Knob {
     pub limits_tasks: bool,
     /// It has a value for each class of machine. Its key ends in a word for the class's name.
     pub is_per_class: bool,
+    /// All the pools of one autoscaler have the same value.
+    pub is_global: bool,
     /// What follows a number in its config file.
     pub suffix: &'static str,
     /// The keys that lead to it in its config file.
@@ -159,6 +161,7 @@ impl Knob {
             counts_instances: false,
             limits_tasks: false,
             is_per_class: false,
+            is_global: false,
             suffix: "",
             place: &[],
             boundary: None,

@@ -2,6 +2,7 @@
 
 use rayon::prelude::*;
 
+use super::clusters::Precedents;
 use super::{Dataset, FleetReport};
 use crate::advice::{Advice, Verdict, Wording};
 use crate::config::Given;
@@ -106,7 +107,10 @@ impl Dataset {
         };
         let of_hours = || {
             let waste = PoolWaste::of(history, &self.given(history), ledger, window)?;
-            Some(waste.by_the_month(self.period(), self.recorded_days()))
+            Some(PoolWaste {
+                runs_on: self.host_of(history).map(String::from),
+                ..waste.by_the_month(self.period(), self.recorded_days())
+            })
         };
         let (waiting, waste) = rayon::join(of_waiting, of_hours);
         let (waits, waiting) = waiting.unzip();
@@ -199,24 +203,31 @@ impl Dataset {
         all
     }
 
-    /// `previous` is an earlier report, whose advice stands unless other is clearly better.
     pub fn advice(
         &self,
         history: &History<'_>,
         fit: &Result<Fit, String>,
         waste: Option<&PoolWaste>,
-        previous: Option<&FleetReport>,
+        precedents: &Precedents<'_>,
     ) -> Advice {
-        let earlier =
-            previous.and_then(|report| report.pool(history.name)?.advice.counsel.as_ref());
-        let mut advice = Advice::of(
-            history,
-            &self.fitter(history),
-            fit,
-            self.wording(history),
-            waste,
-            earlier,
-        );
+        let earlier = precedents
+            .previous
+            .and_then(|report| report.pool(history.name)?.advice.counsel.as_ref());
+        let advise = |waste: Option<&PoolWaste>| {
+            Advice::of(
+                history,
+                &self.fitter(history),
+                fit,
+                self.wording(history),
+                waste,
+                earlier,
+                precedents.agreements.get(&history.software),
+            )
+        };
+        let mut advice = match (waste.filter(|waste| waste.runs_on.is_some()), fit) {
+            (Some(waste), Ok(fit)) => self.priced_on_nodes(history, fit, waste, advise),
+            _ => advise(waste),
+        };
         if let Some(doubt) = self.config.definitions.doubt(history.name, advice.software) {
             match advice.verdict {
                 Verdict::NotEnoughEvidence => advice.reason = format!("{doubt} {}", advice.reason),
