@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use super::{Snippet, Wording};
+use super::{OnNodes, Snippet, Wording};
 use crate::fit::{CheckResult, Ensemble, FactSheet, Fit, check};
 use crate::flaw::Flaw;
 use crate::knob::{Change, Knob, Setting, keys, shared};
@@ -32,6 +32,9 @@ pub(crate) struct Simulation {
     pub candidate: Option<Figures>,
     /// Of the candidate, against the baseline.
     pub effect: Option<Effect>,
+    /// Only where its machines are pods on another pool's nodes.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub on_nodes: Option<OnNodes>,
     /// Why there is no effect, though there is a history.
     pub withheld: Option<String>,
     /// How its settings would strand jobs.
@@ -189,6 +192,7 @@ impl Simulation {
             settings: settings.view(fit.software),
             observed: fit.published(),
             check,
+            on_nodes: None,
             withheld,
             trap: fit.trap(settings),
             effect,

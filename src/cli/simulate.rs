@@ -22,8 +22,8 @@ pub(super) struct SimulateArgs {
     /// Also write the replay into this folder, as the logs and runs that it would have left
     #[arg(long, value_name = "DIR")]
     write_logs: Option<PathBuf>,
-    /// A change in the world, for the candidate alone: load=2, duration=0.8, bootstrap=30s, or
-    /// another reboot, launch-lag or cold-start (repeatable)
+    /// A change in the world, for the candidate alone: load=2, duration=0.8, bootstrap=30s,
+    /// another reboot, launch-lag or cold-start, node-size=2 or scheduler=pack (repeatable)
     #[arg(long, value_name = "NAME=VALUE", value_delimiter = ',')]
     what_if: Vec<WhatIf>,
     /// Print the settings that were given as a unified diff of this config file, which is left as
@@ -82,10 +82,21 @@ impl SimulateArgs {
                     &settings,
                     what_if,
                 )?;
-                let price = dataset
-                    .waste(history, &ledger)
-                    .and_then(|waste| waste.hourly_price);
-                simulation.effect = simulation.effect.map(|effect| effect.priced(price));
+                let waste = dataset.waste(history, &ledger);
+                if simulation.effect.is_some() && what_if.is_none() {
+                    let on_nodes = dataset.on_nodes(history, &fit, &settings).transpose();
+                    simulation.on_nodes = on_nodes.unwrap_or_else(|why| {
+                        simulation.notes.push(why);
+                        None
+                    });
+                }
+                simulation.effect = simulation.effect.map(|effect| {
+                    let price = waste.and_then(|waste| match waste.runs_on {
+                        Some(_) => simulation.on_nodes.as_ref()?.price_of_pod(&effect),
+                        None => waste.hourly_price,
+                    });
+                    effect.priced(price)
+                });
                 Ok((simulation, world, fit.as_run(&settings)))
             });
             Some(simulated.map_err(|why| format!("{} was not replayed. {why}", history.name)))

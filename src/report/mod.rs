@@ -4,6 +4,7 @@
 //! alone.
 
 mod analyses;
+mod clusters;
 mod dataset;
 mod inputs;
 mod keys;
@@ -127,6 +128,7 @@ impl FleetReport {
             .reduce(Window::hull)
             .unwrap_or_default()
             .clip(window);
+        let precedents = dataset.precedents(previous);
         let analysed = dataset.each(&histories, |history| {
             let (fit, present) = (
                 dataset.fit_in(history, window),
@@ -137,7 +139,7 @@ impl FleetReport {
                 history,
                 present.as_ref().unwrap_or(&fit),
                 waste.as_ref(),
-                previous,
+                &precedents,
             );
             let Billing {
                 unlogged,
@@ -182,9 +184,13 @@ impl FleetReport {
             .as_ref()
             .filter(|_| dataset.scope.pools.is_empty());
         let waits_of = |history| Wait::all(history, History::lives_in(history, window), window);
-        let causes = pools
+        let (guests, counted) = PoolWaste::apart(pools.iter().flat_map(|pool| &pool.waste));
+        let is_guest =
+            |history: &History<'_>| guests.iter().any(|guest| guest.pool == history.name);
+        let (guests, mut histories): (Vec<_>, Vec<_>) = histories.into_iter().partition(is_guest);
+        let causes = counted
             .iter()
-            .filter_map(|pool| pool.waste.as_ref()?.wait?.hours_by_cause);
+            .filter_map(|waste| waste.wait?.hours_by_cause);
         let wait = Waits::of(histories.iter().flat_map(waits_of)).map(|wait| Waits {
             hours_by_cause: Some(causes.sum()),
             ..wait
@@ -211,12 +217,13 @@ impl FleetReport {
             inputs: dataset.inputs.clone(),
         };
         if dataset.scope.look_back == LookBack::Week && report.totals.has_instances() {
+            histories.extend(guests);
             report.news = Some(News::of(dataset, &histories, &report, previous));
         }
         Ok(report)
     }
 
-    pub fn all_pools(&self) -> impl Iterator<Item = &PoolReport> {
+    pub fn all_pools(&self) -> impl Iterator<Item = &PoolReport> + Clone {
         self.pools.iter().chain(&self.other_pools)
     }
 

@@ -27,7 +27,11 @@ impl Dataset {
             .iter()
             .map(|run| (run.task, run.started.or(run.scheduled).unwrap_or_default()))
             .chain(logged);
-        let is_it = |&(task, _): &(TaskId, _)| history.names[task] == *id;
+        // A pod is also found without its namespace.
+        let is_it = |&(task, _): &(TaskId, _)| {
+            let own = &history.names[task];
+            own == id || history.occupancy.is_some() && own.rsplit('/').next() == Some(id)
+        };
         let Some((task, at)) = tasks.find(is_it) else {
             return Vec::new();
         };

@@ -54,7 +54,8 @@ impl Totals {
         wait: Option<Waits>,
         lacks_pools: bool,
     ) -> Totals {
-        let wastes = || pools.iter().flat_map(|pool| &pool.waste);
+        let counted = Counted::among(pools);
+        let wastes = || counted.iter().map(|one| one.waste);
 
         let sum = |figure: fn(&PoolWaste) -> Figure<f64>| {
             let all = wastes()
@@ -76,7 +77,7 @@ impl Totals {
         let of_pools = sum(|waste| waste.billed_hours);
         let unlogged = never_logged.map_or(0.0, |silent| silent.uptime_hours);
         let billed_hours = of_pools.map(|hours| round(hours + unlogged, 4));
-        let priced = Priced::of(pools);
+        let priced = Priced::of(&counted);
         let is_all_priced = |priced: &&Priced| priced.unpriced_pools.is_empty();
         let all = priced.as_ref().filter(is_all_priced);
         let cost = all.map_or(Figure::Unknown, |all| all.cost).map(|cost| {
@@ -88,10 +89,12 @@ impl Totals {
                 2,
             )
         });
-        let observed = || pools.iter().filter(|pool| pool.waste.is_some());
-        let saved = observed().map(|pool| pool.advice.effect.saved_hours);
-        let recoverable_hours = round(saved.sum(), 4);
-        let whole = unlogged + observed().map(PoolReport::hours_behind_saving).sum::<f64>();
+        let recoverable_hours = round(counted.iter().map(|one| one.saved_hours).sum(), 4);
+        let whole = unlogged
+            + counted
+                .iter()
+                .map(|one| one.pool.hours_behind_saving())
+                .sum::<f64>();
         let overhead_hours = sum(|waste| waste.overhead_hours);
         let instances: Figure<usize> = count(|waste| waste.instances);
         let overhead_share = |overhead| percent(overhead, hours.total.on_record());
@@ -126,6 +129,40 @@ impl Totals {
     }
 }
 
+/// A pool that is in the totals, as one whose machines are pods on another's nodes is not.
+struct Counted<'a> {
+    pool: &'a PoolReport,
+    waste: &'a PoolWaste,
+    saved_hours: f64,
+    saved_cost: Option<f64>,
+}
+
+impl Counted<'_> {
+    fn among(pools: &[PoolReport]) -> Vec<Counted<'_>> {
+        let (guests, _) = PoolWaste::apart(pools.iter().flat_map(|pool| &pool.waste));
+        let on_nodes = Vec::from_iter(pools.iter().flat_map(|pool| &pool.advice.on_nodes));
+        let counted = pools.iter().filter_map(|pool| {
+            let waste = pool
+                .waste
+                .as_ref()
+                .filter(|_| guests.iter().all(|guest| guest.pool != pool.pool))?;
+            let own = (pool.advice.effect.saved_hours, pool.saved_cost);
+            // Each change was replayed without the others, so their savings do not add up.
+            let of_guests = on_nodes.iter().filter(|effect| effect.pool == pool.pool);
+            let savings = of_guests.map(|effect| (effect.saved_hours, effect.saved_cost));
+            let (saved_hours, saved_cost) =
+                savings.fold(own, |most, next| if next.0 > most.0 { next } else { most });
+            Some(Counted {
+                pool,
+                waste,
+                saved_hours,
+                saved_cost,
+            })
+        });
+        counted.collect()
+    }
+}
+
 impl PoolReport {
     /// A saving is out of the replay's hours, which hold the boots and last waits that runs lack.
     fn hours_behind_saving(&self) -> f64 {
@@ -139,25 +176,20 @@ impl PoolReport {
 
 impl Priced {
     /// `None` if no pool has a price.
-    fn of(pools: &[PoolReport]) -> Option<Priced> {
-        let observed = pools
-            .iter()
-            .filter_map(|pool| Some((pool, pool.waste.as_ref()?)));
+    fn of(pools: &[Counted<'_>]) -> Option<Priced> {
         let (priced, unpriced): (Vec<_>, Vec<_>) =
-            observed.partition(|(_, waste)| waste.is_priced());
+            pools.iter().partition(|one| one.waste.is_priced());
         let sum = |amount: fn(&PoolWaste) -> Figure<f64>| {
-            let sum: Figure<f64> = priced.iter().map(|(_, waste)| amount(waste)).sum();
+            let sum: Figure<f64> = priced.iter().map(|one| amount(one.waste)).sum();
             sum.map(|sum| round(sum, 2))
         };
-        let advised = priced
-            .iter()
-            .filter(|(pool, _)| pool.advice.effect.saved_hours != 0.0);
-        let savings = advised.map(|(pool, _)| pool.saved_cost);
+        let advised = priced.iter().filter(|one| one.saved_hours != 0.0);
+        let savings = advised.map(|one| one.saved_cost);
         priced.first().map(|_| Priced {
             cost: sum(|waste| waste.cost),
             overhead_cost: sum(|waste| waste.overhead_cost),
             recoverable_cost: savings.sum::<Option<f64>>().map(|sum| round(sum, 2)),
-            unpriced_pools: unpriced.iter().map(|(pool, _)| pool.pool.clone()).collect(),
+            unpriced_pools: unpriced.iter().map(|one| one.waste.pool.clone()).collect(),
         })
     }
 }

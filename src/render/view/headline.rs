@@ -158,7 +158,7 @@ pub(super) fn saving(report: &FleetReport) -> String {
 
 /// Where the hours went, and how long tasks waited.
 pub(super) fn spent(report: &FleetReport) -> String {
-    let (totals, wastes) = (&report.totals, wastes(report));
+    let (totals, (guests, wastes)) = (&report.totals, PoolWaste::apart(wastes(report).into_iter()));
     if !totals.has_instances() {
         return String::new();
     }
@@ -175,6 +175,9 @@ pub(super) fn spent(report: &FleetReport) -> String {
             .as_ref()
             .map(|wait| waits::sentence(wait, totals.tasks)),
         replayed_base(report),
+        waste::left_out(&guests).map(|said| {
+            said + " Savings on the same nodes do not add up, so only the largest is in the total."
+        }),
     ])
 }
 
@@ -183,7 +186,9 @@ fn replayed_base(report: &FleetReport) -> Option<String> {
     let of_runs = report.all_pools().filter(|pool| {
         pool.advice.verdict == Verdict::Change
             && pool.waste.as_ref().is_some_and(|waste| {
-                waste.is_of_runs_alone() && waste.instances_from_runs == waste.instances.on_record()
+                waste.runs_on.is_none()
+                    && waste.is_of_runs_alone()
+                    && waste.instances_from_runs == waste.instances.on_record()
             })
     });
     let replayed = of_runs.filter_map(|pool| Some(pool.advice.baseline.as_ref()?.billed_hours));

@@ -18,7 +18,7 @@ use crate::fit::Sample;
 use crate::knob::{Change, shared};
 use crate::record::{Span, SystemName, Time, Window};
 use crate::timeline::History;
-use crate::waste::{Tariff, Wait};
+use crate::waste::{PoolWaste, Tariff, Wait};
 use calendar::Calendar;
 
 /// A pool's hours are news from this share of them, and this share of the fleet's.
@@ -104,7 +104,10 @@ impl News {
             .par_iter()
             .map(|history| Fortnight::of(dataset, history, &calendar))
             .collect();
-        let rates = fleet_rates(&fortnights);
+        let (guests, _) = PoolWaste::apart(report.all_pools().flat_map(|pool| &pool.waste));
+        let is_counted =
+            |one: &&Fortnight<'_>| guests.iter().all(|guest| guest.pool != one.history.name);
+        let rates = fleet_rates(&Vec::from_iter(fortnights.iter().filter(is_counted)));
         let fleet_hours = rates
             .as_ref()
             .map_or(0.0, |rates| rates.before.billed_hours_per_day);
@@ -261,7 +264,7 @@ impl PoolNews {
     }
 }
 
-fn fleet_rates(fortnights: &[Fortnight<'_>]) -> Option<Rates> {
+fn fleet_rates(fortnights: &[&Fortnight<'_>]) -> Option<Rates> {
     let compared = || {
         fortnights
             .iter()
