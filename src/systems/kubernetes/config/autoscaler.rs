@@ -1,0 +1,326 @@
+//! cluster-autoscaler's Deployment, and the values of its Helm chart.
+
+use std::rc::Rc;
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+use super::super::NAME;
+use super::super::knobs::{MAX_SIZE, MIN_SIZE, OF_AUTOSCALER, PARALLELISM, UNNEEDED_TIME};
+use super::super::link::is_name_of;
+use super::super::replay::PROVISIONERS;
+use super::{GROUP_ENTRY, UNWRITABLE, at, inserted, objects, replaced, text_at, with_entry};
+use crate::advice::{ConfigFile, Edit, Edited, Harmless, Snippet};
+use crate::config::yaml::Node;
+use crate::config::{Definitions, Placement};
+use crate::error::pattern;
+use crate::knob::{Assignment, Domain, PROVISIONER};
+use crate::replay::Settings;
+use crate::source::fault::Stop;
+use crate::source::format::ConfigFormat;
+use crate::systems::definition::Definition;
+
+pub(in crate::systems::kubernetes) const FORMAT: ConfigFormat = ConfigFormat {
+    name: "cluster-autoscaler Deployment or its Helm values",
+    recognises,
+    read,
+};
+
+pub(in crate::systems::kubernetes) const FILE: ConfigFile = ConfigFile {
+    name: FORMAT.name,
+    recognises,
+    check: |text| read(text).map(drop),
+    edit: |text, pools| Edited::one_by_one(text, pools, set),
+    harmless: Harmless {
+        parts: r#"(?x) ^\s*"?(?: command | args | extraArgs )"?: | [./]*cluster-autoscaler\b | (?: min | max )Size
+            | --nodes=[0-9]+:[0-9]+:[\w.-]+
+            | \b(?: scale-down-[a-z-]+ | unremovable-node-recheck-timeout | scan-interval | new-pod-scale-up-delay
+                | max-scale-down-parallelism | skip-nodes-with-[a-z-]+ | ignore-daemonsets-utilization
+                | balance-similar-node-groups | cloud-provider | expander | stderrthreshold | logtostderr | v )
+              (?: = | "?:\ "? ) [a-z0-9.-]{1,14} \b"#,
+        hosts: None,
+    },
+};
+
+fn recognises(head: &str) -> bool {
+    static DEPLOYMENT: LazyLock<Regex> =
+        LazyLock::new(|| pattern(r#"(?m)^[ -]*"?kind"?: *"?Deployment\b|"kind":"Deployment""#));
+    static PROGRAM: LazyLock<Regex> = LazyLock::new(|| pattern(r"/cluster-autoscaler\b"));
+    static VALUES: LazyLock<Regex> = LazyLock::new(|| {
+        pattern(
+            r#"(?m)^(?:\{? {0,4}")?(?:autoDiscovery|autoscalingGroups|autoscalingGroupsnamePrefix)"?:|^ +"?scale-down-[a-z-]+"?:"#,
+        )
+    });
+    DEPLOYMENT.is_match(head) && PROGRAM.is_match(head) || VALUES.is_match(head)
+}
+
+/// A flag as a file has it.
+struct Flag {
+    key: String,
+    value: String,
+    /// The scalar that holds the value, and what stands before the value within that.
+    scalar: Rc<Node>,
+    prefix: String,
+}
+
+enum Layout {
+    /// With the first of its flags.
+    Deployment(Option<Rc<Node>>),
+    Values(Rc<Node>),
+}
+
+struct File {
+    layout: Layout,
+    flags: Vec<Flag>,
+    /// The image, or its tag.
+    version: String,
+}
+
+impl File {
+    fn parse(text: &str) -> Result<File, Stop> {
+        let deployments = objects(text, "Deployment")?;
+        let pods = deployments
+            .iter()
+            .filter_map(|one| at(one, &["spec", "template", "spec", "containers"]));
+        let is_autoscaler = |container: &&Rc<Node>| {
+            ["image", "name"]
+                .iter()
+                .any(|key| text_at(container, &[key]).contains("cluster-autoscaler"))
+        };
+        match Vec::from_iter(pods.flat_map(|all| all.items()).filter(is_autoscaler))[..] {
+            [container] => Ok(File::of_container(container)),
+            [] => Ok(File::of_values(crate::config::yaml::parse(text)?)),
+            [_, second, ..] => Err(Stop::at(
+                second.line,
+                "this is a second cluster-autoscaler: give one cluster at a time",
+            )),
+        }
+    }
+
+    fn of_container(container: &Rc<Node>) -> File {
+        let lists = ["command", "args"].map(|key| container.get(key));
+        let words = Vec::from_iter(lists.into_iter().flatten().flat_map(|list| list.items()));
+        let mut flags = Vec::new();
+        for (place, &word) in words
+            .iter()
+            .enumerate()
+            .filter(|(_, word)| word.text().starts_with('-'))
+        {
+            let written = word.text();
+            let next = words
+                .get(place + 1)
+                .filter(|next| !next.text().starts_with('-'));
+            let (name, value, scalar, prefix) = match (written.split_once('='), next) {
+                (Some((name, value)), _) => (name, value.to_owned(), word, format!("{name}=")),
+                (None, Some(&next)) => (&*written, next.text(), next, String::new()),
+                (None, None) => (&*written, "true".to_owned(), word, format!("{written}=")),
+            };
+            let key = name.trim_start_matches('-').replace('_', "-");
+            flags.push(Flag {
+                key,
+                value,
+                scalar: scalar.clone(),
+                prefix,
+            });
+        }
+        let first = words.into_iter().find(|word| word.text().starts_with("--"));
+        File {
+            layout: Layout::Deployment(first.cloned()),
+            flags,
+            version: text_at(container, &["image"]),
+        }
+    }
+
+    fn of_values(values: Rc<Node>) -> File {
+        let flag = |(key, scalar): &(String, Rc<Node>)| Flag {
+            key: key.clone(),
+            value: Some(scalar.text())
+                .filter(|value| !value.is_empty())
+                .unwrap_or("true".into()),
+            scalar: scalar.clone(),
+            prefix: String::new(),
+        };
+        File {
+            flags: values
+                .get("extraArgs")
+                .into_iter()
+                .flat_map(|all| all.entries())
+                .map(flag)
+                .collect(),
+            version: text_at(&values, &["image", "tag"]),
+            layout: Layout::Values(values),
+        }
+    }
+
+    /// The last of two holds.
+    fn flag(&self, key: &str) -> Option<&Flag> {
+        self.flags.iter().rfind(|flag| flag.key == key)
+    }
+
+    /// Each group's name, least size and greatest size, with what holds those.
+    fn groups(&self) -> Vec<([String; 3], &Rc<Node>)> {
+        let flagged = self
+            .flags
+            .iter()
+            .filter(|flag| flag.key == "nodes")
+            .filter_map(|flag| {
+                let mut parts = flag.value.splitn(3, ':').map(str::to_owned);
+                let (least, most) = (parts.next()?, parts.next()?);
+                Some(([parts.next()?, least, most], &flag.scalar))
+            });
+        let listed = match &self.layout {
+            Layout::Values(values) => values.get("autoscalingGroups"),
+            Layout::Deployment(_) => None,
+        };
+        let listed = listed.into_iter().flat_map(|list| list.items());
+        flagged
+            .chain(listed.map(|group| {
+                (
+                    ["name", "minSize", "maxSize"].map(|key| text_at(group, &[key])),
+                    group,
+                )
+            }))
+            .collect()
+    }
+}
+
+fn read(text: &str) -> Result<Definitions, Stop> {
+    static MINOR: LazyLock<Regex> =
+        LazyLock::new(|| pattern(r"(?:^|:)v?1\.([0-9]{2})\.([0-9]{1,3})"));
+    let (file, mut definitions) = (File::parse(text)?, Definitions::default());
+    let mut all = Definition::new(NAME, text);
+    for knob in OF_AUTOSCALER.iter().filter(|knob| knob.is_global) {
+        let former = (knob.key == PARALLELISM.key)
+            .then(|| file.flag("max-empty-bulk-delete"))
+            .flatten();
+        let written = file
+            .flag(knob.key)
+            .or(former)
+            .map(|flag| flag.value.clone());
+        let is_bare = written
+            .as_ref()
+            .is_some_and(|value| value != "0" && value.parse::<f64>().is_ok());
+        if is_bare && matches!(knob.domain, Domain::Length { .. }) {
+            return Err(all.refusal(
+                knob.key,
+                &written.unwrap_or_default(),
+                "give it a unit, such as 10m",
+            ));
+        }
+        let is_off = file
+            .flag("scale-down-enabled")
+            .is_some_and(|flag| flag.value == "false");
+        match written {
+            _ if is_off && knob.key == UNNEEDED_TIME.key => all.set(knob, "never")?,
+            Some(value) => all.set(knob, value)?,
+            None => all.set(knob, knob.written(&knob.json(knob.default)))?,
+        }
+    }
+    let version = MINOR
+        .captures(&file.version)
+        .map(|found| [1, 2].map(|part| found[part].parse().unwrap_or(0)));
+    all.stated.current.extend(version.map(|version| Assignment {
+        key: PROVISIONER.into(),
+        value: PROVISIONERS[usize::from(version >= [32, 7])].name.into(),
+    }));
+    (all.stated.current.into_iter()).for_each(|setting| definitions.insert_for_all(NAME, setting));
+    for ([name, least, most], _) in file
+        .groups()
+        .into_iter()
+        .filter(|([.., most], _)| most != "0")
+    {
+        let mut group = Definition::new(NAME, text);
+        group.set(&MIN_SIZE, least)?;
+        group.set(&MAX_SIZE, most)?;
+        definitions.insert(&format!("{GROUP_ENTRY}{name}"), group.stated);
+    }
+    Ok(definitions)
+}
+
+fn set(text: &str, pool: &str, edit: &Edit) -> Result<String, &'static str> {
+    let (file, key) = (File::parse(text).map_err(|_| UNWRITABLE)?, edit.knob.key);
+    if !edit.knob.is_global {
+        return set_size(text, &file, pool, edit);
+    }
+    let reads_back = |text: &str| {
+        let all = read(text).unwrap_or_default();
+        let mut stated = all.for_all(NAME).flat_map(|stated| &stated.current);
+        stated.any(|one| {
+            one.key == key && edit.knob.parse(&one.value) == edit.knob.parse(&edit.value)
+        })
+    };
+    let whole = format!("--{key}={}", edit.value);
+    let draft = match (file.flag(key), &file.layout) {
+        (Some(_), _) if reads_back(text) => Some(text.to_owned()),
+        (Some(flag), _) => Some(replaced(
+            text,
+            &flag.scalar,
+            &format!("{}{}", flag.prefix, edit.value),
+        )),
+        (None, Layout::Deployment(first)) => first
+            .as_ref()
+            .map(|first| inserted(text, first.place.start, &whole, &format!("\"{whole}\""))),
+        (None, Layout::Values(values)) => match values.get("extraArgs") {
+            Some(flags) => with_entry(text, flags, key, &edit.value),
+            None => {
+                let end = if text.contains("\r\n") { "\r\n" } else { "\n" };
+                let gap = if text.ends_with('\n') { "" } else { end };
+                Some(format!(
+                    "{text}{gap}extraArgs:{end}  {key}: {}{end}",
+                    edit.value
+                ))
+            }
+        },
+    };
+    // No flag has a value for "never".
+    draft
+        .filter(|draft| reads_back(draft) && edit.value != "never")
+        .ok_or(UNWRITABLE)
+}
+
+fn set_size(text: &str, file: &File, pool: &str, edit: &Edit) -> Result<String, &'static str> {
+    let place = [MIN_SIZE.key, MAX_SIZE.key]
+        .iter()
+        .position(|&key| key == edit.knob.key);
+    let place = place
+        .filter(|_| edit.value.parse::<u32>().is_ok())
+        .ok_or(UNWRITABLE)?;
+    let mut groups = file.groups();
+    let has_own_name = groups.iter().any(|([name, ..], _)| name == pool);
+    groups.retain(|([name, ..], _)| name == pool || !has_own_name && is_name_of(name, pool));
+    let [(own, holder)] = &groups[..] else {
+        return Err("the file does not list it as one group, so its size is set in the cloud");
+    };
+    let mut parts = own.clone();
+    parts[1 + place] = edit.value.clone();
+    let [name, least, most] = parts;
+    let flag = file
+        .flags
+        .iter()
+        .find(|flag| Rc::ptr_eq(&flag.scalar, holder));
+    let draft = match flag {
+        Some(flag) => Some(replaced(
+            text,
+            holder,
+            &format!("{}{least}:{most}:{name}", flag.prefix),
+        )),
+        None => with_entry(text, holder, ["minSize", "maxSize"][place], &edit.value),
+    };
+    draft.filter(|draft| read(draft).is_ok()).ok_or(UNWRITABLE)
+}
+
+pub(in crate::systems::kubernetes) fn snippet(
+    edits: &[Edit],
+    _: &Settings,
+    _: &Placement,
+) -> Snippet {
+    let line = |Edit { knob, value, .. }: &Edit| match knob.is_global {
+        true => format!("- --{}={value}\n", knob.key),
+        false => format!(
+            "# In the group's --nodes flag, or in the cloud, make its {} {value}.\n",
+            knob.words
+        ),
+    };
+    let place = "the command of cluster-autoscaler's Deployment, in place of any flag of the same name; Helm values have them under extraArgs";
+    Snippet::new(place, "yaml", edits.iter().map(line).collect())
+}
