@@ -33,6 +33,8 @@ pub(crate) const ALL: &[&System] = &[
     &gitlab::SYSTEM,
     &gitlab::machine::SYSTEM,
     &gitlab::autoscaler::SYSTEM,
+    &kubernetes::CLUSTER_AUTOSCALER,
+    &kubernetes::KARPENTER,
     &cloud::SYSTEM,
     &terraform::SYSTEM,
     &scale_set::SYSTEM,

@@ -13,6 +13,7 @@ pub(crate) mod github;
 pub(crate) mod gitlab;
 pub(crate) mod htcondor;
 pub(crate) mod jenkins;
+pub(crate) mod kubernetes;
 mod reading;
 mod rented;
 pub(crate) mod scale_set;
