@@ -1,8 +1,8 @@
 """Times a release build on made-up data, for docs/performance.md.
 
-    python3 benches/run.py DIR [archives growth ingest queries replay resources github pools fixed]
+    python3 benches/run.py DIR [archives growth ingest queries replay resources github pools fixed cluster]
 
-`archives` and `github` need DuckDB (pip: duckdb), and `archives` also igzip (Debian: isal).
+`archives`, `github` and `cluster` need DuckDB (pip: duckdb), and `archives` also igzip (Debian: isal).
 The data is kept in the folder for next time.
 """
 
@@ -225,7 +225,36 @@ def fixed(folder: Path) -> None:
         print(f"{name}: {cost}, verdict {advice['verdict']} with {len(advice['changes'])} changes")
 
 
-BENCHMARKS: list[Callable[[Path], None]] = [archives, growth, ingest, queries, replay, resources, github, pools, fixed]
+def cluster(folder: Path) -> None:
+    """A month of 500,000 pods, as series."""
+    place = folder / "cluster"
+    if not place.exists():
+        size = ["--system=cluster-autoscaler", "--days=30", "--scale=48", "--no-report"]
+        subprocess.run([IDLEWISE, "demo", place, *size], check=True)
+    pieces = sorted((place / "fleet").glob("series-*.json"))
+    count = "SELECT sum(len(data.result)) FROM read_json($series, maximum_object_size = 100000000)"
+    duckdb = "import duckdb, sys; duckdb.execute(sys.argv[1], {'series': sys.argv[2]}).fetchall()"
+    print("report:", measure(IDLEWISE, "report", place / "fleet", "--quiet", "--out", folder / "report", rounds=1))
+    pool = json.loads((folder / "report/report.json").read_text())["pools"][0]
+    most, size_gb = max(pool["shapes"]["load"]["instances"]), sum(file.stat().st_size for file in pieces) / 1e9
+    print(f"{pool['waste']['tasks']} pods on {pool['waste']['instances']} nodes, {most:.0f} at once, {size_gb:.2f} GB")
+    print(f"verdict {pool['advice']['verdict']}")
+    print("waste:", measure(IDLEWISE, "waste", place / "fleet", "--quiet"))
+    print("DuckDB:", measure(sys.executable, "-c", duckdb, count, place / "fleet/series-*.json"))
+
+
+BENCHMARKS: list[Callable[[Path], None]] = [
+    archives,
+    growth,
+    ingest,
+    queries,
+    replay,
+    resources,
+    github,
+    pools,
+    fixed,
+    cluster,
+]
 
 if __name__ == "__main__":
     if len(sys.argv) < 2:

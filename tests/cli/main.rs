@@ -8,6 +8,8 @@ mod buildkite;
 mod causes;
 mod ci_advice;
 mod clouds;
+mod cluster;
+mod cluster_exports;
 mod costs;
 #[cfg(unix)]
 mod damage;
@@ -24,6 +26,7 @@ mod handover;
 mod histories;
 mod jenkins_plugins;
 mod knobs;
+mod kubernetes;
 mod layout;
 mod library;
 mod limits;

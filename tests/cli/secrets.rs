@@ -1,5 +1,6 @@
 //! No output holds a secret of a config file, and a redacted report names no machine.
 
+use crate::cluster::{Cluster, pushes};
 use crate::support::*;
 use crate::{exporters, slurm};
 
@@ -36,7 +37,49 @@ const IN_TOML: &[&str] = &[
 ];
 const IN_YAML: &[&str] = &["^a_key: @\n$", "$\n^pem: |\n^  @", "$  # @", "^# @\n$"];
 
-const FORMATS: [ConfigFormat; 8] = [
+fn cluster(scratch: &Scratch, is_karpenter: bool) -> &'static str {
+    let pods = pushes(1, "ci", 10, &[2000]);
+    let exported = Cluster {
+        is_karpenter,
+        pods,
+        ..Cluster::usual(1)
+    }
+    .play()
+    .saved();
+    for name in ["autoscaler.log", "pods.json", "nodes.json"] {
+        scratch.write(
+            &format!("fleet/{name}"),
+            exported.read(&format!("in/{name}")),
+        );
+    }
+    ""
+}
+
+const FORMATS: [ConfigFormat; 11] = [
+    ConfigFormat {
+        fleet: |scratch| cluster(scratch, false),
+        name: "deployment.yaml",
+        text: "kind: Deployment\nspec:\n  template:\n    spec:\n      containers:\n      - name: cluster-autoscaler\n        command:\n        - ./cluster-autoscaler\n        - --scale-down-unneeded-time=10m\n        - --scale-down-delay-after-add=10m\n",
+        settings: &[
+            "scale-down-unneeded-time=60",
+            "scale-down-delay-after-add=0",
+        ],
+        plantings: &["^- --token=@\n$", "$\n^- --kubeconfig\n^- @", "$  # @"],
+    },
+    ConfigFormat {
+        fleet: |scratch| cluster(scratch, false),
+        name: "values.yaml",
+        text: "extraArgs:\n  scale-down-unneeded-time: 10m\n",
+        settings: &["scale-down-unneeded-time=60"],
+        plantings: IN_YAML,
+    },
+    ConfigFormat {
+        fleet: |scratch| cluster(scratch, true),
+        name: "pool.yaml",
+        text: "apiVersion: karpenter.sh/v1\nkind: NodePool\nmetadata:\n  name: ci\nspec:\n  template: {}\n  disruption:\n    consolidateAfter: 10m\n",
+        settings: &["consolidateAfter=60"],
+        plantings: IN_YAML,
+    },
     ConfigFormat {
         fleet: |scratch| demo(scratch, "gitlab-docker-machine"),
         name: "config.toml",

@@ -124,7 +124,7 @@ const HARMS_TO_TEXT: [(&str, HarmToText); 6] = [
 ];
 
 /// Each harm that can come to a file, with the bytes that it leaves.
-fn spoiled(name: &str, text: &str, dice: &mut Dice) -> Vec<(&'static str, Vec<u8>)> {
+pub fn spoiled(name: &str, text: &str, dice: &mut Dice) -> Vec<(&'static str, Vec<u8>)> {
     let whole = exporters::encoded(name, text).unwrap();
     let mut all = Vec::from(HARMS_TO_BYTES.map(|(harm, spoil)| (harm, spoil(&whole, dice))));
     for (harm, spoil) in HARMS_TO_TEXT {
