@@ -120,9 +120,6 @@ pub(crate) struct Pod {
 }
 
 impl Pod {
-    /// Long stretches of samples are kept apart, as a gap between two is a hole in the export.
-    pub const LONG_STRETCH: Span = Span::HOUR;
-
     /// Without its namespace.
     pub fn own_name(name: &str) -> &str {
         name.rsplit('/').next().unwrap_or(name)
@@ -132,13 +129,14 @@ impl Pod {
 impl Record for Pod {
     type Key = (Name, Name, Name, Option<Time>);
 
+    /// Stretches of samples are kept apart, as a gap between two may be a hole in the export.
     fn key(&self) -> Self::Key {
-        let long = self.sampled.filter(|all| all.length() >= Pod::LONG_STRETCH);
+        let stretch = self.sampled.filter(|_| self.step > Span::ZERO);
         (
             self.name,
             self.uid,
             self.container,
-            long.map(|all| all.since),
+            stretch.map(|all| all.since),
         )
     }
 

@@ -171,7 +171,8 @@ fn evictions(sample: &Sample<'_>, is_karpenter: bool) -> Option<Flaw> {
             format!("The autoscaler may evict its jobs in mid-run, and shorter timers would evict more. First give their pods {protection}. {is_so}"),
         ),
         false => Flaw::missing_fact(format!(
-            "No export shows whether the autoscaler may evict its jobs in mid-run. Add a list or a watch of the pods, or the autoscaler's log at --v=4. {is_so}"
+            "No export shows whether the autoscaler may evict its jobs in mid-run. Add a list or a watch of the pods{}. {is_so}",
+            if is_karpenter { "" } else { ", or the autoscaler's log at --v=4" }
         )),
     })
 }

@@ -14,7 +14,8 @@ pub(super) const NOT_SAFE_TO_EVICT: u16 = 1 << 4;
 pub(super) const SAFE_TO_EVICT: u16 = 1 << 5;
 pub(super) const DO_NOT_DISRUPT: u16 = 1 << 6;
 pub(super) const LOCAL_STORAGE: u16 = 1 << 7;
-/// The autoscaler's log says that it, or one of its kind, kept a node from going.
+/// The autoscaler's log says that one of its kind kept a node from going. A row from the log is of a whole kind, and
+/// has [`EVICTED`] too if one of that kind was evicted.
 pub(super) const BLOCKS_REMOVAL: u16 = 1 << 8;
 /// Its priority is one that any other pod preempts.
 pub(super) const LOW_PRIORITY: u16 = 1 << 9;

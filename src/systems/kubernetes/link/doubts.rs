@@ -1,12 +1,12 @@
 //! What the pods' records leave out, where that is enough to spoil a figure.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::super::marks::*;
 use super::coverage::Coverage;
 use super::pods::is_work;
 use crate::flaw::{Flaw, FlawKind, Spoil, Spoils};
-use crate::record::{Names, Node, Pod, PoolId, Record, Span, Window};
+use crate::record::{Level, Names, Node, Pod, PoolId, Record, Span, Window};
 
 /// Of one pool's pods that are work, and known only from series.
 #[derive(Default)]
@@ -69,7 +69,50 @@ fn of_some(pods: &[&Pod], message: &str) -> Option<Flaw> {
     Some(flaw.of_records(pods.len()))
 }
 
-/// A pod on a node that no export has is of a group that was left out, unless its kind also ran in a known pool.
+/// A DaemonSet puts a pod on every node, so a node with none lived while no pods were recorded, as between two
+/// watches.
+pub(super) fn of_bare_nodes(
+    pods: &[Pod],
+    homes: &[Option<usize>],
+    lives: &[Node],
+    coverage: &Coverage,
+    names: &Names,
+) -> Vec<Flaw> {
+    const SHORTEST_LIFE: Span = Span::secs(120);
+    let mut has_agent = vec![false; lives.len()];
+    for (pod, home) in pods.iter().zip(homes) {
+        if let Some(place) = home.filter(|_| is_of_the_node(&names[pod.owner])) {
+            has_agent[place] = true;
+        }
+    }
+    let mut by_pool = BTreeMap::<PoolId, (usize, Vec<Window>)>::new();
+    for (life, has_agent) in lives.iter().zip(has_agent) {
+        let Some((ready, gone)) = life.ready.zip(life.gone) else {
+            continue;
+        };
+        let (up, (all, bare)) = (
+            Window::new(ready, gone),
+            by_pool.entry(life.group).or_default(),
+        );
+        if coverage.during.clip(up) == up && up.length() > SHORTEST_LIFE.max(coverage.step * 3) {
+            *all += 1;
+            bare.extend((!has_agent && !coverage.is_in_a_hole(ready)).then_some(up));
+        }
+    }
+    let bare = by_pool
+        .into_values()
+        .filter(|(all, bare)| bare.len() * 2 < *all)
+        .flat_map(|(_, bare)| bare);
+    let message = "Some nodes had no pod at all, not even a DaemonSet's, so the pods' records have a hole. Export them again for that time, or choose one side with --since or --until.";
+    let flaw = |during| {
+        Flaw::new(FlawKind::MissingJobs, message)
+            .during(during)
+            .spoiling(Spoils::OF_TASKS)
+    };
+    Level::of(bare).stretches().into_iter().map(flaw).collect()
+}
+
+/// A pod on a node that no export has is of a group that was left out, or else of any pool in which its kind ran.
 fn of_homeless(
     homeless: &[&Pod],
     pods: &[Pod],
@@ -84,10 +127,11 @@ fn of_homeless(
             .or_default()
             .push(pod);
     }
-    let mut by_pool = BTreeMap::<PoolId, Vec<&Pod>>::new();
+    let (mut by_pool, mut seen) = (BTreeMap::<PoolId, Vec<&Pod>>::new(), BTreeSet::new());
     for (pod, home) in pods.iter().zip(homes) {
         if let Some(place) = home.filter(|_| !by_kind.is_empty())
-            && let Some(alike) = by_kind.remove(&kind_of(&names[pod.name]))
+            && let Some((kind, alike)) = by_kind.get_key_value(&kind_of(&names[pod.name]))
+            && seen.insert((lives[place].group, kind))
         {
             by_pool.entry(lives[place].group).or_default().extend(alike);
         }

@@ -5,6 +5,7 @@ mod cloud;
 mod coverage;
 mod doubts;
 mod groups;
+mod kinds;
 mod launches;
 mod nodes;
 mod pods;
@@ -54,6 +55,13 @@ pub(super) fn link(records: &mut Records, definitions: &mut Definitions) -> Vec<
     let doubted = doubts::of_pods(&pods, &homes, &lives, &coverage, &records.names);
     records.flaws.extend(coverage.holes().chain(doubted));
     nodes::settle(&mut lives, &pods, &homes, &coverage, &records.names);
+    records.flaws.extend(doubts::of_bare_nodes(
+        &pods,
+        &homes,
+        &lives,
+        &coverage,
+        &records.names,
+    ));
     cloud::join(&mut lives, &mut fruitless, records, &coverage);
     nodes::name_apart(&mut lives, records);
     lives

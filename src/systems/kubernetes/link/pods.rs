@@ -1,21 +1,23 @@
 //! One record for each pod, and a run for each that is work.
 
-use std::collections::BTreeSet;
+use std::collections::BTreeMap;
 
 use foldhash::HashMap;
 
 use super::super::marks::*;
-use super::super::read::names_a_placeholder;
 use super::coverage::Coverage;
 use crate::record::{
     Name, Names, Node, Pod, PoolId, Quantities, Record, Records, Run, Span, TaskId, Window,
     WorkerId, part,
 };
 
+/// A gap between two stretches of a pod's samples that are this long is a hole in the export.
+const LONG_STRETCH: Span = Span::secs(1800);
+
 /// `rows` are in order. The gaps within one pod's samples are added to `gaps`.
 pub(super) fn fold(rows: Vec<Pod>, names: &Names, gaps: &mut Vec<Window>) -> Vec<Pod> {
     let logged = rows.iter().filter(|row| row.has(BLOCKS_REMOVAL));
-    let blocking = BTreeSet::from_iter(logged.map(|row| &names[row.name]));
+    let logged = BTreeMap::from_iter(logged.map(|row| (&names[row.name], row.marks)));
     let mut pods = Vec::new();
     for namesakes in rows
         .chunk_by(|a, b| a.name == b.name)
@@ -33,15 +35,7 @@ pub(super) fn fold(rows: Vec<Pod>, names: &Names, gaps: &mut Vec<Window>) -> Vec
                 .map(|rows| one_of(rows, gaps)),
         );
     }
-    for pod in &mut pods {
-        let (name, owner) = (&names[pod.name], &names[pod.owner]);
-        let is_lowly = pod.has(LOW_PRIORITY) || !pod.has(SPEC) && names_a_placeholder(name);
-        pod.marks |= mark_if(keeps_a_service(owner) && is_lowly, PLACEHOLDER)
-            | mark_if(
-                !blocking.is_empty() && blocking.contains(&*kind_of(name)),
-                BLOCKS_REMOVAL,
-            );
-    }
+    super::kinds::mark(&mut pods, &logged, names);
     pods
 }
 
@@ -58,8 +52,8 @@ fn one_of(rows: &[Pod], gaps: &mut Vec<Window>) -> Pod {
     }
     let long = rows
         .iter()
-        .filter_map(|row| row.sampled)
-        .filter(|all| all.length() >= Pod::LONG_STRETCH);
+        .filter_map(|row| row.sampled.filter(|_| row.step > Span::ZERO))
+        .filter(|all| all.length() >= LONG_STRETCH);
     gaps.extend(super::nodes::gaps_between(long));
     let of_spec = rows
         .iter()

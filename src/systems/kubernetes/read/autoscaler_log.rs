@@ -6,7 +6,7 @@ use chrono::{Datelike, NaiveDate};
 use regex::{Captures, Regex};
 use serde_json::Value;
 
-use super::super::marks::BLOCKS_REMOVAL;
+use super::super::marks::{BLOCKS_REMOVAL, EVICTED, kind_of};
 use crate::error::pattern;
 use crate::record::{Node, Pod, PoolId, Span, Time, reason_in};
 use crate::source::Clock;
@@ -22,7 +22,7 @@ static HEADER: LazyLock<Regex> = LazyLock::new(|| {
 static MESSAGE: LazyLock<Regex> = LazyLock::new(|| {
     pattern(
         r#"(?x) ^ (?: Final\ scale-up\ plan:\ (?<plan> .* )
-          | Scale-down:\ removing\ (?: empty\ )? node\ "? (?<removed> [\w.-]+ )
+          | Scale-down:\ removing\ (?: empty\ )? node\ "? (?<removed> [\w.-]+ ) (?: .* pods\ to\ reschedule:\ (?<evicted> .* ) )?
           | Disabling\ scale-up\ for\ node\ group\ (?<failed> \S+ ) (?: .* errorCode= (?<code> [\w.-]+ ) )?
           | (?: Fast\ evaluation:\ )? [Nn]ode\ \S+\ cannot\ be\ removed:\ (?: (?<bare> \S+ )\ is\ not\ replicated | .* :\ (?<blocking> \S+ ) $ ) )"#,
     )
@@ -158,6 +158,13 @@ fn take(message: &str, at: Time, sink: &mut Sink<'_>) -> Result<(), Fault> {
     } else if let Some(name) = part("removed") {
         (node.name, node.removed) = (intern(name, Column::WorkerId, sink)?, Some(at));
         sink.records.nodes.push(node);
+        for pod in part("evicted")
+            .unwrap_or_default()
+            .split([',', ' '])
+            .filter(|pod| !pod.is_empty())
+        {
+            push_kind(pod, EVICTED, at, sink)?;
+        }
     } else if let Some(group) = part("failed") {
         node.group = PoolId(intern(group, Column::Pool, sink)?);
         node.error = intern(
@@ -167,15 +174,19 @@ fn take(message: &str, at: Time, sink: &mut Sink<'_>) -> Result<(), Fault> {
         )?;
         sink.records.nodes.push(node);
     } else if let Some(pod) = part("blocking").or(part("bare")) {
-        // Only its kind is of use, which keeps one row for each.
-        let kind = super::super::marks::kind_of(pod);
-        let pod = Pod {
-            name: intern(&kind, Column::TaskId, sink)?,
-            marks: BLOCKS_REMOVAL,
-            unfinished_at: Some(at),
-            ..Pod::default()
-        };
-        sink.records.pods.push(pod);
+        push_kind(pod, 0, at, sink)?;
     }
+    Ok(())
+}
+
+/// Only a pod's kind is of use, which keeps one row for each.
+fn push_kind(pod: &str, marks: u16, at: Time, sink: &mut Sink<'_>) -> Result<(), Fault> {
+    let kind = Pod {
+        name: intern(&kind_of(pod), Column::TaskId, sink)?,
+        marks: BLOCKS_REMOVAL | marks,
+        unfinished_at: Some(at),
+        ..Pod::default()
+    };
+    sink.records.pods.push(kind);
     Ok(())
 }
