@@ -234,6 +234,13 @@ impl Search<'_> {
                 self.expected_p95(self.quickest())
             ));
         }
+        let mut cheaper = self.tried.iter().filter(|one| one.clearly_saves());
+        let barred = cheaper.find_map(|one| self.fit.trap(&one.settings));
+        if let Some(trap) = barred.filter(|_| self.goal.wait_cost.is_none()) {
+            return Ok(format!(
+                "No other {varied} that is safe costs clearly less {limits}. {trap}"
+            ));
+        }
         let best = self
             .cheapest_allowed(&self.tried)
             .filter(|_| self.goal.wait_cost.is_none());

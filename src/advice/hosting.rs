@@ -50,7 +50,8 @@ impl<'a> Host<'a> {
         if let Some(flaw) = &fit.flaw {
             return Err(flaw.explained());
         }
-        let check = fit.check(&fit.model.trial(&fit.model.current));
+        let with_real_pods = fit.model.trial(&fit.model.current);
+        let check = fit.check(&with_real_pods);
         if check::has_miss(&check) {
             return Err(fit.failure(&check).unwrap_or_default());
         }
@@ -58,12 +59,18 @@ impl<'a> Host<'a> {
             let model = self.with_pods(fit, guest, settings);
             model.trial(&model.current)
         };
-        let effect = Effect::of(&[(&trial(&guest.current), &trial(settings))], None);
+        let today = trial(&guest.current);
+        let effect = Effect::of(&[(&today, &trial(settings))], None);
+        // Replayed pods pack otherwise than the real ones did, and may do so again after the change.
+        let miss = Effect::of(&[(&with_real_pods, &today)], None)
+            .saved_percent
+            .abs();
+        let [low, high] = effect.saved_percent_range;
         Ok(OnNodes {
             pool: self.history.name.to_owned(),
             saved_hours: effect.saved_hours,
             saved_percent: effect.saved_percent,
-            saved_percent_range: effect.saved_percent_range,
+            saved_percent_range: [low - miss, (high + miss).min(100.0)].map(|end| round(end, 2)),
             saved_cost: price.map(|price| round(price * effect.saved_hours, 2)),
         })
     }

@@ -74,7 +74,8 @@ pub(super) fn of(
         return Err(format!(
             "The waits fit a minRunners of {shown}, and not the {} that was given. If it was \
              changed, give the value of that time with --current minRunners=N, or export the time \
-             since. Otherwise some jobs may be missing: export those of every repository.",
+             since. Otherwise some jobs may be missing: export those of every repository. Pods \
+             that start within seconds can also mislead this test, which --bootstrap turns off.",
             demand.spare
         ));
     }
