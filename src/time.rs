@@ -246,3 +246,38 @@ impl Default for Window {
         Window::ALL
     }
 }
+
+/// Some time, as windows that are in order and apart.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Stretches(pub Vec<Window>);
+
+impl Stretches {
+    #[cfg(feature = "collect")]
+    pub fn add(&mut self, window: Window) {
+        if window.length() == Span::ZERO {
+            return;
+        }
+        let touches = |own: &mut Window| own.since <= window.until && window.since <= own.until;
+        let joined = self.0.extract_if(.., touches).fold(window, Window::hull);
+        let place = self.0.partition_point(|own| own.since < joined.since);
+        self.0.insert(place, joined);
+    }
+
+    pub fn remove(&mut self, window: Window) {
+        let cut = Stretches(vec![window]);
+        self.0 = self.0.iter().flat_map(|&own| cut.gaps_in(own)).collect();
+    }
+
+    /// The parts of a window that it lacks.
+    pub fn gaps_in(&self, window: Window) -> Vec<Window> {
+        let inside = self.0.iter().filter(|own| own.meets(window));
+        let starts = [window.since]
+            .into_iter()
+            .chain(inside.clone().map(|own| own.until));
+        let ends = inside.map(|own| own.since).chain([window.until]);
+        let gaps = starts
+            .zip(ends)
+            .map(|(since, until)| Window::new(since, until));
+        gaps.filter(|gap| gap.length() > Span::ZERO).collect()
+    }
+}

@@ -15,6 +15,8 @@ pub(crate) enum FlawKind {
     ServiceError,
     /// The export says that there is more.
     PartialExport,
+    /// `collect` has yet to fetch some time.
+    Gap,
     /// A file is cut short, damaged or not there.
     UnreadFile,
     /// A file failed its checksum, so even the rows that it gave may be wrong.
@@ -59,7 +61,7 @@ impl FlawKind {
     pub fn spoils(self) -> Spoils {
         use FlawKind::*;
         match self {
-            UnreadableRows | ServiceError | PartialExport | UnreadFile | GarbledFile
+            UnreadableRows | ServiceError | PartialExport | Gap | UnreadFile | GarbledFile
             | CoarseTimes | LostRows | SharedNames | StrayTimes => Spoils::ALL,
             // Work and machines are missing alike, so a replay of the rest is still of this pool.
             Hole => Spoils::ALL.without(Spoils::of([Advice])),

@@ -26,7 +26,7 @@ pub(crate) struct Inputs {
     pub first_malformed: Vec<Problem>,
     pub skipped_files: usize,
     pub first_skipped: Vec<Problem>,
-    /// Files that could not be read whole. With any, the results are incomplete.
+    /// Files that could not be read whole, and gaps in what was collected. With any, the results are incomplete.
     pub failed: Vec<Problem>,
     pub warnings: Vec<Problem>,
     pub notes: Vec<String>,
@@ -95,16 +95,16 @@ impl Inputs {
         };
         // Those of single files can be thousands, and must not crowd out the others.
         let mut of_files = 0;
+        flaws.sort_by_key(|flaw| flaw.kind != FlawKind::Gap);
         flaws.retain(|flaw| {
             of_files += usize::from(flaw.file.is_some());
             flaw.file.is_none() || of_files <= 4 * NAMED
         });
-        let warnings: Vec<Problem> = flaws
-            .iter()
-            .filter(|flaw| !is_told(flaw))
-            .map(Problem::of_flaw)
-            .collect();
-        self.warnings.extend(warnings);
+        let (gaps, others): (Vec<&Flaw>, Vec<&Flaw>) = (flaws.iter().filter(|flaw| !is_told(flaw)))
+            .partition(|flaw| flaw.kind == FlawKind::Gap);
+        self.failed.extend(gaps.into_iter().map(Problem::of_flaw));
+        self.warnings
+            .extend(others.into_iter().map(Problem::of_flaw));
         self.flaws.append(&mut flaws);
     }
 

@@ -20,6 +20,7 @@ pub(crate) mod header;
 mod json;
 mod json_documents;
 pub(crate) mod json_objects;
+pub(crate) mod ledger;
 pub(crate) mod lines;
 pub(crate) mod log;
 mod losses;

@@ -49,6 +49,7 @@ impl Siblings {
 
     /// Settles the flaws of files, which it knows under `paths`. Returns what each covers.
     pub fn reconcile(&self, files: &mut [FileRead], paths: &[String]) -> Vec<Option<Coverage>> {
+        super::ledger::flag_gaps(files);
         super::pages::flag_partial_listings(files);
         for (file, path) in files.iter_mut().zip(paths) {
             self.narrow(path, file);

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use super::fault::Stop;
 use super::footprint::{Footprint, Position};
+use super::ledger::Ledger;
 use super::losses::{FileFlaw, Loss, LossSize, Losses};
 use super::pages::Pages;
 use super::{Input, Problem};
@@ -37,6 +38,7 @@ pub(crate) struct FileRead {
     pub bytes: u64,
     /// It is a config file.
     pub has_definitions: bool,
+    pub ledger: Option<Box<Ledger>>,
     pub lines: u64,
     pub malformed: u64,
     pub passed_over: u64,
@@ -101,6 +103,7 @@ pub(crate) struct Tally {
     /// What the file lacks, if it nearly is a table that is known.
     pub near_miss: Option<String>,
     pub definitions: Definitions,
+    pub(super) ledger: Option<Box<Ledger>>,
     pub pages: Pages,
     pub(super) footprint: Footprint,
     /// What rests on a file of its format, for one that gives no record.
@@ -180,6 +183,7 @@ impl Tally {
             status,
             bytes: input.bytes,
             has_definitions: !self.definitions.is_empty(),
+            ledger: self.ledger,
             is_unrecognised,
             formats: self.formats,
             lines: self.lines,

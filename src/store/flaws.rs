@@ -53,6 +53,11 @@ impl FlawedInput {
     }
 
     pub(super) fn mend_by(&mut self, good: &FileRead) {
+        if let Some(ledger) = &good.ledger {
+            let is_filled =
+                |flaw: &Flaw| flaw.kind == FlawKind::Gap && ledger.fills(&self.path, flaw.during);
+            return self.flaws.retain(|one| !is_filled(&one.flaw));
+        }
         let is_namesake = is_named_after(&good.path, &self.path);
         self.flaws.retain(|one| match &self.coverage {
             Some(flawed) => !one.is_mended_by(good, flawed),

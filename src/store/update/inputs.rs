@@ -284,8 +284,9 @@ impl Update {
             bytes: input.bytes,
             is_same_input: has_same_bytes || blemish.is_some() && is_whole(file),
         };
-        // A config file is read each time, as it shows until when its settings held.
-        if is_whole(file) && !file.has_definitions {
+        // A config file is read each time, as it shows until when its settings held. So is a ledger,
+        // as its gaps depend on the others'.
+        if is_whole(file) && !file.has_definitions && file.ledger.is_none() {
             self.next.ingested.insert(path, now);
         }
         (visit, stale)
