@@ -35,7 +35,7 @@
 //!
 //! Every other figure is in [`Report::to_json`], whose keys are documented and kept stable.
 //!
-//! Only the command `idlewise query` needs the default feature `sql`. Turn it off with
+//! Only the commands `query` and `collect` need the default features. Turn those off with
 //! `default-features = false`, and the crate builds sooner.
 
 mod advice;
@@ -44,6 +44,8 @@ mod audit;
 mod catalog;
 #[doc(hidden)]
 pub mod cli;
+#[cfg(feature = "collect")]
+mod collect;
 mod config;
 mod demo;
 mod error;

@@ -47,8 +47,8 @@ fn the_middle_of_the_pipeline_names_no_system() {
         .filter(|name| name != "cloud" && name != "fixed")
         .collect();
     let middle = [
-        "knob", "fact", "config", "audit", "timeline", "waste", "fit", "replay", "advice",
-        "findings", "report", "render",
+        "knob", "fact", "config", "collect", "audit", "timeline", "waste", "fit", "replay",
+        "advice", "findings", "report", "render",
     ];
     let pattern = format!(
         "(?i){}|(generic|docker).?worker|worker.?manager",
@@ -70,7 +70,7 @@ fn only_the_command_line_knows_clap() {
 }
 
 /// Each may import only those before it.
-const LAYERS: &str = "error time stats flaw knob fact record config source store audit timeline waste \
+const LAYERS: &str = "error time stats flaw knob fact record config source store collect audit timeline waste \
                       replay fit resources advice findings why report query render demo systems catalog \
                       api cli";
 
