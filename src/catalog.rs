@@ -74,6 +74,11 @@ fn by_system<T>(part: fn(&'static System) -> &'static T) -> BySystem<T> {
     )
 }
 
+#[cfg(feature = "collect")]
+pub(crate) fn services() -> impl Iterator<Item = &'static crate::collect::Service> {
+    ALL.iter().flat_map(|system| system.services)
+}
+
 fn provisioners() -> impl Iterator<Item = &'static Provisioner> {
     let (all, mut listed) = (
         ALL.iter().flat_map(|system| system.model.provisioners),

@@ -1,24 +1,22 @@
-//! `idlewise query`, in a build without the feature `sql`.
+//! A command in a build without the feature that it needs.
 
 use std::ffi::OsString;
 
 use super::Exit;
 use crate::Error;
 
-/// Run SQL over the records. This build leaves it out: run it to see how to get it
 #[derive(clap::Args)]
-pub(super) struct LeftOutQuery {
+pub(super) struct LeftOut {
     #[arg(hide = true, trailing_var_arg = true, allow_hyphen_values = true)]
     ignored: Vec<OsString>,
 }
 
-impl LeftOutQuery {
-    pub fn run(self) -> Result<Exit, Error> {
-        Err(Error::Failed(
-            "this idlewise was built without the feature `sql`, which `query` needs. Install it \
-             again without --no-default-features, as with `cargo install --locked --path .` in its \
+impl LeftOut {
+    pub fn run(self, command: &str, feature: &str) -> Result<Exit, Error> {
+        Err(Error::Failed(format!(
+            "this idlewise was built without the feature `{feature}`, which `{command}` needs. Install \
+             it again without --no-default-features, as with `cargo install --locked --path .` in its \
              source folder"
-                .into(),
-        ))
+        )))
     }
 }

@@ -2,6 +2,8 @@
 //!
 //! This module is public only so that the binary can call it. It is not part of the library's API.
 
+#[cfg(feature = "collect")]
+mod collect;
 mod compare;
 #[cfg(feature = "sql")]
 mod confine;
@@ -10,13 +12,13 @@ mod diagnose;
 mod flags;
 mod gate;
 mod ingest;
+#[cfg(not(all(feature = "collect", feature = "sql")))]
+mod left_out;
 mod manual;
 mod output;
 mod patching;
 #[cfg(feature = "sql")]
 mod query;
-#[cfg(not(feature = "sql"))]
-mod query_left_out;
 mod recommend;
 mod report;
 mod resources;
@@ -36,11 +38,12 @@ use crate::Error;
 
 const EXAMPLES: &str = "\
 Examples:
-  idlewise demo                               Make up a fleet's logs and report on them
-  idlewise report logs/ --out report          The main job: hours, advice and evidence
-  idlewise waste logs/ --by day               Where the hours went
-  idlewise why ID logs/                       Why a task waited, or a machine stayed up
-idlewise simulate logs/ --idle-timeout 2m   What another setting would have done
+  idlewise demo                                   Make up a fleet's logs and report on them
+  idlewise collect github --org acme --out logs   Fetch two weeks of a service's records
+  idlewise report logs --out report               The main job: hours, advice and evidence
+  idlewise waste logs --by day                    Where the hours went
+  idlewise why ID logs                            Why a task waited, or a machine stayed up
+  idlewise simulate logs --idle-timeout 2m        What another setting would have done
 
 An INPUT is a file, a folder, a store, or - for standard input: plain, gzip or zstd. Formats are
 told by content and may be mixed: CI services' jobs, clouds' records and bills, worker logs,
@@ -67,11 +70,18 @@ enum Command {
     Compare(compare::CompareArgs),
     Diagnose(diagnose::DiagnoseArgs),
     Resources(resources::ResourcesArgs),
+    /// Fetch a service's records into a folder, or bring that up to date
+    #[cfg(feature = "collect")]
+    Collect(collect::CollectArgs),
+    /// Fetch a service's records. This build leaves it out: run it to see how to get it
+    #[cfg(not(feature = "collect"))]
+    Collect(left_out::LeftOut),
     Ingest(ingest::IngestArgs),
     #[cfg(feature = "sql")]
     Query(query::QueryArgs),
+    /// Run SQL over the records. This build leaves it out: run it to see how to get it
     #[cfg(not(feature = "sql"))]
-    Query(query_left_out::LeftOutQuery),
+    Query(left_out::LeftOut),
     Sample(sample::SampleArgs),
     Demo(demo::DemoArgs),
     Completions(manual::Completions),
@@ -98,8 +108,12 @@ pub fn run() -> ExitCode {
         Command::Simulate(args) => args.run(),
         Command::Compare(args) => args.run(),
         Command::Ingest(args) => args.run(),
+        #[cfg(feature = "collect")]
+        Command::Collect(args) => args.run(),
+        #[cfg(not(feature = "collect"))]
+        Command::Collect(args) => args.run("collect", "collect"),
         #[cfg(not(feature = "sql"))]
-        Command::Query(args) => args.run(),
+        Command::Query(args) => args.run("query", "sql"),
         #[cfg(feature = "sql")]
         Command::Query(args) => {
             return confine::in_child(|| conclude(args.run()))

@@ -11,9 +11,11 @@ mod definition;
 pub(crate) mod fixed;
 pub(crate) mod github;
 pub(crate) mod gitlab;
+mod helm;
 pub(crate) mod htcondor;
 pub(crate) mod jenkins;
 pub(crate) mod kubernetes;
+mod manifests;
 mod reading;
 mod rented;
 pub(crate) mod scale_set;
@@ -35,6 +37,9 @@ use crate::timeline::Builder;
 pub(crate) struct System {
     pub name: SystemName,
     pub exports: Exports,
+    /// How `collect` fetches those.
+    #[cfg(feature = "collect")]
+    pub services: &'static [crate::collect::Service],
     pub claim: ClaimPools,
     pub lives: Builder,
     pub model: Autoscaler,
@@ -50,6 +55,8 @@ impl System {
     const PLAIN: System = System {
         name: SystemName::NONE,
         exports: Exports::NONE,
+        #[cfg(feature = "collect")]
+        services: &[],
         claim: |_, _, _| (),
         lives: Builder::OF_EVENTS,
         model: Autoscaler::NONE,
