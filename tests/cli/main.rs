@@ -10,6 +10,8 @@ mod ci_advice;
 mod clouds;
 mod cluster;
 mod cluster_exports;
+#[cfg(unix)]
+mod collect;
 mod costs;
 #[cfg(unix)]
 mod damage;
@@ -20,6 +22,7 @@ mod findings;
 mod fit;
 mod fixed;
 mod fixed_site;
+mod forms;
 mod github;
 mod gitlab;
 mod handover;

@@ -131,7 +131,7 @@ impl Scratch {
     }
 }
 
-fn ran(output: std::process::Output) -> Ran {
+pub fn ran(output: std::process::Output) -> Ran {
     let text = |bytes| String::from_utf8(bytes).unwrap();
     let ran = Ran {
         code: output.status.code().unwrap_or(-1),

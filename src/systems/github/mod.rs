@@ -4,7 +4,10 @@
 //! Which autoscaler launches the runners is for other systems to say. Until one does, the pool is
 //! treated as one with an unnamed autoscaler.
 
+#[cfg(feature = "collect")]
+mod collect;
 pub(super) mod demo;
+mod groups;
 mod jobs;
 mod tidying;
 
@@ -20,6 +23,7 @@ use crate::source::format::InputFormat;
 use crate::timeline::Naming;
 use crate::timeline::{Builder, Lives, PoolRecords};
 
+pub(super) use groups::GROUP;
 pub(super) use jobs::{LABEL_JOINER, SELF_HOSTED};
 
 pub(super) const NAME: SystemName = SystemName(&Terms {
@@ -38,6 +42,8 @@ pub(crate) const SYSTEM: System = System {
             ]
         })
     },
+    #[cfg(feature = "collect")]
+    services: &[collect::SERVICE],
     lives: Builder {
         queue_limit: Some(Span::DAY),
         ..Builder::of(lives).named(Naming::Lasting)
