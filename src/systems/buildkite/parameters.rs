@@ -17,9 +17,10 @@ use crate::systems::definition::Definition;
 pub(super) const FORMAT: ConfigFormat = ConfigFormat {
     name: "Buildkite stack's parameter file",
     recognises: |head| {
-        head.contains("\"ParameterKey\"")
-            && head.contains("\"Buildkite")
-            && !head.contains("\"eventSource\"")
+        // An account's other stacks may come first.
+        let lists_stacks = head.contains("\"Stacks\"") && head.contains("\"StackName\"");
+        let has_parameters = head.contains("\"ParameterKey\"") && head.contains("\"Buildkite");
+        (lists_stacks || has_parameters) && !head.contains("\"eventSource\"")
     },
     read,
 };
@@ -42,9 +43,16 @@ pub(super) const FILE: ConfigFile = ConfigFile {
     },
 };
 
+pub(super) const QUEUE: &str = "BuildkiteQueue";
+const SCHEDULE: [&str; 4] = [
+    "ScaleUpSchedule",
+    "ScaleUpMinSize",
+    "ScaleDownSchedule",
+    "ScaleDownMinSize",
+];
 /// What the stack does where a parameter is left out. The cooldown's depends on the version.
 const DEFAULTS: [(&str, &str); 7] = [
-    ("BuildkiteQueue", "default"),
+    (QUEUE, "default"),
     ("ScaleInIdlePeriod", "600"),
     ("BuildkiteTerminateInstanceAfterJob", "false"),
     ("MinSize", "0"),
@@ -58,6 +66,18 @@ const UNMODELLED: [(&str, &str); 3] = [
     ("DisableScaleIn", "false"),
     ("ScalerEnableExperimentalElasticCIMode", "true"),
 ];
+
+#[cfg(feature = "collect")]
+pub(super) fn is_read(key: &str) -> bool {
+    let listed = DEFAULTS.iter().chain(&UNMODELLED).map(|&(key, _)| key);
+    let of_schedule = SCHEDULE
+        .into_iter()
+        .chain(["EnableScheduledScaling", "ScheduleTimezone"]);
+    listed
+        .chain(of_schedule)
+        .chain(knobs::ALL.iter().map(|knob| knob.key))
+        .any(|own| own == key)
+}
 
 /// One stack's list of parameters.
 struct Stack(CstArray);
@@ -110,7 +130,7 @@ impl Stack {
     }
 
     fn queue(&self) -> String {
-        self.get("BuildkiteQueue").unwrap_or_default()
+        self.get(QUEUE).unwrap_or_default()
     }
 
     fn set(&self, key: &str, value: &str) {
@@ -177,20 +197,19 @@ fn read(text: &str) -> Result<Definitions, Stop> {
         }
         definitions.insert(&stack.queue(), pool.stated);
     }
+    if definitions.is_empty() {
+        definitions
+            .warnings
+            .insert("lists no stack of Buildkite's: check the account and the region".into());
+    }
     Ok(definitions)
 }
 
 fn read_schedule(stack: &Stack, pool: &mut Definition<'_>) -> Result<(), Stop> {
-    let keys = [
-        "ScaleUpSchedule",
-        "ScaleUpMinSize",
-        "ScaleDownSchedule",
-        "ScaleDownMinSize",
-    ];
-    let [Some(up), Some(peak), Some(down), Some(base)] = keys.map(|key| stack.get(key)) else {
+    let [Some(up), Some(peak), Some(down), Some(base)] = SCHEDULE.map(|key| stack.get(key)) else {
         pool.cannot_replay(format!(
             "scheduled scaling is on without all of {}, which `describe-stacks` would list",
-            keys.join(", ")
+            SCHEDULE.join(", ")
         ));
         return Ok(());
     };

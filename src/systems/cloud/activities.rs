@@ -5,16 +5,24 @@ use serde_json::Value;
 
 use super::{CloudMachine, is_empty_list, text};
 use crate::flaw::FlawKind;
-use crate::record::EventKind;
+use crate::record::{EventKind, Span};
 use crate::source::fault::{Fault, Stop};
 use crate::source::sink::Sink;
 use crate::source::{Loss, LossSize};
 
 /// In the cause of a termination, when a spot instance was taken back.
-const INTERRUPTIONS: [&str; 2] = [
+pub(super) const INTERRUPTIONS: [&str; 2] = [
     "Spot Instance interruption",
     "indicating it has been terminated",
 ];
+
+/// In a description, before the error.
+pub(super) const STATUS_REASON: &str = "Status Reason:";
+/// In the error of a machine that failed its lifecycle hook. It has run, and is paid for.
+pub(super) const FAILED_HOOK: &str = "Lifecycle Action";
+/// A termination with no hook takes up to this long, as the machine shuts down.
+const LONGEST_SHUTDOWN: Span = Span::secs(120);
+const USUAL_SHUTDOWN: Span = Span::secs(60);
 
 pub(super) fn read(activity: &Value, sink: &mut Sink<'_>) -> Option<Result<(), Stop>> {
     if is_empty_list(activity, "Activities") {
@@ -44,9 +52,8 @@ fn one(activity: &Value, sink: &mut Sink<'_>) -> Result<(), Fault> {
     };
     let is_launch = description.starts_with("Launching a new EC2 instance");
     let error = Some(text(&activity["StatusMessage"])).filter(|error| !error.is_empty());
-    let error = error.or(description.split("Status Reason:").nth(1));
-    // A machine that fails its lifecycle hook has run, and is paid for.
-    let has_run = !id.is_empty() && error.is_some_and(|error| error.contains("Lifecycle Action"));
+    let error = error.or(description.split(STATUS_REASON).nth(1));
+    let has_run = !id.is_empty() && error.is_some_and(|error| error.contains(FAILED_HOOK));
     if is_launch && has_failed && !has_run {
         let id = if id.is_empty() {
             text(&activity["ActivityId"])
@@ -73,7 +80,28 @@ fn one(activity: &Value, sink: &mut Sink<'_>) -> Result<(), Fault> {
             return sink.pass_over();
         }
         _ if was_interrupted => EventKind::Reclaimed,
-        _ => EventKind::Terminated,
+        _ => return terminate(machine, activity, sink),
     };
     machine.push_event(sink.time_at(activity, "StartTime")?, kind, sink)
+}
+
+/// The activity starts as the group picks the machine. A hook, or a load balancer that drains, keeps
+/// it running until shortly before the activity ends.
+fn terminate(
+    machine: CloudMachine<'_>,
+    activity: &Value,
+    sink: &mut Sink<'_>,
+) -> Result<(), Fault> {
+    let (picked, status) = (
+        sink.time_at(activity, "StartTime")?,
+        text(&activity["StatusCode"]),
+    );
+    let at = match sink.time_if_any(activity, "EndTime")? {
+        Some(ended) if ended - picked > LONGEST_SHUTDOWN => ended - USUAL_SHUTDOWN,
+        None if status.contains("LifecycleAction") || status.contains("Draining") => {
+            return sink.pass_over();
+        }
+        _ => picked,
+    };
+    machine.push_event(at, EventKind::Terminated, sink)
 }

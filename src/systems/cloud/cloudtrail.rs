@@ -9,7 +9,8 @@ use crate::source::fault::{Fault, Stop};
 use crate::source::sink::Sink;
 use crate::source::{Loss, LossSize};
 
-const AUTO_SCALING_TAG: &str = "aws:autoscaling:groupName";
+pub(super) const AUTO_SCALING_TAG: &str = "aws:autoscaling:groupName";
+pub(super) const NAME_TAG: &str = "Name";
 
 pub(super) fn read(value: &Value, sink: &mut Sink<'_>) -> Option<Result<(), Stop>> {
     if is_empty_list(value, "Events") || is_empty_list(value, "Records") {
@@ -182,7 +183,7 @@ fn tagged<'a>(
         SystemName::default(),
     ));
     CloudMachine {
-        name: value("Name").unwrap_or_default(),
+        name: value(NAME_TAG).unwrap_or_default(),
         group,
         software,
         ..CloudMachine::default()

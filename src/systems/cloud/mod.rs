@@ -6,6 +6,8 @@
 mod activities;
 mod bills;
 mod cloudtrail;
+#[cfg(feature = "collect")]
+pub(super) mod collect;
 pub(super) mod demo;
 mod gce;
 mod joining;
@@ -55,6 +57,8 @@ pub(crate) const SYSTEM: System = System {
             ]
         })
     },
+    #[cfg(feature = "collect")]
+    services: &[collect::SERVICE],
     lives: Builder {
         // GitHub gives up on a runner that has been silent for about ten minutes.
         lost_machine_reasons: &[(RECLAIMED, Span(15 * 60_000))],
