@@ -4,6 +4,8 @@
 //! executors. Each of those has a rule and settings of its own.
 
 pub(crate) mod autoscaler;
+#[cfg(feature = "collect")]
+mod collect;
 mod config;
 mod demo;
 mod folding;
@@ -71,6 +73,8 @@ pub(crate) const SYSTEM: System = System {
             ]
         })
     },
+    #[cfg(feature = "collect")]
+    services: &[collect::SERVICE],
     lives: Builder::of(|pool, given| lives(pool, given, &NEEDS)).named(Naming::Runners),
     model: Autoscaler {
         clues: |_, _, _| of_unknown_executor(),
