@@ -1,6 +1,9 @@
 //! Buildkite, with its Elastic CI Stack for AWS. A pool is a queue.
 
 mod builds;
+mod clusters;
+#[cfg(feature = "collect")]
+mod collect;
 mod demo;
 mod knobs;
 mod parameters;
@@ -37,10 +40,8 @@ const GRACES: RangeInclusive<Span> = Span::secs(-20)..=Span::secs(120);
 const ODD_GRACE: Span = Span::secs(45);
 
 const NEEDS: Needs = Needs {
-    machines: Some(
-        "the stack's launches and terminations, from `aws autoscaling describe-scaling-activities`",
-    ),
-    config: "the stack's parameters, from `aws cloudformation describe-stacks`",
+    machines: Some("the stack's launches and terminations, from `idlewise collect aws`"),
+    config: "the stack's parameters, from `idlewise collect aws --only stacks`",
     keys: &[&knobs::IDLE_PERIOD, &knobs::MAX_SIZE],
 };
 
@@ -50,7 +51,8 @@ const ELSEWHERE: &str = "Its agents are not EC2 instances, and the only autoscal
 pub(crate) const SYSTEM: System = System {
     name: NAME,
     exports: Exports {
-        group_tag: Some("BuildkiteQueue"),
+        group_tag: Some(parameters::QUEUE),
+        link: clusters::name_queues,
         ..Exports::of(|| {
             vec![
                 InputFormat::Json(builds::read),
@@ -58,6 +60,8 @@ pub(crate) const SYSTEM: System = System {
             ]
         })
     },
+    #[cfg(feature = "collect")]
+    services: &[collect::SERVICE, collect::stacks::SERVICE],
     lives: Builder::of(lives).named(Naming::Lasting),
     model: Autoscaler {
         provisioners: &[scaler::SCALER],
