@@ -2,6 +2,8 @@
 //! NodePool, and a task is a pod.
 
 mod clues;
+#[cfg(feature = "collect")]
+mod collect;
 mod config;
 mod demo;
 mod knobs;
@@ -64,6 +66,8 @@ pub(crate) const CLUSTER_AUTOSCALER: System = System {
             [&read::formats()[..], &in_yaml, &in_json].concat()
         })
     },
+    #[cfg(feature = "collect")]
+    services: &[collect::SERVICE],
     lives: Builder::of(lives::of),
     model: Autoscaler {
         provisioners: replay::PROVISIONERS,

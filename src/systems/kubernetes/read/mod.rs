@@ -42,6 +42,39 @@ const GROUP_LABELS: [&str; 12] = [
     "node-group",
 ];
 
+const TYPE_LABELS: [&str; 2] = [
+    "node.kubernetes.io/instance-type",
+    "beta.kubernetes.io/instance-type",
+];
+const ZONE_LABEL: &str = "topology.kubernetes.io/zone";
+const SAFE_TO_EVICT_KEY: &str = "cluster-autoscaler.kubernetes.io/safe-to-evict";
+const DO_NOT_DISRUPT_KEYS: [&str; 2] = ["karpenter.sh/do-not-disrupt", "karpenter.sh/do-not-evict"];
+
+/// Whether a label of a series is of any use.
+#[cfg(feature = "collect")]
+pub(super) fn is_label_read(label: &str) -> bool {
+    let is_among = |prefix: &str, keys: &[&[&str]]| {
+        let own = label.strip_prefix(prefix);
+        own.is_some_and(|own| {
+            keys.iter()
+                .copied()
+                .flatten()
+                .any(|key| series::as_label(key) == own)
+        })
+    };
+    series::LABELS.contains(&label.trim_start_matches("exported_"))
+        || is_among(
+            "label_",
+            &[
+                &NODE_POOL_LABELS,
+                &GROUP_LABELS,
+                &TYPE_LABELS,
+                &[ZONE_LABEL],
+            ],
+        )
+        || is_among("annotation_", &[&[SAFE_TO_EVICT_KEY], &DO_NOT_DISRUPT_KEYS])
+}
+
 /// Looks up a label or an annotation by its key, and gives an empty text for one that is not there.
 type Lookup<'a> = &'a dyn Fn(&str) -> &'a str;
 
@@ -56,13 +89,9 @@ fn group_in(label: Lookup<'_>, sink: &mut Sink<'_>) -> Result<PoolId, Fault> {
 }
 
 fn take_labels(node: &mut Node, label: Lookup<'_>, sink: &mut Sink<'_>) -> Result<(), Fault> {
-    let types = [
-        "node.kubernetes.io/instance-type",
-        "beta.kubernetes.io/instance-type",
-    ];
     node.group = group_in(label, sink)?;
-    node.instance_type = intern(first_of(&types, label), Column::InstanceType, sink)?;
-    node.zone = intern(label("topology.kubernetes.io/zone"), Column::Region, sink)?;
+    node.instance_type = intern(first_of(&TYPE_LABELS, label), Column::InstanceType, sink)?;
+    node.zone = intern(label(ZONE_LABEL), Column::Region, sink)?;
     if !first_of(&NODE_POOL_LABELS, label).is_empty() {
         node.autoscaler = super::KARPENTER_NAME;
     }
@@ -70,11 +99,13 @@ fn take_labels(node: &mut Node, label: Lookup<'_>, sink: &mut Sink<'_>) -> Resul
 }
 
 fn take_annotations(pod: &mut Pod, annotation: Lookup<'_>) {
-    let safe = annotation("cluster-autoscaler.kubernetes.io/safe-to-evict");
-    let keys = ["karpenter.sh/do-not-disrupt", "karpenter.sh/do-not-evict"];
+    let safe = annotation(SAFE_TO_EVICT_KEY);
     pod.marks |= mark_if(safe == "false", NOT_SAFE_TO_EVICT)
         | mark_if(safe == "true", SAFE_TO_EVICT)
-        | mark_if(first_of(&keys, annotation) == "true", DO_NOT_DISRUPT);
+        | mark_if(
+            first_of(&DO_NOT_DISRUPT_KEYS, annotation) == "true",
+            DO_NOT_DISRUPT,
+        );
 }
 
 fn pod_name(namespace: &str, name: &str, sink: &mut Sink<'_>) -> Result<Name, Fault> {

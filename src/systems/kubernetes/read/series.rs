@@ -24,6 +24,25 @@ use crate::source::{Clock, Loss, LossSize};
 
 const NAME: &str = "kube-state-metrics series";
 
+/// Those that are read, beside an object's own labels and annotations.
+#[cfg(feature = "collect")]
+pub(super) const LABELS: [&str; 14] = [
+    "__name__",
+    "node",
+    "namespace",
+    "pod",
+    "uid",
+    "container",
+    "resource",
+    "phase",
+    "condition",
+    "status",
+    "provider_id",
+    "owner_kind",
+    "created_by_kind",
+    "priority_class",
+];
+
 pub(super) const FORMAT: ObjectFormat = ObjectFormat { recognises, read };
 
 fn recognises(head: &str) -> bool {
@@ -151,8 +170,13 @@ impl Labels<'_> {
 
     /// One of the object's own labels or annotations, by its key in Kubernetes.
     fn rewritten(&self, prefix: &str, key: &str) -> &str {
-        self.get(&[prefix, &key.replace(['.', '/', '-'], "_")].concat())
+        self.get(&[prefix, &as_label(key)].concat())
     }
+}
+
+/// A key of Kubernetes's, as a part of a series's label.
+pub(super) fn as_label(key: &str) -> String {
+    key.replace(['.', '/', '-'], "_")
 }
 
 /// The text of a list of `[time, "value"]`, or of one such pair.
@@ -365,6 +389,7 @@ pub(in crate::systems::kubernetes) fn names_a_placeholder(name: &str) -> bool {
         "balloon",
         "headroom",
         "pause",
+        "reservation",
     ];
     words.iter().any(|word| name.contains(word))
 }
