@@ -1,6 +1,8 @@
 //! Jenkins, with its EC2 plugin. The other cloud plugins are in [`plugins`].
 
 mod builds;
+#[cfg(feature = "collect")]
+mod collect;
 mod controller_log;
 mod knobs;
 mod lives;
@@ -57,6 +59,8 @@ pub(crate) const SYSTEM: System = System {
             ]
         })
     },
+    #[cfg(feature = "collect")]
+    services: &[collect::SERVICE],
     lives: Builder::of(lives).named(Naming::LastingWithoutPools),
     model: Autoscaler {
         provisioners: PROVISIONERS,

@@ -34,6 +34,8 @@ const GOOGLE: SystemName = SystemName(&terms("jenkins-google", GOOGLE_KNOBS));
 pub(crate) const EC2_FLEET: System = System {
     name: FLEET,
     exports: Exports::NONE,
+    #[cfg(feature = "collect")]
+    services: &[],
     words: Wording {
         snippet: |_, advised, _| {
             wording::snippet(
@@ -51,6 +53,8 @@ pub(crate) const EC2_FLEET: System = System {
 pub(crate) const AZURE_VM_AGENTS: System = System {
     name: AZURE,
     exports: Exports::NONE,
+    #[cfg(feature = "collect")]
+    services: &[],
     words: Wording {
         snippet: |_, advised, _| {
             wording::snippet(
@@ -76,6 +80,8 @@ pub(crate) const AZURE_VM_AGENTS: System = System {
 pub(crate) const GOOGLE_COMPUTE_ENGINE: System = System {
     name: GOOGLE,
     exports: Exports::NONE,
+    #[cfg(feature = "collect")]
+    services: &[],
     words: Wording {
         snippet: |_, advised, _| {
             wording::snippet(
