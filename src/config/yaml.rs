@@ -30,6 +30,8 @@ pub(crate) struct Node {
     pub kind: NodeKind,
     /// The bytes of a scalar, or the start of a collection.
     pub place: Range<usize>,
+    /// Just after its last byte.
+    pub end: usize,
     pub line: u64,
     /// How many values it holds once its aliases are expanded.
     pub size: usize,
@@ -197,6 +199,7 @@ pub(crate) fn parse(text: &str) -> Result<Rc<Node>, YamlError> {
                     anchor,
                     Rc::new(Node {
                         kind: NodeKind::Scalar(scalar(&value, style)),
+                        end: place.end,
                         place,
                         line,
                         size: weight(&value),
@@ -213,6 +216,12 @@ pub(crate) fn parse(text: &str) -> Result<Rc<Node>, YamlError> {
                 if depth > DEEPEST {
                     return Err(too_large());
                 }
+                // The parser ends a block only where the next thing starts.
+                let is_bracketed = text[offset(start)..].starts_with(['[', '{']);
+                let last = children.last().filter(|_| !is_bracketed);
+                let end = last.map_or(offset(span.start) + usize::from(is_bracketed), |last| {
+                    last.end
+                });
                 let kind = if event == Event::MappingEnd {
                     map(&children)
                 } else {
@@ -223,6 +232,7 @@ pub(crate) fn parse(text: &str) -> Result<Rc<Node>, YamlError> {
                     Rc::new(Node {
                         kind,
                         place: offset(start)..offset(start),
+                        end,
                         line: start.line() as u64,
                         size,
                         depth,

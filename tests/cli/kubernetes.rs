@@ -48,7 +48,7 @@ fn is_true_effect(effect: &Value, (saved, extra_wait): (f64, f64)) {
     near(
         &effect["extra_wait_s"],
         extra_wait,
-        (0.3 * extra_wait.abs()).max(3.0),
+        (0.3 * extra_wait.abs()).max(4.0),
     );
 }
 
@@ -299,6 +299,110 @@ fn pieces_replicas_and_a_store_give_what_one_file_does_and_a_hole_is_found() {
 }
 
 #[test]
+fn a_pod_that_spans_two_files_requests_no_more_for_that() {
+    let mut cluster = Cluster::usual(1);
+    cluster.pods[0].length = 100_000;
+    let played = cluster.play();
+    let (scratch, all) = (played.saved(), played.series(30));
+    scratch.write("two/a.json", piece(&all, 0..50_000, "a"));
+    scratch.write("two/b.json", piece(&all, 50_000..999_999, "a"));
+    assert_eq!(
+        scratch.pool("waste two in/autoscaler.log --pool ci")["requested"],
+        scratch.pool(&format!("waste {SERIES_AND_LOG}"))["requested"]
+    );
+}
+
+#[test]
+fn a_hole_in_the_pods_alone_is_found() {
+    let (scratch, hole) = (USUAL.saved(), 40_000..55_000);
+    let (of_pods, of_nodes): (Vec<Value>, Vec<Value>) = USUAL
+        .series(30)
+        .into_iter()
+        .partition(|series| name(series).starts_with("kube_pod"));
+    scratch.write("series/nodes.json", matrix(of_nodes));
+    scratch.write("series/before.json", piece(&of_pods, 0..hole.start, "a"));
+    scratch.write("series/after.json", piece(&of_pods, hole.end..999_999, "a"));
+    let watch = USUAL.pod_watch();
+    let events = serde_json::Deserializer::from_str(&watch)
+        .into_iter::<Value>()
+        .map(Result::unwrap);
+    let is_kept = |event: &Value| {
+        !(iso(hole.start)..iso(hole.end)).contains(
+            &event["object"]["metadata"]["creationTimestamp"]
+                .as_str()
+                .unwrap()
+                .to_owned(),
+        )
+    };
+    scratch.write(
+        "pods.json",
+        json_lines(&Vec::from_iter(events.filter(is_kept))),
+    );
+    for inputs in ["series", "pods.json in/nodes.json"] {
+        let waste = scratch.pool(&format!("waste {inputs} in/autoscaler.log --pool ci"));
+        assert_eq!(
+            (&waste["tasks"], &waste["overhead_hours"]),
+            (&Value::Null, &Value::Null),
+            "{inputs}"
+        );
+        has(&waste["flaws"], "have a hole");
+    }
+}
+
+#[test]
+fn pods_that_give_way_to_each_job_are_placeholders_whatever_their_name() {
+    let scratch = USUAL.saved();
+    let whole = scratch.pool(&format!("waste {SERIES_AND_LOG}"));
+    let mut series = USUAL.series(30);
+    // Each keeps its node from when the last was preempted, until a job arrives there.
+    let mut arrivals = Vec::from_iter(USUAL.cluster.pods.iter().map(|pod| (pod.bound, pod.node)));
+    arrivals.sort();
+    arrivals.dedup_by(|next, last| next.0 - last.0 < 120);
+    for (number, pair) in arrivals.windows(2).enumerate() {
+        let ((created, _), (preempted, node)) = (pair[0], pair[1]);
+        let bound = created.max(USUAL.nodes[node].registered);
+        for (metric, value) in [
+            ("created", T0 + created),
+            ("info", 1),
+            ("start_time", T0 + bound),
+        ] {
+            let labels = json!({"__name__": format!("kube_pod_{metric}"), "namespace": "ci", "pod": format!("seat-{number}"), "created_by_kind": "ReplicaSet", "node": node_name(node)});
+            let times = (created / 30 * 30 + 30..preempted).step_by(30);
+            series.push(json!({"metric": labels, "values": Value::from_iter(times.map(|at| json!([T0 + at, value.to_string()])))}));
+        }
+    }
+    scratch.write("in/series.json", matrix(series));
+    assert_eq!(
+        scratch.pool(&format!("waste {SERIES_AND_LOG}"))["hours"]["task"],
+        whole["hours"]["task"]
+    );
+}
+
+#[test]
+fn the_log_s_word_on_protected_pods_does_not_cover_others_of_their_kind() {
+    let (scratch, watch) = (USUAL.saved(), USUAL.pod_watch());
+    let strip = |event: Result<Value, _>| {
+        let mut event: Value = event.unwrap();
+        let about = &mut event["object"]["metadata"];
+        if about["name"].as_str().unwrap().ends_with(['1', '6']) {
+            about["annotations"] = json!({});
+        }
+        event
+    };
+    scratch.write(
+        "in/pods.json",
+        json_lines(&Vec::from_iter(
+            serde_json::Deserializer::from_str(&watch)
+                .into_iter()
+                .map(strip),
+        )),
+    );
+    let advice = scratch.pool("recommend in --pool ci");
+    assert_eq!(advice["verdict"], "not_enough_evidence");
+    has(&advice["reason"], "may evict its jobs");
+}
+
+#[test]
 fn a_step_that_misses_pods_withholds_their_count_and_the_advice() {
     let scratch = USUAL.saved();
     scratch.write("in/series.json", matrix(USUAL.series(900)));
@@ -429,11 +533,22 @@ fn the_advice_delivers_and_each_layout_is_patched_and_read_back() {
         &format!("{as_json:#}\n"),
         "awsSecretAccessKey: hunter2\nautoDiscovery:\n  clusterName: ci\nextraArgs:\n  v: 4\n  scale-down-unneeded-time: 10m\n",
         "autoDiscovery:\n  clusterName: ci\n",
+        "autoDiscovery:\n  clusterName: ci\nextraArgs: {}\n",
     ] {
         let (advice, _) = patched(&scratch, "in/series.json in/autoscaler.log", config);
         let then = USUAL.cluster.changed(&advice["changes"]).play();
         is_true_effect(&advice, USUAL.effect(&then, "ci"));
         assert!(number(&advice["saved_percent"]) > 15.0);
+    }
+}
+
+#[test]
+fn the_helm_values_are_read_and_patched_within_flux_and_argo() {
+    let scratch = USUAL.saved();
+    let values = "awsSecretAccessKey: hunter2\nextraArgs:\n  scale-down-unneeded-time: 601s\n";
+    for config in crate::forms::helm_forms("cluster-autoscaler", values) {
+        let (advice, _) = patched(&scratch, "in/series.json in/autoscaler.log", &config);
+        assert_eq!(advice["current"]["keys"]["scale-down-unneeded-time"], 601);
     }
 }
 

@@ -9,7 +9,7 @@ use super::super::NAME;
 use super::super::knobs::{MAX_SIZE, MIN_SIZE, OF_AUTOSCALER, PARALLELISM, UNNEEDED_TIME};
 use super::super::link::is_name_of;
 use super::super::replay::PROVISIONERS;
-use super::{GROUP_ENTRY, UNWRITABLE, at, inserted, objects, replaced, text_at, with_entry};
+use super::{GROUP_ENTRY, UNWRITABLE};
 use crate::advice::{ConfigFile, Edit, Edited, Harmless, Snippet};
 use crate::config::yaml::Node;
 use crate::config::{Definitions, Placement};
@@ -19,6 +19,17 @@ use crate::replay::Settings;
 use crate::source::fault::Stop;
 use crate::source::format::ConfigFormat;
 use crate::systems::definition::Definition;
+use crate::systems::helm::{self, Chart, Release};
+use crate::systems::manifests::{at, inserted, objects, replaced, text_at, with_entry};
+
+const CHART: Chart = Chart {
+    name: "cluster-autoscaler",
+    keys: &[
+        "autoDiscovery",
+        "autoscalingGroups",
+        "autoscalingGroupsnamePrefix",
+    ],
+};
 
 pub(in crate::systems::kubernetes) const FORMAT: ConfigFormat = ConfigFormat {
     name: "cluster-autoscaler Deployment or its Helm values",
@@ -32,7 +43,7 @@ pub(in crate::systems::kubernetes) const FILE: ConfigFile = ConfigFile {
     check: |text| read(text).map(drop),
     edit: |text, pools| Edited::one_by_one(text, pools, set),
     harmless: Harmless {
-        parts: r#"(?x) ^\s*"?(?: command | args | extraArgs )"?: | [./]*cluster-autoscaler\b | (?: min | max )Size
+        parts: r#"(?x) ^\s*"?(?: command | args | extraArgs | values | valuesObject )"?: | [./]*cluster-autoscaler\b | (?: min | max )Size
             | --nodes=[0-9]+:[0-9]+:[\w.-]+
             | \b(?: scale-down-[a-z-]+ | unremovable-node-recheck-timeout | scan-interval | new-pod-scale-up-delay
                 | max-scale-down-parallelism | skip-nodes-with-[a-z-]+ | ignore-daemonsets-utilization
@@ -48,10 +59,14 @@ fn recognises(head: &str) -> bool {
     static PROGRAM: LazyLock<Regex> = LazyLock::new(|| pattern(r"/cluster-autoscaler\b"));
     static VALUES: LazyLock<Regex> = LazyLock::new(|| {
         pattern(
-            r#"(?m)^(?:\{? {0,4}")?(?:autoDiscovery|autoscalingGroups|autoscalingGroupsnamePrefix)"?:|^ +"?scale-down-[a-z-]+"?:"#,
+            r#"(?m)^(?:\{? {0,4}")?(?:autoDiscovery|autoscalingGroups|autoscalingGroupsnamePrefix|cluster-autoscaler)"?:|^ +"?scale-down-[a-z-]+"?:"#,
         )
     });
-    DEPLOYMENT.is_match(head) && PROGRAM.is_match(head) || VALUES.is_match(head)
+    static CHART: LazyLock<Regex> =
+        LazyLock::new(|| pattern(r#"chart"?: *["']?cluster-autoscaler\b|\bautoDiscovery:"#));
+    DEPLOYMENT.is_match(head) && PROGRAM.is_match(head)
+        || VALUES.is_match(head)
+        || helm::has_releases(head) && CHART.is_match(head)
 }
 
 /// A flag as a file has it.
@@ -66,7 +81,7 @@ struct Flag {
 enum Layout {
     /// With the first of its flags.
     Deployment(Option<Rc<Node>>),
-    Values(Rc<Node>),
+    Values(Release),
 }
 
 struct File {
@@ -89,7 +104,12 @@ impl File {
         };
         match Vec::from_iter(pods.flat_map(|all| all.items()).filter(is_autoscaler))[..] {
             [container] => Ok(File::of_container(container)),
-            [] => Ok(File::of_values(crate::config::yaml::parse(text)?)),
+            [] => match <[Release; 1]>::try_from(CHART.releases(text)?) {
+                Ok([release]) => File::of_values(release),
+                Err(_) => Err(Stop::of_file(
+                    "has not just one release of cluster-autoscaler: give one cluster at a time",
+                )),
+            },
             [_, second, ..] => Err(Stop::at(
                 second.line,
                 "this is a second cluster-autoscaler: give one cluster at a time",
@@ -131,25 +151,42 @@ impl File {
         }
     }
 
-    fn of_values(values: Rc<Node>) -> File {
-        let flag = |(key, scalar): &(String, Rc<Node>)| Flag {
-            key: key.clone(),
+    fn of_values(release: Release) -> Result<File, Stop> {
+        let flag = |(key, scalar): (&str, &Rc<Node>)| Flag {
+            key: key.into(),
             value: Some(scalar.text())
                 .filter(|value| !value.is_empty())
                 .unwrap_or("true".into()),
             scalar: scalar.clone(),
             prefix: String::new(),
         };
-        File {
-            flags: values
-                .get("extraArgs")
-                .into_iter()
-                .flat_map(|all| all.entries())
+        // Values that lie under some other key would pass for the defaults.
+        let keys = [
+            CHART.keys,
+            &["extraArgs", "cloudProvider", "awsRegion", "image"],
+        ]
+        .concat();
+        let has_own_key = keys.iter().any(|key| release.get(key).is_some());
+        if !has_own_key && release.name.is_empty() {
+            return Err(Stop::of_file(
+                "has cluster-autoscaler's values under some other key: give them as `helm get values` prints them",
+            ));
+        }
+        let written = release
+            .get("extraArgs")
+            .into_iter()
+            .flat_map(|all| all.entries());
+        let parameters = (release.parameters.iter())
+            .filter_map(|(path, value)| Some((path.strip_prefix("extraArgs.")?, value)));
+        Ok(File {
+            flags: written
+                .map(|(key, value)| (&**key, value))
+                .chain(parameters)
                 .map(flag)
                 .collect(),
-            version: text_at(&values, &["image", "tag"]),
-            layout: Layout::Values(values),
-        }
+            version: release.text("image.tag"),
+            layout: Layout::Values(release),
+        })
     }
 
     /// The last of two holds.
@@ -169,7 +206,7 @@ impl File {
                 Some(([parts.next()?, least, most], &flag.scalar))
             });
         let listed = match &self.layout {
-            Layout::Values(values) => values.get("autoscalingGroups"),
+            Layout::Values(release) => release.get("autoscalingGroups"),
             Layout::Deployment(_) => None,
         };
         let listed = listed.into_iter().flat_map(|list| list.items());
@@ -213,6 +250,7 @@ fn read(text: &str) -> Result<Definitions, Stop> {
         match written {
             _ if is_off && knob.key == UNNEEDED_TIME.key => all.set(knob, "never")?,
             Some(value) => all.set(knob, value)?,
+            None if matches!(file.layout, Layout::Values(Release { has_more: true, .. })) => {}
             None => all.set(knob, knob.written(&knob.json(knob.default)))?,
         }
     }
@@ -260,9 +298,19 @@ fn set(text: &str, pool: &str, edit: &Edit) -> Result<String, &'static str> {
         (None, Layout::Deployment(first)) => first
             .as_ref()
             .map(|first| inserted(text, first.place.start, &whole, &format!("\"{whole}\""))),
-        (None, Layout::Values(values)) => match values.get("extraArgs") {
-            Some(flags) => with_entry(text, flags, key, &edit.value),
-            None => {
+        (None, Layout::Values(release)) => match (release.get("extraArgs"), &release.values) {
+            (Some(flags), _) => with_entry(text, flags, key, &edit.value),
+            (None, Some(values))
+                if !text[..values.place.start].ends_with('\n') && values.place.start > 0 =>
+            {
+                with_entry(
+                    text,
+                    values,
+                    "extraArgs",
+                    &serde_json::json!({key: edit.value}).to_string(),
+                )
+            }
+            (None, _) => {
                 let end = if text.contains("\r\n") { "\r\n" } else { "\n" };
                 let gap = if text.ends_with('\n') { "" } else { end };
                 Some(format!(

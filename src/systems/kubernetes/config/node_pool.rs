@@ -8,7 +8,7 @@ use regex::Regex;
 use super::super::KARPENTER_NAME;
 use super::super::knobs::{BUDGET_NODES, BUDGET_PERCENT, CONSOLIDATE_AFTER, CPU_LIMIT, POLICY};
 use super::super::read::quantity;
-use super::{NODE_POOL_ENTRY, UNWRITABLE, at, objects, text_at, with_entry};
+use super::{NODE_POOL_ENTRY, UNWRITABLE};
 use crate::advice::{ConfigFile, Edit, Edited, Harmless};
 use crate::config::Definitions;
 use crate::config::yaml::Node;
@@ -16,6 +16,7 @@ use crate::error::pattern;
 use crate::source::fault::Stop;
 use crate::source::format::ConfigFormat;
 use crate::systems::definition::Definition;
+use crate::systems::manifests::{at, objects, text_at, with_entry};
 
 pub(in crate::systems::kubernetes) const FORMAT: ConfigFormat = ConfigFormat {
     name: "Karpenter NodePool",
