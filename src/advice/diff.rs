@@ -11,6 +11,7 @@ use similar::{DiffOp, TextDiff};
 
 use crate::error::pattern;
 
+pub(super) const BYTE_ORDER_MARK: char = '\u{feff}';
 const CONTEXT_LINES: usize = 3;
 
 /// What can stand beside a setting in any file, and says nothing more.
@@ -47,9 +48,12 @@ impl Censor {
     fn other_words(&self, line: &str) -> Vec<String> {
         static WORD: LazyLock<Regex> =
             LazyLock::new(|| pattern(r#"[A-Z][A-Za-z]+(/[\w+-]+)+|[^\s{}\[\](),:=#*?/"'-]+"#));
-        let rest = (self.parts.iter()).fold(line.trim_end().to_owned(), |rest, parts| {
-            parts.replace_all(&rest, " ").into_owned()
-        });
+        let rest = (self.parts.iter()).fold(
+            line.trim_start_matches(BYTE_ORDER_MARK)
+                .trim_end()
+                .to_owned(),
+            |rest, parts| parts.replace_all(&rest, " ").into_owned(),
+        );
         let words = WORD.find_iter(&rest).map(|word| word.as_str().to_owned());
         words.collect()
     }

@@ -1,6 +1,6 @@
 //! Advice as a diff of the user's own config file. Each system makes its own edits.
 
-use super::diff::{Censor, Harmless};
+use super::diff::{BYTE_ORDER_MARK, Censor, Harmless};
 use super::{Advice, Edit, Simulation, Snippet, Wording};
 use crate::knob::{BySystem, Change};
 use crate::record::SystemName;
@@ -84,6 +84,7 @@ impl ConfigFile {
 
     /// The kind of file that this is.
     pub fn of(text: &str, wordings: &BySystem<Wording>) -> Result<ConfigFile, Stop> {
+        let text = text.trim_start_matches(BYTE_ORDER_MARK);
         let mut kinds = Vec::from_iter(
             wordings
                 .0
@@ -193,8 +194,10 @@ impl Patch {
             !is_redacted,
         );
         let attempt = |pools: &[PoolEdits<'_>]| {
-            let Edited { text, fates } = (kind.edit)(original, pools);
-            Some((censor.hunks(original, &text)?, fates))
+            let (mark, bare) = original
+                .split_at(original.len() - original.trim_start_matches(BYTE_ORDER_MARK).len());
+            let Edited { text, fates } = (kind.edit)(bare, pools);
+            Some((censor.hunks(original, &[mark, &text].concat())?, fates))
         };
         let (hunks, fates) = attempt(&pools)
             .or_else(|| {

@@ -22,7 +22,7 @@ pub(super) const FORMAT: ConfigFormat = ConfigFormat {
     name: "GitLab Runner config.toml",
     recognises: |head| {
         head.lines()
-            .any(|line| line.trim_start().starts_with("[[runners]]"))
+            .any(|line| line.trim_start().to_lowercase().starts_with("[[runners]]"))
     },
     read,
 };
@@ -46,7 +46,7 @@ pub(super) struct Executor {
 
 impl Executor {
     pub fn of(runner: &Table) -> Option<&'static Executor> {
-        match runner.get("executor")?.as_str()? {
+        match get(runner, "executor")?.as_str()? {
             "docker+machine" | "docker-ssh+machine" => Some(&machine::EXECUTOR),
             "docker-autoscaler" | "instance" => Some(&autoscaler::EXECUTOR),
             _ => None,
@@ -64,7 +64,7 @@ impl Executor {
             Some(zone) => pool.zone(self.zone_key, &zone)?,
             None => Tz::UTC,
         };
-        let Some(periods) = entry.get(self.periods_key).and_then(Item::as_array) else {
+        let Some(periods) = get(entry, self.periods_key).and_then(Item::as_array) else {
             return Ok(vec![When::whole_week(zone)]);
         };
         Ok(periods
@@ -88,9 +88,21 @@ pub(super) fn parse(text: &str) -> Result<DocumentMut, Stop> {
     })
 }
 
+/// A key as a table has it. The runner matches keys whatever their case.
+pub(super) fn spelled(table: &Table, key: &str) -> String {
+    let alike = table
+        .iter()
+        .map(|(own, _)| own)
+        .filter(|own| own.eq_ignore_ascii_case(key));
+    alike.last().unwrap_or(key).to_owned()
+}
+
+pub(super) fn get<'a>(table: &'a Table, key: &str) -> Option<&'a Item> {
+    table.get(&spelled(table, key))
+}
+
 pub(super) fn tables<'a>(table: &'a Table, key: &str) -> impl Iterator<Item = &'a Table> + use<'a> {
-    table
-        .get(key)
+    get(table, key)
         .and_then(Item::as_array_of_tables)
         .into_iter()
         .flatten()
@@ -98,7 +110,7 @@ pub(super) fn tables<'a>(table: &'a Table, key: &str) -> impl Iterator<Item = &'
 
 /// A text, or any other value as it is written.
 pub(super) fn text(table: &Table, key: &str) -> Option<String> {
-    let value = table.get(key)?.as_value()?;
+    let value = get(table, key)?.as_value()?;
     let number = value.as_integer().map(|whole| whole.to_string());
     Some(
         value
@@ -172,19 +184,18 @@ pub(super) fn read(file: &str) -> Result<Definitions, Stop> {
             definitions.insert(&name, pool.stated);
             continue;
         };
-        let interval = document.get("check_interval").and_then(Item::as_integer);
+        let interval = get(&document, "check_interval").and_then(Item::as_integer);
         let interval = interval
             .filter(|seconds| (1..3600).contains(seconds))
             .map(Span::secs);
         pool.stated
             .state(&fact::PASS_INTERVAL, interval.map(Setting::Length));
         let nothing = Table::new();
-        let section = runner
-            .get(executor.section)
+        let section = get(runner, executor.section)
             .and_then(Item::as_table)
             .unwrap_or(&nothing);
-        if runner.get(executor.section).is_some_and(Item::is_value)
-            || section.get(executor.list).is_some_and(Item::is_value)
+        if get(runner, executor.section).is_some_and(Item::is_value)
+            || get(section, executor.list).is_some_and(Item::is_value)
         {
             pool.cannot_replay(format!(
                 "[runners.{}] has inline tables, which are not read",

@@ -2,7 +2,7 @@
 
 use toml_edit::{Array, ArrayOfTables, DocumentMut, Item, Table, Value};
 
-use super::config::{self, Executor, FORMAT};
+use super::config::{self, Executor, FORMAT, spelled};
 use crate::advice::{ConfigFile, Edit, Editor, Harmless, Revision, Snippet};
 use crate::knob::{Knob, Setting, When};
 use crate::replay::Settings;
@@ -57,10 +57,8 @@ pub(super) fn snippet(executor: &Executor, edits: &[Edit], advised: &Settings) -
 fn drafts(revision: &Revision<'_>) -> Vec<String> {
     let draft = |replaces_list| {
         let mut document = config::parse(revision.text).ok()?;
-        let mut runners = document
-            .get_mut("runners")?
-            .as_array_of_tables_mut()?
-            .iter_mut();
+        let key = spelled(&document, "runners");
+        let mut runners = document.get_mut(&key)?.as_array_of_tables_mut()?.iter_mut();
         let runner = runners
             .find(|runner| config::text(runner, "name").as_deref() == Some(revision.entry))?;
         revise(
@@ -99,7 +97,7 @@ fn revise(
         return;
     }
     let Some(section) = runner
-        .entry(executor.section)
+        .entry(&spelled(runner, executor.section))
         .or_insert(toml_edit::table())
         .as_table_mut()
     else {
@@ -115,8 +113,9 @@ fn revise(
         return;
     }
     let indent = indent_of(section);
+    let list_key = spelled(section, executor.list);
     let mut list = section
-        .get(executor.list)
+        .get(&list_key)
         .and_then(Item::as_array_of_tables)
         .cloned()
         .unwrap_or_default();
@@ -138,7 +137,7 @@ fn revise(
         for &knob in executor.scheduled {
             let value = wanted.during(knob, when);
             // One that is left out is 0, but a new entry says what its spare is in any case.
-            if entry.contains_key(knob.key)
+            if config::get(entry, knob.key).is_some()
                 || knob.json(value).as_f64() != Some(0.0)
                 || replaces_list && knob.is_spare
             {
@@ -147,8 +146,8 @@ fn revise(
         }
     }
     match list.is_empty() {
-        true => drop(section.remove(executor.list)),
-        false => section[executor.list] = Item::ArrayOfTables(list),
+        true => drop(section.remove(&list_key)),
+        false => section[&list_key] = Item::ArrayOfTables(list),
     }
 }
 
@@ -195,7 +194,10 @@ fn set(table: &mut Table, knob: &Knob, value: Setting) {
         Ok(bare) => bare,
         Err(_) => written.into(),
     };
-    match table.get_mut(knob.key).and_then(Item::as_value_mut) {
+    match table
+        .get_mut(&spelled(table, knob.key))
+        .and_then(Item::as_value_mut)
+    {
         Some(old) => {
             *new.decor_mut() = old.decor().clone();
             *old = new;

@@ -3,6 +3,7 @@
 mod clues;
 mod definitions;
 mod estimator;
+mod json_patch;
 mod knobs;
 mod patch;
 mod pool_names;
@@ -89,7 +90,7 @@ pub(crate) const GENERIC_WORKER: System = System {
         traps: |model, advised| wording::traps(GENERIC, model, advised),
         remedies: &wording::REMEDIES,
         switches,
-        config_file: Some(patch::POOLS_YAML),
+        config_file: Some(patch::DEFINITIONS),
         ..Wording::NEUTRAL
     },
     ..System::PLAIN

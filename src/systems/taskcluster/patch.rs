@@ -8,24 +8,32 @@ use std::collections::BTreeMap;
 
 use serde_json::Value;
 
-use super::definitions;
 use super::knobs::WORKER_CONFIG;
 use super::pools_yaml::{self, PoolEntry};
 use super::splices::{self, Wish, Wishes};
+use super::{definitions, json_patch};
 use crate::advice::{ConfigFile, Edit, Edited, Fate, Harmless, PoolEdits};
 
-pub(super) const POOLS_YAML: ConfigFile = ConfigFile {
-    name: definitions::POOLS_YAML.name,
+pub(super) const DEFINITIONS: ConfigFile = ConfigFile {
+    name: "worker-pools.yml or pool definition",
     recognises: |text| {
-        (definitions::POOLS_YAML.recognises)(text) || pools_yaml::expand(text).is_ok()
+        (definitions::POOLS_YAML.recognises)(text)
+            || json_patch::recognises(text)
+            || pools_yaml::expand(text).is_ok()
     },
-    check: |text| Ok(pools_yaml::expand(text).map(drop)?),
-    edit,
+    check: |text| match json_patch::recognises(text) {
+        true => json_patch::check(text),
+        false => Ok(pools_yaml::expand(text).map(drop)?),
+    },
+    edit: |text, pools| match json_patch::recognises(text) {
+        true => Edited::one_by_one(text, pools, json_patch::set),
+        false => edit(text, pools),
+    },
     harmless: Harmless {
         // A `by-*` map's keys are the values of a variant, such as a pool's level.
         parts: r#"(?x) ^ [\s-]* [\w-]+ : $ | ^ \s* "[^"]*" : \s [0-9]+ $ | ^ \s* default : \s [0-9]+ $
             | \b by-[\w-]+ : (?: \s* \{? \s* (?: "[^"]*" | '[^']*' | [\w./*-]+ ) : \s* [0-9]* [\s,}]* )*
-            | \b (?: worker-config | workerConfig | genericWorker | shutdown | enabled | config ) :
+            | \b (?: worker-config | workerConfig | genericWorker | shutdown | enabled | config ) "? :
             | ^ [\s-]* pool_id : \s '? [\w{}./-]+ '? $"#,
         hosts: None,
     },

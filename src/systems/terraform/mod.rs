@@ -41,7 +41,12 @@ pub(crate) const SYSTEM: System = System {
     exports: Exports {
         group_tag: Some(GROUP_TAG),
         link: tfvars::give_pools_their_entries,
-        ..Exports::of(|| vec![InputFormat::Config(tfvars::FORMAT)])
+        ..Exports::of(|| {
+            vec![
+                InputFormat::Config(tfvars::FORMAT),
+                InputFormat::JsonConfig(tfvars::FORMAT),
+            ]
+        })
     },
     lives: Builder::of(lives),
     model: Autoscaler {

@@ -1,8 +1,10 @@
 //! Advice as lines for a `.tfvars` file, and as an edit of it.
 
 use std::ops::Range;
+use std::sync::LazyLock;
 
 use chrono_tz::Tz;
+use regex::Regex;
 
 use super::hcl::HclValue;
 use super::knobs::{EVICTION, IDLE_COUNT, OLDEST_FIRST};
@@ -11,6 +13,7 @@ use crate::advice::{ConfigFile, Edit, Editor, Harmless, Revision, Snippet};
 use crate::knob::{Days, When};
 use crate::replay::Settings;
 use crate::systems::cron::{Cron, CronStyle, hour_field};
+use crate::systems::manifests::with_entry;
 
 pub(super) const FILE: ConfigFile = ConfigFile {
     name: FORMAT.name,
@@ -25,7 +28,7 @@ pub(super) const FILE: ConfigFile = ConfigFile {
         .edit(text, pools)
     },
     harmless: Harmless {
-        parts: r#"\b(cron|timeZone|idleCount|runner_config) *=|"(old|new)est_first""#,
+        parts: r#"\b(cron|timeZone|idleCount|runner_config)"? *[=:]|\b(old|new)est_first\b"#,
         hosts: None,
     },
 };
@@ -97,32 +100,41 @@ fn idle_config(wanted: &Settings) -> String {
 type Replacement = (Range<usize>, String);
 
 fn drafts(revision: &Revision<'_>) -> Vec<String> {
-    let Revision { text, wanted, .. } = *revision;
     let draft = |keeps_entries: bool| {
-        let file = HclValue::parse(text).ok()?;
-        let (_, map) = tfvars::entries(&file)
-            .into_iter()
-            .find(|(name, _)| name == revision.entry)?;
-        let mut replacements = Vec::new();
-        for (key, value) in variables(revision.edits, wanted) {
-            match keeps_entries && key == IDLE_COUNT.key {
-                true => replacements.extend(
+        let set = |text: String, (key, value): (&str, String)| {
+            let file = HclValue::parse(&text).ok()?;
+            let map = tfvars::entries(&file)
+                .into_iter()
+                .find(|entry| entry.name == revision.entry)?
+                .variables;
+            let replacements = match &map.node {
+                _ if keeps_entries && key == IDLE_COUNT.key => Vec::from_iter(
                     map.items_of(key)
                         .iter()
-                        .filter_map(|entry| new_count(entry, wanted)),
+                        .filter_map(|entry| new_count(entry, revision.wanted)),
                 ),
-                false => replacements.push(assignment(text, map, key, &value)),
-            }
-        }
-        replacements.sort_by_key(|(place, _)| place.start);
-        let mut text = text.to_owned();
-        replacements
+                Some(node) => return with_entry(&text, node, key, &as_json(&value)),
+                None => vec![assignment(&text, map, key, &value)],
+            };
+            let replace = |text: String, (place, new): Replacement| {
+                Some([text.get(..place.start)?, &new, text.get(place.end..)?].concat())
+            };
+            replacements.into_iter().rev().try_fold(text, replace)
+        };
+        variables(revision.edits, revision.wanted)
             .into_iter()
-            .rev()
-            .for_each(|(place, new)| text.replace_range(place, &new));
-        Some(text)
+            .try_fold(revision.text.to_owned(), set)
     };
     [true, false].into_iter().filter_map(draft).collect()
+}
+
+/// A value that was written for HCL, on one line that JSON and YAML both take.
+fn as_json(value: &str) -> String {
+    static KEY: LazyLock<Regex> = LazyLock::new(|| crate::error::pattern(r"(\w+) = "));
+    KEY.replace_all(value, "\"$1\": ")
+        .replace(",\n]", "]")
+        .replace("[\n  ", "[")
+        .replace("\n ", "")
 }
 
 fn new_count(entry: &HclValue, wanted: &Settings) -> Option<Replacement> {

@@ -1,4 +1,5 @@
-//! Today's settings from a `.tfvars` file, of the plain module or of the multi-runner one.
+//! Today's settings of the plain module or of the multi-runner one: from a `.tfvars` file or its JSON, from a `module`
+//! block, or from a runner's YAML file.
 //!
 //! An entry is filed under its runners' labels, and serves each pool whose labels are among those.
 
@@ -17,7 +18,7 @@ use crate::source::fault::{Stop, quoted};
 use crate::source::format::ConfigFormat;
 use crate::systems::cron::{Cron, CronStyle};
 use crate::systems::definition::Definition;
-use crate::systems::github::{LABEL_JOINER, SELF_HOSTED};
+use crate::systems::github::{GROUP, LABEL_JOINER, SELF_HOSTED};
 
 /// Starts the name of an entry.
 const LABELS: &str = "runners labelled ";
@@ -28,31 +29,103 @@ pub(super) const FORMAT: ConfigFormat = ConfigFormat {
     read,
 };
 
+/// Variables that only this module has.
+const OWN_KEYS: &str = "runner_extra_labels|runners_maximum_count|multi_runner_config|minimum_running_time_in_minutes|enable_ephemeral_runners|enable_organization_runners|delay_webhook_event|idle_config";
+/// Those that are read, beside the settings.
+const OTHER_KEYS: [&str; 6] = [
+    "runner_extra_labels",
+    "runner_os",
+    "runner_architecture",
+    "runner_group_name",
+    "enable_organization_runners",
+    "scale_down_schedule_expression",
+];
+
 fn recognises(head: &str) -> bool {
-    static SIGN: LazyLock<Regex> = LazyLock::new(|| {
-        crate::error::pattern(
-            r"(?m)^[ \t]*(runner_extra_labels|runners_maximum_count|multi_runner_config|minimum_running_time_in_minutes|enable_ephemeral_runners|enable_organization_runners|delay_webhook_event|idle_config)[ \t]*=",
-        )
+    static ASSIGNMENT: LazyLock<Regex> = LazyLock::new(|| {
+        crate::error::pattern(r#"(?m)^[ \t]*(\w+)[ \t]*=|[{,]\s*"(\w+)"\s*:|^ +(\w+):"#)
     });
-    SIGN.is_match(head)
-        && !head
-            .lines()
-            .any(|line| line.starts_with("module \"") || line.starts_with("variable \""))
+    let is_json = head.trim_start().starts_with('{');
+    let is_yaml = head.lines().any(|line| line.trim() == "runner_config:");
+    let syntax = if is_json {
+        2
+    } else if is_yaml {
+        3
+    } else {
+        1
+    };
+    let declares =
+        head.lines().any(|line| line.starts_with("variable \"")) && !head.contains("module \"");
+    let is_own = |found: regex::Captures<'_>| {
+        found
+            .get(syntax)
+            .is_some_and(|key| OWN_KEYS.split('|').any(|own| own == key.as_str()))
+    };
+    !declares
+        && OWN_KEYS.split('|').any(|key| head.contains(key))
+        && ASSIGNMENT.captures_iter(head).any(is_own)
 }
 
-/// Each entry's name, with the map that holds its variables.
-pub(super) fn entries(file: &HclValue) -> Vec<(String, &HclValue)> {
-    let Some(several) = file.get("multi_runner_config") else {
-        return vec![(name_of(file, &[]), file)];
-    };
-    let entries = several.members.iter().filter_map(|(_, entry)| {
-        let matchers = entry
+/// One kind of runner.
+pub(super) struct Entry<'a> {
+    pub name: String,
+    pub variables: &'a HclValue,
+    /// A variable that is read, and whose value only Terraform can work out.
+    unknown: Option<&'static str>,
+}
+
+pub(super) fn entries(file: &HclValue) -> Vec<Entry<'_>> {
+    // Terragrunt has the variables under `inputs`.
+    let maps = [file]
+        .into_iter()
+        .chain(&file.modules)
+        .chain(file.get("inputs"));
+    maps.flat_map(entries_of).collect()
+}
+
+fn entries_of(map: &HclValue) -> Vec<Entry<'_>> {
+    const SEVERAL: &str = "multi_runner_config";
+    let several = map.get(SEVERAL).unwrap_or(map);
+    let runners = several
+        .members
+        .iter()
+        .map(|(_, runner)| runner)
+        .chain([map]);
+    let entries = Vec::from_iter(runners.filter_map(|runner| {
+        let matchers = runner
             .get("matcherConfig")
-            .map_or(&[][..], |config| config.items_of("labelMatchers"));
-        let variables = entry.get("runner_config")?;
-        Some((name_of(variables, matchers), variables))
-    });
-    entries.collect()
+            .and_then(|config| config.get("labelMatchers"));
+        Some(Entry::of(runner.get("runner_config")?, matchers))
+    }));
+    match map.get(SEVERAL) {
+        Some(several) if entries.is_empty() && several.has_expression => {
+            vec![Entry {
+                unknown: Some(SEVERAL),
+                ..Entry::of(map, None)
+            }]
+        }
+        None if entries.is_empty() && OWN_KEYS.split('|').any(|key| map.written(key).is_some()) => {
+            vec![Entry::of(map, None)]
+        }
+        _ => entries,
+    }
+}
+
+impl<'a> Entry<'a> {
+    fn of(variables: &'a HclValue, matchers: Option<&HclValue>) -> Entry<'a> {
+        let mut keys = knobs::ALL.iter().map(|knob| knob.key).chain(OTHER_KEYS);
+        let unknown = keys.find(|key| variables.get(key).is_some_and(|value| value.has_expression));
+        let is_made_elsewhere = variables.has_expression && variables.members.is_empty();
+        Entry {
+            name: name_of(variables, matchers.map_or(&[], |list| &list.items)),
+            variables,
+            unknown: unknown
+                .or(is_made_elsewhere.then_some("runner_config"))
+                .or(matchers
+                    .filter(|list| list.has_expression)
+                    .map(|_| "labelMatchers")),
+        }
+    }
 }
 
 fn name_of(variables: &HclValue, matchers: &[HclValue]) -> String {
@@ -72,8 +145,12 @@ fn name_of(variables: &HclValue, matchers: &[HclValue]) -> String {
         .chain(matchers)
         .flat_map(|list| &list.items)
         .map(|label| &*label.text);
+    let group = variables
+        .text_of("runner_group_name")
+        .map(|group| format!("{GROUP}{group}"));
     let labels: BTreeSet<String> = usual
         .into_iter()
+        .chain(group.as_deref())
         .chain(in_one)
         .chain(listed)
         .map(|label| label.trim().to_lowercase())
@@ -83,7 +160,19 @@ fn name_of(variables: &HclValue, matchers: &[HclValue]) -> String {
 
 pub(super) fn read(text: &str) -> Result<Definitions, Stop> {
     let (file, mut definitions) = (HclValue::parse(text)?, Definitions::default());
-    for (name, variables) in entries(&file) {
+    for Entry {
+        name,
+        variables,
+        unknown,
+    } in entries(&file)
+    {
+        if let Some(key) = unknown {
+            definitions.warnings.insert(format!(
+                "gives {key} as an expression, so those runners' settings are not read: give the file that has the \
+                 values, or a copy with them written out"
+            ));
+            continue;
+        }
         let mut pool = Definition::new(super::NAME, text);
         let usual_minimum = match variables.text_of("runner_os") {
             Some("windows") => "15",
@@ -193,8 +282,12 @@ fn read_pool_config(variables: &HclValue, pool: &mut Definition<'_>) -> Result<(
 pub(super) fn entry_of(definitions: &Definitions, pool: &str) -> Option<String> {
     let serves = |name: &&str| {
         let mut asked = members(pool).flat_map(|labels| labels.split(LABEL_JOINER));
+        let has = |own: &str, label: &str| {
+            own.split(LABEL_JOINER).any(|own| own == label)
+                || label.strip_prefix(GROUP) == Some("default") && !own.contains(GROUP)
+        };
         name.strip_prefix(LABELS)
-            .is_some_and(|own| asked.all(|label| own.split(LABEL_JOINER).any(|own| own == label)))
+            .is_some_and(|own| asked.all(|label| has(own, label)))
     };
     let mut serving = definitions.names().filter(serves);
     serving
