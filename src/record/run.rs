@@ -62,7 +62,7 @@ pub(crate) struct Run {
     pub priority: Option<i64>,
     /// The kind of node that it needs.
     pub size: Name,
-    /// The job type whose queue it waits in.
+    /// The queue within its pool that it waits in, such as that of its job type.
     pub builder: Name,
     /// What a machine must have to run it, as [`label_set`] spells that.
     pub labels: Name,

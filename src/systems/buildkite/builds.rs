@@ -15,7 +15,15 @@ use crate::source::{Loss, LossSize};
 use crate::systems::cloud::instance_id_in;
 use crate::systems::reading::{push_origin, text};
 
-const DEFAULT_QUEUE: &str = "default";
+pub(super) const DEFAULT_QUEUE: &str = "default";
+/// Those that are read.
+#[cfg(feature = "collect")]
+pub(super) const AGENT_TAGS: [&str; 4] = [
+    "queue",
+    "aws:instance-id",
+    "gcp:instance-id",
+    "aws:instance-type",
+];
 
 pub(super) fn read(item: &Value, sink: &mut Sink<'_>) -> Option<Result<(), Stop>> {
     if item.get("connection_state").is_some() && item.get("meta_data").is_some() {
@@ -63,7 +71,7 @@ fn tag<'a>(tags: &'a Value, key: &str) -> Option<&'a str> {
 }
 
 /// As `github.com/acme/web`, whichever way it is cloned. A URL can hold a password before its host.
-fn repository_name(url: &str) -> String {
+pub(super) fn repository_name(url: &str) -> String {
     let place = url.rsplit("://").next().unwrap_or(url);
     let place = place.rsplit('@').next().unwrap_or(place);
     place.trim_end_matches(".git").replacen(':', "/", 1)
@@ -87,6 +95,10 @@ fn job(job: &Value, build: &Value, sink: &mut Sink<'_>) -> Result<(), Fault> {
         .find_map(Value::as_str);
     let rules = job["agent_query_rules"].as_array().into_iter().flatten();
     let rules = rules.map(text).filter(|rule| !rule.starts_with("queue="));
+    let key = tag(&job["agent_query_rules"], "queue").or(tag(&job["agent"]["meta_data"], "queue"));
+    let routing = job["cluster_queue_id"]
+        .as_str()
+        .map(|id| super::clusters::routing(text(&job["cluster_id"]), id, key.unwrap_or_default()));
     let run = Run {
         pool: PoolId(intern(queue, Column::Pool, sink)?),
         task: TaskId(intern(
@@ -111,6 +123,7 @@ fn job(job: &Value, build: &Value, sink: &mut Sink<'_>) -> Result<(), Fault> {
             .whole()
             .map(|count| count.clamp(0, u8::MAX.into()) as u8),
         labels: intern(&label_set(rules), Column::Labels, sink)?,
+        builder: intern(&routing.unwrap_or_default(), Column::Label, sink)?,
         software: super::NAME,
         ..Run::default()
     };

@@ -3,6 +3,7 @@
 use serde::Deserialize;
 use serde_json::{Deserializer, Value};
 
+use super::groups::{ALONE, GROUP};
 use crate::record::{PoolId, Run, TaskId, Time, WorkerId};
 use crate::source::column::Column;
 use crate::source::fault::{Fault, Stop};
@@ -21,10 +22,10 @@ pub(in crate::systems) const SELF_HOSTED: &str = "self-hosted";
 /// The reason given to a finished job that a re-run lists again.
 pub(super) const COPIED: &str = "copied";
 const HOSTED: &str = "GitHub Actions";
-const RUN_LIST: SilentLimit = SilentLimit {
+pub(super) const RUN_LIST: SilentLimit = SilentLimit {
     items: 1000,
     warning: "The export holds the jobs of exactly 1,000 workflow runs, which is where GitHub cuts \
-              a list of runs short. Export that time again in parts, with created=FROM..TO.",
+              a list of runs short. Fetch that time again with `idlewise collect github`.",
 };
 
 /// A job, or a page of them. Its steps, which are most of its text, are skipped unread.
@@ -100,8 +101,8 @@ fn read_text(text: &[u8], sink: &mut Sink<'_>) -> serde_json::Result<Option<usiz
 pub(super) fn read(value: &Value, sink: &mut Sink<'_>) -> Option<Result<(), Stop>> {
     if value.get("workflow_runs").is_some() {
         sink.tally.near_miss = Some(
-            "it lists GitHub's workflow runs, which name no runner. Export the jobs of each, from \
-             repos/OWNER/REPO/actions/runs/ID/jobs"
+            "it lists GitHub's workflow runs, which name no runner. Fetch their jobs with \
+             `idlewise collect github`"
                 .into(),
         );
     }
@@ -175,6 +176,15 @@ impl JobOrPage {
                 .whole()
                 .ok_or_else(|| Fault::Line(format!("{key} is missing, or is no whole number")))
         };
+        let group = match text(&self.runner_group_name).to_lowercase() {
+            group if group.is_empty() => group,
+            group => [
+                if pool.is_empty() { ALONE } else { "" },
+                GROUP,
+                &group.replace([',', '+'], " "),
+            ]
+            .concat(),
+        };
         let pool = if pool.is_empty() { SELF_HOSTED } else { &pool };
         let machine = cloud::instance_id_in(runner).unwrap_or(runner);
         let state = if is_running {
@@ -197,6 +207,7 @@ impl JobOrPage {
             label: intern(text(&self.name), Column::Label, sink)?,
             state: intern(state, Column::State, sink)?,
             reason: intern(if is_copy { COPIED } else { "" }, Column::Reason, sink)?,
+            builder: intern(&group, Column::Label, sink)?,
             software: if scale_set::is_pod(runner) {
                 scale_set::NAME
             } else {

@@ -25,6 +25,8 @@ pub(super) fn tidy(records: &mut Records, _: &mut Definitions) -> Vec<String> {
         .runs
         .retain(|run| !is_ours(run) || served.contains(&run.pool));
 
+    super::groups::part_by_group(records, is_ours);
+
     let mut pools: HashMap<WorkerId, BTreeSet<PoolId>> = HashMap::default();
     for run in records
         .runs

@@ -4,6 +4,7 @@
 
 mod demo;
 mod listener;
+mod pools;
 mod start_up;
 mod values;
 
@@ -99,9 +100,7 @@ pub(crate) const SYSTEM: System = System {
 
 fn link(records: &mut Records, definitions: &mut Definitions) -> Vec<String> {
     part_namesakes(records);
-    values::give_unnamed_set_its_pool(records, definitions)
-        .into_iter()
-        .collect()
+    pools::link(records, definitions).into_iter().collect()
 }
 
 fn lives(pool: &PoolRecords<'_>, given: &Given<'_>) -> Lives {
