@@ -3,6 +3,8 @@
 use std::io::Read;
 
 use super::fault::Stop;
+use super::format::ConfigFormat;
+use super::ledger::Ledger;
 use super::losses::{self, Loss};
 use super::open::{self, Peeked, Progress, Stream};
 use super::sink::Reader;
@@ -28,6 +30,16 @@ pub(super) fn read(input: &Input, reader: &Reader<'_>, progress: Progress<'_>) -
                 Some("it is a zip or a workbook: unpack it, or save it as CSV".into());
             return Ok(());
         }
+        [0xfd, b'7', b'z', b'X']
+        | [b'B', b'Z', b'h', b'1'..=b'9']
+        | [0x04, 0x22, 0x4d, 0x18]
+        | [b'7', b'z', 0xbc, 0xaf]
+        | [0x1f, 0x9d, ..] => {
+            // A rotated log is a part of the export, so it is not merely skipped.
+            return Err(Stop::of_file(
+                "is compressed with xz, bzip2, lz4, 7-Zip or compress: unpack it, or pack it with gzip or zstd",
+            ));
+        }
         _ => {}
     }
     let Peeked { head, whole } = open::peek(open::decoded(whole), HEAD_BYTES);
@@ -45,6 +57,13 @@ pub(super) fn read(input: &Input, reader: &Reader<'_>, progress: Progress<'_>) -
     if let Some(format) = log::archive_format(&text) {
         reader.tally().formats.insert(format);
         return log::read(whole, reader);
+    }
+    if Ledger::is_in(&text) {
+        let ledger = Ledger::read(whole, &input.path)?;
+        let mut tally = reader.tally();
+        tally.formats.insert("ledger");
+        tally.ledger = Some(Box::new(ledger));
+        return Ok(());
     }
     let (formats, framing) = (reader.formats, json::Framing::of(&text));
     if framing.is_none() && !text.contains('\n') && text.trim_end().contains('\r') {
@@ -85,15 +104,7 @@ pub(super) fn read(input: &Input, reader: &Reader<'_>, progress: Progress<'_>) -
         None => {}
     }
     if let Some(config) = config {
-        // No hour or wait rests on it.
-        reader.tally().supports = Some(Spoils::NONE);
-        let text = config_text(whole)?;
-        let definitions = (config.read)(&text)?;
-        let mut tally = reader.tally();
-        tally.formats.insert(config.name);
-        tally.lines += text.lines().count() as u64;
-        tally.definitions.extend(definitions);
-        return Ok(());
+        return read_config(config, whole, reader);
     }
     if let Some(layout) = delimited::Layout::of(&text, reader)? {
         return layout.read(whole, reader);
@@ -104,6 +115,18 @@ pub(super) fn read(input: &Input, reader: &Reader<'_>, progress: Progress<'_>) -
         reader.tally().is_error_page = true;
     }
     read_log(whole, false, reader)
+}
+
+fn read_config(config: &ConfigFormat, stream: Stream<'_>, reader: &Reader<'_>) -> Result<(), Stop> {
+    // No hour or wait rests on it.
+    reader.tally().supports = Some(Spoils::NONE);
+    let text = config_text(stream)?;
+    let definitions = (config.read)(&text)?;
+    let mut tally = reader.tally();
+    tally.formats.insert(config.name);
+    tally.lines += text.lines().count() as u64;
+    tally.definitions.extend(definitions);
+    Ok(())
 }
 
 /// A config file is read whole or not at all, as a part of one could pass for the whole.
@@ -131,5 +154,15 @@ fn read_log(stream: Stream<'_>, is_json: bool, reader: &Reader<'_>) -> Result<()
     if is_json || formats.json_log_in(&text).is_some() {
         return json::read_lines(whole, &text, reader);
     }
-    log::read(whole, reader)
+    // The settings can come after much else, as in a file of many manifests.
+    let may_be_config =
+        (HEAD_BYTES..LONG_HEAD_BYTES).contains(&head.len()) && !formats.markers.are_in(&head);
+    match formats
+        .configs
+        .iter()
+        .find(|config| may_be_config && (config.recognises)(&text))
+    {
+        Some(config) => read_config(config, whole, reader),
+        None => log::read(whole, reader),
+    }
 }

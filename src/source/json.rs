@@ -29,7 +29,12 @@ impl Framing {
         let head = head.trim_start();
         let array = head
             .strip_prefix('[')
-            .is_some_and(|items| items.trim_start().starts_with(['{', ']']));
+            // Pages that are lists can be gathered into one.
+            .is_some_and(|items| {
+                items
+                    .trim_start_matches(['[', ' ', '\t', '\r', '\n'])
+                    .starts_with(['{', ']'])
+            });
         if !array && !head.starts_with('{') {
             return None;
         }
@@ -60,7 +65,9 @@ pub(super) fn read_lines(stream: Stream<'_>, head: &str, reader: &Reader<'_>) ->
     let clock = clock_for(head, reader);
     blocks::each(stream, Cut::AnyLine, reader, |block, sink| {
         sink.clock = clock;
-        for line in String::from_utf8_lossy(block).lines().map(str::trim) {
+        for line in String::from_utf8_lossy(block).lines() {
+            // Files that were joined each bring their own byte order mark.
+            let line = line.trim_start_matches('\u{feff}').trim();
             if line.starts_with('{') || line.starts_with("[{") {
                 read_line(line, sink)?;
             } else {

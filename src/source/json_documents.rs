@@ -53,6 +53,8 @@ pub(super) fn read(stream: Stream<'_>, head: &str, reader: &Reader<'_>) -> Resul
     let mut parser = Deserializer::from_reader(BufReader::new(Bounded {
         stream,
         held: &held,
+        mark_bytes_left: 0,
+        follows_document: false,
     }));
     reader.with_sink(|sink| {
         sink.clock = clock_for(head, reader);
@@ -84,6 +86,32 @@ pub(super) fn read(stream: Stream<'_>, head: &str, reader: &Reader<'_>) -> Resul
 struct Bounded<'a> {
     stream: Stream<'a>,
     held: &'a Cell<Weight>,
+    mark_bytes_left: u8,
+    /// The last byte was one that a document can end with.
+    follows_document: bool,
+}
+
+impl Bounded<'_> {
+    /// Files that were joined each bring their own byte order mark.
+    fn blank_marks(&mut self, text: &mut [u8]) {
+        let has_none = self.mark_bytes_left == 0 && memchr::memchr(0xef, text).is_none();
+        let first = if has_none {
+            text.len().saturating_sub(1)
+        } else {
+            0
+        };
+        for place in first..text.len() {
+            // Within a text, a bracket can stand before another letter that starts as a mark does.
+            let may_be_mark = b"\xef\xbb\xbf".starts_with(&text[place..text.len().min(place + 3)]);
+            if self.follows_document && may_be_mark {
+                self.mark_bytes_left = 3;
+            }
+            self.follows_document = matches!(text[place], b'\n' | b']' | b'}');
+            if self.mark_bytes_left > 0 {
+                (text[place], self.mark_bytes_left) = (b' ', self.mark_bytes_left - 1);
+            }
+        }
+    }
 }
 
 impl Read for Bounded<'_> {
@@ -103,6 +131,7 @@ impl Read for Bounded<'_> {
             return Err(io::Error::new(io::ErrorKind::FileTooLarge, why));
         }
         let bytes = self.stream.read(buffer)?;
+        self.blank_marks(&mut buffer[..bytes]);
         self.held.set(held.plus(Weight {
             bytes,
             values: values_in(&buffer[..bytes]),

@@ -87,6 +87,8 @@ impl Scan {
                         .saturating_sub(usize::from(first == b']'));
                     1
                 }
+                // A byte order mark, which each of several joined files can bring.
+                0xef | 0xbb | 0xbf if self.depth == 0 => 1,
                 _ => match self.object(rest, sink)? {
                     Ok(length) => {
                         self.read = (self.read.0 + length, self.read.1 + 1);

@@ -1,11 +1,11 @@
 //! The one place that opens, inflates and decodes.
 
 use std::fs::File;
-use std::io::{self, BufReader, Cursor, Read};
+use std::io::{self, BufRead, BufReader, Cursor, Read};
 use std::path::Path;
 
 use encoding_rs_io::DecodeReaderBytesBuilder;
-use flate2::bufread::MultiGzDecoder;
+use flate2::bufread::GzDecoder;
 
 use super::walk::Input;
 
@@ -45,10 +45,10 @@ pub(super) fn inflated<'a>(input: &Input, progress: Progress<'a>) -> io::Result<
     };
     let Peeked { head, whole } = peek(Box::new(Counted { raw, progress }), 4);
     let stream: Stream<'_> = match head[..] {
-        [0x1f, 0x8b, ..] => Box::new(MultiGzDecoder::new(BufReader::with_capacity(
-            PACKED_BYTES,
-            whole,
-        ))),
+        [0x1f, 0x8b, ..] => {
+            let packed = BufReader::with_capacity(PACKED_BYTES, whole);
+            Box::new(GzipMembers(Some(GzDecoder::new(packed))))
+        }
         [0x28, 0xb5, 0x2f, 0xfd] | [0x50..=0x5f, 0x2a, 0x4d, 0x18] => {
             Box::new(zstd::Decoder::new(whole)?)
         }
@@ -65,6 +65,37 @@ pub(super) fn decoded(stream: Stream<'_>) -> Stream<'_> {
             .strip_bom(true)
             .build(stream),
     )
+}
+
+/// Gzip files run together. As `gzip` does, it passes over the zeroes that fill the last block of a copy.
+struct GzipMembers<'a>(Option<GzDecoder<BufReader<Stream<'a>>>>);
+
+impl Read for GzipMembers<'_> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        const LARGEST_BLOCK: u64 = 1 << 20;
+        while let Some(member) = &mut self.0 {
+            let bytes = member.read(buffer)?;
+            if bytes > 0 || buffer.is_empty() {
+                return Ok(bytes);
+            }
+            let Some(mut rest) = self.0.take().map(GzDecoder::into_inner) else {
+                break;
+            };
+            if rest.fill_buf()?.first().is_some_and(|&first| first != 0) {
+                self.0 = Some(GzDecoder::new(rest));
+                continue;
+            }
+            let mut padding = Vec::new();
+            rest.take(LARGEST_BLOCK).read_to_end(&mut padding)?;
+            if padding.len() as u64 == LARGEST_BLOCK || padding.iter().any(|&byte| byte != 0) {
+                return Err(io::Error::new(
+                    io::ErrorKind::InvalidData,
+                    "zeroes in place of gzip",
+                ));
+            }
+        }
+        Ok(0)
+    }
 }
 
 struct Counted<'a> {

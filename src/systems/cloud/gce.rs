@@ -29,12 +29,20 @@ fn one(entry: &Value, method: &str, sink: &mut Sink<'_>) -> Result<(), Fault> {
     let has_failed = payload["status"]["code"]
         .as_i64()
         .is_some_and(|code| code != 0);
+    // A bulk insert is logged for the whole request, and again for each machine that it made.
+    let is_of_a_machine = text(&payload["resourceName"]).contains("instances/");
+    let is_launch = matches!(method, "insert" | "start" | "resume")
+        || method == "bulkInsert" && is_of_a_machine;
     let kind = match (method, has_failed) {
-        ("insert" | "start", true) => EventKind::Refused,
+        (_, true) if is_launch => EventKind::Refused,
         (_, true) => return sink.pass_over(),
-        ("insert" | "start", _) if is_asked => EventKind::Launched,
-        ("insert" | "start", _) => EventKind::PoweredOn,
-        ("delete" | "stop" | "guestTerminate", _) => EventKind::Terminated,
+        _ if is_launch && is_asked => EventKind::Launched,
+        _ if is_launch => EventKind::PoweredOn,
+        // A suspended machine's cores are not billed. The cloud itself ends one at its time limit.
+        (
+            "delete" | "stop" | "suspend" | "guestTerminate" | "deferredDelete" | "deferredStop",
+            _,
+        ) => EventKind::Terminated,
         ("preempted", _) => EventKind::Reclaimed,
         _ => return sink.pass_over(),
     };

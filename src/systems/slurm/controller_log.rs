@@ -17,7 +17,8 @@ use crate::source::sink::Sink;
 static LINE: LazyLock<Regex> = LazyLock::new(|| {
     pattern(
         r"(?x) ^ (?: \[ (?<at> [^\]]+ ) \] \s+ )? (?: slurmctld:\ )? (?: (?: verbose | debug[0-9]? ) : \s+ )?
-        (?: (?: POWER:\ )? power_save:\ (?: pid\ [0-9]+\ )? (?<verb> waking | suspending )\ nodes\ (?<nodes> \S+ )
+        (?: (?: POWER:\ )? (?: power_save:\ (?: pid\ [0-9]+\ )? | Issued\ slurm(?: ctl )?d\ power\ action\ __ )
+            (?<verb> waking | suspending | resume | suspend ) (?: prog__\ on )?\ nodes\ (?<nodes> \S+ )
           | Node\ (?<responding> \S+ )\ now\ responding
           | sched:\ (?: Allocate | _slurm_rpc_allocate_resources )\ (?<allocated> JobId=\S+ )\ NodeList=(?<given> \S+ )
           | (?: sched/ )? backfill:\ (?: _start_job:\ )? Started\ (?<backfilled> JobId=\S+ )\ in\ \S+\ on\ (?<filled> \S+ )
@@ -64,7 +65,7 @@ impl LineFormat for SlurmctldLog {
             })?,
         };
         if let Some(nodes) = part("nodes") {
-            let kind = if part("verb") == Some("waking") {
+            let kind = if matches!(part("verb"), Some("waking" | "resume")) {
                 EventKind::Requested
             } else {
                 EventKind::Removed
