@@ -1,6 +1,6 @@
 """Times a release build on made-up data, for docs/performance.md.
 
-    python3 benches/run.py DIR [archives growth ingest queries replay resources github pools fixed cluster]
+    python3 benches/run.py DIR [archives growth ingest queries replay resources github pools fixed cluster collect]
 
 `archives`, `github` and `cluster` need DuckDB (pip: duckdb), and `archives` also igzip (Debian: isal).
 The data is kept in the folder for next time.
@@ -14,10 +14,13 @@ import shutil
 import statistics
 import subprocess
 import sys
+import threading
 import time
 from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
+
+from stand_in import BusyGitHub
 
 HERE = Path(__file__).resolve().parent
 IDLEWISE = HERE.parent / "target/release/idlewise"
@@ -219,7 +222,11 @@ def fixed(folder: Path) -> None:
         rows = (f"p,t{task},{arrival},{length}\n" for task, (arrival, length, _) in enumerate(jobs))
         (folder / "jobs.csv").write_text("pool,task_id,scheduled,duration_s\n" + "".join(rows))
         ask("simulate", folder / "jobs.csv", "--bootstrap=60s", "--idle-timeout=900s", "--write-logs", scaled)
-    for name, inputs in (("fixed", [table]), ("fixed, to a target", [table, "--wait-p95=5s"]), ("autoscaled", [scaled])):
+    for name, inputs in (
+        ("fixed", [table]),
+        ("fixed, to a target", [table, "--wait-p95=5s"]),
+        ("autoscaled", [scaled]),
+    ):
         cost = measure(IDLEWISE, "report", *inputs, "--quiet", "--out", folder / "report")
         advice = json.loads((folder / "report/report.json").read_text())["pools"][0]["advice"]
         print(f"{name}: {cost}, verdict {advice['verdict']} with {len(advice['changes'])} changes")
@@ -243,6 +250,22 @@ def cluster(folder: Path) -> None:
     print("DuckDB:", measure(sys.executable, "-c", duckdb, count, place / "fleet/series-*.json"))
 
 
+def collect(folder: Path) -> None:
+    """A month of 300,000 jobs in one repository, from a stand-in for GitHub; and then one more night."""
+    shutil.rmtree(folder / "collected", ignore_errors=True)
+    with BusyGitHub() as github:
+        threading.Thread(target=github.serve_forever, daemon=True).start()
+        os.environ["GH_ENTERPRISE_TOKEN"] = "made-up"
+        flags = ["--repo=acme/web", f"--url=http://127.0.0.1:{github.server_port}", "--since=2025-03-01", "--quiet"]
+        for name, until in (("a month", "2025-03-31"), ("a night on top", "2025-04-01")):
+            github.requests = 0
+            cost = measure(
+                IDLEWISE, "collect", "github", *flags, "--until", until, "--out", folder / "collected", rounds=1
+            )
+            jobs = json.loads(ask("waste", folder / "collected"))["pools"][0]["tasks"]
+            print(f"{name}: {cost}, {github.requests} requests, {jobs} jobs in all")
+
+
 BENCHMARKS: list[Callable[[Path], None]] = [
     archives,
     growth,
@@ -254,6 +277,7 @@ BENCHMARKS: list[Callable[[Path], None]] = [
     pools,
     fixed,
     cluster,
+    collect,
 ]
 
 if __name__ == "__main__":

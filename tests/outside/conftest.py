@@ -1,6 +1,7 @@
-"""Checks against other people's software: a browser, Spark, DuckDB, pyarrow, fastavro, PyYAML and patch.
+"""Checks against other people's software: a browser, Spark, DuckDB, pyarrow, fastavro, PyYAML, patch,
+actionlint and the AWS command line.
 
-They need the binary that `cargo test` builds, the packages in requirements.txt, Chromium and Java 17.
+They need the binary that `cargo test` builds, the packages in requirements.txt, Chromium, actionlint and Java 17.
 """
 
 import json
@@ -16,9 +17,9 @@ class Idlewise:
     fleet = PROJECT / "fixtures/fleet"
     project = PROJECT
 
-    def run(self, *arguments, cwd=None):
+    def run(self, *arguments, cwd=None, env=None):
         command = [PROJECT / "target/debug/idlewise", *map(str, arguments)]
-        done = subprocess.run(command, capture_output=True, text=True, cwd=cwd)
+        done = subprocess.run(command, capture_output=True, text=True, cwd=cwd, env=env)
         assert done.returncode == 0, done.stderr
         return done.stdout
 
