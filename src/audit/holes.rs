@@ -161,6 +161,7 @@ struct PoolExport<'a> {
     runs: &'a [Run],
     logged: Activity,
     recorded: Activity,
+    is_vouched_for: bool,
 }
 
 impl<'a> PoolExport<'a> {
@@ -172,6 +173,7 @@ impl<'a> PoolExport<'a> {
         PoolExport {
             events,
             runs,
+            is_vouched_for: records.is_vouched_for,
             logged: Activity::of(logged.map(|event| event.at)),
             recorded: Activity::of(whole.filter_map(|run| run.started.or(run.scheduled))),
         }
@@ -202,7 +204,9 @@ impl<'a> PoolExport<'a> {
         let empty_days = self.main().empty_days(window);
         silences.retain(|&silence| {
             // Other pools' rows show that the export goes on, so this one may just be quiet.
-            empty_days.contains(&silence) && everything.rows_in(silence) == 0
+            !self.is_vouched_for
+                && empty_days.contains(&silence)
+                && everything.rows_in(silence) == 0
                 || cuts
                     .as_ref()
                     .is_some_and(|cuts| cuts.lie_at_edges_of(silence))

@@ -185,7 +185,7 @@ impl CollectArgs {
             )),
             _ => output::error(&format!(
                 "{out} is not whole, so results from it are incomplete. Another run fetches only what is missing. To \
-                 give up on a list, delete its folder"
+                 give up on a list, delete its folder, or to keep its records, only its collected.json"
             )),
         }
         Ok(exit)

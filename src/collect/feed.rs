@@ -5,7 +5,7 @@
 
 use std::collections::BTreeMap;
 use std::io::ErrorKind;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use serde::de::DeserializeOwned;
@@ -27,6 +27,21 @@ struct Saved<L, S> {
     #[serde(flatten)]
     ledger: L,
     state: S,
+}
+
+/// Makes a gap of the time since a list was last asked for. A ledger that cannot be read says so itself.
+pub(super) fn ask_until(path: &Path, until: Time) -> Result<(), Failure> {
+    let saved = std::fs::read(path).ok();
+    let saved = saved
+        .and_then(|bytes| serde_json::from_slice::<Saved<Ledger, serde_json::Value>>(&bytes).ok());
+    let is_behind = |saved: &Saved<Ledger, _>| {
+        saved.ledger.format == LEDGER_FORMAT && saved.ledger.asked.until < until
+    };
+    let Some(mut saved) = saved.filter(is_behind) else {
+        return Ok(());
+    };
+    saved.ledger.asked.until = until;
+    files::replace(path, |file| Ok(serde_json::to_writer(file, &saved)?))
 }
 
 pub(crate) struct Feed<'a, S> {
@@ -128,7 +143,12 @@ impl<'a, S: Default + Serialize + DeserializeOwned> Feed<'a, S> {
         let oldest = kind
             .kept
             .map_or(Time(0), |kept| (self.run.now - kept).floor(Span::SECOND));
-        self.asked = Window::new(window.since.max(oldest), window.until);
+        // Nights that were missed would be a gap.
+        let since = match self.first_asked().and(self.ledger.whole.0.last()) {
+            Some(last) => window.since.min(last.until),
+            None => window.since,
+        };
+        self.asked = Window::new(since.max(oldest), window.until);
         if self.asked.length() == Span::ZERO {
             let why = format!(
                 "no {} are kept from before {oldest}: ask for a later time",

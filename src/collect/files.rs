@@ -3,13 +3,14 @@
 use std::collections::BTreeMap;
 use std::fs::{File, TryLockError};
 use std::io::{self, BufRead, BufReader, BufWriter, Write};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use flate2::Compression;
 use flate2::read::GzDecoder;
 use flate2::write::GzEncoder;
 
 use super::{Cause, Failure};
+use crate::source::ledger::LEDGER_FILE;
 
 fn unwritable(path: &Path) -> impl Fn(io::Error) -> Failure + '_ {
     move |error| {
@@ -46,6 +47,21 @@ pub(super) fn path_of(name: &str) -> String {
             .map_or(plain.clone(), |rest| format!("%2E{rest}"))
     };
     Vec::from_iter(name.split('/').filter(|part| !part.is_empty()).map(part)).join("/")
+}
+
+/// The name that [`path_of`] was given.
+pub(super) fn name_of(path: &Path) -> String {
+    let part = |part: &std::ffi::OsStr| {
+        let decoded = form_urlencoded::parse(part.as_encoded_bytes());
+        String::from_iter(decoded.map(|(name, _)| name))
+    };
+    Vec::from_iter(path.iter().map(part)).join("/")
+}
+
+pub(super) fn ledgers_under(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
+    let all = walkdir::WalkDir::new(folder).into_iter().flatten();
+    all.filter(|entry| entry.file_name() == LEDGER_FILE)
+        .map(walkdir::DirEntry::into_path)
 }
 
 pub(super) fn replace(

@@ -127,7 +127,29 @@ pub(crate) fn variable(name: &str) -> Option<String> {
 impl Collection<'_> {
     pub fn run(&self) -> Result<(), Error> {
         let _lock = files::lock(self.folder)?;
-        Ok((self.service.collect)(self)?)
+        let outcome = (self.service.collect)(self);
+        if outcome
+            .as_ref()
+            .is_err_and(|failure| failure.cause != Cause::Usage)
+        {
+            // It may have failed before it knew its lists. No list lags by as much as this.
+            let until = self.until.min(self.now - Span::HOUR).floor(Span::SECOND);
+            files::ledgers_under(self.folder)
+                .try_for_each(|ledger| feed::ask_until(&ledger, until))?;
+        }
+        Ok(outcome?)
+    }
+
+    /// Those that earlier runs fetched of an owner. The service may only have stopped showing one.
+    pub fn lists_under(&self, owner: &str) -> Vec<String> {
+        let name = |ledger: std::path::PathBuf| {
+            Some(files::name_of(
+                ledger.parent()?.strip_prefix(self.folder).ok()?,
+            ))
+        };
+        files::ledgers_under(&self.folder.join(files::path_of(owner)))
+            .filter_map(name)
+            .collect()
     }
 
     pub fn values(&self, flag: &str) -> &[String] {

@@ -47,6 +47,8 @@ macro_rules! tables {
             pub contradictions: u64,
             /// Only some of a store was read.
             pub is_excerpt: bool,
+            /// Ledgers tell of any time that they lack, so an empty day was a quiet one.
+            pub is_vouched_for: bool,
             /// Where its later days were left unread, the last thing that any worker logged in them.
             pub unread_until: Time,
             /// How many rows there were when they were last searched for repeats.

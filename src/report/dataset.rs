@@ -104,6 +104,9 @@ impl Dataset {
                 "no [[pool]] section of the config file matches any pool: check its `match`".into(),
             );
         }
+        // A series is as empty while its server is down as in a quiet time.
+        records.is_vouched_for =
+            crate::source::ledger::are_all_collected(&reading.files) && records.nodes.is_empty();
         let counts = records
             .counts()
             .into_iter()
@@ -328,9 +331,10 @@ impl Dataset {
                         .unwrap_or_default()
                 )
             }
-            _ if all.is_empty() => "no worker events or runs were found: `idlewise --help` lists \
-                                    what can be read"
-                .into(),
+            _ if all.is_empty() => {
+                "no worker events or runs were found: idlewise's README lists what can be read"
+                    .into()
+            }
             _ if chosen.is_empty() => {
                 let names: Vec<&str> = all.iter().take(20).map(|history| history.name).collect();
                 format!(

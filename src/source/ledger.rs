@@ -1,9 +1,9 @@
 //! The ledger that `collect` keeps beside the files of each list that it fetches. It says which time was asked
 //! for and which was fetched whole, so the rest is a gap.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::io::{BufReader, Read};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
@@ -106,10 +106,27 @@ impl Ledger {
     }
 }
 
+fn folder_of(file: &FileRead) -> Option<PathBuf> {
+    Path::new(&file.path).parent().map(Path::to_owned)
+}
+
+/// Whether every file of records lies beside a ledger.
+pub(crate) fn are_all_collected(files: &[FileRead]) -> bool {
+    let folders = BTreeSet::from_iter(
+        files
+            .iter()
+            .filter(|file| file.ledger.is_some())
+            .map(folder_of),
+    );
+    let mut of_records = files
+        .iter()
+        .filter(|file| !file.formats.is_empty() && !file.has_definitions);
+    !folders.is_empty() && of_records.all(|file| folders.contains(&folder_of(file)))
+}
+
 /// Gives each ledger its flaws. The files beside one need no guess at missing pages.
 pub(super) fn flag_gaps(files: &mut [FileRead]) {
-    let folder_of = |file: &FileRead| Path::new(&file.path).parent().map(Path::to_owned);
-    let (mut by_kind, mut folders) = (BTreeMap::new(), std::collections::BTreeSet::new());
+    let (mut by_kind, mut folders) = (BTreeMap::new(), BTreeSet::new());
     for (file, ledger) in files
         .iter()
         .filter_map(|file| Some((file, file.ledger.as_ref()?)))

@@ -172,7 +172,7 @@ fn each_missing_export_is_named() {
     let reason = |inputs: &str| scratch.pool(&format!("recommend {inputs}"))["reason"].take();
     has(
         reason("in/builds-1.json"),
-        "`aws autoscaling describe-scaling-activities`, and the stack's parameters",
+        "`idlewise collect aws`, and the stack's parameters",
     );
     has(reason("in"), "For advice, add the stack's parameters");
     for (key, value) in [

@@ -335,5 +335,9 @@ fn a_values_file_that_the_waits_contradict_gets_no_advice() {
 #[test]
 fn a_list_of_workflow_runs_is_named_as_the_wrong_export() {
     let runs = json!({"total_count": 1, "workflow_runs": [{"id": 1}]});
-    Scratch::with("runs.json", runs.to_string()).says("waste runs.json", 1, "runs/ID/jobs");
+    Scratch::with("runs.json", runs.to_string()).says(
+        "waste runs.json",
+        1,
+        "idlewise collect github",
+    );
 }

@@ -134,6 +134,7 @@ fn collect(run: &Collection<'_>) -> Result<(), Failure> {
                 ),
             ));
         }
+        names.extend(run.lists_under(&org.to_lowercase()));
     }
     let names = names.into_iter().map(|name| name.to_lowercase());
     run.each_feed(
@@ -218,7 +219,7 @@ fn fetch(client: &Client<'_>, feed: &mut Feed<'_, KnownRuns>) -> Result<(), Fail
     Ok(())
 }
 
-/// In order of creation; `None` if the list would be cut short.
+/// In order of creation; `None` if the list would be cut short, or keeps changing.
 fn runs_in(
     client: &Client<'_>,
     path: &str,
@@ -228,9 +229,12 @@ fn runs_in(
     let filter = query(&[("created", &range), ("exclude_pull_requests", "true")]);
     let (mut runs, mut total) = (BTreeMap::new(), 0);
     // A run that is deleted between two pages hides another.
+    let mut is_steady = true;
     for _ in 0..2 {
+        let mut first_total = None;
         client.pages(path, &filter, 100, |page: RunPage| {
             total = page.total_count;
+            is_steady = *first_total.get_or_insert(total) == total;
             runs.extend(
                 page.workflow_runs
                     .into_iter()
@@ -241,11 +245,11 @@ fn runs_in(
         if total.max(runs.len()) >= RUN_LIST.items {
             return Ok(None);
         }
-        if runs.len() >= total {
+        if is_steady && runs.len() >= total {
             break;
         }
     }
-    Ok(Some(runs.into_values().collect()))
+    Ok(is_steady.then(|| runs.into_values().collect()))
 }
 
 impl WorkflowRun {
@@ -300,8 +304,17 @@ fn update(
         }
         _ => {}
     }
-    let outcome =
-        jobs_of(client, &format!("{path}/{}/jobs", run.id)).and_then(|jobs| keep(jobs, run, feed));
+    let unless_deleted = |failure: Failure| {
+        let is_gone = |listed: Vec<WorkflowRun>| listed.iter().all(|other| other.id != run.id);
+        match failure.cause == Cause::NotFound
+            && runs_in(client, path, creation)?.is_some_and(is_gone)
+        {
+            true => Ok(Vec::new()),
+            false => Err(failure.of(&format!("the jobs of run {}", run.id))),
+        }
+    };
+    let jobs = jobs_of(client, &format!("{path}/{}/jobs", run.id)).or_else(unless_deleted);
+    let outcome = jobs.and_then(|jobs| keep(jobs, run, feed));
     let has_ended = matches!(outcome, Ok(true)) && span.until < Time::LATEST;
     feed.state
         .runs
@@ -316,20 +329,18 @@ fn update(
     )
 }
 
-/// Of every attempt. A run that was deleted since it was listed has none.
+/// Of every attempt.
 fn jobs_of(client: &Client<'_>, path: &str) -> Result<Vec<Job>, Failure> {
     let (mut jobs, mut total) = (BTreeMap::new(), 0);
     // A job that is added between two pages can hide another.
     for _ in 0..2 {
-        let listed = client.pages(path, "filter=all", JOBS_A_PAGE, |page: JobPage| {
+        client.pages(path, "filter=all", JOBS_A_PAGE, |page: JobPage| {
             total = page.total_count;
             jobs.extend(page.jobs.into_iter().map(|job| (job.id, job)));
             Ok(true)
-        });
-        match listed {
-            Err(failure) if failure.cause != Cause::NotFound => return Err(failure),
-            Ok(()) if jobs.len() < total => {}
-            _ => return Ok(jobs.into_values().collect()),
+        })?;
+        if jobs.len() >= total {
+            return Ok(jobs.into_values().collect());
         }
     }
     let why = format!(

@@ -143,6 +143,7 @@ fn collect(run: &Collection<'_>) -> Result<(), Failure> {
             .into_iter()
             .filter(|project| project.builds_access_level.as_deref() != Some("disabled"));
         names.extend(with_jobs.map(|project| project.path_with_namespace));
+        names.extend(run.lists_under(&group.to_lowercase()));
     }
     let names = names
         .into_iter()

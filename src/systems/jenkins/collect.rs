@@ -53,8 +53,8 @@ struct LastBuild {
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
-struct Builds {
-    all_builds: Vec<Build>,
+struct Builds<B = Build> {
+    all_builds: Vec<B>,
 }
 
 /// All that is kept of one.
@@ -81,12 +81,17 @@ struct Queuing {
 }
 
 /// How far one job's builds were fetched.
-#[derive(Clone, Copy, Deserialize, Serialize)]
+#[derive(Clone, Deserialize, Serialize)]
 struct Mark {
     fetched: Window,
     last_number: u64,
     /// The start of the oldest that had not ended.
     building_since: Option<Time>,
+    /// The last build's start, and its address less its number. By these a job is known under a new name.
+    last: Option<(Time, String)>,
+    /// The last number under each former name, with that address. Those builds stay filed there.
+    #[serde(default)]
+    former: Vec<(u64, String)>,
 }
 
 /// By each job's path.
@@ -139,15 +144,16 @@ fn collect(run: &Collection<'_>) -> Result<(), Failure> {
                 .first()
                 .map_or(feed.asked.until, |gap| gap.since);
             for (done, (path, &last)) in jobs.iter().enumerate() {
-                let mark = feed.state.get(path).copied();
+                follow_renaming(&client, path, &jobs, &mut feed.state)?;
+                let mark = feed.state.get(path).cloned();
                 let mark = mark.filter(|mark| {
                     mark.fetched.since <= feed.asked.since && feed.asked.since <= mark.fetched.until
                 });
                 let lacking = Window::new(
-                    mark.map_or(first_gap, |mark| mark.fetched.until),
+                    mark.as_ref().map_or(first_gap, |mark| mark.fetched.until),
                     feed.asked.until,
                 );
-                let outcome = fetch_job(&client, path, last, mark, lacking, feed);
+                let outcome = fetch_job(&client, path, last, mark.as_ref(), lacking, feed);
                 feed.or_skip(lacking, outcome.map_err(|failure| failure.of(path)))?;
                 feed.note_progress(done as f64 / jobs.len() as f64)?;
             }
@@ -182,11 +188,50 @@ fn jobs(client: &Client<'_>) -> Result<BTreeMap<String, LastBuild>, Failure> {
     Ok(jobs)
 }
 
+/// A new job that has the last build of one that has gone takes over its mark.
+fn follow_renaming(
+    client: &Client<'_>,
+    path: &str,
+    jobs: &BTreeMap<String, LastBuild>,
+    marks: &mut Marks,
+) -> Result<(), Failure> {
+    if marks.contains_key(path) || marks.keys().all(|old| jobs.contains_key(old)) {
+        return Ok(());
+    }
+    let tree = format!("allBuilds[number,timestamp]{{0,{}}}", 10 * BUILDS_A_PAGE);
+    let builds = match client
+        .get::<Builds<LastBuild>>(&format!("{path}/api/json"), &query(&[("tree", &tree)]))
+    {
+        Err(failure) if failure.cause == Cause::NotFound => return Ok(()),
+        builds => builds?.body.all_builds,
+    };
+    let is_renamed = |old: &String, mark: &mut Mark| {
+        let last = mark
+            .last
+            .as_ref()
+            .map(|&(started, _)| (mark.last_number, started));
+        !jobs.contains_key(old)
+            && builds
+                .iter()
+                .any(|build| Some((build.number, Time(build.timestamp))) == last)
+    };
+    let renamed = marks.extract_if(.., is_renamed).next();
+    if let Some((_, mut mark)) = renamed {
+        let former = mark
+            .last
+            .clone()
+            .map(|(_, address)| (mark.last_number, address));
+        mark.former.extend(former);
+        marks.insert(path.to_owned(), mark);
+    }
+    Ok(())
+}
+
 fn fetch_job(
     client: &Client<'_>,
     path: &str,
     last: LastBuild,
-    mark: Option<Mark>,
+    mark: Option<&Mark>,
     lacking: Window,
     feed: &mut Feed<'_, Marks>,
 ) -> Result<(), Failure> {
@@ -203,6 +248,8 @@ fn fetch_job(
         ),
         last_number: mark.map_or(0, |mark| mark.last_number),
         building_since: None,
+        last: mark.and_then(|mark| mark.last.clone()),
+        former: mark.map_or(Vec::new(), |mark| mark.former.clone()),
     };
     let (mut listed, mut page) = (BTreeMap::new(), 0);
     let mut has_more = !is_known && Time(last.timestamp) >= oldest;
@@ -225,8 +272,13 @@ fn fetch_job(
         for mut build in builds {
             let started = Time(build.timestamp);
             listed.insert(build.number, started);
-            if started < held.until {
-                now.last_number = now.last_number.max(build.number);
+            if let Some((_, address)) = now.former.iter().find(|(last, _)| build.number <= *last) {
+                build.url = format!("{address}/{}/", build.number);
+            }
+            if started < held.until && build.number >= now.last_number {
+                let address = build.url.trim_end_matches('/').rsplit_once('/');
+                now.last = address.map(|(address, _)| (started, address.to_owned()));
+                now.last_number = build.number;
             }
             if held.contains(started) && started >= oldest {
                 let building = now

@@ -66,7 +66,9 @@ pub fn answer(all: &[Work], request: &Request) -> Reply {
                 all.iter()
                     .filter(|work| work.build == id && work.ready <= now),
             );
-            let last = *own.last().unwrap();
+            let Some(&last) = own.last() else {
+                return Reply::error(404);
+            };
             let mut jobs = Vec::from_iter(own.iter().map(|work| job(work, now)));
             let copy = |work: &&Work| {
                 with(
@@ -181,6 +183,90 @@ fn a_run_that_cannot_be_fetched_is_a_gap_of_its_own_time_alone() {
     site.is_incomplete("export");
     site.scratch
         .ok(&format!("waste export --until {}", at(7 * DAY)));
+}
+
+#[test]
+fn a_run_that_is_listed_without_its_jobs_is_a_gap_until_they_come() {
+    let all = ten_days();
+    let served = all.clone();
+    let site = site("github --org acme", move |request| {
+        match request.now < night(10) && request.path.ends_with("/100/jobs") {
+            true => Reply::error(404),
+            false => answer(&served, request),
+        }
+    });
+    site.server.set(|state| state.now = night(9));
+    has(site.collect("export", "").err, "the jobs of run 100");
+    site.is_incomplete("export");
+    site.server.set(|state| state.now = night(10));
+    site.collects("export");
+    assert_eq!(site.scratch.pool("waste export")["tasks"], all.len());
+}
+
+#[test]
+fn a_run_that_is_deleted_between_two_pages_hides_no_other() {
+    let all = Vec::from_iter((1..=250).map(|id| Work::new(id, 2 * id, id * 80, 60)));
+    let is_deleted = std::sync::atomic::AtomicBool::new(false);
+    let site = site("github --repo acme/web", move |request| {
+        let is_now = request.path.ends_with("/runs") && request.number("page", 1) == 2;
+        let was_before = is_deleted.fetch_or(is_now, std::sync::atomic::Ordering::SeqCst);
+        answer(&all[if was_before || is_now { 10 } else { 0 }..], request)
+    });
+    site.collects("export");
+    assert_eq!(site.scratch.pool("waste export")["tasks"], 240);
+}
+
+#[test]
+fn a_night_that_fails_at_once_is_a_gap_and_the_next_night_fills_it() {
+    let all = ten_days();
+    let served = all.clone();
+    let site = site("github --org acme", move |request| {
+        match request.now == night(5) {
+            true => Reply::error(401),
+            false => answer(&served, request),
+        }
+    });
+    for (number, code) in [(3, 0), (5, 1)] {
+        site.server.set(|state| state.now = night(number));
+        assert_eq!(site.collect("export", "").code, code);
+    }
+    site.is_incomplete("export");
+    site.server.set(|state| state.now = night(10));
+    let last_day = format!(
+        "--since {} --until {} --out export",
+        at(9 * DAY),
+        at(night(10))
+    );
+    assert_eq!(ran(site.command(&last_day).output().unwrap()).code, 0);
+    assert_eq!(site.scratch.pool("waste export")["tasks"], all.len());
+}
+
+#[test]
+fn a_repository_that_is_no_longer_shown_is_a_gap() {
+    let all = ten_days();
+    let site = site("github --org acme", move |request| {
+        match request.parts()[..] {
+            ["orgs", ..] if request.now > night(3) => Reply::ok(json!([{"full_name": "acme/web"}])),
+            ["repos", _, ".github", ..] if request.now > night(3) => Reply::error(404),
+            _ => answer(&all, request),
+        }
+    });
+    site.server.set(|state| state.now = night(3));
+    site.collects("export");
+    site.server.set(|state| state.now = night(5));
+    let done = site.collect("export", "");
+    assert_eq!(done.code, 1);
+    has(done.err, "github/acme/.github");
+}
+
+#[test]
+fn a_holiday_that_was_fetched_whole_is_no_hole() {
+    let of_workdays = (1..=1500).filter(|id| !(600..1000).contains(id));
+    let site = of_work(&Vec::from_iter(
+        of_workdays.map(|id| Work::new(id, id, id * 500, 300)),
+    ));
+    site.collects("export");
+    assert_eq!(site.scratch.pool("waste export --strict")["tasks"], 1100);
 }
 
 #[test]

@@ -77,6 +77,51 @@ fn ten_nights_give_the_report_of_one_whole_export() {
 }
 
 #[test]
+fn a_job_that_is_renamed_keeps_each_build_once() {
+    let all = Vec::from_iter((1..=300).map(|id| Work::new(id, id, id * 900, 4 * 3600)));
+    let served = all.clone();
+    let renaming = move |request: &Request| {
+        let name = if request.now > night(1) {
+            "site"
+        } else {
+            "web"
+        };
+        let own = served
+            .iter()
+            .filter(|work| work.started <= request.now)
+            .rev();
+        let builds = Vec::from_iter(own.map(|work| json!({
+            "number": work.id, "building": work.ended > request.now, "url": format!("https://ci.invalid/job/{name}/{}/", work.id),
+            "timestamp": (*START + work.started) * 1000, "duration": if work.ended > request.now { 0 } else { 4 * 3_600_000 },
+            "builtOn": format!("EC2 (ci) - linux ({})", work.machine()),
+        })));
+        if request.path == "/api/json" {
+            return Reply::ok(json!({"jobs": [{"name": name, "lastBuild": builds[0]}]}));
+        }
+        let range = request.get("tree").unwrap().rsplit_once('{').unwrap().1;
+        let (first, end) = range.trim_end_matches('}').split_once(',').unwrap();
+        let page = builds
+            .into_iter()
+            .take(end.parse().unwrap())
+            .skip(first.parse().unwrap());
+        Reply::ok(json!({"allBuilds": Value::from_iter(page)}))
+    };
+    let site = Site::new(
+        "jenkins",
+        StandIn::start(7, Reply::error(429).with("Retry-After", 0), renaming),
+    );
+    for number in [1, 2, 5] {
+        site.server.set(|state| state.now = night(number));
+        site.collects("export");
+    }
+    let pool = site.scratch.pool("waste export");
+    assert_eq!(
+        (&pool["tasks"], &pool["hours"]["task"]),
+        (&json!(300), &json!(1200.0))
+    );
+}
+
+#[test]
 fn builds_that_were_discarded_before_they_were_fetched_are_a_flaw() {
     let all = Vec::from_iter((1..=900).map(|id| Work::new(id, id, id * 900, 300)));
     let site = site(&all, 150);

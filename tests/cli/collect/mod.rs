@@ -243,10 +243,12 @@ impl Site {
     /// must be that of one whole export, from the folder and from a store. Returns its pools.
     fn ten_nights(&self, beside: &str) -> Value {
         for number in 1..=10 {
-            self.server
-                .set(|state| (state.now, state.is_flaky) = (night(number), number != 6));
+            self.server.set(|state| {
+                (state.now, state.is_flaky) = (night(number), ![4, 6].contains(&number))
+            });
             match number {
-                4 => self.kill_after(3, "nightly"),
+                // AWS's first three requests are for the account and its stacks.
+                4 => self.kill_after(2 + usize::from(self.flags.starts_with("aws")), "nightly"),
                 6 => {
                     self.server
                         .set(|state| state.is_down_after = Some(state.requests.len() + 2));
