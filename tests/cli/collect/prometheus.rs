@@ -105,6 +105,32 @@ fn ten_nights_give_the_report_of_one_whole_export() {
 }
 
 #[test]
+fn an_outage_is_a_hole_though_no_node_outlives_it() {
+    let all = Vec::from_iter((1..=40).map(|id| Work::new(id, id, id * 4000, 3000)));
+    let outage = *START + 6 * 3600..*START + 18 * 3600;
+    let site = Site::new(
+        "prometheus --step 60s",
+        StandIn::start(
+            331,
+            Reply::error(429).with("Retry-After", 0),
+            move |request| {
+                let is_out = ["start", "end"]
+                    .iter()
+                    .any(|key| outage.contains(&(request.number(key, 0) as i64)));
+                answer(if is_out { &[] } else { &all }, &["ci"], request)
+            },
+        ),
+    );
+    site.server.set(|state| state.now = night(2));
+    site.collects("export");
+    site.scratch.says(
+        "waste export --bootstrap 55s --strict",
+        3,
+        "have a hole from",
+    );
+}
+
+#[test]
 fn one_cluster_must_be_picked_and_must_be_there() {
     let site = site("prometheus --step 60s", &["ci", "shop"]);
     site.server.set(|state| state.now = night(1));

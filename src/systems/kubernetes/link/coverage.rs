@@ -1,5 +1,7 @@
 //! The time for which the exports have both the nodes and the pods.
 
+use std::collections::BTreeSet;
+
 use super::super::marks::{SEEN_UNBOUND, SPEC, is_of_the_node};
 use crate::flaw::{Flaw, FlawKind, Spoils};
 use crate::record::{Level, Names, Node, Pod, Record, Span, Time, Window};
@@ -115,7 +117,11 @@ impl Coverage {
         let is_watched = |gap: &Window| {
             of_watch.is_some_and(|all| all.since <= gap.since && gap.until <= all.until)
         };
-        let gaps = gaps.iter().copied().chain(between);
+        let gaps = gaps
+            .iter()
+            .copied()
+            .chain(between)
+            .chain(outages(lives, pods, step, names));
         let holes =
             gaps.filter(|gap| gap.length() > SHORTEST_HOLE.max(step * 3) && !is_watched(gap));
         let (during, sampled) = (
@@ -173,6 +179,30 @@ const APART: &str = "The cluster's nodes and its pods were exported for differen
 
 fn lacking(message: &str) -> Box<Flaw> {
     Box::new(Flaw::new(FlawKind::UnplacedRuns, message).in_pools(["(the cluster)"]))
+}
+
+/// The times with no sample of any node, unless the cluster may just have had none. It had some if a node was made
+/// well within such a time, or if a pod was at work as the samples stopped.
+fn outages(lives: &[Node], pods: &[Pod], step: Span, names: &Names) -> Vec<Window> {
+    /// The last node can be reclaimed under its pods, but another then comes sooner than this.
+    const REPLACED: Span = Span::secs(30 * 60);
+    let sampled = Level::of(lives.iter().filter_map(|life| life.sampled)).stretches();
+    let first_seen = lives
+        .iter()
+        .filter_map(|life| Some((life.sampled?.since, life.created?)));
+    let late = first_seen.filter(|&(seen, created)| seen - created > SHORTEST_HOLE.max(step * 3));
+    let late = BTreeSet::from_iter(late.map(|(seen, _)| seen));
+    let at_work = pods.iter().filter(|pod| {
+        pod.started.is_some() && pod.finished.is_none() && !is_of_the_node(&names[pod.owner])
+    });
+    let cut = BTreeSet::from_iter(at_work.filter_map(|pod| Some(pod.sampled?.until)));
+    let silences = sampled
+        .windows(2)
+        .map(|pair| Window::new(pair[0].until, pair[1].since));
+    let is_outage = |silence: &Window| {
+        late.contains(&silence.until) || silence.length() > REPLACED && cut.contains(&silence.since)
+    };
+    silences.filter(is_outage).collect()
 }
 
 /// A watch does not say when it began, and lacks the pods that were deleted before then. So it counts from the
