@@ -25,6 +25,8 @@ pub(super) struct Release {
     pub parameters: Vec<(String, Rc<Node>)>,
     /// It also takes values from files or objects, so one that is not written here is not known.
     pub has_more: bool,
+    /// The dotted paths that Flux fills from other objects. Those win over the values.
+    filled_elsewhere: Vec<String>,
 }
 
 /// Whether a file holds a HelmRelease or an Application.
@@ -96,6 +98,7 @@ impl Chart {
             parameters: list("parameters").iter().filter_map(parameter).collect(),
             // A chart in the user's own repository has values of its own.
             has_more: !list("valueFiles").is_empty() || source.get("chart").is_none(),
+            filled_elsewhere: Vec::new(),
         };
         Ok((text_at(source, &["chart"]), release))
     }
@@ -116,7 +119,10 @@ fn of_flux(object: &Rc<Node>) -> (String, Release) {
             .unwrap_or(usual.trim_start_matches('-').into()),
         values: at(object, &["spec", "values"]).cloned(),
         parameters: Vec::new(),
-        // One with a target path gives a single value, which is mostly a token.
+        filled_elsewhere: others
+            .iter()
+            .map(|other| text_at(other, &["targetPath"]))
+            .collect(),
         has_more: others.iter().any(|other| other.get("targetPath").is_none()),
     };
     (
@@ -145,6 +151,10 @@ fn parse_block(text: &str, block: &Node) -> Result<Rc<Node>, Stop> {
 }
 
 impl Release {
+    /// Whether the value that counts is put in as the release is made, whatever is written here.
+    pub fn is_set_elsewhere(&self, path: &str) -> bool {
+        self.filled_elsewhere.iter().any(|own| own == path) || self.text(path).contains("${")
+    }
     pub fn parameter(&self, path: &str) -> Option<&Rc<Node>> {
         self.parameters
             .iter()

@@ -120,11 +120,27 @@ fn argo_s_parameters_win_and_values_that_are_kept_elsewhere_are_not_taken_for_de
         argo("valuesObject: {minRunners: 9}\nparameters:\n- name: minRunners\n  value: \"4\"");
     assert_eq!(todays(&scratch, "fleet", &config)["minRunners"], 4);
     patched(&scratch, "fleet", &config, &[("minRunners", json!(1))]);
-    scratch.write("config", argo("valueFiles: [runners.yaml]"));
-    has(
-        &scratch.pool("recommend fleet config")["reason"],
-        "add the scale set's Helm values",
-    );
+    let flux = |more: &str| {
+        format!(
+            "kind: HelmRelease\nmetadata:\n  name: demo\nspec:\n  chartRef: {{name: gha-runner-scale-set}}\n{more}"
+        )
+    };
+    for config in [
+        argo("valueFiles: [runners.yaml]"),
+        flux("  values:\n    minRunners: ${LEAST}\n"),
+        flux(
+            "  valuesFrom: [{name: sizes, targetPath: minRunners}]\n  values:\n    minRunners: 4\n",
+        ),
+    ] {
+        scratch.write("config", &config);
+        assert_eq!(
+            scratch.pool("recommend fleet config")["verdict"],
+            "not_enough_evidence",
+            "{config}"
+        );
+        let line = "simulate fleet --current minRunners=4 --set minRunners=0 --patch config";
+        assert_eq!(scratch.run(line).out, "", "{config}");
+    }
 }
 
 #[test]
@@ -272,6 +288,12 @@ fn taskcluster_s_json_definitions_are_patched_in_place() {
     ))
     .unwrap();
     assert_eq!(after["workerPools"][0], listed["workerPools"][0]);
+    patched(
+        &scratch,
+        "logs",
+        &format!("{:#}\n", json!([{"workerPools": []}, listed])),
+        &settings,
+    );
 }
 
 /// Each pool's name, with a figure of it.
@@ -363,6 +385,19 @@ fn a_buildkite_job_is_in_its_cluster_s_default_queue_and_clusters_share_none() {
         by_pool(&scratch, "/hours/total"),
         json!({"linux (cluster cluster1)": 2.5, "linux (cluster cluster2)": 4.0})
     );
+
+    let scratch = Scratch::new();
+    add_cluster(&scratch, 1, json!([]), 900);
+    add_cluster(&scratch, 2, json!(["queue=linux"]), 1440);
+    let unclustered = scratch
+        .read("in/builds-2.json")
+        .replace("\"0190-cluster2\"", "null")
+        .replace("\"q2\"", "null");
+    scratch.write("in/builds-2.json", unclustered);
+    assert_eq!(
+        by_pool(&scratch, "/hours/total"),
+        json!({"linux (cluster cluster1)": 2.5, "linux": 4.0})
+    );
 }
 
 #[test]
@@ -412,6 +447,23 @@ fn google_s_bulk_inserts_suspensions_and_time_limits_start_and_end_lives() {
         ]),
     );
     assert_eq!(by_pool(&scratch, "/hours/total"), json!({"linux": 2.0}));
+}
+
+#[test]
+fn a_machine_stays_up_when_google_fails_to_end_it() {
+    for method in ["suspend", "stop", "delete"] {
+        let mut failure = gce_entry(method, "ci-0001", "last", 1810);
+        failure["protoPayload"]["status"] = json!({"code": 13});
+        let entries = [
+            gce_entry("insert", "ci-0001", "first", 0),
+            gce_entry(method, "ci-0001", "first", 1800),
+            failure,
+            gce_entry("delete", "ci-0001", "first", 5400),
+        ];
+        let scratch = Scratch::with("in/audit.json", json!(entries).to_string());
+        scratch.write("in/jobs.json", page(&[job(1, "ci-0001", [-20, 60, 1700])]));
+        assert_eq!(by_pool(&scratch, "/hours/total"), json!({"linux": 1.5}));
+    }
 }
 
 #[test]

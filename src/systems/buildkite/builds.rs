@@ -99,6 +99,10 @@ fn job(job: &Value, build: &Value, sink: &mut Sink<'_>) -> Result<(), Fault> {
     let routing = job["cluster_queue_id"]
         .as_str()
         .map(|id| super::clusters::routing(text(&job["cluster_id"]), id, key.unwrap_or_default()));
+    // An export that lacks the key says nothing of clusters.
+    let is_unclustered = has_run && job.get("cluster_id").is_some_and(Value::is_null);
+    let routing =
+        routing.or_else(|| is_unclustered.then(|| super::clusters::routing("", "", queue)));
     let run = Run {
         pool: PoolId(intern(queue, Column::Pool, sink)?),
         task: TaskId(intern(

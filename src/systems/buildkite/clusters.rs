@@ -13,7 +13,8 @@ use crate::record::{Name, PoolId, Records, WorkerId};
 
 const PREFIX: &str = "cluster:";
 
-/// Until records are linked, a run's `builder` has this. `key` is empty if the job does not show it.
+/// Until records are linked, a run's `builder` has this. `key` is empty if the job does not show it, and both ids
+/// are if it ran in no cluster.
 pub(super) fn routing(cluster: &str, queue_id: &str, key: &str) -> String {
     format!("{PREFIX}{cluster}/{queue_id}/{key}")
 }
@@ -35,17 +36,24 @@ pub(super) fn name_queues(records: &mut Records, _: &mut Definitions) -> Vec<Str
             .into_iter()
             .filter_map(|name| Some((name, parts(&records.names[name])?))),
     );
-    if routings.is_empty() {
+    if routings.iter().all(|(_, [_, queue, _])| queue.is_empty()) {
+        let ours = records
+            .runs
+            .iter_mut()
+            .filter(|run| run.software == super::NAME);
+        ours.for_each(|run| run.builder = Name::NONE);
         return Vec::new();
     }
     let known = routings.iter().filter(|(_, [.., key])| !key.is_empty());
     let keys =
         BTreeMap::from_iter(known.map(|&(_, [cluster, queue, key])| ((cluster, queue), key)));
-    let mut clusters = BTreeMap::<&str, BTreeSet<&str>>::new();
-    let key_of = |[cluster, queue, _]: [&str; 3]| {
-        *keys
+    let mut clusters = BTreeMap::<String, BTreeSet<&str>>::new();
+    let key_of = |[cluster, queue, key]: [&str; 3]| {
+        let of_queue = keys
             .get(&(cluster, queue))
-            .unwrap_or(&super::builds::DEFAULT_QUEUE)
+            .copied()
+            .unwrap_or(super::builds::DEFAULT_QUEUE);
+        if queue.is_empty() { key } else { of_queue }.to_owned()
     };
     for &(_, routing) in &routings {
         clusters
@@ -55,6 +63,9 @@ pub(super) fn name_queues(records: &mut Records, _: &mut Definitions) -> Vec<Str
     }
     // The start of an id is the time at which it was made, and so can be the same for two.
     let suffix = |cluster: &str| {
+        if cluster.is_empty() {
+            return String::new();
+        }
         format!(
             " (cluster {})",
             cluster
@@ -62,17 +73,18 @@ pub(super) fn name_queues(records: &mut Records, _: &mut Definitions) -> Vec<Str
                 .unwrap_or(cluster)
         )
     };
-    let queue_of = |&(name, routing): &(Name, [&str; 3])| {
+    let queue_of = |(name, routing): (Name, [&str; 3])| {
         let key = key_of(routing);
         (
             name,
-            key.to_owned(),
-            (clusters[key].len() > 1).then(|| suffix(routing[0])),
+            key.clone(),
+            (clusters[&key].len() > 1).then(|| suffix(routing[0])),
         )
     };
     let queues = BTreeMap::from_iter(
         routings
             .iter()
+            .copied()
             .map(queue_of)
             .map(|(name, key, suffix)| (name, (key, suffix))),
     );

@@ -68,6 +68,7 @@ pub(crate) const SYSTEM: System = System {
 };
 
 fn link(records: &mut Records, _: &mut Definitions) -> Vec<String> {
+    gce::drop_failed_ends(records);
     refusals::settle(records);
     joining::join(records);
     Vec::new()

@@ -86,6 +86,7 @@ fn read(text: &str) -> Result<Definitions, Stop> {
                 && written
                     .is_some_and(|value| matches!(&value.kind, NodeKind::Scalar(Value::String(_))));
             match written {
+                _ if release.is_set_elsewhere(knob.key) => {}
                 Some(_) if is_text => {
                     definitions.warnings.insert(format!(
                         "gives {} as text, which the chart ignores, so it is taken as not set: write a \
@@ -133,6 +134,9 @@ fn drafts(revision: &Revision<'_>) -> Vec<String> {
             .iter()
             .find(|release| name_of(release) == revision.entry)?;
         let (key, value) = (edit.knob.key, &edit.value);
+        if release.is_set_elsewhere(key) {
+            return None;
+        }
         if let Some(parameter) = release.parameter(key) {
             return Some(replaced(&text, parameter, value));
         }

@@ -32,17 +32,23 @@ fn value_at(object: &CstObject, key: &str) -> Option<Value> {
     serde_json::from_str(&object.get(key)?.value()?.to_string()).ok()
 }
 
+/// It is a pool, a page of them, or a list of either.
+fn pools_in(node: &CstNode) -> Vec<CstObject> {
+    let object = node.as_object();
+    let list = node
+        .as_array()
+        .or_else(|| object.as_ref()?.array_value("workerPools"));
+    match list {
+        Some(list) => list.elements().iter().flat_map(pools_in).collect(),
+        None => Vec::from_iter(object),
+    }
+}
+
 pub(super) fn set(text: &str, name: &str, edit: &Edit) -> Result<String, &'static str> {
     let root = CstRootNode::parse(text, &ParseOptions::default()).map_err(|_| UNWRITABLE)?;
-    let listed = root
-        .array_value()
-        .or_else(|| root.object_value()?.array_value("workerPools"));
-    let listed = listed
-        .iter()
-        .flat_map(|list| list.elements())
-        .filter_map(|pool| pool.as_object());
-    let pool = listed
-        .chain(root.object_value())
+    let pools = root.value().map(|all| pools_in(&all)).unwrap_or_default();
+    let pool = pools
+        .into_iter()
         .find(|pool| value_at(pool, "workerPoolId").is_some_and(|id| id == name));
     let config = pool
         .and_then(|pool| pool.object_value("config"))

@@ -43,7 +43,7 @@ pub(in crate::systems::kubernetes) const FILE: ConfigFile = ConfigFile {
     check: |text| read(text).map(drop),
     edit: |text, pools| Edited::one_by_one(text, pools, set),
     harmless: Harmless {
-        parts: r#"(?x) ^\s*"?(?: command | args | extraArgs | values | valuesObject )"?: | [./]*cluster-autoscaler\b | (?: min | max )Size
+        parts: r#"(?x) ^\s*"?(?: command | args | extraArgs | values | valuesObject | autoDiscovery )"?: (?: \ [|]-? $ )? | [./]*cluster-autoscaler\b | (?: min | max )Size
             | --nodes=[0-9]+:[0-9]+:[\w.-]+
             | \b(?: scale-down-[a-z-]+ | unremovable-node-recheck-timeout | scan-interval | new-pod-scale-up-delay
                 | max-scale-down-parallelism | skip-nodes-with-[a-z-]+ | ignore-daemonsets-utilization
@@ -247,7 +247,10 @@ fn read(text: &str) -> Result<Definitions, Stop> {
         let is_off = file
             .flag("scale-down-enabled")
             .is_some_and(|flag| flag.value == "false");
+        let path = format!("extraArgs.{}", knob.key);
         match written {
+            _ if matches!(&file.layout, Layout::Values(release) if release.is_set_elsewhere(&path)) =>
+                {}
             _ if is_off && knob.key == UNNEEDED_TIME.key => all.set(knob, "never")?,
             Some(value) => all.set(knob, value)?,
             None if matches!(file.layout, Layout::Values(Release { has_more: true, .. })) => {}
