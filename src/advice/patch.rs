@@ -96,7 +96,7 @@ impl ConfigFile {
         let Some(&kind) = kinds.iter().find(|kind| (kind.recognises)(text)) else {
             let names: Vec<&str> = kinds.iter().map(|kind| kind.name).collect();
             let why = format!(
-                "is not a kind of config file that can be patched: --patch takes a {}",
+                "is not a kind of config file that can be patched: give a {}",
                 names.join(" or a ")
             );
             return Err(Stop {

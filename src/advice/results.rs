@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::candidate::Candidate;
 use super::decision::Decision;
 use super::search::Search;
+use super::select::{self, Score};
 use super::{Advice, BreakEven, IdleTotal, Snippet, Verdict, WaitTarget};
 use crate::config::Selector;
 use crate::knob::{Change, Knob, Setting};
@@ -21,6 +22,8 @@ pub(crate) struct OfferedOption {
     pub effect: Effect,
     pub candidate: Figures,
     pub snippet: Option<Snippet>,
+    #[serde(default)]
+    pub traps: Vec<String>,
 }
 
 /// One setting that was tried.
@@ -36,6 +39,11 @@ pub(crate) struct Point {
     pub wait_median_s: Option<f64>,
     pub saved_percent: f64,
     pub extra_wait_s: f64,
+    /// Only for the few that lie on the front between the options.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub snippet: Option<Snippet>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub traps: Vec<String>,
 }
 
 /// How a setting does on the earlier days, and on the later ones. It was chosen on both.
@@ -59,15 +67,48 @@ impl Search<'_> {
             snippet: changes
                 .first()
                 .map(|_| Snippet::of(self.fit, self.wording, settings)),
+            traps: changes.first().map_or(Vec::new(), |_| self.traps(settings)),
             changes,
         }
+    }
+
+    fn traps(&self, settings: &Settings) -> Vec<String> {
+        let (today, knobs) = (&self.fit.model.current, self.fit.knobs());
+        let is_set = |knob: &&Knob| {
+            let is_rescheduled = !today.periods_of(knob).eq(settings.periods_of(knob));
+            is_rescheduled || ![today.get(knob), Setting::Unlimited].contains(&settings.get(knob))
+        };
+        let of_knobs = knobs.all().filter(is_set).flat_map(|knob| knob.traps);
+        let of_system = (self.wording.traps)(&self.fit.model, settings);
+        let of_knobs = of_knobs.map(|&trap| trap.to_owned());
+        of_knobs.chain(of_system).collect()
+    }
+
+    /// The settings on the front that lead from today's, by way of the options, to the cheapest.
+    fn steps_between(&self, shortlist: &[Settings]) -> Vec<&Settings> {
+        // The saving as it is shown, so that none seems out of order.
+        let shown = |score: Score| Score {
+            saved_percent: self.tried[score.place].estimate.effect.saved_percent,
+            ..score
+        };
+        let scores = Vec::from_iter(self.scores().into_iter().map(shown));
+        let settings = |score: &Score| &self.tried[score.place].settings;
+        let options = scores
+            .iter()
+            .filter(|one| shortlist.contains(settings(one)));
+        let steps = select::between(&scores, &Vec::from_iter(options.copied()));
+        steps.iter().map(settings).collect()
     }
 
     /// Values of the first knob that change nothing, such as timeouts under a limit of one task,
     /// are shown once.
     fn curve(&self, shortlist: &[Settings]) -> Vec<Point> {
+        let steps = self.steps_between(shortlist);
+        let is_step = |one: &Candidate| steps.contains(&&one.settings);
         let is_marked = |one: &Candidate| {
-            one.settings == self.fit.model.current || shortlist.contains(&one.settings)
+            one.settings == self.fit.model.current
+                || shortlist.contains(&one.settings)
+                || is_step(one)
         };
         let hours = |one: &Candidate| one.estimate.trial.outcomes[0].phases.total();
         let alike = self.tried.chunk_by(|a, b| {
@@ -89,6 +130,11 @@ impl Search<'_> {
                 wait_median_s: trial.figures.wait_median_s,
                 saved_percent: effect.saved_percent,
                 extra_wait_s: effect.extra_wait_s,
+                snippet: is_step(one).then(|| Snippet::of(self.fit, self.wording, &one.settings)),
+                traps: match is_step(one) {
+                    true => self.traps(&one.settings),
+                    false => Vec::new(),
+                },
             }
         };
         shown.map(point).collect()
@@ -128,6 +174,7 @@ impl Advice {
             effect,
             candidate,
             snippet,
+            traps,
             ..
         } = search.offer(search.goal.selector, settings);
         if effect.saved_hours > 0.0 {
@@ -136,16 +183,7 @@ impl Advice {
             self.idle_total = Some(IdleTotal::of(fit, &search.baseline().figures, &candidate));
         }
         (self.verdict, self.changes, self.effect) = (Verdict::Change, changes, effect);
-        (self.candidate, self.snippet) = (Some(candidate), snippet);
-        let is_set = |knob: &&Knob| {
-            let is_rescheduled = !today.periods_of(knob).eq(settings.periods_of(knob));
-            is_rescheduled || ![today.get(knob), Setting::Unlimited].contains(&settings.get(knob))
-        };
-        let knobs = fit.knobs();
-        let of_knobs = knobs.all().filter(is_set).flat_map(|knob| knob.traps);
-        self.traps = of_knobs.map(|&trap| trap.to_owned()).collect();
-        self.traps
-            .extend((search.wording.traps)(&fit.model, settings));
+        (self.candidate, self.snippet, self.traps) = (Some(candidate), snippet, traps);
     }
 
     /// The options that a point of the curve is.

@@ -105,6 +105,31 @@ pub(super) fn options(scores: &[Score]) -> [Option<Score>; 3] {
     [cautious, balanced, cheapest]
 }
 
+/// A few more settings that nothing beats in both saving and waiting, spread out below the best option.
+pub(super) fn between(scores: &[Score], options: &[Score]) -> Vec<Score> {
+    /// Any two are at least this share of the best saving apart.
+    const STEP: f64 = 0.12;
+    let best = (options.iter().map(|one| one.saved_percent)).fold(0.0, f64::max);
+    let is_beaten = |one: &Score| {
+        let beats = |other: &Score| {
+            other.saved_percent > one.saved_percent && other.extra_wait_s <= one.extra_wait_s
+        };
+        scores.iter().any(beats)
+    };
+    let is_below = |one: &&Score| one.clearly_saves && one.saved_percent < best;
+    let mut front = Vec::from_iter(scores.iter().filter(is_below).filter(|one| !is_beaten(one)));
+    front.sort_by(|a, b| (a.size.cmp(&b.size)).then(a.saved_percent.total_cmp(&b.saved_percent)));
+    let mut steps: Vec<Score> = Vec::new();
+    for &one in front {
+        let is_apart =
+            |other: &Score| (other.saved_percent - one.saved_percent).abs() >= STEP * best;
+        if options.iter().chain(&steps).all(is_apart) {
+            steps.push(one);
+        }
+    }
+    steps
+}
+
 /// The cheapest, where each second of mean wait costs this many points of today's hours. `None` if
 /// none gains more than the replay's own error.
 pub(super) fn with_waiting_priced(scores: &[Score], points_a_second: f64) -> Option<Score> {
@@ -183,6 +208,21 @@ mod tests {
                 "{rows:?}"
             );
         }
+    }
+
+    #[test]
+    fn the_steps_between_the_options_are_unbeaten_and_apart() {
+        let rows = scores(&[
+            (40.0, 50.0, 1, Noticed),
+            (39.0, 45.0, 1, Noticed),
+            (30.0, 30.0, 1, Noticed),
+            (20.0, 35.0, 1, Noticed),
+            (10.0, 5.0, 1, Gentle),
+            (0.4, 0.1, 1, Gentle),
+        ]);
+        let places = |options| Vec::from_iter(between(&rows, options).iter().map(|one| one.place));
+        assert_eq!(places(&rows[..1]), [4, 2]);
+        assert_eq!(places(&[]), [0; 0]);
     }
 
     #[test]

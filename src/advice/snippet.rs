@@ -1,7 +1,8 @@
-//! Advice as lines to paste.
+//! Advice as an edit of a few lines.
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
+use similar::{ChangeTag, TextDiff};
 
 use super::Wording;
 use crate::fit::Fit;
@@ -55,6 +56,9 @@ pub(crate) struct Snippet {
     pub place: String,
     pub language: String,
     pub text: String,
+    /// The same lines with today's values. Reports of format 1 have none.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub before: Option<String>,
     /// What else they would change.
     pub warning: Option<String>,
 }
@@ -65,13 +69,51 @@ impl Snippet {
             place: place.into(),
             language: language.into(),
             text,
+            before: None,
             warning: None,
         }
     }
 
     pub(super) fn of(fit: &Fit, wording: &Wording, advised: &Settings) -> Snippet {
-        let changes = fit.model.current.changes_to(advised, fit.software);
-        (wording.snippet)(&Edit::all(&changes, fit.software), advised, &fit.placement)
+        let today = &fit.model.current;
+        let lines = |changes: &[Change], settings| {
+            (wording.snippet)(&Edit::all(changes, fit.software), settings, &fit.placement)
+        };
+        let changes = today.changes_to(advised, fit.software);
+        let undone = |change: &Change| Change {
+            to: change.from.clone(),
+            ..change.clone()
+        };
+        let before = lines(&Vec::from_iter(changes.iter().map(undone)), today).text;
+        Snippet {
+            before: Some(before),
+            ..lines(&changes, advised)
+        }
+    }
+
+    /// Its lines as an edit of today's. Pasted whole, they would repeat the keys that lead to them.
+    pub fn edit(&self) -> Vec<(ChangeTag, String)> {
+        let opens_section =
+            |line: &&str| line.ends_with([':', '{']) || line.trim_start().starts_with('[');
+        let after = Vec::from_iter(self.lines_of(&self.text));
+        let before: Vec<&str> = match &self.before {
+            Some(before) => self.lines_of(before).collect(),
+            None => after.iter().copied().filter(opens_section).collect(),
+        };
+        let diff = TextDiff::from_slices(&before, &after);
+        let lines = diff
+            .iter_all_changes()
+            .map(|line| (line.tag(), line.value().to_string()));
+        // Where a file says "no limit" by leaving a key out, there is no line to take away.
+        let is_absent = |tag, line: &str| tag == ChangeTag::Delete && line.ends_with([':', '=']);
+        lines.filter(|(tag, line)| !is_absent(*tag, line)).collect()
+    }
+
+    /// Whether an item of JSON needs a comma depends on its neighbours in the real file.
+    fn lines_of<'t>(&self, text: &'t str) -> impl Iterator<Item = &'t str> + use<'t> {
+        let is_json = self.language == "json";
+        let lines = text.lines().map(str::trim_end);
+        lines.map(move |line| line.strip_suffix(',').filter(|_| is_json).unwrap_or(line))
     }
 
     /// Each value nested under its knob's place.

@@ -162,7 +162,7 @@ pub(crate) fn advice() -> String {
 }
 
 fn evidence() -> String {
-    under("snippet", "place language text warning")
+    under("snippet", "place language text before warning")
         + &under("observed baseline candidate", &figures())
         + &facts()
 }

@@ -171,7 +171,7 @@ fn a_patch_keeps_windows_line_ends() {
     scratch.says(
         "recommend events.csv --patch events.csv",
         1,
-        "--patch takes a worker-pools.yml",
+        "give a worker-pools.yml",
     );
 }
 

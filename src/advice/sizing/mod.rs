@@ -118,6 +118,7 @@ impl Advice {
             effect: planner.effect(step),
             candidate: step.trial().figures.clone(),
             snippet: None,
+            traps: Vec::new(),
         };
         let named = Selector::NAMED.iter().zip(&plan.options);
         self.options = named
