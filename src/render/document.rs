@@ -2,6 +2,8 @@
 
 use std::borrow::Cow;
 
+use similar::ChangeTag;
+
 use crate::timeline::Phase;
 
 /// All text is plain: no format may give it a meaning.
@@ -20,6 +22,20 @@ pub(crate) enum Block {
     Code {
         language: String,
         text: String,
+    },
+    /// Lines of a file that stay, go and come.
+    Edit {
+        language: String,
+        lines: Vec<(ChangeTag, String)>,
+    },
+    /// Alternatives, of which one is seen at a time. Only HTML draws it.
+    Choices {
+        /// It is unique in the document.
+        name: String,
+        legend: String,
+        /// Each has its label.
+        panels: Vec<(String, Vec<Block>)>,
+        first_seen: usize,
     },
     /// Phases in proportion to their lengths. Only a terminal draws it.
     Bar(Vec<(Phase, f64)>),
@@ -88,6 +104,15 @@ impl Table {
             }
         }
         self
+    }
+}
+
+/// An edit as plain lines, each after its mark.
+pub(super) fn as_diff(lines: &[(ChangeTag, String)]) -> Block {
+    let marked = lines.iter().map(|(tag, line)| format!("{tag} {line}\n"));
+    Block::Code {
+        language: "diff".into(),
+        text: marked.collect(),
     }
 }
 

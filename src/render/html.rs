@@ -1,5 +1,7 @@
 //! Blocks as one HTML file, with no scripts and nothing to fetch.
 
+use similar::ChangeTag;
+
 use super::{Block, Table, visible};
 
 pub(crate) fn render(title: &str, blocks: &[Block]) -> String {
@@ -46,9 +48,16 @@ fn draw(block: &Block) -> String {
         }
         Block::Table(table) => draw_table(table),
         Block::Code { text, .. } => format!(
-            "<pre title=\"Click to select it all\">{}\n</pre>\n",
+            "<pre tabindex=\"0\">{}\n</pre>\n",
             text.lines().map(escape).collect::<Vec<_>>().join("\n")
         ),
+        Block::Edit { language, lines } => draw_edit(language, lines),
+        Block::Choices {
+            name,
+            legend,
+            panels,
+            first_seen,
+        } => draw_choices(&escape(name), legend, panels, *first_seen),
         Block::Bar(_) => String::new(),
         Block::Figure(markup) => format!("{markup}\n"),
         // The anchor is inside, as browsers unfold a section to reach a target within it.
@@ -67,6 +76,62 @@ fn draw(block: &Block) -> String {
             draw_all(blocks)
         ),
     }
+}
+
+/// New lines are fields, which a keyboard can reach and copy from. None holds its indent, as that is
+/// the file's own, and so each line of YAML has a field to itself.
+fn draw_edit(language: &str, lines: &[(ChangeTag, String)]) -> String {
+    let share_field = |a: &(ChangeTag, String), b: &(ChangeTag, String)| {
+        a.0 == ChangeTag::Insert && b.0 == a.0 && !["yaml", "json"].contains(&language)
+    };
+    let row = |run: &[(ChangeTag, String)]| {
+        let (tag, first) = &run[0];
+        let (indent, text) = first.split_at(first.len() - first.trim_start_matches(' ').len());
+        let field = "readonly aria-label=\"To copy\"";
+        let content = match (tag, run.len()) {
+            (ChangeTag::Equal, _) => escape(text),
+            (ChangeTag::Delete, _) => format!("<del>{}</del>", escape(text)),
+            (ChangeTag::Insert, 1) => format!(
+                "<input {field} size=\"{}\" value=\"{}\">",
+                text.chars().count().max(1),
+                escape(text)
+            ),
+            (ChangeTag::Insert, rows) => {
+                let bare =
+                    |(_, line): &(_, String)| escape(line.strip_prefix(indent).unwrap_or(line));
+                format!(
+                    "<textarea {field} wrap=\"off\" rows=\"{rows}\">\n{}</textarea>",
+                    Vec::from_iter(run.iter().map(bare)).join("\n")
+                )
+            }
+        };
+        format!("<div><span>{tag} {indent}</span>{content}</div>")
+    };
+    let rows: String = lines.chunk_by(share_field).map(row).collect();
+    format!("<div class=\"edit\">{rows}</div>\n")
+}
+
+/// Radio buttons, so that arrow keys move between the panels and no script is needed.
+fn draw_choices(
+    name: &str,
+    legend: &str,
+    panels: &[(String, Vec<Block>)],
+    first_seen: usize,
+) -> String {
+    let panel = |(place, (label, blocks)): (usize, &(String, Vec<Block>))| {
+        format!(
+            "<input type=\"radio\" name=\"{name}\" id=\"{name}-{place}\"{}><label \
+             for=\"{name}-{place}\">{}</label><div class=\"panel\">\n{}</div>\n",
+            if place == first_seen { " checked" } else { "" },
+            escape(label),
+            draw_all(blocks)
+        )
+    };
+    format!(
+        "<fieldset class=\"choices\"><legend>{}</legend>\n{}</fieldset>\n",
+        escape(legend),
+        panels.iter().enumerate().map(panel).collect::<String>()
+    )
 }
 
 /// Each cell carries its column's title, so that on a phone a wide table's rows can become cards.

@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::document::TableColumn;
+use super::document::{TableColumn, as_diff};
 use super::{Block, Table, visible};
 use crate::error::pattern;
 
@@ -41,7 +41,8 @@ fn draw(block: &Block) -> String {
                 language.replace(|letter: char| !letter.is_alphanumeric(), "")
             )
         }
-        Block::Bar(_) | Block::Figure(_) => String::new(),
+        Block::Edit { lines, .. } => draw(&as_diff(lines)),
+        Block::Bar(_) | Block::Figure(_) | Block::Choices { .. } => String::new(),
         Block::Section {
             level,
             title,

@@ -4,6 +4,7 @@
 use anstyle::{Ansi256Color, AnsiColor, Style};
 use unicode_width::UnicodeWidthStr;
 
+use super::document::as_diff;
 use super::{Block, Table, visible};
 use crate::timeline::Phase;
 
@@ -59,7 +60,8 @@ fn draw(block: &Block, width: usize) -> String {
             .collect(),
         Block::Table(table) => draw_table(table, width),
         Block::Bar(phases) => draw_bar(phases, prose),
-        Block::Figure(_) => String::new(),
+        Block::Edit { lines, .. } => draw(&as_diff(lines), width),
+        Block::Figure(_) | Block::Choices { .. } => String::new(),
         Block::Section {
             level,
             title,

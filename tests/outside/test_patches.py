@@ -1,6 +1,8 @@
 """Each CI service's patch is applied with `patch`, and the file is read back by another parser."""
 
 import json
+import re
+import shutil
 import subprocess
 import tomllib
 
@@ -44,3 +46,64 @@ def test_the_patch_applies_and_changes_only_the_advised_values(idlewise, tmp_pat
     assert {key: str(value).lower().rstrip("s") for key, value in changed.items()} == advised
     assert before.keys() <= after.keys()
     assert all(line in file.read_text() for line in text.splitlines() if line.startswith("#"))
+
+
+def key_of(line):
+    found = re.match(r'\W*(?:ParameterKey": ?")?([\w.-]+)', line)
+    return found and found[1]
+
+
+def by_hand(text, edit, entry):
+    """Follows an edit's instruction to the letter, from the line that starts the pool's entry."""
+    lines = text.splitlines()
+    at = next(place for place, line in enumerate(lines) if entry in line)
+    for mark, new in ((line[0], line[1:].strip()) for line in edit.splitlines() if line[1:].strip()):
+        end = next((place for place in range(at + 1, len(lines)) if "pool_id" in lines[place]), len(lines))
+        place = next((place for place in range(at, end) if key_of(lines[place]) == key_of(new)), None)
+        indent = re.match(" *", lines[at if place is None else place])[0]
+        if mark == "-":
+            continue
+        if place is None:
+            is_inside = lines[at].endswith(":")
+            place = at + 1
+            lines.insert(place, indent + "  " * is_inside + new)
+        elif mark == "+":
+            lines[place] = indent + new + "," * lines[place].endswith(",")
+        at = place if mark == " " else at
+    return "\n".join(lines) + "\n"
+
+
+@pytest.mark.parametrize(
+    ("system", "name", "parse"),
+    [
+        ("demo/win-test", "worker-pools.yml", yaml.safe_load),
+        ("terraform-runner", "runners.tfvars", hcl2.loads),
+        ("scale-set", "values.yaml", yaml.safe_load),
+        ("gitlab-docker-machine", "config.toml", tomllib.loads),
+        ("gitlab-autoscaler", "config.toml", tomllib.loads),
+        ("buildkite", "parameters.json", parameters),
+    ],
+)
+def test_each_option_s_edit_made_by_hand_gives_what_its_patch_does(idlewise, tmp_path, system, name, parse):
+    pool = ["--pool", system] if "/" in system else []
+    if pool:
+        shutil.copytree(idlewise.fleet, tmp_path / "fleet")
+    else:
+        idlewise.run("demo", tmp_path, "--system", system, "--days", 2, "--no-report")
+    file, recommend = tmp_path / "fleet" / name, ["recommend", "fleet", *pool]
+    # Without a file's own line for each item, there is no line to replace.
+    text = file.read_text()
+    if system == "buildkite":
+        text = "[\n" + ",\n".join(map(json.dumps, json.loads(text))) + "\n]\n"
+    file.write_text(text)
+    told = idlewise.run(*recommend, "--format=markdown", cwd=tmp_path)
+    edits = re.findall(r"For (\w+).*:\n\n```diff\n([^`]*)```", told) or [("balanced", told.split("```")[1][5:])]
+    for option, edit in edits:
+        diff = idlewise.run(*recommend, "--choose", option, "--patch", f"fleet/{name}", cwd=tmp_path)
+        subprocess.run(["patch", "-p1"], input=diff, text=True, cwd=tmp_path, check=True)
+        entry = system.split("/")[1] if pool else ""
+        edited = flat(parse(by_hand(text, edit, entry)))
+        # GitLab's edit spells out the hours that a policy has by default.
+        edited = {key: value for key, value in edited.items() if value not in ("* * * * *", "UTC")}
+        assert edited == flat(parse(file.read_text())) != flat(parse(text))
+        file.write_text(text)

@@ -1,6 +1,6 @@
 //! Advice, with its price and its grounds.
 
-use super::{options, patch, replay, sizing, waits};
+use super::{choices, options, patch, replay, sizing, waits};
 use crate::advice::{Advice, Alternative, Verdict};
 use crate::render::words::{self, count, hours, money, percent, seconds, signed};
 use crate::render::{Block, Table};
@@ -18,6 +18,7 @@ pub(crate) fn all(
     for advice in pools {
         blocks.push(Block::Heading(3, advice.pool.clone()));
         blocks.extend(answer(advice, currency));
+
         let points = [grounds(advice), advice.notes.clone()].concat();
         blocks.push(Block::Bullets(points));
         blocks.extend(alternatives(advice));
@@ -56,6 +57,31 @@ pub(super) fn headline(advice: &Advice) -> String {
     }
 }
 
+/// A pool's row in a table of answers.
+pub(super) fn cells(
+    advice: &Advice,
+    verdict: String,
+    worth: Option<f64>,
+    currency: Option<&str>,
+) -> [(&'static str, String); 7] {
+    let if_changed = |cell| words::or_blank(advice.changes.first(), |_| cell);
+    [
+        ("Pool", advice.pool.clone()),
+        ("Advice", verdict),
+        (">Saves", if_changed(percent(advice.effect.saved_percent))),
+        (">Range", if_changed(replay::range(&advice.effect))),
+        (">Worth", if_changed(words::money_or_blank(worth, currency))),
+        (
+            ">Median wait",
+            waits::advised(advice, |figures| figures.wait_median_s),
+        ),
+        (
+            ">p95 wait",
+            waits::advised(advice, |figures| figures.wait_p95_s),
+        ),
+    ]
+}
+
 /// The change, and what it does to the bill.
 fn change(advice: &Advice) -> String {
     if let Some(sized) = &advice.sizing {
@@ -80,8 +106,8 @@ pub(super) fn summary(advice: &Advice) -> String {
     format!("{} {}", change(advice), waiting(advice))
 }
 
-/// The verdict, the options, and the lines to paste with their traps.
-pub(super) fn answer(advice: &Advice, currency: Option<&str>) -> Vec<Block> {
+/// The verdict and its reason.
+pub(super) fn verdict(advice: &Advice, currency: Option<&str>) -> Vec<Block> {
     let worth = advice.saved_cost().filter(|&cost| cost != 0.0).map(|cost| {
         let verb = if cost < 0.0 { "costs" } else { "is worth" };
         format!(" That {verb} {}.", money(cost.abs(), currency))
@@ -99,15 +125,24 @@ pub(super) fn answer(advice: &Advice, currency: Option<&str>) -> Vec<Block> {
     }
     blocks.push(Block::Text(advice.reason.clone()));
     blocks.extend(advice.lever.clone().map(Block::Warning));
-    blocks.extend(match &advice.sizing {
+    blocks
+}
+
+pub(super) fn options(advice: &Advice, currency: Option<&str>) -> Vec<Block> {
+    match &advice.sizing {
         Some(sized) => sizing::tables(advice, sized, currency),
         None => options::table(advice, currency),
-    });
-    if let Some(snippet) = &advice.snippet {
-        blocks.extend(patch::snippet(snippet));
-        blocks.push(Block::Bullets(advice.traps.clone()));
     }
-    blocks
+}
+
+/// The verdict, the options, and their edits.
+pub(super) fn answer(advice: &Advice, currency: Option<&str>) -> Vec<Block> {
+    [
+        verdict(advice, currency),
+        options(advice, currency),
+        choices::listed(advice),
+    ]
+    .concat()
 }
 
 /// Answers to a reviewer's first objections.
@@ -237,10 +272,7 @@ fn best_to_paste(advice: &Advice) -> Option<[Block; 2]> {
              is written like this:",
             best.name
         )),
-        Block::Code {
-            language: snippet.language,
-            text: snippet.text,
-        },
+        patch::edit(&snippet),
     ])
 }
 

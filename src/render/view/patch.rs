@@ -1,19 +1,36 @@
-//! Lines to paste, and what a patch does and leaves out.
+//! Edits to make by hand, and what a patch does and leaves out.
+
+use similar::ChangeTag;
 
 use super::advice;
 use crate::advice::{Advice, Patch, Proposal, Snippet, Verdict};
 use crate::render::{Block, words};
 
 pub(super) fn snippet(snippet: &Snippet) -> Vec<Block> {
-    let mut blocks = vec![
-        Block::Text(format!("Put these lines in {}:", snippet.place)),
-        Block::Code {
-            language: snippet.language.clone(),
-            text: snippet.text.clone(),
-        },
-    ];
+    let mut blocks = vec![instruction(snippet), edit(snippet)];
     blocks.extend(snippet.warning.clone().map(Block::Warning));
     blocks
+}
+
+pub(super) fn instruction(snippet: &Snippet) -> Block {
+    let has_context = snippet
+        .edit()
+        .iter()
+        .any(|(tag, _)| *tag == ChangeTag::Equal);
+    let context = " Unmarked lines show the place, so add one only if the file lacks it.";
+    Block::Text(format!(
+        "Make this edit in {}. A line marked + takes the place of any with its key, at the same \
+         indent.{}",
+        snippet.place,
+        if has_context { context } else { "" }
+    ))
+}
+
+pub(super) fn edit(snippet: &Snippet) -> Block {
+    Block::Edit {
+        language: snippet.language.clone(),
+        lines: snippet.edit(),
+    }
 }
 
 /// What each pool's advice saves and does to waits, or why it has none.

@@ -1,7 +1,7 @@
 //! One pool's section of the report.
 
 use super::report::{Detail, section};
-use super::{advice, options, sizing, waits, waste};
+use super::{advice, choices, options, sizing, waits, waste};
 use crate::advice::Point;
 use crate::render::{Block, chart};
 use crate::report::PoolReport;
@@ -16,7 +16,15 @@ pub(super) fn blocks(
     is_html: bool,
 ) -> Vec<Block> {
     let (advice, shapes) = (&pool.advice, &pool.shapes);
-    let mut blocks = advice::answer(advice, currency);
+    let mut blocks = match is_html {
+        true => [
+            advice::verdict(advice, currency),
+            choices::one_at_a_time(advice, place, place < detail.curves),
+            advice::options(advice, currency),
+        ]
+        .concat(),
+        false => advice::answer(advice, currency),
+    };
     let in_full = place < detail.charts;
     let mut caveats = waste::caveats(&Vec::from_iter(&pool.waste));
     caveats.retain(|caveat| !advice.notes.contains(caveat) && *caveat != advice.reason);

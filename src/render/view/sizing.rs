@@ -106,7 +106,10 @@ pub(super) fn grounds(advice: &Advice) -> Vec<String> {
         .collect()
 }
 
-fn wait_cells(point: &SizePoint, has_cancellations: bool) -> [(&'static str, String); 3] {
+pub(super) fn wait_cells(
+    point: &SizePoint,
+    has_cancellations: bool,
+) -> [(&'static str, String); 3] {
     [
         (">Mean wait", seconds(point.wait_mean_s)),
         (">p95 wait", seconds(point.wait_p95_s)),
@@ -117,7 +120,7 @@ fn wait_cells(point: &SizePoint, has_cancellations: bool) -> [(&'static str, Str
     ]
 }
 
-fn has_cancellations(sizing: &Sizing) -> bool {
+pub(super) fn has_cancellations(sizing: &Sizing) -> bool {
     sizing
         .curve
         .iter()
