@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use super::Exit;
-use super::output::Shown;
+use super::output::{Format, Shown};
 use super::patching::Original;
 use super::selection::Selection;
 use super::top::TopArgs;
@@ -32,7 +32,7 @@ use crate::report::Order;
   idlewise recommend logs/ --patch worker-pools.yml > advice.diff"
 )]
 pub(super) struct RecommendArgs {
-    /// Also show every setting that was tried, and the facts behind the replay
+    /// Print each option with its edit, every setting that was tried, and the facts behind the replay
     #[arg(long)]
     explain: bool,
     /// Print the advice as a unified diff of this config file, which is left as it is
@@ -61,17 +61,12 @@ impl RecommendArgs {
         let all: Vec<&Advice> = pools.iter().collect();
         let ranked = Order::Saving.rank(&all, Advice::stake);
         let (pools, left_out) = self.top.keep(&all, &ranked);
-        let mut shown = Shown::new(
-            "pools",
-            &pools,
-            csv_headers::advice(),
-            view::advice::all(
-                &ranked,
-                pools.len(),
-                self.explain,
-                dataset.config.currency.as_deref(),
-            ),
-        );
+        let currency = dataset.config.currency.as_deref();
+        let blocks = match self.explain || self.selection.format != Format::Table {
+            true => view::advice::all(&ranked, pools.len(), self.explain, currency),
+            false => view::summary::of_advice(&ranked, pools.len(), currency),
+        };
+        let mut shown = Shown::new("pools", &pools, csv_headers::advice(), blocks);
         self.top
             .note(&mut shown.json, left_out.iter().map(|pool| &pool.pool));
         shown.metrics = prometheus::advice(&pools);

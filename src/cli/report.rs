@@ -45,6 +45,9 @@ pub(super) struct ReportArgs {
     /// Also write advice.diff, which changes this config file as advised
     #[arg(long, value_name = "FILE")]
     patch: Option<PathBuf>,
+    /// Print every pool, all the news and the findings' evidence, in place of one screen
+    #[arg(long)]
+    explain: bool,
     /// Draw this report.json again, and read no logs
     #[arg(
         long,
@@ -137,15 +140,14 @@ impl ReportArgs {
             Format::Json => output::print(&text)?,
             Format::Markdown => output::print(&markdown)?,
             format => {
-                let summary = view::report::summary(&report);
+                let summary = view::summary::of_report(&report, self.explain);
                 let mut shown = Shown::new("pools", &(), csv_headers::report(), summary);
                 // For many pools these nearly double the memory that a run takes.
                 if matches!(format, Format::Csv) {
                     shown.rows = Some(report.pools.iter().map(csv_row).collect());
                 }
                 shown.blocks.push(Block::Text(format!(
-                    "The lines to paste and the evidence are in {}, and comment.md beside it is \
-                     for a bug.",
+                    "The edits and the evidence are in {}, and comment.md is for a bug.",
                     self.out.join("report.html").display()
                 )));
                 shown.metrics =

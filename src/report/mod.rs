@@ -17,6 +17,7 @@ mod scope;
 mod shapes;
 mod stories;
 mod totals;
+mod week;
 
 use serde::{Deserialize, Serialize};
 
@@ -29,6 +30,7 @@ pub(crate) use scope::{Scope, Sources};
 use serde_json::Value;
 pub(crate) use shapes::{Load, Shapes, WaitSeries};
 pub(crate) use totals::{Priced, Totals};
+pub(crate) use week::MeanHour;
 
 use crate::Error;
 use crate::advice::{Advice, Verdict};

@@ -164,12 +164,16 @@ impl Counted<'_> {
 }
 
 impl PoolReport {
-    /// A saving is out of the replay's hours, which hold the boots and last waits that runs lack.
-    fn hours_behind_saving(&self) -> f64 {
-        let replayed = self.advice.baseline.as_ref().filter(|_| {
-            self.advice.effect.saved_hours > 0.0
-                && self.waste.as_ref().is_some_and(PoolWaste::is_of_runs_alone)
-        });
+    /// Whether its own advice is part of the fleet's saving.
+    pub fn is_saving_counted(&self) -> bool {
+        let is_counted = |waste: &PoolWaste| waste.runs_on.is_none();
+        self.advice.effect.saved_hours != 0.0 && self.waste.as_ref().is_some_and(is_counted)
+    }
+
+    /// A saving is out of the replay's hours, for a fleet as for each of its pools.
+    pub fn hours_behind_saving(&self) -> f64 {
+        let replayed =
+            (self.advice.baseline.as_ref()).filter(|_| self.advice.effect.saved_hours != 0.0);
         replayed.map_or(self.billed_hours(), |today| today.billed_hours)
     }
 }

@@ -27,9 +27,8 @@ pub(crate) use machines::{LaneWaits, MachineUse};
 pub(crate) use requested::Requested;
 pub(crate) use slots::{SlotHours, slot_time, slots_seen};
 pub(crate) use spending::{Tariff, billed};
-pub(crate) use waiting::{
-    Hold, HoursByCause, LONGEST_PICKUP, Limit, UNDER_CAP, WaitCause, Waiter, Waiting,
-};
+pub use waiting::WaitCause;
+pub(crate) use waiting::{Hold, HoursByCause, LONGEST_PICKUP, Limit, UNDER_CAP, Waiter, Waiting};
 pub(crate) use waits::{Wait, Waits, abandoned};
 
 use crate::config::Given;
@@ -189,14 +188,6 @@ impl PoolWaste {
     }
     pub fn is_priced(&self) -> bool {
         self.hourly_price.or(self.cost.least()).is_some()
-    }
-
-    /// Whether its hours are mostly those from first starts to last finishes, with no bill to say
-    /// what else was paid for.
-    pub fn is_of_runs_alone(&self) -> bool {
-        self.instances_from_runs * 2 > self.instances.on_record()
-            && self.invoice.is_none()
-            && self.machines.is_empty()
     }
 
     /// A replay can have many more hours than a bill has. They cannot cost more than it does.

@@ -36,7 +36,12 @@ fn withheld(advice: Value, reason: &str) {
 
 #[test]
 fn the_sample_fleet_s_advice_reads_as_pinned() {
-    insta::assert_snapshot!(Scratch::with_fixtures().ok("recommend fixtures/fleet"));
+    let scratch = Scratch::with_fixtures();
+    let brief = ["", "--pool demo/win-test"]
+        .map(|flags| scratch.ok(&format!("recommend fixtures/fleet {flags}")));
+    assert!(brief.iter().all(|screen| screen.lines().count() <= 30));
+    let whole = scratch.ok("recommend fixtures/fleet --pool demo/win-test --explain");
+    insta::assert_snapshot!([brief.join("---\n"), whole].join("---\n"));
 }
 
 #[test]

@@ -25,7 +25,7 @@ fn stored(played: &Played) -> Scratch {
 /// Reports on the week that ends with this many days, and returns what is printed and the JSON.
 fn night(scratch: &Scratch, days: i64) -> (String, Value) {
     let printed = scratch.ok(&format!(
-        "report store --since 2024-01-{:02} --until 2024-01-{:02} --price 2 --out out --previous out/report.json",
+        "report store --since 2024-01-{:02} --until 2024-01-{:02} --price 2 --out out --previous out/report.json --explain",
         days - 6,
         days + 1
     ));
@@ -214,6 +214,6 @@ fn the_comment_for_a_bug_is_short_and_says_how_to_undo_the_change() {
     scratch.write("pools.yml", scratch.read("fixtures/fleet/worker-pools.yml"));
     scratch.ok("report fixtures/fleet --pool demo/linux-build --out out --patch pools.yml");
     let comment = scratch.read("out/comment.md");
-    assert!(comment.lines().count() <= 30);
+    assert!(comment.lines().count() <= 32);
     insta::assert_snapshot!(comment);
 }

@@ -50,6 +50,41 @@ fn the_json_alone_draws_the_others_again() {
 }
 
 #[test]
+fn the_worst_hour_is_that_of_the_mean_week() {
+    // Each of two Mondays has an idle hour, and the one Thursday has an hour and a half.
+    let idle = |name: &str, start: i64, length: i64| {
+        log(
+            name,
+            &format!("boot {start}, ready {start}, shutdown {}", start + length),
+        )
+    };
+    let (nine, day) = (9 * 3600, 86_400);
+    let lives = [
+        idle("a", nine, 3600),
+        idle("b", 7 * day + nine, 3600),
+        idle("c", 3 * day + nine, 3600),
+        idle("d", 3 * day + nine, 1800),
+    ];
+    let scratch = Scratch::with("w.log", lives.concat());
+    scratch.ok("report w.log --out out");
+    has(
+        scratch.read("out/report.html"),
+        "The worst hour of the week is Thursday from 09:00 UTC, with 1.50 h of overhead",
+    );
+}
+
+#[test]
+fn a_fleet_of_one_pool_saves_the_share_that_its_pool_does() {
+    let report =
+        Scratch::with_fixtures().json("report fixtures/fleet --pool demo/linux-build --out out");
+    near(
+        &report["totals"]["recoverable_percent"],
+        number(&report["pools"][0]["advice"]["saved_percent"]),
+        0.001,
+    );
+}
+
+#[test]
 fn previous_adds_what_changed() {
     let scratch = Scratch::with_fixtures();
     scratch.says(

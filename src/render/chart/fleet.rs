@@ -4,13 +4,16 @@ use super::super::html::escape;
 use super::super::words::{self, hours, share_of_figure};
 use super::plot::{Axis, Plot};
 use super::{figure, phase_key, rows, strip};
+use crate::report::MeanHour;
 use crate::stats::ratio;
 use crate::timeline::Phase;
 use crate::waste::{Group, Hours};
 
 /// Headline figures: each has the key of its value in `report.json`, a title, the figure and a
 /// remark.
-pub(in crate::render) fn cards(cards: [(&str, &str, String, String); 3]) -> String {
+pub(in crate::render) fn cards<'a>(
+    cards: impl IntoIterator<Item = (&'a str, &'a str, String, String)>,
+) -> String {
     let card = |(key, title, figure, remark): (&str, &str, String, String)| {
         format!(
             "<div>{title}<b id=\"{key}\">{}</b>{}</div>",
@@ -18,7 +21,10 @@ pub(in crate::render) fn cards(cards: [(&str, &str, String, String); 3]) -> Stri
             escape(&remark)
         )
     };
-    format!("<div class=\"cards\">{}</div>", cards.map(card).concat())
+    format!(
+        "<div class=\"cards\">{}</div>",
+        cards.into_iter().map(card).collect::<String>()
+    )
 }
 
 /// Links to the sections with these anchors and titles.
@@ -120,13 +126,10 @@ pub(in crate::render) fn days(days: &[Group]) -> Option<String> {
     ))
 }
 
-pub(in crate::render) fn hour_of_week(hours_of_week: &[Group]) -> Option<String> {
+pub(in crate::render) fn hour_of_week(week: &[MeanHour]) -> Option<String> {
     const DAYS: [&str; 7] = ["Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun"];
-    let overhead = |hour: &Group| hour.hours.sum(Phase::is_overhead);
-    let most = hours_of_week
-        .iter()
-        .filter_map(|hour| overhead(hour).least())
-        .reduce(f64::max)?;
+    let known = week.iter().filter_map(|hour| hour.overhead.least());
+    let most = known.reduce(f64::max)?;
     let x = Axis::labelled(
         24.0,
         "hour of the day (UTC)",
@@ -142,23 +145,18 @@ pub(in crate::render) fn hour_of_week(hours_of_week: &[Group]) -> Option<String>
             (0..7).map(|day| (6.5 - day as f64, DAYS[day].to_owned())),
         ),
     );
-    for group in hours_of_week {
-        let (day, hour) = group.key.split_once(' ')?;
+    for mean in week {
         let (bottom, left) = (
-            6.0 - DAYS.iter().position(|&name| name == day)? as f64,
-            hour.get(..2)?.parse::<f64>().ok()?,
+            f64::from(6 - mean.day.num_days_from_monday()),
+            f64::from(mean.hour),
         );
-        let text = format!(
-            "{}: {} of overhead, {}",
-            group.key,
-            words::figure(overhead(group), hours),
-            share_of_figure(overhead(group), group.hours.total)
-        );
+        let overhead = words::figure(mean.overhead, hours);
+        let text = format!("{} {:02}:00: {overhead}", mean.day, mean.hour);
         plot.rect(
             "ink",
             (left + 0.04, bottom + 0.05),
             (left + 0.96, bottom + 0.95),
-            0.05 + 0.85 * ratio(overhead(group).on_record(), most),
+            0.05 + 0.85 * ratio(mean.overhead.on_record(), most),
             &text,
         );
     }
@@ -167,7 +165,7 @@ pub(in crate::render) fn hour_of_week(hours_of_week: &[Group]) -> Option<String>
         words::hours(most)
     );
     Some(figure(
-        "Overhead by hour of the week",
+        "Mean overhead by hour of the week",
         &(scale + &plot.draw(180).replace("<line ", "<line opacity=\"0\" ")),
     ))
 }

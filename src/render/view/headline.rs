@@ -1,12 +1,12 @@
 //! A report's answer, in a few sentences or in three cards.
 
-use super::{findings, waits, waste};
+use super::{advice, findings, replay, waits, waste};
 use crate::advice::Verdict;
 use crate::findings::{Finding, HourUnit};
 use crate::flaw::Figure;
 use crate::render::words::{self, counted, figure, hours, money, percent};
 use crate::render::{Block, chart};
-use crate::report::{FleetReport, Priced};
+use crate::report::{FleetReport, PoolReport, Priced};
 use crate::waste::PoolWaste;
 
 /// How many findings a first screen tells of.
@@ -66,16 +66,16 @@ fn main_fault(report: &FleetReport) -> Option<&Finding> {
 
 /// As `orphan in linux cost 3 h of machines' time. Two instances waited…`.
 fn told(finding: &Finding) -> String {
+    format!("{} {}", costed(finding), finding.evidence)
+}
+
+fn costed(finding: &Finding) -> String {
     let cost = match finding.waiting_hours > finding.hours {
         true => format!(" cost tasks {} of waiting", hours(finding.waiting_hours)),
         false if finding.hours > 0.0 => format!(" cost {} of machines' time", hours(finding.hours)),
         false => String::new(),
     };
-    format!(
-        "{}{cost}. {}",
-        findings::named(&finding.kind, &finding.pool),
-        finding.evidence
-    )
+    format!("{}{cost}.", findings::named(&finding.kind, &finding.pool))
 }
 
 /// The opening of a report on a sick fleet. It is empty for any other.
@@ -95,8 +95,17 @@ pub(super) fn faults(report: &FleetReport) -> Vec<String> {
     weightiest_faults(report, main_fault(report).iter().count())
 }
 
+/// The same, without their evidence.
+pub(super) fn faults_in_brief(report: &FleetReport) -> Vec<String> {
+    listed(report, main_fault(report).iter().count(), costed)
+}
+
 /// All but the first few.
 pub(super) fn weightiest_faults(report: &FleetReport, opened_with: usize) -> Vec<String> {
+    listed(report, opened_with, told)
+}
+
+fn listed(report: &FleetReport, opened_with: usize, told: fn(&Finding) -> String) -> Vec<String> {
     let rest = weightiest(report)
         .into_iter()
         .skip(opened_with)
@@ -181,31 +190,76 @@ pub(super) fn spent(report: &FleetReport) -> String {
     ])
 }
 
-/// A saving can be more than all the hours that runs alone show.
+/// A saving can be of other hours than were billed: of the time since a change, or with the boots that
+/// runs alone do not show.
 fn replayed_base(report: &FleetReport) -> Option<String> {
-    let of_runs = report.all_pools().filter(|pool| {
-        pool.advice.verdict == Verdict::Change
-            && pool.waste.as_ref().is_some_and(|waste| {
-                waste.runs_on.is_none()
-                    && waste.is_of_runs_alone()
-                    && waste.instances_from_runs == waste.instances.on_record()
-            })
-    });
-    let replayed = of_runs.filter_map(|pool| Some(pool.advice.baseline.as_ref()?.billed_hours));
-    Some(format!(
-        "For the pools that have only runs, a saving is out of the {} that the replay gives for \
-         today's settings, with boots and idle time.",
-        hours(replayed.reduce(|all, next| all + next)?)
-    ))
+    const NOTABLE_SHARE: f64 = 0.02;
+    let advised = || report.all_pools().filter(|pool| pool.is_saving_counted());
+    let replayed: f64 = advised().map(PoolReport::hours_behind_saving).sum();
+    let billed: f64 = advised().map(PoolReport::billed_hours).sum();
+    ((replayed - billed).abs() > NOTABLE_SHARE * billed).then(|| {
+        format!(
+            "Where there is advice, its share is of the {} that the replay gives for today's settings.",
+            hours(replayed)
+        )
+    })
 }
 
-pub(super) fn cards(report: &FleetReport) -> Block {
+/// The pool of a report that has only one, if it is advised to change.
+pub(super) fn only_change(report: &FleetReport) -> Option<&PoolReport> {
+    let only = report
+        .pools
+        .first()
+        .filter(|_| report.all_pools().count() == 1);
+    only.filter(|pool| pool.advice.verdict == Verdict::Change)
+}
+
+fn saving_title(saved_hours: f64) -> &'static str {
+    if saved_hours < 0.0 {
+        "Extra cost"
+    } else {
+        "Saving"
+    }
+}
+
+/// The change, its saving and its wait.
+pub(super) fn cards_of_change(pool: &PoolReport, report: &FleetReport) -> Block {
+    let (advice, effect) = (&pool.advice, &pool.advice.effect);
+    let worth = pool
+        .saved_cost
+        .map(|cost| money(cost.abs(), report.currency.as_deref()) + ", ");
+    let median = waits::advised(advice, |figures| figures.wait_median_s);
+    Block::Figure(chart::cards([
+        (
+            "change",
+            "Change",
+            advice::headline(advice),
+            format!("in {}", pool.pool),
+        ),
+        (
+            "recoverable_hours",
+            saving_title(effect.saved_hours),
+            hours(effect.saved_hours.abs()),
+            worth.unwrap_or_default() + &replay::share(effect),
+        ),
+        (
+            "wait_p95_s",
+            "p95 wait in the replay",
+            waits::advised(advice, |figures| figures.wait_p95_s),
+            words::or_blank(Some(median).filter(|text| !text.is_empty()), |median| {
+                format!("median {median}")
+            }),
+        ),
+    ]))
+}
+
+pub(super) fn cards(report: &FleetReport, has_saving: bool) -> Block {
     let totals = &report.totals;
     let telling = |overhead| waste::telling(overhead, &totals.hours);
     let remark = |cost: Option<String>, words: String| {
         cost.map_or(words.clone(), |cost| format!("{cost}, {words}"))
     };
-    Block::Figure(chart::cards([
+    let cards = [
         (
             "billed_hours",
             "Billed",
@@ -231,19 +285,20 @@ pub(super) fn cards(report: &FleetReport) -> Block {
         ),
         (
             "recoverable_hours",
-            if totals.recoverable_hours < 0.0 {
-                "Extra cost"
-            } else {
-                "Saving"
-            },
+            saving_title(totals.recoverable_hours),
             hours(totals.recoverable_hours.abs()),
             remark(
                 worth(report),
                 format!(
-                    "{} of billed hours",
+                    "{} of the fleet's hours",
                     words::percent(totals.recoverable_percent.abs())
                 ),
             ),
         ),
-    ]))
+    ];
+    Block::Figure(chart::cards(cards.into_iter().take(if has_saving {
+        3
+    } else {
+        2
+    })))
 }

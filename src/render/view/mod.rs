@@ -1,7 +1,9 @@
 //! What each result shows, and in what words. One file per result.
 
 pub(crate) mod advice;
+mod calendar;
 mod causes;
+mod choices;
 pub(crate) mod comment;
 pub(crate) mod comparison;
 pub(crate) mod findings;
@@ -23,6 +25,7 @@ pub(crate) mod report_markdown;
 mod report_pool;
 pub(crate) mod resources;
 mod sizing;
+pub(crate) mod summary;
 mod waits;
 pub(crate) mod waste;
 pub(crate) mod why;

@@ -11,24 +11,37 @@ use crate::report::news::{Alert, AlertKind, Applied, FindingBrief, News, PoolNew
 /// Of each kind of news, as the opening must stay short.
 const MOST_LINES: usize = 5;
 
+/// The worst alert, or else the first gap in the data.
+pub(super) fn urgent(report: &FleetReport) -> Option<Block> {
+    let news = report.news.as_ref()?;
+    let first = alerts(news).into_iter().chain(gaps(news)).next();
+    first.map(Block::Warning)
+}
+
+fn alerts(news: &News) -> Vec<String> {
+    let pools = news.pools.iter();
+    let mut alerts =
+        Vec::from_iter(pools.flat_map(|pool| pool.alerts.iter().map(move |one| (pool, one))));
+    alerts.sort_by_key(|(_, one)| one.kind);
+    some(
+        alerts
+            .into_iter()
+            .map(|(pool, one)| alert(&pool.pool, one))
+            .collect(),
+    )
+}
+
 /// The lines that a report opens with. Empty unless it is one of a series.
-pub(super) fn opening(report: &FleetReport) -> Vec<Block> {
+pub(super) fn opening(report: &FleetReport, most_lines: usize) -> Vec<Block> {
     let Some(news) = &report.news else {
         return Vec::new();
     };
     let of_pools = |say: &dyn Fn(&PoolNews) -> Option<String>| {
         some(news.pools.iter().filter_map(say).collect())
     };
-    let mut alerts: Vec<_> = news
-        .pools
-        .iter()
-        .flat_map(|pool| pool.alerts.iter().map(move |one| (pool, one)))
-        .collect();
-    alerts.sort_by_key(|(_, one)| one.kind);
-    let alerts = alerts.into_iter().map(|(pool, one)| alert(&pool.pool, one));
     // Alerts and gaps are urgent, so they come first.
     let mut lines = [
-        some(alerts.collect()),
+        alerts(news),
         gaps(news),
         of_pools(&|pool| Some(applied(pool, pool.applied.as_ref()?))),
         of_pools(&|pool| shift(pool, report.currency.as_deref())),
@@ -51,7 +64,15 @@ pub(super) fn opening(report: &FleetReport) -> Vec<Block> {
     if lines.is_empty() && news.rates.is_some() {
         lines.push("Nothing of note has changed against the week before.".into());
     }
-    let mut lines = lines.into_iter().chain(totals(news, report));
+    let more = lines.len().saturating_sub(most_lines);
+    let more = (more > 0).then(|| {
+        format!(
+            "--explain tells of {}.",
+            words::counted(more, "more change")
+        )
+    });
+    let lines = lines.into_iter().chain(totals(news, report));
+    let mut lines = lines.take(most_lines).chain(more);
     vec![
         Block::Lead(lines.next().unwrap_or_default()),
         Block::Bullets(lines.collect()),

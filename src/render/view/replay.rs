@@ -136,16 +136,29 @@ pub(super) fn range(effect: &Effect) -> String {
 
 /// To follow "the pool", as "would have been billed for 12 h less, …".
 pub(super) fn saving(effect: &Effect) -> String {
+    format!(
+        "would have been billed for {} {}, which is {}",
+        hours(effect.saved_hours.abs()),
+        if effect.saved_percent < 0.0 {
+            "more"
+        } else {
+            "less"
+        },
+        share(effect)
+    )
+}
+
+/// As `12.0% of its hours (range 10.0 to 14.0%)`, whichever way the change goes.
+pub(super) fn share(effect: &Effect) -> String {
     let [low, high] = effect.saved_percent_range;
-    let (way, [low, high]) = match effect.saved_percent {
-        0.0.. => ("less", [low, high]),
-        _ => ("more", [-high, -low]),
+    let [low, high] = match effect.saved_percent {
+        0.0.. => [low, high],
+        _ => [-high, -low],
     };
     let range =
         (low < high).then(|| format!(" (range {} to {})", words::number(low, 1), percent(high)));
     format!(
-        "would have been billed for {} {way}, which is {} of its hours{}",
-        hours(effect.saved_hours.abs()),
+        "{} of its hours{}",
         percent(effect.saved_percent.abs()),
         range.unwrap_or_default()
     )

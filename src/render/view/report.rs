@@ -3,17 +3,17 @@
 use rayon::prelude::*;
 
 use super::{
-    advice, findings, flaws, headline, inputs, news, options, order, replay, report_evidence,
+    advice, calendar, findings, flaws, headline, inputs, news, options, order, report_evidence,
     report_pool, resources, waits, waste,
 };
 use crate::advice::Verdict;
-use crate::render::words::{self, counted, hours, or_blank, percent, seconds, signed};
+use crate::render::words::{self, counted, hours, or_blank};
 use crate::render::{Block, Table, chart, html};
 use crate::report::{FleetReport, Order, PoolReport};
 
 const TITLE: &str = "Where the fleet's hours went";
 /// Rows that fit on a first screen. The rest are a click away.
-const FIRST_SCREEN: usize = 10;
+pub(super) const FIRST_SCREEN: usize = 10;
 
 /// For how many pools, the most important first, each part is shown.
 #[derive(Clone, Copy, PartialEq)]
@@ -37,56 +37,15 @@ pub(crate) fn to_html(report: &FleetReport) -> String {
     html::render(TITLE, &document(report, detail, true))
 }
 
-/// What the terminal shows.
-pub(crate) fn summary(report: &FleetReport) -> Vec<Block> {
-    let pools = report.ranked();
-    let mut blocks = [headline::sickness(report), news::opening(report)].concat();
-    blocks.extend([
-        Block::Lead(headline::saving(report)),
-        Block::Text(headline::spent(report)),
-        answers(report, &pools[..pools.len().min(2 * FIRST_SCREEN)]).into(),
-    ]);
-    blocks.extend(flaws::of_pools(&headline::wastes(report)));
-    blocks.extend(ordering(report).map(Block::Aside));
-    blocks.extend((pools.len() > 2 * FIRST_SCREEN).then(|| {
-        Block::Text(format!(
-            "The report has {} more.",
-            counted(pools.len() - 2 * FIRST_SCREEN, "pool")
-        ))
-    }));
-    let remark = |pool: &&PoolReport| {
-        let unsure =
-            (pool.advice.verdict == Verdict::NotEnoughEvidence).then_some(&pool.advice.reason);
-        Some(format!(
-            "{}: {}",
-            pool.pool,
-            unsure.or(pool.advice.lever.as_ref())?
-        ))
-    };
-    blocks.push(Block::Bullets(
-        pools
-            .iter()
-            .take(FIRST_SCREEN)
-            .filter_map(remark)
-            .chain(headline::faults(report))
-            .collect(),
-    ));
-    blocks
-}
-
-fn ordering(report: &FleetReport) -> Option<String> {
+pub(super) fn ordering(report: &FleetReport) -> Option<String> {
     let stakes = report.all_pools().map(|pool| (&pool.pool, pool.stake()));
     order::sentence(Order::Saving, stakes, report.pools.len())
 }
 
-fn answers(report: &FleetReport, pools: &[&PoolReport]) -> Table {
+pub(super) fn answers(report: &FleetReport, pools: &[&PoolReport]) -> Table {
     let row = |pool: &&PoolReport| {
-        let (advice, effect) = (&pool.advice, &pool.advice.effect);
-        let spent = pool.waste.as_ref();
+        let (advice, spent) = (&pool.advice, pool.waste.as_ref());
         let billed = or_blank(spent, |spent| words::figure(spent.billed_hours, hours));
-        let worth = words::money_or_blank(pool.saved_cost, report.currency.as_deref());
-        let median = waits::advised(advice, |figures| figures.wait_median_s);
-        let extra_wait = signed(seconds(effect.extra_wait_s));
         // Settings that save no hours may still be what keeps tasks waiting.
         let mut findings = report.diagnosis.findings.iter();
         let of_waiting = findings
@@ -95,15 +54,16 @@ fn answers(report: &FleetReport, pools: &[&PoolReport]) -> Table {
             Some(finding) => format!("no saving; see {}", finding.kind),
             None => advice::headline(advice),
         };
-        let if_changed = |cell| or_blank(advice.changes.first(), |_| cell);
+        let [name, verdict, saves, range, worth, median, p95] =
+            advice::cells(advice, verdict, pool.saved_cost, report.currency.as_deref());
         [
-            ("Pool", pool.pool.clone()),
-            ("Advice", verdict),
-            (">Saves", if_changed(percent(effect.saved_percent))),
-            (">Range", if_changed(replay::range(effect))),
-            (">Worth", if_changed(worth)),
-            (">Median wait", if_changed(median)),
-            (">Extra mean wait", if_changed(extra_wait)),
+            name,
+            verdict,
+            saves,
+            range,
+            worth,
+            median,
+            p95,
             (">Billed", billed),
             (">Overhead", or_blank(spent, waste::overhead_share)),
         ]
@@ -144,21 +104,42 @@ pub(super) fn document(report: &FleetReport, detail: Detail, is_html: bool) -> V
         words::counted_figure(report.totals.instances, "instance"),
         words::window(report.window)
     );
+    let incomplete = (!report.complete).then(|| Block::Warning(inputs::INCOMPLETE.into()));
+    let news = |title: &str| match news::opening(report, usize::MAX) {
+        lines if lines.is_empty() => lines,
+        lines => [vec![Block::Heading(2, title.into())], lines].concat(),
+    };
     let mut blocks = vec![Block::Heading(1, TITLE.into())];
-    blocks.extend(headline::sickness(report));
-    blocks.push(Block::Text(scope));
-    blocks.extend((!report.complete).then(|| Block::Warning(inputs::INCOMPLETE.into())));
-    if report.news.is_some() {
-        blocks.push(Block::Heading(2, "What changed".into()));
-        blocks.extend(news::opening(report));
-        blocks.push(Block::Heading(2, "What to do".into()));
+    // A page's first screen is kept for what is urgent, and for the answer.
+    let mut after_answer = Vec::new();
+    if is_html {
+        let mut sickness = headline::sickness(report).into_iter();
+        blocks.extend(sickness.next().or_else(|| news::urgent(report)));
+        blocks.extend(incomplete);
+        match headline::only_change(report) {
+            Some(pool) => {
+                blocks.push(headline::cards_of_change(pool, report));
+                after_answer.push(headline::cards(report, false));
+            }
+            None => blocks.extend([headline::cards(report, true), linked(0..shown).into()]),
+        }
+        after_answer.extend(sickness);
+        after_answer.push(Block::Text(format!("{scope} {}", headline::spent(report))));
+    } else {
+        blocks.extend(headline::sickness(report));
+        blocks.push(Block::Text(scope));
+        blocks.extend(incomplete);
+        blocks.extend(news("What changed"));
+        blocks.extend(
+            report
+                .news
+                .as_ref()
+                .map(|_| Block::Heading(2, "What to do".into())),
+        );
+        blocks.push(Block::Lead(headline::saving(report)));
+        blocks.push(Block::Text(headline::spent(report)));
+        blocks.push(linked(0..shown).into());
     }
-    blocks.push(match is_html {
-        true => headline::cards(report),
-        false => Block::Lead(headline::saving(report)),
-    });
-    blocks.push(Block::Text(headline::spent(report)));
-    blocks.push(linked(0..shown).into());
     if is_html && shown < pools.len() {
         blocks.push(section(
             4,
@@ -169,12 +150,17 @@ pub(super) fn document(report: &FleetReport, detail: Detail, is_html: bool) -> V
         ));
     }
     blocks.extend(flaws::of_pools(&headline::wastes(report)));
+    let contents_at = blocks.len();
+    blocks.extend(after_answer);
     blocks.push(Block::Bullets(headline::faults(report)));
     let method = "Each saving comes from replaying the pool's real tasks under the other setting, with \
          the extra boots counted. Its range allows for chance and for the replay's own error. \
-         Half of all tasks wait longer than the median.";
+         Half of all tasks wait longer than the median, and 5% longer than the p95.";
     let method = words::paragraph([Some(method.into()), ordering(report)]);
     blocks.push(Block::Aside(method));
+    if is_html {
+        blocks.extend(news("What changed"));
+    }
 
     let each_pool = pools
         .par_iter()
@@ -197,7 +183,9 @@ pub(super) fn document(report: &FleetReport, detail: Detail, is_html: bool) -> V
     let requests = (report.resources.as_ref()).map(|jobs| resources::all(jobs, most));
     let spent = spending(report, detail.rows, is_html);
     let evidence = report_evidence::blocks(report, detail.rows);
+    let each_pool = terms.into_iter().chain(each_pool).collect();
     let mut sections = vec![
+        ("Pools and their edits", "pools", each_pool),
         ("Hours and waits", "hours", spent),
         ("Findings", "findings", faults.unwrap_or_default()),
         (
@@ -205,17 +193,11 @@ pub(super) fn document(report: &FleetReport, detail: Detail, is_html: bool) -> V
             "resources",
             requests.unwrap_or_default(),
         ),
-        (
-            "Pools",
-            "pools",
-            terms.into_iter().chain(each_pool).collect(),
-        ),
         ("Why believe it", "evidence", evidence),
     ];
     sections.retain(|(.., blocks)| !blocks.is_empty());
-    blocks.push(Block::Figure(chart::contents(
-        sections.iter().map(|&(title, anchor, _)| (anchor, title)),
-    )));
+    let contents = chart::contents(sections.iter().map(|&(title, anchor, _)| (anchor, title)));
+    blocks.insert(contents_at, Block::Figure(contents));
     blocks.extend(
         sections
             .into_iter()
@@ -247,15 +229,22 @@ fn spending(report: &FleetReport, most_rows: usize, is_html: bool) -> Vec<Block>
     };
     let mut tables = vec![waste::pools_by_phase("Pool, in hours", &pools, false).into()];
     tables.extend(waste::instances(&pools));
+    let week = report.mean_week();
     let mut blocks = vec![
         Block::Figure(chart::phase_bars(caption, &bars)),
         waste::phase_terms(&pools),
-        chart::beside([
-            chart::days(&report.by_day),
-            chart::hour_of_week(&report.by_hour_of_week),
-        ]),
+        chart::beside([chart::days(&report.by_day), chart::hour_of_week(&week)]),
     ];
+    blocks.extend(calendar::worst_hour(&week).map(Block::Text));
     if is_html {
+        let of_charts = calendar::tables(&report.by_day, &week);
+        blocks.push(section(
+            4,
+            "The figures by day and by hour",
+            "calendar",
+            false,
+            of_charts,
+        ));
         blocks.push(section(
             4,
             "The figures",

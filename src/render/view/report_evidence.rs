@@ -1,7 +1,9 @@
-//! Why the report can be believed: its checks, its definitions and its inputs.
+//! Why the report can be believed: its assumptions, its checks, its definitions and its inputs.
 
-use super::inputs;
+use std::collections::BTreeMap;
+
 use super::report::section;
+use super::{inputs, replay, waits};
 use crate::fit::Measure;
 use crate::render::words::{self, count, hours, or_blank, percent, seconds, signed};
 use crate::render::{Block, Table};
@@ -42,6 +44,8 @@ pub(super) fn blocks(report: &FleetReport, most_rows: usize) -> Vec<Block> {
     );
 
     let mut blocks = vec![
+        Block::Heading(3, "What was assumed".into()),
+        Block::Bullets(assumptions(report, most_rows)),
         section(
             3,
             "Observed against replayed",
@@ -65,7 +69,7 @@ pub(super) fn blocks(report: &FleetReport, most_rows: usize) -> Vec<Block> {
             "Overhead is every phase but task and unknown. Phases are logged hours; savings are \
              billed hours."
                 .into(),
-            billing(report),
+
             "A task's wait runs from when it became pending to its start. It delays the tasks that \
              follow only where the records name pipelines."
                 .into(),
@@ -78,6 +82,26 @@ pub(super) fn blocks(report: &FleetReport, most_rows: usize) -> Vec<Block> {
         text: command.join(" "),
     }));
     blocks
+}
+
+/// Pools that rest on the same guess are named together.
+fn assumptions(report: &FleetReport, most_rows: usize) -> Vec<String> {
+    let mut guesses: BTreeMap<String, Vec<String>> = BTreeMap::new();
+    for advice in report.pools.iter().map(|pool| &pool.advice) {
+        let inferred = waits::are_inferred(&advice.facts).then(|| waits::INFERRED.to_owned());
+        let own = replay::assumptions(&advice.facts)
+            .into_iter()
+            .chain(inferred);
+        for guess in own.filter(|_| advice.baseline.is_some()) {
+            guesses.entry(guess).or_default().push(advice.pool.clone());
+        }
+    }
+    let told = guesses
+        .iter()
+        .map(|(guess, pools)| format!("{}: {guess}", words::first_few(pools)));
+    let always = "The tasks to come are taken to be like those on record.".to_owned();
+    let all = told.take(most_rows).chain([billing(report), always]);
+    all.filter(|line| !line.is_empty()).collect()
 }
 
 fn checks(pools: &[PoolReport]) -> Table {
