@@ -72,8 +72,10 @@ mod why;
 
 pub use advice::Verdict;
 pub use api::{
-    AdviceOption, Analysis, InstanceEvent, LifeStep, Pool, PoolFigures, PoolFinding, PoolSettings,
-    Prediction, Report, Scenario, SettingChange, SettingValue, Simulator, TaskRun, Tradeoff,
+    AdviceOption, Analysis, ConfigPatch, InstanceEvent, LifeStep, Pool, PoolFigures, PoolFinding,
+    PoolSettings, Prediction, Report, Scenario, SettingChange, SettingValue, Simulator, TaskRun,
+    Tradeoff,
 };
 pub use error::Error;
 pub use timeline::Phase;
+pub use waste::WaitCause;

@@ -3,13 +3,19 @@
 use std::path::PathBuf;
 use std::time::{Duration, SystemTime};
 
-use super::{InstanceEvent, PoolSettings, Report, Simulator, TaskRun, records, spelled, time};
+use super::{
+    InstanceEvent, PoolSettings, Report, Simulator, TaskRun, records, spelled, terms, time,
+};
 use crate::Error;
 use crate::catalog::PARTS;
 use crate::config::{Config, glob, matches_pool};
 use crate::record::Window;
 use crate::render::view;
 use crate::report::{Dataset, FleetReport, Scope, Sources};
+use crate::source::{DateOrder, Dialect, Renaming};
+
+/// What can be stated of how files are written, and not of pools.
+pub(super) const READING_OPTIONS: [&str; 4] = ["timezone", "date-order", "column", "columns"];
 
 /// What to read, and which part of it to look at.
 ///
@@ -127,6 +133,7 @@ impl Analysis {
 
     /// Anything else that a `[[pool]]` section of the config file takes, by the name of its flag:
     /// `state("system", "scale-set")`, `state("billing-unit", "1h")` or `state("choose", "cautious")`.
+    /// It also takes `timezone`, `date-order`, `column` and `columns`, which say how to read tables.
     pub fn state(mut self, name: impl Into<String>, value: impl ToString) -> Analysis {
         self.stated.push((name.into(), value.to_string()));
         self
@@ -140,12 +147,12 @@ impl Analysis {
     /// if nothing is found. A file that cannot be read whole is no error: see
     /// [`Report::is_complete`].
     pub fn run(&self) -> Result<Report, Error> {
-        let dataset = self.open()?;
+        let dataset = self.open().map_err(terms::error)?;
         let report = FleetReport::of(&dataset, Vec::new(), None, &|_| {});
         // Where nothing was found because nothing could be read, that is the thing to say.
         report
             .map(Report)
-            .map_err(|error| first_failure(&dataset).unwrap_or(error))
+            .map_err(|error| terms::error(first_failure(&dataset).unwrap_or(error)))
     }
 
     /// Reads the inputs, and works out how the pool of this name behaves, for what-ifs.
@@ -155,6 +162,10 @@ impl Analysis {
     /// As for [`Analysis::run`]. Also if a file cannot be read whole, if there is no such pool, or
     /// if its history lacks something that a replay needs, which the message names.
     pub fn simulator(&self, pool: &str) -> Result<Simulator, Error> {
+        self.fit(pool).map_err(terms::error)
+    }
+
+    fn fit(&self, pool: &str) -> Result<Simulator, Error> {
         let dataset = self.open()?;
         if let Some(failure) = first_failure(&dataset) {
             return Err(failure);
@@ -195,7 +206,33 @@ impl Analysis {
             in_memory: records::gather(&self.runs, &self.events)?,
             ..Sources::find(&self.inputs)
         };
-        Dataset::open(&PARTS, sources, Default::default(), config, scope, &|_| {})
+        Dataset::open(&PARTS, sources, self.dialect()?, config, scope, &|_| {})
+    }
+
+    fn dialect(&self) -> Result<Dialect, Error> {
+        let mut dialect = Dialect::default();
+        for (name, value) in &self.stated {
+            let wrong = |why: &str| Error::Usage(format!("the {name} `{value}`: {why}"));
+            match &**name {
+                "timezone" => {
+                    let zone = value
+                        .parse()
+                        .map_err(|_| wrong("give a name such as Europe/London"))?;
+                    dialect.timezone = Some(zone);
+                }
+                "date-order" => {
+                    let named = DateOrder::NAMED.into_iter().find(|(own, _)| own == value);
+                    dialect.date_order = Some(named.ok_or_else(|| wrong("give dmy or mdy"))?.1);
+                }
+                "column" => {
+                    let renaming = Renaming::parse(value, &PARTS.formats.own_columns);
+                    dialect.renamings.push(renaming.map_err(|why| wrong(&why))?);
+                }
+                "columns" => dialect.columns.extend(value.split(',').map(str::to_owned)),
+                _ => {}
+            }
+        }
+        Ok(dialect)
     }
 
     fn load_config(&self) -> Result<Config, Error> {
@@ -204,7 +241,11 @@ impl Analysis {
             None => Config::new(PARTS.choices),
         };
         config.flags.current = self.current.0.clone();
-        for (name, value) in &self.stated {
+        let of_pools = self
+            .stated
+            .iter()
+            .filter(|(name, _)| !READING_OPTIONS.contains(&&**name));
+        for (name, value) in of_pools {
             let field = PARTS.fields.iter().find(|field| field.name == *name);
             let field = field.ok_or_else(|| {
                 let names = Vec::from_iter(PARTS.fields.iter().map(|field| &*field.name));

@@ -9,13 +9,16 @@ mod report;
 mod results;
 mod settings;
 mod simulator;
+mod terms;
 
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 pub use analysis::Analysis;
 pub use records::{InstanceEvent, LifeStep, TaskRun};
 pub use report::{Pool, Report};
-pub use results::{AdviceOption, PoolFigures, PoolFinding, SettingChange, SettingValue, Tradeoff};
+pub use results::{
+    AdviceOption, ConfigPatch, PoolFigures, PoolFinding, SettingChange, SettingValue, Tradeoff,
+};
 pub use settings::PoolSettings;
 pub use simulator::{Prediction, Scenario, Simulator};
 

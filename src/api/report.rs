@@ -3,12 +3,13 @@
 use std::time::Duration;
 
 use super::results::duration;
-use super::{AdviceOption, PoolFigures, PoolFinding, SettingChange, Tradeoff};
+use super::{AdviceOption, ConfigPatch, PoolFigures, PoolFinding, SettingChange, Tradeoff};
+use crate::advice::{ConfigFile, Patch};
 use crate::catalog::PARTS;
 use crate::flaw::Flaw;
 use crate::render::{json, view};
 use crate::report::{self, PoolReport};
-use crate::{Error, Phase, Verdict};
+use crate::{Error, Phase, Verdict, WaitCause};
 
 /// The hours and the advice for every pool, with what they rest on.
 #[derive(Clone, Debug)]
@@ -54,6 +55,31 @@ impl Report {
         failures
             .chain(view::inputs::warnings(&self.0.inputs))
             .collect()
+    }
+
+    /// The advice as a diff of a config file, given its path for the diff's header and its text.
+    /// Give the file to the [`Analysis`](super::Analysis) too, so that the advice starts from it.
+    ///
+    /// # Errors
+    ///
+    /// If the text is no kind of config file that can be patched.
+    pub fn patch(&self, path: &str, text: &str) -> Result<ConfigPatch, Error> {
+        let kind = ConfigFile::of(text, &PARTS.wordings).map_err(|stop| stop.in_file(path))?;
+        let proposals = Vec::from_iter(self.0.pools.iter().map(|pool| pool.advice.proposal()));
+        let patch = Patch::of(
+            kind,
+            &PARTS.wordings,
+            path,
+            text,
+            &proposals,
+            self.0.redacted,
+        );
+        Ok(ConfigPatch {
+            diff: patch.diff,
+            patched: patch.patched,
+            in_place: patch.in_place,
+            left_out: patch.left_out,
+        })
     }
 
     /// The text of `report.json`.
@@ -114,6 +140,13 @@ impl<'a> Pool<'a> {
     /// What its billed hours cost; `None` unless all of them are known, and have a price.
     pub fn cost(self) -> Option<f64> {
         self.0.waste.as_ref()?.cost.known()
+    }
+
+    /// The hours that its tasks waited under each cause, which add up to all their waiting. It is
+    /// `None` if the waits are not known.
+    pub fn waiting_hours(self) -> Option<Vec<(WaitCause, f64)>> {
+        let hours = self.0.waste.as_ref()?.wait?.hours_by_cause?;
+        Some(WaitCause::ALL.map(|cause| (cause, hours[cause])).into())
     }
 
     /// Why some of its figures are not known, each with the next step; empty if all are known.
@@ -185,7 +218,8 @@ impl<'a> Pool<'a> {
         advice.options.iter().map(typed).collect()
     }
 
-    /// The lines to paste into its definition, if the verdict is to change.
+    /// The advised values, under the keys that lead to them in its definition. To change a whole
+    /// file, use [`Report::patch`].
     pub fn snippet(self) -> Option<&'a str> {
         self.0
             .advice

@@ -151,6 +151,8 @@ pub struct AdviceOption {
     pub tradeoff: Tradeoff,
     /// The replay of the option.
     pub figures: PoolFigures,
+    /// Its values, under the keys that lead to them in the pool's definition.
+    pub snippet: Option<String>,
 }
 
 impl AdviceOption {
@@ -160,8 +162,24 @@ impl AdviceOption {
             changes: SettingChange::all(&option.changes, software),
             tradeoff: Tradeoff::of(&option.effect),
             figures: PoolFigures::of_replay(&option.candidate),
+            snippet: option.snippet.as_ref().map(|lines| lines.text.clone()),
         }
     }
+}
+
+/// A report's advice, as a change to one config file.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct ConfigPatch {
+    /// A unified diff for `patch -p1`, which shows only lines that hold settings. It is empty if
+    /// nothing changes.
+    pub diff: String,
+    /// The pools that it changes.
+    pub patched: Vec<String>,
+    /// The pools that the file already sets as advised.
+    pub in_place: Vec<String>,
+    /// Each pool that has advice and is not in the diff, with the reason.
+    pub left_out: Vec<(String, String)>,
 }
 
 /// A named fault, such as instances that never stop.

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::time::Duration;
 
-use super::{PoolFigures, PoolSettings, SettingChange, Tradeoff, spelled};
+use super::{PoolFigures, PoolSettings, SettingChange, Tradeoff, spelled, terms};
 use crate::Error;
 use crate::advice::Simulation;
 use crate::catalog::PARTS;
@@ -77,6 +77,10 @@ impl Simulator {
     /// If the pool has no such setting, if a value is out of range, or if the history is too thin
     /// to replay those settings.
     pub fn simulate(&self, scenario: &Scenario) -> Result<Prediction, Error> {
+        self.predict(scenario).map_err(terms::error)
+    }
+
+    fn predict(&self, scenario: &Scenario) -> Result<Prediction, Error> {
         let Simulator { pool, fit, .. } = self;
         let refusal = |why: String| format!("{pool} was not replayed. {why}");
         let world: Result<Vec<WhatIf>, String> =
@@ -116,7 +120,7 @@ pub struct Prediction {
 impl Prediction {
     fn of(simulation: Simulation, warnings: &[String]) -> Result<Prediction, Error> {
         let withheld = || {
-            simulation.withheld.clone().unwrap_or_else(|| {
+            simulation.withheld.as_deref().map(terms::message).unwrap_or_else(|| {
                 "No instance was seen, so there are no hours to compare with. Give the instance of \
                  each run, or compare the figures of two scenarios."
                     .into()

@@ -12,7 +12,6 @@ use crate::advice::{ConfigFile, Patch, Proposal};
 use crate::catalog::PARTS;
 use crate::render::{Block, view};
 use crate::report::Inputs;
-use crate::source::fault::{Problem, Stop};
 
 pub(super) struct Original<'a> {
     path: &'a Path,
@@ -25,13 +24,8 @@ impl Original<'_> {
     pub fn load(path: &Path) -> Result<Original<'_>, Error> {
         let text = String::from_utf8(output::load(path)?)
             .map_err(|_| Error::Failed(format!("{}: is not UTF-8 text", path.display())))?;
-        let problem = |stop: Stop| Problem {
-            file: path.display().to_string(),
-            line: stop.line,
-            message: stop.why,
-        };
         let kind = ConfigFile::of(&text, &PARTS.wordings)
-            .map_err(|stop| Error::Failed(problem(stop).to_string()))?;
+            .map_err(|stop| stop.in_file(&path.display().to_string()))?;
         Ok(Original { path, text, kind })
     }
 

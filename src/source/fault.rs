@@ -49,6 +49,15 @@ pub(crate) struct Stop {
 }
 
 impl Stop {
+    /// As the end of a whole command.
+    pub fn in_file(self, path: &str) -> crate::Error {
+        let problem = Problem {
+            file: path.into(),
+            line: self.line,
+            message: self.why,
+        };
+        crate::Error::Failed(problem.to_string())
+    }
     /// One that lies at no line.
     pub fn of_file(why: impl Into<String>) -> Stop {
         Stop {

@@ -130,6 +130,56 @@ fn a_report_of_the_first_release_gives_its_advice_typed() {
 }
 
 #[test]
+fn it_gives_the_patch_and_the_causes_of_waiting() {
+    let (scratch, path) = (Scratch::with_fixtures(), "fixtures/fleet/worker-pools.yml");
+    let report = Analysis::new([scratch.path("fixtures/fleet")])
+        .run()
+        .unwrap();
+    let patch = report.patch(path, &scratch.read(path)).unwrap();
+    assert_eq!(patch.patched.len(), 3);
+    assert_eq!(
+        patch.diff,
+        scratch.ok(&format!("recommend fixtures/fleet --patch {path}"))
+    );
+    has(
+        report.patch("a.txt", "hello").unwrap_err(),
+        "a.txt: is not a kind of config file",
+    );
+
+    // Each task waits the two minutes of its machine's boot.
+    let causes = hourly()
+        .run()
+        .unwrap()
+        .pool("p")
+        .unwrap()
+        .waiting_hours()
+        .unwrap();
+    assert_eq!(
+        Vec::from_iter(causes.into_iter().filter(|&(_, hours)| hours > 0.0)),
+        [(WaitCause::Boot, 4.0)]
+    );
+}
+
+#[test]
+fn errors_name_calls_that_mend_them_and_no_flags() {
+    let said = |analysis: &Analysis| analysis.run().unwrap_err().to_string();
+    has(
+        said(&hourly().pool("q")),
+        "no pool matches `Analysis::pool`",
+    );
+    let table =
+        "pool,task_id,worker_id,started,resolved\np,a,w,03/04/2025 09:00:00,03/04/2025 10:00:00\n";
+    let scratch = Scratch::with("runs.csv", table);
+    let analysis = Analysis::new([scratch.path("runs.csv")]);
+    has(
+        said(&analysis),
+        "`Analysis::state(\"date-order\", \"dmy\")`",
+    );
+    let report = analysis.state("date-order", "dmy").run().unwrap();
+    has(report.to_json(), "2025-04-03T09:00:00Z");
+}
+
+#[test]
 fn mistakes_are_named() {
     let said = |analysis: Analysis| analysis.run().unwrap_err().to_string();
     let backwards = TaskRun::new("p", "t", at(5), at(1));

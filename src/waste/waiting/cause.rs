@@ -11,7 +11,8 @@ use crate::stats::round;
 /// Why a task waited. Each second of an observed wait has exactly one cause.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub(crate) enum WaitCause {
+#[non_exhaustive]
+pub enum WaitCause {
     /// A ready machine that could take it stood free.
     Pickup,
     /// There was room to launch, and no machine had been asked for.

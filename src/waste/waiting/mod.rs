@@ -13,7 +13,8 @@ use std::collections::BTreeMap;
 
 use rayon::prelude::*;
 
-pub(crate) use cause::{Held, Hold, HoursByCause, WaitCause};
+pub use cause::WaitCause;
+pub(crate) use cause::{Held, Hold, HoursByCause};
 pub(crate) use limits::{Limit, UNDER_CAP};
 use queue::{Outlook, Queue};
 use standing::Availability;
