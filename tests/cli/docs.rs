@@ -8,7 +8,8 @@ fn pages() -> Vec<std::path::PathBuf> {
     let docs = files(&project("docs"))
         .into_iter()
         .filter(|file| file.extension().is_some_and(|ending| ending == "md"));
-    docs.chain([project("README.md")]).collect()
+    docs.chain(["README.md", "CONTRIBUTING.md"].map(project))
+        .collect()
 }
 
 /// In a `console` block, `$ ` starts a command, and the lines after it are some of what it prints.
