@@ -232,20 +232,38 @@ def fixed(folder: Path) -> None:
         print(f"{name}: {cost}, verdict {advice['verdict']} with {len(advice['changes'])} changes")
 
 
+def standing_nodes(day: int, count: int) -> str:
+    """A day's series of nodes that are always up."""
+    minutes = range(START + day * 86_400, START + (day + 1) * 86_400, 60)
+    metrics = {
+        '"kube_node_created"': START - 86_400,
+        '"kube_node_labels","label_eks_amazonaws_com_nodegroup":"standing"': 1,
+        '"kube_node_status_allocatable","resource":"cpu"': 8,
+    }
+    series: list[str] = []
+    for metric, value in metrics.items():
+        values = json.dumps([[at, str(value)] for at in minutes], separators=(",", ":"))
+        series += (f'{{"metric":{{"__name__":{metric},"node":"n{node}"}},"values":{values}}}' for node in range(count))
+    return '{"status":"success","data":{"resultType":"matrix","result":[' + ",".join(series) + "]}}"
+
+
 def cluster(folder: Path) -> None:
-    """A month of 500,000 pods, as series."""
+    """A month of 500,000 pods, as series. Their group has up to 100 nodes, and another has 200."""
     place = folder / "cluster"
     if not place.exists():
         size = ["--system=cluster-autoscaler", "--days=30", "--scale=48", "--no-report"]
         subprocess.run([IDLEWISE, "demo", place, *size], check=True)
+    for day in range(30):
+        if not (file := place / f"fleet/series-standing-{day}.json").exists():
+            file.write_text(standing_nodes(day, 200))
     pieces = sorted((place / "fleet").glob("series-*.json"))
-    count = "SELECT sum(len(data.result)) FROM read_json($series, maximum_object_size = 100000000)"
+    count = "SELECT sum(len(data.result)) FROM read_json($series, maximum_object_size = 400000000)"
     duckdb = "import duckdb, sys; duckdb.execute(sys.argv[1], {'series': sys.argv[2]}).fetchall()"
     print("report:", measure(IDLEWISE, "report", place / "fleet", "--quiet", "--out", folder / "report", rounds=1))
-    pool = json.loads((folder / "report/report.json").read_text())["pools"][0]
-    most, size_gb = max(pool["shapes"]["load"]["instances"]), sum(file.stat().st_size for file in pieces) / 1e9
-    print(f"{pool['waste']['tasks']} pods on {pool['waste']['instances']} nodes, {most:.0f} at once, {size_gb:.2f} GB")
-    print(f"verdict {pool['advice']['verdict']}")
+    print(f"{sum(file.stat().st_size for file in pieces) / 1e9:.2f} GB")
+    for pool in json.loads((folder / "report/report.json").read_text())["pools"]:
+        waste, most = pool["waste"], max(pool["shapes"]["load"]["instances"])
+        print(f"{waste['tasks']} pods on {waste['instances']} nodes, {most:.0f} at once: {pool['advice']['verdict']}")
     print("waste:", measure(IDLEWISE, "waste", place / "fleet", "--quiet"))
     print("DuckDB:", measure(sys.executable, "-c", duckdb, count, place / "fleet/series-*.json"))
 
