@@ -36,7 +36,8 @@ pub(super) fn read(activity: &Value, sink: &mut Sink<'_>) -> Option<Result<(), S
 }
 
 fn one(activity: &Value, sink: &mut Sink<'_>) -> Result<(), Fault> {
-    let description = text(&activity["Description"]);
+    let words = text(&activity["Description"]).split_whitespace();
+    let description = &*Vec::from_iter(words).join(" ");
     let id = description
         .split([' ', '.', ','])
         .find(|word| word.starts_with("i-"));
