@@ -4,11 +4,12 @@
 //! `IDLEWISE_BACKTEST` holds, with spaces between: the jobs' path, the pool, the three times that bound the two
 //! windows, and the start of the name of any machine that was away for all of the later one.
 
+use std::collections::BTreeMap;
+
 use super::Analysis;
 use crate::fit::Fit;
-use crate::record::Record;
-use crate::record::{Span, Time, Window};
-use crate::replay::Task;
+use crate::record::{Record, Span, Time, Window};
+use crate::replay::{LaneDemand, Task};
 use crate::stats;
 
 /// The mean and the p95, in seconds.
@@ -19,6 +20,27 @@ fn summary(waits: impl Iterator<Item = Span>) -> [f64; 2] {
         stats::mean(waits.iter().map(|wait| wait.as_secs())),
         p95.as_secs(),
     ]
+}
+
+/// How many times as long a lane's tasks really ran as the model has them at the usual machine's speed.
+fn pace(fit: &Fit, lane: u16) -> f64 {
+    let real = BTreeMap::from_iter(
+        fit.jobs
+            .iter()
+            .filter(|job| job.whole)
+            .map(|job| (job.task.id, job.task.duration)),
+    );
+    let own = fit
+        .model
+        .workload
+        .tasks
+        .iter()
+        .filter(|task| task.lane == lane);
+    let (really, usually): (Vec<Span>, Vec<Span>) = own
+        .filter_map(|task| Some((*real.get(&task.id)?, task.duration)))
+        .unzip();
+    let [really, usually] = [really, usually].map(|all| all.into_iter().sum::<Span>().as_secs());
+    if usually > 0.0 { really / usually } else { 1.0 }
 }
 
 #[test]
@@ -58,14 +80,19 @@ fn backtest() {
             (1, Vec::from_iter(is_away.then_some(later)), Vec::new());
     });
     let (known, told) = (fitted.machines().unwrap(), future.machines().unwrap());
+    // Each fit has its own speeds. The tasks must be as long as they really were, whatever those are.
+    let as_known = |(place, lane): (usize, &LaneDemand)| {
+        let own = known.lanes.iter().position(|own| own.name == lane.name)? as u16;
+        Some((own, pace(&future, place as u16) / pace(&fitted, own)))
+    };
+    let lanes = Vec::from_iter(told.lanes.iter().enumerate().map(as_known));
     let in_known_lane = |task: &Task| {
-        let name = &told.lanes[usize::from(task.lane)].name;
-        let lane = known
-            .lanes
-            .iter()
-            .position(|lane| lane.name == *name)
-            .unwrap() as u16;
-        Task { lane, ..*task }
+        let (lane, scale) = lanes[usize::from(task.lane)].unwrap();
+        let mut task = Task { lane, ..*task };
+        for length in [&mut task.duration, &mut task.cancellation.length] {
+            *length = Span::from_secs(length.as_secs() * scale);
+        }
+        task
     };
     model.workload.set_tasks(
         future
