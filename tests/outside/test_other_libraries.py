@@ -68,7 +68,7 @@ def test_the_benchmark_s_duckdb_query_agrees(idlewise):
     theirs = duckdb.execute(sql, {"archives": f"{idlewise.fleet}/papertrail/*/*.gz"}).fetchall()
     ours = idlewise.waste(idlewise.fleet / "papertrail")[0]["hours"]
     assert {phase: hours for _, phase, hours in theirs} == pytest.approx(
-        {phase: hours for phase, hours in ours.items() if phase not in ("total", "unknown")}, abs=1e-4
+        {phase: hours for phase, hours in ours.items() if phase not in ("total", "unknown", "offline")}, abs=1e-4
     )
 
 

@@ -54,9 +54,10 @@ def key_of(line):
 
 
 def by_hand(text, edit, entry):
-    """Follows an edit's instruction to the letter, from the line that starts the pool's entry."""
+    """Follows an edit's instruction to the letter, under the config of the pool's entry if it has one."""
     lines = text.splitlines()
     at = next(place for place, line in enumerate(lines) if entry in line)
+    at = lines.index("    config:", at) if entry else at
     for mark, new in ((line[0], line[1:].strip()) for line in edit.splitlines() if line[1:].strip()):
         end = next((place for place in range(at + 1, len(lines)) if "pool_id" in lines[place]), len(lines))
         place = next((place for place in range(at, end) if key_of(lines[place]) == key_of(new)), None)

@@ -68,7 +68,7 @@ class Engines:
                 epoch(resolved::TIMESTAMP - started::TIMESTAMP) AS duration_s,
                 epoch(started::TIMESTAMP - scheduled::TIMESTAMP) AS wait_s, NULL::TEXT AS state,
                 NULL::TEXT AS reason_resolved, priority::BIGINT AS priority, size, NULL::TEXT AS builder,
-                retries::BIGINT AS retries
+                retries::BIGINT AS retries, NULL::VARCHAR AS labels
             FROM read_csv('{self.runs}', all_varchar = true)""")
 
     def ask(self, sql):
