@@ -548,3 +548,16 @@ fn a_file_that_is_packed_otherwise_or_has_zeroes_within_fails_by_name() {
     let bytes = [gzip(log("w", STORY)), vec![0; 700], gzip(log("v", STORY))].concat();
     Scratch::with("log.gz", bytes).says("waste log.gz", 1, "is damaged");
 }
+
+#[test]
+fn a_first_flag_is_added_to_an_application_s_block_of_values() {
+    let scratch = Scratch::new();
+    scratch.ok("demo . --system cluster-autoscaler --days 1 --no-report");
+    std::fs::remove_file(scratch.path("fleet/cluster-autoscaler.yaml")).unwrap();
+    let helm = indented("values: |\n  autoDiscovery:\n    clusterName: ci", 6);
+    scratch.write("config", format!("kind: Application\nmetadata:\n  name: ca\nspec:\n  source:\n    chart: cluster-autoscaler\n    helm:\n{helm}"));
+    has(
+        scratch.ok("simulate fleet --set scale-down-unneeded-time=5m --patch config"),
+        "+        extraArgs: {\"scale-down-unneeded-time\":\"300s\"}",
+    );
+}

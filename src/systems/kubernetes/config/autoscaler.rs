@@ -48,7 +48,7 @@ pub(in crate::systems::kubernetes) const FILE: ConfigFile = ConfigFile {
             | \b(?: scale-down-[a-z-]+ | unremovable-node-recheck-timeout | scan-interval | new-pod-scale-up-delay
                 | max-scale-down-parallelism | skip-nodes-with-[a-z-]+ | ignore-daemonsets-utilization
                 | balance-similar-node-groups | cloud-provider | expander | stderrthreshold | logtostderr | v )
-              (?: = | "?:\ "? ) [a-z0-9.-]{1,14} \b"#,
+              (?: = | "?:\ ?"? ) [a-z0-9.-]{1,14} \b"#,
         hosts: None,
     },
 };
