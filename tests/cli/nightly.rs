@@ -214,6 +214,6 @@ fn the_comment_for_a_bug_is_short_and_says_how_to_undo_the_change() {
     scratch.write("pools.yml", scratch.read("fixtures/fleet/worker-pools.yml"));
     scratch.ok("report fixtures/fleet --pool demo/linux-build --out out --patch pools.yml");
     let comment = scratch.read("out/comment.md");
-    assert!(comment.lines().count() <= 32);
+    assert!(comment.lines().count() <= 31);
     insta::assert_snapshot!(comment);
 }
