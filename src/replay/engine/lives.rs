@@ -1,11 +1,10 @@
-//! What tasks and instances go through whatever the rule, and the account that is kept of it.
+//! What an instance goes through, whatever the rule.
 
 use super::agenda::{InstanceId, TaskIndex, Transition};
 use super::fleet::{Fleet, Instance, Listing};
 use super::queue::Waiting;
 use crate::record::{EventKind, Span, Time, Window};
-use crate::replay::outcome::Outcome;
-use crate::replay::{Note, Task};
+use crate::replay::Task;
 use crate::timeline::{Packing, Phase};
 
 /// How a life ends.
@@ -20,122 +19,6 @@ pub(super) enum Departure {
 }
 
 impl Fleet<'_> {
-    /// Puts a task in the queue, and returns true, unless it has been cancelled by now. Its wait runs
-    /// from here, whatever released it.
-    #[inline(always)]
-    pub(super) fn release(&mut self, task: TaskIndex) -> bool {
-        let waiting = self.waiting(task, self.now);
-        if let Some(deadline) = self.deadline(task)
-            && !self.await_deadline(waiting, deadline)
-        {
-            return false;
-        }
-        self.queue.add(waiting);
-        (self.newest, self.last_work) = (Some(waiting), self.now);
-        self.stretch_pipeline(task);
-        self.note_task(EventKind::TaskQueued, InstanceId(0), task, 0);
-        true
-    }
-
-    #[inline(always)]
-    fn deadline(&self, task: TaskIndex) -> Option<Time> {
-        match self.workload.tasks.get(task.0 as usize) {
-            Some(task) => task.deadline(),
-            None => Some(self.cancelled(task)?.until),
-        }
-    }
-
-    /// Returns whether that time is still to come.
-    #[inline(never)]
-    fn await_deadline(&mut self, waiting: Waiting, deadline: Time) -> bool {
-        let task = waiting.task;
-        if self.cancelled(task).is_some() {
-            self.await_cancelled(TaskIndex(task.0 + 1));
-        }
-        if deadline <= self.now {
-            self.outcome.cancelled_in_queue += 1;
-            self.close(InstanceId(0), task);
-            return false;
-        }
-        self.doomed.insert(task, waiting);
-        self.agenda
-            .add_change(deadline, InstanceId(0), Transition::Withdraw(task));
-        true
-    }
-
-    /// A task has ended or been cancelled, so those that follow it can start.
-    #[inline(always)]
-    fn close(&mut self, id: InstanceId, task: TaskIndex) {
-        if self.cancelled(task).is_some() {
-            return;
-        }
-        self.unfinished -= 1;
-        self.stretch_pipeline(task);
-        for follower in self.workload.pipelines.followers(task) {
-            let at = self.now + self.task(follower).lineage.lag;
-            self.agenda
-                .add_change(at, id, Transition::Release(follower));
-        }
-    }
-
-    #[inline(always)]
-    fn waiting(&self, task: TaskIndex, since: Time) -> Waiting {
-        let Task {
-            priority,
-            size,
-            lane,
-            width,
-            builder,
-            retries,
-            ..
-        } = self.task(task);
-        Waiting {
-            task,
-            since,
-            priority,
-            size,
-            lane,
-            width,
-            builder,
-            retries,
-        }
-    }
-
-    /// Its time in the queue, for a task that was cancelled there.
-    #[inline(always)]
-    fn cancelled(&self, task: TaskIndex) -> Option<Window> {
-        let place = (task.0 as usize).checked_sub(self.workload.tasks.len())?;
-        self.workload.cancelled.get(place).copied()
-    }
-
-    /// One such task is on the agenda at a time, which keeps that short.
-    pub(super) fn await_cancelled(&mut self, task: TaskIndex) {
-        if let Some(wait) = self.cancelled(task) {
-            self.agenda
-                .add_change(wait.since, InstanceId(0), Transition::Release(task));
-        }
-    }
-
-    /// Returns whether the task was still waiting.
-    pub(super) fn withdraw(&mut self, task: TaskIndex) -> bool {
-        let waiting = self.doomed.remove(&task);
-        let was_waiting = waiting
-            .is_some_and(|waiting| self.queue.holds(&waiting) && self.queue.remove(&waiting));
-        if was_waiting {
-            self.outcome.cancelled_in_queue += 1;
-            self.close(InstanceId(0), task);
-        }
-        was_waiting
-    }
-
-    #[inline(always)]
-    fn stretch_pipeline(&mut self, task: TaskIndex) {
-        if let Some(number) = self.workload.pipelines.of_task(task) {
-            let now = Window::new(self.now, self.now);
-            self.pipelines[number].get_or_insert(now).until = self.now;
-        }
-    }
-
     #[inline(always)]
     pub(super) fn add_instance(&mut self, class: u16, lag: Span, bootstrap: Span) -> InstanceId {
         let (id, booted) = (InstanceId(self.instances.len() as u32), self.now + lag);
@@ -380,34 +263,6 @@ impl Fleet<'_> {
         self.untold.push_back((id, true));
     }
 
-    pub(super) fn conclude(mut self) -> Outcome {
-        // Instances that nothing stops are counted until the work ends, and not until the last
-        // alarm.
-        if self.is_over() {
-            self.now = self.last_change;
-        }
-        while let Some(&(_, id)) = self.idle.front() {
-            self.end_life(id, Departure::Outlasted);
-        }
-        let lengths = self
-            .pipelines
-            .iter()
-            .flatten()
-            .map(|pipeline| pipeline.length().as_secs());
-        self.outcome.pipeline_mean = self.pipelines.first().map(|_| crate::stats::mean(lengths));
-        self.outcome.never_started = self.unfinished as u32;
-        for waiting in std::mem::take(&mut self.queue).iter() {
-            self.count_wait(waiting);
-        }
-        [
-            self.outcome.wait_p99,
-            self.outcome.wait_p95,
-            self.outcome.wait_median,
-        ] = crate::stats::falling_quantiles(&mut self.waits, [0.99, 0.95, 0.5]);
-        self.outcome.instances = self.instances.len() as u32;
-        self.outcome
-    }
-
     /// Lists an instance that has come up or has freed a slot.
     #[inline(always)]
     fn offer(&mut self, id: InstanceId) {
@@ -453,73 +308,7 @@ impl Fleet<'_> {
         }
     }
 
-    /// Nothing is known of one that was cancelled in the queue.
-    #[inline(always)]
-    fn task(&self, task: TaskIndex) -> Task {
-        self.workload
-            .tasks
-            .get(task.0 as usize)
-            .copied()
-            .unwrap_or_default()
-    }
-
     pub(super) fn instance_mut(&mut self, id: InstanceId) -> &mut Instance {
         &mut self.instances[id.0 as usize]
-    }
-
-    /// Ends the instance's present phase, and returns how long it lasted.
-    #[inline(always)]
-    fn lap(&mut self, id: InstanceId) -> Span {
-        let now = self.now;
-        now - std::mem::replace(&mut self.instance_mut(id).since, now)
-    }
-
-    #[inline(always)]
-    fn count_wait(&mut self, waiting: &Waiting) {
-        self.waits.push(self.now - waiting.since);
-        if let Some(lane) = self.outcome.lanes.get_mut(usize::from(waiting.lane)) {
-            lane.waited += (self.now - waiting.since).as_secs();
-            lane.tasks += 1;
-        }
-        self.outcome
-            .add_wait(waiting.since, self.now - waiting.since);
-    }
-
-    #[inline(always)]
-    fn count_idle(&mut self, id: InstanceId, phase: Phase) {
-        let idled = self.lap(id);
-        self.outcome.phases[phase] += idled;
-        if phase == Phase::Idle && self.instance(id).tasks == 0 {
-            self.outcome.first_idle += idled;
-        }
-        if let Some(journal) = &mut self.journal {
-            journal.instances[id.0 as usize].1 += idled;
-        }
-    }
-
-    fn note(&mut self, at: Time, kind: EventKind, id: InstanceId) {
-        if let Some(journal) = &mut self.journal {
-            journal.notes.push(Note {
-                at,
-                kind,
-                instance: id.0,
-                task: None,
-                node: 0,
-            });
-        }
-    }
-
-    fn note_task(&mut self, kind: EventKind, id: InstanceId, task: TaskIndex, node: u16) {
-        if self.cancelled(task).is_none()
-            && let Some(journal) = &mut self.journal
-        {
-            journal.notes.push(Note {
-                at: self.now,
-                kind,
-                instance: id.0,
-                task: Some(task.0),
-                node,
-            });
-        }
     }
 }

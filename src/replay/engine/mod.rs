@@ -4,10 +4,12 @@
 //! pool's [`Rule`]s what has happened; they launch, stop and assign through the [`Fleet`].
 //! Within one instant tasks arrive first, then instances change, and then alarms ring.
 
+mod account;
 mod agenda;
 mod fleet;
 mod lives;
 mod queue;
+mod tasks;
 
 pub(crate) use agenda::{Alarm, InstanceId, TaskIndex};
 use agenda::{Due, Transition};
