@@ -7,7 +7,7 @@ use rayon::prelude::*;
 use super::arrivals::Bounds;
 use super::formula::RATIOS;
 use super::passes::Pass;
-use super::{CheckResult, Fit, PastTask, work};
+use super::{CheckResult, Fit, PastTask, cold_start, work};
 use crate::fact::{self, Claim, FactSpec};
 use crate::knob::Role;
 use crate::knob::{Setting, shared};
@@ -253,10 +253,10 @@ impl Fit {
     /// Where no label shows the cold start, first runs against later ones still bound it.
     fn with_cold_starts(&self) -> Option<Model> {
         let most =
-            work::longest_cold_start(&self.jobs).filter(|_| self.is_assumed(&fact::COLD_START))?;
+            cold_start::longest(&self.jobs).filter(|_| self.is_assumed(&fact::COLD_START))?;
         let mut model = self.model.clone();
         model.facts.cold_start = most;
-        Some(model.with_jobs(work::warmed(self.jobs.clone(), most)))
+        Some(model.with_jobs(cold_start::warmed(self.jobs.clone(), most)))
     }
 
     /// Where no record names pipelines, tasks may still be seen to wait for others.

@@ -1,4 +1,4 @@
-//! The runs to replay, and what they show of cold starts and preemption.
+//! The runs to replay, and what they show of preemption.
 
 use std::collections::BTreeMap;
 
@@ -9,18 +9,11 @@ use crate::replay::{Classes, Lineage, Size, Task, Width};
 use crate::stats::{self, ratio, round};
 
 use super::cancellations;
-use crate::fact;
 use crate::timeline::{Ending, History, Life, Stint};
 
 /// A run went with its instance if the two ended this close together, as their clocks round
 /// differently.
 const TOGETHER: Span = Span::secs(2);
-/// A cold start needs about this many pairs of a first and a later run.
-const FEWEST_PAIRS: f64 = 10.0;
-/// This many still bound it.
-const FEWEST_FOR_BOUND: f64 = 3.0;
-/// Under this many standard errors it is as likely to be chance, and would only add noise.
-const SIGNIFICANT: f64 = 3.0;
 
 /// A task, with what the history knows of it.
 #[derive(Clone, Copy)]
@@ -282,73 +275,6 @@ fn of_lives(sample: &Sample<'_>, classes: Classes) -> Vec<PastTask> {
     jobs
 }
 
-pub(super) fn cold_start(sample: &Sample<'_>, jobs: &[PastTask], given: &Given<'_>) -> Found<Span> {
-    Found::of(
-        &fact::COLD_START,
-        given,
-        sample.evidence.and_then(|_| measure_cold_start(jobs)),
-    )
-}
-
-/// With the cold start taken out of the recorded first runs.
-pub(super) fn warmed(mut jobs: Vec<PastTask>, cold_start: Span) -> Vec<PastTask> {
-    for job in jobs.iter_mut().filter(|job| job.first) {
-        job.task.duration = (job.task.duration - cold_start).max(Span::ZERO);
-    }
-    jobs
-}
-
-/// How much longer first runs take than later ones of the same label: a fixed-effects estimate.
-fn measure_cold_start(jobs: &[PastTask]) -> Option<Found<Span>> {
-    let labelled = jobs.iter().filter(|job| !job.task.label.is_none());
-    let (extra, error, labels) =
-        first_against_later(labelled.map(|job| (job.task.label, job)), FEWEST_PAIRS)?;
-    let detail = format!(
-        "first runs take {extra:+.0} s (standard error {error:.0} s) against later ones, over \
-         {labels} labels"
-    );
-    let length = if extra > SIGNIFICANT * error {
-        extra.round()
-    } else {
-        0.0
-    };
-    Some(Found::measured(Span::from_secs(length), detail))
-}
-
-/// Without labels, first runs may be longer as they are other work. So this is only a bound.
-pub(super) fn longest_cold_start(jobs: &[PastTask]) -> Option<Span> {
-    let (extra, error, _) =
-        first_against_later(jobs.iter().map(|job| (Name::NONE, job)), FEWEST_FOR_BOUND)?;
-    Some(Span::from_secs((extra + error).round())).filter(|&most| most > Span::ZERO)
-}
-
-/// The extra seconds, their standard error, and how many labels they are over.
-fn first_against_later<'j>(
-    jobs: impl Iterator<Item = (Name, &'j PastTask)>,
-    fewest_pairs: f64,
-) -> Option<(f64, f64, usize)> {
-    let mut by_label: BTreeMap<Name, [Vec<f64>; 2]> = BTreeMap::new();
-    for (label, job) in jobs.filter(|(_, job)| job.whole) {
-        by_label.entry(label).or_default()[usize::from(job.first)]
-            .push(job.task.duration.as_secs());
-    }
-    let (mut weights, mut weighted, mut noise, mut labels) = (0.0, 0.0, 0.0, 0);
-    for [later, first] in by_label
-        .values()
-        .filter(|[later, first]| !later.is_empty() && !first.is_empty())
-    {
-        let (laters, firsts) = (later.len() as f64, first.len() as f64);
-        let weight = laters * firsts / (laters + firsts);
-        weights += weight;
-        weighted +=
-            weight * (stats::mean(first.iter().copied()) - stats::mean(later.iter().copied()));
-        noise +=
-            weight * weight * (stats::variance(first) / firsts + stats::variance(later) / laters);
-        labels += 1;
-    }
-    (weights >= fewest_pairs).then(|| (weighted / weights, noise.sqrt() / weights, labels))
-}
-
 /// With each task following the one at whose end it arrived, if far more do so than chance explains.
 /// `None` if that is not so, or if the records say which follow which.
 pub(super) fn with_dependencies(jobs: &[PastTask], cold_start: Span) -> Option<Vec<PastTask>> {
@@ -398,45 +324,4 @@ pub(super) fn preemptions(jobs: &[PastTask]) -> Found<f64> {
         rate,
         format!("{count} runs were cut off with their instance"),
     )
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    /// Each row is how many runs, whether they came first, and their length.
-    fn runs(rows: &[(usize, bool, i64)]) -> Vec<PastTask> {
-        let run = |first, seconds| PastTask {
-            task: Task {
-                duration: Span::secs(seconds),
-                ..Task::default()
-            },
-            started: Time(0),
-            scheduled: true,
-            first,
-            whole: true,
-            worker: WorkerId::default(),
-            size: Name::NONE,
-        };
-        let each = |&(count, first, seconds)| std::iter::repeat_n(run(first, seconds), count);
-        rows.iter().flat_map(each).collect()
-    }
-
-    #[test]
-    fn without_labels_first_runs_bound_the_cold_start() {
-        for (rows, most) in [
-            (&[(50, true, 400), (50, false, 100)][..], Some(300)),
-            // Its standard error of 10 s is added.
-            (
-                &[(50, true, 300), (50, true, 500), (50, false, 100)],
-                Some(310),
-            ),
-            (&[(50, true, 100), (50, false, 400)], None),
-            (&[(2, true, 400), (50, false, 100)], None),
-        ] {
-            let runs = runs(rows);
-            assert_eq!(longest_cold_start(&runs), most.map(Span::secs), "{rows:?}");
-            assert!(measure_cold_start(&runs).is_none());
-        }
-    }
 }
