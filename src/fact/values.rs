@@ -71,19 +71,29 @@ pub(crate) enum Claim {
     /// The first of the shortest row of free neighbours in that list, which leaves long rows for
     /// wide tasks.
     BestFit,
+    /// The one that came up first, however lately it ran a task.
+    FirstReady,
 }
 
 impl Claim {
-    const ALL: [Claim; 5] = {
+    const ALL: [Claim; 6] = {
         use Claim::*;
-        [Random, LongestIdle, NewestIdle, FirstNamed, BestFit]
+        [
+            Random,
+            LongestIdle,
+            NewestIdle,
+            FirstNamed,
+            BestFit,
+            FirstReady,
+        ]
     };
-    pub const NAMES: [&str; 5] = [
+    pub const NAMES: [&str; 6] = [
         "random",
         "longest-idle",
         "newest-idle",
         "first-named",
         "best-fit",
+        "first-ready",
     ];
 
     pub fn name(self) -> &'static str {

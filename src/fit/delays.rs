@@ -24,6 +24,8 @@ const FEWEST_RIVALS: usize = 3;
 const FEWEST_CHOICES: usize = 30;
 /// The mean ranks below which each order is taken. A random choice has 0.5.
 const RANKS: [(f64, Claim); 2] = [(0.3, Claim::LongestIdle), (0.7, Claim::Random)];
+/// The mean rank by age below which the oldest instance is taken to be chosen.
+const RANK_OF_OLDEST: f64 = RANKS[0].0;
 
 pub(crate) struct Delays {
     pub bootstrap: Found<Delay>,
@@ -207,48 +209,71 @@ fn cleanup(sample: &Sample<'_>) -> Option<Found<Span>> {
         .then(|| Found::measured(typical, "the usual gap between back-to-back runs"))
 }
 
-/// Where, among the instances then idle, the one that got each task stood.
+/// Where, among the instances then idle, the one that got each task stood: by how long it had been
+/// idle, or else by how long it had been up.
 fn claim(sample: &Sample<'_>) -> Option<Found<Claim>> {
-    let waits = sample
-        .lives
-        .iter()
-        .flat_map(|life| life.phases())
-        .filter(|(phase, _)| phase.is_waiting());
-    // Each spell's start, and its end with whether a task ended it. Ends sort before starts.
-    let ends = |(phase, spell): (Phase, Window)| {
-        [
-            (spell.since, true, spell.since, false),
-            (spell.until, false, spell.since, phase == Phase::Idle),
-        ]
+    let [by_idleness, by_age] = mean_ranks(sample)?;
+    let stood = |rank: f64, ends: &str| {
+        format!("the chosen instance stood at {rank:.2} on average, from {ends}")
     };
-    let mut idle: Vec<Time> = Vec::new();
-    let mut ranks = Vec::new();
-    for tie in stats::sorted(waits.filter(|_| sample.is_logged()).flat_map(ends))
-        .chunk_by(|a, b| (a.0, a.1) == (b.0, b.1))
-    {
-        for &(_, _, since, _) in tie
-            .iter()
-            .filter(|&&(.., claimed)| claimed && idle.len() >= FEWEST_RIVALS * tie.len())
-        {
-            let place = idle.partition_point(|&other| other < since)
-                + idle.partition_point(|&other| other <= since);
-            ranks.push(place as f64 / (2 * idle.len()) as f64);
+    // One order can pass for a weak form of another, so the one that is kept best is taken.
+    if by_age < RANK_OF_OLDEST.min(by_idleness).min(1.0 - by_idleness) {
+        let detail = stood(by_age, "0 (first ready) to 1 (last ready)");
+        return Some(Found::fitted(Claim::FirstReady, detail));
+    }
+    let claim = RANKS.into_iter().find(|&(under, _)| by_idleness < under);
+    Some(Found::fitted(
+        claim.map_or(Claim::NewestIdle, |(_, claim)| claim),
+        stood(by_idleness, "0 (longest idle) to 1 (newest)"),
+    ))
+}
+
+/// An instance begins or ceases to wait for work. At one instant, ends sort before beginnings.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct Edge {
+    at: Time,
+    begins: bool,
+    /// Since when it has been idle, and since when it has been up.
+    since: [Time; 2],
+    is_claim: bool,
+}
+
+/// From 0 to 1, by each of [`Edge::since`]. `None` if there were too few choices.
+fn mean_ranks(sample: &Sample<'_>) -> Option<[f64; 2]> {
+    let mut edges = Vec::new();
+    for life in sample.lives.iter().filter(|_| sample.is_logged()) {
+        for (phase, spell) in life.phases().filter(|(phase, _)| phase.is_waiting()) {
+            let edge = |at, begins: bool| Edge {
+                at,
+                begins,
+                since: [spell.since, life.ready.unwrap_or(life.start)],
+                is_claim: !begins && phase == Phase::Idle,
+            };
+            edges.extend([edge(spell.since, true), edge(spell.until, false)]);
         }
-        for &(_, begins, since, _) in tie {
-            match idle.binary_search(&since) {
-                _ if begins => idle.push(since),
-                Ok(place) => drop(idle.remove(place)),
-                Err(_) => {}
+    }
+    edges.sort_unstable();
+    let (mut orders, mut sums, mut choices) = ([Vec::new(), Vec::new()], [0.0; 2], 0);
+    for tie in edges.chunk_by(|a, b| (a.at, a.begins) == (b.at, b.begins)) {
+        let has_rivals = orders[0].len() >= FEWEST_RIVALS * tie.len();
+        let claims = || tie.iter().filter(|edge| edge.is_claim && has_rivals);
+        choices += claims().count();
+        for (key, idle) in orders.iter_mut().enumerate() {
+            for since in claims().map(|edge| edge.since[key]) {
+                let place = idle.partition_point(|&other| other < since)
+                    + idle.partition_point(|&other| other <= since);
+                sums[key] += place as f64 / (2 * idle.len()) as f64;
+            }
+            for edge in tie {
+                match (idle.binary_search(&edge.since[key]), edge.begins) {
+                    (Ok(place) | Err(place), true) => idle.insert(place, edge.since[key]),
+                    (Ok(place), false) => drop(idle.remove(place)),
+                    (Err(_), false) => {}
+                }
             }
         }
     }
-    let rank = stats::mean(ranks.iter().copied());
-    let claim = RANKS.into_iter().find(|&(under, _)| rank < under);
-    let detail = format!(
-        "the chosen instance stood at {rank:.2} on average, from 0 (longest idle) to 1 (newest)"
-    );
-    (ranks.len() >= FEWEST_CHOICES)
-        .then(|| Found::fitted(claim.map_or(Claim::NewestIdle, |(_, claim)| claim), detail))
+    (choices >= FEWEST_CHOICES).then(|| sums.map(|sum| sum / choices as f64))
 }
 
 #[cfg(test)]

@@ -89,6 +89,7 @@ fn a_plain_timer_and_an_order_of_claiming() {
         json!({"worker": "exact", "idle_timeout_s": 600.0, "claim": "newest-idle"}),
     );
     check("--claim longest-idle", json!({"claim": "longest-idle"}));
+    check("--claim first-ready", json!({"claim": "first-ready"}));
 }
 
 #[test]

@@ -46,7 +46,7 @@ pub(crate) struct Instance {
     pub(super) task_limit: Option<u32>,
     /// Since its last task. Which phase that was depends on whether another follows.
     pub(super) rebooted: Span,
-    pub(super) first_ready: Time,
+    pub first_ready: Time,
 }
 
 impl Instance {

@@ -17,6 +17,9 @@ pub(crate) fn claim(cue: Cue, fleet: &mut Fleet<'_>) {
                 Claim::FirstNamed | Claim::BestFit => (0..fleet.open_count())
                     .min_by_key(|&place| fleet.open_instance(place))
                     .unwrap_or(0),
+                Claim::FirstReady => (0..fleet.open_count())
+                    .min_by_key(|&place| fleet.instance(fleet.open_instance(place)).first_ready)
+                    .unwrap_or(0),
             };
             fill(fleet.open_instance(place), fleet);
         }

@@ -121,6 +121,7 @@ impl Roster {
             Claim::LongestIdle => {}
             Claim::NewestIdle => among.reverse(),
             Claim::FirstNamed => among.sort_unstable_by_key(seat),
+            Claim::FirstReady => among.sort_by_key(|&id| fleet.instance(id).first_ready),
             Claim::BestFit => {
                 among.sort_unstable_by_key(seat);
                 let mut rows: Vec<&[InstanceId]> =
