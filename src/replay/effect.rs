@@ -1,5 +1,7 @@
 //! The replays of one setting against those of another.
 
+use std::ops::Add;
+
 use serde::{Deserialize, Serialize};
 
 use super::{Figures, PeriodTotals, Trial};
@@ -97,11 +99,13 @@ impl Effect {
         let (savings, waits) = resampled(pairs).unzip();
         Effect {
             saved_percent: saving,
-            saved_percent_range: range(saving, savings, MODEL_ERROR.0)
+            saved_percent_range: range(saving, savings, MODEL_ERROR.0, f64::hypot)
                 .map(|end| round(end.min(percent(most_saved, before.billed_hours)), 2)),
             saved_hours: round(saved, 4),
             extra_wait_s: round(wait, 1),
-            extra_wait_s_range: Some(range(wait, waits, MODEL_ERROR.1).map(|end| round(end, 1))),
+            extra_wait_s_range: Some(
+                range(wait, waits, MODEL_ERROR.1, f64::add).map(|end| round(end, 1)),
+            ),
             extra_wait_p95_s: round(extra(|figures| figures.wait_p95_s), 1),
             extra_pipeline_s: before
                 .pipeline_mean_s
@@ -144,15 +148,17 @@ fn resampled(pairs: &[(&Trial, &Trial)]) -> impl Iterator<Item = (f64, f64)> {
     })
 }
 
-/// From the 5th to the 95th percentile of the draws, and the allowance beyond.
-fn range(estimate: f64, mut draws: Vec<f64>, error: f64) -> [f64; 2] {
+/// From the 5th to the 95th percentile of the draws, widened by the allowance.
+///
+/// A saving's draws differ mostly by their days, which owe nothing to the model's error, so the two
+/// are combined as independent errors are. A wait's differ mostly by their models, so they add up.
+fn range(estimate: f64, mut draws: Vec<f64>, error: f64, combine: fn(f64, f64) -> f64) -> [f64; 2] {
     draws.sort_by(f64::total_cmp);
     let [low, high] = [0.05, 0.95].map(|share| stats::quantile(&draws, share).unwrap_or(estimate));
     let allowance = (error * estimate.abs()).max(LEAST_ERROR.min(estimate.abs()));
-    [
-        low.min(estimate) - allowance,
-        high.max(estimate) + allowance,
-    ]
+    let [below, above] =
+        [estimate - low, high - estimate].map(|far| combine(far.max(0.0), allowance));
+    [estimate - below, estimate + above]
 }
 
 #[cfg(test)]
@@ -162,6 +168,8 @@ mod tests {
     #[test]
     fn a_range_leaves_out_the_far_draws_and_holds_its_estimate() {
         let draws = || Vec::from_iter((0..=100).map(f64::from));
+        assert_eq!(range(80.0, vec![77.0; 9], 0.05, f64::hypot), [75.0, 84.0]);
+        let range = |estimate, draws, error| range(estimate, draws, error, f64::add);
         assert_eq!(range(50.0, draws(), 0.1), [0.0, 100.0]);
         assert_eq!(range(100.0, draws(), 0.1), [-5.0, 110.0]);
         assert_eq!(range(5.0, vec![5.0; 9], 0.1), [4.0, 6.0]);
