@@ -299,6 +299,28 @@ fn pieces_replicas_and_a_store_give_what_one_file_does_and_a_hole_is_found() {
 }
 
 #[test]
+fn series_read_alike_whatever_the_order_and_number_of_their_members() {
+    let all = USUAL.series(30);
+    let waste = |text: String| Scratch::with("series.json", text).pools("waste .");
+    let expected = waste(matrix(all.clone()));
+    let forms: [fn(&Value) -> Value; 3] = [
+        |one| json!({"values": one["values"], "metric": one["metric"]}),
+        |one| json!({"group": 1, "metric": one["metric"], "values": one["values"], "notes": ["a"]}),
+        |one| match one["metric"]["__name__"] == "kube_pod_created" {
+            true => json!({"values": one["values"], "metric": one["metric"]}),
+            false => one.clone(),
+        },
+    ];
+    for form in forms {
+        let result = Value::from_iter(all.iter().map(form));
+        let data = json!({"result": result, "resultType": "matrix"});
+        let answer = json!({"infos": ["a note"], "data": data, "status": "success"});
+        assert_eq!(waste(format!("{answer:#}")), expected);
+        assert_eq!(waste(result.to_string()), expected);
+    }
+}
+
+#[test]
 fn a_pod_that_spans_two_files_requests_no_more_for_that() {
     let mut cluster = Cluster::usual(1);
     cluster.pods[0].length = 100_000;

@@ -7,7 +7,7 @@ use std::borrow::Cow;
 use std::sync::LazyLock;
 
 use serde::Deserialize;
-use serde::de::{Error as _, MapAccess, Visitor};
+use serde::de::{Error as _, IgnoredAny, MapAccess, Visitor};
 use serde_json::{Deserializer, Value};
 
 use super::super::marks::{INIT, LOW_PRIORITY, OWNER_KNOWN, PHASED, mark_if};
@@ -47,7 +47,10 @@ pub(super) const FORMAT: ObjectFormat = ObjectFormat { recognises, read };
 
 fn recognises(head: &str) -> bool {
     static SIGN: LazyLock<regex::Regex> = LazyLock::new(|| {
-        pattern(r#""resultType"\s*:\s*"(matrix|vector)"|"__name__"\s*:\s*"kube_(node|pod)_"#)
+        pattern(
+            r#"(?x) "resultType"\s*:\s*"(matrix|vector)" | "__name__"\s*:\s*"kube_(node|pod)_
+            | "values"\s*:\s*\[\s*\[\s*[0-9.]+\s*,\s*""#,
+        )
     });
     SIGN.is_match(head)
 }
@@ -58,30 +61,24 @@ fn read(text: &[u8], sink: &mut Sink<'_>) -> serde_json::Result<Option<usize>> {
     match text.first() {
         Some(b'}') => Ok(Some(1)),
         Some(b'"') => member(text, sink).map(Some),
-        _ => match after(text, &[b"{", b"\"metric\"", b":"]) {
-            Some(start) => series(text, start, sink).map(Some),
-            None => Ok(opening(text)),
-        },
+        Some(b'{') => object(text, sink),
+        _ => Ok(None),
     }
 }
 
-/// The length of what an answer has before the members of its data.
-fn opening(text: &[u8]) -> Option<usize> {
-    static OPENING: LazyLock<regex::Regex> = LazyLock::new(|| {
-        pattern(
-            r#"\A\{\s*(?:"status"\s*:\s*"success"\s*,\s*)?(?:"\w+"\s*:\s*(?:false|\[\s*\])\s*,\s*)*"data"\s*:\s*\{"#,
-        )
-    });
-    let head = text[..text.len().min(1024)].utf8_chunks().next()?;
-    Some(OPENING.find(head.valid())?.end())
+/// What follows a mark, which must be next in a text.
+fn after(text: &[u8], mark: u8) -> serde_json::Result<&[u8]> {
+    match text.trim_ascii_start().split_first() {
+        Some((&first, rest)) if first == mark => Ok(rest),
+        Some(_) => Err(serde_json::Error::custom("not a series")),
+        None => Err(cut_short()),
+    }
 }
 
-/// Where some tokens end, if a text starts with them.
-fn after(text: &[u8], tokens: &[&[u8]]) -> Option<usize> {
-    let rest = (tokens.iter()).try_fold(text, |rest, token| {
-        rest.trim_ascii_start().strip_prefix(*token)
-    })?;
-    Some(text.len() - rest.len())
+/// The key of the member at the start of a text, and what follows its colon.
+fn key_at(text: &[u8]) -> serde_json::Result<(Cow<'_, str>, &[u8])> {
+    let (Text(key), length) = value_at(text)?;
+    Ok((key, after(&text[length..], b':')?))
 }
 
 fn cut_short() -> serde_json::Error {
@@ -97,15 +94,24 @@ fn value_at<'a, T: Deserialize<'a>>(text: &'a [u8]) -> serde_json::Result<(T, us
     Ok((value, values.byte_offset()))
 }
 
-/// One member of an answer. Of the list of series it takes only the key.
+/// These hold the list of series, which is too large to be read at once.
+fn is_round_the_series(key: &str) -> bool {
+    matches!(key, "data" | "result")
+}
+
+/// One member of an answer. Of one that holds the series it takes only the key.
 fn member(text: &[u8], sink: &mut Sink<'_>) -> serde_json::Result<usize> {
-    let (key, length): (String, _) = value_at(text)?;
-    let start = length + after(&text[length..], &[b":"]).ok_or_else(cut_short)?;
-    if key == "result" {
+    let (key, rest) = key_at(text)?;
+    let start = text.len() - rest.len();
+    if is_round_the_series(&key) {
         return Ok(start);
     }
-    let (value, length): (Value, _) = value_at(&text[start..])?;
-    let warning = value[0].as_str().filter(|_| key == "warnings");
+    let (value, length): (Value, _) = value_at(rest)?;
+    let warning = match &*key {
+        "warnings" => value[0].as_str(),
+        "error" => value.as_str(),
+        _ => None,
+    };
     if warning.is_some() || key == "isPartial" && value == true {
         let message = "Prometheus warned that its answer may be partial. Export that time again.";
         sink.lose(Loss {
@@ -116,17 +122,32 @@ fn member(text: &[u8], sink: &mut Sink<'_>) -> serde_json::Result<usize> {
     Ok(start + length)
 }
 
-/// `start` is where its labels do.
-fn series(text: &[u8], start: usize, sink: &mut Sink<'_>) -> serde_json::Result<usize> {
-    let (labels, length): (Labels<'_>, _) = value_at(&text[start..])?;
-    let rest = &text[start + length..];
-    // Samples hold no brace, so the first one ends the series.
-    let end = memchr::memchr3(b'}', b'{', 0, rest).ok_or_else(cut_short)?;
-    let list = memchr::memchr(b'[', &rest[..end]).filter(|_| rest[end] == b'}');
-    let list = list.ok_or_else(|| serde_json::Error::custom("no samples"))?;
-    let outcome = take(&labels, Samples(&rest[list..end]), sink);
+/// Reads a series, whatever the order of its members. Of an answer it takes only the brace.
+fn object(text: &[u8], sink: &mut Sink<'_>) -> serde_json::Result<Option<usize>> {
+    let (mut labels, mut samples, mut rest) = (None, None, &text[1..]);
+    let rest = loop {
+        let (key, value) = key_at(rest)?;
+        let length = match &*key {
+            key if is_round_the_series(key) => return Ok(Some(1)),
+            "metric" => {
+                let (read, length) = value_at::<Labels<'_>>(value)?;
+                labels = Some(read);
+                length
+            }
+            "values" | "value" => samples.insert(Samples::at(value)?).0.len(),
+            _ => value_at::<IgnoredAny>(value)?.1,
+        };
+        match after(&value[length..], b',') {
+            Ok(next) => rest = next,
+            Err(_) => break after(&value[length..], b'}')?,
+        }
+    };
+    let Some((labels, samples)) = labels.zip(samples) else {
+        return Ok(None);
+    };
+    let outcome = take(&labels, samples, sink);
     let _ = sink.check(outcome.map_err(Fault::of_line));
-    Ok(start + length + end + 1)
+    Ok(Some(text.len() - rest.len()))
 }
 
 #[derive(Deserialize)]
@@ -192,6 +213,14 @@ struct Stretch {
 }
 
 impl<'a> Samples<'a> {
+    /// Those at the start of a text. They hold no colon or brace, so the first one lies past their end.
+    fn at(text: &'a [u8]) -> serde_json::Result<Samples<'a>> {
+        let past = memchr::memchr3(b'}', b':', 0, text).ok_or_else(cut_short)?;
+        let end = memchr::memrchr(b']', &text[..past]);
+        let end = end.ok_or_else(|| serde_json::Error::custom("no samples"))?;
+        Ok(Samples(&text[..=end]))
+    }
+
     /// The text of each pair.
     fn pairs(self) -> impl DoubleEndedIterator<Item = &'a [u8]> {
         let opened =
