@@ -8,7 +8,7 @@ use std::iter::from_fn;
 use std::sync::Mutex;
 use std::sync::mpsc::{self, TrySendError};
 
-use memchr::{memchr_iter, memrchr};
+use memchr::{memchr_iter, memrchr, memrchr_iter};
 
 use super::fault::Stop;
 use super::open::Stream;
@@ -20,13 +20,15 @@ const BLOCK_BYTES: usize = 256 << 10;
 pub(super) const LONGEST_LINE: usize = 16 << 20;
 
 /// Where a block may end.
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy)]
 pub(super) enum Cut {
     AnyLine,
     /// Not inside a quoted cell, which may hold line ends.
     OutsideQuotes,
     /// At any line, but the blocks must be read one after another, and none after a failure.
     InOrder,
+    /// After a line that this accepts.
+    After(fn(&[u8]) -> bool),
 }
 
 struct TextBlock {
@@ -61,7 +63,7 @@ impl Blocks<'_> {
                 Err(error) => {
                     self.end = Some(Err(error.into()));
                     // The unfinished last line might still parse, with a wrong value.
-                    Some(memrchr(b'\n', &buffer[..filled]).map_or(0, |at| at + 1))
+                    Some(self.boundary_before_failure(&buffer[..filled]))
                 }
             };
             if let Some(length) = length {
@@ -101,9 +103,25 @@ impl Blocks<'_> {
         Ok(true)
     }
 
+    fn boundary_before_failure(&self, text: &[u8]) -> usize {
+        match self.cut {
+            Cut::After(_) => self.boundary(text, 0).unwrap_or(0),
+            _ => memrchr(b'\n', text).map_or(0, |at| at + 1),
+        }
+    }
+
     fn boundary(&self, text: &[u8], searched: usize) -> Option<usize> {
         let last = searched + memrchr(b'\n', &text[searched..])?;
-        if self.cut == Cut::OutsideQuotes {
+        if let Cut::After(is_last) = self.cut {
+            let starts = memrchr_iter(b'\n', &text[..last]).map(|before| before + 1);
+            let mut lines = starts.chain([0]).scan(last, |end, start| {
+                Some(start..std::mem::replace(end, start.saturating_sub(1)))
+            });
+            return lines
+                .find(|line| is_last(&text[line.clone()]))
+                .map(|line| line.end + 1);
+        }
+        if matches!(self.cut, Cut::OutsideQuotes) {
             let mut quotes = bytecount::count(text, b'"');
             let mut after = text.len();
             for end in memchr_iter(b'\n', text).rev() {
@@ -158,7 +176,8 @@ pub(super) fn each(
         sink.shed_repeats();
         locked(&spare_buffers).push(block.buffer);
     };
-    let helpers = if reader.spread && cut != Cut::InOrder {
+    let is_in_order = matches!(cut, Cut::InOrder);
+    let helpers = if reader.spread && !is_in_order {
         rayon::current_num_threads() - 1
     } else {
         0
@@ -181,7 +200,7 @@ pub(super) fn each(
                 {
                     work(block, sink);
                 }
-                if cut == Cut::InOrder && locked(&earliest).is_some() {
+                if is_in_order && locked(&earliest).is_some() {
                     break;
                 }
             }

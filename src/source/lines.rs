@@ -1,5 +1,5 @@
 //! Formats in which a line means nothing without those before it. They are read in order, on one
-//! core.
+//! core, unless they fall into records that stand alone.
 
 use std::borrow::Cow;
 use std::sync::Mutex;
@@ -29,6 +29,9 @@ pub(crate) trait LineFormat: Send + Sized {
     /// Whether blank lines are passed to [`LineFormat::line`].
     const MINDS_BLANKS: bool = false;
 
+    /// Where no record depends on those before it: whether a line ends one.
+    const ENDS_RECORD: Option<fn(&[u8]) -> bool> = None;
+
     fn end(&mut self, _sink: &mut Sink<'_>) -> Result<(), Fault> {
         Ok(())
     }
@@ -52,7 +55,7 @@ impl LineReader {
 
 /// Without the colours that a terminal adds, or the no-break spaces of a web page and of Java's
 /// dates.
-pub(super) fn as_written(text: &str) -> Cow<'_, str> {
+pub(crate) fn as_written(text: &str) -> Cow<'_, str> {
     match memchr3(0x1b, 0xa0, 0xaf, text.as_bytes()) {
         Some(_) => strip_str(text)
             .to_string()
@@ -68,6 +71,11 @@ pub(super) fn each_written(
     line: &str,
     mut take: impl FnMut(&str, &str) -> Result<(), Fault>,
 ) -> Result<(), Fault> {
+    // Every wrapper has one of the first three, and the rest are what `as_written` mends.
+    let is_special = |byte: u8| matches!(byte, b':' | b'|' | b'[' | 0x1b | 0xa0 | 0xaf);
+    if !line.bytes().fold(false, |any, byte| any | is_special(byte)) {
+        return take(line.trim_end_matches([' ', '\r']), "");
+    }
     let line = as_written(line);
     let Unwrapped { text, time } = unwrap(&line)?;
     let text = as_written(text.trim_end_matches('\n'));
@@ -75,24 +83,42 @@ pub(super) fn each_written(
         .try_for_each(|line| take(line.trim_end_matches([' ', '\r']), &time))
 }
 
+fn read_block<F: LineFormat>(
+    format: &mut F,
+    block: &[u8],
+    sink: &mut Sink<'_>,
+) -> Result<(), Stop> {
+    let text = simdutf8::basic::from_utf8(block);
+    let text = text.map_or_else(|_| String::from_utf8_lossy(block), Cow::Borrowed);
+    for line in text.lines() {
+        let outcome = each_written(line, |line, time| {
+            if !F::MINDS_BLANKS && line.trim().is_empty() {
+                return Ok(());
+            }
+            format.wrapped_at(time);
+            format.line(line, sink)
+        });
+        sink.check(outcome)?;
+        sink.line += 1;
+    }
+    Ok(())
+}
+
 fn read<F: LineFormat>(stream: Stream<'_>, reader: &Reader<'_>) -> Result<(), Stop> {
     reader.with_sink(|sink| sink.recognise_log(F::NAME));
+    if let Some(ends_record) = F::ENDS_RECORD {
+        return blocks::each(stream, Cut::After(ends_record), reader, |block, sink| {
+            let mut format = F::new();
+            read_block(&mut format, block, sink)?;
+            sink.line -= u64::from(!block.is_empty());
+            let outcome = format.end(sink);
+            sink.check(outcome)
+        });
+    }
     let format = Mutex::new(F::new());
     let state = || locked(&format);
     blocks::each(stream, Cut::InOrder, reader, |block, sink| {
-        let mut state = state();
-        for line in String::from_utf8_lossy(block).lines() {
-            let outcome = each_written(line, |line, time| {
-                if !F::MINDS_BLANKS && line.trim().is_empty() {
-                    return Ok(());
-                }
-                state.wrapped_at(time);
-                state.line(line, sink)
-            });
-            sink.check(outcome)?;
-            sink.line += 1;
-        }
-        Ok(())
+        read_block(&mut *state(), block, sink)
     })?;
     let last_line = reader.tally().lines;
     reader.with_sink(|sink| {

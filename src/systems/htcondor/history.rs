@@ -1,6 +1,8 @@
 //! HTCondor's job history: `condor_history -long`, the history file, `-json` and `-jsonl`, and
 //! tables with attributes for columns, as `-af:ht` gives them.
 
+use std::borrow::Cow;
+
 use serde_json::Value;
 
 use crate::flaw::FlawKind;
@@ -9,7 +11,7 @@ use crate::source::clock::Clock;
 use crate::source::column::{Column, OwnColumn};
 use crate::source::fault::{Fault, Stop, quoted};
 use crate::source::lines::LineFormat;
-use crate::source::row::{Row, intern};
+use crate::source::row::{Row, intern, is_grouped};
 use crate::source::sink::Sink;
 use crate::source::sizes::{KIB, MIB};
 use crate::source::tables::TableFormat;
@@ -21,6 +23,13 @@ macro_rules! attributes {
         enum Attribute { $($name),* }
         const NAMES: &[&str] = &[$(stringify!($name)),*];
         const COLUMNS: &[Column] = &[$(Column::Own(&OwnColumn(&[stringify!($name)]))),*];
+
+        fn attribute_named(name: &str) -> Option<usize> {
+            match name {
+                $(stringify!($name) => Some(Attribute::$name as usize),)*
+                _ => None,
+            }
+        }
     };
 }
 
@@ -71,9 +80,12 @@ impl JobAds {
         } else {
             name
         };
-        let known = NAMES
-            .iter()
-            .position(|known| known.eq_ignore_ascii_case(spelled));
+        // HTCondor keeps to one spelling, and that test is far quicker.
+        let known = attribute_named(spelled).or_else(|| {
+            NAMES
+                .iter()
+                .position(|known| known.eq_ignore_ascii_case(spelled))
+        });
         if value != "undefined" {
             let class = sink.dialect.is_class(name).then_some(&mut self.class);
             for text in known
@@ -81,7 +93,8 @@ impl JobAds {
                 .into_iter()
                 .chain(class)
             {
-                text.replace_range(.., value.trim_matches('"'));
+                text.clear();
+                text.push_str(value.trim_matches('"'));
             }
         }
         self.is_empty = false;
@@ -115,8 +128,8 @@ impl JobAds {
                     "the job has neither GlobalJobId nor ClusterId".into(),
                 ));
             }
-            ("", cluster) => format!("{cluster}.{}", self.text(ProcId)),
-            (global, _) => global.to_owned(),
+            ("", cluster) => Cow::from(format!("{cluster}.{}", self.text(ProcId))),
+            (global, _) => global.into(),
         };
         let first = |attributes: &[Attribute]| {
             attributes
@@ -248,10 +261,16 @@ impl JobAds {
     }
 }
 
+/// `condor_history` puts a blank line after each, and the history file a banner.
+fn ends_ad(line: &[u8]) -> bool {
+    line.trim_ascii_start().is_empty() || line.starts_with(b"***")
+}
+
 impl LineFormat for JobAds {
     const NAME: &str = "HTCondor history";
     const SIGN: &str = r"(?im-u)^(ClusterId = [0-9]|GlobalJobId = \x22)";
     const MINDS_BLANKS: bool = true;
+    const ENDS_RECORD: Option<fn(&[u8]) -> bool> = Some(ends_ad);
 
     fn new() -> JobAds {
         JobAds {
@@ -262,11 +281,11 @@ impl LineFormat for JobAds {
     }
 
     fn line(&mut self, line: &str, sink: &mut Sink<'_>) -> Result<(), Fault> {
-        if line.trim().is_empty() || line.starts_with("***") {
+        if ends_ad(line.as_bytes()) {
             return self.end(sink);
         }
-        if let Some((name, value)) = line.split_once('=') {
-            self.set(name.trim(), value.trim(), sink);
+        if let Some(sign) = line.bytes().position(|byte| byte == b'=') {
+            self.set(line[..sign].trim(), line[sign + 1..].trim(), sink);
         }
         Ok(())
     }
@@ -316,10 +335,6 @@ fn read_row(row: &Row<'_>, sink: &mut Sink<'_>) -> Result<(), Fault> {
         ResidentSetSize,
         ResidentSetSizeRaw,
     ];
-    let is_grouped = |text: &str| {
-        text.split_once('.')
-            .is_some_and(|(before, after)| before.len() <= 3 && after.len() == 3)
-    };
     let mut ad = JobAds {
         class: row.text(Column::Class).into(),
         is_empty: false,
