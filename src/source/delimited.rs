@@ -417,6 +417,6 @@ fn is_decoration(record: &StringRecord, is_first: bool) -> bool {
     first.starts_with("```")
         || is_total
             && !has(|letter| letter == ':')
-            && record.iter().filter(is_blank).count() * 3 >= record.len()
+            && record.iter().filter(is_blank).count() * 4 >= record.len()
         || is_first && record.len() > 1 && !has(|letter| letter.is_ascii_digit() || letter == '#')
 }

@@ -42,7 +42,12 @@ pub(super) fn read(input: &Input, reader: &Reader<'_>, progress: Progress<'_>) -
         }
         _ => {}
     }
-    let Peeked { head, whole } = open::peek(open::decoded(whole), HEAD_BYTES);
+    let Peeked { head, whole } = match open::peek(open::decoded(whole), HEAD_BYTES) {
+        text if text.head.contains(&b'\r') && !text.head.contains(&b'\n') => {
+            open::peek(Box::new(open::MacLines(text.whole)), HEAD_BYTES)
+        }
+        text => text,
+    };
     if head.get(257..262) == Some(b"ustar") {
         reader.tally().near_miss =
             Some("it is a tar archive: unpack it, and give the folder".into());
@@ -66,12 +71,6 @@ pub(super) fn read(input: &Input, reader: &Reader<'_>, progress: Progress<'_>) -
         return Ok(());
     }
     let (formats, framing) = (reader.formats, json::Framing::of(&text));
-    if framing.is_none() && !text.contains('\n') && text.trim_end().contains('\r') {
-        return Err(Stop::at(
-            1,
-            "its lines end in a carriage return alone: save it again with LF or CRLF",
-        ));
-    }
     // A cell can quote a log, or a config file.
     let is_table = framing.is_none() && delimited::has_header(&text, reader);
     if !is_table && let Some(lines) = formats.line_reader(&text) {
@@ -109,12 +108,25 @@ pub(super) fn read(input: &Input, reader: &Reader<'_>, progress: Progress<'_>) -
     if let Some(layout) = delimited::Layout::of(&text, reader)? {
         return layout.read(whole, reader);
     }
+    if is_json_under_a_remark(&text) {
+        reader.tally().near_miss =
+            Some("it is JSON under a comment or a Markdown fence: remove those lines".into());
+    }
     if losses::is_complaint(&text) {
         let words = text.trim_start().lines().next().unwrap_or_default();
         reader.with_sink(|sink| sink.note_stray(None, Loss::service_error(words)));
         reader.tally().is_error_page = true;
     }
     read_log(whole, false, reader)
+}
+
+fn is_json_under_a_remark(text: &str) -> bool {
+    text.split_once('\n').is_some_and(|(first, rest)| {
+        ["```", "//", "#"]
+            .iter()
+            .any(|mark| first.starts_with(mark))
+            && json::Framing::of(rest).is_some()
+    })
 }
 
 fn read_config(config: &ConfigFormat, stream: Stream<'_>, reader: &Reader<'_>) -> Result<(), Stop> {

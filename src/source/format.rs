@@ -239,9 +239,9 @@ impl Formats {
 /// What a line says as a line of a log. A comment, or a record in JSON, can only quote one.
 fn logged_words(line: &str) -> Cow<'_, str> {
     match line.trim_start().as_bytes() {
-        [b'#', b' ' | b'#', ..] | [b'/', b'/', ..] | [b'"', ..] | [b'[', b'{' | b'[', ..] => {
-            "".into()
-        }
+        [b'#', b' ' | b'#', ..] | [b'/', b'/', ..] | [b'[', b'{' | b'[', ..] => "".into(),
+        // With no space it is a header whose names are quoted.
+        [b'"', ..] if line.contains(' ') => "".into(),
         [b'{', ..] => {
             let entry: Value = serde_json::from_str(line).unwrap_or_default();
             let said = entry["msg"].as_str().unwrap_or_default();

@@ -67,6 +67,19 @@ pub(super) fn decoded(stream: Stream<'_>) -> Stream<'_> {
     )
 }
 
+/// A text whose lines end in a carriage return alone, as Excel for the Mac can save it.
+pub(super) struct MacLines<'a>(pub Stream<'a>);
+
+impl Read for MacLines<'_> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let bytes = self.0.read(buffer)?;
+        for end in buffer[..bytes].iter_mut().filter(|byte| **byte == b'\r') {
+            *end = b'\n';
+        }
+        Ok(bytes)
+    }
+}
+
 /// Gzip files run together. As `gzip` does, it passes over the zeroes that fill the last block of a copy.
 struct GzipMembers<'a>(Option<GzDecoder<BufReader<Stream<'a>>>>);
 

@@ -2,11 +2,10 @@
 
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::clock::Clock;
 use super::column::Column;
 use super::fault::{Fault, quoted};
 use super::lines::LineFormat;
-use super::row::intern;
+use super::row::{intern, is_grouped, number};
 use super::sink::Sink;
 use super::sizes::KIB;
 use crate::record::{Name, Span, TaskId, Usage};
@@ -14,64 +13,93 @@ use crate::record::{Name, Span, TaskId, Usage};
 #[derive(Default)]
 pub(super) struct Prmon {
     columns: Vec<String>,
+    /// Where the columns are not merely lined up with spaces.
+    separator: Option<char>,
     /// The file names no job, so one is made from its first row: a copy of it is then the same job.
     job: Option<String>,
 }
 
+/// A spreadsheet may have saved the table again, with quotes and another separator.
+fn cells(line: &str, separator: Option<char>) -> Vec<&str> {
+    let all: Vec<&str> = match separator {
+        Some(separator) => line.trim().split(separator).collect(),
+        None => line.split_whitespace().collect(),
+    };
+    all.into_iter()
+        .map(|cell| cell.trim().trim_matches('"'))
+        .collect()
+}
+
 impl LineFormat for Prmon {
     const NAME: &str = "prmon";
-    const SIGN: &str = r"(?i-u)\A\s*Time[\t ][\w\t ]*\bpss\b";
+    const SIGN: &str = r#"(?imx-u) \A\s*Time[\t\ ][\w\t\ ]*\bpss\b
+        | ^[\w\t\ ,;"]*\b(utime\b[\w\t\ ,;"]*\bpss|pss\b[\w\t\ ,;"]*\butime)\b[\w\t\ ,;"]*$"#;
 
     fn new() -> Prmon {
         Prmon::default()
     }
 
     fn line(&mut self, line: &str, sink: &mut Sink<'_>) -> Result<(), Fault> {
-        let cells: Vec<&str> = line.split_whitespace().collect();
-        if cells
-            .first()
-            .is_some_and(|first| first.eq_ignore_ascii_case("time"))
-        {
+        let separator = ['\t', ';', ',']
+            .into_iter()
+            .find(|&mark| line.contains(mark));
+        let names = cells(line, separator);
+        let has = |wanted: &&str| names.iter().any(|name| name.eq_ignore_ascii_case(wanted));
+        if ["time", "pss"].iter().all(has) {
             *self = Prmon {
-                columns: cells.iter().map(|name| name.to_lowercase()).collect(),
+                columns: names.iter().map(|name| name.to_lowercase()).collect(),
+                separator,
                 job: None,
             };
             return Ok(());
         }
-        let numbers: Option<Vec<f64>> = cells
-            .iter()
-            .map(|cell| cell.parse().ok().filter(|number: &f64| number.is_finite()))
-            .collect();
-        let numbers = numbers.filter(|numbers| numbers.len() == self.columns.len());
-        let numbers = numbers.ok_or_else(|| {
-            format!(
-                "{} is not a row of {} numbers",
-                quoted(line),
-                self.columns.len()
-            )
-        })?;
+        if self.columns.is_empty() {
+            return sink.pass_over();
+        }
+        let cells = cells(line, self.separator);
+        if cells.iter().all(|cell| cell.is_empty()) {
+            return Ok(());
+        }
+        if cells.len() != self.columns.len() {
+            let width = self.columns.len();
+            return Err(format!("{} is not a row of {width} numbers", quoted(line)).into());
+        }
+        let cell = |name: &str| Some(cells[self.columns.iter().position(|own| own == name)?]);
         let get = |name: &str| {
-            self.columns
-                .iter()
-                .position(|column| column == name)
-                .map(|place| numbers[place].clamp(0.0, 1e12))
+            let value = cell(name).map(number).transpose()?;
+            Ok::<_, Fault>(value.map(|value| value.clamp(0.0, 1e12)))
         };
+        if let Some(size) = ["pss", "swap"]
+            .into_iter()
+            .filter_map(cell)
+            .find(|size| is_grouped(size))
+        {
+            return Err(Fault::File(format!(
+                "{} is a whole number of KiB, so its point must group thousands: save numbers with \
+                 no grouping",
+                quoted(size)
+            )));
+        }
+        let at = sink.clock.parse(cell("time").unwrap_or_default())?;
+        let [user, system, pss, swap] = ["utime", "stime", "pss", "swap"].map(get);
+        let (user, system) = (user?, system?.unwrap_or(0.0));
+        let (pss, swap) = (pss?.unwrap_or(0.0), swap?.unwrap_or(0.0));
         let job = self.job.get_or_insert_with(|| {
             format!(
                 "prmon-{}-{:04x}",
-                cells[0],
+                at.0 / 1000,
                 xxh3_64(cells.join(" ").as_bytes()) >> 48
             )
         });
         let usage = Usage {
-            at: Clock::epoch(numbers[0])?,
+            at,
             host: Name::NONE,
             cgroup: Name::NONE,
             job: TaskId(intern(job, Column::JobId, sink)?),
-            cpu: get("utime").map(|user| Span::from_secs(user + get("stime").unwrap_or(0.0))),
+            cpu: user.map(|user| Span::from_secs(user + system)),
             // Its `rss` counts shared pages once for each process.
-            rss: (get("pss").unwrap_or(0.0) * KIB) as i64,
-            swap: (get("swap").unwrap_or(0.0) * KIB) as i64,
+            rss: (pss * KIB) as i64,
+            swap: (swap * KIB) as i64,
         };
         sink.records.samples.push(usage);
         Ok(())

@@ -318,6 +318,12 @@ impl Machine<'_> {
     }
 }
 
+/// For a column of whole numbers: whether a point parts the thousands of one.
+pub(crate) fn is_grouped(text: &str) -> bool {
+    text.split_once('.')
+        .is_some_and(|(before, after)| before.len() <= 3 && after.len() == 3)
+}
+
 pub(crate) fn missing(column: Column) -> Fault {
     bad(column, "is missing")
 }
@@ -328,7 +334,7 @@ fn bad(column: Column, why: &str) -> Fault {
 }
 
 /// A number, with a decimal comma or grouped digits where only one reading is possible.
-fn number(text: &str) -> Result<f64, Fault> {
+pub(super) fn number(text: &str) -> Result<f64, Fault> {
     let parse = |plain: &str| {
         plain
             .parse::<f64>()
@@ -338,7 +344,12 @@ fn number(text: &str) -> Result<f64, Fault> {
     if let Some(number) = parse(text) {
         return Ok(number);
     }
-    let bare = text.replace([' ', '\'', '\u{a0}', '\u{202f}'], "");
+    // A spreadsheet puts the currency's sign beside a cost.
+    let amount = text.trim_matches(['$', '€', '£', '¥']).trim();
+    if let Some(number) = parse(amount) {
+        return Ok(number);
+    }
+    let bare = amount.replace([' ', '\'', '\u{a0}', '\u{202f}'], "");
     let groups: Vec<&str> = bare.split([',', '.']).collect();
     let marks: Vec<char> = bare
         .chars()
@@ -348,7 +359,7 @@ fn number(text: &str) -> Result<f64, Fault> {
         && groups[1].len() == 3
         && groups[0].len() <= 3
         && groups[0] != "0"
-        && bare == text
+        && bare == amount
     {
         let why = "could have a decimal comma or a thousands separator: save numbers with a \
                    decimal point and no grouping";

@@ -32,7 +32,7 @@ pub(super) struct Release {
 /// Whether a file holds a HelmRelease or an Application.
 pub(super) fn has_releases(text: &str) -> bool {
     static KIND: LazyLock<Regex> = LazyLock::new(|| {
-        crate::error::pattern(r#"(?m)^[ -]*"?kind"?: *["']?(HelmRelease|Application)\b"#)
+        crate::error::pattern(r#"(?m)^[ -]*"?kind"?: *["']?(HelmRelease|Application)(["',\s]|$)"#)
     });
     KIND.is_match(text)
 }

@@ -420,6 +420,97 @@ fn a_machine_is_paid_for_while_a_hook_holds_it() {
 }
 
 #[test]
+fn no_break_spaces_in_a_description_or_a_time_are_spaces() {
+    let id = "i-0aaaaaaaaaaaaaaa1";
+    let scratch = Scratch::with("in/jobs.json", page(&[job(1, id, [-20, 180, 1980])]));
+    let ended = with(
+        activity("Terminating", id, "ci", 3600),
+        json!({"StartTime": iso(3600).replace('T', " ") + " "}),
+    );
+    let activities = json!([activity("Launching a new", id, "ci", 0), ended]).to_string();
+    scratch.write("in/activities.json", activities.replace(' ', "\u{a0}"));
+    assert_eq!(by_pool(&scratch, "/hours/total"), json!({"linux": 1.0}));
+}
+
+#[test]
+fn a_bill_reads_alike_from_a_spreadsheet() {
+    let cost = |bill: &str, code| {
+        let scratch = Scratch::with("bill.csv", bill);
+        let ran = scratch
+            .run("query \"SELECT sum(total_cost) AS cost FROM bills\" . --strict --format csv");
+        assert_eq!(ran.code, code, "{bill}");
+        ran.out.lines().nth(1).unwrap_or_default().to_owned()
+    };
+    let plain = "instance_id,usage_start_date,uptime,total_cost\nm,2025-03-14,7200,1.5\n";
+    let right = cost(plain, 0);
+    has(&right, "1.5");
+    for other in [
+        plain.replace("1.5", "$1.50"),
+        plain.replace("1.5", "\"1,50 €\""),
+        format!("{plain}Total,,7200,1.5\n"),
+    ] {
+        assert_eq!(cost(&other, 0), right);
+    }
+    let header = "lineItem/LineItemType,lineItem/UsageStartDate,lineItem/UsageEndDate,lineItem/UsageType,lineItem/ResourceId,lineItem/UsageAmount,lineItem/UnblendedCost";
+    let report = |kinds: [&str; 2]| {
+        let row = |(kind, id)| {
+            format!(
+                "{kind},{},{},BoxUsage:m5.large,i-{id},1,1.5\n",
+                iso(0),
+                iso(3600)
+            )
+        };
+        format!(
+            "{header}\n{}",
+            String::from_iter(kinds.into_iter().zip(0..).map(row))
+        )
+    };
+    assert_eq!(cost(&report(["USAGE", "EdpDiscount"]), 0), right);
+    cost(&report(["Usage", "Usage."]), 3);
+}
+
+#[test]
+fn prmon_s_table_reads_alike_from_a_spreadsheet() {
+    let plain = crate::resources::samples().remove(3);
+    let totals =
+        |text: &str| Scratch::with("t", text).json("resources t --strict")["totals"].take();
+    let reversed =
+        |line: &str| Vec::from_iter(line.split('\t').rev().chain(["a note"])).join(";") + "\r\n";
+    for other in [
+        format!("Exported on Monday\n\n{}", plain.replace('\t', ",")),
+        String::from_iter(plain.lines().map(reversed)),
+        String::from_iter(
+            plain
+                .lines()
+                .map(|line| format!("\"{}\"\n", line.replace('\t', "\",\""))),
+        ),
+    ] {
+        assert_eq!(totals(&other), totals(&plain), "{other}");
+    }
+    Scratch::with("t", plain.replace("2048", "2.048")).says(
+        "resources t",
+        1,
+        "must group thousands",
+    );
+}
+
+#[test]
+fn json_in_a_fence_is_named_and_a_misspelt_kind_is_not_passed_over() {
+    let jobs = page(&[job(1, "box", [0, 60, 90])]);
+    Scratch::with("jobs", format!("```json\n{jobs}\n```\n")).says(
+        "waste jobs",
+        1,
+        "Markdown fence",
+    );
+    let scratch = Scratch::with("in/jobs.json", jobs);
+    scratch.write(
+        "in/pool.yaml",
+        "apiVersion: karpenter.sh/v1\nkind: NodePool.\nspec: {template: {}}\n",
+    );
+    scratch.says("waste in", 0, "skipped in/pool.yaml");
+}
+
+#[test]
 fn google_s_bulk_inserts_suspensions_and_time_limits_start_and_end_lives() {
     let both = |method: &str, name: &str, at: i64| {
         with(

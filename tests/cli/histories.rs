@@ -176,16 +176,10 @@ fn a_history_in_lines_reads_the_same_when_copied_from_a_page_or_a_terminal() {
             coloured,
             text.replace(' ', "\u{a0}"),
             text.replace('\n', "  \n"),
+            text.replace('\n', "\r"),
         ] {
             assert_eq!(records(&other), expected, "{other}");
         }
-    }
-    for text in [CONTROLLER.into(), resources::samples().remove(0)] {
-        Scratch::with("history", text.replace('\n', "\r")).says(
-            "waste .",
-            1,
-            "carriage return alone",
-        );
     }
 }
 

@@ -3,7 +3,7 @@
 use crate::flaw::Spoils;
 use crate::record::{Bill, Name, Span, Time, Window, WorkerId};
 use crate::source::column::{Column, OwnColumn};
-use crate::source::fault::Fault;
+use crate::source::fault::{Fault, quoted};
 use crate::source::row::{Row, intern, missing};
 use crate::source::sink::Sink;
 use crate::source::tables::TableFormat;
@@ -96,15 +96,22 @@ fn cur_row(row: &Row<'_>, sink: &mut Sink<'_>) -> Result<(), Fault> {
                 .into(),
         ));
     }
-    let (usage, line) = (row.text(USAGE_TYPE), row.text(LINE_TYPE));
-    let is_of_hours = usage.contains("BoxUsage") || usage.contains("SpotUsage");
+    let [usage, line] = [USAGE_TYPE, LINE_TYPE].map(|column| row.text(column).to_lowercase());
+    let is_of_hours = usage.contains("boxusage") || usage.contains("spotusage");
     let cost = match &*line {
         _ if !is_of_hours => return sink.pass_over(),
-        "Usage" => COST,
+        "usage" => COST,
         // The row's own cost is nothing for a reservation, and the list price for a plan.
-        "DiscountedUsage" => RESERVATION_COST,
-        "SavingsPlanCoveredUsage" => PLAN_COST,
-        _ => return sink.pass_over(),
+        "discountedusage" => RESERVATION_COST,
+        "savingsplancoveredusage" => PLAN_COST,
+        // AWS has many kinds of credit and discount, and each is one plain word.
+        _ if !line.is_empty() && line.bytes().all(|byte| byte.is_ascii_alphabetic()) => {
+            return sink.pass_over();
+        }
+        _ => {
+            let given = quoted(&row.text(LINE_TYPE));
+            return Err(format!("{given} is not a type of line item, such as Usage").into());
+        }
     };
     let item = item_of(row, &[LINE_TYPE, USAGE_TYPE, OPERATION, PLAN, RESERVATION]);
     // An hour at no cost is one whose price is not known.

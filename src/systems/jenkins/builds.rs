@@ -8,6 +8,7 @@ use crate::record::{PoolId, Records, Run, Span, TaskId, Window, WorkerId, part};
 use crate::source::clock::Clock;
 use crate::source::column::Column;
 use crate::source::fault::{Fault, Stop, quoted};
+use crate::source::lines::as_written;
 use crate::source::row::{Cell, intern};
 use crate::source::sink::Sink;
 use crate::source::{Loss, LossSize, tables};
@@ -68,7 +69,9 @@ fn run(build: &Value, numbers: [&Value; 3], sink: &mut Sink<'_>) -> Result<(), F
         )
         .into());
     };
-    let (pool, worker) = match build["builtOn"].as_str().map(str::trim) {
+    // The log's names are read so too, and the two must match.
+    let node = build["builtOn"].as_str().map(as_written);
+    let (pool, worker) = match node.as_deref().map(str::trim) {
         // Its time includes waits for agents, so it is kept apart from every pool.
         None => (UNATTRIBUTED, ""),
         Some("") => ("(controller)", "(controller)"),
