@@ -12,7 +12,7 @@ use crate::config::{Config, glob, matches_pool};
 use crate::record::Window;
 use crate::render::view;
 use crate::report::{Dataset, FleetReport, Scope, Sources};
-use crate::source::{DateOrder, Dialect, Renaming};
+use crate::source::{Clock, DateOrder, Dialect, Renaming};
 
 /// What can be stated of how files are written, and not of pools.
 pub(super) const READING_OPTIONS: [&str; 4] = ["timezone", "date-order", "column", "columns"];
@@ -215,14 +215,11 @@ impl Analysis {
             let wrong = |why: &str| Error::Usage(format!("the {name} `{value}`: {why}"));
             match &**name {
                 "timezone" => {
-                    let zone = value
-                        .parse()
-                        .map_err(|_| wrong("give a name such as Europe/London"))?;
-                    dialect.timezone = Some(zone);
+                    dialect.timezone = Some(Clock::zone(value).map_err(|why| wrong(&why))?)
                 }
                 "date-order" => {
-                    let named = DateOrder::NAMED.into_iter().find(|(own, _)| own == value);
-                    dialect.date_order = Some(named.ok_or_else(|| wrong("give dmy or mdy"))?.1);
+                    dialect.date_order =
+                        Some(DateOrder::named(value).ok_or_else(|| wrong("give dmy or mdy"))?);
                 }
                 "column" => {
                     let renaming = Renaming::parse(value, &PARTS.formats.own_columns);

@@ -45,7 +45,7 @@ pub(super) struct DialectArgs {
         hide_short_help = true,
         long,
         value_name = "ZONE",
-        value_parser = zone
+        value_parser = Clock::zone
     )]
     timezone: Option<chrono_tz::Tz>,
     /// How to read a date such as 03/08/2020: day first, or month first
@@ -86,15 +86,9 @@ impl DialectArgs {
             date_order: self.date_order,
             renamings: self.renamings.clone(),
             columns: self.columns.clone(),
-            is_stored: false,
+            ..Dialect::default()
         }
     }
-}
-
-fn zone(text: &str) -> Result<chrono_tz::Tz, String> {
-    text.parse().map_err(|_| {
-        format!("`{text}` is not a time zone: give a name such as UTC or America/New_York")
-    })
 }
 
 fn renaming(text: &str) -> Result<Renaming, String> {
@@ -103,10 +97,8 @@ fn renaming(text: &str) -> Result<Renaming, String> {
 
 /// Takes the name of an order, and lists them in the help.
 fn date_order() -> impl TypedValueParser<Value = DateOrder> {
-    PossibleValuesParser::new(DateOrder::NAMED.map(|(name, _)| name)).try_map(|given| {
-        let named = DateOrder::NAMED.iter().find(|(name, _)| *name == given);
-        named.map(|&(_, order)| order).ok_or("it is not known")
-    })
+    PossibleValuesParser::new(DateOrder::NAMED.map(|(name, _)| name))
+        .try_map(|given| DateOrder::named(&given).ok_or("it is not known"))
 }
 
 #[derive(clap::Args, Default)]

@@ -18,6 +18,11 @@ pub(crate) enum DateOrder {
 
 impl DateOrder {
     pub const NAMED: [(&str, DateOrder); 2] = [("dmy", DateOrder::Dmy), ("mdy", DateOrder::Mdy)];
+
+    pub fn named(name: &str) -> Option<DateOrder> {
+        let found = DateOrder::NAMED.into_iter().find(|(own, _)| *own == name);
+        found.map(|(_, order)| order)
+    }
 }
 
 /// Reads times. Those with no zone are in `zone`, or else UTC.
@@ -42,6 +47,12 @@ fn number(parts: &Captures<'_>, name: &str) -> Option<u32> {
 }
 
 impl Clock {
+    pub fn zone(name: &str) -> Result<Tz, String> {
+        name.parse().map_err(|_| {
+            format!("`{name}` is not a time zone: give a name such as UTC or America/New_York")
+        })
+    }
+
     /// Takes the day/month order from the first date in `text` that can only be read one way.
     pub(crate) fn learn_order(&mut self, text: &str) {
         static DATE: LazyLock<Regex> = LazyLock::new(|| {
@@ -112,7 +123,8 @@ impl Clock {
                 quoted(text)
             )
         };
-        let parts = SPELLING.captures(text).ok_or_else(unreadable)?;
+        let plain = super::lines::as_written(text);
+        let parts = SPELLING.captures(plain.trim()).ok_or_else(unreadable)?;
         let hour = number(&parts, "h").unwrap_or(0);
         let hour = match parts.name("half") {
             Some(half) if half.as_str().eq_ignore_ascii_case("pm") => hour % 12 + 12,

@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::clock::{Clock, DateOrder};
 use super::column::{Column, plain};
+use crate::record::Focus;
 
 /// How to read what a file does not say of itself.
 #[derive(Clone, Debug, Default)]
@@ -20,6 +21,8 @@ pub(crate) struct Dialect {
     pub columns: Vec<String>,
     /// The rows are a store's, and so were checked when they were first read.
     pub is_stored: bool,
+    /// Pools that are out of it are kept only in outline.
+    pub focus: Option<Focus>,
 }
 
 /// A dialect as it was typed, for a store to keep.
@@ -39,20 +42,16 @@ pub(crate) struct DialectOptions {
 impl DialectOptions {
     /// `own` is as for [`Renaming::parse`].
     pub fn dialect(&self, own: &[Column]) -> Dialect {
-        let is_ours = |(name, _): &(&str, DateOrder)| self.date_order.as_deref() == Some(name);
         Dialect {
             timezone: self.timezone.as_ref().and_then(|zone| zone.parse().ok()),
-            date_order: DateOrder::NAMED
-                .into_iter()
-                .find(is_ours)
-                .map(|(_, order)| order),
+            date_order: self.date_order.as_deref().and_then(DateOrder::named),
             renamings: self
                 .column
                 .iter()
                 .flat_map(|text| Renaming::parse(text, own))
                 .collect(),
             columns: self.columns.clone(),
-            is_stored: false,
+            ..Dialect::default()
         }
     }
 }

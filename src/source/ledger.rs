@@ -110,14 +110,14 @@ fn folder_of(file: &FileRead) -> Option<PathBuf> {
     Path::new(&file.path).parent().map(Path::to_owned)
 }
 
+fn folders_with_ledgers(files: &[FileRead]) -> BTreeSet<Option<PathBuf>> {
+    let ledgers = files.iter().filter(|file| file.ledger.is_some());
+    ledgers.map(folder_of).collect()
+}
+
 /// Whether every file of records lies beside a ledger.
 pub(crate) fn are_all_collected(files: &[FileRead]) -> bool {
-    let folders = BTreeSet::from_iter(
-        files
-            .iter()
-            .filter(|file| file.ledger.is_some())
-            .map(folder_of),
-    );
+    let folders = folders_with_ledgers(files);
     let mut of_records = files
         .iter()
         .filter(|file| !file.formats.is_empty() && !file.has_definitions);
@@ -126,14 +126,10 @@ pub(crate) fn are_all_collected(files: &[FileRead]) -> bool {
 
 /// Gives each ledger its flaws. The files beside one need no guess at missing pages.
 pub(super) fn flag_gaps(files: &mut [FileRead]) {
-    let (mut by_kind, mut folders) = (BTreeMap::new(), BTreeSet::new());
-    for (file, ledger) in files
-        .iter()
-        .filter_map(|file| Some((file, file.ledger.as_ref()?)))
-    {
+    let (mut by_kind, folders) = (BTreeMap::new(), folders_with_ledgers(files));
+    for ledger in files.iter().flat_map(|file| &file.ledger) {
         let all: &mut Window = by_kind.entry(ledger.kind.clone()).or_insert(ledger.asked);
         *all = all.hull(ledger.asked);
-        folders.insert(folder_of(file));
     }
     for file in files.iter_mut().take_while(|_| !folders.is_empty()) {
         if folders.contains(&folder_of(file)) {
