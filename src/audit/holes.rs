@@ -42,7 +42,8 @@ fn holes_in(exports: &[(PoolId, PoolExport<'_>)], window: Window) -> Vec<(Window
             .into_iter()
             .map(move |hole| (hole, pool))
     };
-    exports.iter().flat_map(of_pool).collect()
+    let whole = exports.iter().filter(|(_, export)| !export.is_outline);
+    whole.flat_map(of_pool).collect()
 }
 
 /// Those in some other window than the one that was audited.
@@ -54,7 +55,7 @@ pub(super) fn flaws(records: &Records, window: Window) -> Vec<Flaw> {
     let exports = exports(records);
     let mut holes = holes_in(&exports, window);
     let mut flaws = Vec::new();
-    for &(pool, ref export) in &exports {
+    for &(pool, ref export) in exports.iter().filter(|(_, export)| !export.is_outline) {
         let name = &records.names[pool];
         // What that costs is weighed by the lives that lack their ends.
         flaws.extend(export.logged_beside_more_runs(window).map(|logged| {
@@ -162,6 +163,8 @@ struct PoolExport<'a> {
     logged: Activity,
     recorded: Activity,
     is_vouched_for: bool,
+    /// It shows only when the pool was busy.
+    is_outline: bool,
 }
 
 impl<'a> PoolExport<'a> {
@@ -174,6 +177,7 @@ impl<'a> PoolExport<'a> {
             events,
             runs,
             is_vouched_for: records.is_vouched_for,
+            is_outline: records.left_out.contains_key(&records.names[pool]),
             logged: Activity::of(logged.map(|event| event.at)),
             recorded: Activity::of(whole.filter_map(|run| run.started.or(run.scheduled))),
         }

@@ -139,7 +139,7 @@ impl IngestArgs {
             .iter()
             .filter(|other| other.canonicalize().ok() != self.store.canonicalize().ok())
         {
-            let stored = Store::read(other, &PARTS.formats, Window::ALL, Default::default());
+            let stored = Store::read(other, &PARTS.formats, Window::ALL, Default::default(), None);
             update.add(stored.records, stored.files)?;
             update.inherit(stored.flawed);
         }

@@ -36,7 +36,7 @@ pub(crate) struct Choices {
     pub provisioners: Vec<(&'static str, SystemName)>,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(crate) struct Config {
     pub choices: &'static Choices,
     pub flags: Stated,
@@ -53,7 +53,7 @@ pub(crate) struct Config {
     pub timezone: Option<chrono_tz::Tz>,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(crate) struct Claim {
     pub system: SystemName,
     /// The names that the pool also answers to.

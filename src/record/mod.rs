@@ -14,6 +14,7 @@ mod columns;
 mod copies;
 mod estimate;
 mod event;
+mod focus;
 mod job;
 mod level;
 mod link;
@@ -36,6 +37,7 @@ pub(crate) use columns::{Columns, bill_columns, event_columns, job_columns, samp
 pub(crate) use columns::{NamedValues, Values};
 pub(crate) use estimate::Estimate;
 pub(crate) use event::{Event, EventKind, named};
+pub(crate) use focus::Focus;
 pub(crate) use job::{Job, Usage};
 pub(crate) use level::Level;
 pub(crate) use names::{Name, Names, PoolId, TaskId, WorkerId};

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use rayon::prelude::*;
 
 use super::{Bill, Estimate, Event, Job, Name, Names, Origin, Run, Span, TaskInfo, Time, Usage};
-use super::{Node, Pod};
+use super::{Focus, Node, Pod};
 use crate::flaw::Flaw;
 use crate::stats::Random;
 
@@ -57,6 +57,10 @@ macro_rules! tables {
             pub joined: BTreeMap<String, BTreeSet<String>>,
             /// What is wrong with them, as readers, linking and the audit found.
             pub flaws: Vec<Flaw>,
+            /// While they are read, the pools that are wanted whole.
+            pub focus: Option<Focus>,
+            /// For each pool that is kept in outline, how many of its events were left out.
+            pub left_out: BTreeMap<String, usize>,
         }
 
         impl Records {
@@ -72,6 +76,10 @@ macro_rules! tables {
                 self.unread_until = self.unread_until.max(part.unread_until);
                 self.joined.extend(part.joined);
                 self.flaws.extend(part.flaws);
+                self.focus = self.focus.take().or(part.focus);
+                for (pool, events) in part.left_out {
+                    *self.left_out.entry(pool).or_default() += events;
+                }
                 $(append(&mut self.$table, part.$table, renamed);)*
             }
 
@@ -167,6 +175,7 @@ impl Records {
         for (part, renamed) in parts.into_iter().zip(&renamed) {
             all.append(part, renamed);
         }
+        all.outline_others();
         all.order();
         all
     }
@@ -181,6 +190,10 @@ impl Records {
         let rows = self.len();
         if rows < FEWEST_ROWS.max(2 * self.searched) {
             return;
+        }
+        if self.focus.is_some() && !self.events.is_empty() {
+            *self = std::mem::take(self).repacked();
+            self.outline_others();
         }
         if self.sample(rows.isqrt() / 8).merge_twins() >= FEWEST_PAIRS {
             *self = std::mem::take(self).repacked();

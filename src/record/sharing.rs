@@ -218,7 +218,7 @@ impl Records {
         tenancies
     }
 
-    fn ids_in_several_pools(&self) -> BTreeSet<WorkerId> {
+    pub fn ids_in_several_pools(&self) -> BTreeSet<WorkerId> {
         let logged = self
             .events
             .chunk_by(|a, b| (a.pool, a.worker) == (b.pool, b.worker))

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::sync::OnceLock;
 
+use super::outlines::Outlines;
 use super::{Inputs, Scope, Sources, SystemParts};
 use crate::Error;
 use crate::config::Config;
@@ -30,10 +31,10 @@ pub(crate) struct Dataset {
 impl Dataset {
     pub fn open(
         parts: &'static SystemParts,
-        sources: Sources,
+        mut sources: Sources,
         mut dialect: Dialect,
-        mut config: Config,
-        mut scope: Scope,
+        config: Config,
+        scope: Scope,
         progress: Progress<'_>,
     ) -> Result<Dataset, Error> {
         if scope.window.since >= scope.window.until {
@@ -43,11 +44,30 @@ impl Dataset {
             )));
         }
         dialect.timezone = dialect.timezone.or(config.timezone);
+        dialect.focus = scope.focus().filter(|_| sources.can_be_read_again());
+        loop {
+            let (config, scope) = (config.clone(), scope.clone());
+            match Dataset::read(parts, &mut sources, &dialect, config, scope, progress)? {
+                Some(dataset) => return Ok(dataset),
+                None => dialect.focus = None,
+            }
+        }
+    }
+
+    /// `None` if the dialect has a focus, and the pools that are out of it turn out to be needed.
+    fn read(
+        parts: &'static SystemParts,
+        sources: &mut Sources,
+        dialect: &Dialect,
+        mut config: Config,
+        mut scope: Scope,
+        progress: Progress<'_>,
+    ) -> Result<Option<Dataset>, Error> {
         let mut reading = source::read(
             &sources.files,
             Partial::Keep,
             &parts.formats,
-            &dialect,
+            dialect,
             progress,
         );
         if let Some(refusal) = reading.files.iter().find_map(|file| file.refusal()) {
@@ -57,10 +77,11 @@ impl Dataset {
             .definitions
             .fall_back_on(std::mem::take(&mut config.definitions));
         source::siblings::reconcile(&mut reading.files);
-        let mut read = vec![reading.records, sources.in_memory];
+        let mut read = vec![reading.records, std::mem::take(&mut sources.in_memory)];
         let mut stored_flaws = Vec::new();
         for folder in &sources.stores {
-            let stored = Store::read(folder, &parts.formats, scope.window, scope.look_back);
+            let (formats, focus) = (&parts.formats, dialect.focus.as_ref());
+            let stored = Store::read(folder, formats, scope.window, scope.look_back, focus);
             read.push(stored.records);
             Store::recall(folder, &mut reading.definitions);
             stored_flaws.extend(
@@ -77,6 +98,8 @@ impl Dataset {
         } else {
             Records::settle(read)
         };
+        records.focus = None;
+        let outlines = Outlines::of(&records);
         let of_files = reading.files.iter().flat_map(|file| &file.flaws);
         records.flaws.extend(of_files.map(|one| one.flaw.clone()));
         records.flaws.append(&mut stored_flaws);
@@ -115,7 +138,11 @@ impl Dataset {
             notes,
             ..Inputs::of(reading.files, counts, records.repeats)
         };
+        inputs.passed_over_rows += records.left_out.values().sum::<usize>() as u64;
         crate::audit::audit(&mut records, scope.window);
+        if !outlines.suffice(&records, &scope) {
+            return Ok(None);
+        }
         inputs.add_flaws(
             records
                 .flaws
@@ -131,7 +158,7 @@ impl Dataset {
             config,
             scope,
             inputs,
-            stores: sources.stores,
+            stores: sources.stores.clone(),
             recorded: OnceLock::new(),
             recorded_days: OnceLock::new(),
         };
@@ -142,7 +169,7 @@ impl Dataset {
         let partial = dataset.partial_exports();
         dataset.inputs.add_flaws(&partial);
         dataset.inputs.notes.extend(dataset.early_end());
-        Ok(dataset)
+        Ok(Some(dataset))
     }
 
     /// A window that was asked for and reaches a day or more past the data.

@@ -11,6 +11,7 @@ mod keys;
 mod migration;
 pub(crate) mod news;
 mod order;
+mod outlines;
 mod parts;
 mod redact;
 mod scope;
@@ -137,6 +138,11 @@ impl FleetReport {
                 dataset.fit_for_advice(history),
             );
             let (waste, waiting) = dataset.accounts(history, &ledger);
+            let diagnosis = dataset.findings(history, waiting.as_ref(), &fit, &ledger, window);
+            let jobs = fit.as_ref().map_or(&[][..], |fit| &fit.jobs);
+            let shapes = Shapes::of(history, waiting.as_ref(), covered, jobs);
+            // The search for settings needs the room.
+            drop(waiting);
             let advice = dataset.advice(
                 history,
                 present.as_ref().unwrap_or(&fit),
@@ -152,9 +158,7 @@ impl FleetReport {
                 |fit| fit.model.facts.billing,
             );
             done(histories.len());
-            let diagnosis = dataset
-                .findings(history, waiting.as_ref(), &fit, &ledger, window)
-                .beside(&advice);
+            let diagnosis = diagnosis.beside(&advice);
             let pool = PoolReport {
                 pool: history.name.to_owned(),
                 saved_cost: advice.saved_cost(),
@@ -163,12 +167,7 @@ impl FleetReport {
                     minimum_s: minimum.as_secs(),
                     unit_s: unit.as_secs(),
                 },
-                shapes: Shapes::of(
-                    history,
-                    waiting.as_ref(),
-                    covered,
-                    fit.as_ref().map_or(&[], |fit| &fit.jobs),
-                ),
+                shapes,
                 settings_seen: dataset.given(history).sightings(covered.until),
                 waste,
                 advice,

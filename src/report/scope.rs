@@ -6,7 +6,7 @@ use globset::GlobMatcher;
 
 use super::SystemParts;
 use crate::config::{Definitions, matches_pool};
-use crate::record::{Records, Time, Window};
+use crate::record::{Focus, Records, Time, Window};
 
 use crate::source::{self, Dialect, Input, Partial};
 use crate::store::{LookBack, Store};
@@ -33,6 +33,12 @@ impl Sources {
         .definitions
     }
 
+    /// Whether they can be read a second time, as a pipe cannot.
+    pub(super) fn can_be_read_again(&self) -> bool {
+        let is_file = |input: &Input| input.path.as_os_str() != "-" && input.path.is_file();
+        self.in_memory.len() == 0 && self.files.iter().all(is_file)
+    }
+
     pub fn find(paths: &[PathBuf]) -> Sources {
         let mut stores = Vec::new();
         let files = source::walk(paths, |folder| {
@@ -49,7 +55,7 @@ impl Sources {
 }
 
 /// Which pools and what time to look at.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub(crate) struct Scope {
     /// All pools, if empty.
     pub pools: Vec<GlobMatcher>,
@@ -68,6 +74,13 @@ impl Scope {
                     .extend(crate::config::fields::glob(&globset::escape(name)));
             }
         }
+    }
+
+    /// `None` if all pools are asked for.
+    pub(super) fn focus(&self) -> Option<Focus> {
+        self.pools.first()?;
+        let scope = self.clone();
+        Some(Focus(std::sync::Arc::new(move |pool| scope.has_pool(pool))))
     }
 
     pub fn has_pool(&self, pool: &str) -> bool {

@@ -280,7 +280,8 @@ impl<'a> Reader<'a> {
     }
 
     pub fn with_sink<T>(&self, fill: impl FnOnce(&mut Sink<'a>) -> T) -> T {
-        let records = locked(&self.shelf.0).pop().unwrap_or_default();
+        let mut records = locked(&self.shelf.0).pop().unwrap_or_default();
+        records.focus.clone_from(&self.dialect.focus);
         let mut sink = Sink {
             bookmark: Bookmark::of(&records),
             position: (self.tally().lines + 1, 0),

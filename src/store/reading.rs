@@ -13,7 +13,7 @@ use super::{Part, Store, problem, read_whole, reader_lock};
 use crate::config::Definitions;
 use crate::flaw::{Flaw, FlawKind};
 use crate::record::Record;
-use crate::record::{Records, Span, Time, Window};
+use crate::record::{Focus, Records, Span, Time, Window};
 use crate::source::{Dialect, FileRead, Formats, Input, Problem, Status};
 
 /// A task's row can be this much older than its reruns, and a job than its samples.
@@ -66,6 +66,7 @@ impl Store {
         formats: &'static Formats,
         window: Window,
         look_back: LookBack,
+        focus: Option<&Focus>,
     ) -> Stored {
         let _lock = reader_lock(folder);
         let (records, problems, flawed) = match Store::open(folder, formats) {
@@ -79,7 +80,7 @@ impl Store {
                         .since
                         .min(window.since.max(end - Span::WEEK - Span::DAY) - Span::WEEK),
                 };
-                let (records, problems) = store.around(Window::new(since, window.until));
+                let (records, problems) = store.around(Window::new(since, window.until), focus);
                 let flawed = store.flawed(&problems);
                 (records, problems, flawed)
             }
@@ -100,7 +101,7 @@ impl Store {
             }
         };
         let whole = FileRead {
-            lines: records.len() as u64,
+            lines: (records.len() + records.left_out.values().sum::<usize>()) as u64,
             formats: ["store"].into(),
             ..FileRead::default()
         };
@@ -138,7 +139,7 @@ impl Store {
 
     /// The window's days and one more on each side; and from any other day, the rows of the workers
     /// that may have been alive in the window.
-    fn around(&self, window: Window) -> (Records, Vec<Problem>) {
+    fn around(&self, window: Window, focus: Option<&Focus>) -> (Records, Vec<Problem>) {
         let days = Window::new(
             window.since.floor(Span::DAY) - Span::DAY,
             (window.until - Span(1)).floor(Span::DAY) + Span::DAY * 2,
@@ -181,7 +182,7 @@ impl Store {
                 read.push(records.repacked());
             }
         }
-        let near = self.load(parts().filter(|part| is_near(part)), &mut problems);
+        let near = self.load_in_focus(parts().filter(|part| is_near(part)), focus, &mut problems);
         let lasting = pools_with_lasting_names(read.iter().chain([&near]));
         let far =
             parts().filter(|part| part.table == "runs" && !is_near(part) && !lasting.is_empty());
@@ -242,10 +243,19 @@ impl Store {
         parts: impl IntoIterator<Item = &'p Part>,
         problems: &mut Vec<Problem>,
     ) -> Records {
+        self.load_in_focus(parts, None, problems)
+    }
+
+    fn load_in_focus<'p>(
+        &self,
+        parts: impl IntoIterator<Item = &'p Part>,
+        focus: Option<&Focus>,
+        problems: &mut Vec<Problem>,
+    ) -> Records {
         let placed = parts
             .into_iter()
             .map(|part| (part, self.folder.join(part.path())));
-        let (records, trouble) = load(placed.collect(), self.formats);
+        let (records, trouble) = load(placed.collect(), self.formats, focus);
         problems.extend(trouble);
         records
     }
@@ -335,6 +345,7 @@ pub(super) fn damage(part: &Part, path: &Path) -> Option<Problem> {
 pub(super) fn load(
     parts: Vec<(&Part, PathBuf)>,
     formats: &'static Formats,
+    focus: Option<&Focus>,
 ) -> (Records, Vec<Problem>) {
     let check = |(part, path): &(&Part, PathBuf)| match damage(part, path) {
         None => rayon::iter::Either::Left(Input::named(path)),
@@ -343,6 +354,7 @@ pub(super) fn load(
     let (inputs, mut problems): (Vec<Input>, Vec<Problem>) = parts.par_iter().partition_map(check);
     let dialect = Dialect {
         is_stored: true,
+        focus: focus.cloned(),
         ..Dialect::default()
     };
     let reading = read_whole(&inputs, formats, &dialect);

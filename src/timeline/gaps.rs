@@ -29,6 +29,7 @@ pub(super) struct FlawShares<'a> {
 fn rows_of(records: &Records, pool: PoolId) -> usize {
     part(&records.events, |event| event.pool, pool).len()
         + part(&records.runs, |run| run.pool, pool).len()
+        + records.left_out.get(&records.names[pool]).unwrap_or(&0)
 }
 
 impl<'a> FlawShares<'a> {
@@ -39,7 +40,7 @@ impl<'a> FlawShares<'a> {
             pools.into_iter().flatten().map(sized).collect();
         let rows = |flaw: &Flaw| match &flaw.pools {
             Some(pools) => pools.iter().filter_map(|pool| sizes.get(&**pool)).sum(),
-            None => records.events.len() + records.runs.len(),
+            None => sizes.values().sum(),
         };
         FlawShares {
             records,

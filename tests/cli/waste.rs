@@ -253,3 +253,53 @@ fn markdown_has_no_live_mention_or_address() {
         r"`@team`\|`www.a.example` `#12` `x@b.example`",
     );
 }
+
+/// Other pools are kept only in outline, unless something needs them whole.
+#[test]
+fn a_pool_that_is_asked_for_has_the_figures_that_it_has_among_all() {
+    let scratch = Scratch::with_fixtures();
+    scratch.ok("ingest fixtures/fleet --store store");
+    scratch.write(
+        "cut.log",
+        "WORKER_METRICS {\"eventType\":\"taskSt\n".repeat(30),
+    );
+    for inputs in [
+        "fixtures/fleet",
+        "fixtures/fleet/papertrail fixtures/fleet/syslog.zst cut.log",
+        "store --since 2025-03-05 --until 2025-03-06",
+    ] {
+        let all = scratch.json(&format!("waste {inputs} --by day"));
+        for pool in all["pools"].as_array().unwrap() {
+            let name = pool["pool"].as_str().unwrap();
+            let own = scratch.json(&format!("waste {inputs} --by day --pool {name}"));
+            assert_eq!(own["pools"], json!([pool]), "{inputs}");
+        }
+    }
+    let kept = |flags: &str| {
+        let waste = scratch.json(&format!("waste fixtures/fleet {flags}"));
+        let inputs = &waste["inputs"];
+        [&inputs["kept"]["events"], &inputs["passed_over_rows"]].map(number)
+    };
+    let ([all, _], [own, others]) = (kept(""), kept("--pool demo/linux-build"));
+    assert!(own < 0.7 * all, "{own} of {all}");
+    assert_eq!(own + others, all);
+}
+
+#[test]
+fn a_pool_that_shares_machines_with_one_that_is_asked_for_is_read_whole() {
+    let stories = [
+        (
+            "a",
+            "boot 0, ready 60, start 100 x, finish 200 x, shutdown 900",
+        ),
+        (
+            "b",
+            "start 300 y, finish 400 y, start 500 z, finish 600 z, start 700 w, finish 800 w",
+        ),
+    ];
+    let text = String::from_iter(stories.map(|(pool, story)| lines(&events(pool, "w", story))));
+    let scratch = Scratch::with("w.log", text);
+    let joined = scratch.pool("waste w.log");
+    assert_eq!(joined["tasks"], 4);
+    assert_eq!(scratch.pool("waste w.log --pool a"), joined);
+}

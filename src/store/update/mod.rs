@@ -184,6 +184,7 @@ impl Update {
         let (records, problems) = load(
             parts.iter().map(|part| (part, place(part))).collect(),
             self.store.formats,
+            None,
         );
         problems.first().map_or(Ok(records), |problem| {
             Err(Error::Failed(problem.to_string()))
