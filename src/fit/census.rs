@@ -95,6 +95,7 @@ impl Census {
                 sample
                     .lives
                     .iter()
+                    .take_while(|_| facts.stopping > Span::ZERO)
                     .map(|life| Window::new(end(life), end(life) + facts.stopping)),
             ),
             idle: Level::of(

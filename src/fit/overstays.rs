@@ -81,16 +81,20 @@ pub(super) fn of(sample: &Sample<'_>, given: &Given<'_>) -> Vec<Overstay> {
 impl<'a> History<'a> {
     /// As if these machines had stopped when they should have.
     pub(crate) fn without(&self, overstays: &[Overstay]) -> Cow<'_, History<'a>> {
-        let mut history = Cow::Borrowed(self);
-        for &Overstay { worker, during } in overstays {
-            let lives = &mut history.to_mut().lives;
-            let after =
-                lives.partition_point(|life| (life.worker, life.start) <= (worker, during.since));
-            if let Some(life) = lives[..after].last_mut() {
-                life.end_at(during.since);
-            }
+        if overstays.is_empty() {
+            return Cow::Borrowed(self);
         }
-        history
+        let mut history = self.clone();
+        history.change_lives(|lives| {
+            for &Overstay { worker, during } in overstays {
+                let after = lives
+                    .partition_point(|life| (life.worker, life.start) <= (worker, during.since));
+                if let Some(life) = lives[..after].last_mut() {
+                    life.end_at(during.since);
+                }
+            }
+        });
+        Cow::Owned(history)
     }
 }
 

@@ -99,7 +99,7 @@ impl Lives {
         if runs.is_empty() {
             return;
         }
-        runs.sort_by_key(|run| (run.worker, run.started));
+        runs.sort_by_cached_key(|run| (run.worker, run.started));
         let (before, mut names) = (self.all.len(), 0);
         for mut runs in runs.chunk_by(|a, b| a.worker == b.worker) {
             names += 1;

@@ -3,6 +3,7 @@
 use std::ops::{Index, IndexMut};
 
 use serde::{Deserialize, Serialize};
+use smallvec::SmallVec;
 
 use crate::record::{
     Event, EventKind, Name, RunId, Span, SystemName, TaskId, Time, Window, WorkerId,
@@ -224,9 +225,9 @@ pub(crate) struct Life {
     pub evidence: Evidence,
     pub start: Time,
     /// Each phase with its end. None is empty, and no two neighbours are alike.
-    pub(super) segments: Vec<(Phase, Time)>,
-    /// In order of start.
-    pub stints: Vec<Stint>,
+    pub(super) segments: SmallVec<[(Phase, Time); 1]>,
+    /// In order of start. Many fleets give each task a machine of its own.
+    pub stints: SmallVec<[Stint; 1]>,
     pub began_with_boot: bool,
     /// When it was first known to be up.
     pub ready: Option<Time>,

@@ -21,6 +21,9 @@ mod phases;
 mod rebirth;
 mod spoilage;
 mod trace;
+mod traits;
+
+use std::sync::OnceLock;
 
 use rayon::prelude::*;
 
@@ -32,6 +35,7 @@ pub use life::Phase;
 pub(crate) use life::{Ending, Evidence, Life, PhaseTotals, Stint};
 pub(crate) use packing::{NodeSize, Occupancy, Packing, Tenant};
 pub(crate) use spoilage::Spoilage;
+use traits::Traits;
 
 use crate::config::Config;
 use crate::flaw::{Flaw, FlawKind, Spoil, Spoils};
@@ -49,6 +53,10 @@ pub(crate) struct History<'a> {
     /// In order of worker, then of time.
     pub lives: Vec<Life>,
     pub runs: &'a [Run],
+    /// The task of each of those. A search among these alone stays within the core's cache.
+    tasks_of_runs: Vec<TaskId>,
+    /// They are worked out when they are first asked for.
+    traits: OnceLock<Traits>,
     /// Of every pool, in order of pool.
     all_runs: &'a [Run],
     pub estimates: &'a [Estimate],
@@ -149,11 +157,7 @@ impl Lives {
             Gaps::Idle => Span::LONGEST,
             _ => rebirth::longest_unannounced_reboot(pool.events),
         };
-        let traces = pool
-            .events
-            .par_chunk_by(|a, b| a.worker == b.worker)
-            .flat_map_iter(|events| trace::of_worker(events, longest_reboot));
-        let (mut all, marks): (Vec<Life>, Vec<_>) = traces.unzip();
+        let (mut all, marks) = trace::of_workers(pool.events, longest_reboot);
         let own = habits::Habits::of(&all, &marks);
         let habits = own.until(pool.horizon);
         let has_ends_from_others = (marks.iter())
@@ -216,7 +220,14 @@ impl History<'_> {
     }
 
     pub fn runs_of(&self, task: TaskId) -> &[Run] {
-        part(self.runs, |run| run.task, task)
+        let first = self.place_of_run(task);
+        let later = self.tasks_of_runs[first..].iter();
+        &self.runs[first..][..later.take_while(|&&other| other == task).count()]
+    }
+
+    /// Of a task's first.
+    fn place_of_run(&self, task: TaskId) -> usize {
+        self.tasks_of_runs.partition_point(|&other| other < task)
     }
 
     /// The one in its inventory that has this life.
@@ -242,7 +253,7 @@ impl History<'_> {
 
     /// A place among the lanes of its inventory.
     pub fn lane_of(&self, task: TaskId) -> usize {
-        let place = self.runs.partition_point(|run| run.task < task);
+        let place = self.place_of_run(task);
         let lanes = self.inventory.as_ref().map(|all| &all.lanes_of_runs);
         lanes
             .and_then(|lanes| lanes.get(place))
@@ -252,10 +263,10 @@ impl History<'_> {
     /// On each of its machines.
     pub fn slots_of(&self, task: TaskId) -> u16 {
         let slots = self.inventory.as_ref().map(|all| &all.slots_of_runs);
-        let place = || self.runs.partition_point(|run| run.task < task);
+
         let own = slots
             .filter(|all| !all.is_empty())
-            .and_then(|all| all.get(place()));
+            .and_then(|all| all.get(self.place_of_run(task)));
         own.copied().unwrap_or(1)
     }
 
@@ -293,17 +304,17 @@ impl History<'_> {
 
     /// From the first thing recorded to just after the last.
     pub fn period(&self) -> Option<Window> {
-        let runs = self
-            .runs
-            .iter()
-            .map(|run| Window::new(run.time(), run.resolved.unwrap_or(run.time())));
-        let whole = self
-            .lives
-            .iter()
-            .map(Life::span)
-            .chain(runs.filter(|_| self.lives.is_empty()))
-            .reduce(Window::hull)?;
-        Some(Window::new(whole.since, whole.until + Span::SECOND))
+        self.traits().period
+    }
+
+    fn traits(&self) -> &Traits {
+        self.traits
+            .get_or_init(|| Traits::of(&self.lives, self.runs))
+    }
+
+    pub fn change_lives(&mut self, change: impl FnOnce(&mut Vec<Life>)) {
+        change(&mut self.lives);
+        self.traits.take();
     }
 
     pub fn is_active_in(&self, window: Window) -> bool {
@@ -404,6 +415,8 @@ pub(crate) fn build<'a>(
             has_ends_from_others: built.has_ends_from_others,
             events,
             refusals,
+            tasks_of_runs: runs.iter().map(|run| run.task).collect(),
+            traits: OnceLock::new(),
             all_runs: &records.runs,
             bills: &records.bills,
             jobs: &records.jobs,

@@ -58,16 +58,13 @@ pub(super) fn cut(life: &mut Life, marks: Marks, habits: &Habits) {
         }
         (until > since).then_some((phase, until))
     };
-    // Collected like this, the segments take over the marks' memory.
-    life.segments = marks
-        .into_iter()
-        .enumerate()
-        .filter_map(gap_before)
-        .collect();
-    life.segments.dedup_by(|(next, later), (phase, end)| {
+    let mut segments = Vec::from_iter(marks.into_iter().enumerate().filter_map(gap_before));
+    segments.dedup_by(|(next, later), (phase, end)| {
         *end = if next == phase { *later } else { *end };
         next == phase
     });
+    segments.shrink_to_fit();
+    life.segments = segments.into();
 }
 
 pub(super) fn ending(marks: &[(Time, Mark)], habits: &Habits) -> Ending {

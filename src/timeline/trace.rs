@@ -1,5 +1,7 @@
 //! Puts one worker's events in order, pairs its runs, and parts its lives.
 
+use rayon::prelude::*;
+
 use super::{Life, Stint};
 use crate::record::{Event, EventKind, Span, Time};
 
@@ -45,9 +47,28 @@ struct Step<'a> {
     other_end: Time,
 }
 
+/// `events` are in order of worker, and then of time.
+pub(super) fn of_workers(events: &[Event], longest_reboot: Span) -> (Vec<Life>, Vec<Marks>) {
+    /// The threads' shares are held twice while they are joined, so they are kept small.
+    const BATCH: usize = 4096;
+    let workers = Vec::from_iter(events.chunk_by(|a, b| a.worker == b.worker));
+    let mut all = (
+        Vec::with_capacity(workers.len()),
+        Vec::with_capacity(workers.len()),
+    );
+    for batch in workers.chunks(BATCH) {
+        all.par_extend(
+            batch
+                .par_iter()
+                .flat_map_iter(|own| of_worker(own, longest_reboot)),
+        );
+    }
+    all
+}
+
 /// `events` are one worker's, in order of time. A boot that comes more than `longest_reboot`
 /// after a finish, with nothing between, is another machine's.
-pub(super) fn of_worker(events: &[Event], longest_reboot: Span) -> Vec<Trace> {
+fn of_worker(events: &[Event], longest_reboot: Span) -> Vec<Trace> {
     let mut steps = steps(events);
     break_ties(&mut steps);
     let provisioned: Vec<Event> = events

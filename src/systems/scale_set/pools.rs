@@ -2,9 +2,12 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use memchr::memmem::FinderRev;
+use rayon::prelude::*;
+
 use super::values::UNNAMED;
 use crate::config::Definitions;
-use crate::record::{PoolId, Records, members};
+use crate::record::{PoolId, Records, Run, members};
 
 /// Kubernetes's random letters.
 const ALPHABET: &str = "bcdfghjklmnpqrstvwxz2456789";
@@ -51,36 +54,41 @@ fn sets_by_pool(
     records: &Records,
     definitions: &Definitions,
 ) -> BTreeMap<PoolId, BTreeSet<String>> {
-    let mut stems = BTreeSet::new();
-    for run in records
+    let runner = FinderRev::new("-runner-");
+    let add = |mut sets: BTreeSet<(PoolId, String)>, run: &Run| {
+        let pod = &records.names[run.worker];
+        let stem = runner.rfind(pod).map(|end| pod[..end].to_lowercase());
+        let set = stem
+            .as_ref()
+            .and_then(|stem| set_in(stem, &records.names[run.pool], definitions));
+        sets.extend(set.map(|set| (run.pool, set.to_owned())));
+        sets
+    };
+    let ours = records
         .runs
-        .iter()
-        .filter(|run| run.software == super::NAME)
-    {
-        stems.extend(
-            records.names[run.worker]
-                .rsplit_once("-runner-")
-                .map(|(stem, _)| (run.pool, stem)),
-        );
-    }
+        .par_iter()
+        .filter(|run| run.software == super::NAME);
+    let shares: Vec<_> = ours.fold(BTreeSet::new, add).collect();
     let mut sets = BTreeMap::<PoolId, BTreeSet<String>>::new();
-    for (pool, stem) in stems {
-        let stem = stem.to_lowercase();
-        let is_known = |set: &str| {
-            definitions.get(set).is_some() || members(&records.names[pool]).any(|own| own == set)
-        };
-        let is_random = |letters: &str| letters.chars().all(|letter| ALPHABET.contains(letter));
-        let set = match stem
-            .rsplit_once('-')
-            .filter(|(_, letters)| letters.len() == 5)
-        {
-            _ if definitions.get(&stem).is_some() => &stem,
-            Some((set, letters)) if is_known(set) || is_random(letters) => set,
-            _ => continue,
-        };
-        sets.entry(pool).or_default().insert(set.to_owned());
+    for (pool, set) in shares.into_iter().flatten() {
+        sets.entry(pool).or_default().insert(set);
     }
     sets
+}
+
+/// The set's name in what a pod's name starts with.
+fn set_in<'a>(stem: &'a str, pool: &str, definitions: &Definitions) -> Option<&'a str> {
+    let is_known =
+        |set: &str| definitions.get(set).is_some() || members(pool).any(|own| own == set);
+    let is_random = |letters: &str| letters.chars().all(|letter| ALPHABET.contains(letter));
+    match stem
+        .rsplit_once('-')
+        .filter(|(_, letters)| letters.len() == 5)
+    {
+        _ if definitions.get(stem).is_some() => Some(stem),
+        Some((set, letters)) if is_random(letters) || is_known(set) => Some(set),
+        _ => None,
+    }
 }
 
 /// Values with no name are those of the one scale set that has no others.

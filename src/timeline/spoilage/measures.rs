@@ -4,7 +4,7 @@ use super::weights::Weights;
 use super::{Doubt, share};
 use crate::flaw::{Flaw, FlawKind, Spoil, Spoils};
 use crate::record::{Span, Time, Window};
-use crate::stats;
+
 use crate::timeline::gaps::PoolFlaw;
 use crate::timeline::{Ending, Evidence, History, Life, Phase, PhaseTotals};
 
@@ -108,11 +108,7 @@ impl Measures<'_> {
         self.lives
             .iter()
             .any(|life| life.evidence != Evidence::Events)
-            || self.has_reused_names()
-    }
-
-    fn has_reused_names(&self) -> bool {
-        (self.history.lives.windows(2)).any(|pair| pair[0].worker == pair[1].worker)
+            || self.history.traits().has_reused_names
     }
 
     /// The lives that do not fit together, where an input has a flaw and lives are told apart by
@@ -122,7 +118,7 @@ impl Measures<'_> {
         let logged = Vec::from_iter(self.lives.iter().filter(is_logged).copied());
         let unlogged = Vec::from_iter(self.lives.iter().filter(|life| !is_logged(life)).copied());
 
-        let is_reused = self.has_reused_names();
+        let is_reused = self.history.traits().has_reused_names;
         // Where jobs do not name their machine, each that the log lacks counts as one.
         let tasks: usize = logged.iter().map(|life| life.stints.len()).sum();
         let is_stand_in = |life: &&Life| life.evidence == Evidence::SampledRuns;
@@ -237,7 +233,7 @@ impl Measures<'_> {
             0 => 0.0,
             _ => usual.map_or(f64::INFINITY, |hours| hours * count as f64),
         };
-        let [first, last] = self.usual_ends();
+        let [first, last] = self.history.traits().usual_ends;
         let hours = (unseen(starts, first) + unseen(ends, last)).min(f64::MAX);
         let message = match has_logs {
             true => format!(
@@ -262,31 +258,6 @@ impl Measures<'_> {
             Spoil::IdleTime | Spoil::Overhead => share(hours, overhead),
             _ => share(hours, lived),
         }))
-    }
-
-    /// The mean hours before a machine's first task and after its last, where those are on record.
-    fn usual_ends(&self) -> [Option<f64>; 2] {
-        let worked = || {
-            self.history
-                .lives
-                .iter()
-                .filter(|life| !life.stints.is_empty())
-        };
-        let first = worked().filter(|life| life.began_with_boot);
-        let first = first.map(|life| life.stints[0].start - life.start);
-        let is_whole = |life: &&Life| {
-            life.evidence == Evidence::Events && life.ending != Ending::Open && !life.lost_events
-        };
-        let last_finish = |life: &Life| life.stints.iter().map(|stint| stint.finish).max();
-        let last = worked()
-            .filter(is_whole)
-            .filter_map(|life| Some(life.end() - last_finish(life)?));
-        let mean = |spans: Vec<Span>| {
-            spans
-                .first()
-                .map(|_| stats::mean(spans.iter().map(|span| span.as_hours())))
-        };
-        [mean(first.collect()), mean(last.collect())]
     }
 
     fn of_unknown_hours(&self) -> Option<Doubt> {

@@ -389,14 +389,20 @@ fn waiters<'a>(history: &'a History<'a>, given: &Given<'_>) -> Vec<Waiter<'a>> {
             is_choosy: has_kinds || life.evidence != Evidence::Events,
         })
     };
-    let of_life = |life: &'a Life| life.stints.iter().map(move |stint| (life, stint));
-    let mut all: Vec<Waiter<'a>> = history
-        .lives
-        .par_iter()
-        .flat_map_iter(of_life)
-        .filter_map(waiter)
+    // With a place for each, they are written where they stay, and take no room twice.
+    let all: Vec<_> = Vec::from_iter(stints())
+        .into_par_iter()
+        .map(waiter)
         .collect();
-    all.par_sort_by_key(|waiter| waiter.wait.since);
+    #[expect(
+        clippy::filter_map_identity,
+        reason = "`flatten` would not reuse the memory"
+    )]
+    let mut all = Vec::from_iter(all.into_iter().filter_map(|waiter| waiter));
+    all.par_sort_unstable_by_key(|one| {
+        let (life, stint) = (std::ptr::from_ref(one.life), std::ptr::from_ref(one.stint));
+        (one.wait.since, life, stint)
+    });
     all
 }
 

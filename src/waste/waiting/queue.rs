@@ -3,7 +3,7 @@
 //! A change of the offer moves only the tasks beside its edges. All those beyond it share one hold,
 //! so they are timed by common clocks. The work therefore does not grow with the queue's length.
 
-use std::collections::VecDeque;
+use std::collections::{BTreeMap, VecDeque};
 
 use super::supply::OFFERS;
 use super::{Held, Hold};
@@ -19,6 +19,11 @@ pub(super) struct Outlook {
 }
 
 impl Outlook {
+    /// How many places have an offer.
+    fn reach(&self) -> usize {
+        self.edges.into_iter().max().unwrap_or(0)
+    }
+
     /// `None` for a place beyond the offer.
     fn offer_at(&self, place: usize) -> Option<Hold> {
         Some(OFFERS[self.edges.iter().position(|&edge| place < edge)?])
@@ -37,13 +42,19 @@ struct Entry {
 }
 
 pub(super) struct Queue<'a> {
-    /// In order of leaving.
+    /// The first to leave, in that order. They are no more than the offer reached.
     entries: VecDeque<Entry>,
+    /// All that leave later, which have no offer. A task joins a long list faster here.
+    beyond: BTreeMap<(Time, usize), Entry>,
     clocks: Clocks,
     held: &'a mut [Held],
 }
 
 impl Entry {
+    fn order(&self) -> (Time, usize) {
+        (self.leaves, self.task)
+    }
+
     /// Accounts for its time so far.
     fn lap(&mut self, now: Time, clocks: &Clocks, held: &mut [Held]) {
         let held = &mut held[self.task];
@@ -61,44 +72,63 @@ impl<'a> Queue<'a> {
     pub fn new(held: &'a mut [Held]) -> Queue<'a> {
         Queue {
             entries: VecDeque::new(),
+            beyond: BTreeMap::new(),
             clocks: Clocks::default(),
             held,
         }
     }
 
-    fn place_of(&self, task: usize, leaves: Time) -> usize {
-        (self.entries).partition_point(|entry| (entry.leaves, entry.task) < (leaves, task))
-    }
-
     pub fn join(&mut self, task: usize, wait: Window) {
-        let place = self.place_of(task, wait.until);
-        // As its neighbour's, so that offers stay in order until the next pass puts them right.
-        let offer = place
-            .checked_sub(1)
-            .map_or(Some(OFFERS[0]), |ahead| self.entries[ahead].offer);
-        let entry = Entry {
+        let mut entry = Entry {
             task,
             leaves: wait.until,
-            offer,
+            offer: None,
             since: wait.since,
             clocks: self.clocks,
         };
+        let place = (self.entries).partition_point(|other| other.order() < entry.order());
+        let Some(next) = self.entries.get(place) else {
+            self.beyond.insert(entry.order(), entry);
+            return;
+        };
+        // As its neighbour's, so that offers stay in order until the next pass puts them right.
+        entry.offer = next.offer;
         self.entries.insert(place, entry);
+        self.shorten(self.entries.len() - 1, wait.since);
+    }
+
+    fn shorten(&mut self, length: usize, now: Time) {
+        for mut entry in self.entries.drain(length.min(self.entries.len())..) {
+            entry.lap(now, &self.clocks, self.held);
+            entry.offer = None;
+            self.beyond.insert(entry.order(), entry);
+        }
     }
 
     /// Lets a stretch go by, within which no task joins or leaves.
     pub fn pass(&mut self, during: Window, outlook: &Outlook) {
+        self.shorten(outlook.reach(), during.since);
+        while self.entries.len() < outlook.reach()
+            && let Some((_, entry)) = self.beyond.pop_first()
+        {
+            self.entries.push_back(entry);
+        }
         for edge in outlook.edges.map(|edge| edge.min(self.entries.len())) {
             self.correct((0..edge).rev(), during.since, outlook);
             self.correct(edge..self.entries.len(), during.since, outlook);
         }
         self.clocks[outlook.rest as usize] += during.length();
-        while let Some(mut entry) = self
-            .entries
-            .pop_front_if(|first| first.leaves <= during.until)
-        {
+        while let Some(mut entry) = self.leave_by(during.until) {
             entry.lap(during.until, &self.clocks, self.held);
         }
+    }
+
+    fn leave_by(&mut self, now: Time) -> Option<Entry> {
+        let first = self.entries.pop_front_if(|first| first.leaves <= now);
+        first.or_else(|| {
+            let first = self.beyond.first_entry()?;
+            (first.get().leaves <= now).then(|| first.remove())
+        })
     }
 
     /// Goes through the places until one has the right offer already.
@@ -115,7 +145,10 @@ impl<'a> Queue<'a> {
 
     /// Of a task that is in the queue.
     pub fn hold_of(&self, task: usize, leaves: Time, outlook: &Outlook) -> Hold {
-        (outlook.offer_at(self.place_of(task, leaves))).unwrap_or(outlook.rest)
+        let ahead = (self.entries.iter().chain(self.beyond.values()))
+            .take(outlook.reach())
+            .take_while(|entry| entry.order() < (leaves, task));
+        outlook.offer_at(ahead.count()).unwrap_or(outlook.rest)
     }
 }
 

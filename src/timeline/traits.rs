@@ -1,0 +1,50 @@
+//! What holds of all a pool's lives together, and is asked for again for each day.
+
+use super::{Ending, Evidence, Life};
+use crate::record::{Record, Run, Span, Window};
+use crate::stats;
+
+#[derive(Clone, Debug)]
+pub(super) struct Traits {
+    /// From the first thing recorded to just after the last.
+    pub period: Option<Window>,
+    pub has_reused_names: bool,
+    /// The mean hours before a machine's first task and after its last, where those are on record.
+    pub usual_ends: [Option<f64>; 2],
+}
+
+impl Traits {
+    pub fn of(lives: &[Life], runs: &[Run]) -> Traits {
+        let of_run = |run: &Run| Window::new(run.time(), run.resolved.unwrap_or(run.time()));
+        let whole = match lives {
+            [] => runs.iter().map(of_run).reduce(Window::hull),
+            _ => lives.iter().map(Life::span).reduce(Window::hull),
+        };
+        Traits {
+            period: whole.map(|whole| Window::new(whole.since, whole.until + Span::SECOND)),
+            has_reused_names: lives
+                .windows(2)
+                .any(|pair| pair[0].worker == pair[1].worker),
+            usual_ends: usual_ends(lives),
+        }
+    }
+}
+
+fn usual_ends(lives: &[Life]) -> [Option<f64>; 2] {
+    let worked = || lives.iter().filter(|life| !life.stints.is_empty());
+    let first = worked().filter(|life| life.began_with_boot);
+    let first = first.map(|life| life.stints[0].start - life.start);
+    let is_whole = |life: &&Life| {
+        life.evidence == Evidence::Events && life.ending != Ending::Open && !life.lost_events
+    };
+    let last_finish = |life: &Life| life.stints.iter().map(|stint| stint.finish).max();
+    let last = worked()
+        .filter(is_whole)
+        .filter_map(|life| Some(life.end() - last_finish(life)?));
+    let mean = |spans: Vec<Span>| {
+        spans
+            .first()
+            .map(|_| stats::mean(spans.iter().map(|span| span.as_hours())))
+    };
+    [mean(first.collect()), mean(last.collect())]
+}
