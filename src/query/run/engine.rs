@@ -4,9 +4,13 @@
 use std::borrow::Cow;
 
 use polars::prelude::{
-    AnyValue, DataFrame, DataType, Expr, GroupsIndicator, IdxCa, IntoLazy, IntoSeries, JoinArgs,
-    JoinType, LazyFrame, MaintainOrderJoin, NewChunkedArray, Operator, PlSmallStr, Series,
+    DataFrame, DataType, Expr, GroupsIndicator, IdxCa, IntoLazy, IntoSeries, JoinArgs, JoinType,
+    LazyFrame, MaintainOrderJoin, NewChunkedArray, Operator, PlSmallStr, Series,
     SortMultipleOptions, binary_expr, col,
+};
+
+use polars_arrow::array::{
+    MutableArray, MutableBinaryViewArray, MutableBooleanArray, MutablePrimitiveArray,
 };
 
 use crate::query::datum::{Datum, SqlType};
@@ -24,36 +28,62 @@ pub(super) fn held_as(kind: SqlType) -> DataType {
     }
 }
 
-pub(super) fn cell(value: Datum<'_>) -> AnyValue<'_> {
-    match value {
-        Datum::Null => AnyValue::Null,
-        Datum::Flag(flag) => AnyValue::Boolean(flag),
-        Datum::Integer(number) => AnyValue::Int64(number),
-        Datum::Number(number) => AnyValue::Float64(number),
-        Datum::Text(Cow::Borrowed(text)) => AnyValue::String(text),
-        Datum::Text(Cow::Owned(text)) => AnyValue::StringOwned(text.into()),
+/// A column that is being filled. polars takes its buffers as they are.
+pub(super) enum Filling {
+    Flags(MutableBooleanArray),
+    Integers(MutablePrimitiveArray<i64>),
+    Numbers(MutablePrimitiveArray<f64>),
+    Texts(MutableBinaryViewArray<str>),
+}
+
+impl Filling {
+    pub fn new(kind: SqlType, height: usize) -> Filling {
+        match held_as(kind) {
+            DataType::Boolean => Filling::Flags(MutableBooleanArray::with_capacity(height)),
+            DataType::Int64 => Filling::Integers(MutablePrimitiveArray::with_capacity(height)),
+            DataType::Float64 => Filling::Numbers(MutablePrimitiveArray::with_capacity(height)),
+            _ => Filling::Texts(MutableBinaryViewArray::with_capacity(height)),
+        }
+    }
+
+    pub fn push(&mut self, value: &Datum<'_>) {
+        let value = Some(value).filter(|value| !matches!(value, Datum::Null));
+        match self {
+            Filling::Flags(all) => all.push(value.map(|flag| flag.integer() != 0)),
+            Filling::Integers(all) => all.push(value.map(Datum::integer)),
+            Filling::Numbers(all) => all.push(value.map(Datum::number)),
+            Filling::Texts(all) => all.push(value.map(Datum::text)),
+        }
+    }
+
+    /// polars' typed constructors are generic, and would compile much of polars again in this crate.
+    pub fn finish(self) -> OrRefusal<Series> {
+        let array = match self {
+            Filling::Flags(mut all) => all.as_box(),
+            Filling::Integers(mut all) => all.as_box(),
+            Filling::Numbers(mut all) => all.as_box(),
+            Filling::Texts(all) => all.freeze().boxed(),
+        };
+        Ok(Series::from_arrow(NO_NAME, array)?)
     }
 }
 
-/// polars' typed constructors are generic, and would compile much of polars again in this crate.
-pub(super) fn series(cells: &[AnyValue<'_>], kind: SqlType) -> OrRefusal<Series> {
-    Ok(Series::from_any_values_and_dtype(
-        NO_NAME,
-        cells,
-        &held_as(kind),
-        true,
-    )?)
+pub(super) fn series<'a>(
+    values: impl IntoIterator<Item = Datum<'a>>,
+    kind: SqlType,
+) -> OrRefusal<Series> {
+    let values = values.into_iter();
+    let mut column = Filling::new(kind, values.size_hint().0);
+    values.for_each(|value| column.push(&value));
+    column.finish()
 }
 
 pub(super) fn series_of<'a, T>(
     values: impl Iterator<Item = Option<T>>,
     kind: SqlType,
-    cell: impl Fn(T) -> AnyValue<'a>,
+    datum: impl Fn(T) -> Datum<'a>,
 ) -> OrRefusal<Series> {
-    let cells: Vec<_> = values
-        .map(|value| value.map_or(AnyValue::Null, &cell))
-        .collect();
-    series(&cells, kind)
+    series(values.map(|value| value.map_or(Datum::Null, &datum)), kind)
 }
 
 pub(super) fn nulls(height: usize, kind: SqlType) -> Series {
@@ -62,13 +92,13 @@ pub(super) fn nulls(height: usize, kind: SqlType) -> Series {
 
 pub(super) fn loaded(values: Values<'_>) -> OrRefusal<Series> {
     match values {
-        Values::Text(texts) => series_of(texts, SqlType::Text, AnyValue::String),
-        Values::Integer(numbers) => series_of(numbers, SqlType::Integer, AnyValue::Int64),
-        Values::Float(numbers) => series_of(numbers, SqlType::Number, AnyValue::Float64),
-        Values::Flag(flags) => series_of(flags, SqlType::Flag, AnyValue::Boolean),
+        Values::Text(texts) => series_of(texts, SqlType::Text, |text| Datum::Text(text.into())),
+        Values::Integer(numbers) => series_of(numbers, SqlType::Integer, Datum::Integer),
+        Values::Float(numbers) => series_of(numbers, SqlType::Number, Datum::Number),
+        Values::Flag(flags) => series_of(flags, SqlType::Flag, Datum::Flag),
         Values::Time(times) => {
             let micros = times.map(|at| at?.0.checked_mul(1000));
-            series_of(micros, SqlType::Time, AnyValue::Int64)
+            series_of(micros, SqlType::Time, Datum::Integer)
         }
     }
 }

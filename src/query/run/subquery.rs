@@ -3,11 +3,11 @@
 //! One that reads the row around it is run once, for all the distinct values that it reads. Each of
 //! those sets of values is a case, and every row of the answer says which case it belongs to.
 
-use polars::prelude::{AnyValue, Series};
+use polars::prelude::Series;
 
 use super::engine::{self, RowGroups};
 use super::{Evaluator, Rowset};
-use crate::query::datum::SqlType;
+use crate::query::datum::{Datum, SqlType};
 use crate::query::refusal::{OrRefusal, refuse};
 use crate::query::relation::{Subquery, SubqueryUse};
 
@@ -71,7 +71,7 @@ impl Evaluator<'_> {
 }
 
 fn flags(values: impl Iterator<Item = Option<bool>>) -> OrRefusal<Series> {
-    engine::series_of(values, SqlType::Flag, AnyValue::Boolean)
+    engine::series_of(values, SqlType::Flag, Datum::Flag)
 }
 
 /// SQL's `IN`: whether each sought value is among those offered in its case. It is NULL if that

@@ -58,7 +58,7 @@ impl Evaluator<'_> {
         let inputs = &*term.inputs;
         match &term.operation {
             Operation::Column(id) => rows.get(*id).cloned(),
-            Operation::Constant(value) => engine::series(&[engine::cell(value.clone())], term.kind),
+            Operation::Constant(value) => engine::series([value.clone()], term.kind),
             Operation::Compare(how) => {
                 let left = self.values(&inputs[0], rows)?;
                 let right = self.values(&inputs[1], rows)?;
@@ -86,12 +86,12 @@ impl Evaluator<'_> {
             Operation::Case => self.case(inputs, rows),
             Operation::InList => {
                 let listed = inputs[1..].iter().filter_map(Term::as_constant);
-                let listed: Vec<_> = listed.cloned().map(engine::cell).collect();
+                let listed: Vec<_> = listed.collect();
                 let sought = self.column(&inputs[0], rows)?;
                 is_among(
                     (sought, &vec![0; rows.height]),
                     (
-                        engine::series(&listed, inputs[0].kind)?,
+                        engine::series(listed.iter().map(|&one| one.clone()), inputs[0].kind)?,
                         &vec![0; listed.len()],
                     ),
                     1,
@@ -147,7 +147,10 @@ fn by_row(function: &RowFunction, inputs: &[Series], kind: SqlType) -> OrRefusal
         .iter()
         .map(engine::data)
         .collect::<OrRefusal<Vec<_>>>()?;
-    let (mut row, mut cells) = (vec![Datum::Null; inputs.len()], Vec::with_capacity(height));
+    let (mut row, mut column) = (
+        vec![Datum::Null; inputs.len()],
+        engine::Filling::new(kind, height),
+    );
     for _ in 0..height {
         for (value, reader) in row.iter_mut().zip(&mut readers) {
             // An input with one value for all rows keeps it.
@@ -156,11 +159,10 @@ fn by_row(function: &RowFunction, inputs: &[Series], kind: SqlType) -> OrRefusal
             }
         }
         let is_null = row.iter().any(|value| matches!(value, Datum::Null));
-        cells.push(engine::cell(if is_null {
-            Datum::Null
-        } else {
-            (function.rule)(&row)?
-        }));
+        match is_null {
+            true => column.push(&Datum::Null),
+            false => column.push(&(function.rule)(&row)?),
+        }
     }
-    engine::series(&cells, kind)
+    column.finish()
 }

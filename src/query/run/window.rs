@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use polars::prelude::{AnyValue, Series};
+use polars::prelude::Series;
 
 use super::aggregate::reduce;
 use super::engine::{self, RowGroups, SortColumn};
@@ -67,7 +67,7 @@ impl Evaluator<'_> {
 }
 
 fn integers(values: impl Iterator<Item = i64>) -> OrRefusal<Series> {
-    engine::series_of(values.map(Some), SqlType::Integer, AnyValue::Int64)
+    engine::series_of(values.map(Some), SqlType::Integer, Datum::Integer)
 }
 
 impl Lineup {
@@ -182,12 +182,9 @@ impl Lineup {
             } else {
                 frame.clone().next_back()
             };
-            engine::cell(edge.map_or(&nothing, |row| &reached[row]).clone())
+            edge.map_or(&nothing, |row| &reached[row]).clone()
         };
-        engine::series(
-            &frames.iter().map(at_edge).collect::<Vec<_>>(),
-            aggregate.kind(),
-        )
+        engine::series(frames.iter().map(at_edge), aggregate.kind())
     }
 }
 
