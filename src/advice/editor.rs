@@ -18,6 +18,8 @@ pub(crate) struct Editor {
     pub drafts: fn(&Revision<'_>) -> Vec<String>,
 }
 
+pub(crate) const UNWRITABLE: &str = "no edit was found that reads back as just the advised values";
+
 /// One entry of a file, as it should be.
 pub(crate) struct Revision<'a> {
     pub text: &'a str,
@@ -53,7 +55,6 @@ impl Editor {
         edited: &mut BTreeSet<String>,
     ) -> Result<Fate, &'static str> {
         const UNDEFINED: &str = "the file does not define it";
-        const UNWRITABLE: &str = "no edit was found that reads back as just the advised values";
         let before = (self.read)(text).map_err(|_| UNWRITABLE)?;
         let entry = (self.entry)(&before, pool.name).ok_or(UNDEFINED)?;
         let (software, today) = before.get(&entry).and_then(settings).ok_or(UNDEFINED)?;

@@ -29,7 +29,7 @@ use serde::{Deserialize, Serialize};
 pub(crate) use alternatives::Alternative;
 pub(crate) use compare::{Cause, CauseKind, Comparison, Delivery, Difference, Division, Side};
 pub(crate) use diff::Harmless;
-pub(crate) use editor::{Editor, Revision};
+pub(crate) use editor::{Editor, Revision, UNWRITABLE};
 pub(crate) use explain::{BreakEven, IdleTotal};
 use goal::{Goal, WaitTarget};
 pub(crate) use hosting::{Host, OnNodes};

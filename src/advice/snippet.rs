@@ -100,10 +100,20 @@ impl Snippet {
             Some(before) => self.lines_of(before).collect(),
             None => after.iter().copied().filter(opens_section).collect(),
         };
-        let diff = TextDiff::from_slices(&before, &after);
-        let lines = diff
-            .iter_all_changes()
-            .map(|line| (line.tag(), line.value().to_string()));
+        // Where a list of TOML tables gains or loses one, its lines only look alike.
+        let is_table = |line: &&str| line.trim_start().starts_with("[[");
+        let tables = |lines: &[&str]| lines.iter().copied().filter(is_table).count();
+        let is_new_list = tables(&before) != tables(&after);
+        let [(before, old_list), (after, new_list)] = [&before, &after].map(|lines| {
+            let list = lines.iter().position(is_table).filter(|_| is_new_list);
+            lines.split_at(list.unwrap_or(lines.len()))
+        });
+        let diff = TextDiff::from_slices(before, after);
+        let lines = (diff.iter_all_changes())
+            .map(|line| (line.tag(), line.value()))
+            .chain(old_list.iter().map(|&line| (ChangeTag::Delete, line)))
+            .chain(new_list.iter().map(|&line| (ChangeTag::Insert, line)))
+            .map(|(tag, line)| (tag, line.to_owned()));
         // Where a file says "no limit" by leaving a key out, there is no line to take away.
         let is_absent = |tag, line: &str| tag == ChangeTag::Delete && line.ends_with([':', '=']);
         lines.filter(|(tag, line)| !is_absent(*tag, line)).collect()

@@ -31,6 +31,8 @@ pub(crate) struct Definitions {
     /// Lists of machines, under names that are their system's business.
     machines: BTreeMap<String, BTreeSet<String>>,
     placements: BTreeMap<String, Placement>,
+    /// Of a file that has the settings of all of a system's pools.
+    layouts: BTreeMap<SystemName, &'static str>,
     /// Of values that could not be read.
     pub warnings: BTreeSet<String>,
 }
@@ -67,6 +69,9 @@ impl Definitions {
             stated.unmodelled = stated.unmodelled.or(split.map(str::to_owned));
             stated.has_several_queues = split.is_some();
             self.insert(pool, stated);
+        }
+        if let Some(placement) = self.placements.get(name).cloned() {
+            self.place(pool.to_owned(), placement);
         }
     }
 
@@ -122,8 +127,18 @@ impl Definitions {
         self.doubts.get(pool).copied()
     }
 
-    pub fn placement(&self, pool: &str) -> Placement {
-        self.placements.get(pool).cloned().unwrap_or_default()
+    pub fn placement(&self, pool: &str, software: SystemName) -> Placement {
+        let own = self.placements.get(pool).cloned();
+        own.unwrap_or_else(|| Placement {
+            layout: self.layouts.get(&software).copied(),
+            ..Placement::default()
+        })
+    }
+
+    /// As with [`Self::place`], the order of two does not matter.
+    pub fn place_all(&mut self, software: SystemName, layout: &'static str) {
+        let kept = self.layouts.entry(software).or_default();
+        *kept = layout.max(kept);
     }
 
     /// Of two for one pool, the same one is kept whichever comes first.
@@ -139,6 +154,9 @@ impl Definitions {
     pub fn extend(&mut self, other: Definitions) {
         self.doubts.extend(other.doubts);
         self.warnings.extend(other.warnings);
+        for (software, layout) in other.layouts {
+            self.place_all(software, layout);
+        }
         for (pool, placement) in other.placements {
             self.place(pool, placement);
         }

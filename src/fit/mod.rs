@@ -13,6 +13,7 @@ mod capacity;
 mod census;
 pub(crate) mod check;
 mod clues;
+mod cold_start;
 mod delays;
 mod ensemble;
 mod formula;
@@ -153,8 +154,8 @@ impl Fit {
         let of_timeout = settled.stopping(stopping, fitter);
         let of_leaks = settled.billing(sample, given);
         settled.facts.cold_start =
-            settled.note(&fact::COLD_START, work::cold_start(sample, &jobs, given));
-        let mut jobs = work::warmed(jobs, settled.facts.cold_start);
+            settled.note(&fact::COLD_START, cold_start::of(sample, &jobs, given));
+        let mut jobs = cold_start::warmed(jobs, settled.facts.cold_start);
         settled.note(&fact::PREEMPTIONS, work::preemptions(&jobs));
         let hardware = settled.note(&fact::HARDWARE, ownership::of(sample, &clues, given));
 
@@ -255,7 +256,9 @@ impl Fit {
             provisioners: fitter.provisioners,
             placement: Placement {
                 site: clues.site,
-                ..given.definitions.placement(sample.history.name)
+                ..given
+                    .definitions
+                    .placement(sample.history.name, given.software)
             },
             model,
             facts: sheet,

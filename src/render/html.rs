@@ -82,13 +82,19 @@ fn draw(block: &Block) -> String {
 /// the file's own, and so each line of YAML has a field to itself.
 fn draw_edit(language: &str, lines: &[(ChangeTag, String)]) -> String {
     let share_field = |a: &(ChangeTag, String), b: &(ChangeTag, String)| {
-        a.0 == ChangeTag::Insert && b.0 == a.0 && !["yaml", "json"].contains(&language)
+        // A table of TOML goes elsewhere than the keys above it, or it would take in those below.
+        let is_one_piece = !a.1.is_empty() && !b.1.is_empty() && !b.1.trim_start().starts_with('[');
+        a.0 == ChangeTag::Insert
+            && b.0 == a.0
+            && is_one_piece
+            && !["yaml", "json"].contains(&language)
     };
     let row = |run: &[(ChangeTag, String)]| {
         let (tag, first) = &run[0];
         let (indent, text) = first.split_at(first.len() - first.trim_start_matches(' ').len());
         let field = "readonly aria-label=\"To copy\"";
         let content = match (tag, run.len()) {
+            _ if text.is_empty() => String::new(),
             (ChangeTag::Equal, _) => escape(text),
             (ChangeTag::Delete, _) => format!("<del>{}</del>", escape(text)),
             (ChangeTag::Insert, 1) => format!(

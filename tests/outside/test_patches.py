@@ -65,18 +65,36 @@ def by_hand(text, edit, entry):
         if mark == "-":
             continue
         if place is None:
-            is_inside = lines[at].endswith(":")
+            is_inside = lines[at].endswith((":", "{"))
             place = at + 1
-            lines.insert(place, indent + "  " * is_inside + new)
+            lines.insert(place, indent + "  " * is_inside + new + "," * text.startswith("{"))
         elif mark == "+":
             lines[place] = indent + new + "," * lines[place].endswith(",")
         at = place if mark == " " else at
     return "\n".join(lines) + "\n"
 
 
+RUNNERS = {
+    "runner_extra_labels": ["demo"],
+    "enable_organization_runners": True,
+    "runners_maximum_count": -1,
+    "minimum_running_time_in_minutes": 30,
+}
+CHART = {"autoDiscovery": {"clusterName": "ci"}, "extraArgs": {"v": 4, "scale-down-unneeded-time": "10m"}}
+# The demo's file, and the same settings in another form.
+OTHER_FORMS = {
+    "runners.tfvars.json": ("runners.tfvars", json.dumps(RUNNERS, indent=2) + "\n"),
+    "runner.yaml": ("runners.tfvars", yaml.safe_dump({"runner_config": RUNNERS})),
+    "chart.yaml": ("cluster-autoscaler.yaml", yaml.safe_dump(CHART)),
+}
+
+
 @pytest.mark.parametrize(
     ("system", "name", "parse"),
     [
+        ("terraform-runner", "runners.tfvars.json", json.loads),
+        ("terraform-runner", "runner.yaml", yaml.safe_load),
+        ("cluster-autoscaler", "chart.yaml", yaml.safe_load),
         ("demo/win-test", "worker-pools.yml", yaml.safe_load),
         ("terraform-runner", "runners.tfvars", hcl2.loads),
         ("scale-set", "values.yaml", yaml.safe_load),
@@ -91,6 +109,9 @@ def test_each_option_s_edit_made_by_hand_gives_what_its_patch_does(idlewise, tmp
         shutil.copytree(idlewise.fleet, tmp_path / "fleet")
     else:
         idlewise.run("demo", tmp_path, "--system", system, "--days", 2, "--no-report")
+    if name in OTHER_FORMS:
+        (tmp_path / "fleet" / OTHER_FORMS[name][0]).unlink()
+        (tmp_path / "fleet" / name).write_text(OTHER_FORMS[name][1])
     file, recommend = tmp_path / "fleet" / name, ["recommend", "fleet", *pool]
     # Without a file's own line for each item, there is no line to replace.
     text = file.read_text()

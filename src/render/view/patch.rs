@@ -17,12 +17,17 @@ pub(super) fn instruction(snippet: &Snippet) -> Block {
         .edit()
         .iter()
         .any(|(tag, _)| *tag == ChangeTag::Equal);
-    let context = " Unmarked lines show the place, so add one only if the file lacks it.";
+    let context = " Add an unmarked line only if it is missing.";
+    let commas = " Put a comma after each item that another follows.";
     Block::Text(format!(
-        "Make this edit in {}. A line marked + takes the place of any with its key, at the same \
-         indent.{}",
+        "Make this edit in {}. A + line replaces any with its key, at the same indent.{}{}",
         snippet.place,
-        if has_context { context } else { "" }
+        if has_context { context } else { "" },
+        if snippet.language == "json" {
+            commas
+        } else {
+            ""
+        }
     ))
 }
 

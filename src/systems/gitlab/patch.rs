@@ -33,12 +33,12 @@ pub(super) fn snippet(executor: &Executor, edits: &[Edit], advised: &Settings) -
     let mut document = DocumentMut::new();
     document["runners"] = Item::ArrayOfTables([runner].into_iter().collect());
     let replaces = format!(
-        ". The {} tables take the place of any that it has",
+        ". The {} tables take the place of any that it has, and go after its last key",
         executor.list
     );
     let has_list = document.to_string().contains(executor.periods_key);
     let place = format!(
-        "the pool's [[runners]] section of config.toml, over any with the same keys{}",
+        "the pool's [[runners]] section of config.toml{}",
         if has_list { &replaces } else { "" }
     );
     let text = if edits.is_empty() {

@@ -58,7 +58,7 @@ pub(crate) const SYSTEM: System = System {
         ..Autoscaler::NONE
     },
     words: Wording {
-        snippet: |edits, advised, _| patch::snippet(edits, advised),
+        snippet: patch::snippet,
         remedies: &[
             (
                 "over_provisioning",

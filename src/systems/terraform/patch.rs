@@ -8,8 +8,9 @@ use regex::Regex;
 
 use super::hcl::HclValue;
 use super::knobs::{EVICTION, IDLE_COUNT, OLDEST_FIRST};
-use super::tfvars::{self, FORMAT};
+use super::tfvars::{self, FORMAT, IN_JSON, IN_YAML};
 use crate::advice::{ConfigFile, Edit, Editor, Harmless, Revision, Snippet};
+use crate::config::Placement;
 use crate::knob::{Days, When};
 use crate::replay::Settings;
 use crate::systems::cron::{Cron, CronStyle, hour_field};
@@ -33,13 +34,21 @@ pub(super) const FILE: ConfigFile = ConfigFile {
     },
 };
 
-pub(super) fn snippet(edits: &[Edit], advised: &Settings) -> Snippet {
-    let lines = variables(edits, advised)
-        .into_iter()
-        .map(|(key, value)| format!("{key} = {value}\n"));
-    let place = "the .tfvars file, or the pool's runner_config in the multi-runner module; then \
-                 run `terraform apply`";
-    Snippet::new(place, "hcl", lines.collect())
+pub(super) fn snippet(edits: &[Edit], advised: &Settings, placement: &Placement) -> Snippet {
+    let line = |(key, value): (&str, String)| match placement.layout {
+        Some(IN_JSON) => format!("\"{key}\": {}\n", as_json(&value)),
+        Some(IN_YAML) => format!("{key}: {}\n", as_json(&value)),
+        _ => format!("{key} = {value}\n"),
+    };
+    let place = match placement.layout {
+        Some(IN_YAML) => "the runner's file, under runner_config",
+        _ => "the .tfvars file, or the pool's runner_config in the multi-runner module",
+    };
+    Snippet::new(
+        &format!("{place}; then run `terraform apply`"),
+        placement.layout.unwrap_or("hcl"),
+        variables(edits, advised).into_iter().map(line).collect(),
+    )
 }
 
 fn variables(edits: &[Edit], wanted: &Settings) -> Vec<(&'static str, String)> {

@@ -10,7 +10,7 @@ use regex::Regex;
 
 use super::hcl::HclValue;
 use super::knobs::{self, IDLE_COUNT, POOL_SIZE};
-use crate::config::Definitions;
+use crate::config::{Definitions, Placement};
 use crate::fact;
 use crate::knob::Setting;
 use crate::record::{PoolId, Records, Span, members};
@@ -22,6 +22,10 @@ use crate::systems::github::{GROUP, LABEL_JOINER, SELF_HOSTED};
 
 /// Starts the name of an entry.
 const LABELS: &str = "runners labelled ";
+
+/// The layouts of a file that is not in HCL, each named for its language.
+pub(super) const IN_JSON: &str = "json";
+pub(super) const IN_YAML: &str = "yaml";
 
 pub(super) const FORMAT: ConfigFormat = ConfigFormat {
     name: ".tfvars file",
@@ -194,6 +198,12 @@ pub(super) fn read(text: &str) -> Result<Definitions, Stop> {
         read_idle_config(variables, &mut pool)?;
         read_pool_config(variables, &mut pool)?;
         definitions.insert(&name, pool.stated);
+        let is_json = text.trim_start().starts_with('{');
+        let placement = Placement {
+            layout: (file.node.is_some()).then_some(if is_json { IN_JSON } else { IN_YAML }),
+            ..Placement::default()
+        };
+        definitions.place(name.clone(), placement);
         if variables.text_of("enable_organization_runners") != Some("true") {
             definitions.add_machines(&format!("{PER_REPOSITORY}{name}"), []);
         }

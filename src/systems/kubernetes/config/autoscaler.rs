@@ -9,8 +9,8 @@ use super::super::NAME;
 use super::super::knobs::{MAX_SIZE, MIN_SIZE, OF_AUTOSCALER, PARALLELISM, UNNEEDED_TIME};
 use super::super::link::is_name_of;
 use super::super::replay::PROVISIONERS;
-use super::{GROUP_ENTRY, UNWRITABLE};
-use crate::advice::{ConfigFile, Edit, Edited, Harmless, Snippet};
+use super::GROUP_ENTRY;
+use crate::advice::{ConfigFile, Edit, Edited, Harmless, Snippet, UNWRITABLE};
 use crate::config::yaml::Node;
 use crate::config::{Definitions, Placement};
 use crate::error::pattern;
@@ -30,6 +30,8 @@ const CHART: Chart = Chart {
         "autoscalingGroupsnamePrefix",
     ],
 };
+
+const IN_VALUES: &str = "Helm values";
 
 pub(in crate::systems::kubernetes) const FORMAT: ConfigFormat = ConfigFormat {
     name: "cluster-autoscaler Deployment or its Helm values",
@@ -225,6 +227,9 @@ fn read(text: &str) -> Result<Definitions, Stop> {
     static MINOR: LazyLock<Regex> =
         LazyLock::new(|| pattern(r"(?:^|:)v?1\.([0-9]{2})\.([0-9]{1,3})"));
     let (file, mut definitions) = (File::parse(text)?, Definitions::default());
+    if matches!(file.layout, Layout::Values(_)) {
+        definitions.place_all(NAME, IN_VALUES);
+    }
     let mut all = Definition::new(NAME, text);
     for knob in OF_AUTOSCALER.iter().filter(|knob| knob.is_global) {
         let former = (knob.key == PARALLELISM.key)
@@ -363,15 +368,25 @@ fn set_size(text: &str, file: &File, pool: &str, edit: &Edit) -> Result<String, 
 pub(in crate::systems::kubernetes) fn snippet(
     edits: &[Edit],
     _: &Settings,
-    _: &Placement,
+    placement: &Placement,
 ) -> Snippet {
+    let is_in_values = placement.layout == Some(IN_VALUES);
     let line = |Edit { knob, value, .. }: &Edit| match knob.is_global {
+        true if is_in_values => format!("  {}: {value}\n", knob.key),
         true => format!("- --{}={value}\n", knob.key),
         false => format!(
-            "# In the group's --nodes flag, or in the cloud, make its {} {value}.\n",
+            "# In the group's entry, or in the cloud, make its {} {value}.\n",
             knob.words
         ),
     };
-    let place = "the command of cluster-autoscaler's Deployment, in place of any flag of the same name; Helm values have them under extraArgs";
-    Snippet::new(place, "yaml", edits.iter().map(line).collect())
+    let has_flags = edits.iter().any(|edit| edit.knob.is_global);
+    let (place, opening) = match is_in_values {
+        true => (
+            "the chart's values",
+            if has_flags { "extraArgs:\n" } else { "" },
+        ),
+        false => ("the command of cluster-autoscaler's Deployment", ""),
+    };
+    let lines: String = edits.iter().map(line).collect();
+    Snippet::new(place, "yaml", format!("{opening}{lines}"))
 }

@@ -6,5 +6,3 @@ pub(super) mod node_pool;
 /// Start the names of the entries, which linking lends to pools.
 pub(super) const GROUP_ENTRY: &str = "node group ";
 pub(super) const NODE_POOL_ENTRY: &str = "NodePool ";
-
-const UNWRITABLE: &str = "no edit was found that reads back as just the advised values";

@@ -8,8 +8,8 @@ use regex::Regex;
 use super::super::KARPENTER_NAME;
 use super::super::knobs::{BUDGET_NODES, BUDGET_PERCENT, CONSOLIDATE_AFTER, CPU_LIMIT, POLICY};
 use super::super::read::quantity;
-use super::{NODE_POOL_ENTRY, UNWRITABLE};
-use crate::advice::{ConfigFile, Edit, Edited, Harmless};
+use super::NODE_POOL_ENTRY;
+use crate::advice::{ConfigFile, Edit, Edited, Harmless, UNWRITABLE};
 use crate::config::Definitions;
 use crate::config::yaml::Node;
 use crate::error::pattern;
@@ -36,7 +36,7 @@ pub(in crate::systems::kubernetes) const FILE: ConfigFile = ConfigFile {
 };
 
 fn recognises(head: &str) -> bool {
-    static KIND: LazyLock<Regex> = LazyLock::new(|| pattern(r#"\bkind"?: *"?NodePool\b"#));
+    static KIND: LazyLock<Regex> = LazyLock::new(|| pattern(r#"\bkind"?: *"?NodePool([",\s}]|$)"#));
     KIND.is_match(head) && head.contains("karpenter.sh/v1") && head.contains("template")
 }
 
