@@ -106,20 +106,36 @@ fn regression(mut boots: Vec<(&Life, Span)>) -> Option<Regression> {
         .max_by_key(|&(_, sum)| sum)?;
     let count = boots.len() as f64;
     let chance = (-6.0 * (strength.max(0) as f64).powi(2) / (count.powi(3) + count.powi(2))).exp();
-    let (early, late) = boots.split_at(split);
-    let (before, after) = (
-        stats::median(early.iter().map(|&(_, took)| took))?,
-        stats::median(late.iter().map(|&(_, took)| took))?,
-    );
-    (chance < MOST_CHANCE && after - before >= LEAST_RISE.0.max(before / LEAST_RISE.1)).then(|| {
-        Regression {
-            at: late[0].0.start,
-            before,
-            after,
-            cases: late
-                .iter()
-                .map(|&(life, took)| Case::of_life(life, took - before))
-                .collect(),
-        }
+    let (before, after) = medians(&boots, split)?;
+    if chance >= MOST_CHANCE || after - before < LEAST_RISE.0.max(before / LEAST_RISE.1) {
+        return None;
+    }
+    let split = first_slow(&boots, (before + after) / 2)?;
+    let ((before, after), late) = (medians(&boots, split)?, &boots[split..]);
+    Some(Regression {
+        at: late[0].0.start,
+        before,
+        after,
+        cases: late
+            .iter()
+            .map(|&(life, took)| Case::of_life(life, took - before))
+            .collect(),
     })
+}
+
+fn medians(boots: &[(&Life, Span)], split: usize) -> Option<(Span, Span)> {
+    let (early, late) = boots.split_at(split);
+    let median = |part: &[(&Life, Span)]| stats::median(part.iter().map(|&(_, took)| took));
+    median(early).zip(median(late))
+}
+
+/// The split that leaves the fewest boots on the wrong side of `between`. Pettitt's own is drawn
+/// towards the middle of the history, so it dates a recent change too early.
+fn first_slow(boots: &[(&Life, Span)], between: Span) -> Option<usize> {
+    let leads = boots.iter().scan(0_i64, |lead, &(_, took)| {
+        *lead += if took < between { 1 } else { -1 };
+        Some(*lead)
+    });
+    let (split, _) = (1..boots.len()).zip(leads).max_by_key(|&(_, lead)| lead)?;
+    Some(split)
 }

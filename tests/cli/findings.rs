@@ -273,6 +273,13 @@ fn a_slower_bootstrap_is_dated_and_placed() {
 }
 
 #[test]
+fn a_recent_slowdown_is_dated_at_its_first_slow_boot() {
+    let log = lives(|n| if n >= 64 && n % 2 == 1 { 200 } else { 60 }, |_| 95);
+    let found = findings(&Scratch::with("w.log", log), ".");
+    has(&found[0]["evidence"], "From 2024-01-03T17:00:00Z");
+}
+
+#[test]
 fn orphans_overstay_or_are_billed_in_silence() {
     let scratch = Scratch::with("w.log", lives(|_| 60, |n| if n == 9 { 36_095 } else { 95 }));
     scratch.write(
