@@ -10,7 +10,7 @@ use crate::config::Selector;
 use crate::fit::Fit;
 use crate::knob::Change;
 use crate::record::Time;
-use crate::replay::Settings;
+use crate::replay::{Effect, Settings};
 
 /// New advice is clearly cheaper if it saves this many points more, and this share of its saving.
 const CLEARLY_CHEAPER: (f64, f64) = (2.0, 0.15);
@@ -43,14 +43,29 @@ pub(crate) struct StandingAdvice {
 
 impl StandingAdvice {
     pub(super) fn new(search: &Search<'_>, advised: &Candidate) -> StandingAdvice {
+        let since = search.confirmation(advised).later.until;
+        StandingAdvice::of(
+            &search.goal,
+            since,
+            search.changes(advised),
+            &advised.estimate.effect,
+        )
+    }
+
+    pub(super) fn of(
+        goal: &Goal<'_>,
+        since: Time,
+        changes: Vec<Change>,
+        effect: &Effect,
+    ) -> StandingAdvice {
         StandingAdvice {
-            since: search.confirmation(advised).later.until,
-            wait_cost: search.goal.wait_cost,
-            option: search.goal.selector,
-            wait_p95_s: search.goal.target.map(|target| target.as_secs()),
-            changes: search.changes(advised),
-            saved_percent: advised.estimate.effect.saved_percent,
-            extra_wait_s: advised.estimate.effect.extra_wait_s,
+            since,
+            wait_cost: goal.wait_cost,
+            option: goal.selector,
+            wait_p95_s: goal.target.map(|target| target.as_secs()),
+            changes,
+            saved_percent: effect.saved_percent,
+            extra_wait_s: effect.extra_wait_s,
         }
     }
 

@@ -31,7 +31,12 @@ pub(super) fn message(text: &str) -> String {
             None => found[0].to_owned(),
         }
     };
-    FLAG.replace_all(text, replace).into_owned()
+    // Only the command can mend a store.
+    let text = text.replace(
+        " with --drop-day ",
+        ", and have the command drop the damaged files of ",
+    );
+    FLAG.replace_all(&text, replace).into_owned()
 }
 
 fn call(flag: &str, value: Option<&str>) -> Option<String> {
@@ -70,6 +75,10 @@ mod tests {
             (
                 "with `kubectl logs --timestamps`",
                 "with `kubectl logs --timestamps`",
+            ),
+            (
+                "ingest it again with --drop-day 2025-03-04",
+                "ingest it again, and have the command drop the damaged files of 2025-03-04",
             ),
             ("a--since.csv: it is cut", "a--since.csv: it is cut"),
         ] {

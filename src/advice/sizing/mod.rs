@@ -135,19 +135,9 @@ impl Advice {
             (target.expected_p95_s, target.is_met) =
                 (Some(round(expected, 1)), Some(expected <= target.p95_s));
         }
-        let fresh = StandingAdvice {
-            since: standing
-                .as_ref()
-                .map_or(machines.period.until.floor(Span::SECOND), |earlier| {
-                    earlier.since
-                }),
-            option: goal.selector,
-            wait_p95_s: goal.target.map(Span::as_secs),
-            wait_cost: goal.wait_cost,
-            changes: self.changes.clone(),
-            saved_percent: self.effect.saved_percent,
-            extra_wait_s: self.effect.extra_wait_s,
-        };
+        let end = machines.period.until.floor(Span::SECOND);
+        let since = standing.as_ref().map_or(end, |earlier| earlier.since);
+        let fresh = StandingAdvice::of(&goal, since, self.changes.clone(), &self.effect);
         // Advice that was applied is remembered, so that it is not followed by more of the same.
         self.counsel = Some(
             standing
