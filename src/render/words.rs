@@ -93,16 +93,18 @@ pub(crate) fn decimals_for(values: impl Iterator<Item = f64> + Clone, most: usiz
     (0..most).find(suffice).unwrap_or(most)
 }
 
-/// As `7 h of this and 3 h of that`, rounded so that they add up to their sum as [`hours`] gives
-/// it.
+/// As `7 h of this and 3 h of that`. Where the parts, each rounded alone, would not add up to their
+/// sum as [`hours`] gives it, they get one more decimal.
 pub(crate) fn hours_adding_up(parts: &[(f64, &str)]) -> String {
-    let decimals = decimals(parts.iter().map(|(part, _)| part).sum());
-    let (mut sum, mut said) = (0.0, Vec::new());
+    let whole = parts.iter().map(|(part, _)| part).sum();
+    let usual = decimals(whole);
+    let rounded = parts.iter().map(|&(part, _)| round(part, usual as i32));
+    let adds_up = number(rounded.sum(), usual) == number(whole, usual);
+    let decimals = usual + usize::from(!adds_up);
+    let mut said = Vec::new();
     for &(part, what) in parts {
-        let rounded = round(sum + part, decimals as i32) - round(sum, decimals as i32);
-        sum += part;
-        if rounded > 0.0 || said.is_empty() {
-            said.push(format!("{} h {what}", number(rounded, decimals)));
+        if round(part, decimals as i32) > 0.0 || said.is_empty() {
+            said.push(format!("{} h {what}", number(part, decimals)));
         }
     }
     and(&said)

@@ -203,8 +203,10 @@ fn sizes(advice: &Advice, sized: &Sizing, named: &[Choice<'_>], name: String) ->
             wait_p95_s: choice.waits[2].unwrap_or(point.wait_p95_s),
             ..*point
         });
-        let figures =
+        let [mean, p95, cancelled] =
             sizing::wait_cells(&point, choice.is_none() && sizing::has_cancellations(sized));
+        let saves = words::or_blank(choice, |choice| percent(choice.saved_percent));
+        let figures = [(">Saves", saves), mean, p95, cancelled];
         let mut blocks = vec![Block::Lead(lead), Table::of([figures]).into()];
         blocks.extend(
             choice

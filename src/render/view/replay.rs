@@ -307,10 +307,30 @@ pub(super) fn facts(facts: &FactSheet) -> Vec<Block> {
     blocks
 }
 
+fn is_length_of_time(key: &str, fact: &Fact) -> bool {
+    key.ends_with("_s") && fact.value.as_f64() > Some(0.0)
+}
+
+/// Of the assumed facts that [`assumptions`] leaves out.
+pub(super) fn defaults(facts: &FactSheet) -> Option<String> {
+    let assumed = facts
+        .iter()
+        .filter(|(key, fact)| fact.source == Source::Assumed && !is_length_of_time(key, fact));
+    let said =
+        |(key, fact): (&String, &Fact)| format!("{} ({})", fact_name(key), fact_value(key, fact));
+    let all = Vec::from_iter(assumed.map(said));
+    (all.first()).map(|_| {
+        format!(
+            "The replay takes the default for {}, which no record shows.",
+            words::and(&all)
+        )
+    })
+}
+
 /// Of the lengths of time that the replay takes on trust. A length of nothing has its own caveat.
 pub(crate) fn assumptions(facts: &FactSheet) -> Option<String> {
     let is_guess = |(key, fact): &(&String, &Fact)| {
-        fact.source == Source::Assumed && key.ends_with("_s") && fact.value.as_f64() > Some(0.0)
+        fact.source == Source::Assumed && is_length_of_time(key, fact)
     };
     let said = |(key, fact): (&String, &Fact)| {
         let name = fact_name(key).replace("exiting", "time to exit");

@@ -91,6 +91,7 @@ fn assumptions(report: &FleetReport, most_rows: usize) -> Vec<String> {
         let inferred = waits::are_inferred(&advice.facts).then(|| waits::INFERRED.to_owned());
         let own = replay::assumptions(&advice.facts)
             .into_iter()
+            .chain(replay::defaults(&advice.facts))
             .chain(inferred);
         for guess in own.filter(|_| advice.baseline.is_some()) {
             guesses.entry(guess).or_default().push(advice.pool.clone());

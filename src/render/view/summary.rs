@@ -38,7 +38,10 @@ pub(crate) fn of_report(report: &FleetReport, explain: bool) -> Vec<Block> {
         false => headline::faults_in_brief(report),
     });
     blocks.push(Block::Bullets(remarks));
-    blocks.extend(more_pools(pools.len(), most_rows));
+    blocks.extend(table_notes(
+        pools.iter().map(|pool| &pool.advice),
+        most_rows,
+    ));
     blocks
 }
 
@@ -61,7 +64,7 @@ fn of_pools(pools: &[&Advice], currency: Option<&str>) -> Vec<Block> {
         Table::of(pools.iter().take(FIRST_SCREEN).map(row)).into(),
         Block::Bullets(remarks(pools.iter().copied(), FEW)),
     ];
-    blocks.extend(more_pools(pools.len(), FIRST_SCREEN));
+    blocks.extend(table_notes(pools.iter().copied(), FIRST_SCREEN));
     blocks.push(Block::Text(
         "--pool NAME gives a pool's edit, and --explain adds the other options and the evidence."
             .into(),
@@ -110,11 +113,16 @@ fn remarks<'a>(pools: impl Iterator<Item = &'a Advice>, most: usize) -> Vec<Stri
     remarks
 }
 
-fn more_pools(all: usize, shown: usize) -> Option<Block> {
-    (all > shown).then(|| {
-        Block::Text(format!(
-            "--explain lists {}.",
-            counted(all - shown, "more pool")
-        ))
-    })
+fn table_notes<'a>(
+    pools: impl ExactSizeIterator<Item = &'a Advice>,
+    shown: usize,
+) -> Option<Block> {
+    let more = pools.len().saturating_sub(shown);
+    let has_waits = pools.take(shown).any(|pool| pool.baseline.is_some());
+    let notes = [
+        has_waits.then(|| "The table's waits are those of the replay.".to_owned()),
+        (more > 0).then(|| format!("--explain lists {}.", counted(more, "more pool"))),
+    ];
+    let text = Vec::from_iter(notes.into_iter().flatten()).join(" ");
+    (!text.is_empty()).then_some(Block::Text(text))
 }
