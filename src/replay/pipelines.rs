@@ -1,5 +1,7 @@
 //! Which tasks belong together, and which are released by the end of another.
 
+use std::num::NonZeroU32;
+
 use foldhash::HashMap;
 
 use super::{Task, TaskIndex};
@@ -16,13 +18,17 @@ pub(crate) struct Lineage {
     pub lag: Span,
 }
 
+/// A task's place, where it follows another. The first never does.
+type Follower = Option<NonZeroU32>;
+
 #[derive(Clone, Copy, Debug, Default)]
 struct Link {
-    pipeline: Option<u32>,
+    /// Counted from 1.
+    pipeline: Option<NonZeroU32>,
     is_follower: bool,
-    first_follower: Option<TaskIndex>,
+    first_follower: Follower,
     /// The next of those that follow the same task.
-    next_sibling: Option<TaskIndex>,
+    next_sibling: Follower,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -50,11 +56,12 @@ impl Pipelines {
             let Some(key) = task.lineage.key() else {
                 continue;
             };
-            let next = numbers.len() as u32;
-            links[place].pipeline = Some(*numbers.entry(key).or_insert(next));
+            let next = NonZeroU32::new(numbers.len() as u32 + 1);
+            links[place].pipeline = *numbers.entry(key).or_insert(next);
             if let Some(&leader) = places.get(&(key, task.lineage.follows)) {
                 let leader: &mut Link = &mut links[leader as usize];
-                let next_sibling = leader.first_follower.replace(TaskIndex(place as u32));
+                let next_sibling =
+                    std::mem::replace(&mut leader.first_follower, NonZeroU32::new(place as u32));
                 (links[place].is_follower, links[place].next_sibling) = (true, next_sibling);
             }
             places.insert((key, task.id), place as u32);
@@ -73,7 +80,9 @@ impl Pipelines {
     /// The number of its pipeline.
     #[inline(always)]
     pub(super) fn of_task(&self, task: TaskIndex) -> Option<usize> {
-        self.link(task).pipeline.map(|number| number as usize)
+        self.link(task)
+            .pipeline
+            .map(|number| number.get() as usize - 1)
     }
 
     #[inline(always)]
@@ -82,8 +91,9 @@ impl Pipelines {
     }
 
     pub(super) fn followers(&self, task: TaskIndex) -> impl Iterator<Item = TaskIndex> {
-        std::iter::successors(self.link(task).first_follower, |&follower| {
-            self.link(follower).next_sibling
+        let task_at = |place: Follower| place.map(|place| TaskIndex(place.get()));
+        std::iter::successors(task_at(self.link(task).first_follower), move |&follower| {
+            task_at(self.link(follower).next_sibling)
         })
     }
 }

@@ -263,7 +263,6 @@ impl History<'_> {
     /// On each of its machines.
     pub fn slots_of(&self, task: TaskId) -> u16 {
         let slots = self.inventory.as_ref().map(|all| &all.slots_of_runs);
-
         let own = slots
             .filter(|all| !all.is_empty())
             .and_then(|all| all.get(self.place_of_run(task)));

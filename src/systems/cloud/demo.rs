@@ -12,7 +12,7 @@ pub(in crate::systems) fn activities(pool: &MadeUpPool) -> String {
         ]
         .map(|(words, at)| {
             json!({
-                "ActivityId": format!("{}-{}", machine.id, at.0),
+                "ActivityId": format!("{}-{}", machine.id, { at.0 }),
                 "AutoScalingGroupName": format!("{POOL}-group"),
                 "Description": format!("{words}: {}", machine.id),
                 "StartTime": at,

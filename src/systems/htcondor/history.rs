@@ -350,7 +350,7 @@ fn read_row(row: &Row<'_>, sink: &mut Sink<'_>) -> Result<(), Fault> {
             _ if is_expression || is_among(&texts, place) => text.trim_matches('"').into(),
             _ if is_among(&times, place) && text.parse() != Ok(0.0) => row
                 .time(column, sink)?
-                .map(|at| at.0.to_string())
+                .map(|at| { at.0 }.to_string())
                 .unwrap_or_default(),
             _ if is_among(&sizes, place) && is_grouped(&text) => {
                 return Err(Fault::File(format!(

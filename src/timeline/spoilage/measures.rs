@@ -4,7 +4,6 @@ use super::weights::Weights;
 use super::{Doubt, share};
 use crate::flaw::{Flaw, FlawKind, Spoil, Spoils};
 use crate::record::{Span, Time, Window};
-
 use crate::timeline::gaps::PoolFlaw;
 use crate::timeline::{Ending, Evidence, History, Life, Phase, PhaseTotals};
 
