@@ -12,7 +12,6 @@ use super::timetable::Timetable;
 use super::{Classes, Journal, Placing, Settings, engine};
 use crate::fact::{Delay, Facts};
 use crate::record::{Name, RunId, Span, TaskId, Time, Window};
-
 use crate::timeline::Packing;
 
 /// One run to replay.
@@ -68,6 +67,15 @@ pub(crate) struct Width {
     pub slots: u16,
 }
 
+impl Width {
+    fn widest(tasks: &[Task]) -> Width {
+        tasks.iter().fold(Width::default(), |most, task| Width {
+            instances: most.instances.max(task.width.instances),
+            slots: most.slots.max(task.width.slots),
+        })
+    }
+}
+
 impl Default for Width {
     fn default() -> Width {
         Width {
@@ -89,6 +97,8 @@ pub(crate) struct Workload {
     /// In order of arrival. [`Workload::set_tasks`] changes which there are.
     pub tasks: Vec<Task>,
     pub pipelines: Pipelines,
+    /// The most instances that a task holds, and the most slots.
+    pub widest: Width,
     /// The time in the queue of each task that was cancelled there, in order. They draw launches,
     /// and count in no wait.
     pub cancelled: Vec<Window>,
@@ -113,6 +123,7 @@ impl Workload {
         Workload {
             period: Window::new(arrival(tasks.first()), arrival(tasks.last()) + Span(1)),
             pipelines: Pipelines::of(&tasks),
+            widest: Width::widest(&tasks),
             tasks,
             ..Workload::default()
         }
@@ -120,6 +131,7 @@ impl Workload {
 
     pub fn set_tasks(&mut self, mut tasks: Vec<Task>) {
         tasks.sort_by_key(|task| task.arrival);
+        self.widest = Width::widest(&tasks);
         (self.pipelines, self.tasks) = (Pipelines::of(&tasks), tasks);
     }
 
@@ -245,11 +257,7 @@ impl Model {
     /// Whether wide tasks are replayed in parts, as the provisioner knows of no such thing.
     pub fn splits_tasks(&self, settings: &Settings) -> bool {
         settings.provisioner.placing != Placing::FullWidth
-            && self
-                .workload
-                .tasks
-                .iter()
-                .any(|task| task.width != Width::default())
+            && self.workload.widest != Width::default()
     }
 
     /// Makes a task of each instance's share of one, and gives an instance room for as many as it
@@ -325,13 +333,7 @@ impl Model {
         let most_instances = settings
             .max_capacity
             .map(|cap| cap.div_ceil(self.facts.slots));
-        let widest = self
-            .workload
-            .tasks
-            .iter()
-            .map(|task| u32::from(task.width.instances))
-            .max()
-            .unwrap_or(1);
+        let widest = u32::from(self.workload.widest.instances);
         if settings.provisioner.placing == Placing::FullWidth
             && most_instances.is_some_and(|most| most < widest)
         {

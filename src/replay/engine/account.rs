@@ -34,7 +34,7 @@ impl Fleet<'_> {
             self.outcome.wait_p95,
             self.outcome.wait_median,
         ] = crate::stats::falling_quantiles(&mut self.waits, [0.99, 0.95, 0.5]);
-        self.outcome.instances = self.instances.len() as u32;
+        self.outcome.instances = self.instances.count() as u32;
         self.outcome
     }
 

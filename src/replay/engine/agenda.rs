@@ -1,7 +1,9 @@
 //! What is due, and in what order.
 
-use std::cmp::{Ordering, Reverse};
-use std::collections::{BinaryHeap, VecDeque};
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
+
+use super::calendar::Calendar;
 
 use crate::record::Time;
 
@@ -32,14 +34,22 @@ pub(crate) enum Alarm {
     Scan,
 }
 
+/// A task's end on one instance. It carries what is then needed of the task, which by that time has
+/// left the core's cache.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct Finish {
+    pub task: TaskIndex,
+    /// The instance's place among those that the task runs on.
+    pub node: u16,
+    pub slots: u16,
+    /// The instance goes with it.
+    pub is_preempted: bool,
+}
+
 /// What an instance has coming, or else a task.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Transition {
-    /// `node` is the instance's place among those that the task runs on.
-    Finish {
-        task: TaskIndex,
-        node: u16,
-    },
+    Finish(Finish),
     /// The clean-up after a task ends.
     Freed {
         slots: u16,
@@ -60,68 +70,17 @@ pub(super) enum Due {
     Alarm(Alarm),
 }
 
-/// Of two for one instance at one instant, either may come first.
-#[derive(Clone, Copy)]
-struct Scheduled {
-    at: Time,
-    instance: InstanceId,
-    change: Transition,
-}
-
-impl Scheduled {
-    /// Soonest is greatest. As one number it compares without a branch, which halves the heap's
-    /// cost.
-    fn urgency(&self) -> Reverse<i128> {
-        Reverse(i128::from(self.at.0) << 64 | i128::from(self.instance.0))
-    }
-}
-
-impl Ord for Scheduled {
-    fn cmp(&self, other: &Scheduled) -> Ordering {
-        self.urgency().cmp(&other.urgency())
-    }
-}
-
-impl PartialOrd for Scheduled {
-    fn partial_cmp(&self, other: &Scheduled) -> Option<Ordering> {
-        Some(self.cmp(other))
-    }
-
-    fn le(&self, other: &Scheduled) -> bool {
-        self.urgency() <= other.urgency()
-    }
-}
-
-impl PartialEq for Scheduled {
-    fn eq(&self, other: &Scheduled) -> bool {
-        self.urgency() == other.urgency()
-    }
-}
-
-impl Eq for Scheduled {}
-
-/// Alarms are few and changes many, so each kind has a heap of its own.
+/// Alarms are few and changes many, so they are kept apart.
 #[derive(Default)]
 pub(super) struct Agenda {
-    changes: BinaryHeap<Scheduled>,
-    /// Boots that end in the order in which they began, as most do, need no heap.
-    boots: VecDeque<Scheduled>,
+    changes: Calendar,
     alarms: BinaryHeap<Reverse<(Time, Alarm)>>,
 }
 
 impl Agenda {
     #[inline(always)]
     pub fn add_change(&mut self, at: Time, instance: InstanceId, change: Transition) {
-        let scheduled = Scheduled {
-            at,
-            instance,
-            change,
-        };
-        if change == Transition::Ready && self.boots.back().is_none_or(|last| scheduled <= *last) {
-            self.boots.push_back(scheduled);
-        } else {
-            self.changes.push(scheduled);
-        }
+        self.changes.add(at, instance, change);
     }
 
     #[inline(always)]
@@ -133,16 +92,7 @@ impl Agenda {
     #[inline(always)]
     pub fn pop_before(&mut self, limit: Option<Time>) -> Option<(Time, Due)> {
         let in_time = |at: &Time| limit.is_none_or(|limit| *at < limit);
-        let is_boot = self
-            .boots
-            .front()
-            .is_some_and(|boot| self.changes.peek().is_none_or(|other| other <= boot));
-        let next = if is_boot {
-            self.boots.front()
-        } else {
-            self.changes.peek()
-        };
-        let change = next.map(|next| next.at).filter(in_time);
+        let change = self.changes.soonest().filter(in_time);
         let alarm = self.alarms.peek().map(|entry| entry.0.0).filter(in_time);
         if alarm.is_some_and(|alarm| change.is_none_or(|change| alarm < change)) {
             return self
@@ -151,11 +101,7 @@ impl Agenda {
                 .map(|Reverse((at, alarm))| (at, Due::Alarm(alarm)));
         }
         change?;
-        let next = if is_boot {
-            self.boots.pop_front()
-        } else {
-            self.changes.pop()
-        };
-        next.map(|next| (next.at, Due::Change(next.instance, next.change)))
+        let (at, instance, change) = self.changes.take_first()?;
+        Some((at, Due::Change(instance, change)))
     }
 }

@@ -6,6 +6,7 @@ use std::collections::{BTreeMap, VecDeque};
 use std::sync::Arc;
 
 use super::agenda::{Agenda, Alarm, InstanceId, TaskIndex};
+use super::instances::Instances;
 use super::lives::Departure;
 use super::queue::{Queue, Waiting};
 use crate::fact::Facts;
@@ -106,7 +107,7 @@ pub(crate) struct Fleet<'a> {
     pub(super) untold: VecDeque<(InstanceId, bool)>,
     pub(super) luck: Luck,
     pub(super) queue: Queue,
-    pub(super) instances: Vec<Instance>,
+    pub(super) instances: Instances,
     /// Oldest first. Those that have stopped are cleared out only once they are most of the list.
     pub(super) launched: Vec<InstanceId>,
     /// How many are launched and not stopped.
@@ -155,7 +156,7 @@ impl<'a> Fleet<'a> {
                 reboots,
             },
             queue: Queue::new(settings.provisioner.lanes),
-            instances: Vec::with_capacity(workload.tasks.len()),
+            instances: Instances::new(),
             launched: Vec::new(),
             alive: 0,
             idle: VecDeque::new(),
@@ -204,8 +205,10 @@ impl<'a> Fleet<'a> {
         &self.workload.sizes
     }
 
+    /// Of one that has stopped, nothing is kept once the rules have heard so.
+    #[inline(always)]
     pub fn instance(&self, id: InstanceId) -> &Instance {
-        &self.instances[id.0 as usize]
+        &self.instances[id]
     }
 
     /// Launched and not stopped, oldest first.

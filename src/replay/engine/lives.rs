@@ -1,10 +1,9 @@
 //! What an instance goes through, whatever the rule.
 
-use super::agenda::{InstanceId, TaskIndex, Transition};
+use super::agenda::{Finish, InstanceId, Transition};
 use super::fleet::{Fleet, Instance, Listing};
 use super::queue::Waiting;
 use crate::record::{EventKind, Span, Time, Window};
-use crate::replay::Task;
 use crate::timeline::{Packing, Phase};
 
 /// How a life ends.
@@ -21,8 +20,8 @@ pub(super) enum Departure {
 impl Fleet<'_> {
     #[inline(always)]
     pub(super) fn add_instance(&mut self, class: u16, lag: Span, bootstrap: Span) -> InstanceId {
-        let (id, booted) = (InstanceId(self.instances.len() as u32), self.now + lag);
-        self.instances.push(Instance {
+        let booted = self.now + lag;
+        let id = self.instances.add(Instance {
             booted,
             since: booted,
             class,
@@ -133,27 +132,30 @@ impl Fleet<'_> {
             self.counts.claimed += u32::from(width.slots);
             self.list(id);
             self.note_task(EventKind::TaskStart, id, task, node);
-            self.agenda
-                .add_change(finish, id, Transition::Finish { task, node });
+            let end = Finish {
+                task,
+                node,
+                slots: width.slots,
+                is_preempted: node == 0 && self.task(task).preempted,
+            };
+            self.agenda.add_change(finish, id, Transition::Finish(end));
         }
         self.now = assigned;
     }
 
     #[inline(always)]
-    pub(super) fn finish(&mut self, id: InstanceId, task: TaskIndex, node: u16) {
-        let Task {
-            width, preempted, ..
-        } = self.task(task);
+    pub(super) fn finish(&mut self, id: InstanceId, end: Finish) {
+        let Finish { task, node, .. } = end;
         self.note_task(EventKind::TaskFinish, id, task, node);
         if node == 0 {
             self.close(id, task);
         }
-        self.counts.claimed -= u32::from(width.slots);
+        self.counts.claimed -= u32::from(end.slots);
         self.last_work = self.now;
         let instance = self.instance_mut(id);
         instance.running -= 1;
         // Its other runs were cut short too, and are in the workload as they were recorded.
-        instance.draining |= preempted && node == 0;
+        instance.draining |= end.is_preempted;
         if instance.running == 0 {
             let worked = self.lap(id);
             self.outcome.phases[Phase::Task] += worked;
@@ -163,8 +165,7 @@ impl Fleet<'_> {
 
     /// Returns whether the task's slots were freed at once.
     #[inline(always)]
-    pub(super) fn clean_up(&mut self, id: InstanceId, task: TaskIndex) -> bool {
-        let slots = self.task(task).width.slots;
+    pub(super) fn clean_up(&mut self, id: InstanceId, slots: u16) -> bool {
         let is_at_once = self.instance(id).draining || self.facts.cleanup == Span::ZERO;
         if is_at_once {
             self.free_slots(id, slots);
@@ -226,8 +227,7 @@ impl Fleet<'_> {
         self.instance_mut(id).is_stopped = true;
         self.alive -= 1;
         if self.launched.len() > 4 * self.alive {
-            self.launched
-                .retain(|id| !self.instances[id.0 as usize].is_stopped);
+            self.launched.retain(|&id| !self.instances[id].is_stopped);
         }
         self.counts.registered -= self.facts.slots;
         if self.facts.stopping > Span::ZERO {
@@ -308,7 +308,8 @@ impl Fleet<'_> {
         }
     }
 
+    #[inline(always)]
     pub(super) fn instance_mut(&mut self, id: InstanceId) -> &mut Instance {
-        &mut self.instances[id.0 as usize]
+        &mut self.instances[id]
     }
 }

@@ -6,7 +6,9 @@
 
 mod account;
 mod agenda;
+mod calendar;
 mod fleet;
+mod instances;
 mod lives;
 mod queue;
 mod tasks;
@@ -175,10 +177,10 @@ impl Engine<'_> {
                     self.fleet.free_slots(id, slots);
                     self.tell_if_free(id);
                 }
-                Due::Change(id, Transition::Finish { task, node }) => {
-                    self.fleet.finish(id, task, node);
-                    self.tell(Cue::Finished(id, task));
-                    if self.fleet.clean_up(id, task) {
+                Due::Change(id, Transition::Finish(end)) => {
+                    self.fleet.finish(id, end);
+                    self.tell(Cue::Finished(id, end.task));
+                    if self.fleet.clean_up(id, end.slots) {
                         self.tell_if_free(id);
                     }
                 }
@@ -240,6 +242,7 @@ impl Engine<'_> {
         while let Some((id, has_stopped)) = self.fleet.untold.pop_front() {
             if has_stopped {
                 self.pass_on(Cue::Stopped(id));
+                self.fleet.instances.forget(id);
             } else {
                 self.pass_on(Cue::Launched(id));
             }
