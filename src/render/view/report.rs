@@ -34,7 +34,7 @@ pub(crate) fn to_html(report: &FleetReport) -> String {
         sections: usize::MAX,
         rows: usize::MAX,
     };
-    html::render(TITLE, &document(report, detail, true))
+    html::render(TITLE, &page(report, detail))
 }
 
 pub(super) fn ordering(report: &FleetReport) -> Option<String> {
@@ -87,80 +87,101 @@ pub(super) fn section(
     }
 }
 
-pub(super) fn document(report: &FleetReport, detail: Detail, is_html: bool) -> Vec<Block> {
-    let pools = report.ranked();
-    let anchor = |place: usize| format!("pool-{}", place + 1);
-    let linked = |places: std::ops::Range<usize>| Table {
-        anchors: places.clone().map(anchor).collect(),
-        ..answers(report, &pools[places])
-    };
-    let shown = pools
-        .len()
-        .min(if is_html { FIRST_SCREEN } else { detail.rows });
+fn anchor(place: usize) -> String {
+    format!("pool-{}", place + 1)
+}
 
-    let scope = format!(
+/// The answers for these places in the order of pools, each leading to its pool's section.
+fn linked(report: &FleetReport, places: std::ops::Range<usize>) -> Block {
+    let anchors = places.clone().map(anchor).collect();
+    Block::from(Table {
+        anchors,
+        ..answers(report, &report.ranked()[places])
+    })
+}
+
+fn scope(report: &FleetReport) -> String {
+    format!(
         "This report covers {} and {}, from {}.",
         counted(report.all_pools().count(), "pool"),
         words::counted_figure(report.totals.instances, "instance"),
         words::window(report.window)
-    );
-    let incomplete = (!report.complete).then(|| Block::Warning(inputs::INCOMPLETE.into()));
-    let news = |title: &str| match news::opening(report, usize::MAX) {
-        lines if lines.is_empty() => lines,
-        lines => [vec![Block::Heading(2, title.into())], lines].concat(),
-    };
-    let mut blocks = vec![Block::Heading(1, TITLE.into())];
-    // A page's first screen is kept for what is urgent, and for the answer.
-    let mut after_answer = Vec::new();
-    if is_html {
-        let mut sickness = headline::sickness(report).into_iter();
-        blocks.extend(sickness.next().or_else(|| news::urgent(report)));
-        blocks.extend(incomplete);
-        match headline::only_change(report) {
-            Some(pool) => {
-                blocks.push(headline::cards_of_change(pool, report));
-                after_answer.push(headline::cards(report, false));
-            }
-            None => blocks.extend([headline::cards(report, true), linked(0..shown).into()]),
-        }
-        after_answer.extend(sickness);
-        after_answer.push(Block::Text(format!("{scope} {}", headline::spent(report))));
-    } else {
-        blocks.extend(headline::sickness(report));
-        blocks.push(Block::Text(scope));
-        blocks.extend(incomplete);
-        blocks.extend(news("What changed"));
-        blocks.extend(
-            report
-                .news
-                .as_ref()
-                .map(|_| Block::Heading(2, "What to do".into())),
-        );
-        blocks.push(Block::Lead(headline::saving(report)));
-        blocks.push(Block::Text(headline::spent(report)));
-        blocks.push(linked(0..shown).into());
-    }
-    if is_html && shown < pools.len() {
-        blocks.push(section(
-            4,
-            &format!("The other {}", counted(pools.len() - shown, "pool")),
-            "other-pools",
-            false,
-            vec![linked(shown..pools.len()).into()],
-        ));
-    }
-    blocks.extend(flaws::of_pools(&headline::wastes(report)));
-    let contents_at = blocks.len();
-    blocks.extend(after_answer);
-    blocks.push(Block::Bullets(headline::faults(report)));
+    )
+}
+
+fn incomplete(report: &FleetReport) -> Option<Block> {
+    (!report.complete).then(|| Block::Warning(inputs::INCOMPLETE.into()))
+}
+
+fn what_changed(report: &FleetReport) -> Vec<Block> {
+    let news = news::opening(report, usize::MAX);
+    let title = news
+        .first()
+        .map(|_| Block::Heading(2, "What changed".into()));
+    title.into_iter().chain(news).collect()
+}
+
+fn faults_and_method(report: &FleetReport) -> [Block; 2] {
     let method = "Each saving comes from replaying the pool's real tasks under the other setting, with \
          the extra boots counted. Its range allows for chance and for the replay's own error. \
          Half of all tasks wait longer than the median, and 5% longer than the p95.";
-    let method = words::paragraph([Some(method.into()), ordering(report)]);
-    blocks.push(Block::Aside(method));
-    if is_html {
-        blocks.extend(news("What changed"));
+    [
+        Block::Bullets(headline::faults(report)),
+        Block::Aside(words::paragraph([Some(method.into()), ordering(report)])),
+    ]
+}
+
+/// Its first screen is kept for what is urgent, and for the answer.
+fn page(report: &FleetReport, detail: Detail) -> Vec<Block> {
+    let (pools, only_change) = (report.pools.len(), headline::only_change(report));
+    let shown = pools.min(FIRST_SCREEN);
+    let mut sickness = headline::sickness(report).into_iter();
+    let mut blocks = vec![Block::Heading(1, TITLE.into())];
+    blocks.extend(sickness.next().or_else(|| news::urgent(report)));
+    blocks.extend(incomplete(report));
+    match only_change {
+        Some(pool) => blocks.push(headline::cards_of_change(pool, report)),
+        None => blocks.extend([headline::cards(report, true), linked(report, 0..shown)]),
     }
+    if shown < pools {
+        let title = format!("The other {}", counted(pools - shown, "pool"));
+        let others = vec![linked(report, shown..pools)];
+        blocks.push(section(4, &title, "other-pools", false, others));
+    }
+    blocks.extend(flaws::of_pools(&headline::wastes(report)));
+
+    let (contents, sections) = body(report, detail, true);
+    blocks.push(contents);
+    blocks.extend(only_change.map(|_| headline::cards(report, false)));
+    blocks.extend(sickness);
+    let spent = headline::spent(report);
+    blocks.push(Block::Text(format!("{} {spent}", scope(report))));
+    blocks.extend(faults_and_method(report));
+    blocks.extend(what_changed(report));
+    blocks.extend(sections);
+    blocks
+}
+
+/// For Markdown, which is read from the top.
+pub(super) fn document(report: &FleetReport, detail: Detail) -> Vec<Block> {
+    let mut blocks = vec![Block::Heading(1, TITLE.into())];
+    blocks.extend(headline::sickness(report));
+    blocks.push(Block::Text(scope(report)));
+    blocks.extend(incomplete(report));
+    blocks.extend(what_changed(report));
+    blocks.extend((report.news.as_ref()).map(|_| Block::Heading(2, "What to do".into())));
+    blocks.push(Block::Lead(headline::saving(report)));
+    blocks.push(Block::Text(headline::spent(report)));
+    blocks.push(linked(report, 0..report.pools.len().min(detail.rows)));
+    blocks.extend(flaws::of_pools(&headline::wastes(report)));
+    blocks.extend(faults_and_method(report));
+    blocks.extend(body(report, detail, false).1);
+    blocks
+}
+
+/// The table of contents, and the sections that it lists.
+fn body(report: &FleetReport, detail: Detail, is_html: bool) -> (Block, Vec<Block>) {
+    let pools = report.ranked();
 
     let each_pool = pools
         .par_iter()
@@ -197,13 +218,9 @@ pub(super) fn document(report: &FleetReport, detail: Detail, is_html: bool) -> V
     ];
     sections.retain(|(.., blocks)| !blocks.is_empty());
     let contents = chart::contents(sections.iter().map(|&(title, anchor, _)| (anchor, title)));
-    blocks.insert(contents_at, Block::Figure(contents));
-    blocks.extend(
-        sections
-            .into_iter()
-            .map(|(title, anchor, blocks)| section(2, title, anchor, true, blocks)),
-    );
-    blocks
+    let opened = |(title, anchor, blocks)| section(2, title, anchor, true, blocks);
+    let sections = sections.into_iter().map(opened).collect();
+    (Block::Figure(contents), sections)
 }
 
 fn spending(report: &FleetReport, most_rows: usize, is_html: bool) -> Vec<Block> {

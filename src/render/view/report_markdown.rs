@@ -29,7 +29,7 @@ pub(crate) fn to_markdown(report: &FleetReport) -> String {
         },
     };
     loop {
-        let mut blocks = document(report, detail, false);
+        let mut blocks = document(report, detail);
         let parts = [
             ("the replay's facts", detail.evidence),
             ("pool sections", detail.sections),
