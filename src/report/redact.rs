@@ -169,12 +169,14 @@ impl FleetReport {
             let machines = pool.waste.iter_mut().flat_map(|waste| &mut waste.machines);
             let names =
                 machines.flat_map(|one| [&mut one.name].into_iter().chain(&mut one.former_names));
-            let additions = advice
-                .sizing
-                .iter_mut()
-                .flat_map(|sizing| &mut sizing.one_more);
-            (names.chain(additions.map(|one| &mut one.like)))
-                .for_each(|name| aliases.replace("worker", name));
+            names.for_each(|name| aliases.replace("worker", name));
+            if let Some(sizing) = &mut advice.sizing {
+                for addition in &mut sizing.one_more {
+                    aliases.replace("worker", &mut addition.like);
+                    changes.extend(&mut addition.then.changes);
+                }
+                changes.extend(sizing.curve.iter_mut().flat_map(|point| &mut point.changes));
+            }
             changes.extend(&mut advice.changes);
             changes.extend(
                 advice

@@ -125,6 +125,9 @@ def test_arrow_keys_move_through_every_option_without_script(browser, reports, n
 
     assert "advised" in next(iter(seen))
     assert len(set(seen.values())) == page.locator("[type=radio]").count() >= 3
+    for point in filter(lambda point: point["changes"], advice.get("sizing", {}).get("curve", [])):
+        (shown,) = [text for label, text in seen.items() if label.startswith(f"{point['machines']} machine")]
+        assert f"{point['saved_percent']:.1f}%" in shown and "--set 'machines." in shown
     for option in filter(lambda option: option["changes"], advice["options"]):
         (shown,) = [text for label, text in seen.items() if option["name"] in label]
         assert f"{option['candidate']['wait_p95_s'] + 1e-9:.0f} s" in shown

@@ -12,7 +12,7 @@ use super::search::Search;
 use super::{Advice, OfferedOption, StandingAdvice, Verdict};
 use crate::config::{Given, Selector};
 use crate::fact;
-use crate::knob::Assignment;
+use crate::knob::{Assignment, Change};
 use crate::record::Span;
 use crate::replay::{Effect, Machines, Settings};
 use crate::stats::{self, round};
@@ -40,9 +40,12 @@ pub(crate) struct Sizing {
     pub stopping: Option<Stopping>,
 }
 
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct SizePoint {
     pub machines: u32,
+    #[serde(default)]
+    pub changes: Vec<Change>,
+    pub saved_percent: Option<f64>,
     pub wait_mean_s: f64,
     pub wait_p95_s: f64,
     pub cancelled_in_queue: u64,
@@ -78,17 +81,6 @@ pub(crate) struct Stopping {
     pub effect: Effect,
 }
 
-impl SizePoint {
-    fn of(step: &Step) -> SizePoint {
-        SizePoint {
-            machines: step.machines(),
-            wait_mean_s: step.mean_s(),
-            wait_p95_s: step.p95_s(),
-            cancelled_in_queue: step.trial().figures.cancelled_in_queue.unwrap_or(0),
-        }
-    }
-}
-
 impl Advice {
     pub(super) fn size(
         &mut self,
@@ -114,7 +106,7 @@ impl Advice {
 
         let offer = |name: Selector, step: &Step| OfferedOption {
             name,
-            changes: fit.changes_to(&planner.walker.settings(&step.counts)),
+            changes: planner.changes(step),
             effect: planner.effect(step),
             candidate: step.trial().figures.clone(),
             snippet: None,
@@ -148,7 +140,7 @@ impl Advice {
             machines: today.machines(),
             advised_machines: advised.machines(),
             days: round(machines.period.length().as_hours() / 24.0, 1),
-            curve: plan.curve.iter().map(SizePoint::of).collect(),
+            curve: plan.curve.iter().map(|step| planner.point(step)).collect(),
             one_more: match advised.machines() < today.machines() {
                 true => Vec::new(),
                 false => planner.one_more_of_each(),
@@ -161,6 +153,22 @@ impl Advice {
 }
 
 impl Planner<'_> {
+    fn changes(&self, step: &Step) -> Vec<Change> {
+        let walker = &self.walker;
+        walker.fit.changes_to(&walker.settings(&step.counts))
+    }
+
+    fn point(&self, step: &Step) -> SizePoint {
+        SizePoint {
+            machines: step.machines(),
+            changes: self.changes(step),
+            saved_percent: Some(self.effect(step).saved_percent),
+            wait_mean_s: step.mean_s(),
+            wait_p95_s: step.p95_s(),
+            cancelled_in_queue: step.trial().figures.cancelled_in_queue.unwrap_or(0),
+        }
+    }
+
     /// The mean for an hour of the machines that come or go.
     fn price_of_change(&self, step: &Step) -> Option<f64> {
         let today = &self.walker.today;
@@ -196,7 +204,7 @@ impl Planner<'_> {
     /// Earlier advice stands where it comes to as many machines, and does about as well.
     fn defer_to(&self, earlier: &StandingAdvice, plan: &mut Plan) -> bool {
         const NEARLY_AS_GOOD: f64 = 1.15;
-        let typed = |change: &crate::knob::Change| Assignment {
+        let typed = |change: &Change| Assignment {
             key: change.key.clone(),
             value: change.to.to_string(),
         };
@@ -261,7 +269,7 @@ impl Planner<'_> {
             };
             Some(Addition {
                 like: class.name.clone(),
-                then: SizePoint::of(&step),
+                then: self.point(&step),
                 spared_wait_hours: round(-step.estimate.effect.added_wait_hours?, 1),
                 cost: (class.price)
                     .map(|price| round(price * walker.machines.period.length().as_hours(), 2)),

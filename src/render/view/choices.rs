@@ -10,6 +10,8 @@ use crate::render::{Block, Table};
 use crate::replay::{Effect, Figures};
 
 const ADVISED: &str = "advised";
+const ROUGH: &str = "This setting was replayed less often than the options, so its figures are rough \
+                     and have no range. The simulate command gives them in full.";
 
 struct Choice<'a> {
     /// It is the advice, one of the options, or only a step between them.
@@ -96,8 +98,6 @@ impl<'a> Choice<'a> {
     }
 
     fn panel(&self, advice: &Advice) -> Vec<Block> {
-        const ROUGH: &str = "This setting was replayed less often than the options, so its figures are \
-                             rough and have no range. The simulate command gives them in full.";
         let today = waits_of(advice.baseline.as_ref());
         let [median, mean, p95] = [0, 1, 2].map(|at| waits::arrow(today[at], self.waits[at]));
         let extra_wait = |effect: &Effect| signed(seconds(effect.extra_wait_s));
@@ -192,34 +192,38 @@ fn sizes(advice: &Advice, sized: &Sizing, named: &[Choice<'_>], name: String) ->
         let choice = named
             .iter()
             .find(|one| size_of(one) == i64::from(point.machines));
-        let (role, lead) = match choice {
-            Some(choice) => (choice.name(), format!("The change is to {}.", sizing::changes(choice.changes))),
-            None if point.machines == sized.machines => ("today".into(), "These are today's machines.".into()),
-            None => (String::new(), "This is the best mix of machines that was found for this number. It is no option, and its figures are rough.".into()),
-        };
         // A swap leaves the number as it is, and the curve has today's waits for that.
-        let point = choice.map_or(*point, |choice| SizePoint {
+        let point = choice.map_or(point.clone(), |choice| SizePoint {
+            changes: choice.changes.to_vec(),
+            saved_percent: Some(choice.saved_percent),
             wait_mean_s: choice.waits[1].unwrap_or(point.wait_mean_s),
             wait_p95_s: choice.waits[2].unwrap_or(point.wait_p95_s),
             ..*point
         });
+        let is_today = choice.is_none() && point.machines == sized.machines;
+        let (role, lead) = match is_today {
+            true => ("today".into(), "These are today's machines.".into()),
+            false => (
+                words::or_blank(choice, Choice::name),
+                format!("The change is to {}.", sizing::changes(&point.changes)),
+            ),
+        };
         let [mean, p95, cancelled] =
             sizing::wait_cells(&point, choice.is_none() && sizing::has_cancellations(sized));
-        let saves = words::or_blank(choice, |choice| percent(choice.saved_percent));
+        let saves = words::or_blank(point.saved_percent.filter(|_| !is_today), percent);
         let figures = [(">Saves", saves), mean, p95, cancelled];
         let mut blocks = vec![Block::Lead(lead), Table::of([figures]).into()];
-        blocks.extend(
-            choice
-                .into_iter()
-                .flat_map(|choice| to_simulate(choice.changes)),
-        );
+        if !is_today {
+            blocks.extend(choice.is_none().then(|| Block::Aside(ROUGH.into())));
+            blocks.extend(to_simulate(&point.changes));
+        }
         let label = format!("{} {role}", counted(point.machines, "machine"));
         (label.trim_end().to_owned(), blocks)
     };
     let is_advised = |point: &SizePoint| point.machines == sized.advised_machines;
     (sized.curve.len() > 1 && advice.baseline.is_some()).then(|| Block::Choices {
         name,
-        legend: "Choose a number of machines to see its waits".into(),
+        legend: "Choose a number of machines to see its saving and its waits".into(),
         first_seen: sized.curve.iter().position(is_advised).unwrap_or(0),
         panels: sized.curve.iter().map(panel).collect(),
     })
