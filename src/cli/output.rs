@@ -9,6 +9,7 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use crate::Error;
+use crate::render::terminal::Screen;
 use crate::render::{Block, csv, json, markdown, terminal, view, visible};
 use crate::report::Inputs;
 
@@ -51,7 +52,7 @@ impl Shown {
                 .insert(0, Block::Warning(view::inputs::INCOMPLETE.into()));
         }
         print(&match format {
-            Format::Table => terminal::render(&self.blocks, width()),
+            Format::Table => terminal::render(&self.blocks, screen().width),
             Format::Markdown => markdown::render(&self.blocks),
             Format::Prometheus => self.metrics + &crate::render::prometheus::inputs(inputs),
             Format::Json => {
@@ -84,14 +85,16 @@ pub(super) fn unnest(entries: &Value, keys: &[&str], list: &str) -> Vec<Value> {
     rows
 }
 
-/// `COLUMNS`, or else the terminal's width. In a pipe or a file, tables are left whole.
-pub(super) fn width() -> usize {
-    let asked = std::env::var("COLUMNS")
-        .ok()
-        .and_then(|columns| columns.parse().ok());
-    asked
-        .or_else(|| terminal_size::terminal_size_of(io::stdout()).map(|(width, _)| width.0.into()))
-        .unwrap_or(160)
+/// `COLUMNS` and `LINES`, or else the terminal's own size. In a pipe or a file, tables are left whole,
+/// and an answer has 24 lines to itself.
+pub(super) fn screen() -> Screen {
+    let asked = |name| std::env::var(name).ok()?.parse().ok();
+    let own = terminal_size::terminal_size_of(io::stdout());
+    let (width, height) = own.map_or((160, 28), |(width, height)| (width.0, height.0));
+    Screen {
+        width: asked("COLUMNS").unwrap_or(width.into()),
+        height: asked("LINES").unwrap_or(height.into()),
+    }
 }
 
 /// Colours are kept only for a terminal that wants them. A closed pipe is no error.
@@ -115,7 +118,7 @@ pub(super) fn note(text: &str) {
 }
 
 pub(super) fn notes(blocks: &[Block]) {
-    say(&terminal::render(blocks, width()));
+    say(&terminal::render(blocks, screen().width));
 }
 
 fn labelled(label: &str, style: Style, text: &str) {

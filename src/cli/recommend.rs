@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use super::Exit;
-use super::output::{Format, Shown};
+use super::output::{Format, Shown, screen};
 use super::patching::Original;
 use super::selection::Selection;
 use super::top::TopArgs;
@@ -64,7 +64,7 @@ impl RecommendArgs {
         let currency = dataset.config.currency.as_deref();
         let blocks = match self.explain || self.selection.format != Format::Table {
             true => view::advice::all(&ranked, pools.len(), self.explain, currency),
-            false => view::summary::of_advice(&ranked, pools.len(), currency),
+            false => view::summary::of_advice(&ranked, pools.len(), currency, screen()),
         };
         let mut shown = Shown::new("pools", &pools, csv_headers::advice(), blocks);
         self.top

@@ -12,7 +12,7 @@ use super::selection::Selection;
 use super::top::TopArgs;
 use crate::Error;
 use crate::catalog::PARTS;
-use crate::render::{Block, csv_headers, json, prometheus, view};
+use crate::render::{csv_headers, json, prometheus, view};
 use crate::report::{FleetReport, PoolReport};
 use crate::store::LookBack;
 use crate::waste::PoolWaste;
@@ -140,16 +140,15 @@ impl ReportArgs {
             Format::Json => output::print(&text)?,
             Format::Markdown => output::print(&markdown)?,
             format => {
-                let summary = view::summary::of_report(&report, self.explain);
+                let page = self.out.join("report.html").display().to_string();
+                let screen = (!self.explain).then(output::screen);
+                let summary = view::summary::of_report(&report, &page, screen);
                 let mut shown = Shown::new("pools", &(), csv_headers::report(), summary);
                 // For many pools these nearly double the memory that a run takes.
                 if matches!(format, Format::Csv) {
                     shown.rows = Some(report.pools.iter().map(csv_row).collect());
                 }
-                shown.blocks.push(Block::Text(format!(
-                    "The edits and the evidence are in {}, and comment.md is for a bug.",
-                    self.out.join("report.html").display()
-                )));
+
                 shown.metrics =
                     prometheus::waste(&waste_of(&report)) + &prometheus::advice(&advice);
                 shown.print(format, &report.inputs)?;

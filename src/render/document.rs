@@ -99,11 +99,22 @@ impl Table {
     pub fn trimmed(mut self) -> Table {
         for place in (0..self.columns.len()).rev() {
             if !self.rows.is_empty() && self.rows.iter().all(|row| row[place].is_empty()) {
-                self.columns.remove(place);
-                self.rows.iter_mut().for_each(|row| drop(row.remove(place)));
+                self.remove_at(place);
             }
         }
         self
+    }
+
+    /// Takes away the column of this title, if there is one.
+    pub fn remove(&mut self, title: &str) {
+        if let Some(place) = self.columns.iter().position(|one| one.title == title) {
+            self.remove_at(place);
+        }
+    }
+
+    fn remove_at(&mut self, place: usize) {
+        self.columns.remove(place);
+        self.rows.iter_mut().for_each(|row| drop(row.remove(place)));
     }
 }
 

@@ -15,6 +15,34 @@ const GAP: usize = 2;
 /// A column of text is not wrapped narrower than this.
 const NARROWEST: usize = 24;
 
+/// A screen also holds the account of the inputs, and the next prompt.
+const OTHER_LINES: usize = 4;
+
+#[derive(Clone, Copy)]
+pub(crate) struct Screen {
+    pub width: usize,
+    pub height: usize,
+}
+
+impl Screen {
+    /// The first of some ever shorter versions that fits, or else the last.
+    pub fn fullest(self, versions: impl IntoIterator<Item = Vec<Block>>) -> Vec<Block> {
+        let mut last = Vec::new();
+        for blocks in versions {
+            last = blocks;
+            if render(&last, self.width).lines().count() + OTHER_LINES <= self.height {
+                break;
+            }
+        }
+        last
+    }
+
+    /// Whether a table would have to go on below.
+    pub fn splits(self, table: &Table) -> bool {
+        parts_of(table, self.width).len() > 1
+    }
+}
+
 pub(crate) fn render(blocks: &[Block], width: usize) -> String {
     let parts: Vec<String> = blocks
         .iter()
@@ -58,7 +86,10 @@ fn draw(block: &Block, width: usize) -> String {
             .lines()
             .map(|line| format!("    {}\n", visible(line)))
             .collect(),
-        Block::Table(table) => draw_table(table, width),
+        Block::Table(table) => {
+            let parts = parts_of(table, width).into_iter();
+            Vec::from_iter(parts.map(|shown| draw_columns(table, &shown))).join("\n")
+        }
         Block::Bar(phases) => draw_bar(phases, prose),
         Block::Edit { lines, .. } => draw(&as_diff(lines), width),
         Block::Figure(_) | Block::Choices { .. } => String::new(),
@@ -78,8 +109,8 @@ fn draw(block: &Block, width: usize) -> String {
 }
 
 /// Text columns are wrapped to fit. If that is not enough, the table goes on below, under its first
-/// column again.
-fn draw_table(table: &Table, width: usize) -> String {
+/// column again. Each part is the place and the width of its columns.
+fn parts_of(table: &Table, width: usize) -> Vec<Vec<(usize, usize)>> {
     let cells = |place: usize| {
         table
             .rows
@@ -131,9 +162,9 @@ fn draw_table(table: &Table, width: usize) -> String {
                 .max_by_key(|(_, width)| *width);
             widest.into_iter().for_each(|(_, width)| *width -= 1);
         }
-        parts.push(draw_columns(table, &shown));
+        parts.push(shown);
     }
-    parts.join("\n")
+    parts
 }
 
 fn draw_columns(table: &Table, shown: &[(usize, usize)]) -> String {

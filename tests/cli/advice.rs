@@ -39,7 +39,7 @@ fn the_sample_fleet_s_advice_reads_as_pinned() {
     let scratch = Scratch::with_fixtures();
     let brief = ["", "--pool demo/win-test"]
         .map(|flags| scratch.ok(&format!("recommend fixtures/fleet {flags}")));
-    assert!(brief.iter().all(|screen| screen.lines().count() <= 30));
+
     let whole = scratch.ok("recommend fixtures/fleet --pool demo/win-test --explain");
     insta::assert_snapshot!([brief.join("---\n"), whole].join("---\n"));
 }

@@ -34,6 +34,7 @@ fn every_command_runs_and_prints_what_is_shown() {
                 .args(["-ec", &command])
                 .current_dir(scratch.path(""))
                 .env_remove("COLUMNS")
+                .env_remove("LINES")
                 .env_remove("CLICOLOR_FORCE");
             let output = shell
                 .env(

@@ -49,6 +49,7 @@ mod report;
 mod resources;
 mod safety;
 mod schedulers;
+mod screen;
 mod secrets;
 mod services;
 mod sick_pools;

@@ -69,6 +69,7 @@ impl Scratch {
             .args(shlex::split(line).unwrap())
             .current_dir(self.0.path())
             .env("COLUMNS", "120")
+            .env("LINES", "60")
             .env_remove("CLICOLOR_FORCE");
         command
     }

@@ -106,20 +106,24 @@ pub(super) fn summary(advice: &Advice) -> String {
     format!("{} {}", change(advice), waiting(advice))
 }
 
-/// The verdict and its reason.
-pub(super) fn verdict(advice: &Advice, currency: Option<&str>) -> Vec<Block> {
+/// The verdict, and what it is worth.
+pub(super) fn lead(advice: &Advice, currency: Option<&str>) -> String {
     let worth = advice.saved_cost().filter(|&cost| cost != 0.0).map(|cost| {
         let verb = if cost < 0.0 { "costs" } else { "is worth" };
         format!(" That {verb} {}.", money(cost.abs(), currency))
     });
-    let lead = match advice.verdict {
+    match advice.verdict {
         Verdict::Change => change(advice) + &worth.unwrap_or_default(),
         Verdict::Keep if misses_target(advice) => "No setting meets the target for waits.".into(),
         Verdict::Keep if advice.sizing.is_some() => "Keep today's machines.".into(),
         Verdict::Keep => "Keep today's settings.".into(),
         Verdict::NotEnoughEvidence => "There is not enough evidence to advise.".into(),
-    };
-    let mut blocks = vec![Block::Lead(lead)];
+    }
+}
+
+/// The verdict and its reason.
+pub(super) fn verdict(advice: &Advice, currency: Option<&str>) -> Vec<Block> {
+    let mut blocks = vec![Block::Lead(lead(advice, currency))];
     if advice.candidate.is_some() {
         blocks.push(Block::Text(waiting(advice)));
     }

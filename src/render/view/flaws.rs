@@ -37,6 +37,11 @@ pub(super) fn sentences(flaw: &Flaw, whose: &str) -> Option<String> {
 
 /// A flaw that several pools have is told once.
 pub(super) fn of_pools(pools: &[&PoolWaste]) -> Vec<Block> {
+    at_most(MOST, pools)
+}
+
+/// The same, where there is less room.
+pub(super) fn at_most(most: usize, pools: &[&PoolWaste]) -> Vec<Block> {
     let flaws = pools.iter().flat_map(|pool| &pool.flaws);
     let told = |flaw: &Flaw| {
         let pools = Vec::from_iter(flaw.pools.iter().flatten().cloned());
@@ -48,7 +53,7 @@ pub(super) fn of_pools(pools: &[&PoolWaste]) -> Vec<Block> {
     };
     let summed = Flaw::summed(flaws, |flaw| &flaw.message);
     let mut all: Vec<String> = summed.iter().filter_map(told).collect();
-    let more = all.split_off(all.len().min(MOST)).len();
+    let more = all.split_off(all.len().min(most).min(MOST)).len();
     all.extend((more > 0).then(|| {
         format!(
             "The JSON lists {} for these pools.",

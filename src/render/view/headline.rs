@@ -95,21 +95,24 @@ pub(super) fn faults(report: &FleetReport) -> Vec<String> {
     weightiest_faults(report, main_fault(report).iter().count())
 }
 
-/// The same, without their evidence.
-pub(super) fn faults_in_brief(report: &FleetReport) -> Vec<String> {
-    listed(report, main_fault(report).iter().count(), costed)
+/// At most so many of those, without their evidence.
+pub(super) fn faults_in_brief(report: &FleetReport, most: usize) -> Vec<String> {
+    let opened_with = main_fault(report).iter().count();
+    listed(report, opened_with, most.min(MOST_FAULTS), costed)
 }
 
 /// All but the first few.
 pub(super) fn weightiest_faults(report: &FleetReport, opened_with: usize) -> Vec<String> {
-    listed(report, opened_with, told)
+    listed(report, opened_with, MOST_FAULTS, told)
 }
 
-fn listed(report: &FleetReport, opened_with: usize, told: fn(&Finding) -> String) -> Vec<String> {
-    let rest = weightiest(report)
-        .into_iter()
-        .skip(opened_with)
-        .take(MOST_FAULTS);
+fn listed(
+    report: &FleetReport,
+    opened_with: usize,
+    most: usize,
+    told: fn(&Finding) -> String,
+) -> Vec<String> {
+    let rest = weightiest(report).into_iter().skip(opened_with).take(most);
     let mut lines = Vec::from_iter(rest.map(|one| format!("The finding {}", told(one))));
     let all = report.diagnosis.findings.len();
     lines.extend(

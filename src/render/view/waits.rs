@@ -76,6 +76,19 @@ pub(super) fn arrow(before: Option<f64>, after: Option<f64>) -> String {
 
 /// The sentences that say what a change does to waits.
 pub(super) fn shift(before: &Figures, after: &Figures, effect: &Effect) -> String {
+    let lengths = before.pipeline_mean_s.zip(effect.extra_pipeline_s);
+    let of_pipelines = lengths.map(|(length, extra)| {
+        format!(
+            "A whole pipeline, which takes {} on average, would change by {}.",
+            seconds(length),
+            signed(seconds(extra))
+        )
+    });
+    words::paragraph([Some(shift_of_tasks(before, after, effect)), of_pipelines])
+}
+
+/// The same, without pipelines.
+pub(super) fn shift_of_tasks(before: &Figures, after: &Figures, effect: &Effect) -> String {
     let from_to = |figure: fn(&Figures) -> Option<f64>| {
         let (from, to) = (seconds(figure(before)?), seconds(figure(after)?));
         Some(if from == to {
@@ -92,23 +105,11 @@ pub(super) fn shift(before: &Figures, after: &Figures, effect: &Effect) -> Strin
         let [low, high] = ends.map(|end| signed(seconds(end)));
         format!(" (range {low} to {high})")
     });
-    let of_pipelines =
-        before
-            .pipeline_mean_s
-            .zip(effect.extra_pipeline_s)
-            .map(|(length, extra)| {
-                format!(
-                    " A whole pipeline, which takes {} on average, would change by {}.",
-                    seconds(length),
-                    signed(seconds(extra))
-                )
-            });
     format!(
-        "{}The mean wait would change by {}{}.{}",
+        "{}The mean wait would change by {}{}.",
         typical.unwrap_or_default(),
         signed(seconds(effect.extra_wait_s)),
-        range.unwrap_or_default(),
-        of_pipelines.unwrap_or_default()
+        range.unwrap_or_default()
     )
 }
 
