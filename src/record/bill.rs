@@ -21,6 +21,8 @@ pub(crate) struct Bill {
     pub item: Name,
     pub uptime: Option<Span>,
     pub cost: Option<f64>,
+    /// Its sign or its code, where the bill gives one.
+    pub currency: Name,
 }
 
 impl Bill {
@@ -89,12 +91,17 @@ impl Record for Bill {
 
     /// A day exported again later has only grown.
     fn absorb(&mut self, repeat: &Bill) {
-        self.uptime = self.uptime.max(repeat.uptime);
+        fullest!(self, repeat: uptime, currency);
         self.cost = self.cost.into_iter().chain(repeat.cost).reduce(f64::max);
     }
 
     fn names(&mut self) -> impl IntoIterator<Item = &mut Name> {
-        [&mut self.worker.0, &mut self.zone, &mut self.item]
+        [
+            &mut self.worker.0,
+            &mut self.zone,
+            &mut self.item,
+            &mut self.currency,
+        ]
     }
 
     fn time(&self) -> Time {

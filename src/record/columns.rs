@@ -177,6 +177,7 @@ pub(crate) fn bill_columns<'a>(
         .name("name", |bill| bill.item)
         .seconds("uptime", |bill| bill.uptime)
         .float("total_cost", |bill| bill.cost)
+        .name("currency", |bill| bill.currency)
         .made
 }
 

@@ -12,6 +12,7 @@ mod bill;
 mod cluster;
 mod columns;
 mod copies;
+mod currency;
 mod estimate;
 mod event;
 mod focus;
@@ -35,6 +36,7 @@ pub(crate) use cluster::{Node, Pod, Quantities, earliest};
 #[cfg(feature = "sql")]
 pub(crate) use columns::{Columns, bill_columns, event_columns, job_columns, sample_columns};
 pub(crate) use columns::{NamedValues, Values};
+pub(crate) use currency::{currency_named, currency_of};
 pub(crate) use estimate::Estimate;
 pub(crate) use event::{Event, EventKind, named};
 pub(crate) use focus::Focus;

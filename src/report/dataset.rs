@@ -113,6 +113,7 @@ impl Dataset {
             (parts.claims.iter()).for_each(|claim| claim(records, config, &parts.builders));
         });
         former_pools.rename_in(&mut records);
+        records.keep_to_one_currency(config.currency.as_deref());
         scope.add_joined(&records);
         if !config.sections.is_empty()
             && !records.pools().any(|pool| {

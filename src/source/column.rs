@@ -90,6 +90,7 @@ columns! {
     IntervalEnd: "interval_end_time",
     Uptime: "uptime",
     Cost: "total_cost" | "cost",
+    Currency: "currency" | "billing_currency" | "line_item_currency_code",
     Item: "name",
     Pending: "pending_tasks",
     MinCapacity: "min_capacity",

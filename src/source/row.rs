@@ -11,7 +11,9 @@ use super::fault::{Fault, quoted};
 use super::sink::Sink;
 use super::{Loss, LossSize};
 use crate::error::pattern;
-use crate::record::{Event, EventKind, Name, PoolId, Span, SystemName, Time, WorkerId};
+use crate::record::{
+    Event, EventKind, Name, PoolId, Span, SystemName, Time, WorkerId, currency_named, currency_of,
+};
 
 /// Longer than any real id, pool or label.
 const LONGEST_NAME: usize = 1024;
@@ -240,6 +242,35 @@ impl<'a> Row<'a> {
         }
     }
 
+    /// An amount of money, and its currency. A spreadsheet puts that beside the amount.
+    pub fn cost(&self, column: Column, sink: &mut Sink<'_>) -> Result<Cost, Fault> {
+        let text = self.text(column);
+        // Accountants put a credit in brackets.
+        let credit = text
+            .strip_prefix('(')
+            .and_then(|rest| rest.strip_suffix(')'));
+        let (sign, text) = credit.map_or((1.0, &*text), |credit| (-1.0, credit));
+        let unsigned = text.trim_start_matches('-');
+        let is_of_amount = |letter: char| letter.is_ascii_digit() || ".,-".contains(letter);
+        let ends = [
+            unsigned.split(is_of_amount).next(),
+            unsigned.rsplit(is_of_amount).next(),
+        ];
+        let beside = (ends.into_iter().flatten()).find(|end| currency_named(end).is_some());
+        let amount = match beside.is_some() || credit.is_some() {
+            true => {
+                let bare = number(text.replacen(beside.unwrap_or_default(), "", 1).trim());
+                Some(sign * bare.map_err(|fault| fault.within(column.name()))?)
+            }
+            false => self.number(column)?,
+        };
+        let currency = currency_of(beside, &self.text(Column::Currency));
+        Ok(Cost {
+            amount,
+            currency: intern(&currency, Column::Currency, sink)?,
+        })
+    }
+
     /// A whole number that fits `T`. Log sinks write 0 as `0.0`.
     pub fn count<T: TryFrom<i64>>(&self, column: Column) -> Result<Option<T>, Fault> {
         if let Some(count) = self
@@ -318,6 +349,12 @@ impl Machine<'_> {
     }
 }
 
+#[derive(Clone, Copy)]
+pub(crate) struct Cost {
+    pub amount: Option<f64>,
+    pub currency: Name,
+}
+
 /// For a column of whole numbers: whether a point parts the thousands of one.
 pub(crate) fn is_grouped(text: &str) -> bool {
     text.split_once('.')
@@ -344,12 +381,7 @@ pub(super) fn number(text: &str) -> Result<f64, Fault> {
     if let Some(number) = parse(text) {
         return Ok(number);
     }
-    // A spreadsheet puts the currency's sign beside a cost.
-    let amount = text.trim_matches(['$', '€', '£', '¥']).trim();
-    if let Some(number) = parse(amount) {
-        return Ok(number);
-    }
-    let bare = amount.replace([' ', '\'', '\u{a0}', '\u{202f}'], "");
+    let bare = text.replace([' ', '\'', '\u{a0}', '\u{202f}'], "");
     let groups: Vec<&str> = bare.split([',', '.']).collect();
     let marks: Vec<char> = bare
         .chars()
@@ -359,7 +391,7 @@ pub(super) fn number(text: &str) -> Result<f64, Fault> {
         && groups[1].len() == 3
         && groups[0].len() <= 3
         && groups[0] != "0"
-        && bare == amount
+        && bare == text
     {
         let why = "could have a decimal comma or a thousands separator: save numbers with a \
                    decimal point and no grouping";

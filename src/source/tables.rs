@@ -389,13 +389,22 @@ fn task(row: &Row<'_>, sink: &mut Sink<'_>) -> Result<(), Fault> {
 
 fn bill(row: &Row<'_>, sink: &mut Sink<'_>) -> Result<(), Fault> {
     required(row.id(WorkerId, sink)?, WorkerId)?;
+    let cost = row.cost(Cost, sink)?;
+    // A credit is a further row for the same time, and no repeat of the charge.
+    let is_credit = cost.amount.is_some_and(|amount| amount < 0.0) && !sink.dialect.is_stored;
+    let item = format!(
+        "{}{}",
+        if is_credit { "credit " } else { "" },
+        row.text(Item)
+    );
     let bill = Bill {
         day: row.day(Day, sink)?.ok_or_else(|| missing(Day))?,
         worker: record::WorkerId(intern(&row.text(WorkerId).to_lowercase(), WorkerId, sink)?),
         zone: intern(&row.text(Region).to_lowercase(), Region, sink)?,
-        item: row.name(Item, sink)?,
-        uptime: row.span(Uptime)?,
-        cost: row.number(Cost)?,
+        item: intern(item.trim_end(), Item, sink)?,
+        uptime: row.span(Uptime)?.filter(|_| !is_credit),
+        cost: cost.amount,
+        currency: cost.currency,
     };
     let Some(until) = row.time(IntervalEnd, sink)? else {
         sink.records.bills.push(bill);

@@ -7,7 +7,7 @@ use std::ops::Add;
 use super::billed;
 use super::grouping::part_of;
 use crate::fact::Billing;
-use crate::record::{Span, Time, Window, part};
+use crate::record::{Bill, Span, Time, Window, part};
 use crate::stats::{self, ratio};
 use crate::timeline::{Ending, Evidence, History, Life, Phase, PhaseTotals};
 
@@ -85,16 +85,20 @@ impl<'a> Account<'a> {
         let statement = |lives: &'a [Life]| {
             let id = history.names[lives[0].worker].to_lowercase();
             let mut days: BTreeMap<Time, Charge> = BTreeMap::new();
-            for bill in part(
+            let bills = part(
                 history.bills,
                 |bill| &history.names[bill.worker],
                 id.as_str(),
-            ) {
+            );
+            // Beside rows that give both, an uptime with no cost is not one from a table of its own.
+            let has_both = |bill: &&Bill| bill.uptime.is_some() && bill.cost.is_some();
+            let with_both = BTreeSet::from_iter(bills.iter().filter(has_both).map(|bill| bill.day));
+            for bill in bills {
                 let charge = days.entry(bill.day).or_default();
-                charge.unpriced += bill
-                    .uptime
-                    .filter(|_| bill.cost == Some(0.0))
-                    .unwrap_or_default();
+                let is_unpriced = bill
+                    .cost
+                    .map_or(with_both.contains(&bill.day), |cost| cost == 0.0);
+                charge.unpriced += bill.uptime.filter(|_| is_unpriced).unwrap_or_default();
                 charge.uptime = sum_of_known(charge.uptime, bill.uptime);
                 charge.cost = sum_of_known(charge.cost, bill.cost);
             }

@@ -292,9 +292,7 @@ impl PoolWaste {
             },
             billed_hours: spent.hours,
             cost: spent.cost,
-            overhead_cost: spending
-                .priced(spending.money.overhead)
-                .no_surer_than(overhead_hours),
+            overhead_cost: spent.overhead_cost.no_surer_than(overhead_hours),
             hourly_price: spent.price,
             cost_per_month: None,
             tasks_per_instance: is_whole.then(|| TasksPerInstance {

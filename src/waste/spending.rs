@@ -41,6 +41,8 @@ pub(crate) struct Spending {
     /// The part of that time in which a machine may have been off.
     unsure: Span,
     is_billed: bool,
+    /// Where a bill gives the cost, the part that its own rows do.
+    on_bill: Option<f64>,
     /// Why the bill does not give the hours, or their cost.
     flaw: Option<Flaw>,
 }
@@ -50,6 +52,7 @@ pub(crate) struct Spent {
     pub hours: Figure<f64>,
     /// Not known without a price for every instance.
     pub cost: Figure<f64>,
+    pub overhead_cost: Figure<f64>,
     /// The mean price of an hour.
     pub price: Option<f64>,
 }
@@ -85,13 +88,22 @@ impl Spending {
         let price = ratio(self.money.cost, all.as_hours());
         let cost = match hours {
             Figure::Known(_) => self.priced(self.money.cost),
-            hours => self.priced(price * hours.on_record()).no_surer_than(hours),
+            hours => {
+                let least = self.on_bill.unwrap_or(price * hours.on_record());
+                self.priced(least).no_surer_than(hours)
+            }
         };
         self.money
             .flaw
             .iter()
             .for_each(|flaw| spoilage.name(flaw.clone()));
+        // What is guessed of a flawed bill's other rows is no bound.
+        let is_guessed = self.on_bill.is_some_and(|given| given < self.money.cost);
         Spent {
+            overhead_cost: match cost.known() {
+                None if is_guessed => Figure::Unknown,
+                _ => self.priced(self.money.overhead),
+            },
             hours,
             cost,
             price: self.priced(1.0).known().map(|_| price),
@@ -195,6 +207,8 @@ impl<'a> Tariff<'a> {
             is_billed: charged
                 .as_ref()
                 .is_some_and(|charged| !is_much(charged.unbilled)),
+            on_bill: (charged.as_ref())
+                .and_then(|charged| charged.cost.map(|_| charged.given_cost)),
             flaw,
             time,
             unbilled: charged.map_or(Span::ZERO, |charged| charged.unbilled),

@@ -140,3 +140,69 @@ fn a_bill_in_intervals_comes_to_the_same_as_one_by_the_day() {
         "a row for each UTC day",
     );
 }
+
+/// Four machines that were each up for an hour, and a bill for the first few.
+fn billed(costs: &[&str]) -> Scratch {
+    let life = "boot 0, ready 60, start 60 a, finish 1800 a, shutdown 3600";
+    let logs = (0..4).map(|machine| log(&format!("m{machine}"), life));
+    let scratch = Scratch::with("log", String::from_iter(logs));
+    let row = |(machine, cost)| format!("m{machine},2024-01-01,3600,{cost}\n");
+    let rows = String::from_iter(costs.iter().enumerate().map(row));
+    let header = "instance_id,usage_start_date,uptime,total_cost,currency";
+    scratch.write("bill.csv", format!("{header}\n{rows}"));
+    scratch
+}
+
+#[test]
+fn costs_in_two_currencies_are_never_added_up_from_files_or_from_a_store() {
+    for (last, stated, cause) in [
+        ("US$2,", "USD", None),
+        ("2,usd", "credits", None),
+        ("2 €,", "USD", Some("in both $ and €")),
+        ("2,EUR", "USD", Some("in both $ and EUR")),
+        ("$2,CAD", "USD", Some("costs in CAD")),
+        ("2,Euro", "USD", Some("in both $ and EURO")),
+        ("2,", "eur", Some("the config file's currency is EUR")),
+    ] {
+        let scratch = billed(&["$2,", "2 $,", "$2.00,", last]);
+        scratch.write("own.toml", format!("currency = \"{stated}\""));
+        scratch.ok("ingest log bill.csv --store store");
+        for inputs in ["log bill.csv", "store"] {
+            let result = scratch.json(&format!("waste {inputs} --config own.toml"));
+            let cost = result["pools"][0]["cost"].as_f64();
+            assert_eq!(cost, cause.is_none().then_some(8.0), "{last}");
+            near(&result["pools"][0]["billed_hours"], 4.0, 0.0);
+            cause.inspect(|cause| has(&result["inputs"]["warnings"], cause));
+        }
+    }
+    let scratch = Scratch::with(
+        "t.csv",
+        "instance_id,usage_start_date,uptime\nm,2024-01-01,$60\n",
+    );
+    scratch.says(
+        "query \"SELECT * FROM bills\" t.csv",
+        1,
+        "`$60` is not a number",
+    );
+}
+
+#[test]
+fn a_credit_is_taken_off_the_charge_for_the_same_time() {
+    for credit in ["-0.5", "-$0.50", "($0.50)"] {
+        let scratch = billed(&["2,"; 4]);
+        let row = format!("m0,2024-01-01,0,{credit},\n");
+        scratch.write("bill.csv", scratch.read("bill.csv") + &row);
+        scratch.ok("ingest log bill.csv --store store");
+        for inputs in ["log bill.csv", "store"] {
+            near(&scratch.pool(&format!("waste {inputs}"))["cost"], 7.5, 0.0);
+        }
+    }
+}
+
+#[test]
+fn the_least_that_a_flawed_bill_can_cost_is_what_its_sound_rows_give() {
+    let scratch = billed(&["2,", "2,", "2,", "a tenth,"]);
+    let waste = scratch.pool("waste log bill.csv");
+    assert!(waste["cost"].is_null() && waste["overhead_cost"].is_null());
+    near(&waste["cost_at_least"], 6.0, 0.0);
+}

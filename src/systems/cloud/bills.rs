@@ -4,7 +4,7 @@ use crate::flaw::Spoils;
 use crate::record::{Bill, Name, Span, Time, Window, WorkerId};
 use crate::source::column::{Column, OwnColumn};
 use crate::source::fault::{Fault, quoted};
-use crate::source::row::{Row, intern, missing};
+use crate::source::row::{Cost, Row, intern, missing};
 use crate::source::sink::Sink;
 use crate::source::tables::TableFormat;
 
@@ -115,7 +115,8 @@ fn cur_row(row: &Row<'_>, sink: &mut Sink<'_>) -> Result<(), Fault> {
     };
     let item = item_of(row, &[LINE_TYPE, USAGE_TYPE, OPERATION, PLAN, RESERVATION]);
     // An hour at no cost is one whose price is not known.
-    let cost = row.number(cost)?.or(row.lists(COST).then_some(0.0));
+    let mut cost = row.cost(cost, sink)?;
+    cost.amount = cost.amount.or(row.lists(COST).then_some(0.0));
     push(row, [RESOURCE, SINCE, UNTIL, AMOUNT], cost, &item, sink)
 }
 
@@ -134,15 +135,22 @@ fn focus_row(row: &Row<'_>, sink: &mut Sink<'_>) -> Result<(), Fault> {
         return sink.pass_over();
     }
     // A covered hour is billed at nothing. What it costs is its share of the commitment.
-    let (billed, effective) = (row.number(BILLED_COST)?, row.number(EFFECTIVE_COST)?);
-    let is_covered = row.has(COMMITMENT) || billed == Some(0.0);
+    let (billed, effective) = (
+        row.cost(BILLED_COST, sink)?,
+        row.cost(EFFECTIVE_COST, sink)?,
+    );
+    let is_covered = row.has(COMMITMENT) || billed.amount == Some(0.0);
+    let [first, second] = match is_covered {
+        true => [effective, billed],
+        false => [billed, effective],
+    };
     push(
         row,
         [RESOURCE_ID, PERIOD_START, PERIOD_END, QUANTITY],
-        if is_covered {
-            effective.or(billed)
+        if first.amount.is_some() {
+            first
         } else {
-            billed.or(effective)
+            second
         },
         &item_of(row, &[SKU_PRICE, COMMITMENT]),
         sink,
@@ -152,7 +160,7 @@ fn focus_row(row: &Row<'_>, sink: &mut Sink<'_>) -> Result<(), Fault> {
 fn push(
     row: &Row<'_>,
     [id, since, until, hours]: [Column; 4],
-    cost: Option<f64>,
+    cost: Cost,
     item: &str,
     sink: &mut Sink<'_>,
 ) -> Result<(), Fault> {
@@ -180,7 +188,8 @@ fn push(
         zone: Name::NONE,
         item: intern(&format!("{OF_ACCOUNT}{item}"), Column::Item, sink)?,
         uptime: Some(uptime),
-        cost,
+        cost: cost.amount,
+        currency: cost.currency,
     };
     let parts = bill.by_day(interval, &mut sink.records.names)?;
     sink.records.bills.extend(parts);
