@@ -2,7 +2,10 @@
 //! the work.
 
 use super::{Ending, Evidence, Life, Phase, PoolRecords};
-use crate::record::{Run, Window};
+use crate::record::{Run, Span, Window};
+
+/// The queue's start of a run and its worker's lie no further apart.
+const CLOCKS: Span = Span::MINUTE;
 /// `lives` are in order of worker.
 pub(super) fn end_work_with_machines(lives: &mut [Life], pool: &PoolRecords<'_>) {
     for run in pool
@@ -41,6 +44,15 @@ fn end_work(life: &mut Life, run: &Run, pool: &PoolRecords<'_>) -> Option<()> {
         (stint.finish, stint.whole) = (end, true);
         let worked = Window::new(stint.start, end);
         life.repaint(worked, |_| Phase::Task);
+        life.lost_events = life.stints.iter().any(|stint| !stint.whole);
+    } else if !stint.whole && !stint.lost_start && life.ending == Ending::Silent {
+        // The machine went without a word, so only the queue shows how long it worked.
+        let until = pool.losses.surely_worked(run, pool.names)?.until;
+        (end <= until && run.started <= Some(end + CLOCKS)).then_some(())?;
+        (stint.finish, stint.whole) = (until, Some(until) == run.resolved);
+        let worked = Window::new(stint.start, until);
+        life.repaint(worked, |_| Phase::Task);
+        life.extend(Phase::Task, until);
         life.lost_events = life.stints.iter().any(|stint| !stint.whole);
     }
     Some(())

@@ -240,6 +240,8 @@ pub(crate) struct Life {
     pub ending: Ending,
     /// The order of its events shows that some are missing.
     pub lost_events: bool,
+    /// It logged no shutdown, and nothing shows why it would have gone without one.
+    pub(super) lacks_shutdown: bool,
     /// A log says that it was launched to keep a floor or a spare, and not for a task.
     pub is_refill: bool,
     /// It may have run tasks that are in no record.

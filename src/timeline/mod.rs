@@ -15,6 +15,7 @@ mod habits;
 mod holds;
 mod inventory;
 mod life;
+mod lost_shutdowns;
 mod never_up;
 mod packing;
 mod phases;
@@ -177,6 +178,7 @@ impl Lives {
         };
         lives.add_runs(unlogged, pool.events, reuse, &holds::Holds::default());
         cut_short::end_work_with_machines(&mut lives.all, pool);
+        lost_shutdowns::mark(&mut lives.all, pool);
         if is_bare {
             bare_logs::blank_missing_work(&mut lives, pool);
         }

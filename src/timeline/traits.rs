@@ -11,6 +11,8 @@ pub(super) struct Traits {
     pub has_reused_names: bool,
     /// The mean hours before a machine's first task and after its last, where those are on record.
     pub usual_ends: [Option<f64>; 2],
+    /// The mean hours of the waits that ended in a logged shutdown.
+    pub usual_last_wait: Option<f64>,
 }
 
 impl Traits {
@@ -26,6 +28,7 @@ impl Traits {
                 .windows(2)
                 .any(|pair| pair[0].worker == pair[1].worker),
             usual_ends: usual_ends(lives),
+            usual_last_wait: mean_hours(lives.iter().filter_map(|life| life.last_wait).collect()),
         }
     }
 }
@@ -35,16 +38,18 @@ fn usual_ends(lives: &[Life]) -> [Option<f64>; 2] {
     let first = worked().filter(|life| life.began_with_boot);
     let first = first.map(|life| life.stints[0].start - life.start);
     let is_whole = |life: &&Life| {
-        life.evidence == Evidence::Events && life.ending != Ending::Open && !life.lost_events
+        life.evidence == Evidence::Events
+            && life.ending != Ending::Open
+            && !life.lost_events
+            && !life.lacks_shutdown
     };
     let last_finish = |life: &Life| life.stints.iter().map(|stint| stint.finish).max();
     let last = worked()
         .filter(is_whole)
         .filter_map(|life| Some(life.end() - last_finish(life)?));
-    let mean = |spans: Vec<Span>| {
-        spans
-            .first()
-            .map(|_| stats::mean(spans.iter().map(|span| span.as_hours())))
-    };
-    [mean(first.collect()), mean(last.collect())]
+    [mean_hours(first.collect()), mean_hours(last.collect())]
+}
+
+fn mean_hours(spans: Vec<Span>) -> Option<f64> {
+    (spans.first()).map(|_| stats::mean(spans.iter().map(|span| span.as_hours())))
 }

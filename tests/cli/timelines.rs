@@ -238,3 +238,42 @@ fn a_life_reads_as_a_table_and_a_bar() {
     insta::assert_snapshot!(scratch.ok("timeline . --instance w") + &scratch.ok("timeline ."));
     scratch.says("timeline . --instance x", 1, "no instance `x`");
 }
+
+#[test]
+fn hours_are_only_a_bound_where_shutdowns_are_missing_and_no_task_limit_explains_that() {
+    let billed = |is_silent: fn(i64) -> bool| {
+        let life = |machine: i64| {
+            let (boot, tasks) = (machine * 600, machine % 4 + 1);
+            let task = |task| {
+                let (start, name) = (boot + 60 + task * 100, format!("t{machine}-{task}"));
+                format!(", start {start} {name}, finish {} {name}", start + 100)
+            };
+            let mut story = format!("boot {boot}, ready {}", boot + 60);
+            story.extend((0..tasks).map(task));
+            if !is_silent(machine) {
+                story += &format!(", shutdown {}", boot + 60 + tasks * 100 + 900);
+            }
+            log(&format!("m{machine}"), &story)
+        };
+        let scratch = Scratch::with("log", String::from_iter((0..120).map(life)));
+        scratch.pool("waste log")["billed_hours"].as_f64()
+    };
+    assert!(billed(|machine| machine % 4 == 3).is_some());
+    assert_eq!(billed(|machine| machine % 3 == 0), None);
+    assert_eq!(billed(|machine| machine % 5 != 0), None);
+    assert_eq!(billed(|_| true), None);
+}
+
+#[test]
+fn a_machine_that_was_taken_without_a_word_worked_until_the_queue_says() {
+    let later = log("v", "boot 90000, ready 90060, shutdown 90360");
+    let scratch = Scratch::with("log", log("w", "boot 0, ready 60, start 60 a") + &later);
+    let header = "pool,task_id,run_id,worker_id,started,resolved,reason_resolved";
+    let run = format!("p/a,a,0,w,{},{},worker-shutdown", T0 + 60, T0 + 3660);
+    scratch.write("runs.csv", format!("{header}\n{run}\n"));
+    near(
+        &scratch.pool("waste log runs.csv")["hours"]["task"],
+        1.0,
+        0.0,
+    );
+}

@@ -215,7 +215,9 @@ impl Measures<'_> {
         let lacks_end = |life: &&&Life| {
             let is_cut = match life.evidence {
                 Evidence::Events => {
-                    life.ending == Ending::Silent && life.lost_events && !life.may_hide_work
+                    life.ending == Ending::Silent
+                        && (life.lost_events || life.lacks_shutdown)
+                        && !life.may_hide_work
                 }
                 _ => life.end() + edge < self.period.until,
             };
@@ -232,9 +234,20 @@ impl Measures<'_> {
             0 => 0.0,
             _ => usual.map_or(f64::INFINITY, |hours| hours * count as f64),
         };
-        let [first, last] = self.history.traits().usual_ends;
-        let hours = (unseen(starts, first) + unseen(ends, last)).min(f64::MAX);
+        let traits = self.history.traits();
+        let [first, last] = traits.usual_ends;
+        let has_waited = |life: &&&Life| lacks_end(life) && !life.lost_events && is_logged(life);
+        let waits = self.lives.iter().filter(has_waited).count();
+        let hours = unseen(starts, first)
+            + unseen(ends - waits, last)
+            + unseen(waits, traits.usual_last_wait);
+        let hours = hours.min(f64::MAX);
         let message = match has_logs {
+            true if starts == 0 => format!(
+                "The end of {ends} of its {} machines is not on record, so their last hours are \
+                 missing. Export the stops of all its machines, for the same time as the jobs.",
+                self.lives.len()
+            ),
             true => format!(
                 "The launch of {starts} of its {} machines is not on record, nor the end of {ends}, \
                  so their first and last hours are missing. Export the launches and the stops of \
