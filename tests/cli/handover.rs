@@ -276,3 +276,59 @@ fn a_quoted_number_is_read_and_any_other_text_is_warned_of() {
         "afterIdleSeconds of p/a is `20 minutes`",
     );
 }
+
+#[test]
+fn an_edit_by_hand_is_in_the_form_that_the_file_has() {
+    let deployment = |lists: &str| {
+        format!(
+            "kind: Deployment\nspec:\n  template:\n    spec:\n      containers:\n      \
+             - image: k8s.example/cluster-autoscaler:v1.29.5\n        {lists}\n"
+        )
+    };
+    let scratch = Scratch::new();
+    scratch.ok("demo . --system cluster-autoscaler --days 2 --no-report");
+    for (file, place, line) in [
+        (
+            "autoDiscovery:\n  clusterName: ci\nextraArgs: {}\n".to_owned(),
+            "the braces of extraArgs",
+            "\"scale-down-unneeded-time\": \"",
+        ),
+        (
+            deployment("command: [./cluster-autoscaler, --v=4]"),
+            "the brackets of the command",
+            "\"--scale-down-unneeded-time=",
+        ),
+        (
+            deployment("command: [./cluster-autoscaler]\n        args:\n        - --v=4"),
+            "the args",
+            "- --scale-down-unneeded-time=",
+        ),
+    ] {
+        scratch.write("fleet/cluster-autoscaler.yaml", file);
+        let snippet = scratch.pool("recommend fleet")["snippet"].take();
+        has(&snippet["place"], place);
+        assert!(
+            snippet["text"].as_str().unwrap().starts_with(line),
+            "{snippet}"
+        );
+    }
+    let script =
+        deployment("command: [sh, -c, ./cluster-autoscaler --scale-down-unneeded-time=1m]");
+    scratch.write("fleet/cluster-autoscaler.yaml", script);
+    scratch.says("waste fleet", 1, "within a shell's command");
+}
+
+#[test]
+fn a_period_that_changes_nothing_today_is_not_left_to_override_an_edit() {
+    let scratch = Scratch::new();
+    scratch.ok("demo . --system gitlab-docker-machine --days 2 --no-report");
+    let place = || scratch.pool("recommend fleet --vary IdleTime")["snippet"]["place"].take();
+    assert!(!place().to_string().contains("autoscaling"));
+    let period = "[[runners.machine.autoscaling]]\nPeriods = [\"* * 9-17 * * mon-fri *\"]\n\
+                  Timezone = \"UTC\"\nIdleCount = 8\nIdleTime = 1200\n";
+    scratch.write(
+        "fleet/config.toml",
+        scratch.read("fleet/config.toml") + period,
+    );
+    has(place(), "Take away all its [[runners.machine.autoscaling]]");
+}

@@ -2,6 +2,7 @@
 
 use similar::ChangeTag;
 
+use super::report::Detail;
 use super::{patch, replay, sizing, waits};
 use crate::advice::{Advice, OfferedOption, Point, SizePoint, Sizing, Snippet};
 use crate::knob::Change;
@@ -136,12 +137,13 @@ pub(super) fn listed(advice: &Advice) -> Vec<Block> {
         said.push(text.clone());
         is_new
     };
-    let all = Choice::named(advice);
+    let (all, mut last_place) = (Choice::named(advice), None);
     for choice in &all {
         let Some(snippet) = choice.snippet else {
             continue;
         };
-        blocks.extend(is_new(&snippet.place).then(|| patch::instruction(snippet)));
+        let is_as_last = last_place.replace(&snippet.place) == Some(&snippet.place);
+        blocks.extend((!is_as_last).then(|| patch::instruction(snippet)));
         blocks.extend((all.len() > 1).then(|| Block::Text(format!("For {}:", choice.name()))));
         blocks.push(patch::edit(snippet));
         blocks.extend(
@@ -158,11 +160,11 @@ pub(super) fn listed(advice: &Advice) -> Vec<Block> {
 }
 
 /// From the least saving to the greatest. `place` is the pool's rank.
-pub(super) fn one_at_a_time(advice: &Advice, place: usize, has_steps: bool) -> Vec<Block> {
-    let name = format!("choice-{place}");
+pub(super) fn one_at_a_time(advice: &Advice, place: usize, detail: Detail) -> Vec<Block> {
+    let (name, has_steps) = (format!("choice-{place}"), place < detail.curves);
     let mut all = Choice::named(advice);
     if let Some(sized) = &advice.sizing {
-        return Vec::from_iter(sizes(advice, sized, &all, name));
+        return Vec::from_iter(sizes(advice, sized, &all, name, detail.has_flags));
     }
     let steps = advice.curve.iter().filter_map(Choice::of_step);
     all.extend(steps.filter(|step| has_steps && step.changes != advice.changes));
@@ -183,7 +185,13 @@ pub(super) fn one_at_a_time(advice: &Advice, place: usize, has_steps: bool) -> V
 }
 
 /// For fixed machines, whose number no file sets.
-fn sizes(advice: &Advice, sized: &Sizing, named: &[Choice<'_>], name: String) -> Option<Block> {
+fn sizes(
+    advice: &Advice,
+    sized: &Sizing,
+    named: &[Choice<'_>],
+    name: String,
+    has_flags: bool,
+) -> Option<Block> {
     let size_of = |choice: &Choice<'_>| {
         let step = |change: &Change| Some(change.to.as_i64()? - change.from.as_i64()?);
         i64::from(sized.machines) + choice.changes.iter().filter_map(step).sum::<i64>()
@@ -215,7 +223,11 @@ fn sizes(advice: &Advice, sized: &Sizing, named: &[Choice<'_>], name: String) ->
         let mut blocks = vec![Block::Lead(lead), Table::of([figures]).into()];
         if !is_today {
             blocks.extend(choice.is_none().then(|| Block::Aside(ROUGH.into())));
-            blocks.extend(to_simulate(&point.changes));
+            blocks.extend(
+                to_simulate(&point.changes)
+                    .into_iter()
+                    .filter(|_| has_flags),
+            );
         }
         let label = format!("{} {role}", counted(point.machines, "machine"));
         (label.trim_end().to_owned(), blocks)

@@ -23,6 +23,8 @@ pub(super) struct Detail {
     pub evidence: usize,
     pub sections: usize,
     pub rows: usize,
+    /// Flags name machines, so none can be given where the names are replaced.
+    pub has_flags: bool,
 }
 
 pub(crate) fn to_html(report: &FleetReport) -> String {
@@ -33,6 +35,7 @@ pub(crate) fn to_html(report: &FleetReport) -> String {
         evidence: usize::MAX,
         sections: usize::MAX,
         rows: usize::MAX,
+        has_flags: !report.redacted,
     };
     html::render(TITLE, &page(report, detail))
 }

@@ -19,6 +19,7 @@ pub(crate) fn to_markdown(report: &FleetReport) -> String {
         evidence: pools,
         sections: pools.max(12),
         rows: pools.max(100),
+        has_flags: false,
     };
     let mut detail = match pools {
         ..=MOST_SECTIONS => whole,

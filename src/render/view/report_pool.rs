@@ -19,7 +19,7 @@ pub(super) fn blocks(
     let mut blocks = match is_html {
         true => [
             advice::verdict(advice, currency),
-            choices::one_at_a_time(advice, place, place < detail.curves),
+            choices::one_at_a_time(advice, place, detail),
             advice::options(advice, currency),
         ]
         .concat(),

@@ -326,7 +326,7 @@ pub(super) fn snippet(edits: &[Edit], advised: &Settings) -> Snippet {
         lines.join(",\n") + "\n"
     };
     Snippet::new(
-        "the stack's parameter file, in place of any with the same key; then update the stack",
+        "the stack's parameter file, where an item may take several lines; then update the stack",
         "json",
         text,
     )

@@ -4,7 +4,7 @@ use chrono_tz::Tz;
 use toml_edit::{DocumentMut, Item, Table};
 
 use super::{CONCURRENT, JOB_LIMIT, autoscaler, machine};
-use crate::config::Definitions;
+use crate::config::{Definitions, Placement};
 use crate::fact;
 use crate::knob::{Knob, Setting, When};
 use crate::record::{Span, SystemName};
@@ -158,6 +158,9 @@ pub(super) fn go_duration(text: &str) -> Option<Span> {
         .filter(|&length| text.starts_with(is_digit) && length <= Span::LONGEST)
 }
 
+/// The layout of a runner that has tables for some hours, even if they change nothing today.
+pub(super) const WITH_PERIODS: &str = "with periods";
+
 pub(super) fn read(file: &str) -> Result<Definitions, Stop> {
     let (document, mut definitions) = (parse(file)?, Definitions::default());
     for runner in tables(&document, "runners") {
@@ -211,6 +214,11 @@ pub(super) fn read(file: &str) -> Result<Definitions, Stop> {
         }
         read_schedule(executor, section, &mut pool)?;
         autoscaler::read_preemption(section, &mut pool)?;
+        let placement = Placement {
+            layout: tables(section, executor.list).next().map(|_| WITH_PERIODS),
+            ..Placement::default()
+        };
+        definitions.place(name.clone(), placement);
         definitions.insert(&name, pool.stated);
     }
     Ok(definitions)

@@ -2,8 +2,9 @@
 
 use toml_edit::{Array, ArrayOfTables, DocumentMut, Item, Table, Value};
 
-use super::config::{self, Executor, FORMAT, spelled};
+use super::config::{self, Executor, FORMAT, WITH_PERIODS, spelled};
 use crate::advice::{ConfigFile, Edit, Editor, Harmless, Revision, Snippet};
+use crate::config::Placement;
 use crate::knob::{Knob, Setting, When};
 use crate::replay::Settings;
 use crate::systems::cron::{CronStyle, day_field, hour_field};
@@ -27,20 +28,35 @@ pub(super) const FILE: ConfigFile = ConfigFile {
     },
 };
 
-pub(super) fn snippet(executor: &Executor, edits: &[Edit], advised: &Settings) -> Snippet {
+pub(super) fn snippet(
+    executor: &Executor,
+    edits: &[Edit],
+    advised: &Settings,
+    placement: &Placement,
+) -> Snippet {
     let mut runner = Table::new();
     revise(&mut runner, executor, edits, advised, true);
     let mut document = DocumentMut::new();
     document["runners"] = Item::ArrayOfTables([runner].into_iter().collect());
-    let replaces = format!(
-        ". The {} tables take the place of any that it has, and go after its last key",
-        executor.list
-    );
-    let has_list = document.to_string().contains(executor.periods_key);
-    let place = format!(
-        "the pool's [[runners]] section of config.toml{}",
-        if has_list { &replaces } else { "" }
-    );
+    let (section, list) = (executor.section, executor.list);
+    let is_scheduled = |edit: &Edit| {
+        executor
+            .scheduled
+            .iter()
+            .any(|own| own.is_same_as(edit.knob))
+    };
+    let of_tables = match document.to_string().contains(executor.periods_key) {
+        true => format!(
+            ". The {list} tables take the place of any that it has, and go after its last key"
+        ),
+        false if placement.layout == Some(WITH_PERIODS) && edits.iter().any(is_scheduled) => {
+            format!(
+                ". Take away all its [[runners.{section}.{list}]] tables, which would override it"
+            )
+        }
+        false => String::new(),
+    };
+    let place = format!("the pool's [[runners]] section of config.toml{of_tables}");
     let text = if edits.is_empty() {
         String::new()
     } else {

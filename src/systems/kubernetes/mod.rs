@@ -75,7 +75,7 @@ pub(crate) const CLUSTER_AUTOSCALER: System = System {
         ..MODEL
     },
     words: Wording {
-        snippet: autoscaler::snippet,
+        snippet: config::by_hand::snippet,
         config_file: Some(autoscaler::FILE),
         hasteners: &["new-pod-scale-up-delay=0s"],
         remedies: &[

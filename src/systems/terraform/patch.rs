@@ -42,7 +42,9 @@ pub(super) fn snippet(edits: &[Edit], advised: &Settings, placement: &Placement)
     };
     let place = match placement.layout {
         Some(IN_YAML) => "the runner's file, under runner_config",
-        _ => "the .tfvars file, or the pool's runner_config in the multi-runner module",
+        _ => {
+            "the .tfvars file or the module's block, or the pool's runner_config in the multi-runner module"
+        }
     };
     Snippet::new(
         &format!("{place}; then run `terraform apply`"),

@@ -133,7 +133,7 @@ pub(crate) const SYSTEM: System = System {
         ..rented::MODEL
     },
     words: Wording {
-        snippet: |edits, advised, _| patch::snippet(&EXECUTOR, edits, advised),
+        snippet: |edits, advised, place| patch::snippet(&EXECUTOR, edits, advised, place),
         warning: Some(PARTLY_KNOWN),
         hasteners: &["preemptive_mode=false"],
         config_file: Some(patch::FILE),

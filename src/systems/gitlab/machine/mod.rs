@@ -121,7 +121,7 @@ pub(crate) const SYSTEM: System = System {
         ..rented::MODEL
     },
     words: Wording {
-        snippet: |edits, advised, _| patch::snippet(&EXECUTOR, edits, advised),
+        snippet: |edits, advised, place| patch::snippet(&EXECUTOR, edits, advised, place),
         remedies: &[(
             "slow_ramp",
             "With an IdleCount above 0, a burst gains only that many machines in each boot time. \

@@ -10,12 +10,12 @@ use super::super::knobs::{MAX_SIZE, MIN_SIZE, OF_AUTOSCALER, PARALLELISM, UNNEED
 use super::super::link::is_name_of;
 use super::super::replay::PROVISIONERS;
 use super::GROUP_ENTRY;
-use crate::advice::{ConfigFile, Edit, Edited, Harmless, Snippet, UNWRITABLE};
+use super::by_hand::{EXTRA_ARGS, FlagList};
+use crate::advice::{ConfigFile, Edit, Edited, Harmless, UNWRITABLE};
+use crate::config::Definitions;
 use crate::config::yaml::Node;
-use crate::config::{Definitions, Placement};
 use crate::error::pattern;
 use crate::knob::{Assignment, Domain, PROVISIONER};
-use crate::replay::Settings;
 use crate::source::fault::Stop;
 use crate::source::format::ConfigFormat;
 use crate::systems::definition::Definition;
@@ -30,8 +30,6 @@ const CHART: Chart = Chart {
         "autoscalingGroupsnamePrefix",
     ],
 };
-
-const IN_VALUES: &str = "Helm values";
 
 pub(in crate::systems::kubernetes) const FORMAT: ConfigFormat = ConfigFormat {
     name: "cluster-autoscaler Deployment or its Helm values",
@@ -81,8 +79,11 @@ struct Flag {
 }
 
 enum Layout {
-    /// With the first of its flags.
-    Deployment(Option<Rc<Node>>),
+    Deployment {
+        first_flag: Option<Rc<Node>>,
+        /// Its `args`, or else its `command`, with that key.
+        last_list: Option<(&'static str, Rc<Node>)>,
+    },
     Values(Release),
 }
 
@@ -105,7 +106,7 @@ impl File {
                 .any(|key| text_at(container, &[key]).contains("cluster-autoscaler"))
         };
         match Vec::from_iter(pods.flat_map(|all| all.items()).filter(is_autoscaler))[..] {
-            [container] => Ok(File::of_container(container)),
+            [container] => File::of_container(container),
             [] => match <[Release; 1]>::try_from(CHART.releases(text)?) {
                 Ok([release]) => File::of_values(release),
                 Err(_) => Err(Stop::of_file(
@@ -119,9 +120,23 @@ impl File {
         }
     }
 
-    fn of_container(container: &Rc<Node>) -> File {
-        let lists = ["command", "args"].map(|key| container.get(key));
-        let words = Vec::from_iter(lists.into_iter().flatten().flat_map(|list| list.items()));
+    fn of_container(container: &Rc<Node>) -> Result<File, Stop> {
+        let lists = ["command", "args"].map(|key| Some((key, container.get(key)?)));
+        let lists = Vec::from_iter(lists.into_iter().flatten());
+        let words = Vec::from_iter(lists.iter().flat_map(|(_, list)| list.items()));
+        let is_script = |word: &&&Rc<Node>| {
+            word.text()
+                .split_whitespace()
+                .skip(1)
+                .any(|part| part.starts_with("--"))
+        };
+        if let Some(script) = words.iter().find(is_script) {
+            return Err(Stop::at(
+                script.line,
+                "flags within a shell's command are not read: give a copy in which each flag is an \
+                 item of the list",
+            ));
+        }
         let mut flags = Vec::new();
         for (place, &word) in words
             .iter()
@@ -146,11 +161,14 @@ impl File {
             });
         }
         let first = words.into_iter().find(|word| word.text().starts_with("--"));
-        File {
-            layout: Layout::Deployment(first.cloned()),
+        Ok(File {
+            layout: Layout::Deployment {
+                first_flag: first.cloned(),
+                last_list: lists.last().map(|&(key, list)| (key, list.clone())),
+            },
             flags,
             version: text_at(container, &["image"]),
-        }
+        })
     }
 
     fn of_values(release: Release) -> Result<File, Stop> {
@@ -191,6 +209,18 @@ impl File {
         })
     }
 
+    /// Where a flag is to be written by hand.
+    fn flag_list(&self, text: &str) -> FlagList {
+        let (key, list) = match &self.layout {
+            Layout::Values(release) => (EXTRA_ARGS, release.get(EXTRA_ARGS)),
+            Layout::Deployment { last_list, .. } => {
+                (last_list.as_ref()).map_or(("command", None), |(key, list)| (*key, Some(list)))
+            }
+        };
+        let rest = list.and_then(|list| text.get(list.place.start..));
+        FlagList::of(key, rest.is_some_and(|rest| rest.starts_with(['[', '{'])))
+    }
+
     /// The last of two holds.
     fn flag(&self, key: &str) -> Option<&Flag> {
         self.flags.iter().rfind(|flag| flag.key == key)
@@ -209,7 +239,7 @@ impl File {
             });
         let listed = match &self.layout {
             Layout::Values(release) => release.get("autoscalingGroups"),
-            Layout::Deployment(_) => None,
+            Layout::Deployment { .. } => None,
         };
         let listed = listed.into_iter().flat_map(|list| list.items());
         flagged
@@ -227,9 +257,7 @@ fn read(text: &str) -> Result<Definitions, Stop> {
     static MINOR: LazyLock<Regex> =
         LazyLock::new(|| pattern(r"(?:^|:)v?1\.([0-9]{2})\.([0-9]{1,3})"));
     let (file, mut definitions) = (File::parse(text)?, Definitions::default());
-    if matches!(file.layout, Layout::Values(_)) {
-        definitions.place_all(NAME, IN_VALUES);
-    }
+    definitions.place_all(NAME, file.flag_list(text).place);
     let mut all = Definition::new(NAME, text);
     for knob in OF_AUTOSCALER.iter().filter(|knob| knob.is_global) {
         let former = (knob.key == PARALLELISM.key)
@@ -303,7 +331,7 @@ fn set(text: &str, pool: &str, edit: &Edit) -> Result<String, &'static str> {
             &flag.scalar,
             &format!("{}{}", flag.prefix, edit.value),
         )),
-        (None, Layout::Deployment(first)) => first
+        (None, Layout::Deployment { first_flag, .. }) => first_flag
             .as_ref()
             .map(|first| inserted(text, first.place.start, &whole, &format!("\"{whole}\""))),
         (None, Layout::Values(release)) => match (release.get("extraArgs"), &release.values) {
@@ -363,30 +391,4 @@ fn set_size(text: &str, file: &File, pool: &str, edit: &Edit) -> Result<String, 
         None => with_entry(text, holder, ["minSize", "maxSize"][place], &edit.value),
     };
     draft.filter(|draft| read(draft).is_ok()).ok_or(UNWRITABLE)
-}
-
-pub(in crate::systems::kubernetes) fn snippet(
-    edits: &[Edit],
-    _: &Settings,
-    placement: &Placement,
-) -> Snippet {
-    let is_in_values = placement.layout == Some(IN_VALUES);
-    let line = |Edit { knob, value, .. }: &Edit| match knob.is_global {
-        true if is_in_values => format!("  {}: {value}\n", knob.key),
-        true => format!("- --{}={value}\n", knob.key),
-        false => format!(
-            "# In the group's entry, or in the cloud, make its {} {value}.\n",
-            knob.words
-        ),
-    };
-    let has_flags = edits.iter().any(|edit| edit.knob.is_global);
-    let (place, opening) = match is_in_values {
-        true => (
-            "the chart's values",
-            if has_flags { "extraArgs:\n" } else { "" },
-        ),
-        false => ("the command of cluster-autoscaler's Deployment", ""),
-    };
-    let lines: String = edits.iter().map(line).collect();
-    Snippet::new(place, "yaml", format!("{opening}{lines}"))
 }
