@@ -155,6 +155,7 @@ def github(folder: Path) -> None:
     duckdb = "import duckdb, sys; duckdb.execute(sys.argv[1], {'jobs': sys.argv[2]}).fetchall()"
     count = json.loads(ask("waste", *jobs))["pools"][0]["tasks"]
     print(f"{count} jobs in {sum(file.stat().st_size for file in jobs) / 1e9:.2f} GB")
+    print("waste:", measure(IDLEWISE, "waste", *jobs, "--quiet"))
     print("report on the jobs:", measure(IDLEWISE, "report", *jobs, "--quiet", "--out", folder / "report"))
     print("report with advice:", measure(IDLEWISE, "report", place / "fleet", "--quiet", "--out", folder / "report"))
     print("DuckDB:", measure(sys.executable, "-c", duckdb, totals, place / "fleet/jobs-*.json"))
