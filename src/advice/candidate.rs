@@ -125,8 +125,10 @@ impl Search<'_> {
         let keeps_launches = (self.goal.most_extra_launches_percent).is_none_or(|most| {
             100.0 * effect.extra_launches as f64 <= most * today.figures.instances as f64
         });
+        let by_version = candidate.estimate.by_version;
         keeps_wait
             && keeps_launches
+            && !by_version.is_some_and(|both| both.is_undecided())
             && trial.stranded() <= today.stranded()
             && self.space.is_safe(&candidate.settings)
     }

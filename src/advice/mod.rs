@@ -270,14 +270,17 @@ impl Advice {
             None => fresh,
         });
         let reuse = search.offer_reuse(&decision.settings);
+        let by_version = search.replay_of(&decision.settings).estimate.by_version;
+        let of_version = by_version.map(|both| both.sentence());
         self.adopt(decision, &search);
+        // It bears on the saving itself, so it goes wherever that is shown.
+        self.traps.retain(|trap| Some(trap) != of_version.as_ref());
         let lever =
             wider_search.or_else(|| self.lever(fit, wording).filter(|_| !search.misses_target()));
         self.notes.retain(|note| Some(&**note) != wording.warning);
-        let remarks = wording
-            .warning
-            .map(str::to_owned)
+        let remarks = of_version
             .into_iter()
+            .chain(wording.warning.map(str::to_owned))
             .chain(lever)
             .chain(reuse);
         self.lever = remarks.reduce(|first, next| format!("{first} {next}"));

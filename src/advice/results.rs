@@ -81,7 +81,13 @@ impl Search<'_> {
         let of_knobs = knobs.all().filter(is_set).flat_map(|knob| knob.traps);
         let of_system = (self.wording.traps)(&self.fit.model, settings);
         let of_knobs = of_knobs.map(|&trap| trap.to_owned());
-        of_knobs.chain(of_system).collect()
+        let by_version = self.replay_of(settings).estimate.by_version;
+        let of_version = by_version.map(|both| both.sentence());
+        of_version
+            .into_iter()
+            .chain(of_knobs)
+            .chain(of_system)
+            .collect()
     }
 
     /// The settings on the front that lead from today's, by way of the options, to the cheapest.

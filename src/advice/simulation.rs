@@ -3,7 +3,7 @@
 use serde::Serialize;
 
 use super::{OnNodes, Snippet, Wording};
-use crate::fit::{CheckResult, Ensemble, FactSheet, Fit, check};
+use crate::fit::{ByVersion, CheckResult, Ensemble, FactSheet, Fit, check};
 use crate::flaw::Flaw;
 use crate::knob::{Change, Knob, Setting, keys, shared};
 use crate::record::SystemName;
@@ -40,6 +40,9 @@ pub(crate) struct Simulation {
     /// How its settings would strand jobs.
     #[serde(skip)]
     pub trap: Option<String>,
+    /// Where the effect is that under one version of the autoscaler, and another may be running.
+    #[serde(skip)]
+    pub by_version: Option<ByVersion>,
     /// Of the candidate.
     #[serde(flatten)]
     pub breakdown: Breakdown,
@@ -112,16 +115,21 @@ impl Simulation {
                 .applied_to(model)
                 .unwrap_or_else(|_| model.clone())
         };
-        let effect = ensemble
+        let estimate = ensemble
             .as_mut()
             .filter(|_| withheld.is_none())
             .map(|models| {
                 models.fill();
-                models
-                    .together(candidate.clone(), settings, what_if.map(|_| &alter as _))
-                    .effect
+                models.together(candidate.clone(), settings, what_if.map(|_| &alter as _))
             });
+        let by_version = estimate.as_ref().and_then(|one| one.by_version);
+        let undecided = by_version.filter(ByVersion::is_undecided);
+        let withheld = withheld.or(undecided.map(|both| both.sentence()));
+        let effect = (estimate.map(|one| one.effect)).filter(|_| withheld.is_none());
+        let by_version = by_version.filter(|_| effect.is_some());
+        let has_candidate = overload.is_none() && undecided.is_none();
         let mut notes = fit.notes.clone();
+        notes.extend(by_version.map(|both| both.sentence()));
         notes.extend(failure.filter(|_| withheld.is_none()));
         notes.extend(what_if.and_then(|what_if| what_if.load).map(|_| {
             "The other load is made of more or fewer bursts of tasks, each a copy of a real one at \
@@ -195,12 +203,13 @@ impl Simulation {
             on_nodes: None,
             withheld,
             trap: fit.trap(settings),
+            by_version,
             effect,
             baseline: ensemble
                 .filter(|_| is_sound)
                 .map(|models| models.baseline.figures),
-            candidate: (is_sound && overload.is_none()).then_some(candidate.figures),
-            breakdown: if is_sound {
+            candidate: (is_sound && has_candidate).then_some(candidate.figures),
+            breakdown: if is_sound && undecided.is_none() {
                 Breakdown::of(world, settings)
             } else {
                 Breakdown::default()

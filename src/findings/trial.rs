@@ -8,7 +8,7 @@ use super::Scene;
 use crate::fit::{Fit, check};
 use crate::knob::{Assignment, Knob, Setting};
 use crate::record::Span;
-use crate::replay::{Figures, Model, Settings};
+use crate::replay::{Figures, Model, Settings, Trial};
 use crate::stats::percent;
 
 /// A remedy must take this share off the mean wait to be worth naming.
@@ -74,10 +74,10 @@ impl Scene<'_> {
             ));
         }
         let today = &self.baseline().figures;
-        let tried: Vec<Figures> = (remedies.par_iter())
-            .map(|remedy| remedy.world.trial(&remedy.settings).figures)
+        let tried: Vec<Trial> = (remedies.par_iter())
+            .map(|remedy| remedy.world.trial(&remedy.settings))
             .collect();
-        let gain = |then: &Figures| mean_wait_s(today) - mean_wait_s(then);
+        let gain = |then: &Trial| mean_wait_s(today) - mean_wait_s(&then.figures);
         let most = tried.iter().map(gain).fold(0.0, f64::max);
         if most <= LEAST_GAIN * mean_wait_s(today) {
             return Some(format!(
@@ -86,18 +86,29 @@ impl Scene<'_> {
         }
         let (remedy, then) =
             (remedies.iter().zip(&tried)).find(|(_, then)| gain(then) >= NEARLY_AS_GOOD * most)?;
-        let extra = percent(then.billed_hours - today.billed_hours, today.billed_hours);
+        let by_version =
+            (self.fit).by_version(&remedy.world, &remedy.settings, [self.baseline(), then]);
+        let (under, of_other) = by_version.map_or(Default::default(), |both| {
+            (
+                format!(", under {}", both.assumed()),
+                format!(" {}", both.sentence()),
+            )
+        });
+        let extra = percent(
+            then.figures.billed_hours - today.billed_hours,
+            today.billed_hours,
+        );
         let bill = match extra.round() {
             0.0 => "about as many hours".into(),
             1.0.. => format!("{extra:.0}% more hours"),
             _ => format!("{:.0}% fewer hours", -extra),
         };
         Some(format!(
-            "With {}, the replay's mean wait falls from {:.0} s to {:.0} s. That spares {:.1} h of \
-             waiting, and bills {bill}.",
+            "With {}{under}, the replay's mean wait falls from {:.0} s to {:.0} s. That spares \
+             {:.1} h of waiting, and bills {bill}.{of_other}",
             remedy.words,
             mean_wait_s(today),
-            mean_wait_s(then),
+            mean_wait_s(&then.figures),
             gain(then) * self.fit.jobs.len() as f64 / Span::HOUR.as_secs(),
         ))
     }

@@ -1,6 +1,6 @@
 //! What a system's own estimators make of a history.
 
-use super::{Found, Guess};
+use super::{Found, Guess, OtherVersion};
 use crate::fact::{Claim, Delay, FactSpec, Stopper};
 use crate::flaw::Flaw;
 use crate::knob::{Knob, Setting};
@@ -35,6 +35,7 @@ pub(crate) struct Clues {
 
     /// Other ways that the pool might be, which the history cannot rule out, each with the flag that would.
     pub others: Vec<(&'static str, Guess)>,
+    pub other_version: Option<OtherVersion>,
     /// What a reader should know before trusting the replay.
     pub notes: Vec<String>,
     /// Why today's settings cannot be replayed faithfully.

@@ -7,7 +7,8 @@ use rayon::prelude::*;
 use super::arrivals::Bounds;
 use super::formula::RATIOS;
 use super::passes::Pass;
-use super::{CheckResult, Fit, PastTask, cold_start, work};
+use super::version::saved_percent;
+use super::{ByVersion, CheckResult, Fit, PastTask, Versions, cold_start, work};
 use crate::fact::{self, Claim, FactSpec};
 use crate::knob::Role;
 use crate::knob::{Setting, shared};
@@ -42,6 +43,8 @@ struct Member {
     today: Trial,
     /// The flag that would rule it out.
     flag: &'static str,
+    /// Where it is another version of the autoscaler.
+    versions: Option<&'static Versions>,
 }
 
 /// What the models together say of some settings.
@@ -54,6 +57,7 @@ pub(crate) struct Estimate {
     pub highest_p95_s: f64,
     /// The flag of an open fact, if the fitted model saves and another value of that fact does not.
     pub turns_on: Option<&'static str>,
+    pub by_version: Option<ByVersion>,
 }
 
 impl<'a> Ensemble<'a> {
@@ -104,8 +108,15 @@ impl<'a> Ensemble<'a> {
             today: model.replays(&model.current, self.repeats()),
             model,
             flag,
+            versions: None,
         };
-        self.members = models.into_par_iter().map(member).collect();
+        let mut members: Vec<Member> = models.into_par_iter().map(member).collect();
+        let version = fit.other_version.as_ref().map(|other| Member {
+            versions: Some(other.names),
+            ..member((other.guess.applied_to(&fit.model), other.flag))
+        });
+        members.extend(version.filter(|other| fit.worst_miss(&other.today.first(1)) <= worst));
+        self.members = members;
     }
 
     /// Of each member's replays.
@@ -175,11 +186,20 @@ impl<'a> Ensemble<'a> {
             .zip(&pairs[1..])
             .filter(|(_, pair)| saves(pairs[0]) && !saves(**pair));
         let highest = pairs.iter().map(|(_, then)| then.highest_p95_s());
+        let effect = match self.fit.machines() {
+            Some(_) => Effect::of(&pairs, None).of_a_queue(&pairs),
+            None => Effect::of(&pairs, self.fit.most_saved().filter(|_| has_todays_work)),
+        };
+        let by_version = self.members.iter().zip(others).find_map(|(member, then)| {
+            let (names, count) = (member.versions?, then.outcomes.len());
+            // Over the same replays, so that chance is not taken for a difference.
+            let gap = saved_percent(&member.today, then)
+                - saved_percent(&baseline.first(count), &trial.first(count));
+            ByVersion::of(names, [effect.saved_percent, effect.saved_percent + gap])
+        });
         Estimate {
-            effect: match self.fit.machines() {
-                Some(_) => Effect::of(&pairs, None).of_a_queue(&pairs),
-                None => Effect::of(&pairs, self.fit.most_saved().filter(|_| has_todays_work)),
-            },
+            effect,
+            by_version,
             highest_p95_s: highest.fold(0.0, f64::max),
             turns_on: against.next().map(|(member, _)| member.flag),
             trial,
@@ -209,7 +229,7 @@ impl Fit {
         Some(seen.billed_hours - seen.phase_hours[Phase::Task] + cold)
     }
 
-    fn worst_miss(&self, today: &Trial) -> f64 {
+    pub(super) fn worst_miss(&self, today: &Trial) -> f64 {
         self.check(today)
             .iter()
             .filter_map(CheckResult::miss)

@@ -28,6 +28,7 @@ mod standing;
 mod stopping;
 mod tuning;
 mod turning_point;
+mod version;
 mod work;
 
 use agreement::Observation;
@@ -49,6 +50,7 @@ use stopping::Stopping;
 pub(crate) use stopping::UsualWait;
 pub(crate) use tuning::{Guess, OpenPoint};
 pub(crate) use turning_point::change_of_settings;
+pub(crate) use version::{ByVersion, OtherVersion, Versions};
 pub(crate) use work::PastTask;
 
 use crate::config::Placement;
@@ -87,6 +89,7 @@ pub(crate) struct Fit {
     inference: Option<ensemble::Inference>,
     /// As [`Clues::others`].
     others: Vec<(&'static str, Guess)>,
+    other_version: Option<OtherVersion>,
     /// Time that the model and the observed figures leave out.
     pub overstays: Vec<Overstay>,
     /// What a reader should know before trusting the replay.
@@ -268,6 +271,7 @@ impl Fit {
             overstays: Vec::new(),
             inference: arrivals.inference,
             others: clues.others,
+            other_version: clues.other_version,
         };
         if !is_own {
             let mut points = (fitter.autoscaler.open_points)(sample, &fit);

@@ -1,7 +1,7 @@
 //! Real Buildbot and Slurm, each run twice on one made-up workload. The truth is the ledger of the
 //! stand-in cloud that started their workers: see `tests/recordings/README.md`.
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use crate::support::*;
 
@@ -136,15 +136,70 @@ fn eighty_slurm_jobs_are_too_few_for_advice() {
     has(&advice["reason"], "80 tasks");
 }
 
+fn buildkite(site: &str) -> Scratch {
+    let scratch = Scratch::new();
+    scratch.copy(&project(&format!("tests/recordings/buildkite-{site}")), ".");
+    scratch
+}
+
+/// Rewrites the parameter file as `describe-stacks` lists it.
+fn describe(scratch: &Scratch, description: &str, more: &[Value]) {
+    let file = "export/parameters.json";
+    let listed: Vec<Value> = serde_json::from_str(&scratch.read(file)).unwrap();
+    let stack = json!({"StackName": "ci", "Description": description, "Parameters": ([&listed, more].concat())});
+    scratch.write(file, json!({"Stacks": [stack]}).to_string());
+}
+
 #[test]
-fn the_ranges_hold_what_buildkite_s_own_scaler_did() {
+fn a_figure_that_turns_on_the_scaler_s_version_names_it_or_is_withheld() {
+    let question = "simulate export --set ScaleOutCooldownPeriod=0";
+    let unknown = buildkite("one-job").pool(question);
+    assert!(unknown["effect"].is_null() && unknown["candidate"].is_null());
+    has(
+        &unknown["withheld"],
+        "--current replaces-silent-agents=true",
+    );
+    let reused = buildkite("reused");
+    has(reused.ok(question), "under a scaler before 1.9.9, the pool");
+    has(reused.ok("report export --out out"), "under a later one");
+    has(reused.read("out/comment.md"), "under a later one");
+    let remedies = buildkite("one-job").json("diagnose export")["findings"].take();
+    has(remedies, "under a later one");
+    let untouched = reused.pool("simulate export --set ScaleInIdlePeriod=120");
+    assert!(!untouched["notes"].to_string().contains("1.9.9"));
+
+    for (stack, scaler, is_later) in [
+        ("v6.52.0", None, true),
+        ("v6.51.0", Some("1.9.9"), true),
+        ("v6.51.0", Some("1.9.8"), false),
+        ("v6.45.0", None, false),
+    ] {
+        let scratch = buildkite("one-job");
+        let named = scaler.map(|version| json!({"ParameterKey": "BuildkiteAgentScalerVersion", "ParameterValue": version}));
+        describe(
+            &scratch,
+            &format!("Buildkite stack {stack}"),
+            named.as_slice(),
+        );
+        let saved = number(&scratch.pool(question)["effect"]["saved_percent"]);
+        assert_eq!(saved < -8.0, is_later, "{stack}, {scaler:?}: {saved}");
+    }
+}
+
+#[test]
+fn the_replay_gives_what_buildkite_s_own_scaler_did() {
     for site in ["reused", "one-job"] {
-        let scratch = Scratch::new();
-        scratch.copy(&project(&format!("tests/recordings/buildkite-{site}")), ".");
+        let scratch = buildkite(site);
+        describe(&scratch, "Buildkite stack v6.68.0", &[]);
         let truths: Vec<Value> = serde_json::from_str(&scratch.read("truth.json")).unwrap();
         for truth in truths {
             let setting = truth["set"][0].as_str().unwrap();
             let effect = scratch.pool(&format!("simulate export --set {setting}"))["effect"].take();
+            near(
+                &effect["saved_percent"],
+                number(&truth["saved_percent"]),
+                2.5,
+            );
             for key in ["saved_percent", "extra_wait_s"] {
                 let [low, high] = [0, 1].map(|end| number(&effect[format!("{key}_range")][end]));
                 let noise = 2.0 * number(&truth[format!("{key}_sd")]);

@@ -150,6 +150,7 @@ pub(super) fn fit(
         overstays: Vec::new(),
         inference: None,
         others: Vec::new(),
+        other_version: None,
         model,
         observed,
         jobs,

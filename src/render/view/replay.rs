@@ -47,12 +47,14 @@ pub(crate) fn verdict(simulation: &Simulation) -> Vec<Block> {
         blocks.extend(why.map(|why| Block::Warning(format!("No figure is given. {why}"))));
         return blocks;
     };
+    let version = simulation.by_version;
+    let under = version.map_or(String::new(), |both| format!(", under {}", both.assumed()));
     match (&simulation.effect, &simulation.baseline) {
         _ if tried.is_empty() => blocks.push(Block::Lead(format!(
             "{tasks} were replayed under today's settings."
         ))),
         (Some(effect), Some(baseline)) => blocks.extend([
-            Block::Lead(format!("With {tried}, the pool {}.", saving(effect))),
+            Block::Lead(format!("With {tried}{under}, the pool {}.", saving(effect))),
             Block::Text(words::paragraph([
                 Some(waits::shift(baseline, candidate, effect)),
                 Some(match candidate.cancelled_in_queue {
@@ -64,6 +66,7 @@ pub(crate) fn verdict(simulation: &Simulation) -> Vec<Block> {
         ]),
         _ => blocks.push(Block::Lead(format!("{tasks} were replayed with {tried}."))),
     }
+    blocks.extend(version.map(|both| Block::Warning(both.sentence())));
     blocks.extend(simulation.withheld.iter().map(|why| {
         Block::Warning(format!(
             "No saving is given, and the replay of today is a guess. {why}"

@@ -13,6 +13,7 @@ pub(super) const KIT: DemoKit = DemoKit {
 };
 
 const PARAMETERS: &str = r#"[
+  {"ParameterKey": "BuildkiteAgentScalerVersion", "ParameterValue": "1.9.9"},
   {"ParameterKey": "BuildkiteQueue", "ParameterValue": "demo"},
   {"ParameterKey": "MaxSize", "ParameterValue": "1000"},
   {"ParameterKey": "ScaleInIdlePeriod", "ParameterValue": "900"},

@@ -85,7 +85,7 @@ pub(super) const UPTIME: Knob = Knob::own(
     Setting::Length(Span::ZERO),
 );
 
-/// Some scalers ask for one more instance while all are in service and most agents are not
+/// From 1.9.9, scalers ask for one more instance while all are in service and most agents are not
 /// connected.
 pub(super) const REPLACES_SILENT: Knob =
     Knob::own("replaces-silent-agents", Domain::Flag, Setting::Flag(false));

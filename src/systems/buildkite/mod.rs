@@ -8,6 +8,7 @@ mod demo;
 mod knobs;
 mod parameters;
 mod scaler;
+mod version;
 
 use std::ops::RangeInclusive;
 
@@ -17,7 +18,9 @@ use super::rented::{self, Handover, Needs};
 use crate::advice::Wording;
 use crate::config::Given;
 use crate::fact;
-use crate::fit::{Autoscaler, Clues, Delays, Fit, Found, Guess, OpenPoint, Sample};
+use crate::fit::{
+    Autoscaler, Clues, Delays, Fit, Found, Guess, OpenPoint, OtherVersion, Sample, Versions,
+};
 use crate::flaw::Flaw;
 use crate::knob::{Knob, Setting, Terms};
 use crate::record::{Span, SystemName};
@@ -43,6 +46,13 @@ const NEEDS: Needs = Needs {
     machines: Some("the stack's launches and terminations, from `idlewise collect aws`"),
     config: "the stack's parameters, from `idlewise collect aws --only stacks`",
     keys: &[&knobs::IDLE_PERIOD, &knobs::MAX_SIZE],
+};
+
+const VERSIONS: Versions = Versions {
+    assumed: "a scaler before 1.9.9",
+    other: "a later one",
+    next_step: "Export the stack with `idlewise collect aws --only stacks`, or give --current \
+                replaces-silent-agents=true for a later one, and false for an earlier.",
 };
 
 const ELSEWHERE: &str = "Its agents are not EC2 instances, and the only autoscaler that is replayed for \
@@ -149,11 +159,12 @@ fn clues(sample: &Sample<'_>, _: &Delays, given: &Given<'_>) -> Clues {
         ));
     }
     // A cooldown hides this rule, which then comes to light as the cooldown is lowered.
-    let replaces = Guess::default().with_setting(&knobs::REPLACES_SILENT, Setting::Flag(true));
     let is_open = given.setting(&knobs::REPLACES_SILENT).is_none();
-    clues
-        .others
-        .extend(is_open.then_some(("current replaces-silent-agents=BOOL", replaces)));
+    clues.other_version = is_open.then(|| OtherVersion {
+        names: &VERSIONS,
+        guess: Guess::default().with_setting(&knobs::REPLACES_SILENT, Setting::Flag(true)),
+        flag: "current replaces-silent-agents=BOOL",
+    });
     clues.notes.extend(over.filter(|&over| over > ODD_GRACE && !runs_one_job).map(|over| {
             format!(
                 "Its machines outlast ScaleInIdlePeriod by {:.0} s, where the stack's scripts take \
@@ -165,7 +176,7 @@ fn clues(sample: &Sample<'_>, _: &Delays, given: &Given<'_>) -> Clues {
     clues
 }
 
-/// Its versions differ in these, and no export names the version.
+/// Its versions differ in these, and a parameter file need not name the version.
 fn open_points(_: &Sample<'_>, fit: &Fit) -> Vec<OpenPoint> {
     let is_open = |knob: &Knob| fit.is_assumed(knob);
     let one_of = |knob: &'static Knob, values: [Setting; 2]| {

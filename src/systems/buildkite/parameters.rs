@@ -5,6 +5,7 @@ use jsonc_parser::cst::{CstArray, CstInputValue, CstNode, CstRootNode};
 use serde_json::json;
 
 use super::knobs::{self, MIN_SIZE};
+use super::version::{self, Scaler};
 use crate::advice::{ConfigFile, Edit, Editor, Harmless, Revision, Snippet};
 use crate::config::Definitions;
 use crate::knob::{Days, MINUTES_A_DAY, When};
@@ -70,9 +71,11 @@ const UNMODELLED: [(&str, &str); 3] = [
 #[cfg(feature = "collect")]
 pub(super) fn is_read(key: &str) -> bool {
     let listed = DEFAULTS.iter().chain(&UNMODELLED).map(|&(key, _)| key);
-    let of_schedule = SCHEDULE
-        .into_iter()
-        .chain(["EnableScheduledScaling", "ScheduleTimezone"]);
+    let of_schedule = SCHEDULE.into_iter().chain([
+        "EnableScheduledScaling",
+        "ScheduleTimezone",
+        version::PARAMETER,
+    ]);
     listed
         .chain(of_schedule)
         .chain(knobs::ALL.iter().map(|knob| knob.key))
@@ -129,6 +132,16 @@ impl Stack {
             .is_some_and(|own| own.eq_ignore_ascii_case(value))
     }
 
+    fn scaler(&self) -> Option<Scaler> {
+        // The list is the value of a property of the stack.
+        let stack = self.0.parent().and_then(|property| property.parent());
+        let description = stack.and_then(|stack| field(&stack.into(), "Description"));
+        Scaler::of(
+            self.get(version::PARAMETER).as_deref(),
+            description.as_deref(),
+        )
+    }
+
     fn queue(&self) -> String {
         self.get(QUEUE).unwrap_or_default()
     }
@@ -179,6 +192,12 @@ fn read(text: &str) -> Result<Definitions, Stop> {
         for knob in &knobs::ALL {
             if let Some(value) = stack.get(knob.key) {
                 pool.set(knob, value)?;
+            }
+        }
+        if let Some(scaler) = stack.scaler() {
+            pool.set(&knobs::REPLACES_SILENT, scaler.replaces_silent)?;
+            if let Some(is_fixed) = scaler.has_fixed_buffer {
+                pool.set(&knobs::FIXED_BUFFER, is_fixed)?;
             }
         }
         if let Some(agents) = stack.get("AgentsPerInstance") {

@@ -7,10 +7,12 @@ use crate::fact::Facts;
 use crate::record::{Span, Time};
 use crate::replay::policy::{Ticker, claim};
 use crate::replay::{Alarm, Cue, Fleet, InstanceId, Provisioner, Rule, Settings, Workload};
+use crate::stats::Random;
 use crate::systems::rented::keep_floor;
 
-/// An Auto Scaling group has an instance in service about this long after its launch.
-const UNTIL_IN_SERVICE: Span = Span::secs(30);
+/// An Auto Scaling group has an instance in service after the first of these, and up to the second
+/// more. The scaler waits for the last of a batch, so one length for all would make it too quick.
+const UNTIL_IN_SERVICE: (Span, Span) = (Span::secs(20), Span::secs(20));
 
 pub(super) const SCALER: Provisioner = Provisioner {
     launches_on_demand: true,
@@ -144,8 +146,8 @@ impl Scaler {
             let living = fleet.living();
             poll.in_service = leaving
                 + living
-                    .filter(|(_, one)| {
-                        one.registered || one.booted + UNTIL_IN_SERVICE <= fleet.now()
+                    .filter(|&(id, one)| {
+                        one.registered || one.booted + until_in_service(id) <= fleet.now()
                     })
                     .count() as u32;
             self.polls.go_on(fleet);
@@ -159,6 +161,11 @@ impl Scaler {
             }
         }
     }
+}
+
+fn until_in_service(id: InstanceId) -> Span {
+    let (least, spread) = UNTIL_IN_SERVICE;
+    least + Span::from_secs(Random::new(id.0.into()).unit() * spread.as_secs())
 }
 
 /// Its agents take no more jobs, and leave as they finish.

@@ -138,7 +138,7 @@ fn answer(all: &[Work], request: &Request) -> Reply {
                 "Stacks",
                 vec![
                     json!({"StackName": SECRET}),
-                    json!({"StackName": "ci", "Parameters": parameters, "Outputs": SECRET}),
+                    json!({"StackName": "ci", "Description": format!("Buildkite stack v6.52.0-{SECRET}"), "Parameters": parameters, "Outputs": SECRET}),
                 ],
             )
         }

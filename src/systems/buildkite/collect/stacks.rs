@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::collect::{Collection, Failure, Service};
-use crate::systems::buildkite::parameters;
+use crate::systems::buildkite::{parameters, version};
 use crate::systems::cloud::collect::{self as aws, Region};
 
 pub(in crate::systems::buildkite) const SERVICE: Service = Service {
@@ -21,6 +21,8 @@ struct Stacks {
 #[serde(rename_all = "PascalCase")]
 struct Stack {
     stack_name: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    description: Option<String>,
     #[serde(default)]
     parameters: Vec<Parameter>,
 }
@@ -60,6 +62,7 @@ fn collect(run: &Collection<'_>) -> Result<(), Failure> {
 
 /// `None` for a stack of anything else. Its other parameters can hold the agents' token.
 fn settings_of(mut stack: Stack) -> Option<Stack> {
+    stack.description = stack.description.as_deref().and_then(version::only_release);
     stack
         .parameters
         .retain(|one| parameters::is_read(&one.parameter_key));
