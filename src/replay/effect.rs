@@ -15,6 +15,8 @@ const LEAST_ERROR: f64 = 1.0;
 /// The allowance for a queue at fixed machines, as a share of the change in the mean wait.
 const QUEUE_ERROR: f64 = 0.2;
 const RESAMPLINGS: usize = 240;
+/// A range that holds zero and is wider than this many points says more than its estimate does.
+const WIDE_RANGE: f64 = 10.0;
 
 /// What a change saves, and what it costs.
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
@@ -42,6 +44,12 @@ impl Effect {
     pub fn worst_wait_s(&self) -> f64 {
         self.extra_wait_s_range
             .map_or(self.extra_wait_s, |[_, high]| high)
+    }
+
+    /// Whether it may as well cost much as save much.
+    pub fn could_go_either_way(&self) -> bool {
+        let [low, high] = self.saved_percent_range;
+        low < 0.0 && high > 0.0 && high - low > WIDE_RANGE
     }
 
     /// For machines that are always there. Unless they stop, their hours follow from their number. But

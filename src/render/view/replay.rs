@@ -139,6 +139,13 @@ pub(super) fn range(effect: &Effect) -> String {
 
 /// To follow "the pool", as "would have been billed for 12 h less, …".
 pub(super) fn saving(effect: &Effect) -> String {
+    if effect.could_go_either_way() {
+        let [more, less] = effect.saved_percent_range.map(|end| percent(end.abs()));
+        return format!(
+            "might have been billed for anything from {more} more hours to {less} fewer, so the \
+             replay cannot tell whether that saves"
+        );
+    }
     format!(
         "would have been billed for {} {}, which is {}",
         hours(effect.saved_hours.abs()),
