@@ -9,7 +9,7 @@ use crate::replay::{Classes, Lineage, Size, Task, Width};
 use crate::stats::{self, ratio, round};
 
 use super::cancellations;
-use crate::timeline::{Ending, History, Life, Stint};
+use crate::timeline::{Ending, History, Life, Reruns, Stint};
 
 /// A run went with its instance if the two ended this close together, as their clocks round
 /// differently.
@@ -170,8 +170,7 @@ fn of_lives(sample: &Sample<'_>, classes: Classes) -> Vec<PastTask> {
             .map(|stint| stint.finish - stint.start),
     )
     .unwrap_or_default();
-    let reruns =
-        stats::sorted(stints().filter_map(|stint| Some((stint.task, stint.run?.previous()?))));
+    let reruns = Reruns::of(&sample.history.lives);
     let job = |life: &Life, place: usize, stint: &Stint| {
         let run = sample.history.run_of(life, stint);
         let seen = stint.finish - stint.start;
@@ -181,11 +180,10 @@ fn of_lives(sample: &Sample<'_>, classes: Classes) -> Vec<PastTask> {
         } else {
             seen
         };
-        let was_rerun = stint
-            .run
-            .is_some_and(|run| reruns.binary_search(&(stint.task, run)).is_ok());
         let reason = run.and_then(|run| sample.history.names.get(run.reason));
-        let cut_off = reason.map_or(was_rerun, |reason| sample.history.losses.has(reason));
+        let cut_off = reason.map_or(reruns.follow(stint), |reason| {
+            sample.history.losses.has(reason)
+        });
         let preempted =
             cut_off && life.end() - stint.finish <= TOGETHER && life.ending != Ending::Open;
         let scheduled = run.and_then(|run| run.scheduled);

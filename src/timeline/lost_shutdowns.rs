@@ -1,7 +1,7 @@
 //! Tells a shutdown that was not logged from the silent ends that are real: a task limit, and a
 //! machine that was taken away.
 
-use super::{Ending, Evidence, Life, PoolRecords};
+use super::{Ending, Evidence, Life, PoolRecords, Reruns};
 use crate::record::part;
 use crate::stats;
 
@@ -24,14 +24,12 @@ pub(super) fn mark(lives: &mut [Life], pool: &PoolRecords<'_>) {
         let reach = life.stints.len() + usize::from(life.last_wait.is_some());
         (life.start, place, reach)
     }));
-    let stints = lives.iter().flat_map(|life| &life.stints);
-    let rerun = stats::sorted(stints.filter_map(|one| Some((one.task, one.run?.previous()?))));
+    let reruns = Reruns::of(lives);
     let was_taken = |life: &Life| {
         life.stints.last().is_some_and(|last| {
             let runs = part(pool.runs, |run| run.task, last.task);
             let is_lost = |reason| pool.losses.has(&pool.names[reason]);
-            let is_rerun = |run| rerun.binary_search(&(last.task, run)).is_ok();
-            last.run.is_some_and(is_rerun) || runs.iter().any(|run| is_lost(run.reason))
+            reruns.follow(last) || runs.iter().any(|run| is_lost(run.reason))
         })
     };
     for (rank, &(_, place, _)) in by_launch.iter().enumerate() {

@@ -20,6 +20,7 @@ mod never_up;
 mod packing;
 mod phases;
 mod rebirth;
+mod reruns;
 mod spoilage;
 mod trace;
 mod traits;
@@ -35,6 +36,7 @@ pub(crate) use inventory::{Inventory, Lane, Machine};
 pub use life::Phase;
 pub(crate) use life::{Ending, Evidence, Life, PhaseTotals, Stint};
 pub(crate) use packing::{NodeSize, Occupancy, Packing, Tenant};
+pub(crate) use reruns::Reruns;
 pub(crate) use spoilage::Spoilage;
 use traits::Traits;
 
