@@ -1,11 +1,10 @@
 //! Runs that lost their machine. The queue may notice only much later, so its record runs on past
 //! the work.
 
+use super::lost_lines::CLOCKS;
 use super::{Ending, Evidence, Life, Phase, PoolRecords};
-use crate::record::{Run, Span, Window};
+use crate::record::{Run, Window};
 
-/// The queue's start of a run and its worker's lie no further apart.
-const CLOCKS: Span = Span::MINUTE;
 /// `lives` are in order of worker.
 pub(super) fn end_work_with_machines(lives: &mut [Life], pool: &PoolRecords<'_>) {
     for run in pool

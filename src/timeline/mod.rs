@@ -15,6 +15,7 @@ mod habits;
 mod holds;
 mod inventory;
 mod life;
+mod lost_lines;
 mod lost_shutdowns;
 mod never_up;
 mod packing;
@@ -160,7 +161,7 @@ impl Lives {
             Gaps::Idle => Span::LONGEST,
             _ => rebirth::longest_unannounced_reboot(pool.events),
         };
-        let (mut all, marks) = trace::of_workers(pool.events, longest_reboot);
+        let (mut all, marks) = trace::of_workers(pool, longest_reboot);
         let own = habits::Habits::of(&all, &marks);
         let habits = own.until(pool.horizon);
         let has_ends_from_others = (marks.iter())

@@ -2,7 +2,7 @@
 
 use rayon::prelude::*;
 
-use super::{Life, Stint};
+use super::{Life, PoolRecords, Stint, lost_lines};
 use crate::record::{Event, EventKind, Span, Time};
 
 /// An event so long after a shutdown starts another life, even if its boot was lost.
@@ -47,11 +47,10 @@ struct Step<'a> {
     other_end: Time,
 }
 
-/// `events` are in order of worker, and then of time.
-pub(super) fn of_workers(events: &[Event], longest_reboot: Span) -> (Vec<Life>, Vec<Marks>) {
+pub(super) fn of_workers(pool: &PoolRecords<'_>, longest_reboot: Span) -> (Vec<Life>, Vec<Marks>) {
     /// The threads' shares are held twice while they are joined, so they are kept small.
     const BATCH: usize = 4096;
-    let workers = Vec::from_iter(events.chunk_by(|a, b| a.worker == b.worker));
+    let workers = Vec::from_iter(pool.events.chunk_by(|a, b| a.worker == b.worker));
     let mut all = (
         Vec::with_capacity(workers.len()),
         Vec::with_capacity(workers.len()),
@@ -60,7 +59,7 @@ pub(super) fn of_workers(events: &[Event], longest_reboot: Span) -> (Vec<Life>, 
         all.par_extend(
             batch
                 .par_iter()
-                .flat_map_iter(|own| of_worker(own, longest_reboot)),
+                .flat_map_iter(|own| of_worker(own, pool, longest_reboot)),
         );
     }
     all
@@ -68,8 +67,13 @@ pub(super) fn of_workers(events: &[Event], longest_reboot: Span) -> (Vec<Life>, 
 
 /// `events` are one worker's, in order of time. A boot that comes more than `longest_reboot`
 /// after a finish, with nothing between, is another machine's.
-fn of_worker(events: &[Event], longest_reboot: Span) -> Vec<Trace> {
-    let mut steps = steps(events);
+fn of_worker(events: &[Event], pool: &PoolRecords<'_>, longest_reboot: Span) -> Vec<Trace> {
+    let logged = steps(events);
+    let lone = logged
+        .iter()
+        .filter(|step| matches!(step.mark, Mark::LoneStart | Mark::LoneFinish));
+    let mended = lost_lines::filled_in(events, lone.map(|step| step.event), pool);
+    let mut steps = mended.as_deref().map_or(logged, steps);
     break_ties(&mut steps);
     let provisioned: Vec<Event> = events
         .iter()
