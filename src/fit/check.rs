@@ -73,6 +73,9 @@ impl Fit {
         if !self.is_logged() {
             return "Export the machines' boots and shutdowns, and check the facts that were given.".into();
         }
+        if let Some(step) = &self.missing_ends {
+            return step.clone();
+        }
         if self.census.pending.is_none() {
             return "Export the pool's runs, with the time at which each could have started."
                 .into();

@@ -100,6 +100,8 @@ pub(crate) struct Fit {
     pub has_flawed_work: bool,
     /// The waits on record may not be typical.
     pub has_flawed_waits: bool,
+    /// What to export, where many launches or stops are not on record.
+    missing_ends: Option<String>,
 }
 
 /// What the model rests on.
@@ -249,6 +251,7 @@ impl Fit {
                 .as_ref()
                 .is_some_and(|flaw| flaw.kind != FlawKind::UnknownHours),
             has_flawed_waits: spoilage.hides(Spoil::Waits),
+            missing_ends: spoilage.missing_ends(),
             flaw: match of_records {
                 // A fact that is missing is the likelier cause of hours that are unknown.
                 Some(flaw) if flaw.kind == FlawKind::UnknownHours => of_model.or(Some(flaw)),

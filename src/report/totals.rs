@@ -107,6 +107,9 @@ impl Totals {
             billed_hours,
             overhead_hours,
             overhead_percent: match instances {
+                _ if wastes().any(|waste| waste.overhead_percent == Figure::Unknown) => {
+                    Figure::Unknown
+                }
                 Figure::Known(_) => overhead_hours.map(overhead_share),
                 _ => Figure::Unknown,
             },

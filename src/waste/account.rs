@@ -7,7 +7,7 @@ use std::ops::Add;
 use super::billed;
 use super::grouping::part_of;
 use crate::fact::Billing;
-use crate::record::{Bill, Span, Time, Window, part};
+use crate::record::{Span, Time, Window, part};
 use crate::stats::{self, ratio};
 use crate::timeline::{Ending, Evidence, History, Life, Phase, PhaseTotals};
 
@@ -82,6 +82,9 @@ impl<'a> Account<'a> {
     /// `None` if no machine of the pool is on the bill.
     pub fn of(history: &'a History<'_>, billing: Billing) -> Option<Account<'a>> {
         history.bills.first()?;
+        // Beside rows that give both, an uptime with no cost is not one from a table of its own.
+        let has_both =
+            (history.bills.iter()).any(|bill| bill.uptime.is_some() && bill.cost.is_some());
         let statement = |lives: &'a [Life]| {
             let id = history.names[lives[0].worker].to_lowercase();
             let mut days: BTreeMap<Time, Charge> = BTreeMap::new();
@@ -90,17 +93,13 @@ impl<'a> Account<'a> {
                 |bill| &history.names[bill.worker],
                 id.as_str(),
             );
-            // Beside rows that give both, an uptime with no cost is not one from a table of its own.
-            let has_both = |bill: &&Bill| bill.uptime.is_some() && bill.cost.is_some();
-            let with_both = BTreeSet::from_iter(bills.iter().filter(has_both).map(|bill| bill.day));
             for bill in bills {
                 let charge = days.entry(bill.day).or_default();
-                let is_unpriced = bill
-                    .cost
-                    .map_or(with_both.contains(&bill.day), |cost| cost == 0.0);
+                let cost = bill.cost.or(has_both.then_some(0.0));
+                let is_unpriced = cost == Some(0.0);
                 charge.unpriced += bill.uptime.filter(|_| is_unpriced).unwrap_or_default();
                 charge.uptime = sum_of_known(charge.uptime, bill.uptime);
-                charge.cost = sum_of_known(charge.cost, bill.cost);
+                charge.cost = sum_of_known(charge.cost, cost);
             }
             Statement { lives, days }
         };

@@ -285,8 +285,11 @@ impl PoolWaste {
             last_seen: lives.iter().map(|life| life.end().min(window.until)).max(),
             hours: Hours::of(&totals).judged(&spoilage),
             overhead_hours,
-            // Machines that are missing could bring a share down.
+            // Machines or work that are missing could bring a share down.
             overhead_percent: match instances {
+                _ if spoilage.hides(Spoil::Machines) && spoilage.hides(Spoil::Workload) => {
+                    Figure::Unknown
+                }
                 Figure::Known(_) => overhead_hours.map(|_| overhead_percent),
                 _ => Figure::Unknown,
             },

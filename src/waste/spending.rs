@@ -43,6 +43,8 @@ pub(crate) struct Spending {
     is_billed: bool,
     /// Where a bill gives the cost, the part that its own rows do.
     on_bill: Option<f64>,
+    /// The time that rests on no rounding or unlogged time that the user stated.
+    on_record: Span,
     /// Why the bill does not give the hours, or their cost.
     flaw: Option<Flaw>,
 }
@@ -83,11 +85,20 @@ impl Spending {
             spoilage.trust_the_bill();
         }
         self.flaw.iter().for_each(|flaw| spoilage.add(flaw.clone()));
-        let (all, sure) = (self.time, (self.time - self.unsure).max(Span::ZERO));
+        let has_flawed_bill = spoilage.has_flawed_bill();
+        let all = self.time;
+        let least = if has_flawed_bill {
+            self.on_record.min(all)
+        } else {
+            all
+        };
+        let sure = (least - self.unsure).max(Span::ZERO);
         let hours = spoilage.bounded(Spoil::Money, hours(all), hours(sure));
         let price = ratio(self.money.cost, all.as_hours());
         let cost = match hours {
             Figure::Known(_) => self.priced(self.money.cost),
+            // The rows that were lost may be at any price, or be credits.
+            _ if has_flawed_bill => Figure::Unknown,
             hours => {
                 let least = self.on_bill.unwrap_or(price * hours.on_record());
                 self.priced(least).no_surer_than(hours)
@@ -98,7 +109,8 @@ impl Spending {
             .iter()
             .for_each(|flaw| spoilage.name(flaw.clone()));
         // What is guessed of a flawed bill's other rows is no bound.
-        let is_guessed = self.on_bill.is_some_and(|given| given < self.money.cost);
+        let is_guessed =
+            has_flawed_bill || self.on_bill.is_some_and(|given| given < self.money.cost);
         Spent {
             overhead_cost: match cost.known() {
                 None if is_guessed => Figure::Unknown,
@@ -106,7 +118,8 @@ impl Spending {
             },
             hours,
             cost,
-            price: self.priced(1.0).known().map(|_| price),
+            // Credits can exceed the charges, and then say nothing of an hour's worth.
+            price: (self.priced(1.0).is_known() && price >= 0.0).then_some(price),
         }
     }
 
@@ -209,6 +222,7 @@ impl<'a> Tariff<'a> {
                 .is_some_and(|charged| !is_much(charged.unbilled)),
             on_bill: (charged.as_ref())
                 .and_then(|charged| charged.cost.map(|_| charged.given_cost)),
+            on_record: on_record(&lives, charged.as_ref(), window),
             flaw,
             time,
             unbilled: charged.map_or(Span::ZERO, |charged| charged.unbilled),
@@ -296,6 +310,14 @@ impl Charged {
             Some(Flaw::new(FlawKind::UnpricedHours, why)),
         )
     }
+}
+
+fn on_record(lives: &[&Life], charged: Option<&Charged>, window: Window) -> Span {
+    let logged: Span = lives
+        .iter()
+        .map(|life| life.span().clip(window).length())
+        .sum();
+    logged.max(charged.map_or(Span::ZERO, |charged| charged.time - charged.unbilled))
 }
 
 fn overhead(lives: &[&Life], window: Window) -> Span {

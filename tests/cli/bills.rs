@@ -200,9 +200,42 @@ fn a_credit_is_taken_off_the_charge_for_the_same_time() {
 }
 
 #[test]
-fn the_least_that_a_flawed_bill_can_cost_is_what_its_sound_rows_give() {
-    let scratch = billed(&["2,", "2,", "2,", "a tenth,"]);
+fn rows_of_a_bill_that_cannot_be_read_leave_no_bound_on_its_cost() {
+    for costs in [["#REF!,"; 4], ["2,", "2,", "2,", "a credit,"]] {
+        let waste = billed(&costs).pool("waste log bill.csv --price 50 --unlogged 30m");
+        for key in [
+            "cost",
+            "cost_at_least",
+            "overhead_cost",
+            "overhead_cost_at_least",
+        ] {
+            assert!(waste[key].is_null(), "{key} of {costs:?}");
+        }
+        near(&waste["billed_hours_at_least"], 4.0, 0.0);
+    }
+}
+
+#[test]
+fn credits_beyond_the_charges_give_a_saving_no_price() {
+    let scratch = billed(&["2,"; 4]);
+    scratch.write(
+        "bill.csv",
+        scratch.read("bill.csv") + "m0,2024-01-01,0,-10,\n",
+    );
+    let report = scratch.json("report log bill.csv --out out");
+    near(&report["pools"][0]["waste"]["cost"], -2.0, 0.0);
+    assert!(report["pools"][0]["advice"]["hourly_price"].is_null());
+}
+
+#[test]
+fn a_blank_cost_is_taken_from_the_stated_price_or_else_is_missing() {
+    let scratch = billed(&["2,", "2,", "2,", ","]);
     let waste = scratch.pool("waste log bill.csv");
-    assert!(waste["cost"].is_null() && waste["overhead_cost"].is_null());
+    assert!(waste["cost"].is_null());
     near(&waste["cost_at_least"], 6.0, 0.0);
+    near(
+        &scratch.pool("waste log bill.csv --price 9")["cost"],
+        15.0,
+        0.0,
+    );
 }

@@ -129,6 +129,7 @@ pub(super) fn fit(
         as_it_was: as_it_was.map(|past| (past.trial(&past.current), past)),
         has_flawed_work: of_records.is_some(),
         has_flawed_waits: spoilage.hides(Spoil::Waits),
+        missing_ends: None,
         flaw: of_records.or((!knows_waits).then(|| {
             Flaw::missing_fact(
                 "The number of fixed machines is judged by waits, and no record says when these \

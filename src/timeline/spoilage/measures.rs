@@ -41,6 +41,7 @@ pub(super) fn doubts(history: &History<'_>, lives: &[&Life], window: Window) -> 
     parts
         .extend((history.guess.clone()).map(|flaw| Doubt::new(measures.own(flaw), false, |_| 1.0)));
     parts.extend(measures.of_missing_ends());
+    parts.extend(measures.of_unfinished_tasks());
     parts.extend(measures.of_unknown_hours());
     parts
 }
@@ -269,6 +270,53 @@ impl Measures<'_> {
             Spoil::IdleTime | Spoil::Overhead if !has_logs => 1.0,
             Spoil::IdleTime | Spoil::Overhead => share(hours, overhead),
             _ => share(hours, lived),
+        }))
+    }
+
+    /// The tasks of which only one end is on record, going by those that have both.
+    fn of_unfinished_tasks(&self) -> Option<Doubt> {
+        let (mut whole, mut halves, mut cut) = (0, 0, 0);
+        for life in self
+            .lives
+            .iter()
+            .filter(|life| life.evidence == Evidence::Events)
+        {
+            for stint in life
+                .tasks()
+                .filter(|stint| self.window.contains(stint.start))
+            {
+                let is_last = !stint.lost_start && stint.finish == life.end();
+                let is_first = stint.lost_start && stint.finish == life.start;
+                match life.ending {
+                    _ if stint.whole => whole += 1,
+                    // An export is cut at some time, and so are the tasks that ran then.
+                    _ if is_first => {}
+                    Ending::Open if is_last => {}
+                    Ending::Silent if stint.start == life.end() => cut += 1,
+                    _ => halves += 1,
+                }
+            }
+        }
+        (halves + cut > 0).then_some(())?;
+        let all = whole + halves + cut;
+        let message = format!(
+            "The start or the finish of {} of its {all} tasks is not on record, so their time is \
+             missing. Add the pool's runs, which say when each began and ended.",
+            halves + cut
+        );
+        let worked = self.hours(|phase| phase == Phase::Task);
+        let part_of_hours = |tasks: u32| {
+            let hours = worked * f64::from(tasks) / f64::from(whole);
+            share(hours, self.hours(|_| true))
+        };
+        let of_tasks = |tasks: u32| share(tasks.into(), all.into());
+        let spoils = Spoils::of([Spoil::Workload, Spoil::Machines, Spoil::Money]);
+        let flaw = self.own(Flaw::new(FlawKind::MissingEnds, message).spoiling(spoils));
+        Some(Doubt::new(flaw, true, |spoil| match spoil {
+            _ if whole == 0 => 1.0,
+            // Where a machine's log goes on, the time is shown as unknown beside the other phases.
+            Spoil::Workload => of_tasks(cut) + part_of_hours(halves),
+            _ => part_of_hours(cut),
         }))
     }
 

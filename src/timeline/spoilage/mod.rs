@@ -95,6 +95,20 @@ impl Spoilage {
         }
     }
 
+    /// Whether rows of a bill were lost, which would have outranked any price or rounding that the
+    /// user stated.
+    pub fn has_flawed_bill(&self) -> bool {
+        self.exceeds(Spoil::Money, |doubt| {
+            doubt.flaw.kind.is_of_an_input() && doubt.flaw.spoils == Spoils::OF_BILLS
+        })
+    }
+
+    /// What to export, where the logs lack an end of many machines or tasks.
+    pub fn missing_ends(&self) -> Option<String> {
+        let is_of_ends = |flaw: &Flaw| flaw.kind == FlawKind::MissingEnds;
+        Some(self.flaws().into_iter().find(is_of_ends)?.message)
+    }
+
     fn exceeds(&self, spoil: Spoil, counts: impl Fn(&Doubt) -> bool) -> bool {
         let counted = self.parts.iter().filter(|doubt| counts(doubt));
         counted
