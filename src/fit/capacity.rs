@@ -134,10 +134,8 @@ fn refilled_floor(passes: &[Pass], level: impl Fn(&Pass) -> u32, slots: u32) -> 
     let mut levels: BTreeMap<u32, (usize, usize)> = BTreeMap::new();
     // The floor ends with the work, as far as a history can show.
     let last_launch = passes.iter().rposition(|pass| pass.launched > 0)?;
-    for pass in passes[..=last_launch]
-        .iter()
-        .filter(|pass| pass.counts.pending == 0)
-    {
+    let quiet = || (passes[..=last_launch].iter()).filter(|pass| pass.counts.pending == 0);
+    for pass in quiet() {
         let (visits, launches) = levels.entry(level(pass)).or_default();
         *visits += 1;
         *launches += usize::from(pass.launched > 0);
@@ -148,6 +146,11 @@ fn refilled_floor(passes: &[Pass], level: impl Fn(&Pass) -> u32, slots: u32) -> 
     let (floor, refills) = refilled.fold((0, 0), |(_, refills), (&level, &(_, launches))| {
         (level + slots, refills + launches)
     });
+    // Machines that time out together leave the sizes just under the floor unseen.
+    let refilled_to = quiet()
+        .filter(|pass| pass.launched > 0 && level(pass) < floor)
+        .map(|pass| pass.counts.registered + pass.counts.requested + pass.launched * slots);
+    let floor = floor.max(refilled_to.min().unwrap_or(0));
     (refills >= FEWEST_REFILLS).then(|| {
         Found::fitted(
             floor,

@@ -178,7 +178,7 @@ impl Stopping {
             && sample.is_logged()
             && is_timed
             && !is_brief
-            && halts_when_empty(&sample.lives, limit);
+            && halts_when_empty(sample, limit);
         let found = halts.then(|| {
             Found::fitted(
                 Setting::Flag(true),
@@ -248,8 +248,11 @@ fn longest_gap(sample: &Sample<'_>, delays: &Delays) -> Option<Found<Setting>> {
 }
 
 pub(super) fn task_limit(lives: &[&Life]) -> Option<u32> {
-    let left_silently = |life: &Life| life.ending == Ending::Silent && life.ended_with_task();
     limit_by(lives, left_silently).or_else(|| limit_by_shutdowns(lives))
+}
+
+fn left_silently(life: &Life) -> bool {
+    life.ending == Ending::Silent && life.ended_with_task()
 }
 
 /// Whether a machine that can have a task limit logged its shutdown right after its last task.
@@ -271,7 +274,9 @@ fn has_task_limit(system: SystemName) -> bool {
 
 /// A short timeout looks the same, unless the machines that ran fewer tasks stayed for longer.
 fn limit_by_shutdowns(lives: &[&Life]) -> Option<u32> {
-    let limit = limit_by(lives, shut_down_at_once)?;
+    lives.iter().find(|life| shut_down_at_once(life))?;
+    // The line of a shutdown can be lost.
+    let limit = limit_by(lives, |life| shut_down_at_once(life) || left_silently(life))?;
     let below = lives
         .iter()
         .filter(|life| life.stints.len() < limit as usize);
@@ -317,9 +322,19 @@ fn runs_one_task_each(sample: &Sample<'_>) -> bool {
     tasks.filter(|task| waiting.at(task.finish) > 0).count() >= FEWEST_CHANCES
 }
 
-fn halts_when_empty(lives: &[&Life], limit: Option<u32>) -> bool {
+fn halts_when_empty(sample: &Sample<'_>, limit: Option<u32>) -> bool {
+    let (history, lives) = (sample.history, &sample.lives);
+    let was_taken = |life: &Life| {
+        life.stints.last().is_some_and(|last| {
+            let reason = history
+                .run_of(life, last)
+                .map(|run| &history.names[run.reason]);
+            !last.whole || reason.is_some_and(|reason| history.losses.has(reason))
+        })
+    };
     let could_go_on = |life: &&&Life| {
         life.ending != Ending::Open
+            && !was_taken(life)
             && (1..limit.unwrap_or(u32::MAX) as usize).contains(&life.stints.len())
     };
     let free = lives.iter().filter(could_go_on);

@@ -2,7 +2,7 @@
 //! what such machines did.
 
 use super::gaps::meeting;
-use super::{Evidence, Life, Lives, PoolRecords};
+use super::{Ending, Evidence, Life, Lives, PoolRecords};
 use crate::flaw::Flaw;
 use crate::record::{Event, EventKind, Level, Record, Run, Span, Time, Window, part};
 use crate::stats;
@@ -16,6 +16,31 @@ const ONE_MOMENT_IN: usize = 4;
 
 /// A pool does not launch this many machines for nothing.
 const LAUNCHES_FOR_NOTHING: usize = 5;
+
+/// A launch this soon after a stop may only keep up a floor.
+const REFILL: Span = Span::MINUTE;
+/// The timeout is taken from this quantile of the last waits, as missing jobs lengthen the others.
+const SHORTEST_WAITS: f64 = 0.1;
+/// A timer runs late by up to this much.
+const LATE: Span = Span::secs(15);
+
+/// Tells the last waits that are no longer than the timeout, and so can hide no job.
+#[derive(Clone, Copy)]
+struct Timeout(Option<Span>);
+
+impl Timeout {
+    fn of(lives: &Lives) -> Timeout {
+        let worked = lives.all.iter().filter(|life| !life.stints.is_empty());
+        let waits = stats::sorted(worked.filter_map(|life| life.last_wait));
+        Timeout(stats::quantile(&waits, SHORTEST_WAITS).filter(|_| waits.len() >= FEWEST_WAITS))
+    }
+
+    fn explains_end(self, life: &Life) -> bool {
+        let both = life.last_wait.zip(self.0);
+        !life.is_ready_estimated
+            && both.is_some_and(|(wait, timeout)| (wait - timeout).abs() <= LATE)
+    }
+}
 
 /// A named program logs its tasks, so where none of its runs says otherwise, it had none.
 pub(super) fn are_bare(pool: &PoolRecords<'_>) -> bool {
@@ -47,11 +72,10 @@ pub(super) fn with_tasks(pool: &PoolRecords<'_>) -> Vec<Event> {
 pub(super) fn blank_missing_work(lives: &mut Lives, pool: &PoolRecords<'_>) {
     let uncovered = uncovered(lives, pool);
     blank(lives, &uncovered);
-    let launches = lives
-        .all
-        .iter()
-        .filter(|life| life.evidence == Evidence::Events)
-        .map(|life| life.start);
+    let logged = || (lives.all.iter()).filter(|life| life.evidence == Evidence::Events);
+    let stops = Level::of(logged().map(Life::span));
+    let is_refill = |at: Time| stops.ended_by(at) > stops.ended_by(at - REFILL);
+    let launches = logged().map(|life| life.start).filter(|&at| !is_refill(at));
     if let Some(why) = missing_jobs(lives, pool, launches.collect()) {
         blank(lives, &[Window::ALL]);
         lives.flaw = Some(super::missing_jobs(format!(
@@ -106,7 +130,13 @@ fn uncovered(lives: &Lives, pool: &PoolRecords<'_>) -> Vec<Window> {
         .iter()
         .map(|work| work.since)
         .chain([Window::ALL.until]);
-    let unused = lives.all.iter().filter(|life| life.stints.is_empty());
+    let timeout = Timeout::of(lives);
+    let may_have_worked = |life: &&Life| {
+        // One that the data ends on has yet to meet its timeout.
+        let is_young = life.ending == Ending::Open && timeout.0.is_some();
+        life.stints.is_empty() && !timeout.explains_end(life) && !is_young
+    };
+    let unused = lives.all.iter().filter(may_have_worked);
     let launches = stats::sorted(unused.map(|life| life.start));
     let launches_before = |at: Time| launches.partition_point(|&launch| launch < at);
     let has_launches = |gap: &Window| {
@@ -124,9 +154,13 @@ fn uncovered(lives: &Lives, pool: &PoolRecords<'_>) -> Vec<Window> {
 /// The evidence, if machines often seem to be free while tasks wait, or else at `launches`.
 fn missing_jobs(lives: &Lives, pool: &PoolRecords<'_>, launches: Vec<Time>) -> Option<String> {
     let logged = || (lives.all.iter()).filter(|life| life.evidence == Evidence::Events);
-    let waiting = logged()
-        .flat_map(Life::phases)
-        .filter(|(phase, _)| phase.is_waiting());
+    let timeout = Timeout::of(lives);
+    let may_hide_jobs = |life| {
+        let sure_from = timeout.explains_end(life).then(|| life.end());
+        Life::phases(life)
+            .filter(move |(phase, wait)| phase.is_waiting() && Some(wait.until) != sure_from)
+    };
+    let waiting = logged().flat_map(may_hide_jobs);
     let free = Level::of(waiting.map(|(_, wait)| Window::new(wait.since + FREE_FOR, wait.until)));
     let amid_wait = |run: &Run| {
         let wait = run.wait().filter(|&wait| wait > FREE_FOR * 2)?;

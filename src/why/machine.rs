@@ -3,7 +3,7 @@
 use serde::Serialize;
 
 use super::{some_of, to_the_second};
-use crate::fit::{Fit, UsualWait};
+use crate::fit::{Fit, UsualWait, check};
 use crate::knob::{Knob, Role, shared};
 use crate::record::{Level, Span, Time, Window};
 use crate::replay::Settings;
@@ -116,6 +116,8 @@ struct Pool<'a> {
     alive: Level,
     /// Up or on their way, with no task.
     free: Level,
+    /// A floor or a spare was only tried in a replay that still misses the history.
+    has_false_reserve: bool,
 }
 
 impl MachineStory {
@@ -181,7 +183,10 @@ impl<'a> Pool<'a> {
         };
         let phases = history.lives.iter().flat_map(Life::phases);
         let free = phases.filter(|(phase, _)| *phase != Phase::Task);
+        let is_tuned = fit.is_tuned(&shared::FLOOR) || fit.is_tuned(&shared::SPARE);
+        let misses = || check::has_miss(&fit.check(&fit.model.trial(&fit.model.current)));
         Pool {
+            has_false_reserve: is_tuned && misses(),
             history,
             fit,
             alive: Level::of(
@@ -206,6 +211,7 @@ impl<'a> Pool<'a> {
         let knob = [floor]
             .into_iter()
             .chain(knobs.own().iter().copied())
+            .filter(|knob| !(self.has_false_reserve && self.fit.is_tuned(*knob)))
             .find(calls_for_it)?;
         let is_scheduled = then.get(knob) != base.get(knob);
         let (source, others) = (

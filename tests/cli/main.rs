@@ -33,6 +33,7 @@ mod kubernetes;
 mod layout;
 mod library;
 mod limits;
+mod lost_lines;
 mod nightly;
 mod options;
 mod partial;
