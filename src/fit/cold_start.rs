@@ -13,7 +13,7 @@ const FEWEST_PAIRS: f64 = 10.0;
 /// This many still bound it.
 const FEWEST_FOR_BOUND: f64 = 3.0;
 /// Under this many standard errors it is as likely to be chance, and would only add noise.
-const SIGNIFICANT: f64 = 3.0;
+const SIGNIFICANT: f64 = 2.0;
 /// A label's own scatter is known from this many runs.
 const FEWEST_FOR_SCATTER: usize = 10;
 /// Two estimates of one length lie within this many standard errors of each other.
@@ -56,12 +56,11 @@ fn measure_cold_start(jobs: &[PastTask]) -> Option<Found<Span>> {
         "first runs take {extra:+.0} s (standard error {error:.0} s) against later ones, over \
          {labels} labels"
     );
-    let length = if extra > SIGNIFICANT * error {
-        extra.round()
-    } else {
-        0.0
-    };
-    Some(Found::measured(Span::from_secs(length), detail))
+    Some(match extra > SIGNIFICANT * error {
+        true => Found::measured(Span::from_secs(extra.round()), detail),
+        false if extra > 0.0 => Found::fitted(Span::ZERO, format!("{detail}, which may be chance")),
+        false => Found::measured(Span::ZERO, detail),
+    })
 }
 
 /// Without labels, first runs may be longer as they are other work. So this is only a bound.
