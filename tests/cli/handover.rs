@@ -303,6 +303,11 @@ fn an_edit_by_hand_is_in_the_form_that_the_file_has() {
             "the args",
             "- --scale-down-unneeded-time=",
         ),
+        (
+            deployment("args:\n        - --scale-down-unneeded-time\n        - 10m"),
+            "the next item, take that away too",
+            "- --scale-down-unneeded-time=",
+        ),
     ] {
         scratch.write("fleet/cluster-autoscaler.yaml", file);
         let snippet = scratch.pool("recommend fleet")["snippet"].take();

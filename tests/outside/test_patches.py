@@ -81,8 +81,16 @@ RUNNERS = {
     "minimum_running_time_in_minutes": 30,
 }
 CHART = {"autoDiscovery": {"clusterName": "ci"}, "extraArgs": {"v": 4, "scale-down-unneeded-time": "10m"}}
+DOTTED = """[[runners]]
+name = "demo"
+executor = "docker+machine"
+machine.IdleCount = 8
+machine.IdleTime = 1200
+machine.MachineName = "demo-%s"
+"""
 # The demo's file, and the same settings in another form.
 OTHER_FORMS = {
+    "dotted.toml": ("config.toml", "concurrent = 1000\n" + DOTTED),
     "runners.tfvars.json": ("runners.tfvars", json.dumps(RUNNERS, indent=2) + "\n"),
     "runner.yaml": ("runners.tfvars", yaml.safe_dump({"runner_config": RUNNERS})),
     "chart.yaml": ("cluster-autoscaler.yaml", yaml.safe_dump(CHART)),
@@ -99,6 +107,7 @@ OTHER_FORMS = {
         ("terraform-runner", "runners.tfvars", hcl2.loads),
         ("scale-set", "values.yaml", yaml.safe_load),
         ("gitlab-docker-machine", "config.toml", tomllib.loads),
+        ("gitlab-docker-machine", "dotted.toml", tomllib.loads),
         ("gitlab-autoscaler", "config.toml", tomllib.loads),
         ("buildkite", "parameters.json", parameters),
     ],

@@ -53,6 +53,11 @@ impl Executor {
         }
     }
 
+    /// Whether its entries for some hours can set this.
+    pub fn schedules(&self, knob: &Knob) -> bool {
+        self.scheduled.iter().any(|own| own.is_same_as(knob))
+    }
+
     /// `None` for an entry that follows the manager's own clock.
     fn zone_name(&self, entry: &Table) -> Option<String> {
         text(entry, self.zone_key).filter(|zone| zone != "Local" && !zone.is_empty())
@@ -158,8 +163,32 @@ pub(super) fn go_duration(text: &str) -> Option<Span> {
         .filter(|&length| text.starts_with(is_digit) && length <= Span::LONGEST)
 }
 
-/// The layout of a runner that has tables for some hours, even if they change nothing today.
-pub(super) const WITH_PERIODS: &str = "with periods";
+/// How a runner's section is written.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Layout {
+    /// It has tables for some hours, even if they change nothing today.
+    pub has_periods: bool,
+    /// Its keys are written as `machine.IdleTime`, so a header would declare their table again.
+    pub is_dotted: bool,
+}
+
+impl Layout {
+    const NAMES: [&str; 4] = ["plain", "with periods", "dotted", "dotted, with periods"];
+
+    fn name(self) -> &'static str {
+        Layout::NAMES[usize::from(self.has_periods) + 2 * usize::from(self.is_dotted)]
+    }
+
+    pub fn of(placement: &Placement) -> Layout {
+        let place = Layout::NAMES
+            .iter()
+            .position(|&name| Some(name) == placement.layout);
+        place.map_or_else(Layout::default, |place| Layout {
+            has_periods: place % 2 == 1,
+            is_dotted: place >= 2,
+        })
+    }
+}
 
 pub(super) fn read(file: &str) -> Result<Definitions, Stop> {
     let (document, mut definitions) = (parse(file)?, Definitions::default());
@@ -201,7 +230,8 @@ pub(super) fn read(file: &str) -> Result<Definitions, Stop> {
             || get(section, executor.list).is_some_and(Item::is_value)
         {
             pool.cannot_replay(format!(
-                "[runners.{}] has inline tables, which are not read",
+                "[runners.{}] has inline tables, which are not read until you write them under \
+                 headers of their own",
                 executor.section
             ));
         }
@@ -214,8 +244,12 @@ pub(super) fn read(file: &str) -> Result<Definitions, Stop> {
         }
         read_schedule(executor, section, &mut pool)?;
         autoscaler::read_preemption(section, &mut pool)?;
+        let layout = Layout {
+            has_periods: tables(section, executor.list).next().is_some(),
+            is_dotted: section.is_dotted(),
+        };
         let placement = Placement {
-            layout: tables(section, executor.list).next().map(|_| WITH_PERIODS),
+            layout: Some(layout.name()),
             ..Placement::default()
         };
         definitions.place(name.clone(), placement);

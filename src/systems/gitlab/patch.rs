@@ -2,7 +2,7 @@
 
 use toml_edit::{Array, ArrayOfTables, DocumentMut, Item, Table, Value};
 
-use super::config::{self, Executor, FORMAT, WITH_PERIODS, spelled};
+use super::config::{self, Executor, FORMAT, Layout, spelled};
 use crate::advice::{ConfigFile, Edit, Editor, Harmless, Revision, Snippet};
 use crate::config::Placement;
 use crate::knob::{Knob, Setting, When};
@@ -23,7 +23,7 @@ pub(super) const FILE: ConfigFile = ConfigFile {
         .edit(text, pools)
     },
     harmless: Harmless {
-        parts: r"(?i)^\s*\[+runners[a-z_.]*\]+|\b(periods|timezone) *=",
+        parts: r"(?i)^\s*\[+runners[a-z_.]*\]+|\b(periods|timezone) *=|^\s*(machine|autoscaler)\.",
         hosts: None,
     },
 };
@@ -34,22 +34,23 @@ pub(super) fn snippet(
     advised: &Settings,
     placement: &Placement,
 ) -> Snippet {
-    let mut runner = Table::new();
+    let (mut runner, layout) = (Table::new(), Layout::of(placement));
     revise(&mut runner, executor, edits, advised, true);
+    if let Some(section) = runner
+        .get_mut(executor.section)
+        .and_then(Item::as_table_mut)
+    {
+        section.set_dotted(layout.is_dotted);
+    }
     let mut document = DocumentMut::new();
     document["runners"] = Item::ArrayOfTables([runner].into_iter().collect());
     let (section, list) = (executor.section, executor.list);
-    let is_scheduled = |edit: &Edit| {
-        executor
-            .scheduled
-            .iter()
-            .any(|own| own.is_same_as(edit.knob))
-    };
+    let is_scheduled = |edit: &Edit| executor.schedules(edit.knob);
     let of_tables = match document.to_string().contains(executor.periods_key) {
         true => format!(
             ". The {list} tables take the place of any that it has, and go after its last key"
         ),
-        false if placement.layout == Some(WITH_PERIODS) && edits.iter().any(is_scheduled) => {
+        false if layout.has_periods && edits.iter().any(is_scheduled) => {
             format!(
                 ". Take away all its [[runners.{section}.{list}]] tables, which would override it"
             )
@@ -103,7 +104,6 @@ fn revise(
     wanted: &Settings,
     replaces_list: bool,
 ) {
-    let is_scheduled = |knob: &Knob| executor.scheduled.iter().any(|own| own.is_same_as(knob));
     let (of_runner, of_section): (Vec<&Edit>, Vec<&Edit>) =
         edits.iter().partition(|edit| edit.knob.place.is_empty());
     of_runner
@@ -121,11 +121,11 @@ fn revise(
     };
     for edit in of_section
         .iter()
-        .filter(|edit| executor.has_base_in_section || !is_scheduled(edit.knob))
+        .filter(|edit| executor.has_base_in_section || !executor.schedules(edit.knob))
     {
         set(section, edit.knob, wanted.get(edit.knob));
     }
-    if !of_section.iter().any(|edit| is_scheduled(edit.knob)) {
+    if !of_section.iter().any(|edit| executor.schedules(edit.knob)) {
         return;
     }
     let indent = indent_of(section);

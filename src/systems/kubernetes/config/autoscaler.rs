@@ -210,7 +210,7 @@ impl File {
     }
 
     /// Where a flag is to be written by hand.
-    fn flag_list(&self, text: &str) -> FlagList {
+    fn layout_name(&self, text: &str) -> &'static str {
         let (key, list) = match &self.layout {
             Layout::Values(release) => (EXTRA_ARGS, release.get(EXTRA_ARGS)),
             Layout::Deployment { last_list, .. } => {
@@ -218,7 +218,12 @@ impl File {
             }
         };
         let rest = list.and_then(|list| text.get(list.place.start..));
-        FlagList::of(key, rest.is_some_and(|rest| rest.starts_with(['[', '{'])))
+        let is_split = self.flags.iter().any(|flag| flag.prefix.is_empty());
+        FlagList::layout(
+            key,
+            rest.is_some_and(|rest| rest.starts_with(['[', '{'])),
+            is_split,
+        )
     }
 
     /// The last of two holds.
@@ -257,7 +262,7 @@ fn read(text: &str) -> Result<Definitions, Stop> {
     static MINOR: LazyLock<Regex> =
         LazyLock::new(|| pattern(r"(?:^|:)v?1\.([0-9]{2})\.([0-9]{1,3})"));
     let (file, mut definitions) = (File::parse(text)?, Definitions::default());
-    definitions.place_all(NAME, file.flag_list(text).place);
+    definitions.place_all(NAME, file.layout_name(text));
     let mut all = Definition::new(NAME, text);
     for knob in OF_AUTOSCALER.iter().filter(|knob| knob.is_global) {
         let former = (knob.key == PARALLELISM.key)

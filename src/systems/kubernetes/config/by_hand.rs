@@ -12,50 +12,49 @@ pub(super) struct FlagList {
     key: &'static str,
     /// It is written as JSON is, with commas.
     is_bracketed: bool,
-    /// It is also this layout's name.
-    pub place: &'static str,
+    /// Some flag's value is an item of its own.
+    is_split: bool,
 }
 
-const fn list(key: &'static str, is_bracketed: bool, place: &'static str) -> FlagList {
-    FlagList {
-        key,
-        is_bracketed,
-        place,
-    }
-}
-
-const LISTS: [FlagList; 6] = [
-    list(
-        "command",
-        false,
-        "the command of cluster-autoscaler's Deployment",
-    ),
-    list(
-        "command",
-        true,
-        "the brackets of the command of cluster-autoscaler's Deployment",
-    ),
-    list("args", false, "the args of cluster-autoscaler's Deployment"),
-    list(
-        "args",
-        true,
-        "the brackets of the args of cluster-autoscaler's Deployment",
-    ),
-    list(EXTRA_ARGS, false, "the chart's values"),
-    list(
-        EXTRA_ARGS,
-        true,
-        "the braces of extraArgs in the chart's values",
-    ),
+/// Each key's layouts: plain and bracketed, and then the same with split flags.
+const LAYOUTS: [[&str; 4]; 3] = [
+    ["command", "[command]", "command, split", "[command], split"],
+    ["args", "[args]", "args, split", "[args], split"],
+    [EXTRA_ARGS, "{extraArgs}", EXTRA_ARGS, "{extraArgs}"],
 ];
 
 impl FlagList {
-    pub fn of(key: &str, is_bracketed: bool) -> FlagList {
-        FlagList::find(|list| (list.key, list.is_bracketed) == (key, is_bracketed))
+    pub fn layout(key: &str, is_bracketed: bool, is_split: bool) -> &'static str {
+        let names = LAYOUTS.into_iter().find(|names| names[0] == key);
+        names.unwrap_or(LAYOUTS[0])[usize::from(is_bracketed) + 2 * usize::from(is_split)]
     }
 
-    fn find(is_it: impl Fn(&FlagList) -> bool) -> FlagList {
-        LISTS.into_iter().find(is_it).unwrap_or(LISTS[0])
+    fn of(placement: &Placement) -> FlagList {
+        let find = |names: [&'static str; 4]| {
+            let place = names
+                .iter()
+                .position(|&name| Some(name) == placement.layout)?;
+            Some((names[0], place))
+        };
+        let (key, place) = LAYOUTS.into_iter().find_map(find).unwrap_or(("command", 0));
+        FlagList {
+            key,
+            is_bracketed: place % 2 == 1,
+            is_split: place >= 2,
+        }
+    }
+
+    fn place(self) -> String {
+        let list = match (self.key, self.is_bracketed) {
+            (EXTRA_ARGS, false) => "the chart's values".into(),
+            (EXTRA_ARGS, true) => "the braces of extraArgs in the chart's values".into(),
+            (key, false) => format!("the {key} of cluster-autoscaler's Deployment"),
+            (key, true) => format!("the brackets of the {key} of cluster-autoscaler's Deployment"),
+        };
+        match self.is_split {
+            true => list + ". Where a flag's value is the next item, take that away too",
+            false => list,
+        }
     }
 
     fn line(self, Edit { knob, value, .. }: &Edit) -> String {
@@ -74,7 +73,7 @@ pub(in crate::systems::kubernetes) fn snippet(
     _: &Settings,
     placement: &Placement,
 ) -> Snippet {
-    let list = FlagList::find(|list| placement.layout == Some(list.place));
+    let list = FlagList::of(placement);
     let line = |edit: &Edit| match edit.knob.is_global {
         true => list.line(edit),
         false => format!(
@@ -89,5 +88,5 @@ pub(in crate::systems::kubernetes) fn snippet(
     };
     let language = if list.is_bracketed { "json" } else { "yaml" };
     let lines: String = edits.iter().map(line).collect();
-    Snippet::new(list.place, language, format!("{opening}{lines}"))
+    Snippet::new(&list.place(), language, format!("{opening}{lines}"))
 }
