@@ -22,7 +22,7 @@ pub(super) struct Launch {
 }
 
 pub(crate) struct Census {
-    /// In order of boot.
+    /// In order of boot. A finished fit has given them up.
     pub(super) launches: Vec<Launch>,
     /// The type of each instance that was up when the window began.
     pub running_at_start: Vec<Name>,

@@ -330,12 +330,11 @@ impl Fit {
         let bounds = Bounds::of(&inference.passes, &model.facts, &model.current);
         let arrivals = bounds.draw(&self.census, inference.since);
         let tasks = self.jobs.iter().zip(arrivals);
-        model.workload.tasks = tasks
-            .map(|(job, arrival)| Task {
-                arrival,
-                ..job.task
-            })
-            .collect();
+        let tasks = tasks.map(|(job, arrival)| Task {
+            arrival,
+            ..job.task
+        });
+        model.workload.tasks = Vec::from_iter(tasks).into();
         model.workload.period.since = model.workload.tasks[0]
             .arrival
             .min(model.workload.period.since);

@@ -114,6 +114,7 @@ pub(crate) struct Basis {
     /// Whether the machines are the user's own, if that is known.
     pub hardware: Option<bool>,
     pub has_labels: bool,
+    pub launches: usize,
     /// Those that were refused or never came up, if they are enough to tell on waits.
     pub failed_launches: usize,
     /// Some fact was chosen to make the replay agree with the earlier part of the history.
@@ -164,7 +165,7 @@ impl Fit {
         settled.note(&fact::PREEMPTIONS, work::preemptions(&jobs));
         let hardware = settled.note(&fact::HARDWARE, ownership::of(sample, &clues, given));
 
-        let census = Census::of(sample, &jobs, &settled.facts);
+        let mut census = Census::of(sample, &jobs, &settled.facts);
         let passes =
             Passes::of(sample, &census, &settled.settings, &clues, given).settle(&mut settled);
         let capacity = Capacity::of(sample, &census, &passes, &settled, &clues, given);
@@ -184,6 +185,8 @@ impl Fit {
         (jobs.iter_mut().zip(&arrivals.inferred))
             .for_each(|(job, &arrival)| job.task.arrival = arrival);
         settled.note(&fact::ARRIVALS, arrivals.how);
+        // There can be one for each task, and only their number is needed from here.
+        let launches = std::mem::take(&mut census.launches).len();
 
         let (current, facts, sheet) = settled.finish(fitter);
         let from_runs = (sample.evidence.is_some() && !sample.is_logged()).then(|| {
@@ -218,6 +221,7 @@ impl Fit {
             unlogged_runs: sample.unlogged_runs(),
             hardware,
             has_labels: jobs.iter().any(|job| !job.task.label.is_none()),
+            launches,
             failed_launches: sample.failed_launches(),
             changed_at: None,
             is_tuned: false,

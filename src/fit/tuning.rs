@@ -135,7 +135,7 @@ pub(super) fn open_points(fit: &Fit) -> Vec<OpenPoint> {
         let guesses = provisioners.map(|one| Guess::default().with_provisioner(one));
         let is_open = fit.is_assumed(&fact::PROVISIONER)
             && fit.is_logged()
-            && fit.census.launches.len() >= super::FEWEST_LAUNCHES;
+            && fit.basis.launches >= super::FEWEST_LAUNCHES;
         points.extend(is_open.then(|| OpenPoint::new(guesses).with_no_favourite()));
         return points;
     }

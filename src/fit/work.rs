@@ -44,7 +44,7 @@ pub(super) fn tasks(sample: &Sample<'_>, fitter: &Fitter<'_>) -> (Vec<PastTask>,
         None => placeless.collect(),
         Some(_) => of_lives(sample, system.usual_provisioner().classes),
     };
-    jobs.sort_by_key(|job| (job.started, job.task.arrival));
+    jobs.sort_by_cached_key(|job| (job.started, job.task.arrival));
     for job in &mut jobs {
         job.task = (system.as_replayed)(job.task, history);
         job.task.lineage = lineage(history, &job.task).unwrap_or_default();

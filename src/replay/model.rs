@@ -94,9 +94,10 @@ pub(crate) struct Size {
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Workload {
-    /// In order of arrival. [`Workload::set_tasks`] changes which there are.
-    pub tasks: Vec<Task>,
-    pub pipelines: Pipelines,
+    /// In order of arrival. [`Workload::set_tasks`] changes which there are. Most of a pool's models
+    /// differ only in a fact, and share these.
+    pub tasks: Arc<Vec<Task>>,
+    pub pipelines: Arc<Pipelines>,
     /// The most instances that a task holds, and the most slots.
     pub widest: Width,
     /// The time in the queue of each task that was cancelled there, in order. They draw launches,
@@ -117,22 +118,25 @@ pub(crate) struct Workload {
 }
 
 impl Workload {
-    pub fn new(mut tasks: Vec<Task>) -> Workload {
-        tasks.sort_by_key(|task| task.arrival);
-        let arrival = |task: Option<&Task>| task.map(|task| task.arrival).unwrap_or_default();
-        Workload {
-            period: Window::new(arrival(tasks.first()), arrival(tasks.last()) + Span(1)),
-            pipelines: Pipelines::of(&tasks),
-            widest: Width::widest(&tasks),
-            tasks,
-            ..Workload::default()
-        }
+    pub fn new(tasks: Vec<Task>) -> Workload {
+        let mut workload = Workload::default();
+        workload.set_tasks(tasks);
+        let [first, last] = [workload.tasks.first(), workload.tasks.last()]
+            .map(|task| task.map(|task| task.arrival).unwrap_or_default());
+        workload.period = Window::new(first, last + Span(1));
+        workload
     }
 
     pub fn set_tasks(&mut self, mut tasks: Vec<Task>) {
-        tasks.sort_by_key(|task| task.arrival);
+        // This sort needs room only for the keys.
+        tasks.sort_by_cached_key(|task| task.arrival);
         self.widest = Width::widest(&tasks);
-        (self.pipelines, self.tasks) = (Pipelines::of(&tasks), tasks);
+        (self.pipelines, self.tasks) = (Pipelines::of(&tasks).into(), tasks.into());
+    }
+
+    /// For changes that keep their order.
+    pub fn tasks_mut(&mut self) -> &mut [Task] {
+        &mut Arc::make_mut(&mut self.tasks)[..]
     }
 
     /// How many equal parts results are kept for: days, or at least four shorter stretches.
@@ -263,7 +267,7 @@ impl Model {
     /// Makes a task of each instance's share of one, and gives an instance room for as many as it
     /// holds on average.
     fn split_tasks(&mut self) {
-        let tasks = std::mem::take(&mut self.workload.tasks);
+        let tasks = Arc::unwrap_or_clone(std::mem::take(&mut self.workload.tasks));
         let mean_slots = crate::stats::mean(tasks.iter().map(|task| f64::from(task.width.slots)));
         self.facts.slots = ((f64::from(self.facts.slots) / mean_slots) as u32).max(1);
         let parts = |task: Task| {

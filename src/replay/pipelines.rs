@@ -51,20 +51,27 @@ impl Pipelines {
             return Pipelines::default();
         }
         let mut links = vec![Link::default(); tasks.len()];
-        let (mut numbers, mut places) = (HashMap::default(), HashMap::default());
+        let awaited = |task: &Task| Some(((task.lineage.key()?, task.lineage.follows), None));
+        let followers = tasks
+            .iter()
+            .filter(|task| !task.lineage.follows.0.is_none());
+        let mut leaders: HashMap<_, Option<u32>> = followers.filter_map(awaited).collect();
+        let mut numbers = HashMap::default();
         for (place, task) in tasks.iter().enumerate() {
             let Some(key) = task.lineage.key() else {
                 continue;
             };
             let next = NonZeroU32::new(numbers.len() as u32 + 1);
             links[place].pipeline = *numbers.entry(key).or_insert(next);
-            if let Some(&leader) = places.get(&(key, task.lineage.follows)) {
+            if let Some(&Some(leader)) = leaders.get(&(key, task.lineage.follows)) {
                 let leader: &mut Link = &mut links[leader as usize];
                 let next_sibling =
                     std::mem::replace(&mut leader.first_follower, NonZeroU32::new(place as u32));
                 (links[place].is_follower, links[place].next_sibling) = (true, next_sibling);
             }
-            places.insert((key, task.id), place as u32);
+            if let Some(leader) = leaders.get_mut(&(key, task.id)) {
+                *leader = Some(place as u32);
+            }
         }
         Pipelines {
             links,

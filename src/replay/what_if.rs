@@ -108,7 +108,7 @@ impl WhatIf {
                 .collect();
         }
         if let Some(times) = self.duration {
-            for task in &mut workload.tasks {
+            for task in workload.tasks_mut() {
                 task.duration = Span::from_secs(task.duration.as_secs() * times);
             }
         }

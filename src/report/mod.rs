@@ -133,14 +133,16 @@ impl FleetReport {
             .clip(window);
         let precedents = dataset.precedents(previous);
         let analysed = dataset.each(&histories, |history| {
+            // These take room while they are made, so they come before the model does.
+            let (waste, waiting) = dataset.accounts(history, &ledger);
+            let mut shapes = Shapes::of(history, waiting.as_ref(), covered);
             let (fit, present) = (
                 dataset.fit_in(history, window),
                 dataset.fit_for_advice(history),
             );
-            let (waste, waiting) = dataset.accounts(history, &ledger);
             let diagnosis = dataset.findings(history, waiting.as_ref(), &fit, &ledger, window);
             let jobs = fit.as_ref().map_or(&[][..], |fit| &fit.jobs);
-            let shapes = Shapes::of(history, waiting.as_ref(), covered, jobs);
+            shapes.load.add_pending(jobs, covered);
             // The search for settings needs the room.
             drop(waiting);
             let advice = dataset.advice(

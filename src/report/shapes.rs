@@ -88,17 +88,7 @@ impl WaitSeries {
 }
 
 impl Shapes {
-    pub fn of(
-        history: &History<'_>,
-        waiting: Option<&Waiting<'_>>,
-        window: Window,
-        jobs: &[PastTask],
-    ) -> Shapes {
-        let pending: Vec<Window> = jobs
-            .iter()
-            .map(|job| Window::new(job.task.arrival, job.started))
-            .filter(|wait| wait.since < wait.until)
-            .collect();
+    pub fn of(history: &History<'_>, waiting: Option<&Waiting<'_>>, window: Window) -> Shapes {
         // By overhead alone, the longest lives would pass for the most wasteful.
         let beyond_work = |life| {
             let totals = PhaseTotals::of([life], window);
@@ -128,7 +118,7 @@ impl Shapes {
         typical.dedup();
         Shapes {
             by_day: Grouping::Day.groups(std::slice::from_ref(history), window),
-            load: Load::of(history, window, &pending),
+            load: Load::of(history, window),
             waits: waiting.and_then(|waiting| WaitSeries::of(waiting, window)),
             bootstrap_s: Histogram::of_spans(waste::bootstraps(history, window)),
             time_to_shutdown_s: Histogram::of_spans(waste::times_to_shutdown(history, window)),
@@ -139,40 +129,46 @@ impl Shapes {
 }
 
 impl Load {
-    fn of(history: &History<'_>, window: Window, pending: &[Window]) -> Load {
-        let step = (window.length() / STEPS)
-            .ceil(Span::MINUTE)
-            .max(Span::MINUTE);
-        let start = window.since.floor(step);
-        let means = |spells: &mut dyn Iterator<Item = Window>| {
-            let mut sums = vec![
-                Span::ZERO;
-                (Window::new(start, window.until).length().ceil(step).0 / step.0)
-                    as usize
-            ];
-            for piece in spells.flat_map(|spell| spell.clip(window).pieces(step)) {
-                sums[((piece.since - start).0 / step.0) as usize] += piece.length();
-            }
-            sums.into_iter()
-                .map(|sum| round(sum.as_secs() / step.as_secs(), 2))
-                .collect::<Vec<f64>>()
-        };
-        let mut busy = history
-            .lives
-            .iter()
-            .flat_map(|life| life.phases())
-            .filter(|&(phase, _)| phase == Phase::Task)
-            .map(|(_, during)| during);
+    fn of(history: &History<'_>, window: Window) -> Load {
+        let (start, step) = Load::steps(window);
+        let phases = history.lives.iter().flat_map(|life| life.phases());
+        let busy = phases.filter(|&(phase, _)| phase == Phase::Task);
         Load {
             start,
             step_s: step.as_secs(),
-            instances: means(&mut history.lives.iter().map(|life| life.span())),
-            busy_instances: means(&mut busy),
-            pending_tasks: if pending.is_empty() {
-                Vec::new()
-            } else {
-                means(&mut pending.iter().copied())
-            },
+            instances: Load::means(history.lives.iter().map(|life| life.span()), window),
+            busy_instances: Load::means(busy.map(|(_, during)| during), window),
+            pending_tasks: Vec::new(),
         }
+    }
+
+    /// `window` is the one that it was made for.
+    pub fn add_pending(&mut self, jobs: &[PastTask], window: Window) {
+        let waits = jobs
+            .iter()
+            .map(|job| Window::new(job.task.arrival, job.started));
+        let mut waits = waits.filter(|wait| wait.since < wait.until).peekable();
+        if waits.peek().is_some() {
+            self.pending_tasks = Load::means(waits, window);
+        }
+    }
+
+    /// When the first begins, and how long each is.
+    fn steps(window: Window) -> (Time, Span) {
+        let step = (window.length() / STEPS)
+            .ceil(Span::MINUTE)
+            .max(Span::MINUTE);
+        (window.since.floor(step), step)
+    }
+
+    fn means(spells: impl Iterator<Item = Window>, window: Window) -> Vec<f64> {
+        let (start, step) = Load::steps(window);
+        let count = Window::new(start, window.until).length().ceil(step).0 / step.0;
+        let mut sums = vec![Span::ZERO; count as usize];
+        for piece in spells.flat_map(|spell| spell.clip(window).pieces(step)) {
+            sums[((piece.since - start).0 / step.0) as usize] += piece.length();
+        }
+        let mean = |sum: Span| round(sum.as_secs() / step.as_secs(), 2);
+        sums.into_iter().map(mean).collect()
     }
 }

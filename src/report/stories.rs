@@ -42,7 +42,8 @@ impl Dataset {
             .filter(|_| spoilage.hides(Spoil::Waits));
         let flaw = { flaws }.find(|flaw| flaw.spoils.has(Spoil::Waits));
         let flaw = flaw.as_ref().map(|flaw| &*flaw.message);
-        TaskStory::of(task, history, self.waiting(history).as_ref(), flaw)
+        let (given, waiting) = (self.given(history), self.waiting(history));
+        TaskStory::of(task, history, &given, waiting.as_ref(), flaw)
     }
 
     fn of_machine(&self, id: &str, history: &History<'_>) -> Vec<MachineStory> {

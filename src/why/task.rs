@@ -3,6 +3,7 @@
 use serde::Serialize;
 
 use super::{some_of, to_the_second};
+use crate::config::Given;
 use crate::record::{Run, TaskId, Time, Window};
 use crate::timeline::Machine;
 use crate::timeline::{History, Life};
@@ -38,6 +39,7 @@ impl TaskStory {
     pub fn of(
         task: TaskId,
         history: &History<'_>,
+        given: &Given<'_>,
         waiting: Option<&Waiting<'_>>,
         flaw: Option<&str>,
     ) -> Vec<TaskStory> {
@@ -53,7 +55,7 @@ impl TaskStory {
         };
         let mut stories = Vec::new();
         for waiting in waiting.iter().filter(|_| flaw.is_none()) {
-            for (waiter, stretches) in waiting.story(task) {
+            for (waiter, stretches) in waiting.story(task, given) {
                 let near = |life: &&Life| {
                     let gone = life.stopped.unwrap_or(life.end());
                     waiting.offering.asked(life) <= waiter.during().until

@@ -285,7 +285,7 @@ fn lengthen_as(workload: &mut Workload, other: &Workload) {
         (own, theirs) if own > 0.0 => theirs / own,
         _ => ratio(mean(other), mean(workload)),
     };
-    for task in &mut workload.tasks {
+    for task in workload.tasks_mut() {
         let times = shared
             .get(&task.label)
             .map_or(for_the_rest, |&(own, theirs)| ratio(theirs, own));
@@ -296,7 +296,7 @@ fn lengthen_as(workload: &mut Workload, other: &Workload) {
 /// Each label's count of tasks, and their mean length in seconds.
 fn mean_lengths(workload: &Workload) -> BTreeMap<Name, (f64, f64)> {
     let mut by_label: BTreeMap<Name, (f64, f64)> = BTreeMap::new();
-    for task in &workload.tasks {
+    for task in workload.tasks.iter() {
         let (count, mean) = by_label.entry(task.label).or_default();
         *count += 1.0;
         *mean += (task.duration.as_secs() - *mean) / *count;

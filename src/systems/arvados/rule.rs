@@ -259,7 +259,7 @@ mod tests {
             running.clone(),
         );
         // It keeps the floor in force, and comes too late to be wished for.
-        model.workload.tasks.last_mut().unwrap().arrival = at(61);
+        model.workload.tasks_mut().last_mut().unwrap().arrival = at(61);
         model.current.provisioner = match version {
             "before" => &Provisioner {
                 start: |_, _| Box::new(OnePoll(Wishlist::Whole)),

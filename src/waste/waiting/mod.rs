@@ -79,6 +79,10 @@ enum Sight {
     NoQueue,
 }
 
+/// By the size of machine that tasks need. [`Name::NONE`] is any. They are large, so they are made
+/// for each use.
+type Queues = BTreeMap<Name, Gauges>;
+
 /// The account of one pool's waiting.
 pub(crate) struct Waiting<'a> {
     history: &'a History<'a>,
@@ -87,8 +91,8 @@ pub(crate) struct Waiting<'a> {
     waiters: Vec<Waiter<'a>>,
     /// For each of those.
     held: Vec<Held>,
-    /// By the size of machine that tasks need. [`Name::NONE`] is any.
-    queues: BTreeMap<Name, Gauges>,
+    /// The sizes of machine that have a queue each. Where there is none, all tasks share one.
+    sizes: Vec<Name>,
     machine_limits: BTreeMap<Time, Option<Limit>>,
     pub task_limit: Option<Limit>,
     /// It takes the place of the queues, where machines are always there.
@@ -110,7 +114,7 @@ impl<'a> Waiting<'a> {
             history,
             offering: Offering::of(history, given, days),
             held: Vec::new(),
-            queues: BTreeMap::new(),
+            sizes: Vec::new(),
             machine_limits: BTreeMap::new(),
             task_limit: Limit::of_tasks(given),
             usual_sight: match logged >= NEARLY_ALL {
@@ -136,13 +140,12 @@ impl<'a> Waiting<'a> {
         // Where tasks are packed, a cap counts machines under any name.
         let slots = history.packing().map_or(waiting.offering.slots, |_| 1);
         waiting.machine_limits = limits::of_machines(&whole, history, given, slots, days);
-        waiting.queues = match waiting.sizes() {
-            Some(sizes) => (sizes.into_iter())
-                .map(|size| (size, waiting.gauges(size, given)))
-                .collect(),
-            None => BTreeMap::from([(Name::NONE, whole)]),
+        waiting.sizes = waiting.sizes().unwrap_or_default();
+        let queues = match waiting.sizes.is_empty() {
+            true => Queues::from([(Name::NONE, whole)]),
+            false => waiting.queues(given),
         };
-        waiting.held = waiting.account(|_, _, _| ());
+        waiting.held = waiting.account(&queues, |_, _, _| ());
         Some(waiting)
     }
 
@@ -174,11 +177,16 @@ impl<'a> Waiting<'a> {
     }
 
     /// Each run of a task, with its wait stretch by stretch.
-    pub fn story(&self, task: TaskId) -> Vec<(&Waiter<'a>, Vec<(Hold, Window)>)> {
+    pub fn story(
+        &self,
+        task: TaskId,
+        given: &Given<'_>,
+    ) -> Vec<(&Waiter<'a>, Vec<(Hold, Window)>)> {
+        let queues = self.queues(given);
         let runs = (0..self.waiters.len()).filter(|&place| self.waiters[place].stint.task == task);
         let of_run = |place: usize| {
             let (waiter, mut stretches) = (&self.waiters[place], Vec::new());
-            self.account(|queue, during, outlook| {
+            self.account(&queues, |queue, during, outlook| {
                 if waiter.in_queue().contains(during.since) && queue.0 == self.queue_of(waiter) {
                     stretches.push((queue.1.hold_of(place, waiter.bound, outlook), during));
                 }
@@ -238,10 +246,22 @@ impl<'a> Waiting<'a> {
     }
 
     fn queue_of(&self, waiter: &Waiter<'_>) -> Name {
-        match self.queues.contains_key(&Name::NONE) {
+        match self.sizes.is_empty() {
             true => Name::NONE,
             false => waiter.life.instance_type,
         }
+    }
+
+    fn queues(&self, given: &Given<'_>) -> Queues {
+        let sizes = match &self.sizes[..] {
+            _ if self.availability.is_some() => &[],
+            [] => &[Name::NONE][..],
+            sizes => sizes,
+        };
+        sizes
+            .iter()
+            .map(|&size| (size, self.gauges(size, given)))
+            .collect()
     }
 
     fn gauges(&self, size: Name, given: &Given<'_>) -> Gauges {
@@ -316,9 +336,13 @@ impl<'a> Waiting<'a> {
     }
 
     /// `watch` is shown each queue at the start of each stretch in which it has tasks.
-    fn account(&self, mut watch: impl FnMut((Name, &Queue<'_>), Window, &Outlook)) -> Vec<Held> {
+    fn account(
+        &self,
+        queues: &Queues,
+        mut watch: impl FnMut((Name, &Queue<'_>), Window, &Outlook),
+    ) -> Vec<Held> {
         let mut held = vec![Held::default(); self.waiters.len()];
-        for (&size, gauges) in &self.queues {
+        for (&size, gauges) in queues {
             let queued = self.waiters.iter().enumerate().filter(|(_, waiter)| {
                 waiter.wait.since < waiter.bound && self.queue_of(waiter) == size
             });
