@@ -121,6 +121,22 @@ impl Delay {
         })
     }
 
+    /// With few enough lengths for a replay to keep them in the core's cache. Each is the mean of
+    /// some that are alike, so the mean of all is kept.
+    pub fn thinned(self) -> Delay {
+        const MOST_LENGTHS: usize = 2048;
+        if self.0.len() <= MOST_LENGTHS {
+            return self;
+        }
+        let all = crate::stats::sorted(self.0);
+        let mean = |part: usize| {
+            let alike =
+                &all[part * all.len() / MOST_LENGTHS..(part + 1) * all.len() / MOST_LENGTHS];
+            alike.iter().copied().sum::<Span>() / alike.len() as i64
+        };
+        Delay((0..MOST_LENGTHS).map(mean).collect())
+    }
+
     pub fn is_none(&self) -> bool {
         self.0.is_empty()
     }

@@ -117,6 +117,15 @@ impl Settled {
             self.sheet.remove(&spec.json_key());
         }
         self.sheet.retain(|_, fact| !fact.detail.is_empty());
+        let Facts {
+            bootstrap,
+            reboot,
+            launch_lag,
+            ..
+        } = &mut self.facts;
+        for delay in [bootstrap, reboot, launch_lag] {
+            *delay = std::mem::take(delay).thinned();
+        }
         (self.settings, self.facts, self.sheet)
     }
 }

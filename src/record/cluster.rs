@@ -48,7 +48,7 @@ impl Quantities {
 
     #[inline]
     pub fn fits_in(self, room: Quantities) -> bool {
-        self.millicores <= room.millicores && self.mib <= room.mib && self.gpus <= room.gpus
+        (self.millicores <= room.millicores) & (self.mib <= room.mib) & (self.gpus <= room.gpus)
     }
 
     /// How many of these fit; `None` for any number.

@@ -65,6 +65,8 @@ pub(super) struct Cluster {
     homeless: u32,
     /// Where the next search of a large cluster begins.
     next: usize,
+    /// Room for one search: the place and the score of each host that fits, and the best places.
+    fitting: Vec<(u32, i32)>,
     best: Vec<usize>,
 }
 
@@ -77,6 +79,7 @@ impl Cluster {
             lanes: Vec::new(),
             homeless: 0,
             next: 0,
+            fitting: Vec::new(),
             best: Vec::new(),
         }
     }
@@ -170,30 +173,45 @@ impl Cluster {
         }
     }
 
-    /// In a large cluster it is the best of the first that fit.
     fn best_host(&mut self, request: Quantities, fleet: &mut Fleet<'_>) -> Option<usize> {
-        let count = self.hosts.len();
-        let enough = (count * 50_usize.saturating_sub(count / 125).max(5) / 100).max(100);
-        let (start, mut top, mut found) = (self.next.min(count), i32::MIN, 0);
+        self.find_fitting(request);
+        for (place, score) in &mut self.fitting {
+            *score = self.hosts[*place as usize].score(request, fleet.facts.scheduler);
+        }
         self.best.clear();
-        for place in (start..count).chain(0..start) {
-            let host = &self.hosts[place];
-            if !request.fits_in(host.free()) || !is_open(host, fleet) {
-                continue;
-            }
-            let score = host.score(request, fleet.facts.scheduler);
-            if score > top {
-                top = score;
-                self.best.clear();
-            }
-            self.best.extend((score == top).then_some(place));
-            found += 1;
-            if found == enough {
-                self.next = place + 1;
-                break;
+        // A host that is being drained is rare, so only the best are asked.
+        while self.best.is_empty()
+            && let Some(top) = self.fitting.iter().map(|&(_, score)| score).max()
+        {
+            let at_top = self.fitting.iter().filter(|&&(_, score)| score == top);
+            let places = at_top.map(|&(place, _)| place as usize);
+            self.best
+                .extend(places.filter(|&place| is_open(&self.hosts[place], fleet)));
+            if self.best.is_empty() {
+                self.fitting.retain(|&(_, score)| score < top);
             }
         }
         self.best.get(fleet.pick(self.best.len())).copied()
+    }
+
+    /// In a large cluster, only the first that fit are looked at.
+    fn find_fitting(&mut self, request: Quantities) {
+        let count = self.hosts.len();
+        let enough = (count * 50_usize.saturating_sub(count / 125).max(5) / 100).max(100);
+        let (start, mut found) = (self.next.min(count), 0);
+        self.fitting.resize(count.min(enough), (0, 0));
+        'search: for places in [start..count, 0..start] {
+            for (place, host) in places.clone().zip(&self.hosts[places]) {
+                // Whether a pod fits cannot be foreseen, so this takes no branch on it.
+                self.fitting[found].0 = place as u32;
+                found += usize::from(host.is_ready & request.fits_in(host.free()));
+                if found == enough {
+                    self.next = place + 1;
+                    break 'search;
+                }
+            }
+        }
+        self.fitting.truncate(found);
     }
 
     /// Gives a host that has new room the first of the waiting pods that fit.
