@@ -99,8 +99,9 @@ pub(super) fn shift_of_tasks(before: &Figures, after: &Figures, effect: &Effect)
     };
     let typical =
         from_to(|figures| figures.wait_median_s).zip(from_to(|figures| figures.wait_p95_s));
-    let typical = typical
-        .map(|(median, p95)| format!("The median wait would {median}, and the p95 would {p95}. "));
+    let typical = typical.map(|(median, p95)| {
+        format!("In the replay, the median wait would {median}, and the p95 would {p95}. ")
+    });
     let range = (effect.extra_wait_s_range).map(|ends| {
         let [low, high] = ends.map(|end| signed(seconds(end)));
         format!(" (range {low} to {high})")
