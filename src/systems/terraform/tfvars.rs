@@ -164,6 +164,11 @@ fn name_of(variables: &HclValue, matchers: &[HclValue]) -> String {
 
 pub(super) fn read(text: &str) -> Result<Definitions, Stop> {
     let (file, mut definitions) = (HclValue::parse(text)?, Definitions::default());
+    let is_json = text.trim_start().starts_with('{');
+    let placement = Placement {
+        layout: (file.node.is_some()).then_some(if is_json { IN_JSON } else { IN_YAML }),
+        ..Placement::default()
+    };
     for Entry {
         name,
         variables,
@@ -198,12 +203,7 @@ pub(super) fn read(text: &str) -> Result<Definitions, Stop> {
         read_idle_config(variables, &mut pool)?;
         read_pool_config(variables, &mut pool)?;
         definitions.insert(&name, pool.stated);
-        let is_json = text.trim_start().starts_with('{');
-        let placement = Placement {
-            layout: (file.node.is_some()).then_some(if is_json { IN_JSON } else { IN_YAML }),
-            ..Placement::default()
-        };
-        definitions.place(name.clone(), placement);
+        definitions.place(name.clone(), placement.clone());
         if variables.text_of("enable_organization_runners") != Some("true") {
             definitions.add_machines(&format!("{PER_REPOSITORY}{name}"), []);
         }
