@@ -91,6 +91,17 @@ fn a_cooldown_shows_in_boots_alone() {
 }
 
 #[test]
+fn quick_passes_are_not_taken_for_a_short_cooldown() {
+    for (seed, pass) in [(1, 5), (2, 10), (3, 10), (4, 15)] {
+        let work = pushes(5, 120.0, 400.0, false, &mut Dice(seed));
+        let history = Pool { pass, ..PLAIN }.play(&work, 0);
+        let replay = history.saved().pool("simulate events.csv runs.csv");
+        let cooldown = replay["facts"]["cooldown_s"]["value"].as_f64();
+        assert_eq!(cooldown.unwrap_or(0.0), 0.0, "with a pass of {pass} s");
+    }
+}
+
+#[test]
 fn from_runs_alone_the_headline_s_share_is_the_pool_s() {
     let told = "runs.csv --bootstrap 90s --current-idle-timeout 600s --out out";
     let scratch = played(PLAIN).saved();

@@ -13,7 +13,7 @@ pub(super) const FEWEST_WAVES: usize = 40;
 /// The quantile that stands for the least gap, as a slow boot can look like a wave of its own.
 pub(super) const SHORTEST: f64 = 0.05;
 /// A shorter least gap may be that of the passes, or of the boots in one wave.
-const LEAST_PLAIN: Span = Span::secs(100);
+pub(super) const LEAST_PLAIN: Span = Span::secs(100);
 /// That no gap is shorter is no chance if this many are a little longer.
 const FEWEST_JUST_OVER: usize = 6;
 

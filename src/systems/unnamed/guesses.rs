@@ -72,7 +72,8 @@ fn formulas(fit: &Fit) -> OpenPoint {
 }
 
 /// A cooldown shows as a least gap between waves of launches. It matters little while launches are
-/// few, so it is tried wherever there is such a gap, even if the model does not miss without it.
+/// few, so it is tried wherever there is such a gap, even if the model does not miss without it. A
+/// short gap has other causes too, and is taken for a cooldown only if that mends a miss.
 fn cooldowns(sample: &Sample<'_>, fit: &Fit) -> OpenPoint {
     let gaps = cooldown::gaps_between_waves(sample);
     let shortest = quantile(&gaps, cooldown::SHORTEST).filter(|&gap| {
@@ -97,7 +98,10 @@ fn cooldowns(sample: &Sample<'_>, fit: &Fit) -> OpenPoint {
                 .then_some(plain),
         )
     });
-    OpenPoint::new(guesses).with_no_favourite()
+    match shortest >= Some(cooldown::LEAST_PLAIN) {
+        true => OpenPoint::new(guesses).with_no_favourite(),
+        false => OpenPoint::new(guesses),
+    }
 }
 
 fn caps(sample: &Sample<'_>, fit: &Fit) -> OpenPoint {
