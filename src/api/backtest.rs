@@ -101,7 +101,7 @@ fn backtest() {
             .tasks
             .iter()
             .map(in_known_lane)
-            .collect(),
+            .collect::<Vec<_>>(),
     );
     model.workload.period = future.model.workload.period;
     model.workload.machines.as_mut().unwrap().period = told.period;

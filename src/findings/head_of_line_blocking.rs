@@ -25,16 +25,10 @@ fn long_overlaps(spell: Window, stretches: &[Window]) -> impl Iterator<Item = Wi
 
 /// Each long wait of a machine that `counts` beside a task that it could run.
 pub(super) fn blocked_spells(scene: &Scene<'_>, counts: impl Fn(&Life) -> bool) -> Vec<Case> {
-    let (waiters, mut cases) = (scene.waiters(), Vec::new());
-    for size in waiters
-        .iter()
-        .map(|job| job.size)
-        .collect::<BTreeSet<Name>>()
-    {
-        let waits = waiters
-            .iter()
-            .filter(|job| job.size == size)
-            .map(|job| wait_of(job));
+    let (mut sizes, mut cases) = (BTreeSet::<Name>::new(), Vec::new());
+    sizes.extend(scene.waiters().map(|job| job.size));
+    for size in sizes {
+        let waits = scene.waiters().filter(|job| job.size == size).map(wait_of);
         let able = scene
             .lives
             .iter()

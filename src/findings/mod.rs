@@ -341,20 +341,13 @@ impl<'a> Scene<'a> {
     }
 
     /// The tasks that waited at all, in order of arrival.
-    fn waiters(&self) -> Vec<&PastTask> {
-        let mut jobs: Vec<&PastTask> = self
-            .fit
-            .jobs
-            .iter()
-            .filter(|job| job.task.arrival < job.started)
-            .collect();
-        jobs.sort_by_key(|job| job.task.arrival);
-        jobs
+    fn waiters(&self) -> impl Iterator<Item = PastTask> + Clone {
+        (self.fit.jobs.by_arrival()).filter(|job| job.task.arrival < job.started)
     }
 }
 
 /// Its time in the queue.
-fn wait_of(job: &PastTask) -> Window {
+fn wait_of(job: PastTask) -> Window {
     Window::new(job.task.arrival, job.started)
 }
 

@@ -37,6 +37,10 @@ pub(super) fn machines<'a>(scene: &Scene<'a>) -> Vec<&'a Life> {
 }
 
 fn beside_a_queue<'a>(scene: &Scene<'a>) -> Vec<&'a Life> {
+    let unused = || scene.lives.iter().copied().filter(|life| life.is_unused());
+    if unused().count() < FEWEST {
+        return Vec::new();
+    }
     let mut waits: BTreeMap<Name, Vec<Window>> = BTreeMap::new();
     for job in scene.waiters() {
         waits.entry(job.size).or_default().push(wait_of(job));
@@ -60,7 +64,6 @@ fn beside_a_queue<'a>(scene: &Scene<'a>) -> Vec<&'a Life> {
                 .is_some_and(|stretch| stretch.until >= life.end().min(ready + FIRST_POLL * 4))
         })
     };
-    let unused = || scene.lives.iter().copied().filter(|life| life.is_unused());
     let sure = unused().filter(ignored_queue).count();
     if sure < FEWEST {
         return Vec::new();

@@ -56,7 +56,7 @@ fn find(scene: &Scene<'_>) -> Option<Symptom> {
             )
         }));
     }
-    let share = percent(cases.len() as f64, scene.fit.jobs.len() as f64);
+    let share = percent(cases.len() as f64, scene.fit.jobs.count() as f64);
     (cases.len() >= FEWEST_CASES).then(|| Symptom {
         evidence: format!(
             "{} runs ({share:.1}%) lost their machine before they were done. The hours are the \

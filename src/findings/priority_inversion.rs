@@ -1,7 +1,7 @@
 //! Less important work starts while more important work goes on waiting.
 
 use super::{Case, Check, FEWEST_CASES, Scene, Symptom};
-use crate::fit::PastTask;
+use crate::fit::{PastTask, PastTasks};
 use crate::record::{Span, Window};
 
 pub(super) const CHECK: Check = Check {
@@ -11,18 +11,18 @@ pub(super) const CHECK: Check = Check {
     find,
 };
 
-/// For each of the jobs, which are in order of start, the first of a lower priority to start after
+/// For each of the jobs, in order of start, the first of a lower priority to start after
 /// it arrived.
-fn first_lower(jobs: &[PastTask]) -> Vec<Option<usize>> {
-    let mut by_arrival: Vec<usize> = (0..jobs.len()).collect();
-    by_arrival.sort_by_key(|&place| jobs[place].task.arrival);
-    let priority = |place: usize| jobs[place].task.priority;
+fn first_lower(jobs: &PastTasks) -> Vec<Option<usize>> {
+    let mut by_arrival: Vec<usize> = (0..jobs.count()).collect();
+    by_arrival.sort_by_key(|&place| jobs.nth(place).task.arrival);
+    let priority = |place: usize| jobs.nth(place).task.priority;
     // Going back in time: the later starts that are lower than all before them, latest first.
     let mut lows: Vec<usize> = Vec::new();
-    let (mut starts, mut found) = ((0..jobs.len()).rev().peekable(), vec![None; jobs.len()]);
+    let (mut starts, mut found) = ((0..jobs.count()).rev().peekable(), vec![None; jobs.count()]);
     for &place in by_arrival.iter().rev() {
-        let arrived = jobs[place].task.arrival + Span::SECOND;
-        while let Some(start) = starts.next_if(|&start| jobs[start].started > arrived) {
+        let arrived = jobs.nth(place).task.arrival + Span::SECOND;
+        while let Some(start) = starts.next_if(|&start| jobs.nth(start).started > arrived) {
             lows.truncate(lows.partition_point(|&later| priority(later) < priority(start)));
             lows.push(start);
         }
@@ -34,17 +34,17 @@ fn first_lower(jobs: &[PastTask]) -> Vec<Option<usize>> {
 
 fn find(scene: &Scene<'_>) -> Option<Symptom> {
     // On shared nodes, filling gaps with small jobs is what the scheduler is meant to do.
-    let jobs = if scene.fit.basis.hardware == Some(true) {
-        &[][..]
-    } else {
-        &scene.fit.jobs[..]
-    };
-    let overtaken = |(job, place): (&PastTask, Option<usize>)| {
-        let place = place?;
-        let during = Window::new(jobs[place].started, job.started);
+    (scene.fit.basis.hardware != Some(true)).then_some(())?;
+    let jobs = &scene.fit.jobs;
+    let mut priorities = jobs.by_arrival().map(|job| job.task.priority);
+    let first = priorities.next()?;
+    priorities.find(|&priority| priority != first)?;
+    let overtaken = |(job, place): (PastTask, Option<usize>)| {
+        let lower = jobs.nth(place?);
+        let during = Window::new(lower.started, job.started);
         // A shorter wait is only that for a node of its own size.
         (during.length() > scene.time_to_serve()).then(|| Case {
-            worker: jobs[place].worker,
+            worker: lower.worker,
             ..Case::of_wait(job.task.id, during)
         })
     };

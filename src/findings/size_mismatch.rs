@@ -14,7 +14,7 @@ pub(super) const CHECK: Check = Check {
 };
 
 fn find(scene: &Scene<'_>) -> Option<Symptom> {
-    let waiters = scene.waiters();
+    let waiters = Vec::from_iter(scene.waiters().filter(|job| !job.size.is_none()));
     let launches: Vec<_> = scene
         .launched()
         .filter(|life| !life.instance_type.is_none())
@@ -31,11 +31,7 @@ fn find(scene: &Scene<'_>) -> Option<Symptom> {
             .get(arrived)
             .filter(|job| job.task.arrival <= requested)
         {
-            waiting.extend((!job.size.is_none()).then_some((
-                job.task.priority,
-                job.started,
-                arrived,
-            )));
+            waiting.push((job.task.priority, job.started, arrived));
             arrived += 1;
         }
         // A task that starts soon has a node on its way, and is not the one that loses.

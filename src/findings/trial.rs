@@ -109,7 +109,7 @@ impl Scene<'_> {
             remedy.words,
             mean_wait_s(today),
             mean_wait_s(&then.figures),
-            gain(then) * self.fit.jobs.len() as f64 / Span::HOUR.as_secs(),
+            gain(then) * self.fit.jobs.count() as f64 / Span::HOUR.as_secs(),
         ))
     }
 
@@ -121,7 +121,7 @@ impl Scene<'_> {
             .as_ref()
             .filter(|_| self.fit.flaw.is_none())?;
         let (observed, replayed) = (observed.wait_mean_s?, mean_wait_s(&self.baseline().figures));
-        let (gain, tasks) = (observed - replayed, self.fit.jobs.len() as f64);
+        let (gain, tasks) = (observed - replayed, self.fit.jobs.count() as f64);
         // A model that was tuned to the history can have taken the fault for a slow cloud.
         (gain > LEAST_GAIN * observed && 2.0 * gain * tasks >= waited.as_secs()).then(|| {
             format!(

@@ -4,10 +4,10 @@
 //! moment. A pass that launched shows that at least so many had; any pass shows that no more had;
 //! and an idle instance shows that none was waiting. Each arrival is drawn between those bounds.
 
+use super::PastTask;
 use super::census::Census;
 use super::ensemble::Inference;
 use super::passes::{Pass, telling};
-use super::work::PastTask;
 use super::{Found, Sample};
 use crate::fact::Facts;
 use crate::knob::shared;

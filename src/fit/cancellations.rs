@@ -19,8 +19,8 @@ pub(super) fn was_cancelled(run: &Run, names: &Names) -> bool {
 }
 
 /// A task that was cancelled is taken to have been no longer than nine in ten others.
-pub(super) fn long_run(jobs: &[PastTask]) -> Span {
-    let lengths = stats::sorted(jobs.iter().map(|job| job.task.duration));
+pub(super) fn long_run(jobs: impl Iterator<Item = PastTask>) -> Span {
+    let lengths = stats::sorted(jobs.map(|job| job.task.duration));
     stats::quantile(&lengths, 0.9).unwrap_or_default()
 }
 
@@ -34,7 +34,7 @@ pub(super) fn allow_for(jobs: &mut [PastTask], history: &History<'_>) {
     {
         return;
     }
-    let (long_run, times) = (long_run(jobs), of_pipelines(history));
+    let (long_run, times) = (long_run(jobs.iter().copied()), of_pipelines(history));
     for job in jobs.iter_mut().filter(|job| job.scheduled) {
         let (task, own) = (job.task, &mut job.task.cancellation);
         if own.after > Span::ZERO {

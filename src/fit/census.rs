@@ -1,7 +1,6 @@
 //! How many instances and tasks were in each state, at any moment of the history.
 
-use super::Sample;
-use super::work::PastTask;
+use super::{PastTask, Sample};
 use crate::fact::Facts;
 use crate::record::{Level, Name, Span, Time, Window};
 use crate::stats;

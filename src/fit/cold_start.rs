@@ -27,18 +27,18 @@ pub(super) fn of(sample: &Sample<'_>, jobs: &[PastTask], given: &Given<'_>) -> F
     )
 }
 
-/// With the cold start taken out of the recorded first runs.
-pub(super) fn warmed(mut jobs: Vec<PastTask>, cold_start: Span) -> Vec<PastTask> {
-    for job in jobs.iter_mut().filter(|job| job.first) {
+/// With the cold start taken out, if it was a first run.
+pub(super) fn warmed(mut job: PastTask, cold_start: Span) -> PastTask {
+    if job.first {
         job.task.duration = (job.task.duration - cold_start).max(Span::ZERO);
     }
-    jobs
+    job
 }
 
 /// How much longer first runs take than later ones of the same label: a fixed-effects estimate.
 fn measure_cold_start(jobs: &[PastTask]) -> Option<Found<Span>> {
     let labelled = jobs.iter().filter(|job| !job.task.label.is_none());
-    let contrasts = Contrast::all(labelled.map(|job| (job.task.label, job)));
+    let contrasts = Contrast::all(labelled.map(|&job| (job.task.label, job)));
     let by_runs = Extra::by_runs(&contrasts, FEWEST_PAIRS)?;
     // Steady labels show it far more exactly, unless it differs between kinds of work.
     let agrees = |sharp: &Extra| {
@@ -64,8 +64,8 @@ fn measure_cold_start(jobs: &[PastTask]) -> Option<Found<Span>> {
 }
 
 /// Without labels, first runs may be longer as they are other work. So this is only a bound.
-pub(super) fn longest(jobs: &[PastTask]) -> Option<Span> {
-    let contrasts = Contrast::all(jobs.iter().map(|job| (Name::NONE, job)));
+pub(super) fn longest(jobs: impl Iterator<Item = PastTask>) -> Option<Span> {
+    let contrasts = Contrast::all(jobs.map(|job| (Name::NONE, job)));
     let extra = Extra::by_runs(&contrasts, FEWEST_FOR_BOUND)?;
     Some(Span::from_secs((extra.seconds + extra.error).round())).filter(|&most| most > Span::ZERO)
 }
@@ -77,7 +77,7 @@ struct Contrast {
 }
 
 impl Contrast {
-    fn all<'j>(jobs: impl Iterator<Item = (Name, &'j PastTask)>) -> Vec<Contrast> {
+    fn all(jobs: impl Iterator<Item = (Name, PastTask)>) -> Vec<Contrast> {
         let mut by_label: BTreeMap<Name, [Vec<f64>; 2]> = BTreeMap::new();
         for (label, job) in jobs.filter(|(_, job)| job.whole) {
             by_label.entry(label).or_default()[usize::from(job.first)]
@@ -200,7 +200,11 @@ mod tests {
             (&[(2, true, 400), (50, false, 100)], None),
         ] {
             let runs = runs(rows);
-            assert_eq!(longest(&runs), most.map(Span::secs), "{rows:?}");
+            assert_eq!(
+                longest(runs.iter().copied()),
+                most.map(Span::secs),
+                "{rows:?}"
+            );
             assert!(measure_cold_start(&runs).is_none());
         }
     }

@@ -8,7 +8,7 @@ use super::arrivals::Bounds;
 use super::formula::RATIOS;
 use super::passes::Pass;
 use super::version::saved_percent;
-use super::{ByVersion, CheckResult, Fit, PastTask, Versions, cold_start, work};
+use super::{ByVersion, CheckResult, Fit, Versions, cold_start, work};
 use crate::fact::{self, Claim, FactSpec};
 use crate::knob::Role;
 use crate::knob::{Setting, shared};
@@ -208,11 +208,10 @@ impl<'a> Ensemble<'a> {
 }
 
 impl Model {
-    fn with_jobs(mut self, jobs: Vec<PastTask>) -> Model {
-        let tasks = jobs
-            .iter()
-            .map(|job| job.task.within(self.facts.slots as u16));
-        self.workload.set_tasks(tasks.collect());
+    fn with_tasks(mut self, tasks: impl IntoIterator<Item = Task>) -> Model {
+        let slots = self.facts.slots as u16;
+        let tasks = tasks.into_iter().map(|task| task.within(slots));
+        self.workload.set_tasks(Vec::from_iter(tasks));
         self
     }
 }
@@ -272,17 +271,18 @@ impl Fit {
 
     /// Where no label shows the cold start, first runs against later ones still bound it.
     fn with_cold_starts(&self) -> Option<Model> {
-        let most =
-            cold_start::longest(&self.jobs).filter(|_| self.is_assumed(&fact::COLD_START))?;
+        self.is_assumed(&fact::COLD_START).then_some(())?;
+        let most = cold_start::longest(self.jobs.iter())?;
         let mut model = self.model.clone();
         model.facts.cold_start = most;
-        Some(model.with_jobs(cold_start::warmed(self.jobs.clone(), most)))
+        let warmed = |job| cold_start::warmed(job, most).task;
+        Some(model.with_tasks(self.jobs.iter().map(warmed)))
     }
 
     /// Where no record names pipelines, tasks may still be seen to wait for others.
     fn with_dependencies(&self) -> Option<Model> {
-        let jobs = work::with_dependencies(&self.jobs, self.model.facts.cold_start)?;
-        Some(self.model.clone().with_jobs(jobs))
+        let tasks = work::with_dependencies(&self.jobs, self.model.facts.cold_start)?;
+        Some(self.model.clone().with_tasks(tasks))
     }
 
     /// Where no record says when tasks became pending, a sparing formula with long queues launches

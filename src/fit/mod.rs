@@ -21,6 +21,7 @@ mod found;
 mod overstays;
 mod ownership;
 mod passes;
+mod past;
 mod present;
 mod sample;
 mod settled;
@@ -44,6 +45,7 @@ pub(crate) use found::{Fact, FactSheet, Found, Source};
 pub(crate) use overstays::Overstay;
 use passes::Passes;
 pub(crate) use passes::resonance;
+pub(crate) use past::{PastTask, PastTasks};
 pub(crate) use sample::Sample;
 use settled::Settled;
 use stopping::Stopping;
@@ -51,7 +53,6 @@ pub(crate) use stopping::UsualWait;
 pub(crate) use tuning::{Guess, OpenPoint};
 pub(crate) use turning_point::change_of_settings;
 pub(crate) use version::{ByVersion, OtherVersion, Versions};
-pub(crate) use work::PastTask;
 
 use crate::config::Placement;
 use crate::fact;
@@ -83,8 +84,7 @@ pub(crate) struct Fit {
     /// Of every system.
     provisioners: &'static [&'static Provisioner],
     pub placement: Placement,
-    /// The tasks as they really ran, in order of start.
-    pub jobs: Vec<PastTask>,
+    pub jobs: PastTasks,
     pub census: Census,
     inference: Option<ensemble::Inference>,
     /// As [`Clues::others`].
@@ -149,7 +149,7 @@ impl Fitter<'_> {
 impl Fit {
     fn of_sound(sample: &Sample<'_>, fitter: &Fitter<'_>) -> Result<Fit, String> {
         let given = &fitter.given;
-        let (jobs, sizes) = work::tasks(sample, fitter);
+        let (mut jobs, sizes) = work::tasks(sample, fitter);
         check_period(sample, &jobs)?;
         let delays = Delays::of(sample, given);
         let clues = (fitter.autoscaler.clues)(sample, &delays, given);
@@ -161,7 +161,9 @@ impl Fit {
         let of_leaks = settled.billing(sample, given);
         settled.facts.cold_start =
             settled.note(&fact::COLD_START, cold_start::of(sample, &jobs, given));
-        let mut jobs = cold_start::warmed(jobs, settled.facts.cold_start);
+        for job in &mut jobs {
+            *job = cold_start::warmed(*job, settled.facts.cold_start);
+        }
         settled.note(&fact::PREEMPTIONS, work::preemptions(&jobs));
         let hardware = settled.note(&fact::HARDWARE, ownership::of(sample, &clues, given));
 
@@ -195,13 +197,15 @@ impl Fit {
                 .to_owned()
         });
         let notes = sample.history.notes.iter().cloned().chain(clues.notes);
+        let pipeline_mean_s = work::pipeline_mean_s(&jobs, facts.cold_start);
+        let jobs = PastTasks::new(jobs);
         let mut model = Model {
             workload: workload(sample, &jobs, sizes, &census, facts.slots),
             facts,
             current,
         };
         if model.current.provisioner.minds_cancelled {
-            model.workload.cancelled_length = cancellations::long_run(&jobs);
+            model.workload.cancelled_length = cancellations::long_run(jobs.iter());
             model.workload.cancelled =
                 cancellations::in_the_queue(sample.history, model.workload.period);
         }
@@ -228,7 +232,7 @@ impl Fit {
             is_at_odds: of_timeout.is_some(),
         };
         let observed = sample.observed(model.facts.billing).map(|figures| Figures {
-            pipeline_mean_s: work::pipeline_mean_s(&jobs, model.facts.cold_start),
+            pipeline_mean_s,
             ..figures
         });
         let knows_waits = census.pending.is_some()
@@ -407,7 +411,7 @@ fn check_period(sample: &Sample<'_>, jobs: &[PastTask]) -> Result<(), String> {
 
 fn workload(
     sample: &Sample<'_>,
-    jobs: &[PastTask],
+    jobs: &PastTasks,
     sizes: Vec<Size>,
     census: &Census,
     slots: u32,
@@ -415,11 +419,7 @@ fn workload(
     let mut workload = Workload {
         sizes,
         packing: sample.history.packing().cloned().map(Into::into),
-        ..Workload::new(
-            jobs.iter()
-                .map(|job| job.task.within(slots as u16))
-                .collect(),
-        )
+        ..Workload::new(jobs.within(slots as u16))
     };
     if sample.evidence.is_some() {
         workload.period.since = workload.period.since.min(sample.window.since);

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::{Fitter, Found, Sample};
+use super::{Fitter, Found, PastTask, PastTasks, Sample};
 use crate::config::Given;
 use crate::record::{Name, Origin, Run, Span, Time, Window, WorkerId};
 use crate::replay::{Classes, Lineage, Size, Task, Width};
@@ -14,23 +14,6 @@ use crate::timeline::{Ending, History, Life, Reruns, Stint};
 /// A run went with its instance if the two ended this close together, as their clocks round
 /// differently.
 const TOGETHER: Span = Span::secs(2);
-
-/// A task, with what the history knows of it.
-#[derive(Clone, Copy)]
-pub(crate) struct PastTask {
-    pub task: Task,
-    pub started: Time,
-    /// A run record says when it became pending. Until it is inferred, `arrival` is otherwise its
-    /// start.
-    pub scheduled: bool,
-    /// The first on a new instance.
-    pub first: bool,
-    /// Its length is as recorded, and it ran to its own end.
-    pub whole: bool,
-    pub worker: WorkerId,
-    /// The size that it needs, by name.
-    pub size: Name,
-}
 
 /// The tasks in order of start, and the sizes that they need.
 pub(super) fn tasks(sample: &Sample<'_>, fitter: &Fitter<'_>) -> (Vec<PastTask>, Vec<Size>) {
@@ -275,14 +258,14 @@ fn of_lives(sample: &Sample<'_>, classes: Classes) -> Vec<PastTask> {
 
 /// With each task following the one at whose end it arrived, if far more do so than chance explains.
 /// `None` if that is not so, or if the records say which follow which.
-pub(super) fn with_dependencies(jobs: &[PastTask], cold_start: Span) -> Option<Vec<PastTask>> {
+pub(super) fn with_dependencies(jobs: &PastTasks, cold_start: Span) -> Option<Vec<Task>> {
     /// Arrivals that are moved by this much meet an end only by chance.
     const UNRELATED: Span = Span::secs(47);
-    let pipeline = jobs.first()?.task.id.0;
+    let pipeline = jobs.iter().next()?.task.id.0;
     if pipeline.is_none() || jobs.iter().any(|job| !job.task.lineage.pipeline.is_none()) {
         return None;
     }
-    let end = |job: &PastTask| job.started + job.task.duration + cold_start * i64::from(job.first);
+    let end = |job: PastTask| job.started + job.task.duration + cold_start * i64::from(job.first);
     let ends = stats::sorted(jobs.iter().map(|job| (end(job), job.task.id)));
     let awaited = |at: Time| {
         let &(end, id) = ends[..ends.partition_point(|&(end, _)| end <= at)].last()?;
@@ -294,7 +277,7 @@ pub(super) fn with_dependencies(jobs: &[PastTask], cold_start: Span) -> Option<V
             .filter_map(|job| awaited(job.task.arrival + shift))
             .count()
     });
-    let linked = |&(mut job): &PastTask| {
+    let linked = |mut job: PastTask| {
         let (follows, lag) = awaited(job.task.arrival)
             .filter(|_| job.scheduled)
             .unwrap_or_default();
@@ -304,9 +287,9 @@ pub(super) fn with_dependencies(jobs: &[PastTask], cold_start: Span) -> Option<V
             follows,
             lag,
         };
-        job
+        job.task
     };
-    (seen > 2 * by_chance + jobs.len() / 20).then(|| jobs.iter().map(linked).collect())
+    (seen > 2 * by_chance + jobs.count() / 20).then(|| jobs.iter().map(linked).collect())
 }
 
 pub(super) fn preemptions(jobs: &[PastTask]) -> Found<f64> {

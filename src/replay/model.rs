@@ -118,7 +118,7 @@ pub(crate) struct Workload {
 }
 
 impl Workload {
-    pub fn new(tasks: Vec<Task>) -> Workload {
+    pub fn new(tasks: impl Into<Arc<Vec<Task>>>) -> Workload {
         let mut workload = Workload::default();
         workload.set_tasks(tasks);
         let [first, last] = [workload.tasks.first(), workload.tasks.last()]
@@ -127,11 +127,14 @@ impl Workload {
         workload
     }
 
-    pub fn set_tasks(&mut self, mut tasks: Vec<Task>) {
-        // This sort needs room only for the keys.
-        tasks.sort_by_cached_key(|task| task.arrival);
+    pub fn set_tasks(&mut self, tasks: impl Into<Arc<Vec<Task>>>) {
+        let mut tasks = tasks.into();
+        if !tasks.is_sorted_by_key(|task| task.arrival) {
+            // This sort needs room only for the keys.
+            Arc::make_mut(&mut tasks).sort_by_cached_key(|task| task.arrival);
+        }
         self.widest = Width::widest(&tasks);
-        (self.pipelines, self.tasks) = (Pipelines::of(&tasks).into(), tasks.into());
+        (self.pipelines, self.tasks) = (Pipelines::of(&tasks).into(), tasks);
     }
 
     /// For changes that keep their order.
@@ -280,7 +283,7 @@ impl Model {
             )
         };
         self.workload
-            .set_tasks(tasks.into_iter().flat_map(parts).collect());
+            .set_tasks(Vec::from_iter(tasks.into_iter().flat_map(parts)));
     }
 
     /// Whether it is the timeout that stops idle instances.

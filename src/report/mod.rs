@@ -141,8 +141,9 @@ impl FleetReport {
                 dataset.fit_for_advice(history),
             );
             let diagnosis = dataset.findings(history, waiting.as_ref(), &fit, &ledger, window);
-            let jobs = fit.as_ref().map_or(&[][..], |fit| &fit.jobs);
-            shapes.load.add_pending(jobs, covered);
+            if let Ok(fit) = &fit {
+                shapes.load.add_pending(&fit.jobs, covered);
+            }
             // The search for settings needs the room.
             drop(waiting);
             let advice = dataset.advice(

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::fit::PastTask;
+use crate::fit::PastTasks;
 use crate::record::{Span, Time, Window};
 use crate::stats::{self, Histogram, quantile, round};
 use crate::timeline::{History, Phase, PhaseTotals};
@@ -143,7 +143,7 @@ impl Load {
     }
 
     /// `window` is the one that it was made for.
-    pub fn add_pending(&mut self, jobs: &[PastTask], window: Window) {
+    pub fn add_pending(&mut self, jobs: &PastTasks, window: Window) {
         let waits = jobs
             .iter()
             .map(|job| Window::new(job.task.arrival, job.started));

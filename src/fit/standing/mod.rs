@@ -154,7 +154,7 @@ pub(super) fn fit(
         other_version: None,
         model,
         observed,
-        jobs,
+        jobs: super::PastTasks::new(jobs),
         census,
     };
     fit.notes.extend(fit.as_it_was.as_ref().map(|_| {
