@@ -31,11 +31,15 @@ fn find(scene: &Scene<'_>) -> Option<Symptom> {
                      what one more of each kind would gain."
                     .into(),
             gain: None,
-            cases: holdup.cases,
+            cases: holdup.cases(),
         });
     }
     let by_tasks = Holdup::of(scene, &[Hold::TaskLimit], PATIENCE).total();
-    let worst = holdup.cases.iter().max_by_key(|case| case.waited)?.during;
+    let worst = holdup
+        .cases()
+        .into_iter()
+        .max_by_key(|case| case.waited)?
+        .during;
     let of_machines = || {
         let ends = [worst.until, worst.since].into_iter();
         let alive = || Level::of(scene.history.lives.iter().map(|life| life.span()));
@@ -85,6 +89,6 @@ fn find(scene: &Scene<'_>) -> Option<Symptom> {
         evidence: evidence + &holdup.size(),
         remedy: remedy.into(),
         gain: scene.best_of(&Vec::from_iter(remedies)),
-        cases: holdup.cases,
+        cases: holdup.cases(),
     })
 }

@@ -37,6 +37,6 @@ fn find(scene: &Scene<'_>) -> Option<Symptom> {
                  the time to start is shorter than some boots take: raise it, or shorten the boot."
             .into(),
         gain: scene.gain_without("failed launches", holdup.total()),
-        cases: [cases, holdup.cases].concat(),
+        cases: [cases, holdup.cases()].concat(),
     })
 }

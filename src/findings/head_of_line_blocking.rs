@@ -81,6 +81,6 @@ fn find(scene: &Scene<'_>) -> Option<Symptom> {
                  that request needs."
             .into(),
         gain: scene.gain_without("those stalls", holdup.total()),
-        cases: [&cases[..], &holdup.cases].concat(),
+        cases: [cases, holdup.cases()].concat(),
     })
 }

@@ -14,39 +14,54 @@ const SEVERE: Span = Span::secs(30 * 60);
 /// People expect to wait this long for any launch.
 pub(super) const PATIENCE: Span = Span::secs(90);
 
-pub(super) struct Holdup {
-    /// Every task that it held at all.
-    pub cases: Vec<Case>,
+pub(super) struct Holdup<'a> {
+    scene: &'a Scene<'a>,
+    holds: &'a [Hold],
+    total: Span,
     /// For how long it held those that it held past their patience, in order.
     long: Vec<Span>,
     tasks: usize,
     all_waiting: Span,
 }
 
-impl Holdup {
-    pub fn of(scene: &Scene<'_>, holds: &[Hold], patience: Span) -> Holdup {
-        let tasks = || {
-            scene
-                .waiting
-                .iter()
-                .flat_map(|waiting| waiting.tasks(scene.window))
+impl<'a> Holdup<'a> {
+    pub fn of(scene: &'a Scene<'a>, holds: &'a [Hold], patience: Span) -> Holdup<'a> {
+        let mut holdup = Holdup {
+            scene,
+            holds,
+            total: Span::ZERO,
+            long: Vec::new(),
+            tasks: 0,
+            all_waiting: Span::ZERO,
         };
-        let cases = tasks().map(|(waiter, held)| Case {
+        for case in holdup.of_each_task() {
+            holdup.tasks += 1;
+            holdup.all_waiting += case.during.length();
+            holdup.total += case.waited;
+            holdup
+                .long
+                .extend((case.waited > patience).then_some(case.waited));
+        }
+        holdup.long.sort_unstable();
+        holdup
+    }
+
+    fn of_each_task(&self) -> impl Iterator<Item = Case> + use<'a> {
+        let (holds, window) = (self.holds, self.scene.window);
+        let tasks = (self.scene.waiting.into_iter()).flat_map(move |all| all.tasks(window));
+        tasks.map(move |(waiter, held)| Case {
             waited: held.by(holds),
             ..Case::of_wait(waiter.stint.task, waiter.during())
-        });
-        let cases = Vec::from_iter(cases.filter(|case| case.waited > Span::ZERO));
-        let lengths = cases.iter().map(|case| case.waited);
-        Holdup {
-            long: stats::sorted(lengths.filter(|&waited| waited > patience)),
-            tasks: tasks().count(),
-            all_waiting: tasks().map(|(waiter, _)| waiter.wait.length).sum(),
-            cases,
-        }
+        })
+    }
+
+    /// Every task that it held at all. They take room, so they are made only for a finding.
+    pub fn cases(&self) -> Vec<Case> {
+        Vec::from_iter(self.of_each_task().filter(|case| case.waited > Span::ZERO))
     }
 
     pub fn total(&self) -> Span {
-        self.cases.iter().map(|case| case.waited).sum()
+        self.total
     }
 
     /// How many tasks it held past their patience.

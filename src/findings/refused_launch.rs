@@ -52,7 +52,7 @@ fn find(scene: &Scene<'_>) -> Option<Symptom> {
             .into(),
         gain: scene.gain_without("refusals", holdup.total()),
         cases: [
-            holdup.cases,
+            holdup.cases(),
             vec![Case {
                 during,
                 ..Case::default()

@@ -43,6 +43,6 @@ fn find(scene: &Scene<'_>) -> Option<Symptom> {
         ),
         remedy: "Move the work of the boot into the image, or keep machines up for longer.".into(),
         gain: scene.best_of(&Vec::from_iter(longer.into_iter().chain([quicker]))),
-        cases: holdup.cases,
+        cases: holdup.cases(),
     })
 }

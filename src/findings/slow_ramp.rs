@@ -42,6 +42,6 @@ fn find(scene: &Scene<'_>) -> Option<Symptom> {
                  of it each look launches for, and whether it was running at those times."
             .into(),
         gain: scene.best_of(&remedies),
-        cases: holdup.cases,
+        cases: holdup.cases(),
     })
 }

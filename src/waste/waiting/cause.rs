@@ -118,22 +118,58 @@ impl Hold {
     }
 }
 
-/// One task's seconds under each hold. There is one for every task, so it is kept small.
-#[derive(Clone, Copy, Default)]
-pub(crate) struct Held([f32; Hold::ALL.len()]);
+/// Every task's seconds under each hold. Few holds befall any one pool, and the rest take no room.
+#[derive(Default)]
+pub(super) struct HeldTable {
+    tasks: usize,
+    /// Each is empty, or has a figure for every task.
+    columns: [Vec<f32>; Hold::ALL.len()],
+}
 
-impl Held {
-    pub(super) fn add(&mut self, hold: Hold, length: Span) {
-        self.0[hold as usize] += length.as_secs() as f32;
+impl HeldTable {
+    pub fn new(tasks: usize) -> HeldTable {
+        HeldTable {
+            tasks,
+            ..HeldTable::default()
+        }
     }
 
-    pub(super) fn rename(&mut self, from: Hold, to: Hold) {
-        self.0[to as usize] += std::mem::take(&mut self.0[from as usize]);
+    pub fn of(&self, task: usize) -> Held<'_> {
+        Held { table: self, task }
     }
 
-    pub fn by(&self, holds: &[Hold]) -> Span {
-        let seconds = holds.iter().map(|&hold| f64::from(self.0[hold as usize]));
-        Span::from_secs(seconds.sum())
+    pub fn add(&mut self, task: usize, hold: Hold, length: Span) {
+        if length != Span::ZERO {
+            *self.cell(task, hold) += length.as_secs() as f32;
+        }
+    }
+
+    pub fn rename(&mut self, task: usize, from: Hold, to: Hold) {
+        *self.cell(task, to) += std::mem::take(self.cell(task, from));
+    }
+
+    fn cell(&mut self, task: usize, hold: Hold) -> &mut f32 {
+        let column = &mut self.columns[hold as usize];
+        column.resize(self.tasks, 0.0);
+        &mut column[task]
+    }
+}
+
+/// One task's row of that table.
+#[derive(Clone, Copy)]
+pub(crate) struct Held<'a> {
+    table: &'a HeldTable,
+    task: usize,
+}
+
+impl Held<'_> {
+    fn seconds(self, hold: Hold) -> f64 {
+        let cell = self.table.columns[hold as usize].get(self.task);
+        cell.map_or(0.0, |&seconds| seconds.into())
+    }
+
+    pub fn by(self, holds: &[Hold]) -> Span {
+        Span::from_secs(holds.iter().map(|&hold| self.seconds(hold)).sum())
     }
 }
 
@@ -142,11 +178,11 @@ impl Held {
 pub(crate) struct HoursByCause([f64; WaitCause::ALL.len()]);
 
 impl HoursByCause {
-    pub fn of<'a>(tasks: impl IntoIterator<Item = &'a Held>) -> HoursByCause {
+    pub fn of<'a>(tasks: impl IntoIterator<Item = Held<'a>>) -> HoursByCause {
         let mut seconds = [0.0; WaitCause::ALL.len()];
         for held in tasks {
             for hold in Hold::ALL {
-                seconds[hold.cause() as usize] += f64::from(held.0[hold as usize]);
+                seconds[hold.cause() as usize] += held.seconds(hold);
             }
         }
         HoursByCause(seconds.map(|seconds| round(seconds / 3600.0, 6)))

@@ -13,6 +13,7 @@ use std::collections::BTreeMap;
 
 use rayon::prelude::*;
 
+use cause::HeldTable;
 pub use cause::WaitCause;
 pub(crate) use cause::{Held, Hold, HoursByCause};
 pub(crate) use limits::{Limit, UNDER_CAP};
@@ -65,7 +66,7 @@ impl Waiter<'_> {
         ]
     }
 
-    fn is_passed_over(&self, held: &Held) -> bool {
+    fn is_passed_over(&self, held: Held<'_>) -> bool {
         self.is_choosy && held.by(&[Hold::Free, Hold::Standby]) > LONGEST_PICKUP
     }
 }
@@ -90,7 +91,7 @@ pub(crate) struct Waiting<'a> {
     /// In order of arrival.
     waiters: Vec<Waiter<'a>>,
     /// For each of those.
-    held: Vec<Held>,
+    held: HeldTable,
     /// The sizes of machine that have a queue each. Where there is none, all tasks share one.
     sizes: Vec<Name>,
     machine_limits: BTreeMap<Time, Option<Limit>>,
@@ -113,7 +114,7 @@ impl<'a> Waiting<'a> {
         let mut waiting = Waiting {
             history,
             offering: Offering::of(history, given, days),
-            held: Vec::new(),
+            held: HeldTable::default(),
             sizes: Vec::new(),
             machine_limits: BTreeMap::new(),
             task_limit: Limit::of_tasks(given),
@@ -126,14 +127,7 @@ impl<'a> Waiting<'a> {
             waiters,
         };
         if let Some(availability) = &waiting.availability {
-            let account = |waiter| {
-                let mut held = Held::default();
-                waiting.at_machines(availability, waiter, |hold, during| {
-                    held.add(hold, during.length())
-                });
-                held
-            };
-            waiting.held = waiting.waiters.par_iter().map(account).collect();
+            waiting.held = waiting.account_at_machines(availability);
             return Some(waiting);
         }
         let whole = waiting.gauges(Name::NONE, given);
@@ -150,14 +144,14 @@ impl<'a> Waiting<'a> {
     }
 
     /// The tasks that started within `window`, in order of arrival.
-    pub fn tasks(&self, window: Window) -> impl Iterator<Item = (&Waiter<'a>, &Held)> + Clone {
-        let all = self.waiters.iter().zip(&self.held);
+    pub fn tasks(&self, window: Window) -> impl Iterator<Item = (&Waiter<'a>, Held<'_>)> + Clone {
+        let all = (self.waiters.iter().enumerate()).map(|(place, one)| (one, self.held.of(place)));
         all.filter(move |(waiter, _)| window.contains(waiter.stint.start))
     }
 
     /// Some of those tasks' waits, summed up.
     pub fn summary<'w>(
-        tasks: impl Iterator<Item = (&'w Waiter<'w>, &'w Held)> + Clone,
+        tasks: impl Iterator<Item = (&'w Waiter<'w>, Held<'w>)> + Clone,
     ) -> Option<Waits> {
         Some(Waits {
             hours_by_cause: Some(HoursByCause::of(tasks.clone().map(|(_, held)| held))),
@@ -198,7 +192,8 @@ impl<'a> Waiting<'a> {
                 None => stretches.extend(waiter.while_bound()),
             }
             stretches.retain(|(_, during)| during.length() > Span::ZERO);
-            if self.availability.is_none() && self.held[place].by(&[Hold::PassedOver]) > Span::ZERO
+            if self.availability.is_none()
+                && self.held.of(place).by(&[Hold::PassedOver]) > Span::ZERO
             {
                 let free = stretches
                     .iter_mut()
@@ -216,6 +211,24 @@ impl<'a> Waiting<'a> {
             (waiter, stretches)
         };
         runs.map(of_run).collect()
+    }
+
+    fn account_at_machines(&self, all: &Availability<'_>) -> HeldTable {
+        let of_waiter = |waiter| {
+            let mut lengths = [Span::ZERO; Hold::ALL.len()];
+            self.at_machines(all, waiter, |hold, during| {
+                lengths[hold as usize] += during.length()
+            });
+            lengths
+        };
+        let rows: Vec<_> = self.waiters.par_iter().map(of_waiter).collect();
+        let mut held = HeldTable::new(rows.len());
+        for (place, lengths) in rows.into_iter().enumerate() {
+            for (hold, length) in Hold::ALL.into_iter().zip(lengths) {
+                held.add(place, hold, length);
+            }
+        }
+        held
     }
 
     fn at_machines(
@@ -340,8 +353,8 @@ impl<'a> Waiting<'a> {
         &self,
         queues: &Queues,
         mut watch: impl FnMut((Name, &Queue<'_>), Window, &Outlook),
-    ) -> Vec<Held> {
-        let mut held = vec![Held::default(); self.waiters.len()];
+    ) -> HeldTable {
+        let mut held = HeldTable::new(self.waiters.len());
         for (&size, gauges) in queues {
             let queued = self.waiters.iter().enumerate().filter(|(_, waiter)| {
                 waiter.wait.since < waiter.bound && self.queue_of(waiter) == size
@@ -361,13 +374,13 @@ impl<'a> Waiting<'a> {
                 queue.pass(during, &outlook);
             }
         }
-        for (waiter, held) in self.waiters.iter().zip(&mut held) {
+        for (place, waiter) in self.waiters.iter().enumerate() {
             for (hold, during) in waiter.while_bound() {
-                held.add(hold, during.length());
+                held.add(place, hold, during.length());
             }
-            if waiter.is_passed_over(held) {
-                held.rename(Hold::Free, Hold::PassedOver);
-                held.rename(Hold::Standby, Hold::PassedOver);
+            if waiter.is_passed_over(held.of(place)) {
+                held.rename(place, Hold::Free, Hold::PassedOver);
+                held.rename(place, Hold::Standby, Hold::PassedOver);
             }
         }
         held

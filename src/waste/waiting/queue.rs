@@ -6,7 +6,7 @@
 use std::collections::{BTreeMap, VecDeque};
 
 use super::supply::OFFERS;
-use super::{Held, Hold};
+use super::{HeldTable, Hold};
 use crate::record::{Span, Time, Window};
 
 /// What a stretch of time holds for each place in the queue.
@@ -47,7 +47,7 @@ pub(super) struct Queue<'a> {
     /// All that leave later, which have no offer. A task joins a long list faster here.
     beyond: BTreeMap<(Time, usize), Entry>,
     clocks: Clocks,
-    held: &'a mut [Held],
+    held: &'a mut HeldTable,
 }
 
 impl Entry {
@@ -56,12 +56,15 @@ impl Entry {
     }
 
     /// Accounts for its time so far.
-    fn lap(&mut self, now: Time, clocks: &Clocks, held: &mut [Held]) {
-        let held = &mut held[self.task];
+    fn lap(&mut self, now: Time, clocks: &Clocks, held: &mut HeldTable) {
         match self.offer {
-            Some(hold) => held.add(hold, now - self.since),
+            Some(hold) => held.add(self.task, hold, now - self.since),
             None => Hold::ALL.into_iter().for_each(|hold| {
-                held.add(hold, clocks[hold as usize] - self.clocks[hold as usize]);
+                held.add(
+                    self.task,
+                    hold,
+                    clocks[hold as usize] - self.clocks[hold as usize],
+                );
             }),
         }
         (self.since, self.clocks) = (now, *clocks);
@@ -69,7 +72,7 @@ impl Entry {
 }
 
 impl<'a> Queue<'a> {
-    pub fn new(held: &'a mut [Held]) -> Queue<'a> {
+    pub fn new(held: &'a mut HeldTable) -> Queue<'a> {
         Queue {
             entries: VecDeque::new(),
             beyond: BTreeMap::new(),
@@ -165,7 +168,7 @@ mod tests {
             Vec::from_iter((0..300).map(|task| {
                 Window::new(second(task / 2), second(task / 2 + 1 + random.below(40)))
             }));
-        let (mut held, mut expected) = (vec![Held::default(); 300], vec![Held::default(); 300]);
+        let (mut held, mut expected) = (HeldTable::new(300), HeldTable::new(300));
         let mut queue = Queue::new(&mut held);
         for now in 0..200 {
             let mut edges = [0; 5].map(|_| random.below(30));
@@ -179,14 +182,11 @@ mod tests {
             let waiting = tasks().filter(|(wait, _)| wait.contains(at));
             let in_order = stats::sorted(waiting.map(|(wait, task)| (wait.until, task)));
             for (place, (_, task)) in in_order.into_iter().enumerate() {
-                expected[task].add(outlook.offer_at(place).unwrap_or(rest), Span::SECOND);
+                expected.add(task, outlook.offer_at(place).unwrap_or(rest), Span::SECOND);
             }
         }
-        let seconds = |all: &[Held]| {
-            Vec::from_iter(
-                all.iter()
-                    .map(|held| Hold::ALL.map(|hold| held.by(&[hold]))),
-            )
+        let seconds = |all: &HeldTable| {
+            Vec::from_iter((0..300).map(|task| Hold::ALL.map(|hold| all.of(task).by(&[hold]))))
         };
         assert_eq!(seconds(&held), seconds(&expected));
     }
