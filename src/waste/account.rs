@@ -18,6 +18,9 @@ const TIMES_USUAL: i64 = 3;
 /// What fewer machines were billed for says little of the next.
 const FEWEST_MACHINES: usize = 10;
 
+/// However steady a bill's prices are, those that it lacks may differ from them by this share.
+const LEAST_SPREAD: f64 = 0.2;
+
 /// One id's lives, and what was charged for it on each day.
 struct Statement<'a> {
     lives: &'a [Life],
@@ -263,8 +266,8 @@ impl Charged {
             (high - low) / 2.0,
             ratio(charged.given_cost, priced.as_hours()),
         );
-        charged.guesswork =
-            spread * ratio((charged.time - priced).as_secs(), charged.time.as_secs());
+        charged.guesswork = spread.max(LEAST_SPREAD)
+            * ratio((charged.time - priced).as_secs(), charged.time.as_secs());
         // A bill that prices under half of the time says too little of the rest.
         charged.cost = cost
             .filter(|_| priced * 2 > charged.time)

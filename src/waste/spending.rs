@@ -293,8 +293,8 @@ impl Charged {
         let unpriced = self.unpriced.as_hours();
         let why = match stated {
             _ if self.guesswork > tolerance => {
-                "The bill lacks the cost of some machines or days, and \
-                 its prices differ too much to guess it. Export the bill for the whole time."
+                "The bill lacks the cost of too many machines or days to guess it. Export the bill \
+                 for the whole time."
                     .into()
             }
             _ if unpriced <= tolerance * self.time.as_hours() => return (cost, None),

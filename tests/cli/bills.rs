@@ -239,3 +239,10 @@ fn a_blank_cost_is_taken_from_the_stated_price_or_else_is_missing() {
         0.0,
     );
 }
+
+#[test]
+fn steady_prices_do_not_stand_in_for_much_of_a_bill() {
+    let waste = billed(&["2,", "2,", "2,"]).pool("waste log bill.csv");
+    assert!(waste["cost"].is_null());
+    near(&waste["cost_at_least"], 6.0, 0.0);
+}
