@@ -17,6 +17,8 @@ pub(crate) struct Placement {
     pub layout: Option<&'static str>,
     /// All the pools that its entry defines, itself among them.
     pub neighbours: Arc<[String]>,
+    /// Other entries have some of its settings too, through a YAML alias.
+    pub is_aliased: bool,
 }
 
 /// Every distinct definition met for each pool.

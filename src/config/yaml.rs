@@ -74,6 +74,12 @@ impl Node {
         Some(&entries[place].1)
     }
 
+    /// Whether an alias gives it, or any node within it, a second place in the tree.
+    pub fn has_aliased(self: &Rc<Node>) -> bool {
+        let values = self.entries().iter().map(|(_, value)| value);
+        Rc::strong_count(self) > 1 || values.chain(self.items()).any(Node::has_aliased)
+    }
+
     /// A scalar as it would be filled into a name; empty for anything else.
     pub fn text(&self) -> String {
         match &self.kind {

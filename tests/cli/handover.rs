@@ -337,3 +337,22 @@ fn a_period_that_changes_nothing_today_is_not_left_to_override_an_edit() {
     );
     has(place(), "Take away all its [[runners.machine.autoscaling]]");
 }
+
+#[test]
+fn an_edit_by_hand_warns_of_the_pools_that_an_alias_would_change_too() {
+    let scratch = advised();
+    let warning = |own: &str, other: &str| {
+        let entry = |pool, line| format!("  - pool_id: {pool}\n    config:\n      {line}\n");
+        scratch.write(
+            "pools.yml",
+            format!("pools:\n{}{}", entry("p/a", own), entry("p/b", other)),
+        );
+        let replay = scratch.pool("simulate logs pools.yml --idle-timeout 7s");
+        replay["snippet"]["warning"].clone()
+    };
+    for other in ["worker-config: *w", "worker-config: {<<: *w}"] {
+        let own = "worker-config: &w {genericWorker: {config: {shutdownMachineOnIdle: true}}}";
+        has(warning(own, other), "YAML alias");
+    }
+    assert!(warning("image: &i linux", "image: *i").is_null());
+}

@@ -6,7 +6,9 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
+use super::knobs::WORKER_CONFIG;
 use super::{pools_yaml, snippet};
+use crate::config::yaml::Node;
 use crate::config::{Definitions, Placement, Stated};
 use crate::fact::{self, MOST_SLOTS};
 use crate::knob::{Assignment, Setting, shared};
@@ -30,17 +32,26 @@ fn read_yaml(text: &str) -> Result<Definitions, Stop> {
     let pools = pools_yaml::expand(text)?;
     for variants in pools.chunk_by(|a, b| Rc::ptr_eq(&a.entry, &b.entry)) {
         let names: Arc<[String]> = variants.iter().map(|pool| pool.name.clone()).collect();
+        let is_aliased = variants[0].entry.get("config").is_some_and(lends_settings);
         for pool in variants {
             add(&pool.definition, &mut definitions);
             let placement = Placement {
                 layout: Some(pool.layout),
                 neighbours: names.clone(),
+                is_aliased,
                 ..Placement::default()
             };
             definitions.place(pool.name.clone(), placement);
         }
     }
     Ok(definitions)
+}
+
+/// Aliases of images, disks and the like are common, and no advice changes those.
+fn lends_settings(config: &Rc<Node>) -> bool {
+    let settings = [WORKER_CONFIG, "minCapacity", "maxCapacity", "scalingRatio"];
+    let mut nodes = settings.into_iter().filter_map(|key| config.get(key));
+    Rc::strong_count(config) > 1 || nodes.any(Node::has_aliased)
 }
 
 pub(super) fn read_json(value: &Value, sink: &mut Sink<'_>) -> Option<Result<(), Stop>> {

@@ -14,6 +14,9 @@ pub(super) const IN_POOL: &str = "yaml, pool";
 pub(super) const IN_INSTANCE_TYPES: &str = "yaml, instance types";
 pub(super) const IN_LAUNCH_CONFIGS: &str = "yaml, launch configs";
 
+const ALIASED: &str = "Other entries share this pool's settings through a YAML alias, so these lines \
+                       can change them too. First write the shared part out in each entry.";
+
 /// How many of an entry's pools a warning names.
 const NAMED: usize = 5;
 
@@ -59,7 +62,8 @@ pub(super) fn of(edits: &[Edit], placement: &Placement) -> Snippet {
         _ => as_yaml("the pool's entry in worker-pools.yml, under config"),
     };
 
-    snippet.warning = shared_entry(&placement.neighbours);
+    let aliased = placement.is_aliased.then(|| ALIASED.to_owned());
+    snippet.warning = aliased.or_else(|| shared_entry(&placement.neighbours));
     snippet
 }
 
