@@ -269,6 +269,14 @@ impl<'a> Given<'a> {
         (*key == limit.key && pools.len() > 1).then_some(pools)
     }
 
+    /// The lowest limit that is stated on how many tasks run at once.
+    pub fn task_limit(&self) -> Option<(&'static Knob, u32)> {
+        let knobs = self.software.0.knobs.iter();
+        let stated = knobs.filter(|knob| knob.limits_tasks);
+        let limits = stated.filter_map(|knob| Some((knob, self.setting(knob)?.0.count()?)));
+        limits.min_by_key(|&(_, count)| count)
+    }
+
     /// The name of today's, and where it was stated.
     pub fn provisioner(&self) -> Option<(&'a str, &'static str)> {
         self.sourced(|stated| {

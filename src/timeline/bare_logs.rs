@@ -81,7 +81,8 @@ pub(super) fn blank_missing_work(lives: &mut Lives, pool: &PoolRecords<'_>) {
         lives.flaw = Some(super::missing_jobs(format!(
             "Its events name no tasks, and the runs seem to be only some of its jobs: {why}. So \
              time outside the runs is unknown. Export every job that used these machines, or the \
-             events of the tasks."
+             events of the tasks. If they are all there, some machines may take no work: read the \
+             log of one that ran nothing."
         )));
     } else if !uncovered.is_empty() {
         lives.flaw = Some(super::missing_jobs(
@@ -103,8 +104,8 @@ pub(super) fn blank_if_jobs_are_missing(lives: &mut Lives, pool: &PoolRecords<'_
     Some(super::missing_jobs(format!(
         "The jobs seem to be only some of those that its machines ran: {why}. So time outside them \
          is unknown. Export the jobs of every repository or pipeline that uses these machines. If \
-         they are all there, some machines may never have registered: read the start-up log of one \
-         that ran nothing."
+         they are all there, add the config file, which may limit the jobs that run at once, or read \
+         the start-up log of a machine that ran nothing, which may never have registered."
     )))
 }
 
@@ -170,6 +171,7 @@ fn missing_jobs(lives: &Lives, pool: &PoolRecords<'_>, launches: Vec<Time>) -> O
     if queued.len() < FEWEST_WAITS {
         queued.extend(launches);
     }
+    queued.retain(|&at| !pool.holds_tasks_back(at));
     let beside_free = queued.iter().filter(|&&at| free.at(at) > 0).count();
     let is_often = beside_free * ONE_MOMENT_IN > queued.len().max(FEWEST_WAITS);
     is_often.then(|| {

@@ -23,6 +23,7 @@ mod phases;
 mod rebirth;
 mod reruns;
 mod spoilage;
+mod task_limit;
 mod trace;
 mod traits;
 
@@ -39,6 +40,7 @@ pub(crate) use life::{Ending, Evidence, Life, PhaseTotals, Stint};
 pub(crate) use packing::{NodeSize, Occupancy, Packing, Tenant};
 pub(crate) use reruns::Reruns;
 pub(crate) use spoilage::Spoilage;
+use task_limit::TaskLimit;
 use traits::Traits;
 
 use crate::config::Config;
@@ -116,6 +118,7 @@ pub(crate) struct PoolRecords<'a> {
     /// The data goes on at least until then, so a worker that fell silent long before is gone.
     pub horizon: Time,
     pub losses: MachineLosses,
+    pub task_limit: Option<&'a TaskLimit>,
 }
 
 impl<'a> PoolRecords<'a> {
@@ -124,6 +127,11 @@ impl<'a> PoolRecords<'a> {
         self.runs
             .iter()
             .filter(|run| run.started.is_some() && !run.worker.0.is_none())
+    }
+
+    /// Whether a limit on tasks would have kept one from a free machine.
+    fn holds_tasks_back(&self, at: Time) -> bool {
+        self.task_limit.is_some_and(|limit| limit.is_reached(at))
     }
 
     /// Whether its workers logged their own lives.
@@ -214,14 +222,7 @@ impl History<'_> {
 
     /// The runs of the pools of these names, or else its own.
     pub fn runs_under(&self, pools: Option<&[String]>) -> impl Iterator<Item = &Run> {
-        let is_wanted = move |runs: &&[Run]| {
-            runs[0].pool == self.id
-                || (pools.into_iter().flatten()).any(|pool| *pool == self.names[runs[0].pool])
-        };
-        let all = pools.map_or(self.runs, |_| self.all_runs);
-        all.chunk_by(|a, b| a.pool == b.pool)
-            .filter(is_wanted)
-            .flatten()
+        task_limit::runs_under(self.id, pools, self.all_runs, self.names)
     }
 
     pub fn runs_of(&self, task: TaskId) -> &[Run] {
@@ -366,7 +367,9 @@ pub(crate) fn build<'a>(
         let given = config
             .given(name)
             .for_software(any_software.unwrap_or_default());
+        let task_limit = TaskLimit::of(pool, &given, &records.runs, &records.names);
         let own = PoolRecords {
+            task_limit: task_limit.as_ref(),
             name,
             names: &records.names,
             events,

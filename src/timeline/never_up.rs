@@ -28,7 +28,8 @@ pub(super) fn mark(lives: &mut Lives, pool: &PoolRecords<'_>, registers: impl Fn
     let waits = pool
         .runs
         .iter()
-        .filter_map(|run| Some(Window::new(run.scheduled?, run.started?)));
+        .filter_map(|run| Some(Window::new(run.scheduled?, run.started?)))
+        .filter(|wait| !pool.holds_tasks_back(wait.since + wait.length() / 2));
     let queued = Level::of(waits).stretches();
     let passes_over = |life: &Life| {
         let free = life.phases().filter(|(phase, _)| phase.is_waiting());

@@ -35,16 +35,10 @@ impl Limit {
         machines >= self.count - self.count / UNDER_CAP
     }
 
-    /// The lowest that is stated on how many tasks run at once.
     pub(super) fn of_tasks(given: &Given<'_>) -> Option<Limit> {
-        let knobs = given.software.0.knobs.iter();
-        let stated = knobs.filter(|knob| knob.limits_tasks).filter_map(|knob| {
-            Some(Limit {
-                count: given.setting(knob)?.0.count()?,
-                knob: Some(knob),
-            })
-        });
-        stated.min_by_key(|limit| limit.count)
+        let (knob, count) = given.task_limit()?;
+        let knob = Some(knob);
+        Some(Limit { count, knob })
     }
 }
 
