@@ -5,6 +5,7 @@ use std::borrow::Cow;
 
 use super::{Sample, change_of_settings};
 use crate::config::Given;
+use crate::knob::Knob;
 use crate::record::{Span, Window, WorkerId};
 use crate::stats;
 use crate::timeline::{History, Life, Phase};
@@ -67,6 +68,10 @@ pub(super) fn of(sample: &Sample<'_>, given: &Given<'_>) -> Vec<Overstay> {
     };
     let keeps_some = idled_over(far) as f64 >= KEPT_SHARE * found.len() as f64
         || idled_over(usual * 2 + Span::MINUTE) >= FEWEST_OUTSTAYED;
+    let is_unstated_spare = |knob: &'static Knob| knob.is_spare && given.setting(knob).is_none();
+    if keeps_some && given.software.0.knobs.iter().any(is_unstated_spare) {
+        return Vec::new();
+    }
     let has_floor = given
         .setting(&crate::knob::shared::FLOOR)
         .is_some_and(|(floor, _)| floor.count() > Some(0));

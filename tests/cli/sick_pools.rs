@@ -285,3 +285,67 @@ fn a_job_is_cancelled_at_its_time_whether_it_is_queued_or_running() {
         0.01,
     );
 }
+
+/// Four machines are up all day, and run one job at a time, each of which waited for the last.
+#[test]
+fn spares_beside_a_queue_at_gitlab_s_concurrent_are_no_sign_of_missing_jobs() {
+    let machine = |number: i64| format!("runner-abcd1234-ci-1704067200-{:08x}", number % 4);
+    let line = |at: i64, message: &str, fields: Value| {
+        with(fields, json!({"msg": message, "time": iso(at)}))
+    };
+    let (mut log, mut jobs) = (Vec::new(), Vec::new());
+    for number in 0..4 {
+        let name = json!({"name": machine(number), "duration": "1m0s"});
+        log.push(line(60, "Machine created", name));
+    }
+    for id in 1..=200 {
+        let start = 400 * id;
+        let on = json!({"job": id, "name": machine(id)});
+        log.push(line(start, "Using existing docker-machine", on));
+        let end = start + 398;
+        log.push(line(
+            end,
+            "Removed job from processing list",
+            json!({"job": id}),
+        ));
+        jobs.push(json!({
+            "id": id, "name": "build", "stage": "test", "status": "success", "pipeline": {"id": id},
+            "started_at": iso(start), "finished_at": iso(end), "queued_duration": 300,
+            "runner": {"id": 1, "description": "ci"},
+        }));
+    }
+    log.extend(
+        (0..4).map(|number| line(81_000, "Machine removed", json!({"name": machine(number)}))),
+    );
+    let scratch = Scratch::with("in/runner.log", json_lines(&log));
+    scratch.write("in/jobs.json", json!(jobs).to_string());
+    let waste = |concurrent: u32| {
+        let runner =
+            "name = \"ci\"\nexecutor = \"docker+machine\"\n[runners.machine]\nIdleCount = 3";
+        let config = format!("concurrent = {concurrent}\n[[runners]]\n{runner}\n");
+        scratch.write("in/config.toml", config);
+        scratch.pool("waste in")
+    };
+    assert!(share(&waste(1)["wait"], "cap") > 98.0);
+    assert_eq!(waste(2)["flaws"][0]["kind"], "missing_jobs");
+}
+
+#[test]
+fn gitlab_s_spares_are_no_orphans_with_no_config_or_one_of_inline_tables() {
+    let scratch = Scratch::new();
+    scratch.ok("demo . --system gitlab-docker-machine --no-report");
+    let logs = "fleet/gitlab-runner.log fleet/jobs.ndjson";
+    let found = findings(&scratch, logs);
+    assert!(found.iter().all(|one| one["kind"] != "orphan"), "{found:?}");
+
+    let runner = "concurrent = 1000\n[[runners]]\nname = \"demo\"\nexecutor = \"docker+machine\"";
+    let replay = |machine: &str| {
+        scratch.write("own.toml", format!("{runner}\n{machine}\n"));
+        scratch.pool(&format!("simulate {logs} own.toml --set IdleTime=600"))
+    };
+    let headed = replay("[runners.machine]\nIdleCount = 8\nIdleTime = 1200");
+    let inline = replay("machine = { IdleCount = 8, IdleTime = 1200 }");
+    assert!(inline["effect"].is_object() && inline["effect"] == headed["effect"]);
+    has(&inline["snippet"]["place"], "under headers of their own");
+    assert_eq!(findings(&scratch, &format!("{logs} own.toml")).len(), 0);
+}

@@ -58,6 +58,20 @@ impl Executor {
         self.scheduled.iter().any(|own| own.is_same_as(knob))
     }
 
+    /// Its section of a runner, as if written under headers, and whether any of it is inline.
+    fn section_of(&self, runner: &Table) -> (Table, bool) {
+        let written = get(runner, self.section).cloned().unwrap_or_default();
+        let is_inline = written.is_value();
+        let mut section = written.into_table().unwrap_or_default();
+        let list = get(&section, self.list).filter(|list| list.is_value());
+        let Some(list) = list.cloned() else {
+            return (section, is_inline);
+        };
+        let entries = list.into_array_of_tables().unwrap_or_default();
+        section.insert(&spelled(&section, self.list), Item::ArrayOfTables(entries));
+        (section, true)
+    }
+
     /// `None` for an entry that follows the manager's own clock.
     fn zone_name(&self, entry: &Table) -> Option<String> {
         text(entry, self.zone_key).filter(|zone| zone != "Local" && !zone.is_empty())
@@ -168,15 +182,31 @@ pub(super) fn go_duration(text: &str) -> Option<Span> {
 pub(super) struct Layout {
     /// It has tables for some hours, even if they change nothing today.
     pub has_periods: bool,
+    pub form: Form,
+}
+
+#[derive(Clone, Copy, Default, PartialEq)]
+pub(super) enum Form {
+    #[default]
+    Headed,
     /// Its keys are written as `machine.IdleTime`, so a header would declare their table again.
-    pub is_dotted: bool,
+    Dotted,
+    /// It, or its list, is written in braces.
+    Inline,
 }
 
 impl Layout {
-    const NAMES: [&str; 4] = ["plain", "with periods", "dotted", "dotted, with periods"];
+    const NAMES: [&str; 6] = [
+        "plain",
+        "with periods",
+        "dotted",
+        "dotted, with periods",
+        "inline",
+        "inline, with periods",
+    ];
 
     fn name(self) -> &'static str {
-        Layout::NAMES[usize::from(self.has_periods) + 2 * usize::from(self.is_dotted)]
+        Layout::NAMES[usize::from(self.has_periods) + 2 * self.form as usize]
     }
 
     pub fn of(placement: &Placement) -> Layout {
@@ -185,7 +215,7 @@ impl Layout {
             .position(|&name| Some(name) == placement.layout);
         place.map_or_else(Layout::default, |place| Layout {
             has_periods: place % 2 == 1,
-            is_dotted: place >= 2,
+            form: [Form::Headed, Form::Dotted, Form::Inline][place / 2],
         })
     }
 }
@@ -222,19 +252,8 @@ pub(super) fn read(file: &str) -> Result<Definitions, Stop> {
             .map(Span::secs);
         pool.stated
             .state(&fact::PASS_INTERVAL, interval.map(Setting::Length));
-        let nothing = Table::new();
-        let section = get(runner, executor.section)
-            .and_then(Item::as_table)
-            .unwrap_or(&nothing);
-        if get(runner, executor.section).is_some_and(Item::is_value)
-            || get(section, executor.list).is_some_and(Item::is_value)
-        {
-            pool.cannot_replay(format!(
-                "[runners.{}] has inline tables, which are not read until you write them under \
-                 headers of their own",
-                executor.section
-            ));
-        }
+        let (section, is_inline) = executor.section_of(runner);
+        let section = &section;
         for &knob in executor.plain {
             let written = value(section, knob).or(value(runner, knob));
             pool.set(knob, written.unwrap_or("0".into()))?;
@@ -246,7 +265,11 @@ pub(super) fn read(file: &str) -> Result<Definitions, Stop> {
         autoscaler::read_preemption(section, &mut pool)?;
         let layout = Layout {
             has_periods: tables(section, executor.list).next().is_some(),
-            is_dotted: section.is_dotted(),
+            form: match () {
+                _ if is_inline => Form::Inline,
+                _ if section.is_dotted() => Form::Dotted,
+                _ => Form::Headed,
+            },
         };
         let placement = Placement {
             layout: Some(layout.name()),

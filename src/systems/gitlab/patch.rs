@@ -2,7 +2,7 @@
 
 use toml_edit::{Array, ArrayOfTables, DocumentMut, Item, Table, Value};
 
-use super::config::{self, Executor, FORMAT, Layout, spelled};
+use super::config::{self, Executor, FORMAT, Form, Layout, spelled};
 use crate::advice::{ConfigFile, Edit, Editor, Harmless, Revision, Snippet};
 use crate::config::Placement;
 use crate::knob::{Knob, Setting, When};
@@ -40,7 +40,7 @@ pub(super) fn snippet(
         .get_mut(executor.section)
         .and_then(Item::as_table_mut)
     {
-        section.set_dotted(layout.is_dotted);
+        section.set_dotted(layout.form == Form::Dotted);
     }
     let mut document = DocumentMut::new();
     document["runners"] = Item::ArrayOfTables([runner].into_iter().collect());
@@ -57,7 +57,11 @@ pub(super) fn snippet(
         }
         false => String::new(),
     };
-    let place = format!("the pool's [[runners]] section of config.toml{of_tables}");
+    let first = match layout.form {
+        Form::Inline => ", once you have written its inline tables under headers of their own",
+        _ => "",
+    };
+    let place = format!("the pool's [[runners]] section of config.toml{first}{of_tables}");
     let text = if edits.is_empty() {
         String::new()
     } else {
