@@ -68,7 +68,7 @@ impl MachineLosses {
     fn noticed_within(self, reason: &str) -> Option<Span> {
         self.0
             .iter()
-            .find(|(name, _)| *name == reason)
+            .find(|(name, _)| name.eq_ignore_ascii_case(reason))
             .map(|&(_, within)| within)
     }
 
