@@ -223,6 +223,12 @@ impl<'a> PoolExport<'a> {
     fn logged_beside_more_runs(&self, window: Window) -> Option<Window> {
         const ONE_RUN_IN: usize = 10;
         let logged = self.logged.span()?;
+        // A log without tasks is silent for as long as its machines stay up.
+        let is_logged = |run: &Run| {
+            run.started.is_none() || !part(self.events, |event| event.worker, run.worker).is_empty()
+        };
+        let logs_tasks = (self.events.iter()).any(|event| event.kind == EventKind::TaskStart);
+        (logs_tasks || !self.runs.iter().all(is_logged)).then_some(())?;
         let beyond = [
             Window::new(Time(0), logged.since),
             Window::new(logged.until, Time::LATEST),

@@ -50,6 +50,9 @@ use crate::record::{
     SystemName, TaskId, TaskInfo, Time, Window, part,
 };
 
+/// An export is cut at some time, so lives near its ends lack their other ends by nature.
+const EDGE: Span = Span::secs(2 * 3600);
+
 /// All that is known of one pool.
 #[derive(Clone, Debug)]
 pub(crate) struct History<'a> {
@@ -310,6 +313,12 @@ impl History<'_> {
     /// From the first thing recorded to just after the last.
     pub fn period(&self) -> Option<Window> {
         self.traits().period
+    }
+
+    /// Whether a machine came up in the time of the records, and its boot is not among them.
+    pub fn lacks_boot(&self, life: &Life) -> bool {
+        let is_late = |period: Window| life.start > period.since + EDGE;
+        !life.began_with_boot && !self.is_hardware && self.period().is_some_and(is_late)
     }
 
     fn traits(&self) -> &Traits {

@@ -1,7 +1,7 @@
 //! What holds of all a pool's lives together, and is asked for again for each day.
 
 use super::{Ending, Evidence, Life};
-use crate::record::{Record, Run, Span, Window};
+use crate::record::{Record, Run, Span, Window, WorkerId, part};
 use crate::stats;
 
 #[derive(Clone, Debug)]
@@ -13,6 +13,8 @@ pub(super) struct Traits {
     pub usual_ends: [Option<f64>; 2],
     /// The mean hours of the waits that ended in a logged shutdown.
     pub usual_last_wait: Option<f64>,
+    /// The runs that a logged machine had before its log begins or after it ends. No life holds them.
+    pub runs_beyond_logs: Vec<Window>,
 }
 
 impl Traits {
@@ -28,9 +30,33 @@ impl Traits {
                 .windows(2)
                 .any(|pair| pair[0].worker == pair[1].worker),
             usual_ends: usual_ends(lives),
+            runs_beyond_logs: runs_beyond_logs(lives, runs),
             usual_last_wait: mean_hours(lives.iter().filter_map(|life| life.last_wait).collect()),
         }
     }
+}
+
+fn runs_beyond_logs(lives: &[Life], runs: &[Run]) -> Vec<Window> {
+    let machines = lives.chunk_by(|a, b| a.worker == b.worker);
+    let cut: Vec<(WorkerId, Window)> = machines.filter_map(cut_log).collect();
+    let beyond = |run: &Run| {
+        let &(worker, logged) = part(&cut, |&(worker, _)| worker, run.worker).first()?;
+        let ran = Window::new(run.started?, run.resolved?);
+        (ran.since > logged.until || ran.until < logged.since).then_some(())?;
+        // A machine whose clock is off has logged the run at another time.
+        let own = part(lives, |life| life.worker, worker);
+        let mut stints = own.iter().flat_map(|life| &life.stints);
+        (!stints.any(|stint| stint.task == run.task)).then_some(ran)
+    };
+    runs.iter().filter_map(beyond).collect()
+}
+
+/// The time that one machine's log covers, if that lacks its boot or its shutdown.
+fn cut_log(lives: &[Life]) -> Option<(WorkerId, Window)> {
+    let (first, last) = (lives.first()?, lives.last()?);
+    let is_whole = first.began_with_boot && last.ending == Ending::Shutdown;
+    let is_logged = first.evidence == Evidence::Events && !first.is_from_the_cloud;
+    (is_logged && !is_whole).then(|| (first.worker, first.span().hull(last.span())))
 }
 
 fn usual_ends(lives: &[Life]) -> [Option<f64>; 2] {

@@ -266,6 +266,10 @@ impl PoolWaste {
         let overhead_hours = spoilage.figure(Spoil::Overhead, hours(overhead));
         let overhead_percent = percent(overhead.as_secs(), totals.total().as_secs());
         let unused = spoilage.figure(Spoil::IdleTime, count(&Life::is_unused));
+        let unused = match count(&|life| life.stints.is_empty() && life.may_hide_work) {
+            0 => unused,
+            _ => unused.no_surer_than(overhead_hours),
+        };
         Some(PoolWaste {
             pool: history.name.to_owned(),
             instances,

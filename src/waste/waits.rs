@@ -29,7 +29,8 @@ impl Wait {
             let mut earlier = (life.stints.iter()).take_while(|other| other.start < stint.start);
             earlier.all(|other| other.finish > stint.start)
         };
-        let was_starting = life.began_with_boot && life.ready.is_some_and(|ready| since < ready);
+        let came_up = life.began_with_boot || history.lacks_boot(life);
+        let was_starting = came_up && life.ready.is_some_and(|ready| since < ready);
         let for_launch = match life.evidence {
             Evidence::Events => Some(was_starting && is_among_first()),
             _ => None,

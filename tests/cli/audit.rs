@@ -327,7 +327,7 @@ fn a_controller_s_log_without_all_builds_leaves_their_time_unknown() {
     scratch.says("waste . --strict", 3, "not in the export");
     let hours = &scratch.pool("waste .")["hours"];
     assert_eq!(
-        json!([hours["unknown"], hours["final_idle"]]),
+        json!([hours["unknown"], hours["final_idle_at_least"]]),
         json!([0.75, 0.25])
     );
 }

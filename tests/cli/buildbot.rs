@@ -271,7 +271,7 @@ fn a_log_with_parts_missing_says_so_and_makes_no_long_boot() {
         master_log("list -5 w-1, ask 0 w-1, stop 640 w-1"),
     );
     let pool = scratch.pool("waste .");
-    assert_eq!(pool["hours"]["bootstrap"], 0.0);
+    assert_eq!(pool["hours"]["bootstrap_at_least"], 0.0);
     near(&pool["hours"]["unknown"], 640.0 / 3600.0, 1e-5);
     has(
         &pool["notes"],

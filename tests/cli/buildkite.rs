@@ -137,7 +137,7 @@ fn machines_that_seem_free_while_jobs_wait_show_that_jobs_are_missing() {
     );
     for inputs in ["in", "in p.json"] {
         assert_eq!(
-            scratch.pool(&format!("waste {inputs}"))["hours"]["idle"],
+            scratch.pool(&format!("waste {inputs}"))["hours"]["idle_at_least"],
             0.0
         );
         scratch.says(

@@ -165,3 +165,69 @@ fn a_machine_that_ignores_its_timeout_and_goes_on_working_is_an_orphan() {
     );
     assert_eq!(only(&found, "orphan")["instance_ids"][0], "stuck");
 }
+
+#[test]
+fn tasks_are_a_bound_where_runs_go_on_beyond_their_machines_logs() {
+    let (mut logs, mut runs) = (String::new(), String::new());
+    for machine in 0..10 {
+        let story = format!("boot 0, ready 60, start 60 a{machine}, finish 600 a{machine}");
+        logs += &log(&format!("m{machine}"), &story);
+        for (task, at) in [("a", T0 + 60), ("b", T0 + 700)] {
+            runs += &format!("p/a,{task}{machine},0,m{machine},{at},{}\n", at + 540);
+        }
+    }
+    let scratch = Scratch::with("log", logs);
+    let header = "pool,task_id,run_id,worker_id,started,resolved";
+    scratch.write("runs.csv", format!("{header}\n{runs}"));
+    let waste = scratch.pool("waste log runs.csv");
+    assert!(waste["tasks"].is_null() && waste["hours"]["task"].is_null());
+    has(&waste["flaws"], "10 runs took place");
+    let early = scratch.pool(&format!("waste log runs.csv --until {}", iso(650)));
+    assert_eq!(early["tasks"], 10);
+}
+
+#[test]
+fn lost_boots_bound_their_phase_and_are_not_blamed_on_a_late_launch() {
+    let history = played(PLAIN);
+    let scratch = history.saved();
+    let whole = scratch.pool("waste events.csv runs.csv");
+    scratch.write("events.csv", losing(&history.events, "instanceBoot", 0.25));
+    let waste = scratch.pool("waste events.csv runs.csv");
+    assert!(waste["hours"]["bootstrap"].is_null());
+    assert_eq!(waste["wait"]["hours_by_cause"]["launch"], 0.0);
+    let for_launch = |pool: &serde_json::Value| pool["wait"]["waited_for_launch_percent"].clone();
+    near(&for_launch(&waste), number(&for_launch(&whole)), 1.0);
+}
+
+#[test]
+fn idle_time_is_a_bound_where_much_time_is_unknown() {
+    let history = played(PLAIN);
+    let scratch = history.saved();
+    let idle = number(&scratch.pool("waste events.csv")["hours"]["idle"]);
+    scratch.write("events.csv", losing(&history.events, "taskFinish", 0.3));
+    let hours = scratch.pool("waste events.csv")["hours"].take();
+    assert!(hours["idle"].is_null() && number(&hours["idle_at_least"]) < idle);
+}
+
+#[test]
+fn hours_are_a_bound_where_machines_that_never_stop_fall_silent_early() {
+    let hours = |silence: i64| {
+        let life = |machine: i64| {
+            let last = 80_000 - if machine == 0 { 0 } else { silence };
+            let tasks = [100, last].map(|at| {
+                format!(
+                    "start {at} t{machine}-{at}, finish {} t{machine}-{at}",
+                    at + 500
+                )
+            });
+            log(
+                &format!("m{machine}"),
+                &format!("boot 0, ready 60, {}", tasks.join(", ")),
+            )
+        };
+        Scratch::with("log", String::from_iter((0..10).map(life))).pool("waste log")["billed_hours"]
+            .take()
+    };
+    near(&hours(0), 805_000.0 / 3600.0, 0.01);
+    assert!(hours(6000).is_null());
+}

@@ -31,13 +31,13 @@ fn runs_give_the_tasks_of_machines_whose_events_name_none() {
     );
 
     let alone = scratch.pool("waste events.csv");
-    assert_eq!(alone["hours"]["unused"], 0.0);
+    assert_eq!(alone["hours"]["unused_at_least"], 0.0);
     has(&alone["flaws"], "Add the runs of the whole time");
     let half = history.runs.lines().count() / 2;
     scratch.write("runs.csv", only(&history.runs, |number, _| number > half));
     let late = scratch.pool("waste events.csv runs.csv")["hours"].take();
     assert!(
-        number(&late["unused"]) <= number(&hours["unused"]),
+        number(&late["unused_at_least"]) <= number(&hours["unused"]),
         "{late}"
     );
     assert!(
@@ -51,7 +51,7 @@ fn runs_give_the_tasks_of_machines_whose_events_name_none() {
             only(&history.runs, |number, _| number % 10 < tenths),
         );
         assert_eq!(
-            scratch.pool("waste events.csv runs.csv")["hours"]["idle"],
+            scratch.pool("waste events.csv runs.csv")["hours"]["idle_at_least"],
             0.0
         );
         has(

@@ -5,13 +5,13 @@ use super::{Doubt, share};
 use crate::flaw::{Flaw, FlawKind, Spoil, Spoils};
 use crate::record::{Span, Time, Window};
 use crate::timeline::gaps::PoolFlaw;
-use crate::timeline::{Ending, Evidence, History, Life, Phase, PhaseTotals};
+use crate::timeline::{EDGE, Ending, Evidence, History, Life, Phase, PhaseTotals};
 
-/// An export is cut at some time, so lives near its ends lack their other ends by nature.
-const EDGE: Span = Span::secs(2 * 3600);
 /// The unknown last hours of the machines that are up when the data ends are outside what it
 /// covers, unless they come to this share of all hours.
 const OPEN_SHARE: f64 = 0.05;
+/// A machine that is taken to be up, and has been silent for longer, has hours that no life holds.
+const LONG_SILENCE: Span = Span::HOUR;
 /// A time that is missing may have been this many times as busy as the rest.
 const PEAK: f64 = 2.0;
 /// Beyond one life in this many, exports do not fit together.
@@ -41,9 +41,18 @@ pub(super) fn doubts(history: &History<'_>, lives: &[&Life], window: Window) -> 
     parts
         .extend((history.guess.clone()).map(|flaw| Doubt::new(measures.own(flaw), false, |_| 1.0)));
     parts.extend(measures.of_missing_ends());
+    parts.extend(measures.of_silent_ends());
+    parts.extend(measures.of_runs_beyond_logs());
     parts.extend(measures.of_unfinished_tasks());
     parts.extend(measures.of_unknown_hours());
     parts
+}
+
+/// The doubt that a loss casts on the hours of each phase. A small one moves none of them by much
+/// of the whole.
+fn if_much(lost: f64, whole: f64) -> f64 {
+    const MUCH: f64 = 0.05;
+    f64::from(lost > MUCH * whole)
 }
 
 impl Measures<'_> {
@@ -243,10 +252,20 @@ impl Measures<'_> {
             + unseen(ends - waits, last)
             + unseen(waits, traits.usual_last_wait);
         let hours = hours.min(f64::MAX);
+        let boots = self
+            .lives
+            .iter()
+            .filter(|life| life.began_with_boot)
+            .count();
         let message = match has_logs {
             true if starts == 0 => format!(
                 "The end of {ends} of its {} machines is not on record, so their last hours are \
                  missing. Export the stops of all its machines, for the same time as the jobs.",
+                self.lives.len()
+            ),
+            true if ends == 0 => format!(
+                "The launch of {starts} of its {} machines is not on record, so their first hours \
+                 are missing. Export the launches of all its machines, for the same time as the jobs.",
                 self.lives.len()
             ),
             true => format!(
@@ -268,9 +287,56 @@ impl Measures<'_> {
         let flaw = self.own(Flaw::new(FlawKind::MissingEnds, message).spoiling(spoils));
         Some(Doubt::new(flaw, true, |spoil| match spoil {
             Spoil::IdleTime | Spoil::Overhead if !has_logs => 1.0,
-            Spoil::IdleTime | Spoil::Overhead => share(hours, overhead),
+            // Boots are short, so the loss of some tells on their phase long before it does on a sum.
+            Spoil::IdleTime => if_much(starts as f64, boots as f64).max(share(hours, overhead)),
+            Spoil::Overhead => share(hours, overhead),
             _ => share(hours, lived),
         }))
+    }
+
+    /// The time from the last record of each machine that seems to be up to the pool's last record.
+    fn of_silent_ends(&self) -> Option<Doubt> {
+        (!self.history.is_hardware).then_some(())?;
+        let is_open =
+            |life: &&Life| life.ending == Ending::Open && life.evidence == Evidence::Events;
+        let silences = (self.history.lives.iter().filter(is_open))
+            .map(|life| Window::new(life.end(), self.period.until))
+            .filter(|silence| silence.length() > LONG_SILENCE && silence.meets(self.window));
+        let lengths = Vec::from_iter(silences.map(|silence| silence.clip(self.window).length()));
+        let hours = lengths.iter().copied().sum::<Span>().as_hours();
+        (hours > 0.0).then_some(())?;
+        let message = format!(
+            "No stop is on record for {} of its machines, which fell silent before the records \
+             end. If they stayed up, {hours:.1} h are missing. Export their stops, or give --until \
+             an earlier time.",
+            lengths.len()
+        );
+        let spoils = Spoils::OF_MACHINES.without(Spoils::of([Spoil::Advice]));
+        let flaw = self.own(Flaw::new(FlawKind::MissingEnds, message).spoiling(spoils));
+        Some(Doubt::new(flaw, true, |spoil| match spoil {
+            Spoil::IdleTime | Spoil::Overhead => share(hours, self.hours(Phase::is_overhead)),
+            _ => share(hours, self.hours(|_| true)),
+        }))
+    }
+
+    fn of_runs_beyond_logs(&self) -> Option<Doubt> {
+        let all = self.history.traits().runs_beyond_logs.iter();
+        let runs = Vec::from_iter(all.filter(|run| self.window.contains(run.since)));
+        runs.first()?;
+        let message = format!(
+            "{} runs took place on its machines before their logs begin or after they end, and are \
+             not counted. Export the logs for the same time as the runs.",
+            runs.len()
+        );
+        let hours = runs.iter().map(|run| run.length()).sum::<Span>().as_hours();
+        let tasks: usize = self.lives.iter().map(|life| life.stints.len()).sum();
+        let of_work = share(hours, self.hours(|phase| phase == Phase::Task))
+            .max(share(runs.len() as f64, tasks as f64));
+        let spoils = Spoils::of([Spoil::Workload, Spoil::Waits]);
+        let flaw = self.own(Flaw::new(FlawKind::MissingJobs, message).spoiling(spoils));
+        // They are an export's edge and no burst, so waits bear as many of them as the count does.
+        let tolerated = |spoil: Spoil| spoil.tolerance() / Spoil::Workload.tolerance();
+        Some(Doubt::new(flaw, true, |spoil| of_work * tolerated(spoil)))
     }
 
     /// The tasks of which only one end is on record, going by those that have both.
@@ -358,9 +424,15 @@ impl Measures<'_> {
             "{:.0}% of the hours are unknown, {next_step}",
             (100.0 * unknown / lived).ceil()
         );
-        let spoils = Spoils::of([Spoil::Overhead, Spoil::Money, Spoil::Advice]);
+        let spoils = Spoils::of([
+            Spoil::IdleTime,
+            Spoil::Overhead,
+            Spoil::Money,
+            Spoil::Advice,
+        ]);
         let flaw = self.own(Flaw::new(FlawKind::UnknownHours, message).spoiling(spoils));
         Some(Doubt::new(flaw, true, |spoil| match spoil {
+            Spoil::IdleTime => if_much(inside, lived),
             Spoil::Overhead => share(inside - 1e-9, self.hours(Phase::is_overhead)),
             // Under a name that is used again, the machine may have been off.
             Spoil::Money if !self.history.is_hardware => share(between_runs, lived),

@@ -110,7 +110,9 @@ impl<'a> Waiting<'a> {
         waiters.first()?;
         let days = history.period()?.clip(window).whole_days();
         let ours = waiters.iter().filter(|one| days.contains(one.stint.start));
-        let logged = stats::mean(ours.map(|one| f64::from(one.life.evidence == Evidence::Events)));
+        let shows_launch =
+            |life: &Life| life.evidence == Evidence::Events && !history.lacks_boot(life);
+        let logged = stats::mean(ours.map(|one| f64::from(shows_launch(one.life))));
         let mut waiting = Waiting {
             history,
             offering: Offering::of(history, given, days),
