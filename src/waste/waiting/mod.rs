@@ -216,6 +216,8 @@ impl<'a> Waiting<'a> {
     }
 
     fn account_at_machines(&self, all: &Availability<'_>) -> HeldTable {
+        /// A row takes far more room than the table does, so few are made at a time.
+        const BATCH: usize = 4096;
         let of_waiter = |waiter| {
             let mut lengths = [Span::ZERO; Hold::ALL.len()];
             self.at_machines(all, waiter, |hold, during| {
@@ -223,9 +225,10 @@ impl<'a> Waiting<'a> {
             });
             lengths
         };
-        let rows: Vec<_> = self.waiters.par_iter().map(of_waiter).collect();
-        let mut held = HeldTable::new(rows.len());
-        for (place, lengths) in rows.into_iter().enumerate() {
+        let of_batch = |batch| -> Vec<_> { <[_]>::par_iter(batch).map(of_waiter).collect() };
+        let rows = self.waiters.chunks(BATCH).flat_map(of_batch);
+        let mut held = HeldTable::new(self.waiters.len());
+        for (place, lengths) in rows.enumerate() {
             for (hold, length) in Hold::ALL.into_iter().zip(lengths) {
                 held.add(place, hold, length);
             }
