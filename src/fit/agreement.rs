@@ -153,6 +153,14 @@ impl CheckResult {
         )
     }
 
+    /// Whether the hours that were checked leave out boots and last waits, which runs do not show.
+    pub fn is_of_runs_alone(check: &[CheckResult]) -> bool {
+        let is_logged_only =
+            |one: &&CheckResult| matches!(one.figure, Measure::OverheadHours | Measure::Launches);
+        let mut gauges = check.iter().filter(is_logged_only);
+        gauges.any(|one| one.observed.is_none())
+    }
+
     /// The difference, as a share of what was observed.
     pub fn error(&self) -> Option<f64> {
         self.observed

@@ -229,6 +229,19 @@ fn runs_alone_do_for_advice_once_the_unseen_is_given() {
 }
 
 #[test]
+fn the_comment_says_when_only_the_hours_of_runs_were_checked() {
+    let scratch = ordinary();
+    let caveat = "only the hours from a machine's first task to its last could be checked";
+    scratch.ok(
+        "report logs/simulated-runs.csv --bootstrap 120s --current-idle-timeout 900s --out runs",
+    );
+    has(scratch.read("runs/comment.md"), caveat);
+    scratch.ok("report logs --out logged");
+    let comment = scratch.read("logged/comment.md");
+    assert!(comment.contains("of the observed hours") && !comment.contains(caveat));
+}
+
+#[test]
 fn pools_where_the_timeout_is_not_the_lever_say_what_is() {
     let floored = played(
         &bursts(0..3, 15.0),

@@ -203,12 +203,19 @@ fn evidence(report: &FleetReport, pools: &[&PoolReport], patched: &[String]) -> 
             "The lines for {pools} reach further than that pool: read the report's warning first."
         )
     });
+    let unchecked = named(&|advice| CheckResult::is_of_runs_alone(&advice.check)).map(|pools| {
+        format!(
+            "In {pools}, only the hours from a machine's first task to its last could be checked, \
+             as no record shows a boot or a stop."
+        )
+    });
     let warned = (!report.inputs.is_clean())
         .then(|| "The input drew warnings, which the report lists.".to_owned());
     let levers =
         advice().filter_map(|advice| Some(format!("{}: {}", advice.pool, advice.lever.as_ref()?)));
     [
         Some(replayed),
+        unchecked,
         of_later_days,
         inferred,
         assumed,
