@@ -3,6 +3,7 @@
 use super::holdup::{Holdup, PATIENCE};
 use super::{Case, Check, Scene, Symptom};
 use crate::stats::{self, percent};
+use crate::timeline::Life;
 use crate::waste::Hold;
 
 pub(super) const CHECK: Check = Check {
@@ -26,10 +27,19 @@ fn find(scene: &Scene<'_>) -> Option<Symptom> {
         true => format!("Typically they were stopped {usual:.0} s after booting."),
         false => "Most logged nothing after their boot, so their hours are not known.".into(),
     };
+    // One that ran nothing and logged no registration may have failed too.
+    let is_undecided = |life: &Life| {
+        let is_unproven = life.ready.is_none() || life.is_ready_estimated;
+        life.stints.is_empty() && is_unproven && !life.never_came_up()
+    };
+    let at_least = match scene.launched().any(is_undecided) {
+        true => "At least ",
+        false => "",
+    };
     let holdup = Holdup::of(scene, &[Hold::Doomed], PATIENCE);
     (cases.len() >= FEWEST && share >= LEAST_PERCENT || holdup.is_fault()).then(|| Symptom {
         evidence: format!(
-            "{} of {launches} launches ({share:.0}%) never became ready. {how}{}",
+            "{at_least}{} of {launches} launches ({share:.0}%) never became ready. {how}{}",
             cases.len(),
             holdup.size()
         ),

@@ -35,9 +35,11 @@ fn find(scene: &Scene<'_>) -> Option<Symptom> {
             scene.fit.model.current.count(knob)
         ),
     };
+    // Where no log says why a machine was launched, that is told from how many were up.
+    let about = if is_logged { "" } else { "About " };
     (refills.len() >= FEWEST_REFILLS + floor as usize).then(|| Symptom {
         evidence: format!(
-            "The pool {reserve}. {} launches only refilled it \
+            "The pool {reserve}. {about}{} launches only refilled it \
              after an instance had gone, and {unused} of those ran nothing. The hours are their \
              boots, in which the floor was paid for and not ready.",
             refills.len()

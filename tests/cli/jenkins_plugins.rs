@@ -171,7 +171,7 @@ fn a_node_that_was_not_needed_is_surplus_and_a_spare_that_times_out_is_churn() {
     );
     has(
         &only(&findings(&spares, "in"), "floor_churn")["evidence"],
-        "48 launches only refilled it",
+        "machines. 48 launches only refilled it",
     );
     assert_eq!(
         spares.json("why i-00031 in")["machines"][0]["launch"]["cause"],

@@ -159,6 +159,16 @@ fn machines_that_never_register_are_neither_surplus_nor_missing_jobs() {
     assert_eq!(pool["flaws"][0]["kind"], "missing_jobs");
 }
 
+#[test]
+fn failed_launches_are_a_least_count_while_a_machine_may_yet_register() {
+    let scratch = with_duds(false);
+    let evidence = || only(&findings(&scratch, "in"), "failed_launch")["evidence"].to_string();
+    assert!(evidence().starts_with("\"24 of 120 launches"));
+    let late = launched(&id(999), "ci", 95 * 3600 + 990);
+    scratch.write("in/late.json", json_lines(&[late]));
+    has(evidence(), "At least 24 of 121 launches");
+}
+
 /// Two runners of one manager, each with a job of ten minutes every five, for a day.
 fn under_gitlab(config: &str) -> Scratch {
     let listed = |number: i64| {
