@@ -210,8 +210,14 @@ impl Diagnosis {
                 .found
                 .extend(symptom.map(|symptom| (check.kind, symptom)));
         }
-        let marginal =
-            over_provisioning::is_marginal(&scene).then_some(over_provisioning::CHECK.kind);
+        let surplus = &over_provisioning::CHECK;
+        let is_found = scene.found.iter().any(|(kind, _)| *kind == surplus.kind);
+        let mut unconfigured = Vec::new();
+        if is_found && has_queue && over_provisioning::may_be_spares(&scene) {
+            scene.found.retain(|(kind, _)| *kind != surplus.kind);
+            unconfigured.push(surplus);
+        }
+        let marginal = over_provisioning::is_marginal(&scene).then_some(surplus.kind);
         Diagnosis {
             findings: (scene.found.into_iter())
                 .filter_map(|(kind, symptom)| symptom.into_finding(kind, history, wording))
@@ -223,6 +229,7 @@ impl Diagnosis {
             unchecked: [
                 unchecked(unlogged, "logs of boots and shutdowns"),
                 unchecked(unqueued, queue),
+                unchecked(unconfigured, "a config that says how many spares are kept"),
             ]
             .into_iter()
             .flatten()

@@ -1,6 +1,8 @@
 //! Launches that turn out not to be needed.
 
-use super::{Case, Check, Scene, Symptom};
+use super::{Case, Check, Scene, Symptom, wait_of};
+use crate::knob::Knob;
+use crate::record::{Level, Span};
 use crate::stats::percent;
 use crate::timeline::Life;
 
@@ -29,6 +31,30 @@ pub(super) fn is_marginal(scene: &Scene<'_>) -> bool {
     let for_work = launched_for_work(scene);
     let unused = for_work.iter().filter(|life| life.is_unused()).count();
     percent(unused as f64, for_work.len() as f64) < CLEAR_PERCENT
+}
+
+/// Whether the launches may be for spares that no config shows, as many answered no waiting task.
+pub(super) fn may_be_spares(scene: &Scene<'_>) -> bool {
+    /// A task that started within this time found a machine free.
+    const HANDED_OVER: Span = Span::secs(10);
+    /// An autoscaler acts on what it saw up to this long before, beyond its own interval.
+    const STALE: Span = Span::secs(30);
+    /// Without spares, only a task that is served at once leaves its launch unexplained.
+    const MOST_UNASKED_PERCENT: f64 = 25.0;
+    let fit = scene.fit;
+    let is_unstated_spare = |knob: &&Knob| knob.is_spare && fit.is_assumed(*knob);
+    if !fit.knobs().own().iter().any(is_unstated_spare) {
+        return false;
+    }
+    let waits = scene.waiters().map(wait_of);
+    let queue = Level::of(waits.filter(|wait| wait.length() > HANDED_OVER));
+    let is_unasked = |life: &&&Life| {
+        let seen = scene.requested(life) - fit.model.facts.pass_interval - STALE;
+        queue.started_by(life.start) == queue.ended_by(seen)
+    };
+    let launches = launched_for_work(scene);
+    let unasked = launches.iter().filter(is_unasked).count();
+    percent(unasked as f64, launches.len() as f64) > MOST_UNASKED_PERCENT
 }
 
 fn find(scene: &Scene<'_>) -> Option<Symptom> {

@@ -341,6 +341,20 @@ fn spares_beside_a_queue_at_gitlab_s_concurrent_are_no_sign_of_missing_jobs() {
 }
 
 #[test]
+fn launches_for_spares_that_no_config_shows_are_not_called_surplus() {
+    for system in ["gitlab-docker-machine", "gitlab-autoscaler"] {
+        let scratch = Scratch::new();
+        scratch.ok(&format!("demo . --system {system} --days 4 --no-report"));
+        std::fs::remove_file(scratch.path("fleet/config.toml")).unwrap();
+        let diagnosis = scratch.json("diagnose fleet");
+        assert_eq!(diagnosis["findings"], json!([]), "{system}");
+        let unchecked = &diagnosis["unchecked"][0];
+        assert_eq!(unchecked["kinds"], json!(["over_provisioning"]));
+        has(&unchecked["needs"], "how many spares");
+    }
+}
+
+#[test]
 fn gitlab_s_spares_are_no_orphans_with_no_config_or_one_of_inline_tables() {
     let scratch = Scratch::new();
     scratch.ok("demo . --system gitlab-docker-machine --no-report");
