@@ -211,10 +211,12 @@ impl Diagnosis {
                 .extend(symptom.map(|symptom| (check.kind, symptom)));
         }
         let surplus = &over_provisioning::CHECK;
-        let is_found = scene.found.iter().any(|(kind, _)| *kind == surplus.kind);
         let mut unconfigured = Vec::new();
-        if is_found && has_queue && over_provisioning::may_be_spares(&scene) {
-            scene.found.retain(|(kind, _)| *kind != surplus.kind);
+        if let Some(place) = (scene.found.iter()).position(|(kind, _)| *kind == surplus.kind)
+            && has_queue
+            && over_provisioning::may_be_spares(&scene)
+        {
+            scene.found.remove(place);
             unconfigured.push(surplus);
         }
         let marginal = over_provisioning::is_marginal(&scene).then_some(surplus.kind);

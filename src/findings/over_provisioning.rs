@@ -1,8 +1,9 @@
 //! Launches that turn out not to be needed.
 
 use super::{Case, Check, Scene, Symptom, wait_of};
+use crate::fit::{HANDED_OVER, STALE};
 use crate::knob::Knob;
-use crate::record::{Level, Span};
+use crate::record::Level;
 use crate::stats::percent;
 use crate::timeline::Life;
 
@@ -35,10 +36,6 @@ pub(super) fn is_marginal(scene: &Scene<'_>) -> bool {
 
 /// Whether the launches may be for spares that no config shows, as many answered no waiting task.
 pub(super) fn may_be_spares(scene: &Scene<'_>) -> bool {
-    /// A task that started within this time found a machine free.
-    const HANDED_OVER: Span = Span::secs(10);
-    /// An autoscaler acts on what it saw up to this long before, beyond its own interval.
-    const STALE: Span = Span::secs(30);
     /// Without spares, only a task that is served at once leaves its launch unexplained.
     const MOST_UNASKED_PERCENT: f64 = 25.0;
     let fit = scene.fit;

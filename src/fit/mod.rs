@@ -66,6 +66,11 @@ use crate::timeline::Evidence;
 const LONGEST_PERIOD: Span = Span(400 * Span::DAY.0);
 /// With fewer, a handful of tasks decides what a replay says.
 pub(crate) const FEWEST_TASKS: usize = 100;
+
+/// An autoscaler acts on what it saw up to this long before, beyond its own interval.
+pub(crate) const STALE: Span = Span::secs(30);
+/// A free machine takes a task within this time.
+pub(crate) const HANDED_OVER: Span = Span::secs(10);
 /// With fewer launches, one provisioner cannot be told from another.
 const FEWEST_LAUNCHES: usize = 20;
 pub(crate) const LOGGED: &str = "from the provisioner's logged estimates";

@@ -3,17 +3,13 @@
 use serde::Serialize;
 
 use super::{some_of, to_the_second};
-use crate::fit::{Fit, UsualWait, check};
+use crate::fit::{Fit, HANDED_OVER, STALE, UsualWait, check};
 use crate::knob::{Knob, Role, shared};
 use crate::record::{Level, Span, Time, Window};
 use crate::replay::Settings;
 use crate::stats;
 use crate::timeline::{Ending, Evidence, History, Life, Phase};
 
-/// An autoscaler acts on what it saw up to this long before, beyond its own interval.
-const STALE: Span = Span::secs(30);
-/// A free machine takes a task within this time.
-const HANDED_OVER: Span = Span::secs(10);
 /// A machine can take this long to go once it is due, beyond what the model has.
 const GRACE: Span = Span::secs(60);
 
